@@ -1,0 +1,11 @@
+"""The one error that users are meant to see."""
+
+
+class InputError(Exception):
+    """A mistake in a file, path or parameter. The message is one sentence that names the cause."""
+
+
+def describe(error: BaseException) -> str:
+    """One line on why a file could not be used, whatever library raised the error."""
+    text = " ".join(str(error).split())
+    return text if isinstance(error, InputError) else f"{type(error).__name__}: {text}"

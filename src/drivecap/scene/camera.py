@@ -1,0 +1,72 @@
+"""A calibrated camera, and the pictures that one took."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from drivecap.scene.geometry import SE3
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+NEAR_PLANE_M = 0.3
+
+
+@dataclass(frozen=True)
+class Camera:
+    """A pinhole camera. Its frame has x right, y down and z forward."""
+
+    width_px: int
+    height_px: int
+    fx_px: float
+    fy_px: float
+    cx_px: float
+    cy_px: float
+    ego_SE3_camera: SE3
+
+    def project(self, points_camera_m: np.ndarray) -> np.ndarray:
+        """(..., 2) pixels; meaningful only for points in front of the camera."""
+        depth_m = np.maximum(points_camera_m[..., 2:], 1e-6)
+        return points_camera_m[..., :2] / depth_m * (self.fx_px, self.fy_px) + (self.cx_px, self.cy_px)
+
+    def sees(self, points_ego_m: np.ndarray) -> np.ndarray:
+        """Whether points fall inside the picture. What hides them is not considered."""
+        points_m = self.ego_SE3_camera.inverse().apply(points_ego_m)
+        pixels = self.project(points_m)
+        inside = ((pixels >= 0) & (pixels < (self.width_px, self.height_px))).all(axis=-1)
+        return inside & (points_m[..., 2] > NEAR_PLANE_M)
+
+    def resized(self, longest_side_px: int) -> "Camera":
+        scale = longest_side_px / max(self.width_px, self.height_px)
+        return replace(
+            self,
+            width_px=round(self.width_px * scale),
+            height_px=round(self.height_px * scale),
+            fx_px=self.fx_px * scale,
+            fy_px=self.fy_px * scale,
+            cx_px=self.cx_px * scale,
+            cy_px=self.cy_px * scale,
+        )
+
+
+# Like Argoverse 2's ring_front_center; stands in where a log has no calibration.
+FRONT_CAMERA = Camera(
+    1550,
+    2048,
+    1776.0,
+    1776.0,
+    775.0,
+    1024.0,
+    SE3.from_quaternion(np.array([0.5, -0.5, 0.5, -0.5]), np.array([1.63, 0.0, 1.4])),
+)
+
+
+class Footage(Protocol):
+    """Pictures over time, on the scene's clock."""
+
+    def frames(
+        self, times_s: Sequence[float], longest_side_px: int
+    ) -> Iterator["tuple[float, Image] | None"]:
+        """For each of the rising `times_s`: the nearest picture and its own time, or None if none is near."""

@@ -1,0 +1,177 @@
+"""Road users over time, in city coordinates, on one uniform clock."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from drivecap.scene.geometry import Poses, wrap_angle
+
+STEP_S = 0.1
+EGO = "ego"
+EGO_SIZE_M = (4.877, 2.0, 1.473)
+
+# Categories are Argoverse 2 Sensor's; every source maps its own onto them.
+VEHICLES = frozenset(
+    {
+        "ARTICULATED_BUS",
+        "BOX_TRUCK",
+        "BUS",
+        "LARGE_VEHICLE",
+        "MOTORCYCLE",
+        "MOTORCYCLIST",
+        "REGULAR_VEHICLE",
+        "SCHOOL_BUS",
+        "TRUCK",
+        "TRUCK_CAB",
+        "VEHICULAR_TRAILER",
+    }
+)
+CYCLISTS = frozenset({"BICYCLIST", "WHEELED_RIDER"})
+PEDESTRIANS = frozenset({"OFFICIAL_SIGNALER", "PEDESTRIAN"})
+
+_TYPICAL_SIZE_M = {
+    "REGULAR_VEHICLE": (4.5, 1.9, 1.6),
+    "BUS": (12.0, 2.7, 3.2),
+    "MOTORCYCLIST": (2.0, 0.8, 1.6),
+    "MOTORCYCLE": (2.0, 0.8, 1.3),
+    "BICYCLIST": (1.7, 0.7, 1.7),
+    "BICYCLE": (1.7, 0.6, 1.1),
+    "PEDESTRIAN": (0.6, 0.6, 1.7),
+}
+
+# A sample this close to a tick of the clock stands for that tick.
+_SNAP_S = STEP_S / 2
+
+
+def typical_size_m(category: str) -> tuple[float, float, float]:
+    """Length, width and height for sources that give none."""
+    return _TYPICAL_SIZE_M.get(category, (7.5, 2.5, 3.2) if category in VEHICLES else (0.5, 0.5, 0.9))
+
+
+def clock(duration_s: float) -> np.ndarray:
+    return np.arange(int(duration_s / STEP_S + 0.01) + 1) * STEP_S
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """K tracks at T ticks, sorted by id. Where `valid` is false the nearest values are held, never NaN."""
+
+    time_s: np.ndarray  # (T,)
+    ids: np.ndarray  # (K,) str
+    categories: np.ndarray  # (K,) str
+    size_m: np.ndarray  # (K, 3) length, width, height
+    center_m: np.ndarray  # (K, T, 3)
+    heading_rad: np.ndarray  # (K, T)
+    valid: np.ndarray  # (K, T)
+
+    @classmethod
+    def from_samples(
+        cls,
+        ticks_s: np.ndarray,
+        *,
+        ids: np.ndarray,
+        categories: np.ndarray,
+        size_m: np.ndarray,
+        track: np.ndarray,
+        time_s: np.ndarray,
+        center_m: np.ndarray,
+        heading_rad: np.ndarray,
+        max_gap_s: float = 1.05,
+    ) -> "Tracks":
+        """Resample N samples in any order and at any rate; `track` (N,) indexes the K per-track arrays.
+
+        Every track needs a sample. Gaps up to `max_gap_s` are bridged.
+        """
+        shape = (len(ids), len(ticks_s))
+        if not len(ids):
+            empty = np.zeros(shape)
+            return cls(ticks_s, ids, categories, size_m, np.zeros((*shape, 3)), empty, empty.astype(bool))
+        by_id = np.argsort(ids)
+        # Laying the tracks end to end on one axis lets one search serve them all.
+        span_s = 4 * (max(np.abs(time_s).max(), ticks_s[-1]) + max_gap_s)
+        axis_s = np.argsort(by_id)[track] * span_s + time_s
+        order = np.argsort(axis_s, kind="stable")
+        axis_s = axis_s[order]
+        counts = np.bincount(track, minlength=len(ids))[by_id]
+        last = (np.cumsum(counts) - 1)[:, None]
+        first = last - counts[:, None] + 1
+
+        wanted_s = np.arange(len(ids))[:, None] * span_s + ticks_s
+        after = np.searchsorted(axis_s, wanted_s)
+        before, after = np.clip(after - 1, first, last), np.clip(after, first, last)
+        since_s, until_s = wanted_s - axis_s[before], axis_s[after] - wanted_s
+        gap_s = since_s + until_s
+        share = np.clip(since_s / np.maximum(gap_s, 1e-9), 0, 1)
+        bridged = (before != after) & (gap_s <= max_gap_s)
+        valid = bridged | (np.minimum(np.abs(since_s), np.abs(until_s)) < _SNAP_S)
+        share = np.where(bridged, share, np.round(share))
+
+        before, after = order[before], order[after]
+        start_m, start_rad = center_m.take(before, axis=0), heading_rad[before]
+        return cls(
+            ticks_s,
+            ids[by_id],
+            categories[by_id],
+            size_m[by_id],
+            start_m + share[..., None] * (center_m.take(after, axis=0) - start_m),
+            wrap_angle(start_rad + share * wrap_angle(heading_rad[after] - start_rad)),
+            valid,
+        )
+
+    @classmethod
+    def of_ego(
+        cls, poses: Poses, ticks_s: np.ndarray, center_ahead_m: float, max_gap_s: float = 1.05
+    ) -> "Tracks":
+        """The recording car as one track; its center lies `center_ahead_m` ahead of the poses' origin."""
+        city_SE3_ego = poses.at(ticks_s)
+        after = np.searchsorted(poses.time_s, ticks_s).clip(0, len(poses.time_s) - 1)
+        since_s, until_s = ticks_s - poses.time_s[np.maximum(after - 1, 0)], poses.time_s[after] - ticks_s
+        bridged = (since_s >= 0) & (until_s >= 0) & (since_s + until_s <= max_gap_s)
+        return cls(
+            ticks_s,
+            np.array([EGO], dtype=object),
+            np.array(["REGULAR_VEHICLE"], dtype=object),
+            np.array([EGO_SIZE_M]),
+            city_SE3_ego.apply(np.array([center_ahead_m, 0, EGO_SIZE_M[2] / 2]))[None],
+            city_SE3_ego.yaw_rad[None],
+            (bridged | (np.minimum(np.abs(since_s), np.abs(until_s)) < _SNAP_S))[None],
+        )
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def select(self, rows: np.ndarray | list[int]) -> "Tracks":
+        per_track = (self.ids, self.categories, self.size_m, self.center_m, self.heading_rad, self.valid)
+        return Tracks(self.time_s, *(values[rows] for values in per_track))
+
+    def tick(self, time_s: float) -> int:
+        return int(np.clip(round(time_s / STEP_S), 0, len(self.time_s) - 1))
+
+    @cached_property
+    def velocity_mps(self) -> np.ndarray:
+        """(K, T, 2) ground velocity over 0.3 s either side, narrowed so that it never spans a gap."""
+        ticks = np.arange(len(self.time_s))
+        run_start = np.maximum.accumulate(np.where(self.valid, -1, ticks), axis=1) + 1
+        run_end = np.minimum.accumulate(np.where(self.valid, len(ticks), ticks)[:, ::-1], axis=1)[:, ::-1] - 1
+        before = np.where(self.valid, np.maximum(ticks - 3, run_start), ticks)
+        after = np.where(self.valid, np.minimum(ticks + 3, run_end), ticks)
+        rows = np.arange(len(self))[:, None]
+        moved_m = self.center_m[rows, after, :2] - self.center_m[rows, before, :2]
+        return moved_m / (np.maximum(after - before, 1) * STEP_S)[..., None]
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per track and tick at which it is known."""
+        row, tick = np.nonzero(self.valid)
+        return pd.DataFrame(
+            {
+                "time_s": self.time_s[tick],
+                "track_id": self.ids[row],
+                "category": self.categories[row],
+                **dict(zip(("x_m", "y_m", "z_m"), self.center_m[row, tick].T, strict=True)),
+                "heading_rad": self.heading_rad[row, tick],
+                **dict(zip(("vx_mps", "vy_mps"), self.velocity_mps[row, tick].T, strict=True)),
+                **dict(zip(("length_m", "width_m", "height_m"), self.size_m[row].T, strict=True)),
+            }
+        )

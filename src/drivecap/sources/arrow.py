@@ -1,0 +1,37 @@
+"""Columns of Feather and Parquet files as NumPy arrays, without the cost of a DataFrame."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.feather
+import pyarrow.parquet
+
+from drivecap.errors import InputError, describe
+
+
+def read_columns(path: Path, required: Sequence[str]) -> pa.Table:
+    if not path.is_file():
+        raise InputError(f"{path.name} is missing")
+    try:
+        if path.suffix == ".parquet":
+            table = pyarrow.parquet.ParquetFile(path).read(use_threads=False)
+        else:
+            table = pyarrow.feather.read_table(path, use_threads=False)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path.name} is damaged or cut short ({describe(error)})") from error
+    if missing := [name for name in required if name not in table.column_names]:
+        raise InputError(f"{path.name} has no column {', '.join(missing)}")
+    return table
+
+
+def floats(table: pa.Table, names: Sequence[str]) -> np.ndarray:
+    """(rows, len(names)); empty cells are NaN."""
+    return np.array([table[name].to_numpy() for name in names], dtype=float).T
+
+
+def codes(table: pa.Table, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """A text column's distinct values, and each row's index into them."""
+    encoded = table[name].cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
+    return np.array(encoded.dictionary.to_pylist(), dtype=object), encoded.indices.to_numpy()

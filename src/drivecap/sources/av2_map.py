@@ -1,0 +1,82 @@
+"""Argoverse 2 vector maps (`log_map_archive_*.json`)."""
+
+import json
+from itertools import chain
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+
+from drivecap.errors import InputError, describe
+from drivecap.scene import LaneGraph, Polylines
+
+_XY = itemgetter("x", "y")
+
+
+def read_map(folder: Path) -> LaneGraph | None:
+    """The map in `folder`, or None if there is none or it has no lanes."""
+    path = min(folder.glob("log_map_archive_*.json"), default=None)
+    if path is None:
+        return None
+    try:
+        data = path.read_bytes()
+        # A few public maps hold NaN, which only the slower parser accepts.
+        lanes = _lane_graph(json.loads(data) if b"NaN" in data else orjson.loads(data))
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path.name} is not a readable map ({describe(error)})") from error
+    return lanes if len(lanes) else None
+
+
+def _polylines(lines: list[list[dict[str, float]]]) -> Polylines:
+    """Lines without their unknown points."""
+    points_m = np.array(list(chain.from_iterable(map(_XY, chain.from_iterable(lines)))), float).reshape(-1, 2)
+    known = np.isfinite(points_m).all(axis=1)
+    offsets = np.cumsum([0, *map(len, lines)])
+    return Polylines(points_m[known], np.concatenate([[0], np.cumsum(known)])[offsets])
+
+
+def _lane_graph(archive: dict[str, Any]) -> LaneGraph:
+    segments = sorted(archive["lane_segments"].values(), key=itemgetter("id"))
+    left, right = _boundaries(segments)
+    usable = (np.diff(left.offsets) > 1) & (np.diff(right.offsets) > 1)
+    if not usable.all():
+        segments = [segment for segment, keep in zip(segments, usable, strict=True) if keep]
+        left, right = _boundaries(segments)
+    row = {segment["id"]: index for index, segment in enumerate(segments)}
+    # Either list can be incomplete, and either can point outside the local map.
+    links = {(segment["id"], other) for segment in segments for other in segment["successors"]}
+    links |= {(other, segment["id"]) for segment in segments for other in segment["predecessors"]}
+    successions = sorted((row[a], row[b]) for a, b in links if a in row and b in row)
+
+    def column(key: str, dtype: type = object) -> np.ndarray:
+        return np.array([segment[key] for segment in segments], dtype=dtype)
+
+    def neighbors(key: str) -> np.ndarray:
+        return np.array([row.get(segment[key], -1) for segment in segments], dtype=int)
+
+    crossings = archive.get("pedestrian_crossings", {}).values()
+    return LaneGraph(
+        ids=column("id"),
+        left=left,
+        right=right,
+        left_marks=column("left_lane_mark_type"),
+        right_marks=column("right_lane_mark_type"),
+        lane_types=column("lane_type"),
+        in_junction=column("is_intersection", bool),
+        left_neighbors=neighbors("left_neighbor_id"),
+        right_neighbors=neighbors("right_neighbor_id"),
+        successions=np.array(successions, dtype=int).reshape(-1, 2),
+        crossings=_polylines([crossing["edge1"] + crossing["edge2"][::-1] for crossing in crossings]),
+        drivable_areas=_polylines(
+            [area["area_boundary"] for area in archive.get("drivable_areas", {}).values()]
+        ),
+    )
+
+
+def _boundaries(segments: list[dict[str, Any]]) -> tuple[Polylines, Polylines]:
+    return (
+        _polylines([segment["left_lane_boundary"] for segment in segments]),
+        _polylines([segment["right_lane_boundary"] for segment in segments]),
+    )

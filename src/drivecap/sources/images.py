@@ -1,0 +1,40 @@
+"""A camera's JPEG files, each named by its time in nanoseconds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from drivecap.errors import InputError, describe
+
+MAX_OFFSET_S = 0.26
+
+
+@dataclass(frozen=True)
+class ImageSequence:
+    folder: Path
+    zero_ns: int
+
+    def frames(
+        self, times_s: Sequence[float], longest_side_px: int
+    ) -> Iterator[tuple[float, Image.Image] | None]:
+        paths = sorted(path for path in self.folder.glob("*.jpg") if path.stem.isdecimal())
+        taken_s = np.array([(int(path.stem) - self.zero_ns) / 1e9 for path in paths] or [np.inf])
+        for time_s in times_s:
+            nearest = int(np.abs(taken_s - time_s).argmin())
+            if abs(taken_s[nearest] - time_s) > MAX_OFFSET_S:
+                yield None
+            else:
+                yield float(taken_s[nearest]), read_image(paths[nearest], longest_side_px)
+
+
+def read_image(path: Path, longest_side_px: int) -> Image.Image:
+    try:
+        with Image.open(path) as image:
+            # A gap of 1 lets the JPEG decoder skip straight to the nearest larger scale.
+            image.thumbnail((longest_side_px, longest_side_px), reducing_gap=1.0)
+            return image.convert("RGB")
+    except (OSError, Image.DecompressionBombError) as error:
+        raise InputError(f"{path.name} is not a readable picture ({describe(error)})") from error
