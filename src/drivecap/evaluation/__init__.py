@@ -1,0 +1,1 @@
+"""Scores: how well events were found, and how well clips are retrieved."""

@@ -1,0 +1,123 @@
+"""Precision, recall and F1 of detected events against a user's labels."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from drivecap.errors import InputError
+from drivecap.sources.labels import MAIN_KINDS
+
+
+class _Event(NamedTuple):
+    time_s: float
+    track_id: str
+    side: str
+
+
+@dataclass
+class _Tally:
+    found: int = 0
+    false: int = 0
+    missed: int = 0
+    timing_errors_s: list[float] = field(default_factory=list)
+
+    def add_log(self, detected: bool, held: bool, borderline: bool) -> None:
+        self.found += detected and held
+        self.false += detected and not held and not borderline
+        self.missed += held and not detected
+
+    def add_events(
+        self, events: list[_Event], clear: list[_Event], borderline: list[_Event], tolerance_s: float
+    ) -> None:
+        free = sorted(events)
+
+        def take(label: _Event) -> _Event | None:
+            for event in free:
+                near = abs(event.time_s - label.time_s) <= tolerance_s
+                if near and label.track_id in ("", event.track_id) and label.side in ("", event.side):
+                    free.remove(event)
+                    return event
+            return None
+
+        for label in sorted(clear, key=_precise_first):
+            if event := take(label):
+                self.found += 1
+                self.timing_errors_s.append(abs(event.time_s - label.time_s))
+            else:
+                self.missed += 1
+        for label in sorted(borderline, key=_precise_first):
+            take(label._replace(side=""))
+        self.false += len(free)
+
+    def figures(self) -> dict[str, float]:
+        return {
+            "found": self.found,
+            "false": self.false,
+            "missed": self.missed,
+            "precision": _ratio(self.found, self.found + self.false),
+            "recall": _ratio(self.found, self.found + self.missed),
+            "f1": _ratio(2 * self.found, 2 * self.found + self.false + self.missed),
+            "mean_timing_error_s": _ratio(sum(self.timing_errors_s), len(self.timing_errors_s)),
+        }
+
+
+def score_detection(
+    events: pd.DataFrame,
+    labels: pd.DataFrame,
+    log_ids: Collection[str],
+    unknown: Mapping[str, Collection[str]],
+    tolerance_s: float = 2.0,
+) -> pd.DataFrame:
+    """One row for each main kind and each other kind that `labels` (from `read_labels`) names.
+
+    `log_ids` are the logs that were processed; `unknown` gives, by log, the kinds that could not be told
+    there, which are left out. A log with no label holds nothing, unless the labels mark some log as
+    holding nothing: then they are taken to list every log that was looked at, and only those count.
+
+    A timed label matches one event of its log and kind within `tolerance_s`, and of its track and side
+    where it gives them. Untimed labels are counted in logs. A label that is not clear costs nothing when
+    missed, and excuses one event on either side.
+    """
+    scored = set(log_ids)
+    if scored.isdisjoint(labels["log_id"]):
+        raise InputError(
+            f"No label names a log that was processed: the labels have ids such as "
+            f"{min(labels['log_id'], default='')!r}, and the logs such as {min(scored, default='')!r}."
+        )
+    if (labels["kind"] == "").any():
+        scored &= set(labels["log_id"])
+    timed = labels["time_s"].notna().any()
+    is_clear = labels["clear"].astype(bool)
+    detected, clear, borderline = map(_by_log_and_kind, (events, labels[is_clear], labels[~is_clear]))
+
+    tallies = {kind: _Tally() for kind in (*MAIN_KINDS, *sorted(set(labels["kind"]) - {"", *MAIN_KINDS}))}
+    for key in sorted({*detected, *clear}):
+        log_id, kind = key
+        if log_id not in scored or kind not in tallies or kind in unknown.get(log_id, ()):
+            continue
+        if timed:
+            tallies[kind].add_events(detected[key], clear[key], borderline[key], tolerance_s)
+        else:
+            tallies[kind].add_log(bool(detected[key]), bool(clear[key]), bool(borderline[key]))
+    return pd.DataFrame([{"kind": kind, **tally.figures()} for kind, tally in tallies.items()])
+
+
+def _by_log_and_kind(rows: pd.DataFrame) -> dict[tuple[str, str], list[_Event]]:
+    groups = defaultdict(list)
+    columns = rows.reindex(columns=["log_id", "kind", *_Event._fields])
+    for log_id, kind, time_s, *names in columns.itertuples(index=False):
+        groups[log_id, kind].append(_Event(time_s, *("" if pd.isna(name) else str(name) for name in names)))
+    return groups
+
+
+def _precise_first(label: _Event) -> tuple[bool, bool, float]:
+    """A vague label must not take the one event that fits a precise label."""
+    return not label.track_id, not label.side, label.time_s
+
+
+def _ratio(part: float, whole: float) -> float:
+    return part / whole if whole else np.nan

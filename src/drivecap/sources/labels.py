@@ -1,0 +1,100 @@
+"""A user's labels: timed events, or just which kinds each log holds."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from drivecap.errors import InputError
+from drivecap.scene import EGO
+from drivecap.sources.limits import MAX_LOG_DURATION_S
+from drivecap.sources.tables import Table, name_key, read_table, snake_case
+
+MAIN_KINDS = ("lane_change", "cut_in", "cut_out")
+
+_COLUMNS = {
+    "log_id": ("log", "log_name", "scenario_id", "scenario"),
+    "kind": ("kinds", "event", "events", "event_type", "maneuver", "manoeuvre", "label", "type"),
+    "track_id": ("track", "track_uuid"),
+    "side": (),
+    "time_s": ("time", "time_sec", "time_seconds", "seconds", "t"),
+    "clear": (),
+    **dict.fromkeys(MAIN_KINDS, ()),
+}
+_YES = ("true", "yes", "y", "t", "x", "1", "1.0", "1,0")
+_NO = ("false", "no", "n", "f", "0", "0.0", "0,0")
+_SIDES = {"left": "left", "l": "left", "right": "right", "r": "right", "": ""}
+_SPELLINGS = {
+    **{name_key(kind) + plural: kind for kind in MAIN_KINDS for plural in ("", "s")},
+    **dict.fromkeys(("none", "nothing", "noevent", "noevents"), ""),
+}
+
+
+def read_labels(path: Path) -> pd.DataFrame:
+    """One row per label: `log_id`, `kind`, `track_id`, `side`, `time_s` and `clear`.
+
+    What the file does not say is "" or NaN, and `clear` is then true. A row whose `kind` is "" marks a
+    log as holding nothing. Either every row with a kind has a time, or none has.
+    """
+    table = read_table(path, _COLUMNS, ["log_id"], typed=True)
+    if not len(table):
+        raise InputError(f"{path.name} has a header and no labels")
+    table.refuse(table.text("log_id") == "", "log_id", "but every row needs the name of its log")
+    kinds = _listed_kinds(table) if "kind" in table else _ticked_kinds(table)
+    side = table.words("side").map(_SIDES)
+    table.refuse(side.isna(), "side", "but must be left, right or empty")
+    track_id = table.text("track_id").mask(table.words("track_id") == "", "")
+    labels = pd.DataFrame(
+        {
+            "log_id": table.text("log_id"),
+            "kind": [row or [""] for row in kinds],
+            "track_id": track_id.mask(track_id.str.lower() == EGO, EGO),
+            "side": side,
+            "time_s": _times_s(table, np.array([bool(row) for row in kinds])),
+            "clear": _yes(table, "clear") | (table.words("clear") == ""),
+        }
+    )
+    return labels.explode("kind", ignore_index=True).astype({"kind": str, "side": str})
+
+
+def _kind(typed: str) -> str:
+    return _SPELLINGS.get(name_key(typed), snake_case(typed))
+
+
+def _listed_kinds(table: Table) -> list[list[str]]:
+    return [list(filter(None, map(_kind, re.split(r"[,;|+/&\n]", cell)))) for cell in table.words("kind")]
+
+
+def _ticked_kinds(table: Table) -> list[list[str]]:
+    """The wide form, with one yes/no column per kind."""
+    ticked = {
+        _kind(column): _yes(table, column).to_numpy()
+        for column in table.cells
+        if _kind(column) in MAIN_KINDS
+        or (column not in _COLUMNS and table.words(column).isin(("", *_YES, *_NO)).all())
+    }
+    if not ticked:
+        raise InputError(f"{table.path.name} needs a column named kind, or a yes/no column for each kind")
+    return [[kind for kind in ticked if kind and ticked[kind][row]] for row in range(len(table))]
+
+
+def _yes(table: Table, column: str) -> pd.Series:
+    words = table.words(column)
+    table.refuse(~words.isin(("", *_YES, *_NO)), column, "but must be yes or no")
+    return words.isin(_YES)
+
+
+def _times_s(table: Table, has_kind: np.ndarray) -> np.ndarray:
+    if "time_s" not in table and (
+        other := next((name for name in table.cells if name.startswith("time")), None)
+    ):
+        raise InputError(f"{table.path.name} has a column {other}; give times as time_s, in seconds")
+    time_s = table.numbers("time_s")
+    outside = (time_s < 0) | (time_s > MAX_LOG_DURATION_S)
+    table.refuse(outside, "time_s", "but must count seconds from the start of the log")
+    timed = ~np.isnan(time_s)
+    if timed.any():
+        table.refuse(has_kind & ~timed, "time_s", "but other rows have a time; give one to all or to none")
+        table.refuse(timed & ~has_kind, "time_s", "but the row names no kind; add it, or remove the time")
+    return time_s
