@@ -1,0 +1,1 @@
+"""Drawing: views of a scene from the driver's seat and from above."""

@@ -1,0 +1,138 @@
+"""A driver's view drawn from a scene's boxes and map. The world is taken to be flat."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from PIL import Image
+
+from drivecap.rendering import shapes
+from drivecap.rendering.canvas import Canvas, Color
+from drivecap.rendering.markings import marking_strips
+from drivecap.scene import SE3, Camera, Scene
+from drivecap.scene.geometry import yaw_quaternion
+
+_RANGE_M = 220.0
+_SUPERSAMPLING = 2
+_SUN = np.array([-0.35, 0.45, 0.82])
+_MATERIALS = {
+    shapes.PAINT: (0, 0, 0),
+    shapes.GLASS: (38, 50, 62),
+    shapes.RUBBER: (26, 26, 28),
+    shapes.TAIL_LAMP: (200, 24, 20),
+    shapes.HEAD_LAMP: (255, 250, 220),
+    shapes.PLATE: (215, 215, 205),
+    shapes.BARK: (86, 62, 42),
+    shapes.SKIN: (205, 160, 130),
+}
+_MATERIAL_COLORS = np.array([_MATERIALS[material] for material in sorted(_MATERIALS)], dtype=float)
+
+
+@dataclass(frozen=True)
+class Solid:
+    """Something that stands on the ground."""
+
+    shape: str
+    color: Color
+    position_m: tuple[float, float]
+    heading_rad: float
+    size_m: tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Look:
+    """What a log does not record. The default is neutral: it claims no color and no weather."""
+
+    zenith: Color = (150, 170, 195)
+    horizon: Color = (215, 222, 230)
+    ground: Color = (135, 140, 130)
+    road: Color = (84, 86, 92)
+    brightness: float = 1.0
+    bodies: Mapping[str, tuple[str, Color]] = field(default_factory=dict)  # track id: shape and paint
+    scenery: Sequence[Solid] = ()
+
+
+class DriverView:
+    """Footage for a scene that has poses."""
+
+    def __init__(self, scene: Scene, camera: Camera, look: Look | None = None) -> None:
+        if scene.poses is None:
+            raise ValueError("A driver's view needs the ego's poses.")
+        self._scene, self._poses, self._camera, self._look = scene, scene.poses, camera, look or Look()
+        self._markings = None if scene.lanes is None else marking_strips(scene.lanes)
+
+    def frames(self, times_s: Sequence[float], longest_side_px: int) -> Iterator[tuple[float, Image.Image]]:
+        return ((time_s, self.draw(time_s, longest_side_px)) for time_s in times_s)
+
+    def draw(self, time_s: float, longest_side_px: int) -> Image.Image:
+        camera = self._camera.resized(longest_side_px * _SUPERSAMPLING)
+        pose = self._poses.at(time_s)
+        level = SE3.from_quaternion(yaw_quaternion(pose.yaw_rad), pose.translation_m * (1, 1, 0))
+        image = self._backdrop(camera)
+        canvas = Canvas(image, camera, level.compose(camera.ego_SE3_camera))
+        self._draw_road(canvas)
+        solids = [*self._look.scenery, *self._road_users(time_s)]
+        centers_m = canvas.to_camera(np.array([(*solid.position_m, 0) for solid in solids]).reshape(-1, 3))
+        distances_m = np.linalg.norm(centers_m, axis=1)
+        for row in np.argsort(-distances_m, kind="stable"):
+            if distances_m[row] < _RANGE_M and centers_m[row, 2] > -solids[row].size_m[0]:
+                self._draw_solid(canvas, solids[row], distances_m[row])
+        return image.reduce(_SUPERSAMPLING)
+
+    def _lit(self, color: Color | np.ndarray) -> np.ndarray:
+        return np.array(color) * self._look.brightness
+
+    def _backdrop(self, camera: Camera) -> Image.Image:
+        rays = np.zeros((camera.height_px, 3))
+        rays[:, 1], rays[:, 2] = (np.arange(camera.height_px) - camera.cy_px) / camera.fy_px, 1
+        rise = camera.ego_SE3_camera.rotate(rays)[:, 2:]
+        horizon = np.array(self._look.horizon)
+        sky = horizon + np.sqrt(np.clip(2 * rise, 0, 1)) * (self._look.zenith - horizon)
+        column = np.where(rise > 0, sky, self._lit(self._look.ground)).astype(np.uint8)
+        size_px = (camera.width_px, camera.height_px)
+        return Image.fromarray(column[:, None]).resize(size_px, Image.Resampling.NEAREST)
+
+    def _draw_road(self, canvas: Canvas) -> None:
+        lanes, road = self._scene.lanes, self._lit(self._look.road)
+        if lanes is None or self._markings is None:
+            return
+        for outline_m in (*lanes.drivable_areas, *map(lanes.outline, range(len(lanes)))):
+            if len(outline_m) > 2:
+                canvas.fill(outline_m[None], road)
+        for outline_m in lanes.crossings:
+            if len(outline_m) > 2:
+                canvas.fill(outline_m[None], road * 1.6)
+        strips_m, yellow = self._markings
+        canvas.fill(strips_m, self._lit(np.where(yellow[:, None], (235, 195, 50), (238, 238, 238))))
+
+    def _road_users(self, time_s: float) -> Iterator[Solid]:
+        tracks = self._scene.tracks
+        if tracks is None:
+            return
+        tick = tracks.tick(time_s)
+        for row in np.flatnonzero(tracks.valid[:, tick]):
+            neutral = (shapes.shape_name(tracks.categories[row]), (185, 188, 195))
+            shape, color = self._look.bodies.get(tracks.ids[row], neutral)
+            x_m, y_m, _ = tracks.center_m[row, tick]
+            yield Solid(shape, color, (x_m, y_m), tracks.heading_rad[row, tick], tuple(tracks.size_m[row]))
+
+    def _draw_solid(self, canvas: Canvas, solid: Solid, distance_m: float) -> None:
+        shape = shapes.shape(solid.shape)
+        cos, sin = np.cos(solid.heading_rad), np.sin(solid.heading_rad)
+        turn = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+        center_m = np.array([*solid.position_m, solid.size_m[2] / 2])
+        if solid.shape not in ("tree", "building"):
+            footprint = np.array([[(1, 1, 0), (-1, 1, 0), (-1, -1, 0), (1, -1, 0)]]) * 0.54
+            shadow_m = (footprint * solid.size_m) @ turn + center_m
+            canvas.fill(shadow_m[..., :2], self._lit(self._look.road) * 0.5)
+
+        faces_m = (shape.corners * solid.size_m) @ turn + center_m
+        normals = np.cross(faces_m[:, 1] - faces_m[:, 0], faces_m[:, 3] - faces_m[:, 0])
+        normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-9)
+        materials = shape.materials[:, None]
+        colors = np.where(materials == shapes.PAINT, solid.color, _MATERIAL_COLORS[shape.materials])
+        shaded = self._lit(colors) * (0.88 + 0.22 * normals @ _SUN)[:, None]
+        colors = np.where(np.isin(materials, (shapes.TAIL_LAMP, shapes.HEAD_LAMP)), colors, shaded)
+        colors += 0.6 * (distance_m / _RANGE_M) ** 2 * (self._look.horizon - colors)
+        facing = (normals * (canvas.position_m - faces_m[:, 0])).sum(axis=1) > 0
+        canvas.fill(faces_m[facing], colors[facing])

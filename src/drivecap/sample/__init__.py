@@ -1,0 +1,1 @@
+"""The built-in sample: seeded synthetic drives, written as Argoverse 2 Sensor logs."""

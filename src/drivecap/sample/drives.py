@@ -1,0 +1,93 @@
+"""What happens on each synthetic drive, and how it looks, drawn from a seed."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+DURATION_S = 10.0
+COLORS = {
+    "red": (200, 30, 30),
+    "blue": (35, 80, 205),
+    "green": (30, 145, 65),
+    "yellow": (245, 215, 30),
+    "orange": (245, 125, 20),
+    "white": (250, 250, 250),
+    "black": (24, 24, 26),
+}
+# body: category, then length, width and height in meters
+BODIES = {
+    "sedan": ("REGULAR_VEHICLE", (4.6, 1.85, 1.42)),
+    "suv": ("REGULAR_VEHICLE", (4.7, 1.95, 1.75)),
+    "van": ("REGULAR_VEHICLE", (5.3, 2.0, 2.2)),
+    "truck": ("BOX_TRUCK", (7.2, 2.4, 3.2)),
+    "bus": ("BUS", (11.0, 2.5, 3.1)),
+}
+LIGHTS = ("day", "overcast", "dusk", "night")
+SETTINGS = ("town", "country", "open")
+MANEUVERS = (
+    ("cut_in", "left"),
+    ("cut_out", "right"),
+    ("lane_change", "left"),
+    ("none", ""),
+    ("cut_in", "right"),
+    ("cut_out", "left"),
+    ("lane_change", "right"),
+)
+ACTOR = "actor"
+
+
+@dataclass(frozen=True)
+class Drive:
+    name: str
+    maneuver: str
+    side: str
+    time_s: float  # when the lane edge is crossed
+    takes_s: float
+    gap_m: float  # from the ego to the actor, center to center
+    body: str
+    color: str
+    light: str
+    setting: str
+    speed_mps: float
+    curvature_per_m: float
+    winding: bool  # the bend reverses, as in an S
+    lanes_left: int
+    lanes_right: int
+    lane_width_m: float
+    seed: int  # for other traffic and scenery
+    duration_s: float = DURATION_S
+
+
+def draw_drive(seed: int, index: int) -> Drive:
+    """Maneuvers take turns, so that even a few drives hold each one."""
+    rng = np.random.default_rng([seed, index])
+    maneuver, side = MANEUVERS[index % len(MANEUVERS)]
+    body = str(rng.choice(list(BODIES)))
+    return Drive(
+        name=f"synthetic-{seed}-{index:04d}",
+        maneuver=maneuver,
+        side=side,
+        time_s=round(rng.uniform(3.0, 7.0), 1),
+        takes_s=rng.uniform(2.8, 4.2),
+        gap_m=rng.uniform(12.0, 26.0) + BODIES[body][1][0] / 2,
+        body=body,
+        color=str(rng.choice(list(COLORS))),
+        light=str(rng.choice(LIGHTS)),
+        setting=str(rng.choice(SETTINGS)),
+        speed_mps=rng.uniform(8.0, 20.0),
+        curvature_per_m=float(rng.choice([-1, 0, 1]) / rng.uniform(300.0, 900.0)),
+        winding=bool(rng.random() < 0.4),
+        lanes_left=int(rng.integers(1, 3)),
+        lanes_right=int(rng.integers(1, 3)),
+        lane_width_m=rng.uniform(3.2, 3.8),
+        seed=int(rng.integers(2**31)),
+    )
+
+
+def matched_drives(drive: Drive) -> list[Drive]:
+    """Four drives that differ only in the actor's sideways motion: in or out, left or right."""
+    return [
+        replace(drive, name=f"{drive.name}-{maneuver}-{side}", maneuver=maneuver, side=side)
+        for maneuver in ("cut_in", "cut_out")
+        for side in ("left", "right")
+    ]

@@ -1,0 +1,83 @@
+"""Synthetic drives on disk, with the truth about each."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from drivecap.errors import InputError
+from drivecap.files import read_json, write_json
+from drivecap.parallel import map_logs
+from drivecap.parameters import Settings
+from drivecap.rendering.driver_view import DriverView
+from drivecap.sample.drives import ACTOR, Drive, draw_drive
+from drivecap.sample.world import IMAGE_SIDE_PX, build_world
+from drivecap.scene import EGO
+from drivecap.scene.scene import FRONT
+from drivecap.sources.av2_sensor import SYNTHETIC_MARK
+from drivecap.sources.av2_writer import write_camera_images, write_sensor_log
+
+
+class SampleSettings(Settings):
+    seed: int = Field(0, ge=0)
+    train_logs: int = Field(7, ge=1, le=10_000)
+    val_logs: int = Field(7, ge=1, le=10_000)
+    frame_rate_hz: float = Field(5.0, ge=2, le=10)
+
+
+def write_sample(folder: Path, settings: SampleSettings) -> None:
+    drives = [draw_drive(settings.seed, index) for index in range(settings.train_logs + settings.val_logs)]
+    splits = {"train": drives[: settings.train_logs], "val": drives[settings.train_logs :]}
+    write_drives(folder, splits, settings.frame_rate_hz)
+
+
+def write_drives(folder: Path, splits: Mapping[str, list[Drive]], frame_rate_hz: float) -> None:
+    """Make `folder` hold these drives and no other synthetic ones; those already there are left alone."""
+    wanted = {folder / split / drive.name: drive for split, drives in splits.items() for drive in drives}
+    for mark in folder.glob(f"*/*/{SYNTHETIC_MARK}"):
+        if mark.parent not in wanted or read_json(mark) != _record(wanted[mark.parent], frame_rate_hz):
+            shutil.rmtree(mark.parent)
+    missing = [(path, drive) for path, drive in wanted.items() if not path.exists()]
+    work = partial(_write_drive, frame_rate_hz=frame_rate_hz)
+    for (path, _), outcome in map_logs(work, missing, "Drawing synthetic drives"):
+        if outcome.error:
+            raise InputError(f"The synthetic drive {path} could not be written: {outcome.error}.")
+
+
+def read_drive(log_folder: Path) -> Drive:
+    return Drive(**read_json(log_folder / SYNTHETIC_MARK)["drive"])
+
+
+def true_events(drives: Mapping[str, Drive]) -> pd.DataFrame:
+    """The generator's own record of each log's maneuver, as a labels table with the actor's color."""
+    rows = [
+        (log_id, drive.maneuver, ACTOR, drive.side, drive.time_s, True, drive.color)
+        if drive.maneuver != "lane_change"
+        else (log_id, drive.maneuver, EGO, drive.side, drive.time_s, True, "")
+        for log_id, drive in drives.items()
+        if drive.maneuver != "none"
+    ]
+    return pd.DataFrame(rows, columns=["log_id", "kind", "track_id", "side", "time_s", "clear", "color"])
+
+
+def _record(drive: Drive, frame_rate_hz: float) -> dict[str, object]:
+    return {"drive": asdict(drive), "frame_rate_hz": frame_rate_hz}
+
+
+def _write_drive(job: tuple[Path, Drive], frame_rate_hz: float) -> None:
+    path, drive = job
+    # Hidden folders are never read as logs, so an interrupted write is harmless.
+    scratch = path.parent / ".partial" / path.name
+    shutil.rmtree(scratch, ignore_errors=True)
+    scene, look = build_world(drive)
+    write_sensor_log(scene, scratch)
+    times_s = np.unique(np.arange(0, drive.duration_s + 1e-6, 1 / frame_rate_hz).round(1)).tolist()
+    view = DriverView(scene, scene.cameras[FRONT], look)
+    write_camera_images(view.frames(times_s, IMAGE_SIDE_PX), scratch, FRONT)
+    write_json(scratch / SYNTHETIC_MARK, _record(drive, frame_rate_hz))
+    scratch.rename(path)
