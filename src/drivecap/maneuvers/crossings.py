@@ -1,0 +1,97 @@
+"""When a vehicle's center passes the edge of a path's lane and stays on the other side."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from drivecap.maneuvers.path import Place
+from drivecap.maneuvers.series import stretches, zero_before
+from drivecap.maneuvers.settings import LaneCrossing
+from drivecap.scene import STEP_S
+
+# A move has begun, or is over, when this share of it is done or left.
+_SETTLED_SHARE = 0.08
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """Indices count from the first of the places examined."""
+
+    entering: bool
+    edge: int  # 1 for the lane's left edge, -1 for its right
+    at: float
+    start: int
+    end: int
+
+    @property
+    def index(self) -> int:
+        return round(self.at)
+
+    @property
+    def leftward(self) -> int:
+        return -self.edge if self.entering else self.edge
+
+
+def find_crossings(
+    place: Place, travel_m: np.ndarray, in_junction: np.ndarray, settings: LaneCrossing
+) -> list[Crossing]:
+    across_m = np.abs(place.offset_m)
+    inside = across_m < settings.inside_widths * place.width_m
+    outside = across_m > settings.outside_widths * place.width_m
+    if not (inside.any() and outside.any()):
+        return []
+    # Between the two thresholds a vehicle stays in the zone it was in.
+    decided = np.flatnonzero(inside | outside)
+    latest = decided[np.maximum(np.searchsorted(decided, np.arange(len(inside)), "right") - 1, 0)]
+    stays = _stays(np.where(inside, 0, np.sign(place.offset_m))[latest], in_junction, settings)
+    found = (
+        _crossing(place, travel_m, old, new, settings)
+        for old, new in zip(stays, stays[1:], strict=False)
+        if 0 in (old[0], new[0])
+    )
+    return [crossing for crossing in found if crossing]
+
+
+def _stays(zones: np.ndarray, in_junction: np.ndarray, settings: LaneCrossing) -> list[tuple[int, int, int]]:
+    """Zone, start and stop of each stay, without visits that are brief or soon undone."""
+    visits = stretches(zones)
+    stays = visits[:1]
+    for index, (zone, start, stop) in enumerate(visits[1:], 1):
+        undone = index + 1 < len(visits) and visits[index + 1][0] == stays[-1][0]
+        return_s = settings.junction_return_s if in_junction[start:stop].any() else settings.return_s
+        needed_s = max(settings.hold_s, return_s if undone else 0)
+        if zone == stays[-1][0]:
+            stays[-1] = (zone, stays[-1][1], stop)
+        elif stop - start >= round(needed_s / STEP_S):
+            stays.append((zone, start, stop))
+    return stays
+
+
+def _crossing(
+    place: Place,
+    travel_m: np.ndarray,
+    old: tuple[int, int, int],
+    new: tuple[int, int, int],
+    settings: LaneCrossing,
+) -> Crossing | None:
+    entering, edge = new[0] == 0, old[0] or new[0]
+    # Negative on the old side of the edge, positive on the new.
+    progress_m = (edge * place.offset_m - place.width_m / 2) * (-1 if entering else 1)
+    short = np.flatnonzero(progress_m[old[1] : new[2]] <= 0) + old[1]
+    past = np.flatnonzero(progress_m[new[1] : new[2]] > 0) + new[1]
+    if not len(past) or not len(short := short[short < past[0]]):
+        return None
+    index = int(short[-1]) + 1
+
+    # The window is long in both time and distance, so that it holds a crawl as well as a drift.
+    ticks = round(settings.window_s / STEP_S)
+    low, high = np.searchsorted(travel_m, travel_m[index] + np.array([-1, 1]) * settings.window_m)
+    low, high = max(min(low, index - ticks, index - 1), old[1]), min(max(high, index + ticks + 1), new[2])
+    half_m = max(place.width_m[index] / 2, settings.min_shift_m)
+    from_m, to_m = max(progress_m[low:index].min(), -half_m), min(progress_m[index:high].max(), half_m)
+    if to_m - from_m < settings.min_shift_m or min(to_m, -from_m) < settings.min_depth_m:
+        return None
+    slack_m = _SETTLED_SHARE * (to_m - from_m)
+    start = low + np.flatnonzero(progress_m[low:index] <= from_m + slack_m)[-1]
+    end = index + np.flatnonzero(progress_m[index:high] >= to_m - slack_m)[0]
+    return Crossing(entering, edge, zero_before(progress_m, index), int(start), int(end))

@@ -1,0 +1,69 @@
+"""Everything that rules share about one scene, worked out once."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from drivecap.maneuvers.encounters import Encounter, find_encounters
+from drivecap.maneuvers.fragments import join_fragments
+from drivecap.maneuvers.lane_changes import LaneChange, settle_route
+from drivecap.maneuvers.motion import Motion, on_ground, smooth
+from drivecap.maneuvers.road import Road
+from drivecap.maneuvers.route import Leg, find_route
+from drivecap.maneuvers.settings import DetectionSettings
+from drivecap.scene import EGO, Scene, Tracks
+from drivecap.scene.tracks import CYCLISTS, PEDESTRIANS, VEHICLES
+
+_ROAD_USERS = VEHICLES | CYCLISTS | PEDESTRIANS
+
+
+class Drive:
+    """What a rule is given: the scene, the ego's motion and route, and the road users it meets."""
+
+    def __init__(self, scene: Scene, ego: Tracks, settings: DetectionSettings) -> None:
+        self.scene, self.settings, self.time_s = scene, settings, ego.time_s
+        self.ego = smooth(ego, settings.tracking.smoothing_s)[0]
+        self.road = Road(scene.lanes, settings.matching.link_gap_m) if scene.lanes else None
+        self.legs = find_route(self.road, self.ego, settings)
+        self.lane_changes: list[LaneChange] = []
+        if self.road:
+            self.legs, self.lane_changes = settle_route(self.road, self.ego, self.legs, settings)
+
+    @cached_property
+    def others(self) -> list[Motion]:
+        """Vehicles and pedestrians that move, and all cyclists."""
+        tracks, tracking = self.scene.tracks, self.settings.tracking
+        if not tracks:
+            return []
+        kinds = tracks.categories.tolist()
+        tracks = tracks.select(np.array([kind in _ROAD_USERS for kind in kinds]) & tracks.valid.any(axis=1))
+        tracks, ids = join_fragments(tracks, tracking)
+        position_m = on_ground(tracks.center_m)
+        moves = np.abs(position_m - position_m[:, :1]).max(axis=1) >= tracking.min_travel_m
+        moves |= np.array([kind in CYCLISTS for kind in tracks.categories], dtype=bool)
+        near = (tracks.valid & (np.abs(position_m - self.ego.position_m) <= self.settings.reach_m)).any(
+            axis=1
+        )
+        return smooth(tracks.select(moves & near), tracking.smoothing_s, ids[moves & near])
+
+    @cached_property
+    def encounters(self) -> list[Encounter]:
+        return [
+            met for leg in self.legs for met in find_encounters(self.ego, self.others, leg, self.settings)
+        ]
+
+    def meetings(self, categories: frozenset[str]) -> Iterator[Encounter]:
+        return (met for met in self.encounters if met.actor.category in categories)
+
+    def leg_at(self, tick: int) -> Leg | None:
+        return next((leg for leg in self.legs if leg.start <= tick < leg.stop), None)
+
+    def motion_of(self, track_id: str, tick: int) -> Motion | None:
+        if track_id == EGO:
+            return self.ego
+        known = next((other for other in self.others if other.ids[tick] == track_id), None)
+        tracks = self.scene.tracks
+        if known or not tracks or track_id not in tracks.ids:
+            return known
+        return smooth(tracks.select(tracks.ids == track_id), self.settings.tracking.smoothing_s)[0]

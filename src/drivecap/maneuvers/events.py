@@ -1,0 +1,95 @@
+"""What a rule reports, the table that it ends in, and which kinds a scene can show."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import pandas as pd
+
+from drivecap.scene import EGO, Scene
+
+_NEEDS = {
+    "lane_change": ("lanes",),
+    "cut_in": ("tracks", "lanes"),
+    "cut_out": ("tracks", "lanes"),
+    "turn": (),
+    "hard_braking": (),
+    "stop": (),
+    "pull_away": (),
+    "lead_braking": ("tracks",),
+    "turn_in": ("tracks", "lanes"),
+    "turn_out": ("tracks", "lanes"),
+    "oncoming_turn": ("tracks",),
+    "overtake": ("tracks",),
+    "overtaken": ("tracks",),
+    "pedestrian_crossing": ("tracks",),
+    "cyclist_pass": ("tracks",),
+}
+_WITHOUT = {
+    "ego": "the recording car's motion is not given",
+    "tracks": "other road users are not annotated",
+    "lanes": "there is no map with lanes",
+}
+KINDS = tuple(_NEEDS)
+
+EVENT_COLUMNS = {
+    "log_id": "str",
+    "kind": "str",
+    "track_id": "str",
+    "side": "str",
+    "time_s": "float64",
+    "start_s": "float64",
+    "end_s": "float64",
+    "distance_m": "float64",
+    "category": "str",
+    "ego_speed_mps": "float64",
+    "actor_speed_mps": "float64",
+    "gap_m": "float64",
+    "headway_s": "float64",
+    "min_ttc_s": "float64",
+    "in_junction": "boolean",
+    "marking": "str",
+    "visible": "boolean",
+}
+
+
+@dataclass(frozen=True)
+class Event:
+    """One maneuver as a rule reports it. The detector measures the other columns."""
+
+    kind: str
+    time_s: float
+    track_id: str = EGO
+    side: str = ""
+    start_s: float | None = None
+    end_s: float | None = None
+    marking: str = ""
+
+    @property
+    def span_s(self) -> tuple[float, float]:
+        return (
+            self.time_s if self.start_s is None else min(self.start_s, self.time_s),
+            self.time_s if self.end_s is None else max(self.end_s, self.time_s),
+        )
+
+
+def side_name(leftward: float) -> str:
+    return "left" if leftward > 0 else "right"
+
+
+def unknown_kinds(scene: Scene) -> dict[str, str]:
+    """The kinds that cannot be told for this scene, each with the reason."""
+    lacking = [part for part in _WITHOUT if getattr(scene, part) is None]
+    causes = {kind: [part for part in lacking if part in ("ego", *needs)] for kind, needs in _NEEDS.items()}
+    return {kind: _WITHOUT[parts[0]] for kind, parts in causes.items() if parts}
+
+
+def event_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    columns = {name: pd.array([row[name] for row in rows], dtype) for name, dtype in _dtypes().items()}
+    return pd.DataFrame(columns, copy=False)
+
+
+@cache
+def _dtypes() -> dict[str, Any]:
+    # pandas takes longer to look a dtype up by name than to fill a short column.
+    return {name: pd.api.types.pandas_dtype(dtype) for name, dtype in EVENT_COLUMNS.items()}

@@ -1,0 +1,89 @@
+"""The columns that people filter events by."""
+
+from math import nan
+from typing import Any
+
+import numpy as np
+
+from drivecap.errors import InputError
+from drivecap.maneuvers.drive import Drive
+from drivecap.maneuvers.events import Event
+from drivecap.maneuvers.lead import lead_id
+from drivecap.maneuvers.motion import Motion
+from drivecap.maneuvers.visibility import is_visible
+from drivecap.scene import STEP_S
+
+
+def tick_of(drive: Drive, time_s: float) -> int:
+    return min(max(round(time_s / STEP_S), 0), len(drive.time_s) - 1)
+
+
+def measure(drive: Drive, event: Event) -> dict[str, Any]:
+    """The event as a row of the table."""
+    scene, ego, tick = drive.scene, drive.ego, tick_of(drive, event.time_s)
+    actor = drive.motion_of(event.track_id, tick)
+    if actor is None:
+        raise InputError(
+            f"a rule gave a {event.kind} event to track {event.track_id}, which is not in the log"
+        )
+    ahead: Motion | None = actor
+    if actor is ego:
+        lead = lead_id(drive, tick)
+        ahead = None if lead is None else drive.motion_of(lead, tick)
+    gap_m, headway_s, min_ttc_s = _closeness(drive, event, ahead) if ahead else (nan, nan, nan)
+    start_s, end_s = event.span_s
+    numbers = {
+        "time_s": event.time_s,
+        "start_s": start_s,
+        "end_s": end_s,
+        "distance_m": abs(actor.position_m[tick] - ego.position_m[tick]),
+        "ego_speed_mps": ego.speed_mps[tick],
+        "actor_speed_mps": actor.speed_mps[tick],
+        "gap_m": gap_m,
+        "headway_s": headway_s,
+        "min_ttc_s": min_ttc_s,
+    }
+    return {name: round(float(value), 2) for name, value in numbers.items()} | {
+        "log_id": scene.log_id,
+        "kind": event.kind,
+        "track_id": event.track_id,
+        "side": event.side,
+        "category": actor.category,
+        "in_junction": _in_junction(drive, actor.position_m[tick]),
+        "marking": event.marking,
+        "visible": actor is ego
+        or is_visible(scene, event.track_id, event.time_s, drive.settings.visible_within_s),
+    }
+
+
+def _closeness(drive: Drive, event: Event, other: Motion) -> tuple[float, float, float]:
+    """Gap and headway at the event's time, and the least time to collision from its start to its end."""
+    ego, tick = drive.ego, tick_of(drive, event.time_s)
+    leg = drive.leg_at(tick)
+    if leg is None:
+        return nan, nan, nan
+    first, last = (tick_of(drive, time_s) for time_s in event.span_s)
+    ticks, now = slice(first, last + 1), tick - first
+    both = leg.path.locate(np.concatenate([ego.position_m[ticks], other.position_m[ticks]]))
+    own, place = both[: last + 1 - first], both[last + 1 - first :]
+    facing = other.direction[ticks] * place.direction.conj()
+    cos, sin = np.abs(facing.real), np.abs(facing.imag)
+    along_m, across_m = other.length_m * cos + other.width_m * sin, other.length_m * sin + other.width_m * cos
+    gap_m = place.station_m - own.station_m - (ego.length_m + along_m) / 2
+    closing_mps = ego.speed_mps[ticks] - other.speed_mps[ticks] * facing.real
+    in_the_way = np.abs(place.offset_m - own.offset_m) < (ego.width_m + across_m) / 2
+    still_mps = drive.settings.speeds.stopped_mps
+    at_risk = in_the_way & (gap_m > 0) & (closing_mps > still_mps) & other.valid[ticks] & ego.valid[ticks]
+    min_ttc_s = (gap_m[at_risk] / closing_mps[at_risk]).min() if at_risk.any() else nan
+    if place.station_m[now] <= own.station_m[now]:
+        return nan, nan, min_ttc_s
+    gap_now_m = max(gap_m[now], 0.0)
+    return gap_now_m, gap_now_m / ego.speed_mps[tick] if ego.speed_mps[tick] > still_mps else nan, min_ttc_s
+
+
+def _in_junction(drive: Drive, point_m: complex) -> bool | None:
+    if drive.road is None:
+        return None
+    _, place, overshoot_m = drive.road.nearby(np.array([point_m]))
+    inside = (np.abs(place.offset_m) <= place.width_m / 2) & (overshoot_m < 0.5)
+    return bool(drive.road.in_junction[place.lane[inside]].any())

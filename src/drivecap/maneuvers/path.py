@@ -1,0 +1,75 @@
+"""A line to measure along and across."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from drivecap.maneuvers.motion import unit
+
+OFF_MAP = -1
+_STRAIGHT_STEP_M = 5.0
+_MOST_DISTANCES_AT_ONCE = 50_000
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where points lie relative to a path, and what the path is like there."""
+
+    station_m: np.ndarray  # along it
+    offset_m: np.ndarray  # to its left
+    direction: np.ndarray
+    width_m: np.ndarray
+    lane: np.ndarray
+
+    def __getitem__(self, part: slice | np.ndarray) -> "Place":
+        return Place(*(getattr(self, column.name)[part] for column in fields(self)))
+
+
+@dataclass(frozen=True)
+class Path:
+    points_m: np.ndarray  # (N,) complex, N >= 2
+    width_m: np.ndarray  # (N,)
+    lane: np.ndarray  # (N,) the lane's row, or OFF_MAP
+
+    @cached_property
+    def station_m(self) -> np.ndarray:
+        return np.concatenate([[0], np.cumsum(np.abs(self.points_m[1:] - self.points_m[:-1]))])
+
+    @cached_property
+    def direction(self) -> np.ndarray:
+        padded_m = np.concatenate([self.points_m[:1], self.points_m, self.points_m[-1:]])
+        return unit(padded_m[2:] - padded_m[:-2])
+
+    def reversed(self) -> "Path":
+        return Path(self.points_m[::-1], self.width_m[::-1], self.lane[::-1])
+
+    def prolonged(self, length_m: float) -> "Path":
+        """With a straight, unmapped stretch added at each end."""
+        steps_m = np.arange(1, length_m + _STRAIGHT_STEP_M, _STRAIGHT_STEP_M)
+        points_m, same, unmapped = self.points_m, np.ones_like(steps_m), np.full(len(steps_m), OFF_MAP)
+        behind_m = points_m[0] - steps_m[::-1] * self.direction[0]
+        return Path(
+            np.concatenate([behind_m, points_m, points_m[-1] + steps_m * self.direction[-1]]),
+            np.concatenate([same * self.width_m[0], self.width_m, same * self.width_m[-1]]),
+            np.concatenate([unmapped, self.lane, unmapped]),
+        )
+
+    def locate(self, points_m: np.ndarray) -> Place:
+        nearest = self._nearest(points_m)
+        along_m = ((points_m - self.points_m[nearest]) * self.direction[nearest].conj()).real
+        station_m = self.station_m[nearest] + along_m
+        direction = unit(np.interp(station_m, self.station_m, self.direction))
+        offset_m = ((points_m - np.interp(station_m, self.station_m, self.points_m)) * direction.conj()).imag
+        width_m = np.interp(station_m, self.station_m, self.width_m)
+        return Place(station_m, offset_m, direction, width_m, self.lane[nearest])
+
+    def _nearest(self, points_m: np.ndarray) -> np.ndarray:
+        # |p - v|^2 = |p|^2 - 2 p.v + |v|^2, and only the last two terms depend on the vertex v.
+        vertices_m, points_m = self.points_m - self.points_m[0], points_m - self.points_m[0]
+        terms = np.array([-2 * vertices_m.real, -2 * vertices_m.imag, np.abs(vertices_m) ** 2])
+        rows = np.column_stack([points_m.real, points_m.imag, np.ones(len(points_m))])
+        step = max(_MOST_DISTANCES_AT_ONCE // len(vertices_m), 1)
+        return np.concatenate(
+            [(rows[start : start + step] @ terms).argmin(axis=1) for start in range(0, len(rows) + 1, step)]
+        )

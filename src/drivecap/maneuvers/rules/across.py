@@ -1,0 +1,57 @@
+"""Road users who cross the ego's path ahead."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from drivecap.maneuvers.drive import Drive
+from drivecap.maneuvers.encounters import Encounter
+from drivecap.maneuvers.events import Event, side_name
+from drivecap.maneuvers.motion import angle_deg
+from drivecap.maneuvers.series import swings, zero_before
+from drivecap.scene.tracks import PEDESTRIANS, VEHICLES
+
+
+def pedestrian_crossings(drive: Drive) -> Iterator[Event]:
+    for met in drive.meetings(PEDESTRIANS):
+        for start, index, end in _passages(drive, met):
+            side = side_name(met.place.offset_m[start])
+            yield met.event("pedestrian_crossing", zero_before(met.place.offset_m, index), start, end, side)
+
+
+def oncoming_turns(drive: Drive) -> Iterator[Event]:
+    settings = drive.settings
+    for met in drive.meetings(VEHICLES):
+        for _, index, end in _passages(drive, met):
+            first, last = met.around(index, settings.crossing.window_m)
+            direction, ego_direction = met.actor.direction[met.ticks], drive.ego.direction[met.ticks]
+            facing_deg = np.abs(angle_deg(direction[first:index], ego_direction[first:index]))
+            against_deg = np.minimum(facing_deg, np.abs(met.angle_deg[first:index]))
+            oncoming = first + np.flatnonzero(against_deg >= settings.turns.oncoming_deg)
+            if not len(oncoming):
+                continue
+            leftward = np.sign(met.place.offset_m[end])
+            # An oncoming vehicle that leaves to the ego's right turns to its own left.
+            turned_deg = -leftward * angle_deg(direction[last], direction[oncoming])
+            if turned_deg.max() >= settings.turns.min_angle_deg:
+                at = zero_before(met.place.offset_m, index)
+                yield met.event("oncoming_turn", at, int(oncoming[-1]), end, side_name(leftward))
+
+
+def _passages(drive: Drive, met: Encounter) -> Iterator[tuple[int, int, int]]:
+    """Each passage over the path's center line ahead: into the lane, over the line, and out again."""
+    offset_m, settings = met.place.offset_m, drive.settings
+    for before, index, after in swings(offset_m, settings.passing.walk_across_m):
+        # Far from a bend the nearest part of the path can flip, and the offset's sign with it.
+        continuous = abs(offset_m[index] - offset_m[index - 1]) < met.place.width_m[index]
+        if (
+            continuous
+            and met.is_ahead(index, settings.range_m)
+            and met.ahead_m[index] > drive.ego.length_m / 2
+        ):
+            first, last = met.around(index, met.place.width_m[index])
+            outside = np.flatnonzero(np.abs(offset_m) >= met.place.width_m / 2)
+            start = max([min(first, before), *outside[outside <= before][-1:]])
+            end = min([max(last, after), *outside[outside >= after][:1]])
+            same_side = offset_m[start] * offset_m[before] > 0, offset_m[end] * offset_m[after] > 0
+            yield int(start if same_side[0] else before), index, int(end if same_side[1] else after)

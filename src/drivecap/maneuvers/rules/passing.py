@@ -1,0 +1,41 @@
+"""Passing and being passed."""
+
+from collections.abc import Iterator
+
+from drivecap.maneuvers.drive import Drive
+from drivecap.maneuvers.encounters import Encounter
+from drivecap.maneuvers.events import Event, side_name
+from drivecap.maneuvers.motion import angle_deg
+from drivecap.maneuvers.series import swings, zero_before
+from drivecap.scene.tracks import CYCLISTS, VEHICLES
+
+
+def overtakes(drive: Drive) -> Iterator[Event]:
+    """Both must be moving: driving past a parked car or a queue is not overtaking."""
+    for met in drive.meetings(VEHICLES):
+        for start, index, end in _passes(drive, met):
+            tick = met.ticks.start + index
+            if min(drive.ego.speed_mps[tick], met.actor.speed_mps[tick]) >= drive.settings.speeds.moving_mps:
+                kind = "overtake" if met.ahead_m[start] > 0 else "overtaken"
+                yield met.event(
+                    kind, zero_before(met.ahead_m, index), start, end, side_name(met.beside_m[index])
+                )
+
+
+def cyclist_passes(drive: Drive) -> Iterator[Event]:
+    for met in drive.meetings(CYCLISTS):
+        for start, index, end in _passes(drive, met):
+            side = side_name(met.beside_m[index])
+            yield met.event("cyclist_pass", zero_before(met.ahead_m, index), start, end, side)
+
+
+def _passes(drive: Drive, met: Encounter) -> Iterator[tuple[int, int, int]]:
+    """From wholly ahead to wholly behind or the reverse, side by side and facing the same way."""
+    ego, actor, settings = drive.ego, met.actor, drive.settings.passing
+    for start, index, end in swings(met.ahead_m, (ego.length_m + actor.length_m) / 2):
+        tick = met.ticks.start + index
+        # Boxes that overlap by half are two tracks of one vehicle.
+        apart = (ego.width_m + actor.width_m) / 4 < abs(met.beside_m[index])
+        aligned = abs(angle_deg(actor.direction[tick], ego.direction[tick])) <= settings.max_angle_deg
+        if met.in_leg(index) and apart and aligned and met.distance_m[index] <= settings.max_apart_m:
+            yield start, index, end

@@ -1,0 +1,75 @@
+"""Braking, stopping and pulling away."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from drivecap.maneuvers.drive import Drive
+from drivecap.maneuvers.events import Event
+from drivecap.maneuvers.lead import lead_id
+from drivecap.maneuvers.series import runs
+from drivecap.maneuvers.settings import DetectionSettings
+from drivecap.scene import EGO, STEP_S
+from drivecap.scene.tracks import VEHICLES
+
+# Deceleration is the speed lost over this many ticks either side.
+_SPAN = 5
+# Trackers smooth positions in a way that halves the speed at a track's ends, which looks like braking.
+_UNSETTLED_TICKS = 8
+# Tires cannot do this; a track that does has jumped.
+_IMPOSSIBLE_MPS2 = 12.0
+
+
+def hard_braking(drive: Drive) -> Iterator[Event]:
+    settings = drive.settings
+    for first, stop in runs(drive.ego.valid):
+        for ticks in _brakings(drive.ego.speed_mps[first:stop], settings.speeds.hard_braking_mps2, settings):
+            time_s, start_s, end_s = ((first + tick) * STEP_S for tick in ticks)
+            yield Event("hard_braking", time_s, EGO, "", start_s, end_s)
+
+
+def lead_braking(drive: Drive) -> Iterator[Event]:
+    settings = drive.settings
+    for met in drive.meetings(VEHICLES):
+        if not (np.abs(met.place.offset_m) < met.place.width_m / 2).any():
+            continue
+        speed_mps = met.actor.speed_mps[met.ticks]
+        for peak, start, end in _brakings(speed_mps, settings.speeds.lead_braking_mps2, settings):
+            tick = met.ticks.start + peak
+            if met.is_ahead(peak, settings.range_m) and lead_id(drive, tick) == met.actor.ids[tick]:
+                yield met.event("lead_braking", peak, start, end)
+
+
+def _brakings(
+    speed_mps: np.ndarray, threshold_mps2: float, settings: DetectionSettings
+) -> Iterator[tuple[int, int, int]]:
+    """The hardest moment, start and end of each stretch of braking."""
+    settled_mps = speed_mps[_UNSETTLED_TICKS:-_UNSETTLED_TICKS]
+    slowing_mps2 = (settled_mps[: -2 * _SPAN] - settled_mps[2 * _SPAN :]) / (2 * _SPAN * STEP_S)
+    for start, stop in runs(slowing_mps2 > threshold_mps2 / 2):
+        hardest_mps2 = slowing_mps2[start:stop].max()
+        drop_mps = settled_mps[start] - settled_mps[stop - 1 + 2 * _SPAN]
+        if threshold_mps2 <= hardest_mps2 < _IMPOSSIBLE_MPS2 and drop_mps >= settings.speeds.min_drop_mps:
+            # Even braking has no one hardest moment, so take the first that comes close.
+            peak = start + int(np.argmax(slowing_mps2[start:stop] >= 0.9 * hardest_mps2))
+            shift = _UNSETTLED_TICKS + _SPAN
+            yield shift + peak, shift + start, shift + stop - 1
+
+
+def stops_and_starts(drive: Drive) -> Iterator[Event]:
+    """Between two spells of driving the ego stops once and pulls away once, however it creeps."""
+    speeds, window = drive.settings.speeds, round(drive.settings.crossing.window_s / STEP_S)
+    for first, stop in runs(drive.ego.valid):
+        speed_mps, time_s = drive.ego.speed_mps[first:stop], drive.time_s[first:stop]
+        for low, high in runs(speed_mps < speeds.moving_mps):
+            standing = [
+                (low + start, low + end - 1)
+                for start, end in runs(speed_mps[low:high] < speeds.stopped_mps)
+                if end - start >= round(speeds.standstill_s / STEP_S)
+            ]
+            if standing and low > 0:
+                halt = standing[0][0]
+                yield Event("stop", time_s[halt], start_s=time_s[max(low - 1, halt - window)])
+            if standing and high < len(speed_mps):
+                leave = standing[-1][1]
+                yield Event("pull_away", time_s[leave], end_s=time_s[min(high, leave + window)])

@@ -1,0 +1,61 @@
+"""The ego's lane changes and turns."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from drivecap.maneuvers.drive import Drive
+from drivecap.maneuvers.events import Event, side_name
+from drivecap.maneuvers.series import runs, stretches
+from drivecap.scene import EGO, STEP_S
+
+_STEP_M = 0.5
+# Curvature is taken over this many steps either side.
+_SPAN = 8
+
+
+def lane_changes(drive: Drive) -> Iterator[Event]:
+    for change in drive.lane_changes:
+        time_s, start_s, end_s = (tick * STEP_S for tick in (change.at, change.start, change.end))
+        yield Event("lane_change", time_s, EGO, side_name(change.leftward), start_s, end_s, change.marking)
+
+
+def turns(drive: Drive) -> Iterator[Event]:
+    """Heading is followed over distance, not time, so that a wait in mid-turn does not make two."""
+    ego, settings = drive.ego, drive.settings.turns
+    for start, stop in runs(ego.valid):
+        travel_m, moved = np.unique(ego.travel_m[start:stop], return_index=True)
+        heading_rad = np.unwrap(np.angle(ego.direction[start + moved]))
+        if np.degrees(np.ptp(heading_rad)) < settings.min_angle_deg:
+            continue
+        grid_m = np.arange(travel_m[0], travel_m[-1] + _STEP_M, _STEP_M)
+        heading_rad, ticks = (
+            np.interp(grid_m, travel_m, heading_rad),
+            np.interp(grid_m, travel_m, start + moved),
+        )
+        padded_rad = np.pad(heading_rad, _SPAN, mode="edge")
+        curvature = (padded_rad[2 * _SPAN :] - padded_rad[: -2 * _SPAN]) / (2 * _SPAN * _STEP_M)
+        for sign, first, last in stretches(
+            np.sign(curvature) * (np.abs(curvature) > 1 / settings.max_radius_m)
+        ):
+            turned_rad = sign * (heading_rad[first:last] - heading_rad[first])
+            if np.degrees(turned_rad[-1]) < settings.min_angle_deg:
+                continue
+            if not _follows_a_bend(drive, round(ticks[first]), round(ticks[last - 1])):
+                middle = first + int(np.argmax(turned_rad >= turned_rad[-1] / 2))
+                time_s, start_s, end_s = ticks[[middle, first, last - 1]] * STEP_S
+                yield Event("turn", time_s, EGO, side_name(sign), start_s, end_s)
+
+
+def _follows_a_bend(drive: Drive, first: int, last: int) -> bool:
+    """Whether the ego keeps to one lane and passes no junction."""
+    legs = [leg for leg in drive.legs if leg.start <= last and leg.stop > first]
+    if drive.road is None or not all(leg.mapped for leg in legs):
+        return False
+    places = (
+        leg.path.locate(drive.ego.position_m[max(first, leg.start) : min(last, leg.stop)]) for leg in legs
+    )
+    if any(drive.road.in_junction[place.lane].any() for place in places):
+        return False
+    changes = sum(first <= change.at <= last for change in drive.lane_changes)
+    return sum(leg.entry != "onward" for leg in legs[1:]) <= changes

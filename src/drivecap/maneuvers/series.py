@@ -1,0 +1,57 @@
+"""Small operations on values over time."""
+
+import numpy as np
+
+
+def runs(mask: np.ndarray) -> list[tuple[int, int]]:
+    """Start and stop of each stretch of true values."""
+    padded = np.concatenate([[False], mask, [False]])
+    edges = np.flatnonzero(padded[1:] != padded[:-1]).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def stretches(values: np.ndarray) -> list[tuple[int, int, int]]:
+    """Value, start and stop of each stretch of equal integers."""
+    edges = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)]
+    return [(int(values[start]), start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+
+
+def swings(values: np.ndarray, margin: float) -> list[tuple[int, int, int]]:
+    """Each passage from beyond one of +-`margin` to beyond the other.
+
+    Gives the last index on the old side, the first index past zero, and the first on the new side.
+    """
+    if values.min() > -margin or values.max() < margin:
+        return []
+    clear = np.flatnonzero(np.abs(values) >= margin)
+    found = []
+    for flip in np.flatnonzero(np.diff(values[clear] > 0)):
+        before, after = int(clear[flip]), int(clear[flip + 1])
+        still = np.flatnonzero(values[before:after] * values[before] > 0)
+        found.append((before, before + int(still[-1]) + 1, after))
+    return found
+
+
+def zero_before(values: np.ndarray, index: int) -> float:
+    """The fractional index at which `values` pass zero between `index` - 1 and `index`."""
+    before, after = float(values[index - 1]), float(values[index])
+    return index - 1 + (min(max(before / (before - after), 0.0), 1.0) if before != after else 1.0)
+
+
+def fit_lines(values: np.ndarray, valid: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
+    """Level and slope per tick of a line fitted to the valid values within `reach` ticks.
+
+    Unlike a moving average, this does not drag a track's ends inward. Time is the last axis.
+    """
+    steps = np.arange(-reach, reach + 1.0)
+
+    def weighted(series: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+        # With zeros between them, all rows take one pass.
+        padded = np.zeros((*series.shape[:-1], series.shape[-1] + 2 * reach))
+        padded[..., reach:-reach] = series
+        return np.correlate(padded.ravel(), kernel, "same").reshape(padded.shape)[..., reach:-reach]
+
+    count, first, second = (weighted(valid, steps**power) for power in range(3))
+    total, moment = (weighted(values * valid, steps**power) for power in range(2))
+    slope = (count * moment - first * total) / np.maximum(count * second - first**2, 1) * valid
+    return np.where(valid, (total - slope * first) / np.maximum(count, 1), values), slope

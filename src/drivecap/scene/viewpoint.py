@@ -1,0 +1,46 @@
+"""A scene as another of its vehicles saw it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from drivecap.errors import InputError
+from drivecap.scene.geometry import Poses, yaw_quaternion
+from drivecap.scene.scene import Scene
+from drivecap.scene.tracks import EGO, Tracks
+
+RECORDING_CAR = "recording_car"
+# The ego frame's origin is the rear axle, on the ground.
+_AXLE_BEHIND_CENTER_LENGTHS = 0.29
+
+
+def seen_from(scene: Scene, track_id: str | None) -> Scene:
+    """The scene with that track as the ego, and the old ego as the track `recording_car`.
+
+    The cameras stay behind with the car that carried them.
+    """
+    if track_id is None or track_id == EGO:
+        return scene
+    tracks = scene.tracks
+    if tracks is None or not tracks.valid[tracks.ids == track_id].any():
+        raise InputError(f"it has no track {track_id} to take as the viewpoint")
+    chosen = tracks.ids == track_id
+    ego, others = replace(tracks.select(chosen), ids=np.array([EGO], dtype=object)), tracks.select(~chosen)
+    if scene.ego is not None:
+        others = _together(others, replace(scene.ego, ids=np.array([RECORDING_CAR], dtype=object)))
+    return replace(scene, poses=_poses(ego), ego=ego, tracks=others, cameras={}, footage={})
+
+
+def _together(first: Tracks, second: Tracks) -> Tracks:
+    names = ("ids", "categories", "size_m", "center_m", "heading_rad", "valid")
+    both = Tracks(first.time_s, *(np.concatenate([getattr(first, n), getattr(second, n)]) for n in names))
+    return both.select(np.argsort(both.ids))
+
+
+def _poses(ego: Tracks) -> Poses:
+    known, (length_m, _, height_m) = ego.valid[0], ego.size_m[0]
+    heading_rad, behind_m = ego.heading_rad[0, known], _AXLE_BEHIND_CENTER_LENGTHS * length_m
+    to_center_m = np.column_stack(
+        [behind_m * np.cos(heading_rad), behind_m * np.sin(heading_rad), np.full(known.sum(), height_m / 2)]
+    )
+    return Poses(ego.time_s[known], yaw_quaternion(heading_rad), ego.center_m[0, known] - to_center_m)
