@@ -9,17 +9,22 @@ from pathlib import Path
 from drivecap.errors import InputError
 from drivecap.files import digest
 from drivecap.scene import Scene
-from drivecap.sources import av2_forecasting, av2_sensor, video
+from drivecap.sources import av2_forecasting, av2_sensor, plain, video
 
 LIBRARY_MARK = "drivecap-library.json"
 VIDEO = "video"
+_UNREADABLE = "unreadable"
 
 
 @dataclass(frozen=True)
 class _Format:
     read: Callable[[Path, str], Scene]
     files: Callable[[Path], list[Path]]
-    matches_folder: Callable[[set[str]], bool]
+    matches_folder: Callable[[set[str]], bool]  # given the names in it; those of folders end in /
+
+
+def _refuse_folder(folder: Path, log_id: str) -> Scene:
+    raise InputError("the folder cannot be listed; check its permissions")
 
 
 _FORMATS = {
@@ -27,7 +32,10 @@ _FORMATS = {
     "av2_forecasting": _Format(
         av2_forecasting.read_scenario, av2_forecasting.scenario_files, av2_forecasting.is_scenario
     ),
+    "plain": _Format(plain.read_plain_log, plain.plain_files, plain.is_plain_log),
     VIDEO: _Format(video.read_video, lambda path: [path], lambda names: False),
+    # Kept as a source so that it is named, and costs only itself.
+    _UNREADABLE: _Format(_refuse_folder, lambda path: [], lambda names: False),
 }
 
 
@@ -44,9 +52,8 @@ class Source:
 
     def fingerprint(self) -> str:
         """Changes when a file does, and not when the source is moved."""
-        stats = {
-            path.relative_to(self.path.parent): path.stat() for path in _FORMATS[self.format].files(self.path)
-        }
+        files = filter(os.path.exists, _FORMATS[self.format].files(self.path))
+        stats = {path.relative_to(self.path.parent): path.stat() for path in files}
         return digest([(str(name), stat.st_size, stat.st_mtime_ns) for name, stat in sorted(stats.items())])
 
     @property
@@ -62,39 +69,47 @@ def find_sources(root: Path) -> list[Source]:
     if not root.exists():
         raise InputError(f"There is no file or folder at {root}.")
     if root.is_file():
-        if not _is_video(root.name):
+        if not video.is_video(root.name):
             raise InputError(f"{root} is not a video file; to read a log, give its folder.")
-        return [Source(root.name, root, VIDEO)]
+        return [Source(_printable(root.name), root, VIDEO)]
     sources = list(_walk(root))
     if not sources:
         raise InputError(f"There are no driving logs or videos in {root}.")
     uses = Counter(source.log_id for source in sources)
     return [
-        replace(source, log_id=source.path.relative_to(root).as_posix())
+        replace(source, log_id=_printable(source.path.relative_to(root).as_posix()))
         if uses[source.log_id] > 1
         else source
         for source in sources
     ]
 
 
-def _is_video(name: str) -> bool:
-    return not name.startswith(".") and Path(name).suffix.lower() in video.VIDEO_SUFFIXES
+def _printable(name: str) -> str:
+    """A file's name can hold bytes that no table can store."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def _walk(root: Path) -> Iterator[Source]:
-    def refuse(error: OSError) -> None:
-        raise InputError(f"The folder {error.filename} cannot be read: {error.strerror}.")
-
+    errors: list[OSError] = []
     visited = set()
-    for folder, subfolders, names in os.walk(root, followlinks=True, onerror=refuse):
+    for folder, subfolders, names in os.walk(root, followlinks=True, onerror=errors.append):
         path, real_path = Path(folder), os.path.realpath(folder)
-        log_format = next((key for key, known in _FORMATS.items() if known.matches_folder(set(names))), None)
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        entries = {*names, *(f"{name}/" for name in subfolders)}
+        log_format = next((key for key, known in _FORMATS.items() if known.matches_folder(entries)), None)
         if real_path in visited or (LIBRARY_MARK in names and path != root):
             subfolders.clear()
         elif log_format:
             subfolders.clear()
-            yield Source(path.name, path, log_format)
+            yield Source(_printable(path.name), path, log_format)
         else:
-            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-            yield from (Source(name, path / name, VIDEO) for name in sorted(names) if _is_video(name))
+            yield from (
+                Source(_printable(name), path / name, VIDEO) for name in sorted(names) if video.is_video(name)
+            )
         visited.add(real_path)
+    for error in errors:
+        path = Path(error.filename)
+        if path == root:
+            raise InputError(f"The folder {root} cannot be read: {error.strerror}.")
+        if path.name != "lost+found":
+            yield Source(_printable(path.name), path, _UNREADABLE)

@@ -16,6 +16,7 @@ from drivecap.errors import InputError, describe
 from drivecap.sources.arrow import read_columns
 
 TABLE_SUFFIXES = (".parquet", ".csv", ".tsv")
+WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
 
 # Each column's name, and the other headers that mean the same.
 Columns = Mapping[str, Sequence[str]]
@@ -49,6 +50,11 @@ class Table:
 
     def __contains__(self, column: str) -> bool:
         return column in self.cells
+
+    def require(self, columns: Collection[str]) -> None:
+        if missing := [name for name in columns if name not in self]:
+            found = ", ".join(self.cells.columns)[:200]
+            raise InputError(f"{self.path.name} has no column {', '.join(missing)}; it has {found!r}")
 
     def refuse(self, wrong: np.ndarray | pd.Series, column: str, problem: str) -> None:
         """Raise for the first row that is `wrong`, if there is one."""
@@ -144,7 +150,7 @@ def read_table(path: Path, columns: Columns, required: Collection[str], typed: b
     """
     if not path.is_file():
         raise InputError(f"there is no file at {path}")
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
         raise InputError(f"{path.name} is a workbook; save it as CSV UTF-8")
     if path.suffix.lower() == ".parquet":
         cells, separator = read_columns(path, ()).to_pandas(ignore_metadata=True), ""
@@ -160,11 +166,10 @@ def read_table(path: Path, columns: Columns, required: Collection[str], typed: b
             if keys.count(key) > 1:
                 raise InputError(f"{path.name} has two columns named {name}; remove one")
             names[keys.index(key)] = name
-    if missing := [name for name in required if name not in names]:
-        found = ", ".join(filter(None, headers))[:200]
-        raise InputError(f"{path.name} has no column {', '.join(missing)}; its header reads {found!r}")
     cells.columns = names
-    return Table(path, cells.loc[:, ~cells.columns.duplicated() & (cells.columns != "")], separator)
+    table = Table(path, cells.loc[:, ~cells.columns.duplicated() & (cells.columns != "")], separator)
+    table.require(required)
+    return table
 
 
 def read_text(path: Path) -> str:
@@ -185,9 +190,9 @@ def _read_csv(path: Path, columns: Columns, typed: bool) -> tuple[pd.DataFrame, 
     lines = text.split("\n", _LINES_ABOVE_HEADER)
     start, separator, header = _find_header(lines[:_LINES_ABOVE_HEADER], columns)
     last_line = text.rpartition("\n")[2].strip()
-    if not typed and last_line and not last_line.startswith("#"):  # noqa: SIM102
-        if last_line.count(separator) < len([name for name in header if name]) - 1:
-            raise InputError(f"{path.name} is cut short: its last line is {last_line[:60]!r}")
+    lacks_cells = last_line.count(separator) < len([name for name in header if name]) - 1
+    if not typed and lacks_cells and last_line and not last_line.startswith("#"):
+        raise InputError(f"{path.name} is cut short: its last line is {last_line[:60]!r}")
     try:
         cells = pd.read_csv(
             # Blank lines stand in for the title, so that every row keeps its line number.

@@ -1,7 +1,8 @@
 """Video files, decoded as a stream and sampled by time."""
 
+import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +14,7 @@ from drivecap.scene import Scene
 from drivecap.scene.scene import FRONT
 
 if TYPE_CHECKING:
-    from av import VideoFrame, VideoStream
+    from av import Packet, VideoFrame, VideoStream
     from av.container import InputContainer
 
 VIDEO_SUFFIXES = frozenset(
@@ -36,6 +37,10 @@ VIDEO_SUFFIXES = frozenset(
 # Traffic cameras can be as slow as a frame a second.
 _MAX_OFFSET_S = 1.0
 _UNSTATED_RATE_HZ = 25
+
+
+def is_video(name: str) -> bool:
+    return not name.startswith(".") and Path(name).suffix.lower() in VIDEO_SUFFIXES
 
 
 def read_video(path: Path, log_id: str) -> Scene:
@@ -84,12 +89,21 @@ def _period_s(stream: "VideoStream") -> float:
     return float(1 / (stream.guessed_rate or stream.average_rate or _UNSTATED_RATE_HZ))
 
 
+def _decoded(container: "InputContainer", stream: "VideoStream") -> Iterator["VideoFrame"]:
+    """A damaged packet costs only the frames that depend on it."""
+    from av import InvalidDataError
+
+    for packet in container.demux(stream):
+        with suppress(InvalidDataError):
+            yield from packet.decode()
+
+
 def _timed_frames(
     container: "InputContainer", stream: "VideoStream", start_s: float
 ) -> Iterator[tuple[float, "VideoFrame"]]:
     """Frames with rising times. Where a stamp is missing or runs backward, one period passes."""
     time_s, last_stamp_s = start_s - _period_s(stream), None
-    for frame in container.decode(stream):
+    for frame in _decoded(container, stream):
         stamp_s = frame.time
         if stamp_s is not None and last_stamp_s is not None and stamp_s > last_stamp_s:
             time_s += stamp_s - last_stamp_s
@@ -99,27 +113,49 @@ def _timed_frames(
         yield time_s, frame
 
 
+@dataclass
+class _Recording:
+    """Packets on one clock; it restarts where recordings were joined."""
+
+    frames: int = 0
+    first_s: float = math.inf
+    last_s: float = -math.inf
+    all_stamped: bool = True
+
+    def add(self, packet: "Packet") -> None:
+        self.frames += 1
+        # Decoding stamps lag behind display stamps by a few frames; at a variable rate, by seconds.
+        stamp = packet.dts if packet.pts is None else packet.pts
+        if stamp is None or not packet.time_base:
+            self.all_stamped = False
+        else:
+            stamp_s = float(stamp * packet.time_base)
+            self.first_s, self.last_s = min(self.first_s, stamp_s), max(self.last_s, stamp_s)
+
+    def duration_s(self, period_s: float) -> float:
+        return max(self.last_s - self.first_s + period_s, 0 if self.all_stamped else self.frames * period_s)
+
+
 def _duration_s(path: Path) -> float:
     """Measured from the packets, since a header can be missing or wrong."""
     with _opened(path) as (container, stream):
         period_s, stated_frames = _period_s(stream), stream.frames
-        duration_s, count, last_stamp = 0.0, 0, None
+        recordings, last_dts = [_Recording()], None
         for packet in container.demux(stream):
             if not packet.size or packet.is_discard:
                 stated_frames -= packet.is_discard
                 continue
-            stamp = packet.dts
-            if stamp is not None and last_stamp is not None and stamp > last_stamp and packet.time_base:
-                duration_s += float((stamp - last_stamp) * packet.time_base)
-            else:
-                duration_s += period_s
-            count, last_stamp = count + 1, stamp
+            if packet.dts is not None and last_dts is not None and packet.dts < last_dts:
+                recordings.append(_Recording())
+            last_dts = last_dts if packet.dts is None else packet.dts
+            recordings[-1].add(packet)
         indexed = "mp4" in container.format.name
+    count = sum(recording.frames for recording in recordings)
     if not count:
         raise InputError("it holds no frames")
     if indexed and count < stated_frames - 1:
         raise InputError(f"it is cut short: {count} of its {stated_frames} frames are there")
-    return duration_s
+    return sum(recording.duration_s(period_s) for recording in recordings)
 
 
 def _picture(frame: "VideoFrame", stream: "VideoStream", longest_side_px: int) -> Image.Image:

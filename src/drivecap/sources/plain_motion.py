@@ -1,0 +1,103 @@
+"""What sparse or bare samples leave out: headings, and the path between samples that are far apart."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from drivecap.scene import STEP_S
+from drivecap.scene.geometry import wrap_angle
+
+_MIN_BRIDGED_GAP_S = 1.05
+# A heading is read from this much time either side, if the movement in it rises above position noise.
+_HEADING_WINDOW_S = 0.4
+_MIN_TRAVEL_M = 0.8
+
+
+@dataclass(frozen=True)
+class Samples:
+    """N samples sorted by track, then by strictly rising time."""
+
+    track: np.ndarray  # (N,)
+    time_s: np.ndarray  # (N,)
+    position_m: np.ndarray  # (N, 3)
+    angles_rad: np.ndarray  # (N, 3) heading (NaN where unknown), pitch and roll
+
+    def __len__(self) -> int:
+        return len(self.track)
+
+    @property
+    def period_s(self) -> float:
+        steps_s = np.diff(self.time_s)[np.diff(self.track) == 0]
+        return float(np.median(steps_s)) if len(steps_s) else STEP_S
+
+    @property
+    def max_gap_s(self) -> float:
+        """Long enough to bridge one dropped sample at any rate."""
+        return max(_MIN_BRIDGED_GAP_S, 2.2 * self.period_s)
+
+    def faces_away_from_travel(self) -> bool:
+        """Whether stated headings mostly disagree with fast travel, as compass bearings or degrees would."""
+        travel_m, elapsed_s = self._travel()
+        fast = (np.hypot(*travel_m.T) > 5 * elapsed_s) & ~np.isnan(self.angles_rad[:, 0])
+        off_rad = wrap_angle(np.arctan2(travel_m[fast, 1], travel_m[fast, 0]) - self.angles_rad[fast, 0])
+        return fast.sum() >= 5 and bool(np.median(np.abs(off_rad)) > np.radians(30))
+
+    def with_headings(self, fallback_rad: np.ndarray) -> "Samples":
+        """Unknown headings follow the travel, hold through a stop, and fall back for what never moves."""
+        unknown = np.isnan(self.angles_rad[:, 0])
+        if not unknown.any():
+            return self
+        travel_m, _ = self._travel()
+        moving = np.hypot(*travel_m.T) > _MIN_TRAVEL_M
+        travel_rad = np.where(moving, np.arctan2(travel_m[:, 1], travel_m[:, 0]), np.nan)
+        heading_rad = pd.Series(np.where(unknown, travel_rad, self.angles_rad[:, 0]))
+        heading_rad = heading_rad.groupby(self.track).ffill().groupby(self.track).bfill()
+        heading_rad = np.where(heading_rad.isna(), fallback_rad, heading_rad)
+        return replace(self, angles_rad=np.column_stack([heading_rad, self.angles_rad[:, 1:]]))
+
+    def filled_in(self) -> "Samples":
+        """Slow samples joined by cubic curves: straight lines would cut bends and make the speed jump."""
+        if self.period_s < 1.5 * STEP_S:
+            return self
+        joined = self._joined()
+        step_s = np.where(joined, np.diff(self.time_s, append=0), 1)
+        parts = np.where(joined, np.ceil(step_s / STEP_S - 0.01), 1).clip(1).astype(int)
+        start = np.repeat(np.arange(len(self)), parts)
+        end = start + joined[start]
+        share = ((np.arange(len(start)) - (np.cumsum(parts) - parts)[start]) / parts[start])[:, None]
+
+        velocity_mps, span_s = self._velocity_mps(joined, step_s), step_s[start, None]
+        chord_m = self.position_m[end] - self.position_m[start]
+        leaving_m, arriving_m = velocity_mps[start] * span_s - chord_m, velocity_mps[end] * span_s - chord_m
+        bulge_m = share * (1 - share) * ((1 - share) * leaving_m - share * arriving_m)
+        return Samples(
+            self.track[start],
+            self.time_s[start] + (share * span_s)[:, 0],
+            self.position_m[start] + share * chord_m + bulge_m,
+            self.angles_rad[start] + share * wrap_angle(self.angles_rad[end] - self.angles_rad[start]),
+        )
+
+    def _joined(self) -> np.ndarray:
+        """(N,) whether the next sample continues this one's track without a gap."""
+        return (np.diff(self.track, append=-1) == 0) & (np.diff(self.time_s, append=0) <= self.max_gap_s)
+
+    def _velocity_mps(self, joined: np.ndarray, step_s: np.ndarray) -> np.ndarray:
+        after = np.diff(self.position_m, axis=0, append=0) / step_s[:, None] * joined[:, None]
+        before, follows = np.roll(after, 1, axis=0), np.roll(joined, 1)
+        weight = (step_s / (step_s + np.roll(step_s, 1)))[:, None]
+        inner = weight * before + (1 - weight) * after
+        # Without this cap a car that stops would overshoot and roll back.
+        cap = 2 * np.minimum(np.linalg.norm(before, axis=1), np.linalg.norm(after, axis=1))
+        inner *= np.minimum(1, cap / np.maximum(np.linalg.norm(inner, axis=1), 1e-9))[:, None]
+        return np.where((joined & follows)[:, None], inner, before + after)
+
+    def _travel(self) -> tuple[np.ndarray, np.ndarray]:
+        """(N, 2) ground covered around each sample, and (N,) the time that it took."""
+        rows = np.arange(len(self))
+        run = np.cumsum(~np.roll(self._joined(), 1))
+        reach = max(1, round(_HEADING_WINDOW_S / max(self.period_s, 1e-3)))
+        before = np.maximum(rows - reach, np.searchsorted(run, run))
+        after = np.minimum(rows + reach, np.searchsorted(run, run, side="right") - 1)
+        travel_m = self.position_m[after, :2] - self.position_m[before, :2]
+        return travel_m, self.time_s[after] - self.time_s[before]
