@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from drivecap.cli.benchmark import benchmark
+from drivecap.cli.detect import detect
 from drivecap.errors import InputError
 
 
@@ -19,3 +21,7 @@ class _Commands(click.Group):
 @click.version_option(package_name="drivecap")
 def main() -> None:
     """Find and describe what happens in driving video."""
+
+
+main.add_command(benchmark)
+main.add_command(detect)

@@ -1,5 +1,6 @@
 """When a vehicle's center passes the edge of a path's lane and stays on the other side."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,7 +47,7 @@ def find_crossings(
     stays = _stays(np.where(inside, 0, np.sign(place.offset_m))[latest], in_junction, settings)
     found = (
         _crossing(place, travel_m, old, new, settings)
-        for old, new in zip(stays, stays[1:], strict=False)
+        for old, new in itertools.pairwise(stays)
         if 0 in (old[0], new[0])
     )
     return [crossing for crossing in found if crossing]

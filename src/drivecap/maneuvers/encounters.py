@@ -1,5 +1,6 @@
 """Other road users measured along and across the ego's route."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -80,7 +81,7 @@ def find_encounters(
     )
     edges = [0, *(np.flatnonzero((np.diff(row) != 0) | (np.diff(column) != 1)) + 1).tolist(), len(row)]
     encounters = []
-    for start, stop in zip(edges, edges[1:], strict=False):
+    for start, stop in itertools.pairwise(edges):
         first, part = low + int(column[start]), slice(start, stop)
         ticks = slice(first, first + stop - start)
         encounters.append(

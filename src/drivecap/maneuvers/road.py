@@ -71,7 +71,7 @@ class Road:
         return "" if lane == OFF_MAP else str(marks[lane])
 
     def nearby(self, points_m: np.ndarray) -> tuple[np.ndarray, Place, np.ndarray]:
-        """For each pair of a point and a lane near it: the point, its place, and how far past an end it is."""
+        """For each point and lane near it: the point's index, its place, and how far past an end it is."""
         point, lane = self._tree.query(_squares(points_m, _NEARBY_M))
         along_m = shapely.line_locate_point(
             self._lines[lane], shapely.points(points_m.real, points_m.imag)[point]

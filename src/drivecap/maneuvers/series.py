@@ -1,5 +1,7 @@
 """Small operations on values over time."""
 
+import itertools
+
 import numpy as np
 
 
@@ -13,7 +15,7 @@ def runs(mask: np.ndarray) -> list[tuple[int, int]]:
 def stretches(values: np.ndarray) -> list[tuple[int, int, int]]:
     """Value, start and stop of each stretch of equal integers."""
     edges = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)]
-    return [(int(values[start]), start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+    return [(int(values[start]), start, stop) for start, stop in itertools.pairwise(edges)]
 
 
 def swings(values: np.ndarray, margin: float) -> list[tuple[int, int, int]]:

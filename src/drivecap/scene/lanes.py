@@ -24,6 +24,9 @@ class Polylines:
     def __getitem__(self, line: int) -> np.ndarray:
         return self.points_m[self.offsets[line] : self.offsets[line + 1]]
 
+    def select(self, lines: np.ndarray) -> "Polylines":
+        return Polylines.of([self[line] for line in lines])
+
     def __iter__(self) -> Iterator[np.ndarray]:
         return (self[line] for line in range(len(self)))
 

@@ -52,7 +52,9 @@ def _pose_columns(poses: SE3) -> dict[str, np.ndarray]:
 
 def _annotations(tracks: Tracks, poses: Poses) -> pd.DataFrame:
     tick, row = np.nonzero(tracks.valid.T)
-    city_SE3_box = SE3.from_quaternion(yaw_quaternion(tracks.heading_rad[row, tick]), tracks.center_m[row, tick])
+    city_SE3_box = SE3.from_quaternion(
+        yaw_quaternion(tracks.heading_rad[row, tick]), tracks.center_m[row, tick]
+    )
     return pd.DataFrame(
         {
             "timestamp_ns": _nanoseconds(tracks.time_s[tick]),

@@ -75,8 +75,18 @@ def _changes_lane(drive: Drive, road: Road, met: Encounter, crossing: Crossing) 
     start, end = crossing.start, crossing.end
     if np.abs(met.angle_deg[start : end + 1]).max() > settings.max_angle_deg:
         return False
+    if _round_the_corner(drive, road, met, crossing.index):
+        return False
     outer = start if crossing.entering else end
     return _beside_on_a_lane(road, met, outer, settings.parallel_deg) and _moves_itself(drive, met, crossing)
+
+
+def _round_the_corner(drive: Drive, road: Road, met: Encounter, index: int) -> bool:
+    """Whether the ego has yet to turn into the vehicle's road, where it has no lane until it does."""
+    path, station_m = met.leg.path, met.place.station_m[index]
+    first, last = np.searchsorted(path.station_m, [station_m - met.ahead_m[index], station_m])
+    direction = path.direction[first : last + 1][road.in_junction[path.lane[first : last + 1]]]
+    return bool((np.abs(angle_deg(direction, direction[:1])) >= drive.settings.turns.min_angle_deg).any())
 
 
 def _beside_on_a_lane(road: Road, met: Encounter, index: int, parallel_deg: float) -> bool:

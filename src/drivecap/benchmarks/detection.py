@@ -1,0 +1,63 @@
+"""What detection costs, next to the least that any tool must spend: reading the same files."""
+
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+import pyarrow.csv
+import pyarrow.feather
+import pyarrow.parquet
+
+from drivecap.maneuvers import DetectionSettings, detect
+from drivecap.sources import Source
+
+_PARSERS: dict[str, Callable[[Path], object]] = {
+    ".feather": lambda path: pyarrow.feather.read_table(path, use_threads=False),
+    ".parquet": lambda path: pyarrow.parquet.ParquetFile(path).read(use_threads=False),
+    ".csv": lambda path: pyarrow.csv.read_csv(path, pyarrow.csv.ReadOptions(use_threads=False)),
+    ".json": lambda path: json.loads(path.read_bytes()),
+    ".geojson": lambda path: json.loads(path.read_bytes()),
+}
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Median CPU time for one log, in milliseconds."""
+
+    files_ms: float  # parsing its tables with Arrow and its map with `json`, and nothing else
+    scene_ms: float  # reading it into a Scene
+    rules_ms: float
+
+    @property
+    def total_ms(self) -> float:
+        return self.scene_ms + self.rules_ms
+
+    @property
+    def ratio(self) -> float:
+        return self.total_ms / self.files_ms
+
+
+def measure_cost(source: Source, settings: DetectionSettings, repeats: int) -> Cost:
+    paths = _data_files(source.path)
+    rounds = []
+    # The three are timed in turn, so that a busy spell on the machine slows them alike.
+    for _ in range(repeats + 1):
+        started_s = time.process_time()
+        for path in paths:
+            _PARSERS[path.suffix.lower()](path)
+        parsed_s = time.process_time()
+        scene = source.read()
+        read_s = time.process_time()
+        detect(scene, settings)
+        rounds.append((parsed_s - started_s, read_s - parsed_s, time.process_time() - read_s))
+    # The first round pays for imports and a cold disk.
+    return Cost(*(1000 * median(times_s) for times_s in zip(*rounds[1:], strict=True)))
+
+
+def _data_files(folder: Path) -> list[Path]:
+    """For a Sensor log: the annotations, the poses and the map."""
+    paths = [*folder.iterdir(), *folder.glob("map/log_map_archive_*.json")]
+    return [path for path in paths if path.suffix.lower() in _PARSERS]

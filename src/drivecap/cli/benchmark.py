@@ -1,0 +1,45 @@
+"""`drivecap benchmark`: measurements on your own data and machine."""
+
+from pathlib import Path
+
+import click
+
+from drivecap.errors import InputError, describe
+
+
+@click.group()
+def benchmark() -> None:
+    """Measure drivecap on your own data and machine."""
+
+
+@benchmark.command()
+@click.argument("path", type=click.Path(path_type=Path))
+@click.option("--logs", type=click.IntRange(1), default=20, show_default=True, help="The most logs to time.")
+@click.option("--repeats", type=click.IntRange(1), default=15, show_default=True, help="Rounds for each log.")
+def detection(path: Path, logs: int, repeats: int) -> None:
+    """CPU time of reading and detecting the logs under PATH, against merely parsing their files."""
+    from drivecap.benchmarks.detection import Cost, measure_cost
+    from drivecap.maneuvers import DetectionSettings
+    from drivecap.sources import find_sources
+
+    def show(name: str, cost: Cost) -> None:
+        times_ms = (cost.files_ms, cost.scene_ms, cost.rules_ms, cost.total_ms)
+        click.echo(f"{name[-36:]:36}{''.join(f'{ms:10.1f}' for ms in times_ms)}{cost.ratio:8.1f}")
+
+    sources = [source for source in find_sources(path) if source.path.is_dir()][:logs]
+    if not sources:
+        raise InputError(f"There are only videos in {path}, and detection needs driving logs.")
+    click.echo(f"{'log':36}  files_ms  scene_ms  rules_ms  total_ms   ratio")
+    costs = []
+    for source in sources:
+        try:
+            costs.append(measure_cost(source, DetectionSettings(), repeats))
+        except (InputError, OSError, ValueError) as error:
+            click.echo(f"Skipped {source.path}: {describe(error).rstrip('.')}.", err=True)
+        else:
+            show(source.log_id, costs[-1])
+    if costs:
+        columns = zip(*((cost.files_ms, cost.scene_ms, cost.rules_ms) for cost in costs), strict=True)
+        show("mean", Cost(*(sum(times_ms) / len(costs) for times_ms in columns)))
+    if len(costs) < len(sources):
+        raise SystemExit(1)

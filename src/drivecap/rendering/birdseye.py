@@ -1,0 +1,99 @@
+"""A bird's-eye picture of one event, with the ego driving up the page."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from drivecap.errors import InputError
+from drivecap.rendering.plan import Plan, draw_map
+from drivecap.scene import EGO, Scene, Tracks
+from drivecap.scene.geometry import box_corners
+from drivecap.scene.tracks import CYCLISTS, PEDESTRIANS, VEHICLES
+from drivecap.scene.viewpoint import seen_from
+
+SIZE_PX = (480, 560)
+_BANNER_PX = 52
+# Pillow does not smooth edges, so draw larger and shrink.
+_OVERSAMPLING = 2
+_CONTEXT_S = 1.5
+_NARROWEST_VIEW_M, _BORDER_M = 36.0, 7.0
+
+_GROUND, _BANNER, _TEXT, _FAINT_TEXT = "#e7ebe4", "#1d232b", "#ffffff", "#b4bdc9"
+_EGO, _ACTOR, _VEHICLE, _PERSON, _EDGE = "#3d9bff", "#ff8a2b", "#aab2bc", "#c9a6e8", "#22272e"
+
+
+def draw_event(scene: Scene, event: Mapping[str, Any], settings_viewpoint: str | None = None) -> Image.Image:
+    """The ego (blue) and the actor (orange) at the event's time, with their trails and where they began."""
+    scene = seen_from(scene, settings_viewpoint)
+    if scene.ego is None:
+        raise InputError(f"{scene.log_id} has no poses to draw an event from.")
+    ego, others = scene.ego, scene.tracks
+    leads = [(ego, _EGO)]
+    if others is not None and (chosen := others.ids == event["track_id"]).any():
+        leads.append((others.select(chosen), _ACTOR))
+    now, start = ego.tick(event["time_s"]), ego.tick(event["start_s"])
+    shown = slice(ego.tick(event["start_s"] - _CONTEXT_S), ego.tick(event["end_s"] + _CONTEXT_S) + 1)
+    trails_m = [track.center_m[0, shown, :2][track.valid[0, shown]] for track, _ in leads]
+
+    width_px, height_px = (_OVERSAMPLING * side for side in (SIZE_PX[0], SIZE_PX[1] - _BANNER_PX))
+    image = Image.new("RGB", (width_px, height_px), _GROUND)
+    in_view_m = np.concatenate([*trails_m, ego.center_m[:, now, :2]])
+    plan = Plan.around(image, in_view_m, ego.heading_rad[0, start], _BORDER_M, _NARROWEST_VIEW_M)
+    if scene.lanes:
+        draw_map(plan, scene.lanes)
+    if others:
+        _draw_bystanders(plan, others.select(others.valid[:, now]), now)
+    for (track, color), trail_m in zip(leads, trails_m, strict=True):
+        plan.arrow(trail_m, color, 2 * _OVERSAMPLING)
+        if track.valid[0, start]:
+            plan.polygons(_footprints_m(track, start), None, color, _OVERSAMPLING)
+    for track, color in leads:
+        plan.polygons(_footprints_m(track, now), color, _EDGE, _OVERSAMPLING)
+
+    picture = Image.new("RGB", SIZE_PX, _BANNER)
+    picture.paste(image.reduce(_OVERSAMPLING), (0, _BANNER_PX))
+    _annotate(ImageDraw.Draw(picture), event, plan.px_per_m / _OVERSAMPLING)
+    return picture
+
+
+def _draw_bystanders(plan: Plan, tracks: Tracks, tick: int) -> None:
+    footprints_m = _footprints_m(tracks, tick)
+    for group, color in ((VEHICLES, _VEHICLE), (CYCLISTS | PEDESTRIANS, _PERSON)):
+        rows = np.array([category in group for category in tracks.categories], dtype=bool)
+        plan.polygons(footprints_m[rows], color, _EDGE, 1)
+
+
+def _footprints_m(tracks: Tracks, tick: int) -> np.ndarray:
+    """(K, 5, 2) outlines with a pointed front, large enough to see."""
+    corners_m = box_corners(tracks.center_m[:, tick], tracks.heading_rad[:, tick], tracks.size_m.clip(1.0))
+    front_left, rear_left, rear_right, front_right = np.moveaxis(corners_m[:, :4, :2], 1, 0)
+    taper_m = (rear_left - front_left) * 0.15
+    nose = (front_left + front_right) / 2
+    return np.stack([nose, front_left + taper_m, rear_left, rear_right, front_right + taper_m], axis=1)
+
+
+def _annotate(draw: ImageDraw.ImageDraw, event: Mapping[str, Any], px_per_m: float) -> None:
+    title = str(event["kind"]).replace("_", " ").capitalize()
+    draw.text((12, 6), f"{title} ({event['side']})" if event["side"] else title, _TEXT, _font(19))
+    facts = [f"at {event['time_s']:.1f} s"]
+    if event["track_id"] != EGO:
+        facts.append(f"{str(event['category']).replace('_', ' ').lower()} {event['distance_m']:.0f} m away")
+    if (speed_mps := event.get("ego_speed_mps")) is not None:
+        facts.append(f"ego at {speed_mps:.0f} m/s")
+    draw.text((12, 31), ", ".join(facts), _FAINT_TEXT, _font(13))
+    legend = [("ego", _EGO), ("actor", _ACTOR)]
+    for row, (name, color) in enumerate(legend[: 1 if event["track_id"] == EGO else 2]):
+        draw.rectangle((SIZE_PX[0] - 66, 13 + 18 * row, SIZE_PX[0] - 57, 22 + 18 * row), color)
+        draw.text((SIZE_PX[0] - 50, 9 + 18 * row), name, _FAINT_TEXT, _font(13))
+    right_px, bottom_px = 14 + 10 * px_per_m, SIZE_PX[1] - 14
+    draw.rounded_rectangle((8, bottom_px - 9, right_px + 42, bottom_px + 9), 4, _BANNER)
+    draw.line((14, bottom_px, right_px, bottom_px), _TEXT, 2)
+    draw.text((right_px + 6, bottom_px - 8), "10 m", _TEXT, _font(12))
+
+
+@cache
+def _font(size_px: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size_px)
