@@ -61,7 +61,7 @@ def test_untimed_labels_count_logs():
 def test_labels_that_list_an_empty_log_leave_unlisted_logs_out():
     events = [(log_id, "cut_in", "7", "left", 1.0) for log_id in "abc"]
     labels = [("a", "cut_in", "", "", nan, True)]
-    assert counts(score(events, labels)) == (1, 2, 0)
+    assert counts(score(events, [*labels, ("Total", "", "", "", nan, True)])) == (1, 2, 0)
     assert counts(score(events, [*labels, ("b", "", "", "", nan, True)])) == (1, 1, 0)
 
 

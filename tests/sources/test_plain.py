@@ -57,6 +57,11 @@ def test_times_count_from_the_first_track_row(tmp_path):
     assert (scene.duration_s, scene.poses.time_s[0]) == pytest.approx((6, -2))
 
 
+def test_a_row_with_only_a_time_sets_the_start(tmp_path):
+    scene = read(tmp_path, poses=poses(), tracks=pd.concat([poses()[["time_s"]][:1], tracks()[20:]]))
+    assert (scene.duration_s, list(scene.tracks.ids), scene.tracks.valid[0].argmax()) == (8, ["007"], 20)
+
+
 def test_no_tracks_file_is_unknown_and_no_rows_is_empty(tmp_path):
     assert read(tmp_path, poses=poses()).tracks is None
     assert len(read(tmp_path, tracks=tracks()[:0]).tracks) == 0

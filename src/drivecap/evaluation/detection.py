@@ -75,8 +75,8 @@ def score_detection(
     """One row for each main kind and each other kind that `labels` (from `read_labels`) names.
 
     `log_ids` are the logs that were processed; `unknown` gives, by log, the kinds that could not be told
-    there, which are left out. A log with no label holds nothing, unless the labels mark some log as
-    holding nothing: then they are taken to list every log that was looked at, and only those count.
+    there, which are left out. A log with no label holds nothing, unless the labels mark a processed
+    log as holding nothing: then they are taken to list every log that was looked at, and only those count.
 
     A timed label matches one event of its log and kind within `tolerance_s`, and of its track and side
     where it gives them. Untimed labels are counted in logs. A label that is not clear costs nothing when
@@ -88,7 +88,7 @@ def score_detection(
             f"No label names a log that was processed: the labels have ids such as "
             f"{min(labels['log_id'], default='')!r}, and the logs such as {min(scored, default='')!r}."
         )
-    if (labels["kind"] == "").any():
+    if not scored.isdisjoint(labels.loc[labels["kind"] == "", "log_id"]):
         scored &= set(labels["log_id"])
     timed = labels["time_s"].notna().any()
     is_clear = labels["clear"].astype(bool)

@@ -29,9 +29,9 @@ _TRAVEL_M = 10
 def read_categories(table: Table, track: np.ndarray, position_m: np.ndarray) -> np.ndarray:
     """Each track's commonest category, since a tracker can change its mind."""
     count = track.max(initial=-1) + 1
-    if "category" not in table or not count:
-        return np.full(count, "REGULAR_VEHICLE", dtype=object)
     words = table.words("category")
+    if (words == "").all():
+        return np.full(count, "REGULAR_VEHICLE", dtype=object)
     word, names = pd.factorize(words, sort=True)
     votes = np.zeros((count, len(names)))
     np.add.at(votes, (track, word), np.where(words == "", 1e-9, 1))

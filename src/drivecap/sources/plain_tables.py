@@ -77,9 +77,9 @@ def read_poses(rows: TimedTable, zero_s: float) -> tuple[Poses, float]:
 def read_tracks(rows: TimedTable, zero_s: float, poses: Poses, ego: Tracks) -> Tracks:
     table = rows.table
     track_id = table.text("track_id")
-    table.refuse(track_id == "", "track_id", "but every row needs one")
     track, ids = pd.factorize(track_id)
     position_m, angles_rad = _track_poses(table, rows.time_s - zero_s, poses, ego)
+    table.refuse((track_id == "") & ~np.isnan(position_m[:, 0]), "track_id", "but a position needs one")
     categories = read_categories(table, track, position_m)
     size_m = _sizes_m(table, track, categories)
     position_m[(np.asarray(ids.str.lower() == EGO) | (categories == "EGO_VEHICLE"))[track]] = np.nan

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,6 +26,8 @@ _MISSING = ("", "-", "#n/a", "<na>", "n/a", "na", "nan", "none", "null")
 _LINES_ABOVE_HEADER = 30
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _MAYBE_THOUSANDS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+# Thousands that are set off beyond doubt: 1,234.5 or 1.234,5 or 1 234.
+_GROUPED = r"[+-]?\d{1,3}(?:(?:,\d{3})+\.\d+|(?:\.\d{3})+,\d+|(?:[ '\xa0]\d{3})+(?:[.,]\d+)?)"
 _COARSEST_TIME_S = 0.02
 
 
@@ -34,7 +37,7 @@ def name_key(name: str) -> str:
 
 
 def snake_case(name: str) -> str:
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,8 @@ class Table:
             values = self.cells[column].to_numpy(float, na_value=np.nan)
             return np.where(np.isfinite(values), values, np.nan)
         text = self.words(column).str.replace("\N{MINUS SIGN}", "-")
+        if (grouped := text.str.fullmatch(_GROUPED)).any():
+            text[grouped] = [re.sub(r"[.,](?=.*[.,])|[\s']", "", cell) for cell in text[grouped]]
         if self._has_commas:
             text = self._with_decimal_points(text, column)
         known = (text != "") & ~text.isin(("inf", "-inf"))
