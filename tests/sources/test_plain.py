@@ -148,6 +148,35 @@ def test_mistakes_are_named(tmp_path, tables, message):
         read(tmp_path, **tables)
 
 
+odd_numbers = st.sampled_from([0.0, 0.1, 0.5, 1.0, 3.0, 40.0, -2.0, np.nan])
+odd_rows = st.lists(
+    st.tuples(odd_numbers, odd_numbers, odd_numbers, st.sampled_from(["a", "ego"])), max_size=5
+)
+
+
+@pytest.mark.filterwarnings("error")
+@given(odd_rows, odd_rows, st.sampled_from([("x_m", "y_m"), ("forward_m", "left_m")]))
+def test_any_rows_give_a_finite_scene_or_a_message(tmp_path_factory, pose_rows, track_rows, position):
+    try:
+        scene = read(
+            tmp_path_factory.mktemp("log"),
+            poses=pd.DataFrame(pose_rows, columns=["time_s", "x_m", "y_m", "note"]),
+            tracks=pd.DataFrame(track_rows, columns=["time_s", *position, "track_id"]),
+        )
+    except InputError as error:
+        assert ".csv" in str(error)
+    else:
+        for part in (scene.ego, scene.tracks):
+            assert np.isfinite(part.center_m).all() and np.isfinite(part.heading_rad).all()
+
+
+def test_a_log_too_large_for_memory_is_refused(tmp_path):
+    hour = pd.DataFrame({"time_s": [0, 3600], "x_m": [0, 9], "y_m": 0})
+    crowd = pd.DataFrame({"track_id": range(300), "time_s": 0, "x_m": 5, "y_m": 5})
+    with pytest.raises(InputError, match=r"300 tracks.*277 at most"):
+        read(tmp_path, poses=hour, tracks=crowd)
+
+
 def test_two_files_for_one_table_are_refused(tmp_path):
     poses().to_parquet(tmp_path / "Poses.parquet")
     with pytest.raises(InputError, match="keep one"):

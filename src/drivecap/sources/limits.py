@@ -3,6 +3,8 @@
 from drivecap.errors import InputError
 
 MAX_LOG_DURATION_S = 3600.0
+# Every track is held at every tick, which takes about 150 bytes each while a log is read.
+MAX_TRACK_TICKS = 10_000_000
 
 
 def check_duration(duration_s: float) -> float:
@@ -12,3 +14,11 @@ def check_duration(duration_s: float) -> float:
             "check their unit, or split it"
         )
     return duration_s
+
+
+def check_track_count(tracks: int, ticks: int) -> None:
+    if tracks * ticks > MAX_TRACK_TICKS:
+        raise InputError(
+            f"it has {tracks:,} tracks, and a log of its length may have {MAX_TRACK_TICKS // ticks:,} "
+            "at most; split it into shorter logs"
+        )

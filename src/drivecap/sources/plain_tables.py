@@ -12,6 +12,7 @@ from drivecap.scene import EGO, STEP_S, Poses, Tracks
 from drivecap.scene.geometry import forward_axis
 from drivecap.scene.tracks import EGO_SIZE_M, typical_size_m
 from drivecap.sources.av2_sensor import CENTER_AHEAD_OF_AXLE_M, SIZE
+from drivecap.sources.limits import check_track_count
 from drivecap.sources.plain_angles import ANGLE_COLUMNS, euler_quaternion, read_angles
 from drivecap.sources.plain_categories import read_categories
 from drivecap.sources.plain_motion import Samples
@@ -78,6 +79,7 @@ def read_tracks(rows: TimedTable, zero_s: float, poses: Poses, ego: Tracks) -> T
     table = rows.table
     track_id = table.text("track_id")
     track, ids = pd.factorize(track_id)
+    check_track_count(len(ids), len(ego.time_s))
     position_m, angles_rad = _track_poses(table, rows.time_s - zero_s, poses, ego)
     table.refuse((track_id == "") & ~np.isnan(position_m[:, 0]), "track_id", "but a position needs one")
     categories = read_categories(table, track, position_m)
