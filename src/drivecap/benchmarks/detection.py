@@ -7,17 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-import pyarrow.csv
-import pyarrow.feather
-import pyarrow.parquet
+import pandas as pd
 
 from drivecap.maneuvers import DetectionSettings, detect
 from drivecap.sources import Source
 
+# One thread, since idle workers would add to the baseline's CPU time and flatter the ratio.
 _PARSERS: dict[str, Callable[[Path], object]] = {
-    ".feather": lambda path: pyarrow.feather.read_table(path, use_threads=False),
-    ".parquet": lambda path: pyarrow.parquet.ParquetFile(path).read(use_threads=False),
-    ".csv": lambda path: pyarrow.csv.read_csv(path, pyarrow.csv.ReadOptions(use_threads=False)),
+    ".feather": lambda path: pd.read_feather(path, use_threads=False),
+    ".parquet": lambda path: pd.read_parquet(path, use_threads=False),
+    ".csv": pd.read_csv,
     ".json": lambda path: json.loads(path.read_bytes()),
     ".geojson": lambda path: json.loads(path.read_bytes()),
 }
@@ -27,7 +26,7 @@ _PARSERS: dict[str, Callable[[Path], object]] = {
 class Cost:
     """Median CPU time for one log, in milliseconds."""
 
-    files_ms: float  # parsing its tables with Arrow and its map with `json`, and nothing else
+    files_ms: float  # parsing its tables with pandas and its map with `json`, and nothing else
     scene_ms: float  # reading it into a Scene
     rules_ms: float
 

@@ -29,6 +29,11 @@ class Crossing:
         return round(self.at)
 
     @property
+    def outer(self) -> int:
+        """The end of the move that lies outside the lane."""
+        return self.start if self.entering else self.end
+
+    @property
     def leftward(self) -> int:
         return -self.edge if self.entering else self.edge
 
@@ -83,6 +88,9 @@ def _crossing(
     if not len(past) or not len(short := short[short < past[0]]):
         return None
     index = int(short[-1]) + 1
+    # A new track often starts off to one side and settles, so the old state must have held too.
+    if index - old[1] < round(settings.hold_s / STEP_S):
+        return None
 
     # The window is long in both time and distance, so that it holds a crawl as well as a drift.
     ticks = round(settings.window_s / STEP_S)

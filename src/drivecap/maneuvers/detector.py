@@ -11,6 +11,8 @@ from drivecap.maneuvers.settings import DetectionSettings
 from drivecap.scene import Scene
 from drivecap.scene.viewpoint import seen_from
 
+_HITCH_M = 2.0
+
 
 def detect(scene: Scene, settings: DetectionSettings) -> pd.DataFrame:
     """The scene's events in order of time, with the columns of EVENT_COLUMNS."""
@@ -25,7 +27,7 @@ def detect(scene: Scene, settings: DetectionSettings) -> pd.DataFrame:
 
 
 def _without_doubles(drive: Drive, events: list[Event]) -> list[Event]:
-    """One event where a rider and a motorcycle, or two tracks of one car, each gave it."""
+    """One event where a rider and a motorcycle, a truck and its trailer, or two tracks of a car gave two."""
     kept: list[Event] = []
     for event in sorted(events, key=lambda event: (round(event.time_s, 3), event.track_id)):
         if not any(_same(drive, event, other) for other in kept):
@@ -43,7 +45,8 @@ def _same(drive: Drive, event: Event, other: Event) -> bool:
     if first is None or second is None:
         return False
     apart_m = (second.position_m[tick] - first.position_m[tick]) * first.direction[tick].conjugate()
+    hitch_m = _HITCH_M if "VEHICULAR_TRAILER" in (first.category, second.category) else 0
     return bool(
-        abs(apart_m.real) < max(first.length_m, second.length_m) / 2
+        abs(apart_m.real) < (first.length_m + second.length_m) / 2 + hitch_m
         and abs(apart_m.imag) < max(first.width_m, second.width_m) / 2
     )

@@ -29,8 +29,10 @@ def join_fragments(tracks: Tracks, settings: Tracking) -> tuple[Tracks, np.ndarr
         for values in (ids, center_m, heading_rad, valid):
             values[old, found:] = values[new, found:]
         share = np.linspace(0, 1, found - lost, endpoint=False)
-        center_m[old, lost:found] += share[:, None] * (center_m[old, found] - center_m[old, lost])
-        heading_rad[old, lost:found] += share * wrap_angle(heading_rad[old, found] - heading_rad[old, lost])
+        from_m, from_rad = center_m[old, lost], heading_rad[old, lost]
+        center_m[old, lost:found] = from_m + share[:, None] * (center_m[old, found] - from_m)
+        heading_rad[old, lost:found] = from_rad + share * wrap_angle(heading_rad[old, found] - from_rad)
+        ids[old, (lost + found) // 2 + 1 : found] = ids[old, found]
         valid[old, lost:found] = True
     kept = np.delete(np.arange(len(tracks)), [new for _, new in pairs])
     return replace(tracks, center_m=center_m, heading_rad=heading_rad, valid=valid).select(kept), ids[kept]

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from drivecap.maneuvers.crossings import Crossing, find_crossings
 from drivecap.maneuvers.motion import Motion, angle_deg
 from drivecap.maneuvers.path import OFF_MAP, Place
@@ -68,7 +66,7 @@ def _lane_change(
     if new.entry == "sideways":
         if entering is None or entering.leftward != crossing.leftward:
             return None
-        if not _side_by_side(road, before, after, crossing.index, settings):
+        if not _side_by_side(road, before, after, crossing, settings):
             return None
     marking = road.marking(place.lane[crossing.index], crossing.edge)
     shift = ticks.start
@@ -77,17 +75,31 @@ def _lane_change(
     )
 
 
-def _side_by_side(road: Road, old: Place, new: Place, index: int, settings: DetectionSettings) -> bool:
-    lanes = int(old.lane[index]), int(new.lane[index])
+def _side_by_side(
+    road: Road, old: Place, new: Place, crossing: Crossing, settings: DetectionSettings
+) -> bool:
+    index = crossing.index
+    lanes = [int(old.lane[index]), int(new.lane[index])]
     if OFF_MAP in lanes:
         return False
-    if lanes[1] in road.neighbors(lanes[0]):
+    neighbors = lanes[1] in road.neighbors(lanes[0])
+    if _swings_wide(road, old, crossing, settings):
+        return neighbors and bool(road.in_junction[lanes].all())
+    if neighbors:
         return True
-    # Swinging wide in a turn also ends in the next lane, but nobody calls that a lane change.
-    rows = np.array(lanes)
-    bend_deg = np.abs(angle_deg(road.direction[road.ends[rows]], road.direction[road.starts[rows]]))
-    if (road.in_junction[rows] & (bend_deg > settings.turns.min_angle_deg)).all():
-        return False
     widths = abs(old.offset_m[index] - new.offset_m[index]) * 2 / (old.width_m[index] + new.width_m[index])
     parallel = abs(angle_deg(old.direction[index], new.direction[index])) < settings.crossing.parallel_deg
     return bool(parallel and _BESIDE_WIDTHS[0] < widths < _BESIDE_WIDTHS[1])
+
+
+def _swings_wide(road: Road, old: Place, crossing: Crossing, settings: DetectionSettings) -> bool:
+    """Whether the move is part of a turn. That also ends in the next lane, but is no lane change."""
+    approach = old[: crossing.index + 1]
+    to_go_m = approach.station_m[-1] - approach.station_m
+    if road.in_junction[approach.lane[-1]]:
+        move = approach[to_go_m <= settings.crossing.window_m]
+    elif road.in_junction[approach.lane[to_go_m <= settings.turns.swing_m]].any():
+        move = approach[crossing.start :]
+    else:
+        return False
+    return road.junction_turn_deg(move.lane, move.direction) >= settings.turns.under_way_deg

@@ -65,13 +65,13 @@ def _cheapest(road: Road, options: list[dict[int, float]], settings: Matching) -
 
     totals, trail, jump_cost = options[0], [], settings.jump_cost
     for misfits in options[1:]:
-        came_from, new_totals = {}, {}
+        came_from, new_totals, leader = {}, {}, min(totals, key=totals.__getitem__)
         for lane, misfit in misfits.items():
-            costs = step_costs(lane)
-            best, came_from[lane] = min(
-                [(total + costs.get(old, jump_cost), old) for old, total in totals.items()]
-            )
-            new_totals[lane] = best + misfit
+            best, origin = totals[leader] + jump_cost, leader
+            for old, cost in step_costs(lane).items():
+                if old in totals and totals[old] + cost < best:
+                    best, origin = totals[old] + cost, old
+            new_totals[lane], came_from[lane] = best + misfit, origin
         totals = new_totals
         trail.append(came_from)
     lanes = [min(totals, key=totals.__getitem__)]

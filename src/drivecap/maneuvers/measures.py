@@ -10,8 +10,12 @@ from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.events import Event
 from drivecap.maneuvers.lead import lead_id
 from drivecap.maneuvers.motion import Motion
-from drivecap.maneuvers.visibility import is_visible
-from drivecap.scene import STEP_S
+from drivecap.scene import FRONT_CAMERA, STEP_S
+from drivecap.scene.scene import FRONT
+from drivecap.scene.visibility import sighting
+
+# Centers nearer than this along the path are level, and have no gap to speak of.
+_ABREAST_M = 1.0
 
 
 def tick_of(drive: Drive, time_s: float) -> int:
@@ -51,8 +55,7 @@ def measure(drive: Drive, event: Event) -> dict[str, Any]:
         "category": actor.category,
         "in_junction": _in_junction(drive, actor.position_m[tick]),
         "marking": event.marking,
-        "visible": actor is ego
-        or is_visible(scene, event.track_id, event.time_s, drive.settings.visible_within_s),
+        "visible": actor is ego or _visible(drive, event),
     }
 
 
@@ -75,10 +78,20 @@ def _closeness(drive: Drive, event: Event, other: Motion) -> tuple[float, float,
     still_mps = drive.settings.speeds.stopped_mps
     at_risk = in_the_way & (gap_m > 0) & (closing_mps > still_mps) & other.valid[ticks] & ego.valid[ticks]
     min_ttc_s = (gap_m[at_risk] / closing_mps[at_risk]).min() if at_risk.any() else nan
-    if place.station_m[now] <= own.station_m[now]:
+    if place.station_m[now] - own.station_m[now] < _ABREAST_M:
         return nan, nan, min_ttc_s
     gap_now_m = max(gap_m[now], 0.0)
     return gap_now_m, gap_now_m / ego.speed_mps[tick] if ego.speed_mps[tick] > still_mps else nan, min_ttc_s
+
+
+def _visible(drive: Drive, event: Event) -> bool:
+    camera, settings = drive.scene.cameras.get(FRONT, FRONT_CAMERA), drive.settings.visible
+    for share in (0, -1, 1, -0.5, 0.5):
+        time_s = drive.time_s[tick_of(drive, event.time_s + share * settings.within_s)]
+        seen = sighting(drive.scene, camera, event.track_id, time_s)
+        if seen and min(seen.in_picture, seen.unhidden) >= settings.min_share:
+            return True
+    return False
 
 
 def _in_junction(drive: Drive, point_m: complex) -> bool | None:

@@ -6,6 +6,7 @@ import math
 import sys
 from collections.abc import Callable, Iterable
 from functools import cache
+from numbers import Real
 from pathlib import Path
 
 from drivecap.errors import InputError, describe
@@ -33,9 +34,15 @@ def run_own_rule(name: str, drive: Drive) -> list[Event]:
             raise InputError(
                 f"the rule '{name}' gave {event!r}, and must give drivecap.maneuvers.Event objects"
             )
-        if event.side not in ("left", "right", "") or not all(map(math.isfinite, event.span_s)):
-            raise InputError(f"the rule '{name}' gave {event!r}, whose side or times are not valid")
+        if not _is_valid(event):
+            raise InputError(f"the rule '{name}' gave {event!r}, whose kind, side or times are not valid")
     return events
+
+
+def _is_valid(event: Event) -> bool:
+    times_s = [event.time_s, *(time_s for time_s in (event.start_s, event.end_s) if time_s is not None)]
+    timed = all(isinstance(time_s, Real) and math.isfinite(time_s) for time_s in times_s)
+    return timed and isinstance(event.kind, str) and event.kind != "" and event.side in ("left", "right", "")
 
 
 @cache

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import shapely
 
-from drivecap.maneuvers.motion import on_ground, unit
+from drivecap.maneuvers.motion import angle_deg, on_ground, unit
 from drivecap.maneuvers.path import OFF_MAP, Path, Place
 from drivecap.scene import LaneGraph, Polylines
 
@@ -69,6 +69,11 @@ class Road:
     def marking(self, lane: int, leftward: float) -> str:
         marks = self.lanes.left_marks if leftward > 0 else self.lanes.right_marks
         return "" if lane == OFF_MAP else str(marks[lane])
+
+    def junction_turn_deg(self, lanes: np.ndarray, direction: np.ndarray) -> float:
+        """How far a stretch of a path turns within junctions."""
+        direction = direction[self.in_junction[lanes]]
+        return float(np.abs(angle_deg(direction, direction[:1])).max(initial=0))
 
     def nearby(self, points_m: np.ndarray) -> tuple[np.ndarray, Place, np.ndarray]:
         """For each point and lane near it: the point's index, its place, and how far past an end it is."""

@@ -48,7 +48,7 @@ class LaneCrossing(Settings):
     return_s: NonNegativeFloat = 2.5
     junction_return_s: NonNegativeFloat = 4.0
     reset_s: NonNegativeFloat = 0.5
-    min_shift_m: NonNegativeFloat = 1.2
+    min_shift_m: NonNegativeFloat = 1.5
     min_depth_m: NonNegativeFloat = 0.4
     window_s: PositiveFloat = 5.0
     window_m: PositiveFloat = 20.0
@@ -67,6 +67,8 @@ class LaneCrossing(Settings):
 class Turns(Settings):
     min_angle_deg: Degrees = 45.0
     max_radius_m: PositiveFloat = 40.0
+    under_way_deg: Degrees = 30.0
+    swing_m: NonNegativeFloat = 10.0
     oncoming_deg: Degrees = 140.0
 
 
@@ -91,11 +93,15 @@ class Passing(Settings):
     walk_across_m: PositiveFloat = 1.0
 
 
+class Visibility(Settings):
+    within_s: NonNegativeFloat = 1.0
+    min_share: Share = 0.15
+
+
 class DetectionSettings(Settings):
     range_m: Reach = 50.0
     viewpoint: str | None = None
     rules: tuple[str, ...] = ()
-    visible_within_s: NonNegativeFloat = 1.0
     look_ahead: LookAhead = LookAhead()
     tracking: Tracking = Tracking()
     matching: Matching = Matching()
@@ -103,6 +109,7 @@ class DetectionSettings(Settings):
     turns: Turns = Turns()
     speeds: Speeds = Speeds()
     passing: Passing = Passing()
+    visible: Visibility = Visibility()
 
     @field_validator("rules", mode="before")
     @classmethod

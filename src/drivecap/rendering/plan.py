@@ -40,7 +40,7 @@ class Plan:
         """Whether each line's bounding box reaches into the picture. No line may be empty."""
         pixels, starts = self.pixels(lines.points_m), lines.offsets[:-1]
         low, high = np.minimum.reduceat(pixels, starts), np.maximum.reduceat(pixels, starts)
-        return ((high >= 0) & (low <= self.size_px)).all(axis=1)
+        return np.logical_and.reduce((high >= 0) & (low <= self.size_px), axis=1)
 
     def polygons(
         self, outlines_m: Iterable[np.ndarray], fill: str | None, edge: str | None = None, width_px: int = 1

@@ -91,9 +91,11 @@ class Tracks:
         by_id = np.argsort(ids)
         # Laying the tracks end to end on one axis lets one search serve them all.
         span_s = 4 * (max(np.abs(time_s).max(), ticks_s[-1]) + max_gap_s)
-        axis_s = np.argsort(by_id)[track] * span_s + time_s
-        order = np.argsort(axis_s, kind="stable")
-        axis_s = axis_s[order]
+        row = np.argsort(by_id).astype(np.min_scalar_type(len(ids)))[track]
+        # Both sorts take linear time on the usual input: rising times and small integers.
+        order = np.argsort(time_s, kind="stable")
+        order = order[np.argsort(row[order], kind="stable")]
+        axis_s = row[order] * span_s + time_s[order]
         counts = np.bincount(track, minlength=len(ids))[by_id]
         last = (np.cumsum(counts) - 1)[:, None]
         first = last - counts[:, None] + 1
@@ -109,13 +111,16 @@ class Tracks:
         share = np.where(bridged, share, np.round(share))
 
         before, after = order[before], order[after]
-        start_m, start_rad = center_m.take(before, axis=0), heading_rad[before]
+        resampled_m, start_rad = np.empty((3, *shape)), heading_rad[before]
+        for coordinate_m, samples_m in zip(resampled_m, center_m.T, strict=True):
+            start_m = samples_m[before]
+            np.add(start_m, share * (samples_m[after] - start_m), out=coordinate_m)
         return cls(
             ticks_s,
             ids[by_id],
             categories[by_id],
             size_m[by_id],
-            start_m + share[..., None] * (center_m.take(after, axis=0) - start_m),
+            np.moveaxis(resampled_m, 0, -1),
             wrap_angle(start_rad + share * wrap_angle(heading_rad[after] - start_rad)),
             valid,
         )

@@ -36,7 +36,8 @@ def sighting(scene: Scene, camera: Camera, track_id: str, time_s: float) -> Sigh
         return None
     # Cameras have their own clock: move the boxes to the picture's time, and use the pose of that time.
     centers_m = tracks.center_m[present, tick].copy()
-    centers_m[:, :2] += tracks.velocity_mps[present, tick] * (time_s - tracks.time_s[tick])
+    if late_s := time_s - tracks.time_s[tick]:
+        centers_m[:, :2] += tracks.velocity_mps[present, tick] * late_s
     corners_m = box_corners(centers_m, tracks.heading_rad[present, tick], tracks.size_m[present])
     corners_m = scene.poses.at(time_s).compose(camera.ego_SE3_camera).inverse().apply(corners_m)
     depth_m = corners_m[..., 2].mean(axis=1)

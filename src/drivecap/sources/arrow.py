@@ -28,10 +28,17 @@ def read_columns(path: Path, required: Sequence[str]) -> pa.Table:
 
 def floats(table: pa.Table, names: Sequence[str]) -> np.ndarray:
     """(rows, len(names)); empty cells are NaN."""
-    return np.array([table[name].to_numpy() for name in names], dtype=float).T
+    values = np.empty((len(names), len(table)))
+    for row, name in zip(values, names, strict=True):
+        try:
+            row[:] = table[name].to_numpy()
+        except (TypeError, ValueError) as error:
+            raise InputError(f"the column {name} holds something other than numbers") from error
+    return values.T
 
 
 def codes(table: pa.Table, name: str) -> tuple[np.ndarray, np.ndarray]:
     """A text column's distinct values, and each row's index into them."""
-    encoded = table[name].cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
+    column = table[name] if table[name].type == pa.string() else table[name].cast(pa.string())
+    encoded = (column.fill_null("") if column.null_count else column).combine_chunks().dictionary_encode()
     return np.array(encoded.dictionary.to_pylist(), dtype=object), encoded.indices.to_numpy()

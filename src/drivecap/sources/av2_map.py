@@ -12,8 +12,6 @@ import orjson
 from drivecap.errors import InputError, describe
 from drivecap.scene import LaneGraph, Polylines
 
-_XY = itemgetter("x", "y")
-
 
 def read_map(folder: Path) -> LaneGraph | None:
     """The map in `folder`, or None if there is none or it has no lanes."""
@@ -21,20 +19,29 @@ def read_map(folder: Path) -> LaneGraph | None:
     if path is None:
         return None
     try:
-        data = path.read_bytes()
-        # A few public maps hold NaN, which only the slower parser accepts.
-        lanes = _lane_graph(json.loads(data) if b"NaN" in data else orjson.loads(data))
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        lanes = _lane_graph(_parse(path.read_bytes()))
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path.name} is not a readable map ({describe(error)})") from error
     return lanes if len(lanes) else None
 
 
+def _parse(data: bytes) -> dict[str, Any]:
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError:
+        # A few public maps hold NaN, which only the slower parser accepts.
+        return json.loads(data)
+
+
 def _polylines(lines: list[list[dict[str, float]]]) -> Polylines:
     """Lines without their unknown points."""
-    points_m = np.array(list(chain.from_iterable(map(_XY, chain.from_iterable(lines)))), float).reshape(-1, 2)
-    known = np.isfinite(points_m).all(axis=1)
+    points = list(chain.from_iterable(lines))
+    x_m, y_m = (np.fromiter(map(itemgetter(axis), points), float, len(points)) for axis in "xy")
+    known = np.isfinite(x_m + y_m)
     offsets = np.cumsum([0, *map(len, lines)])
-    return Polylines(points_m[known], np.concatenate([[0], np.cumsum(known)])[offsets])
+    return Polylines(
+        np.column_stack([x_m[known], y_m[known]]), np.concatenate([[0], np.cumsum(known)])[offsets]
+    )
 
 
 def _lane_graph(archive: dict[str, Any]) -> LaneGraph:

@@ -33,7 +33,7 @@ def oncoming_turns(drive: Drive) -> Iterator[Event]:
             leftward = np.sign(met.place.offset_m[end])
             # An oncoming vehicle that leaves to the ego's right turns to its own left.
             turned_deg = -leftward * angle_deg(direction[last], direction[oncoming])
-            if turned_deg.max() >= settings.turns.min_angle_deg:
+            if turned_deg.max() >= settings.turns.under_way_deg:
                 at = zero_before(met.place.offset_m, index)
                 yield met.event("oncoming_turn", at, int(oncoming[-1]), end, side_name(leftward))
 

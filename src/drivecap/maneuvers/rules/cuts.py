@@ -27,9 +27,12 @@ def entries_and_exits(drive: Drive) -> Iterator[Event]:
         for crossing in find_crossings(met.place, travel_m, in_junction, settings.crossing):
             if not _concerns_the_ego(drive, met, crossing):
                 continue
-            if _turns(drive, met, crossing):
+            changes_lane = _changes_lane(drive, road, met, crossing)
+            # A vehicle that straightens out in the next lane has changed lane, even if it turns soon after.
+            settles = changes_lane and abs(met.angle_deg[crossing.outer]) < settings.crossing.parallel_deg
+            if not settles and _turns(drive, met, crossing):
                 kind, marking = "turn_in" if crossing.entering else "turn_out", ""
-            elif _changes_lane(drive, road, met, crossing):
+            elif changes_lane:
                 kind = "cut_in" if crossing.entering else "cut_out"
                 marking = road.marking(met.place.lane[crossing.index], crossing.edge)
             else:
@@ -66,7 +69,7 @@ def _turns(drive: Drive, met: Encounter, crossing: Crossing) -> bool:
         off_course_deg[along] < settings.crossing.parallel_deg
         and off_course_deg[far] >= settings.turns.min_angle_deg
         and abs(met.place.offset_m[far]) > met.place.width_m[far]
-        and abs(angle_deg(direction[far], direction[inside])).max() >= settings.turns.min_angle_deg
+        and abs(angle_deg(direction[far], direction[inside])).max() >= settings.turns.under_way_deg
     )
 
 
@@ -77,16 +80,17 @@ def _changes_lane(drive: Drive, road: Road, met: Encounter, crossing: Crossing) 
         return False
     if _round_the_corner(drive, road, met, crossing.index):
         return False
-    outer = start if crossing.entering else end
-    return _beside_on_a_lane(road, met, outer, settings.parallel_deg) and _moves_itself(drive, met, crossing)
+    on_a_lane = _beside_on_a_lane(road, met, crossing.outer, settings.parallel_deg)
+    return on_a_lane and _moves_itself(drive, met, crossing)
 
 
 def _round_the_corner(drive: Drive, road: Road, met: Encounter, index: int) -> bool:
     """Whether the ego has yet to turn into the vehicle's road, where it has no lane until it does."""
     path, station_m = met.leg.path, met.place.station_m[index]
     first, last = np.searchsorted(path.station_m, [station_m - met.ahead_m[index], station_m])
-    direction = path.direction[first : last + 1][road.in_junction[path.lane[first : last + 1]]]
-    return bool((np.abs(angle_deg(direction, direction[:1])) >= drive.settings.turns.min_angle_deg).any())
+    between = slice(first, last + 1)
+    turn_deg = road.junction_turn_deg(path.lane[between], path.direction[between])
+    return turn_deg >= drive.settings.turns.under_way_deg
 
 
 def _beside_on_a_lane(road: Road, met: Encounter, index: int, parallel_deg: float) -> bool:

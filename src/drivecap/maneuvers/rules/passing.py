@@ -7,15 +7,17 @@ from drivecap.maneuvers.encounters import Encounter
 from drivecap.maneuvers.events import Event, side_name
 from drivecap.maneuvers.motion import angle_deg
 from drivecap.maneuvers.series import swings, zero_before
+from drivecap.scene import STEP_S
 from drivecap.scene.tracks import CYCLISTS, VEHICLES
+
+_PROGRESS_TICKS = 20
 
 
 def overtakes(drive: Drive) -> Iterator[Event]:
     """Both must be moving: driving past a parked car or a queue is not overtaking."""
     for met in drive.meetings(VEHICLES):
         for start, index, end in _passes(drive, met):
-            tick = met.ticks.start + index
-            if min(drive.ego.speed_mps[tick], met.actor.speed_mps[tick]) >= drive.settings.speeds.moving_mps:
+            if _both_move(drive, met, index):
                 kind = "overtake" if met.ahead_m[start] > 0 else "overtaken"
                 yield met.event(
                     kind, zero_before(met.ahead_m, index), start, end, side_name(met.beside_m[index])
@@ -27,6 +29,15 @@ def cyclist_passes(drive: Drive) -> Iterator[Event]:
         for start, index, end in _passes(drive, met):
             side = side_name(met.beside_m[index])
             yield met.event("cyclist_pass", zero_before(met.ahead_m, index), start, end, side)
+
+
+def _both_move(drive: Drive, met: Encounter, index: int) -> bool:
+    # A parked car's box can slide a length as the ego passes, so judge by progress over some seconds.
+    first, last = max(index - _PROGRESS_TICKS, 0), min(index + _PROGRESS_TICKS, len(met.ahead_m) - 1)
+    progress_mps = (met.place.station_m[last] - met.place.station_m[first]) / ((last - first) * STEP_S)
+    tick = met.ticks.start + index
+    slowest_mps = min(drive.ego.speed_mps[tick], met.actor.speed_mps[tick], progress_mps)
+    return bool(slowest_mps >= drive.settings.speeds.moving_mps)
 
 
 def _passes(drive: Drive, met: Encounter) -> Iterator[tuple[int, int, int]]:

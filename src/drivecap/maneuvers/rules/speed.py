@@ -16,6 +16,7 @@ from drivecap.scene.tracks import VEHICLES
 _SPAN = 5
 # Trackers smooth positions in a way that halves the speed at a track's ends, which looks like braking.
 _UNSETTLED_TICKS = 8
+_LEVEL_TICKS = 15
 # Tires cannot do this; a track that does has jumped.
 _IMPOSSIBLE_MPS2 = 12.0
 
@@ -48,7 +49,10 @@ def _brakings(
     slowing_mps2 = (settled_mps[: -2 * _SPAN] - settled_mps[2 * _SPAN :]) / (2 * _SPAN * STEP_S)
     for start, stop in runs(slowing_mps2 > threshold_mps2 / 2):
         hardest_mps2 = slowing_mps2[start:stop].max()
-        drop_mps = settled_mps[start] - settled_mps[stop - 1 + 2 * _SPAN]
+        begin, end = _UNSETTLED_TICKS + start, _UNSETTLED_TICKS + stop - 1 + 2 * _SPAN
+        # A tracker that catches up, or slips, makes a spike; real braking leaves one level for another.
+        before_mps = np.sort(speed_mps[max(begin - _LEVEL_TICKS, 0) : begin + _SPAN])
+        drop_mps = before_mps[len(before_mps) // 4] - speed_mps[end : end + _UNSETTLED_TICKS].max()
         if threshold_mps2 <= hardest_mps2 < _IMPOSSIBLE_MPS2 and drop_mps >= settings.speeds.min_drop_mps:
             # Even braking has no one hardest moment, so take the first that comes close.
             peak = start + int(np.argmax(slowing_mps2[start:stop] >= 0.9 * hardest_mps2))

@@ -1,0 +1,46 @@
+"""Default settings against the model-labelled real logs and the simulator's own record."""
+
+import pandas as pd
+import pytest
+
+from drivecap.maneuvers import DetectionSettings, detect
+from drivecap.sources import find_sources
+
+SCORED = ("lane_change", "cut_in", "cut_out")
+TOLERANCE_S = 2.0
+
+
+def compare(folder):
+    """For each kind: the timing errors of the events found, and the counts of false and missed ones."""
+    events = pd.concat([detect(source.read(), DetectionSettings()) for source in find_sources(folder)])
+    labels = list(pd.read_csv(folder / "labels.csv", dtype={"track_id": str}).itertuples())
+    results = {}
+    for kind in SCORED:
+        errors_s, false = [], 0
+        for event in events[events["kind"] == kind].itertuples():
+            matches = [
+                label
+                for label in labels
+                if (label.log_id, label.kind, label.track_id) == (event.log_id, kind, event.track_id)
+                and abs(label.time_s - event.time_s) <= TOLERANCE_S
+                and (label.side == event.side or not label.clear)
+            ]
+            if not matches:
+                false += 1
+                continue
+            labels.remove(label := max(matches, key=lambda label: label.clear))
+            errors_s += [abs(label.time_s - event.time_s)] * label.clear
+        results[kind] = errors_s, false, sum(label.clear and label.kind == kind for label in labels)
+    return results
+
+
+def test_real_logs(shared_data):
+    errors_s, false, missed = zip(*compare(shared_data / "av2").values(), strict=True)
+    assert (sum(map(len, errors_s)), sum(missed)) == (7, 0)
+    assert sum(false) <= 1
+
+
+def test_simulated_logs(shared_data):
+    for kind, (errors_s, false, missed) in compare(shared_data / "av2_simulated").items():
+        assert 2 * len(errors_s) / (2 * len(errors_s) + false + missed) >= 0.97, kind
+        assert sum(errors_s) / len(errors_s) == pytest.approx(0, abs=0.4), kind
