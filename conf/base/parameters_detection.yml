@@ -30,7 +30,8 @@ detection:
     outside_widths: 0.6 # out of it: farther than this; in between, the last state holds
     hold_s: 1.0 # the old state and the new must each last this long
     return_s: 2.5 # a move undone this soon is no event...
-    junction_return_s: 4.0 # ...or this soon, in a junction
+    junction_return_s: 4.0 # ...or this soon, if mostly in a junction...
+    return_widths: 0.25 # ...or however late, if it got less than this many lane widths past the edge
     reset_s: 0.5 # no vehicle enters or leaves this close to the ego's own lane change
     min_shift_m: 1.5 # least sideways move, however narrow the lane
     min_depth_m: 0.4 # least distance from the edge, before and after
@@ -42,16 +43,16 @@ detection:
     branch_deg: 4.5 # least angle between the branches of a split or merge for a lane change
 
   turns:
-    min_angle_deg: 45.0 # least turn of the ego; least final angle to its path for turn_in and turn_out
+    min_angle_deg: 45.0 # least turn of the ego, and least angle between its path and a side road
     max_radius_m: 40.0 # a wider curve is a bend in the road
-    under_way_deg: 30.0 # least turn of another vehicle, or of the road at a junction, that counts
+    under_way_deg: 30.0 # least turn seen of another vehicle, or made while swinging wide
     swing_m: 10.0 # reaching the next lane this soon after a junction is part of the turn
     oncoming_deg: 140.0 # least angle to the ego's heading for an oncoming vehicle
 
   speeds:
     stopped_mps: 0.5
     moving_mps: 2.0
-    standstill_s: 1.0 # shortest stop
+    standstill_s: 0.5 # shortest stop
     hard_braking_mps2: 3.0 # the ego's deceleration, over one second
     lead_braking_mps2: 2.0 # the same for the vehicle ahead
     min_drop_mps: 3.0 # least speed lost in either

@@ -1,6 +1,7 @@
 """Roads and drives built from formulas. Points are complex numbers, x + iy, in meters."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -55,7 +56,7 @@ def curve(start, corner, end):
 def strip(y_m, start_m=-60, end_m=300, **style):
     """One straight lane, in segments of 30 m."""
     stops = np.linspace(start_m, end_m, round(abs(end_m - start_m) / 30) + 1) + 1j * y_m
-    return [Lane(line(a, b), **style) for a, b in zip(stops[:-1], stops[1:], strict=True)]
+    return [Lane(line(a, b), **style) for a, b in pairwise(stops)]
 
 
 def graph(lanes):

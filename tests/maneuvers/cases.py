@@ -93,6 +93,9 @@ SHOWN = {
 NEAR_MISSES = {
     "lane_change": {
         "swerves and returns": scene(HIGHWAY, CRUISE + LEFT * SWERVE),
+        "leans over the line for a while": scene(
+            HIGHWAY, CRUISE + 0.68 * LEFT * (ease(T, 3, 2) - ease(T, 11, 2))
+        ),
         "rides the line": scene(HIGHWAY, CRUISE + 0.54 * LEFT * SHIFT),
         "enters the oncoming lane": scene(HIGHWAY, CRUISE + LEFT + LEFT * SHIFT),
         "pulls off the road": scene(HIGHWAY, CRUISE + RIGHT + RIGHT * SHIFT),

@@ -107,6 +107,12 @@ def test_a_change_inside_a_junction_counts():
     assert lane_events(scene(CROSSROADS, APPROACH + INNER, a=changing)) == [("cut_in", "a", "right")]
 
 
+def test_a_drift_inside_a_junction_has_longer_to_return():
+    drift = LEFT * (ease(T, 5.5, 2) - ease(T, 8.5, 2))
+    assert lane_events(scene(CROSSROADS, APPROACH + 18 + OUTER + drift)) == []
+    assert len(lane_events(scene(CROSSROADS, APPROACH - 40 + OUTER + drift))) == 2
+
+
 def test_changing_lane_just_before_a_turn_is_a_cut_out():
     turning = through(RIGHT_TURN, 6 * T - 48) + LEFT * (1 - ease(T, 6.5, 3))
     assert lane_events(scene(CROSSROADS, APPROACH - 18 + INNER, a=turning)) == [("cut_out", "a", "right")]

@@ -49,7 +49,8 @@ def find_crossings(
     # Between the two thresholds a vehicle stays in the zone it was in.
     decided = np.flatnonzero(inside | outside)
     latest = decided[np.maximum(np.searchsorted(decided, np.arange(len(inside)), "right") - 1, 0)]
-    stays = _stays(np.where(inside, 0, np.sign(place.offset_m))[latest], in_junction, settings)
+    deep = np.abs(across_m - place.width_m / 2) >= settings.return_widths * place.width_m
+    stays = _stays(np.where(inside, 0, np.sign(place.offset_m))[latest], deep, in_junction, settings)
     found = (
         _crossing(place, travel_m, old, new, settings)
         for old, new in itertools.pairwise(stays)
@@ -58,17 +59,19 @@ def find_crossings(
     return [crossing for crossing in found if crossing]
 
 
-def _stays(zones: np.ndarray, in_junction: np.ndarray, settings: LaneCrossing) -> list[tuple[int, int, int]]:
-    """Zone, start and stop of each stay, without visits that are brief or soon undone."""
+def _stays(
+    zones: np.ndarray, deep: np.ndarray, in_junction: np.ndarray, settings: LaneCrossing
+) -> list[tuple[int, int, int]]:
+    """Zone, start and stop of each stay, without visits that are brief, or shallow or short and undone."""
     visits = stretches(zones)
     stays = visits[:1]
     for index, (zone, start, stop) in enumerate(visits[1:], 1):
         undone = index + 1 < len(visits) and visits[index + 1][0] == stays[-1][0]
-        return_s = settings.junction_return_s if in_junction[start:stop].any() else settings.return_s
+        return_s = settings.junction_return_s if in_junction[start:stop].mean() > 0.5 else settings.return_s
         needed_s = max(settings.hold_s, return_s if undone else 0)
         if zone == stays[-1][0]:
             stays[-1] = (zone, stays[-1][1], stop)
-        elif stop - start >= round(needed_s / STEP_S):
+        elif stop - start >= round(needed_s / STEP_S) and (deep[start:stop].any() or not undone):
             stays.append((zone, start, stop))
     return stays
 

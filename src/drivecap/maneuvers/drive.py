@@ -16,6 +16,7 @@ from drivecap.scene import EGO, Scene, Tracks
 from drivecap.scene.tracks import CYCLISTS, PEDESTRIANS, VEHICLES
 
 _ROAD_USERS = VEHICLES | CYCLISTS | PEDESTRIANS
+_MOST_SAMPLES_AT_ONCE = 100_000
 
 
 class Drive:
@@ -45,7 +46,9 @@ class Drive:
         near = (tracks.valid & (np.abs(position_m - self.ego.position_m) <= self.settings.reach_m)).any(
             axis=1
         )
-        return smooth(tracks.select(moves & near), tracking.smoothing_s, ids[moves & near])
+        rows = np.flatnonzero(moves & near)
+        parts = np.array_split(rows, len(rows) * len(self.time_s) // _MOST_SAMPLES_AT_ONCE + 1)
+        return [one for part in parts for one in smooth(tracks.select(part), tracking.smoothing_s, ids[part])]
 
     @cached_property
     def encounters(self) -> list[Encounter]:

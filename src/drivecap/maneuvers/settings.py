@@ -47,6 +47,7 @@ class LaneCrossing(Settings):
     hold_s: NonNegativeFloat = 1.0
     return_s: NonNegativeFloat = 2.5
     junction_return_s: NonNegativeFloat = 4.0
+    return_widths: NonNegativeFloat = 0.25
     reset_s: NonNegativeFloat = 0.5
     min_shift_m: NonNegativeFloat = 1.5
     min_depth_m: NonNegativeFloat = 0.4
@@ -75,7 +76,7 @@ class Turns(Settings):
 class Speeds(Settings):
     stopped_mps: PositiveFloat = 0.5
     moving_mps: PositiveFloat = 2.0
-    standstill_s: NonNegativeFloat = 1.0
+    standstill_s: NonNegativeFloat = 0.5
     hard_braking_mps2: PositiveFloat = 3.0
     lead_braking_mps2: PositiveFloat = 2.0
     min_drop_mps: NonNegativeFloat = 3.0

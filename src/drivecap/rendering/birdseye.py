@@ -41,7 +41,7 @@ def draw_event(scene: Scene, event: Mapping[str, Any], settings_viewpoint: str |
     width_px, height_px = (_OVERSAMPLING * side for side in (SIZE_PX[0], SIZE_PX[1] - _BANNER_PX))
     image = Image.new("RGB", (width_px, height_px), _GROUND)
     in_view_m = np.concatenate([*trails_m, ego.center_m[:, now, :2]])
-    plan = Plan.around(image, in_view_m, ego.heading_rad[0, start], _BORDER_M, _NARROWEST_VIEW_M)
+    plan = Plan.around(image, in_view_m, ego.heading_rad[0, shown.start], _BORDER_M, _NARROWEST_VIEW_M)
     if scene.lanes:
         draw_map(plan, scene.lanes)
     if others:

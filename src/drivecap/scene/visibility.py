@@ -41,7 +41,7 @@ def sighting(scene: Scene, camera: Camera, track_id: str, time_s: float) -> Sigh
     corners_m = box_corners(centers_m, tracks.heading_rad[present, tick], tracks.size_m[present])
     corners_m = scene.poses.at(time_s).compose(camera.ego_SE3_camera).inverse().apply(corners_m)
     depth_m = corners_m[..., 2].mean(axis=1)
-    in_front = (corners_m[..., 2] > NEAR_PLANE_M).any(axis=1)
+    in_front = corners_m[..., 2].max(axis=1) > NEAR_PLANE_M
     corners_m[..., 2] = np.maximum(corners_m[..., 2], NEAR_PLANE_M)
     pixels = camera.project(corners_m)
     low, high = pixels.min(axis=1), pixels.max(axis=1)

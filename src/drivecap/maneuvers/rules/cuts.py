@@ -90,7 +90,7 @@ def _round_the_corner(drive: Drive, road: Road, met: Encounter, index: int) -> b
     first, last = np.searchsorted(path.station_m, [station_m - met.ahead_m[index], station_m])
     between = slice(first, last + 1)
     turn_deg = road.junction_turn_deg(path.lane[between], path.direction[between])
-    return turn_deg >= drive.settings.turns.under_way_deg
+    return turn_deg >= drive.settings.turns.min_angle_deg
 
 
 def _beside_on_a_lane(road: Road, met: Encounter, index: int, parallel_deg: float) -> bool:
