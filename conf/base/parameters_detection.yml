@@ -45,7 +45,7 @@ detection:
   turns:
     min_angle_deg: 45.0 # least turn of the ego, and least angle between its path and a side road
     max_radius_m: 40.0 # a wider curve is a bend in the road
-    under_way_deg: 30.0 # least turn seen of another vehicle, or made while swinging wide
+    under_way_deg: 30.0 # least turn of another vehicle, of a wide swing, or of a route not yet driven
     swing_m: 10.0 # reaching the next lane this soon after a junction is part of the turn
     oncoming_deg: 140.0 # least angle to the ego's heading for an oncoming vehicle
 

@@ -13,6 +13,7 @@ from tests.maneuvers.built import (
     Actor,
     Lane,
     T,
+    curve,
     ease,
     found,
     graph,
@@ -116,6 +117,16 @@ def test_a_drift_inside_a_junction_has_longer_to_return():
 def test_changing_lane_just_before_a_turn_is_a_cut_out():
     turning = through(RIGHT_TURN, 6 * T - 48) + LEFT * (1 - ease(T, 6.5, 3))
     assert lane_events(scene(CROSSROADS, APPROACH - 18 + INNER, a=turning)) == [("cut_out", "a", "right")]
+
+
+def test_a_cut_past_a_skewed_junction_needs_the_ego_to_go_that_way():
+    skew = np.exp(1j * np.radians(38))
+    connector = curve(0, 8, 8 + 8 * skew)
+    beyond = [replace(lane, center=8 + skew * lane.center) for y_m in (0, 3.5) for lane in strip(y_m, 8, 128)]
+    road = graph([*strip(0, -120, 0), Lane(connector, junction=True), *beyond])
+    other = 8 + skew * (5 * T - 15 + LEFT * (1 - SHIFT))
+    assert lane_events(scene(road, through(connector, 5 * T - 40), a=other)) == [("cut_in", "a", "left")]
+    assert lane_events(scene(road, -5 + 0 * T, a=other)) == []
 
 
 def test_a_bike_lane_is_no_lane_to_change_to_but_can_be_crossed():

@@ -86,11 +86,18 @@ def _changes_lane(drive: Drive, road: Road, met: Encounter, crossing: Crossing) 
 
 def _round_the_corner(drive: Drive, road: Road, met: Encounter, index: int) -> bool:
     """Whether the ego has yet to turn into the vehicle's road, where it has no lane until it does."""
-    path, station_m = met.leg.path, met.place.station_m[index]
-    first, last = np.searchsorted(path.station_m, [station_m - met.ahead_m[index], station_m])
-    between = slice(first, last + 1)
-    turn_deg = road.junction_turn_deg(path.lane[between], path.direction[between])
-    return turn_deg >= drive.settings.turns.min_angle_deg
+    path, station_m, turns = met.leg.path, met.place.station_m[index], drive.settings.turns
+
+    def turn_deg(from_m: float) -> float:
+        first, last = np.searchsorted(path.station_m, [from_m, station_m])
+        return road.junction_turn_deg(path.lane[first : last + 1], path.direction[first : last + 1])
+
+    # Past the part driven the route is a guess, and a poor one where even the straightest way bends.
+    driven_m = path.locate(drive.ego.position_m[[met.leg.stop - 1]]).station_m[0]
+    return (
+        turn_deg(station_m - met.ahead_m[index]) >= turns.min_angle_deg
+        or turn_deg(driven_m) >= turns.under_way_deg
+    )
 
 
 def _beside_on_a_lane(road: Road, met: Encounter, index: int, parallel_deg: float) -> bool:
