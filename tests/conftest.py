@@ -16,3 +16,34 @@ def shared_data():
         stop = pytest.fail if os.environ.get("DRIVECAP_REQUIRE_SHARED") else pytest.skip
         stop("needs the real test data in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    from tests.tiny_models import save_encoder
+
+    return save_encoder(tmp_path_factory.mktemp("encoder") / "clip")
+
+
+@pytest.fixture(scope="session")
+def tiny_vlm(tmp_path_factory):
+    from tests.tiny_models import save_vlm
+
+    return save_vlm(tmp_path_factory.mktemp("vlm") / "smolvlm")
+
+
+@pytest.fixture(scope="session")
+def sample_folder(tmp_path_factory):
+    """Seven synthetic drives, one of each maneuver. Copy it before changing it."""
+    from drivecap.sample.writing import SampleSettings, write_sample
+
+    folder = tmp_path_factory.mktemp("sample")
+    write_sample(folder, SampleSettings(train_logs=4, val_logs=3, frame_rate_hz=2))
+    return folder
+
+
+@pytest.fixture
+def library(tmp_path):
+    from drivecap.library import Library
+
+    return Library.open(tmp_path / "library")

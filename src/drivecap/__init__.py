@@ -2,6 +2,9 @@
 
 import os
 
+# Stored events and frames are keyed by this too: raise it with any change to what they would be.
+__version__ = "0.1.0"
+
 # Set before any dependency is imported: each reads its switch once.
 os.environ.update(
     DO_NOT_TRACK="1",

@@ -1,8 +1,13 @@
 """The one error that users are meant to see."""
 
+import click
 
-class InputError(Exception):
-    """A mistake in a file, path or parameter. The message is one sentence that names the cause."""
+
+class InputError(click.ClickException):
+    """A mistake in a file, path or parameter. The message is one sentence that names the cause.
+
+    Both `drivecap` and `kedro` print a ClickException without a traceback.
+    """
 
 
 def describe(error: BaseException) -> str:

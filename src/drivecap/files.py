@@ -37,3 +37,7 @@ def read_json(path: Path) -> Any:
 def digest(*inputs: Any) -> str:
     """A short key that changes whenever any of the JSON-like `inputs` does."""
     return hashlib.sha256(json.dumps(inputs, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+def file_digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:24]

@@ -24,6 +24,15 @@ class Outcome(Generic[Result]):
     error: str | None = None
 
 
+def process_count() -> int:
+    """How many copies of this program `accelerate launch` has started."""
+    return int(os.environ.get("WORLD_SIZE", "1"))
+
+
+def is_main_process() -> bool:
+    return process_count() == 1 or os.environ.get("RANK", "0") == "0"
+
+
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

@@ -1,4 +1,4 @@
-"""The road of a synthetic drive. Positions on it are `along_m` from the start and `left_m` of the ego's lane."""
+"""A synthetic drive's road. Positions are `along_m` from the start and `left_m` of the ego's lane."""
 
 from itertools import pairwise
 

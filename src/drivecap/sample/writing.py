@@ -24,10 +24,10 @@ from drivecap.sources.av2_writer import write_camera_images, write_sensor_log
 
 
 class SampleSettings(Settings):
-    seed: int = Field(0, ge=0)
-    train_logs: int = Field(7, ge=1, le=10_000)
-    val_logs: int = Field(7, ge=1, le=10_000)
-    frame_rate_hz: float = Field(5.0, ge=2, le=10)
+    seed: int = Field(default=0, ge=0)
+    train_logs: int = Field(default=7, ge=1, le=10_000)
+    val_logs: int = Field(default=7, ge=1, le=10_000)
+    frame_rate_hz: float = Field(default=5.0, ge=2, le=10)
 
 
 def write_sample(folder: Path, settings: SampleSettings) -> None:

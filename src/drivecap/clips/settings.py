@@ -1,0 +1,18 @@
+from pydantic import Field
+
+from drivecap.parameters import Settings
+from drivecap.scene.scene import FRONT
+
+
+class ClipSettings(Settings):
+    camera: str = FRONT
+    window_s: float = Field(default=10.0, ge=0.5)
+    stride_s: float = Field(default=1.0, ge=0.1)
+    frames: int = Field(default=4, ge=2, le=32)
+    frame_side_px: int = Field(default=768, ge=64, le=4096)
+    max_clips_per_log: int | None = Field(default=None, ge=1)
+
+
+class SplitSettings(Settings):
+    val_share: float = Field(default=0.2, gt=0, lt=1)
+    seed: int = 0

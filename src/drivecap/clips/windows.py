@@ -1,0 +1,115 @@
+"""Cutting a scene into clips and saving their frames."""
+
+import logging
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from drivecap.clips.logs import LogJob, Scenes, run_jobs
+from drivecap.clips.settings import ClipSettings
+from drivecap.errors import InputError
+from drivecap.files import atomic
+from drivecap.library import FRAMES, Library
+from drivecap.rendering.driver_view import DriverView
+from drivecap.scene import FRONT_CAMERA, Camera, Footage, Scene
+from drivecap.scene.scene import FRONT
+from drivecap.tables import table
+
+_log = logging.getLogger(__name__)
+
+WINDOW_COLUMNS = {
+    "clip_id": "str",
+    "log_id": "str",
+    "camera": "str",
+    "start_s": "float64",
+    "end_s": "float64",
+    "frame_times_s": "object",
+    "frames": "object",  # paths inside the library
+    "ego_speed_mps": "float64",
+}
+# Frames keep clear of a window's ends. With the defaults they fall on one grid, which windows share.
+_MARGIN = 0.05
+
+
+def windows(duration_s: float, settings: ClipSettings, sliding: bool) -> list[tuple[float, float]]:
+    """Start and end of each clip. Clips that do not slide cover all of the source, without overlap."""
+    if duration_s <= settings.window_s:
+        spans = [(0.0, duration_s)]
+    elif sliding:
+        starts_s = np.arange(0, duration_s - settings.window_s + 1e-6, settings.stride_s)
+        spans = [(start_s, start_s + settings.window_s) for start_s in starts_s]
+    else:
+        # A remainder under half a window joins the last clip.
+        starts_s = np.arange(int(duration_s / settings.window_s + 0.5)) * settings.window_s
+        spans = list(zip(starts_s, [*starts_s[1:], duration_s], strict=True))
+    if settings.max_clips_per_log and len(spans) > settings.max_clips_per_log:
+        shares = (np.arange(settings.max_clips_per_log) + 0.5) / settings.max_clips_per_log
+        spans = [spans[int(share * len(spans))] for share in shares]
+    return [(round(float(start_s), 3), round(float(end_s), 3)) for start_s, end_s in spans]
+
+
+def camera_view(scene: Scene, name: str) -> tuple[Footage, Camera | None]:
+    """The pictures of the camera `name`, drawn if the log has none at all, and its calibration if known."""
+    if scene.poses is None:
+        return scene.footage[FRONT], None
+    if name in scene.footage:
+        return scene.footage[name], scene.cameras.get(name)
+    if scene.footage:
+        raise InputError(f"it has no pictures from the camera {name}, only from {', '.join(scene.footage)}")
+    if name != FRONT and name not in scene.cameras:
+        raise InputError(f"it has neither pictures nor a calibration for the camera {name}")
+    camera = scene.cameras.get(name, FRONT_CAMERA)
+    return DriverView(scene, camera), camera
+
+
+def cut_clips(scenes: Scenes, library: Library, settings: ClipSettings) -> tuple[pd.DataFrame, pd.DataFrame]:
+    compute = partial(_clips_of, library=library, settings=settings)
+    jobs = [
+        LogJob(scenes.sources[log.log_id], (log.fingerprint, settings.model_dump()), compute)
+        for log in scenes.logs.itertuples()
+    ]
+    return run_jobs(jobs, library, FRAMES, "Cutting clips", WINDOW_COLUMNS)
+
+
+def _clips_of(scene: Scene, files: Path, library: Library, settings: ClipSettings) -> pd.DataFrame:
+    footage, _ = camera_view(scene, settings.camera)
+    shares = np.linspace(_MARGIN, 1 - _MARGIN, settings.frames)
+    wanted = {
+        (start_s, end_s): (start_s + shares * (end_s - start_s)).round(3).tolist()
+        for start_s, end_s in windows(scene.duration_s, settings, sliding=scene.poses is not None)
+    }
+    times_s = sorted({time_s for times in wanted.values() for time_s in times})
+    saved = {}
+    for time_s, frame in zip(times_s, footage.frames(times_s, settings.frame_side_px), strict=True):
+        if frame:
+            path = files / f"{'frame' if scene.footage else 'rendered'}-{time_s:09.3f}.jpg"
+            with atomic(path) as scratch:
+                frame[1].save(scratch, quality=90)
+            saved[time_s] = (round(frame[0], 3), library.relative(path))
+    rows = [
+        {
+            "clip_id": f"{scene.log_id}@{start_s:.1f}",
+            "camera": settings.camera if scene.poses is not None else "",
+            "start_s": start_s,
+            "end_s": end_s,
+            "frame_times_s": [saved[time_s][0] for time_s in times],
+            "frames": [saved[time_s][1] for time_s in times],
+            "ego_speed_mps": _mean_speed_mps(scene, start_s, end_s),
+        }
+        for (start_s, end_s), times in wanted.items()
+        if all(time_s in saved for time_s in times)
+    ]
+    if not rows:
+        raise InputError("its camera lacks a frame for every one of its clips")
+    if len(rows) < len(wanted):
+        _log.warning("%s: %d clips lack a frame and are left out.", scene.log_id, len(wanted) - len(rows))
+    return table(rows, WINDOW_COLUMNS)
+
+
+def _mean_speed_mps(scene: Scene, start_s: float, end_s: float) -> float:
+    if scene.ego is None:
+        return np.nan
+    inside = scene.ego.valid[0] & (scene.ego.time_s >= start_s) & (scene.ego.time_s <= end_s)
+    return float(np.linalg.norm(scene.ego.velocity_mps[0, inside], axis=1).mean()) if inside.any() else np.nan

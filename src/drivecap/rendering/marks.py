@@ -1,0 +1,33 @@
+"""Pointing out a road user in a camera picture."""
+
+from collections.abc import Mapping
+
+from PIL import Image, ImageDraw, ImageFont
+
+Box = tuple[float, float, float, float]
+
+# Hardly any vehicle has this color, so a caption that names it has described the mark.
+_MARK_COLOR = (255, 0, 255)
+
+
+def marked(picture: Image.Image, boxes_px: Mapping[str, Box]) -> Image.Image:
+    """A copy of `picture` with each box outlined and lettered."""
+    result = picture.copy()
+    draw, letter_px = ImageDraw.Draw(result), max(picture.size) // 26
+    for letter, (left, top, right, bottom) in boxes_px.items():
+        draw.rectangle((left - 3, top - 3, right + 3, bottom + 3), outline=_MARK_COLOR, width=2)
+        position = (max(left, 2), max(top - letter_px - 8, 0))
+        font = ImageFont.load_default(letter_px)
+        draw.text(position, letter, fill="white", font=font, stroke_width=2, stroke_fill=_MARK_COLOR)
+    return result
+
+
+def crop(picture: Image.Image, box_px: Box, longest_side_px: int = 384) -> Image.Image:
+    """The box with a little of its surroundings."""
+    left, top, right, bottom = box_px
+    pad_px = 0.12 * max(right - left, bottom - top)
+    start = (max(0, int(left - pad_px)), max(0, int(top - pad_px)))
+    end = (min(picture.width, int(right + pad_px) + 1), min(picture.height, int(bottom + pad_px) + 1))
+    part = picture.crop((*start, *end))
+    part.thumbnail((longest_side_px, longest_side_px))
+    return part

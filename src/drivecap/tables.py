@@ -1,0 +1,32 @@
+"""Declared table schemas, and a record of what each table was made from."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from drivecap.files import digest
+
+Schema = Mapping[str, str]  # column name: pandas dtype
+
+
+def table(rows: Iterable[Mapping[str, Any]], schema: Schema) -> pd.DataFrame:
+    return pd.DataFrame(list(rows), columns=list(schema)).astype(dict(schema))
+
+
+def joined(parts: Iterable[pd.DataFrame], schema: Schema) -> pd.DataFrame:
+    filled = [part for part in parts if len(part)]
+    return pd.concat(filled, ignore_index=True).astype(dict(schema)) if filled else table([], schema)
+
+
+def content_key(*tables: pd.DataFrame) -> str:
+    return digest([part.to_json(orient="values") for part in tables])
+
+
+def stamped(result: pd.DataFrame, *inputs: pd.DataFrame) -> pd.DataFrame:
+    result.attrs["made_from"] = content_key(*inputs)
+    return result
+
+
+def is_made_from(result: pd.DataFrame, *inputs: pd.DataFrame) -> bool:
+    return result.attrs.get("made_from") == content_key(*inputs)
