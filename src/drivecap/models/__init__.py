@@ -1,0 +1,1 @@
+"""Pretrained models and endpoints, behind one interface for encoders and one for VLMs."""

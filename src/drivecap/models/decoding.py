@@ -1,0 +1,81 @@
+"""Greedy decoding of many prompts together, each already read into a cache of its own."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from transformers.cache_utils import Cache, DynamicLayer
+
+
+@dataclass(frozen=True)
+class ReadPrompt:
+    layers: list[tuple[torch.Tensor, torch.Tensor]]  # keys and values, each (1, heads, tokens, width)
+    first_token: int
+    next_position: int
+    max_tokens: int
+
+    @property
+    def length(self) -> int:
+        return self.layers[0][0].shape[2]
+
+
+class _ReservedLayer(DynamicLayer):
+    """Grows inside memory reserved once. Copying the cache at each step would cost more than the model."""
+
+    def __init__(self, rows: Sequence[tuple[torch.Tensor, torch.Tensor]], length: int, room: int) -> None:
+        super().__init__()
+        keys = rows[0][0]
+        self._buffer = keys.new_zeros(2, len(rows), keys.shape[1], length + room, keys.shape[3])
+        for row, pair in enumerate(rows):
+            self._buffer[:, row, :, length - pair[0].shape[2] : length] = torch.cat(pair)
+        self.keys, self.values = self._buffer[:, :, :, :length]
+        self.device, self.is_initialized = keys.device, True
+
+    def update(
+        self, key_states: torch.Tensor, value_states: torch.Tensor, *args: Any, **kwargs: Any
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        length = self.get_seq_length()
+        self._buffer[:, :, :, length : length + 1] = torch.stack([key_states, value_states])
+        self.keys, self.values = self._buffer[:, :, :, : length + 1]
+        return self.keys, self.values
+
+    def drop(self, row: int) -> None:
+        """The last row takes the dropped one's place."""
+        self._buffer[:, row] = self._buffer[:, -1]
+        self._buffer = self._buffer[:, :-1]
+
+
+@torch.inference_mode()
+def decode(
+    model: Any, prompts: Sequence[ReadPrompt], stop_tokens: Collection[int]
+) -> Iterator[tuple[int, list[int], bool]]:
+    """Yield each prompt's index, its tokens and whether it ended by itself, as soon as it is done."""
+    length, room = max(prompt.length for prompt in prompts), max(prompt.max_tokens for prompt in prompts)
+    layers = [_ReservedLayer(rows, length, room) for rows in zip(*(p.layers for p in prompts), strict=True)]
+    cache = Cache(layers=list(layers))
+    padding = torch.tensor([length - prompt.length for prompt in prompts], device=model.device)
+    tokens = [[prompt.first_token] for prompt in prompts]
+    active = list(range(len(prompts)))
+    for step in range(room):
+        for row, index in reversed(list(enumerate(active))):
+            finished = tokens[index][-1] in stop_tokens
+            if finished or len(tokens[index]) >= prompts[index].max_tokens:
+                yield index, tokens[index][:-1] if finished else tokens[index], finished
+                active[row] = active[-1]
+                active.pop()
+                for layer in layers:
+                    layer.drop(row)
+        if not active:
+            return
+        logits = model(
+            input_ids=torch.tensor([tokens[index][-1:] for index in active], device=model.device),
+            position_ids=torch.tensor(
+                [[prompts[i].next_position + step] for i in active], device=model.device
+            ),
+            attention_mask=torch.arange(length + step + 1, device=model.device) >= padding[active, None],
+            cache=cache,
+            use_cache=True,
+        ).logits
+        for index, token in zip(active, logits[:, -1].argmax(-1).tolist(), strict=True):
+            tokens[index].append(token)

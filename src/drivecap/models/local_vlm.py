@@ -1,0 +1,146 @@
+"""A VLM run here through transformers.
+
+It answers as `generate` would, with less work: a picture is encoded once however many requests show it,
+the beginning that a prompt shares with the one before is not read again, and answers are decoded together.
+"""
+
+import inspect
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+from PIL import Image
+from transformers import AutoModelForImageTextToText, AutoProcessor, BatchFeature, DynamicCache
+
+from drivecap.errors import InputError
+from drivecap.models.decoding import ReadPrompt, decode
+from drivecap.models.device import best_device, uses_bf16
+from drivecap.models.hub import cached_or_downloaded
+from drivecap.models.settings import VlmSettings
+from drivecap.models.vlm import Answer, Request
+
+_FAMILIES = ("smolvlm", "idefics3", "qwen3_vl", "qwen3_vl_moe")
+_PICTURES_KEPT = 256
+
+
+class LocalVlm:
+    def __init__(self, model: Any, processor: Any, batch_size: int) -> None:
+        self.model, self.processor, self._batch_size = model.eval(), processor, batch_size
+        if hasattr(processor.image_processor, "do_image_splitting"):
+            # Tiling a frame costs 13 times the work, for detail that captions do not use.
+            processor.image_processor.do_image_splitting = False
+            processor.image_processor.size = dict(processor.image_processor.max_image_size)
+        stops = model.generation_config.eos_token_id
+        self._stop_tokens = set(stops if isinstance(stops, list) else [stops])
+        self._features: OrderedDict[str, Any] = OrderedDict()
+        self._last_symbols: list[int | str] = []
+        self._last_layers: list[tuple[torch.Tensor, torch.Tensor]] = []
+
+    @classmethod
+    def load(cls, settings: VlmSettings) -> "LocalVlm":
+        def load(local_files_only: bool) -> tuple[Any, Any]:
+            options = {"local_files_only": local_files_only, "trust_remote_code": False}
+            model = AutoModelForImageTextToText.from_pretrained(
+                settings.model,
+                dtype=torch.bfloat16 if uses_bf16(settings.precision) else torch.float32,
+                device_map="auto" if best_device().type == "cuda" else None,
+                use_safetensors=True,
+                **options,
+            )
+            return model, AutoProcessor.from_pretrained(settings.model, **options)
+
+        model, processor = cached_or_downloaded(settings.model, load)
+        if model.config.model_type not in _FAMILIES:
+            raise InputError(
+                f"'{settings.model}' is a {model.config.model_type} model; drivecap runs SmolVLM and "
+                "Qwen3-VL itself, and any other through captioning.vlm.endpoint.url."
+            )
+        return cls(model, processor, settings.batch_size)
+
+    def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Answer]]:
+        for start in range(0, len(requests), self._batch_size):
+            batch = requests[start : start + self._batch_size]
+            prompts = [self._read(request) for request in batch]
+            for index, tokens, finished in decode(self.model, prompts, self._stop_tokens):
+                yield batch[index], Answer(self.text_of(batch[index], tokens), finished)
+
+    def inputs(self, request: Request) -> BatchFeature:
+        content = [
+            *([{"type": "text", "text": f"{request.preamble}\n"}] if request.preamble else []),
+            *({"type": "image"} for _ in request.pictures),
+            {"type": "text", "text": request.question},
+        ]
+        text = self.processor.apply_chat_template(
+            [{"role": "user", "content": content}], add_generation_prompt=True, tokenize=False
+        )
+        if request.opening:
+            text += request.opening if text[-1].isspace() else f" {request.opening}"
+        pictures = [Image.open(path).convert("RGB") for path in request.pictures]
+        return self.processor(text=[text], images=[pictures], return_tensors="pt").to(self.model.device)
+
+    def text_of(self, request: Request, tokens: Sequence[int]) -> str:
+        return (request.opening + self.processor.decode(tokens, skip_special_tokens=True)).strip()
+
+    @torch.inference_mode()
+    def _read(self, request: Request) -> ReadPrompt:
+        inputs = self.inputs(request)
+        input_ids = inputs["input_ids"]
+        features = [
+            self._encoded(key, path) for key, path in zip(request.picture_keys, request.pictures, strict=True)
+        ]
+
+        # All pictures use one placeholder token, so compare prompts by which picture stands there.
+        symbols: list[int | str] = input_ids[0].tolist()
+        slots = (input_ids[0] == self.model.config.image_token_id).nonzero()[:, 0]
+        slots_by_picture = slots.split([len(feature.pooler_output[0]) for feature in features])
+        for key, picture_slots in zip(request.picture_keys, slots_by_picture, strict=True):
+            for slot in picture_slots.tolist():
+                symbols[slot] = key
+        pairs = zip(symbols[:-1], self._last_symbols, strict=False)
+        shared = next((i for i, (new, old) in enumerate(pairs) if new != old), None)
+        shared = min(len(symbols) - 1, len(self._last_symbols)) if shared is None else shared
+
+        cache: Any = DynamicCache(config=self.model.config)
+        for layer, (keys, values) in enumerate(self._last_layers if shared else []):
+            cache.update(keys[:, :, :shared], values[:, :, :shared], layer)
+        unread = [f for f, where in zip(features, slots_by_picture, strict=True) if where[0] >= shared]
+        positions = self._positions(inputs)
+        logits = self.model(
+            input_ids=input_ids[:, shared:],
+            position_ids=positions[..., shared:],
+            mm_encoder_outputs={"image": _joined(unread)} if unread else None,
+            cache=cache,
+            use_cache=True,
+            logits_to_keep=1,
+        ).logits
+        self._last_symbols, self._last_layers = symbols, [(lr.keys, lr.values) for lr in cache.layers]
+        return ReadPrompt(
+            self._last_layers, int(logits.argmax()), int(positions.max()) + 1, request.max_tokens
+        )
+
+    def _positions(self, inputs: BatchFeature) -> torch.Tensor:
+        if hasattr(self.model.model, "get_rope_index"):  # Qwen numbers picture tokens by row and column
+            return self.model.model.get_rope_index(**inputs)[0]
+        return torch.arange(inputs["input_ids"].shape[1], device=self.model.device)[None]
+
+    def _encoded(self, key: str, path: Any) -> Any:
+        if key not in self._features:
+            picture = Image.open(path).convert("RGB")
+            inputs = self.processor.image_processor([[picture]], return_tensors="pt").to(self.model.device)
+            encode = self.model.model.get_image_features
+            wanted = {name: inputs[name] for name in inspect.signature(encode).parameters if name in inputs}
+            self._features[key] = _joined([encode(**wanted, return_dict=True)])
+            if len(self._features) > _PICTURES_KEPT:
+                self._features.popitem(last=False)
+        self._features.move_to_end(key)
+        return self._features[key]
+
+
+def _joined(features: Sequence[Any]) -> Any:
+    """Pictures' features as one, with only what the language model reads."""
+    fields: dict[str, Any] = {"pooler_output": [tokens for f in features for tokens in f.pooler_output]}
+    if getattr(features[0], "deepstack_features", None) is not None:
+        by_layer = zip(*(f.deepstack_features for f in features), strict=True)
+        fields["deepstack_features"] = [[tokens for part in parts for tokens in part] for parts in by_layer]
+    return type(features[0])(**fields)

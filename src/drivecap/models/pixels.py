@@ -1,0 +1,14 @@
+"""Picture files as tensors."""
+
+from pathlib import Path
+
+import torch
+from PIL import Image
+from torchvision.transforms.v2.functional import pil_to_tensor
+
+
+def read_pixels(path: Path, size: tuple[int, int]) -> torch.Tensor:
+    """(3, height, width) bytes. The picture is squeezed, not cropped: maneuvers begin at its edges."""
+    with Image.open(path) as picture:
+        picture.draft("RGB", size[::-1])
+        return pil_to_tensor(picture.convert("RGB").resize(size[::-1], Image.Resampling.BICUBIC))

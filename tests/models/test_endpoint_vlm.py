@@ -1,0 +1,103 @@
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from PIL import Image
+from pydantic import SecretStr
+
+from drivecap.errors import InputError
+from drivecap.models.settings import VlmSettings
+from drivecap.models.vlm import Request, load_vlm
+
+KEY = "a-secret-key"
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        server = self.server
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        with server.lock:
+            server.seen.append((self.headers["Authorization"], body))
+            status = server.script.pop(0) if server.script else 200
+            server.busy += 1
+            server.most_busy = max(server.most_busy, server.busy)
+        time.sleep(1.0 if status == "hang" else 0.05)
+        with server.lock:
+            server.busy -= 1
+        if status == "hang":
+            return
+        echo = body["messages"][0]["content"][-1]["text"]
+        reply = {"choices": [{"message": {"content": f" {echo} "}, "finish_reason": "stop"}]}
+        if status != 200:
+            reply = {"error": f"refused {self.headers['Authorization']}"}
+        data = json.dumps(reply).encode()
+        self.send_response(200 if status == "nonsense" else status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(data)))
+        self.send_header("Retry-After-Ms", "10")
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as mock:
+        mock.lock, mock.seen, mock.script, mock.busy, mock.most_busy = threading.Lock(), [], [], 0, 0
+        threading.Thread(target=mock.serve_forever, args=(0.02,), daemon=True).start()
+        yield mock
+        mock.shutdown()
+
+
+@pytest.fixture
+def ask(server, tmp_path):
+    picture = tmp_path / "frame.jpg"
+    Image.new("RGB", (8, 8)).save(picture)
+
+    def run(count=1, key=KEY, **endpoint):
+        settings = VlmSettings(
+            model="served", endpoint={"url": f"http://127.0.0.1:{server.server_port}/v1", **endpoint}
+        )
+        requests = [Request("Look.", (picture,), f"question {number}", 9) for number in range(count)]
+        return load_vlm(settings, SecretStr(key)).answers(requests)
+
+    return run
+
+
+def test_answers_belong_to_their_requests_and_concurrency_is_bounded(ask, server):
+    answers = list(ask(8, concurrency=3))
+    assert len(answers) == 8
+    assert all(answer.text == request.question for request, answer in answers)
+    assert server.most_busy <= 3
+    authorization, body = server.seen[0]
+    assert authorization == f"Bearer {KEY}"
+    assert body["messages"][0]["content"][1]["image_url"]["url"].startswith("data:image/jpeg;base64,")
+
+
+def test_overload_errors_and_timeouts_are_retried(ask, server):
+    server.script = ["hang", 429, 503]
+    assert len(list(ask(timeout_s=0.5))) == 1
+    assert len(server.seen) >= 4
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"), [([401], "401"), ([500] * 3, "500"), (["nonsense"], "not a chat")]
+)
+def test_a_failure_is_one_sentence_without_the_key_and_earlier_answers_are_kept(ask, server, script, cause):
+    server.script = [200, *script]
+    answers = ask(2, concurrency=1, retries=2)
+    assert next(answers)[1].text == "question 0"
+    with pytest.raises(InputError, match=cause) as error:
+        next(answers)
+    assert KEY not in str(error.value)
+    assert error.value.__context__ is None
+
+
+def test_the_users_openai_key_is_not_sent(ask, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "for-another-service")
+    list(ask(key=""))
+    assert server.seen[0][0] == "Bearer none"

@@ -1,0 +1,47 @@
+import pytest
+from PIL import Image
+
+from drivecap.benchmarks.captioning import plain_answer
+from drivecap.errors import InputError
+from drivecap.models.settings import VlmSettings
+from drivecap.models.vlm import Request, load_vlm
+from tests.tiny_models import save_vlm
+
+
+@pytest.fixture
+def pictures(tmp_path):
+    paths = [tmp_path / f"{number}.png" for number in range(4)]
+    for number, path in enumerate(paths):
+        Image.effect_noise((64 + 32 * (number % 2), 64), 40 + 30 * number).convert("RGB").save(path)
+    return paths
+
+
+@pytest.mark.parametrize("family", ["smolvlm", "qwen3_vl", "qwen3_vl_moe"])
+def test_batches_and_shared_prefixes_give_the_answers_of_generate(family, pictures, tmp_path):
+    vlm = load_vlm(VlmSettings(model=save_vlm(tmp_path / "model", family), precision="fp32", batch_size=4))
+    a, b, c, d = pictures
+    requests = [
+        Request("Look.", (a, b), "What happens?", 12),
+        Request("Look.", (a, b), "What happens next, and why?", 9),
+        Request("Look.", (a, c), "What happens next, and why?", 9),
+        Request("Look.", (a, c), "What happens next, and why?", 11),
+        Request("", (d, c, b), "Go on.", 10, opening="A bus"),
+        Request("Other.", (b,), "Go on.", 1),
+    ]
+    encoded = []
+    tower = getattr(vlm.model.model, "vision_model", None) or vlm.model.model.visual
+    hook = tower.register_forward_hook(lambda *_: encoded.append(1))
+    answers = dict(vlm.answers(requests))
+    hook.remove()
+    assert len(encoded) == len(pictures)
+    assert [answers[request].text for request in requests] == [
+        plain_answer(vlm, request) for request in requests
+    ]
+    assert answers[requests[2]].text != answers[requests[1]].text
+    assert answers[requests[4]].text.startswith("A bus")
+    assert not answers[requests[0]].finished
+
+
+def test_a_folder_that_holds_no_model_is_named(tmp_path):
+    with pytest.raises(InputError, match="could not be loaded"):
+        load_vlm(VlmSettings(model=str(tmp_path)))

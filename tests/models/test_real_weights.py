@@ -1,0 +1,44 @@
+"""The `base` models with their real weights. The first run downloads them."""
+
+from drivecap.captions.appearance import with_appearance
+from drivecap.captions.facts import facts_by_clip
+from drivecap.captions.grounding import find_facts
+from drivecap.captions.settings import CaptionSettings
+from drivecap.clips.events import detect_in_logs
+from drivecap.clips.logs import survey
+from drivecap.clips.settings import ClipSettings
+from drivecap.clips.windows import cut_clips
+from drivecap.maneuvers import DetectionSettings
+from drivecap.models.frozen import FrozenEncoder
+from drivecap.models.settings import EncoderSettings, VlmSettings
+from drivecap.models.vlm import Request, load_vlm
+from drivecap.sample.writing import read_drive
+from drivecap.sources import find_sources
+
+
+def test_siglip_reads_each_actors_color_from_its_crop(sample_folder, library):
+    scenes, _ = survey(find_sources(sample_folder), library)
+    clips, _ = cut_clips(scenes, library, ClipSettings())
+    events, _ = detect_in_logs(scenes, library, DetectionSettings())
+    facts = facts_by_clip(
+        clips, find_facts(scenes, clips, events, library, CaptionSettings())[0], scenes.logs
+    )
+    log_ids = dict(zip(clips["clip_id"], clips["log_id"], strict=True))
+    seen = with_appearance(facts, log_ids, FrozenEncoder(EncoderSettings(), library))
+    pairs = [
+        (event.color, read_drive(scenes.sources[log_ids[clip_id]].path).color)
+        for clip_id, known in seen.items()
+        for event in known.events
+        if event.letter
+    ]
+    assert len(pairs) == 4
+    assert all(read == true for read, true in pairs)
+
+
+def test_smolvlm_sees_the_bus(sample_folder):
+    log = sample_folder / "train" / "synthetic-0-0000"
+    assert read_drive(log).body == "bus"
+    request = Request("", (max(log.rglob("*.jpg")),), "What kind of vehicle is straight ahead? One word.", 8)
+    ((_, answer),) = load_vlm(VlmSettings()).answers([request])
+    assert "bus" in answer.text.lower()
+    assert answer.finished
