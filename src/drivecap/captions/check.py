@@ -1,0 +1,113 @@
+"""Holding a caption against the facts."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from drivecap.captions.actors import ALLOWED_GROUPS
+from drivecap.captions.facts import ClipFacts, Fact
+from drivecap.captions.mentions import OTHERS_LANE_CHANGE, OTHERS_TURN, Mention, find_mentions, sentence_spans
+from drivecap.captions.sentences import noun
+from drivecap.maneuvers import KINDS
+
+PROBLEMS = (
+    "omitted",
+    "invented",
+    "repeated",
+    "negated",
+    "out_of_order",
+    "wrong_side",
+    "no_side",
+    "wrong_actor",
+    "wrong_color",
+    "late_lead",
+    "marks",
+    "loop",
+    "cut_off",
+)
+_LOOSE_KINDS = {
+    OTHERS_LANE_CHANGE: {"cut_in", "cut_out"},
+    OTHERS_TURN: {"turn_in", "turn_out", "oncoming_turn"},
+}
+_MARKS = re.compile(
+    r"(?i:\b(?:magenta|(?:pink|purple|bounding) (?:box|square|rectangle|outline|frame)\w*"
+    r"|highlighted|outlined|label+ed|the letters?)\b)"
+    r"|\b(?:[Vv]ehicle|[Cc]ar|[Tt]ruck|[Bb]us|marked) [A-H]\b|[\"'(][A-H][\"')]"
+)
+
+
+@dataclass(frozen=True)
+class Check:
+    problems: tuple[str, ...]  # empty if the caption passes
+    matches: tuple[Mention | None, ...]  # for each fact, the words that state it
+
+
+def check_caption(text: str, facts: ClipFacts) -> Check:
+    mentions = find_mentions(text, {fact.kind for fact in facts.events} - set(KINDS))
+    problems = _form_problems(text)
+    if any(mention.negated for mention in mentions):
+        problems.add("negated")
+    unclaimed = [mention for mention in mentions if not mention.negated]
+    matches = []
+    for fact in facts.events:
+        match = next((mention for mention in unclaimed if mention.kind == fact.kind), None)
+        matches.append(match)
+        if match is None:
+            problems.add("omitted")
+        else:
+            unclaimed.remove(match)
+            problems |= _detail_problems(match, fact)
+    for mention in unclaimed:
+        kinds = _LOOSE_KINDS.get(mention.kind, {mention.kind})
+        true = [match for fact, match in zip(facts.events, matches, strict=True) if fact.kind in kinds]
+        if not true and not kinds & facts.unknown_kinds:
+            problems.add("invented")
+        elif true and all(true):
+            problems.add("repeated")
+    stated = [match for match in matches if match]
+    if stated != sorted(stated, key=lambda match: match.span):
+        problems.add("out_of_order")
+    if stated and min(match.sentence for match in stated) > 0:
+        problems.add("late_lead")
+    return Check(tuple(name for name in PROBLEMS if name in problems), tuple(matches))
+
+
+def whole_sentences(text: str) -> list[str]:
+    """The sentences of `text`, less one that is cut off at its end."""
+    sentences = [text[start:end].strip() for start, end in sentence_spans(text)]
+    return sentences if not sentences or _is_complete(sentences[-1]) else sentences[:-1]
+
+
+def _is_complete(text: str) -> bool:
+    return bool(re.search(r"[.!?][\"')]*$", text.strip()))
+
+
+def _detail_problems(mention: Mention, fact: Fact) -> set[str]:
+    problems = set()
+    if fact.side and mention.side != fact.side:
+        problems.add("wrong_side" if mention.side else "no_side")
+    if fact.letter:
+        if mention.actor is None or mention.actor.group not in ALLOWED_GROUPS[noun(fact.category)]:
+            problems.add("wrong_actor")
+        elif mention.actor.color and fact.color and mention.actor.color != fact.color:
+            problems.add("wrong_color")
+    return problems
+
+
+def _form_problems(text: str) -> set[str]:
+    problems = set()
+    if not _is_complete(text):
+        problems.add("cut_off")
+    if _MARKS.search(text):
+        problems.add("marks")
+    # Two alike events make two alike sentences, so only words outside the maneuvers can be a loop.
+    eventful = {mention.sentence for mention in find_mentions(text)}
+    sentences = [
+        s.lower() for number, s in enumerate(whole_sentences(text + " ...")) if number not in eventful
+    ]
+    sentences = [" ".join(re.findall(r"\w+", sentence)) for sentence in sentences]
+    words = " ".join(sentences).split()
+    runs = Counter(zip(words, words[1:], words[2:], words[3:], words[4:], strict=False))
+    if len(set(sentences)) < len(sentences) or max(runs.values(), default=0) > 2:
+        problems.add("loop")
+    return problems

@@ -1,0 +1,54 @@
+"""Rewording a caption: for mirrored frames, to make it wrong in one fact, or to hide its maneuvers."""
+
+import re
+
+from drivecap.captions.mentions import Mention, find_mentions
+
+# Not the "right" of "right of way" or "right ahead", nor the "left" of "has left the lane".
+_SIDE_WORD = re.compile(
+    r"\b(?:(?<!all )right(?![- ](?:of[- ]way|now|away|ahead|after|before|behind|next to|in front|angle))"
+    r"|(?<!has )(?<!have )(?<!had )left(?! (?:the|its|our|behind)\b))(?=(?:most|wards?)?\b)",
+    re.IGNORECASE,
+)
+_OPPOSITE_WORDS = {
+    "cut_in": (("in", "out"), ("from", "to")),
+    "cut_out": (("out", "in"), ("to", "from")),
+    "turn_in": (("in", "off"), ("from", "to")),
+    "turn_out": (("off", "in"), ("to", "from")),
+}
+
+
+def mirrored(text: str) -> str:
+    def swap(match: re.Match[str]) -> str:
+        other = "right" if match[0].lower() == "left" else "left"
+        return other.upper() if match[0].isupper() else other.capitalize() if match[0].istitle() else other
+
+    return _SIDE_WORD.sub(swap, text)
+
+
+def hard_negatives(text: str) -> list[str]:
+    """Up to two captions that differ in one fact of the first maneuver: its side, and in or out."""
+    mention = next((mention for mention in find_mentions(text) if not mention.negated), None)
+    if mention is None:
+        return []
+    start, end = mention.span[0], mention.reach
+    edits = (mirrored(text[start:end]), _reversed(text[start:end], mention))
+    return [text[:start] + words + text[end:] for words in edits if words != text[start:end]]
+
+
+def masked(text: str) -> str:
+    """The caption without the words that name maneuvers or sides."""
+    for mention in reversed(find_mentions(text)):
+        text = f"{text[: mention.span[0]]}appears{text[mention.span[1] :]}"
+    text = re.sub(
+        r"(?i) (?:(?:from|to|into|on) )?(?:the )?(?:left|right)\b(?:-hand)?(?: lane| side)?", "", text
+    )
+    return " ".join(text.split())
+
+
+def _reversed(words: str, mention: Mention) -> str:
+    if mention.kind not in _OPPOSITE_WORDS:
+        return words
+    (particle, opposite), (preposition, other) = _OPPOSITE_WORDS[mention.kind]
+    edited, count = re.subn(rf"(?i)^((?:cut|turn)\w*[- ]){particle}\b", rf"\1{opposite}", words)
+    return re.sub(rf"\b{preposition}(?= the (?:left|right))", other, edited, count=1) if count else words

@@ -1,0 +1,51 @@
+"""What is known about a clip, in the form that sentences, prompts and checks share."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+
+import pandas as pd
+
+from drivecap.captions.schemas import FACT_COLUMNS
+
+
+@dataclass(frozen=True)
+class Fact:
+    kind: str
+    side: str = ""
+    category: str = "REGULAR_VEHICLE"
+    letter: str = ""
+    time_s: float = 0.0
+    distance_m: float = float("nan")
+    track_id: str = ""
+    crop: str = ""
+    color: str = ""
+    body: str = ""
+
+
+@dataclass(frozen=True)
+class ClipFacts:
+    events: tuple[Fact, ...] = ()
+    unknown_kinds: frozenset[str] = frozenset()  # kinds that the source cannot show either way
+    ego_speed_mps: float | None = None  # None for a plain video, where nothing is known
+    marked_frames: tuple[str, ...] = ()
+
+
+def facts_by_clip(clips: pd.DataFrame, facts: pd.DataFrame, logs: pd.DataFrame) -> dict[str, ClipFacts]:
+    rows: dict[str, list[dict]] = {clip_id: [] for clip_id in clips["clip_id"]}
+    for row in facts.to_dict("records"):
+        rows.get(row["clip_id"], []).append(row)
+    unknown = dict(zip(logs["log_id"], map(frozenset, logs["unknown_kinds"]), strict=True))
+    return {
+        clip.clip_id: ClipFacts(
+            _events(rows[clip.clip_id]),
+            unknown[clip.log_id],
+            None if pd.isna(clip.ego_speed_mps) else clip.ego_speed_mps,
+            next((tuple(row["marked_frames"]) for row in rows[clip.clip_id]), ()),
+        )
+        for clip in clips.itertuples()
+    }
+
+
+def _events(rows: Iterable[dict]) -> tuple[Fact, ...]:
+    names = [field.name for field in fields(Fact) if field.name in FACT_COLUMNS]
+    return tuple(Fact(**{name: row[name] for name in names}) for row in rows)

@@ -1,0 +1,150 @@
+"""Choosing the events that a clip shows, and making the pictures that point out who acts."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from string import ascii_uppercase
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from drivecap.captions.schemas import FACT_COLUMNS
+from drivecap.captions.settings import CaptionSettings
+from drivecap.clips.logs import RENDERED, LogJob, Scenes, run_jobs
+from drivecap.clips.windows import camera_view
+from drivecap.files import atomic, digest
+from drivecap.library import FACTS, Library
+from drivecap.rendering.marks import Box, crop, marked
+from drivecap.scene import EGO, FRONT_CAMERA, Camera, Scene
+from drivecap.scene.scene import FRONT
+from drivecap.scene.visibility import Sighting, sighting
+from drivecap.tables import content_key, table
+
+# Shares of the actor's box that must be in the picture and unhidden: to count as shown, and to be described.
+_SHOWN = 0.25
+_SEEN_WELL = 0.7
+_SMALLEST_CROP_PX = 16
+_AROUND_EVENT_S = 2.0
+_MARKED_SIDE_PX = 768
+_CROP_SOURCE_SIDE_PX = 2048
+
+
+def find_facts(
+    scenes: Scenes, clips: pd.DataFrame, events: pd.DataFrame, library: Library, settings: CaptionSettings
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    if settings.kinds is not None:
+        events = events[events["kind"].isin(settings.kinds)]
+    events = events[["log_id", "kind", "side", "track_id", "category", "time_s", "distance_m"]]
+    clips_of, logs = dict(list(clips.groupby("log_id"))), scenes.logs.set_index("log_id")
+    jobs = []
+    for log_id, own_events in events.groupby("log_id", sort=False):
+        if log_id in clips_of:
+            own_clips = clips_of[log_id][["clip_id", "camera", "start_s", "end_s", "frame_times_s"]]
+            describable = settings.describe_rendered or logs.at[log_id, "origin"] != RENDERED
+            count = settings.marked_frames if settings.checks and describable else 0
+            compute = partial(_facts_of, clips=own_clips, events=own_events, library=library, frames=count)
+            inputs = (logs.at[log_id, "fingerprint"], content_key(own_clips, own_events), count)
+            jobs.append(LogJob(scenes.sources[log_id], inputs, compute))
+    return run_jobs(jobs, library, FACTS, "Matching events to clips", FACT_COLUMNS)
+
+
+def _facts_of(
+    scene: Scene, files: Path, clips: pd.DataFrame, events: pd.DataFrame, library: Library, frames: int
+) -> pd.DataFrame:
+    rows = []
+    pictures = _Pictures(scene, clips["camera"].iloc[0], files, library)
+    for clip in clips.itertuples():
+        shown = [
+            event
+            for event in events.sort_values("time_s", kind="stable").to_dict("records")
+            if clip.frame_times_s[0] < event["time_s"] < clip.frame_times_s[-1]
+            and pictures.show(event["track_id"], clip.frame_times_s)
+        ]
+        actors = dict.fromkeys(event["track_id"] for event in shown if event["track_id"] != EGO)
+        letters = {actor: _letter(index) for index, actor in enumerate(actors)}
+        marked_frames, crops = [], {}
+        if frames and letters and pictures.calibrated:
+            times_s = _covering_times_s(clip, [event["time_s"] for event in shown], frames)
+            marked_frames = pictures.marked(times_s, letters)
+            # Crops come from the real colors of real pictures only.
+            if scene.footage:
+                crops = {actor: pictures.crop(actor, [*times_s, *clip.frame_times_s]) for actor in letters}
+        rows += [
+            event
+            | {
+                "clip_id": clip.clip_id,
+                "letter": letters.get(event["track_id"], ""),
+                "time_s": round(event["time_s"] - clip.start_s, 2),
+                "crop": crops.get(event["track_id"], ""),
+                "marked_frames": marked_frames,
+            }
+            for event in shown
+        ]
+    return table(rows, FACT_COLUMNS)
+
+
+def _letter(index: int) -> str:
+    return ascii_uppercase[index % 26] * (index // 26 + 1)
+
+
+def _covering_times_s(clip: Any, event_times_s: Sequence[float], count: int) -> list[float]:
+    """From just before the first event to just after the last, so that windows on one event share them."""
+    first_s = max(clip.frame_times_s[0], event_times_s[0] - _AROUND_EVENT_S)
+    last_s = min(clip.frame_times_s[-1], event_times_s[-1] + _AROUND_EVENT_S)
+    return np.linspace(first_s, last_s, count).round(2).tolist()
+
+
+class _Pictures:
+    """One camera of one scene."""
+
+    def __init__(self, scene: Scene, camera_name: str, folder: Path, library: Library) -> None:
+        self._scene, self._folder, self._library = scene, folder, library
+        self._footage, camera = camera_view(scene, camera_name)
+        self.calibrated = camera is not None
+        # A typical front camera is good enough to tell what is in view, but not to draw a box.
+        self._camera: Camera | None = camera or (FRONT_CAMERA if camera_name == FRONT else None)
+
+    def show(self, track_id: str, times_s: Sequence[float]) -> bool:
+        return track_id == EGO or any(self._sighting(track_id, time_s, _SHOWN) for time_s in times_s)
+
+    def marked(self, times_s: Sequence[float], letters: dict[str, str]) -> list[str]:
+        paths = []
+        for frame in self._footage.frames(times_s, _MARKED_SIDE_PX):
+            if frame:
+                taken_s, picture = frame
+                seen = {letter: self._sighting(actor, taken_s, _SHOWN) for actor, letter in letters.items()}
+                boxes = {letter: self._box_in(picture, where) for letter, where in seen.items() if where}
+                paths.append(self._save(marked(picture, boxes), f"marked-{digest(taken_s, boxes)}"))
+        return paths
+
+    def crop(self, track_id: str, times_s: Sequence[float]) -> str:
+        """The actor where it is seen best; nothing if it is never seen well."""
+        seen = {t: where for t in times_s if (where := self._sighting(track_id, t, _SEEN_WELL))}
+        best_s = max(
+            seen, key=lambda t: seen[t].area_px * (seen[t].unhidden * seen[t].in_picture) ** 4, default=None
+        )
+        frame = None if best_s is None else next(self._footage.frames([best_s], _CROP_SOURCE_SIDE_PX))
+        if not frame or not (where := self._sighting(track_id, frame[0], _SHOWN)):
+            return ""
+        left, top, right, bottom = box = self._box_in(frame[1], where)
+        if min(right - left, bottom - top) < _SMALLEST_CROP_PX:
+            return ""
+        return self._save(crop(frame[1], box), f"crop-{digest(track_id, frame[0])}")
+
+    def _sighting(self, track_id: str, time_s: float, least_share: float) -> Sighting | None:
+        where = self._camera and sighting(self._scene, self._camera, track_id, time_s)
+        return where if where and where.in_picture * where.unhidden >= least_share else None
+
+    def _box_in(self, picture: Image.Image, where: Sighting) -> Box:
+        assert self._camera is not None
+        across, down = picture.width / self._camera.width_px, picture.height / self._camera.height_px
+        left, top, right, bottom = where.box_px
+        return left * across, top * down, right * across, bottom * down
+
+    def _save(self, picture: Image.Image, name: str) -> str:
+        path = self._folder / f"{name}.jpg"
+        with atomic(path) as scratch:
+            picture.save(scratch, quality=90)
+        return self._library.relative(path)

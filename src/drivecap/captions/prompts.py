@@ -1,0 +1,63 @@
+"""Prompt templates, and what each variant tells the VLM."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from drivecap.captions.facts import ClipFacts, Fact
+from drivecap.captions.sentences import noun, phrase
+from drivecap.errors import InputError
+from drivecap.models.vlm import Request
+
+_FRAMES, _FACTS = "<frames>", "$facts"
+_NOT_TOLD = "Nothing is known about maneuvers here. Report only what you see."
+_NAMES = {"cut_in": "cut-in", "cut_out": "cut-out", "turn_in": "turn-in", "turn_out": "turn-out"}
+_BY_EGO = {"lane_change", "turn", "hard_braking", "stop", "pull_away", "overtake", "cyclist_pass"}
+
+
+def choose_template(name: str, templates: Mapping[str, str], needs_facts: bool = True) -> str:
+    """One of `templates` by name, or else a user's file."""
+    path = Path(name).expanduser()
+    if name not in templates and not path.is_file():
+        raise InputError(f"The prompt template '{name}' is neither a file nor one of {', '.join(templates)}.")
+    try:
+        text = templates[name] if name in templates else path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"The prompt template {path} is not UTF-8 text.") from error
+    if text.count(_FRAMES) != 1 or (needs_facts and _FACTS not in text):
+        raise InputError(f"The prompt template '{name}' must hold {_FRAMES} once, and {_FACTS}.")
+    return text
+
+
+def request(
+    template: str, told: str, pictures: Sequence[Path], max_tokens: int, opening: str = ""
+) -> Request:
+    preamble, question = (part.replace(_FACTS, told).strip() for part in template.split(_FRAMES))
+    return Request(preamble, tuple(pictures), question, max_tokens, opening)
+
+
+def told_to(variant: str, facts: ClipFacts) -> str:
+    """What the VLM hears about the clip in `vlm_only`, `default` or `enriched`."""
+    if variant == "vlm_only" or facts.ego_speed_mps is None:
+        return _NOT_TOLD
+    if not facts.events:
+        told = "What happens: ordinary driving, with no maneuver to report."
+    elif variant == "default":
+        # Sorted, since order is something that only `enriched` is told.
+        told = f"What happens: {', '.join(sorted(map(_name, facts.events)))}."
+    else:
+        told = f"What happens, in order: {' '.join(map(_in_detail, facts.events))}"
+    if facts.unknown_kinds:
+        told += " The sensors covered only some kinds of maneuver; others are unknown."
+    return told
+
+
+def _name(fact: Fact) -> str:
+    name = _NAMES.get(fact.kind, fact.kind.replace("_", " "))
+    return f"{name} by the ego car" if fact.kind in _BY_EGO else name
+
+
+def _in_detail(fact: Fact) -> str:
+    clause = phrase(fact, f"{noun(fact.category)} {fact.letter}")
+    away = f", {fact.distance_m:.0f} m away" if fact.letter and math.isfinite(fact.distance_m) else ""
+    return f"At {fact.time_s:.0f} s, {clause}{away}."

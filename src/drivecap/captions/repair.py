@@ -1,0 +1,50 @@
+"""Turning a VLM's drafts into captions that pass the check, at full length and within a token limit."""
+
+from collections.abc import Callable, Iterable
+
+from drivecap.captions.check import check_caption, whole_sentences
+from drivecap.captions.facts import ClipFacts
+from drivecap.captions.mentions import find_mentions
+from drivecap.captions.sentences import event_sentences, rules_caption
+
+
+def tidied(draft: str) -> str:
+    """One paragraph that ends with a whole sentence."""
+    return " ".join(whole_sentences(" ".join(draft.split())))
+
+
+def fallback(facts: ClipFacts, drafts: Iterable[str]) -> str:
+    """The fact sentences, then the most that one draft says of the scene. Empty if there is neither."""
+    lead = event_sentences(facts.events)
+    scenery = max((_scene_sentences(draft) for draft in drafts), key=len)
+    return " ".join(lead + scenery) or rules_caption(facts) or ""
+
+
+def concise(checked: str, facts: ClipFacts, fits: Callable[[str], bool]) -> str:
+    """The maneuvers, then as much of the scene as fits. Distances go first when room is short."""
+    sentences = event_sentences(facts.events)
+    if not fits(" ".join(sentences)):
+        sentences = event_sentences(facts.events, distances=False)
+    while len(sentences) > 1 and not fits(" ".join(sentences)):
+        sentences.pop()
+    for sentence in _scene_sentences(checked) if facts.events else whole_sentences(checked):
+        if fits(" ".join([*sentences, sentence])):
+            sentences.append(sentence)
+    return " ".join(sentences) or _shortened(checked, fits)
+
+
+def _scene_sentences(text: str) -> list[str]:
+    kept: list[str] = []
+    for sentence in whole_sentences(text):
+        # A sentence that opens with "It" would lose what it refers to.
+        stands_alone = not sentence.startswith(("It ", "Its ", "Then ")) and not find_mentions(sentence)
+        if stands_alone and not check_caption(" ".join([*kept, sentence]), ClipFacts()).problems:
+            kept.append(sentence)
+    return kept
+
+
+def _shortened(text: str, fits: Callable[[str], bool]) -> str:
+    words = whole_sentences(text)[0].split()
+    while len(words) > 1 and not fits(" ".join(words) + "."):
+        words.pop()
+    return " ".join(words).rstrip(",;:.") + "."

@@ -1,0 +1,24 @@
+from typing import Literal, get_args
+
+from pydantic import Field
+
+from drivecap.models.settings import EncoderSettings, VlmSettings
+from drivecap.parameters import Settings
+
+Variant = Literal["rules", "vlm_only", "default", "enriched", "checked", "concise"]
+
+
+class CaptionSettings(Settings):
+    variants: tuple[Variant, ...] = Field(default=get_args(Variant), min_length=1)
+    kinds: tuple[str, ...] | None = None
+    template: str = "intermediate"
+    max_tokens: int = Field(default=80, ge=8)
+    describe_rendered: bool = False
+    max_vlm_clips: int | None = Field(default=None, ge=0)
+    marked_frames: int = Field(default=3, ge=2, le=32)
+    appearance_encoder: EncoderSettings = EncoderSettings()
+    vlm: VlmSettings = VlmSettings()
+
+    @property
+    def checks(self) -> bool:
+        return "checked" in self.variants or "concise" in self.variants
