@@ -1,0 +1,1 @@
+"""Fine-tuning a video-text model on captions."""

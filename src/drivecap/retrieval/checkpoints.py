@@ -1,0 +1,75 @@
+"""Checkpoints: the weights that trained and, while a run is unfinished, the optimizer's state. No pickles."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+
+from drivecap.errors import InputError
+from drivecap.files import atomic
+from drivecap.models.settings import EncoderSettings
+from drivecap.retrieval.model import VideoTextModel
+from drivecap.retrieval.settings import TrainingSettings
+
+
+@dataclass
+class Progress:
+    step: int
+    epoch_losses: list[float]  # of the epoch under way
+    history: list[dict[str, float]]  # one entry for each finished epoch
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    encoder: EncoderSettings
+    settings: TrainingSettings
+    progress: Progress
+    tensors: dict[str, torch.Tensor]
+
+    @torch.no_grad()
+    def restore(self, model: VideoTextModel, optimizer: torch.optim.Optimizer | None = None) -> None:
+        for name, parameter in model.trained_parameters().items():
+            parameter.copy_(self.tensors[f"model/{name}"])
+        if optimizer:
+            state: dict[int, dict[str, torch.Tensor]] = {}
+            for key, tensor in self.tensors.items():
+                if key.startswith("optimizer/"):
+                    _, index, name = key.split("/")
+                    state.setdefault(int(index), {})[name] = tensor
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+
+
+def write_checkpoint(
+    path: Path,
+    model: VideoTextModel,
+    settings: TrainingSettings,
+    progress: Progress,
+    optimizer: torch.optim.Optimizer | None = None,
+) -> None:
+    tensors = {f"model/{name}": parameter.data for name, parameter in model.trained_parameters().items()}
+    for index, state in optimizer.state_dict()["state"].items() if optimizer else ():
+        tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
+    metadata = {
+        "encoder": model.frozen.settings.model_dump_json(),
+        "settings": settings.model_dump_json(),
+        "progress": json.dumps(vars(progress)),
+    }
+    with atomic(path) as scratch:
+        save_file({key: tensor.cpu().contiguous() for key, tensor in tensors.items()}, scratch, metadata)
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    try:
+        with safe_open(path, "pt") as file:
+            metadata = file.metadata()
+            return Checkpoint(
+                EncoderSettings.model_validate_json(metadata["encoder"]),
+                TrainingSettings.model_validate_json(metadata["settings"]),
+                Progress(**json.loads(metadata["progress"])),
+                {key: file.get_tensor(key) for key in file.keys()},  # noqa: SIM118 - not a dict
+            )
+    except (OSError, SafetensorError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is not a readable checkpoint; delete it to train again.") from error

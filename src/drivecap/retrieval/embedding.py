@@ -1,0 +1,85 @@
+"""Embedding clips and texts for search, with a fine-tuned model or the encoder as it came."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+import torch
+from torch.nn import functional
+from torch.utils.data import default_collate
+
+from drivecap.errors import InputError
+from drivecap.library import Library
+from drivecap.models.device import best_device, uses_bf16
+from drivecap.models.frozen import FrozenEncoder
+from drivecap.retrieval.checkpoints import read_checkpoint
+from drivecap.retrieval.model import VideoTextModel, pictures_of
+
+_CLIPS_AT_ONCE, _TEXTS_AT_ONCE = 4, 32
+
+
+class Embedder(Protocol):
+    """Rows have unit length. `clips` needs the columns `log_id` and `frames`."""
+
+    def clips(self, clips: pd.DataFrame) -> np.ndarray: ...
+
+    def texts(self, texts: Sequence[str]) -> np.ndarray: ...
+
+
+class ZeroShot:
+    def __init__(self, frozen: FrozenEncoder) -> None:
+        self._frozen = frozen
+
+    def clips(self, clips: pd.DataFrame) -> np.ndarray:
+        pictures = [pictures_of(clip) for clip in clips.itertuples()]
+        self._frozen.prepare(pictures=(picture for own in pictures for picture in own))
+        means = torch.stack([self._frozen.pictures(own).embedding.mean(dim=0) for own in pictures])
+        return functional.normalize(means, dim=-1).numpy()
+
+    def texts(self, texts: Sequence[str]) -> np.ndarray:
+        return self._frozen.texts(texts).numpy()
+
+
+class FineTuned:
+    def __init__(self, model: VideoTextModel) -> None:
+        self._model = model
+
+    @classmethod
+    def load(
+        cls, path: Path, library: Library, some_clip: Any, frozen: FrozenEncoder | None = None
+    ) -> "FineTuned":
+        """`some_clip` is any row of the clips table. Pass `frozen` to share one encoder among models."""
+        checkpoint = read_checkpoint(path)
+        if frozen is None or frozen.settings.model != checkpoint.encoder.model:
+            frozen = FrozenEncoder(checkpoint.encoder, library)
+        model = VideoTextModel(frozen, checkpoint.settings, some_clip)
+        try:
+            checkpoint.restore(model)
+        except (KeyError, RuntimeError) as error:
+            raise InputError(f"{path} was trained with another encoder or number of frames.") from error
+        return cls(model.to(best_device()))
+
+    def clips(self, clips: pd.DataFrame) -> np.ndarray:
+        rows = list(clips.itertuples())
+        if not self._model.encoder:
+            self._model.frozen.prepare(pictures=(picture for row in rows for picture in pictures_of(row)))
+
+        def encode(batch: Sequence[Any]) -> torch.Tensor:
+            return self._model.encode_clips(default_collate([self._model.read(row) for row in batch]))
+
+        return self._in_batches(encode, rows, _CLIPS_AT_ONCE)
+
+    def texts(self, texts: Sequence[str]) -> np.ndarray:
+        if not self._model.encoder:
+            self._model.frozen.prepare(texts=texts)
+        return self._in_batches(self._model.encode_texts, texts, _TEXTS_AT_ONCE)
+
+    @torch.no_grad()
+    def _in_batches(self, encode: Any, items: Sequence[Any], size: int) -> np.ndarray:
+        self._model.eval()
+        bf16 = self._model.encoder is not None and uses_bf16(self._model.frozen.settings.precision)
+        with torch.autocast(self._model.device.type, torch.bfloat16, enabled=bf16):
+            parts = [encode(items[start : start + size]).float() for start in range(0, len(items), size)]
+        return torch.cat(parts).cpu().numpy()
