@@ -1,0 +1,44 @@
+"""How true each caption variant is to the facts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from drivecap.captions.check import PROBLEMS, check_caption
+from drivecap.captions.facts import ClipFacts
+
+
+def faithfulness(
+    captions: pd.DataFrame, facts: Mapping[str, ClipFacts], true_colors: Mapping[tuple[str, str], str]
+) -> dict[str, Any]:
+    """Figures for one variant's captions. `true_colors` is by log and track, for those that are known."""
+    checked = captions[captions["verdict"] != "unverified"]
+    problems = checked["problems"].str.split()
+    colors = pd.Series(_color_verdicts(captions, facts, true_colors), dtype=str)
+    attempts = captions.loc[captions["attempt"] != "", "attempt"]
+    return {
+        "captions": len(captions),
+        "checked_count": len(checked),
+        "passed": (checked["verdict"] == "passed").mean(),
+        **{name: pd.Series([name in found for found in problems], dtype=float).mean() for name in PROBLEMS},
+        **{name: (attempts == name).mean() for name in ("retry", "fallback")},
+        "cut": captions["cut"].mean(),
+        "color_count": len(colors),
+        "color_right": (colors == "right").mean(),
+        "color_wrong": (colors == "wrong").mean(),
+    }
+
+
+def _color_verdicts(
+    captions: pd.DataFrame, facts: Mapping[str, ClipFacts], true_colors: Mapping[tuple[str, str], str]
+) -> list[str]:
+    """For each event whose actor's color is known: the color that the caption gives the one who does it."""
+    verdicts = []
+    for caption in captions[captions["log_id"].isin({log_id for log_id, _ in true_colors})].itertuples():
+        known = facts[caption.clip_id]
+        for event, mention in zip(known.events, check_caption(caption.text, known).matches, strict=True):
+            if truth := true_colors.get((caption.log_id, event.track_id)):
+                said = mention.actor.color if mention and mention.actor else ""
+                verdicts.append("right" if said == truth else "wrong" if said else "unsaid")
+    return verdicts

@@ -1,0 +1,71 @@
+"""Retrieval metrics. `scores` and `right` are (queries, gallery). A tie never counts in the model's favor."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.stats import hypergeom
+
+# Equal vectors can score differently in the last digits, depending on where they stand in a matrix.
+_TIE = 1e-6
+
+
+def ranks(scores: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The place, from 1, of each query's best right answer."""
+    best = np.where(right, scores, -np.inf).max(axis=1, keepdims=True)
+    return 1 + ((scores >= best - _TIE) & ~right).sum(axis=1)
+
+
+def chance_recall(right: np.ndarray, k: int) -> np.ndarray:
+    """For each query, the chance that a random order has a right answer among its first `k`."""
+    return 1 - hypergeom.pmf(0, right.shape[1], right.sum(axis=1), min(k, right.shape[1]))
+
+
+def mean_cosine(videos: np.ndarray, texts: np.ndarray) -> float:
+    """Alignment as the paper defines it. Rows have unit length."""
+    return float((videos * texts).sum(axis=1).mean())
+
+
+def mean_squared_distance(videos: np.ndarray, texts: np.ndarray) -> float:
+    """Alignment as the paper's tables give it."""
+    return float(((videos - texts) ** 2).sum(axis=1).mean())
+
+
+def uniformity(embeddings: np.ndarray) -> float:
+    """Over all pairs, each row with itself too. Rows have unit length."""
+    return float(np.log(np.exp(-2 * (2 - 2 * embeddings @ embeddings.T)).mean()))
+
+
+def _ranked_gains(scores: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    return np.take_along_axis(gains, np.argsort(gains * _TIE - scores.astype(float), axis=1), axis=1)
+
+
+def average_precision(scores: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """NaN for a query with no right answer."""
+    hits = _ranked_gains(scores, right.astype(float))
+    precision = hits.cumsum(axis=1) / np.arange(1, hits.shape[1] + 1)
+    return (precision * hits).sum(axis=1) / np.where(right.any(axis=1), right.sum(axis=1), np.nan)
+
+
+def ndcg(scores: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """Over the whole gallery, with linear gains. NaN for a query with none."""
+    discounts = 1 / np.log2(np.arange(2, gains.shape[1] + 2))
+    ideal = np.sort(gains, axis=1)[:, ::-1] @ discounts
+    return _ranked_gains(scores, gains) @ discounts / np.where(ideal > 0, ideal, np.nan)
+
+
+def balanced_accuracy(truth: np.ndarray, guess: np.ndarray) -> float:
+    return float(np.mean([(guess[truth == value] == value).mean() for value in np.unique(truth)]))
+
+
+def interval(
+    statistic: Callable[[np.ndarray], float], groups: np.ndarray, samples: int
+) -> tuple[float, float]:
+    """A seeded 95% bootstrap interval. `statistic` gets row numbers; rows of one group are drawn together."""
+    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
+    if len(members) < 2:
+        return np.nan, np.nan
+    draws = np.random.default_rng(0).integers(len(members), size=(samples, len(members)))
+    low, high = np.nanpercentile(
+        [statistic(np.concatenate([members[i] for i in row])) for row in draws], [2.5, 97.5]
+    )
+    return float(low), float(high)

@@ -1,0 +1,38 @@
+"""Short queries, as a curator types them, with the clips whose events answer each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from drivecap.captions.facts import Fact
+from drivecap.captions.sentences import indefinite, noun, phrase
+
+FULL_MATCH, SAME_KIND = 2.0, 1.0
+
+
+@dataclass(frozen=True)
+class ShortQueries:
+    texts: list[str]
+    gains: np.ndarray  # (queries, clips)
+
+
+def short_queries(clip_ids: Sequence[str], facts: pd.DataFrame) -> ShortQueries:
+    """One query for each kind, side and type of actor that the clips show."""
+    column = {clip_id: index for index, clip_id in enumerate(clip_ids)}
+    shown = facts[facts["clip_id"].isin(column)]
+    shown = shown.assign(
+        column=shown["clip_id"].map(column),
+        query=[
+            phrase(Fact(row.kind, row.side, letter=row.letter), indefinite(noun(row.category)))
+            for row in shown.itertuples()
+        ],
+    )
+    texts = sorted(set(shown["query"]))
+    gains = np.zeros((len(texts), len(column)))
+    for row, text in enumerate(texts):
+        answers = shown[shown["query"] == text]
+        gains[row, shown.loc[shown["kind"].isin(answers["kind"]), "column"]] = SAME_KIND
+        gains[row, answers["column"]] = FULL_MATCH
+    return ShortQueries(texts, gains)

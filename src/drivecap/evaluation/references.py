@@ -1,0 +1,50 @@
+"""Closeness of generated captions to a user's own."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import zip_longest
+
+import numpy as np
+import pandas as pd
+from rouge_score.rouge_scorer import RougeScorer
+from sacrebleu.metrics import BLEU
+
+from drivecap.captions.mentions import sentence_spans
+from drivecap.errors import InputError
+
+_START_TOLERANCE_S = 0.06
+
+
+def references_by_clip(references: pd.DataFrame, clips: pd.DataFrame) -> dict[str, list[str]]:
+    pairs = references.merge(clips[["clip_id", "log_id", "start_s"]], on="log_id", suffixes=("", "_clip"))
+    pairs = pairs[
+        pairs["start_s"].isna() | ((pairs["start_s"] - pairs["start_s_clip"]).abs() < _START_TOLERANCE_S)
+    ]
+    if pairs.empty:
+        raise InputError("No reference caption has the log_id and start_s of a clip.")
+    return {clip_id: list(texts) for clip_id, texts in pairs.groupby("clip_id")["caption"]}
+
+
+def closeness(
+    captions: pd.DataFrame, references: Mapping[str, list[str]], embed: Callable[[Sequence[str]], np.ndarray]
+) -> dict[str, float]:
+    """Corpus BLEU-4, and the mean of each caption's best ROUGE-L and cosine, all from 0 to 1."""
+    captions = captions[captions["clip_id"].isin(references)]
+    if captions.empty:
+        return {"reference_count": 0}
+    texts, theirs = list(captions["text"]), [references[clip_id] for clip_id in captions["clip_id"]]
+    rouge = RougeScorer(["rougeL"])
+
+    def meaning(text: str) -> np.ndarray:
+        # By sentence, since the encoder would drop the end of a long caption.
+        mean = embed([text[start:end] for start, end in sentence_spans(text)]).mean(axis=0)
+        return mean / np.linalg.norm(mean)
+
+    pairs = list(zip(texts, theirs, strict=True))
+    return {
+        "reference_count": len(texts),
+        "bleu4": BLEU(lowercase=True).corpus_score(texts, list(zip_longest(*theirs))).score / 100,
+        "rouge_l": float(np.mean([rouge.score_multi(own, text)["rougeL"].fmeasure for text, own in pairs])),
+        "embedding_similarity": float(
+            np.mean([max(meaning(text) @ meaning(r) for r in own) for text, own in pairs])
+        ),
+    }

@@ -1,0 +1,35 @@
+"""The columns of the score tables."""
+
+from drivecap.captions.check import PROBLEMS
+
+RETRIEVAL_COLUMNS = {
+    "model": "str",  # zero-shot, or the caption variant that it was trained on
+    "queries": "str",  # a caption variant, or short
+    "masked": "bool",  # maneuver and side words were hidden
+    "kind": "str",  # all, none, or a kind of event
+    "direction": "str",  # text_to_video, video_to_text, or empty
+    "metric": "str",
+    "value": "float64",
+    "low": "float64",  # 95% interval
+    "high": "float64",
+    "chance": "float64",
+    "count": "int64",  # of queries
+    "gallery": "int64",
+}
+# Shares of a variant's captions, unless the name ends in `_count` or is `captions`.
+FAITHFULNESS_COLUMNS = {
+    "variant": "str",
+    "captions": "int64",
+    "checked_count": "int64",
+    **dict.fromkeys(("passed", *PROBLEMS, "retry", "fallback", "cut"), "float64"),
+    "color_count": "int64",
+    "color_right": "float64",
+    "color_wrong": "float64",
+    "reference_count": "int64",
+    **dict.fromkeys(("bleu4", "rouge_l", "embedding_similarity"), "float64"),
+}
+DETECTION_COLUMNS = {
+    "kind": "str",
+    **dict.fromkeys(("found", "false", "missed"), "int64"),
+    **dict.fromkeys(("precision", "recall", "f1", "mean_timing_error_s"), "float64"),
+}

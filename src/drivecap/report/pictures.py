@@ -1,0 +1,52 @@
+"""Pictures and charts as data addresses."""
+
+import base64
+import io
+import json
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from PIL import Image
+
+
+def _address(data: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+
+
+def thumbnail(path: Path, side_px: int) -> str:
+    buffer = io.BytesIO()
+    with Image.open(path) as picture:
+        picture.thumbnail((side_px, side_px))
+        picture.convert("RGB").save(buffer, "JPEG", quality=82)
+    return _address(buffer.getvalue(), "jpeg")
+
+
+def training_curves(checkpoints: pd.DataFrame) -> str:
+    titles = {
+        "loss": "Training loss",
+        "text_to_video/recall_at_1": "Recall@1, text to video",
+        "video_to_text/recall_at_1": "Recall@1, video to text",
+    }
+    histories = {row.variant: pd.DataFrame(json.loads(row.history)) for row in checkpoints.itertuples()}
+    titles = {name: title for name, title in titles.items() if any(name in h for h in histories.values())}
+    figure = Figure(figsize=(3.4 * len(titles) + 1.2, 3), layout="constrained")
+    for axes, (name, title) in zip(
+        figure.subplots(1, len(titles), squeeze=False)[0], titles.items(), strict=True
+    ):
+        for number, (variant, history) in enumerate(histories.items()):
+            if name in history:
+                axes.plot(
+                    history["epoch"], history[name], f"C{number}.-", label=variant, alpha=0.8, linewidth=1.2
+                )
+        axes.set(title=title, xlabel="epoch")
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        axes.spines[["top", "right"]].set_visible(False)
+        if name != "loss":
+            axes.set_ylim(-0.03, 1.03)
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=160)
+    return _address(buffer.getvalue(), "png")
