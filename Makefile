@@ -1,0 +1,33 @@
+# Needs Python 3.11 or 3.12; choose one with `make setup PYTHON=python3.12`.
+PYTHON ?= python3
+BIN := .venv/bin
+UV_VERSION := 0.13.15
+export DO_NOT_TRACK := 1
+
+.PHONY: setup demo test lint lock
+
+setup: .venv/.installed
+
+.venv/.installed: requirements.lock pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info[:2] in ((3, 11), (3, 12)) or sys.exit("drivecap needs Python 3.11 or 3.12; name one, as in: make setup PYTHON=python3.12")'
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv==$(UV_VERSION)
+	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --no-deps -r requirements.lock -e .
+	cp conf/venv_defaults.pth "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')"
+	touch $@
+
+demo: setup
+	$(BIN)/kedro run
+
+test: setup
+	$(BIN)/pytest
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+lock: setup
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file requirements.lock

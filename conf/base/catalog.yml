@@ -1,0 +1,129 @@
+# `schema` names the declared columns of a table. A table loads empty until a pipeline writes it.
+_library: ${runtime_params:library,${globals:library}}
+
+library:
+  type: drivecap.datasets.LibraryDataset
+  filepath: ${_library}
+
+vlm_key:
+  type: drivecap.datasets.ApiKeyDataset
+  credentials: vlm_endpoint
+
+prompts:
+  type: partitions.PartitionedDataset
+  path: ${packaged_conf:}/base/prompts
+  dataset:
+    type: text.TextDataset
+    fs_args:
+      open_args_load: {mode: r, encoding: utf-8-sig}
+  filename_suffix: .txt
+  metadata:
+    kedro-viz: {layer: 01_raw}
+
+sources:
+  type: MemoryDataset
+  metadata:
+    kedro-viz: {layer: 01_raw}
+
+scenes:
+  type: drivecap.datasets.ScenesDataset
+  filepath: ${_library}/02_intermediate/logs.parquet
+  metadata:
+    kedro-viz: {layer: 02_intermediate}
+
+reading_failures:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/02_intermediate/reading_failures.parquet
+  schema: drivecap.clips.logs.FAILURE_COLUMNS
+  metadata:
+    kedro-viz: {layer: 02_intermediate}
+
+clips:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/03_primary/clips.parquet
+  schema: drivecap.clips.splits.CLIP_COLUMNS
+  metadata:
+    kedro-viz: {layer: 03_primary}
+
+clip_failures:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/03_primary/clip_failures.parquet
+  schema: drivecap.clips.logs.FAILURE_COLUMNS
+  metadata:
+    kedro-viz: {layer: 03_primary}
+
+events:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/03_primary/events.parquet
+  schema: drivecap.clips.events.PICTURED_EVENT_COLUMNS
+  metadata:
+    kedro-viz: {layer: 03_primary}
+
+detection_failures:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/03_primary/detection_failures.parquet
+  schema: drivecap.clips.logs.FAILURE_COLUMNS
+  metadata:
+    kedro-viz: {layer: 03_primary}
+
+facts:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/04_feature/facts.parquet
+  schema: drivecap.captions.schemas.FACT_COLUMNS
+  metadata:
+    kedro-viz: {layer: 04_feature}
+
+fact_failures:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/04_feature/fact_failures.parquet
+  schema: drivecap.clips.logs.FAILURE_COLUMNS
+  metadata:
+    kedro-viz: {layer: 04_feature}
+
+captions:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/04_feature/captions.parquet
+  schema: drivecap.captions.schemas.CAPTION_COLUMNS
+  metadata:
+    kedro-viz: {layer: 04_feature}
+
+examples:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/05_model_input/examples.parquet
+  schema: drivecap.retrieval.examples.EXAMPLE_COLUMNS
+  metadata:
+    kedro-viz: {layer: 05_model_input}
+
+checkpoints:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/06_models/checkpoints.parquet
+  schema: drivecap.retrieval.examples.CHECKPOINT_COLUMNS
+  metadata:
+    kedro-viz: {layer: 06_models}
+
+retrieval_scores:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/07_model_output/retrieval_scores.parquet
+  schema: drivecap.evaluation.schemas.RETRIEVAL_COLUMNS
+  metadata:
+    kedro-viz: {layer: 07_model_output}
+
+caption_scores:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/07_model_output/caption_scores.parquet
+  schema: drivecap.evaluation.schemas.FAITHFULNESS_COLUMNS
+  metadata:
+    kedro-viz: {layer: 07_model_output}
+
+detection_scores:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/07_model_output/detection_scores.parquet
+  schema: drivecap.evaluation.schemas.DETECTION_COLUMNS
+  metadata:
+    kedro-viz: {layer: 07_model_output}
+
+report:
+  type: drivecap.datasets.PageDataset
+  filepath: ${_library}/08_reporting/report.html
+  metadata:
+    kedro-viz: {layer: 08_reporting}

@@ -1,0 +1,2 @@
+# Where drivecap keeps what it makes. For one run: --params library=PATH.
+library: data

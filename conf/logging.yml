@@ -1,0 +1,20 @@
+version: 1
+disable_existing_loggers: false
+
+handlers:
+  stderr:
+    class: logging.StreamHandler
+    stream: ext://sys.stderr
+
+loggers:
+  drivecap:
+    level: INFO
+  # These two only repeat an error that is about to be printed.
+  kedro.pipeline.node:
+    level: CRITICAL
+  kedro.runner:
+    level: ERROR
+
+root:
+  level: WARNING
+  handlers: [stderr]

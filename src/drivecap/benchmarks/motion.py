@@ -1,0 +1,77 @@
+"""Whether a model tells cut-in from cut-out and left from right, on clips that differ in nothing else."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from drivecap.benchmarks.motion_data import CUTS, LabelledClips
+from drivecap.captions.facts import Fact
+from drivecap.captions.sentences import indefinite, noun, phrase
+from drivecap.evaluation import metrics
+from drivecap.evaluation.queries import short_queries
+from drivecap.evaluation.retrieval import ZERO_SHOT, short_query_scores
+from drivecap.files import digest
+from drivecap.models.frozen import FrozenEncoder
+from drivecap.retrieval.embedding import Embedder, FineTuned, ZeroShot
+from drivecap.retrieval.settings import TrainingSettings
+from drivecap.retrieval.training import Trainer
+from drivecap.tables import content_key
+
+_SIDES = ("left", "right")
+_BOOTSTRAP_SAMPLES = 1000
+
+
+def benchmark_motion(
+    training: LabelledClips,
+    tests: Mapping[str, LabelledClips],
+    frozen: FrozenEncoder,
+    settings: TrainingSettings,
+) -> pd.DataFrame:
+    """Both poolings get the same clips, steps and seed, and each is scored at its last epoch."""
+    models: dict[str, Embedder] = {ZERO_SHOT: ZeroShot(frozen)}
+    for pooling in ("mean", "temporal"):
+        own = settings.model_copy(update={"pooling": pooling})
+        key = digest(content_key(training.clips), own.that_matter(), frozen.settings.key())
+        path = frozen.library.root / "06_models" / f"motion-{pooling}-{key}" / "weights.safetensors"
+        if not path.exists():
+            Trainer(training.clips, frozen, own).fit(path, f"Training with {pooling} pooling", lambda *_: {})
+        models[pooling] = FineTuned.load(path, frozen.library, next(training.clips.itertuples()), frozen)
+    return pd.DataFrame(
+        {"test": name, "events": len(test.clips), "model": label} | dict(_figures(model, test))
+        for name, test in tests.items()
+        for label, model in models.items()
+    )
+
+
+def _figures(model: Embedder, test: LabelledClips) -> Iterator[tuple[str, Any]]:
+    videos, facts, worlds = model.clips(test.clips), test.facts, test.clips["world"].to_numpy()
+    sentences = [
+        phrase(Fact(kind, side), indefinite(noun(category)))
+        for category in facts["category"]
+        for kind in CUTS
+        for side in _SIDES
+    ]
+    # Each clip picks among the four sentences; it is told neither its kind nor its side.
+    scores = np.einsum("nd,nkd->nk", videos, model.texts(sentences).reshape(len(videos), 4, -1))
+    kind, side = np.divmod(scores.argmax(axis=1), 2)
+    for name, truth, guess in (
+        ("in_or_out", facts["kind"].map(CUTS.index).to_numpy(), kind),
+        ("left_or_right", facts["side"].map(_SIDES.index).to_numpy(), side),
+    ):
+        yield name, _accuracy(truth, guess, worlds)
+    queries = short_queries(list(test.clips["clip_id"]), facts)
+    for row in short_query_scores(model.texts(queries.texts) @ videos.T, queries, worlds, _BOOTSTRAP_SAMPLES):
+        yield row["metric"], _with_interval(row["value"], row["low"], row["high"])
+
+
+def _accuracy(truth: np.ndarray, guess: np.ndarray, worlds: np.ndarray) -> str:
+    bounds = metrics.interval(
+        lambda rows: metrics.balanced_accuracy(truth[rows], guess[rows]), worlds, _BOOTSTRAP_SAMPLES
+    )
+    return _with_interval(metrics.balanced_accuracy(truth, guess), *bounds)
+
+
+def _with_interval(value: float, low: float, high: float) -> str:
+    return f"{value:.3f} ({low:.2f}-{high:.2f})"

@@ -1,0 +1,44 @@
+"""`drivecap run`: the Kedro pipelines, from any folder."""
+
+import os
+from pathlib import Path
+from typing import cast
+
+import click
+
+from drivecap.cli.options import parse_params
+
+_PIPELINES = ("preprocessing", "detection", "captioning", "finetuning", "evaluation")
+
+
+@click.command()
+@click.argument("path", required=False, type=click.Path(path_type=Path))
+@click.option("--pipeline", "pipelines", multiple=True, type=click.Choice(_PIPELINES), help="Default: all.")
+@click.option("--env", help="base, gpu or thesis.")
+@click.option("--library", type=click.Path(path_type=Path), metavar="DIR", help="Default: ./data.")
+@click.option("--params", multiple=True, metavar="NAME=VALUE,...", help="Such as clips.max_clips_per_log=2.")
+def run(
+    path: Path | None,
+    pipelines: tuple[str, ...],
+    env: str | None,
+    library: Path | None,
+    params: tuple[str, ...],
+) -> None:
+    """Run the pipelines on the logs and videos at or under PATH, or on the built-in sample."""
+    values = parse_params(",".join(params))
+    # Kedro would read ${...} in a folder's name as a reference to a setting.
+    paths = {"source": path, "library": library}
+    values |= {name: str(value).replace("${", r"\${") for name, value in paths.items() if value}
+
+    from drivecap.pipelines.configuration import packaged_conf
+
+    conf = packaged_conf()
+    # Kedro reads this when it is imported.
+    os.environ.setdefault("KEDRO_LOGGING_CONFIG", str(conf / "logging.yml"))
+    from kedro.framework.project import configure_project
+    from kedro.framework.session import KedroSession
+
+    configure_project("drivecap")
+    env = env or ("local" if (conf / "local").is_dir() else "base")
+    with KedroSession.create(Path.cwd(), env=env, runtime_params=values, conf_source=str(conf)) as session:
+        cast(KedroSession, session).run(pipeline_names=list(pipelines) or None)

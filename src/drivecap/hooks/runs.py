@@ -1,0 +1,108 @@
+"""Before a run: refuse what would only fail later. After it: say where things are, and what went wrong."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+from filelock import FileLock, Timeout
+from kedro.framework.hooks import hook_impl
+from kedro.io import DataCatalog
+from kedro.pipeline import Pipeline
+from kedro.pipeline.node import Node
+
+from drivecap.captions.prompts import choose_template
+from drivecap.errors import InputError
+from drivecap.maneuvers import KINDS, rules_fingerprint
+from drivecap.parallel import is_main_process, process_count
+from drivecap.pipelines.ingestion import source_root
+from drivecap.sources.labels import read_labels
+from drivecap.sources.references import read_references
+
+_log = logging.getLogger(__name__)
+
+
+class RunHooks:
+    _lock: FileLock | None = None
+    _kept_source: str | None = None
+
+    @hook_impl(tryfirst=True)
+    def before_pipeline_run(self, pipeline: Pipeline, catalog: DataCatalog) -> None:
+        outputs = pipeline.all_outputs()
+        if process_count() > 1 and outputs - {"examples", "checkpoints"}:
+            raise InputError("Only training runs in several processes; add --pipeline finetuning.")
+        _check_inputs(outputs, catalog)
+        held, asked = catalog.load("scenes").logs.attrs.get("source"), catalog.load("params:source")
+        if "scenes" not in outputs and asked and str(source_root(asked)) != held:
+            raise InputError(
+                f"The library does not hold {asked}; run preprocessing and detection on it first."
+            )
+        # Detection by itself carries on with the library's source, as the later pipelines do.
+        self._kept_source = held if "clips" not in outputs and not asked else None
+        if is_main_process():
+            root = catalog.load("library").root
+            self._lock = FileLock(root / ".lock")
+            try:
+                self._lock.acquire(timeout=0)
+            except Timeout:
+                raise InputError(
+                    f"Another run is writing to {root}; wait for it, or use another library."
+                ) from None
+
+    @hook_impl
+    def before_node_run(self, node: Node) -> dict[str, Any] | None:
+        return (
+            {"params:source": self._kept_source}
+            if self._kept_source and "params:source" in node.inputs
+            else None
+        )
+
+    @hook_impl(trylast=True)
+    def after_pipeline_run(self, pipeline: Pipeline, catalog: DataCatalog) -> None:
+        self.on_pipeline_error()
+        outputs = pipeline.all_outputs()
+        if "report" in outputs:
+            click.echo(f"The report is at {_path(catalog, 'report')}")
+        elif "events" in outputs:
+            click.echo(f"The events are in {_path(catalog, 'events')}")
+        failed = sorted(
+            {
+                log_id
+                for name in outputs
+                if name.endswith("_failures")
+                for log_id in catalog.load(name)["log_id"]
+            }
+        )
+        if failed:
+            names = ", ".join(failed[:5]) + (f" and {len(failed) - 5} more" if failed[5:] else "")
+            raise InputError(f"Everything is done except {names}, for the causes given above.")
+
+    @hook_impl
+    def on_pipeline_error(self) -> None:
+        if self._lock:
+            self._lock.release()
+
+
+def _path(catalog: DataCatalog, name: str) -> Path:
+    dataset: Any = catalog[name]
+    return dataset.path
+
+
+def _check_inputs(outputs: set[str], catalog: DataCatalog) -> None:
+    """A mistyped file name should not surface after hours of captioning."""
+    if "events" in outputs:
+        rules_fingerprint(catalog.load("params:detection"))
+    if "captions" in outputs:
+        settings = catalog.load("params:captioning")
+        choose_template(settings.template, {name: load() for name, load in catalog.load("prompts").items()})
+        strangers = set(settings.kinds or ()) - {*KINDS, *catalog.load("events")["kind"]}
+        if strangers and not catalog.load("params:detection.rules"):
+            raise InputError(f"captioning.kinds names '{min(strangers)}', which is not a kind of event.")
+    if "report" in outputs:
+        settings = catalog.load("params:evaluation")
+        for name, read in (("labels", read_labels), ("references", read_references)):
+            try:
+                if path := getattr(settings, name):
+                    read(Path(path).expanduser())
+            except InputError as error:
+                raise InputError(f"evaluation.{name} cannot be used: {error.message.rstrip('.')}.") from error
