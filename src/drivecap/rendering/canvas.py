@@ -27,7 +27,7 @@ class Canvas:
             polygons_city_m = np.concatenate([polygons_city_m, np.zeros_like(polygons_city_m[..., :1])], -1)
         points_m = self.to_camera(polygons_city_m)
         in_front = points_m[..., 2] > NEAR_PLANE_M
-        whole, pixels = in_front.all(axis=1), self.camera.project(points_m)
+        whole, pixels = np.asarray(in_front.all(axis=1)), self.camera.project(points_m)
         size_px = (self.camera.width_px, self.camera.height_px)
         outside = ((pixels.max(axis=1) < 0) | (pixels.min(axis=1) > size_px)).any(axis=-1)
         fills = np.broadcast_to(np.clip(colors, 0, 255).astype(int), (len(points_m), 3)).tolist()

@@ -34,7 +34,8 @@ class Road:
     def lane_graph(self) -> LaneGraph:
         width_m, per_section = self._drive.lane_width_m, len(self.lane_numbers)
         sections = list(pairwise(np.arange(-_BEHIND_M, self.end_m, _SEGMENT_M)))
-        left, right, marks, neighbors, successions = [], [], [], [], []
+        left: list[np.ndarray] = []
+        right, marks, neighbors, successions = [], [], [], []
         for section, (start_m, end_m) in enumerate(sections):
             along_m = np.linspace(start_m, end_m, 13)
             for number in self.lane_numbers:
