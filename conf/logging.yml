@@ -14,6 +14,10 @@ loggers:
     level: CRITICAL
   kedro.runner:
     level: ERROR
+  kedro_mlflow.framework:
+    level: WARNING
+  kedro_mlflow.config:
+    level: WARNING
 
 root:
   level: WARNING

@@ -1,15 +1,20 @@
 """Kedro's project settings."""
 
 import os
+import warnings
 
 from drivecap.hooks.library import LibraryHooks
 from drivecap.hooks.runs import RunHooks
 from drivecap.pipelines.configuration import packaged_conf
 
 os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
+# What Kedro and kedro-mlflow set off in their own dependencies; a user can do nothing about either.
+warnings.filterwarnings("ignore", r"register_new_resolver\(\) is deprecated")
+warnings.filterwarnings("ignore", r".*Add type hints to the `predict` method")
 
 HOOKS = (LibraryHooks(), RunHooks())
-DISABLE_HOOKS_FOR_PLUGINS = ("kedro-telemetry",)
+# Kedro-Viz's hooks would write run statistics outside the library.
+DISABLE_HOOKS_FOR_PLUGINS = ("kedro-telemetry", "kedro-viz")
 CONFIG_LOADER_ARGS = {
     "base_env": "base",
     "default_run_env": "local",
