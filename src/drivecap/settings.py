@@ -10,7 +10,8 @@ from drivecap.pipelines.configuration import packaged_conf
 os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
 # What Kedro and kedro-mlflow set off in their own dependencies; a user can do nothing about either.
 warnings.filterwarnings("ignore", r"register_new_resolver\(\) is deprecated")
-warnings.filterwarnings("ignore", r".*Add type hints to the `predict` method")
+with warnings.catch_warnings(record=True):  # MLflow overrides any filter for this one
+    import kedro_mlflow.mlflow  # noqa: F401
 
 HOOKS = (LibraryHooks(), RunHooks())
 # Kedro-Viz's hooks would write run statistics outside the library.
