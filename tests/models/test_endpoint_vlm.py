@@ -1,6 +1,7 @@
 import json
 import threading
 import time
+import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -93,8 +94,7 @@ def test_a_failure_is_one_sentence_without_the_key_and_earlier_answers_are_kept(
     assert next(answers)[1].text == "question 0"
     with pytest.raises(InputError, match=cause) as error:
         next(answers)
-    assert KEY not in str(error.value)
-    assert error.value.__context__ is None
+    assert KEY not in "".join(traceback.format_exception(error.value))
 
 
 def test_the_users_openai_key_is_not_sent(ask, server, monkeypatch):

@@ -1,8 +1,10 @@
 import pytest
 from PIL import Image
 
-from drivecap.benchmarks.captioning import plain_answer
 from drivecap.errors import InputError
+from drivecap.models.attention import IN_PIECES
+from drivecap.models.local_vlm import SharingVlm
+from drivecap.models.plain_vlm import PlainVlm
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Request, load_vlm
 from tests.tiny_models import save_vlm
@@ -34,9 +36,9 @@ def test_batches_and_shared_prefixes_give_the_answers_of_generate(family, pictur
     answers = dict(vlm.answers(requests))
     hook.remove()
     assert len(encoded) == len(pictures)
-    assert [answers[request].text for request in requests] == [
-        plain_answer(vlm, request) for request in requests
-    ]
+    assert answers == dict(PlainVlm.answers(vlm, requests))
+    vlm.model.set_attn_implementation(IN_PIECES)
+    assert dict(SharingVlm(vlm.model, vlm.processor, 4).answers(requests)) == answers
     assert answers[requests[2]].text != answers[requests[1]].text
     assert answers[requests[4]].text.startswith("A bus")
     assert not answers[requests[0]].finished

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
-import torch
 from tqdm import tqdm
 
 from drivecap.captions import prompts
@@ -20,7 +19,8 @@ from drivecap.clips.settings import ClipSettings
 from drivecap.clips.windows import cut_clips
 from drivecap.library import Library
 from drivecap.maneuvers import DetectionSettings
-from drivecap.models.local_vlm import LocalVlm
+from drivecap.models.local_vlm import load_local_vlm, load_parts
+from drivecap.models.plain_vlm import PlainVlm
 from drivecap.models.vlm import Request
 from drivecap.sample.drives import draw_drive
 from drivecap.sample.writing import write_drives
@@ -35,13 +35,6 @@ class Comparison:
     plain_s: float
     ours_s: float
     same_text: int
-
-
-def plain_answer(vlm: LocalVlm, request: Request) -> str:
-    inputs = vlm.inputs(request)
-    with torch.inference_mode():
-        tokens = vlm.model.generate(**inputs, max_new_tokens=request.max_tokens, do_sample=False)
-    return vlm.text_of(request, tokens[0, inputs["input_ids"].shape[1] :].tolist())
 
 
 def benchmark_captioning(
@@ -75,26 +68,21 @@ def benchmark_captioning(
             if known.marked_frames
         ],
     }
-    vlm = LocalVlm.load(settings.vlm)
-    # Otherwise whichever goes first pays for reading the weights from disk.
-    plain_answer(vlm, replace(groups["unmarked"][0], max_tokens=2))
-    rows = [
-        {"frames": name, **vars(_compare(vlm, group, settings))} for name, group in groups.items() if group
-    ]
+    rows = [{"frames": name, **vars(_compare(group, settings))} for name, group in groups.items() if group]
     results = pd.DataFrame(rows)
     return results.assign(speedup=results["plain_s"] / results["ours_s"])
 
 
-def _compare(vlm: LocalVlm, requests: list[Request], settings: CaptionSettings) -> Comparison:
+def _compare(requests: list[Request], settings: CaptionSettings) -> Comparison:
+    plain, plain_s = _timed(PlainVlm(*load_parts(settings.vlm)), requests, "Plain loop")
+    # As in a real run, identical requests are made once.
+    ours, ours_s = _timed(load_local_vlm(settings.vlm), list(dict.fromkeys(requests)), "drivecap")
+    return Comparison(len(requests), plain_s, ours_s, sum(ours[each] == plain[each] for each in requests))
+
+
+def _timed(vlm: PlainVlm, requests: list[Request], label: str) -> tuple[dict[Request, str], float]:
+    # Weights are read from disk at first use. A plain answer does that, and leaves nothing to reuse.
+    list(PlainVlm.answers(vlm, [replace(requests[0], pictures=requests[0].pictures[:1], max_tokens=2)]))
     started_s = time.perf_counter()
-    plain = [plain_answer(vlm, request) for request in tqdm(requests, "Plain loop", unit="clip")]
-    plain_s = time.perf_counter() - started_s
-    # As in a real run, nothing is remembered at the start, and identical requests are made once.
-    fresh, distinct = (
-        LocalVlm(vlm.model, vlm.processor, settings.vlm.batch_size),
-        list(dict.fromkeys(requests)),
-    )
-    ours = dict(tqdm(fresh.answers(distinct), "drivecap", len(distinct), unit="clip"))
-    ours_s = time.perf_counter() - started_s - plain_s
-    same = sum(ours[request].text == text for request, text in zip(requests, plain, strict=True))
-    return Comparison(len(requests), plain_s, ours_s, same)
+    answers = tqdm(vlm.answers(requests), label, len(requests), unit="clip")
+    return {request: answer.text for request, answer in answers}, time.perf_counter() - started_s

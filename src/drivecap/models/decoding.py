@@ -20,6 +20,14 @@ class ReadPrompt:
         return self.layers[0][0].shape[2]
 
 
+@dataclass(frozen=True)
+class Decoding:
+    index: int  # of the prompt
+    tokens: list[int]  # so far
+    done: bool
+    finished: bool  # it ended by itself, before `max_tokens`
+
+
 class _ReservedLayer(DynamicLayer):
     """Grows inside memory reserved once. Copying the cache at each step would cost more than the model."""
 
@@ -47,10 +55,8 @@ class _ReservedLayer(DynamicLayer):
 
 
 @torch.inference_mode()
-def decode(
-    model: Any, prompts: Sequence[ReadPrompt], stop_tokens: Collection[int]
-) -> Iterator[tuple[int, list[int], bool]]:
-    """Yield each prompt's index, its tokens and whether it ended by itself, as soon as it is done."""
+def decode(model: Any, prompts: Sequence[ReadPrompt], stop_tokens: Collection[int]) -> Iterator[Decoding]:
+    """Yield the state of every unfinished answer after each token."""
     length, room = max(prompt.length for prompt in prompts), max(prompt.max_tokens for prompt in prompts)
     layers = [_ReservedLayer(rows, length, room) for rows in zip(*(p.layers for p in prompts), strict=True)]
     cache = Cache(layers=list(layers))
@@ -60,8 +66,9 @@ def decode(
     for step in range(room):
         for row, index in reversed(list(enumerate(active))):
             finished = tokens[index][-1] in stop_tokens
-            if finished or len(tokens[index]) >= prompts[index].max_tokens:
-                yield index, tokens[index][:-1] if finished else tokens[index], finished
+            done = finished or len(tokens[index]) >= prompts[index].max_tokens
+            yield Decoding(index, tokens[index][:-1] if finished else tokens[index], done, finished)
+            if done:
                 active[row] = active[-1]
                 active.pop()
                 for layer in layers:

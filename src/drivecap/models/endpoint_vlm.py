@@ -4,6 +4,7 @@ import base64
 import mimetypes
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -46,22 +47,31 @@ class EndpointVlm:
         if failure:
             raise failure
 
+    def stream(self, request: Request) -> Iterator[str]:
+        with self._failures_explained(), self._send(request, stream=True) as chunks:
+            yield from filter(None, (chunk.choices[0].delta.content for chunk in chunks if chunk.choices))
+
     def _ask(self, request: Request) -> Answer:
-        opening = request.opening and f'\nBegin with exactly these words, then go on: "{request.opening}"'
-        content: list[Any] = [
-            *([{"type": "text", "text": request.preamble}] if request.preamble else []),
-            *({"type": "image_url", "image_url": {"url": _data_url(path)}} for path in request.pictures),
-            {"type": "text", "text": request.question + opening},
-        ]
-        try:
-            reply = self._client.chat.completions.create(
-                model=self._model,
-                messages=[{"role": "user", "content": content}],
-                max_tokens=request.max_tokens,
-                temperature=0,
-            )
-            choice = reply.choices[0]
+        with self._failures_explained():
+            choice = self._send(request).choices[0]
             return Answer((choice.message.content or "").strip(), choice.finish_reason != "length")
+
+    def _send(self, request: Request, **options: Any) -> Any:
+        messages: Any = request.messages(
+            lambda path: {"type": "image_url", "image_url": {"url": _data_url(path)}}
+        )
+        if request.opening:
+            opening = f'\nBegin with exactly these words, then go on: "{request.opening}"'
+            messages[-1]["content"][-1]["text"] += opening
+        return self._client.chat.completions.create(
+            model=self._model, messages=messages, max_tokens=request.max_tokens, temperature=0, **options
+        )
+
+    @contextmanager
+    def _failures_explained(self) -> Iterator[None]:
+        try:
+            yield
+            return
         except openai.APIError as error:
             problem = str(error)
         except (AttributeError, IndexError, TypeError, ValueError):
@@ -70,7 +80,7 @@ class EndpointVlm:
         if self._api_key:
             problem = problem.replace(self._api_key.get_secret_value(), "<key>")
         problem = " ".join(problem.split())[:300].rstrip(".")
-        raise InputError(f"The VLM endpoint {self._settings.url} failed: {problem}.")
+        raise InputError(f"The VLM endpoint {self._settings.url} failed: {problem}.") from None
 
 
 def _data_url(path: Path) -> str:

@@ -13,74 +13,69 @@ import torch
 from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor, BatchFeature, DynamicCache
 
-from drivecap.errors import InputError
+from drivecap.models import attention
 from drivecap.models.decoding import ReadPrompt, decode
 from drivecap.models.device import best_device, uses_bf16
 from drivecap.models.hub import cached_or_downloaded
+from drivecap.models.plain_vlm import PlainVlm
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Answer, Request
 
-_FAMILIES = ("smolvlm", "idefics3", "qwen3_vl", "qwen3_vl_moe")
+_SHARING_FAMILIES = ("smolvlm", "idefics3", "qwen3_vl", "qwen3_vl_moe")
 _PICTURES_KEPT = 256
 
 
-class LocalVlm:
+def load_parts(settings: VlmSettings) -> tuple[Any, Any]:
+    """The model and its processor."""
+
+    def load(local_files_only: bool) -> tuple[Any, Any]:
+        options = {"local_files_only": local_files_only, "trust_remote_code": False}
+        model = AutoModelForImageTextToText.from_pretrained(
+            settings.model,
+            dtype=torch.bfloat16 if uses_bf16(settings.precision) else torch.float32,
+            device_map="auto" if best_device().type == "cuda" else None,
+            use_safetensors=True,
+            **options,
+        )
+        return model, AutoProcessor.from_pretrained(settings.model, **options)
+
+    return cached_or_downloaded(settings.model, load)
+
+
+def load_local_vlm(settings: VlmSettings) -> PlainVlm:
+    model, processor = load_parts(settings)
+    if model.config.model_type in _SHARING_FAMILIES:
+        return SharingVlm(model, processor, settings.batch_size)
+    return PlainVlm(model, processor)
+
+
+class SharingVlm(PlainVlm):
     def __init__(self, model: Any, processor: Any, batch_size: int) -> None:
-        self.model, self.processor, self._batch_size = model.eval(), processor, batch_size
-        if hasattr(processor.image_processor, "do_image_splitting"):
-            # Tiling a frame costs 13 times the work, for detail that captions do not use.
-            processor.image_processor.do_image_splitting = False
-            processor.image_processor.size = dict(processor.image_processor.max_image_size)
-        stops = model.generation_config.eos_token_id
-        self._stop_tokens = set(stops if isinstance(stops, list) else [stops])
+        super().__init__(model, processor)
+        if attention.pays_off(model):
+            model.set_attn_implementation(attention.IN_PIECES)
+        self._batch_size = batch_size
         self._features: OrderedDict[str, Any] = OrderedDict()
         self._last_symbols: list[int | str] = []
         self._last_layers: list[tuple[torch.Tensor, torch.Tensor]] = []
 
-    @classmethod
-    def load(cls, settings: VlmSettings) -> "LocalVlm":
-        def load(local_files_only: bool) -> tuple[Any, Any]:
-            options = {"local_files_only": local_files_only, "trust_remote_code": False}
-            model = AutoModelForImageTextToText.from_pretrained(
-                settings.model,
-                dtype=torch.bfloat16 if uses_bf16(settings.precision) else torch.float32,
-                device_map="auto" if best_device().type == "cuda" else None,
-                use_safetensors=True,
-                **options,
-            )
-            return model, AutoProcessor.from_pretrained(settings.model, **options)
-
-        model, processor = cached_or_downloaded(settings.model, load)
-        if model.config.model_type not in _FAMILIES:
-            raise InputError(
-                f"'{settings.model}' is a {model.config.model_type} model; drivecap runs SmolVLM and "
-                "Qwen3-VL itself, and any other through captioning.vlm.endpoint.url."
-            )
-        return cls(model, processor, settings.batch_size)
-
     def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Answer]]:
         for start in range(0, len(requests), self._batch_size):
             batch = requests[start : start + self._batch_size]
-            prompts = [self._read(request) for request in batch]
-            for index, tokens, finished in decode(self.model, prompts, self._stop_tokens):
-                yield batch[index], Answer(self.text_of(batch[index], tokens), finished)
+            for state in decode(self.model, [self._read(request) for request in batch], self._stop_tokens):
+                if state.done:
+                    request = batch[state.index]
+                    yield request, Answer(self.text_of(request, state.tokens), state.finished)
 
-    def inputs(self, request: Request) -> BatchFeature:
-        content = [
-            *([{"type": "text", "text": f"{request.preamble}\n"}] if request.preamble else []),
-            *({"type": "image"} for _ in request.pictures),
-            {"type": "text", "text": request.question},
-        ]
-        text = self.processor.apply_chat_template(
-            [{"role": "user", "content": content}], add_generation_prompt=True, tokenize=False
-        )
-        if request.opening:
-            text += request.opening if text[-1].isspace() else f" {request.opening}"
-        pictures = [Image.open(path).convert("RGB") for path in request.pictures]
-        return self.processor(text=[text], images=[pictures], return_tensors="pt").to(self.model.device)
-
-    def text_of(self, request: Request, tokens: Sequence[int]) -> str:
-        return (request.opening + self.processor.decode(tokens, skip_special_tokens=True)).strip()
+    def stream(self, request: Request) -> Iterator[str]:
+        said = 0
+        for state in decode(self.model, [self._read(request)], self._stop_tokens):
+            text = self.text_of(request, state.tokens)
+            # A character can take several tokens.
+            text = text if state.done else text.rstrip("\ufffd")
+            if len(text) > said:
+                yield text[said:]
+                said = len(text)
 
     @torch.inference_mode()
     def _read(self, request: Request) -> ReadPrompt:

@@ -1,10 +1,10 @@
 """The one interface to vision-language models."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from pydantic import SecretStr
 
@@ -22,6 +22,8 @@ class Request:
     max_tokens: int
     # Words to begin the answer with. A local model continues them; an endpoint is only asked to.
     opening: str = ""
+    labels: tuple[str, ...] = ()  # words before each picture, such as its time
+    earlier: tuple[tuple[str, str], ...] = ()  # the questions and answers about these pictures so far
 
     @cached_property
     def picture_keys(self) -> tuple[str, ...]:
@@ -29,12 +31,30 @@ class Request:
 
     @cached_property
     def key(self) -> str:
-        return digest(self.preamble, self.picture_keys, self.question, self.max_tokens, self.opening)
+        turn = (self.preamble, self.picture_keys, self.question, self.max_tokens, self.opening)
+        return digest(*turn, self.labels, self.earlier)
+
+    def messages(self, picture_part: Callable[[Path], dict[str, Any]]) -> list[dict[str, Any]]:
+        """The conversation, in the form that chat templates and endpoints share."""
+        texts = [*(text for exchange in self.earlier for text in exchange), self.question]
+        messages: list[dict[str, Any]] = [
+            {"role": "assistant" if turn % 2 else "user", "content": [_text_part(text)]}
+            for turn, text in enumerate(texts)
+        ]
+        shown = [_text_part(f"{self.preamble}\n")] if self.preamble else []
+        for number, path in enumerate(self.pictures):
+            shown += [*map(_text_part, self.labels[number : number + 1]), picture_part(path)]
+        messages[0]["content"][:0] = shown
+        return messages
 
     @property
     def prompt(self) -> str:
         parts = (self.preamble, "<frames>", self.question, self.opening and f"<answer> {self.opening}")
         return "\n".join(part for part in parts if part)
+
+
+def _text_part(text: str) -> dict[str, Any]:
+    return {"type": "text", "text": text}
 
 
 @dataclass(frozen=True)
@@ -47,12 +67,15 @@ class Vlm(Protocol):
     def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Answer]]:
         """Each request with its greedy answer, as soon as that is ready, in any order."""
 
+    def stream(self, request: Request) -> Iterator[str]:
+        """The answer in pieces, as it is written."""
+
 
 def load_vlm(settings: VlmSettings, api_key: SecretStr | None = None) -> Vlm:
     if settings.endpoint.url:
         from drivecap.models.endpoint_vlm import EndpointVlm
 
         return EndpointVlm(settings.model, settings.endpoint, api_key)
-    from drivecap.models.local_vlm import LocalVlm
+    from drivecap.models.local_vlm import load_local_vlm
 
-    return LocalVlm.load(settings)
+    return load_local_vlm(settings)

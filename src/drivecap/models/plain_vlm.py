@@ -1,0 +1,68 @@
+"""Any transformers VLM, run by its own `generate`, one request at a time."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+from typing import Any
+
+import torch
+from PIL import Image
+from transformers import BatchFeature, TextIteratorStreamer
+
+from drivecap.models.vlm import Answer, Request
+
+
+class PlainVlm:
+    def __init__(self, model: Any, processor: Any) -> None:
+        self.model, self.processor = model.eval(), processor
+        # Tiling a frame costs up to 13 times the work, for detail that captions do not use.
+        pictures = processor.image_processor
+        if hasattr(pictures, "do_image_splitting"):
+            pictures.do_image_splitting, pictures.size = False, dict(pictures.max_image_size)
+        self._options = {"crop_to_patches": False} if hasattr(pictures, "crop_to_patches") else {}
+        stops = model.generation_config.eos_token_id
+        self._stop_tokens = set(stops if isinstance(stops, list) else [stops])
+
+    def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Answer]]:
+        for request in requests:
+            tokens = self._generate(request)
+            yield request, Answer(self.text_of(request, tokens), tokens[-1] in self._stop_tokens)
+
+    def stream(self, request: Request) -> Iterator[str]:
+        pieces = TextIteratorStreamer(self.processor.tokenizer, skip_prompt=True, skip_special_tokens=True)
+        abandoned = Event()
+
+        def stop(tokens: torch.Tensor, *_: Any, **__: Any) -> torch.Tensor:
+            return torch.tensor([abandoned.is_set()], device=tokens.device)
+
+        with ThreadPoolExecutor(1) as pool:
+            work = pool.submit(self._generate, request, streamer=pieces, stopping_criteria=[stop])
+            work.add_done_callback(lambda _: pieces.on_finalized_text("", stream_end=True))
+            try:
+                yield from filter(None, pieces)
+            finally:
+                abandoned.set()
+            work.result()
+
+    def inputs(self, request: Request) -> BatchFeature:
+        messages = request.messages(lambda _path: {"type": "image"})
+        # Text that spells one of the model's own tokens must stay text.
+        for part in (part for message in messages for part in message["content"] if "text" in part):
+            for token in self.processor.tokenizer.get_added_vocab():
+                if len(token) > 2 and token[0] == "<" and token in part["text"]:
+                    part["text"] = part["text"].replace(token, f"< {token[1:]}")
+        text = self.processor.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
+        if request.opening:
+            text += request.opening if text[-1].isspace() else f" {request.opening}"
+        pictures = [Image.open(path).convert("RGB") for path in request.pictures]
+        inputs = self.processor(text=[text], images=[pictures], return_tensors="pt", **self._options)
+        return inputs.to(self.model.device)
+
+    def text_of(self, request: Request, tokens: Sequence[int]) -> str:
+        return (request.opening + self.processor.decode(tokens, skip_special_tokens=True)).strip()
+
+    @torch.inference_mode()
+    def _generate(self, request: Request, **options: Any) -> list[int]:
+        inputs = self.inputs(request).to(self.model.dtype)
+        tokens = self.model.generate(**inputs, max_new_tokens=request.max_tokens, do_sample=False, **options)
+        return tokens[0, inputs["input_ids"].shape[1] :].tolist()
