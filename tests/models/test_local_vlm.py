@@ -2,7 +2,7 @@ import pytest
 from PIL import Image
 
 from drivecap.errors import InputError
-from drivecap.models.attention import IN_PIECES
+from drivecap.models.cpu_kernels import IN_PIECES
 from drivecap.models.local_vlm import SharingVlm
 from drivecap.models.plain_vlm import PlainVlm
 from drivecap.models.settings import VlmSettings

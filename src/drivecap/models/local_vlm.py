@@ -13,7 +13,7 @@ import torch
 from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor, BatchFeature, DynamicCache
 
-from drivecap.models import attention
+from drivecap.models import cpu_kernels
 from drivecap.models.decoding import ReadPrompt, decode
 from drivecap.models.device import best_device, uses_bf16
 from drivecap.models.hub import cached_or_downloaded
@@ -52,8 +52,7 @@ def load_local_vlm(settings: VlmSettings) -> PlainVlm:
 class SharingVlm(PlainVlm):
     def __init__(self, model: Any, processor: Any, batch_size: int) -> None:
         super().__init__(model, processor)
-        if attention.pays_off(model):
-            model.set_attn_implementation(attention.IN_PIECES)
+        cpu_kernels.speed_up(model)
         self._batch_size = batch_size
         self._features: OrderedDict[str, Any] = OrderedDict()
         self._last_symbols: list[int | str] = []

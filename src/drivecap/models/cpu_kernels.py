@@ -1,8 +1,9 @@
-"""Attention for processors with bf16 but no AMX, on which PyTorch's own kernel takes three times as long."""
+"""Quicker attention and linear layers for processors that have bf16 but no AMX, such as AMD's."""
 
 from typing import Any
 
 import torch
+from torch import nn
 from torch.nn import functional
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import sdpa_mask
@@ -12,9 +13,28 @@ IN_PIECES = "drivecap_in_pieces"
 _PAIRS_AT_ONCE = 2**20
 
 
-def pays_off(model: Any) -> bool:
-    is_bf16_on_cpu = model.device.type == "cpu" and model.dtype == torch.bfloat16
-    return is_bf16_on_cpu and not torch.cpu.get_capabilities().get("amx_bf16")
+def speed_up(model: Any) -> None:
+    """Change a transformers model in place, for inference only. Other devices are left as they are."""
+    has = torch.cpu.get_capabilities()
+    if model.device.type != "cpu" or model.dtype != torch.bfloat16:
+        return
+    if has.get("avx512_bf16") and not has.get("amx_bf16"):
+        model.set_attn_implementation(IN_PIECES)
+        for parent in list(model.modules()):
+            for name, layer in parent.named_children():
+                if type(layer) is nn.Linear:
+                    setattr(parent, name, _PackedLinear(layer))
+
+
+class _PackedLinear(nn.Module):
+    """Keeps its weights in oneDNN's layout, to which a plain layer converts them at every call."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self._packed, self.bias = torch.ops.mkldnn._reorder_linear_weight(layer.weight.data), layer.bias
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        return torch.ops.mkldnn._linear_pointwise(rows, self._packed, self.bias, "none", [], "")
 
 
 def attend(
@@ -27,7 +47,10 @@ def attend(
     is_causal: bool | None = None,
     **_: Any,
 ) -> tuple[torch.Tensor, None]:
-    """Tensors are (batch, heads, tokens, width), and the mask is true where a query may look."""
+    """A third of the time of PyTorch's own kernel.
+
+    Tensors are (batch, heads, tokens, width), and the mask is true where a query may look.
+    """
     batch, heads, length, width = query.shape
     # Heads that share their keys become more queries of one head, so that the keys are read once.
     query = query.reshape(batch, key.shape[1], -1, width)
