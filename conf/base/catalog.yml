@@ -20,6 +20,12 @@ prompts:
   metadata:
     kedro-viz: {layer: 01_raw}
 
+reviews:
+  type: drivecap.datasets.ReviewsDataset
+  filepath: ${_library}
+  metadata:
+    kedro-viz: {layer: 01_raw}
+
 sources:
   type: MemoryDataset
   metadata:
@@ -119,6 +125,28 @@ detection_scores:
   type: drivecap.datasets.TableDataset
   filepath: ${_library}/07_model_output/detection_scores.parquet
   schema: drivecap.evaluation.schemas.DETECTION_COLUMNS
+  metadata:
+    kedro-viz: {layer: 07_model_output}
+
+review_scores:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/07_model_output/review_scores.parquet
+  schema: drivecap.evaluation.schemas.REVIEW_COLUMNS
+  metadata:
+    kedro-viz: {layer: 07_model_output}
+
+# What is searchable. The index itself is in the folder index/.
+index:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/07_model_output/indexed_sources.parquet
+  schema: drivecap.search.sources.SOURCE_COLUMNS
+  metadata:
+    kedro-viz: {layer: 07_model_output}
+
+index_failures:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/07_model_output/index_failures.parquet
+  schema: drivecap.clips.logs.FAILURE_COLUMNS
   metadata:
     kedro-viz: {layer: 07_model_output}
 

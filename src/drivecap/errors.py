@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
 
 import click
 
@@ -8,6 +8,10 @@ class InputError(click.ClickException):
 
     Both `drivecap` and `kedro` print a ClickException without a traceback.
     """
+
+
+class NotFoundError(InputError):
+    """What was asked for is not in the library."""
 
 
 def describe(error: BaseException) -> str:

@@ -1,12 +1,15 @@
 """A library: the one folder in which drivecap keeps all that it makes."""
 
+import os
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+from filelock import FileLock, Timeout
 
 from drivecap.errors import InputError
 from drivecap.files import atomic, digest, read_json, write_json
@@ -30,7 +33,7 @@ class Library:
     @classmethod
     def open(cls, root: Path) -> "Library":
         """Open the library at `root`, or start one there. A folder that is something else is refused."""
-        root = root.expanduser().absolute()
+        root = Path(os.path.abspath(root.expanduser()))  # noqa: PTH100 - as the paths of sources are
         try:
             if (root / MARK).exists():
                 version = read_json(root / MARK)["format_version"]
@@ -46,6 +49,12 @@ class Library:
             raise InputError(f"{root / MARK} is damaged; restore it from a backup.") from error
         return cls(root)
 
+    @classmethod
+    def existing(cls, root: Path) -> "Library":
+        if not (root.expanduser() / MARK).exists():
+            raise InputError(f"There is no library at {root}; make one with `drivecap index PATH`.")
+        return cls.open(root)
+
     @property
     def tracking_uri(self) -> str:
         return f"sqlite:///{(self.root / 'mlflow.db').as_posix()}"
@@ -57,6 +66,22 @@ class Library:
     def relative(self, path: Path) -> str:
         """Tables hold paths in this form, so that a library can be moved."""
         return path.relative_to(self.root).as_posix()
+
+    def stored_path(self, source: Path) -> str:
+        """A source's path as it is kept: relative if it lies in the library, and absolute if not."""
+        return self.relative(source) if source.is_relative_to(self.root) else str(source)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the right to write. A second writer is refused."""
+        try:
+            lock = FileLock(self.root / ".lock").acquire(timeout=0)
+        except Timeout:
+            raise InputError(
+                f"Another run is writing to {self.root}; wait for it, or use another library."
+            ) from None
+        with lock:
+            yield
 
     def note_source(self, log_id: str, path: Path) -> None:
         note, record = (

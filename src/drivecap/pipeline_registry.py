@@ -2,10 +2,10 @@
 
 from kedro.pipeline import Pipeline
 
-from drivecap.pipelines import captioning, detection, evaluation, finetuning, preprocessing
+from drivecap.pipelines import captioning, detection, evaluation, finetuning, indexing, preprocessing
 
 
 def register_pipelines() -> dict[str, Pipeline]:
-    modules = (preprocessing, detection, captioning, finetuning, evaluation)
+    modules = (preprocessing, detection, captioning, finetuning, evaluation, indexing)
     pipelines = {module.__name__.rpartition(".")[2]: module.create_pipeline() for module in modules}
     return {"__default__": sum(pipelines.values(), Pipeline([])), **pipelines}

@@ -5,7 +5,7 @@ import warnings
 
 from drivecap.hooks.library import LibraryHooks
 from drivecap.hooks.runs import RunHooks
-from drivecap.pipelines.configuration import packaged_conf
+from drivecap.pipelines.configuration import CONFIG_LOADER_ARGS  # noqa: F401
 
 os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
 # What Kedro and kedro-mlflow set off in their own dependencies; a user can do nothing about either.
@@ -16,10 +16,3 @@ with warnings.catch_warnings(record=True):  # MLflow overrides any filter for th
 HOOKS = (LibraryHooks(), RunHooks())
 # Kedro-Viz's hooks would write run statistics outside the library.
 DISABLE_HOOKS_FOR_PLUGINS = ("kedro-telemetry", "kedro-viz")
-CONFIG_LOADER_ARGS = {
-    "base_env": "base",
-    "default_run_env": "local",
-    "merge_strategy": {"parameters": "soft", "mlflow": "soft"},
-    "config_patterns": {"mlflow": ["mlflow*"]},
-    "custom_resolvers": {"packaged_conf": lambda: packaged_conf().as_posix()},
-}

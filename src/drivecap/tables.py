@@ -8,6 +8,7 @@ import pandas as pd
 from drivecap.files import digest
 
 Schema = Mapping[str, str]  # column name: pandas dtype
+_FORMULA_START = r"^(?=\s*[=+\-@]|[\t\r])"
 
 
 def table(rows: Iterable[Mapping[str, Any]], schema: Schema) -> pd.DataFrame:
@@ -17,6 +18,12 @@ def table(rows: Iterable[Mapping[str, Any]], schema: Schema) -> pd.DataFrame:
 def joined(parts: Iterable[pd.DataFrame], schema: Schema) -> pd.DataFrame:
     filled = [part for part in parts if len(part)]
     return pd.concat(filled, ignore_index=True).astype(dict(schema)) if filled else table([], schema)
+
+
+def for_spreadsheets(rows: pd.DataFrame) -> pd.DataFrame:
+    """Text comes from other people's files; a leading apostrophe keeps a spreadsheet from running it."""
+    texts = rows.select_dtypes("str")
+    return rows.assign(**{name: texts[name].str.replace(_FORMULA_START, "'", regex=True) for name in texts})
 
 
 def content_key(*tables: pd.DataFrame) -> str:

@@ -14,5 +14,6 @@ def finished(tmp_path_factory, sample_folder, tiny):
     library = tmp_path_factory.mktemp("finished") / "library"
     result = drivecap("run", sample_folder, "--library", library, "--params", tiny)
     assert result.exit_code == 0, result.output
-    assert result.stdout == f"The report is at {library / '08_reporting' / 'report.html'}\n"
+    assert result.stdout.startswith(f"The report is at {library / '08_reporting' / 'report.html'}\n")
+    assert result.stdout.endswith(f"drivecap serve --library {library}\n")
     return library

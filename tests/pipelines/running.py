@@ -12,6 +12,8 @@ def tiny_params(encoder, vlm):
             f"encoder.model={encoder}",
             f"captioning.appearance_encoder.model={encoder}",
             f"captioning.vlm.model={vlm}",
+            f"models.encoders.siglip.model={encoder}",
+            f"models.vlms.smolvlm2.model={vlm}",
             "captioning.max_tokens=8",
             "finetuning.epochs=2",
             "finetuning.frozen_image_blocks=1",

@@ -3,21 +3,19 @@ import sys
 from pathlib import Path
 
 import pytest
-from kedro.config import OmegaConfigLoader
 
-from drivecap.pipelines.configuration import Parameters
-from drivecap.settings import CONFIG_LOADER_ARGS
+from drivecap.pipelines.configuration import Parameters, Setup
 from tests.pipelines.running import read
 
 PROJECT = Path(__file__).resolve().parents[2]
 
 
 def parameters_of(env):
-    return Parameters.parse(OmegaConfigLoader(PROJECT / "conf", env, **CONFIG_LOADER_ARGS)["parameters"])
+    return Setup.load(env, {}, None).parameters
 
 
 def test_the_base_files_hold_the_same_defaults_as_the_code():
-    assert parameters_of("base") == Parameters()
+    assert parameters_of("base").model_dump(exclude={"models"}) == Parameters().model_dump(exclude={"models"})
 
 
 @pytest.mark.parametrize("env", ["gpu", "thesis"])

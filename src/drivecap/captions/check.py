@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from drivecap.captions.actors import ALLOWED_GROUPS
 from drivecap.captions.facts import ClipFacts, Fact
-from drivecap.captions.mentions import OTHERS_LANE_CHANGE, OTHERS_TURN, Mention, find_mentions, sentence_spans
+from drivecap.captions.mentions import LOOSE_KINDS, Mention, find_mentions, sentence_spans
 from drivecap.captions.sentences import noun
 from drivecap.maneuvers import KINDS
 
@@ -25,10 +25,6 @@ PROBLEMS = (
     "loop",
     "cut_off",
 )
-_LOOSE_KINDS = {
-    OTHERS_LANE_CHANGE: {"cut_in", "cut_out"},
-    OTHERS_TURN: {"turn_in", "turn_out", "oncoming_turn"},
-}
 _MARKS = re.compile(
     r"(?i:\b(?:magenta|(?:pink|purple|bounding) (?:box|square|rectangle|outline|frame)\w*"
     r"|highlighted|outlined|label+ed|the letters?)\b)"
@@ -58,7 +54,7 @@ def check_caption(text: str, facts: ClipFacts) -> Check:
             unclaimed.remove(match)
             problems |= _detail_problems(match, fact)
     for mention in unclaimed:
-        kinds = _LOOSE_KINDS.get(mention.kind, {mention.kind})
+        kinds = LOOSE_KINDS.get(mention.kind, {mention.kind})
         true = [match for fact, match in zip(facts.events, matches, strict=True) if fact.kind in kinds]
         if not true and not kinds & facts.unknown_kinds:
             problems.add("invented")

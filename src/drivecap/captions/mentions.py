@@ -8,6 +8,10 @@ from drivecap.captions.actors import EGO, Actor, find_actors
 
 # Said of another road user in words too loose to be one of the detector's kinds.
 OTHERS_LANE_CHANGE, OTHERS_TURN = "others_lane_change", "others_turn"
+LOOSE_KINDS = {
+    OTHERS_LANE_CHANGE: {"cut_in", "cut_out"},
+    OTHERS_TURN: {"turn_in", "turn_out", "oncoming_turn"},
+}
 
 _MOVE = r"(?:merg|mov|swerv|pull|drift|steer|shift|chang|switch|veer|slid|squeez|weav)(?:es?|s|ed|ing)?"
 _OUR = r"(?:our|my|the (?:ego|camera|dashcam|recording)(?:[- ](?:car|vehicle))?(?:'s)?)"

@@ -3,9 +3,12 @@
 import click
 
 from drivecap.cli import benchmark_models
+from drivecap.cli.ask import ask
 from drivecap.cli.benchmark import benchmark
 from drivecap.cli.detect import detect
 from drivecap.cli.run import run
+from drivecap.cli.search import export, index, search
+from drivecap.cli.serve import serve
 
 
 @click.group()
@@ -17,9 +20,8 @@ def main() -> None:
 benchmark.add_command(benchmark_models.captioning)
 benchmark.add_command(benchmark_models.motion)
 benchmark.add_command(benchmark_models.training)
-main.add_command(benchmark)
-main.add_command(detect)
-main.add_command(run)
+for command in (ask, benchmark, detect, export, index, run, search, serve):
+    main.add_command(command)
 
 # Kedro looks here for a project's additions to the `kedro` command, and fails if the name is missing.
 cli = click.Group()

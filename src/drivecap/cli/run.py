@@ -6,17 +6,15 @@ from typing import cast
 
 import click
 
-from drivecap.cli.options import parse_params
+from drivecap.cli.options import library_options, parse_params
 
-_PIPELINES = ("preprocessing", "detection", "captioning", "finetuning", "evaluation")
+_PIPELINES = ("preprocessing", "detection", "captioning", "finetuning", "evaluation", "indexing")
 
 
 @click.command()
 @click.argument("path", required=False, type=click.Path(path_type=Path))
 @click.option("--pipeline", "pipelines", multiple=True, type=click.Choice(_PIPELINES), help="Default: all.")
-@click.option("--env", help="base, gpu or thesis.")
-@click.option("--library", type=click.Path(path_type=Path), metavar="DIR", help="Default: ./data.")
-@click.option("--params", multiple=True, metavar="NAME=VALUE,...", help="Such as clips.max_clips_per_log=2.")
+@library_options
 def run(
     path: Path | None,
     pipelines: tuple[str, ...],
@@ -30,7 +28,7 @@ def run(
     paths = {"source": path, "library": library}
     values |= {name: str(value).replace("${", r"\${") for name, value in paths.items() if value}
 
-    from drivecap.pipelines.configuration import packaged_conf
+    from drivecap.pipelines.configuration import environment, packaged_conf
 
     conf = packaged_conf()
     # Kedro reads this when it is imported.
@@ -39,6 +37,6 @@ def run(
     from kedro.framework.session import KedroSession
 
     configure_project("drivecap")
-    env = env or ("local" if (conf / "local").is_dir() else "base")
+    env = environment(env)
     with KedroSession.create(Path.cwd(), env=env, runtime_params=values, conf_source=str(conf)) as session:
         cast(KedroSession, session).run(pipeline_names=list(pipelines) or None)

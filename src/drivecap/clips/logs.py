@@ -100,7 +100,11 @@ def _fingerprint(source: Source) -> str:
         return "unreadable"  # reading it will name the cause
 
 
+def origin_of(scene: Scene) -> str:
+    return RENDERED if not scene.footage else SYNTHETIC if scene.synthetic else REAL
+
+
 def _summary(scene: Scene, _files: Path) -> pd.DataFrame:
-    origin = RENDERED if not scene.footage else SYNTHETIC if scene.synthetic else REAL
+    origin = origin_of(scene)
     row = {"duration_s": scene.duration_s, "origin": origin, "unknown_kinds": sorted(unknown_kinds(scene))}
     return table([row], _SUMMARY_COLUMNS)

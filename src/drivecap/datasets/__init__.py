@@ -11,6 +11,7 @@ from pydantic import SecretStr
 from drivecap.clips.logs import LOG_COLUMNS, Scenes
 from drivecap.files import atomic, write_text
 from drivecap.library import Library
+from drivecap.search.notes import read_labels
 from drivecap.tables import Schema, table
 
 
@@ -74,6 +75,16 @@ class LibraryDataset(_FileDataset):
 
     def save(self, data: Library) -> None:
         raise DatasetError("The library is opened, not saved.")
+
+
+class ReviewsDataset(_FileDataset):
+    """The labels that people gave in the app. `filepath` is the library."""
+
+    def load(self) -> pd.DataFrame:
+        return read_labels(Library.open(self.path))
+
+    def save(self, data: pd.DataFrame) -> None:
+        raise DatasetError("Labels are given in the app, not saved by a pipeline.")
 
 
 class ApiKeyDataset(AbstractDataset):

@@ -33,3 +33,8 @@ DETECTION_COLUMNS = {
     **dict.fromkeys(("found", "false", "missed"), "int64"),
     **dict.fromkeys(("precision", "recall", "f1", "mean_timing_error_s"), "float64"),
 }
+REVIEW_COLUMNS = {
+    "kind": "str",
+    **dict.fromkeys(("found", "false", "missed", "no_longer_false"), "int64"),
+    **dict.fromkeys(("precision", "recall"), "float64"),
+}

@@ -8,17 +8,14 @@ from kedro.framework.hooks import hook_impl
 from drivecap.errors import InputError
 from drivecap.library import Library
 from drivecap.parallel import is_main_process
-from drivecap.pipelines.configuration import Parameters
+from drivecap.pipelines.configuration import Parameters, environment
 
 
 class LibraryHooks:
     @hook_impl(tryfirst=True)
     def after_context_created(self, context: KedroContext) -> None:
         config = context.config_loader
-        environment = Path(config.conf_source) / (context.env or "base")
-        if not environment.is_dir():
-            known = ", ".join(sorted(folder.name for folder in environment.parent.glob("*/")))
-            raise InputError(f"There is no environment '{context.env}'; there are {known}.")
+        environment(context.env, Path(config.conf_source))
         parameters = Parameters.parse(config["parameters"])
         root = context.project_path / Path(parameters.library or config["globals"]["library"]).expanduser()
         if parameters.source and Path(parameters.source).expanduser().resolve() == root.resolve():

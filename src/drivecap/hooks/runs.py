@@ -1,11 +1,14 @@
 """Before a run: refuse what would only fail later. After it: say where things are, and what went wrong."""
 
 import logging
+import shlex
+import shutil
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import click
-from filelock import FileLock, Timeout
 from kedro.framework.hooks import hook_impl
 from kedro.io import DataCatalog
 from kedro.pipeline import Pipeline
@@ -15,7 +18,7 @@ from drivecap.captions.prompts import choose_template
 from drivecap.errors import InputError
 from drivecap.maneuvers import KINDS, rules_fingerprint
 from drivecap.parallel import is_main_process, process_count
-from drivecap.pipelines.ingestion import source_root
+from drivecap.sources.discovery import source_root
 from drivecap.sources.labels import read_labels
 from drivecap.sources.references import read_references
 
@@ -23,8 +26,8 @@ _log = logging.getLogger(__name__)
 
 
 class RunHooks:
-    _lock: FileLock | None = None
-    _kept_source: str | None = None
+    def __init__(self) -> None:
+        self._held, self._kept_source = ExitStack(), None
 
     @hook_impl(tryfirst=True)
     def before_pipeline_run(self, pipeline: Pipeline, catalog: DataCatalog) -> None:
@@ -40,14 +43,7 @@ class RunHooks:
         # Detection by itself carries on with the library's source, as the later pipelines do.
         self._kept_source = held if "clips" not in outputs and not asked else None
         if is_main_process():
-            root = catalog.load("library").root
-            self._lock = FileLock(root / ".lock")
-            try:
-                self._lock.acquire(timeout=0)
-            except Timeout:
-                raise InputError(
-                    f"Another run is writing to {root}; wait for it, or use another library."
-                ) from None
+            self._held.enter_context(catalog.load("library").writing())
 
     @hook_impl
     def before_node_run(self, node: Node) -> dict[str, Any] | None:
@@ -65,6 +61,9 @@ class RunHooks:
             click.echo(f"The report is at {_path(catalog, 'report')}")
         elif "events" in outputs:
             click.echo(f"The events are in {_path(catalog, 'events')}")
+        if "index" in outputs:
+            root = shlex.quote(str(catalog.load("library").root))
+            click.echo(f"To search the library, run: {_command()} serve --library {root}")
         failed = sorted(
             {
                 log_id
@@ -79,8 +78,16 @@ class RunHooks:
 
     @hook_impl
     def on_pipeline_error(self) -> None:
-        if self._lock:
-            self._lock.release()
+        self._held.close()
+
+
+def _command() -> str:
+    """After `make demo`, the environment is not active."""
+    return (
+        "drivecap"
+        if shutil.which("drivecap")
+        else shlex.quote(str(Path(sys.executable).with_name("drivecap")))
+    )
 
 
 def _path(catalog: DataCatalog, name: str) -> Path:
@@ -98,6 +105,8 @@ def _check_inputs(outputs: set[str], catalog: DataCatalog) -> None:
         strangers = set(settings.kinds or ()) - {*KINDS, *catalog.load("events")["kind"]}
         if strangers and not catalog.load("params:detection.rules"):
             raise InputError(f"captioning.kinds names '{min(strangers)}', which is not a kind of event.")
+    if "index" in outputs:
+        catalog.load("params:models").encoder(catalog.load("params:index").encoder)
     if "report" in outputs:
         settings = catalog.load("params:evaluation")
         for name, read in (("labels", read_labels), ("references", read_references)):

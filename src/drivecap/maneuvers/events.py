@@ -31,6 +31,7 @@ _WITHOUT = {
     "lanes": "there is no map with lanes",
 }
 KINDS = tuple(_NEEDS)
+EGO_KINDS = frozenset(kind for kind, needs in _NEEDS.items() if "tracks" not in needs)
 
 EVENT_COLUMNS = {
     "log_id": "str",

@@ -10,10 +10,10 @@ import pyarrow.parquet
 
 from drivecap.errors import InputError
 from drivecap.files import atomic
-from drivecap.maneuvers.events import EVENT_COLUMNS, event_table
+from drivecap.maneuvers.events import event_table
+from drivecap.tables import for_spreadsheets
 
 _LOGS_PER_WRITE = 64
-_FORMULA_START = r"^(?=\s*[=+\-@]|[\t\r])"
 
 
 def check_destination(path: Path) -> None:
@@ -55,13 +55,11 @@ def _batches(tables: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
 
 
 def _write_csv(path: Path, batches: Iterable[pd.DataFrame]) -> int:
-    count, texts = 0, [name for name, dtype in EVENT_COLUMNS.items() if dtype == "str"]
+    count = 0
     with path.open("w", encoding="utf-8", newline="") as file:
         event_table([]).to_csv(file, index=False)
         for batch in batches:
-            # Ids come from other people's files; a leading apostrophe keeps a spreadsheet from running one.
-            safe = {name: batch[name].str.replace(_FORMULA_START, "'", regex=True) for name in texts}
-            batch.assign(**safe).to_csv(file, index=False, header=False)
+            for_spreadsheets(batch).to_csv(file, index=False, header=False)
             count += len(batch)
     return count
 

@@ -15,15 +15,22 @@ _PAIRS_AT_ONCE = 2**20
 
 def speed_up(model: Any) -> None:
     """Change a transformers model in place, for inference only. Other devices are left as they are."""
-    has = torch.cpu.get_capabilities()
-    if model.device.type != "cpu" or model.dtype != torch.bfloat16:
-        return
-    if has.get("avx512_bf16") and not has.get("amx_bf16"):
+    if _pays_off(model):
         model.set_attn_implementation(IN_PIECES)
-        for parent in list(model.modules()):
-            for name, layer in parent.named_children():
-                if type(layer) is nn.Linear:
-                    setattr(parent, name, _PackedLinear(layer))
+        _pack_linear_layers(model)
+
+
+def _pays_off(model: nn.Module) -> bool:
+    weight, has = next(model.parameters()), torch.cpu.get_capabilities()
+    is_bf16_on_cpu = weight.device.type == "cpu" and weight.dtype == torch.bfloat16
+    return is_bf16_on_cpu and bool(has.get("avx512_bf16")) and not has.get("amx_bf16")
+
+
+def _pack_linear_layers(model: nn.Module) -> None:
+    for parent in list(model.modules()):
+        for name, layer in parent.named_children():
+            if type(layer) is nn.Linear:
+                setattr(parent, name, _PackedLinear(layer))
 
 
 class _PackedLinear(nn.Module):

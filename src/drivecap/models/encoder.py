@@ -1,4 +1,4 @@
-"""The one interface to image-text encoders: any open_clip model with transformer towers."""
+"""An open_clip model with transformer towers, in the form that training needs."""
 
 import math
 from collections.abc import Sequence

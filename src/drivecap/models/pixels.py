@@ -1,4 +1,4 @@
-"""Picture files as tensors."""
+"""Pictures as tensors."""
 
 from pathlib import Path
 
@@ -8,7 +8,11 @@ from torchvision.transforms.v2.functional import pil_to_tensor
 
 
 def read_pixels(path: Path, size: tuple[int, int]) -> torch.Tensor:
-    """(3, height, width) bytes. The picture is squeezed, not cropped: maneuvers begin at its edges."""
     with Image.open(path) as picture:
         picture.draft("RGB", size[::-1])
-        return pil_to_tensor(picture.convert("RGB").resize(size[::-1], Image.Resampling.BICUBIC))
+        return squeezed(picture, size)
+
+
+def squeezed(picture: Image.Image, size: tuple[int, int]) -> torch.Tensor:
+    """(3, height, width) bytes. The picture is not cropped: maneuvers begin at its edges."""
+    return pil_to_tensor(picture.convert("RGB").resize(size[::-1], Image.Resampling.BICUBIC))

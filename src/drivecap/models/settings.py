@@ -1,14 +1,17 @@
 """Which models to use. Importing this does not import torch."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from pydantic import Field
 
+from drivecap.errors import InputError
 from drivecap.files import digest
 from drivecap.parameters import Settings
 
 Precision = Literal["auto", "bf16", "fp32"]
+Entry = TypeVar("Entry")
 
 
 class EncoderSettings(Settings):
@@ -17,6 +20,10 @@ class EncoderSettings(Settings):
 
     def key(self) -> str:
         return _model_key(self.model)
+
+
+class SearchEncoderSettings(EncoderSettings):
+    loader: Literal["open_clip", "transformers"] = "open_clip"
 
 
 class EndpointSettings(Settings):
@@ -34,6 +41,25 @@ class VlmSettings(Settings):
 
     def key(self) -> str:
         return digest(_model_key(self.model), self.endpoint.url)
+
+
+class ModelSettings(Settings):
+    """The models that can be chosen by name."""
+
+    encoders: dict[str, SearchEncoderSettings] = Field(default_factory=dict)
+    vlms: dict[str, VlmSettings] = Field(default_factory=dict)
+
+    def encoder(self, name: str) -> SearchEncoderSettings:
+        return _named(self.encoders, name, "encoder")
+
+    def vlm(self, name: str) -> VlmSettings:
+        return _named(self.vlms, name, "VLM")
+
+
+def _named(entries: Mapping[str, Entry], name: str, noun: str) -> Entry:
+    if name not in entries:
+        raise InputError(f"There is no {noun} named '{name}'; there are {', '.join(entries)}.")
+    return entries[name]
 
 
 def _model_key(model: str) -> str:

@@ -1,16 +1,23 @@
 """All parameters as one model, so that a misspelled name anywhere is caught."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+from pydantic import SecretStr
 
 import drivecap
 from drivecap.captions.settings import CaptionSettings
 from drivecap.clips.settings import ClipSettings, SplitSettings
+from drivecap.errors import InputError
 from drivecap.evaluation.settings import EvaluationSettings
 from drivecap.maneuvers import DetectionSettings
-from drivecap.models.settings import EncoderSettings
+from drivecap.models.settings import EncoderSettings, ModelSettings
 from drivecap.parameters import Settings
 from drivecap.retrieval.settings import TrainingSettings
 from drivecap.sample.writing import SampleSettings
+from drivecap.search.settings import AppSettings, AskSettings, IndexPlan, IndexSettings
 
 
 class Parameters(Settings):
@@ -24,12 +31,61 @@ class Parameters(Settings):
     encoder: EncoderSettings = EncoderSettings()
     finetuning: TrainingSettings = TrainingSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
+    models: ModelSettings = ModelSettings()
+    index: IndexSettings = IndexSettings()
+    ask: AskSettings = AskSettings()
+    app: AppSettings = AppSettings()
+
+    def index_plan(self, encoder: str | None = None) -> IndexPlan:
+        index = self.index.model_copy(update={"encoder": encoder or self.index.encoder})
+        self.models.encoder(index.encoder)
+        return IndexPlan(index, self.models, self.detection, self.clips.camera)
 
 
 def packaged_conf() -> Path:
     """The wheel's copy of conf/, or the checkout's own."""
     package = Path(drivecap.__file__).parent
     return package / "conf" if (package / "conf").is_dir() else package.parents[1] / "conf"
+
+
+CONFIG_LOADER_ARGS: dict[str, Any] = {
+    "base_env": "base",
+    "default_run_env": "local",
+    "merge_strategy": {"parameters": "soft", "mlflow": "soft"},
+    "config_patterns": {"mlflow": ["mlflow*"]},
+    "custom_resolvers": {"packaged_conf": lambda: packaged_conf().as_posix()},
+}
+
+
+def environment(name: str | None, conf: Path | None = None) -> str:
+    """The environment `name`, or the default one."""
+    conf = conf or packaged_conf()
+    name = name or ("local" if (conf / "local").is_dir() else "base")
+    if not (conf / name).is_dir():
+        known = ", ".join(sorted(folder.name for folder in conf.glob("*/")))
+        raise InputError(f"There is no environment '{name}'; there are {known}.")
+    return name
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a pipeline run would use, for commands that run none."""
+
+    parameters: Parameters
+    library: Path
+    api_key: SecretStr
+
+    @classmethod
+    def load(cls, env: str | None, values: Mapping[str, Any], library: Path | None) -> "Setup":
+        from kedro.config import OmegaConfigLoader
+
+        config = OmegaConfigLoader(packaged_conf(), environment(env), dict(values), **CONFIG_LOADER_ARGS)
+        parameters, key = (
+            Parameters.parse(config["parameters"]),
+            config["credentials"]["vlm_endpoint"].get("api_key"),
+        )
+        library = library or Path(parameters.library or config["globals"]["library"])
+        return cls(parameters, library, SecretStr(str(key or "").strip()))
 
 
 def packaged_prompts() -> dict[str, str]:

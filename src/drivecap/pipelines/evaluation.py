@@ -15,21 +15,21 @@ from drivecap.errors import InputError
 from drivecap.evaluation.detection import score_detection
 from drivecap.evaluation.faithfulness import faithfulness
 from drivecap.evaluation.retrieval import ZERO_SHOT, common_variant, score_model
+from drivecap.evaluation.reviews import score_reviews
 from drivecap.evaluation.schemas import DETECTION_COLUMNS, FAITHFULNESS_COLUMNS, RETRIEVAL_COLUMNS
 from drivecap.evaluation.settings import EvaluationSettings
 from drivecap.files import digest
 from drivecap.library import Library, stored_table
 from drivecap.models.settings import EncoderSettings
-from drivecap.pipelines.freshness import Tables
+from drivecap.pipelines.freshness import TABLES, Tables
 from drivecap.retrieval.examples import GALLERY
 from drivecap.sample.writing import read_drive, true_events
+from drivecap.search.database import SAME_EVENT_S, source_id
 from drivecap.sources.labels import read_labels
 from drivecap.sources.references import read_references
 from drivecap.tables import content_key, joined, table
 
 _log = logging.getLogger(__name__)
-
-_TABLES = ["scenes", "clips", "events", "facts", "captions", "examples", "checkpoints"]
 
 
 def current_tables(
@@ -72,6 +72,24 @@ def score_events(tables: dict[str, Any], settings: EvaluationSettings) -> pd.Dat
         return table([], DETECTION_COLUMNS)
     unknown = dict(zip(logs["log_id"], map(list, logs["unknown_kinds"]), strict=True))
     return score_detection(events, labels, list(logs["log_id"]), unknown, settings.tolerance_s)
+
+
+def score_reviewed(tables: dict[str, Any], reviews: pd.DataFrame, library: Library) -> pd.DataFrame:
+    """Against the labels from the app, in the logs where the detector can tell that kind."""
+    scenes, events = tables["scenes"], tables["events"]
+    log_ids = {source_id(library, source.path): log_id for log_id, source in scenes.sources.items()}
+    labels = reviews.assign(log_id=reviews["source_id"].map(log_ids).astype("str")).merge(
+        scenes.logs, on="log_id"
+    )
+    can_tell = [
+        row.kind not in row.unknown_kinds and not scenes.sources[row.log_id].is_video
+        for row in labels.itertuples()
+    ]
+    labels = labels.loc[can_tell]
+    is_comparable = not events.attrs["viewpoint"]
+    return score_reviews(
+        events, labels[~labels["log_id"].isin(events.attrs["failed"]) & is_comparable], SAME_EVENT_S
+    )
 
 
 def score_captions(
@@ -160,6 +178,7 @@ def write_report(
     detection_scores: pd.DataFrame,
     caption_scores: pd.DataFrame,
     retrieval_scores: pd.DataFrame,
+    review_scores: pd.DataFrame,
     library: Library,
     settings: EvaluationSettings,
     *failures: pd.DataFrame,
@@ -170,10 +189,11 @@ def write_report(
     current = [part[part["log_id"].isin(tables["scenes"])] for part in failures[1:]]
     results = Results(
         logs=tables["scenes"].logs,
-        **{name: tables[name] for name in _TABLES[1:]},
+        **{name: tables[name] for name in TABLES[1:]},
         detection_scores=detection_scores,
         caption_scores=caption_scores,
         retrieval_scores=retrieval_scores,
+        review_scores=review_scores,
         failures=pd.concat([failures[0], *current]),
     )
     return render_report(results, library, settings)
@@ -181,12 +201,13 @@ def write_report(
 
 def create_pipeline() -> Pipeline:
     tables, settings = "current_tables", "params:evaluation"
-    scores = ["detection_scores", "caption_scores", "retrieval_scores"]
+    scores = ["detection_scores", "caption_scores", "retrieval_scores", "review_scores"]
     failures = ["reading_failures", "clip_failures", "detection_failures", "fact_failures"]
     return Pipeline(
         [
-            Node(current_tables, _TABLES, tables, name="gather_tables"),
+            Node(current_tables, TABLES, tables, name="gather_tables"),
             Node(score_events, [tables, settings], scores[0], name="score_events"),
+            Node(score_reviewed, [tables, "reviews", "library"], scores[3], name="score_reviewed"),
             Node(
                 score_captions,
                 [tables, "library", settings, "params:encoder"],

@@ -8,6 +8,8 @@ from drivecap.clips.logs import Scenes
 from drivecap.errors import InputError
 from drivecap.tables import is_made_from
 
+TABLES = ["scenes", "clips", "events", "facts", "captions", "examples", "checkpoints"]
+
 
 @dataclass(frozen=True)
 class Tables:

@@ -1,7 +1,6 @@
 """From a path to scenes. Both preprocessing and detection begin with this, so either can run first."""
 
 import logging
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from drivecap.clips.logs import Scenes, survey
 from drivecap.library import Library
 from drivecap.sample.writing import SampleSettings, write_sample
 from drivecap.sources import Source, find_sources
+from drivecap.sources.discovery import source_root
 
 _log = logging.getLogger(__name__)
 
@@ -23,12 +23,12 @@ class Found:
     sources: list[Source]
 
 
-def source_root(source: object) -> Path:
-    return Path(os.path.abspath(Path(str(source)).expanduser()))  # noqa: PTH100 - links keep their names
+def sample_folder(library: Library) -> Path:
+    return library.root / "01_raw" / "sample"
 
 
 def find_logs(source: str | None, sample: SampleSettings, library: Library) -> Found:
-    root = source_root(source or library.root / "01_raw" / "sample")
+    root = source_root(source or sample_folder(library))
     if not source:
         _log.info("No source was given, so this run uses the built-in synthetic sample.")
         write_sample(root, sample)

@@ -27,6 +27,7 @@ class Results:
     detection_scores: pd.DataFrame
     caption_scores: pd.DataFrame
     retrieval_scores: pd.DataFrame
+    review_scores: pd.DataFrame
     failures: pd.DataFrame
 
 
@@ -55,6 +56,7 @@ def render_report(results: Results, library: Library, settings: EvaluationSettin
         ],
         labels=settings.labels,
         detection=plain_table(results.detection_scores, ".2f"),
+        reviews=plain_table(results.review_scores, ".2f"),
         faithfulness=plain_table(results.caption_scores, ".0%"),
         vlms=sorted(set(results.captions["model"]) - {""}),
         trained_on=sorted(set(results.examples["origin"])),

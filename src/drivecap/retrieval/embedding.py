@@ -7,14 +7,17 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 import torch
+from torch import nn
 from torch.nn import functional
 from torch.utils.data import default_collate
 
 from drivecap.errors import InputError
 from drivecap.library import Library
 from drivecap.models.device import best_device, uses_bf16
+from drivecap.models.encoder import Encoder
 from drivecap.models.frozen import FrozenEncoder
 from drivecap.retrieval.checkpoints import read_checkpoint
+from drivecap.retrieval.heads import Adapter
 from drivecap.retrieval.model import VideoTextModel, pictures_of
 
 _CLIPS_AT_ONCE, _TEXTS_AT_ONCE = 4, 32
@@ -40,6 +43,26 @@ class ZeroShot:
 
     def texts(self, texts: Sequence[str]) -> np.ndarray:
         return self._frozen.texts(texts).numpy()
+
+
+class TunedTexts:
+    """The text side of a checkpoint, which is all that a search needs of it."""
+
+    def __init__(self, path: Path) -> None:
+        checkpoint = read_checkpoint(path)
+        weights = {name.removeprefix("model/"): tensor for name, tensor in checkpoint.tensors.items()}
+        self._parts = nn.ModuleDict({"encoder": Encoder(checkpoint.encoder.model)})
+        if (norm := weights.get("text_adapter.correction.0.weight")) is not None:
+            self._parts["text_adapter"] = Adapter(len(norm))
+        self._parts.load_state_dict(weights, strict=False)
+        self._parts.to(best_device()).eval()
+
+    @torch.inference_mode()
+    def texts(self, texts: Sequence[str]) -> np.ndarray:
+        parts: Any = self._parts
+        vectors = parts["encoder"].encode_texts(texts)
+        vectors = parts["text_adapter"](vectors) if "text_adapter" in parts else vectors
+        return functional.normalize(vectors, dim=-1).cpu().numpy()
 
 
 class FineTuned:

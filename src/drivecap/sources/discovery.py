@@ -57,15 +57,33 @@ class Source:
         return digest([(str(name), stat.st_size, stat.st_mtime_ns) for name, stat in sorted(stats.items())])
 
     @property
+    def is_video(self) -> bool:
+        return self.format == VIDEO
+
+    @property
     def stated_split(self) -> str | None:
         """`train`, `val` or `test` where the dataset's folders say so."""
         name = self.path.parent.name.lower()
         return {"train": "train", "val": "val", "validation": "val", "test": "test"}.get(name)
 
 
+def source_root(path: object) -> Path:
+    return Path(os.path.abspath(Path(str(path)).expanduser()))  # noqa: PTH100 - links keep their names
+
+
+def find_one_scene(path: Path) -> Scene:
+    source, *others = find_sources(path)
+    if others:
+        raise InputError(f"{path} holds {len(others) + 1} logs and videos; name one of them.")
+    try:
+        return source.read()
+    except InputError as error:
+        raise InputError(f"{source.path}: {error.message}") from error
+
+
 def find_sources(root: Path) -> list[Source]:
     """Every log and video at or under `root`, in a stable order, each with an id of its own."""
-    root = Path(os.path.abspath(root.expanduser()))  # noqa: PTH100 - a linked log keeps its link's name
+    root = source_root(root)
     if not root.exists():
         raise InputError(f"There is no file or folder at {root}.")
     if root.is_file():

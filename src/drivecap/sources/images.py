@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from drivecap.errors import InputError, describe
+from drivecap.sources.limits import check_picture_size
 
 MAX_OFFSET_S = 0.26
 
@@ -28,6 +30,24 @@ class ImageSequence:
                 yield None
             else:
                 yield float(taken_s[nearest]), read_image(paths[nearest], longest_side_px)
+
+
+def read_photo(file: Path | IO[bytes], name: str, longest_side_px: int = 1280) -> Image.Image:
+    """A user's picture, upright as their viewer shows it."""
+    try:
+        with Image.open(file, formats=("JPEG", "PNG", "WEBP", "AVIF", "BMP", "GIF", "TIFF", "PPM")) as image:
+            check_picture_size(name, image.size)
+            image.draft("RGB", (longest_side_px, longest_side_px))
+            upright = ImageOps.exif_transpose(image).convert("RGB")
+    except FileNotFoundError as error:
+        raise InputError(f"There is no file at {file}.") from error
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        cause = (
+            "it is too large" if isinstance(error, Image.DecompressionBombError) else "use JPEG, PNG or WebP"
+        )
+        raise InputError(f"{name} is not a readable picture; {cause}.") from error
+    upright.thumbnail((longest_side_px, longest_side_px))
+    return upright
 
 
 def read_image(path: Path, longest_side_px: int) -> Image.Image:

@@ -5,6 +5,12 @@ from drivecap.errors import InputError
 MAX_LOG_DURATION_S = 3600.0
 # Every track is held at every tick, which takes about 150 bytes each while a log is read.
 MAX_TRACK_TICKS = 10_000_000
+MAX_PICTURE_PIXELS = 80_000_000
+
+
+def check_picture_size(name: str, size: tuple[int, int]) -> None:
+    if size[0] * size[1] > MAX_PICTURE_PIXELS:
+        raise InputError(f"{name} has {size[0]} x {size[1]} pixels, and {MAX_PICTURE_PIXELS:,} is the most.")
 
 
 def check_duration(duration_s: float) -> float:

@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from PIL import Image
 
@@ -37,6 +38,7 @@ VIDEO_SUFFIXES = frozenset(
 # Traffic cameras can be as slow as a frame a second.
 _MAX_OFFSET_S = 1.0
 _UNSTATED_RATE_HZ = 25
+_WORTH_SEEKING_S = 10.0
 
 
 def is_video(name: str) -> bool:
@@ -44,13 +46,27 @@ def is_video(name: str) -> bool:
 
 
 def read_video(path: Path, log_id: str) -> Scene:
-    return Scene(log_id, _duration_s(path), footage={FRONT: VideoFile(path)})
+    timing = _timing(path)
+    return Scene(log_id, timing.duration_s, footage={FRONT: VideoFile(path, seekable=timing.on_one_clock)})
+
+
+def plays_in_browsers(path: Path) -> bool:
+    """Whether a browser shows the file as it is, with the same times as ours."""
+    with _opened(path) as (container, stream):
+        return (
+            path.suffix.lower() in (".mp4", ".m4v")
+            and "mp4" in container.format.name
+            and stream.codec_context.name == "h264"
+            and stream.codec_context.pix_fmt in ("yuv420p", "yuvj420p")
+            and (stream.start_time or 0) * (stream.time_base or 0) < 0.2
+        )
 
 
 @dataclass(frozen=True)
 class VideoFile:
     path: Path
     start_s: float = 0.0  # the scene's time at the first frame
+    seekable: bool = False  # its stamps tell the time, so frames need not be counted from the start
 
     def frames(
         self, times_s: Sequence[float], longest_side_px: int
@@ -60,13 +76,37 @@ class VideoFile:
             current, upcoming = next(decoded, None), next(decoded, None)
             if current is None:
                 raise InputError("it holds no frame that can be decoded")
+            first_stamp_s = current[1].time if self.seekable else None
             for time_s in times_s:
+                if first_stamp_s is not None and upcoming and time_s - upcoming[0] > _WORTH_SEEKING_S:
+                    decoded = self._from_before(container, stream, time_s, first_stamp_s)
+                    current, upcoming = next(decoded, current), next(decoded, None)
                 while upcoming and abs(upcoming[0] - time_s) <= abs(current[0] - time_s):
                     current, upcoming = upcoming, next(decoded, None)
                 if abs(current[0] - time_s) > _MAX_OFFSET_S:
                     yield None
                 else:
                     yield current[0], _picture(current[1], stream, longest_side_px)
+
+    def _from_before(
+        self, container: "InputContainer", stream: "VideoStream", time_s: float, first_stamp_s: float
+    ) -> Iterator[tuple[float, "VideoFrame"]]:
+        """Frames from `time_s` or earlier. A seek can land anywhere in silence, so each is checked."""
+        from av import FFmpegError
+
+        stamp_s, early_s = time_s - self.start_s + first_stamp_s, 0.0
+        while stamp_s - early_s > first_stamp_s:
+            with suppress(FFmpegError):
+                container.seek(int((stamp_s - early_s) / float(stream.time_base or 1)), stream=stream)
+                frames = _decoded(container, stream)
+                landed = next(frames, None)
+                if landed and landed.key_frame and landed.time is not None and landed.time <= stamp_s:
+                    start_s = self.start_s + landed.time - first_stamp_s
+                    yield from _with_times(chain([landed], frames), _period_s(stream), start_s)
+                    return
+            early_s = max(2.0, early_s * 4)
+        with _opened(self.path) as (container, stream):
+            yield from _timed_frames(container, stream, self.start_s)
 
 
 @contextmanager
@@ -101,14 +141,20 @@ def _decoded(container: "InputContainer", stream: "VideoStream") -> Iterator["Vi
 def _timed_frames(
     container: "InputContainer", stream: "VideoStream", start_s: float
 ) -> Iterator[tuple[float, "VideoFrame"]]:
+    return _with_times(_decoded(container, stream), _period_s(stream), start_s)
+
+
+def _with_times(
+    frames: Iterator["VideoFrame"], period_s: float, start_s: float
+) -> Iterator[tuple[float, "VideoFrame"]]:
     """Frames with rising times. Where a stamp is missing or runs backward, one period passes."""
-    time_s, last_stamp_s = start_s - _period_s(stream), None
-    for frame in _decoded(container, stream):
+    time_s, last_stamp_s = start_s - period_s, None
+    for frame in frames:
         stamp_s = frame.time
         if stamp_s is not None and last_stamp_s is not None and stamp_s > last_stamp_s:
             time_s += stamp_s - last_stamp_s
         else:
-            time_s += _period_s(stream)
+            time_s += period_s
         last_stamp_s = stamp_s
         yield time_s, frame
 
@@ -136,7 +182,12 @@ class _Recording:
         return max(self.last_s - self.first_s + period_s, 0 if self.all_stamped else self.frames * period_s)
 
 
-def _duration_s(path: Path) -> float:
+class _Timing(NamedTuple):
+    duration_s: float
+    on_one_clock: bool
+
+
+def _timing(path: Path) -> _Timing:
     """Measured from the packets, since a header can be missing or wrong."""
     with _opened(path) as (container, stream):
         period_s, stated_frames = _period_s(stream), stream.frames
@@ -150,12 +201,15 @@ def _duration_s(path: Path) -> float:
             last_dts = last_dts if packet.dts is None else packet.dts
             recordings[-1].add(packet)
         indexed = "mp4" in container.format.name
+        # AVI and raw streams hold no display times; FFmpeg makes some up, differently after a seek.
+        stamped = container.format.name not in ("avi", "h264", "hevc")
     count = sum(recording.frames for recording in recordings)
     if not count:
         raise InputError("it holds no frames")
     if indexed and count < stated_frames - 1:
         raise InputError(f"it is cut short: {count} of its {stated_frames} frames are there")
-    return sum(recording.duration_s(period_s) for recording in recordings)
+    duration_s = sum(recording.duration_s(period_s) for recording in recordings)
+    return _Timing(duration_s, stamped and len(recordings) == 1 and recordings[0].all_stamped)
 
 
 def _picture(frame: "VideoFrame", stream: "VideoStream", longest_side_px: int) -> Image.Image:

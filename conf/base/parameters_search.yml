@@ -1,0 +1,12 @@
+index:
+  encoder: siglip # a name from parameters_models.yml
+  regions: videos # embed 13 parts of a frame as well as the whole: for videos, all or none
+  checkpoint: auto # auto: a fine-tuned model, where it beat the base one. Or a caption variant, or null
+
+ask:
+  vlm: smolvlm2 # a name from parameters_models.yml
+  frames: 6
+  max_tokens: 160
+
+app:
+  max_upload_mb: 2048

@@ -1,0 +1,62 @@
+"""`drivecap ask`: a VLM's answer about a stretch of one video or log."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from drivecap.cli.options import configured, settings_options
+from drivecap.errors import InputError
+
+
+@click.command()
+@click.argument("video", type=click.Path(path_type=Path))
+@click.argument("question")
+@click.option("--start", type=float, metavar="S", help="Default: the beginning.")
+@click.option("--end", type=float, metavar="S", help="Default: the end.")
+@click.option("--vlm", metavar="NAME", help="Such as qwen3_vl. Default: ask.vlm.")
+@click.option("--chat", is_flag=True, help="Then read further questions from standard input.")
+@settings_options
+def ask(
+    video: Path,
+    question: str,
+    start: float | None,
+    end: float | None,
+    vlm: str | None,
+    chat: bool,
+    **options: Any,
+) -> None:
+    """Answer QUESTION about VIDEO, which may also be a log. A log's events are given as facts."""
+    from drivecap.clips.windows import camera_view
+    from drivecap.maneuvers import detect
+    from drivecap.models.vlm import load_vlm
+    from drivecap.search import asking
+    from drivecap.search.event_signal import sentence
+    from drivecap.sources import find_one_scene
+
+    setup = configured(**options)
+    settings, scene = setup.parameters, find_one_scene(video)
+    stretch = asking.stretch_within(scene.duration_s, start, end)
+    events = detect(scene, settings.detection.model_copy(update={"viewpoint": None}))
+    facts = [
+        (e["time_s"], sentence(e)) for e in events[events["time_s"].between(*stretch)].to_dict("records")
+    ]
+    if not question.strip():
+        raise InputError("The question is empty.")
+    footage = camera_view(scene, settings.clips.camera)[0]
+    model = load_vlm(settings.models.vlm(vlm or settings.ask.vlm), setup.api_key)
+    earlier: list[tuple[str, str]] = []
+    while question.strip():
+        answer = ""
+        for piece in asking.ask(
+            model, footage, stretch, facts, not scene.footage, earlier, question, settings.ask
+        ):
+            piece = "".join(c for c in piece if c.isprintable() or c == "\n")
+            click.echo(piece if answer else piece.lstrip(), nl=False)
+            answer += piece
+        click.echo()
+        earlier.append((question, answer.strip()))
+        if chat:
+            click.echo("> ", nl=False, err=True)
+        question = sys.stdin.readline() if chat else ""

@@ -1,0 +1,170 @@
+"""`drivecap index`, `search` and `export`."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from drivecap.cli.options import configured, library_options
+from drivecap.errors import InputError
+
+if TYPE_CHECKING:
+    from drivecap.search.engine import Searcher
+    from drivecap.search.moments import Moment
+
+_PATH = click.Path(path_type=Path)
+_MEASURE = click.FloatRange(0)
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, type=_PATH)
+@click.option("--remove", is_flag=True, help="Take the sources at or under each PATH out of the index.")
+@click.option("--encoder", metavar="NAME", help="Such as siglip2. Default: index.encoder.")
+@library_options
+def index(paths: tuple[Path, ...], remove: bool, encoder: str | None, **options: Any) -> None:
+    """Make the logs and videos at or under each PATH searchable. With no PATH, update what is indexed."""
+    from drivecap.library import Library
+    from drivecap.search.indexer import Indexer
+    from drivecap.search.sources import indexed_sources
+    from drivecap.sources import find_sources
+    from drivecap.sources.discovery import source_root
+
+    setup, roots = configured(**options), [source_root(path) for path in paths]
+    plan = setup.parameters.index_plan(encoder)
+    if remove and not roots:
+        raise InputError("Give the PATH whose sources are to leave the index.")
+    found = [] if remove else [source for root in roots for source in find_sources(root)]
+    if source_root(setup.library) in roots and not remove:
+        raise InputError(
+            f"{setup.library} cannot be both the source and the library; choose another library."
+        )
+    library = Library.open(setup.library) if found else Library.existing(setup.library)
+    with library.writing():
+        indexer, failed = Indexer(library, plan), 0
+        for root in roots:
+            if not remove:
+                indexer.drop_removed(root)
+            elif not (held := indexer.under(root)):
+                raise InputError(f"The index holds nothing at or under {root}.")
+            else:
+                indexer.remove(each.id for each in held)
+        if not remove:
+            found = found or [held.source for held in indexed_sources(indexer.database).values()]
+            failed = len(indexer.add(list({source.path: source for source in found}.values())))
+        click.echo(
+            f"The index of {library.root} holds {len(indexed_sources(indexer.database)):,} logs and videos."
+        )
+    if failed:
+        raise SystemExit(1)
+
+
+def _query_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = [
+        click.argument("text", required=False, default=""),
+        click.option(
+            "--image", "images", multiple=True, type=_PATH, metavar="FILE", help="Find what looks like it."
+        ),
+        click.option(
+            "-k", "count", type=click.IntRange(1, 1000), default=10, show_default=True, help="How many."
+        ),
+        click.option("--encoder", metavar="NAME", help="One that the library is indexed with."),
+        click.option("--source", "sources", multiple=True, metavar="NAME", help="May hold * and ?."),
+        click.option("--from", "from_s", type=_MEASURE, metavar="S", help="Seconds into a source."),
+        click.option("--to", "to_s", type=_MEASURE, metavar="S"),
+        click.option("--kind", "kinds", multiple=True, help="Such as cut_in."),
+        click.option("--side", type=click.Choice(["left", "right"], case_sensitive=False)),
+        click.option("--category", "categories", multiple=True, help="Such as truck."),
+        click.option("--min-distance", "min_distance_m", type=_MEASURE, metavar="M"),
+        click.option("--max-distance", "max_distance_m", type=_MEASURE, metavar="M"),
+        click.option("--min-speed", "min_speed_mps", type=_MEASURE, metavar="M/S", help="The ego's."),
+        click.option("--max-speed", "max_speed_mps", type=_MEASURE, metavar="M/S"),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _searcher(options: dict[str, Any]) -> "Searcher":
+    from drivecap.library import Library
+    from drivecap.search.engine import Searcher
+    from drivecap.search.sources import is_empty
+
+    setup = configured(**{name: options.pop(name) for name in ("library", "env", "params")})
+    searcher = Searcher(Library.existing(setup.library), setup.parameters.index.encoder)
+    if is_empty(searcher.database):
+        raise InputError(f"Nothing is indexed in {setup.library}; run `drivecap index PATH` first.")
+    return searcher
+
+
+def _found(
+    searcher: "Searcher", text: str, images: tuple[Path, ...], count: int, encoder: str | None, **filters: Any
+) -> list["Moment"]:
+    from drivecap.search.engine import Query
+    from drivecap.search.filters import Filters
+    from drivecap.sources.images import read_photo
+
+    query = Query(
+        text, [read_photo(path, path.name) for path in images], None, Filters.parse(filters), encoder
+    )
+    if not (text.strip() or images or query.filters != Filters()):
+        raise InputError("Give words to search for, an --image, or a filter.")
+    return searcher.search(query, count)
+
+
+@click.command()
+@_query_options
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
+@library_options
+def search(as_json: bool, **options: Any) -> None:
+    """Find the moments that TEXT describes, best first."""
+    moments = _found(_searcher(options), **options)
+    if as_json:
+        click.echo(json.dumps([moment.model_dump(exclude={"saved_id"}) for moment in moments], indent=1))
+        return
+    for rank, moment in enumerate(moments, 1):
+        origin = "" if moment.origin == "real" else f"  ({moment.origin})"
+        lines = [f"{rank:2}. {moment.source}  {moment.start_s:.1f}-{moment.end_s:.1f} s{origin}"]
+        lines += [f"    {line}" for line in (moment.caption, *(f"+ {why}" for why in moment.why)) if line]
+        # A name or a caption must not be able to steer the terminal.
+        click.echo("\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines))
+    if not moments:
+        click.echo("Nothing matches.", err=True)
+
+
+@click.command()
+@_query_options
+@click.option("--collection", metavar="NAME", help="Export this saved collection instead of a search.")
+@click.option("--out", required=True, type=_PATH, help="A .csv or .parquet file, or a new folder.")
+@click.option(
+    "--format", "form", type=click.Choice(["csv", "parquet", "mp4", "openlabel"], case_sensitive=False)
+)
+@library_options
+def export(collection: str | None, out: Path, form: str | None, **options: Any) -> None:
+    """Write a search or a collection as a table, MP4 clips or OpenLABEL files."""
+    from drivecap.search import export as exports
+    from drivecap.search import moments, notes
+
+    out = out.expanduser()
+    if form is None and (form := out.suffix.lower()[1:]) not in exports.TABLE_FORMATS:
+        raise InputError(
+            f"{out} is neither a .csv nor a .parquet file; for a folder, add --format mp4 or openlabel."
+        )
+    exports.check_destination(out, form)
+    searcher = _searcher(options)
+    if collection is None:
+        chosen = _found(searcher, **options)
+    elif any(value not in (None, "", ()) for name, value in options.items() if name != "count"):
+        raise InputError("Give either a search or --collection, not both.")
+    elif not (chosen := moments.collection(searcher.database, collection)):
+        known = ", ".join(notes.collection_sizes(searcher.database)) or "none"
+        raise InputError(f"There is no collection '{collection}'; the library has {known}.")
+    if not chosen:
+        raise InputError("Nothing matches, so nothing was written.")
+    failures = exports.export(searcher.database, chosen, out, form)
+    for failure in failures:
+        click.echo(failure, err=True)
+    click.echo(f"{len(chosen) - len(failures)} moments are in {out}")
+    if failures:
+        raise SystemExit(1)

@@ -1,0 +1,97 @@
+"""Image-text encoders from open_clip and from transformers, for inference."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from PIL import Image
+from torch.nn import functional
+
+from drivecap.errors import InputError
+from drivecap.models.device import best_device, uses_bf16
+from drivecap.models.encoder import Encoder
+from drivecap.models.hub import cached_or_downloaded
+from drivecap.models.pixels import squeezed
+from drivecap.models.settings import EncoderSettings
+
+_CLASSES = {
+    "clip": "CLIPModel",
+    "siglip": "SiglipModel",
+    "align": "AlignModel",
+    # AutoModel would give BLIP new, random projections.
+    "blip": "BlipForImageTextRetrieval",
+}
+
+
+def _dtype(settings: EncoderSettings) -> torch.dtype:
+    return torch.bfloat16 if uses_bf16(settings.precision) else torch.float32
+
+
+def _unit_rows(features: torch.Tensor) -> np.ndarray:
+    return functional.normalize(features.float(), dim=-1).cpu().numpy()
+
+
+class OpenClipEncoder:
+    def __init__(self, settings: EncoderSettings) -> None:
+        self._encoder, self._dtype = Encoder(settings.model).to(best_device()).eval(), _dtype(settings)
+        self._encoder.clip.to(self._dtype)
+
+    @torch.inference_mode()
+    def pictures(self, pictures: Sequence[Image.Image]) -> np.ndarray:
+        encoder = self._encoder
+        pixels = torch.stack([squeezed(picture, encoder.image_size) for picture in pictures])
+        images = (pixels.to(best_device()) - encoder.mean) / encoder.std
+        return _unit_rows(encoder.clip.encode_image(images.to(self._dtype)))
+
+    @torch.inference_mode()
+    def texts(self, texts: Sequence[str]) -> np.ndarray:
+        return _unit_rows(self._encoder.encode_texts(texts))
+
+
+class TransformersEncoder:
+    def __init__(self, settings: EncoderSettings) -> None:
+        def load(local_files_only: bool) -> tuple[Any, Any]:
+            options: Any = {"local_files_only": local_files_only, "trust_remote_code": False}
+            family = transformers.AutoConfig.from_pretrained(settings.model, **options).model_type
+            if family not in _CLASSES:
+                raise InputError(f"'{settings.model}' is a {family} model, not one of {', '.join(_CLASSES)}.")
+            model = getattr(transformers, _CLASSES[family]).from_pretrained(
+                settings.model, dtype=_dtype(settings), use_safetensors=True, **options
+            )
+            return model, transformers.AutoProcessor.from_pretrained(settings.model, **options)
+
+        self._model, self._processor = cached_or_downloaded(settings.model, load)
+        self._model.to(best_device()).eval()
+        self._family, images = self._model.config.model_type, self._processor.image_processor
+        size = images.crop_size if getattr(images, "do_center_crop", False) else images.size
+        self._size = (size["height"], size["width"])
+
+    @torch.inference_mode()
+    def pictures(self, pictures: Sequence[Image.Image]) -> np.ndarray:
+        model, pixels = self._model, [squeezed(picture, self._size) for picture in pictures]
+        inputs = self._processor.image_processor(
+            pixels, do_resize=False, do_center_crop=False, return_tensors="pt"
+        )
+        images = inputs["pixel_values"].to(model.device, model.dtype)
+        if self._family == "blip":
+            return _unit_rows(model.vision_proj(model.vision_model(images).last_hidden_state[:, 0]))
+        return _unit_rows(model.get_image_features(images).pooler_output)
+
+    @torch.inference_mode()
+    def texts(self, texts: Sequence[str]) -> np.ndarray:
+        model, is_siglip = self._model, self._family == "siglip"
+        # SigLIP learned from lower-case text that was padded to its full length and not masked.
+        inputs = self._processor.tokenizer(
+            [text.lower() for text in texts],
+            padding="max_length" if is_siglip else True,
+            truncation=True,
+            max_length=model.config.text_config.max_position_embeddings,
+            return_attention_mask=not is_siglip,
+            return_token_type_ids=False,
+            return_tensors="pt",
+        ).to(model.device)
+        if self._family == "blip":
+            return _unit_rows(model.text_proj(model.text_encoder(**inputs).last_hidden_state[:, 0]))
+        return _unit_rows(model.get_text_features(**inputs).pooler_output)

@@ -1,0 +1,25 @@
+"""Putting the captioning pipeline's texts into the index."""
+
+import pandas as pd
+
+from drivecap.clips.logs import Scenes
+from drivecap.search.database import Database, source_id
+
+# The unrepaired variants invent maneuvers, which would make a search for one find the wrong clip.
+_BEST_FIRST = ("checked", "concise", "enriched", "default", "vlm_only", "rules")
+
+
+def index_captions(database: Database, scenes: Scenes, clips: pd.DataFrame, captions: pd.DataFrame) -> None:
+    """Each clip's best caption that has not failed its check, for sources that are indexed as they were read."""
+    sound = captions[captions["verdict"] != "failed"]
+    best = sound.sort_values("variant", key=lambda names: names.map(_BEST_FIRST.index), kind="stable")
+    best = clips.merge(best.drop_duplicates("clip_id")[["clip_id", "text"]], on="clip_id")
+    fingerprints = scenes.logs.set_index("log_id")["fingerprint"]
+    with database() as sql:
+        for log_id, own in best.groupby("log_id"):
+            own_id = source_id(database.library, scenes.sources[log_id].path)
+            query = "SELECT 1 FROM sources WHERE id = ? AND fingerprint = ?"
+            if sql.execute(query, [own_id, fingerprints[log_id]]).fetchone():
+                sql.execute("DELETE FROM captions WHERE source_id = ?", [own_id])
+                rows = [(own_id, clip.start_s, clip.end_s, clip.text) for clip in own.itertuples()]
+                sql.executemany("INSERT INTO captions VALUES (NULL, ?, ?, ?, ?)", rows)

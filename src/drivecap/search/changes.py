@@ -1,0 +1,55 @@
+"""Telling whether anything happened between two small pictures."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.ndimage import maximum_filter
+
+SIDE_PX = 128
+_LEVELS = 20  # of 255; scaling down has averaged most noise away
+_FEWEST_PIXELS = 3
+_MOST_EXPOSURE_CHANGE = 1.25
+_OVERLAY_BAND = 0.12
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    time_s: float
+    pixels: np.ndarray  # (3, height, width) int16
+
+    @cached_property
+    def brightness(self) -> float:
+        return float(np.median(self.pixels[:, ::4, ::4])) + 1
+
+
+def changed_pixels(before: Glimpse, now: Glimpse, watched: np.ndarray) -> int:
+    """How many of the `watched` pixels differ, other than by the camera's exposure. Stray ones are none."""
+    count = np.count_nonzero(_differs(before.pixels, now.pixels) & watched)
+    if count >= _FEWEST_PIXELS:
+        gain = np.clip(now.brightness / before.brightness, 1 / _MOST_EXPOSURE_CHANGE, _MOST_EXPOSURE_CHANGE)
+        adjusted = np.minimum(before.pixels * np.float32(gain), 255)
+        count = min(count, np.count_nonzero(_differs(adjusted, now.pixels) & watched))
+    return int(count) if count >= _FEWEST_PIXELS else 0
+
+
+def _differs(before: np.ndarray, now: np.ndarray) -> np.ndarray:
+    return np.abs(now - before).max(axis=0) > _LEVELS
+
+
+class Clocks:
+    """Finds a burned-in clock: a place at the top or bottom edge that changes nearly every second."""
+
+    def __init__(self, first: Glimpse) -> None:
+        self._last, self._restlessness = first, np.zeros(first.pixels.shape[1:], np.float32)
+        height = first.pixels.shape[1]
+        self._in_band = (np.abs((np.arange(height) + 0.5) / height - 0.5) > 0.5 - _OVERLAY_BAND)[:, None]
+
+    def elsewhere(self, next_second: Glimpse) -> np.ndarray:
+        """The pixels that belong to no clock."""
+        ticked = _differs(self._last.pixels, next_second.pixels) & self._in_band
+        self._last = next_second
+        self._restlessness *= 0.9
+        if ticked.any():
+            self._restlessness += 0.1 * maximum_filter(ticked, (3, 11))
+        return self._restlessness < 0.5

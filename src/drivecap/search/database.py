@@ -1,0 +1,119 @@
+"""The library's two SQLite files: the index's catalog, which can be made again, and people's own notes."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from drivecap.errors import InputError
+from drivecap.files import digest
+from drivecap.library import Library
+
+INDEX, NOTES = "index", "notes.db"
+# A label is about an event of its kind and actor that lies this near.
+SAME_EVENT_S = 1.0
+
+EVENT_FIELDS = (
+    *("kind", "side", "track_id", "category", "time_s", "start_s", "end_s"),
+    *("distance_m", "ego_speed_mps", "min_ttc_s", "visible"),
+)
+_TABLES = """
+CREATE TABLE IF NOT EXISTS sources (
+    id TEXT PRIMARY KEY, name TEXT, path TEXT, format TEXT, fingerprint TEXT, camera TEXT, origin TEXT,
+    duration_s REAL, unknown_kinds TEXT, events_key TEXT
+);
+CREATE TABLE IF NOT EXISTS events (
+    source_id TEXT REFERENCES sources ON DELETE CASCADE, kind TEXT, side TEXT, track_id TEXT, category TEXT,
+    time_s REAL, start_s REAL, end_s REAL, distance_m REAL, ego_speed_mps REAL, min_ttc_s REAL, visible INT
+);
+CREATE INDEX IF NOT EXISTS events_by_source ON events (source_id, time_s);
+CREATE INDEX IF NOT EXISTS events_by_kind ON events (kind, side);
+
+CREATE TABLE IF NOT EXISTS captions (
+    id INTEGER PRIMARY KEY, source_id TEXT REFERENCES sources ON DELETE CASCADE,
+    start_s REAL, end_s REAL, text TEXT
+);
+CREATE INDEX IF NOT EXISTS captions_by_source ON captions (source_id, start_s);
+CREATE VIRTUAL TABLE IF NOT EXISTS caption_words
+    USING fts5(text, content=captions, content_rowid=id, tokenize='porter unicode61');
+CREATE TRIGGER IF NOT EXISTS caption_added AFTER INSERT ON captions BEGIN
+    INSERT INTO caption_words (rowid, text) VALUES (new.id, new.text);
+END;
+CREATE TRIGGER IF NOT EXISTS caption_removed AFTER DELETE ON captions BEGIN
+    INSERT INTO caption_words (caption_words, rowid, text) VALUES ('delete', old.id, old.text);
+END;
+
+-- One model's vectors. `model` is JSON that says how to load it.
+CREATE TABLE IF NOT EXISTS spaces (
+    key TEXT PRIMARY KEY, name TEXT, model TEXT, center BLOB, probes INT, trained_rows INT, tuned_rows INT
+);
+-- One source's vectors in one space. They count only while the entry is live.
+CREATE TABLE IF NOT EXISTS entries (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, source_id TEXT, space TEXT, key TEXT, live INT
+);
+CREATE INDEX IF NOT EXISTS entries_by_source ON entries (source_id, space);
+CREATE INDEX IF NOT EXISTS entries_by_life ON entries (live, space);
+CREATE TABLE IF NOT EXISTS thumbnails (
+    entry INT REFERENCES entries ON DELETE CASCADE, time_s REAL, jpeg BLOB
+);
+CREATE INDEX IF NOT EXISTS thumbnails_by_entry ON thumbnails (entry, time_s);
+
+-- Notes name their source in full, so that they outlive the index.
+CREATE TABLE IF NOT EXISTS notes.noted_sources (id TEXT PRIMARY KEY, name TEXT, path TEXT, duration_s REAL);
+CREATE TABLE IF NOT EXISTS notes.labels (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, source_id TEXT, verdict TEXT,
+    kind TEXT, side TEXT, track_id TEXT, category TEXT, time_s REAL
+);
+CREATE INDEX IF NOT EXISTS notes.labels_by_source ON labels (source_id, kind);
+CREATE TABLE IF NOT EXISTS notes.saved_moments (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, collection TEXT, source_id TEXT, start_s REAL, end_s REAL,
+    UNIQUE (collection, source_id, start_s, end_s)
+);
+"""
+_SAME_EVENT = f"""
+    l.source_id = e.source_id AND l.kind = e.kind AND abs(l.time_s - e.time_s) <= {SAME_EVENT_S}
+    AND l.track_id IN (e.track_id, '') AND l.side IN (e.side, '')
+"""
+# The detected events with people's verdicts, and the events that people vouch for and the detector lacks.
+_REVIEWED = f"""
+CREATE TEMP VIEW reviewed_events AS
+SELECT e.*, 1 AS detected, coalesce(l.verdict, '') AS verdict, l.id AS label_id
+FROM events e LEFT JOIN labels l ON l.id = (SELECT max(l.id) FROM labels l WHERE {_SAME_EVENT})
+UNION ALL
+SELECT source_id, kind, side, track_id, category, time_s, max(0, time_s - 1), time_s + 1,
+    NULL, NULL, NULL, 1, 0, verdict, l.id
+FROM labels l JOIN sources s ON s.id = l.source_id
+WHERE verdict = 'accepted' AND NOT EXISTS (SELECT 1 FROM events e WHERE {_SAME_EVENT})
+"""
+
+
+def source_id(library: Library, path: Path) -> str:
+    return digest(library.stored_path(path))
+
+
+class Database:
+    def __init__(self, library: Library) -> None:
+        self.library = library
+        (library.root / INDEX).mkdir(exist_ok=True)
+        with self._connection() as connection:
+            connection.executescript(_TABLES)
+
+    @contextmanager
+    def __call__(self) -> Iterator[sqlite3.Connection]:
+        """A connection for one thread and one transaction."""
+        with self._connection() as connection:
+            connection.execute(_REVIEWED)
+            with connection:
+                yield connection
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        root = self.library.root
+        try:
+            with closing(sqlite3.connect(root / INDEX / "catalog.db", timeout=60)) as connection:
+                connection.row_factory = sqlite3.Row
+                connection.execute("ATTACH ? AS notes", [str(root / NOTES)])
+                connection.execute("PRAGMA foreign_keys = ON")
+                yield connection
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"The index or the notes in {root} cannot be used: {error}.") from error

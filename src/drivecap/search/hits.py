@@ -1,0 +1,17 @@
+"""What one signal found."""
+
+from dataclasses import dataclass
+
+EVENT, CAPTION, PICTURE, TUNED_MODEL = "event", "caption", "picture", "model"
+
+
+@dataclass(frozen=True)
+class Hit:
+    signal: str
+    source_id: str
+    start_s: float
+    end_s: float
+    time_s: float  # what to show first
+    strength: float  # the best picture has 1; the signals' strengths add up
+    reason: str
+    region: int = 0

@@ -1,0 +1,19 @@
+"""Writing pictures as an MP4 file that browsers play."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import av
+from PIL import Image
+
+from drivecap.files import atomic
+
+
+def write_mp4(path: Path, pictures: Iterable[Image.Image], rate_hz: int) -> None:
+    with atomic(path) as scratch, av.open(str(scratch), "w", "mp4", {"movflags": "faststart"}) as container:
+        stream = container.add_stream("libx264", rate_hz, {"preset": "veryfast", "crf": "20"})
+        for number, picture in enumerate(pictures):
+            if number == 0:
+                stream.width, stream.height = (side + side % 2 for side in picture.size)
+            container.mux(stream.encode(av.VideoFrame.from_image(picture)))
+        container.mux(stream.encode())
