@@ -72,10 +72,10 @@ class Library:
         return self.relative(source) if source.is_relative_to(self.root) else str(source)
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Hold the right to write. A second writer is refused."""
+    def writing(self, wait: bool = False) -> Iterator[None]:
+        """Hold the right to write. A second writer is refused, unless it will `wait`."""
         try:
-            lock = FileLock(self.root / ".lock").acquire(timeout=0)
+            lock = FileLock(self.root / ".lock").acquire(timeout=-1 if wait else 0)
         except Timeout:
             raise InputError(
                 f"Another run is writing to {self.root}; wait for it, or use another library."

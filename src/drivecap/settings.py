@@ -8,9 +8,8 @@ from drivecap.hooks.runs import RunHooks
 from drivecap.pipelines.configuration import CONFIG_LOADER_ARGS  # noqa: F401
 
 os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
-# What Kedro and kedro-mlflow set off in their own dependencies; a user can do nothing about either.
-warnings.filterwarnings("ignore", r"register_new_resolver\(\) is deprecated")
-with warnings.catch_warnings(record=True):  # MLflow overrides any filter for this one
+# Importing kedro-mlflow sets off a warning in MLflow, which overrides any filter.
+with warnings.catch_warnings(record=True):
     import kedro_mlflow.mlflow  # noqa: F401
 
 HOOKS = (LibraryHooks(), RunHooks())

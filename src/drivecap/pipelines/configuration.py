@@ -1,5 +1,6 @@
 """All parameters as one model, so that a misspelled name anywhere is caught."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,6 +48,9 @@ def packaged_conf() -> Path:
     package = Path(drivecap.__file__).parent
     return package / "conf" if (package / "conf").is_dir() else package.parents[1] / "conf"
 
+
+# Kedro sets this off in its own dependency; a user can do nothing about it.
+warnings.filterwarnings("ignore", r"register_new_resolver\(\) is deprecated")
 
 CONFIG_LOADER_ARGS: dict[str, Any] = {
     "base_env": "base",

@@ -12,6 +12,7 @@ from drivecap.scene import Footage
 from drivecap.search.database import INDEX, Database
 from drivecap.search.embedding import THUMBNAIL_PX, jpeg
 from drivecap.search.sources import IndexedSource
+from drivecap.sources.video import plays_in_browsers
 
 # Footage is converted a part at a time, so that hours of it start to play at once.
 PART_S = 20
@@ -34,6 +35,13 @@ def thumbnail(database: Database, held: IndexedSource, time_s: float) -> bytes:
     if not (frame := next(held.footage().frames([min(time_s, held.duration_s)], THUMBNAIL_PX))):
         raise NotFoundError(f"{held.name} has no frame at {time_s:.1f} s.")
     return jpeg(frame[1])
+
+
+def plays_as_it_is(held: IndexedSource) -> bool:
+    footage = held.footage()
+    return (
+        held.source.is_video and getattr(footage, "seekable", False) and plays_in_browsers(held.source.path)
+    )
 
 
 def preview(library: Library, held: IndexedSource, part: int) -> Path:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import av
 from PIL import Image
@@ -11,7 +12,7 @@ from drivecap.files import atomic
 
 def write_mp4(path: Path, pictures: Iterable[Image.Image], rate_hz: int) -> None:
     with atomic(path) as scratch, av.open(str(scratch), "w", "mp4", {"movflags": "faststart"}) as container:
-        stream = container.add_stream("libx264", rate_hz, {"preset": "veryfast", "crf": "20"})
+        stream: Any = container.add_stream("libx264", rate_hz, {"preset": "veryfast", "crf": "20"})
         for number, picture in enumerate(pictures):
             if number == 0:
                 stream.width, stream.height = (side + side % 2 for side in picture.size)

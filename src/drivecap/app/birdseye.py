@@ -1,0 +1,69 @@
+"""A stretch of a log as plain numbers, for the browser to draw from above."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from drivecap.captions.sentences import noun
+from drivecap.errors import NotFoundError
+from drivecap.rendering.markings import marking_strips
+from drivecap.scene import STEP_S, Scene, Tracks
+from drivecap.scene.tracks import CYCLISTS, PEDESTRIANS, VEHICLES
+
+_RANGE_M = 90.0
+
+
+def birdseye(scene: Scene, start_s: float, end_s: float) -> dict[str, Any]:
+    """Positions are in meters from where the ego starts. A track has a pose, or null, at each tick."""
+    if scene.ego is None:
+        raise NotFoundError(f"{scene.log_id} is a plain video, with no tracks or map.")
+    ticks = slice(scene.ego.tick(start_s), scene.ego.tick(end_s) + 1)
+    route_m = scene.ego.center_m[0, ticks, :2]
+    low_m, high_m = route_m.min(axis=0) - _RANGE_M, route_m.max(axis=0) + _RANGE_M
+
+    def near(outlines_m: Iterable[np.ndarray]) -> list[list[list[float]]]:
+        shown = (
+            o
+            for o in outlines_m
+            if len(o) and (o.max(axis=0) > low_m).all() and (o.min(axis=0) < high_m).all()
+        )
+        return [(outline_m - route_m[0]).round(2).tolist() for outline_m in shown]
+
+    def moving(tracks: Tracks, row: int) -> dict[str, Any]:
+        poses = np.column_stack(
+            [tracks.center_m[row, ticks, :2] - route_m[0], tracks.heading_rad[row, ticks]]
+        )
+        return {
+            "id": str(tracks.ids[row]),
+            "noun": noun(tracks.categories[row]),
+            "size_m": tracks.size_m[row, :2].round(2).tolist(),
+            "poses": [
+                p if ok else None
+                for p, ok in zip(poses.round(3).tolist(), tracks.valid[row, ticks], strict=True)
+            ],
+        }
+
+    view = {
+        "start_s": ticks.start * STEP_S,
+        "step_s": STEP_S,
+        "ego": moving(scene.ego, 0),
+        "others": [],
+        "map": {},
+    }
+    if (tracks := scene.tracks) is not None:
+        close = tracks.valid[:, ticks] & (
+            np.linalg.norm(tracks.center_m[:, ticks, :2] - route_m, axis=2) < _RANGE_M
+        )
+        users = np.isin(tracks.categories, list(VEHICLES | CYCLISTS | PEDESTRIANS))
+        view["others"] = [moving(tracks, row) for row in np.flatnonzero(close.any(axis=1) & users).tolist()]
+    if lanes := scene.lanes:
+        strips_m, yellow = marking_strips(lanes)
+        view["map"] = {
+            "paved": near(lanes.drivable_areas),
+            "lanes": near(map(lanes.outline, range(len(lanes)))),
+            "crossings": near(lanes.crossings),
+            "white": near(strips_m[~yellow]),
+            "yellow": near(strips_m[yellow]),
+        }
+    return view

@@ -1,0 +1,50 @@
+"""Running the VLM for the app: one model in memory, and one answer at a time."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+from pydantic import SecretStr
+
+from drivecap.errors import describe
+from drivecap.models.settings import VlmSettings
+from drivecap.models.vlm import Vlm, load_vlm
+
+
+class Chat:
+    def __init__(self, api_key: SecretStr) -> None:
+        self._api_key, self._pool = api_key, ThreadPoolExecutor(1)
+        self._loaded: dict[VlmSettings, Vlm] = {}
+
+    async def lines(
+        self, settings: VlmSettings, answer: Callable[[Vlm], Iterator[str]]
+    ) -> AsyncIterator[str]:
+        """JSON lines, each with `text` or `error`. The work stops when the reader leaves."""
+        loop, abandoned = asyncio.get_running_loop(), Event()
+        said: asyncio.Queue[dict[str, str] | None] = asyncio.Queue()
+
+        def work() -> None:
+            try:
+                for piece in answer(self._model(settings)):
+                    if abandoned.is_set():
+                        return
+                    loop.call_soon_threadsafe(said.put_nowait, {"text": piece})
+            except Exception as error:
+                loop.call_soon_threadsafe(said.put_nowait, {"error": describe(error)})
+            loop.call_soon_threadsafe(said.put_nowait, None)
+
+        waiting = self._pool.submit(work)
+        try:
+            while line := await said.get():
+                yield json.dumps(line) + "\n"
+        finally:
+            abandoned.set()
+            waiting.cancel()
+
+    def _model(self, settings: VlmSettings) -> Vlm:
+        if settings not in self._loaded:
+            self._loaded.clear()
+            self._loaded[settings] = load_vlm(settings, self._api_key)
+        return self._loaded[settings]

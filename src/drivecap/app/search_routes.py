@@ -1,0 +1,98 @@
+"""Searching, collections and export."""
+
+import io
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from fastapi import APIRouter
+from fastapi.responses import FileResponse
+from pydantic import Base64Bytes, Field, StringConstraints
+from starlette.background import BackgroundTask
+
+from drivecap.app.state import Shared
+from drivecap.errors import InputError
+from drivecap.files import write_text
+from drivecap.parameters import Settings
+from drivecap.search import moments, notes
+from drivecap.search.engine import MAX_QUERY_CHARACTERS, MAX_RESULTS, Query
+from drivecap.search.export import TABLE_FORMATS, Format, export
+from drivecap.search.filters import Filters
+from drivecap.search.moments import Moment
+from drivecap.sources.images import read_photo
+
+router = APIRouter(prefix="/api")
+
+CollectionName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+
+
+class Span(Settings):
+    source_id: str
+    start_s: float = Field(ge=0)
+    end_s: float = Field(ge=0)
+
+
+class Search(Settings):
+    text: str = Field(default="", max_length=MAX_QUERY_CHARACTERS)
+    images: list[Base64Bytes] = Field(default=[], max_length=8)
+    like: Span | None = None
+    filters: Filters = Filters()
+    encoder: str | None = None
+    k: int = Field(default=24, ge=1, le=MAX_RESULTS)
+
+
+class Saving(Span):
+    collection: CollectionName
+
+
+class Export(Settings):
+    format: Format
+    search: Search | None = None
+    collection: CollectionName | None = None
+
+
+@router.post("/search")
+def search(body: Search, state: Shared) -> list[Moment]:
+    """Moments, best first. With no text, image or `like`, it lists what meets the filters."""
+    pictures = [read_photo(io.BytesIO(data), f"Image {number}") for number, data in enumerate(body.images, 1)]
+    like = (body.like.source_id, body.like.start_s, body.like.end_s) if body.like else None
+    return state.searcher.search(Query(body.text, pictures, like, body.filters, body.encoder), body.k)
+
+
+@router.get("/saved")
+def collection(collection: CollectionName, state: Shared) -> list[Moment]:
+    return moments.collection(state.database, collection)
+
+
+@router.post("/saved", status_code=204)
+def save(body: Saving, state: Shared) -> None:
+    """Put a moment in a collection, which is started if it is new."""
+    notes.save_moment(state.database, body.collection, body.source_id, body.start_s, body.end_s)
+
+
+@router.delete("/saved/{saved_id}", status_code=204)
+def unsave(saved_id: Annotated[int, Field(ge=0, lt=2**62)], state: Shared) -> None:
+    notes.unsave_moment(state.database, saved_id)
+
+
+@router.post("/export", response_class=FileResponse)
+def download(body: Export, state: Shared) -> FileResponse:
+    """A search or a collection as a table, or as a ZIP file of clips or OpenLABEL files."""
+    if body.search and not body.collection:
+        chosen = search(body.search, state)
+    elif body.collection and not body.search:
+        chosen = moments.collection(state.database, body.collection)
+    else:
+        raise InputError("Give either a search or a collection.")
+    if not chosen:
+        raise InputError("There is nothing to export.")
+    folder, is_table = TemporaryDirectory(), body.format in TABLE_FORMATS
+    path = Path(folder.name) / (f"moments.{body.format}" if is_table else f"moments-{body.format}")
+    if failures := export(state.database, chosen, path, body.format):
+        if len(failures) == len(chosen):
+            raise InputError(failures[0])
+        write_text(path / "left-out.txt", "\n".join(failures))
+    if not is_table:
+        path = Path(shutil.make_archive(str(path), "zip", path))
+    return FileResponse(path, filename=path.name, background=BackgroundTask(folder.cleanup))

@@ -1,0 +1,45 @@
+"""Putting the app together."""
+
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from pydantic import SecretStr
+
+from drivecap import __version__
+from drivecap.app import library_routes, search_routes, source_routes
+from drivecap.app.chat import Chat
+from drivecap.app.guard import Guard
+from drivecap.app.jobs import Jobs
+from drivecap.app.state import State
+from drivecap.errors import InputError, NotFoundError
+from drivecap.library import Library
+from drivecap.pipelines.configuration import Parameters
+from drivecap.search.engine import Searcher
+
+
+def create_app(
+    library: Library, parameters: Parameters, api_key: SecretStr, token: str | None = None
+) -> FastAPI:
+    # FastAPI's own documentation pages load their scripts from a CDN.
+    app = FastAPI(title="drivecap", version=__version__, docs_url=None, redoc_url=None)
+    searcher = Searcher(library, parameters.index.encoder)
+    app.state.shared = State(parameters, searcher, Chat(api_key), Jobs(searcher))
+    for routes in (library_routes, search_routes, source_routes):
+        app.include_router(routes.router)
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    app.add_middleware(Guard, token=token, max_upload_mb=parameters.app.max_upload_mb)
+
+    @app.exception_handler(InputError)
+    async def mistake(_: Request, error: InputError) -> JSONResponse:
+        return JSONResponse({"detail": error.message}, 404 if isinstance(error, NotFoundError) else 400)
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:
+        first = error.errors()[0]
+        place = ".".join(ascii(part).strip("'") for part in first["loc"][1:]) or "The request"
+        return JSONResponse({"detail": f"{place}: {first['msg'].removeprefix('Value error, ')}."}, 422)
+
+    return app

@@ -1,0 +1,25 @@
+export const UNREACHABLE = "The server cannot be reached. Is drivecap serve still running?";
+
+export async function request(path, { body, method = body ? "POST" : "GET", signal } = {}) {
+  const options = { method, signal, body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
+  const response = await fetch(`api/${path}`, options).catch((error) => {
+    throw error.name === "AbortError" ? error : new Error(UNREACHABLE);
+  });
+  if (response.ok) return response;
+  const problem = await response.json().catch(() => ({}));
+  throw new Error(problem.detail ?? `The server failed (${response.status}); its terminal says why.`);
+}
+
+export const json = async (path, options) => (await request(path, options)).json();
+
+export async function* jsonLines(path, options) {
+  const reader = (await request(path, options)).body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const lines = (rest + chunk.value).split("\n");
+    rest = lines.pop();
+    yield* lines.map((line) => JSON.parse(line));
+  }
+}
+
+export const thumbnail = (moment) => `api/sources/${moment.source_id}/thumbnail?time_s=${moment.time_s}`;

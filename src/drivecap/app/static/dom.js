@@ -1,0 +1,69 @@
+// Pages are built from nodes, never from markup, so that names and captions stay text.
+
+export const $ = (id) => document.getElementById(id);
+
+export function el(tag, properties = {}, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+export function fillSelect(select, choices) {
+  const before = select.value;
+  select.replaceChildren(...choices.map(([value, label]) => new Option(label, value)));
+  if (choices.some(([value]) => value === before)) select.value = before;
+}
+
+export function clock(seconds) {
+  const tenths = Math.round(seconds * 10);
+  const [hours, minutes] = [Math.floor(tenths / 36000), Math.floor(tenths / 600) % 60];
+  const rest = ((tenths % 600) / 10).toFixed(1).padStart(4, "0");
+  return hours ? `${hours}:${String(minutes).padStart(2, "0")}:${rest}` : `${minutes}:${rest}`;
+}
+
+export const spoken = (kind) => kind[0].toUpperCase() + kind.slice(1).replaceAll("_", " ");
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+export function placeAlong(node, start, end) {
+  Object.assign(node.style, { left: `${100 * start}%`, width: `${100 * (end - start)}%` });
+  return node;
+}
+
+// A toast stays, with a progress bar, until `finish` is called.
+export function toast(message) {
+  const [words, bar] = [el("span", {}, message), el("progress")];
+  const node = el("div", { className: "toast" }, words, bar);
+  $("toasts").append(node);
+  // Showing it anew lifts it above an open dialog.
+  $("toasts").togglePopover(false);
+  $("toasts").togglePopover(true);
+  return {
+    update(text, share) {
+      words.textContent = text;
+      if (share === undefined) bar.removeAttribute("value");
+      else bar.value = share;
+    },
+    finish(text, failed = false) {
+      words.textContent = text;
+      bar.remove();
+      node.classList.toggle("error", failed);
+      setTimeout(() => node.remove(), failed ? 12000 : 3500);
+    },
+  };
+}
+
+// Wraps a handler so that its failure is shown.
+export const reporting = (handler) => async (...values) => {
+  try {
+    await handler(...values);
+  } catch (error) {
+    if (error.name !== "AbortError") toast("").finish(error.message, true);
+  }
+};
+
+export function onSubmit(form, handler) {
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    reporting(handler)();
+  });
+}

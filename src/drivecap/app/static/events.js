@@ -1,0 +1,78 @@
+// A source's events, on the timeline and as a list, and people's verdicts on them.
+import { json } from "./api.js";
+import { $, clock, el, fillSelect, onSubmit, placeAlong, reporting, spoken } from "./dom.js";
+import { library, onLibraryChange, refreshLibrary } from "./library.js";
+import { now, seek } from "./playback.js";
+
+let source = null;
+let chosen = 0;
+
+export const chosenEvent = () => source?.events[chosen];
+
+export function showEvents(next, time) {
+  source = next;
+  const gaps = source?.events.map((event) => Math.abs(event.time_s - time)) ?? [];
+  chosen = gaps.indexOf(Math.min(...gaps));
+  draw();
+}
+
+function draw() {
+  const events = source?.events ?? [];
+  const marks = events.map((event, place) => {
+    const mark = el("div", { className: event.verdict });
+    mark.style.top = `${6 + 8 * (place % 3)}px`;
+    return placeAlong(mark, event.start_s / source.duration_s, event.end_s / source.duration_s);
+  });
+  $("marks").replaceChildren(...marks);
+  const unknown = source?.unknown_kinds.length ?? 0;
+  const note = !source ? "" : !source.is_log
+    ? "Maneuvers are not detected in plain video. You can add your own."
+    : unknown ? `${unknown} kinds of event are unknown here: the log has no tracks or no map.`
+    : events.length ? "" : "No event was detected.";
+  $("events").replaceChildren(...events.map(row), ...(note ? [el("li", { className: "quiet" }, note)] : []));
+}
+
+function row(event, place) {
+  const button = (label, verdict) => el("button", { onclick: () => ((chosen = place), judge(verdict)) }, label);
+  const verdict = el("span", { className: "verdict" }, event.detected ? event.verdict : "added");
+  return el(
+    "li",
+    { className: `${event.verdict} ${place === chosen ? "chosen" : ""}` },
+    el("button", { className: "go", onclick: () => choose(place) }, el("time", {}, clock(event.time_s)), " ", event.sentence),
+    ...(event.verdict ? [verdict, button("Undo", null)] : [button("Accept", "accepted"), button("Reject", "rejected")]),
+  );
+}
+
+function choose(place) {
+  if (!source?.events[place]) return;
+  chosen = place;
+  seek(chosenEvent().start_s);
+  draw();
+}
+
+export const stepEvent = (step) => choose(chosen + step);
+
+async function send(path, options) {
+  const own = source;
+  own.events = await json(`sources/${own.id}/${path}`, options);
+  if (own === source) draw();
+  await refreshLibrary();
+}
+
+export const judge = reporting(async (verdict) => {
+  const event = chosenEvent();
+  if (!event) return;
+  const { kind, side, track_id, category, time_s, label_id } = event;
+  if (verdict) await send("labels", { body: { verdict, kind, side, track_id, category, time_s } });
+  else if (label_id !== null) await send(`labels/${label_id}`, { method: "DELETE" });
+});
+
+export const addEvent = reporting(async () => {
+  if (!source) return;
+  const time_s = Math.round(Math.min(now(), source.duration_s) * 100) / 100;
+  await send("labels", { body: { verdict: "accepted", kind: $("new-kind").value, side: $("new-side").value, time_s } });
+  showEvents(source, time_s);
+});
+
+onSubmit($("add-event"), addEvent);
+onLibraryChange(() => fillSelect($("new-kind"), library.kinds.map((kind) => [kind, spoken(kind)])));
