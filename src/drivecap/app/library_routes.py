@@ -85,7 +85,7 @@ async def upload(name: Annotated[str, Field(max_length=1000)], request: Request,
             raise InputError(f"{name} was not added: {getattr(error, 'strerror', None) or error}.") from error
         raise
     in_use = [each for each in state.searcher.spaces() if each in state.parameters.models.encoders]
-    return state.jobs.index([source], [state.parameters.index_plan(each) for each in in_use or [None]])
+    return state.jobs.index([source], [state.parameters.index_plan(each) for each in in_use or [""]])
 
 
 @router.post("/api/encoders/{name}/index", status_code=202)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from drivecap.cli.options import configured, settings_options
+from drivecap.cli.setup import configured, settings_options
 from drivecap.errors import InputError
 
 

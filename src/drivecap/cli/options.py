@@ -1,41 +1,14 @@
 """Options that several commands share."""
 
-import logging
 import re
-from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import click
 import yaml
 
 from drivecap.errors import InputError
 
-if TYPE_CHECKING:
-    from drivecap.pipelines.configuration import Setup
-
 # A comma separates pairs only where the next thing is a key; others belong to a value, such as a list.
 _NEXT_PAIR = re.compile(r",(?=\s*[\w.-]+\s*=)")
-
-
-def settings_options(command: Callable[..., None]) -> Callable[..., None]:
-    params = click.option("--params", multiple=True, metavar="NAME=VALUE,...", help="Changes to conf/base.")
-    return click.option("--env", help="base, gpu or thesis.")(params(command))
-
-
-def library_options(command: Callable[..., None]) -> Callable[..., None]:
-    library = click.option(
-        "--library", type=click.Path(path_type=Path), metavar="DIR", help="Default: ./data."
-    )
-    return library(settings_options(command))
-
-
-def configured(env: str | None, params: tuple[str, ...], library: Path | None = None) -> "Setup":
-    from drivecap.pipelines.configuration import Setup
-
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("drivecap").setLevel(logging.INFO)
-    return Setup.load(env, parse_params(",".join(params)), library)
 
 
 def parse_params(text: str | None) -> dict[str, Any]:

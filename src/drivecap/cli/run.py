@@ -6,7 +6,8 @@ from typing import cast
 
 import click
 
-from drivecap.cli.options import library_options, parse_params
+from drivecap.cli.options import parse_params
+from drivecap.cli.setup import library_options
 
 _PIPELINES = ("preprocessing", "detection", "captioning", "finetuning", "evaluation", "indexing")
 

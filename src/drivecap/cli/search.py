@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from drivecap.cli.options import configured, library_options
+from drivecap.cli.setup import configured, library_options
 from drivecap.errors import InputError
 
 if TYPE_CHECKING:
@@ -147,10 +147,11 @@ def export(collection: str | None, out: Path, form: str | None, **options: Any) 
     from drivecap.search import moments, notes
 
     out = out.expanduser()
-    if form is None and (form := out.suffix.lower()[1:]) not in exports.TABLE_FORMATS:
+    if form is None and out.suffix.lower()[1:] not in exports.TABLE_FORMATS:
         raise InputError(
             f"{out} is neither a .csv nor a .parquet file; for a folder, add --format mp4 or openlabel."
         )
+    form = form or out.suffix.lower()[1:]
     exports.check_destination(out, form)
     searcher = _searcher(options)
     if collection is None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from drivecap.cli.options import configured, library_options
+from drivecap.cli.setup import configured, library_options
 from drivecap.errors import InputError
 
 

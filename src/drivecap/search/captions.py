@@ -10,7 +10,7 @@ _BEST_FIRST = ("checked", "concise", "enriched", "default", "vlm_only", "rules")
 
 
 def index_captions(database: Database, scenes: Scenes, clips: pd.DataFrame, captions: pd.DataFrame) -> None:
-    """Each clip's best caption that has not failed its check, for sources that are indexed as they were read."""
+    """Each clip's best caption that has not failed its check, unless its source has changed since."""
     sound = captions[captions["verdict"] != "failed"]
     best = sound.sort_values("variant", key=lambda names: names.map(_BEST_FIRST.index), kind="stable")
     best = clips.merge(best.drop_duplicates("clip_id")[["clip_id", "text"]], on="clip_id")

@@ -57,7 +57,8 @@ class Searcher:
         """Those that hold vectors, by name, with the one that a search uses by default first."""
         with self.database() as sql:
             rows = sql.execute(
-                "SELECT * FROM spaces WHERE name != '' AND EXISTS (SELECT 1 FROM entries WHERE live = 1 AND space = spaces.key) "
+                "SELECT * FROM spaces WHERE name != '' "
+                "AND EXISTS (SELECT 1 FROM entries WHERE live = 1 AND space = spaces.key) "
                 "ORDER BY name = ? DESC, name = ?, rowid",
                 [self._default_encoder, TUNED],
             )

@@ -121,7 +121,14 @@ class Indexer:
         scene = source.read()
         camera_view(scene, camera)
         events = detect(scene, self._detection)[list(EVENT_FIELDS)].astype(object)
-        row = [own_id, source.log_id, library.stored_path(source.path), source.format, fingerprint, camera]
+        row: list[object] = [
+            own_id,
+            source.log_id,
+            library.stored_path(source.path),
+            source.format,
+            fingerprint,
+            camera,
+        ]
         row += [origin_of(scene), scene.duration_s, json.dumps(sorted(unknown_kinds(scene))), key]
         with self.database() as sql:
             if before and (before["fingerprint"], before["camera"]) == (fingerprint, camera):

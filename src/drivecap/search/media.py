@@ -27,7 +27,8 @@ def thumbnail(database: Database, held: IndexedSource, time_s: float) -> bytes:
     with database() as sql:
         stored = sql.execute(
             "SELECT jpeg FROM entries e JOIN thumbnails t ON t.entry = e.id "
-            "WHERE e.source_id = :id AND +e.live AND time_s BETWEEN :t - 0.6 AND :t + 0.6 ORDER BY abs(time_s - :t)",
+            "WHERE e.source_id = :id AND +e.live AND time_s BETWEEN :t - 0.6 AND :t + 0.6 "
+            "ORDER BY abs(time_s - :t)",
             {"id": held.id, "t": time_s},
         ).fetchone()
     if stored:

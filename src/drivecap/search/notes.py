@@ -45,7 +45,8 @@ def add_label(database: Database, source_id: str, label: Label) -> None:
             values,
         )
         sql.execute(
-            "INSERT INTO labels VALUES (NULL, :source_id, :verdict, :kind, :side, :track_id, :category, :time_s)",
+            "INSERT INTO labels "
+            "VALUES (NULL, :source_id, :verdict, :kind, :side, :track_id, :category, :time_s)",
             values,
         )
 

@@ -12,7 +12,7 @@ RATE_HZ = 10
 
 def openlabel(moments: Sequence[Moment]) -> dict[str, Any]:
     """`moments` are of one source. Each event is an action, and so is each moment that holds none."""
-    actions, relations, bounds = [], [], set()
+    actions, relations, bounds = [], [], set[int]()
     objects: dict[str, dict[str, Any]] = {}
 
     def interval(start_s: float, end_s: float) -> list[dict[str, int]]:
