@@ -1,13 +1,11 @@
 """Kedro's project settings."""
 
-import os
 import warnings
 
 from drivecap.hooks.library import LibraryHooks
 from drivecap.hooks.runs import RunHooks
 from drivecap.pipelines.configuration import CONFIG_LOADER_ARGS  # noqa: F401
 
-os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
 # Importing kedro-mlflow sets off a warning in MLflow, which overrides any filter.
 with warnings.catch_warnings(record=True):
     import kedro_mlflow.mlflow  # noqa: F401

@@ -2,7 +2,7 @@
 
 import click
 
-from drivecap.cli import benchmark_models
+from drivecap.cli import benchmark_models, benchmark_search
 from drivecap.cli.ask import ask
 from drivecap.cli.benchmark import benchmark
 from drivecap.cli.detect import detect
@@ -17,9 +17,10 @@ def main() -> None:
     """Find and describe what happens in driving video."""
 
 
-benchmark.add_command(benchmark_models.captioning)
-benchmark.add_command(benchmark_models.motion)
-benchmark.add_command(benchmark_models.training)
+for module in (benchmark_models, benchmark_search):
+    for command in vars(module).values():
+        if isinstance(command, click.Command):
+            benchmark.add_command(command)
 for command in (ask, benchmark, detect, export, index, run, search, serve):
     main.add_command(command)
 

@@ -1,42 +1,30 @@
-"""The `drivecap benchmark` commands that run models."""
+"""The `drivecap benchmark` commands for captioning and training."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from drivecap.cli.options import parse_params
+from drivecap.cli.setup import configured, settings_options
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from drivecap.library import Library
-    from drivecap.pipelines.configuration import Parameters
-
-_params = click.option("--params", multiple=True, metavar="NAME=VALUE,...", help="As for `drivecap run`.")
-
-
-def _parameters(params: tuple[str, ...]) -> "Parameters":
-    from drivecap.pipelines.configuration import Parameters
-
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("drivecap").setLevel(logging.INFO)
-    return Parameters.parse(parse_params(",".join(params)))
 
 
 @contextmanager
-def _scratch_library() -> Iterator["Library"]:
+def scratch_library() -> Iterator["Library"]:
     from drivecap.library import Library
 
     with TemporaryDirectory() as folder:
         yield Library.open(Path(folder))
 
 
-def _show(results: "pd.DataFrame") -> None:
+def show(results: "pd.DataFrame") -> None:
     click.echo(results.to_string(index=False, float_format="{:.2f}".format))
 
 
@@ -45,29 +33,29 @@ def _show(results: "pd.DataFrame") -> None:
 @click.option(
     "--logs", type=click.IntRange(1), default=2, show_default=True, help="How many logs to caption."
 )
-@_params
-def captioning(path: Path | None, logs: int, params: tuple[str, ...]) -> None:
+@settings_options
+def captioning(path: Path | None, logs: int, **options: Any) -> None:
     """Captioning speed against a plain generate loop, on the logs under PATH or on synthetic ones."""
-    settings = _parameters(params).captioning
+    settings = configured(**options).parameters.captioning
     from drivecap.benchmarks.captioning import benchmark_captioning
     from drivecap.pipelines.configuration import packaged_prompts
 
-    with _scratch_library() as library:
-        _show(benchmark_captioning(path, logs, library, packaged_prompts(), settings))
+    with scratch_library() as library:
+        show(benchmark_captioning(path, logs, library, packaged_prompts(), settings))
 
 
 @click.command()
 @click.option(
     "--steps", type=click.IntRange(1), default=3, show_default=True, help="Timed steps of each loop."
 )
-@_params
-def training(steps: int, params: tuple[str, ...]) -> None:
+@settings_options
+def training(steps: int, **options: Any) -> None:
     """Training speed against a plain fp32 open_clip loop, on full-size synthetic JPEGs."""
-    parameters = _parameters(params)
+    parameters = configured(**options).parameters
     from drivecap.benchmarks.training import benchmark_training
 
-    with _scratch_library() as library:
-        _show(benchmark_training(library, parameters.encoder, parameters.finetuning, steps))
+    with scratch_library() as library:
+        show(benchmark_training(library, parameters.encoder, parameters.finetuning, steps))
 
 
 @click.command()
@@ -80,12 +68,12 @@ def training(steps: int, params: tuple[str, ...]) -> None:
     "--test-worlds", type=click.IntRange(1), default=50, show_default=True, help="Four events each."
 )
 @click.option("--test-seed", type=click.IntRange(2), default=3, show_default=True)
-@_params
+@settings_options
 def motion(
-    path: Path | None, root: Path, train_logs: int, test_worlds: int, test_seed: int, params: tuple[str, ...]
+    path: Path | None, root: Path, train_logs: int, test_worlds: int, test_seed: int, **options: Any
 ) -> None:
     """Train on synthetic drives; tell in from out and left from right on unseen ones, and on PATH's logs."""
-    parameters = _parameters(params)
+    parameters = configured(**options).parameters
     from drivecap.benchmarks import motion_data
     from drivecap.benchmarks.motion import benchmark_motion
     from drivecap.library import Library
@@ -97,7 +85,7 @@ def motion(
         raise click.ClickException(f"No clip in {path} shows exactly one cut-in or cut-out.")
     tests = {"matched synthetic": motion_data.matched_test_drives(library, test_worlds, test_seed), **others}
     training_clips = motion_data.training_drives(library, train_logs, seed=1)
-    _show(
+    show(
         benchmark_motion(
             training_clips, tests, FrozenEncoder(parameters.encoder, library), parameters.finetuning
         )

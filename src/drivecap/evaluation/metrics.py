@@ -69,3 +69,27 @@ def interval(
         [statistic(np.concatenate([members[i] for i in row])) for row in draws], [2.5, 97.5]
     )
     return float(low), float(high)
+
+
+def at_k(scores: np.ndarray, right: np.ndarray, gains: np.ndarray, k: int) -> dict[str, np.ndarray]:
+    """For each query. AP@k averages the precision at each right answer among the first `k`."""
+    hits = _ranked_gains(scores, right.astype(float))[:, :k]
+    precisions = hits.cumsum(axis=1) / np.arange(1, hits.shape[1] + 1)
+    discounts = 1 / np.log2(np.arange(2, hits.shape[1] + 2))
+    ideal = np.sort(gains, axis=1)[:, ::-1][:, :k] @ discounts
+    return {
+        "precision": hits.sum(axis=1) / k,
+        "recall": hits.sum(axis=1) / right.sum(axis=1),
+        "ap": (precisions * hits).sum(axis=1) / np.maximum(hits.sum(axis=1), 1),
+        "ndcg": _ranked_gains(scores, gains)[:, :k] @ discounts / ideal,
+    }
+
+
+def temporal_iou(found: tuple[float, float], true: tuple[float, float]) -> float:
+    shared = max(0.0, min(found[1], true[1]) - max(found[0], true[0]))
+    return shared / (found[1] - found[0] + true[1] - true[0] - shared)
+
+
+def boundary_discount(found: tuple[float, float], true: tuple[float, float], duration_s: float) -> float:
+    """What discounted recall multiplies a hit by: each end's error counts as a share of the video."""
+    return float(np.prod(1 - np.abs(np.subtract(found, true)) / duration_s))

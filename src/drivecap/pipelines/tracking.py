@@ -1,5 +1,6 @@
-"""One MLflow run for each model, side by side in the experiment that kedro-mlflow has opened."""
+"""One MLflow run for each model, so that they stand side by side."""
 
+import re
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,6 +12,30 @@ from mlflow.entities import Metric, Param
 from mlflow.exceptions import MlflowException
 
 from drivecap.files import read_json, write_json
+from drivecap.library import Library
+
+
+def log_benchmark(library: Library, benchmark: str, model: str, results: pd.DataFrame) -> None:
+    """One run for the table. Its text columns become the first parts of each figure's name."""
+    client, name = mlflow.MlflowClient(library.tracking_uri), f"benchmark-{benchmark}"
+    found = client.get_experiment_by_name(name)
+    experiment = (
+        found.experiment_id if found else client.create_experiment(name, str(library.root / "mlflow"))
+    )
+    run_id, now_ms = client.create_run(experiment, run_name=model).info.run_id, int(time.time() * 1000)
+    labels = list(results.select_dtypes("str"))
+    figures = [
+        Metric(
+            re.sub(r"[^\w./ -]", "_", "/".join([*(row[label] for label in labels), key])),
+            float(row[key]),
+            now_ms,
+            0,
+        )
+        for row in results.to_dict("records")
+        for key in row.keys() - labels
+    ]
+    client.log_batch(run_id, figures, [Param("model", model)])
+    client.set_terminated(run_id)
 
 
 class ModelRun:

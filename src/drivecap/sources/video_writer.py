@@ -10,9 +10,9 @@ from PIL import Image
 from drivecap.files import atomic
 
 
-def write_mp4(path: Path, pictures: Iterable[Image.Image], rate_hz: int) -> None:
+def write_mp4(path: Path, pictures: Iterable[Image.Image], rate_hz: int, quality: int = 20) -> None:
     with atomic(path) as scratch, av.open(str(scratch), "w", "mp4", {"movflags": "faststart"}) as container:
-        stream: Any = container.add_stream("libx264", rate_hz, {"preset": "veryfast", "crf": "20"})
+        stream: Any = container.add_stream("libx264", rate_hz, {"preset": "veryfast", "crf": str(quality)})
         for number, picture in enumerate(pictures):
             if number == 0:
                 stream.width, stream.height = (side + side % 2 for side in picture.size)

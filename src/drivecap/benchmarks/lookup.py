@@ -1,0 +1,90 @@
+"""The speed and recall of a large index, against exact search in NumPy."""
+
+import json
+import time
+from collections.abc import Callable, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from tqdm import trange
+
+from drivecap.models.settings import SearchEncoderSettings
+from drivecap.sample.drives import COLORS
+from drivecap.search.engine import Searcher
+from drivecap.search.typical import TYPICAL_QUERIES, unit
+from drivecap.search.vectors import Space
+
+_PER_SOURCE, _PER_CLUSTER = 5000, 500
+_QUERIES = 50
+
+
+def benchmark_lookup(
+    searcher: Searcher, name: str, model: SearchEncoderSettings, count: int, app_query: Callable[[str], Any]
+) -> dict[str, float]:
+    """Vectors lie in random clusters. Those for the typed queries lie around the texts' own vectors."""
+    rng, encoder = np.random.default_rng(0), searcher.encoder(model)
+    texts = [f"{thing} that is {color}" for color, thing in product(COLORS, TYPICAL_QUERIES[:6])]
+    centers = encoder.texts(texts)
+    centers = np.concatenate(
+        [centers, unit(rng.standard_normal((count // _PER_CLUSTER, centers.shape[1]), np.float32))]
+    )
+
+    def draw(size: int) -> np.ndarray:
+        noise = unit(rng.standard_normal((size, centers.shape[1]), np.float32))
+        return unit(centers[rng.integers(len(centers), size=size)] + noise)
+
+    space = Space.start(searcher.database, model.key(), name, model.model_dump())
+    vectors = np.empty((count, centers.shape[1]), np.float32)
+    for start in trange(0, count, _PER_SOURCE, desc="Writing vectors", unit="source"):
+        times_s = np.arange(start, min(start + _PER_SOURCE, count))
+        vectors[times_s] = draw(len(times_s))
+        with searcher.database() as sql:
+            row = [
+                str(start),
+                f"{start}.mp4",
+                f"{start}.mp4",
+                "video",
+                "",
+                "",
+                "synthetic",
+                count,
+                json.dumps([]),
+                "",
+            ]
+            sql.execute(f"INSERT INTO sources VALUES ({', '.join('?' * len(row))})", row)
+        with space.replacing(str(start), "") as entry:
+            places = pd.DataFrame({"region": 0, "time_s": times_s, "start_s": times_s, "end_s": times_s + 1})
+            space.add(entry, places, vectors[times_s])
+    space.tidy(draw(24))
+
+    queries = list(draw(_QUERIES))
+    exact_s, exact = _warm_median(
+        lambda query: np.argpartition(-(vectors @ query), 10)[:10], queries, queries[:2]
+    )
+    lookup_s, found = _warm_median(lambda query: space.nearest(query, 10)["time_s"], queries, queries)
+    encoding_s, _ = _warm_median(lambda text: encoder.texts([text]), texts, texts[:2])
+    app_s, _ = _warm_median(app_query, texts, texts)
+    return {
+        "exact_ms": 1000 * exact_s,
+        "lookup_ms": 1000 * lookup_s,
+        "speedup": exact_s / lookup_s,
+        "recall_at_10": float(np.mean([np.isin(a, b).mean() for a, b in zip(exact, found, strict=True)])),
+        "encoding_ms": 1000 * encoding_s,
+        "app_query_ms": 1000 * app_s,
+        "app_over_encoding": app_s / encoding_s,
+    }
+
+
+def _warm_median(
+    work: Callable[[Any], Any], items: Sequence[Any], warm_up: Sequence[Any]
+) -> tuple[float, list[Any]]:
+    for item in warm_up:
+        work(item)
+    times_s, results = [], []
+    for item in items:
+        started_s = time.perf_counter()
+        results.append(work(item))
+        times_s.append(time.perf_counter() - started_s)
+    return float(np.median(times_s)), results

@@ -1,0 +1,76 @@
+"""How well a library's search answers queries whose right videos, or right moments, are known."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from drivecap.errors import InputError
+from drivecap.evaluation import metrics
+from drivecap.models.image_text import ImageTextEncoder
+from drivecap.scene import Footage
+from drivecap.search.engine import Query, Searcher
+from drivecap.search.sources import IndexedSource, indexed_sources
+
+_DEPTHS, _LEAST_IOUS = (1, 5), (0.3, 0.5, 0.7)
+
+
+def frame_a_second(footage: Footage, duration_s: float, encoder: ImageTextEncoder) -> np.ndarray:
+    """The plain way to index."""
+    frames = (
+        f[1] for f in footage.frames(np.arange(min(0.5, duration_s / 2), duration_s).tolist(), 1280) if f
+    )
+    return np.concatenate([encoder.pictures(batch) for batch in iter(lambda: list(islice(frames, 8)), [])])
+
+
+def _held(searcher: Searcher, names: pd.Series) -> dict[str, IndexedSource]:
+    held = {each.name: each for each in indexed_sources(searcher.database).values()}
+    if strangers := set(names) - held.keys():
+        raise InputError(f"The queries name {min(strangers)}, which is not in the library's index.")
+    return held
+
+
+def benchmark_videos(queries: pd.DataFrame, searcher: Searcher, plain: ImageTextEncoder) -> Iterator[dict]:
+    """Among the library's plain videos, against `plain` on one whole frame a second."""
+    videos = [each for each in _held(searcher, queries["source"]).values() if each.source.is_video]
+    right = queries.groupby("query")["source"].agg(set)
+    texts = plain.texts(list(right.index))
+    scores = np.array(
+        [(frame_a_second(v.footage(), v.duration_s, plain) @ texts.T).max(axis=0) for v in videos]
+    )
+    rankings: dict[str, Sequence[Sequence[str]]] = {
+        "plain": [[videos[row].name for row in np.argsort(-column)] for column in scores.T],
+        "drivecap": [
+            list(dict.fromkeys(m.source for m in searcher.search(Query(text)))) for text in right.index
+        ],
+    }
+    for method, orders in rankings.items():
+        pairs = list(zip(orders, right, strict=True))
+        shares = {
+            f"right_in_{n}": np.mean([bool(own & set(order[:n])) for order, own in pairs]) for n in (1, 3)
+        }
+        yield {"method": method, "queries": len(right)} | shares
+
+
+def benchmark_moments(queries: pd.DataFrame, searcher: Searcher) -> dict[str, float]:
+    """Each row is searched for in the whole library. A moment in another source has an IoU of 0."""
+    held, rows = _held(searcher, queries["source"]), []
+    for query in queries.itertuples():
+        true, duration_s = (query.start_s, query.end_s), held[query.source].duration_s
+        spans = [((m.start_s, m.end_s), m.source) for m in searcher.search(Query(query.query), max(_DEPTHS))]
+        ious = [metrics.temporal_iou(span, true) * (source == query.source) for span, source in spans]
+        discounts = [metrics.boundary_discount(span, true, duration_s) for span, _ in spans]
+        row = {"miou": ious[0] if ious else 0.0}
+        for depth in _DEPTHS:
+            row[f"overlap_in_{depth}"] = any(ious[:depth])
+            for least in _LEAST_IOUS:
+                hits = [
+                    discount for iou, discount in zip(ious[:depth], discounts, strict=False) if iou >= least
+                ]
+                row[f"r{depth}_iou{least}"], row[f"dr{depth}_iou{least}"] = (
+                    bool(hits),
+                    hits[0] if hits else 0.0,
+                )
+        rows.append(row)
+    return {"queries": len(rows)} | pd.DataFrame(rows).mean().to_dict()

@@ -1,0 +1,149 @@
+"""The `drivecap benchmark` commands for search and questions. Their figures also go to MLflow."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from drivecap.cli.benchmark_models import scratch_library, show
+from drivecap.cli.setup import configured, library_options
+
+if TYPE_CHECKING:
+    from drivecap.pipelines.configuration import Setup
+    from drivecap.search.engine import Searcher
+
+_PATH = click.Path(path_type=Path)
+
+
+def _report(setup: "Setup", benchmark: str, model: str, rows: Iterable[dict[str, Any]]) -> None:
+    import pandas as pd
+
+    from drivecap.library import Library
+    from drivecap.pipelines.tracking import log_benchmark
+
+    library, results = Library.open(setup.library), pd.DataFrame(rows)
+    click.echo(model)
+    show(results if len(results) > 1 else results.melt(var_name="figure"))
+    log_benchmark(library, benchmark, model, results)
+
+
+def _searcher(setup: "Setup") -> "Searcher":
+    from drivecap.library import Library
+    from drivecap.search.engine import Searcher
+
+    return Searcher(Library.existing(setup.library), setup.parameters.index.encoder)
+
+
+@click.command()
+@click.argument("folder", type=_PATH)
+@click.option("--classes", type=_PATH, help="A CSV of folder, query and group. Default: folders group/class.")
+@click.option("--encoder", "encoders", multiple=True, metavar="NAME", help="May be given several times.")
+@click.option("-k", "ks", multiple=True, type=click.IntRange(1), default=(1, 5, 10))
+@library_options
+def images(
+    folder: Path, classes: Path | None, encoders: tuple[str, ...], ks: tuple[int, ...], **options: Any
+) -> None:
+    """Text-to-image retrieval on the labelled pictures in FOLDER."""
+    from drivecap.benchmarks.images import benchmark_images
+    from drivecap.models.image_text import load_encoder
+    from drivecap.sources.benchmark_files import read_labelled_folder
+
+    setup, pictures = configured(**options), read_labelled_folder(folder, classes)
+    for model in [setup.parameters.models.encoder(n) for n in encoders or [setup.parameters.index.encoder]]:
+        _report(setup, "images", model.model, benchmark_images(pictures, load_encoder(model), ks))
+
+
+@click.command()
+@click.argument("questions", type=_PATH)
+@click.argument("videos", type=_PATH)
+@click.option("--vlm", "vlms", multiple=True, metavar="NAME", help="May be given several times.")
+@library_options
+def qa(questions: Path, videos: Path, vlms: tuple[str, ...], **options: Any) -> None:
+    """Multiple-choice questions on VIDEOS. QUESTIONS is in SUTD-TrafficQA's format, or a folder of CVAT tracks."""
+    from drivecap.benchmarks.qa import benchmark_qa, questions_from_tracks, with_videos
+    from drivecap.models.vlm import load_vlm
+    from drivecap.sources import find_sources
+    from drivecap.sources.benchmark_files import read_traffic_qa
+
+    setup = configured(**options)
+    asked = questions_from_tracks(questions) if questions.is_dir() else read_traffic_qa(questions)
+    pairs, settings = with_videos(asked, find_sources(videos)), setup.parameters.ask
+    if len(pairs) < len(asked):
+        click.echo(
+            f"{len(asked) - len(pairs):,} questions are left out: their videos are not in {videos}.", err=True
+        )
+    for model in [setup.parameters.models.vlm(name) for name in vlms or [settings.vlm]]:
+        _report(
+            setup, "qa", model.model, benchmark_qa(pairs, load_vlm(model, setup.api_key), settings.frames)
+        )
+
+
+@click.command()
+@click.argument("queries", type=_PATH)
+@library_options
+def videos(queries: Path, **options: Any) -> None:
+    """How often a right video comes first, against plain SigLIP. QUERIES is a CSV of query and source."""
+    from drivecap.benchmarks.search import benchmark_videos
+    from drivecap.sources.benchmark_files import read_queries
+
+    setup, rows = configured(**options), read_queries(queries, timed=False)
+    searcher = _searcher(setup)
+    plain = searcher.encoder(setup.parameters.models.encoder("siglip"))
+    _report(setup, "videos", next(iter(searcher.spaces()), "none"), benchmark_videos(rows, searcher, plain))
+
+
+@click.command()
+@click.argument("queries", type=_PATH)
+@library_options
+def moments(queries: Path, **options: Any) -> None:
+    """Moment retrieval in the library. QUERIES is a CSV of query, source, start_s and end_s."""
+    from drivecap.benchmarks.search import benchmark_moments
+    from drivecap.sources.benchmark_files import read_queries
+
+    setup, rows = configured(**options), read_queries(queries, timed=True)
+    searcher = _searcher(setup)
+    _report(setup, "moments", next(iter(searcher.spaces()), "none"), [benchmark_moments(rows, searcher)])
+
+
+@click.command()
+@click.option("--minutes", type=click.FloatRange(0.5, 600), default=60, show_default=True)
+@click.option("--baseline-minutes", type=click.FloatRange(0.1), default=10, show_default=True)
+@click.option("--seed", type=click.IntRange(0), default=1, show_default=True)
+@library_options
+def indexing(minutes: float, baseline_minutes: float, seed: int, **options: Any) -> None:
+    """Index rendered footage of a quiet road, and find the vehicles that pass."""
+    from drivecap.benchmarks.indexing import benchmark_indexing
+
+    setup = configured(**options)
+    plan = setup.parameters.index_plan()
+    with scratch_library() as library:
+        figures = benchmark_indexing(library, plan, 60 * minutes, 60 * baseline_minutes, seed)
+    _report(setup, "indexing", plan.index.encoder, [figures])
+
+
+@click.command()
+@click.option(
+    "--vectors", type=click.IntRange(1000, 10**7), default=10**6, show_default=True, help="3 kB each."
+)
+@library_options
+def lookup(vectors: int, **options: Any) -> None:
+    """Lookups among many clustered vectors against exact NumPy, and a whole query against its encoding."""
+    from fastapi.testclient import TestClient
+
+    from drivecap.app.server import create_app
+    from drivecap.benchmarks.lookup import benchmark_lookup
+
+    setup = configured(**options)
+    name = setup.parameters.index.encoder
+    with scratch_library() as library:
+        app = create_app(library, setup.parameters, setup.api_key)
+        with TestClient(app, "http://localhost") as client:
+            figures = benchmark_lookup(
+                app.state.shared.searcher,
+                name,
+                setup.parameters.models.encoder(name),
+                vectors,
+                lambda text: client.post("/api/search", json={"text": text}).raise_for_status(),
+            )
+    _report(setup, "lookup", name, [figures])

@@ -1,0 +1,33 @@
+"""The options with which a command chooses its library and configuration."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from drivecap.cli.options import parse_params
+
+if TYPE_CHECKING:
+    from drivecap.pipelines.configuration import Setup
+
+
+def settings_options(command: Callable[..., None]) -> Callable[..., None]:
+    params = click.option("--params", multiple=True, metavar="NAME=VALUE,...", help="Changes to conf/base.")
+    return click.option("--env", help="base, gpu or thesis.")(params(command))
+
+
+def library_options(command: Callable[..., None]) -> Callable[..., None]:
+    library = click.option(
+        "--library", type=click.Path(path_type=Path), metavar="DIR", help="Default: ./data."
+    )
+    return library(settings_options(command))
+
+
+def configured(env: str | None, params: tuple[str, ...], library: Path | None = None) -> "Setup":
+    from drivecap.pipelines.configuration import Setup
+
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("drivecap").setLevel(logging.INFO)
+    return Setup.load(env, parse_params(",".join(params)), library)

@@ -1,0 +1,112 @@
+"""The files that describe a benchmark: queries with their answers, labelled folders, and questions."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from drivecap.errors import InputError
+from drivecap.sources.tables import Table, read_table, read_text
+
+PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".webp", ".tif", ".tiff"})
+_QUERY = {"query": ("text", "description", "name")}
+_QUESTION_TYPES = {
+    "U": "understanding",
+    "A": "attribution",
+    "F": "forecasting",
+    "R": "reverse reasoning",
+    "C": "counterfactual",
+    "I": "introspection",
+}
+
+
+@dataclass(frozen=True)
+class Question:
+    video: str
+    type: str
+    text: str
+    options: tuple[str, ...]
+    answer: int
+
+
+def _filled(path: Path, columns: dict[str, tuple[str, ...]]) -> Table:
+    table = read_table(path, columns, list(columns), typed=True)
+    if not len(table):
+        raise InputError(f"{path.name} has a header and no rows")
+    for column in columns:
+        table.refuse(table.text(column) == "", column, "but every row needs one")
+    return table
+
+
+def read_queries(path: Path, timed: bool) -> pd.DataFrame:
+    """`query` and a right `source`; if `timed`, also the moment's `start_s` and `end_s`."""
+    times = {"start_s": ("start",), "end_s": ("end",)} if timed else {}
+    table = _filled(path, {**_QUERY, "source": ("video", "log_id", "file"), **times})
+    rows = pd.DataFrame(
+        {name: table.text(name) for name in ("query", "source")} | {n: table.numbers(n) for n in times}
+    )
+    if timed:
+        table.refuse(~(rows["start_s"] < rows["end_s"]), "end_s", "but a moment must end after it starts")
+    return rows
+
+
+def read_labelled_folder(root: Path, classes: Path | None) -> pd.DataFrame:
+    """Each picture's `path`, `query` and `group`: from the `classes` table, or from folders group/class."""
+    if not root.is_dir():
+        raise InputError(f"There is no folder at {root}.")
+    paths = sorted(
+        p for p in root.rglob("[!.]*") if p.suffix.lower() in PICTURE_SUFFIXES and p.parent != root
+    )
+    if not paths:
+        raise InputError(f"{root} has no folders with pictures.")
+    folders = pd.Series([path.parent.relative_to(root).as_posix() for path in paths])
+    if classes is None:
+        names = folders.str.replace(r"[/_]", " ", regex=True)
+        return pd.DataFrame({"path": paths, "query": names, "group": folders.str.split("/").str[0]})
+    table = _filled(classes, {"folder": ("class",), **_QUERY, "group": ("category",)})
+    keys = _without_leading_zeros(table.text("folder"))
+    table.refuse(keys.duplicated(), "folder", "which an earlier row names too")
+    rows = pd.Index(keys).get_indexer(_without_leading_zeros(folders))
+    if (rows < 0).any():
+        raise InputError(f"{classes.name} has no row for the folder {folders[np.argmin(rows)]}.")
+    return pd.DataFrame(
+        {
+            "path": paths,
+            "query": table.text("query").to_numpy()[rows],
+            "group": table.words("group").to_numpy()[rows],
+        }
+    )
+
+
+def _without_leading_zeros(names: pd.Series) -> pd.Series:
+    """A spreadsheet saves 07 as 7."""
+    return names.str.lower().str.replace(r"^0+(?=\d+$)", "", regex=True)
+
+
+def read_traffic_qa(path: Path) -> list[Question]:
+    """SUTD-TrafficQA's format: a JSON list on each line, the first of which names the columns."""
+    questions, header = [], None
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        try:
+            if not line.strip():
+                continue
+            if header is None:
+                header = [name.lower() for name in json.loads(line)]
+                continue
+            row = dict(zip(header, json.loads(line), strict=True))
+            # An empty option is no option, but the answer counts it.
+            options = {place: str(text) for place in range(4) if (text := row[f"option{place}"]) != ""}
+            kind = _QUESTION_TYPES.get(row.get("q_type", ""), row.get("q_type", "untyped"))
+            answer = list(options).index(int(row["answer"]))
+            questions.append(
+                Question(row["vid_filename"], kind, row["q_body"], tuple(options.values()), answer)
+            )
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{path.name}, line {number}, is not in SUTD-TrafficQA's format ({error})."
+            ) from error
+    if not questions:
+        raise InputError(f"{path.name} holds no questions.")
+    return questions
