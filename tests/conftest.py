@@ -47,3 +47,13 @@ def library(tmp_path):
     from drivecap.library import Library
 
     return Library.open(tmp_path / "library")
+
+
+@pytest.fixture
+def colors(monkeypatch):
+    """Makes every search encoder one that sees red, green and blue."""
+    from tests.videos import ColorEncoder
+
+    encoder = ColorEncoder()
+    monkeypatch.setattr("drivecap.models.pretrained_encoders.OpenClipEncoder", lambda _: encoder)
+    return encoder

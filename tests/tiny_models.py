@@ -46,9 +46,9 @@ _LANGUAGE = {
     "initializer_range": 0.3,
 }
 _CHAT = (
-    "{% for part in messages[0]['content'] %}"
+    "{% for message in messages %}{% for part in message['content'] %}"
     "{% if part['type'] == 'text' %}{{ part['text'] }}{% else %}PICTURE{% endif %}"
-    "{% endfor %}<end_of_utterance>Assistant:"
+    "{% endfor %}<end_of_utterance>{% endfor %}Assistant:"
 )
 
 
@@ -64,10 +64,42 @@ def save_encoder(folder, family="clip"):
 
 def save_vlm(folder, family="smolvlm"):
     torch.manual_seed(0)
-    model, processor = _smolvlm() if family == "smolvlm" else _qwen(moe=family == "qwen3_vl_moe")
+    makers = {"smolvlm": _smolvlm, "llava_onevision": _llava_onevision, "internvl": _internvl}
+    model, processor = makers[family]() if family in makers else _qwen(moe=family == "qwen3_vl_moe")
     model.generation_config = tf.GenerationConfig(
         eos_token_id=processor.tokenizer.eos_token_id, pad_token_id=0
     )
+    model.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    return str(folder)
+
+
+def save_transformers_encoder(folder, family):
+    torch.manual_seed(0)
+    tokenizer, size = _byte_tokenizer([]), {"height": 32, "width": 32}
+    tower = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    vision = tower | {"image_size": 32, "patch_size": 16, "initializer_range": 0.3}
+    text = tower | {"vocab_size": len(tokenizer), "max_position_embeddings": 24, "initializer_range": 0.3}
+    text |= {"pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
+    if family == "clip":
+        model = tf.CLIPModel(tf.CLIPConfig(text_config=text, vision_config=vision, projection_dim=16))
+        processor = tf.CLIPProcessor(tf.CLIPImageProcessor(crop_size=size), tokenizer)
+    elif family == "siglip":
+        model = tf.SiglipModel(tf.SiglipConfig(text_config=text, vision_config=vision))
+        processor = tf.SiglipProcessor(tf.SiglipImageProcessor(size=size), tokenizer)
+    elif family == "blip":
+        model = tf.BlipForImageTextRetrieval(tf.BlipConfig(text_config=text, vision_config=vision))
+        processor = tf.BlipProcessor(tf.BlipImageProcessor(size=size), tokenizer)
+    else:
+        stages = {"kernel_sizes": [3], "in_channels": [32], "out_channels": [16], "strides": [1]}
+        stages |= {"num_block_repeats": [1], "expand_ratios": [1], "width_coefficient": 1.0, "hidden_dim": 16}
+        config = tf.AlignConfig(
+            text_config=text, vision_config=stages, projection_dim=16, initializer_range=0.3
+        )
+        model, processor = (
+            tf.AlignModel(config),
+            tf.AlignProcessor(tf.EfficientNetImageProcessor(size=size), tokenizer),
+        )
     model.save_pretrained(folder)
     processor.save_pretrained(folder)
     return str(folder)
@@ -107,6 +139,49 @@ def _smolvlm():
         chat_template=_CHAT.replace("PICTURE", "<image>"),
     )
     return tf.SmolVLMForConditionalGeneration(config), processor
+
+
+def _llava_onevision():
+    tokenizer, tiles = _byte_tokenizer(["<image>", "<video>"]), [[32, 32]]
+    tower = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = tf.LlavaOnevisionConfig(
+        vision_config={"model_type": "siglip_vision_model", "image_size": 32, "patch_size": 16, **tower},
+        text_config={"model_type": "qwen2", "vocab_size": len(tokenizer), **_LANGUAGE},
+        image_token_index=tokenizer.convert_tokens_to_ids("<image>"),
+        video_token_index=tokenizer.convert_tokens_to_ids("<video>"),
+        image_grid_pinpoints=tiles,
+    )
+    processor = tf.LlavaOnevisionProcessor(
+        tf.LlavaOnevisionImageProcessor(size={"height": 32, "width": 32}, image_grid_pinpoints=tiles),
+        tokenizer,
+        tf.LlavaOnevisionVideoProcessor(),
+        num_image_tokens=4,
+        vision_feature_select_strategy="full",
+        chat_template=_CHAT.replace("PICTURE", "<image>"),
+    )
+    return tf.LlavaOnevisionForConditionalGeneration(config), processor
+
+
+def _internvl():
+    names = ("start_image_token", "end_image_token", "context_image_token", "video_token")
+    tokenizer = _byte_tokenizer(
+        dict(zip(names, ("<img>", "</img>", "<IMG_CONTEXT>", "<video>"), strict=True))
+    )
+    tower = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = tf.InternVLConfig(
+        vision_config={"image_size": [64, 64], "patch_size": [16, 16], **tower},
+        text_config={"model_type": "qwen2", "vocab_size": len(tokenizer), **_LANGUAGE},
+        image_token_id=tokenizer.convert_tokens_to_ids("<IMG_CONTEXT>"),
+        image_seq_length=4,
+    )
+    processor = tf.InternVLProcessor(
+        tf.GotOcr2ImageProcessor(size={"height": 64, "width": 64}),
+        tokenizer,
+        tf.InternVLVideoProcessor(),
+        image_seq_length=4,
+        chat_template=_CHAT.replace("PICTURE", "<IMG_CONTEXT>"),
+    )
+    return tf.InternVLForConditionalGeneration(config), processor
 
 
 def _qwen(moe):

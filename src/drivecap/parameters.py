@@ -24,7 +24,7 @@ class Settings(BaseModel):
             raise InputError(f"There is no parameter '{name}'{_suggestion(name, cls.names(prefix))}")
         reason = first["msg"].removeprefix("Value error, ").rstrip(".")
         if isinstance(first["input"], Mapping):
-            raise InputError(f"Parameters '{name}' are not valid: {reason}.")
+            raise InputError(f"Parameters {name and f'{name!r} '}are not valid: {reason}.")
         raise InputError(f"Parameter '{name}' cannot be {first['input']!r}: {reason[0].lower()}{reason[1:]}.")
 
     @classmethod

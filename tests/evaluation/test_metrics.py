@@ -119,3 +119,12 @@ def test_closeness_to_reference_captions(tmp_path):
             "embedding_similarity": 0.6,
         }
     )
+
+
+def test_figures_at_k_match_values_worked_out_by_hand():
+    gains = np.array([[2.0, 0, 2, 1, 2]])
+    figures = metrics.at_k(np.array([[5.0, 4, 3, 2, 1]]), gains == 2, gains, 3)
+    expected = {"precision": 2 / 3, "recall": 2 / 3, "ap": (1 + 2 / 3) / 2, "ndcg": 3 / (3 + 2 / np.log2(3))}
+    assert {name: each[0] for name, each in figures.items()} == pytest.approx(expected)
+    assert metrics.temporal_iou((2, 6), (4, 10)) == 0.25
+    assert metrics.boundary_discount((2, 6), (4, 10), 20) == pytest.approx(0.9 * 0.8)

@@ -34,6 +34,10 @@ class Handler(BaseHTTPRequestHandler):
         if status != 200:
             reply = {"error": f"refused {self.headers['Authorization']}"}
         data = json.dumps(reply).encode()
+        if body.get("stream") and status == 200:
+            words = [message["role"] for message in body["messages"]]
+            chunks = [json.dumps({"choices": [{"delta": {"content": word}}]}) for word in words]
+            data = "".join(f"data: {chunk}\n\n" for chunk in [*chunks, "[DONE]"]).encode()
         self.send_response(200 if status == "nonsense" else status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(data)))
@@ -101,3 +105,14 @@ def test_the_users_openai_key_is_not_sent(ask, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "for-another-service")
     list(ask(key=""))
     assert server.seen[0][0] == "Bearer none"
+
+
+def test_a_conversation_streams_from_the_endpoint(server, tmp_path):
+    Image.new("RGB", (8, 8)).save(tmp_path / "frame.png")
+    vlm = load_vlm(VlmSettings(endpoint={"url": f"http://127.0.0.1:{server.server_port}/v1"}))
+    request = Request(
+        "", (tmp_path / "frame.png",), "Why?", 9, labels=("At 1 s:",), earlier=(("What?", "A bus."),)
+    )
+    assert list(vlm.stream(request)) == ["user", "assistant", "user"]
+    first_turn = server.seen[0][1]["messages"][0]["content"]
+    assert [part.get("text", "picture") for part in first_turn] == ["At 1 s:", "picture", "What?"]

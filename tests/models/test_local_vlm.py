@@ -1,9 +1,14 @@
+import re
+from dataclasses import replace
+from functools import partial
+
 import pytest
+import torch
 from PIL import Image
 
 from drivecap.errors import InputError
 from drivecap.models.cpu_kernels import IN_PIECES
-from drivecap.models.local_vlm import SharingVlm
+from drivecap.models.local_vlm import SharingVlm, load_parts
 from drivecap.models.plain_vlm import PlainVlm
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Request, load_vlm
@@ -42,6 +47,28 @@ def test_batches_and_shared_prefixes_give_the_answers_of_generate(family, pictur
     assert answers[requests[2]].text != answers[requests[1]].text
     assert answers[requests[4]].text.startswith("A bus")
     assert not answers[requests[0]].finished
+
+
+@pytest.mark.parametrize("family", ["smolvlm", "qwen3_vl", "llava_onevision", "internvl"])
+def test_a_conversation_streams_and_depends_on_its_earlier_turns(family, pictures, tmp_path):
+    vlm = load_vlm(VlmSettings(model=save_vlm(tmp_path / "model", family), precision="fp32"))
+    first = Request(
+        "Look.", tuple(pictures[:2]), "Why <image> <IMG_CONTEXT>?", 30, labels=("At 1 s:", "At 2 s:")
+    )
+    second = replace(first, earlier=(("What happens?", "A bus stops."),))
+    prompt = vlm.processor.decode(vlm.inputs(second)["input_ids"][0], skip_special_tokens=True)
+    assert re.search("Look.*At 1 s:.*At 2 s:.*What happens.*A bus stops.*Why", prompt, re.DOTALL)
+    answers = dict(PlainVlm.answers(vlm, [first, second]))
+    assert "".join(vlm.stream(second)).strip() == answers[second].text != answers[first].text
+
+
+def test_the_quick_kernels_keep_a_bf16_model_s_predictions(tiny_vlm, pictures):
+    request, logits = Request("Look.", tuple(pictures), "What happens?", 4), []
+    for vlm in (PlainVlm, partial(SharingVlm, batch_size=1)):
+        loaded = vlm(*load_parts(VlmSettings(model=tiny_vlm, precision="bf16")))
+        with torch.inference_mode():
+            logits.append(loaded.model(**loaded.inputs(request).to(torch.bfloat16)).logits.flatten().float())
+    assert torch.cosine_similarity(*logits, dim=0) > 0.99
 
 
 def test_a_folder_that_holds_no_model_is_named(tmp_path):

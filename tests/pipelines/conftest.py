@@ -1,6 +1,6 @@
 import pytest
 
-from tests.pipelines.running import drivecap, tiny_params
+from tests.running import drivecap, tiny_params
 
 
 @pytest.fixture(scope="session")

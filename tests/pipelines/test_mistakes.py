@@ -3,7 +3,7 @@ import shutil
 import pytest
 from filelock import FileLock
 
-from tests.pipelines.running import drivecap, read
+from tests.running import drivecap, read
 
 
 def test_a_corrupt_log_is_named_and_costs_only_itself(sample_folder, tiny, tmp_path):

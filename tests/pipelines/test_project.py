@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from drivecap.pipelines.configuration import Parameters, Setup
-from tests.pipelines.running import read
+from tests.running import read
 
 PROJECT = Path(__file__).resolve().parents[2]
 

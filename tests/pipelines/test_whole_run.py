@@ -7,7 +7,7 @@ import pytest
 from nbclient import NotebookClient
 
 from drivecap.library import Library
-from tests.pipelines.running import drivecap, read, stored_work
+from tests.running import drivecap, read, stored_work
 
 PROJECT = Path(__file__).resolve().parents[2]
 VARIANTS = {"rules", "vlm_only", "default", "enriched", "checked", "concise"}

@@ -1,5 +1,4 @@
 import wave
-from fractions import Fraction
 
 import av
 import numpy as np
@@ -10,27 +9,7 @@ from drivecap.errors import InputError
 from drivecap.scene.scene import FRONT
 from drivecap.sources import find_sources
 from drivecap.sources.images import ImageSequence
-
-EVERY_TENTH_MS = range(0, 3000, 100)
-
-
-def write_video(path, times_ms=EVERY_TENTH_MS, codec="libx264", pixels="yuv420p", rotation=0, **options):
-    """The top half's brightness is 8 times the frame's number; the bottom half is white."""
-    with av.open(str(path), "w", options=options) as container:
-        stream = container.add_stream(codec, rate=10)
-        stream.width, stream.height, stream.pix_fmt = 64, 48, pixels
-        if times_ms != EVERY_TENTH_MS:
-            stream.codec_context.time_base = Fraction(1, 1000)
-        if rotation:
-            stream.set_display_rotation(rotation)
-        for number, time_ms in enumerate(times_ms):
-            picture = np.full((48, 64, 3), 255, np.uint8)
-            picture[:24] = 8 * number
-            frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
-            frame.pts, frame.time_base = time_ms, Fraction(1, 1000)
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-    return path
+from tests.videos import write_video
 
 
 def read(path):
@@ -132,3 +111,16 @@ def test_pictures_are_matched_by_nearest_time(tmp_path):
     assert (time_s, picture.size, picture.mode) == (0.5, (32, 24), "RGB")
     with pytest.raises(InputError, match=r"3000000000\.jpg is not a readable picture"):
         next(frames)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "mov", "ts", "h264", "avi"])
+def test_a_frame_far_into_a_video_is_the_same_with_and_without_seeking(suffix, tmp_path):
+    def draw(time_s):
+        return np.full((16, 16, 3), round(time_s * 10) * 37 % 250, np.uint8)
+
+    path = write_video(tmp_path / f"long.{suffix}", range(0, 90_000, 100), draw=draw)
+    footage, times_s = read(path).footage[FRONT], [12.3, 12.5, 47.0, 89.9]
+    assert footage.seekable == (suffix not in ("h264", "avi"))
+    for time_s, (taken_s, picture) in zip(times_s, footage.frames(times_s, 16), strict=True):
+        assert taken_s == pytest.approx(time_s, abs=0.01)
+        assert picture.getpixel((8, 8))[0] == pytest.approx(draw(time_s)[0, 0, 0], abs=8)

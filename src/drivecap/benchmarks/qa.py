@@ -20,7 +20,7 @@ from drivecap.sources.benchmark_files import Question
 from drivecap.sources.cvat import read_cvat_boxes
 
 _LETTERS = "ABCD"
-_VEHICLES = {"car": "cars", "truck": "trucks or vans", "bus": "buses", "motorbike": "motorbikes"}
+_VEHICLES = {"car": "cars", "truck": "trucks", "bus": "buses", "motorbike": "motorbikes"}
 
 
 def questions_from_tracks(folder: Path) -> list[Question]:

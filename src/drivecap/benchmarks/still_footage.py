@@ -1,4 +1,4 @@
-"""Rendered footage of a quiet road from a fixed camera, with sensor noise, a clock and a few passing vehicles."""
+"""Rendered footage of a quiet road from a fixed camera, with noise, a clock and a few passing vehicles."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -60,7 +60,7 @@ def images(
 @click.option("--vlm", "vlms", multiple=True, metavar="NAME", help="May be given several times.")
 @library_options
 def qa(questions: Path, videos: Path, vlms: tuple[str, ...], **options: Any) -> None:
-    """Multiple-choice questions on VIDEOS. QUESTIONS is in SUTD-TrafficQA's format, or a folder of CVAT tracks."""
+    """Multiple choice on VIDEOS. QUESTIONS is in SUTD-TrafficQA's format, or a folder of CVAT tracks."""
     from drivecap.benchmarks.qa import benchmark_qa, questions_from_tracks, with_videos
     from drivecap.models.vlm import load_vlm
     from drivecap.sources import find_sources

@@ -5,11 +5,13 @@ from collections.abc import Collection, Mapping
 from sqlite3 import Connection
 from typing import Any
 
+from drivecap.captions.actors import ALLOWED_GROUPS
 from drivecap.captions.facts import Fact
 from drivecap.captions.sentences import event_sentences, noun
 from drivecap.errors import InputError
 from drivecap.maneuvers.events import EGO_KINDS, KINDS
 from drivecap.scene import EGO
+from drivecap.scene.tracks import CYCLISTS, PEDESTRIANS, VEHICLES
 from drivecap.search.filters import Filters
 from drivecap.search.hits import EVENT, Hit
 from drivecap.search.words import NamedEvent
@@ -44,7 +46,7 @@ def event_hits(
     }
     lists = {
         "kinds": _checked_kinds(sql, filters.kinds),
-        "categories": [category.strip().lower() for category in filters.categories],
+        "categories": _checked_categories(sql, filters.categories),
         "sources": sources or (),
         "named_kinds": named.kinds if named else (),
         "nouns": named.nouns if named else (),
@@ -88,6 +90,16 @@ def event_hits(
         )
         for row in rows
     ]
+
+
+def _checked_categories(sql: Connection, typed: Collection[str]) -> list[str]:
+    found = sql.execute("SELECT DISTINCT lower(category) FROM events") if typed else ()
+    known = {*ALLOWED_GROUPS, *(row[0] for row in found), *map(str.lower, VEHICLES | CYCLISTS | PEDESTRIANS)}
+    if strangers := [category for category in typed if snake_case(category) not in known]:
+        raise InputError(
+            f"'{strangers[0]}' is not a kind of road user; there are {', '.join(ALLOWED_GROUPS)}."
+        )
+    return [snake_case(category) for category in typed]
 
 
 def _checked_kinds(sql: Connection, typed: Collection[str]) -> list[str]:

@@ -1,4 +1,6 @@
-"""Running the pipelines as a user does, with tiny models."""
+"""Running commands as a user does."""
+
+import json
 
 import pandas as pd
 from click.testing import CliRunner
@@ -35,3 +37,9 @@ def read(library, name):
 def stored_work(library):
     """When each costly file was written. The tables at the top of a layer are only joined from these."""
     return {path: path.stat().st_mtime_ns for path in library.glob("0*/*/**/*") if path.is_file()}
+
+
+def search(library, *arguments):
+    result = drivecap("search", *arguments, "--library", library, "--json")
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout)

@@ -1,0 +1,112 @@
+"""The app in Chromium, served by the real command with tiny models."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from drivecap.search.notes import read_labels
+from tests.running import drivecap, tiny_params
+from tests.videos import write_road
+
+OFFLINE = [
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture
+def page():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not chromium:
+        (pytest.fail if os.environ.get("DRIVECAP_REQUIRE_SHARED") else pytest.skip)("needs Chromium")
+    expect.set_options(timeout=90_000)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium, args=OFFLINE).new_page()
+        problems = []
+        page.on("pageerror", problems.append)
+        page.on("dialog", problems.append)
+        page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or problems.append(sent.url))
+        yield page
+        assert not problems
+
+
+@pytest.fixture
+def served(library, tiny_encoder, tiny_vlm):
+    options = [
+        "--library",
+        str(library.root),
+        "--params",
+        f"{tiny_params(tiny_encoder, tiny_vlm)},ask.max_tokens=20",
+    ]
+    command = [sys.executable, "-m", "drivecap", "serve", "--port", "0", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().split()[1], options
+        finally:
+            server.kill()
+
+
+def test_search_play_ask_label_export_and_upload(page, served, library, sample_folder, tmp_path):
+    address, options = served
+    page.goto(address)
+    expect(page.locator("#notice")).to_contain_text("This library is empty")
+    assert drivecap("index", sample_folder, *options).exit_code == 0
+    page.reload()
+    expect(page.locator("#heading")).to_have_text("7 sources in this library")
+
+    page.get_by_role("searchbox").fill("bus cuts in from the left")
+    page.keyboard.press("Enter")
+    expect(page.locator(".card").first).to_contain_text("Detected: A bus cuts in from the left")
+    page.locator(".card").first.click()
+    expect(page.locator("#clock")).to_have_text(re.compile(r"0:0[6-9]\.\d / 0:10\.0"))
+    assert page.locator("#video").evaluate("video => video.videoWidth") > 0
+    ego = "c => [...c.getContext('2d').getImageData(c.width / 2, c.height * 0.74, 1, 1).data]"
+    assert page.locator("#birdseye").evaluate(ego) == [61, 155, 255, 255]
+
+    page.keyboard.press("a")
+    expect(page.locator("#events .verdict")).to_have_text("accepted")
+    page.keyboard.press("e")
+    expect(page.locator("#events li.accepted")).to_have_count(2)
+    page.keyboard.press("r")
+    expect(page.locator("#events li")).to_have_count(1)
+    assert read_labels(library)[["kind", "verdict"]].values.tolist()[0] == ["cut_in", "accepted"]
+
+    for turn, question in enumerate(["What happens?", MARKUP]):
+        page.locator("#question").fill(question)
+        page.keyboard.press("Enter")
+        expect(page.locator(".answer").nth(turn)).not_to_be_empty()
+        expect(page.locator("#ask button")).to_be_enabled()
+    expect(page.locator(".asked").last).to_have_text(MARKUP)
+    expect(page.locator(".answer.error")).to_have_count(0)
+
+    page.locator("#collection").fill(MARKUP)
+    page.keyboard.press("Enter")
+    expect(page.locator(".toast")).to_have_text(f"Saved to {MARKUP}.")
+    page.keyboard.press("Escape")
+    page.locator("#collections").select_option(MARKUP)
+    expect(page.locator("#heading")).to_have_text(f"{MARKUP}: 1 moment")
+    with page.expect_download() as download:
+        page.locator("#export").select_option("csv")
+    assert pd.read_csv(download.value.path())["source"].tolist() == ["synthetic-0-0000"]
+
+    page.locator("#videos").set_input_files(write_road(tmp_path / f"{MARKUP}.avi", 23, red=(3, 5)))
+    expect(page.locator(".toast").last).to_have_text(f"{MARKUP}.avi is ready to search.")
+    page.get_by_role("searchbox").fill("")
+    page.get_by_label("Source", exact=True).select_option(label=f"{MARKUP}.avi")
+    expect(page.locator(".card b")).to_have_text(f"{MARKUP}.avi")
+    page.locator(".card").click()
+    expect(page.locator("#clock")).to_contain_text("/ 0:23.0")
+    page.locator("#seek").fill("19")
+    expect(page.locator("#clock")).to_have_text("0:23.0 / 0:23.0")
+    page.keyboard.press("Escape")
+    page.get_by_label("Event", exact=True).select_option("cut_in")
+    expect(page.locator("#notice")).to_contain_text("Nothing matches")

@@ -1,0 +1,70 @@
+"""Small video files, and an encoder that sees their colors."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+
+EVERY_TENTH_MS = range(0, 3000, 100)
+
+
+def write_video(
+    path, times_ms=EVERY_TENTH_MS, codec="libx264", pixels="yuv420p", rotation=0, draw=None, **options
+):
+    """The top half's brightness is 8 times the frame's number; the bottom half is white. Or `draw` it."""
+    with av.open(str(path), "w", options=options) as container:
+        stream = container.add_stream(codec, rate=10)
+        stream.width, stream.height, stream.pix_fmt = 64, 48, pixels
+        if times_ms != EVERY_TENTH_MS:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        if draw:
+            stream.height, stream.width, stream.gop_size = *draw(0).shape[:2], 20
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for number, time_ms in enumerate(times_ms):
+            picture = np.full((48, 64, 3), 255, np.uint8)
+            picture[:24] = 8 * number
+            picture = draw(time_ms / 1000) if draw else picture
+            frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
+            frame.pts, frame.time_base = time_ms, Fraction(1, 1000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+COLORS = {"red": (230, 20, 20), "green": (20, 230, 20), "blue": (20, 20, 230)}
+
+
+def road(**passes):
+    """Draws a gray road on which a square of each named color drives by, from and to the given seconds."""
+
+    def draw(time_s):
+        picture = np.full((96, 128, 3), 90, np.uint8)
+        for color, (start_s, end_s) in passes.items():
+            if start_s <= time_s < end_s:
+                left = round((time_s - start_s) / (end_s - start_s) * 104)
+                picture[60:84, left : left + 24] = COLORS[color]
+        return picture
+
+    return draw
+
+
+def write_road(path, seconds=12, **passes):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return write_video(path, range(0, seconds * 1000, 100), draw=road(**passes))
+
+
+class ColorEncoder:
+    """Stands in for a trained model where a test needs to know which picture suits which words."""
+
+    def __init__(self, *_):
+        self.seen = 0
+
+    def pictures(self, pictures):
+        self.seen += len(pictures)
+        rows = np.array([[*(np.asarray(picture) > 170).mean(axis=(0, 1)), 0.05] for picture in pictures])
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+    def texts(self, texts):
+        rows = np.array([[*(float(color in text) for color in COLORS), 0.05] for text in texts])
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
