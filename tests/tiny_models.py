@@ -6,7 +6,7 @@ import open_clip
 import torch
 import transformers as tf
 from safetensors.torch import save_file
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
 _TEXT = {"context_length": 32, "vocab_size": 49408, "width": 16, "heads": 2, "layers": 3}
 ENCODERS = {
@@ -80,7 +80,11 @@ def save_transformers_encoder(folder, family):
     tower = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
     vision = tower | {"image_size": 32, "patch_size": 16, "initializer_range": 0.3}
     text = tower | {"vocab_size": len(tokenizer), "max_position_embeddings": 24, "initializer_range": 0.3}
-    text |= {"pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
+    end = (tokenizer.eos_token, tokenizer.eos_token_id)
+    text |= {"pad_token_id": 0, "bos_token_id": 1, "eos_token_id": end[1]}
+    tokenizer.backend_tokenizer.post_processor = processors.TemplateProcessing(
+        f"$A {end[0]}", special_tokens=[end]
+    )
     if family == "clip":
         model = tf.CLIPModel(tf.CLIPConfig(text_config=text, vision_config=vision, projection_dim=16))
         processor = tf.CLIPProcessor(tf.CLIPImageProcessor(crop_size=size), tokenizer)

@@ -15,7 +15,7 @@ def write_video(
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, rate=10)
         stream.width, stream.height, stream.pix_fmt = 64, 48, pixels
-        if times_ms != EVERY_TENTH_MS:
+        if set(np.diff(times_ms)) != {100}:
             stream.codec_context.time_base = Fraction(1, 1000)
         if draw:
             stream.height, stream.width, stream.gop_size = *draw(0).shape[:2], 20
@@ -23,7 +23,7 @@ def write_video(
             stream.set_display_rotation(rotation)
         for number, time_ms in enumerate(times_ms):
             picture = np.full((48, 64, 3), 255, np.uint8)
-            picture[:24] = 8 * number
+            picture[:24] = 8 * number % 256
             picture = draw(time_ms / 1000) if draw else picture
             frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
             frame.pts, frame.time_base = time_ms, Fraction(1, 1000)
@@ -62,7 +62,7 @@ class ColorEncoder:
 
     def pictures(self, pictures):
         self.seen += len(pictures)
-        rows = np.array([[*(np.asarray(picture) > 170).mean(axis=(0, 1)), 0.05] for picture in pictures])
+        rows = np.array([[*(np.asarray(picture) > 170).mean(axis=(0, 1)), 0.02] for picture in pictures])
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
     def texts(self, texts):

@@ -74,7 +74,8 @@ def test_an_upload_stays_in_the_library_and_plays_as_it_is(connect, library, tmp
 
 def test_other_footage_is_converted_a_part_at_a_time(connect, tmp_path):
     client = connect()
-    source = f"/api/sources/{upload(client, write_road(tmp_path / 'a.avi', 27, blue=(22, 24)), 'a.avi')['source_id']}"
+    moment = upload(client, write_road(tmp_path / "a.avi", 27, blue=(22, 24)), "a.avi")
+    source = f"/api/sources/{moment['source_id']}"
     assert not client.get(source).json()["plays_as_it_is"]
     with av.open(io.BytesIO(client.get(f"{source}/preview/1").content)) as clip:
         blue_s = [f.time for f in clip.decode(video=0) if f.to_ndarray(format="rgb24")[..., 2].max() > 200]

@@ -114,10 +114,8 @@ def test_queries_that_name_an_event_reach_precision_at_5_on_real_and_simulated_l
     assert drivecap("index", *paths, "--library", library.root).exit_code == 0
     searcher = Searcher(library, "siglip")
     with searcher.database() as sql:
-        events = [
-            (kind, side, noun(what))
-            for kind, side, what in sql.execute("SELECT kind, side, category FROM events")
-        ]
+        rows = sql.execute("SELECT source_id, kind, side, category FROM events")
+        events = [event[1:] for event in {(log, kind, side, noun(what)) for log, kind, side, what in rows}]
     common = {event for event in events if events.count(event) >= 5}
     assert len(common) >= 10
     for kind, side, actor in common:

@@ -1,6 +1,6 @@
 """Whether a model tells cut-in from cut-out and left from right, on clips that differ in nothing else."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,10 +28,11 @@ def benchmark_motion(
     tests: Mapping[str, LabelledClips],
     frozen: FrozenEncoder,
     settings: TrainingSettings,
+    poolings: Sequence[str],
 ) -> pd.DataFrame:
-    """Both poolings get the same clips, steps and seed, and each is scored at its last epoch."""
+    """All poolings get the same clips, steps and seed, and each is scored at its last epoch."""
     models: dict[str, Embedder] = {ZERO_SHOT: ZeroShot(frozen)}
-    for pooling in ("mean", "temporal"):
+    for pooling in poolings:
         own = settings.model_copy(update={"pooling": pooling})
         key = digest(content_key(training.clips), own.that_matter(), frozen.settings.key())
         path = frozen.library.root / "06_models" / f"motion-{pooling}-{key}" / "weights.safetensors"

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
     from drivecap.library import Library
 
+_POOLINGS = ("mean", "temporal")
+
 
 @contextmanager
 def scratch_library() -> Iterator["Library"]:
@@ -68,9 +70,16 @@ def training(steps: int, **options: Any) -> None:
     "--test-worlds", type=click.IntRange(1), default=50, show_default=True, help="Four events each."
 )
 @click.option("--test-seed", type=click.IntRange(2), default=3, show_default=True)
+@click.option("--pooling", "poolings", multiple=True, type=click.Choice(_POOLINGS), default=_POOLINGS)
 @settings_options
 def motion(
-    path: Path | None, root: Path, train_logs: int, test_worlds: int, test_seed: int, **options: Any
+    path: Path | None,
+    root: Path,
+    train_logs: int,
+    test_worlds: int,
+    test_seed: int,
+    poolings: tuple[str, ...],
+    **options: Any,
 ) -> None:
     """Train on synthetic drives; tell in from out and left from right on unseen ones, and on PATH's logs."""
     parameters = configured(**options).parameters
@@ -85,8 +94,5 @@ def motion(
         raise click.ClickException(f"No clip in {path} shows exactly one cut-in or cut-out.")
     tests = {"matched synthetic": motion_data.matched_test_drives(library, test_worlds, test_seed), **others}
     training_clips = motion_data.training_drives(library, train_logs, seed=1)
-    show(
-        benchmark_motion(
-            training_clips, tests, FrozenEncoder(parameters.encoder, library), parameters.finetuning
-        )
-    )
+    frozen = FrozenEncoder(parameters.encoder, library)
+    show(benchmark_motion(training_clips, tests, frozen, parameters.finetuning, poolings))

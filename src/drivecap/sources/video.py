@@ -133,9 +133,13 @@ def _decoded(container: "InputContainer", stream: "VideoStream") -> Iterator["Vi
     """A damaged packet costs only the frames that depend on it."""
     from av import InvalidDataError
 
+    is_avi = container.format.name == "avi"
     for packet in container.demux(stream):
         with suppress(InvalidDataError):
-            yield from packet.decode()
+            for frame in packet.decode():
+                # AVI stamps frames in the order of decoding, which is not that of display.
+                frame.pts = frame.dts if is_avi else frame.pts
+                yield frame
 
 
 def _timed_frames(
