@@ -55,5 +55,6 @@ def colors(monkeypatch):
     from tests.videos import ColorEncoder
 
     encoder = ColorEncoder()
-    monkeypatch.setattr("drivecap.models.pretrained_encoders.OpenClipEncoder", lambda _: encoder)
+    for loader in ("OpenClipEncoder", "TransformersEncoder"):
+        monkeypatch.setattr(f"drivecap.models.pretrained_encoders.{loader}", lambda _: encoder)
     return encoder

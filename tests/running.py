@@ -14,6 +14,7 @@ def tiny_params(encoder, vlm):
             f"encoder.model={encoder}",
             f"captioning.appearance_encoder.model={encoder}",
             f"captioning.vlm.model={vlm}",
+            "index.encoder=siglip",
             f"models.encoders.siglip.model={encoder}",
             f"models.vlms.smolvlm2.model={vlm}",
             "captioning.max_tokens=8",

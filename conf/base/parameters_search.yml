@@ -1,5 +1,5 @@
 index:
-  encoder: siglip # a name from parameters_models.yml
+  encoder: siglip2 # a name from parameters_models.yml
   regions: videos # embed 13 parts of a frame as well as the whole: for videos, all or none
   checkpoint: auto # auto: a fine-tuned model, where it beat the base one. Or a caption variant, or null
 

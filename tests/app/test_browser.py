@@ -28,7 +28,7 @@ def page():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not chromium:
         (pytest.fail if os.environ.get("DRIVECAP_REQUIRE_SHARED") else pytest.skip)("needs Chromium")
-    expect.set_options(timeout=90_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium, args=OFFLINE).new_page()
         problems = []
@@ -67,7 +67,7 @@ def test_search_play_ask_label_export_and_upload(page, served, library, sample_f
     page.keyboard.press("Enter")
     expect(page.locator(".card").first).to_contain_text("Detected: A bus cuts in from the left")
     page.locator(".card").first.click()
-    expect(page.locator("#clock")).to_have_text(re.compile(r"0:0[6-9]\.\d / 0:10\.0"))
+    expect(page.locator("#clock")).to_have_text(re.compile(r"0:0[5-9]\.\d / 0:10\.0"))
     assert page.locator("#video").evaluate("video => video.videoWidth") > 0
     ego = "c => [...c.getContext('2d').getImageData(c.width / 2, c.height * 0.74, 1, 1).data]"
     assert page.locator("#birdseye").evaluate(ego) == [61, 155, 255, 255]

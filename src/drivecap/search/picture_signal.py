@@ -41,14 +41,14 @@ def _stretches(source_id: str, places: list[list]) -> Iterator[Hit]:
             end_s = max(end_s, last_s) if first_s <= end_s + _GAP_S else end_s
         for first_s, last_s in sorted(near, key=lambda span: -span[1]):
             start_s = min(start_s, first_s) if last_s >= start_s - _GAP_S else start_s
-        yield Hit(PICTURE, source_id, start_s, end_s, time_s, peak, f"{_place(region)} looks like it", region)
+        yield Hit(PICTURE, source_id, start_s, end_s, time_s, peak, _reason(region), region)
         places = [p for p in places if p[1] >= end_s + _SHADOW_S or p[2] <= start_s - _SHADOW_S]
 
 
-def _place(region: int) -> str:
+def _reason(region: int) -> str:
     if region == WHOLE:
-        return "The picture"
+        return "Looks like it"
     left, top, right, bottom = REGIONS[region]
     row, column = (int(np.sign(round(total - 1, 2))) + 1 for total in (top + bottom, left + right))
     name = f"{('upper', '', 'lower')[row]} {('left', 'middle', 'right')[column]}".strip()
-    return f"The {name} of the picture"
+    return f"Looks like it ({name})"

@@ -10,7 +10,7 @@ from drivecap.parameters import Settings
 
 
 class IndexSettings(Settings):
-    encoder: str = "siglip"
+    encoder: str = "siglip2"
     regions: Literal["videos", "all", "none"] = "videos"
     checkpoint: Literal["auto"] | Variant | None = "auto"
 

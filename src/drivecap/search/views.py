@@ -58,7 +58,7 @@ def choose_views(footage: Footage, duration_s: float, with_regions: bool) -> lis
         )
         last = best if change else last
         for watch in watches:
-            if change or not watch.is_open:
+            if change or watch.is_behind:
                 watch.see(best, second, watched)
     for watch in watches:
         watch.close(duration_s)
@@ -82,10 +82,11 @@ def _glimpses(frames: Iterable[tuple[float, Image.Image] | None]) -> list[Glimps
     ]
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Look:
     glimpse: Glimpse
     since_s: float
+    has_changed: bool = False  # but stands in until the region may be embedded again
 
 
 class _Watch:
@@ -99,25 +100,27 @@ class _Watch:
         self._inside[top:bottom, left:right] = True
         self._look: _Look | None = None
         self._background: Glimpse | None = None
-        self._rested_s = -np.inf
-
-    @property
-    def is_open(self) -> bool:
-        return self._look is not None
+        self._rested_s, self.is_behind = -np.inf, True
 
     def see(self, glimpse: Glimpse, second: int, watched: np.ndarray) -> None:
         watched = watched & self._inside
-        if self._look and not changed_pixels(self._look.glimpse, glimpse, watched):
+        self.is_behind = self._look is None or bool(changed_pixels(self._look.glimpse, glimpse, watched))
+        if not self.is_behind:
             return
-        self.close(second)
+        if self._look and not self._look.has_changed and second - self._look.since_s >= _BACKGROUND_AFTER_S:
+            self._background = self._look.glimpse
         if self._background and not changed_pixels(self._background, glimpse, watched):
-            self._look = _Look(self._background, second)
+            self._begin(self._background, second)
         elif self._region == WHOLE or self._rested_s - second <= (_BURST - 1) * _BUSY_PERIOD_S:
-            self._look, self._rested_s = _Look(glimpse, second), max(self._rested_s, second) + _BUSY_PERIOD_S
+            self._begin(glimpse, second)
+            self._rested_s = max(self._rested_s, second) + _BUSY_PERIOD_S
+        elif self._look:
+            self._look.has_changed = True
 
     def close(self, time_s: float) -> None:
         if self._look:
             self._views.append(View(self._look.glimpse.time_s, self._region, self._look.since_s, time_s))
-            if time_s - self._look.since_s >= _BACKGROUND_AFTER_S:
-                self._background = self._look.glimpse
-        self._look = None
+
+    def _begin(self, glimpse: Glimpse, second: int) -> None:
+        self.close(second)
+        self._look, self.is_behind = _Look(glimpse, second), False

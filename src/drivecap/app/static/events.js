@@ -52,10 +52,10 @@ function choose(place) {
 
 export const stepEvent = (step) => choose(chosen + step);
 
-async function send(path, options) {
+async function send(path, options, chosenTime) {
   const own = source;
   own.events = await json(`sources/${own.id}/${path}`, options);
-  if (own === source) draw();
+  if (own === source) chosenTime === undefined ? draw() : showEvents(own, chosenTime);
   await refreshLibrary();
 }
 
@@ -70,8 +70,8 @@ export const judge = reporting(async (verdict) => {
 export const addEvent = reporting(async () => {
   if (!source) return;
   const time_s = Math.round(Math.min(now(), source.duration_s) * 100) / 100;
-  await send("labels", { body: { verdict: "accepted", kind: $("new-kind").value, side: $("new-side").value, time_s } });
-  showEvents(source, time_s);
+  const body = { verdict: "accepted", kind: $("new-kind").value, side: $("new-side").value, time_s };
+  await send("labels", { body }, time_s);
 });
 
 onSubmit($("add-event"), addEvent);

@@ -167,7 +167,7 @@ function onFiles(button, input, handler) {
 
 onLibraryChange(() => {
   const saved = Object.entries(library.collections).map(([name, size]) => [name, `${name} (${size})`]);
-  fillSelect($("collections"), [["", saved.length ? "Collections" : "No collections"], ...saved]);
+  fillSelect($("collections"), [["", "Collections"], ...saved]);
   $("collections").disabled = !saved.length;
   const names = [...new Set([...library.indexed_encoders, ...library.encoders])];
   const label = (name, place) => (!place || library.indexed_encoders.includes(name) ? name : `${name} (not indexed)`);

@@ -11,6 +11,7 @@ const dialog = $("player");
 let [moments, place, source, onSimilar] = [[], 0, null, null];
 let opening = new AbortController();
 let nextFrame = 0;
+let lastTime = 0;
 
 const span = () => ({ source_id: moments[place].source_id, start_s: Number($("start").value), end_s: Number($("end").value) });
 
@@ -60,7 +61,12 @@ function follow() {
   nextFrame = requestAnimationFrame(follow);
   drawBirdseye(source, now(), chosenEvent()?.track_id);
   if (!source) return;
-  $("seek").value = now();
+  // Playing pauses once at the end of the stretch; Play goes on from there.
+  const { end_s } = span();
+  if (isPlaying() && lastTime < end_s && end_s <= now() && now() - lastTime < 0.5 && end_s < source.duration_s - 0.1) {
+    setPlaying(false);
+  }
+  $("seek").value = lastTime = now();
   $("clock").textContent = `${clock(now())} / ${clock(source.duration_s)}`;
   placeAlong($("stretch"), span().start_s / source.duration_s, span().end_s / source.duration_s);
 }
