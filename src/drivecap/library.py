@@ -23,7 +23,8 @@ FRAMES = "03_primary/frames"
 EVENTS = "03_primary/events"
 FACTS = "04_feature/facts"
 FEATURES = "04_feature/features"
-_PER_LOG = (FRAMES, EVENTS, FACTS, FEATURES, SUMMARIES)
+PLANS = "04_feature/plans"
+_PER_LOG = (PLANS, FRAMES, EVENTS, FACTS, FEATURES, SUMMARIES)
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,15 @@
 """Kedro's list of pipelines."""
 
+from importlib import import_module
+
 from kedro.pipeline import Pipeline
 
-from drivecap.pipelines import captioning, detection, evaluation, finetuning, indexing, preprocessing
+from drivecap.pipelines import BY_DEFAULT, ON_REQUEST
 
 
 def register_pipelines() -> dict[str, Pipeline]:
-    modules = (preprocessing, detection, captioning, finetuning, evaluation, indexing)
-    pipelines = {module.__name__.rpartition(".")[2]: module.create_pipeline() for module in modules}
-    return {"__default__": sum(pipelines.values(), Pipeline([])), **pipelines}
+    pipelines = {
+        name: import_module(f"drivecap.pipelines.{name}").create_pipeline()
+        for name in (*BY_DEFAULT, *ON_REQUEST)
+    }
+    return {"__default__": sum((pipelines[name] for name in BY_DEFAULT), Pipeline([])), **pipelines}

@@ -54,7 +54,7 @@ def test_a_removed_log_leaves_every_output(finished, sample_folder, tiny, tmp_pa
     shutil.copytree(finished, library)
     arguments = ["run", source, "--library", library, "--params", f"{tiny},finetuning.variants=[rules]"]
     assert drivecap(*arguments, "--pipeline", "detection").exit_code == 0
-    gone = next((source / "train").glob("[!.]*"))
+    gone = min((source / "train").glob("[!.]*"))
     shutil.rmtree(gone)
     assert drivecap(*arguments).exit_code == 0
     for name in ("logs", "clips", "events", "facts", "captions", "examples"):

@@ -12,6 +12,7 @@ from drivecap.models.frozen import FrozenEncoder
 from drivecap.models.settings import EncoderSettings
 from drivecap.retrieval.settings import TrainingSettings
 from drivecap.retrieval.training import Trainer
+from drivecap.training.checkpoints import trained_parameters
 
 
 def save_gradients(library, encoder, batch_size, out):
@@ -28,8 +29,7 @@ def save_gradients(library, encoder, batch_size, out):
     loss = trainer.backward(trainer.batches[1])
     if trainer.accelerator.is_main_process:
         gradients = {
-            name: parameter.grad.contiguous()
-            for name, parameter in trainer.model.trained_parameters().items()
+            name: parameter.grad.contiguous() for name, parameter in trained_parameters(trainer.model).items()
         }
         save_file(gradients | {"loss": torch.tensor(loss)}, out)
     trainer.accelerator.end_training()

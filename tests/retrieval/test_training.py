@@ -16,7 +16,8 @@ from drivecap.retrieval.batches import Batches, related_pairs, sampling_weights
 from drivecap.retrieval.embedding import FineTuned, ZeroShot
 from drivecap.retrieval.loss import contrastive_loss
 from drivecap.retrieval.settings import AugmentationSettings, TrainingSettings
-from drivecap.retrieval.training import Trainer, rate_share
+from drivecap.retrieval.training import Trainer
+from drivecap.training.loop import rate_share
 from tests.retrieval.gradients_script import save_gradients
 from tests.retrieval.toy_examples import TEXTS, toy_examples
 from tests.tiny_models import save_encoder

@@ -15,6 +15,7 @@ from drivecap.app.guard import Guard
 from drivecap.app.jobs import Jobs
 from drivecap.app.state import State
 from drivecap.errors import InputError, NotFoundError
+from drivecap.explanation.explainer import Explainer
 from drivecap.library import Library
 from drivecap.pipelines.configuration import Parameters
 from drivecap.search.engine import Searcher
@@ -26,7 +27,8 @@ def create_app(
     # FastAPI's own documentation pages load their scripts from a CDN.
     app = FastAPI(title="drivecap", version=__version__, docs_url=None, redoc_url=None)
     searcher = Searcher(library, parameters.index.encoder)
-    app.state.shared = State(parameters, searcher, Chat(api_key), Jobs(searcher))
+    explainer = Explainer(library.root, parameters.explanation, parameters.detection)
+    app.state.shared = State(parameters, searcher, Chat(api_key), Jobs(searcher), explainer)
     for routes in (library_routes, search_routes, source_routes):
         app.include_router(routes.router)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))

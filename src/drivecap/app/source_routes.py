@@ -11,6 +11,7 @@ from drivecap.app.state import Held, Shared
 from drivecap.clips.logs import RENDERED
 from drivecap.errors import InputError, NotFoundError
 from drivecap.parameters import Settings
+from drivecap.rendering.thumbnails import jpeg_url
 from drivecap.search import asking, media, notes
 from drivecap.search.event_signal import known_kinds
 from drivecap.search.moments import KnownEvent, events_between
@@ -85,6 +86,13 @@ def preview(part: Part, held: Held, state: Shared) -> FileResponse:
 @router.get("/birdseye/{part}")
 def from_above(part: Part, held: Held) -> dict[str, Any]:
     return birdseye(held.scene(), part * media.PART_S, (part + 1) * media.PART_S)
+
+
+@router.get("/explanation")
+def explanation(held: Held, state: Shared, time_s: float) -> dict[str, str]:
+    """A log's `action` and `justification` then, what they come `by`, and the `overlay` as a data URL."""
+    answer = state.explainer.of_scene(held.scene(), time_s)
+    return answer.as_json() | {"overlay": jpeg_url(answer.overlay, 640)}
 
 
 @router.post("/ask", response_class=StreamingResponse)

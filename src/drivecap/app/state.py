@@ -7,6 +7,7 @@ from fastapi import Depends, Request
 
 from drivecap.app.chat import Chat
 from drivecap.app.jobs import Jobs
+from drivecap.explanation.explainer import Explainer
 from drivecap.pipelines.configuration import Parameters
 from drivecap.search.database import Database
 from drivecap.search.engine import Searcher
@@ -19,6 +20,7 @@ class State:
     searcher: Searcher
     chat: Chat
     jobs: Jobs
+    explainer: Explainer
 
     @property
     def database(self) -> Database:

@@ -37,7 +37,7 @@ def benchmark_motion(
         key = digest(content_key(training.clips), own.that_matter(), frozen.settings.key())
         path = frozen.library.root / "06_models" / f"motion-{pooling}-{key}" / "weights.safetensors"
         if not path.exists():
-            Trainer(training.clips, frozen, own).fit(path, f"Training with {pooling} pooling", lambda *_: {})
+            Trainer(training.clips, frozen, own).fit(path, f"Training with {pooling} pooling")
         models[pooling] = FineTuned.load(path, frozen.library, next(training.clips.itertuples()), frozen)
     return pd.DataFrame(
         {"test": name, "events": len(test.clips), "model": label} | dict(_figures(model, test))

@@ -6,6 +6,7 @@ from drivecap.cli import benchmark_models, benchmark_search
 from drivecap.cli.ask import ask
 from drivecap.cli.benchmark import benchmark
 from drivecap.cli.detect import detect
+from drivecap.cli.explain import explain
 from drivecap.cli.run import run
 from drivecap.cli.search import export, index, search
 from drivecap.cli.serve import serve
@@ -21,7 +22,7 @@ for module in (benchmark_models, benchmark_search):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             benchmark.add_command(command)
-for command in (ask, benchmark, detect, export, index, run, search, serve):
+for command in (ask, benchmark, detect, explain, export, index, run, search, serve):
     main.add_command(command)
 
 # Kedro looks here for a project's additions to the `kedro` command, and fails if the name is missing.

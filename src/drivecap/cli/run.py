@@ -8,17 +8,24 @@ import click
 
 from drivecap.cli.options import parse_params
 from drivecap.cli.setup import library_options
-
-_PIPELINES = ("preprocessing", "detection", "captioning", "finetuning", "evaluation", "indexing")
+from drivecap.pipelines import BY_DEFAULT, ON_REQUEST
 
 
 @click.command()
 @click.argument("path", required=False, type=click.Path(path_type=Path))
-@click.option("--pipeline", "pipelines", multiple=True, type=click.Choice(_PIPELINES), help="Default: all.")
+@click.option(
+    "--pipeline",
+    "pipelines",
+    multiple=True,
+    type=click.Choice([*BY_DEFAULT, *ON_REQUEST]),
+    help="Default: the first six.",
+)
+@click.option("--node", "nodes", multiple=True, metavar="NAME", help="Run only this step of the pipelines.")
 @library_options
 def run(
     path: Path | None,
     pipelines: tuple[str, ...],
+    nodes: tuple[str, ...],
     env: str | None,
     library: Path | None,
     params: tuple[str, ...],
@@ -40,4 +47,6 @@ def run(
     configure_project("drivecap")
     env = environment(env)
     with KedroSession.create(Path.cwd(), env=env, runtime_params=values, conf_source=str(conf)) as session:
-        cast(KedroSession, session).run(pipeline_names=list(pipelines) or None)
+        cast(KedroSession, session).run(
+            pipeline_names=list(pipelines) or None, node_names=list(nodes) or None
+        )

@@ -24,15 +24,23 @@ def references_by_clip(references: pd.DataFrame, clips: pd.DataFrame) -> dict[st
     return {clip_id: list(texts) for clip_id, texts in pairs.groupby("clip_id")["caption"]}
 
 
+def text_overlap(texts: Sequence[str], references: Sequence[Sequence[str]]) -> dict[str, float]:
+    """Corpus BLEU-4, and the mean of each text's best ROUGE-L, both from 0 to 1."""
+    rouge, pairs = RougeScorer(["rougeL"]), zip(texts, references, strict=True)
+    return {
+        "bleu4": BLEU(lowercase=True).corpus_score(texts, list(zip_longest(*references))).score / 100,
+        "rouge_l": float(np.mean([rouge.score_multi(own, text)["rougeL"].fmeasure for text, own in pairs])),
+    }
+
+
 def closeness(
     captions: pd.DataFrame, references: Mapping[str, list[str]], embed: Callable[[Sequence[str]], np.ndarray]
 ) -> dict[str, float]:
-    """Corpus BLEU-4, and the mean of each caption's best ROUGE-L and cosine, all from 0 to 1."""
+    """The overlap of words, and the mean of each caption's best cosine."""
     captions = captions[captions["clip_id"].isin(references)]
     if captions.empty:
         return {"reference_count": 0}
     texts, theirs = list(captions["text"]), [references[clip_id] for clip_id in captions["clip_id"]]
-    rouge = RougeScorer(["rougeL"])
 
     def meaning(text: str) -> np.ndarray:
         # By sentence, since the encoder would drop the end of a long caption.
@@ -42,8 +50,7 @@ def closeness(
     pairs = list(zip(texts, theirs, strict=True))
     return {
         "reference_count": len(texts),
-        "bleu4": BLEU(lowercase=True).corpus_score(texts, list(zip_longest(*theirs))).score / 100,
-        "rouge_l": float(np.mean([rouge.score_multi(own, text)["rougeL"].fmeasure for text, own in pairs])),
+        **text_overlap(texts, theirs),
         "embedding_similarity": float(
             np.mean([max(meaning(text) @ meaning(r) for r in own) for text, own in pairs])
         ),

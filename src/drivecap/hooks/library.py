@@ -28,5 +28,5 @@ class LibraryHooks:
         experiment = tracking["tracking"]["experiment"].setdefault("create_experiment_kwargs", {})
         experiment.setdefault("artifact_location", str(library.root / "mlflow"))
         if not is_main_process():
-            tracking["tracking"]["disable_tracking"] = {"pipelines": ["finetuning"]}
+            tracking["tracking"]["disable_tracking"] = {"pipelines": ["finetuning", "explanation"]}
         config["mlflow"] = tracking

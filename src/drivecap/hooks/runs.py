@@ -19,6 +19,7 @@ from drivecap.errors import InputError
 from drivecap.maneuvers import KINDS, rules_fingerprint
 from drivecap.parallel import is_main_process, process_count
 from drivecap.sources.discovery import source_root
+from drivecap.sources.explanation_texts import read_explanation_texts
 from drivecap.sources.labels import read_labels
 from drivecap.sources.references import read_references
 
@@ -32,15 +33,17 @@ class RunHooks:
     @hook_impl(tryfirst=True)
     def before_pipeline_run(self, pipeline: Pipeline, catalog: DataCatalog) -> None:
         outputs = pipeline.all_outputs()
-        if process_count() > 1 and outputs - {"examples", "checkpoints"}:
-            raise InputError("Only training runs in several processes; add --pipeline finetuning.")
+        if process_count() > 1 and outputs - {"examples", "checkpoints", "explainers"}:
+            raise InputError(
+                "Only training runs in several processes; add --pipeline finetuning, or --pipeline explanation --node train_explainers."
+            )
         _check_inputs(outputs, catalog)
         held, asked = catalog.load("scenes").logs.attrs.get("source"), catalog.load("params:source")
         if "scenes" not in outputs and asked and str(source_root(asked)) != held:
             raise InputError(
                 f"The library does not hold {asked}; run preprocessing and detection on it first."
             )
-        # Detection by itself carries on with the library's source, as the later pipelines do.
+        # Detection or explanation by itself carries on with the library's source, as the later pipelines do.
         self._kept_source = held if "clips" not in outputs and not asked else None
         if is_main_process():
             self._held.enter_context(catalog.load("library").writing())
@@ -61,6 +64,11 @@ class RunHooks:
             click.echo(f"The report is at {_path(catalog, 'report')}")
         elif "events" in outputs:
             click.echo(f"The events are in {_path(catalog, 'events')}")
+        if "explanation_scores" in outputs:
+            scores = (
+                catalog.load("explanation_scores").set_index("variant").filter(regex="(?<!_low)(?<!_high)$")
+            )
+            click.echo(scores.T.to_string(float_format="{:.3f}".format) if len(scores) else "")
         if "index" in outputs:
             root = shlex.quote(str(catalog.load("library").root))
             click.echo(f"To search the library, run: {_command()} serve --library {root}")
@@ -105,6 +113,8 @@ def _check_inputs(outputs: set[str], catalog: DataCatalog) -> None:
         strangers = set(settings.kinds or ()) - {*KINDS, *catalog.load("events")["kind"]}
         if strangers and not catalog.load("params:detection.rules"):
             raise InputError(f"captioning.kinds names '{min(strangers)}', which is not a kind of event.")
+    if "plans" in outputs and (texts := catalog.load("params:explanation").texts):
+        read_explanation_texts(Path(texts).expanduser())
     if "index" in outputs:
         catalog.load("params:models").encoder(catalog.load("params:index").encoder)
     if "report" in outputs:

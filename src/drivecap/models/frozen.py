@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from safetensors.torch import load_file, save_file
@@ -27,14 +27,22 @@ class Picture(NamedTuple):
 
 
 class FrozenEncoder:
-    def __init__(self, settings: EncoderSettings, library: Library) -> None:
+    def __init__(
+        self, settings: EncoderSettings, library: Library, load: Callable[[], Any] | None = None
+    ) -> None:
+        """`load` makes the encoder, if it is not an open_clip one."""
+        self._load = load
         self.settings, self.library, self._key = settings, library, settings.key()
         self._picture_files: dict[Picture, Path] = {}
         self._texts: dict[str, torch.Tensor] = {}
 
     @cached_property
-    def _encoder(self) -> Encoder:
-        return Encoder(self.settings.model).to(best_device()).eval()
+    def encoder(self) -> Encoder:
+        return self._load() if self._load else Encoder(self.settings.model).to(best_device()).eval()
+
+    def without_model(self) -> "FrozenEncoder":
+        """For reading what is stored, in a loader's worker."""
+        return FrozenEncoder(self.settings, self.library)
 
     def prepare(self, pictures: Iterable[Picture] = (), texts: Iterable[str] = ()) -> None:
         """Compute whatever is not stored yet."""
@@ -67,15 +75,15 @@ class FrozenEncoder:
         return self.library.root / "04_feature" / "texts" / name[:2] / f"{name}.safetensors"
 
     def _encode_pictures(self, pictures: Sequence[Picture]) -> list[dict[str, torch.Tensor]]:
-        pixels = [read_pixels(self.library.root / p.path, self._encoder.image_size) for p in pictures]
+        pixels = [read_pixels(self.library.root / p.path, self.encoder.image_size) for p in pictures]
         pixels = [each.flip(-1) if p.mirrored else each for each, p in zip(pixels, pictures, strict=True)]
-        features = self._encoder.encode_frames(torch.stack(pixels).to(best_device()))
+        features = self.encoder.encode_frames(torch.stack(pixels).to(best_device()))
         return [
             {"embedding": embedding, "grid": grid.half()} for embedding, grid in zip(*features, strict=True)
         ]
 
     def _encode_texts(self, texts: Sequence[str]) -> list[dict[str, torch.Tensor]]:
-        return [{"embedding": embedding} for embedding in self._encoder.encode_texts(texts)]
+        return [{"embedding": embedding} for embedding in self.encoder.encode_texts(texts)]
 
     def _fill(
         self,

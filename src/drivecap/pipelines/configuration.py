@@ -13,6 +13,7 @@ from drivecap.captions.settings import CaptionSettings
 from drivecap.clips.settings import ClipSettings, SplitSettings
 from drivecap.errors import InputError
 from drivecap.evaluation.settings import EvaluationSettings
+from drivecap.explanation.settings import ExplanationSettings
 from drivecap.maneuvers import DetectionSettings
 from drivecap.models.settings import EncoderSettings, ModelSettings
 from drivecap.parameters import Settings
@@ -32,6 +33,7 @@ class Parameters(Settings):
     encoder: EncoderSettings = EncoderSettings()
     finetuning: TrainingSettings = TrainingSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
+    explanation: ExplanationSettings = ExplanationSettings()
     models: ModelSettings = ModelSettings()
     index: IndexSettings = IndexSettings()
     ask: AskSettings = AskSettings()

@@ -95,7 +95,7 @@ def _train(
     settings: TrainingSettings,
 ) -> None:
     from drivecap.pipelines.tracking import ModelRun
-    from drivecap.retrieval.embedding import Embedder
+    from drivecap.retrieval.embedding import FineTuned
     from drivecap.retrieval.training import Trainer
 
     parameters = {
@@ -107,9 +107,9 @@ def _train(
     }
     run = ModelRun(folder / "run.json", variant, parameters) if is_main_process() else None
 
-    def after_epoch(model: Embedder, epoch: int, loss: float) -> dict[str, float]:
+    def after_epoch(epoch: int, loss: float) -> dict[str, float]:
         # For the curves only: the last epoch is kept whatever these say.
-        figures = recalls(model, gallery) if len(gallery) else {}
+        figures = recalls(FineTuned(trainer.model), gallery) if len(gallery) else {}
         if run:
             run.log({"loss": loss, **figures}, epoch)
         return figures

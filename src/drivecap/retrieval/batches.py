@@ -1,4 +1,4 @@
-"""What each training step sees. All of it follows from the seed and the step, so a run can resume exactly."""
+"""What each training step sees."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,11 +8,12 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import torch
-from torch.utils.data import Dataset, default_collate
+from torch.utils.data import default_collate
 
 from drivecap.captions.edits import hard_negatives, mirrored
 from drivecap.retrieval.model import ClipInput, ClipReader
 from drivecap.retrieval.settings import TrainingSettings
+from drivecap.training.batches import Steps
 
 NEGATIVES = 2
 
@@ -31,9 +32,7 @@ class Batch:
         return self
 
 
-class Batches(Dataset):
-    """Item i is the batch of step i."""
-
+class Batches(Steps):
     def __init__(
         self,
         examples: pd.DataFrame,
@@ -43,17 +42,12 @@ class Batches(Dataset):
         processes: int = 1,
     ) -> None:
         self._examples, self._read, self._settings = examples.reset_index(drop=True), read, settings
-        self.size = min(settings.batch_size, len(examples) // processes) * processes
-        self.per_epoch = len(examples) // self.size
-        self._share = slice(process * self.size // processes, (process + 1) * self.size // processes)
-        self._weights = sampling_weights(examples["kinds"], settings.rare_event_power)
-
-    def __len__(self) -> int:
-        return self.per_epoch * self._settings.epochs
+        super().__init__(
+            sampling_weights(examples["kinds"], settings.rare_event_power), settings, process, processes
+        )
 
     def __getitem__(self, step: int) -> Batch:
-        epoch, number = divmod(step, self.per_epoch)
-        rows = self._examples.iloc[self._order(epoch)[number * self.size : (number + 1) * self.size]]
+        rows = self._examples.iloc[self.rows(step)]
         rngs = [np.random.default_rng([self._settings.seed, 1, step, slot]) for slot in range(self.size)]
         flips = [bool(rng.random() < self._settings.augmentation.flip_probability) for rng in rngs]
         captions = [mirrored(text) if flip else text for text, flip in zip(rows["text"], flips, strict=True)]
@@ -63,10 +57,10 @@ class Batches(Dataset):
             [caption, *own, *[caption] * (count - len(own))]
             for caption, own in zip(captions, negatives, strict=True)
         ]
-        mine = list(zip(rows.itertuples(), flips, rngs, strict=True))[self._share]
+        mine = list(zip(rows.itertuples(), flips, rngs, strict=True))[self.share]
         return Batch(
             default_collate([self._read(*arguments) for arguments in mine]),
-            [text for own in texts[self._share] for text in own],
+            [text for own in texts[self.share] for text in own],
             torch.arange(count) < torch.tensor([[len(own)] for own in negatives]),
             torch.from_numpy(related_pairs(rows, captions)),
         )
@@ -77,13 +71,6 @@ class Batches(Dataset):
                 (text, mirrored(text)) if self._settings.augmentation.flip_probability else (text,)
             ):
                 yield from (caption, *(_negatives(caption) if self._settings.hard_negatives else ()))
-
-    def _order(self, epoch: int) -> np.ndarray:
-        """Each clip as often as its weight says, give or take one: exactly once when all weigh the same."""
-        rng = np.random.default_rng([self._settings.seed, 0, epoch])
-        shuffled = rng.permutation(len(self._weights))
-        marks = (np.arange(len(shuffled)) + rng.uniform(0.01, 0.99)) / len(shuffled)
-        return rng.permutation(shuffled[np.searchsorted(np.cumsum(self._weights[shuffled]), marks)])
 
 
 _negatives = cache(hard_negatives)

@@ -16,9 +16,11 @@ from drivecap.library import Library
 from drivecap.models.device import best_device, uses_bf16
 from drivecap.models.encoder import Encoder
 from drivecap.models.frozen import FrozenEncoder
-from drivecap.retrieval.checkpoints import read_checkpoint
+from drivecap.models.settings import EncoderSettings
 from drivecap.retrieval.heads import Adapter
 from drivecap.retrieval.model import VideoTextModel, pictures_of
+from drivecap.retrieval.settings import TrainingSettings
+from drivecap.training.checkpoints import read_checkpoint
 
 _CLIPS_AT_ONCE, _TEXTS_AT_ONCE = 4, 32
 
@@ -51,7 +53,8 @@ class TunedTexts:
     def __init__(self, path: Path) -> None:
         checkpoint = read_checkpoint(path)
         weights = {name.removeprefix("model/"): tensor for name, tensor in checkpoint.tensors.items()}
-        self._parts = nn.ModuleDict({"encoder": Encoder(checkpoint.encoder.model)})
+        encoder = EncoderSettings.model_validate_json(checkpoint.recipe["encoder"])
+        self._parts = nn.ModuleDict({"encoder": Encoder(encoder.model)})
         if (norm := weights.get("text_adapter.correction.0.weight")) is not None:
             self._parts["text_adapter"] = Adapter(len(norm))
         self._parts.load_state_dict(weights, strict=False)
@@ -75,9 +78,12 @@ class FineTuned:
     ) -> "FineTuned":
         """`some_clip` is any row of the clips table. Pass `frozen` to share one encoder among models."""
         checkpoint = read_checkpoint(path)
-        if frozen is None or frozen.settings.model != checkpoint.encoder.model:
-            frozen = FrozenEncoder(checkpoint.encoder, library)
-        model = VideoTextModel(frozen, checkpoint.settings, some_clip)
+        encoder = EncoderSettings.model_validate_json(checkpoint.recipe["encoder"])
+        if frozen is None or frozen.settings.model != encoder.model:
+            frozen = FrozenEncoder(encoder, library)
+        model = VideoTextModel(
+            frozen, TrainingSettings.model_validate_json(checkpoint.recipe["settings"]), some_clip
+        )
         try:
             checkpoint.restore(model)
         except (KeyError, RuntimeError) as error:

@@ -28,11 +28,7 @@ class ClipReader:
     def __init__(
         self, frozen: FrozenEncoder, settings: TrainingSettings, size: tuple[int, int] | None
     ) -> None:
-        self._frozen, self._augmentation, self._size = (
-            FrozenEncoder(frozen.settings, frozen.library),
-            settings.augmentation,
-            size,
-        )
+        self._frozen, self._augmentation, self._size = frozen.without_model(), settings.augmentation, size
 
     def __call__(
         self, clip: Any, mirrored: bool = False, rng: np.random.Generator | None = None
@@ -90,6 +86,3 @@ class VideoTextModel(nn.Module):
             distinct = {text: row for row, text in enumerate(dict.fromkeys(texts))}
             return self.encoder.encode_texts(list(distinct))[[distinct[text] for text in texts]]
         return functional.normalize(self.text_adapter(self.frozen.texts(texts).to(self.device)), dim=-1)
-
-    def trained_parameters(self) -> dict[str, nn.Parameter]:
-        return {name: parameter for name, parameter in self.named_parameters() if parameter.requires_grad}

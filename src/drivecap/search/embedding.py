@@ -1,6 +1,5 @@
 """Embedding one source's footage into a space, a batch at a time."""
 
-import io
 from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 
@@ -10,21 +9,14 @@ from PIL import Image
 from tqdm import tqdm
 
 from drivecap.models.image_text import ImageTextEncoder
+from drivecap.rendering.thumbnails import jpeg
 from drivecap.scene import Footage
 from drivecap.search.database import Database
 from drivecap.search.vectors import Space
 from drivecap.search.views import WHOLE, View, cropped
 
-THUMBNAIL_PX = 384
 _FRAME_SIDE_PX = 1280
 _BATCH, _BATCHES_PER_WRITE = 8, 32
-
-
-def jpeg(picture: Image.Image, longest_side_px: int = THUMBNAIL_PX) -> bytes:
-    small, file = picture.copy(), io.BytesIO()
-    small.thumbnail((longest_side_px, longest_side_px))
-    small.save(file, "JPEG", quality=78)
-    return file.getvalue()
 
 
 def embed_views(

@@ -8,9 +8,9 @@ from PIL import Image
 
 from drivecap.errors import InputError, NotFoundError
 from drivecap.library import Library
+from drivecap.rendering.thumbnails import THUMBNAIL_PX, jpeg
 from drivecap.scene import Footage
 from drivecap.search.database import INDEX, Database
-from drivecap.search.embedding import THUMBNAIL_PX, jpeg
 from drivecap.search.sources import IndexedSource
 from drivecap.sources.video import plays_in_browsers
 

@@ -4,6 +4,7 @@ import { drawBirdseye } from "./birdseye.js";
 import { startChat } from "./chat.js";
 import { $, clock, el, onSubmit, placeAlong, reporting, toast } from "./dom.js";
 import { addEvent, chosenEvent, judge, showEvents, stepEvent } from "./events.js";
+import { followPlan } from "./explanation.js";
 import { library, onLibraryChange, refreshLibrary } from "./library.js";
 import { isPlaying, load, now, say, seek, setPlaying } from "./playback.js";
 
@@ -60,6 +61,7 @@ function follow() {
   if (!dialog.open) return;
   nextFrame = requestAnimationFrame(follow);
   drawBirdseye(source, now(), chosenEvent()?.track_id);
+  followPlan(source, now(), isPlaying());
   if (!source) return;
   // Playing pauses once at the end of the stretch; Play goes on from there.
   const { end_s } = span();

@@ -1,18 +1,21 @@
 """Checkpoints: the weights that trained and, while a run is unfinished, the optimizer's state. No pickles."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
+from torch import nn
 
 from drivecap.errors import InputError
 from drivecap.files import atomic
-from drivecap.models.settings import EncoderSettings
-from drivecap.retrieval.model import VideoTextModel
-from drivecap.retrieval.settings import TrainingSettings
+
+
+def trained_parameters(model: nn.Module) -> dict[str, nn.Parameter]:
+    return {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
 
 
 @dataclass
@@ -24,14 +27,13 @@ class Progress:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    encoder: EncoderSettings
-    settings: TrainingSettings
+    recipe: Mapping[str, str]  # JSON texts that say how to build the model
     progress: Progress
     tensors: dict[str, torch.Tensor]
 
     @torch.no_grad()
-    def restore(self, model: VideoTextModel, optimizer: torch.optim.Optimizer | None = None) -> None:
-        for name, parameter in model.trained_parameters().items():
+    def restore(self, model: nn.Module, optimizer: torch.optim.Optimizer | None = None) -> None:
+        for name, parameter in trained_parameters(model).items():
             parameter.copy_(self.tensors[f"model/{name}"])
         if optimizer:
             state: dict[int, dict[str, torch.Tensor]] = {}
@@ -44,19 +46,15 @@ class Checkpoint:
 
 def write_checkpoint(
     path: Path,
-    model: VideoTextModel,
-    settings: TrainingSettings,
+    model: nn.Module,
+    recipe: Mapping[str, str],
     progress: Progress,
     optimizer: torch.optim.Optimizer | None = None,
 ) -> None:
-    tensors = {f"model/{name}": parameter.data for name, parameter in model.trained_parameters().items()}
+    tensors = {f"model/{name}": parameter.data for name, parameter in trained_parameters(model).items()}
     for index, state in optimizer.state_dict()["state"].items() if optimizer else ():
         tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
-    metadata = {
-        "encoder": model.frozen.settings.model_dump_json(),
-        "settings": settings.model_dump_json(),
-        "progress": json.dumps(vars(progress)),
-    }
+    metadata = {**recipe, "progress": json.dumps(vars(progress))}
     with atomic(path) as scratch:
         save_file({key: tensor.cpu().contiguous() for key, tensor in tensors.items()}, scratch, metadata)
 
@@ -66,8 +64,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
         with safe_open(path, "pt") as file:
             metadata = file.metadata()
             return Checkpoint(
-                EncoderSettings.model_validate_json(metadata["encoder"]),
-                TrainingSettings.model_validate_json(metadata["settings"]),
+                metadata,
                 Progress(**json.loads(metadata["progress"])),
                 {key: file.get_tensor(key) for key in file.keys()},  # noqa: SIM118 - not a dict
             )

@@ -1,0 +1,70 @@
+"""`drivecap explain`: what the car will do, and why."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from drivecap.cli.setup import configured, library_options
+from drivecap.errors import InputError
+
+_PATH = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("log", required=False, type=_PATH)
+@click.option("--at", "time_s", type=float, metavar="SECONDS", help="The moment of LOG.")
+@click.option(
+    "--plan", type=_PATH, metavar="FILE", help="A planner's CSV or JSON. Default: the log's next seconds."
+)
+@click.option("--image", type=_PATH, metavar="FILE", help="The front camera's picture, in place of LOG.")
+@click.option("--calibration", type=_PATH, metavar="FILE", help="That camera's table.")
+@click.option("--overlay", type=_PATH, metavar="FILE", help="Draw the plan on the frame, as .png or .jpg.")
+@click.option("--json", "as_json", is_flag=True)
+@library_options
+def explain(
+    log: Path | None,
+    time_s: float | None,
+    plan: Path | None,
+    image: Path | None,
+    calibration: Path | None,
+    overlay: Path | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Say what the car will do at a moment of LOG, or under a planner's plan, and why."""
+    from drivecap.explanation.explainer import Explainer
+    from drivecap.explanation.pictures import SIDE_PX, checked_view
+    from drivecap.files import atomic
+    from drivecap.maneuvers.output import check_folder
+    from drivecap.sources import find_one_scene
+    from drivecap.sources.images import read_photo
+    from drivecap.sources.plans import read_front_camera, read_plan
+
+    if overlay:
+        check_folder((overlay := overlay.expanduser()).parent)
+        if overlay.suffix.lower() not in (".png", ".jpg", ".jpeg") or (
+            image and overlay.resolve() == image.resolve()
+        ):
+            raise InputError(f"The overlay {overlay} must end in .png or .jpg, and not be the image itself.")
+    setup = configured(**options)
+    explainer = Explainer(setup.library, setup.parameters.explanation, setup.parameters.detection)
+    given, camera = read_plan(plan) if plan else None, read_front_camera(calibration) if calibration else None
+    if log and time_s is not None and not image:
+        answer = explainer.of_scene(find_one_scene(log), time_s, given, camera)
+    elif image and given and camera and not log:
+        picture = read_photo(image, image.name, SIDE_PX)
+        answer = explainer.of_picture(checked_view(picture, picture, camera), given)
+    else:
+        raise InputError("Give LOG with --at SECONDS, or all of --plan, --image and --calibration.")
+    if overlay:
+        with atomic(overlay) as scratch:
+            answer.overlay.save(scratch)
+    if as_json:
+        click.echo(json.dumps(answer.as_json(), indent=1))
+    else:
+        click.echo(f"{answer.action}\n{answer.justification}")
+        click.echo(
+            answer.note + (f" The frame is {answer.origin}." if answer.origin != "real" else ""), err=True
+        )

@@ -1,0 +1,107 @@
+"""What a plan does, in words, and whether some other words contradict it."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from drivecap.scene.plan import Plan
+
+STANDING_MPS = 0.5
+_SPEED_CHANGE_MPS = 1.2
+_TURN_DEG, _TURN_RADIUS_M = 25.0, 40.0
+SENTENCES = {
+    "stand": "I will stay where I am.",
+    "pull_away": "I will pull away.",
+    "stop": "I will come to a stop.",
+    "slow": "I will slow down.",
+    "speed_up": "I will speed up.",
+    "steady": "I will drive at a steady speed.",
+    **{f"turn_{side}": f"I will turn {side}." for side in ("left", "right")},
+    **{f"lane_{side}": f"I will change lanes to the {side}." for side in ("left", "right")},
+}
+_CLAIMS = {
+    "stand": r"stay\w* (?:where|still|stopped)|(?:is|am|remains?|keeps?) (?:stopped|stationary|parked|still)|wait",
+    "pull_away": r"pull\w* away|start\w* (?:to )?mov|mov\w+ off",
+    "stop": r"to a (?:\w+ )?(?:stop|halt)|\bstop(?:s|ping)?\b",
+    "slow": r"slow(?:s|ing)?\b|brak|decelerat",
+    "speed_up": r"speed\w* up|accelerat",
+    "steady": r"steady|constant speed|maintain\w* (?:\w+ )?speed",
+    **{f"turn_{s}": rf"turn\w* (?:to the )?{s}\b(?! lane)|{s}(?:-hand)? turn" for s in ("left", "right")},
+    **{f"lane_{s}": rf"lanes? to the {s}|to the {s} lane|merg\w+ {s}" for s in ("left", "right")},
+}
+_ALSO_TRUE = {"stop": {"slow"}, "pull_away": {"speed_up"}, "stand": {"stop"}}
+
+
+@dataclass(frozen=True)
+class Action:
+    along: str  # a key of SENTENCES
+    across: str  # one that starts with turn or lane, or empty
+
+    @property
+    def name(self) -> str:
+        """One sentence tells the most notable part."""
+        return self.across or self.along
+
+    @property
+    def sentence(self) -> str:
+        return SENTENCES[self.name]
+
+    def allows(self, words: str) -> bool:
+        """Whether `words` claim something, and only what is so."""
+        true = {self.along, self.across, *_ALSO_TRUE.get(self.along, ())}
+        return bool(claims(words)) and claims(words) <= true
+
+
+def claims(words: str) -> set[str]:
+    return {name for name, pattern in _CLAIMS.items() if re.search(pattern, words.lower())}
+
+
+def along(plan: Plan) -> str:
+    first_mps, last_mps = plan.speed_mps[0], plan.speed_mps[-1]
+    if first_mps < STANDING_MPS:
+        return "pull_away" if plan.speed_mps.max() >= 2 * STANDING_MPS else "stand"
+    if plan.speed_mps.min() < STANDING_MPS:
+        return "stop"
+    if abs(last_mps - first_mps) < _SPEED_CHANGE_MPS:
+        return "steady"
+    return "slow" if last_mps < first_mps else "speed_up"
+
+
+def across(plan: Plan) -> str:
+    """From the plan's shape alone. A log's own plan takes this from the detected events instead."""
+    points_m = plan.points_m[:, 0] + 1j * plan.points_m[:, 1]
+    station_m = np.concatenate([[0], np.cumsum(np.abs(np.diff(points_m)))])
+    if station_m[-1] < 3:
+        return ""
+    even_m = np.interp(np.linspace(0, station_m[-1], int(station_m[-1] / 1.5) + 1), station_m, points_m)
+    heading_rad = np.unwrap(np.angle(np.diff(even_m)))
+    sharpest = np.abs(np.diff(heading_rad)).max() / np.abs(even_m[1] - even_m[0])
+    if abs(heading_rad[-1]) > np.radians(_TURN_DEG) and sharpest > 1 / _TURN_RADIUS_M:
+        return f"turn_{_side(heading_rad[-1])}"
+    for line_m in plan.lane_lines:
+        first_m, last_m = (
+            _left_of(line_m[:, 0] + 1j * line_m[:, 1], point_m) for point_m in points_m[[0, -1]]
+        )
+        if first_m * last_m < 0 and abs(last_m - first_m) > 1.5:
+            return f"lane_{_side(last_m)}"
+    # Without lane lines, only an S that ends parallel to its start is told from a bend.
+    is_s = abs(heading_rad[-1]) < 0.4 * np.abs(heading_rad).max() and 2 < abs(points_m[-1].imag) < 6
+    return f"lane_{_side(points_m[-1].imag)}" if is_s and not plan.lane_lines else ""
+
+
+def _side(leftward: float) -> str:
+    return "left" if leftward > 0 else "right"
+
+
+def _left_of(line_m: np.ndarray, point_m: complex) -> float:
+    """The signed distance from the line, taken to run away from the car; 0 well beyond its ends."""
+    line_m = line_m if line_m[0].real <= line_m[-1].real else line_m[::-1]
+    steps_m = np.diff(line_m)
+    starts_m, steps_m = line_m[:-1][steps_m != 0], steps_m[steps_m != 0]
+    if not len(steps_m):
+        return 0.0
+    local = (point_m - starts_m) / steps_m
+    distances_m = np.abs((local - local.real.clip(0, 1)) * steps_m)
+    nearest = distances_m.argmin()
+    return float(local[nearest].imag * abs(steps_m[nearest])) if distances_m[nearest] < 10 else 0.0

@@ -1,0 +1,77 @@
+"""Why the car acts as it does, as far as the tracks show. Nothing here knows of traffic lights or signs."""
+
+from dataclasses import dataclass
+
+from drivecap.explanation.actions import STANDING_MPS, Action
+
+NOT_SHOWN = "The data shows no reason for it."
+UNKNOWN = "Other road users are unknown, so no reason can be given."
+_FOR_EVENT = {
+    "pedestrian_crossing": "Because a pedestrian is crossing ahead.",
+    "cut_in": "Because a vehicle is cutting in.",
+    "turn_in": "Because a vehicle is turning into my lane.",
+    "oncoming_turn": "Because a vehicle is turning across my path.",
+}
+_STOPPED, _BRAKING, _SLOWER, _LEAVING = (
+    f"Because the vehicle ahead is {state}." for state in ("stopped", "braking", "slower", "moving away")
+)
+_FOLLOWING = "Because I am following the vehicle ahead."
+_SAFE = "Because there is a safe distance to the vehicle ahead."
+_CLEAR = "Because the lane ahead is clear."
+_ROUTE, _TURN_AHEAD = "Because my route leads that way.", "Because I am approaching a turn."
+SENTENCES = frozenset(
+    {NOT_SHOWN, UNKNOWN, *_FOR_EVENT.values(), _STOPPED, _BRAKING, _SLOWER, _LEAVING}
+    | {_FOLLOWING, _SAFE, _CLEAR, _ROUTE, _TURN_AHEAD}
+)
+_BRAKING_MPS2, _SLOWER_MPS = 0.8, 1.0
+# A vehicle further ahead than this is no reason to slow down.
+_REACH_M, _REACH_S = 10.0, 4.0
+_FOLLOWING_S = 2.0
+
+
+@dataclass(frozen=True)
+class Lead:
+    gap_m: float
+    speed_mps: float
+    acceleration_mps2: float
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    speed_mps: float  # the ego's
+    lead: Lead | None
+    events: frozenset[str]  # the kinds that other road users are doing ahead just now
+    turn_is_near: bool
+
+
+def justification(action: Action, around: Surroundings | None) -> str:
+    if action.name.startswith("turn"):
+        return _ROUTE
+    if around is None:
+        return UNKNOWN
+    lead, hindrance = around.lead, _hindrance(around)
+    if action.name.startswith("lane"):
+        return hindrance or NOT_SHOWN
+    if action.name in ("slow", "stop", "stand"):
+        event = next((sentence for kind, sentence in _FOR_EVENT.items() if kind in around.events), None)
+        return (
+            event
+            or hindrance
+            or (_TURN_AHEAD if action.name == "slow" and around.turn_is_near else NOT_SHOWN)
+        )
+    if lead is None:
+        return _CLEAR
+    if action.name != "steady" and lead.speed_mps > around.speed_mps + _SLOWER_MPS:
+        return _LEAVING
+    return _FOLLOWING if lead.gap_m < max(_REACH_M, _FOLLOWING_S * around.speed_mps) else _SAFE
+
+
+def _hindrance(around: Surroundings) -> str | None:
+    lead = around.lead
+    if lead is None or lead.gap_m > _REACH_M + _REACH_S * around.speed_mps:
+        return None
+    if lead.speed_mps < STANDING_MPS:
+        return _STOPPED
+    if lead.acceleration_mps2 < -_BRAKING_MPS2:
+        return _BRAKING
+    return _SLOWER if lead.speed_mps < around.speed_mps - _SLOWER_MPS else None

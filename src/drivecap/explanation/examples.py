@@ -1,0 +1,127 @@
+"""Moments to train on: their pictures, and their text from the rules or from people."""
+
+import logging
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from drivecap.clips.logs import LogJob, Scenes, run_jobs
+from drivecap.clips.settings import SplitSettings
+from drivecap.clips.splits import split_logs
+from drivecap.errors import InputError
+from drivecap.explanation.causes import justification
+from drivecap.explanation.logged import LoggedDrive
+from drivecap.explanation.pictures import STREAMS, check_in_front, view_of
+from drivecap.explanation.settings import ExplanationSettings
+from drivecap.files import atomic
+from drivecap.library import PLANS, Library
+from drivecap.maneuvers import DetectionSettings, rules_fingerprint
+from drivecap.scene import Scene
+from drivecap.sources.explanation_texts import read_explanation_texts
+from drivecap.tables import content_key, table
+
+_log = logging.getLogger(__name__)
+
+_OWN_COLUMNS = {
+    "log_id": "str",
+    "time_s": "float64",
+    **dict.fromkeys(("action", "justification"), "str"),
+    **dict.fromkeys(("along", "across"), "str"),  # what the plan does; empty where there is none
+    **dict.fromkeys(STREAMS, "str"),  # paths inside the library
+}
+MOMENT_COLUMNS = {**_OWN_COLUMNS, "origin": "str", "split": "str"}
+
+
+def build_moments(
+    scenes: Scenes,
+    library: Library,
+    settings: ExplanationSettings,
+    detection: DetectionSettings,
+    split: SplitSettings,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    texts = _texts_by_log(scenes, Path(settings.texts).expanduser()) if settings.texts else {}
+    shared = (
+        settings.horizon_s,
+        settings.stride_s,
+        settings.history_s,
+        detection.model_dump(),
+        rules_fingerprint(detection),
+    )
+    jobs = [
+        LogJob(
+            scenes.sources[log.log_id],
+            (log.fingerprint, shared, texts and content_key(texts[log.log_id])),
+            partial(
+                _moments_of,
+                texts=texts.get(log.log_id),
+                library=library,
+                settings=settings,
+                detection=detection,
+            ),
+        )
+        for log in scenes.logs.itertuples()
+        if (log.log_id in texts if texts else not scenes.sources[log.log_id].is_video)
+    ]
+    if not jobs:
+        raise InputError("Plain videos hold no plans; add driving logs, or give explanation.texts.")
+    moments, failures = run_jobs(jobs, library, PLANS, "Drawing plans", _OWN_COLUMNS)
+    log_ids, origins = moments["log_id"], scenes.logs.set_index("log_id")["origin"]
+    used = Scenes(scenes.logs[scenes.logs["log_id"].isin(log_ids)])
+    return moments.assign(origin=log_ids.map(origins), split=log_ids.map(split_logs(used, split))), failures
+
+
+def _texts_by_log(scenes: Scenes, path: Path) -> dict[str, pd.DataFrame]:
+    texts = read_explanation_texts(path)
+    # BDD-X names videos by their file, which may since have been converted, or made into a plain log.
+    names = {Path(log_id).stem: log_id for log_id in scenes}
+    log_ids = texts["log_id"].map(lambda name: name if name in scenes.sources else names.get(Path(name).stem))
+    if log_ids.isna().all():
+        raise InputError(f"{path.name} names none of the logs or videos; its first is {texts['log_id'][0]}.")
+    if log_ids.isna().any():
+        _log.info("%d texts are left out: their logs or videos are not here.", log_ids.isna().sum())
+    return dict(list(texts.groupby(log_ids)))
+
+
+def _moments_of(
+    scene: Scene,
+    files: Path,
+    texts: pd.DataFrame | None,
+    library: Library,
+    settings: ExplanationSettings,
+    detection: DetectionSettings,
+) -> pd.DataFrame:
+    drive = LoggedDrive(scene, detection, settings.horizon_s) if scene.poses else None
+    if texts is None:
+        times_s = np.arange(
+            settings.history_s, scene.duration_s - settings.horizon_s + 1e-6, settings.stride_s
+        )
+    else:
+        times_s = (
+            texts["start_s"] + np.minimum(texts["end_s"], texts["start_s"] + settings.horizon_s)
+        ).to_numpy() / 2
+    rows = []
+    for number, time_s in enumerate(times_s.round(2).tolist()):
+        try:
+            view, plan = view_of(scene, time_s, settings.history_s), drive.plan(time_s) if drive else None
+            if plan:
+                check_in_front(plan, view.calibration)
+        except InputError as error:
+            _log.info("%s: the moment at %g s is left out. %s", scene.log_id, time_s, error.message)
+            continue
+        row = {"time_s": time_s, "along": "", "across": ""}
+        if drive and plan:
+            action = drive.action(plan, time_s)
+            row |= vars(action) | {
+                "action": action.sentence,
+                "justification": justification(action, drive.surroundings(time_s)),
+            }
+        if texts is not None:
+            row |= texts.iloc[number][["action", "justification"]].to_dict()
+        for stream, picture in view.streams(plan).items():
+            with atomic(path := files / f"{number:04d}-{stream}.jpg") as scratch:
+                picture.save(scratch, quality=92)
+            row[stream] = library.relative(path)
+        rows.append(row)
+    return table(rows, _OWN_COLUMNS)

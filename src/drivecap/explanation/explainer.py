@@ -1,0 +1,139 @@
+"""Explaining one moment: with a trained model where there is a fitting one, and always within the facts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+from PIL import Image
+
+from drivecap.clips.logs import origin_of
+from drivecap.explanation import actions, causes
+from drivecap.explanation.logged import LoggedDrive
+from drivecap.explanation.pictures import View, check_in_front, view_of
+from drivecap.explanation.settings import ExplanationSettings
+from drivecap.library import MARK, Library
+from drivecap.maneuvers import DetectionSettings
+from drivecap.scene import Camera, Scene
+from drivecap.scene.plan import Plan
+
+MODELS_TABLE = "06_models/explainers.parquet"
+
+
+@dataclass(frozen=True)
+class Explanation:
+    action: str
+    justification: str
+    by: Literal["rules", "model"]
+    note: str
+    origin: str  # of the frame
+    overlay: Image.Image
+
+    def as_json(self) -> dict[str, str]:
+        return {name: value for name, value in vars(self).items() if name != "overlay"}
+
+
+class Explainer:
+    def __init__(self, root: Path, settings: ExplanationSettings, detection: DetectionSettings) -> None:
+        """`root` is a library, or a place where there is none."""
+        self._root, self._settings, self._detection = root.expanduser(), settings, detection
+        self._loaded: dict[str, _Trained] = {}
+
+    def of_scene(
+        self, scene: Scene, time_s: float, plan: Plan | None = None, camera: Camera | None = None
+    ) -> Explanation:
+        """The log's own next seconds, or a planner's `plan` at that time."""
+        trained, around = self._trained(), None
+        settings = trained.settings if trained else self._settings
+        if plan and scene.poses is None:
+            action = actions.Action(actions.along(plan), actions.across(plan))
+        else:
+            drive = LoggedDrive(scene, self._detection, settings.horizon_s)
+            if plan:
+                plan = drive.with_map(plan, time_s)
+                action = actions.Action(actions.along(plan), actions.across(plan))
+            else:
+                plan = drive.plan(time_s)
+                action = drive.action(plan, time_s)
+            around = drive.surroundings(time_s)
+        view = view_of(scene, time_s, settings.history_s, camera)
+        return self._explain(trained, view, plan, action, around, origin_of(scene))
+
+    def of_picture(self, view: View, plan: Plan) -> Explanation:
+        action = actions.Action(actions.along(plan), actions.across(plan))
+        return self._explain(self._trained(), view, plan, action, None, "real")
+
+    def _explain(
+        self,
+        trained: "_Trained | None",
+        view: View,
+        plan: Plan,
+        action: actions.Action,
+        around: causes.Surroundings | None,
+        origin: str,
+    ) -> Explanation:
+        check_in_front(plan, view.calibration)
+        streams, rule = view.streams(plan), causes.justification(action, around)
+
+        def by_rules(why: str) -> Explanation:
+            note = f"{why}, so this comes from the rules."
+            return Explanation(action.sentence, rule, "rules", note, origin, streams["overlay"])
+
+        if trained is None:
+            return by_rules("No trained model is in use")
+        if origin not in trained.origins:
+            return by_rules(
+                f"The model learned from {' and '.join(trained.origins)} frames, and this one is {origin}"
+            )
+        said_action, said_why = trained.say(streams)
+        if not action.allows(said_action) or not said_why:
+            return by_rules("The model's action did not fit the plan")
+        # A garbled rule sentence is no more to be trusted than a wrong one.
+        if trained.learned_rules and (said_action != action.sentence or said_why not in causes.SENTENCES):
+            return by_rules("The model's words did not pass the check")
+        if around and trained.learned_rules and said_why != rule:
+            return by_rules("The model's reason did not fit the tracks")
+        is_checked = around and trained.learned_rules
+        note = (
+            "Checked against the plan and the tracks."
+            if is_checked
+            else "The reason is the model's reading of the picture, and is not checked."
+        )
+        return Explanation(said_action, said_why, "model", note, origin, streams["overlay"])
+
+    def _trained(self) -> "_Trained | None":
+        if not ((self._root / MARK).exists() and (self._root / MODELS_TABLE).exists()):
+            return None
+        models = pd.read_parquet(self._root / MODELS_TABLE)
+        row = next(models[models["variant"] == self._settings.answer_with].itertuples(), None)
+        if row and row.path not in self._loaded:
+            self._loaded = {row.path: _Trained(Library.open(self._root), row.path, row.origins.split())}
+        return row and self._loaded[row.path]
+
+
+class _Trained:
+    def __init__(self, library: Library, path: str, origins: list[str]) -> None:
+        from drivecap.training.checkpoints import read_checkpoint
+
+        self._library, self._path, self.origins = library, library.root / path, origins
+        self.settings = ExplanationSettings.model_validate_json(
+            read_checkpoint(self._path).recipe["settings"]
+        )
+        self.learned_rules = self.settings.texts is None
+
+    @cached_property
+    def _parts_and_model(self) -> tuple[Any, Any]:
+        from drivecap.explanation.model import ExplanationModel
+        from drivecap.explanation.parts import Parts
+
+        parts = Parts(self.settings, self._library)
+        return parts, ExplanationModel.load(self._path, parts)
+
+    def say(self, streams: dict[str, Image.Image]) -> tuple[str, str]:
+        from drivecap.explanation.fusion import STREAMS_OF
+
+        parts, model = self._parts_and_model
+        names = STREAMS_OF[model.variant]
+        tokens = parts.tokens_of([streams[name] for name in names])
+        return model.explain(dict(zip(names, tokens[:, None], strict=True)))[0]

@@ -1,0 +1,127 @@
+"""A log's own next seconds as a plan, and what surrounds the car then."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import shapely
+
+from drivecap.errors import InputError
+from drivecap.explanation import actions
+from drivecap.explanation.causes import Lead, Surroundings
+from drivecap.maneuvers import DetectionSettings, detect
+from drivecap.maneuvers.drive import Drive
+from drivecap.maneuvers.lead import lead_id
+from drivecap.maneuvers.path import OFF_MAP
+from drivecap.scene import EGO, SE3, STEP_S, Scene
+from drivecap.scene.geometry import yaw_quaternion
+from drivecap.scene.plan import Plan
+from drivecap.scene.tracks import VEHICLES
+
+_SHORTEST_PLAN_S = 1.0
+_RANGE_M = 70.0
+
+
+class LoggedDrive:
+    def __init__(self, scene: Scene, detection: DetectionSettings, horizon_s: float) -> None:
+        if scene.ego is None or scene.poses is None:
+            raise InputError(f"{scene.log_id} is a plain video and holds no plan; give one with --plan.")
+        detection = detection.model_copy(update={"viewpoint": None})
+        self.scene, self._ego, self._poses, self._horizon_s = scene, scene.ego, scene.poses, horizon_s
+        self._drive, self._events = Drive(scene, scene.ego, detection), detect(scene, detection)
+
+    def plan(self, time_s: float) -> Plan:
+        if not 0 <= time_s <= self.scene.duration_s - _SHORTEST_PLAN_S + 1e-6:
+            last_s = self.scene.duration_s - _SHORTEST_PLAN_S
+            raise InputError(
+                f"A plan at {time_s:g} s lies past the end or before the start of {self.scene.log_id}; "
+                f"choose a time from 0 to {np.floor(last_s * 10 + 1e-6) / 10:.1f} s."
+            )
+        ticks = slice(self._ego.tick(time_s), self._ego.tick(time_s + self._horizon_s) + 1)
+        if not self._ego.valid[0, ticks].all():
+            raise InputError(
+                f"{self.scene.log_id} lacks poses just after {time_s:g} s, so the plan is empty."
+            )
+        route_m = self._poses.at(self._ego.time_s[ticks]).translation_m
+        points_m = self._on_ground(route_m[:, :2], time_s)
+        plan = Plan(np.arange(len(route_m)) * STEP_S, points_m, self._drive.ego.speed_mps[ticks])
+        return self.with_map(plan, time_s)
+
+    def with_map(self, plan: Plan, time_s: float) -> Plan:
+        """The plan with the lines of the ego's lane and of the road, where it has none of its own."""
+        leg, here = self._drive.leg_at(self._ego.tick(time_s)), self._poses.at(time_s).translation_m[:2]
+        lanes = []
+        if leg and (path := leg.path).lane.max() != OFF_MAP:
+            for side in (0.5j, -0.5j):
+                edge_m = (path.points_m + side * path.width_m * path.direction)[path.lane != OFF_MAP]
+                lanes += (
+                    [shapely.LineString(np.column_stack([edge_m.real, edge_m.imag]))]
+                    if len(edge_m) > 1
+                    else []
+                )
+
+        def nearby(lines: object) -> tuple[np.ndarray, ...]:
+            parts = shapely.get_parts(shapely.clip_by_rect(lines, *(here - _RANGE_M), *(here + _RANGE_M)))
+            dense = shapely.segmentize(shapely.simplify(parts[~shapely.is_empty(parts)], 0.05), 5.0)
+            return tuple(self._on_ground(shapely.get_coordinates(part), time_s) for part in dense)
+
+        return replace(
+            plan,
+            lane_lines=plan.lane_lines or nearby(shapely.MultiLineString(lanes)),
+            road_boundaries=plan.road_boundaries or nearby(self._road_edges),
+        )
+
+    def action(self, plan: Plan, time_s: float) -> actions.Action:
+        own = self._events[self._events["kind"].isin(("turn", "lane_change"))]
+        turning = (own["kind"] == "turn") & (own["start_s"] <= time_s + 1.5) & (time_s <= own["end_s"] - 1)
+        coming = own["time_s"].between(time_s, time_s + plan.time_s[-1])
+        event = next(own[turning | coming].itertuples(), None)
+        return actions.Action(actions.along(plan), f"{event.kind[:4]}_{event.side}" if event else "")
+
+    def surroundings(self, time_s: float) -> Surroundings | None:
+        if self.scene.tracks is None:
+            return None
+        tick, ego, events = self._ego.tick(time_s), self._drive.ego, self._events
+        track_id, lead = lead_id(self._drive, tick), None
+        if track_id and (other := self._drive.motion_of(track_id, tick)):
+            around = [t for t in range(max(0, tick - 7), min(len(other.valid), tick + 4)) if other.valid[t]]
+            change_mps = other.speed_mps[around[-1]] - other.speed_mps[around[0]] if around else 0.0
+            gap_m = abs(other.position_m[tick] - ego.position_m[tick]) - (other.length_m + ego.length_m) / 2
+            lead = Lead(gap_m, other.speed_mps[tick], change_mps / (max(1, len(around) - 1) * STEP_S))
+        now = events[(events["track_id"] != EGO) & events["time_s"].between(time_s - 1.5, time_s + 1.5)]
+        turns = events[(events["kind"] == "turn") & events["start_s"].between(time_s, time_s + 6)]
+        return Surroundings(ego.speed_mps[tick], lead, frozenset(now["kind"]), len(turns) > 0)
+
+    @cached_property
+    def _road_edges(self) -> object:
+        if not (lanes := self.scene.lanes):
+            return shapely.MultiLineString()
+        outlines = list(lanes.drivable_areas) or map(lanes.outline, range(len(lanes)))
+        # Maps cut the road into tiles, whose seams are no boundaries.
+        areas = [
+            shapely.make_valid(shapely.Polygon(outline)).buffer(0.1)
+            for outline in outlines
+            if len(outline) > 2
+        ]
+        return shapely.union_all(areas).boundary if areas else shapely.MultiLineString()
+
+    def _on_ground(self, points_m: np.ndarray, time_s: float) -> np.ndarray:
+        """Map points in the ego's frame, each at the height of the nearest place that the ego drove."""
+        pose = self._poses.at(time_s)
+        if not self.scene.footage:  # a drawn view is level
+            pose = SE3.from_quaternion(yaw_quaternion(pose.yaw_rad), pose.translation_m * (1, 1, 0))
+            return pose.inverse().apply(np.column_stack([points_m, np.zeros(len(points_m))]))
+        route_m = self._poses.at(time_s + np.arange(-2, 12, STEP_S)).translation_m
+        nearest = np.linalg.norm(points_m[:, None] - route_m[:, :2], axis=2).argmin(axis=1)
+        return pose.inverse().apply(np.column_stack([points_m, route_m[nearest, 2] - self._origin_height_m]))
+
+    @cached_property
+    def _origin_height_m(self) -> float:
+        """Some logs measure from the axle and some from the ground; nearby vehicles' wheels tell which."""
+        if not (tracks := self.scene.tracks):
+            return 0.0
+        ego_m = self._poses.at(tracks.time_s).translation_m
+        near = tracks.valid & (np.linalg.norm(tracks.center_m[..., :2] - ego_m[:, :2], axis=2) < 12)
+        near &= np.isin(tracks.categories, list(VEHICLES))[:, None]
+        below_m = (ego_m[:, 2] - tracks.center_m[..., 2] + tracks.size_m[:, 2:] / 2)[near]
+        return float(np.clip(np.median(below_m), 0, 0.5)) if len(below_m) else 0.0

@@ -1,0 +1,93 @@
+"""The pretrained parts: an image encoder whose features are stored, and a language model. Both stay frozen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
+import transformers
+from PIL import Image
+
+from drivecap.explanation.settings import ExplanationSettings
+from drivecap.library import Library
+from drivecap.models.device import best_device, uses_bf16
+from drivecap.models.encoder import FrameFeatures
+from drivecap.models.frozen import FrozenEncoder
+from drivecap.models.hub import cached_or_downloaded
+from drivecap.models.pixels import squeezed
+from drivecap.models.settings import EncoderSettings
+
+
+@dataclass
+class Parts:
+    """Each is loaded when it is first used."""
+
+    settings: ExplanationSettings
+    library: Library
+
+    def _pretrained(self, kind: Any, name: str, **options: Any) -> Any:
+        return cached_or_downloaded(
+            name,
+            lambda local: kind.from_pretrained(
+                name, local_files_only=local, trust_remote_code=False, **options
+            ),
+        )
+
+    def _weights(self, kind: Any, name: str) -> Any:
+        dtype = torch.bfloat16 if uses_bf16(self.settings.precision) else torch.float32
+        model = self._pretrained(kind, name, dtype=dtype, use_safetensors=True)
+        return model.requires_grad_(False).eval().to(best_device())
+
+    @cached_property
+    def blip2(self) -> Any:
+        name = self.settings.blip2
+        return self._weights(transformers.Blip2ForConditionalGeneration, name) if name else None
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        return self._pretrained(
+            transformers.AutoTokenizer, self.settings.blip2 or self.settings.language_model
+        )
+
+    @cached_property
+    def language_model(self) -> Any:
+        if self.blip2:
+            return self.blip2.language_model
+        name = self.settings.language_model
+        has_encoder = self._pretrained(transformers.AutoConfig, name).is_encoder_decoder
+        return self._weights(
+            transformers.AutoModelForSeq2SeqLM if has_encoder else transformers.AutoModelForCausalLM, name
+        )
+
+    @cached_property
+    def frozen(self) -> FrozenEncoder:
+        settings = EncoderSettings(
+            model=self.settings.blip2 or self.settings.image_encoder, precision=self.settings.precision
+        )
+        if self.settings.blip2:
+            return FrozenEncoder(settings, self.library, lambda: _Blip2Vision(self.blip2.vision_model))
+        return FrozenEncoder(settings, self.library)
+
+    @torch.inference_mode()
+    def tokens_of(self, pictures: Sequence[Image.Image]) -> torch.Tensor:
+        """For pictures that are not worth storing."""
+        encoder, device = self.frozen.encoder, best_device()
+        pixels = torch.stack([squeezed(picture, encoder.image_size) for picture in pictures])
+        with torch.autocast(device.type, torch.bfloat16, enabled=uses_bf16(self.settings.precision)):
+            return encoder.encode_frames(pixels.to(device)).grid.flatten(1, -2)
+
+
+class _Blip2Vision:
+    def __init__(self, model: Any) -> None:
+        self._model, self.image_size = model, (model.config.image_size,) * 2
+
+    def encode_frames(self, pixels: torch.Tensor) -> FrameFeatures:
+        from transformers.image_utils import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
+
+        mean, std = (
+            255 * torch.tensor(v, device=pixels.device).view(3, 1, 1)
+            for v in (OPENAI_CLIP_MEAN, OPENAI_CLIP_STD)
+        )
+        output = self._model(((pixels - mean) / std).to(self._model.dtype))
+        return FrameFeatures(output.pooler_output.float(), output.last_hidden_state.float())

@@ -1,0 +1,68 @@
+"""The pictures of one moment that the models see."""
+
+from dataclasses import dataclass, replace
+
+from PIL import Image
+
+from drivecap.clips.windows import camera_view
+from drivecap.errors import InputError
+from drivecap.rendering.trajectory import draw_plan
+from drivecap.scene import FRONT_CAMERA, Camera, Scene
+from drivecap.scene.plan import Plan
+from drivecap.scene.scene import FRONT
+
+SIDE_PX = 768
+STREAMS = ("camera", "earlier", "trajectory", "overlay")
+_TALLEST, _ABOVE_HORIZON = 0.66, 0.3
+
+
+@dataclass(frozen=True)
+class View:
+    """The front camera now, and a moment ago."""
+
+    now: Image.Image
+    earlier: Image.Image
+    calibration: Camera
+
+    def streams(self, plan: Plan | None) -> dict[str, Image.Image]:
+        """A tall picture loses sky and hood, so that vehicles stay large enough to see."""
+        camera = self.calibration.resized(max(self.now.size))
+        width, height = self.now.size
+        kept = min(height, round(_TALLEST * width))
+        top = min(max(0, round(camera.cy_px - _ABOVE_HORIZON * kept)), height - kept)
+        camera = replace(camera, width_px=width, height_px=kept, cy_px=camera.cy_px - top)
+        now, earlier = (picture.crop((0, top, width, top + kept)) for picture in (self.now, self.earlier))
+        drawn = (
+            [draw_plan(camera, plan, over) for over in (None, now)]
+            if plan
+            else [Image.new("RGB", now.size), now]
+        )
+        return dict(zip(STREAMS, (now, earlier, *drawn), strict=True))
+
+
+def view_of(scene: Scene, time_s: float, history_s: float, calibration: Camera | None = None) -> View:
+    """Without any calibration, a typical camera of the picture's shape stands in."""
+    footage, known = camera_view(scene, FRONT)
+    earlier, now = footage.frames([max(0.0, time_s - history_s), time_s], SIDE_PX)
+    if now is None:
+        raise InputError(f"{scene.log_id} has no frame at {time_s:g} s.")
+    width, height = now[1].size
+    focal_px = max(width, height) * FRONT_CAMERA.fx_px / FRONT_CAMERA.height_px
+    typical = Camera(width, height, focal_px, focal_px, width / 2, height / 2, FRONT_CAMERA.ego_SE3_camera)
+    return checked_view(now[1], (earlier or now)[1], calibration or known or typical)
+
+
+def checked_view(now: Image.Image, earlier: Image.Image, camera: Camera) -> View:
+    if abs(now.width / now.height * camera.height_px / camera.width_px - 1) > 0.02:
+        size = f"{camera.width_px} x {camera.height_px}"
+        raise InputError(f"The calibration is for pictures of {size} pixels, and this one has another shape.")
+    return View(now, earlier, camera)
+
+
+def check_in_front(plan: Plan, camera: Camera) -> None:
+    """A car that stands or creeps forward has a plan all the same, though none of it may be in view."""
+    ahead_m = camera.ego_SE3_camera.inverse().apply(plan.points_m)[:, 2]
+    if ahead_m.max() <= 0 and (ahead_m[-1] < ahead_m[0] - 0.5 or ahead_m.max() < -6):
+        raise InputError(
+            "The plan lies behind the camera; x must point forward, and reversing is not explained."
+        )

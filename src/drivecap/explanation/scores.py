@@ -1,0 +1,69 @@
+"""The paper's table, and how often the action and the justification are right."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from drivecap.evaluation import metrics
+from drivecap.explanation.actions import Action, claims
+
+_PARTS = ("whole", "action", "justification")
+PREDICTION_COLUMNS = {
+    **dict.fromkeys(("variant", "log_id"), "str"),
+    "time_s": "float64",
+    **dict.fromkeys(
+        ("action", "justification", "said_action", "said_justification", "along", "across"), "str"
+    ),
+}
+SCORE_COLUMNS = {
+    "variant": "str",
+    "moments": "int64",
+    **{f"{part}_{metric}": "float64" for part in _PARTS for metric in ("bleu4", "rouge_l")},
+    **{f"{part}_accuracy{end}": "float64" for part in _PARTS[1:] for end in ("", "_low", "_high")},
+    "contradicts_plan": "float64",
+}
+MODEL_COLUMNS = dict.fromkeys(("variant", "path", "origins"), "str")
+
+
+def score(said: pd.DataFrame) -> dict[str, float]:
+    """Of one variant's words as it said them, before any check."""
+    from drivecap.evaluation.references import text_overlap
+
+    truth, guess = (
+        dict(zip(_PARTS, (action + " " + why, action, why), strict=True))
+        for action, why in (
+            (said["action"], said["justification"]),
+            (said["said_action"], said["said_justification"]),
+        )
+    )
+    figures: dict[str, float] = {"moments": len(said)}
+    for part in _PARTS:
+        overlap = text_overlap(list(guess[part]), [[text] for text in truth[part]])
+        figures |= {f"{part}_{name}": value for name, value in overlap.items()}
+    for part, same in (("action", _same_action), ("justification", _same_words)):
+        right = np.array(list(map(same, guess[part], truth[part])))
+        bounds = metrics.interval(
+            lambda rows, right=right: right[rows].mean(), said["log_id"].to_numpy(), 1000
+        )  # type: ignore[misc]
+        figures |= {
+            f"{part}_accuracy{end}": v
+            for end, v in zip(("", "_low", "_high"), (right.mean(), *bounds), strict=True)
+        }
+    planned = said[said["along"] != ""]
+    allowed = [Action(row.along, row.across).allows(row.said_action) for row in planned.itertuples()]
+    return figures | {"contradicts_plan": 1 - np.mean(allowed) if allowed else np.nan}
+
+
+def _words(text: str) -> Sequence[str]:
+    return re.findall(r"\w+", text.lower())
+
+
+def _same_words(guess: str, truth: str) -> bool:
+    return _words(guess) == _words(truth)
+
+
+def _same_action(guess: str, truth: str) -> bool:
+    """People word one action in many ways."""
+    return claims(guess) == claims(truth) if claims(truth) else _same_words(guess, truth)

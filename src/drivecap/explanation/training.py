@@ -1,0 +1,71 @@
+"""Training one variant on stored features."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import torch
+
+from drivecap.explanation.fusion import STREAMS_OF
+from drivecap.explanation.language import one_text, vocabulary_of
+from drivecap.explanation.model import ExplanationModel, Features, Recipe
+from drivecap.explanation.parts import Parts
+from drivecap.models.frozen import FrozenEncoder, Picture
+from drivecap.training.batches import Steps
+from drivecap.training.loop import Loop
+
+_AT_ONCE = 32
+
+
+def _pictures(moments: pd.DataFrame, stream: str) -> list[Picture]:
+    return [Picture(*pair) for pair in zip(moments["log_id"], moments[stream], strict=True)]
+
+
+def store_features(frozen: FrozenEncoder, moments: pd.DataFrame, variants: Sequence[str]) -> None:
+    streams = sorted({stream for variant in variants for stream in STREAMS_OF[variant]})
+    frozen.prepare(picture for stream in streams for picture in _pictures(moments, stream))
+
+
+def _features(frozen: FrozenEncoder, moments: pd.DataFrame, variant: str) -> Features:
+    return {s: frozen.pictures(_pictures(moments, s)).grid.flatten(1, -2) for s in STREAMS_OF[variant]}
+
+
+def predictions(
+    model: ExplanationModel, frozen: FrozenEncoder, moments: pd.DataFrame
+) -> list[tuple[str, str]]:
+    batches = (moments[start : start + _AT_ONCE] for start in range(0, len(moments), _AT_ONCE))
+    return [said for batch in batches for said in model.explain(_features(frozen, batch, model.variant))]
+
+
+class _Batches(Steps):
+    def __init__(
+        self, moments: pd.DataFrame, variant: str, parts: Parts, process: int, processes: int
+    ) -> None:
+        super().__init__(np.ones(len(moments)), parts.settings, process, processes)
+        self._moments, self._variant, self._frozen = moments, variant, parts.frozen.without_model()
+        self.texts = list(map(one_text, moments["action"], moments["justification"]))
+
+    def __getitem__(self, step: int) -> tuple[Features, list[str]]:
+        rows = self.rows(step)[self.share]
+        return _features(self._frozen, self._moments.iloc[rows], self._variant), [
+            self.texts[row] for row in rows
+        ]
+
+
+class ExplanationTrainer(Loop):
+    def __init__(self, moments: pd.DataFrame, variant: str, parts: Parts) -> None:
+        settings = parts.settings
+        super().__init__(len(moments), settings, parts.library)
+        with self.accelerator.main_process_first():
+            store_features(parts.frozen, moments, [variant])
+        self.batches = batches = _Batches(moments, variant, parts, *self.place)
+        _, tokens, width = next(iter(batches[0][0].values())).shape
+        recipe = Recipe(variant, tokens, width, vocabulary_of(parts.tokenizer, batches.texts))
+        self.model = ExplanationModel(parts, recipe)
+        stored = {"model": recipe.as_json(), "settings": settings.model_dump_json()}
+        self.prepare(
+            lambda _: settings.learning_rate, stored, (settings.blip2, settings.language_model), 0.008
+        )
+
+    def loss(self, batch: tuple[Features, list[str]]) -> torch.Tensor:
+        return self.wrapped(*batch)

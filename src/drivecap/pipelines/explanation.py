@@ -1,0 +1,138 @@
+"""Scenes to moments with plans, moments to one model for each variant, and those to the paper's table."""
+
+import logging
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from kedro.pipeline import Node, Pipeline
+
+from drivecap.clips.logs import Scenes
+from drivecap.clips.settings import SplitSettings
+from drivecap.clips.splits import TRAIN, VAL
+from drivecap.errors import InputError
+from drivecap.explanation.examples import build_moments
+from drivecap.explanation.pictures import STREAMS
+from drivecap.explanation.scores import MODEL_COLUMNS, PREDICTION_COLUMNS, SCORE_COLUMNS, score
+from drivecap.explanation.settings import ExplanationSettings
+from drivecap.files import digest, file_digest
+from drivecap.library import Library, stored_table
+from drivecap.maneuvers import DetectionSettings
+from drivecap.parallel import is_main_process, process_count
+from drivecap.pipelines.ingestion import INGESTION
+from drivecap.tables import content_key, joined, table
+
+_log = logging.getLogger(__name__)
+
+
+def draw_plans(
+    scenes: Scenes,
+    library: Library,
+    settings: ExplanationSettings,
+    detection: DetectionSettings,
+    split: SplitSettings,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    moments, failures = build_moments(scenes, library, settings, detection, split)
+    train, val = ((moments["split"] == name).sum() for name in (TRAIN, VAL))
+    _log.info("%d moments: %d to train on, %d to validate on.", len(moments), train, val)
+    return moments, failures
+
+
+@cache
+def _parts(settings: ExplanationSettings, library: Library) -> Any:
+    from drivecap.explanation.parts import Parts
+
+    return Parts(settings, library)
+
+
+def _key(moments: pd.DataFrame, library: Library) -> str:
+    pictures = [file_digest(library.root / path) for stream in STREAMS for path in moments[stream]]
+    return digest(content_key(moments.drop(columns=list(STREAMS))), pictures)
+
+
+def train_explainers(moments: pd.DataFrame, library: Library, settings: ExplanationSettings) -> pd.DataFrame:
+    train, rows = moments[moments["split"] == TRAIN], []
+    if len(train) < 2:
+        raise InputError(f"Only {len(train)} moments can be trained on; add longer logs, or more of them.")
+    key, origins = (
+        digest(_key(train, library), settings.that_matter(), process_count()),
+        sorted(set(train["origin"])),
+    )
+    for variant in settings.variants:
+        weights = library.root / "06_models" / f"explain-{variant}-{key}" / "weights.safetensors"
+        if not weights.exists():
+            _train(variant, train, weights, _parts(settings, library), {"frames": " and ".join(origins)})
+        rows.append({"variant": variant, "path": library.relative(weights), "origins": " ".join(origins)})
+    return table(rows, MODEL_COLUMNS)
+
+
+def _train(variant: str, train: pd.DataFrame, weights: Path, parts: Any, facts: dict[str, str]) -> None:
+    from drivecap.explanation.training import ExplanationTrainer
+    from drivecap.pipelines.tracking import ModelRun
+
+    text = "people's" if parts.settings.texts else "rule-derived"
+    parameters = (
+        facts | {"variant": variant, "text": text, "moments": len(train)} | parts.settings.that_matter()
+    )
+    run = (
+        ModelRun(weights.with_name("run.json"), f"explain-{variant}", parameters)
+        if is_main_process()
+        else None
+    )
+
+    def after_epoch(epoch: int, loss: float) -> dict[str, float]:
+        if run:
+            run.log({"loss": loss}, epoch)
+        return {}
+
+    ExplanationTrainer(train, variant, parts).fit(weights, f"Training {variant}", after_epoch)
+    if run:
+        run.finish(weights)
+
+
+def score_explainers(
+    moments: pd.DataFrame, explainers: pd.DataFrame, library: Library, settings: ExplanationSettings
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    val = moments[moments["split"] == VAL]
+    if val.empty:
+        _log.info("The explainers are not scored: no validation log has a moment.")
+        return table([], PREDICTION_COLUMNS), table([], SCORE_COLUMNS)
+    key = _key(val, library)
+
+    def said_by(variant: str, weights: Path) -> pd.DataFrame:
+        def compute(_files: Path) -> pd.DataFrame:
+            from drivecap.explanation.model import ExplanationModel
+            from drivecap.explanation.training import predictions, store_features
+            from drivecap.pipelines.tracking import ModelRun
+
+            parts = _parts(settings, library)
+            store_features(parts.frozen, val, [variant])
+            actions, reasons = zip(
+                *predictions(ExplanationModel.load(weights, parts), parts.frozen, val), strict=True
+            )
+            said = val.assign(variant=variant, said_action=actions, said_justification=reasons)
+            run = ModelRun(weights.with_name("run.json"), f"explain-{variant}", {"variant": variant})
+            run.log(score(said))
+            run.finish()
+            return said[list(PREDICTION_COLUMNS)]
+
+        return stored_table(weights.parent / "predictions", key, compute)
+
+    said = [said_by(row.variant, library.root / row.path) for row in explainers.itertuples()]
+    _parts.cache_clear()
+    scores = table(({"variant": own["variant"].iloc[0]} | score(own) for own in said), SCORE_COLUMNS)
+    return joined(said, PREDICTION_COLUMNS), scores
+
+
+def create_pipeline() -> Pipeline:
+    settings = "params:explanation"
+    drawing = ["scenes", "library", settings, "params:detection", "params:split"]
+    scoring = ["plans", "explainers", "library", settings]
+    return INGESTION + Pipeline(
+        [
+            Node(draw_plans, drawing, ["plans", "plan_failures"], name="draw_plans"),
+            Node(train_explainers, ["plans", "library", settings], "explainers", name="train_explainers"),
+            Node(score_explainers, scoring, ["explanations", "explanation_scores"], name="score_explainers"),
+        ]
+    )

@@ -1,0 +1,56 @@
+"""A plan, its lane lines and the road's boundaries, as a camera sees them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from drivecap.scene import Camera
+from drivecap.scene.camera import NEAR_PLANE_M
+from drivecap.scene.plan import Plan
+
+_ROAD, _LANE = (255, 220, 0), (40, 110, 255)
+_RED_AT_MPS = 16.0
+_PLAN_WIDTH_M, _STEP_M = 0.9, 0.5
+
+
+def speed_color(speed_mps: float) -> tuple[int, int, int]:
+    """Green at rest, and red when fast."""
+    share = min(1.0, speed_mps / _RED_AT_MPS)
+    return round(255 * share), round(255 * (1 - share)), 0
+
+
+def project_segments(camera: Camera, line_m: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each segment of an ego-frame line that reaches past the near plane: its number, and its ends in pixels."""
+    points_m = camera.ego_SE3_camera.inverse().apply(line_m)
+    for number in np.flatnonzero(np.maximum(points_m[:-1, 2], points_m[1:, 2]) > NEAR_PLANE_M).tolist():
+        ends_m = points_m[number : number + 2].copy()
+        if ends_m[:, 2].min() < NEAR_PLANE_M:
+            share = (NEAR_PLANE_M - ends_m[0, 2]) / (ends_m[1, 2] - ends_m[0, 2])
+            ends_m[ends_m[:, 2].argmin()] = ends_m[0] + share * (ends_m[1] - ends_m[0])
+        yield number, camera.project(ends_m)
+
+
+def draw_plan(camera: Camera, plan: Plan, over: Image.Image | None = None) -> Image.Image:
+    """On black, or `over` the camera's picture."""
+    picture = over.copy() if over else Image.new("RGB", (camera.width_px, camera.height_px))
+    draw, thin_px = ImageDraw.Draw(picture), max(1, round(camera.width_px / 160))
+    for lines, color in ((plan.road_boundaries, _ROAD), (plan.lane_lines, _LANE)):
+        for line_m in lines:
+            for _, pixels in project_segments(camera, line_m):
+                draw.line(pixels.ravel().tolist(), color, thin_px)
+
+    station_m = np.concatenate([[0], np.cumsum(np.linalg.norm(np.diff(plan.points_m, axis=0), axis=1))])
+    if station_m[-1] < _STEP_M:
+        return picture
+    even_m = np.linspace(0, station_m[-1], min(600, int(station_m[-1] / _STEP_M) + 1))
+    *axes, speed_mps = (np.interp(even_m, station_m, values) for values in (*plan.points_m.T, plan.speed_mps))
+    middle_m, heading = np.column_stack(axes), np.arctan2(np.gradient(axes[1]), np.gradient(axes[0]))
+    aside_m = _PLAN_WIDTH_M / 2 * np.column_stack([-np.sin(heading), np.cos(heading), 0 * heading])
+    left, right = (dict(project_segments(camera, middle_m + sign * aside_m)) for sign in (1, -1))
+    for number in sorted(left.keys() & right.keys(), reverse=True):
+        draw.polygon(
+            np.concatenate([left[number], right[number][::-1]]).ravel().tolist(),
+            speed_color(speed_mps[number]),
+        )
+    return picture

@@ -1,0 +1,1 @@
+"""The one training loop, which every model that drivecap trains goes through."""
