@@ -5,6 +5,7 @@ explanation:
   horizon_s: 3.0 # of a log's own plan
   stride_s: 1.5 # between the moments to train on
   history_s: 1.5 # how far back recent_frames looks
+  speed_chart: true # add a small chart of speed over time to the trajectory image
   blip2: null # a whole BLIP-2 model, in place of the next two
   image_encoder: timm/ViT-B-16-SigLIP
   language_model: google/flan-t5-small

@@ -17,6 +17,7 @@ from drivecap.retrieval.embedding import FineTuned, ZeroShot
 from drivecap.retrieval.loss import contrastive_loss
 from drivecap.retrieval.settings import AugmentationSettings, TrainingSettings
 from drivecap.retrieval.training import Trainer
+from drivecap.training.checkpoints import trained_parameters
 from drivecap.training.loop import rate_share
 from tests.retrieval.gradients_script import save_gradients
 from tests.retrieval.toy_examples import TEXTS, toy_examples
@@ -85,7 +86,7 @@ def test_the_embeddings_and_first_blocks_stay_frozen_and_the_rest_trains(family,
 
     assert (blocks(visual=True), blocks(visual=False)) == ({"2"}, {"1", "2"})
     assert not [name for name in changed if "embed" in name or "conv1" in name or "token" in name]
-    assert all(parameter.grad is not None for parameter in trainer.model.trained_parameters().values())
+    assert all(parameter.grad is not None for parameter in trained_parameters(trainer.model).values())
 
 
 @pytest.mark.parametrize("settings", [{}, BLOCKS])

@@ -21,7 +21,7 @@ SENTENCES = {
     **{f"lane_{side}": f"I will change lanes to the {side}." for side in ("left", "right")},
 }
 _CLAIMS = {
-    "stand": r"stay\w* (?:where|still|stopped)|(?:is|am|remains?|keeps?) (?:stopped|stationary|parked|still)|wait",
+    "stand": r"stay\w* (?:where|still)|(?:is|am|remains?|keeps?) (?:stopped|stationary|parked)|wait",
     "pull_away": r"pull\w* away|start\w* (?:to )?mov|mov\w+ off",
     "stop": r"to a (?:\w+ )?(?:stop|halt)|\bstop(?:s|ping)?\b",
     "slow": r"slow(?:s|ing)?\b|brak|decelerat",

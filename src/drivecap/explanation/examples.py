@@ -46,6 +46,7 @@ def build_moments(
         settings.horizon_s,
         settings.stride_s,
         settings.history_s,
+        settings.speed_chart,
         detection.model_dump(),
         rules_fingerprint(detection),
     )
@@ -119,7 +120,7 @@ def _moments_of(
             }
         if texts is not None:
             row |= texts.iloc[number][["action", "justification"]].to_dict()
-        for stream, picture in view.streams(plan).items():
+        for stream, picture in view.streams(plan, settings.speed_chart).items():
             with atomic(path := files / f"{number:04d}-{stream}.jpg") as scratch:
                 picture.save(scratch, quality=92)
             row[stream] = library.relative(path)

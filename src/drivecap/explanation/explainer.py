@@ -74,7 +74,8 @@ class Explainer:
         origin: str,
     ) -> Explanation:
         check_in_front(plan, view.calibration)
-        streams, rule = view.streams(plan), causes.justification(action, around)
+        speed_chart = (trained.settings if trained else self._settings).speed_chart
+        streams, rule = view.streams(plan, speed_chart), causes.justification(action, around)
 
         def by_rules(why: str) -> Explanation:
             note = f"{why}, so this comes from the rules."

@@ -1,4 +1,4 @@
-"""BLIP-2's shape: frozen image features, fusion, a query module, a projection, and a frozen language model."""
+"""BLIP-2's shape: frozen image features, fusion, a query module, a projection and a frozen LLM."""
 
 import copy
 import json

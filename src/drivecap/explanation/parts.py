@@ -1,4 +1,4 @@
-"""The pretrained parts: an image encoder whose features are stored, and a language model. Both stay frozen."""
+"""The pretrained parts: an image encoder and a language model. Both stay frozen."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -6,7 +6,7 @@ from PIL import Image
 
 from drivecap.clips.windows import camera_view
 from drivecap.errors import InputError
-from drivecap.rendering.trajectory import draw_plan
+from drivecap.rendering.trajectory import draw_plan, draw_speed_chart
 from drivecap.scene import FRONT_CAMERA, Camera, Scene
 from drivecap.scene.plan import Plan
 from drivecap.scene.scene import FRONT
@@ -24,7 +24,7 @@ class View:
     earlier: Image.Image
     calibration: Camera
 
-    def streams(self, plan: Plan | None) -> dict[str, Image.Image]:
+    def streams(self, plan: Plan | None, speed_chart: bool) -> dict[str, Image.Image]:
         """A tall picture loses sky and hood, so that vehicles stay large enough to see."""
         camera = self.calibration.resized(max(self.now.size))
         width, height = self.now.size
@@ -32,11 +32,11 @@ class View:
         top = min(max(0, round(camera.cy_px - _ABOVE_HORIZON * kept)), height - kept)
         camera = replace(camera, width_px=width, height_px=kept, cy_px=camera.cy_px - top)
         now, earlier = (picture.crop((0, top, width, top + kept)) for picture in (self.now, self.earlier))
-        drawn = (
-            [draw_plan(camera, plan, over) for over in (None, now)]
-            if plan
-            else [Image.new("RGB", now.size), now]
-        )
+        drawn = [Image.new("RGB", now.size), now]
+        if plan:
+            drawn = [draw_plan(camera, plan, over) for over in drawn]
+            for picture in drawn if speed_chart else ():
+                draw_speed_chart(picture, plan)
         return dict(zip(STREAMS, (now, earlier, *drawn), strict=True))
 
 

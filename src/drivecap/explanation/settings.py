@@ -17,6 +17,7 @@ class ExplanationSettings(LoopSettings):
     horizon_s: float = Field(default=3.0, ge=1, le=10)
     stride_s: float = Field(default=1.5, ge=0.1)
     history_s: float = Field(default=1.5, gt=0)
+    speed_chart: bool = True
     blip2: str | None = None
     image_encoder: str = "timm/ViT-B-16-SigLIP"
     language_model: str = "google/flan-t5-small"

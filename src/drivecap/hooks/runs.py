@@ -35,7 +35,8 @@ class RunHooks:
         outputs = pipeline.all_outputs()
         if process_count() > 1 and outputs - {"examples", "checkpoints", "explainers"}:
             raise InputError(
-                "Only training runs in several processes; add --pipeline finetuning, or --pipeline explanation --node train_explainers."
+                "Only training runs in several processes; add --pipeline finetuning, "
+                "or --pipeline explanation --node train_explainers."
             )
         _check_inputs(outputs, catalog)
         held, asked = catalog.load("scenes").logs.attrs.get("source"), catalog.load("params:source")

@@ -10,7 +10,7 @@ from drivecap.scene.camera import NEAR_PLANE_M
 from drivecap.scene.plan import Plan
 
 _ROAD, _LANE = (255, 220, 0), (40, 110, 255)
-_RED_AT_MPS = 16.0
+_RED_AT_MPS, _CHART_MPS = 16.0, 2.5
 _PLAN_WIDTH_M, _STEP_M = 0.9, 0.5
 
 
@@ -21,7 +21,7 @@ def speed_color(speed_mps: float) -> tuple[int, int, int]:
 
 
 def project_segments(camera: Camera, line_m: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """Each segment of an ego-frame line that reaches past the near plane: its number, and its ends in pixels."""
+    """The number and the ends, in pixels, of each segment of an ego-frame line that is past the near plane."""
     points_m = camera.ego_SE3_camera.inverse().apply(line_m)
     for number in np.flatnonzero(np.maximum(points_m[:-1, 2], points_m[1:, 2]) > NEAR_PLANE_M).tolist():
         ends_m = points_m[number : number + 2].copy()
@@ -31,9 +31,8 @@ def project_segments(camera: Camera, line_m: np.ndarray) -> Iterator[tuple[int, 
         yield number, camera.project(ends_m)
 
 
-def draw_plan(camera: Camera, plan: Plan, over: Image.Image | None = None) -> Image.Image:
-    """On black, or `over` the camera's picture."""
-    picture = over.copy() if over else Image.new("RGB", (camera.width_px, camera.height_px))
+def draw_plan(camera: Camera, plan: Plan, over: Image.Image) -> Image.Image:
+    picture = over.copy()
     draw, thin_px = ImageDraw.Draw(picture), max(1, round(camera.width_px / 160))
     for lines, color in ((plan.road_boundaries, _ROAD), (plan.lane_lines, _LANE)):
         for line_m in lines:
@@ -54,3 +53,22 @@ def draw_plan(camera: Camera, plan: Plan, over: Image.Image | None = None) -> Im
             speed_color(speed_mps[number]),
         )
     return picture
+
+
+def draw_speed_chart(picture: Image.Image, plan: Plan) -> None:
+    """Speed over time, against the present speed, in the sky.
+
+    Perspective squeezes a plan's last seconds into a few pixels, and a slow plan never comes into view.
+    """
+    shares, draw = np.linspace(0, 1, 31), ImageDraw.Draw(picture)
+    speed_mps = np.interp(shares * plan.time_s[-1], plan.time_s, plan.speed_mps)
+    x_px, level_px = picture.width * (0.25 + 0.5 * shares), 0.14 * picture.height
+    y_px = level_px * (1 - 0.8 * np.tanh((speed_mps - speed_mps[0]) / _CHART_MPS))
+    thick_px = 0.08 * level_px
+    for step in range(len(shares) - 1):
+        top_px, bottom_px = sorted((level_px, y_px[step + 1]))
+        draw.rectangle(
+            (x_px[step], top_px - thick_px, x_px[step + 1], bottom_px + thick_px),
+            speed_color(speed_mps[step]),
+        )
+    draw.line((x_px[0], level_px, x_px[-1], level_px), "white")

@@ -10,17 +10,16 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from PIL import Image
 
+from drivecap.rendering.thumbnails import jpeg_url
+
 
 def _address(data: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
 
 
 def thumbnail(path: Path, side_px: int) -> str:
-    buffer = io.BytesIO()
     with Image.open(path) as picture:
-        picture.thumbnail((side_px, side_px))
-        picture.convert("RGB").save(buffer, "JPEG", quality=82)
-    return _address(buffer.getvalue(), "jpeg")
+        return jpeg_url(picture, side_px)
 
 
 def training_curves(checkpoints: pd.DataFrame) -> str:

@@ -9,7 +9,7 @@ from drivecap.training.settings import LoopSettings
 
 
 class Steps(Dataset):
-    """Item i is the batch of step i. `size` counts the joint batch, and `share` is this process's part of it."""
+    """Item i is the batch of step i. `size` counts the joint batch, of which `share` is this process's."""
 
     def __init__(
         self, weights: np.ndarray, settings: LoopSettings, process: int = 0, processes: int = 1
@@ -26,7 +26,7 @@ class Steps(Dataset):
         return self.rows(step)[self.share]
 
     def rows(self, step: int) -> np.ndarray:
-        """In an epoch, each row comes as often as its weight says, give or take one: once if all weigh alike."""
+        """In an epoch, a row comes as often as its weight says, give or take one; once if all are alike."""
         epoch, number = divmod(step, self.per_epoch)
         rng = np.random.default_rng([self._seed, 0, epoch])
         shuffled = rng.permutation(len(self._weights))

@@ -45,7 +45,7 @@ class Loop(ABC):
     def prepare(
         self, rate_of: Callable[[str], float], recipe: Mapping[str, str], kind: object, typical_s: float
     ) -> None:
-        """`recipe` goes into the checkpoint. An example of this `kind` takes about `typical_s` on a processor."""
+        """`recipe` goes into the checkpoint. An example of this `kind` takes `typical_s` on a CPU."""
         self.wrapped = self.accelerator.prepare(self.model)
         self.optimizer = _optimizer(self.model, rate_of, self._loop.weight_decay)
         self._recipe, device = recipe, self.accelerator.device.type
