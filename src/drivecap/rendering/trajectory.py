@@ -21,7 +21,7 @@ def speed_color(speed_mps: float) -> tuple[int, int, int]:
 
 
 def project_segments(camera: Camera, line_m: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """The number and the ends, in pixels, of each segment of an ego-frame line that is past the near plane."""
+    """The number and the ends in pixels of each segment of an ego-frame line, clipped at the near plane."""
     points_m = camera.ego_SE3_camera.inverse().apply(line_m)
     for number in np.flatnonzero(np.maximum(points_m[:-1, 2], points_m[1:, 2]) > NEAR_PLANE_M).tolist():
         ends_m = points_m[number : number + 2].copy()

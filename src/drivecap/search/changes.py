@@ -23,14 +23,13 @@ class Glimpse:
         return float(np.median(self.pixels[:, ::4, ::4])) + 1
 
 
-def changed_pixels(before: Glimpse, now: Glimpse, watched: np.ndarray) -> int:
-    """How many of the `watched` pixels differ, other than by the camera's exposure. Stray ones are none."""
-    count = np.count_nonzero(_differs(before.pixels, now.pixels) & watched)
-    if count >= _FEWEST_PIXELS:
+def changes(before: Glimpse, now: Glimpse, watched: np.ndarray) -> np.ndarray:
+    """Which of the `watched` pixels differ, other than by the camera's exposure. Stray ones do not count."""
+    changed = _differs(before.pixels, now.pixels) & watched
+    if np.count_nonzero(changed) >= _FEWEST_PIXELS:
         gain = np.clip(now.brightness / before.brightness, 1 / _MOST_EXPOSURE_CHANGE, _MOST_EXPOSURE_CHANGE)
-        adjusted = np.minimum(before.pixels * np.float32(gain), 255)
-        count = min(count, np.count_nonzero(_differs(adjusted, now.pixels) & watched))
-    return int(count) if count >= _FEWEST_PIXELS else 0
+        changed &= _differs(np.minimum(before.pixels * np.float32(gain), 255), now.pixels)
+    return changed if np.count_nonzero(changed) >= _FEWEST_PIXELS else np.zeros_like(changed)
 
 
 def _differs(before: np.ndarray, now: np.ndarray) -> np.ndarray:
@@ -51,5 +50,6 @@ class Clocks:
         self._last = next_second
         self._restlessness *= 0.9
         if ticked.any():
-            self._restlessness += 0.1 * maximum_filter(ticked, (3, 11))
+            # Wide enough to take in the minutes and hours beside the seconds.
+            self._restlessness += 0.1 * maximum_filter(ticked, (3, 41))
         return self._restlessness < 0.5

@@ -1,5 +1,6 @@
 """Choosing what to embed: which parts of which frames, and how long each stands for its place."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -9,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from drivecap.scene import Footage
-from drivecap.search.changes import SIDE_PX, Clocks, Glimpse, changed_pixels
+from drivecap.search.changes import SIDE_PX, Clocks, Glimpse, changes
 
 Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the picture
 
@@ -25,6 +26,7 @@ _GLIMPSES_PER_S = 4
 # A part that keeps changing is embedded this often, after a first burst that catches a passing vehicle.
 _BUSY_PERIOD_S, _BURST = 3, 2
 _BACKGROUND_AFTER_S = 3
+_OWN_SHARE = 0.1
 
 
 class View(NamedTuple):
@@ -53,16 +55,24 @@ def choose_views(footage: Footage, duration_s: float, with_regions: bool) -> lis
         watched = clocks.elsewhere(glimpses[0])
         # The middle of the second wins a tie.
         candidates = sorted(glimpses, key=lambda glimpse: abs(glimpse.time_s - second - 0.5))
-        change, best = max(
-            ((changed_pixels(last, g, watched), g) for g in candidates), key=lambda pair: pair[0]
-        )
-        last = best if change else last
-        for watch in watches:
-            if change or watch.is_behind:
-                watch.see(best, second, watched)
+        counts = [np.count_nonzero(changes(last, glimpse, watched)) for glimpse in candidates]
+        best = candidates[int(np.argmax(counts))]
+        last = best if any(counts) else last
+        _update([watch for watch in watches if any(counts) or watch.is_behind], best, second, watched)
     for watch in watches:
         watch.close(duration_s)
     return sorted(views)
+
+
+def _update(watches: list["_Watch"], glimpse: Glimpse, second: int, watched: np.ndarray) -> None:
+    """Parts overlap. Of those of one size, one that shows only what another shows more of is passed over."""
+    news = [(watch, watch.news(glimpse, second, watched)) for watch in watches]
+    shown: dict[float, np.ndarray] = defaultdict(lambda: np.zeros_like(watched))
+    for watch, changed in sorted(news, key=lambda pair: -np.count_nonzero(pair[1])):
+        if np.count_nonzero(changed & ~shown[watch.side]) <= _OWN_SHARE * np.count_nonzero(changed):
+            watch.is_behind = False
+        elif watch.take(glimpse, second):
+            shown[watch.side] |= changed
 
 
 def _seconds(footage: Footage, duration_s: float) -> Iterator[tuple[int, list[Glimpse]]]:
@@ -96,26 +106,36 @@ class _Watch:
         self._region, self._views, self.shape = region, views, first.pixels.shape
         height, width = self.shape[1:]
         left, top, right, bottom = (np.array(REGIONS[region]) * (width, height, width, height)).astype(int)
+        self.side = round(REGIONS[region][2] - REGIONS[region][0], 3)
         self._inside = np.zeros((height, width), bool)
         self._inside[top:bottom, left:right] = True
         self._look: _Look | None = None
         self._background: Glimpse | None = None
         self._rested_s, self.is_behind = -np.inf, True
 
-    def see(self, glimpse: Glimpse, second: int, watched: np.ndarray) -> None:
-        watched = watched & self._inside
-        self.is_behind = self._look is None or bool(changed_pixels(self._look.glimpse, glimpse, watched))
+    def news(self, glimpse: Glimpse, second: int, watched: np.ndarray) -> np.ndarray:
+        """The pixels that no stored view shows as they are. A return to the background is noted at once."""
+        if self._look is None:
+            return self._inside
+        changed = changes(self._look.glimpse, glimpse, watched & self._inside)
+        if changed.any():
+            if not self._look.has_changed and second - self._look.since_s >= _BACKGROUND_AFTER_S:
+                self._background = self._look.glimpse
+            self._look.has_changed = True
+            if self._background and self._background is not self._look.glimpse:
+                from_background = changes(self._background, glimpse, watched & self._inside)
+                if not from_background.any():
+                    self._begin(self._background, second)
+                    return from_background
+        return changed
+
+    def take(self, glimpse: Glimpse, second: int) -> bool:
+        """Whether it could, or must rest first."""
+        self.is_behind = self._region != WHOLE and self._rested_s - second > (_BURST - 1) * _BUSY_PERIOD_S
         if not self.is_behind:
-            return
-        if self._look and not self._look.has_changed and second - self._look.since_s >= _BACKGROUND_AFTER_S:
-            self._background = self._look.glimpse
-        if self._background and not changed_pixels(self._background, glimpse, watched):
-            self._begin(self._background, second)
-        elif self._region == WHOLE or self._rested_s - second <= (_BURST - 1) * _BUSY_PERIOD_S:
             self._begin(glimpse, second)
             self._rested_s = max(self._rested_s, second) + _BUSY_PERIOD_S
-        elif self._look:
-            self._look.has_changed = True
+        return not self.is_behind
 
     def close(self, time_s: float) -> None:
         if self._look:
@@ -123,4 +143,4 @@ class _Watch:
 
     def _begin(self, glimpse: Glimpse, second: int) -> None:
         self.close(second)
-        self._look, self.is_behind = _Look(glimpse, second), False
+        self._look = _Look(glimpse, second)

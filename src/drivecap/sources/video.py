@@ -17,6 +17,7 @@ from drivecap.scene.scene import FRONT
 if TYPE_CHECKING:
     from av import Packet, VideoFrame, VideoStream
     from av.container import InputContainer
+    from av.video.reformatter import VideoReformatter
 
 VIDEO_SUFFIXES = frozenset(
     {
@@ -71,11 +72,14 @@ class VideoFile:
     def frames(
         self, times_s: Sequence[float], longest_side_px: int
     ) -> Iterator[tuple[float, Image.Image] | None]:
+        from av.video.reformatter import VideoReformatter
+
         with _opened(self.path) as (container, stream):
             decoded = _timed_frames(container, stream, self.start_s)
             current, upcoming = next(decoded, None), next(decoded, None)
             if current is None:
                 raise InputError("it holds no frame that can be decoded")
+            scaler = VideoReformatter()  # setting one up takes longer than using it
             first_stamp_s = current[1].time if self.seekable else None
             for time_s in times_s:
                 if first_stamp_s is not None and upcoming and time_s - upcoming[0] > _WORTH_SEEKING_S:
@@ -86,7 +90,7 @@ class VideoFile:
                 if abs(current[0] - time_s) > _MAX_OFFSET_S:
                     yield None
                 else:
-                    yield current[0], _picture(current[1], stream, longest_side_px)
+                    yield current[0], _picture(current[1], stream, longest_side_px, scaler)
 
     def _from_before(
         self, container: "InputContainer", stream: "VideoStream", time_s: float, first_stamp_s: float
@@ -216,10 +220,11 @@ def _timing(path: Path) -> _Timing:
     return _Timing(duration_s, stamped and len(recordings) == 1 and recordings[0].all_stamped)
 
 
-def _picture(frame: "VideoFrame", stream: "VideoStream", longest_side_px: int) -> Image.Image:
+def _picture(
+    frame: "VideoFrame", stream: "VideoStream", longest_side_px: int, scaler: "VideoReformatter"
+) -> Image.Image:
     width = frame.width * float(stream.sample_aspect_ratio or 1)
     scale = min(1.0, longest_side_px / max(width, frame.height))
-    image = frame.to_image(
-        width=max(1, round(width * scale)), height=max(1, round(frame.height * scale)), interpolation="AREA"
-    )
+    size_px = max(1, round(width * scale)), max(1, round(frame.height * scale))
+    image = Image.fromarray(scaler.reformat(frame, *size_px, "rgb24", interpolation="AREA").to_ndarray())
     return image.rotate(frame.rotation, expand=True) if frame.rotation else image
