@@ -5,12 +5,15 @@ import json
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
+from typing import TypeVar
 
 from pydantic import SecretStr
 
 from drivecap.errors import describe
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Vlm, load_vlm
+
+Result = TypeVar("Result")
 
 
 class Chat:
@@ -27,7 +30,7 @@ class Chat:
 
         def work() -> None:
             try:
-                for piece in answer(self._model(settings)):
+                for piece in answer(self.model(settings)):
                     if abandoned.is_set():
                         return
                     loop.call_soon_threadsafe(said.put_nowait, {"text": piece})
@@ -43,7 +46,11 @@ class Chat:
             abandoned.set()
             waiting.cancel()
 
-    def _model(self, settings: VlmSettings) -> Vlm:
+    def in_turn(self, work: Callable[[], Result]) -> Result:
+        """Do other `work` that calls `model`."""
+        return self._pool.submit(work).result()
+
+    def model(self, settings: VlmSettings) -> Vlm:
         if settings not in self._loaded:
             self._loaded.clear()
             self._loaded[settings] = load_vlm(settings, self._api_key)

@@ -41,6 +41,7 @@ class Overview(BaseModel):
     encoders: list[str]
     vlms: list[str]  # the default one first
     max_upload_mb: int
+    has_gallery: bool
 
 
 @router.get("/api/library")
@@ -60,6 +61,7 @@ def overview(state: Shared) -> Overview:
         encoders=list(parameters.models.encoders),
         vlms=sorted(parameters.models.vlms, key=lambda name: name != parameters.ask.vlm),
         max_upload_mb=parameters.app.max_upload_mb,
+        has_gallery=bool(parameters.geolocalization.gallery),
     )
 
 

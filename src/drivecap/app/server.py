@@ -9,7 +9,7 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import SecretStr
 
 from drivecap import __version__
-from drivecap.app import library_routes, search_routes, source_routes
+from drivecap.app import library_routes, locate_routes, search_routes, source_routes
 from drivecap.app.chat import Chat
 from drivecap.app.guard import Guard
 from drivecap.app.jobs import Jobs
@@ -29,7 +29,7 @@ def create_app(
     searcher = Searcher(library, parameters.index.encoder)
     explainer = Explainer(library.root, parameters.explanation, parameters.detection)
     app.state.shared = State(parameters, searcher, Chat(api_key), Jobs(searcher), explainer)
-    for routes in (library_routes, search_routes, source_routes):
+    for routes in (library_routes, locate_routes, search_routes, source_routes):
         app.include_router(routes.router)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     app.add_middleware(Guard, token=token, max_upload_mb=parameters.app.max_upload_mb)

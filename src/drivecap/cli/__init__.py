@@ -2,11 +2,12 @@
 
 import click
 
-from drivecap.cli import benchmark_models, benchmark_search
+from drivecap.cli import benchmark_models, benchmark_places, benchmark_search
 from drivecap.cli.ask import ask
 from drivecap.cli.benchmark import benchmark
 from drivecap.cli.detect import detect
 from drivecap.cli.explain import explain
+from drivecap.cli.locate import locate
 from drivecap.cli.run import run
 from drivecap.cli.search import export, index, search
 from drivecap.cli.serve import serve
@@ -18,11 +19,11 @@ def main() -> None:
     """Find and describe what happens in driving video."""
 
 
-for module in (benchmark_models, benchmark_search):
+for module in (benchmark_models, benchmark_places, benchmark_search):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             benchmark.add_command(command)
-for command in (ask, benchmark, detect, explain, export, index, run, search, serve):
+for command in (ask, benchmark, detect, explain, export, index, locate, run, search, serve):
     main.add_command(command)
 
 # Kedro looks here for a project's additions to the `kedro` command, and fails if the name is missing.

@@ -1,33 +1,14 @@
 """The `drivecap benchmark` commands for captioning and training."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from drivecap.cli.benchmark_output import scratch_library, show
 from drivecap.cli.setup import configured, settings_options
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from drivecap.library import Library
-
 _POOLINGS = ("mean", "temporal")
-
-
-@contextmanager
-def scratch_library() -> Iterator["Library"]:
-    from drivecap.library import Library
-
-    with TemporaryDirectory() as folder:
-        yield Library.open(Path(folder))
-
-
-def show(results: "pd.DataFrame") -> None:
-    click.echo(results.to_string(index=False, float_format="{:.2f}".format))
 
 
 @click.command()

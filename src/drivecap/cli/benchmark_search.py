@@ -1,12 +1,11 @@
 """The `drivecap benchmark` commands for search and questions. Their figures also go to MLflow."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from drivecap.cli.benchmark_models import scratch_library, show
+from drivecap.cli.benchmark_output import report, scratch_library
 from drivecap.cli.setup import configured, library_options
 
 if TYPE_CHECKING:
@@ -14,18 +13,6 @@ if TYPE_CHECKING:
     from drivecap.search.engine import Searcher
 
 _PATH = click.Path(path_type=Path)
-
-
-def _report(setup: "Setup", benchmark: str, model: str, rows: Iterable[dict[str, Any]]) -> None:
-    import pandas as pd
-
-    from drivecap.library import Library
-    from drivecap.pipelines.tracking import log_benchmark
-
-    library, results = Library.open(setup.library), pd.DataFrame(rows)
-    click.echo(model)
-    show(results if len(results) > 1 else results.melt(var_name="figure"))
-    log_benchmark(library, benchmark, model, results)
 
 
 def _searcher(setup: "Setup") -> "Searcher":
@@ -51,7 +38,7 @@ def images(
 
     setup, pictures = configured(**options), read_labelled_folder(folder, classes)
     for model in [setup.parameters.models.encoder(n) for n in encoders or [setup.parameters.index.encoder]]:
-        _report(setup, "images", model.model, benchmark_images(pictures, load_encoder(model), ks))
+        report(setup, "images", model.model, benchmark_images(pictures, load_encoder(model), ks))
 
 
 @click.command()
@@ -74,9 +61,7 @@ def qa(questions: Path, videos: Path, vlms: tuple[str, ...], **options: Any) -> 
             f"{len(asked) - len(pairs):,} questions are left out: their videos are not in {videos}.", err=True
         )
     for model in [setup.parameters.models.vlm(name) for name in vlms or [settings.vlm]]:
-        _report(
-            setup, "qa", model.model, benchmark_qa(pairs, load_vlm(model, setup.api_key), settings.frames)
-        )
+        report(setup, "qa", model.model, benchmark_qa(pairs, load_vlm(model, setup.api_key), settings.frames))
 
 
 @click.command()
@@ -90,7 +75,7 @@ def videos(queries: Path, **options: Any) -> None:
     setup, rows = configured(**options), read_queries(queries, timed=False)
     searcher = _searcher(setup)
     plain = searcher.encoder(setup.parameters.models.encoder("siglip"))
-    _report(setup, "videos", next(iter(searcher.spaces()), "none"), benchmark_videos(rows, searcher, plain))
+    report(setup, "videos", next(iter(searcher.spaces()), "none"), benchmark_videos(rows, searcher, plain))
 
 
 @click.command()
@@ -103,7 +88,7 @@ def moments(queries: Path, **options: Any) -> None:
 
     setup, rows = configured(**options), read_queries(queries, timed=True)
     searcher = _searcher(setup)
-    _report(setup, "moments", next(iter(searcher.spaces()), "none"), [benchmark_moments(rows, searcher)])
+    report(setup, "moments", next(iter(searcher.spaces()), "none"), [benchmark_moments(rows, searcher)])
 
 
 @click.command()
@@ -119,7 +104,7 @@ def indexing(minutes: float, baseline_minutes: float, seed: int, **options: Any)
     plan = setup.parameters.index_plan()
     with scratch_library() as library:
         figures = benchmark_indexing(library, plan, 60 * minutes, 60 * baseline_minutes, seed)
-    _report(setup, "indexing", plan.index.encoder, [figures])
+    report(setup, "indexing", plan.index.encoder, [figures])
 
 
 @click.command()
@@ -146,4 +131,4 @@ def lookup(vectors: int, **options: Any) -> None:
                 vectors,
                 lambda text: client.post("/api/search", json={"text": text}).raise_for_status(),
             )
-    _report(setup, "lookup", name, [figures])
+    report(setup, "lookup", name, [figures])

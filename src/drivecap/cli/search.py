@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from drivecap.cli.setup import configured, library_options
+from drivecap.cli.setup import configured, library_options, printable
 from drivecap.errors import InputError
 
 if TYPE_CHECKING:
@@ -127,8 +127,7 @@ def search(as_json: bool, **options: Any) -> None:
         origin = "" if moment.origin == "real" else f"  ({moment.origin})"
         lines = [f"{rank:2}. {moment.source}  {moment.start_s:.1f}-{moment.end_s:.1f} s{origin}"]
         lines += [f"    {line}" for line in (moment.caption, *(f"+ {why}" for why in moment.why)) if line]
-        # A name or a caption must not be able to steer the terminal.
-        click.echo("\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines))
+        click.echo("\n".join(map(printable, lines)))
     if not moments:
         click.echo("Nothing matches.", err=True)
 

@@ -31,3 +31,8 @@ def configured(env: str | None, params: tuple[str, ...], library: Path | None = 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("drivecap").setLevel(logging.INFO)
     return Setup.load(env, parse_params(",".join(params)), library)
+
+
+def printable(text: str) -> str:
+    """A name or a model's words must not be able to steer the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)

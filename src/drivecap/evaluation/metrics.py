@@ -71,6 +71,17 @@ def interval(
     return float(low), float(high)
 
 
+def mean_interval(values: np.ndarray, groups: np.ndarray, samples: int = 1000) -> tuple[float, float]:
+    """`interval` for a mean, quick enough for very many groups."""
+    members = np.unique(groups, return_inverse=True)[1]
+    sums, sizes, rng = np.bincount(members, values), np.bincount(members), np.random.default_rng(0)
+    if len(sizes) < 2:
+        return np.nan, np.nan
+    draws = (rng.integers(len(sizes), size=len(sizes)) for _ in range(samples))
+    low, high = np.percentile([sums[draw].sum() / sizes[draw].sum() for draw in draws], [2.5, 97.5])
+    return float(low), float(high)
+
+
 def at_k(scores: np.ndarray, right: np.ndarray, gains: np.ndarray, k: int) -> dict[str, np.ndarray]:
     """For each query. AP@k averages the precision at each right answer among the first `k`."""
     hits = _ranked_gains(scores, right.astype(float))[:, :k]

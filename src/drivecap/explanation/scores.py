@@ -44,9 +44,7 @@ def score(said: pd.DataFrame) -> dict[str, float]:
         figures |= {f"{part}_{name}": value for name, value in overlap.items()}
     for part, same in (("action", _same_action), ("justification", _same_words)):
         right = np.array(list(map(same, guess[part], truth[part])))
-        bounds = metrics.interval(
-            lambda rows, right=right: right[rows].mean(), said["log_id"].to_numpy(), 1000
-        )  # type: ignore[misc]
+        bounds = metrics.mean_interval(right, said["log_id"].to_numpy())
         figures |= {
             f"{part}_accuracy{end}": v
             for end, v in zip(("", "_low", "_high"), (right.mean(), *bounds), strict=True)

@@ -40,7 +40,7 @@ class RunHooks:
             )
         _check_inputs(outputs, catalog)
         held, asked = catalog.load("scenes").logs.attrs.get("source"), catalog.load("params:source")
-        if "scenes" not in outputs and asked and str(source_root(asked)) != held:
+        if "scenes" in pipeline.inputs() and asked and str(source_root(asked)) != held:
             raise InputError(
                 f"The library does not hold {asked}; run preprocessing and detection on it first."
             )
@@ -52,9 +52,7 @@ class RunHooks:
     @hook_impl
     def before_node_run(self, node: Node) -> dict[str, Any] | None:
         return (
-            {"params:source": self._kept_source}
-            if self._kept_source and "params:source" in node.inputs
-            else None
+            {"params:source": self._kept_source} if self._kept_source and node.name == "find_logs" else None
         )
 
     @hook_impl(trylast=True)
@@ -70,6 +68,9 @@ class RunHooks:
                 catalog.load("explanation_scores").set_index("variant").filter(regex="(?<!_low)(?<!_high)$")
             )
             click.echo(scores.T.to_string(float_format="{:.3f}".format) if len(scores) else "")
+        if "place_scores" in outputs:
+            for name in ("place_scores", "place_stability"):
+                click.echo(catalog.load(name).to_string(index=False, float_format="{:.3f}".format))
         if "index" in outputs:
             root = shlex.quote(str(catalog.load("library").root))
             click.echo(f"To search the library, run: {_command()} serve --library {root}")

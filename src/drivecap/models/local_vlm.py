@@ -7,10 +7,12 @@ the beginning that a prompt shares with the one before is not read again, and an
 import inspect
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
 from PIL import Image
+from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForImageTextToText, AutoProcessor, BatchFeature, DynamicCache
 
 from drivecap.models import cpu_kernels
@@ -19,7 +21,7 @@ from drivecap.models.device import best_device, uses_bf16
 from drivecap.models.hub import cached_or_downloaded
 from drivecap.models.plain_vlm import PlainVlm
 from drivecap.models.settings import VlmSettings
-from drivecap.models.vlm import Answer, Request
+from drivecap.models.vlm import Answer, Choice, Request
 
 _SHARING_FAMILIES = ("smolvlm", "idefics3", "qwen3_vl", "qwen3_vl_moe")
 _PICTURES_KEPT = 256
@@ -75,6 +77,32 @@ class SharingVlm(PlainVlm):
             if len(text) > said:
                 yield text[said:]
                 said = len(text)
+
+    @torch.inference_mode()
+    def choose(self, picture: Path, choices: Sequence[Choice]) -> list[int]:
+        """The picture is read once, and then all questions in one batch."""
+        requests, tokenizer = [choice.request(picture) for choice in choices], self.processor.tokenizer
+        # These lack the picture's own tokens, which all lie in the part that they share.
+        prompts = tokenizer([self.prompt_of(request) for request in requests])["input_ids"]
+        columns = enumerate(zip(*prompts, strict=False))
+        shared = next((place for place, tokens in columns if len(set(tokens)) > 1), len(prompts[0]) - 1)
+        tails = [torch.tensor(prompt[shared:]) for prompt in prompts]
+        # Starting afresh keeps the rounding, and so the answers, the same whatever came before.
+        self._last_symbols = []
+        first = self._read(requests[0])
+        length, cache = first.length - len(tails[0]), DynamicCache(config=self.model.config)
+        for layer, pair in enumerate(first.layers):
+            keys, values = (part[:, :, :length].expand(len(tails), -1, -1, -1) for part in pair)
+            cache.update(keys, values, layer)
+        input_ids = pad_sequence(tails, batch_first=True).to(self.model.device)
+        positions = (
+            first.next_position - len(tails[0]) + torch.arange(input_ids.shape[1], device=self.model.device)
+        )
+        hidden = self.model.model(
+            input_ids=input_ids, position_ids=positions.expand_as(input_ids), cache=cache, use_cache=True
+        ).last_hidden_state
+        last = hidden[torch.arange(len(tails)), [len(tail) - 1 for tail in tails]]
+        return self._likeliest(self.model.lm_head(last), choices)
 
     @torch.inference_mode()
     def _read(self, request: Request) -> ReadPrompt:

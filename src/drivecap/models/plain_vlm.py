@@ -1,7 +1,9 @@
 """Any transformers VLM, run by its own `generate`, one request at a time."""
 
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from threading import Event
 from typing import Any
 
@@ -9,7 +11,7 @@ import torch
 from PIL import Image
 from transformers import BatchFeature, TextIteratorStreamer
 
-from drivecap.models.vlm import Answer, Request
+from drivecap.models.vlm import LETTERS, Answer, Choice, Request
 
 
 class PlainVlm:
@@ -44,16 +46,31 @@ class PlainVlm:
                 abandoned.set()
             work.result()
 
-    def inputs(self, request: Request) -> BatchFeature:
+    @torch.inference_mode()
+    def choose(self, picture: Path, choices: Sequence[Choice]) -> list[int]:
+        inputs = (self.inputs(choice.request(picture)).to(self.model.dtype) for choice in choices)
+        return self._likeliest(
+            [self.model(**each, logits_to_keep=1).logits[0, -1] for each in inputs], choices
+        )
+
+    def _likeliest(self, logits: Sequence[torch.Tensor], choices: Sequence[Choice]) -> list[int]:
+        letters = [
+            self.processor.tokenizer.encode(f" {letter}", add_special_tokens=False)[-1] for letter in LETTERS
+        ]
+        return [int(own[letters[: len(c.options)]].argmax()) for own, c in zip(logits, choices, strict=True)]
+
+    def prompt_of(self, request: Request) -> str:
         messages = request.messages(lambda _path: {"type": "image"})
         # Text that spells one of the model's own tokens must stay text.
         for part in (part for message in messages for part in message["content"] if "text" in part):
-            for token in self.processor.tokenizer.get_added_vocab():
-                if len(token) > 2 and token[0] == "<" and token in part["text"]:
-                    part["text"] = part["text"].replace(token, f"< {token[1:]}")
+            part["text"] = re.sub(r"<(?=[^<>\s]+>)", "< ", part["text"])
         text = self.processor.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
         if request.opening:
             text += request.opening if text[-1].isspace() else f" {request.opening}"
+        return text
+
+    def inputs(self, request: Request) -> BatchFeature:
+        text = self.prompt_of(request)
         pictures = [Image.open(path).convert("RGB") for path in request.pictures]
         inputs = self.processor(text=[text], images=[pictures], return_tensors="pt", **self._options)
         return inputs.to(self.model.device)

@@ -11,6 +11,8 @@ from pydantic import SecretStr
 from drivecap.files import digest, file_digest
 from drivecap.models.settings import VlmSettings
 
+LETTERS = "ABCDEFGH"
+
 
 @dataclass(frozen=True)
 class Request:
@@ -63,12 +65,30 @@ class Answer:
     finished: bool  # False if it ran into `max_tokens`
 
 
+@dataclass(frozen=True)
+class Choice:
+    question: str
+    options: tuple[str, ...]
+
+    @property
+    def prompt(self) -> str:
+        options = (f"{letter}. {text}" for letter, text in zip(LETTERS, self.options, strict=False))
+        return "\n".join([self.question, *options, "Answer with the letter."])
+
+    def request(self, picture: Path) -> Request:
+        """Its next token is the letter."""
+        return Request("", (picture,), self.prompt, 1, opening="Answer:")
+
+
 class Vlm(Protocol):
     def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Answer]]:
         """Each request with its greedy answer, as soon as that is ready, in any order."""
 
     def stream(self, request: Request) -> Iterator[str]:
         """The answer in pieces, as it is written."""
+
+    def choose(self, picture: Path, choices: Sequence[Choice]) -> list[int]:
+        """For each question, the place of the option whose letter is the most likely."""
 
 
 def load_vlm(settings: VlmSettings, api_key: SecretStr | None = None) -> Vlm:

@@ -1,4 +1,4 @@
 """Kedro wiring: thin nodes around the jobs. Nodes import torch when they run, so others start quickly."""
 
 BY_DEFAULT = ("preprocessing", "detection", "captioning", "finetuning", "evaluation", "indexing")
-ON_REQUEST = ("explanation",)
+ON_REQUEST = ("explanation", "geolocalization")

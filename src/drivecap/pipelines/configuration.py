@@ -14,6 +14,8 @@ from drivecap.clips.settings import ClipSettings, SplitSettings
 from drivecap.errors import InputError
 from drivecap.evaluation.settings import EvaluationSettings
 from drivecap.explanation.settings import ExplanationSettings
+from drivecap.geolocalization.questions import Question, read_questions
+from drivecap.geolocalization.settings import GeolocalizationSettings
 from drivecap.maneuvers import DetectionSettings
 from drivecap.models.settings import EncoderSettings, ModelSettings
 from drivecap.parameters import Settings
@@ -34,6 +36,7 @@ class Parameters(Settings):
     finetuning: TrainingSettings = TrainingSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     explanation: ExplanationSettings = ExplanationSettings()
+    geolocalization: GeolocalizationSettings = GeolocalizationSettings()
     models: ModelSettings = ModelSettings()
     index: IndexSettings = IndexSettings()
     ask: AskSettings = AskSettings()
@@ -92,6 +95,11 @@ class Setup:
         )
         library = library or Path(parameters.library or config["globals"]["library"])
         return cls(parameters, library, SecretStr(str(key or "").strip()))
+
+
+def place_questions(settings: GeolocalizationSettings) -> list[Question]:
+    packaged = packaged_conf() / "base" / "prompts" / "places.yml"
+    return read_questions(Path(settings.questions).expanduser() if settings.questions else packaged)
 
 
 def packaged_prompts() -> dict[str, str]:

@@ -15,25 +15,34 @@ from drivecap.files import read_json, write_json
 from drivecap.library import Library
 
 
+def _figures(results: pd.DataFrame) -> dict[str, float]:
+    """A table's text columns become the first parts of each figure's name."""
+    labels = list(results.select_dtypes("str"))
+    return {
+        re.sub(
+            r"[^\w./ -]", "_", "/".join([*(row[label] for label in labels), key]).removesuffix("/value")
+        ): float(row[key])
+        for row in results.to_dict("records")
+        for key in row.keys() - labels
+        if pd.notna(row[key])
+    }
+
+
+def log_figures(results: pd.DataFrame, artifact: Path | None = None) -> None:
+    """Into the pipeline's own run."""
+    mlflow.log_metrics(_figures(results))
+    if artifact:
+        mlflow.log_artifact(str(artifact))
+
+
 def log_benchmark(library: Library, benchmark: str, model: str, results: pd.DataFrame) -> None:
-    """One run for the table. Its text columns become the first parts of each figure's name."""
     client, name = mlflow.MlflowClient(library.tracking_uri), f"benchmark-{benchmark}"
     found = client.get_experiment_by_name(name)
     experiment = (
         found.experiment_id if found else client.create_experiment(name, str(library.root / "mlflow"))
     )
     run_id, now_ms = client.create_run(experiment, run_name=model).info.run_id, int(time.time() * 1000)
-    labels = list(results.select_dtypes("str"))
-    figures = [
-        Metric(
-            re.sub(r"[^\w./ -]", "_", "/".join([*(row[label] for label in labels), key])),
-            float(row[key]),
-            now_ms,
-            0,
-        )
-        for row in results.to_dict("records")
-        for key in row.keys() - labels
-    ]
+    figures = [Metric(key, value, now_ms, 0) for key, value in _figures(results).items()]
     client.log_batch(run_id, figures, [Param("model", model)])
     client.set_terminated(run_id)
 

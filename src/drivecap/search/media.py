@@ -31,11 +31,13 @@ def thumbnail(database: Database, held: IndexedSource, time_s: float) -> bytes:
             "ORDER BY abs(time_s - :t)",
             {"id": held.id, "t": time_s},
         ).fetchone()
-    if stored:
-        return stored[0]
-    if not (frame := next(held.footage().frames([min(time_s, held.duration_s)], THUMBNAIL_PX))):
+    return stored[0] if stored else jpeg(frame_at(held, time_s, THUMBNAIL_PX))
+
+
+def frame_at(held: IndexedSource, time_s: float, longest_side_px: int) -> Image.Image:
+    if not (frame := next(held.footage().frames([min(time_s, held.duration_s)], longest_side_px))):
         raise NotFoundError(f"{held.name} has no frame at {time_s:.1f} s.")
-    return jpeg(frame[1])
+    return frame[1]
 
 
 def plays_as_it_is(held: IndexedSource) -> bool:

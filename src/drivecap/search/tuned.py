@@ -42,7 +42,7 @@ def beats(tuned: "Embedder", base: "Embedder", pairs: pd.DataFrame) -> bool:
         for model in (tuned, base)
     )
     gain = 1 / tuned_ranks - 1 / base_ranks
-    return metrics.interval(lambda rows: gain[rows].mean(), pairs["log_id"].to_numpy(), 1000)[0] > 0
+    return metrics.mean_interval(gain, pairs["log_id"].to_numpy())[0] > 0
 
 
 def index_tuned(

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from drivecap.errors import InputError
+from drivecap.sources.images import pictures_under
 from drivecap.sources.tables import Table, read_table, read_text
 
-PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".webp", ".tif", ".tiff"})
 _QUERY = {"query": ("text", "description", "name")}
 _QUESTION_TYPES = {
     "U": "understanding",
@@ -56,9 +56,7 @@ def read_labelled_folder(root: Path, classes: Path | None) -> pd.DataFrame:
     """Each picture's `path`, `query` and `group`: from the `classes` table, or from folders group/class."""
     if not root.is_dir():
         raise InputError(f"There is no folder at {root}.")
-    paths = sorted(
-        p for p in root.rglob("[!.]*") if p.suffix.lower() in PICTURE_SUFFIXES and p.parent != root
-    )
+    paths = [path for path in pictures_under(root) if path.parent != root]
     if not paths:
         raise InputError(f"{root} has no folders with pictures.")
     folders = pd.Series([path.parent.relative_to(root).as_posix() for path in paths])

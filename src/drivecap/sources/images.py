@@ -12,6 +12,7 @@ from drivecap.errors import InputError, describe
 from drivecap.sources.limits import check_picture_size
 
 MAX_OFFSET_S = 0.26
+PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".webp", ".tif", ".tiff"})
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,11 @@ class ImageSequence:
                 yield None
             else:
                 yield float(taken_s[nearest]), read_image(paths[nearest], longest_side_px)
+
+
+def pictures_under(folder: Path) -> list[Path]:
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in PICTURE_SUFFIXES and path.is_file())
+    return sorted(p for p in found if not any(part.startswith(".") for part in p.relative_to(folder).parts))
 
 
 def read_photo(file: Path | IO[bytes], name: str, longest_side_px: int = 1280) -> Image.Image:

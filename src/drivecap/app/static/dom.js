@@ -67,3 +67,14 @@ export function onSubmit(form, handler) {
     reporting(handler)();
   });
 }
+
+// A picture file as a JPEG data URL, small enough to send.
+export async function shrunk(file, longestSide) {
+  const picture = await createImageBitmap(file).catch(() => {
+    throw new Error(`${file.name} is not a readable picture; use JPEG, PNG or WebP.`);
+  });
+  const scale = Math.min(1, longestSide / Math.max(picture.width, picture.height));
+  const canvas = el("canvas", { width: Math.ceil(picture.width * scale), height: Math.ceil(picture.height * scale) });
+  canvas.getContext("2d").drawImage(picture, 0, 0, canvas.width, canvas.height);
+  return canvas.toDataURL("image/jpeg", 0.92);
+}

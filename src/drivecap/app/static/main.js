@@ -1,6 +1,6 @@
 // The search page.
 import { json, request } from "./api.js";
-import { $, counted, el, fillSelect, onSubmit, reporting, toast } from "./dom.js";
+import { $, counted, el, fillSelect, onSubmit, reporting, shrunk, toast } from "./dom.js";
 import { chosenFilters, onFilterChange, setFilters } from "./filters.js";
 import { indexWith, library, onLibraryChange, refreshLibrary, upload } from "./library.js";
 import { openPlayer } from "./player.js";
@@ -126,15 +126,7 @@ function showSuggestions(wanted) {
 
 async function addImages(files) {
   if (images.length + files.length > MOST_IMAGES) throw new Error(`A search takes ${MOST_IMAGES} images at most.`);
-  for (const file of files) {
-    const picture = await createImageBitmap(file).catch(() => {
-      throw new Error(`${file.name} is not a readable picture; use JPEG, PNG or WebP.`);
-    });
-    const scale = Math.min(1, 640 / Math.max(picture.width, picture.height));
-    const canvas = el("canvas", { width: Math.ceil(picture.width * scale), height: Math.ceil(picture.height * scale) });
-    canvas.getContext("2d").drawImage(picture, 0, 0, canvas.width, canvas.height);
-    images.push(canvas.toDataURL("image/jpeg", 0.92));
-  }
+  for (const file of files) images.push(await shrunk(file, 640));
   await search();
 }
 
@@ -169,6 +161,7 @@ onLibraryChange(() => {
   const saved = Object.entries(library.collections).map(([name, size]) => [name, `${name} (${size})`]);
   fillSelect($("collections"), [["", "Collections"], ...saved]);
   $("collections").disabled = !saved.length;
+  $("locate").hidden = $("locate-frame").hidden = !library.has_gallery;
   const names = [...new Set([...library.indexed_encoders, ...library.encoders])];
   const label = (name, place) => (!place || library.indexed_encoders.includes(name) ? name : `${name} (not indexed)`);
   fillSelect($("encoder"), names.map((name, place) => [name, label(name, place)]));

@@ -113,5 +113,6 @@ $("next").onclick = KEYS.n;
 $("play").onclick = $("video").onclick = KEYS[" "];
 $("seek").oninput = () => source && seek(Number($("seek").value));
 $("similar").onclick = () => (dialog.close(), onSimilar(moments[place].source, span()));
+$("locate-frame").onclick = () => source && open(`locate.html#source_id=${source.id}&time_s=${now().toFixed(2)}`);
 onSubmit($("save"), save);
 onLibraryChange(() => $("collection-names").replaceChildren(...Object.keys(library.collections).map((value) => el("option", { value }))));

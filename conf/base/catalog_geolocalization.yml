@@ -1,0 +1,47 @@
+_library: ${runtime_params:library,${globals:library}}
+
+places:
+  type: MemoryDataset
+  copy_mode: assign
+  metadata:
+    kedro-viz: {layer: 01_raw}
+
+place_features:
+  type: MemoryDataset
+  copy_mode: assign
+  metadata:
+    kedro-viz: {layer: 02_intermediate}
+
+place_candidates:
+  type: MemoryDataset
+  copy_mode: assign
+  metadata:
+    kedro-viz: {layer: 03_primary}
+
+place_descriptions:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/04_feature/place_descriptions.parquet
+  schema: drivecap.pipelines.geolocalization.DESCRIPTION_COLUMNS
+  metadata:
+    kedro-viz: {layer: 04_feature}
+
+rerankers:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/06_models/rerankers.parquet
+  schema: drivecap.geolocalization.locating.RERANKER_COLUMNS
+  metadata:
+    kedro-viz: {layer: 06_models}
+
+place_scores:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/07_model_output/place_scores.parquet
+  schema: drivecap.geolocalization.scores.SCORE_COLUMNS
+  metadata:
+    kedro-viz: {layer: 07_model_output}
+
+place_stability:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/07_model_output/place_stability.parquet
+  schema: drivecap.geolocalization.stability.STABILITY_COLUMNS
+  metadata:
+    kedro-viz: {layer: 07_model_output}

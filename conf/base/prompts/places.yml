@@ -1,0 +1,32 @@
+# What the VLM is asked about every ground and aerial picture, and how its answers become a description.
+# `says` is the answer's sentence, with {} for the chosen option. Ask only about things that last.
+- {ask: "What kind of area is this?", options: [a city center, a suburb, an industrial area, farmland, wild country], says: "The area is {}."}
+- {ask: "How built up is it?", options: [not at all, lightly, densely], says: "It is {} built up."}
+- {ask: "What covers most of the land?", options: [trees, grass, crops, bare soil, buildings, pavement], says: "Most land is covered by {}."}
+- {ask: "What is the terrain like?", options: [flat, hilly, mountainous], says: "The terrain is {}."}
+- {ask: "What water is there?", options: [no water, a pond, a river, a shore], says: "There is {}."}
+- {ask: "Is the climate dry or lush?", options: [dry, lush], says: "The land looks {}."}
+- {ask: "What is the main road?", options: [a highway, a main street, a residential street, a country road, a track], says: "The main road is {}."}
+- {ask: "What shape is the road?", options: [straight, curved], says: "The road runs {}."}
+- {ask: "What junction is there?", options: [no junction, a T-junction, a crossroads, a roundabout], says: "The road has {}."}
+- {ask: "How wide is the road?", options: [one lane, two lanes, more than two lanes], says: "It is {} wide."}
+- {ask: "What is the road made of?", options: [asphalt, concrete, gravel, dirt], says: "Its surface is {}."}
+- {ask: "What divides the road?", options: [nothing, a painted line, a median strip], says: "Its directions are divided by {}."}
+- {ask: "Is there a bridge?", options: [no bridge, a bridge], says: "The place has {}."}
+- {ask: "Is there a railway?", options: [no railway, railway tracks], says: "The place has {}."}
+- {ask: "Are there sidewalks?", options: [no sidewalks, sidewalks], says: "The road has {}."}
+- {ask: "Are there driveways?", options: [no driveways, driveways], says: "Beside the road are {}."}
+- {ask: "Is there a parking lot?", options: [no parking lot, a parking lot], says: "Nearby is {}."}
+- {ask: "What color are the lane lines?", options: [unpainted, white, yellow], says: "The lane lines are {}."}
+- {ask: "Is there a crosswalk?", options: [no crosswalk, a crosswalk], says: "The road has {}."}
+- {ask: "Are arrows painted on the road?", options: [no arrows, arrows], says: "Painted on the road are {}."}
+- {ask: "How many buildings are there?", options: [no buildings, a few buildings, many buildings], says: "There are {}."}
+- {ask: "What are most buildings?", options: [absent, houses, apartments, offices or shops, warehouses, barns], says: "Most buildings are {}."}
+- {ask: "How tall are the buildings?", options: [absent, low, tall], says: "The buildings are {}."}
+- {ask: "What color are most roofs?", options: [absent, gray, red, brown, white], says: "Most roofs are {}."}
+- {ask: "What shape are most roofs?", options: [absent, pitched, flat], says: "Roof shapes are {}."}
+- {ask: "How many trees are there?", options: [no trees, a few trees, many trees, dense woods], says: "There are {}."}
+- {ask: "Where are the trees?", options: [nowhere, along the road, in gardens, far from the road], says: "Trees stand {}."}
+- {ask: "What kind of trees are they?", options: [absent, broadleaf, conifers, palms], says: "The trees are {}."}
+- {ask: "Are there lawns?", options: [no lawns, lawns], says: "There are {}."}
+- {ask: "Are there open fields?", options: [no open fields, open fields], says: "There are {}."}

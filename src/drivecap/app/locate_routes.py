@@ -1,0 +1,55 @@
+"""Placing a picture on the gallery that the app was started with."""
+
+import io
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fastapi import APIRouter
+from pydantic import Base64Bytes, BaseModel, Field
+
+from drivecap.app.state import Shared
+from drivecap.errors import InputError
+from drivecap.geolocalization.features import PlaceFeatures
+from drivecap.geolocalization.locating import Location, locate, read_gallery
+from drivecap.parameters import Settings
+from drivecap.pipelines.configuration import place_questions
+from drivecap.rendering.thumbnails import jpeg_url
+from drivecap.search.media import frame_at
+from drivecap.search.sources import indexed_source
+from drivecap.sources.images import read_photo
+
+router = APIRouter()
+
+
+class Picture(Settings):
+    """An `image`, or a frame of one of the library's sources."""
+
+    image: Base64Bytes | None = None
+    source_id: str | None = None
+    time_s: float = Field(default=0, ge=0)
+
+
+class Located(BaseModel):
+    location: Location
+    picture: str  # as a data URL
+    tiles: list[str]
+
+
+@router.post("/api/locate")
+def locate_picture(body: Picture, state: Shared) -> Located:
+    settings = state.parameters.geolocalization
+    if not settings.gallery:
+        raise InputError("There are no aerial tiles; start the app with `drivecap serve --gallery PATH`.")
+    if body.source_id:
+        picture = frame_at(indexed_source(state.database, body.source_id), body.time_s, 1280)
+    else:
+        picture = read_photo(io.BytesIO(body.image or b""), "The image")
+    library, models, questions = state.database.library, state.parameters.models, place_questions(settings)
+    features = PlaceFeatures(library, settings, models, questions, state.chat.model, state.searcher.encoder)
+    with TemporaryDirectory() as folder:
+        picture.save(path := Path(folder) / "picture.png", compress_level=1)
+        location = state.chat.in_turn(
+            lambda: locate(path, read_gallery(settings.gallery, settings), features)
+        )
+    tiles = [jpeg_url(read_photo(Path(each.aerial), each.aerial), 320) for each in location.candidates]
+    return Located(location=location, picture=jpeg_url(picture, 900), tiles=tiles)

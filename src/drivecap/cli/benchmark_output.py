@@ -1,0 +1,39 @@
+"""Where benchmarks work, and how they report."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from drivecap.library import Library
+    from drivecap.pipelines.configuration import Setup
+
+
+@contextmanager
+def scratch_library() -> Iterator["Library"]:
+    from drivecap.library import Library
+
+    with TemporaryDirectory() as folder:
+        yield Library.open(Path(folder))
+
+
+def show(results: "pd.DataFrame") -> None:
+    click.echo(results.to_string(index=False, float_format="{:.2f}".format))
+
+
+def report(setup: "Setup", benchmark: str, model: str, rows: Iterable[dict[str, Any]]) -> None:
+    import pandas as pd
+
+    from drivecap.library import Library
+    from drivecap.pipelines.tracking import log_benchmark
+
+    library, results = Library.open(setup.library), pd.DataFrame(rows)
+    click.echo(model)
+    show(results if len(results) > 1 else results.melt(var_name="figure"))
+    log_benchmark(library, benchmark, model, results)

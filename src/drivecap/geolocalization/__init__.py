@@ -1,0 +1,1 @@
+"""Placing a street-level picture on aerial imagery, and saying why."""

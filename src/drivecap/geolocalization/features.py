@@ -1,0 +1,132 @@
+"""What is worked out for each picture, kept in the library under the picture's content."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from tqdm import tqdm
+
+from drivecap.errors import InputError
+from drivecap.files import atomic, digest, file_digest
+from drivecap.geolocalization.questions import Question
+from drivecap.geolocalization.settings import GeolocalizationSettings
+from drivecap.library import Library
+from drivecap.models.image_text import ImageTextEncoder, load_encoder
+from drivecap.models.settings import ModelSettings, SearchEncoderSettings, VlmSettings
+from drivecap.models.vlm import Choice, Vlm
+from drivecap.pace import paced
+from drivecap.sources.images import read_photo
+
+GROUND, AERIAL = "ground", "aerial"
+
+
+class PlaceFeatures:
+    """A model is loaded only if something is not stored yet."""
+
+    def __init__(
+        self,
+        library: Library,
+        settings: GeolocalizationSettings,
+        models: ModelSettings,
+        questions: Sequence[Question],
+        load_vlm: Callable[[VlmSettings], Vlm],
+        load_encoder: Callable[[SearchEncoderSettings], ImageTextEncoder] = load_encoder,
+    ) -> None:
+        self.library, self.settings, self.questions = library, settings, questions
+        self._encoder, self._vlm_settings = models.encoder(settings.encoder), models.vlm(settings.vlm)
+        self._load_vlm, self._load_encoder, self._encoder_key = load_vlm, load_encoder, self._encoder.key()
+        if settings.timm.weights:
+            if not (weights := Path(settings.timm.weights).expanduser()).is_file():
+                raise InputError(f"There is no checkpoint at {weights}.")
+            self._encoder_key = digest(settings.timm.model_dump(exclude={"weights"}), file_digest(weights))
+        self._answers_key = digest(self._vlm_settings.key(), [(q.ask, q.options) for q in questions])
+
+    @property
+    def key(self) -> str:
+        """A reranker fits only the features that it learned from."""
+        return digest(
+            self._encoder_key,
+            self._answers_key,
+            [q.says for q in self.questions],
+            self.settings.sentence_encoder,
+        )
+
+    def embeddings(self, paths: Sequence[Path], view: str) -> np.ndarray:
+        key = (self._encoder_key, view if self.settings.timm.weights else "")
+        return self._stored(paths, key, lambda pictures: self._embed(view)(pictures), "Embedding", 8, 0.1)
+
+    def answers(self, paths: Sequence[Path]) -> np.ndarray:
+        """(pictures, questions) places of the chosen options."""
+        return self._stored(
+            paths, self._answers_key, lambda one: [self.answers_of(one[0])], "Describing", 1, 3.0
+        )
+
+    def answers_of(self, picture: Image.Image) -> list[int]:
+        with TemporaryDirectory() as folder:
+            picture.save(path := Path(folder) / "picture.png", compress_level=1)
+            return self._vlm.choose(
+                path, [Choice(question.ask, question.options) for question in self.questions]
+            )
+
+    def texts(self, answers: np.ndarray) -> np.ndarray:
+        """A description's vector is the mean of its sentences', so that no end of it is cut off."""
+        firsts = np.cumsum([0, *(len(question.options) for question in self.questions[:-1])])
+        chosen = np.zeros((len(answers), len(self._sentences)), np.float32)
+        np.put_along_axis(chosen, answers + firsts, 1 / len(self.questions), axis=1)
+        return chosen @ self._sentences
+
+    @cached_property
+    def _vlm(self) -> Vlm:
+        return self._load_vlm(self._vlm_settings)
+
+    @cached_property
+    def _sentences(self) -> np.ndarray:
+        from drivecap.models.sentences import embed_sentences
+
+        sentences = [
+            question.sentence(place) for question in self.questions for place in range(len(question.options))
+        ]
+        return embed_sentences(self.settings.sentence_encoder, sentences)
+
+    @cached_property
+    def _embed(self) -> Callable[[str], Callable[[Sequence[Image.Image]], np.ndarray]]:
+        if not (timm := self.settings.timm).weights:
+            encoder = self._load_encoder(self._encoder)
+            return lambda _view: encoder.pictures
+        from drivecap.models.timm_encoder import TimmEncoder
+
+        own = TimmEncoder(timm.architecture, Path(timm.weights).expanduser())
+        return lambda view: partial(
+            own.pictures, size=timm.aerial_size_px if view == AERIAL else timm.ground_size_px
+        )
+
+    def _stored(
+        self,
+        paths: Sequence[Path],
+        key: object,
+        compute: Callable[..., Any],
+        label: str,
+        batch: int,
+        typical_s: float,
+    ) -> np.ndarray:
+        names = [digest(key, file_digest(path)) for path in paths]
+        files = [self.library.root / "04_feature" / "places" / name[:2] / f"{name}.npy" for name in names]
+        missing = list(
+            {file: path for file, path in zip(files, paths, strict=True) if not file.exists()}.items()
+        )
+        with (
+            paced(self.library, f"{label} {len(missing):,} pictures", len(missing), key, typical_s),
+            tqdm(total=len(missing), desc=label, unit="picture", delay=2) as progress,
+        ):
+            for start in range(0, len(missing), batch):
+                part = missing[start : start + batch]
+                results = compute([read_photo(path, str(path)) for _, path in part])
+                for (file, _), result in zip(part, results, strict=True):
+                    with atomic(file) as scratch:
+                        np.save(scratch, result)
+                progress.update(len(part))
+        return np.array([np.load(file) for file in files])

@@ -1,0 +1,41 @@
+"""The multiple-choice questions, and the description that their answers make."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import yaml
+from pydantic import Field
+
+from drivecap.errors import InputError
+from drivecap.models.vlm import LETTERS
+from drivecap.parameters import Settings
+from drivecap.sources.tables import read_text
+
+Answers = Sequence[int]  # for each question, the place of the chosen option
+
+
+class Question(Settings):
+    ask: str = Field(min_length=1)
+    options: tuple[Annotated[str, Field(min_length=1)], ...] = Field(min_length=2, max_length=len(LETTERS))
+    says: str = Field(pattern=r"\{\}")
+
+    def sentence(self, answer: int) -> str:
+        return self.says.replace("{}", self.options[answer])
+
+
+def read_questions(path: Path) -> list[Question]:
+    try:
+        # This loader keeps yes and no as words.
+        entries = yaml.load(read_text(path), yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        raise InputError(f"{path.name} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not entries or not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise InputError(f"{path.name} must be a list of questions, each with ask, options and says.")
+    return [
+        Question.parse(entry, f"{path.name}, question {number}") for number, entry in enumerate(entries, 1)
+    ]
+
+
+def description(questions: Sequence[Question], answers: Answers) -> str:
+    return " ".join(question.sentence(answer) for question, answer in zip(questions, answers, strict=True))

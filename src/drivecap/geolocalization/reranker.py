@@ -1,0 +1,118 @@
+"""The second stage: a learned correction to the first stage's score, from pictures and descriptions."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from drivecap.geolocalization.candidates import Candidates
+from drivecap.geolocalization.settings import RerankerSettings
+from drivecap.library import Library
+from drivecap.training.batches import Steps
+from drivecap.training.checkpoints import read_checkpoint
+from drivecap.training.loop import Loop
+
+_WIDTH = 128
+# Cosines differ by hundredths; this puts them on the scale of the margin.
+_FIRST_STAGE_SCALE = 20.0
+_AT_ONCE = 4096
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """Picture and description vectors, a row for each query and for each tile."""
+
+    ground_pictures: np.ndarray
+    ground_texts: np.ndarray
+    aerial_pictures: np.ndarray
+    aerial_texts: np.ndarray
+
+    def of(self, queries: np.ndarray, tiles: np.ndarray) -> list[torch.Tensor]:
+        ground = (self.ground_pictures[queries, None], self.ground_texts[queries, None])
+        return [
+            torch.from_numpy(part).float()
+            for part in (*ground, self.aerial_pictures[tiles], self.aerial_texts[tiles])
+        ]
+
+
+class Reranker(nn.Module):
+    """Untrained, it changes nothing."""
+
+    def __init__(self, picture_width: int, usual_texts: list[list[float]]) -> None:
+        super().__init__()
+        # With few pairs, the pictures would let it learn places by heart.
+        self.picture = nn.Sequential(nn.Dropout(0.5), nn.Linear(picture_width, _WIDTH, bias=False))
+        self.text = nn.Linear(len(usual_texts[0]), _WIDTH, bias=False)
+        # Descriptions share most of their words; what counts is how one departs from its view's usual.
+        self.usual = nn.Buffer(torch.tensor(usual_texts), persistent=False)
+        last = nn.Linear(_WIDTH, 1, bias=False)
+        nn.init.zeros_(last.weight)
+        self.aligner = nn.Sequential(
+            nn.Linear(2 * _WIDTH, _WIDTH), nn.LayerNorm(_WIDTH), nn.ReLU(), nn.Dropout(0.2), last
+        )
+
+    @classmethod
+    def load(cls, path: Path) -> "Reranker":
+        checkpoint = read_checkpoint(path)
+        model = cls(*json.loads(checkpoint.recipe["model"]))
+        checkpoint.restore(model)
+        return model.eval()
+
+    def forward(self, cosines: torch.Tensor, *vectors: torch.Tensor) -> torch.Tensor:
+        ground, aerial = (
+            self.picture(picture)
+            + self.text(nn.functional.layer_norm(text - usual, text.shape[-1:], eps=1e-9))
+            for picture, text, usual in zip(vectors[::2], vectors[1::2], self.usual, strict=True)
+        )
+        correction = self.aligner(torch.cat([ground * aerial, (ground - aerial).abs()], dim=-1))[..., 0]
+        return _FIRST_STAGE_SCALE * cosines + correction
+
+    @torch.inference_mode()
+    def scores(
+        self, cosines: np.ndarray, vectors: Vectors, queries: np.ndarray, tiles: np.ndarray
+    ) -> np.ndarray:
+        """On the scale of the cosines."""
+        parts = [slice(start, start + _AT_ONCE) for start in range(0, len(queries), _AT_ONCE)]
+        scores = [
+            self(torch.from_numpy(cosines[p]).float(), *vectors.of(queries[p], tiles[p])) for p in parts
+        ]
+        return torch.cat(scores).numpy() / _FIRST_STAGE_SCALE
+
+
+def margin_loss(
+    scores: torch.Tensor, right: torch.Tensor, wrong: torch.Tensor, margin: float
+) -> torch.Tensor:
+    """For each query, the mean over its right and wrong candidates of max(0, margin - (right - wrong))."""
+    pairs = right[:, :, None] & wrong[:, None, :]
+    hinges = (margin - scores[:, :, None] + scores[:, None, :]).relu() * pairs
+    return (hinges.sum(dim=(1, 2)) / pairs.sum(dim=(1, 2)).clamp(min=1)).mean()
+
+
+class RerankerTrainer(Loop):
+    def __init__(
+        self, candidates: Candidates, vectors: Vectors, settings: RerankerSettings, library: Library
+    ) -> None:
+        """Each query has a right tile among its candidates."""
+        super().__init__(len(candidates), settings, library)
+        self._candidates, self._vectors, self._margin = candidates, vectors, settings.margin
+        torch.manual_seed(settings.seed)
+        tiles = np.unique(candidates.tiles[np.isfinite(candidates.scores)])
+        usual = [
+            texts.mean(axis=0).tolist()
+            for texts in (vectors.ground_texts[candidates.queries], vectors.aerial_texts[tiles])
+        ]
+        recipe = (vectors.ground_pictures.shape[1], usual)
+        self.model, self.batches = Reranker(*recipe), Steps(np.ones(len(candidates)), settings, *self.place)
+        self.prepare(lambda _: settings.learning_rate, {"model": json.dumps(recipe)}, "reranker", 3e-4)
+
+    def loss(self, batch: torch.Tensor) -> torch.Tensor:
+        own, device = self._candidates[batch.numpy()], self.accelerator.device
+        valid = np.isfinite(own.scores)
+        inputs = (torch.from_numpy(np.where(valid, own.scores, 0)), *self._vectors.of(own.queries, own.tiles))
+        right, wrong = (
+            torch.from_numpy(mask).to(device) for mask in (own.right, valid & ~own.right & ~own.near)
+        )
+        return margin_loss(self.wrapped(*(part.to(device) for part in inputs)), right, wrong, self._margin)

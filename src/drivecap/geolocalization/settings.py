@@ -1,0 +1,36 @@
+from typing import Literal
+
+from pydantic import Field, PositiveInt
+
+from drivecap.parameters import Settings
+from drivecap.training.settings import LoopSettings
+
+UniversityView = Literal["street", "drone", "satellite"]
+
+
+class TimmSettings(Settings):
+    weights: str | None = None
+    architecture: str = "convnext_base"
+    aerial_size_px: tuple[PositiveInt, PositiveInt] = (384, 384)
+    ground_size_px: tuple[PositiveInt, PositiveInt] = (384, 768)
+
+
+class RerankerSettings(LoopSettings):
+    epochs: int = Field(default=30, ge=1)
+    learning_rate: float = Field(default=2e-3, gt=0)
+    margin: float = Field(default=1.0, gt=0)
+
+
+class GeolocalizationSettings(Settings):
+    gallery: str | None = None
+    encoder: str = "siglip2"
+    timm: TimmSettings = TimmSettings()
+    vlm: str = "smolvlm2"
+    questions: str | None = None
+    sentence_encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    candidates: int = Field(default=10, ge=2, le=100)
+    vigor_area: Literal["same", "cross"] = "same"
+    university_views: tuple[UniversityView, UniversityView] = ("street", "satellite")
+    folds: int = Field(default=5, ge=2)
+    stability_pictures: int = Field(default=6, ge=0)
+    reranker: RerankerSettings = RerankerSettings()

@@ -1,0 +1,61 @@
+"""How much a description changes under a small crop or a change of light."""
+
+import re
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import ImageEnhance, ImageOps
+from tqdm import tqdm
+
+from drivecap.geolocalization.features import PlaceFeatures
+from drivecap.geolocalization.questions import description
+from drivecap.sources.images import read_photo
+from drivecap.tables import table
+
+STABILITY_COLUMNS = {
+    "change": "str",
+    **dict.fromkeys(
+        ("same_answers", "cosine", "jaccard", "length_words", "length_change", "time_s"), "float64"
+    ),
+}
+_CHANGES = {
+    "crop": lambda picture: ImageOps.crop(picture, tuple(round(0.05 * side) for side in picture.size)),
+    "light": lambda picture: ImageEnhance.Brightness(picture).enhance(0.75),
+}
+
+
+def stability(features: PlaceFeatures, paths: Sequence[Path]) -> pd.DataFrame:
+    """`another_picture` shows what the figures are when nothing but the template is shared."""
+    originals, rows = features.answers(paths), []
+
+    def compare(change: str, pair: np.ndarray, time_s: float) -> None:
+        first, second = (
+            re.findall(r"\w+", description(features.questions, answers).lower()) for answers in pair
+        )
+        vectors = features.texts(pair)
+        cosine = vectors[0] @ vectors[1] / np.linalg.norm(vectors, axis=1).prod()
+        jaccard = len({*first} & {*second}) / len({*first, *second})
+        figures = (
+            (pair[0] == pair[1]).mean(),
+            cosine,
+            jaccard,
+            len(second),
+            abs(len(second) - len(first)),
+            time_s,
+        )
+        rows.append(dict(zip(STABILITY_COLUMNS, (change, *figures), strict=True)))
+
+    for number, path in enumerate(tqdm(paths, "Checking stability", unit="picture", delay=2)):
+        for name, change in _CHANGES.items():
+            picture, started_s = change(read_photo(path, str(path))), time.perf_counter()
+            compare(
+                name,
+                np.array([originals[number], features.answers_of(picture)]),
+                time.perf_counter() - started_s,
+            )
+        if number:
+            compare("another_picture", originals[number - 1 : number + 1], np.nan)
+    return table(rows, STABILITY_COLUMNS).groupby("change", as_index=False, sort=False).mean()

@@ -1,0 +1,116 @@
+"""Training rerankers so that no query is scored by one that saw it, and keeping one only if it wins."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from drivecap.evaluation import metrics
+from drivecap.files import digest
+from drivecap.geolocalization.candidates import Candidates
+from drivecap.geolocalization.reranker import Reranker, RerankerTrainer, Vectors
+from drivecap.geolocalization.settings import GeolocalizationSettings
+from drivecap.library import Library
+from drivecap.sources.places import TEST, TRAIN, Places
+
+FIRST_STAGE, RERANKED, DEFAULT = "first_stage", "reranked", "default"
+_VALIDATION_SHARE = 0.25
+_FEWEST_TO_JUDGE = 20
+
+
+@dataclass(frozen=True)
+class Outcome:
+    reported: Candidates
+    scores: dict[str, np.ndarray]  # by stage, shaped like reported.scores
+    kept: Path | None  # the reranker for later use, if it won
+
+
+def place_groups(places: Places) -> np.ndarray:
+    """A number for each query. Queries that share a right tile are of one place, and stay together."""
+    pairs, count = places.queries["right"].explode(), len(places.queries)
+    size = count + len(places.tiles)
+    links = coo_array((np.ones(len(pairs)), (pairs.index, count + pairs.to_numpy(int))), shape=(size, size))
+    return connected_components(links, directed=False)[1][:count]
+
+
+def wins(candidates: Candidates, scores: np.ndarray, groups: np.ndarray) -> bool:
+    """Whether recall@1 rises over the whole 95% interval, and recall@5 does not fall."""
+    before, after = (
+        np.array([r[0] for r in candidates.right_ranks(each)]) for each in (candidates.scores, scores)
+    )
+    gain = (after == 1) * 1.0 - (before == 1)
+    if len(set(groups)) < _FEWEST_TO_JUDGE or (after <= 5).sum() < (before <= 5).sum():
+        return False
+    return metrics.mean_interval(gain, groups)[0] > 0
+
+
+class Study:
+    def __init__(
+        self,
+        places: Places,
+        candidates: Candidates,
+        vectors: Vectors,
+        settings: GeolocalizationSettings,
+        library: Library,
+    ) -> None:
+        self._places, self._all, self._vectors, self._settings = places, candidates, vectors, settings
+        self._library, self._groups = library, place_groups(places)
+
+    def run(self) -> Outcome:
+        """On the test split if there is one, and else by cross-validation."""
+        splits, everything = self._places.queries["split"].to_numpy(), np.arange(len(self._all))
+        if TEST in splits:
+            rounds = [(everything[splits == TRAIN], everything[splits == TEST])]
+        else:
+            folds = self._dealt(everything, self._settings.folds)
+            rounds = [(everything[folds != fold], everything[folds == fold]) for fold in np.unique(folds)]
+        scores = {stage: self._all.scores.copy() for stage in (FIRST_STAGE, RERANKED, DEFAULT)}
+        for learned, held_out in rounds:
+            path, has_won = self._train_and_judge(learned)
+            if path:
+                scores[RERANKED][held_out] = self._scores(path, held_out)
+            if has_won:
+                scores[DEFAULT][held_out] = scores[RERANKED][held_out]
+        path, has_won = self._train_and_judge(rounds[0][0] if TEST in splits else everything)
+        rows = np.sort(np.concatenate([held_out for _, held_out in rounds]))
+        return Outcome(
+            self._all[rows], {stage: own[rows] for stage, own in scores.items()}, path if has_won else None
+        )
+
+    def _dealt(self, rows: np.ndarray, parts: int) -> np.ndarray:
+        groups, members = np.unique(self._groups[rows], return_inverse=True)
+        return np.random.default_rng(self._settings.reranker.seed).permutation(len(groups))[members] % parts
+
+    def _train_and_judge(self, rows: np.ndarray) -> tuple[Path | None, bool]:
+        judging = self._dealt(rows, round(1 / _VALIDATION_SHARE)) == 0
+        others = np.setdiff1d(np.arange(len(self._all)), rows[~judging])
+        # Were the other queries' tiles among its wrong answers, it would learn to rank them down.
+        theirs = np.concatenate([[], *self._places.queries["right"].iloc[others]])
+        training = self._all[rows[~judging]].without(theirs)
+        training = training[training.right.any(axis=1)]
+        if len(training) < 2:
+            return None, False
+        arrays = (
+            *self._vectors.of(training.queries, training.tiles),
+            training.scores,
+            training.right,
+            training.near,
+        )
+        key = digest(
+            [hashlib.sha256(np.ascontiguousarray(a)).hexdigest() for a in arrays],
+            self._settings.reranker.that_matter(),
+        )
+        path = self._library.root / "06_models" / f"reranker-{key}" / "weights.safetensors"
+        if not path.exists():
+            RerankerTrainer(training, self._vectors, self._settings.reranker, self._library).fit(
+                path, "Training a reranker"
+            )
+        validation = rows[judging]
+        return path, wins(self._all[validation], self._scores(path, validation), self._groups[validation])
+
+    def _scores(self, path: Path, rows: np.ndarray) -> np.ndarray:
+        own = self._all[rows]
+        return Reranker.load(path).scores(own.scores, self._vectors, own.queries, own.tiles)

@@ -1,0 +1,156 @@
+"""Pairs of pictures to candidates and descriptions, and those to a reranker and its scores."""
+
+import logging
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from kedro.pipeline import Node, Pipeline
+from pydantic import SecretStr
+
+from drivecap.errors import InputError
+from drivecap.files import digest, file_digest
+from drivecap.geolocalization.candidates import NONE, Candidates, retrieve
+from drivecap.geolocalization.features import AERIAL, GROUND, PlaceFeatures
+from drivecap.geolocalization.locating import RERANKER_COLUMNS
+from drivecap.geolocalization.questions import description
+from drivecap.geolocalization.scores import SCORE_COLUMNS, score_stage
+from drivecap.geolocalization.settings import GeolocalizationSettings
+from drivecap.geolocalization.stability import STABILITY_COLUMNS, stability
+from drivecap.library import Library, stored_table
+from drivecap.models.settings import ModelSettings
+from drivecap.models.vlm import load_vlm
+from drivecap.pipelines.configuration import place_questions
+from drivecap.pipelines.tracking import log_figures
+from drivecap.sources.discovery import source_root
+from drivecap.sources.place_datasets import read_places
+from drivecap.sources.places import Places
+from drivecap.tables import table
+
+_log = logging.getLogger(__name__)
+
+DESCRIPTION_COLUMNS = {"path": "str", "view": "str", "description": "str", "answers": "object"}
+
+
+def read_pairs(source: str | None, settings: GeolocalizationSettings) -> Places:
+    if not source:
+        raise InputError("Give the PATH of a pairs file, or of VIGOR, CVUSA or University-1652.")
+    places = read_places(source_root(source), settings.vigor_area, settings.university_views)
+    if len(places.queries) < 2:
+        raise InputError(
+            f"{source} pairs {len(places.queries)} ground pictures with tiles, and it takes two."
+        )
+    _log.info("%s ground pictures and %s tiles.", f"{len(places.queries):,}", f"{len(places.tiles):,}")
+    return places.check_files(with_queries=True)
+
+
+def choose_models(
+    library: Library, settings: GeolocalizationSettings, models: ModelSettings, api_key: SecretStr
+) -> PlaceFeatures:
+    return PlaceFeatures(
+        library, settings, models, place_questions(settings), partial(load_vlm, api_key=api_key)
+    )
+
+
+def _embeddings(places: Places, features: PlaceFeatures) -> tuple[np.ndarray, np.ndarray]:
+    return features.embeddings(list(places.queries["path"]), GROUND), features.embeddings(
+        list(places.tiles["path"]), AERIAL
+    )
+
+
+def retrieve_tiles(places: Places, features: PlaceFeatures) -> Candidates:
+    return retrieve(places, *_embeddings(places, features), features.settings.candidates)
+
+
+def _described_tiles(candidates: Candidates) -> np.ndarray:
+    return np.setdiff1d(candidates.tiles, [NONE])
+
+
+def describe_places(places: Places, candidates: Candidates, features: PlaceFeatures) -> pd.DataFrame:
+    """The queries, then the tiles that are some query's candidate."""
+    paths = [*places.queries["path"], *places.tiles["path"].iloc[_described_tiles(candidates)]]
+    rows = [
+        {
+            "path": str(path),
+            "view": GROUND if number < len(places.queries) else AERIAL,
+            "description": description(features.questions, answers),
+            "answers": answers,
+        }
+        for number, (path, answers) in enumerate(zip(paths, features.answers(paths).tolist(), strict=True))
+    ]
+    return table(rows, DESCRIPTION_COLUMNS)
+
+
+def rerank_tiles(
+    places: Places, candidates: Candidates, descriptions: pd.DataFrame, features: PlaceFeatures
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    from drivecap.geolocalization.reranker import Vectors
+    from drivecap.geolocalization.study import Study, place_groups
+
+    ground, aerial = _embeddings(places, features)
+    texts = features.texts(np.stack(descriptions["answers"]))
+    aerial_texts, library = np.zeros((len(aerial), texts.shape[1]), np.float32), features.library
+    aerial_texts[_described_tiles(candidates)] = texts[len(ground) :]
+    vectors = Vectors(ground, texts[: len(ground)], aerial, aerial_texts)
+    outcome = Study(places, candidates, vectors, features.settings, library).run()
+    groups, split = (
+        place_groups(places)[outcome.reported.queries],
+        places.queries["split"][outcome.reported.queries[0]],
+    )
+    rows = [
+        row | {"stage": stage, "tiles": places.tiles["split"].isin(("", split)).sum()}
+        for stage, scores in outcome.scores.items()
+        for row in score_stage(places, outcome.reported, scores, groups)
+    ]
+    _log.info(
+        "The reranker %s.",
+        "won on validation, and is kept" if outcome.kept else "has not won on validation, and is not used",
+    )
+    kept = [{"features": features.key, "path": library.relative(outcome.kept)}] if outcome.kept else []
+    scores = table(rows, SCORE_COLUMNS)
+    log_figures(scores[["stage", "metric", "value"]], outcome.kept)
+    return table(kept, RERANKER_COLUMNS), scores
+
+
+def check_stability(descriptions: pd.DataFrame, features: PlaceFeatures) -> pd.DataFrame:
+    count = min(features.settings.stability_pictures, len(descriptions))
+    paths = [
+        Path(path)
+        for path in descriptions["path"].iloc[np.linspace(0, len(descriptions) - 1, count).astype(int)]
+    ]
+    if not paths:
+        return table([], STABILITY_COLUMNS)
+    key = digest(features.key, list(map(file_digest, paths)))
+    figures = stored_table(
+        features.library.root / "07_model_output" / "stability", key, lambda _: stability(features, paths)
+    )
+    log_figures(figures)
+    return figures
+
+
+def create_pipeline() -> Pipeline:
+    settings, features = "params:geolocalization", "place_features"
+    found = ["places", "place_candidates"]
+    return Pipeline(
+        [
+            Node(read_pairs, ["params:source", settings], "places", name="read_pairs"),
+            Node(
+                choose_models,
+                ["library", settings, "params:models", "vlm_key"],
+                features,
+                name="choose_models",
+            ),
+            Node(retrieve_tiles, ["places", features], "place_candidates", name="retrieve_tiles"),
+            Node(describe_places, [*found, features], "place_descriptions", name="describe_places"),
+            Node(
+                rerank_tiles,
+                [*found, "place_descriptions", features],
+                ["rerankers", "place_scores"],
+                name="rerank_tiles",
+            ),
+            Node(
+                check_stability, ["place_descriptions", features], "place_stability", name="check_stability"
+            ),
+        ]
+    )

@@ -1,0 +1,103 @@
+"""Ground pictures, aerial tiles and which belong together: from a plain table, or a folder of tiles."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from drivecap.errors import InputError
+from drivecap.sources.tables import Table, read_table
+
+TRAIN, TEST = "train", "test"
+_COLUMNS = {
+    "ground": ("street", "query", "ground_image"),
+    "aerial": ("satellite", "tile", "aerial_image"),
+    "latitude": ("lat",),
+    "longitude": ("lon", "lng", "long"),
+    "split": (),
+}
+_SPLITS = {"": "", "train": TRAIN, "training": TRAIN, "val": TEST, "validation": TEST, "test": TEST}
+_IN_NAME = re.compile(r"(?:^|[_, ])(-?\d{1,2}\.\d{3,})[_, ](-?\d{1,3}\.\d{3,})$")
+
+
+@dataclass(frozen=True)
+class Places:
+    """A tile with a `split` is searched only for queries of that split. `right` and `near` are rows of tiles.
+
+    `near` tiles show the query's place off center, so they are not trained against.
+    """
+
+    tiles: pd.DataFrame  # path, latitude, longitude, split
+    queries: pd.DataFrame  # path, split, right, near
+
+    @classmethod
+    def of(cls, tiles: pd.DataFrame, queries: Iterable[tuple[Path, str, list[Path], list[Path]]]) -> "Places":
+        tiles = tiles.drop_duplicates("path").reset_index(drop=True)
+        rows = {path: row for row, path in enumerate(tiles["path"])}
+        try:
+            numbered = [
+                (p, split, [rows[t] for t in right], [rows[t] for t in near])
+                for p, split, right, near in queries
+            ]
+        except KeyError as error:
+            raise InputError(
+                f"A picture is paired with {error.args[0]}, which is not in the list of tiles."
+            ) from error
+        return cls(tiles, pd.DataFrame(numbered, columns=["path", "split", "right", "near"]))
+
+    def check_files(self, with_queries: bool) -> "Places":
+        paths = [*self.tiles["path"], *(self.queries["path"] if with_queries else ())]
+        if missing := [path for path in paths if not path.is_file()]:
+            more = f", nor {len(missing) - 1:,} more" if missing[1:] else ""
+            raise InputError(f"There is no picture at {missing[0]}{more}.")
+        return self
+
+
+def tiles_at(paths: Iterable[Path], split: str = "") -> pd.DataFrame:
+    """A name that ends in two numbers, as in tile_47.582_-122.314.png, gives the coordinates."""
+    rows = []
+    for path in paths:
+        match = _IN_NAME.search(path.stem)
+        latitude, longitude = map(float, match.groups()) if match else (np.nan, np.nan)
+        if abs(latitude) > 90 or abs(longitude) > 180:
+            raise InputError(f"The name {path.name} holds a latitude or longitude that is out of range.")
+        rows.append((path, latitude, longitude, split))
+    return pd.DataFrame(rows, columns=["path", "latitude", "longitude", "split"])
+
+
+def read_pairs(path: Path) -> Places:
+    """A row without `ground` is a tile alone. Rows that share a `ground` give it several right answers."""
+    table = read_table(path, _COLUMNS, ["aerial"], typed=True)
+    if not len(table):
+        raise InputError(f"{path.name} has a header and no rows")
+    table.refuse(table.text("aerial") == "", "aerial", "but every row needs a picture")
+    rows = pd.DataFrame(
+        {
+            view: [path.parent / n.replace("\\", "/") for n in table.text(view)]
+            for view in ("ground", "aerial")
+        }
+    )
+    rows["split"] = table.words("split").map(_SPLITS).to_numpy()
+    table.refuse(rows["split"].isna(), "split", "but must be train, val or test")
+    is_pair = (table.text("ground") != "").to_numpy()
+    if (rows["split"] != "").any():
+        table.refuse(is_pair & (rows["split"] == ""), "split", "but other rows have one")
+    tiles = tiles_at(rows["aerial"])
+    tiles.update(_coordinates(table))
+    tiles[["latitude", "longitude"]] = tiles.groupby("path")[["latitude", "longitude"]].transform("first")
+    pairs = rows[is_pair].groupby("ground", sort=False)
+    return Places.of(tiles, ((p, own["split"].iloc[0], list(own["aerial"].unique()), []) for p, own in pairs))
+
+
+def _coordinates(table: Table) -> pd.DataFrame:
+    values = {name: table.numbers(name) for name in ("latitude", "longitude")}
+    for (name, own), other, limit in zip(values.items(), reversed(values.values()), (90, 180), strict=True):
+        if not np.isnan(other).all():
+            table.require([name])
+        if name in table:
+            table.refuse(np.abs(own) > limit, name, f"but must be from -{limit} to {limit} degrees")
+            table.refuse(np.isnan(own) & ~np.isnan(other), name, "but the row has the other coordinate")
+    return pd.DataFrame(values)
