@@ -58,3 +58,10 @@ def colors(monkeypatch):
     for loader in ("OpenClipEncoder", "TransformersEncoder"):
         monkeypatch.setattr(f"drivecap.models.pretrained_encoders.{loader}", lambda _: encoder)
     return encoder
+
+
+@pytest.fixture
+def server():
+    from tests.endpoint import serving
+
+    yield from serving()

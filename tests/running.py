@@ -15,6 +15,7 @@ def tiny_params(encoder, vlm):
             f"captioning.appearance_encoder.model={encoder}",
             f"captioning.vlm.model={vlm}",
             "index.encoder=siglip",
+            "geolocalization.encoder=siglip",
             f"models.encoders.siglip.model={encoder}",
             f"models.vlms.smolvlm2.model={vlm}",
             "captioning.max_tokens=8",

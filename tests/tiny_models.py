@@ -109,6 +109,34 @@ def save_transformers_encoder(folder, family):
     return str(folder)
 
 
+def save_language_model(folder, family):
+    """`t5`, `gpt2`, `bert` as a sentence encoder, or a whole `blip2` with OPT."""
+    torch.manual_seed(0)
+    tokenizer = _byte_tokenizer([])
+    tower = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+    words = {"vocab_size": len(tokenizer), "eos_token_id": tokenizer.eos_token_id}
+    if family == "t5":
+        model = tf.T5ForConditionalGeneration(
+            tf.T5Config(d_model=32, d_ff=32, num_layers=1, decoder_start_token_id=0, **words)
+        )
+    elif family == "gpt2":
+        model = tf.GPT2LMHeadModel(tf.GPT2Config(n_embd=32, n_layer=1, n_head=2, bos_token_id=0, **words))
+    elif family == "bert":
+        model = tf.BertModel(tf.BertConfig(intermediate_size=32, initializer_range=0.5, **tower, **words))
+    else:
+        config = tf.Blip2Config(
+            vision_config=tower
+            | {"intermediate_size": 32, "image_size": 32, "patch_size": 16, "initializer_range": 0.1},
+            qformer_config=tower | {"intermediate_size": 32, "encoder_hidden_size": 32},
+            text_config={"model_type": "opt", "ffn_dim": 32, "word_embed_proj_dim": 32, **tower, **words},
+            num_query_tokens=4,
+        )
+        model = tf.Blip2ForConditionalGeneration(config)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
 def _byte_tokenizer(special):
     alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
     core = Tokenizer(models.BPE({symbol: index for index, symbol in enumerate(alphabet)}, []))

@@ -8,6 +8,7 @@ import sys
 
 import pandas as pd
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from drivecap.search.notes import read_labels
@@ -40,14 +41,27 @@ def page():
 
 
 @pytest.fixture
-def served(library, tiny_encoder, tiny_vlm):
+def served(library, tiny_encoder, tiny_vlm, tmp_path):
+    (tmp_path / "tiles").mkdir()
+    for name in ("tile_47.5820_-122.3140", MARKUP):
+        Image.effect_noise((32, 32), 50).save(tmp_path / "tiles" / f"{name}.png")
     options = [
         "--library",
         str(library.root),
         "--params",
         f"{tiny_params(tiny_encoder, tiny_vlm)},ask.max_tokens=20",
     ]
-    command = [sys.executable, "-m", "drivecap", "serve", "--port", "0", *options]
+    command = [
+        sys.executable,
+        "-m",
+        "drivecap",
+        "serve",
+        "--port",
+        "0",
+        "--gallery",
+        tmp_path / "tiles",
+        *options,
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().split()[1], options
@@ -55,7 +69,7 @@ def served(library, tiny_encoder, tiny_vlm):
             server.kill()
 
 
-def test_search_play_ask_label_export_and_upload(page, served, library, sample_folder, tmp_path):
+def test_search_play_ask_label_export_upload_and_locate(page, served, library, sample_folder, tmp_path):
     address, options = served
     page.goto(address)
     expect(page.locator("#notice")).to_contain_text("This library is empty")
@@ -71,6 +85,9 @@ def test_search_play_ask_label_export_and_upload(page, served, library, sample_f
     assert page.locator("#video").evaluate("video => video.videoWidth") > 0
     ego = "c => [...c.getContext('2d').getImageData(c.width / 2, c.height * 0.74, 1, 1).data]"
     assert page.locator("#birdseye").evaluate(ego) == [61, 155, 255, 255]
+
+    expect(page.locator("#action")).to_have_text("I will drive at a steady speed.")
+    expect(page.locator("#overlay")).to_be_visible()
 
     page.keyboard.press("a")
     expect(page.locator("#events .verdict")).to_have_text("accepted")
@@ -110,3 +127,10 @@ def test_search_play_ask_label_export_and_upload(page, served, library, sample_f
     page.keyboard.press("Escape")
     page.get_by_label("Event", exact=True).select_option("cut_in")
     expect(page.locator("#notice")).to_contain_text("Nothing matches")
+
+    page.get_by_role("link", name="Locate").click()
+    page.wait_for_load_state()
+    page.locator("#picture").set_input_files(max(sample_folder.rglob("*.jpg")))
+    expect(page.locator("#candidates li")).to_have_count(2)
+    for words in (MARKUP, "47.582000, -122.314000", "of the answers agree"):
+        expect(page.locator("#candidates")).to_contain_text(words)

@@ -1,8 +1,4 @@
-import json
-import threading
-import time
 import traceback
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from PIL import Image
@@ -10,52 +6,8 @@ from pydantic import SecretStr
 
 from drivecap.errors import InputError
 from drivecap.models.settings import VlmSettings
-from drivecap.models.vlm import Request, load_vlm
-
-KEY = "a-secret-key"
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        server = self.server
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        with server.lock:
-            server.seen.append((self.headers["Authorization"], body))
-            status = server.script.pop(0) if server.script else 200
-            server.busy += 1
-            server.most_busy = max(server.most_busy, server.busy)
-        time.sleep(1.0 if status == "hang" else 0.05)
-        with server.lock:
-            server.busy -= 1
-        if status == "hang":
-            return
-        echo = body["messages"][0]["content"][-1]["text"]
-        reply = {"choices": [{"message": {"content": f" {echo} "}, "finish_reason": "stop"}]}
-        if status != 200:
-            reply = {"error": f"refused {self.headers['Authorization']}"}
-        data = json.dumps(reply).encode()
-        if body.get("stream") and status == 200:
-            words = [message["role"] for message in body["messages"]]
-            chunks = [json.dumps({"choices": [{"delta": {"content": word}}]}) for word in words]
-            data = "".join(f"data: {chunk}\n\n" for chunk in [*chunks, "[DONE]"]).encode()
-        self.send_response(200 if status == "nonsense" else status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(data)))
-        self.send_header("Retry-After-Ms", "10")
-        self.end_headers()
-        self.wfile.write(data)
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def server():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as mock:
-        mock.lock, mock.seen, mock.script, mock.busy, mock.most_busy = threading.Lock(), [], [], 0, 0
-        threading.Thread(target=mock.serve_forever, args=(0.02,), daemon=True).start()
-        yield mock
-        mock.shutdown()
+from drivecap.models.vlm import Choice, Request, load_vlm
+from tests.endpoint import KEY
 
 
 @pytest.fixture
@@ -116,3 +68,11 @@ def test_a_conversation_streams_from_the_endpoint(server, tmp_path):
     assert list(vlm.stream(request)) == ["user", "assistant", "user"]
     first_turn = server.seen[0][1]["messages"][0]["content"]
     assert [part.get("text", "picture") for part in first_turn] == ["At 1 s:", "picture", "What?"]
+
+
+def test_the_likeliest_valid_letter_is_chosen(server, tmp_path):
+    Image.new("RGB", (8, 8)).save(tmp_path / "frame.png")
+    vlm = load_vlm(VlmSettings(endpoint={"url": f"http://127.0.0.1:{server.server_port}/v1"}))
+    assert vlm.choose(
+        tmp_path / "frame.png", [Choice("Which?", ("x", "y")), Choice("Which?", ("x", "y", "z"))]
+    ) == [1, 2]

@@ -11,7 +11,7 @@ from drivecap.models.cpu_kernels import IN_PIECES
 from drivecap.models.local_vlm import SharingVlm, load_parts
 from drivecap.models.plain_vlm import PlainVlm
 from drivecap.models.settings import VlmSettings
-from drivecap.models.vlm import Request, load_vlm
+from drivecap.models.vlm import Choice, Request, load_vlm
 from tests.tiny_models import save_vlm
 
 
@@ -60,6 +60,15 @@ def test_a_conversation_streams_and_depends_on_its_earlier_turns(family, picture
     assert re.search("Look.*At 1 s:.*At 2 s:.*What happens.*A bus stops.*Why", prompt, re.DOTALL)
     answers = dict(PlainVlm.answers(vlm, [first, second]))
     assert "".join(vlm.stream(second)).strip() == answers[second].text != answers[first].text
+
+
+@pytest.mark.parametrize("family", ["smolvlm", "qwen3_vl"])
+def test_choices_in_one_batch_are_those_made_one_by_one(family, pictures, tmp_path):
+    vlm = load_vlm(VlmSettings(model=save_vlm(tmp_path / "model", family), precision="fp32"))
+    choices = [Choice(f"Is it {'very ' * n}wide?", tuple("abcdefgh"[: 2 + n % 7])) for n in range(14)]
+    chosen = vlm.choose(pictures[1], choices)
+    assert chosen == PlainVlm.choose(vlm, pictures[1], choices) and len(set(chosen)) > 1
+    assert vlm.choose(pictures[1], choices[5:6]) == chosen[5:6]
 
 
 def test_the_quick_kernels_keep_a_bf16_model_s_predictions(tiny_vlm, pictures):

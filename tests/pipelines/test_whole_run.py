@@ -7,6 +7,7 @@ import pytest
 from nbclient import NotebookClient
 
 from drivecap.library import Library
+from tests.endpoint import KEY
 from tests.running import drivecap, read, stored_work
 
 PROJECT = Path(__file__).resolve().parents[2]
@@ -61,6 +62,17 @@ def test_a_removed_log_leaves_every_output(finished, sample_folder, tiny, tmp_pa
         assert gone.name in set(read(finished, name)["log_id"]) - set(read(library, name)["log_id"])
     assert gone.name not in (library / "08_reporting" / "report.html").read_text()
     assert not list(library.glob(f"0*/*/{gone.name}*"))
+
+
+def test_an_endpoints_key_is_sent_to_it_and_stored_nowhere(
+    server, sample_folder, tiny, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("DRIVECAP_API_KEY", KEY)
+    params = f"{tiny},captioning.variants=[vlm_only],captioning.vlm.endpoint.url=http://127.0.0.1:{server.server_port}/v1"
+    result = drivecap("run", sample_folder / "val", "--library", tmp_path, "--params", params)
+    assert result.exit_code == 0 and KEY not in result.output
+    assert {header for header, _ in server.seen} == {f"Bearer {KEY}"}
+    assert not any(KEY.encode() in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
 
 def test_a_name_with_markup_stays_text_in_the_report(sample_folder, tmp_path):

@@ -41,11 +41,8 @@ def _pictures(passes: pd.DataFrame, duration_s: float, rng: np.random.Generator)
     drive = replace(draw_drive(0, 3), light="day", setting="open", curvature_per_m=0.0, winding=False)
     scene, look = build_world(drive)
     assert scene.poses is not None
-    scene, ego, noise = (
-        replace(scene, tracks=None),
-        scene.poses.at(0),
-        rng.normal(0, 3, (7, *_SIZE_PX[::-1], 1)),
-    )
+    ego, noise = scene.poses.at(0), rng.normal(0, 3, (7, *_SIZE_PX[::-1], 1))
+    scene = replace(scene, tracks=None)
 
     def drawn(*solids: Solid) -> np.ndarray:
         return np.asarray(DriverView(scene, _CAMERA, replace(look, scenery=solids)).draw(0, max(_SIZE_PX)))

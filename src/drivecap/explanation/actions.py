@@ -50,7 +50,8 @@ class Action:
     def allows(self, words: str) -> bool:
         """Whether `words` claim something, and only what is so."""
         true = {self.along, self.across, *_ALSO_TRUE.get(self.along, ())}
-        return bool(claims(words)) and claims(words) <= true
+        is_denied = re.search(r"(?i)\b(?:not|no|never|without)\b|n.t\b", words)
+        return bool(claims(words)) and claims(words) <= true and not is_denied
 
 
 def claims(words: str) -> set[str]:

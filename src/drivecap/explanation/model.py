@@ -46,13 +46,14 @@ class ExplanationModel(nn.Module):
             self.projection = copy.deepcopy(blip2.language_projection).float().requires_grad_()
         else:
             # No small pretrained query module exists, so this one is trained too.
-            sizes = {"hidden_size": _WIDTH, "encoder_hidden_size": _WIDTH, "intermediate_size": 2 * _WIDTH}
             config = Blip2QFormerConfig(
+                hidden_size=_WIDTH,
+                encoder_hidden_size=_WIDTH,
+                intermediate_size=2 * _WIDTH,
                 num_hidden_layers=2,
                 num_attention_heads=4,
                 cross_attention_frequency=1,
                 initializer_range=0.08,
-                **sizes,
             )
             self.qformer, self.queries = (
                 Blip2QFormerModel(config),

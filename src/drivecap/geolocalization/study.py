@@ -90,7 +90,7 @@ class Study:
         # Were the other queries' tiles among its wrong answers, it would learn to rank them down.
         theirs = np.concatenate([[], *self._places.queries["right"].iloc[others]])
         training = self._all[rows[~judging]].without(theirs)
-        training = training[training.right.any(axis=1)]
+        training = training[np.flatnonzero(training.right.any(axis=1))]
         if len(training) < 2:
             return None, False
         arrays = (
@@ -100,7 +100,7 @@ class Study:
             training.near,
         )
         key = digest(
-            [hashlib.sha256(np.ascontiguousarray(a)).hexdigest() for a in arrays],
+            [hashlib.sha256(np.asarray(a).tobytes()).hexdigest() for a in arrays],
             self._settings.reranker.that_matter(),
         )
         path = self._library.root / "06_models" / f"reranker-{key}" / "weights.safetensors"

@@ -96,7 +96,8 @@ def read_traffic_qa(path: Path) -> list[Question]:
             row = dict(zip(header, json.loads(line), strict=True))
             # An empty option is no option, but the answer counts it.
             options = {place: str(text) for place in range(4) if (text := row[f"option{place}"]) != ""}
-            kind = _QUESTION_TYPES.get(row.get("q_type", ""), row.get("q_type", "untyped"))
+            letter = str(row.get("q_type", "untyped"))
+            kind = _QUESTION_TYPES.get(letter, letter)
             answer = list(options).index(int(row["answer"]))
             questions.append(
                 Question(row["vid_filename"], kind, row["q_body"], tuple(options.values()), answer)

@@ -37,7 +37,7 @@ def _from_plain(table: Table) -> pd.DataFrame:
 
 def _from_bddx(table: Table) -> pd.DataFrame:
     """Its rows hold up to 15 answers, some of them unfinished; those are left out."""
-    videos, parts = table.text("log_id").str.rpartition("/")[2], []
+    videos, parts = table.text("log_id").str.rpartition("/")[2], list[pd.DataFrame]()
     while f"answer_{len(parts) + 1}action" in table:
         cells = {name: table.text(f"answer_{len(parts) + 1}{end}") for name, end in _FIELDS.items()}
         parts.append(pd.DataFrame({"log_id": videos, **cells}))

@@ -56,6 +56,8 @@ def read_plan(path: Path) -> Plan:
     rows = np.flatnonzero(is_plan)[np.argsort(time_s[is_plan])]
     if np.ptp(time_s[rows]) > MAX_HORIZON_S:
         raise InputError(f"The plan in {path.name} lasts over {MAX_HORIZON_S} s; give its times in seconds.")
+    if np.linalg.norm(points_m[rows[0]]) > 30:
+        raise InputError(f"The plan in {path.name} must start at the car; give it in the car's own frame.")
     derived_mps = np.linalg.norm(np.gradient(points_m[rows], time_s[rows], axis=0), axis=1)
     return Plan(
         time_s[rows] - time_s[rows[0]],

@@ -1,0 +1,104 @@
+import json
+
+import mlflow
+import pytest
+import timm
+from PIL import Image
+from safetensors.torch import save_file
+
+from drivecap.geolocalization import study
+from tests.running import drivecap, read, stored_work, tiny_params
+from tests.tiny_models import save_language_model
+
+QUESTIONS = "- {ask: Any trees?, options: [yes, no], says: 'Trees: {}.'}\n- {ask: Roof?, options: [flat, pitched, none], says: '{} roofs.'}\n"
+
+
+@pytest.fixture
+def pairs(tmp_path):
+    rows = ["ground,aerial,latitude,longitude"]
+    for number in range(8):
+        for view in ("ground", "aerial"):
+            (tmp_path / "pairs" / view).mkdir(parents=True, exist_ok=True)
+            color = tuple(255 * (number >> bit & 1) for bit in range(3))
+            Image.new("RGB", (40, 40 + (view == "ground")), color).save(
+                tmp_path / "pairs" / view / f"{number}.png"
+            )
+        rows.append(f"ground/{number}.png,aerial/{number}.png,{number},10")
+    (tmp_path / "pairs" / "pairs.csv").write_text("\n".join(rows))
+    return tmp_path / "pairs"
+
+
+@pytest.fixture
+def command(library, tiny_encoder, tiny_vlm, tmp_path):
+    (tmp_path / "questions.yml").write_text(QUESTIONS)
+    own = {
+        "questions": tmp_path / "questions.yml",
+        "sentence_encoder": save_language_model(tmp_path / "bert", "bert"),
+        "reranker.epochs": 2,
+        "folds": 2,
+        "stability_pictures": 2,
+    }
+    params = ",".join(
+        [tiny_params(tiny_encoder, tiny_vlm), *(f"geolocalization.{k}={v}" for k, v in own.items())]
+    )
+    return lambda *arguments: drivecap(*arguments, "--library", library.root, "--params", params)
+
+
+def test_locate_works_before_any_training_on_a_small_gallery(command, pairs):
+    ranked = json.loads(command("locate", pairs / "ground" / "5.png", "--gallery", pairs, "--json").stdout)
+    assert len(ranked) == 8 and [c["score"] for c in ranked] == sorted(
+        (c["score"] for c in ranked), reverse=True
+    )
+    best = ranked[0]
+    assert (best["aerial"], best["latitude"], best["longitude"]) == (str(pairs / "aerial" / "5.png"), 5, 10)
+    assert best["description"].startswith("Trees: ") and (len(best["agree"]), best["differ"]) == (2, [])
+    bare = json.loads(
+        command("locate", pairs / "ground" / "5.png", "--gallery", pairs / "aerial", "--json").stdout
+    )
+    assert "latitude" not in bare[0]
+    assert "There is no file at" in command("locate", pairs / "typo.png", "--gallery", pairs).stderr
+
+
+def test_the_pipeline_keeps_a_reranker_only_if_it_wins(command, pairs, library, monkeypatch):
+    run = ("run", pairs / "pairs.csv", "--pipeline", "geolocalization")
+    assert command(*run).exit_code == 0
+    scores = read(library.root, "place_scores").set_index(["stage", "metric"])
+    assert scores.loc["default"].equals(scores.loc["first_stage"])
+    assert scores.loc[("first_stage", "recall_at_1"), ["value", "queries", "tiles"]].tolist() == [1, 8, 8]
+    client = mlflow.MlflowClient(library.tracking_uri)
+    (logged,) = client.search_runs([client.get_experiment_by_name("drivecap").experiment_id])
+    assert {
+        "reranked/recall_at_5_within_0.5_km",
+        "crop/cosine",
+        "light/jaccard",
+    } <= logged.data.metrics.keys()
+    locate, before = ("locate", pairs / "ground" / "5.png", "--gallery", pairs), stored_work(library.root)
+    assert "picture similarity alone" in command(*locate).stderr
+
+    monkeypatch.setattr(study, "wins", lambda *_: True)
+    assert command(*run).exit_code == 0
+    assert stored_work(library.root) == before
+    result = command(*locate)
+    assert result.exit_code == 0 and "picture similarity alone" not in result.stderr
+
+
+def test_a_sample4geo_checkpoint_loads_through_timm(command, pairs, tmp_path):
+    weights = {
+        f"model.{name}": t
+        for name, t in timm.create_model("test_convnext", num_classes=0).state_dict().items()
+    }
+    save_file(weights, tmp_path / "weights.safetensors")
+    locate = ("locate", pairs / "ground" / "5.png", "--gallery", pairs, "--json", "--params")
+    own = (
+        f"geolocalization.timm.weights={tmp_path / 'weights.safetensors'},geolocalization.timm.architecture="
+    )
+    assert json.loads(command(*locate, f"{own}test_convnext").stdout)[0]["latitude"] == 5
+    assert "does not hold the weights of a test_resnet" in command(*locate, f"{own}test_resnet").stderr
+
+
+def test_describing_at_once_agrees_with_itself(command, pairs):
+    rows = dict(
+        line.split()
+        for line in command("benchmark", "describing", pairs / "ground" / "5.png").stdout.splitlines()[1:]
+    )
+    assert float(rows["same_in_two_runs"]) == 2
