@@ -68,7 +68,8 @@ def test_real_turns_stops_and_lane_changes_are_told_just_before_they_happen(expl
         ("list.JSON", json.dumps(SLOWING[::-1])),
         (
             "plan.csv",
-            "My plan\n\nTime (s);X;Y;Line\n100;0;0;\n101,5;12,75;0;\n\n103;21;0;plan\n;0;2;Lane 1\n;40;2;Lane 1\n",
+            "My plan\n\nTime (s);X;Y;Line\n"
+            "100;0;0;\n101,5;12,75;0;\n\n103;21;0;plan\n;0;2;Lane 1\n;40;2;Lane 1\n",
         ),
     ],
 )

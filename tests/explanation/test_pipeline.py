@@ -20,7 +20,8 @@ STEADY = "I will drive at a steady speed."
 
 @pytest.fixture
 def train(library, tiny_encoder, tmp_path):
-    models = f"explanation.image_encoder={tiny_encoder},explanation.language_model={save_language_model(tmp_path / 't5', 't5')}"
+    t5 = save_language_model(tmp_path / "t5", "t5")
+    models = f"explanation.image_encoder={tiny_encoder},explanation.language_model={t5}"
 
     def run(source, params):
         options = [

@@ -10,7 +10,10 @@ from drivecap.geolocalization import study
 from tests.running import drivecap, read, stored_work, tiny_params
 from tests.tiny_models import save_language_model
 
-QUESTIONS = "- {ask: Any trees?, options: [yes, no], says: 'Trees: {}.'}\n- {ask: Roof?, options: [flat, pitched, none], says: '{} roofs.'}\n"
+QUESTIONS = """
+- {ask: "Any trees?", options: [yes, no], says: "Trees: {}."}
+- {ask: "Roof?", options: [flat, pitched, none], says: "{} roofs."}
+"""
 
 
 @pytest.fixture

@@ -19,7 +19,8 @@ def summary(places):
     "text",
     [
         "ground,aerial,latitude,longitude\ng/1.jpg,a/1.jpg,47.5,-122.25\ng/1.jpg,a/2.jpg,,\n,a/3.jpg,,\n",
-        "\ufeffMy pairs;;;\r\n;;;\r\nAerial;Ground;Lat;Lon\r\na\\1.jpg;g\\1.jpg;47,5;-122,25\r\n;;;\r\na/2.jpg;g/1.jpg\r\na/3.jpg\r\n",
+        "\ufeffMy pairs;;;\r\n;;;\r\nAerial;Ground;Lat;Lon\r\n"
+        "a\\1.jpg;g\\1.jpg;47,5;-122,25\r\n;;;\r\na/2.jpg;g/1.jpg\r\na/3.jpg\r\n",
     ],
 )
 def test_a_pairs_file_as_people_save_it(text, tmp_path):
