@@ -41,7 +41,7 @@ class Action:
     @property
     def name(self) -> str:
         """One sentence tells the most notable part."""
-        return self.across or self.along
+        return self.along if self.along in ("stand", "stop") else self.across or self.along
 
     @property
     def sentence(self) -> str:
