@@ -26,7 +26,7 @@ class Handler(BaseHTTPRequestHandler):
         reply = {"choices": [{"message": {"content": f" {echo} "}, "finish_reason": "stop"}]}
         if body.get("logprobs"):
             offers = [
-                {"token": token, "logprob": -place} for place, token in enumerate(("Answer", "C", " B", "A"))
+                {"token": token, "logprob": -place} for place, token in enumerate(("The", "Z", " y", "x"))
             ]
             reply["choices"][0]["logprobs"] = {"content": [offers[0] | {"top_logprobs": offers}]}
         if status != 200:

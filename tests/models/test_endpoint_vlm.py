@@ -70,7 +70,7 @@ def test_a_conversation_streams_from_the_endpoint(server, tmp_path):
     assert [part.get("text", "picture") for part in first_turn] == ["At 1 s:", "picture", "What?"]
 
 
-def test_the_likeliest_valid_letter_is_chosen(server, tmp_path):
+def test_the_likeliest_valid_option_is_chosen(server, tmp_path):
     Image.new("RGB", (8, 8)).save(tmp_path / "frame.png")
     vlm = load_vlm(VlmSettings(endpoint={"url": f"http://127.0.0.1:{server.server_port}/v1"}))
     assert vlm.choose(

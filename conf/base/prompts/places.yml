@@ -1,32 +1,43 @@
 # What the VLM is asked about every ground and aerial picture, and how its answers become a description.
-# `says` is the answer's sentence, with {} for the chosen option. Ask only about things that last.
-- {ask: "What kind of area is this?", options: [a city center, a suburb, an industrial area, farmland, wild country], says: "The area is {}."}
-- {ask: "How built up is it?", options: [not at all, lightly, densely], says: "It is {} built up."}
-- {ask: "What covers most of the land?", options: [trees, grass, crops, bare soil, buildings, pavement], says: "Most land is covered by {}."}
-- {ask: "What is the terrain like?", options: [flat, hilly, mountainous], says: "The terrain is {}."}
-- {ask: "What water is there?", options: [no water, a pond, a river, a shore], says: "There is {}."}
-- {ask: "Is the climate dry or lush?", options: [dry, lush], says: "The land looks {}."}
-- {ask: "What is the main road?", options: [a highway, a main street, a residential street, a country road, a track], says: "The main road is {}."}
-- {ask: "What shape is the road?", options: [straight, curved], says: "The road runs {}."}
-- {ask: "What junction is there?", options: [no junction, a T-junction, a crossroads, a roundabout], says: "The road has {}."}
-- {ask: "How wide is the road?", options: [one lane, two lanes, more than two lanes], says: "It is {} wide."}
-- {ask: "What is the road made of?", options: [asphalt, concrete, gravel, dirt], says: "Its surface is {}."}
-- {ask: "What divides the road?", options: [nothing, a painted line, a median strip], says: "Its directions are divided by {}."}
-- {ask: "Is there a bridge?", options: [no bridge, a bridge], says: "The place has {}."}
-- {ask: "Is there a railway?", options: [no railway, railway tracks], says: "The place has {}."}
-- {ask: "Are there sidewalks?", options: [no sidewalks, sidewalks], says: "The road has {}."}
-- {ask: "Are there driveways?", options: [no driveways, driveways], says: "Beside the road are {}."}
-- {ask: "Is there a parking lot?", options: [no parking lot, a parking lot], says: "Nearby is {}."}
-- {ask: "What color are the lane lines?", options: [unpainted, white, yellow], says: "The lane lines are {}."}
-- {ask: "Is there a crosswalk?", options: [no crosswalk, a crosswalk], says: "The road has {}."}
-- {ask: "Are arrows painted on the road?", options: [no arrows, arrows], says: "Painted on the road are {}."}
-- {ask: "How many buildings are there?", options: [no buildings, a few buildings, many buildings], says: "There are {}."}
-- {ask: "What are most buildings?", options: [absent, houses, apartments, offices or shops, warehouses, barns], says: "Most buildings are {}."}
-- {ask: "How tall are the buildings?", options: [absent, low, tall], says: "The buildings are {}."}
-- {ask: "What color are most roofs?", options: [absent, gray, red, brown, white], says: "Most roofs are {}."}
-- {ask: "What shape are most roofs?", options: [absent, pitched, flat], says: "Roof shapes are {}."}
-- {ask: "How many trees are there?", options: [no trees, a few trees, many trees, dense woods], says: "There are {}."}
-- {ask: "Where are the trees?", options: [nowhere, along the road, in gardens, far from the road], says: "Trees stand {}."}
-- {ask: "What kind of trees are they?", options: [absent, broadleaf, conifers, palms], says: "The trees are {}."}
-- {ask: "Are there lawns?", options: [no lawns, lawns], says: "There are {}."}
-- {ask: "Are there open fields?", options: [no open fields, open fields], says: "There are {}."}
+# Options are scored by how they begin, so give each another first word, and name them in the question.
+# `says` is a sentence with {} for the option, or one sentence for each option. Ask only about what lasts.
+
+# Setting
+- {ask: "Is the area urban, suburban or rural?", options: [urban, suburban, rural], says: "The area is {}."}
+- {ask: "Is the area residential, commercial, industrial or agricultural?", options: [residential, commercial, industrial, agricultural], says: "Its use is {}."}
+- {ask: "What covers most of the land: trees, grass, crops, dirt, buildings or pavement?", options: [trees, grass, crops, dirt, buildings, pavement], says: "Most land is covered by {}."}
+- {ask: "Is it flat or hilly?", options: [flat, hilly], says: "The terrain is {}."}
+- {ask: "Is there a pond, river or lake?", options: [yes, no], says: ["There is water.", "There is no water."]}
+- {ask: "Is the land dry or lush?", options: [dry, lush], says: "The land looks {}."}
+
+# Road layout
+- {ask: "Is this a highway or a street?", options: [highway, street], says: "The road is a {}."}
+- {ask: "Is the road straight?", options: [yes, no], says: ["It runs straight.", "It curves."]}
+- {ask: "Is there an intersection?", options: [yes, no], says: ["There is a junction.", "There is no junction."]}
+- {ask: "Is there a roundabout?", options: [yes, no], says: ["There is a roundabout.", "There is no roundabout."]}
+- {ask: "Is the road narrow or wide?", options: [narrow, wide], says: "The road is {}."}
+- {ask: "Is the road asphalt, concrete, gravel or dirt?", options: [asphalt, concrete, gravel, dirt], says: "Its surface is {}."}
+- {ask: "Does a median strip divide the road?", options: [yes, no], says: ["It has a median.", "It has no median."]}
+- {ask: "Is there a bridge?", options: [yes, no], says: ["There is a bridge.", "There is no bridge."]}
+- {ask: "Are there railway tracks?", options: [yes, no], says: ["There is a railway.", "There is no railway."]}
+- {ask: "Is there a sidewalk?", options: [yes, no], says: ["There is a sidewalk.", "There is no sidewalk."]}
+- {ask: "Is there a driveway?", options: [yes, no], says: ["There is a driveway.", "There is no driveway."]}
+- {ask: "Is there a parking lot?", options: [yes, no], says: ["There is a parking lot.", "There is no parking lot."]}
+
+# Markings
+- {ask: "Are lane lines painted on the road?", options: [yes, no], says: ["The lanes are painted.", "The lanes are unpainted."]}
+- {ask: "Is there a striped zebra crossing?", options: [yes, no], says: ["There is a zebra crossing.", "There is no zebra crossing."]}
+- {ask: "Are arrows painted on the road?", options: [yes, no], says: ["Arrows are painted on it.", "No arrows are painted on it."]}
+
+# Buildings
+- {ask: "Are there any houses?", options: [yes, no], says: ["There are houses.", "There are no houses."]}
+- {ask: "Are there few or many buildings?", options: [few, many], says: "There are {} buildings."}
+- {ask: "Are there high-rise buildings?", options: [yes, no], says: ["Some are high-rises.", "None is a high-rise."]}
+- {ask: "Are most roofs gray, red, brown or white?", options: [gray, red, brown, white], says: "Any roofs are mostly {}."}
+
+# Vegetation
+- {ask: "Are there few or many trees?", options: [few, many], says: "There are {} trees."}
+- {ask: "Is there a forest?", options: [yes, no], says: ["There is a forest.", "There is no forest."]}
+- {ask: "Are there palm trees?", options: [yes, no], says: ["There are palms.", "There are no palms."]}
+- {ask: "Is there a green lawn?", options: [yes, no], says: ["There is a lawn.", "There is no lawn."]}
+- {ask: "Is there an open field?", options: [yes, no], says: ["There is an open field.", "There is no open field."]}

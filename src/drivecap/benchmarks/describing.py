@@ -8,7 +8,7 @@ from drivecap.geolocalization.questions import Question
 from drivecap.models.local_vlm import load_local_vlm, load_parts
 from drivecap.models.plain_vlm import PlainVlm
 from drivecap.models.settings import VlmSettings
-from drivecap.models.vlm import LETTERS, Choice, Request
+from drivecap.models.vlm import Choice, Request
 
 
 def benchmark_describing(
@@ -20,8 +20,7 @@ def benchmark_describing(
     list(plain.answers(warm_up))
     started_s = time.perf_counter()
     said = [
-        answer.text.split()[-1]
-        for _, answer in plain.answers([choice.request(picture) for choice in choices])
+        answer.text.lower() for _, answer in plain.answers([choice.request(picture) for choice in choices])
     ]
     plain_s, runs, times_s = time.perf_counter() - started_s, [], []
     for _ in range(2):
@@ -36,6 +35,7 @@ def benchmark_describing(
         "speedup": plain_s / max(times_s),
         "same_in_two_runs": sum(first == second for first, second in zip(*runs, strict=True)),
         "same_as_generate": sum(
-            LETTERS[place] == letter for place, letter in zip(runs[0], said, strict=True)
+            choice.options[place].lower().startswith(word)
+            for choice, place, word in zip(choices, runs[0], said, strict=True)
         ),
     }

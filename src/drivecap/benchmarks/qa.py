@@ -12,13 +12,14 @@ import pandas as pd
 from tqdm import tqdm
 
 from drivecap.errors import InputError
-from drivecap.models.vlm import LETTERS, Choice, Vlm
+from drivecap.models.vlm import Vlm
 from drivecap.scene.scene import FRONT
 from drivecap.search.asking import frames_request
 from drivecap.sources import Source
 from drivecap.sources.benchmark_files import Question
 from drivecap.sources.cvat import read_cvat_boxes
 
+_LETTERS = "ABCD"
 _VEHICLES = {"car": "cars", "truck": "trucks", "bus": "buses", "motorbike": "motorbikes"}
 
 
@@ -62,7 +63,7 @@ def _asked_of(boxes: pd.DataFrame) -> Iterator[tuple[str, str, Sequence[str], in
 def chosen_option(answer: str, options: Sequence[str]) -> int | None:
     """By its letter, or else by its words."""
     if letter := re.match(r"\W*(?i:(?:the )?answer(?: is)?\W*)?([A-D])(?:[.):]|$)", answer.strip()):
-        return LETTERS.index(letter[1])
+        return _LETTERS.index(letter[1])
     said = [
         place for place, text in enumerate(options) if re.search(rf"(?i)\b{re.escape(text)}(?!\w)", answer)
     ]
@@ -83,10 +84,7 @@ def benchmark_qa(pairs: Sequence[tuple[Source, Question]], vlm: Vlm, frames: int
         scene, questions = source.read(), [question for _, question in own]
         with TemporaryDirectory() as folder:
             shown = frames_request(scene.footage[FRONT], (0, scene.duration_s), frames, Path(folder), "", 12)
-            requests = [
-                replace(shown, question=Choice(question.text, question.options).prompt)
-                for question in questions
-            ]
+            requests = [replace(shown, question=_prompt(question)) for question in questions]
             answers = dict(vlm.answers(requests))
         for question, request in zip(questions, requests, strict=True):
             choice, chance = chosen_option(answers[request].text, question.options), 1 / len(question.options)
@@ -94,3 +92,8 @@ def benchmark_qa(pairs: Sequence[tuple[Source, Question]], vlm: Vlm, frames: int
     results = pd.DataFrame(rows, columns=["type", "accuracy", "chance", "no_option"])
     for kind, own_rows in [*results.groupby("type"), ("all", results)]:
         yield {"type": kind, "questions": len(own_rows)} | own_rows.drop(columns="type").mean().to_dict()
+
+
+def _prompt(question: Question) -> str:
+    options = (f"{letter}. {text}" for letter, text in zip(_LETTERS, question.options, strict=False))
+    return "\n".join([question.text, *options, "Answer with the letter."])

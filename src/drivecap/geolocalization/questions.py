@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 import yaml
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from drivecap.errors import InputError
-from drivecap.models.vlm import LETTERS
 from drivecap.parameters import Settings
 from drivecap.sources.tables import read_text
 
@@ -17,11 +16,19 @@ Answers = Sequence[int]  # for each question, the place of the chosen option
 
 class Question(Settings):
     ask: str = Field(min_length=1)
-    options: tuple[Annotated[str, Field(min_length=1)], ...] = Field(min_length=2, max_length=len(LETTERS))
-    says: str = Field(pattern=r"\{\}")
+    options: tuple[Annotated[str, Field(min_length=1)], ...] = Field(min_length=2)
+    says: Annotated[str, Field(pattern=r"\{\}")] | tuple[str, ...]
+
+    @model_validator(mode="after")
+    def _has_a_sentence_for_each_option(self) -> Self:
+        if isinstance(self.says, tuple) and len(self.says) != len(self.options):
+            raise ValueError("says needs as many sentences as there are options")
+        return self
 
     def sentence(self, answer: int) -> str:
-        return self.says.replace("{}", self.options[answer])
+        return (
+            self.says.replace("{}", self.options[answer]) if isinstance(self.says, str) else self.says[answer]
+        )
 
 
 def read_questions(path: Path) -> list[Question]:

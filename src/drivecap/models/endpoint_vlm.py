@@ -13,7 +13,7 @@ from pydantic import SecretStr
 
 from drivecap.errors import InputError
 from drivecap.models.settings import EndpointSettings
-from drivecap.models.vlm import LETTERS, Answer, Choice, Request
+from drivecap.models.vlm import Answer, Choice, Request
 
 
 class EndpointVlm:
@@ -54,13 +54,12 @@ class EndpointVlm:
     def choose(self, picture: Path, choices: Sequence[Choice]) -> list[int]:
         def likeliest(choice: Choice) -> int:
             with self._failures_explained():
-                reply = self._send(Request("", (picture,), choice.prompt, 4), logprobs=True, top_logprobs=20)
+                reply = self._send(choice.request(picture), logprobs=True, top_logprobs=20)
                 steps = getattr(reply.choices[0].logprobs, "content", None) or []
-            letters = list(LETTERS[: len(choice.options)])
-            # The letter may follow a word such as "Answer".
-            for step in sorted(steps, key=lambda step: step.token.strip() not in letters):
-                if offered := [each for each in step.top_logprobs if each.token.strip() in letters]:
-                    return letters.index(max(offered, key=lambda each: each.logprob).token.strip())
+            for offer in sorted(steps[0].top_logprobs if steps else [], key=lambda offer: -offer.logprob):
+                begun = [option.lower().startswith(offer.token.strip().lower()) for option in choice.options]
+                if sum(begun) == 1:
+                    return begun.index(True)
             raise InputError(f"The VLM endpoint {self._settings.url} gives no probabilities for the options.")
 
         with ThreadPoolExecutor(self._settings.concurrency) as pool:

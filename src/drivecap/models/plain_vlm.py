@@ -11,7 +11,8 @@ import torch
 from PIL import Image
 from transformers import BatchFeature, TextIteratorStreamer
 
-from drivecap.models.vlm import LETTERS, Answer, Choice, Request
+from drivecap.errors import InputError
+from drivecap.models.vlm import Answer, Choice, Request
 
 
 class PlainVlm:
@@ -54,10 +55,19 @@ class PlainVlm:
         )
 
     def _likeliest(self, logits: Sequence[torch.Tensor], choices: Sequence[Choice]) -> list[int]:
-        letters = [
-            self.processor.tokenizer.encode(f" {letter}", add_special_tokens=False)[-1] for letter in LETTERS
-        ]
-        return [int(own[letters[: len(c.options)]].argmax()) for own, c in zip(logits, choices, strict=True)]
+        chosen = []
+        for own, choice in zip(logits, choices, strict=True):
+            starts = [self._first_tokens(option) for option in choice.options]
+            # A token that could begin two options speaks for neither.
+            starts = [[t for t in mine if sum(t in other for other in starts) == 1] for mine in starts]
+            if not all(starts):
+                raise InputError(f"The options of '{choice.question}' begin too much alike; reword one.")
+            chosen.append(int(torch.stack([own[tokens].max() for tokens in starts]).argmax()))
+        return chosen
+
+    def _first_tokens(self, option: str) -> set[int]:
+        spellings = (space + word for space in ("", " ") for word in (option, option.capitalize()))
+        return {self.processor.tokenizer.encode(text, add_special_tokens=False)[0] for text in spellings}
 
     def prompt_of(self, request: Request) -> str:
         messages = request.messages(lambda _path: {"type": "image"})

@@ -11,8 +11,6 @@ from pydantic import SecretStr
 from drivecap.files import digest, file_digest
 from drivecap.models.settings import VlmSettings
 
-LETTERS = "ABCDEFGH"
-
 
 @dataclass(frozen=True)
 class Request:
@@ -70,14 +68,9 @@ class Choice:
     question: str
     options: tuple[str, ...]
 
-    @property
-    def prompt(self) -> str:
-        options = (f"{letter}. {text}" for letter, text in zip(LETTERS, self.options, strict=False))
-        return "\n".join([self.question, *options, "Answer with the letter."])
-
     def request(self, picture: Path) -> Request:
-        """Its next token is the letter."""
-        return Request("", (picture,), self.prompt, 1, opening="Answer:")
+        # Not as lettered options: a small model favors the last letter, whatever the picture shows.
+        return Request("", (picture,), f"{self.question}\nGive a very brief answer.", 1)
 
 
 class Vlm(Protocol):
@@ -88,7 +81,7 @@ class Vlm(Protocol):
         """The answer in pieces, as it is written."""
 
     def choose(self, picture: Path, choices: Sequence[Choice]) -> list[int]:
-        """For each question, the place of the option whose letter is the most likely."""
+        """For each question, the place of the option with which the answer most likely begins."""
 
 
 def load_vlm(settings: VlmSettings, api_key: SecretStr | None = None) -> Vlm:
