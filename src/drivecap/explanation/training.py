@@ -47,6 +47,8 @@ class _Batches(Steps):
 
     def __getitem__(self, step: int) -> tuple[Features, list[str]]:
         rows = self.rows(step)[self.share]
+        # The language model sees only the first rows, and needs the rare sentences most.
+        rows = rows[np.argsort(pd.Series([self.texts[row] for row in rows]).duplicated(), kind="stable")]
         return _features(self._frozen, self._moments.iloc[rows], self._variant), [
             self.texts[row] for row in rows
         ]
