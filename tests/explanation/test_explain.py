@@ -92,6 +92,8 @@ def test_a_planners_output(planned, name, text):
         ("a.csv", "time_s,x_m,y_m\n0,0,0\n0,5,0\n", "as in an earlier row"),
         ("a.csv", "time_s,x_m,y_m\n0,0,0\n500,5,0\n", "give its times in seconds"),
         ("a.csv", "time_s,x_m,y_m\n0,900,700\n1,905,700\n", "must start at the car"),
+        ("a.csv", "time_s,x_m,y_m,speed\n0,0,0,36\n1,10,0,36\n", "give them in m/s"),
+        ("a.csv", "time_s,x_m,y_m\n0,0,0\n1,0,10\n", "sets off sideways"),
     ],
 )
 def test_a_bad_plan_gets_one_sentence(planned, name, text, cause):

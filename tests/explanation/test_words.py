@@ -55,6 +55,9 @@ def test_each_sentence_claims_its_own_action_and_no_other():
         ("The car turns right", False),
         ("The car accelerates and turns left", False),
         ("The car is not stopping", False),
+        ("The car slows and goes straight", False),
+        ("The car slows and makes a U-turn", False),
+        ("The car brakes and changes lanes", False),
         ("I will will", False),
     ],
 )
@@ -72,6 +75,8 @@ def test_words_that_contradict_the_plan_or_say_nothing_are_not_allowed(words, al
         ("slow", Lead(45, 3, -2), (), NOT_SHOWN),
         ("slow", Lead(15, 9, 0), (), NOT_SHOWN),
         ("steady", None, (), "clear"),
+        ("steady", None, ("pedestrian_crossing",), NOT_SHOWN),
+        ("steady", Lead(20, 0, 0), (), NOT_SHOWN),
         ("steady", Lead(40, 6, 0), (), "safe distance"),
         ("steady", Lead(8, 6, 0), (), "following"),
     ],

@@ -1,12 +1,14 @@
 import json
 
 import mlflow
+import numpy as np
 import pytest
 import timm
 from PIL import Image
 from safetensors.torch import save_file
 
 from drivecap.geolocalization import study
+from drivecap.sources.images import read_photo
 from tests.running import drivecap, read, stored_work, tiny_params
 from tests.tiny_models import save_language_model
 
@@ -60,6 +62,14 @@ def test_locate_works_before_any_training_on_a_small_gallery(command, pairs):
     )
     assert "latitude" not in bare[0]
     assert "There is no file at" in command("locate", pairs / "typo.png", "--gallery", pairs).stderr
+
+
+def test_a_bad_tile_costs_only_itself_and_a_deep_gray_one_keeps_its_picture(command, pairs):
+    (pairs / "aerial" / "0.png").write_text("not a picture")
+    result = command("locate", pairs / "ground" / "5.png", "--gallery", pairs, "--json")
+    assert (result.exit_code, len(json.loads(result.stdout))) == (1, 7)
+    Image.fromarray(np.array([[1000, 3000, 5000]], np.uint16)).save(pairs / "deep.png")
+    assert np.asarray(read_photo(pairs / "deep.png", "deep"))[0, :, 0].tolist() == [0, 127, 255]
 
 
 def test_the_pipeline_keeps_a_reranker_only_if_it_wins(command, pairs, library, monkeypatch):

@@ -36,6 +36,8 @@ def test_a_pairs_file_as_people_save_it(text, tmp_path):
     [
         ("g,a,-122.3,47.5,", "line 2: latitude is '-122.3', but must be from -90 to 90"),
         ("g,a,47.5,,", "the row has the other coordinate"),
+        ("g,a,1,2,\nh,a,50,60,", "an earlier row gives another latitude"),
+        ("g,a,,,train\ng,b,,,test", "puts in another split"),
         ("g,,1,1,", "every row needs a picture"),
         ("g,a,1,1,dev", "must be train, val or test"),
         ("g,a,1,1,", "There is no picture at"),
@@ -44,7 +46,7 @@ def test_a_pairs_file_as_people_save_it(text, tmp_path):
 def test_a_bad_row_is_named(row, cause, tmp_path):
     (tmp_path / "p.csv").write_text(f"ground,aerial,latitude,longitude,split\n{row}\n")
     with pytest.raises(InputError, match=cause):
-        read(tmp_path / "p.csv").check_files(with_queries=True)
+        read(tmp_path / "p.csv").check_files()
 
 
 def test_vigor_in_both_areas(shared_data, tmp_path):

@@ -61,6 +61,7 @@ def test_openlabel_ties_each_action_to_its_actor_and_frames(export, library, tmp
 
 def test_nothing_is_overwritten_or_left_behind_by_a_mistake(export, tmp_path):
     assert "is in use" in export("green", "--format", "mp4", "--out", tmp_path).stderr
+    assert "must end in .csv" in export("green", "--format", "csv", "--out", tmp_path / NAME).stderr
     assert "no collection 'Typo'" in export("--collection", "Typo", "--out", tmp_path / "a.csv").stderr
     assert "Nothing matches" in export("--kind", "turn", "--out", tmp_path / "a.csv").stderr
     assert not (tmp_path / "a.csv").exists()

@@ -51,7 +51,7 @@ def test_sources_come_change_and_go_without_redoing_the_rest(index, library, col
     assert first(library, "blue") == ("b.mp4", 9, 11)
 
     blue.unlink()
-    index(tmp_path / "in")
+    assert index().exit_code == 0
     assert {moment["source"] for moment in search(library.root, "blue")} == {"a.mp4"}
     assert "holds 0 logs" in index("--remove", red).stdout
     assert red.exists()
@@ -86,11 +86,20 @@ def signal_interrupt():
     raise KeyboardInterrupt
 
 
+def test_a_source_stays_searchable_if_embedding_it_again_fails(index, library, colors, monkeypatch, tmp_path):
+    index(video := write_road(tmp_path / "a.mp4", red=(3, 5)))
+    video.touch()
+    monkeypatch.setattr(colors, "pictures", lambda _: 1 / 0)
+    assert index().exit_code == 1
+    assert first(library, "red") == ("a.mp4", 3, 5)
+
+
 def test_two_encoders_never_share_vectors(index, library, tmp_path):
     index(write_road(tmp_path / "a.mp4", red=(3, 5)))
     index(write_road(tmp_path / "b.mp4", red=(6, 8)), "--encoder", "clip")
     assert {m["source"] for m in search(library.root, "red")} == {"a.mp4"}
     assert {m["source"] for m in search(library.root, "red", "--encoder", "clip")} == {"b.mp4"}
+    assert "1 sources are not searched" in drivecap("search", "red", "--library", library.root).stderr
     refusal = drivecap("search", "red", "--encoder", "blip", "--library", library.root)
     assert "Nothing is indexed with 'blip'" in refusal.stderr
 

@@ -6,6 +6,7 @@ from drivecap.errors import InputError
 from drivecap.search import moments, notes
 from drivecap.search.database import Database
 from tests.running import drivecap, read, search
+from tests.videos import write_road
 
 
 @pytest.fixture
@@ -47,6 +48,27 @@ def test_labels_feed_the_evaluation_pipeline(logs, library):
     assert scores.T.to_dict("list") == {"cut_in": [0, 1, 0], "cut_out": [0, 0, 1], "lane_change": [1, 0, 0]}
     assert "Against the labels from the app" in (library.root / "08_reporting" / "report.html").read_text()
     assert len(notes.read_labels(library)) == 3
+
+
+def test_adding_an_event_does_not_undo_a_rejection(logs, library):
+    judge(library, "cut_in", "rejected")
+    (moment,) = search(library.root, "--source", "synthetic-0-0000")
+    time_s = notes.read_labels(library)["time_s"][0]
+    notes.add_label(
+        Database(library), moment["source_id"], notes.Label(verdict="accepted", kind="cut_in", time_s=time_s)
+    )
+    assert [event["detected"] for event in search(library.root, "--kind", "cut_in")[0]["events"]] == [False]
+
+
+def test_notes_follow_a_copy_and_not_other_footage_at_the_same_path(library, colors, tmp_path):
+    video = write_road(tmp_path / "a" / "cam.mp4", red=(3, 5))
+    drivecap("index", video, "--library", library.root)
+    label = notes.Label(verdict="accepted", kind="turn", time_s=4)
+    notes.add_label(Database(library), search(library.root, "red")[0]["source_id"], label)
+    shutil.copytree(tmp_path / "a", tmp_path / "b")
+    write_road(video, blue=(3, 5))
+    drivecap("index", tmp_path / "a", tmp_path / "b", "--library", library.root)
+    assert [moment["source"] for moment in search(library.root, "--kind", "turn")] == ["b/cam.mp4"]
 
 
 def test_a_label_past_the_end_is_refused(logs, library):

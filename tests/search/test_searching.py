@@ -3,6 +3,7 @@ from PIL import Image
 
 from drivecap.captions.facts import Fact
 from drivecap.captions.sentences import noun, phrase
+from drivecap.search.database import Database
 from drivecap.search.engine import Query, Searcher
 from drivecap.search.sources import indexed_sources
 from tests.running import drivecap, search
@@ -41,6 +42,14 @@ def test_an_event_is_found_where_pixels_cannot_and_beats_them(mixed):
     assert events_of(best) == [("cut_in", "right")]
     assert best["why"][0].startswith("Detected: A ")
     assert best["start_s"] < best["events"][0]["time_s"] < best["end_s"]
+
+
+def test_a_matching_picture_keeps_its_event_among_very_many(mixed, library):
+    with Database(library)() as sql:
+        ids = dict(map(tuple, sql.execute("SELECT name, id FROM sources")))
+        rows = [(ids["synthetic-0-0003"], 1)] * 300 + [(ids["a.mp4"], 49)]
+        sql.executemany("INSERT INTO events VALUES (?, 'turn_in', '', 'x', '', 24, 23, 25, ?, 1, 1, 1)", rows)
+    assert search(mixed, "green", "--kind", "turn_in")[0]["source"] == "a.mp4"
 
 
 def test_filters(mixed):

@@ -29,6 +29,7 @@ def test_a_kind_is_found_by_its_name_and_by_its_sentence(kind):
         ("bus cutting in from the right", "cut_in", "right", {"bus"}),
         ("vehicle leaves our lane", "cut_out", "", set()),
         ("left lane change", "lane_change", "left", set()),
+        ("car from the right lane cuts into the left", "cut_in", "right", {"car"}),
         ("left turn", "turn", "left", set()),
         ("a hard stop", "hard_braking", "", set()),
         ("ego brakes hard", "hard_braking", "", set()),
@@ -51,6 +52,10 @@ def test_other_queries_name_no_event(text):
 
 def test_words_about_the_scene_lessen_what_the_event_accounts_for():
     assert named_event("pedestrians crossing at night").coverage == pytest.approx(2 / 3)
+
+
+def test_two_other_road_users_are_no_event_of_the_ego():
+    assert named_event("a car passing a bus").coverage < 0.7
 
 
 def test_a_users_own_kind_is_found_by_its_name():

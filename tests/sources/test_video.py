@@ -124,3 +124,18 @@ def test_a_frame_far_into_a_video_is_the_same_with_and_without_seeking(suffix, t
     for time_s, (taken_s, picture) in zip(times_s, footage.frames(times_s, 16), strict=True):
         assert taken_s == pytest.approx(time_s, abs=0.01)
         assert picture.getpixel((8, 8))[0] == pytest.approx(draw(time_s)[0, 0, 0], abs=8)
+
+
+def test_a_title_that_is_not_utf8_does_no_harm(tmp_path):
+    path = write_video(tmp_path / "a.mkv")
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe9vf"))
+    assert read(path).duration_s == pytest.approx(3)
+
+
+@pytest.mark.parametrize("suffix", ["mkv", "avi"])
+def test_a_file_that_is_cut_short_gives_its_part_and_says_so(suffix, tmp_path, caplog):
+    path = write_video(tmp_path / f"a.{suffix}", range(0, 30_000, 100))
+    assert read(path).duration_s == pytest.approx(30) and not caplog.messages
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
+    assert 0 < read(path).duration_s < 26
+    assert "seems cut short" in caplog.text

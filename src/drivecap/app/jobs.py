@@ -6,6 +6,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Literal
 
+import pandas as pd
 from pydantic import BaseModel
 
 from drivecap.errors import InputError, NotFoundError, describe
@@ -33,7 +34,7 @@ class Jobs:
             raise NotFoundError("There is no such job.")
         return self._jobs[job_id]
 
-    def index(self, sources: Sequence[Source], plans: Sequence[IndexPlan]) -> Job:
+    def index(self, plans: Sequence[IndexPlan], step: Callable[[Indexer], pd.DataFrame]) -> Job:
         job, library = Job(id=uuid.uuid4().hex), self._searcher.database.library
 
         def report(source: Source) -> None:
@@ -42,9 +43,11 @@ class Jobs:
         def run() -> None:
             try:
                 with library.writing(wait=True):
-                    failures = [
-                        Indexer(library, plan, self._searcher.encoder).add(sources, report) for plan in plans
-                    ]
+                    failures = []
+                    for plan in plans:
+                        indexer = Indexer(library, plan, self._searcher.encoder)
+                        indexer.on_source = report
+                        failures.append(step(indexer))
                 if causes := [f"{row.log_id}: {row.cause}" for part in failures for row in part.itertuples()]:
                     raise InputError("; ".join(list(dict.fromkeys(causes))[:3]))
                 job.state, job.message = "done", "Ready to search"

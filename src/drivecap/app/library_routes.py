@@ -38,6 +38,7 @@ class Overview(BaseModel):
     event_counts: dict[str, int]
     collections: dict[str, int]
     indexed_encoders: list[str]  # the default one first
+    left_out: dict[str, int]  # by encoder, the sources with footage that it has not indexed
     encoders: list[str]
     vlms: list[str]  # the default one first
     max_upload_mb: int
@@ -58,6 +59,7 @@ def overview(state: Shared) -> Overview:
         event_counts=event_counts,
         collections=notes.collection_sizes(state.database),
         indexed_encoders=list(state.searcher.spaces()),
+        left_out={name: state.searcher.left_out(name) for name in state.searcher.spaces()},
         encoders=list(parameters.models.encoders),
         vlms=sorted(parameters.models.vlms, key=lambda name: name != parameters.ask.vlm),
         max_upload_mb=parameters.app.max_upload_mb,
@@ -87,14 +89,15 @@ async def upload(name: Annotated[str, Field(max_length=1000)], request: Request,
             raise InputError(f"{name} was not added: {getattr(error, 'strerror', None) or error}.") from error
         raise
     in_use = [each for each in state.searcher.spaces() if each in state.parameters.models.encoders]
-    return state.jobs.index([source], [state.parameters.index_plan(each) for each in in_use or [""]])
+    plans = [state.parameters.index_plan(each) for each in in_use or [""]]
+    return state.jobs.index(plans, lambda indexer: indexer.add([source]))
 
 
 @router.post("/api/encoders/{name}/index", status_code=202)
 def index_with(name: str, state: Shared) -> Job:
     """Embed all of the library's footage with another encoder, which is downloaded if need be."""
-    sources = [held.source for held in indexed_sources(state.database).values()]
-    return state.jobs.index(sources, [state.parameters.index_plan(name)])
+    sources = indexed_sources(state.database).values()
+    return state.jobs.index([state.parameters.index_plan(name)], lambda indexer: indexer.embed(sources))
 
 
 @router.get("/api/jobs/{job_id}")

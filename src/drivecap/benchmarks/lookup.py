@@ -1,6 +1,5 @@
 """The speed and recall of a large index, against exact search in NumPy."""
 
-import json
 import time
 from collections.abc import Callable, Sequence
 from itertools import product
@@ -41,19 +40,11 @@ def benchmark_lookup(
         times_s = np.arange(start, min(start + _PER_SOURCE, count))
         vectors[times_s] = draw(len(times_s))
         with searcher.database() as sql:
-            row = [
-                str(start),
-                f"{start}.mp4",
-                f"{start}.mp4",
-                "video",
-                "",
-                "",
-                "synthetic",
-                count,
-                json.dumps([]),
-                "",
-            ]
-            sql.execute(f"INSERT INTO sources VALUES ({', '.join('?' * len(row))})", row)
+            sql.execute(
+                "INSERT INTO sources (id, name, path, format, origin, duration_s, unknown_kinds) "
+                "VALUES (:name, :name, :name, 'video', 'synthetic', :count, '[]')",
+                {"name": str(start), "count": count},
+            )
         with space.replacing(str(start), "") as entry:
             places = pd.DataFrame({"region": 0, "time_s": times_s, "start_s": times_s, "end_s": times_s + 1})
             space.add(entry, places, vectors[times_s])

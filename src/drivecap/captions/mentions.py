@@ -80,7 +80,7 @@ _CLAUSE_BREAK = re.compile(r"[;:]|\b(?:but|and|while|then|as|before|after)\b")
 _SIDE = re.compile(
     r"\b(?:(from|to|into|toward) )?(?:the |its )?(left|right)\b(?! of way| (?:in front|ahead|behind|after))"
 )
-_COMES_FROM = {"cut_in", "turn_in", "pedestrian_crossing"}
+COMES_FROM = {"cut_in", "turn_in", "pedestrian_crossing"}
 _ACTOR_IS_OBJECT = {"overtake", "cyclist_pass"}
 
 
@@ -155,7 +155,7 @@ def _side(kind: str, words: str) -> str:
     if not sides:
         return ""
     # "From the left to the right" names both; take the one that the kind is defined by.
-    fitting = [side for preposition, side in sides if (preposition == "from") == (kind in _COMES_FROM)]
+    fitting = [side for preposition, side in sides if (preposition == "from") == (kind in COMES_FROM)]
     return (fitting or [sides[0][1]])[0]
 
 

@@ -3,12 +3,15 @@
 import json
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from drivecap.cli.setup import configured, library_options, printable
 from drivecap.errors import InputError
+
+if TYPE_CHECKING:
+    from drivecap.geolocalization.locating import Location
 
 
 @click.command()
@@ -39,7 +42,13 @@ def locate(image: Path, gallery: Path | None, as_json: bool, **options: Any) -> 
     location = locating.locate(image, tiles, features)
     if as_json:
         click.echo(json.dumps([each.model_dump(exclude_none=True) for each in location.candidates], indent=1))
-        return
+    else:
+        _show(location)
+    if location.unreadable:
+        raise SystemExit(1)
+
+
+def _show(location: "Location") -> None:
     for rank, each in enumerate(location.candidates, 1):
         where = "" if each.latitude is None else f"  {each.latitude:.6f}, {each.longitude:.6f}"
         differences = "; ".join(f"{c.question} {c.ground} / {c.aerial}" for c in each.differ[:3])

@@ -50,6 +50,8 @@ def index(paths: tuple[Path, ...], remove: bool, encoder: str | None, **options:
                 raise InputError(f"The index holds nothing at or under {root}.")
             else:
                 indexer.remove(each.id for each in held)
+        if not roots:
+            indexer.drop_removed(None)
         if not remove:
             found = found or [held.source for held in indexed_sources(indexer.database).values()]
             failed = len(indexer.add(list({source.path: source for source in found}.values())))
@@ -110,6 +112,11 @@ def _found(
     )
     if not (text.strip() or images or query.filters != Filters()):
         raise InputError("Give words to search for, an --image, or a filter.")
+    if (name := encoder or next(iter(searcher.spaces()), None)) and (left_out := searcher.left_out(name)):
+        click.echo(
+            f"The pictures of {left_out:,} sources are not searched; run `drivecap index --encoder {name}`.",
+            err=True,
+        )
     return searcher.search(query, count)
 
 

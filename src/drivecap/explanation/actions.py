@@ -29,6 +29,11 @@ _CLAIMS = {
     "steady": r"steady|constant speed|maintain\w* (?:\w+ )?speed",
     **{f"turn_{s}": rf"turn\w* (?:to the )?{s}\b(?! lane)|{s}(?:-hand)? turn" for s in ("left", "right")},
     **{f"lane_{s}": rf"lanes? to the {s}|to the {s} lane|merg\w+ {s}" for s in ("left", "right")},
+    "turn": r"\bturn(?:s|ing)?\b",
+    "lane": r"(?:chang|switch)\w* lanes?|\bmerg|swerv",
+    "straight": r"straight",
+    # No plan that we explain does these.
+    "other": r"revers|back(?:s|ing)? (?:up|out|in)|u-? ?turn|\bpark(?:s|ing)\b|releas",
 }
 _ALSO_TRUE = {"stop": {"slow"}, "pull_away": {"speed_up"}, "stand": {"stop"}}
 
@@ -49,24 +54,26 @@ class Action:
 
     def allows(self, words: str) -> bool:
         """Whether `words` claim something, and only what is so."""
-        true = {self.along, self.across, *_ALSO_TRUE.get(self.along, ())}
+        true = {self.along, self.across, self.across[:4] or "straight", *_ALSO_TRUE.get(self.along, ())}
         is_denied = re.search(r"(?i)\b(?:not|no|never|without)\b|n.t\b", words)
         return bool(claims(words)) and claims(words) <= true and not is_denied
 
 
 def claims(words: str) -> set[str]:
-    return {name for name, pattern in _CLAIMS.items() if re.search(pattern, words.lower())}
+    found = {name for name, pattern in _CLAIMS.items() if re.search(pattern, words.lower())}
+    return found - {name[:4] for name in found if name.endswith(("_left", "_right"))}
 
 
 def along(plan: Plan) -> str:
-    first_mps, last_mps = plan.speed_mps[0], plan.speed_mps[-1]
+    first_mps = plan.speed_mps[0]
     if first_mps < STANDING_MPS:
         return "pull_away" if plan.speed_mps.max() >= 2 * STANDING_MPS else "stand"
     if plan.speed_mps.min() < STANDING_MPS:
         return "stop"
-    if abs(last_mps - first_mps) < _SPEED_CHANGE_MPS:
+    lost_mps, gained_mps = first_mps - plan.speed_mps.min(), plan.speed_mps.max() - first_mps
+    if max(lost_mps, gained_mps) < _SPEED_CHANGE_MPS:
         return "steady"
-    return "slow" if last_mps < first_mps else "speed_up"
+    return "slow" if lost_mps > gained_mps else "speed_up"
 
 
 def across(plan: Plan) -> str:

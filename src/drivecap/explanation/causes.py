@@ -42,6 +42,7 @@ class Surroundings:
     lead: Lead | None
     events: frozenset[str]  # the kinds that other road users are doing ahead just now
     turn_is_near: bool
+    is_obstructed: bool = False  # someone other than the lead is in the lane ahead
 
 
 def justification(action: Action, around: Surroundings | None) -> str:
@@ -59,6 +60,10 @@ def justification(action: Action, around: Surroundings | None) -> str:
             or hindrance
             or (_TURN_AHEAD if action.name == "slow" and around.turn_is_near else NOT_SHOWN)
         )
+    # What would be a reason to slow down is no reason to go on.
+    is_closing = lead and lead.gap_m < _REACH_S * (around.speed_mps - lead.speed_mps)
+    if around.is_obstructed or is_closing or hindrance == _STOPPED or around.events & _FOR_EVENT.keys():
+        return NOT_SHOWN
     if lead is None:
         return _CLEAR
     if action.name != "steady" and lead.speed_mps > around.speed_mps + _SLOWER_MPS:

@@ -9,6 +9,7 @@ import pandas as pd
 from PIL import Image
 
 from drivecap.clips.logs import origin_of
+from drivecap.errors import InputError
 from drivecap.explanation import actions, causes
 from drivecap.explanation.logged import LoggedDrive
 from drivecap.explanation.pictures import View, check_in_front, view_of
@@ -46,6 +47,11 @@ class Explainer:
         """The log's own next seconds, or a planner's `plan` at that time."""
         trained, around = self._trained(), None
         settings = trained.settings if trained else self._settings
+        if plan and not 0 <= time_s <= scene.duration_s:
+            raise InputError(
+                f"{time_s:g} s lies outside {scene.log_id}, which lasts {scene.duration_s:.1f} s."
+            )
+        plan = plan and plan.until(settings.horizon_s)
         if plan and scene.poses is None:
             action = actions.Action(actions.along(plan), actions.across(plan))
         else:
@@ -61,8 +67,10 @@ class Explainer:
         return self._explain(trained, view, plan, action, around, origin_of(scene))
 
     def of_picture(self, view: View, plan: Plan) -> Explanation:
+        trained = self._trained()
+        plan = plan.until((trained.settings if trained else self._settings).horizon_s)
         action = actions.Action(actions.along(plan), actions.across(plan))
-        return self._explain(self._trained(), view, plan, action, None, "real")
+        return self._explain(trained, view, plan, action, None, "real")
 
     def _explain(
         self,

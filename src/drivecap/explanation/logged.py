@@ -12,14 +12,15 @@ from drivecap.explanation.causes import Lead, Surroundings
 from drivecap.maneuvers import DetectionSettings, detect
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.lead import lead_id
+from drivecap.maneuvers.motion import on_ground
 from drivecap.maneuvers.path import OFF_MAP
 from drivecap.scene import EGO, SE3, STEP_S, Scene
 from drivecap.scene.geometry import yaw_quaternion
 from drivecap.scene.plan import Plan
-from drivecap.scene.tracks import VEHICLES
+from drivecap.scene.tracks import CYCLISTS, PEDESTRIANS, VEHICLES
 
 _SHORTEST_PLAN_S = 1.0
-_RANGE_M = 70.0
+_RANGE_M, _CLEAR_FOR_M = 70.0, 30.0
 
 
 class LoggedDrive:
@@ -90,7 +91,23 @@ class LoggedDrive:
             lead = Lead(gap_m, other.speed_mps[tick], change_mps / (max(1, len(around) - 1) * STEP_S))
         now = events[(events["track_id"] != EGO) & events["time_s"].between(time_s - 1.5, time_s + 1.5)]
         turns = events[(events["kind"] == "turn") & events["start_s"].between(time_s, time_s + 6)]
-        return Surroundings(ego.speed_mps[tick], lead, frozenset(now["kind"]), len(turns) > 0)
+        return Surroundings(
+            ego.speed_mps[tick],
+            lead,
+            frozenset(now["kind"]),
+            len(turns) > 0,
+            self._is_obstructed(tick, track_id),
+        )
+
+    def _is_obstructed(self, tick: int, lead: str | None) -> bool:
+        tracks, leg, ego_m = self.scene.tracks, self._drive.leg_at(tick), self._drive.ego.position_m[tick]
+        if not tracks or leg is None:
+            return False
+        users = tracks.valid[:, tick] & np.isin(tracks.categories, list(VEHICLES | CYCLISTS | PEDESTRIANS))
+        place = leg.path.locate(np.append(on_ground(tracks.center_m[users, tick]), ego_m))
+        ahead_m, is_lead = place.station_m[:-1] - place.station_m[-1], tracks.ids[users] == lead
+        free_m = ahead_m[is_lead].min(initial=_CLEAR_FOR_M)
+        return bool(((np.abs(place.offset_m[:-1]) < 1.5) & (ahead_m > 2) & (ahead_m < free_m)).any())
 
     @cached_property
     def _road_edges(self) -> object:

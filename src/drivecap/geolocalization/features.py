@@ -1,5 +1,7 @@
 """What is worked out for each picture, kept in the library under the picture's content."""
 
+import logging
+import os
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -20,6 +22,8 @@ from drivecap.models.settings import ModelSettings, SearchEncoderSettings, VlmSe
 from drivecap.models.vlm import Choice, Vlm
 from drivecap.pace import paced
 from drivecap.sources.images import read_photo
+
+_log = logging.getLogger(__name__)
 
 GROUND, AERIAL = "ground", "aerial"
 
@@ -56,8 +60,22 @@ class PlaceFeatures:
         )
 
     def embeddings(self, paths: Sequence[Path], view: str) -> np.ndarray:
-        key = (self._encoder_key, view if self.settings.timm.weights else "")
+        key = self._embedding_key(view)
         return self._stored(paths, key, lambda pictures: self._embed(view)(pictures), "Embedding", 8, 0.1)
+
+    def readable(self, paths: Sequence[Path], view: str) -> list[bool]:
+        """Names the pictures that are not. One that is embedded already need not be decoded again."""
+
+        def check(path: Path) -> bool:
+            try:
+                if not (os.access(path, os.R_OK) and self._file(path, self._embedding_key(view)).exists()):
+                    read_photo(path, str(path), 64)
+            except InputError as error:
+                _log.warning(error.message)
+                return False
+            return True
+
+        return list(map(check, paths))
 
     def answers(self, paths: Sequence[Path]) -> np.ndarray:
         """(pictures, questions) places of the chosen options."""
@@ -104,6 +122,16 @@ class PlaceFeatures:
             own.pictures, size=timm.aerial_size_px if view == AERIAL else timm.ground_size_px
         )
 
+    def _embedding_key(self, view: str) -> object:
+        return self._encoder_key, view if self.settings.timm.weights else ""
+
+    def _file(self, path: Path, key: object) -> Path:
+        try:
+            name = digest(key, file_digest(path))
+        except OSError as error:
+            raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+        return self.library.root / "04_feature" / "places" / name[:2] / f"{name}.npy"
+
     def _stored(
         self,
         paths: Sequence[Path],
@@ -113,8 +141,7 @@ class PlaceFeatures:
         batch: int,
         typical_s: float,
     ) -> np.ndarray:
-        names = [digest(key, file_digest(path)) for path in paths]
-        files = [self.library.root / "04_feature" / "places" / name[:2] / f"{name}.npy" for name in names]
+        files = [self._file(path, key) for path in paths]
         missing = list(
             {file: path for file, path in zip(files, paths, strict=True) if not file.exists()}.items()
         )

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from drivecap.errors import InputError
 from drivecap.geolocalization.features import AERIAL, GROUND, PlaceFeatures
 from drivecap.geolocalization.questions import description
 from drivecap.geolocalization.settings import GeolocalizationSettings
@@ -36,15 +37,19 @@ class Location(BaseModel):
     description: str  # of the query
     reranked: bool
     candidates: list[Candidate]
+    unreadable: list[str]  # tiles that were left out
 
 
 def read_gallery(path: object, settings: GeolocalizationSettings) -> pd.DataFrame:
     places = read_places(source_root(path), settings.vigor_area, settings.university_views)
-    return places.check_files(with_queries=False).tiles
+    return places.tiles
 
 
 def locate(picture: Path, tiles: pd.DataFrame, features: PlaceFeatures) -> Location:
-    tiles = tiles[tiles["path"] != picture] if len(tiles) > 1 else tiles
+    is_readable = np.array(features.readable(list(tiles["path"]), AERIAL))
+    unreadable = [str(path) for path in tiles["path"][~is_readable]]
+    if (tiles := tiles[is_readable & (tiles["path"] != picture)]).empty:
+        raise InputError("The gallery has no readable tile besides the picture itself.")
     ground, aerial = features.embeddings([picture], GROUND), features.embeddings(list(tiles["path"]), AERIAL)
     best = np.argsort(-(aerial @ ground[0]), kind="stable")[: features.settings.candidates]
     tiles, aerial, scores = tiles.iloc[best], aerial[best], aerial[best] @ ground[0]
@@ -77,7 +82,10 @@ def locate(picture: Path, tiles: pd.DataFrame, features: PlaceFeatures) -> Locat
         for row in np.argsort(-scores, kind="stable")
     ]
     return Location(
-        description=description(features.questions, answers[0]), reranked=bool(path), candidates=ranked
+        description=description(features.questions, answers[0]),
+        reranked=bool(path),
+        candidates=ranked,
+        unreadable=unreadable,
     )
 
 

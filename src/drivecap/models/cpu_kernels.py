@@ -4,8 +4,8 @@ from typing import Any
 
 import torch
 from torch import nn
-from torch.nn import functional
 from transformers import AttentionInterface, AttentionMaskInterface
+from transformers.activations import GELUTanh
 from transformers.masking_utils import sdpa_mask
 
 IN_PIECES = "drivecap_in_pieces"
@@ -27,21 +27,27 @@ def _pays_off(model: nn.Module) -> bool:
 
 
 def _pack_linear_layers(model: nn.Module) -> None:
-    for parent in list(model.modules()):
+    modules: list[Any] = list(model.modules())
+    for parent in modules:
         for name, layer in parent.named_children():
             if type(layer) is nn.Linear:
                 setattr(parent, name, _PackedLinear(layer))
+        if isinstance(getattr(parent, "activation_fn", None), GELUTanh) and hasattr(parent, "fc1"):
+            parent.fc1.then_gelu, parent.activation_fn = True, nn.Identity()
 
 
 class _PackedLinear(nn.Module):
     """Keeps its weights in oneDNN's layout, to which a plain layer converts them at every call."""
+
+    then_gelu = False
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
         self._packed, self.bias = torch.ops.mkldnn._reorder_linear_weight(layer.weight.data), layer.bias
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        return torch.ops.mkldnn._linear_pointwise(rows, self._packed, self.bias, "none", [], "")
+        after, algorithm = ("gelu", "tanh") if self.then_gelu else ("none", "")
+        return torch.ops.mkldnn._linear_pointwise(rows, self._packed, self.bias, after, [], algorithm)
 
 
 def attend(
@@ -61,22 +67,21 @@ def attend(
     batch, heads, length, width = query.shape
     # Heads that share their keys become more queries of one head, so that the keys are read once.
     query = query.reshape(batch, key.shape[1], -1, width)
-    if length == 1:
-        output = functional.scaled_dot_product_attention(query, key, value, attention_mask, scale=scaling)
-    else:
-        if attention_mask is None and (
-            getattr(module, "is_causal", True) if is_causal is None else is_causal
-        ):
-            attention_mask = torch.ones(1, 1, length, key.shape[2], dtype=torch.bool).tril()
-        bias = None
-        if attention_mask is not None:
-            bias = torch.where(attention_mask, 0, torch.finfo(query.dtype).min).to(query.dtype)
-            bias = bias.expand(-1, -1, length, -1).repeat(1, 1, heads // key.shape[1], 1)
-        step, pieces = max(1, _PAIRS_AT_ONCE // (batch * query.shape[2] * key.shape[2])), []
-        for queries, keys, values in zip(*(part.split(step, 1) for part in (query, key, value)), strict=True):
-            scores = (queries * (scaling or width**-0.5)) @ keys.mT
-            pieces.append((scores if bias is None else scores.add_(bias)).softmax(-1) @ values)
-        output = torch.cat(pieces, 1)
+    if (
+        attention_mask is None
+        and length > 1
+        and (getattr(module, "is_causal", True) if is_causal is None else is_causal)
+    ):
+        attention_mask = torch.ones(1, 1, length, key.shape[2], dtype=torch.bool).tril()
+    bias = None
+    if attention_mask is not None:
+        bias = torch.where(attention_mask, 0, torch.finfo(query.dtype).min).to(query.dtype)
+        bias = bias.expand(-1, -1, length, -1).repeat(1, 1, heads // key.shape[1], 1)
+    step, pieces = max(1, _PAIRS_AT_ONCE // (batch * query.shape[2] * key.shape[2])), []
+    for queries, keys, values in zip(*(part.split(step, 1) for part in (query, key, value)), strict=True):
+        scores = (queries * (scaling or width**-0.5)) @ keys.mT
+        pieces.append((scores if bias is None else scores.add_(bias)).softmax(-1) @ values)
+    output = torch.cat(pieces, 1)
     return output.reshape(batch, heads, length, width).transpose(1, 2).contiguous(), None
 
 

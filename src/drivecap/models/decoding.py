@@ -46,7 +46,8 @@ class _ReservedLayer(DynamicLayer):
         length = self.get_seq_length()
         self._buffer[:, :, :, length : length + 1] = torch.stack([key_states, value_states])
         self.keys, self.values = self._buffer[:, :, :, : length + 1]
-        return self.keys, self.values
+        # With its unused room, which the mask hides: a slice would be copied before it is multiplied.
+        return self._buffer[0], self._buffer[1]
 
     def drop(self, row: int) -> None:
         """The last row takes the dropped one's place."""
@@ -61,6 +62,7 @@ def decode(model: Any, prompts: Sequence[ReadPrompt], stop_tokens: Collection[in
     layers = [_ReservedLayer(rows, length, room) for rows in zip(*(p.layers for p in prompts), strict=True)]
     cache = Cache(layers=list(layers))
     padding = torch.tensor([length - prompt.length for prompt in prompts], device=model.device)
+    places = torch.arange(length + room, device=model.device)
     tokens = [[prompt.first_token] for prompt in prompts]
     active = list(range(len(prompts)))
     for step in range(room):
@@ -80,7 +82,7 @@ def decode(model: Any, prompts: Sequence[ReadPrompt], stop_tokens: Collection[in
             position_ids=torch.tensor(
                 [[prompts[i].next_position + step] for i in active], device=model.device
             ),
-            attention_mask=torch.arange(length + step + 1, device=model.device) >= padding[active, None],
+            attention_mask=((places >= padding[active, None]) & (places <= length + step))[:, None, None],
             cache=cache,
             use_cache=True,
         ).logits

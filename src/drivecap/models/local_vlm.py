@@ -106,7 +106,7 @@ class SharingVlm(PlainVlm):
 
     @torch.inference_mode()
     def _read(self, request: Request) -> ReadPrompt:
-        inputs = self.inputs(request)
+        inputs = self.inputs(request, tokens_only=True)
         input_ids = inputs["input_ids"]
         features = [
             self._encoded(key, path) for key, path in zip(request.picture_keys, request.pictures, strict=True)

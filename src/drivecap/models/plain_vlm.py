@@ -22,7 +22,9 @@ class PlainVlm:
         pictures = processor.image_processor
         if hasattr(pictures, "do_image_splitting"):
             pictures.do_image_splitting, pictures.size = False, dict(pictures.max_image_size)
-        self._options = {"crop_to_patches": False} if hasattr(pictures, "crop_to_patches") else {}
+        self._options: dict[str, Any] = (
+            {"crop_to_patches": False} if hasattr(pictures, "crop_to_patches") else {}
+        )
         stops = model.generation_config.eos_token_id
         self._stop_tokens = set(stops if isinstance(stops, list) else [stops])
 
@@ -79,10 +81,20 @@ class PlainVlm:
             text += request.opening if text[-1].isspace() else f" {request.opening}"
         return text
 
-    def inputs(self, request: Request) -> BatchFeature:
-        text = self.prompt_of(request)
-        pictures = [Image.open(path).convert("RGB") for path in request.pictures]
-        inputs = self.processor(text=[text], images=[pictures], return_tensors="pt", **self._options)
+    def inputs(self, request: Request, tokens_only: bool = False) -> BatchFeature:
+        """Tokens depend on a picture's size alone, so with `tokens_only` its pixels are left blank."""
+        pictures: list[Image.Image] = [Image.open(path) for path in request.pictures]
+        options = self._options
+        if tokens_only:
+            options = options | {
+                "do_rescale": False,
+                "do_normalize": False,
+                "resample": Image.Resampling.NEAREST,
+            }
+        pictures = [Image.new("RGB", each.size) if tokens_only else each.convert("RGB") for each in pictures]
+        inputs = self.processor(
+            text=[self.prompt_of(request)], images=[pictures], return_tensors="pt", **options
+        )
         return inputs.to(self.model.device)
 
     def text_of(self, request: Request, tokens: Sequence[int]) -> str:

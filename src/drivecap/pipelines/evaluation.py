@@ -24,7 +24,8 @@ from drivecap.models.settings import EncoderSettings
 from drivecap.pipelines.freshness import TABLES, Tables
 from drivecap.retrieval.examples import GALLERY
 from drivecap.sample.writing import read_drive, true_events
-from drivecap.search.database import SAME_EVENT_S, source_id
+from drivecap.search.database import SAME_EVENT_S
+from drivecap.search.notes import footage_id
 from drivecap.sources.labels import read_labels
 from drivecap.sources.references import read_references
 from drivecap.tables import content_key, joined, table
@@ -74,17 +75,17 @@ def score_events(tables: dict[str, Any], settings: EvaluationSettings) -> pd.Dat
     return score_detection(events, labels, list(logs["log_id"]), unknown, settings.tolerance_s)
 
 
-def score_reviewed(tables: dict[str, Any], reviews: pd.DataFrame, library: Library) -> pd.DataFrame:
+def score_reviewed(tables: dict[str, Any], reviews: pd.DataFrame) -> pd.DataFrame:
     """Against the labels from the app, in the logs where the detector can tell that kind."""
     scenes, events = tables["scenes"], tables["events"]
-    log_ids = {source_id(library, source.path): log_id for log_id, source in scenes.sources.items()}
-    labels = reviews.assign(log_id=reviews["source_id"].map(log_ids).astype("str")).merge(
-        scenes.logs, on="log_id"
+    names = set(reviews["file_name"])
+    logs = [(i, s) for i, s in scenes.sources.items() if s.path.name in names and not s.is_video]
+    footage = table(
+        ({"log_id": i, "footage": footage_id(s, s.read())} for i, s in logs),
+        {"log_id": "str", "footage": "str"},
     )
-    can_tell = [
-        row.kind not in row.unknown_kinds and not scenes.sources[row.log_id].is_video
-        for row in labels.itertuples()
-    ]
+    labels = reviews.merge(footage, on="footage").merge(scenes.logs, on="log_id")
+    can_tell = [row.kind not in row.unknown_kinds for row in labels.itertuples()]
     labels = labels.loc[can_tell]
     is_comparable = not events.attrs["viewpoint"]
     return score_reviews(
@@ -207,7 +208,7 @@ def create_pipeline() -> Pipeline:
         [
             Node(current_tables, TABLES, tables, name="gather_tables"),
             Node(score_events, [tables, settings], scores[0], name="score_events"),
-            Node(score_reviewed, [tables, "reviews", "library"], scores[3], name="score_reviewed"),
+            Node(score_reviewed, [tables, "reviews"], scores[3], name="score_reviewed"),
             Node(
                 score_captions,
                 [tables, "library", settings, "params:encoder"],

@@ -42,7 +42,7 @@ def read_pairs(source: str | None, settings: GeolocalizationSettings) -> Places:
             f"{source} pairs {len(places.queries)} ground pictures with tiles, and it takes two."
         )
     _log.info("%s ground pictures and %s tiles.", f"{len(places.queries):,}", f"{len(places.tiles):,}")
-    return places.check_files(with_queries=True)
+    return places.check_files()
 
 
 def choose_models(

@@ -1,6 +1,6 @@
 """What a vehicle is about to do, in its own frame at the moment of planning."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,3 +12,9 @@ class Plan:
     speed_mps: np.ndarray  # (N,)
     lane_lines: tuple[np.ndarray, ...] = ()  # each (K, 3)
     road_boundaries: tuple[np.ndarray, ...] = ()
+
+    def until(self, horizon_s: float) -> "Plan":
+        kept = slice(max(2, int(np.searchsorted(self.time_s, horizon_s - 1e-6)) + 1))
+        return replace(
+            self, time_s=self.time_s[kept], points_m=self.points_m[kept], speed_mps=self.speed_mps[kept]
+        )

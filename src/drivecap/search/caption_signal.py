@@ -23,6 +23,10 @@ def caption_hits(
         FROM caption_words JOIN captions c ON c.id = caption_words.rowid
         WHERE caption_words MATCH :words AND end_s > coalesce(:from_s, -1) AND start_s < coalesce(:to_s, 1e12)
             AND (:sources IS NULL OR source_id IN (SELECT value FROM json_each(:sources)))
+            AND NOT EXISTS (
+                SELECT 1 FROM sources s JOIN labels l USING (footage)
+                WHERE s.id = c.source_id AND verdict = 'rejected' AND time_s BETWEEN c.start_s AND c.end_s
+            )
         ORDER BY rank LIMIT :count""",
         {
             "words": " OR ".join(f'"{word}"' for word in words),

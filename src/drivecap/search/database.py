@@ -20,8 +20,10 @@ EVENT_FIELDS = (
 _TABLES = """
 CREATE TABLE IF NOT EXISTS sources (
     id TEXT PRIMARY KEY, name TEXT, path TEXT, format TEXT, fingerprint TEXT, camera TEXT, origin TEXT,
-    duration_s REAL, unknown_kinds TEXT, events_key TEXT
+    duration_s REAL, unknown_kinds TEXT, events_key TEXT, footage TEXT
 );
+CREATE INDEX IF NOT EXISTS sources_by_footage ON sources (footage);
+CREATE INDEX IF NOT EXISTS sources_by_name ON sources (name);
 CREATE TABLE IF NOT EXISTS events (
     source_id TEXT REFERENCES sources ON DELETE CASCADE, kind TEXT, side TEXT, track_id TEXT, category TEXT,
     time_s REAL, start_s REAL, end_s REAL, distance_m REAL, ego_speed_mps REAL, min_ttc_s REAL, visible INT
@@ -58,33 +60,38 @@ CREATE TABLE IF NOT EXISTS thumbnails (
 );
 CREATE INDEX IF NOT EXISTS thumbnails_by_entry ON thumbnails (entry, time_s);
 
--- Notes name their source in full, so that they outlive the index.
-CREATE TABLE IF NOT EXISTS notes.noted_sources (id TEXT PRIMARY KEY, name TEXT, path TEXT, duration_s REAL);
+-- Notes belong to `footage`, which outlives the index, a move and a copy.
 CREATE TABLE IF NOT EXISTS notes.labels (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, source_id TEXT, verdict TEXT,
+    id INTEGER PRIMARY KEY AUTOINCREMENT, footage TEXT, file_name TEXT, verdict TEXT,
     kind TEXT, side TEXT, track_id TEXT, category TEXT, time_s REAL
 );
-CREATE INDEX IF NOT EXISTS notes.labels_by_source ON labels (source_id, kind);
+CREATE INDEX IF NOT EXISTS notes.labels_by_footage ON labels (footage, kind);
 CREATE TABLE IF NOT EXISTS notes.saved_moments (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, collection TEXT, source_id TEXT, start_s REAL, end_s REAL,
-    UNIQUE (collection, source_id, start_s, end_s)
+    id INTEGER PRIMARY KEY AUTOINCREMENT, collection TEXT, footage TEXT, start_s REAL, end_s REAL,
+    UNIQUE (collection, footage, start_s, end_s)
 );
 """
 _SAME_EVENT = f"""
-    l.source_id = e.source_id AND l.kind = e.kind AND abs(l.time_s - e.time_s) <= {SAME_EVENT_S}
+    l.kind = e.kind AND abs(l.time_s - e.time_s) <= {SAME_EVENT_S}
     AND l.track_id IN (e.track_id, '') AND l.side IN (e.side, '')
 """
-# The detected events with people's verdicts, and the events that people vouch for and the detector lacks.
-_REVIEWED = f"""
-CREATE TEMP VIEW reviewed_events AS
-SELECT e.*, 1 AS detected, coalesce(l.verdict, '') AS verdict, l.id AS label_id
-FROM events e LEFT JOIN labels l ON l.id = (SELECT max(l.id) FROM labels l WHERE {_SAME_EVENT})
-UNION ALL
-SELECT source_id, kind, side, track_id, category, time_s, max(0, time_s - 1), time_s + 1,
-    NULL, NULL, NULL, 1, 0, verdict, l.id
-FROM labels l JOIN sources s ON s.id = l.source_id
-WHERE verdict = 'accepted' AND NOT EXISTS (SELECT 1 FROM events e WHERE {_SAME_EVENT})
-"""
+_VIEWS = (
+    # A label that names the actor outranks one that does not.
+    f"""CREATE TEMP VIEW judged_events AS
+    SELECT e.*, 1 AS detected, coalesce(l.verdict, '') AS verdict, l.id AS label_id
+    FROM events e JOIN sources s ON s.id = e.source_id LEFT JOIN labels l ON l.id = (
+        SELECT l.id FROM labels l WHERE l.footage = s.footage AND {_SAME_EVENT}
+        ORDER BY l.track_id = '', l.id DESC LIMIT 1
+    )""",
+    # Those, and the events that people vouch for and the detector lacks.
+    f"""CREATE TEMP VIEW reviewed_events AS
+    SELECT * FROM judged_events UNION ALL
+    SELECT s.id, kind, side, track_id, category, time_s, max(0, time_s - 1), time_s + 1,
+        NULL, NULL, NULL, 1, 0, verdict, l.id
+    FROM labels l JOIN sources s USING (footage) WHERE verdict = 'accepted' AND NOT EXISTS (
+        SELECT 1 FROM judged_events e WHERE e.source_id = s.id AND e.verdict != 'rejected' AND {_SAME_EVENT}
+    )""",
+)
 
 
 def source_id(library: Library, path: Path) -> str:
@@ -102,7 +109,8 @@ class Database:
     def __call__(self) -> Iterator[sqlite3.Connection]:
         """A connection for one thread and one transaction."""
         with self._connection() as connection:
-            connection.execute(_REVIEWED)
+            for view in _VIEWS:
+                connection.execute(view)
             with connection:
                 yield connection
 

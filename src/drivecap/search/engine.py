@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from drivecap.clips.logs import RENDERED
 from drivecap.errors import InputError
 from drivecap.library import Library
 from drivecap.models.image_text import ImageTextEncoder, load_encoder
 from drivecap.models.settings import SearchEncoderSettings
 from drivecap.search.caption_signal import caption_hits
 from drivecap.search.database import Database
-from drivecap.search.event_signal import event_hits, known_kinds
+from drivecap.search.event_signal import event_hits, known_kinds, sources_with_events
 from drivecap.search.filters import Filters
 from drivecap.search.hits import TUNED_MODEL, Hit
 from drivecap.search.moments import Moment, Stretch, described, events_between, fuse
@@ -64,6 +65,17 @@ class Searcher:
             )
             return {row["name"]: row for row in rows}
 
+    def left_out(self, name: str) -> int:
+        """How many sources with footage the encoder `name` has not indexed."""
+        if name == TUNED or name not in (spaces := self.spaces()):
+            return 0
+        with self.database() as sql:
+            query = (
+                "SELECT count(*) FROM sources s WHERE origin != ? AND NOT EXISTS "
+                "(SELECT 1 FROM entries WHERE source_id = s.id AND space = ? AND +live)"
+            )
+            return sql.execute(query, [RENDERED, spaces[name]["key"]]).fetchone()[0]
+
     def encoder(self, settings: SearchEncoderSettings) -> ImageTextEncoder:
         return self._loaded(settings.key(), lambda: load_encoder(settings))
 
@@ -90,11 +102,8 @@ class Searcher:
             words = query.text or self._words_for(query.like)
             named = named_event(words, known_kinds(sql))
             browsing = not (query.text.strip() or query.pictures or query.like)
-            events = (
-                event_hits(sql, named, filters, sources, wanted) if named or filters.need_an_event else []
-            )
             if filters.need_an_event:
-                sources = {hit.source_id for hit in events}
+                sources = sources_with_events(sql, filters, sources)
             captions = caption_hits(sql, query.text, filters, sources, wanted)
         if browsing and not filters.need_an_event:
             return described(self.database, self._whole_sources(sources, filters)[:count])
@@ -104,6 +113,14 @@ class Searcher:
             [] if vector is None else self._picture_hits(space, vector, sources, filters, count, wanted)
         )
         others = [*pictures, *captions]
+        events: list[Hit] = []
+        if named or filters.need_an_event:
+            with self.database() as sql:
+                events = event_hits(sql, named, filters, sources, wanted)
+                # Of very many events, those where the pictures or captions match must not be cut off.
+                if len(events) == wanted and others:
+                    more = event_hits(sql, named, filters, {hit.source_id for hit in others}, 5 * wanted)
+                    events = list(dict.fromkeys([*events, *more]))
         stretches = fuse(events, others) if filters.need_an_event else fuse([*events, *others])
         if query.text.strip() and TUNED in spaces and not query.encoder:
             self._add_tuned_opinion(stretches, spaces[TUNED], query.text)

@@ -35,30 +35,21 @@ def known_kinds(sql: Connection) -> list[str]:
     return list(dict.fromkeys([*KINDS, *(row[0] for row in found)]))
 
 
-def event_hits(
-    sql: Connection, named: NamedEvent | None, filters: Filters, sources: Collection[str] | None, count: int
-) -> list[Hit]:
-    """The events that meet the filters: those that the query names first, then the visible and the near."""
+def _meeting(
+    sql: Connection, filters: Filters, sources: Collection[str] | None
+) -> tuple[str, dict[str, Any]]:
+    """The FROM and WHERE of the events that meet the filters, and the values for it."""
     sql.create_function("noun", 1, noun, deterministic=True)
-    values: dict[str, Any] = filters.model_dump() | {
-        "count": count,
-        "named_side": named.side if named else "",
-    }
     lists = {
         "kinds": _checked_kinds(sql, filters.kinds),
         "categories": _checked_categories(sql, filters.categories),
-        "sources": sources or (),
-        "named_kinds": named.kinds if named else (),
-        "nouns": named.nouns if named else (),
+        "sources": list(sources or ()),
     }
-    values |= {name: json.dumps(list(items)) for name, items in lists.items()}
-    listed = "(SELECT value FROM json_each(:{}))".format
     conditions = {
-        f"kind IN {listed('kinds')}": bool(filters.kinds),
-        f"kind IN {listed('named_kinds')}": not filters.need_an_event,
-        f"source_id IN {listed('sources')}": sources is not None,
-        f"track_id != 'ego' AND (noun(category) IN {listed('categories')} "
-        f"OR lower(category) IN {listed('categories')})": bool(filters.categories),
+        f"kind IN {_listed('kinds')}": bool(filters.kinds),
+        f"source_id IN {_listed('sources')}": sources is not None,
+        f"track_id != 'ego' AND (noun(category) IN {_listed('categories')} "
+        f"OR lower(category) IN {_listed('categories')})": bool(filters.categories),
         "side = :side": filters.side is not None,
         "time_s >= :from_s": filters.from_s is not None,
         "time_s <= :to_s": filters.to_s is not None,
@@ -67,12 +58,33 @@ def event_hits(
         "ego_speed_mps >= :min_speed_mps": filters.min_speed_mps is not None,
         "ego_speed_mps <= :max_speed_mps": filters.max_speed_mps is not None,
     }
+    where = "".join(f" AND {condition}" for condition, applies in conditions.items() if applies)
+    values = filters.model_dump() | {name: json.dumps(items) for name, items in lists.items()}
+    return f"FROM reviewed_events WHERE verdict != 'rejected' {where}", values
+
+
+def _listed(name: str) -> str:
+    return f"(SELECT value FROM json_each(:{name}))"
+
+
+def sources_with_events(sql: Connection, filters: Filters, sources: Collection[str] | None) -> set[str]:
+    clause, values = _meeting(sql, filters, sources)
+    return {row[0] for row in sql.execute(f"SELECT DISTINCT source_id {clause}", values)}
+
+
+def event_hits(
+    sql: Connection, named: NamedEvent | None, filters: Filters, sources: Collection[str] | None, count: int
+) -> list[Hit]:
+    """The events that meet the filters: those that the query names first, then the visible and the near."""
+    clause, values = _meeting(sql, filters, sources)
+    kinds, side, nouns = (named.kinds, named.side, named.nouns) if named else ((), "", ())
+    values |= {"named": json.dumps(list(kinds)), "named_side": side, "nouns": json.dumps(list(nouns))}
+    is_named = f"kind IN {_listed('named')}"
     rows = sql.execute(
-        f"""SELECT *, (kind IN {listed("named_kinds")}) * (1 + (:named_side IN ('', side)
-            AND (:nouns = '[]' OR noun(category) IN {listed("nouns")}))) AS fit
-        FROM reviewed_events WHERE verdict != 'rejected'
-        {"".join(f" AND {condition}" for condition, applies in conditions.items() if applies)}
-        ORDER BY fit DESC, visible DESC, distance_m, source_id, time_s LIMIT :count""",
+        f"""SELECT *, ({is_named}) * (1 + (:named_side IN ('', side)
+            AND (:nouns = '[]' OR noun(category) IN {_listed("nouns")}))) AS fit
+        {clause} {"" if filters.need_an_event else f"AND {is_named}"}
+        ORDER BY fit DESC, visible DESC, distance_m, source_id, time_s LIMIT {count:d}""",
         values,
     )
     # A query that also asks for rain or a crane is only partly about the event.

@@ -33,6 +33,8 @@ _CLIP_SIDE_PX = 1920
 def check_destination(path: Path, form: str) -> None:
     if form in TABLE_FORMATS and path.is_dir():
         raise InputError(f"{path} is a folder; give the name of a file.")
+    if form in TABLE_FORMATS and path.suffix.lower() != f".{form}":
+        raise InputError(f"{path} must end in .{form}.")
     if form not in TABLE_FORMATS and path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"{path} is in use; give a new or empty folder.")
     check_folder(path.parent)

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
+from sqlite3 import Connection
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,7 @@ from drivecap.search.typical import TYPICAL_QUERIES, centered, query_center
 from drivecap.search.vectors import Space
 from drivecap.search.views import choose_views
 from drivecap.sources import Source
-from drivecap.tables import table
+from drivecap.tables import joined, table
 
 _log = logging.getLogger(__name__)
 
@@ -48,48 +49,54 @@ class Indexer:
         self.database, self._plan, self._load = Database(library), plan, load
         self._model = plan.models.encoder(plan.index.encoder)
         self._detection = plan.detection.model_copy(update={"viewpoint": None})
+        self.on_source: Callable[[Source], None] = lambda _: None
 
     @cached_property
     def _encoder(self) -> ImageTextEncoder:
         return self._load(self._model)
 
-    def add(
-        self, sources: Sequence[Source], on_source: Callable[[Source], None] = lambda _: None
-    ) -> pd.DataFrame:
+    def add(self, sources: Sequence[Source]) -> pd.DataFrame:
         """Returns the failures. A source that fails keeps what the index had of it."""
-        failures: list[dict[str, str]] = []
+        describe_source = partial(self._describe, rules=rules_fingerprint(self._detection))
+        failures = self._each(describe_source, sources, "Reading")
+        read = (source_id(self.database.library, source.path) for source in sources if source not in failures)
+        return joined(
+            [_failure_table(failures), self.embed(indexed_sources(self.database, read).values())],
+            FAILURE_COLUMNS,
+        )
 
-        def each(step: Callable[[Source], None], chosen: Sequence[Source], label: str) -> list[Source]:
-            done = []
-            for source in tqdm(chosen, label, unit="source", disable=len(chosen) < 2):
-                on_source(source)
-                try:
-                    step(source)
-                    done.append(source)
-                except Exception as error:
-                    tqdm.write(f"{source.path}: {describe(error)}", file=sys.stderr)
-                    failures.append({"log_id": source.log_id, "stage": _STAGE, "cause": describe(error)})
-            return done
-
-        read = each(partial(self._describe, rules=rules_fingerprint(self._detection)), sources, "Reading")
+    def embed(self, sources: Iterable[IndexedSource]) -> pd.DataFrame:
+        """Only the step that needs the encoder. Returns the failures."""
         space = Space.start(
             self.database, self._model.key(), self._plan.index.encoder, self._model.model_dump()
         )
-        known = indexed_sources(self.database)
-        held = {source: known[source_id(self.database.library, source.path)] for source in read}
-        stale = [
-            s for s, it in held.items() if it.origin != RENDERED and not space.holds(it.id, self._key(it))
-        ]
+        stale = {
+            it.source: it for it in sources if it.origin != RENDERED and not space.holds(it.id, self._key(it))
+        }
+        failures = {}
         if stale:
+            center = query_center(self._encoder).astype(np.float32).tobytes()
             with self.database() as sql:
-                center = query_center(self._encoder).astype(np.float32).tobytes()
                 sql.execute("UPDATE spaces SET center = ? WHERE key = ?", [center, space.key])
-            seconds = round(sum(held[source].duration_s for source in stale))
+            seconds = round(sum(held.duration_s for held in stale.values()))
             work = f"Embedding {seconds:,} s of footage from {len(stale):,} sources, less what is still"
             with paced(self.database.library, work, seconds, (space.key, _STAGE), 0.4):
-                each(lambda source: self._embed(held[source], space), stale, "Indexing")
+                failures = self._each(lambda source: self._embed(stale[source], space), list(stale), _STAGE)
         self._tidy(space.key if stale else None)
-        return table(failures, FAILURE_COLUMNS)
+        return _failure_table(failures)
+
+    def _each(
+        self, step: Callable[[Source], None], sources: Sequence[Source], label: str
+    ) -> dict[Source, str]:
+        failures = {}
+        for source in tqdm(sources, label, unit="source", disable=len(sources) < 2):
+            self.on_source(source)
+            try:
+                step(source)
+            except Exception as error:
+                failures[source] = describe(error)
+                tqdm.write(f"{source.path}: {failures[source]}", file=sys.stderr)
+        return failures
 
     def remove(self, ids: Iterable[str]) -> None:
         """People's labels and collections stay, for the day the source comes back."""
@@ -103,12 +110,17 @@ class Indexer:
     def under(self, root: Path) -> list[IndexedSource]:
         return [it for it in indexed_sources(self.database).values() if it.source.path.is_relative_to(root)]
 
-    def drop_removed(self, root: Path) -> None:
-        if gone := [it.id for it in self.under(root) if not it.source.path.exists()]:
-            self.remove(gone)
-            _log.info("%d sources are gone from %s, and have left the index.", len(gone), root)
+    def drop_removed(self, root: Path | None) -> None:
+        """With no `root`, only sources whose folder holds something: else a disk may be unplugged."""
+        held = self.under(root) if root else indexed_sources(self.database).values()
+        gone = [it for it in held if not it.source.path.exists()]
+        if ids := [it.id for it in gone if root or any(it.source.path.parent.glob("*"))]:
+            self.remove(ids)
+            _log.info("%d sources are gone, and have left the index.", len(ids))
 
     def _describe(self, source: Source, rules: object) -> None:
+        if not source.path.exists():
+            raise InputError("it is not there; bring it back, or take it out with `drivecap index --remove`")
         library, camera = self.database.library, self._plan.camera
         own_id, fingerprint = source_id(library, source.path), source.fingerprint()
         key = digest(__version__, fingerprint, camera, self._detection.model_dump(), rules)
@@ -121,26 +133,20 @@ class Indexer:
         scene = source.read()
         camera_view(scene, camera)
         events = detect(scene, self._detection)[list(EVENT_FIELDS)].astype(object)
-        row: list[object] = [
-            own_id,
-            source.log_id,
-            library.stored_path(source.path),
-            source.format,
-            fingerprint,
-            camera,
-        ]
-        row += [origin_of(scene), scene.duration_s, json.dumps(sorted(unknown_kinds(scene))), key]
         with self.database() as sql:
             if before and (before["fingerprint"], before["camera"]) == (fingerprint, camera):
                 sql.execute("UPDATE sources SET events_key = ? WHERE id = ?", [key, own_id])
                 sql.execute("DELETE FROM events WHERE source_id = ?", [own_id])
             else:
-                # Captions, vectors and previews describe footage that is no longer there.
+                # What was made of the old files goes. This encoder's vectors serve until there are new ones.
                 sql.execute("DELETE FROM sources WHERE id = ?", [own_id])
-                sql.execute("UPDATE entries SET live = 0 WHERE source_id = ?", [own_id])
+                kept = self._model.key() if scene.footage else ""
+                sql.execute("UPDATE entries SET live = 0 WHERE source_id = ? AND space != ?", [own_id, kept])
                 shutil.rmtree(preview_folder(library, own_id), ignore_errors=True)
-                sql.execute(f"INSERT INTO sources VALUES ({', '.join('?' * len(row))})", row)
-                notes.follow_move(sql, library, own_id)
+                row = (own_id, _unused_name(sql, source), library.stored_path(source.path), source.format)
+                facts = (origin_of(scene), scene.duration_s, json.dumps(sorted(unknown_kinds(scene))))
+                values = (*row, fingerprint, camera, *facts, key, notes.footage_id(source, scene))
+                sql.execute(f"INSERT INTO sources VALUES ({', '.join('?' * len(values))})", values)
             sql.executemany(
                 f"INSERT INTO events VALUES (?, {', '.join('?' * len(EVENT_FIELDS))})",
                 [(own_id, *event) for event in events.where(events.notna(), None).itertuples(index=False)],
@@ -168,3 +174,18 @@ class Indexer:
             keys = {row[0] for row in sql.execute("SELECT DISTINCT space FROM entries WHERE NOT live")}
         for key in keys | ({grown} if grown else set()):
             Space(self.database, key).tidy(typical_queries() if key == grown else ())
+
+
+def _unused_name(sql: Connection, source: Source) -> str:
+    """Two cameras may both have a 0900.mp4; the later one is named with its folders."""
+    parts = source.path.parts
+    names = (source.log_id, *("/".join(parts[-count:]) for count in range(2, len(parts))))
+    free = (
+        name for name in names if not sql.execute("SELECT 1 FROM sources WHERE name = ?", [name]).fetchone()
+    )
+    return next(free, str(source.path))
+
+
+def _failure_table(failures: dict[Source, str]) -> pd.DataFrame:
+    rows = ({"log_id": source.log_id, "stage": _STAGE, "cause": cause} for source, cause in failures.items())
+    return table(rows, FAILURE_COLUMNS)

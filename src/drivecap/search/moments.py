@@ -107,6 +107,8 @@ def described(database: Database, stretches: Sequence[Stretch]) -> list[Moment]:
                 round(max(0.0, stretch.start_s), 2),
                 round(min(held.duration_s, stretch.end_s), 2),
             )
+            if start_s >= end_s:
+                continue
             in_stretch = events_between(sql, held.id, start_s, end_s)
             events = [event for event in in_stretch if event.verdict != "rejected"]
             # A caption would still tell of a rejected event.
@@ -135,7 +137,10 @@ def described(database: Database, stretches: Sequence[Stretch]) -> list[Moment]:
 
 def collection(database: Database, name: str) -> list[Moment]:
     with database() as sql:
-        query = "SELECT source_id, start_s, end_s, id FROM saved_moments WHERE collection = ? ORDER BY id"
+        query = (
+            "SELECT min(s.id), start_s, end_s, m.id FROM saved_moments m JOIN sources s USING (footage) "
+            "WHERE collection = ? GROUP BY m.id ORDER BY m.id"
+        )
         rows = sql.execute(query, [name]).fetchall()
     return described(database, [Stretch(s, a, b, (a + b) / 2, saved_id=saved) for s, a, b, saved in rows])
 

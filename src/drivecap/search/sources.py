@@ -28,12 +28,18 @@ class IndexedSource:
     origin: str
     duration_s: float
     unknown_kinds: tuple[str, ...]
+    footage_id: str
 
     @classmethod
     def of(cls, row: Row, library: Library) -> "IndexedSource":
         source = Source(row["name"], library.root / row["path"], row["format"])
         facts = {name: row[name] for name in ("id", "fingerprint", "camera", "origin", "duration_s")}
-        return cls(source=source, unknown_kinds=tuple(json.loads(row["unknown_kinds"])), **facts)
+        return cls(
+            source=source,
+            footage_id=row["footage"],
+            unknown_kinds=tuple(json.loads(row["unknown_kinds"])),
+            **facts,
+        )
 
     @property
     def name(self) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from drivecap.captions.actors import ALLOWED_GROUPS, ANY, COLORS, EGO, find_actors
-from drivecap.captions.mentions import LOOSE_KINDS, find_mentions
+from drivecap.captions.mentions import COMES_FROM, LOOSE_KINDS, find_mentions
 from drivecap.maneuvers.events import EGO_KINDS, KINDS
 
 _FILLER = frozenset(
@@ -153,6 +153,8 @@ def named_event(text: str, known_kinds: Collection[str] = ()) -> NamedEvent | No
     ):
         # Where another car goes does not tell whether it comes into our lane or leaves it.
         side = sides.pop() if len(kinds) == 1 else ""
+    if kinds <= COMES_FROM and (comes := re.search(r"\bfrom (?:the )?(left|right)\b", text)):
+        side = comes[1]
     actors = [actor for actor in find_actors(text) if actor.group != EGO]
     group = actors[0].group if actors and not kinds <= EGO_KINDS else ANY
     nouns = (
@@ -160,5 +162,6 @@ def named_event(text: str, known_kinds: Collection[str] = ()) -> NamedEvent | No
     )
     rest = content_words(f"{text[: span[0]]} {text[span[1] :]}")
     left_over = [word for word in rest if word not in _ABOUT_EVENTS and not find_actors(word)]
-    coverage = 1 - len(left_over) / max(1, len(content_words(text)))
+    # Two other road users act on each other, which is no event of the ego's.
+    coverage = max(0.0, 1 - (len(left_over) + len(actors[1:])) / max(1, len(content_words(text))))
     return NamedEvent(frozenset(kinds), side, frozenset(() if group == ANY else nouns), coverage)

@@ -38,15 +38,25 @@ def pictures_under(folder: Path) -> list[Path]:
     return sorted(p for p in found if not any(part.startswith(".") for part in p.relative_to(folder).parts))
 
 
+def _in_eight_bits(picture: Image.Image) -> Image.Image:
+    """Pillow would clip a deeper gray picture to white."""
+    if not picture.mode.startswith(("I", "F")):
+        return picture
+    levels = np.nan_to_num(np.asarray(picture, np.float32))
+    return Image.fromarray((255 * (levels - levels.min()) / max(np.ptp(levels), 1e-9)).astype(np.uint8))
+
+
 def read_photo(file: Path | IO[bytes], name: str, longest_side_px: int = 1280) -> Image.Image:
     """A user's picture, upright as their viewer shows it."""
     try:
         with Image.open(file, formats=("JPEG", "PNG", "WEBP", "AVIF", "BMP", "GIF", "TIFF", "PPM")) as image:
             check_picture_size(name, image.size)
             image.draft("RGB", (longest_side_px, longest_side_px))
-            upright = ImageOps.exif_transpose(image).convert("RGB")
+            upright = _in_eight_bits(ImageOps.exif_transpose(image)).convert("RGB")
     except FileNotFoundError as error:
         raise InputError(f"There is no file at {file}.") from error
+    except PermissionError as error:
+        raise InputError(f"There is no permission to read {name}.") from error
     except (OSError, ValueError, Image.DecompressionBombError) as error:
         cause = (
             "it is too large" if isinstance(error, Image.DecompressionBombError) else "use JPEG, PNG or WebP"

@@ -15,8 +15,8 @@ TRAIN, TEST = "train", "test"
 _COLUMNS = {
     "ground": ("street", "query", "ground_image"),
     "aerial": ("satellite", "tile", "aerial_image"),
-    "latitude": ("lat",),
-    "longitude": ("lon", "lng", "long"),
+    "latitude": ("lat", "lat_deg", "latitude_deg", "latitude_degrees"),
+    "longitude": ("lon", "lng", "long", "lon_deg", "longitude_deg", "longitude_degrees"),
     "split": (),
 }
 _SPLITS = {"": "", "train": TRAIN, "training": TRAIN, "val": TEST, "validation": TEST, "test": TEST}
@@ -48,8 +48,8 @@ class Places:
             ) from error
         return cls(tiles, pd.DataFrame(numbered, columns=["path", "split", "right", "near"]))
 
-    def check_files(self, with_queries: bool) -> "Places":
-        paths = [*self.tiles["path"], *(self.queries["path"] if with_queries else ())]
+    def check_files(self) -> "Places":
+        paths = [*self.tiles["path"], *self.queries["path"]]
         if missing := [path for path in paths if not path.is_file()]:
             more = f", nor {len(missing) - 1:,} more" if missing[1:] else ""
             raise InputError(f"There is no picture at {missing[0]}{more}.")
@@ -87,12 +87,24 @@ def read_pairs(path: Path) -> Places:
         table.refuse(is_pair & (rows["split"] == ""), "split", "but other rows have one")
     tiles = tiles_at(rows["aerial"])
     tiles.update(_coordinates(table))
-    tiles[["latitude", "longitude"]] = tiles.groupby("path")[["latitude", "longitude"]].transform("first")
+    for name in ("latitude", "longitude"):
+        first = tiles.groupby("path")[name].transform("first")
+        table.refuse(
+            (tiles[name] - first).abs() > 1e-4, "aerial", f"which an earlier row gives another {name}"
+        )
+        tiles[name] = first
+    in_both = is_pair & (rows["split"] != rows.groupby("ground")["split"].transform("first"))
+    table.refuse(in_both, "ground", "which an earlier row puts in another split")
     pairs = rows[is_pair].groupby("ground", sort=False)
     return Places.of(tiles, ((p, own["split"].iloc[0], list(own["aerial"].unique()), []) for p, own in pairs))
 
 
 def _coordinates(table: Table) -> pd.DataFrame:
+    if other := next(
+        (c for c in table.cells if c.startswith(("lat_", "latit", "lon_", "longit")) and c not in _COLUMNS),
+        None,
+    ):
+        raise InputError(f"{table.path.name} has a column {other}; give degrees as latitude and longitude")
     values = {name: table.numbers(name) for name in ("latitude", "longitude")}
     for (name, own), other, limit in zip(values.items(), reversed(values.values()), (90, 180), strict=True):
         if not np.isnan(other).all():

@@ -59,6 +59,13 @@ def read_plan(path: Path) -> Plan:
     if np.linalg.norm(points_m[rows[0]]) > 30:
         raise InputError(f"The plan in {path.name} must start at the car; give it in the car's own frame.")
     derived_mps = np.linalg.norm(np.gradient(points_m[rows], time_s[rows], axis=0), axis=1)
+    if abs(np.nanmean([*(np.abs(speed_mps[rows]) - derived_mps), 0])) > 1 + 0.25 * derived_mps.mean():
+        raise InputError(f"The speeds in {path.name} do not fit its positions and times; give them in m/s.")
+    moved_m = next((way for way in points_m[rows] - points_m[rows[0]] if np.linalg.norm(way) > 1), (0, 0))
+    if abs(moved_m[1]) > 2 * abs(moved_m[0]):
+        raise InputError(
+            f"The plan in {path.name} sets off sideways; x must point forward, and y to the left."
+        )
     return Plan(
         time_s[rows] - time_s[rows[0]],
         points_m[rows],

@@ -1,5 +1,6 @@
 """Video files, decoded as a stream and sampled by time."""
 
+import logging
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from av import Packet, VideoFrame, VideoStream
     from av.container import InputContainer
     from av.video.reformatter import VideoReformatter
+
+_log = logging.getLogger(__name__)
 
 VIDEO_SUFFIXES = frozenset(
     {
@@ -48,7 +51,11 @@ def is_video(name: str) -> bool:
 
 def read_video(path: Path, log_id: str) -> Scene:
     timing = _timing(path)
-    return Scene(log_id, timing.duration_s, footage={FRONT: VideoFile(path, seekable=timing.on_one_clock)})
+    return Scene(
+        log_id,
+        timing.duration_s,
+        footage={FRONT: VideoFile(path, seekable=timing.on_one_clock, holds_frames=True)},
+    )
 
 
 def plays_in_browsers(path: Path) -> bool:
@@ -68,6 +75,7 @@ class VideoFile:
     path: Path
     start_s: float = 0.0  # the scene's time at the first frame
     seekable: bool = False  # its stamps tell the time, so frames need not be counted from the start
+    holds_frames: bool = False  # through a gap, as a player does; beside a log's tracks that would mislead
 
     def frames(
         self, times_s: Sequence[float], longest_side_px: int
@@ -86,8 +94,11 @@ class VideoFile:
                     decoded = self._from_before(container, stream, time_s, first_stamp_s)
                     current, upcoming = next(decoded, current), next(decoded, None)
                 while upcoming and abs(upcoming[0] - time_s) <= abs(current[0] - time_s):
+                    if self.holds_frames and upcoming[0] > time_s + _MAX_OFFSET_S:
+                        break
                     current, upcoming = upcoming, next(decoded, None)
-                if abs(current[0] - time_s) > _MAX_OFFSET_S:
+                is_held = self.holds_frames and upcoming is not None and current[0] <= time_s
+                if abs(current[0] - time_s) > _MAX_OFFSET_S and not is_held:
                     yield None
                 else:
                     yield current[0], _picture(current[1], stream, longest_side_px, scaler)
@@ -119,7 +130,9 @@ def _opened(path: Path) -> Iterator[tuple["InputContainer", "VideoStream"]]:
 
     try:
         # A playlist under a video's name must not make FFmpeg open an address.
-        with av.open(str(path.absolute()), options={"protocol_whitelist": "file"}) as container:
+        with av.open(
+            str(path.absolute()), options={"protocol_whitelist": "file"}, metadata_errors="replace"
+        ) as container:
             if not container.streams.video:
                 raise InputError("it has no video stream")
             stream = container.streams.video[0]
@@ -208,6 +221,11 @@ def _timing(path: Path) -> _Timing:
                 recordings.append(_Recording())
             last_dts = last_dts if packet.dts is None else packet.dts
             recordings[-1].add(packet)
+        stated_s = 0.0
+        if container.format.name == "avi":
+            stated_s = float(stream.frames * (stream.time_base or 0))
+        elif "matroska" in container.format.name:
+            stated_s = (container.duration or 0) / 1e6 - min(recordings[0].first_s, 1e9)
         indexed = "mp4" in container.format.name
         # AVI and raw streams hold no display times; FFmpeg makes some up, differently after a seek.
         stamped = container.format.name not in ("avi", "h264", "hevc")
@@ -217,6 +235,8 @@ def _timing(path: Path) -> _Timing:
     if indexed and count < stated_frames - 1:
         raise InputError(f"it is cut short: {count} of its {stated_frames} frames are there")
     duration_s = sum(recording.duration_s(period_s) for recording in recordings)
+    if duration_s < 0.9 * stated_s - 1:
+        _log.warning("%s seems cut short: %.0f of its %.0f s are there.", path, duration_s, stated_s)
     return _Timing(duration_s, stamped and len(recordings) == 1 and recordings[0].all_stamped)
 
 

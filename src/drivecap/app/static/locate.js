@@ -39,6 +39,7 @@ async function locate(makeBody) {
       el("p", {}, location.description),
       el("p", { className: "quiet" }, `${how} A model gave these answers, and it can be wrong.`),
     );
+    if (location.unreadable.length) $("ground").append(el("p", { className: "error" }, `Unreadable tiles: ${location.unreadable.join(", ")}`));
     $("candidates").replaceChildren(...location.candidates.map((each, place) => card(each, place, tiles[place])));
     say("");
   } catch (error) {

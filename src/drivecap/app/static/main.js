@@ -64,6 +64,10 @@ async function search(wanted = PAGE) {
     ? `${counted(library.sources.length, "source")} in this library`
     : counted(moments.length, "moment") + (text && ` for “${text}”`);
   showMoments(heading, moments, (place) => openPlayer(moments, place, moreLike));
+  if (library.left_out[encoder]) {
+    const label = `${counted(library.left_out[encoder], "source")} not indexed with ${encoder}: index now`;
+    $("suggestions").append(el("button", { className: "chip", onclick: () => indexWith(encoder).then(() => search()) }, label));
+  }
   $("more").hidden = moments.length < count || count === MOST_RESULTS;
 }
 
