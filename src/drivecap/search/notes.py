@@ -83,7 +83,8 @@ def unsave_moment(database: Database, saved_id: int) -> None:
 
 def collection_sizes(database: Database) -> dict[str, int]:
     with database() as sql:
-        query = "SELECT collection, count(DISTINCT m.id) FROM saved_moments m JOIN sources USING (footage) GROUP BY 1"
+        saved = "saved_moments m JOIN sources USING (footage)"
+        query = f"SELECT collection, count(DISTINCT m.id) FROM {saved} GROUP BY 1"
         return dict(map(tuple, sql.execute(query)))
 
 
