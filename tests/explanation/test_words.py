@@ -70,6 +70,7 @@ def test_words_that_contradict_the_plan_or_say_nothing_are_not_allowed(words, al
     [
         ("stop", None, (), NOT_SHOWN),
         ("stop", Lead(8, 0, 0), (), "is stopped"),
+        ("stop", Lead(4, 6, 0), (), "following"),
         ("stop", Lead(8, 0, 0), ("pedestrian_crossing",), "pedestrian"),
         ("slow", Lead(15, 6, -2), (), "is braking"),
         ("slow", Lead(45, 3, -2), (), NOT_SHOWN),

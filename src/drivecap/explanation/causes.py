@@ -54,6 +54,8 @@ def justification(action: Action, around: Surroundings | None) -> str:
     if action.name.startswith("lane"):
         return hindrance or NOT_SHOWN
     if action.name in ("slow", "stop", "stand"):
+        if action.name == "stop" and lead and lead.gap_m < _REACH_M:
+            hindrance = hindrance or _FOLLOWING
         event = next((sentence for kind, sentence in _FOR_EVENT.items() if kind in around.events), None)
         return (
             event
