@@ -23,7 +23,7 @@ def read_explanation_texts(path: Path) -> pd.DataFrame:
     texts = _from_bddx(table) if "answer_1action" in table else _from_plain(table)
     if texts.empty:
         raise InputError(f"{path.name} holds no action with a justification")
-    return texts.reset_index(drop=True)
+    return texts.replace("\xa0", " ", regex=True).reset_index(drop=True)
 
 
 def _from_plain(table: Table) -> pd.DataFrame:
@@ -31,7 +31,8 @@ def _from_plain(table: Table) -> pd.DataFrame:
     for column in _COLUMNS:
         table.refuse(table.text(column) == "", column, "but every row needs one")
     texts = pd.DataFrame({n: table.numbers(n) if n.endswith("_s") else table.text(n) for n in _COLUMNS})
-    table.refuse(~(texts["start_s"] <= texts["end_s"]), "end_s", "which is before its start")
+    table.refuse(texts["start_s"].isna(), "start_s", "but must be a time in seconds")
+    table.refuse(~(texts["start_s"] <= texts["end_s"]), "end_s", "but must be a time after the start")
     return texts
 
 

@@ -33,6 +33,9 @@ def read_plan(path: Path) -> Plan:
     table = _from_json(path) if path.suffix.lower() == ".json" else read_table(path, _COLUMNS, (), typed=True)
     lines = table.words("line")
     is_plan = lines.isin(("", "plan", "trajectory")).to_numpy()
+    table.refuse(
+        ~is_plan & ~lines.str.match("lane|road"), "line", "but must be plan, or start with lane or road"
+    )
     if is_plan.sum() < 2 or len(table) > MAX_POINTS:
         raise InputError(
             f"The plan in {path.name} has {is_plan.sum():,} points; it needs 2 to {MAX_POINTS:,}."
@@ -40,9 +43,6 @@ def read_plan(path: Path) -> Plan:
     table.require(["time_s", "x_m", "y_m"])
     if unit := next((name for name in table.cells if name.startswith("speed") and name != "speed_mps"), None):
         raise InputError(f"{path.name} has a column {unit}; give speeds as speed_mps, or leave them out")
-    table.refuse(
-        ~is_plan & ~lines.str.match("lane|road"), "line", "but must be plan, or start with lane or road"
-    )
     points_m = np.column_stack(
         [table.numbers("x_m"), table.numbers("y_m"), np.nan_to_num(table.numbers("z_m"))]
     )

@@ -24,7 +24,7 @@ Columns = Mapping[str, Sequence[str]]
 
 _MISSING = ("", "-", "#n/a", "<na>", "n/a", "na", "nan", "none", "null")
 _LINES_ABOVE_HEADER = 30
-_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _MAYBE_THOUSANDS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 # Thousands that are set off beyond doubt: 1,234.5 or 1.234,5 or 1 234.
 _GROUPED = r"[+-]?\d{1,3}(?:(?:,\d{3})+\.\d+|(?:\.\d{3})+,\d+|(?:[ '\xa0]\d{3})+(?:[.,]\d+)?)"
