@@ -14,3 +14,4 @@ os.environ.update(
 )
 os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
 os.environ.setdefault("LANCEDB_LOG", "error")
+os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")

@@ -59,9 +59,11 @@ def ask(
         raise InputError(f"A question must have 1 to {MAX_QUESTION_CHARACTERS:,} characters.")
     facts = [f"At {time_s:.1f} s: {sentence}" for time_s, sentence in events]
     if facts:
-        facts.insert(0, "These facts are known. The ego car is the one that carries the camera.")
+        facts.insert(0, "Sensors measured this (the ego car carries the camera):")
     if is_rendered:
         facts.append("The frames are drawings; their colors and weather mean nothing.")
+    if events:
+        facts.append("Answer from these facts where they apply.")
     texts = [*(text for exchange in earlier[-_TURNS_KEPT:] for text in exchange), question]
     texts[0] = "\n".join([*facts, texts[0]])
     with TemporaryDirectory() as folder:
