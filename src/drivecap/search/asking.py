@@ -57,13 +57,10 @@ def ask(
     """The answer in pieces. `events` are times with sentences, and `earlier` the exchanges so far."""
     if not question.strip() or len(question) > MAX_QUESTION_CHARACTERS:
         raise InputError(f"A question must have 1 to {MAX_QUESTION_CHARACTERS:,} characters.")
-    facts = [f"At {time_s:.1f} s: {sentence}" for time_s, sentence in events]
-    if facts:
-        facts.insert(0, "Sensors measured this (the ego car carries the camera):")
-    if is_rendered:
-        facts.append("The frames are drawings; their colors and weather mean nothing.")
+    facts = ["The frames are drawings; their colors and weather mean nothing."] if is_rendered else []
     if events:
-        facts.append("Answer from these facts where they apply.")
+        told = (f"{sentence.rstrip('.')}, at {time_s:.1f} s." for time_s, sentence in events)
+        facts.append(f"What happens: {' '.join(told)}")
     texts = [*(text for exchange in earlier[-_TURNS_KEPT:] for text in exchange), question]
     texts[0] = "\n".join([*facts, texts[0]])
     with TemporaryDirectory() as folder:
