@@ -38,7 +38,8 @@ def test_siglip_reads_each_actors_color_from_its_crop(sample_folder, library):
 def test_smolvlm_sees_the_bus(sample_folder):
     log = sample_folder / "train" / "synthetic-0-0000"
     assert read_drive(log).body == "bus"
-    request = Request("", (max(log.rglob("*.jpg")),), "What kind of vehicle is straight ahead? One word.", 8)
+    request = Request("", (max(log.rglob("*.jpg")),), "Is the orange vehicle a car or a bus?", 30)
     ((_, answer),) = load_vlm(VlmSettings()).answers([request])
     assert "bus" in answer.text.lower()
+    assert "car" not in answer.text.lower()
     assert answer.finished

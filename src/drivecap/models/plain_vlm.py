@@ -59,9 +59,9 @@ class PlainVlm:
     def _likeliest(self, logits: Sequence[torch.Tensor], choices: Sequence[Choice]) -> list[int]:
         chosen = []
         for own, choice in zip(logits, choices, strict=True):
-            starts = [self._first_tokens(option) for option in choice.options]
+            every = [self._first_tokens(option) for option in choice.options]
             # A token that could begin two options speaks for neither.
-            starts = [[t for t in mine if sum(t in other for other in starts) == 1] for mine in starts]
+            starts = [[t for t in mine if sum(t in other for other in every) == 1] for mine in every]
             if not all(starts):
                 raise InputError(f"The options of '{choice.question}' begin too much alike; reword one.")
             chosen.append(int(torch.stack([own[tokens].max() for tokens in starts]).argmax()))
