@@ -1,10 +1,12 @@
 """The library's two SQLite files: the index's catalog, which can be made again, and people's own notes."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
+from drivecap.captions.sentences import noun
 from drivecap.errors import InputError
 from drivecap.files import digest
 from drivecap.library import Library
@@ -100,28 +102,25 @@ def source_id(library: Library, path: Path) -> str:
 
 class Database:
     def __init__(self, library: Library) -> None:
-        self.library = library
+        self.library, self._of_thread = library, threading.local()
         (library.root / INDEX).mkdir(exist_ok=True)
-        with self._connection() as connection:
-            connection.executescript(_TABLES)
 
     @contextmanager
     def __call__(self) -> Iterator[sqlite3.Connection]:
-        """A connection for one thread and one transaction."""
-        with self._connection() as connection:
-            for view in _VIEWS:
-                connection.execute(view)
-            with connection:
-                yield connection
-
-    @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
-        root = self.library.root
+        """This thread's connection, for one transaction."""
         try:
-            with closing(sqlite3.connect(root / INDEX / "catalog.db", timeout=60)) as connection:
-                connection.row_factory = sqlite3.Row
-                connection.execute("ATTACH ? AS notes", [str(root / NOTES)])
-                connection.execute("PRAGMA foreign_keys = ON")
+            if not hasattr(self._of_thread, "connection"):
+                self._of_thread.connection = self._connect()
+            with self._of_thread.connection as connection:
                 yield connection
         except sqlite3.DatabaseError as error:
+            root = self.library.root
             raise InputError(f"The index or the notes in {root} cannot be used: {error}.") from error
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(self.library.root / INDEX / "catalog.db", timeout=60)
+        connection.row_factory = sqlite3.Row
+        connection.execute("ATTACH ? AS notes", [str(self.library.root / NOTES)])
+        connection.executescript(";".join(["PRAGMA foreign_keys = ON", _TABLES, *_VIEWS]))
+        connection.create_function("noun", 1, noun, deterministic=True)
+        return connection

@@ -7,7 +7,7 @@ from typing import Any
 
 from drivecap.captions.actors import ALLOWED_GROUPS
 from drivecap.captions.facts import Fact
-from drivecap.captions.sentences import event_sentences, noun
+from drivecap.captions.sentences import event_sentences
 from drivecap.errors import InputError
 from drivecap.maneuvers.events import EGO_KINDS, KINDS
 from drivecap.scene import EGO
@@ -39,7 +39,6 @@ def _meeting(
     sql: Connection, filters: Filters, sources: Collection[str] | None
 ) -> tuple[str, dict[str, Any]]:
     """The FROM and WHERE of the events that meet the filters, and the values for it."""
-    sql.create_function("noun", 1, noun, deterministic=True)
     lists = {
         "kinds": _checked_kinds(sql, filters.kinds),
         "categories": _checked_categories(sql, filters.categories),

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -45,6 +46,7 @@ def _stretches(source_id: str, places: list[list]) -> Iterator[Hit]:
         places = [p for p in places if p[1] >= end_s + _SHADOW_S or p[2] <= start_s - _SHADOW_S]
 
 
+@cache
 def _reason(region: int) -> str:
     if region == WHOLE:
         return "Looks like it"

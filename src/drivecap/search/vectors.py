@@ -151,10 +151,11 @@ class Space:
                 )
 
     def _train(self, rows: int) -> None:
-        from lancedb.index import BTree, IvfSq
+        from lancedb.index import BTree, IvfFlat
 
         _log.info("Building the approximate index over %s vectors.", f"{rows:,}")
-        config = IvfSq("cosine", _partitions(rows), max_iterations=10, sample_rate=48)
+        # Quantizing the vectors reorders the best few, which costs more recall than probing does.
+        config = IvfFlat("cosine", _partitions(rows), max_iterations=10, sample_rate=48)
         self.table.create_index("vector", config=config)
         self.table.create_index("entry", config=BTree())
 
@@ -169,7 +170,7 @@ class Space:
             shares = []
             for query, tenth in zip(queries, best[0][:, 0], strict=True):
                 search = self.table.search(query).distance_type("cosine").select(["vector", "_distance"])
-                found = search.nprobes(probes).limit(20).to_arrow()["vector"].to_pylist()
+                found = search.nprobes(probes).limit(10).to_arrow()["vector"].to_pylist()
                 shares.append(min(1, (np.array(found) @ query >= tenth - 1e-6).sum() / 10))
             return float(np.mean(shares))
 
