@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cache
@@ -24,6 +25,7 @@ from drivecap.search.event_signal import event_hits, known_kinds, sources_with_e
 from drivecap.search.filters import Filters
 from drivecap.search.hits import TUNED_MODEL, Hit
 from drivecap.search.moments import Moment, Stretch, described, events_between, fuse
+from drivecap.search.one_thread import OnOneThread
 from drivecap.search.picture_signal import picture_hits
 from drivecap.search.sources import indexed_source, indexed_sources
 from drivecap.search.tuned import TUNED, source_kind
@@ -52,7 +54,7 @@ class Searcher:
         self.database, self._default_encoder = Database(library), default_encoder
         self._spaces: Callable[[str], Space] = cache(lambda key: Space(self.database, key))
         self._models: dict[str, Any] = {}
-        self._loading = Lock()
+        self._loading, self._thread = Lock(), ThreadPoolExecutor(1)
 
     def spaces(self) -> dict[str, Row]:
         """Those that hold vectors, by name, with the one that a search uses by default first."""
@@ -137,7 +139,7 @@ class Searcher:
     def _loaded(self, key: str, load: Callable[[], Any]) -> Any:
         if key not in self._models:
             with self._loading:
-                self._models[key] = self._models.get(key) or load()
+                self._models[key] = self._models.get(key) or OnOneThread(load, self._thread)
         return self._models[key]
 
     def _chosen_sources(self, typed: Sequence[str]) -> set[str] | None:

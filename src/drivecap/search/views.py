@@ -25,7 +25,7 @@ REGIONS: tuple[Box, ...] = ((0, 0, 1, 1), *_grid(2, 0.6), *_grid(3, 0.4))
 _GLIMPSES_PER_S = 4
 # A part that keeps changing is embedded this often, after a first burst that catches a passing vehicle.
 _BUSY_PERIOD_S, _BURST = 3, 2
-_BACKGROUND_AFTER_S = 3
+_BACKGROUND_AFTER_S, _BACKGROUNDS_KEPT = 3, 12
 _OWN_SHARE = 0.1
 
 
@@ -110,7 +110,7 @@ class _Watch:
         self._inside = np.zeros((height, width), bool)
         self._inside[top:bottom, left:right] = True
         self._look: _Look | None = None
-        self._background: Glimpse | None = None
+        self._backgrounds: list[Glimpse] = []
         self._rested_s, self.is_behind = -np.inf, True
 
     def news(self, glimpse: Glimpse, second: int, watched: np.ndarray) -> np.ndarray:
@@ -120,13 +120,12 @@ class _Watch:
         changed = changes(self._look.glimpse, glimpse, watched & self._inside)
         if changed.any():
             if not self._look.has_changed and second - self._look.since_s >= _BACKGROUND_AFTER_S:
-                self._background = self._look.glimpse
+                self._remember(self._look.glimpse)
             self._look.has_changed = True
-            if self._background and self._background is not self._look.glimpse:
-                from_background = changes(self._background, glimpse, watched & self._inside)
-                if not from_background.any():
-                    self._begin(self._background, second)
-                    return from_background
+            for background in self._backgrounds:
+                if not changes(background, glimpse, watched & self._inside).any():
+                    self._begin(background, second)
+                    return np.zeros_like(changed)
         return changed
 
     def take(self, glimpse: Glimpse, second: int) -> bool:
@@ -140,6 +139,11 @@ class _Watch:
     def close(self, time_s: float) -> None:
         if self._look:
             self._views.append(View(self._look.glimpse.time_s, self._region, self._look.since_s, time_s))
+
+    def _remember(self, still: Glimpse) -> None:
+        """Several, since a codec redraws a still scene a little differently at each key frame."""
+        others = [each for each in self._backgrounds if each is not still]
+        self._backgrounds = [still, *others][:_BACKGROUNDS_KEPT]
 
     def _begin(self, glimpse: Glimpse, second: int) -> None:
         self.close(second)
