@@ -8,6 +8,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_configure():
+    """Kedro sets up logging when first imported, and closes older handlers with pytest's streams in them."""
+    os.environ.setdefault("KEDRO_LOGGING_CONFIG", str(Path(__file__).parents[1] / "conf" / "logging.yml"))
+    import kedro.framework.project  # noqa: F401
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """The real test data, which lies beside the checkout and is never committed."""
