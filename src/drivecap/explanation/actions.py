@@ -64,6 +64,10 @@ def claims(words: str) -> set[str]:
     return found - {name[:4] for name in found if name.endswith(("_left", "_right"))}
 
 
+def action_of(plan: Plan) -> Action:
+    return Action(along(plan), across(plan))
+
+
 def along(plan: Plan) -> str:
     first_mps = plan.speed_mps[0]
     if first_mps < STANDING_MPS:

@@ -53,12 +53,12 @@ class Explainer:
             )
         plan = plan and plan.until(settings.horizon_s)
         if plan and scene.poses is None:
-            action = actions.Action(actions.along(plan), actions.across(plan))
+            action = actions.action_of(plan)
         else:
             drive = LoggedDrive(scene, self._detection, settings.horizon_s)
             if plan:
                 plan = drive.with_map(plan, time_s)
-                action = actions.Action(actions.along(plan), actions.across(plan))
+                action = actions.action_of(plan)
             else:
                 plan = drive.plan(time_s)
                 action = drive.action(plan, time_s)
@@ -69,8 +69,7 @@ class Explainer:
     def of_picture(self, view: View, plan: Plan) -> Explanation:
         trained = self._trained()
         plan = plan.until((trained.settings if trained else self._settings).horizon_s)
-        action = actions.Action(actions.along(plan), actions.across(plan))
-        return self._explain(trained, view, plan, action, None, "real")
+        return self._explain(trained, view, plan, actions.action_of(plan), None, "real")
 
     def _explain(
         self,
