@@ -1,5 +1,9 @@
-# A log, a video, or any folder above them. null: the built-in synthetic sample.
+# A log, a video, or any folder above them, here or at an s3:// address. null: the built-in synthetic sample.
 source: null
+
+ray:
+  address: null # HOST:PORT or auto: do the work on each log on that Ray cluster. null: on this machine
+  gpus_per_model: 1 # where the cluster has any
 
 sample:
   seed: 0

@@ -11,6 +11,7 @@ os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1",
     KEDRO_DISABLE_TELEMETRY="1",
     MLFLOW_DISABLE_TELEMETRY="true",
+    RAY_USAGE_STATS_ENABLED="0",
 )
 os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
 os.environ.setdefault("LANCEDB_LOG", "error")

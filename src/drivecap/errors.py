@@ -1,6 +1,11 @@
 """The errors that users are meant to see."""
 
+import re
+
 import click
+
+# By their words, since SQLite, LanceDB and safetensors give no error number.
+_FULL_DISK = re.compile("No space left on device|Disk quota exceeded|database or disk is full")
 
 
 class InputError(click.ClickException):
@@ -14,7 +19,27 @@ class NotFoundError(InputError):
     """What was asked for is not in the library."""
 
 
+class UnfinishedError(InputError):
+    """A run came to its end, but without some of its logs."""
+
+
+class DiskFullError(InputError):
+    """Unlike a bad log, this ends a run."""
+
+
 def describe(error: BaseException) -> str:
     """One line on why a file could not be used, whatever library raised the error."""
     text = " ".join(str(error).split())
     return text if isinstance(error, InputError) else f"{type(error).__name__}: {text}"
+
+
+def stop_if_disk_is_full(error: BaseException | None) -> None:
+    """Raise one sentence if that is what `error`, or one of its causes, comes down to."""
+    while error is not None:
+        if isinstance(error, DiskFullError):
+            raise error
+        if _FULL_DISK.search(str(error)) and not isinstance(error, InputError):
+            raise DiskFullError(
+                "The disk is full. What was finished is kept; make room, and run the command again."
+            ) from error
+        error = error.__cause__ or error.__context__

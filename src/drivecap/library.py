@@ -12,19 +12,22 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from drivecap.errors import InputError
-from drivecap.files import atomic, digest, read_json, write_json
+from drivecap.files import PARTIAL, atomic, digest, read_json, write_json
 
 FORMAT_VERSION = 1
 MARK = "drivecap-library.json"
+# The workers of a killed run hold its lock a moment longer.
+_LAST_BREATH_S = 1
 
 # Folders that hold one subfolder for each log.
 SUMMARIES = "02_intermediate/logs"
 FRAMES = "03_primary/frames"
 EVENTS = "03_primary/events"
 FACTS = "04_feature/facts"
+CAPTIONS = "04_feature/captions"
 FEATURES = "04_feature/features"
 PLANS = "04_feature/plans"
-_PER_LOG = (PLANS, FRAMES, EVENTS, FACTS, FEATURES, SUMMARIES)
+_PER_LOG = (PLANS, FRAMES, EVENTS, FACTS, CAPTIONS, FEATURES, SUMMARIES)
 
 
 @dataclass(frozen=True)
@@ -57,8 +60,12 @@ class Library:
         return cls.open(root)
 
     @property
+    def tracking_file(self) -> Path:
+        return self.root / "mlflow.db"
+
+    @property
     def tracking_uri(self) -> str:
-        return f"sqlite:///{(self.root / 'mlflow.db').as_posix()}"
+        return f"sqlite:///{self.tracking_file.as_posix()}"
 
     def log_folder(self, area: str, log_id: str) -> Path:
         readable = re.sub(r"[^A-Za-z0-9-]+", "_", log_id)[:48]
@@ -76,18 +83,31 @@ class Library:
     def writing(self, wait: bool = False) -> Iterator[None]:
         """Hold the right to write. A second writer is refused, unless it will `wait`."""
         try:
-            lock = FileLock(self.root / ".lock").acquire(timeout=-1 if wait else 0)
+            lock = FileLock(self.root / ".lock").acquire(timeout=-1 if wait else _LAST_BREATH_S)
         except Timeout:
             raise InputError(
                 f"Another run is writing to {self.root}; wait for it, or use another library."
             ) from None
         with lock:
-            yield
+            # A run that ends by itself, in whatever way, removes this mark and its unfinished files.
+            mark = self.root / ".writing"
+            if mark.exists():
+                self.drop_partial_files()
+            mark.touch()
+            try:
+                yield
+            finally:
+                mark.unlink(missing_ok=True)
+
+    def drop_partial_files(self) -> None:
+        """Not those of the app, which writes uploads and previews without the lock."""
+        for path in [*self.root.glob(f"{PARTIAL}*"), *self.root.glob(f"0[2-8]_*/**/{PARTIAL}*")]:
+            path.unlink(missing_ok=True)
 
     def note_source(self, log_id: str, path: Path) -> None:
         note, record = (
             self.log_folder(SUMMARIES, log_id) / "source.json",
-            {"log_id": log_id, "path": str(path)},
+            {"log_id": log_id, "path": self.stored_path(path)},
         )
         if not note.exists() or read_json(note) != record:
             write_json(note, record)
@@ -96,10 +116,14 @@ class Library:
         """Delete the work on logs that were under `root` and are gone. Other sources' work stays."""
         for note in list((self.root / SUMMARIES).glob("*/source.json")):
             record = read_json(note)
-            path = Path(record["path"])
+            path = self.root / record["path"]
             if path.is_relative_to(root) and not path.exists():
                 for area in _PER_LOG:
                     shutil.rmtree(self.log_folder(area, record["log_id"]), ignore_errors=True)
+
+
+def is_stored(folder: Path, key: str) -> bool:
+    return (folder / f"{key}.parquet").exists()
 
 
 def stored_table(folder: Path, key: str, compute: Callable[[Path], pd.DataFrame]) -> pd.DataFrame:
@@ -108,7 +132,9 @@ def stored_table(folder: Path, key: str, compute: Callable[[Path], pd.DataFrame]
     `compute` gets a folder for any files that belong to the table. They go when the table does.
     """
     path = folder / f"{key}.parquet"
-    if not path.exists():
+    if not is_stored(folder, key):
+        for left_by_a_kill in (folder / key).glob(f"{PARTIAL}*"):
+            left_by_a_kill.unlink()
         table = compute(folder / key)
         with atomic(path) as scratch:
             table.to_parquet(scratch, index=False)

@@ -11,7 +11,7 @@ Schema = Mapping[str, str]  # column name: pandas dtype
 _FORMULA_START = r"^(?=\s*[=+\-@]|[\t\r])"
 
 
-def table(rows: Iterable[Mapping[str, Any]], schema: Schema) -> pd.DataFrame:
+def table(rows: Iterable[Mapping[str, Any] | tuple[Any, ...]], schema: Schema) -> pd.DataFrame:
     return pd.DataFrame(list(rows), columns=list(schema)).astype(dict(schema))
 
 

@@ -5,11 +5,12 @@ import pytest
 from PIL import Image
 
 from drivecap.captions.answers import Answers
-from drivecap.captions.engine import caption_clips, clips_for_vlm
+from drivecap.captions.engine import caption_clips
 from drivecap.captions.facts import facts_by_clip
 from drivecap.captions.grounding import find_facts
 from drivecap.captions.prompts import choose_template
 from drivecap.captions.settings import CaptionSettings
+from drivecap.captions.stored import with_described
 from drivecap.clips.events import detect_in_logs
 from drivecap.clips.logs import survey
 from drivecap.clips.settings import ClipSettings, SplitSettings
@@ -19,6 +20,7 @@ from drivecap.errors import InputError
 from drivecap.maneuvers import DetectionSettings
 from drivecap.models.encoder import Tokenizer
 from drivecap.models.vlm import Answer
+from drivecap.parallel import Lazy
 from drivecap.pipelines.configuration import packaged_prompts
 from drivecap.sources import find_sources
 
@@ -48,13 +50,13 @@ def prepare(source, library, **changes):
 
 @pytest.fixture
 def caption(library, tiny_encoder):
-    def run(source, vlm, **changes):
+    def run(source, vlm, /, **changes):
         scenes, clips, events, settings = prepare(
             source, library, appearance_encoder={"model": tiny_encoder}, **changes
         )
         facts = facts_by_clip(clips, find_facts(scenes, clips, events, library, settings)[0], scenes.logs)
         answers = Answers(settings.vlm, library)
-        answers.vlm = vlm
+        answers.vlm, clips = Lazy(lambda: vlm), with_described(clips, settings)
         table = caption_clips(clips, facts, TEMPLATES, answers, Tokenizer(tiny_encoder), library, settings)
         return table.set_index("variant")
 
@@ -111,7 +113,7 @@ def test_marks_reach_the_vlm_and_never_the_training_frames(caption, cut_in_log, 
 def test_an_interrupted_run_keeps_its_answers(caption, sample_folder):
     first, second = ScriptedVlm(lambda r: "A road.", fail_after=5), ScriptedVlm(lambda r: "A road.")
     with pytest.raises(KeyboardInterrupt):
-        caption(sample_folder, first, variants=["default"])
+        caption(sample_folder, first, variants=["default"], vlm={"batch_size": 5})
     assert len(caption(sample_folder, second, variants=["default"])) == 7
     assert len(second.asked) == 2
 
@@ -157,7 +159,7 @@ def test_without_calibration_nothing_is_marked_or_cropped(cut_in_log, library):
 def test_a_cap_on_clips_reaches_both_splits(sample_folder, library):
     clips = prepare(sample_folder, library)[1]
     assert (
-        clips_for_vlm(clips, CaptionSettings(max_vlm_clips=4))["split"].tolist()
+        with_described(clips, CaptionSettings(max_vlm_clips=4)).query("described")["split"].tolist()
         == ["train"] * 2 + ["val"] * 2
     )
 

@@ -36,11 +36,11 @@ def splits(tmp_path, folders):
     logs = pd.DataFrame(
         {"log_id": folders, "path": map(str, paths), "format": "av2_sensor", "origin": "real"}
     )
-    return split_logs(Scenes(logs), SplitSettings())
+    return split_logs(Scenes(logs, Library(tmp_path)), SplitSettings())
 
 
 def test_a_datasets_own_split_is_followed_where_it_has_both(tmp_path):
-    folders = ["a/train/1", "a/val/2", "a/val/3", "a/test/4"]
+    folders = ["a/train/1", "a/val/1", "a/val/3", "a/test/1"]
     assert list(splits(tmp_path, folders).values()) == ["train", "val", "val", "test"]
 
 

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from drivecap.search import vectors
+from drivecap.search import embedding, vectors
 from drivecap.search.database import Database
+from drivecap.search.engine import Query, Searcher
 from drivecap.search.typical import unit
 from tests.running import drivecap, search
 from tests.videos import road, write_road, write_video
@@ -80,6 +81,35 @@ def test_an_interrupted_source_is_never_half_searchable(index, library, monkeypa
     assert {moment["source"] for moment in search(library.root, "blue")} == {"a.mp4"}
     assert index(tmp_path / "b.mp4").exit_code == 0
     assert first(library, "blue") == ("b.mp4", 6, 8)
+
+
+def test_a_long_video_goes_on_where_it_was_interrupted(index, library, colors, monkeypatch, tmp_path):
+    video, pictures = write_road(tmp_path / "a.mp4", red=(1, 4), blue=(8, 10)), colors.pictures
+    monkeypatch.setattr(embedding, "_PICTURES_PER_PART", 5)
+    drivecap("index", video, "--library", tmp_path / "undisturbed")
+    needed, colors.seen = colors.seen, 0
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            colors, "pictures", lambda p: signal_interrupt() if colors.seen > needed / 2 else pictures(p)
+        )
+        assert index(video).exit_code == 1
+    assert index(video).exit_code == 0
+    assert colors.seen < 1.3 * needed
+    assert search(library.root, "blue") == search(tmp_path / "undisturbed", "blue")
+    assert not list((library.root / "index" / "pending").iterdir())
+
+
+def test_search_works_while_a_source_is_being_added(index, library, monkeypatch, tmp_path):
+    index(write_road(tmp_path / "a.mp4", red=(3, 5)))
+    add, found = vectors.Space.add, []
+
+    def add_and_search(*values):
+        add(*values)
+        found.append({moment.source for moment in Searcher(library, "siglip2").search(Query("red"), 10)})
+
+    monkeypatch.setattr(vectors.Space, "add", add_and_search)
+    assert index(write_road(tmp_path / "b.mp4", red=(6, 8))).exit_code == 0
+    assert found == [{"a.mp4"}]
 
 
 def signal_interrupt():

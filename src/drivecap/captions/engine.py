@@ -1,6 +1,5 @@
 """The captioning engine: every variant's caption for every clip, with its verdict and provenance."""
 
-import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,14 +15,11 @@ from drivecap.captions.facts import ClipFacts
 from drivecap.captions.schemas import CAPTION_COLUMNS
 from drivecap.captions.sentences import event_sentences, rules_caption
 from drivecap.captions.settings import CaptionSettings
-from drivecap.clips.logs import RENDERED
 from drivecap.library import Library
 from drivecap.models.encoder import Tokenizer
 from drivecap.models.frozen import FrozenEncoder
 from drivecap.models.vlm import Request
 from drivecap.tables import table
-
-_log = logging.getLogger(__name__)
 
 _UNREPAIRED = ("vlm_only", "default", "enriched")
 _TOKENS_PER_EXTRA_EVENT = 20
@@ -45,7 +41,8 @@ def caption_clips(
     library: Library,
     settings: CaptionSettings,
 ) -> pd.DataFrame:
-    described = clips_for_vlm(clips, settings)
+    """`clips` come from `with_described`."""
+    described = clips[clips["described"]]
     frames = {clip.clip_id: [library.root / path for path in clip.frames] for clip in described.itertuples()}
     if settings.checks:
         log_ids = dict(zip(described["clip_id"], described["log_id"], strict=True))
@@ -77,24 +74,6 @@ def caption_clips(
         if variant in settings.variants and caption.text
     ]
     return table(rows, CAPTION_COLUMNS)
-
-
-def clips_for_vlm(clips: pd.DataFrame, settings: CaptionSettings) -> pd.DataFrame:
-    if set(settings.variants) == {"rules"}:
-        return clips[:0]
-    drawn = clips["origin"] == RENDERED
-    if drawn.any() and not settings.describe_rendered:
-        _log.info(
-            "%d rendered clips get a rules caption only (see captioning.describe_rendered).", drawn.sum()
-        )
-        clips = clips[~drawn]
-    if settings.max_vlm_clips is None:
-        return clips
-    # Every log gets a clip before any gets a second, from the middle of the log outward.
-    by_log = clips.groupby("log_id")["start_s"]
-    turn = (clips["start_s"] - by_log.transform("median")).abs().groupby(clips["log_id"]).rank(method="first")
-    depth = clips.groupby("split")["log_id"].transform(lambda ids: ids.factorize()[0] / ids.nunique())
-    return clips.loc[(turn + depth.astype(float)).nsmallest(settings.max_vlm_clips).index.sort_values()]
 
 
 class _Writer:

@@ -6,6 +6,7 @@ from drivecap.models.settings import EncoderSettings, VlmSettings
 from drivecap.parameters import Settings
 
 Variant = Literal["rules", "vlm_only", "default", "enriched", "checked", "concise"]
+BEST_FIRST = ("checked", "concise", "enriched", "default", "vlm_only", "rules")
 
 
 class CaptionSettings(Settings):

@@ -23,18 +23,19 @@ def split_logs(scenes: Scenes, settings: SplitSettings) -> dict[str, str]:
         log_id: source.path.name if source.path.is_dir() else log_id
         for log_id, source in scenes.sources.items()
     }
-    splits = {
-        names[log_id]: source.stated_split
+    own = {
+        log_id: source.stated_split
         for log_id, source in scenes.sources.items()
         if source.stated_split and {TRAIN, VAL} <= stated[source.path.parent.parent]
     }
+    splits = {names[log_id]: split for log_id, split in own.items()}
     # Each origin is dealt apart, since rendered logs are usually left out later.
     for _, log_ids in scenes.logs.groupby("origin")["log_id"]:
         undealt = {names[log_id] for log_id in log_ids} - splits.keys()
         order = sorted(undealt, key=lambda name: digest(settings.seed, name))
         val_count = min(max(1, round(settings.val_share * len(order))), len(order) - 1)
         splits |= {name: VAL if rank < val_count else TRAIN for rank, name in enumerate(order)}
-    return {log_id: splits[name] for log_id, name in names.items()}
+    return {log_id: own.get(log_id, splits[name]) for log_id, name in names.items()}
 
 
 def with_splits(windows: pd.DataFrame, scenes: Scenes, settings: SplitSettings) -> pd.DataFrame:

@@ -53,7 +53,7 @@ class ScenesDataset(_FileDataset):
     """Scenes by log id. Only their list is stored: reading a source again is as quick as reading a copy."""
 
     def load(self) -> Scenes:
-        return Scenes(_read(self.path, LOG_COLUMNS))
+        return Scenes(_read(self.path, LOG_COLUMNS), Library(self.path.parents[1]))
 
     def save(self, data: Scenes) -> None:
         _write(self.path, data.logs, LOG_COLUMNS)

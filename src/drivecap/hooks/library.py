@@ -1,4 +1,4 @@
-"""Checking the parameters, opening the library and pointing MLflow into it, before anything else runs."""
+"""Before anything else: check the parameters, open the library, and tell MLflow where to keep runs."""
 
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from drivecap.errors import InputError
 from drivecap.library import Library
 from drivecap.parallel import is_main_process
 from drivecap.pipelines.configuration import Parameters, environment
+from drivecap.pipelines.tracking_store import tracking_place
 
 
 class LibraryHooks:
@@ -24,9 +25,10 @@ class LibraryHooks:
         config.runtime_params["library"] = library.root.as_posix().replace("${", r"\${")
 
         tracking = config["mlflow"]
-        tracking.setdefault("server", {}).setdefault("mlflow_tracking_uri", library.tracking_uri)
+        server = tracking.setdefault("server", {})
+        server["mlflow_tracking_uri"], artifacts = tracking_place(library, server.get("mlflow_tracking_uri"))
         experiment = tracking["tracking"]["experiment"].setdefault("create_experiment_kwargs", {})
-        experiment.setdefault("artifact_location", str(library.root / "mlflow"))
+        experiment.setdefault("artifact_location", artifacts)
         if not is_main_process():
             tracking["tracking"]["disable_tracking"] = {"pipelines": ["finetuning", "explanation"]}
         config["mlflow"] = tracking

@@ -15,10 +15,12 @@ from kedro.pipeline import Pipeline
 from kedro.pipeline.node import Node
 
 from drivecap.captions.prompts import choose_template
-from drivecap.errors import InputError
+from drivecap.errors import InputError, UnfinishedError, stop_if_disk_is_full
 from drivecap.maneuvers import KINDS, rules_fingerprint
-from drivecap.parallel import is_main_process, process_count
-from drivecap.sources.discovery import source_root
+from drivecap.parallel import RaySettings, is_main_process, on_cluster, process_count
+from drivecap.parallel.cluster import Cluster
+from drivecap.pipelines.ingestion import HeldSource, held_source
+from drivecap.remote.mirror import source_name
 from drivecap.sources.explanation_texts import read_explanation_texts
 from drivecap.sources.labels import read_labels
 from drivecap.sources.references import read_references
@@ -28,7 +30,9 @@ _log = logging.getLogger(__name__)
 
 class RunHooks:
     def __init__(self) -> None:
-        self._held, self._kept_source = ExitStack(), None
+        self._held = ExitStack()
+        self._kept_source: HeldSource | None = None
+        self._cluster: Cluster | None = None
 
     @hook_impl(tryfirst=True)
     def before_pipeline_run(self, pipeline: Pipeline, catalog: DataCatalog) -> None:
@@ -39,15 +43,18 @@ class RunHooks:
                 "or --pipeline explanation --node train_explainers."
             )
         _check_inputs(outputs, catalog)
-        held, asked = catalog.load("scenes").logs.attrs.get("source"), catalog.load("params:source")
-        if "scenes" in pipeline.inputs() and asked and str(source_root(asked)) != held:
+        library, asked = catalog.load("library"), catalog.load("params:source")
+        held = held_source(catalog.load("scenes"), library)
+        if "scenes" in pipeline.inputs() and asked and source_name(str(asked)) != held:
             raise InputError(
                 f"The library does not hold {asked}; run preprocessing and detection on it first."
             )
         # Detection or explanation by itself carries on with the library's source, as the later pipelines do.
         self._kept_source = held if "clips" not in outputs and not asked else None
         if is_main_process():
-            self._held.enter_context(catalog.load("library").writing())
+            ray = RaySettings.parse(catalog.load("params:ray"), "ray")
+            self._held.enter_context(library.writing())
+            self._cluster = self._held.enter_context(on_cluster(ray, library))
 
     @hook_impl
     def before_node_run(self, node: Node) -> dict[str, Any] | None:
@@ -55,9 +62,14 @@ class RunHooks:
             {"params:source": self._kept_source} if self._kept_source and node.name == "find_logs" else None
         )
 
+    @hook_impl
+    def after_node_run(self) -> None:
+        if self._cluster:
+            self._cluster.release_models()
+
     @hook_impl(trylast=True)
     def after_pipeline_run(self, pipeline: Pipeline, catalog: DataCatalog) -> None:
-        self.on_pipeline_error()
+        self._held.close()
         outputs = pipeline.all_outputs()
         if "report" in outputs:
             click.echo(f"The report is at {_path(catalog, 'report')}")
@@ -84,11 +96,12 @@ class RunHooks:
         )
         if failed:
             names = ", ".join(failed[:5]) + (f" and {len(failed) - 5} more" if failed[5:] else "")
-            raise InputError(f"Everything is done except {names}, for the causes given above.")
+            raise UnfinishedError(f"Everything is done except {names}, for the causes given above.")
 
     @hook_impl
-    def on_pipeline_error(self) -> None:
+    def on_pipeline_error(self, error: Exception) -> None:
         self._held.close()
+        stop_if_disk_is_full(error)
 
 
 def _command() -> str:

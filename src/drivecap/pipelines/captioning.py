@@ -2,23 +2,20 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from pathlib import Path
 
 import pandas as pd
 from kedro.pipeline import Node, Pipeline
 from pydantic import SecretStr
 
-from drivecap import __version__
-from drivecap.captions.facts import facts_by_clip
 from drivecap.captions.grounding import find_facts
 from drivecap.captions.settings import CaptionSettings
+from drivecap.captions.stored import caption_logs
 from drivecap.clips.logs import Scenes
 from drivecap.errors import InputError
-from drivecap.files import digest
-from drivecap.library import Library, stored_table
+from drivecap.library import Library
 from drivecap.models.settings import EncoderSettings
 from drivecap.pipelines.freshness import Tables
-from drivecap.tables import content_key, stamped
+from drivecap.tables import stamped
 
 _log = logging.getLogger(__name__)
 
@@ -47,23 +44,7 @@ def write_captions(
     templates = {name: load() for name, load in prompts.items()}
     # A log whose events could not be found must not be captioned as uneventful.
     usable = clips[~clips["log_id"].isin(facts.attrs["failed"])]
-
-    def compute(_files: Path) -> pd.DataFrame:
-        from drivecap.captions.answers import Answers
-        from drivecap.captions.engine import caption_clips
-        from drivecap.models.encoder import Tokenizer
-
-        known, answers = facts_by_clip(usable, facts, scenes.logs), Answers(settings.vlm, library, api_key)
-        return caption_clips(usable, known, templates, answers, Tokenizer(encoder.model), library, settings)
-
-    own_template = Path(settings.template).expanduser()
-    key = digest(
-        __version__,
-        content_key(usable, facts, scenes.logs),
-        (templates, own_template.read_bytes() if own_template.is_file() else None),
-        (settings.model_dump(), settings.vlm.key(), settings.appearance_encoder.key(), encoder.key()),
-    )
-    captions = stored_table(library.root / "04_feature" / "captions", key, compute)
+    captions = caption_logs(scenes.logs, usable, facts, templates, library, settings, encoder, api_key)
     counts = ", ".join(
         f"{count} {name}" for name, count in captions["variant"].value_counts(sort=False).items()
     )

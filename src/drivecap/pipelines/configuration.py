@@ -18,6 +18,7 @@ from drivecap.geolocalization.questions import Question, read_questions
 from drivecap.geolocalization.settings import GeolocalizationSettings
 from drivecap.maneuvers import DetectionSettings
 from drivecap.models.settings import EncoderSettings, ModelSettings
+from drivecap.parallel import RaySettings
 from drivecap.parameters import Settings
 from drivecap.retrieval.settings import TrainingSettings
 from drivecap.sample.writing import SampleSettings
@@ -27,6 +28,7 @@ from drivecap.search.settings import AppSettings, AskSettings, IndexPlan, IndexS
 class Parameters(Settings):
     source: str | None = None
     library: str | None = None
+    ray: RaySettings = RaySettings()
     sample: SampleSettings = SampleSettings()
     clips: ClipSettings = ClipSettings()
     split: SplitSettings = SplitSettings()
@@ -67,13 +69,15 @@ CONFIG_LOADER_ARGS: dict[str, Any] = {
 
 
 def environment(name: str | None, conf: Path | None = None) -> str:
-    """The environment `name`, or the default one."""
+    """The environment or folder `name`, or the default environment."""
     conf = conf or packaged_conf()
     name = name or ("local" if (conf / "local").is_dir() else "base")
-    if not (conf / name).is_dir():
-        known = ", ".join(sorted(folder.name for folder in conf.glob("*/")))
-        raise InputError(f"There is no environment '{name}'; there are {known}.")
-    return name
+    if (conf / name).is_dir() and not name.startswith("."):
+        return name
+    if (folder := Path(name).expanduser()).is_dir() and any(folder.glob("*.y*ml")):
+        return str(folder.resolve())
+    known = ", ".join(sorted(each.name for each in conf.glob("*/")))
+    raise InputError(f"There is no environment '{name}'; give {known}, or a folder with a parameters.yml.")
 
 
 @dataclass(frozen=True)

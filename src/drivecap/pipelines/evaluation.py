@@ -22,6 +22,7 @@ from drivecap.files import digest
 from drivecap.library import Library, stored_table
 from drivecap.models.settings import EncoderSettings
 from drivecap.pipelines.freshness import TABLES, Tables
+from drivecap.pipelines.tracking import RUN, ModelRun
 from drivecap.retrieval.examples import GALLERY
 from drivecap.sample.writing import read_drive, true_events
 from drivecap.search.database import SAME_EVENT_S
@@ -139,16 +140,13 @@ def score_retrieval(
 
     def scores_of(name: str, weights: Path | None, variants: set[str]) -> pd.DataFrame:
         def compute(files: Path) -> pd.DataFrame:
-            from drivecap.pipelines.tracking import ModelRun
             from drivecap.retrieval.embedding import FineTuned, ZeroShot
 
             _log.info("Scoring the %s model.", name)
             some_clip = next(gallery.itertuples())
             model = FineTuned.load(weights, library, some_clip, frozen()) if weights else ZeroShot(frozen())
             scores = score_model(name, model, gallery, facts, variants, settings.bootstrap_samples)
-            run = ModelRun(
-                (weights.parent if weights else files) / "run.json", name, {"encoder": encoder.model}
-            )
+            run = ModelRun((weights.parent if weights else files) / RUN, name, {"encoder": encoder.model})
             run.log(_headline_figures(scores, name, common))
             run.finish()
             return scores

@@ -19,8 +19,9 @@ from drivecap.explanation.settings import ExplanationSettings
 from drivecap.files import digest, file_digest
 from drivecap.library import Library, stored_table
 from drivecap.maneuvers import DetectionSettings
-from drivecap.parallel import is_main_process, process_count
+from drivecap.parallel import process_count
 from drivecap.pipelines.ingestion import INGESTION
+from drivecap.pipelines.tracking import RUN, ModelRun, is_trained, train_tracked
 from drivecap.tables import content_key, joined, table
 
 _log = logging.getLogger(__name__)
@@ -61,7 +62,7 @@ def train_explainers(moments: pd.DataFrame, library: Library, settings: Explanat
     )
     for variant in settings.variants:
         weights = library.root / "06_models" / f"explain-{variant}-{key}" / "weights.safetensors"
-        if not weights.exists():
+        if not is_trained(weights):
             _train(variant, train, weights, _parts(settings, library), {"frames": " and ".join(origins)})
         rows.append({"variant": variant, "path": library.relative(weights), "origins": " ".join(origins)})
     return table(rows, MODEL_COLUMNS)
@@ -69,26 +70,12 @@ def train_explainers(moments: pd.DataFrame, library: Library, settings: Explanat
 
 def _train(variant: str, train: pd.DataFrame, weights: Path, parts: Any, facts: dict[str, str]) -> None:
     from drivecap.explanation.training import ExplanationTrainer
-    from drivecap.pipelines.tracking import ModelRun
 
     text = "people's" if parts.settings.texts else "rule-derived"
     parameters = (
         facts | {"variant": variant, "text": text, "moments": len(train)} | parts.settings.that_matter()
     )
-    run = (
-        ModelRun(weights.with_name("run.json"), f"explain-{variant}", parameters)
-        if is_main_process()
-        else None
-    )
-
-    def after_epoch(epoch: int, loss: float) -> dict[str, float]:
-        if run:
-            run.log({"loss": loss}, epoch)
-        return {}
-
-    ExplanationTrainer(train, variant, parts).fit(weights, f"Training {variant}", after_epoch)
-    if run:
-        run.finish(weights)
+    train_tracked(ExplanationTrainer(train, variant, parts), weights, f"explain-{variant}", parameters)
 
 
 def score_explainers(
@@ -104,7 +91,6 @@ def score_explainers(
         def compute(_files: Path) -> pd.DataFrame:
             from drivecap.explanation.model import ExplanationModel
             from drivecap.explanation.training import predictions, store_features
-            from drivecap.pipelines.tracking import ModelRun
 
             parts = _parts(settings, library)
             store_features(parts.frozen, val, [variant])
@@ -112,7 +98,7 @@ def score_explainers(
                 *predictions(ExplanationModel.load(weights, parts), parts.frozen, val), strict=True
             )
             said = val.assign(variant=variant, said_action=actions, said_justification=reasons)
-            run = ModelRun(weights.with_name("run.json"), f"explain-{variant}", {"variant": variant})
+            run = ModelRun(weights.with_name(RUN), f"explain-{variant}", {"variant": variant})
             run.log(score(said))
             run.finish()
             return said[list(PREDICTION_COLUMNS)]

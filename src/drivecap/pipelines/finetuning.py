@@ -13,11 +13,12 @@ from drivecap.captions.settings import CaptionSettings
 from drivecap.clips.logs import Scenes
 from drivecap.clips.splits import TRAIN
 from drivecap.evaluation.retrieval import recalls
-from drivecap.files import digest, file_digest, read_json, write_json
+from drivecap.files import digest, file_digest, read_json
 from drivecap.library import Library
 from drivecap.models.settings import EncoderSettings
-from drivecap.parallel import is_main_process, process_count
+from drivecap.parallel import process_count
 from drivecap.pipelines.freshness import Tables
+from drivecap.pipelines.tracking import HISTORY, RUN, is_trained, train_tracked
 from drivecap.retrieval.examples import CHECKPOINT_COLUMNS, GALLERY, build_examples
 from drivecap.retrieval.settings import TrainingSettings
 from drivecap.tables import content_key, stamped, table
@@ -68,19 +69,19 @@ def train_models(
             encoder.key(),
             process_count(),
         )
-        folder = library.root / "06_models" / f"{variant}-{key}"
-        if not (folder / "history.json").exists():
-            _train(variant, train, gallery, folder, frozen(), settings)
+        weights = library.root / "06_models" / f"{variant}-{key}" / "weights.safetensors"
+        if not is_trained(weights):
+            _train(variant, train, gallery, weights, frozen(), settings)
         rows.append(
             {
                 "variant": variant,
-                "path": library.relative(folder / "weights.safetensors"),
+                "path": library.relative(weights),
                 "encoder": encoder.model,
                 "mode": settings.mode,
                 "pooling": settings.pooling,
                 "train_clips": len(train),
-                "run_id": read_json(folder / "run.json"),
-                "history": json.dumps(read_json(folder / "history.json")),
+                "run_id": read_json(weights.with_name(RUN)),
+                "history": json.dumps(read_json(weights.with_name(HISTORY))),
             }
         )
     return stamped(table(rows, CHECKPOINT_COLUMNS), examples)
@@ -90,11 +91,10 @@ def _train(
     variant: str,
     train: pd.DataFrame,
     gallery: pd.DataFrame,
-    folder: Path,
+    weights: Path,
     frozen: Any,
     settings: TrainingSettings,
 ) -> None:
-    from drivecap.pipelines.tracking import ModelRun
     from drivecap.retrieval.embedding import FineTuned
     from drivecap.retrieval.training import Trainer
 
@@ -105,22 +105,10 @@ def _train(
         "train_clips": len(train),
         **settings.that_matter(),
     }
-    run = ModelRun(folder / "run.json", variant, parameters) if is_main_process() else None
-
-    def after_epoch(epoch: int, loss: float) -> dict[str, float]:
-        # For the curves only: the last epoch is kept whatever these say.
-        figures = recalls(FineTuned(trainer.model), gallery) if len(gallery) else {}
-        if run:
-            run.log({"loss": loss, **figures}, epoch)
-        return figures
-
-    weights = folder / "weights.safetensors"
     trainer = Trainer(train, frozen, settings)
-    history = trainer.fit(weights, f"Training on {variant}", after_epoch)
-    if run:
-        run.finish(weights)
-        write_json(folder / "history.json", history)
-    trainer.accelerator.wait_for_everyone()
+    # For the curves only: the last epoch is kept whatever these say.
+    figures = (lambda: recalls(FineTuned(trainer.model), gallery)) if len(gallery) else dict
+    train_tracked(trainer, weights, variant, parameters, figures)
 
 
 def create_pipeline() -> Pipeline:

@@ -25,7 +25,10 @@ class Tables:
 
     def is_current(self, pipeline: str) -> bool:
         if pipeline in ("preprocessing", "detection"):
-            return is_made_from(self.clips if pipeline == "preprocessing" else self.events, self.scenes.logs)
+            made, logs = self.clips if pipeline == "preprocessing" else self.events, self.scenes.logs
+            # Libraries of 0.1.0 hold whole paths, also of the sources inside them.
+            whole = logs.assign(path=[str(source.path) for source in self.scenes.sources.values()])
+            return is_made_from(made, logs) or is_made_from(made, whole)
         if self.facts is None or self.captions is None:
             return False
         if pipeline == "captioning":

@@ -1,7 +1,6 @@
 """Scenes, captions and models to a search index."""
 
 import logging
-from pathlib import Path
 
 import pandas as pd
 from kedro.pipeline import Node, Pipeline
@@ -13,7 +12,7 @@ from drivecap.library import Library
 from drivecap.maneuvers import DetectionSettings
 from drivecap.models.settings import ModelSettings
 from drivecap.pipelines.freshness import TABLES, Tables
-from drivecap.pipelines.ingestion import sample_folder
+from drivecap.pipelines.ingestion import held_source, root_folder
 from drivecap.search.captions import index_captions
 from drivecap.search.indexer import Indexer
 from drivecap.search.settings import IndexPlan, IndexSettings
@@ -37,7 +36,7 @@ def index_sources(
             "The library has no logs or videos; run preprocessing first, or `drivecap index PATH`."
         )
     indexer = Indexer(library, IndexPlan(settings, models, detection, clip_settings.camera))
-    indexer.drop_removed(Path(scenes.logs.attrs["source"] or sample_folder(library)))
+    indexer.drop_removed(root_folder(held_source(scenes, library), library))
     failures = indexer.add(list(scenes.sources.values()))
     tables = Tables(scenes, *later)
     if tables.is_current("captioning"):

@@ -2,9 +2,9 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import mlflow
 import pandas as pd
@@ -13,6 +13,14 @@ from mlflow.exceptions import MlflowException
 
 from drivecap.files import read_json, write_json
 from drivecap.library import Library
+from drivecap.parallel import is_main_process
+from drivecap.pipelines.tracking_store import tracking_place
+
+if TYPE_CHECKING:
+    from drivecap.training.loop import Loop
+
+# Beside a model's weights.
+RUN, HISTORY = "run.json", "history.json"
 
 
 def _figures(results: pd.DataFrame) -> dict[str, float]:
@@ -36,11 +44,10 @@ def log_figures(results: pd.DataFrame, artifact: Path | None = None) -> None:
 
 
 def log_benchmark(library: Library, benchmark: str, model: str, results: pd.DataFrame) -> None:
-    client, name = mlflow.MlflowClient(library.tracking_uri), f"benchmark-{benchmark}"
+    uri, artifacts = tracking_place(library)
+    client, name = mlflow.MlflowClient(uri), f"benchmark-{benchmark}"
     found = client.get_experiment_by_name(name)
-    experiment = (
-        found.experiment_id if found else client.create_experiment(name, str(library.root / "mlflow"))
-    )
+    experiment = found.experiment_id if found else client.create_experiment(name, artifacts)
     run_id, now_ms = client.create_run(experiment, run_name=model).info.run_id, int(time.time() * 1000)
     figures = [Metric(key, value, now_ms, 0) for key, value in _figures(results).items()]
     client.log_batch(run_id, figures, [Param("model", model)])
@@ -76,3 +83,29 @@ class ModelRun:
         if artifact:
             self._client.log_artifact(self.id, str(artifact))
         self._client.set_terminated(self.id)
+
+
+def is_trained(weights: Path) -> bool:
+    return weights.exists() and weights.with_name(HISTORY).exists()
+
+
+def train_tracked(
+    trainer: "Loop",
+    weights: Path,
+    name: str,
+    parameters: Mapping[str, Any],
+    epoch_figures: Callable[[], dict[str, float]] = dict,
+) -> None:
+    run = ModelRun(weights.with_name(RUN), name, parameters) if is_main_process() else None
+
+    def after_epoch(epoch: int, loss: float) -> dict[str, float]:
+        figures = epoch_figures()
+        if run:
+            run.log({"loss": loss, **figures}, epoch)
+        return figures
+
+    history = trainer.fit(weights, f"Training {name}", after_epoch)
+    if run:
+        run.finish(weights)
+        write_json(weights.with_name(HISTORY), history)
+    trainer.accelerator.wait_for_everyone()

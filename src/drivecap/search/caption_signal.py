@@ -24,8 +24,8 @@ def caption_hits(
         WHERE caption_words MATCH :words AND end_s > coalesce(:from_s, -1) AND start_s < coalesce(:to_s, 1e12)
             AND (:sources IS NULL OR source_id IN (SELECT value FROM json_each(:sources)))
             AND NOT EXISTS (
-                SELECT 1 FROM sources s JOIN labels l USING (footage)
-                WHERE s.id = c.source_id AND verdict = 'rejected' AND time_s BETWEEN c.start_s AND c.end_s
+                SELECT 1 FROM judged_events e WHERE e.source_id = c.source_id
+                    AND e.time_s BETWEEN c.start_s AND c.end_s AND e.verdict = 'rejected'
             )
         ORDER BY rank LIMIT :count""",
         {

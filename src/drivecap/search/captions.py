@@ -2,17 +2,16 @@
 
 import pandas as pd
 
+from drivecap.captions.settings import BEST_FIRST
 from drivecap.clips.logs import Scenes
 from drivecap.search.database import Database, source_id
-
-# The unrepaired variants invent maneuvers, which would make a search for one find the wrong clip.
-_BEST_FIRST = ("checked", "concise", "enriched", "default", "vlm_only", "rules")
 
 
 def index_captions(database: Database, scenes: Scenes, clips: pd.DataFrame, captions: pd.DataFrame) -> None:
     """Each clip's best caption that has not failed its check, unless its source has changed since."""
+    # One that invents a maneuver would make a search for it find the wrong clip.
     sound = captions[captions["verdict"] != "failed"]
-    best = sound.sort_values("variant", key=lambda names: names.map(_BEST_FIRST.index), kind="stable")
+    best = sound.sort_values("variant", key=lambda names: names.map(BEST_FIRST.index), kind="stable")
     best = clips.merge(best.drop_duplicates("clip_id")[["clip_id", "text"]], on="clip_id")
     fingerprints = scenes.logs.set_index("log_id")["fingerprint"]
     with database() as sql:

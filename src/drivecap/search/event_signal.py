@@ -11,7 +11,7 @@ from drivecap.captions.sentences import event_sentences
 from drivecap.errors import InputError
 from drivecap.maneuvers.events import EGO_KINDS, KINDS
 from drivecap.scene import EGO
-from drivecap.scene.tracks import CYCLISTS, PEDESTRIANS, VEHICLES
+from drivecap.scene.tracks import ROAD_USERS
 from drivecap.search.filters import Filters
 from drivecap.search.hits import EVENT, Hit
 from drivecap.search.words import NamedEvent
@@ -105,7 +105,7 @@ def event_hits(
 
 def _checked_categories(sql: Connection, typed: Collection[str]) -> list[str]:
     found = sql.execute("SELECT DISTINCT lower(category) FROM events") if typed else ()
-    known = {*ALLOWED_GROUPS, *(row[0] for row in found), *map(str.lower, VEHICLES | CYCLISTS | PEDESTRIANS)}
+    known = {*ALLOWED_GROUPS, *(row[0] for row in found), *map(str.lower, ROAD_USERS)}
     if strangers := [category for category in typed if snake_case(category) not in known]:
         raise InputError(
             f"'{strangers[0]}' is not a kind of road user; there are {', '.join(ALLOWED_GROUPS)}."

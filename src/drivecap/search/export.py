@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal, get_args
+from typing import Literal
 
 import pandas as pd
 from tqdm import tqdm
 
 from drivecap.errors import InputError, describe
-from drivecap.files import atomic, write_json
-from drivecap.maneuvers.output import check_folder
+from drivecap.files import atomic, check_folder, write_json
 from drivecap.search.database import Database
 from drivecap.search.media import write_stretch
 from drivecap.search.moments import Moment
@@ -21,7 +20,7 @@ from drivecap.search.sources import indexed_source
 from drivecap.tables import for_spreadsheets, table
 
 Format = Literal["csv", "parquet", "mp4", "openlabel"]
-FORMATS, TABLE_FORMATS = get_args(Format), ("csv", "parquet")
+TABLE_FORMATS = ("csv", "parquet")
 _COLUMNS = {
     "source": "str",
     **dict.fromkeys(("start_s", "end_s", "score"), "float64"),

@@ -11,7 +11,7 @@ import pandas as pd
 from drivecap.clips.logs import Scenes
 from drivecap.errors import InputError
 from drivecap.evaluation import metrics
-from drivecap.evaluation.retrieval import common_variant
+from drivecap.evaluation.retrieval import common_variant, same_caption
 from drivecap.files import digest, read_json, write_json
 from drivecap.models.settings import EncoderSettings
 from drivecap.retrieval.examples import GALLERY
@@ -36,9 +36,8 @@ def source_kind(origin: str, is_video: bool) -> str:
 
 def beats(tuned: "Embedder", base: "Embedder", pairs: pd.DataFrame) -> bool:
     """Whether its gain in reciprocal rank holds over the whole 95% interval."""
-    codes = pairs["text"].factorize()[0]
     tuned_ranks, base_ranks = (
-        metrics.ranks(model.texts(list(pairs["text"])) @ model.clips(pairs).T, codes[:, None] == codes)
+        metrics.ranks(model.texts(list(pairs["text"])) @ model.clips(pairs).T, same_caption(pairs))
         for model in (tuned, base)
     )
     gain = 1 / tuned_ranks - 1 / base_ranks

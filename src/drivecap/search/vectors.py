@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import shutil
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -28,6 +29,7 @@ _WANTED_RECALL = 0.97
 class Space:
     def __init__(self, database: Database, key: str) -> None:
         self._database, self.key, self._open = database, key, None
+        self._folder = database.library.root / INDEX / "vectors"
 
     @classmethod
     def start(cls, database: Database, key: str, name: str, model: dict[str, Any]) -> "Space":
@@ -45,8 +47,7 @@ class Space:
     def _lance(self) -> Any:
         import lancedb
 
-        folder = self._database.library.root / INDEX / "vectors"
-        return lancedb.connect(folder, read_consistency_interval=timedelta(0))
+        return lancedb.connect(self._folder, read_consistency_interval=timedelta(0))
 
     @property
     def table(self) -> Any:
@@ -79,8 +80,23 @@ class Space:
         column = pa.FixedSizeListArray.from_arrays(vectors.astype(np.float32).ravel(), vectors.shape[1])
         rows = rows.replace_schema_metadata().append_column("vector", column)
         if self.table is None:
-            self._lance.create_table(self.key, schema=rows.schema)
+            self._create(rows.schema)
         self.table.add(rows)
+
+    def _create(self, schema: pa.Schema) -> None:
+        """Aside, since LanceDB can neither open nor make anew a table whose making was cut short."""
+        import lancedb
+
+        aside, name = self._folder.with_name("new-vectors"), f"{self.key}.lance"
+        shutil.rmtree(aside, ignore_errors=True)
+        lancedb.connect(aside).create_table(self.key, schema=schema)
+        (aside / name).rename(self._folder / name)
+        shutil.rmtree(aside)
+
+    def mark_untidy(self) -> None:
+        """Leave a dead entry, so that a later run tidies up if this one does not get to it."""
+        with self._database() as sql:
+            sql.execute("INSERT INTO entries VALUES (NULL, '', ?, '', 0)", [self.key])
 
     def nearest(
         self, vector: np.ndarray, count: int, sources: Collection[str] | None = None, where: str = ""
@@ -133,8 +149,6 @@ class Space:
                 self.table.delete(f"entry IN ({_listed(dead)})")
             # A search that began on an older version must be able to finish.
             self.table.optimize(cleanup_older_than=timedelta(minutes=10))
-        with self._database() as sql:
-            sql.execute(f"DELETE FROM entries WHERE id IN ({_listed(dead)})")
         rows = self.table.count_rows() if self.table is not None else 0
         if (
             rows > EXACT_UP_TO
@@ -149,6 +163,8 @@ class Space:
                 sql.execute(
                     query, [self._enough_probes(queries, _partitions(trained)), trained, rows, self.key]
                 )
+        with self._database() as sql:
+            sql.execute(f"DELETE FROM entries WHERE id IN ({_listed(dead)})")
 
     def _train(self, rows: int) -> None:
         from lancedb.index import BTree, IvfFlat

@@ -86,6 +86,9 @@ class Loop(ABC):
     def fit(self, path: Path, label: str, after_epoch: AfterEpoch = lambda *_: {}) -> list[dict[str, float]]:
         """Train to the end, write the last epoch's weights to `path`, and return each epoch's figures."""
         unfinished, progress = path.with_name("unfinished.safetensors"), Progress(0, [], [])
+        if path.exists():  # only what follows the training was cut short
+            unfinished.unlink(missing_ok=True)
+            return read_checkpoint(path).progress.history
         if unfinished.exists():
             checkpoint = read_checkpoint(unfinished)
             checkpoint.restore(self.model, self.optimizer)

@@ -1,0 +1,60 @@
+"""Work on all of this machine's cores, in flat memory."""
+
+import multiprocessing
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from threading import Thread
+
+from drivecap.parallel.work import DEADLY, MOST_DEATHS, Item, Outcome, Result, attempt
+
+# Starting workers costs more than a few small logs do.
+_FEWEST_FOR_WORKERS = 8
+
+
+def outcomes(
+    work: Callable[[Item], Result], items: Sequence[Item], with_model: bool
+) -> Generator[Outcome[Result], None, None]:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # A model uses every core by itself.
+    if with_model or cores == 1 or len(items) < _FEWEST_FOR_WORKERS:
+        yield from (attempt(work, item) for item in items)
+        return
+    waiting, started = deque(items), deque[tuple[Item, Future[Outcome[Result]]]]()
+    while waiting:
+        with suppress(BrokenProcessPool), _pool(cores) as pool:
+            while waiting or started:
+                while waiting and len(started) < 4 * cores:
+                    future = pool.submit(attempt, work, waiting[0])
+                    started.append((waiting.popleft(), future))
+                yield started[0][1].result()
+                started.popleft()
+        # One worker's death ends the pool, and does not tell which item it had.
+        for item, future in started:
+            yield future.result() if future.done() and not future.exception() else _alone(work, item)
+        started.clear()
+
+
+def _alone(work: Callable[[Item], Result], item: Item) -> Outcome[Result]:
+    for _ in range(MOST_DEATHS - 1):
+        with suppress(BrokenProcessPool), _pool(1) as pool:
+            return pool.submit(attempt, work, item).result()
+    return DEADLY
+
+
+def _pool(workers: int) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(workers, initializer=_end_with_parent)
+
+
+def _end_with_parent() -> None:
+    """The workers of a killed run would otherwise wait for ever, and keep its lock on the library."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    Thread(target=watch, daemon=True).start()

@@ -1,0 +1,46 @@
+"""What travels to a worker and back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from drivecap.errors import describe, stop_if_disk_is_full
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# An item that is in the hands of so many dying workers is taken to be what kills them.
+MOST_DEATHS = 3
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[Result]):
+    value: Result | None = None
+    error: str | None = None
+
+
+DEADLY: Outcome[Any] = Outcome(error=f"its worker died {MOST_DEATHS} times, perhaps for lack of memory")
+
+
+def attempt(work: Callable[[Item], Result], item: Item) -> Outcome[Result]:
+    try:
+        return Outcome(work(item))
+    except Exception as error:
+        # That is no fault of the log's, which would then be missing from every table.
+        stop_if_disk_is_full(error)
+        return Outcome(error=describe(error))
+
+
+class Lazy(Generic[Result]):
+    """A model that each process loads when it first needs it. Only the way to load it is pickled."""
+
+    def __init__(self, load: Callable[[], Result]) -> None:
+        self._load = load
+
+    @cached_property
+    def value(self) -> Result:
+        return self._load()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Lazy, (self._load,)

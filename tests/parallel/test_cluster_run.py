@@ -1,0 +1,37 @@
+import os
+import signal
+
+from drivecap.parallel.cluster import Cluster
+from tests.running import assert_same_outputs, drivecap
+
+
+def test_two_nodes_give_the_local_tables_though_workers_are_killed(
+    ray_address, finished, sample_folder, tiny, tmp_path, monkeypatch
+):
+    """In each stage, one worker is killed while it has an item."""
+    outcomes, next_finished, killed, stages = Cluster.outcomes, Cluster._next_finished, set(), []
+    pids = {}
+
+    def noting_the_stage(self, work, *rest):
+        stages.append(getattr(work, "func", work).__name__ + getattr(work, "keywords", {}).get("area", ""))
+        return outcomes(self, work, *rest)
+
+    def killing(self):
+        for actor in self._idle + [actor for actor, _ in self._busy.values()]:
+            if actor not in pids:
+                pids[actor] = actor.__ray_call__.remote(lambda _: os.getpid())
+        busy = [actor for actor, number in self._busy.values() if number is not None]
+        if busy and stages[-1] not in killed and self._ray.wait([pids[busy[-1]]], timeout=0)[0]:
+            killed.add(stages[-1])
+            os.kill(self._ray.get(pids[busy[-1]]), signal.SIGKILL)
+        return next_finished(self)
+
+    monkeypatch.setattr(Cluster, "outcomes", noting_the_stage)
+    monkeypatch.setattr(Cluster, "_next_finished", killing)
+    library = tmp_path / "library"
+    result = drivecap(
+        "run", sample_folder, "--library", library, "--params", f"{tiny},ray.address={ray_address}"
+    )
+    assert result.exit_code == 0, result.output
+    assert {"_answer", "embed_source", "_stored_result03_primary/frames"} <= killed
+    assert_same_outputs(library, finished)
