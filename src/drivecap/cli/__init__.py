@@ -6,14 +6,26 @@ from drivecap.cli import benchmark_models, benchmark_places, benchmark_search
 from drivecap.cli.ask import ask
 from drivecap.cli.benchmark import benchmark
 from drivecap.cli.detect import detect
+from drivecap.cli.download import download
 from drivecap.cli.explain import explain
 from drivecap.cli.locate import locate
+from drivecap.cli.reproduce import reproduce
 from drivecap.cli.run import run
 from drivecap.cli.search import export, index, search
 from drivecap.cli.serve import serve
+from drivecap.errors import stop_if_disk_is_full
 
 
-@click.group()
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> object:
+        try:
+            return super().invoke(context)
+        except Exception as error:
+            stop_if_disk_is_full(error)
+            raise
+
+
+@click.group(cls=_Commands)
 @click.version_option(package_name="drivecap")
 def main() -> None:
     """Find and describe what happens in driving video."""
@@ -23,7 +35,20 @@ for module in (benchmark_models, benchmark_places, benchmark_search):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             benchmark.add_command(command)
-for command in (ask, benchmark, detect, explain, export, index, locate, run, search, serve):
+for command in (
+    ask,
+    benchmark,
+    detect,
+    download,
+    explain,
+    export,
+    index,
+    locate,
+    reproduce,
+    run,
+    search,
+    serve,
+):
     main.add_command(command)
 
 # Kedro looks here for a project's additions to the `kedro` command, and fails if the name is missing.

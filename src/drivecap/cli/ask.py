@@ -1,17 +1,16 @@
 """`drivecap ask`: a VLM's answer about a stretch of one video or log."""
 
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
 
-from drivecap.cli.setup import configured, settings_options
+from drivecap.cli.setup import configured, printable, settings_options
 from drivecap.errors import InputError
 
 
 @click.command()
-@click.argument("video", type=click.Path(path_type=Path))
+@click.argument("video")
 @click.argument("question")
 @click.option("--start", type=float, metavar="S", help="Default: the beginning.")
 @click.option("--end", type=float, metavar="S", help="Default: the end.")
@@ -19,7 +18,7 @@ from drivecap.errors import InputError
 @click.option("--chat", is_flag=True, help="Then read further questions from standard input.")
 @settings_options
 def ask(
-    video: Path,
+    video: str,
     question: str,
     start: float | None,
     end: float | None,
@@ -31,12 +30,12 @@ def ask(
     from drivecap.clips.windows import camera_view
     from drivecap.maneuvers import detect
     from drivecap.models.vlm import load_vlm
+    from drivecap.remote.mirror import one_scene
     from drivecap.search import asking
     from drivecap.search.event_signal import sentence
-    from drivecap.sources import find_one_scene
 
-    setup = configured(**options)
-    settings, scene = setup.parameters, find_one_scene(video)
+    settings = (setup := configured(**options)).parameters
+    scene = click.get_current_context().with_resource(one_scene(video, settings.clips.camera))
     stretch = asking.stretch_within(scene.duration_s, start, end)
     events = detect(scene, settings.detection.model_copy(update={"viewpoint": None}))
     facts = [
@@ -52,7 +51,7 @@ def ask(
         for piece in asking.ask(
             model, footage, stretch, facts, not scene.footage, earlier, question, settings.ask
         ):
-            piece = "".join(c for c in piece if c.isprintable() or c == "\n")
+            piece = "\n".join(map(printable, piece.split("\n")))
             click.echo(piece if answer else piece.lstrip(), nl=False)
             answer += piece
         click.echo()

@@ -12,11 +12,12 @@ import pandas as pd
 from tqdm import tqdm
 
 from drivecap.errors import InputError
-from drivecap.files import atomic
+from drivecap.files import atomic, check_folder
 from drivecap.maneuvers import KINDS, DetectionSettings, detect, rules_fingerprint, unknown_kinds
-from drivecap.maneuvers.output import check_destination, check_folder, write_events
+from drivecap.maneuvers.output import check_destination, write_events
 from drivecap.parallel import map_logs
 from drivecap.parameters import Settings
+from drivecap.remote.mirror import at_hand
 from drivecap.scene import Scene
 from drivecap.sources import Source, find_sources
 
@@ -31,12 +32,18 @@ def detection_settings(params: dict[str, Any], viewpoint: str | None = None) -> 
     return settings if viewpoint is None else settings.model_copy(update={"viewpoint": viewpoint})
 
 
-def detect_to_file(path: Path, out: Path, settings: DetectionSettings, pictures: Path | None) -> bool:
+def detect_to_file(source: str, out: Path, settings: DetectionSettings, pictures: Path | None) -> bool:
     """Write the events of every log that can be read. Returns whether all could."""
     check_destination(out)
     if pictures:
         check_folder(pictures)
-    sources = find_sources(path)
+    with at_hand(source, cameras=()) as (path, uncopied):
+        return _detect_to_file(find_sources(path), out, settings, pictures) and not uncopied
+
+
+def _detect_to_file(
+    sources: list[Source], out: Path, settings: DetectionSettings, pictures: Path | None
+) -> bool:
     if any(out.resolve().parent == source.path.resolve() for source in sources) and out.exists():
         _refuse_source_file(out)
     failures = 0

@@ -13,7 +13,7 @@ _PATH = click.Path(path_type=Path)
 
 
 @click.command()
-@click.argument("log", required=False, type=_PATH)
+@click.argument("log", required=False)
 @click.option("--at", "time_s", type=float, metavar="SECONDS", help="The moment of LOG.")
 @click.option(
     "--plan", type=_PATH, metavar="FILE", help="A planner's CSV or JSON. Default: the log's next seconds."
@@ -24,7 +24,7 @@ _PATH = click.Path(path_type=Path)
 @click.option("--json", "as_json", is_flag=True)
 @library_options
 def explain(
-    log: Path | None,
+    log: str | None,
     time_s: float | None,
     plan: Path | None,
     image: Path | None,
@@ -36,9 +36,9 @@ def explain(
     """Say what the car will do at a moment of LOG, or under a planner's plan, and why."""
     from drivecap.explanation.explainer import Explainer
     from drivecap.explanation.pictures import SIDE_PX, checked_view
-    from drivecap.files import atomic
-    from drivecap.maneuvers.output import check_folder
-    from drivecap.sources import find_one_scene
+    from drivecap.files import atomic, check_folder
+    from drivecap.remote.mirror import one_scene
+    from drivecap.scene.scene import FRONT
     from drivecap.sources.images import read_photo
     from drivecap.sources.plans import read_front_camera, read_plan
 
@@ -52,7 +52,8 @@ def explain(
     explainer = Explainer(setup.library, setup.parameters.explanation, setup.parameters.detection)
     given, camera = read_plan(plan) if plan else None, read_front_camera(calibration) if calibration else None
     if log and time_s is not None and not image:
-        answer = explainer.of_scene(find_one_scene(log), time_s, given, camera)
+        with one_scene(log, FRONT) as scene:
+            answer = explainer.of_scene(scene, time_s, given, camera)
     elif image and given and camera and not log:
         picture = read_photo(image, image.name, SIDE_PX)
         answer = explainer.of_picture(checked_view(picture, picture, camera), given)

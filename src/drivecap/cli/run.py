@@ -1,8 +1,9 @@
 """`drivecap run`: the Kedro pipelines, from any folder."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import click
 
@@ -12,7 +13,7 @@ from drivecap.pipelines import BY_DEFAULT, ON_REQUEST
 
 
 @click.command()
-@click.argument("path", required=False, type=click.Path(path_type=Path))
+@click.argument("path", required=False)
 @click.option(
     "--pipeline",
     "pipelines",
@@ -22,15 +23,19 @@ from drivecap.pipelines import BY_DEFAULT, ON_REQUEST
 )
 @click.option("--node", "nodes", multiple=True, metavar="NAME", help="Run only this step of the pipelines.")
 @library_options
-def run(
-    path: Path | None,
-    pipelines: tuple[str, ...],
-    nodes: tuple[str, ...],
+def run(path: str | None, pipelines: tuple[str, ...], nodes: tuple[str, ...], **options: Any) -> None:
+    """Run the pipelines on the logs and videos at or under PATH, or on the built-in sample."""
+    run_pipelines(path, pipelines, nodes, **options)
+
+
+def run_pipelines(
+    path: str | None,
+    pipelines: Sequence[str],
+    nodes: Sequence[str],
     env: str | None,
     library: Path | None,
-    params: tuple[str, ...],
+    params: Sequence[str],
 ) -> None:
-    """Run the pipelines on the logs and videos at or under PATH, or on the built-in sample."""
     values = parse_params(",".join(params))
     # Kedro would read ${...} in a folder's name as a reference to a setting.
     paths = {"source": path, "library": library}

@@ -19,30 +19,38 @@ _MEASURE = click.FloatRange(0)
 
 
 @click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1, type=_PATH)
+@click.argument("paths", metavar="PATH...", nargs=-1)
 @click.option("--remove", is_flag=True, help="Take the sources at or under each PATH out of the index.")
 @click.option("--encoder", metavar="NAME", help="Such as siglip2. Default: index.encoder.")
 @library_options
-def index(paths: tuple[Path, ...], remove: bool, encoder: str | None, **options: Any) -> None:
+def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: Any) -> None:
     """Make the logs and videos at or under each PATH searchable. With no PATH, update what is indexed."""
     from drivecap.library import Library
+    from drivecap.parallel import on_cluster
+    from drivecap.remote.bucket import is_remote
+    from drivecap.remote.mirror import source_folder, update_mirror
     from drivecap.search.indexer import Indexer
     from drivecap.search.sources import indexed_sources
     from drivecap.sources import find_sources
     from drivecap.sources.discovery import source_root
 
-    setup, roots = configured(**options), [source_root(path) for path in paths]
-    plan = setup.parameters.index_plan(encoder)
+    setup = configured(**options)
+    plan, roots = setup.parameters.index_plan(encoder), [source_folder(path, setup.library) for path in paths]
     if remove and not roots:
         raise InputError("Give the PATH whose sources are to leave the index.")
-    found = [] if remove else [source for root in roots for source in find_sources(root)]
+    # A mistyped path leaves no new library behind.
+    added = [] if remove else paths
+    found = [source for path in added if not is_remote(path) for source in find_sources(Path(path))]
     if source_root(setup.library) in roots and not remove:
         raise InputError(
             f"{setup.library} cannot be both the source and the library; choose another library."
         )
-    library = Library.open(setup.library) if found else Library.existing(setup.library)
-    with library.writing():
+    library = Library.open(setup.library) if added else Library.existing(setup.library)
+    with library.writing(), on_cluster(setup.parameters.ray, library):
         indexer, failed = Indexer(library, plan), 0
+        for url in filter(is_remote, added):
+            failed += len(update_mirror(url, library, plan.camera))
+            found += find_sources(source_folder(url, library.root))
         for root in roots:
             if not remove:
                 indexer.drop_removed(root)
@@ -54,7 +62,7 @@ def index(paths: tuple[Path, ...], remove: bool, encoder: str | None, **options:
             indexer.drop_removed(None)
         if not remove:
             found = found or [held.source for held in indexed_sources(indexer.database).values()]
-            failed = len(indexer.add(list({source.path: source for source in found}.values())))
+            failed += len(indexer.add(list({source.path: source for source in found}.values())))
         click.echo(
             f"The index of {library.root} holds {len(indexed_sources(indexer.database)):,} logs and videos."
         )

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 def settings_options(command: Callable[..., None]) -> Callable[..., None]:
     params = click.option("--params", multiple=True, metavar="NAME=VALUE,...", help="Changes to conf/base.")
-    return click.option("--env", help="base, gpu or thesis.")(params(command))
+    return click.option("--env", help="base, gpu, thesis, or a folder with your own parameters.yml.")(
+        params(command)
+    )
 
 
 def library_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,0 +1,96 @@
+"""Listing and reading S3 through fsspec. A place is written as bucket/key."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from drivecap.errors import InputError, NotFoundError, describe
+
+SCHEME = "s3://"
+PUBLIC_BUCKET = "argoverse"
+
+
+class UnreachableError(InputError):
+    """The fault is the connection's, or the server's."""
+
+
+def is_remote(place: object) -> bool:
+    return str(place).lower().startswith(SCHEME)
+
+
+def bucket_place(url: str) -> str:
+    place = url[len(SCHEME) :].strip("/")
+    # Its parts become the names of folders here.
+    if not is_remote(url) or any(part in ("", ".", "..") for part in place.split("/")):
+        raise InputError(f"{url} is not of the form s3://BUCKET/FOLDER.")
+    return place
+
+
+@dataclass(frozen=True, slots=True)
+class RemoteFile:
+    place: str
+    size: int
+    modified_s: int
+
+
+@dataclass
+class Listing:
+    """By name, and without hidden ones."""
+
+    files: dict[str, RemoteFile] = field(default_factory=dict)
+    folders: list[str] = field(default_factory=list)
+
+
+class Bucket:
+    """Credentials and the endpoint are found where AWS's own tools find them."""
+
+    def __init__(self, place: str, connections: int = 16) -> None:
+        import botocore.session
+        import fsspec
+
+        self.connections, is_public = connections, place.partition("/")[0] == PUBLIC_BUCKET
+        with _explained(place):
+            self._files = fsspec.filesystem(
+                "s3",
+                anon=is_public or botocore.session.get_session().get_credentials() is None,
+                use_listings_cache=False,
+                skip_instance_cache=True,
+                # s3fs tries five times itself, and the two would multiply.
+                config_kwargs={"max_pool_connections": connections, "retries": {"max_attempts": 1}},
+            )
+            self._files.connect()  # or each thread would make a client of its own
+
+    def listing(self, place: str) -> Listing:
+        """Of a file, the listing holds that file under an empty name."""
+        found = Listing()
+        with _explained(place):
+            entries = self._files.ls(place, detail=True)
+        for entry in sorted(entries, key=lambda entry: entry["name"]):
+            name = entry["name"].removeprefix(place).removeprefix("/")
+            if entry["name"] != place and (not name or name.startswith(".") or "/" in name):
+                continue
+            if entry["type"] == "directory":
+                found.folders += [name] if name else []
+            else:
+                modified_s = int(entry["LastModified"].timestamp())
+                found.files[name] = RemoteFile(entry["name"], entry["size"], modified_s)
+        return found
+
+    def read(self, file: RemoteFile, start: int, end: int) -> bytes:
+        with _explained(file.place):
+            data: bytes = self._files.cat_file(file.place, start=start, end=end)
+        if len(data) != end - start:
+            raise InputError(f"{SCHEME}{file.place} changed while it was read.")
+        return data
+
+
+@contextmanager
+def _explained(place: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise NotFoundError(f"There is nothing at {SCHEME}{place}.") from error
+    except PermissionError as error:
+        raise InputError(f"{SCHEME}{place} may not be read ({error}); check your AWS credentials.") from error
+    except Exception as error:  # botocore and aiohttp each have their own
+        raise UnreachableError(f"{SCHEME}{place} cannot be reached ({describe(error)}).") from error

@@ -1,0 +1,160 @@
+"""Copying logs from a bucket. Each is gathered in a hidden folder, and appears only when it is whole."""
+
+import os
+import shutil
+import sys
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+
+from tqdm import tqdm
+
+from drivecap.errors import InputError
+from drivecap.files import digest
+from drivecap.parallel.work import attempt
+from drivecap.remote.bucket import SCHEME, Bucket, RemoteFile, UnreachableError
+from drivecap.remote.logs import RemoteLog
+from drivecap.sources.limits import check_file_size
+from drivecap.sources.video import is_video
+
+_STAGING = ".partial"
+_PIECE_BYTES = 8 * 2**20
+# Without a connection, trying each of thousands of files would take hours.
+_MOST_UNANSWERED, _GIVEN_UP = 32, "the server stopped answering"
+
+Destinations = Mapping[Path, RemoteLog]
+
+
+def bytes_to_copy(logs: Destinations) -> int:
+    return sum(
+        file.size - _size(_piece_file(staged, file))
+        for path, log in logs.items()
+        if not attempt(_check_sizes, log).error
+        for name, file in _missing(path, log).items()
+        if not _is_current(staged := _stage(path) / name, file)
+    )
+
+
+def spoken_size(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
+
+
+def check_room(folder: Path, size: int) -> None:
+    free = shutil.disk_usage(next(place for place in (folder, *folder.parents) if place.exists())).free
+    if size > free:
+        raise InputError(f"The copy takes {spoken_size(size)}, and {folder} has {spoken_size(free)} free.")
+
+
+def copy_logs(bucket: Bucket, logs: Destinations) -> dict[str, str]:
+    """Copy what is missing or has changed. Returns the cause of each failure, by the log's name."""
+    due = {path: log for path, log in logs.items() if _missing(path, log)}
+    if not due:
+        return {}
+    failures: dict[str, str] = {}
+    with closing(_Copier(bucket, bytes_to_copy(due))) as copier:
+        outcomes = copier.by_log.map(partial(attempt, copier.copy_log), due.items())
+        for log, outcome in zip(due.values(), outcomes, strict=True):
+            if outcome.error:
+                if outcome.error != _GIVEN_UP:
+                    tqdm.write(f"{SCHEME}{log.place}: {outcome.error}", file=sys.stderr)
+                failures[log.name] = outcome.error
+    if untried := sum(cause == _GIVEN_UP for cause in failures.values()):
+        tqdm.write(f"{untried:,} more logs were left, as {_GIVEN_UP}.", file=sys.stderr)
+    for folder in {path.parent / _STAGING for path in due}:
+        with suppress(OSError):
+            folder.rmdir()
+    return failures
+
+
+class _Copier:
+    def __init__(self, bucket: Bucket, size: int) -> None:
+        self._bucket, self._unanswered, self._is_closed = bucket, 0, False
+        self.by_log, self._by_file = (ThreadPoolExecutor(bucket.connections) for _ in range(2))
+        self._progress = tqdm(desc="Downloading", total=size, unit="B", unit_scale=True)
+
+    def close(self) -> None:
+        self._is_closed = True
+        self.by_log.shutdown(wait=False, cancel_futures=True)
+        self._by_file.shutdown(cancel_futures=True)
+        self.by_log.shutdown()
+        self._progress.close()
+
+    def copy_log(self, job: tuple[Path, RemoteLog]) -> None:
+        path, log = job
+        _check_sizes(log)
+        staged = {_stage(path) / name: file for name, file in _missing(path, log).items()}
+        list(self._by_file.map(self._copy_file, staged, staged.values()))
+        # An earlier try may have left half of another camera.
+        drop_other_files(_stage(path), set(staged))
+        _move_in(_stage(path), path)
+        shutil.rmtree(_stage(path).parent)
+
+    def _copy_file(self, staged: Path, file: RemoteFile) -> None:
+        if _is_current(staged, file):
+            return
+        staged.parent.mkdir(parents=True, exist_ok=True)
+        with (pieces := _piece_file(staged, file)).open("ab") as out:
+            while out.tell() < file.size:
+                self._progress.update(out.write(self._piece(file, out.tell())))
+        os.utime(pieces, (file.modified_s, file.modified_s))
+        pieces.replace(staged)
+
+    def _piece(self, file: RemoteFile, start: int) -> bytes:
+        if self._is_closed or self._unanswered >= _MOST_UNANSWERED:
+            raise InputError(_GIVEN_UP)
+        try:
+            piece = self._bucket.read(file, start, min(start + _PIECE_BYTES, file.size))
+        except UnreachableError:
+            self._unanswered += 1
+            raise
+        self._unanswered = 0
+        return piece
+
+
+def _check_sizes(log: RemoteLog) -> None:
+    for file in log.files.values():
+        name = file.place.rpartition("/")[2]
+        check_file_size(name, file.size, is_video(name))
+
+
+def drop_other_files(folder: Path, wanted: set[Path]) -> None:
+    """And the folders that are left empty. Unfinished logs stay."""
+    for place, _, names in os.walk(folder, topdown=False):
+        if _STAGING not in Path(place).relative_to(folder).parts:
+            for path in {Path(place, name) for name in names} - wanted:
+                path.unlink()
+            with suppress(OSError):
+                Path(place).rmdir()
+
+
+def _missing(path: Path, log: RemoteLog) -> dict[str, RemoteFile]:
+    return {name: file for name, file in log.files.items() if not _is_current(path / name, file)}
+
+
+def _is_current(path: Path, file: RemoteFile) -> bool:
+    # Some file systems keep times to two seconds only.
+    return path.is_file() and _size(path) == file.size and abs(path.stat().st_mtime - file.modified_s) < 2
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
+def _stage(path: Path) -> Path:
+    return path.parent / _STAGING / digest(path.name) / "log"
+
+
+def _piece_file(staged: Path, file: RemoteFile) -> Path:
+    """Named by the file's version, so that pieces of two versions are never joined."""
+    return staged.with_name(f".{digest(file.place, file.size, file.modified_s)}")
+
+
+def _move_in(staged: Path, path: Path) -> None:
+    """A new log, or a new camera of a log, appears in one step."""
+    if staged.is_dir() and path.is_dir():
+        for entry in list(staged.iterdir()):
+            _move_in(entry, path / entry.name)
+    else:
+        staged.replace(path)
