@@ -6,3 +6,6 @@ evaluation:
   bootstrap_samples: 1000
   report_clips: 40
   report_events: 24
+  study: # the backbones of `drivecap reproduce`
+    clip: timm/vit_large_patch14_clip_336.openai
+    pe_core: timm/PE-Core-L-14-336

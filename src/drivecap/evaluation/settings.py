@@ -4,7 +4,13 @@ from drivecap.captions.settings import Variant
 from drivecap.parameters import Settings
 
 
+class StudySettings(Settings):
+    clip: str = "timm/vit_large_patch14_clip_336.openai"
+    pe_core: str = "timm/PE-Core-L-14-336"
+
+
 class EvaluationSettings(Settings):
+    study: StudySettings = StudySettings()
     labels: str | None = None
     tolerance_s: float = Field(default=2.0, gt=0)
     references: str | None = None

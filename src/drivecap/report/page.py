@@ -6,13 +6,12 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from drivecap.captions.settings import BEST_FIRST
 from drivecap.evaluation.retrieval import common_variant
 from drivecap.evaluation.settings import EvaluationSettings
 from drivecap.library import Library
 from drivecap.report.pictures import thumbnail, training_curves
 from drivecap.report.tables import plain_table, retrieval_tables
-
-_BEST_FIRST = ("checked", "concise", "enriched", "default", "vlm_only", "rules")
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ def _clip_cards(results: Results, library: Library, limit: int) -> list[dict[str
             "facts": facts[facts["clip_id"] == clip["clip_id"]].to_dict("records"),
             "captions": sorted(
                 captions[captions["clip_id"] == clip["clip_id"]].to_dict("records"),
-                key=lambda caption: _BEST_FIRST.index(caption["variant"]),
+                key=lambda caption: BEST_FIRST.index(caption["variant"]),
             ),
         }
         for clip in ranked[:limit].to_dict("records")
