@@ -12,6 +12,7 @@ from drivecap.scene import FRONT_CAMERA
 from drivecap.scene.scene import FRONT
 from drivecap.sources import find_sources, write_plain_log
 from drivecap.sources.plain_categories import category_of
+from tests.cameras import sees
 
 
 def poses(period_s=0.1, start_s=0.0):
@@ -192,8 +193,8 @@ def test_calibration_and_videos_are_paired_by_name(tmp_path):
     scene = read(tmp_path, poses=poses(start_s=100), tracks=tracks(start_s=101), calibration=calibration)
     assert {name: video.start_s for name, video in scene.footage.items()} == {FRONT: -1, "left": 1.5}
     ahead_and_left_m = np.array([[20, 0, 1], [1.6, 20, 1]])
-    assert list(scene.cameras[FRONT].sees(ahead_and_left_m)) == [True, False]
-    assert list(scene.cameras["left"].sees(ahead_and_left_m)) == [False, True]
+    assert list(sees(scene.cameras[FRONT], ahead_and_left_m)) == [True, False]
+    assert list(sees(scene.cameras["left"], ahead_and_left_m)) == [False, True]
 
 
 def test_a_lone_camera_is_the_front_one(tmp_path):

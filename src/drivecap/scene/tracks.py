@@ -30,6 +30,7 @@ VEHICLES = frozenset(
 )
 CYCLISTS = frozenset({"BICYCLIST", "WHEELED_RIDER"})
 PEDESTRIANS = frozenset({"OFFICIAL_SIGNALER", "PEDESTRIAN"})
+ROAD_USERS = VEHICLES | CYCLISTS | PEDESTRIANS
 
 _TYPICAL_SIZE_M = {
     "REGULAR_VEHICLE": (4.5, 1.9, 1.6),
@@ -176,7 +177,6 @@ class Tracks:
                 "category": self.categories[row],
                 **dict(zip(("x_m", "y_m", "z_m"), self.center_m[row, tick].T, strict=True)),
                 "heading_rad": self.heading_rad[row, tick],
-                **dict(zip(("vx_mps", "vy_mps"), self.velocity_mps[row, tick].T, strict=True)),
                 **dict(zip(("length_m", "width_m", "height_m"), self.size_m[row].T, strict=True)),
             }
         )

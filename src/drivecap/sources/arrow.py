@@ -9,11 +9,13 @@ import pyarrow.feather
 import pyarrow.parquet
 
 from drivecap.errors import InputError, describe
+from drivecap.sources.limits import check_file_size
 
 
 def read_columns(path: Path, required: Sequence[str]) -> pa.Table:
     if not path.is_file():
         raise InputError(f"{path.name} is missing")
+    check_file_size(path.name, path.stat().st_size)
     try:
         if path.suffix == ".parquet":
             table = pyarrow.parquet.ParquetFile(path).read(use_threads=False)

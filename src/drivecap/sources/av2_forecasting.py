@@ -12,10 +12,10 @@ from drivecap.scene.tracks import clock, typical_size_m
 from drivecap.sources.arrow import codes, floats, read_columns
 from drivecap.sources.av2_map import read_map
 from drivecap.sources.av2_sensor import CENTER_AHEAD_OF_AXLE_M
-from drivecap.sources.limits import check_duration
+from drivecap.sources.limits import check_duration, check_track_count
 
 _SCENARIO = "scenario_*.parquet"
-_MAP = "log_map_archive_*.json"
+PATTERNS = (_SCENARIO, "log_map_archive_*.json")
 _NUMBERS = ("timestep", "position_x", "position_y", "heading")
 _CATEGORIES = {
     "vehicle": "REGULAR_VEHICLE",
@@ -33,7 +33,7 @@ def is_scenario(names: set[str]) -> bool:
 
 
 def scenario_files(folder: Path) -> list[Path]:
-    return [*folder.glob(_SCENARIO), *folder.glob(_MAP)]
+    return [path for pattern in PATTERNS for path in folder.glob(pattern)]
 
 
 def read_scenario(folder: Path, log_id: str) -> Scene:
@@ -52,6 +52,7 @@ def read_scenario(folder: Path, log_id: str) -> Scene:
     poses = _poses(values[known & is_ego])
     duration_s = check_duration(float(poses.time_s[-1]))
     ticks_s = clock(duration_s)
+    check_track_count(len(ids), len(ticks_s))
 
     rows = known & ~is_ego
     used, first, track = np.unique(track[rows], return_index=True, return_inverse=True)

@@ -11,6 +11,7 @@ import orjson
 
 from drivecap.errors import InputError, describe
 from drivecap.scene import LaneGraph, Polylines
+from drivecap.sources.limits import check_file_size
 
 
 def read_map(folder: Path) -> LaneGraph | None:
@@ -19,6 +20,7 @@ def read_map(folder: Path) -> LaneGraph | None:
     if path is None:
         return None
     try:
+        check_file_size(path.name, path.stat().st_size)
         lanes = _lane_graph(_parse(path.read_bytes()))
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path.name} is not a readable map ({describe(error)})") from error

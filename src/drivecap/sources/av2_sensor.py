@@ -1,5 +1,6 @@
 """Argoverse 2 Sensor logs. Only the poses are required."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from drivecap.scene.tracks import clock
 from drivecap.sources.arrow import codes, floats, read_columns
 from drivecap.sources.av2_map import read_map
 from drivecap.sources.images import ImageSequence
-from drivecap.sources.limits import check_duration
+from drivecap.sources.limits import check_duration, check_track_count
 
 POSES = "city_SE3_egovehicle.feather"
 ANNOTATIONS = "annotations.feather"
@@ -30,8 +31,16 @@ def is_sensor_log(names: set[str]) -> bool:
 
 
 def sensor_files(folder: Path) -> list[Path]:
-    patterns = ("*.feather", "map/log_map_archive_*.json", "calibration/*.feather", "sensors/cameras/*/*.jpg")
-    return [path for pattern in patterns for path in folder.glob(pattern)]
+    return [path for pattern in ("*.feather", *_in_subfolders(["*"])) for path in folder.glob(pattern)]
+
+
+def sensor_patterns(_names: set[str], cameras: Sequence[str]) -> list[str]:
+    return [POSES, ANNOTATIONS, *_in_subfolders(cameras)]
+
+
+def _in_subfolders(cameras: Sequence[str]) -> list[str]:
+    pictures = (f"sensors/cameras/{camera}/*.jpg" for camera in cameras)
+    return ["map/log_map_archive_*.json", "calibration/*.feather", *pictures]
 
 
 def read_sensor_log(folder: Path, log_id: str) -> Scene:
@@ -87,6 +96,7 @@ def _poses(table: pa.Table, time_s: np.ndarray) -> Poses:
 def _tracks(table: pa.Table, time_s: np.ndarray, poses: Poses, ego: Tracks) -> Tracks:
     values = floats(table, QUATERNION + TRANSLATION + SIZE)
     ids, track = codes(table, "track_uuid")
+    check_track_count(len(ids), len(ego.time_s))
     # A box is placed by the ego's pose, so it is unknown wherever that is.
     posed = np.append(ego.valid[0], False)[np.minimum(np.rint(time_s / STEP_S).astype(int), len(ego.time_s))]
     rows = np.flatnonzero(posed & np.isfinite(values.sum(axis=1)))

@@ -2,16 +2,16 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from drivecap.errors import InputError
 from drivecap.files import digest
+from drivecap.library import MARK
 from drivecap.scene import Scene
 from drivecap.sources import av2_forecasting, av2_sensor, plain, video
 
-LIBRARY_MARK = "drivecap-library.json"
 VIDEO = "video"
 _UNREADABLE = "unreadable"
 
@@ -21,6 +21,8 @@ class _Format:
     read: Callable[[Path, str], Scene]
     files: Callable[[Path], list[Path]]
     matches_folder: Callable[[set[str]], bool]  # given the names in it; those of folders end in /
+    # Given those names and the wanted cameras: the files to copy from a bucket.
+    patterns: Callable[[set[str], Sequence[str]], list[str]] = lambda names, cameras: []
 
 
 def _refuse_folder(folder: Path, log_id: str) -> Scene:
@@ -28,11 +30,19 @@ def _refuse_folder(folder: Path, log_id: str) -> Scene:
 
 
 _FORMATS = {
-    "av2_sensor": _Format(av2_sensor.read_sensor_log, av2_sensor.sensor_files, av2_sensor.is_sensor_log),
-    "av2_forecasting": _Format(
-        av2_forecasting.read_scenario, av2_forecasting.scenario_files, av2_forecasting.is_scenario
+    "av2_sensor": _Format(
+        av2_sensor.read_sensor_log,
+        av2_sensor.sensor_files,
+        av2_sensor.is_sensor_log,
+        av2_sensor.sensor_patterns,
     ),
-    "plain": _Format(plain.read_plain_log, plain.plain_files, plain.is_plain_log),
+    "av2_forecasting": _Format(
+        av2_forecasting.read_scenario,
+        av2_forecasting.scenario_files,
+        av2_forecasting.is_scenario,
+        lambda names, cameras: [*av2_forecasting.PATTERNS],
+    ),
+    "plain": _Format(plain.read_plain_log, plain.plain_files, plain.is_plain_log, plain.plain_patterns),
     VIDEO: _Format(video.read_video, lambda path: [path], lambda names: False),
     # Kept as a source so that it is named, and costs only itself.
     _UNREADABLE: _Format(_refuse_folder, lambda path: [], lambda names: False),
@@ -52,8 +62,11 @@ class Source:
 
     def fingerprint(self) -> str:
         """Changes when a file does, and not when the source is moved."""
-        files = filter(os.path.exists, _FORMATS[self.format].files(self.path))
-        stats = {path.relative_to(self.path.parent): path.stat() for path in files}
+        try:
+            files = filter(os.path.exists, _FORMATS[self.format].files(self.path))
+            stats = {path.relative_to(self.path.parent): path.stat() for path in files}
+        except OSError:
+            return _UNREADABLE  # reading it will name the cause
         return digest([(str(name), stat.st_size, stat.st_mtime_ns) for name, stat in sorted(stats.items())])
 
     @property
@@ -102,6 +115,16 @@ def find_sources(root: Path) -> list[Source]:
     ]
 
 
+def used_patterns(names: set[str], cameras: Sequence[str]) -> list[str] | None:
+    """The files that are read of a folder that holds `names`; None if it is not a log."""
+    log_format = _format_of(names)
+    return [av2_sensor.SYNTHETIC_MARK, *_FORMATS[log_format].patterns(names, cameras)] if log_format else None
+
+
+def _format_of(names: set[str]) -> str | None:
+    return next((key for key, known in _FORMATS.items() if known.matches_folder(names)), None)
+
+
 def _printable(name: str) -> str:
     """A file's name can hold bytes that no table can store."""
     return os.fsencode(name).decode(errors="backslashreplace")
@@ -114,8 +137,8 @@ def _walk(root: Path) -> Iterator[Source]:
         path, real_path = Path(folder), os.path.realpath(folder)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         entries = {*names, *(f"{name}/" for name in subfolders)}
-        log_format = next((key for key, known in _FORMATS.items() if known.matches_folder(entries)), None)
-        if real_path in visited or (LIBRARY_MARK in names and path != root):
+        log_format = _format_of(entries)
+        if real_path in visited or (MARK in names and path != root):
             subfolders.clear()
         elif log_format:
             subfolders.clear()

@@ -69,6 +69,7 @@ def read_photo(file: Path | IO[bytes], name: str, longest_side_px: int = 1280) -
 def read_image(path: Path, longest_side_px: int) -> Image.Image:
     try:
         with Image.open(path) as image:
+            check_picture_size(path.name, image.size)
             # A gap of 1 lets the JPEG decoder skip straight to the nearest larger scale.
             image.thumbnail((longest_side_px, longest_side_px), reducing_gap=1.0)
             return image.convert("RGB")

@@ -6,6 +6,19 @@ MAX_LOG_DURATION_S = 3600.0
 # Every track is held at every tick, which takes about 150 bytes each while a log is read.
 MAX_TRACK_TICKS = 10_000_000
 MAX_PICTURE_PIXELS = 80_000_000
+MAX_VIDEO_HOURS = 48
+# A video is read as a stream, and any other file whole.
+MAX_FILE_GB, MAX_VIDEO_GB = 2, 500
+
+
+def check_file_size(name: str, size: int, is_video: bool = False) -> None:
+    if size > (most_gb := MAX_VIDEO_GB if is_video else MAX_FILE_GB) * 1e9:
+        raise InputError(f"{name} has {size / 1e9:,.1f} GB, and {most_gb} GB is the most; split it")
+
+
+def check_video_length(duration_s: float) -> None:
+    if duration_s > MAX_VIDEO_HOURS * 3600:
+        raise InputError(f"it lasts over {MAX_VIDEO_HOURS} hours, which is the most for a video; split it")
 
 
 def check_picture_size(name: str, size: tuple[int, int]) -> None:

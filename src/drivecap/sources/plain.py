@@ -1,6 +1,7 @@
 """The plain source: a folder with a table of poses and, if wished, tracks, lanes, calibration and video."""
 
-from collections.abc import Collection
+import glob
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -31,9 +32,17 @@ def is_plain_log(names: set[str]) -> bool:
 
 
 def plain_files(folder: Path) -> list[Path]:
-    names = [path.name for path in folder.iterdir() if path.is_file()]
-    parts = [name for part in _SUFFIXES for name in _named(names, part)]
-    return [folder / name for name in (*parts, *filter(is_video, names))]
+    return [folder / name for name in _used([path.name for path in folder.iterdir() if path.is_file()])]
+
+
+def plain_patterns(names: set[str], cameras: Sequence[str]) -> list[str]:
+    """Which video is which camera depends on them all."""
+    files = [name for name in names if not name.endswith("/")]
+    return [glob.escape(name) for name in _used(files) if cameras or not is_video(name)]
+
+
+def _used(names: Collection[str]) -> list[str]:
+    return [*(name for part in _SUFFIXES for name in _named(names, part)), *filter(is_video, names)]
 
 
 def read_plain_log(folder: Path, log_id: str) -> Scene:

@@ -64,7 +64,7 @@ def _track_rows(tracks: Tracks, ego: Tracks) -> pd.DataFrame:
     if len(rows) and rows["time_s"].min() > 0:
         # Times count from the first row, and a row for the ego does nothing else.
         rows = pd.concat([ego.to_frame().head(1).assign(time_s=0.0), rows])
-    return rows.drop(columns=["vx_mps", "vy_mps"]).sort_values("time_s", kind="stable")
+    return rows.sort_values("time_s", kind="stable")
 
 
 def _camera_row(name: str, camera: Camera) -> dict[str, Any]:

@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from drivecap.errors import InputError, describe
 from drivecap.sources.arrow import read_columns
+from drivecap.sources.limits import check_file_size
 
 TABLE_SUFFIXES = (".parquet", ".csv", ".tsv")
 WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
@@ -179,6 +180,7 @@ def read_table(path: Path, columns: Columns, required: Collection[str], typed: b
 
 def read_text(path: Path) -> str:
     try:
+        check_file_size(path.name, path.stat().st_size)
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"{path.name} is not UTF-8 text; save it as UTF-8") from error

@@ -14,6 +14,7 @@ from PIL import Image
 from drivecap.errors import InputError
 from drivecap.scene import Scene
 from drivecap.scene.scene import FRONT
+from drivecap.sources.limits import check_file_size, check_picture_size, check_video_length
 
 if TYPE_CHECKING:
     from av import Packet, VideoFrame, VideoStream
@@ -128,6 +129,8 @@ class VideoFile:
 def _opened(path: Path) -> Iterator[tuple["InputContainer", "VideoStream"]]:
     import av  # a tenth of a second that `drivecap detect` need not pay for logs
 
+    if path.is_file():
+        check_file_size(path.name, path.stat().st_size, is_video=True)
     try:
         # A playlist under a video's name must not make FFmpeg open an address.
         with av.open(
@@ -136,6 +139,7 @@ def _opened(path: Path) -> Iterator[tuple["InputContainer", "VideoStream"]]:
             if not container.streams.video:
                 raise InputError("it has no video stream")
             stream = container.streams.video[0]
+            check_picture_size(path.name, (stream.width, stream.height))
             stream.thread_type = "AUTO"
             yield container, stream
     except av.FFmpegError as error:
@@ -213,6 +217,8 @@ def _timing(path: Path) -> _Timing:
     with _opened(path) as (container, stream):
         period_s, stated_frames = _period_s(stream), stream.frames
         recordings, last_dts = [_Recording()], None
+        if indexed := "mp4" in container.format.name:  # only there can the header be trusted
+            check_video_length(float((stream.duration or 0) * (stream.time_base or 0)))
         for packet in container.demux(stream):
             if not packet.size or packet.is_discard:
                 stated_frames -= packet.is_discard
@@ -221,12 +227,12 @@ def _timing(path: Path) -> _Timing:
                 recordings.append(_Recording())
             last_dts = last_dts if packet.dts is None else packet.dts
             recordings[-1].add(packet)
+            check_video_length(recordings[-1].duration_s(period_s))
         stated_s = 0.0
         if container.format.name == "avi":
             stated_s = float(stream.frames * (stream.time_base or 0))
         elif "matroska" in container.format.name:
             stated_s = (container.duration or 0) / 1e6 - min(recordings[0].first_s, 1e9)
-        indexed = "mp4" in container.format.name
         # AVI and raw streams hold no display times; FFmpeg makes some up, differently after a seek.
         stamped = container.format.name not in ("avi", "h264", "hevc")
     count = sum(recording.frames for recording in recordings)
@@ -235,6 +241,7 @@ def _timing(path: Path) -> _Timing:
     if indexed and count < stated_frames - 1:
         raise InputError(f"it is cut short: {count} of its {stated_frames} frames are there")
     duration_s = sum(recording.duration_s(period_s) for recording in recordings)
+    check_video_length(duration_s)
     if duration_s < 0.9 * stated_s - 1:
         _log.warning("%s seems cut short: %.0f of its %.0f s are there.", path, duration_s, stated_s)
     return _Timing(duration_s, stamped and len(recordings) == 1 and recordings[0].all_stamped)

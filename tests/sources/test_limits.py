@@ -1,0 +1,48 @@
+import os
+import shutil
+
+import pytest
+
+from drivecap.errors import InputError
+from drivecap.sources import find_one_scene, limits, write_plain_log
+from tests.videos import write_video
+
+
+@pytest.fixture
+def log(sample_folder, tmp_path):
+    return shutil.copytree(sample_folder / "train" / "synthetic-0-0000", tmp_path / "log")
+
+
+@pytest.mark.parametrize(
+    "pattern", ["log/annotations.feather", "log/map/*", "plain/tracks.csv", "plain/lanes.*"]
+)
+def test_a_huge_file_is_refused_unread(pattern, log, tmp_path):
+    write_plain_log(find_one_scene(log), tmp_path / "plain")
+    os.truncate(path := next(tmp_path.glob(pattern)), 3 * 10**9)
+    with pytest.raises(InputError, match=f"{path.name} has 3.0 GB, and 2 GB is the most"):
+        find_one_scene(tmp_path / pattern.split("/")[0])
+
+
+def test_a_huge_video_is_refused_unread(tmp_path):
+    os.truncate(video := write_video(tmp_path / "a.mp4"), 501 * 10**9)
+    with pytest.raises(InputError, match="500 GB is the most"):
+        find_one_scene(video)
+    video.unlink()
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+def test_a_video_may_last_two_days(suffix, tmp_path):
+    def lasting(hours):
+        return write_video(tmp_path / f"{hours}.{suffix}", range(0, hours * 3_600_000, 1_800_000))
+
+    assert find_one_scene(lasting(47)).duration_s > 46 * 3600
+    with pytest.raises(InputError, match="over 48 hours"):
+        find_one_scene(lasting(50))
+
+
+def test_frames_of_too_many_pixels_are_refused(log, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_PICTURE_PIXELS", 3000)
+    with pytest.raises(InputError, match="64 x 48 pixels"):
+        find_one_scene(write_video(tmp_path / "a.mp4"))
+    with pytest.raises(InputError, match=r"\.jpg has \d+ x \d+ pixels"):
+        next(find_one_scene(log).footage["ring_front_center"].frames([1], 100))
