@@ -12,7 +12,7 @@ explanation:
   precision: auto
   epochs: 20
   batch_size: 32
-  language_batch_size: 16 # of each batch, the rows that go through the language model
+  language_batch_size: 12 # of each batch, the rows that go through the language model
   word_loss_weight: 1.0 # of also predicting, from the queries alone, which words the text holds
   learning_rate: 2.0e-3
   weight_decay: 0.01

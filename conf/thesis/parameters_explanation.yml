@@ -4,5 +4,6 @@ explanation:
   speed_chart: false
   epochs: 10
   batch_size: 16
+  language_batch_size: 16
   word_loss_weight: 0.0
   learning_rate: 1.0e-4

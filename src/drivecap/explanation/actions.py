@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from drivecap.maneuvers.events import side_name
+from drivecap.scene.geometry import stations_m
 from drivecap.scene.plan import Plan
 
 STANDING_MPS = 0.5
@@ -83,27 +85,23 @@ def along(plan: Plan) -> str:
 def across(plan: Plan) -> str:
     """From the plan's shape alone. A log's own plan takes this from the detected events instead."""
     points_m = plan.points_m[:, 0] + 1j * plan.points_m[:, 1]
-    station_m = np.concatenate([[0], np.cumsum(np.abs(np.diff(points_m)))])
+    station_m = stations_m(points_m)
     if station_m[-1] < 3:
         return ""
     even_m = np.interp(np.linspace(0, station_m[-1], int(station_m[-1] / 1.5) + 1), station_m, points_m)
     heading_rad = np.unwrap(np.angle(np.diff(even_m)))
     sharpest = np.abs(np.diff(heading_rad)).max() / np.abs(even_m[1] - even_m[0])
     if abs(heading_rad[-1]) > np.radians(_TURN_DEG) and sharpest > 1 / _TURN_RADIUS_M:
-        return f"turn_{_side(heading_rad[-1])}"
+        return f"turn_{side_name(heading_rad[-1])}"
     for line_m in plan.lane_lines:
         first_m, last_m = (
             _left_of(line_m[:, 0] + 1j * line_m[:, 1], point_m) for point_m in points_m[[0, -1]]
         )
         if first_m * last_m < 0 and abs(last_m - first_m) > 1.5:
-            return f"lane_{_side(last_m)}"
+            return f"lane_{side_name(last_m)}"
     # Without lane lines, only an S that ends parallel to its start is told from a bend.
     is_s = abs(heading_rad[-1]) < 0.4 * np.abs(heading_rad).max() and 2 < abs(points_m[-1].imag) < 6
-    return f"lane_{_side(points_m[-1].imag)}" if is_s and not plan.lane_lines else ""
-
-
-def _side(leftward: float) -> str:
-    return "left" if leftward > 0 else "right"
+    return f"lane_{side_name(points_m[-1].imag)}" if is_s and not plan.lane_lines else ""
 
 
 def _left_of(line_m: np.ndarray, point_m: complex) -> float:

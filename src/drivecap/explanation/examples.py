@@ -69,7 +69,7 @@ def build_moments(
         raise InputError("Plain videos hold no plans; add driving logs, or give explanation.texts.")
     moments, failures = run_jobs(jobs, library, PLANS, "Drawing plans", _OWN_COLUMNS)
     log_ids, origins = moments["log_id"], scenes.logs.set_index("log_id")["origin"]
-    used = Scenes(scenes.logs[scenes.logs["log_id"].isin(log_ids)])
+    used = Scenes(scenes.logs[scenes.logs["log_id"].isin(log_ids)], library)
     return moments.assign(origin=log_ids.map(origins), split=log_ids.map(split_logs(used, split))), failures
 
 

@@ -111,12 +111,13 @@ class Explainer:
         return Explanation(said_action, said_why, "model", note, origin, streams["overlay"])
 
     def _trained(self) -> "_Trained | None":
-        if not ((self._root / MARK).exists() and (self._root / MODELS_TABLE).exists()):
+        library = Library.open(self._root) if (self._root / MARK).exists() else None
+        if not (library and (self._root / MODELS_TABLE).exists()):
             return None
         models = pd.read_parquet(self._root / MODELS_TABLE)
         row = next(models[models["variant"] == self._settings.answer_with].itertuples(), None)
         if row and row.path not in self._loaded:
-            self._loaded = {row.path: _Trained(Library.open(self._root), row.path, row.origins.split())}
+            self._loaded = {row.path: _Trained(library, row.path, row.origins.split())}
         return row and self._loaded[row.path]
 
 

@@ -17,7 +17,7 @@ from drivecap.maneuvers.path import OFF_MAP
 from drivecap.scene import EGO, SE3, STEP_S, Scene
 from drivecap.scene.geometry import yaw_quaternion
 from drivecap.scene.plan import Plan
-from drivecap.scene.tracks import CYCLISTS, PEDESTRIANS, VEHICLES
+from drivecap.scene.tracks import ROAD_USERS, VEHICLES
 
 _SHORTEST_PLAN_S = 1.0
 _RANGE_M, _CLEAR_FOR_M = 70.0, 30.0
@@ -103,7 +103,7 @@ class LoggedDrive:
         tracks, leg, ego_m = self.scene.tracks, self._drive.leg_at(tick), self._drive.ego.position_m[tick]
         if not tracks or leg is None:
             return False
-        users = tracks.valid[:, tick] & np.isin(tracks.categories, list(VEHICLES | CYCLISTS | PEDESTRIANS))
+        users = tracks.valid[:, tick] & np.isin(tracks.categories, list(ROAD_USERS))
         place = leg.path.locate(np.append(on_ground(tracks.center_m[users, tick]), ego_m))
         ahead_m, is_lead = place.station_m[:-1] - place.station_m[-1], tracks.ids[users] == lead
         free_m = ahead_m[is_lead].min(initial=_CLEAR_FOR_M)

@@ -11,10 +11,10 @@ from PIL import Image
 
 from drivecap.explanation.settings import ExplanationSettings
 from drivecap.library import Library
-from drivecap.models.device import best_device, uses_bf16
+from drivecap.models.device import best_device, dtype_for, uses_bf16
 from drivecap.models.encoder import FrameFeatures
 from drivecap.models.frozen import FrozenEncoder
-from drivecap.models.hub import cached_or_downloaded
+from drivecap.models.hub import pretrained, pretrained_model
 from drivecap.models.pixels import squeezed
 from drivecap.models.settings import EncoderSettings
 
@@ -26,17 +26,8 @@ class Parts:
     settings: ExplanationSettings
     library: Library
 
-    def _pretrained(self, kind: Any, name: str, **options: Any) -> Any:
-        return cached_or_downloaded(
-            name,
-            lambda local: kind.from_pretrained(
-                name, local_files_only=local, trust_remote_code=False, **options
-            ),
-        )
-
     def _weights(self, kind: Any, name: str) -> Any:
-        dtype = torch.bfloat16 if uses_bf16(self.settings.precision) else torch.float32
-        model = self._pretrained(kind, name, dtype=dtype, use_safetensors=True)
+        model = pretrained_model(kind, name, dtype=dtype_for(self.settings.precision))
         return model.requires_grad_(False).eval().to(best_device())
 
     @cached_property
@@ -46,16 +37,14 @@ class Parts:
 
     @cached_property
     def tokenizer(self) -> Any:
-        return self._pretrained(
-            transformers.AutoTokenizer, self.settings.blip2 or self.settings.language_model
-        )
+        return pretrained(transformers.AutoTokenizer, self.settings.blip2 or self.settings.language_model)
 
     @cached_property
     def language_model(self) -> Any:
         if self.blip2:
             return self.blip2.language_model
         name = self.settings.language_model
-        has_encoder = self._pretrained(transformers.AutoConfig, name).is_encoder_decoder
+        has_encoder = pretrained(transformers.AutoConfig, name).is_encoder_decoder
         return self._weights(
             transformers.AutoModelForSeq2SeqLM if has_encoder else transformers.AutoModelForCausalLM, name
         )
@@ -67,7 +56,7 @@ class Parts:
         )
         if self.settings.blip2:
             return FrozenEncoder(settings, self.library, lambda: _Blip2Vision(self.blip2.vision_model))
-        return FrozenEncoder(settings, self.library)
+        return FrozenEncoder(settings, self.library, grid_only=True)
 
     @torch.inference_mode()
     def tokens_of(self, pictures: Sequence[Image.Image]) -> torch.Tensor:

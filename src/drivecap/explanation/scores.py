@@ -29,8 +29,6 @@ MODEL_COLUMNS = dict.fromkeys(("variant", "path", "origins"), "str")
 
 def score(said: pd.DataFrame) -> dict[str, float]:
     """Of one variant's words as it said them, before any check."""
-    from drivecap.evaluation.references import text_overlap
-
     truth, guess = (
         dict(zip(_PARTS, (action + " " + why, action, why), strict=True))
         for action, why in (
@@ -40,7 +38,7 @@ def score(said: pd.DataFrame) -> dict[str, float]:
     )
     figures: dict[str, float] = {"moments": len(said)}
     for part in _PARTS:
-        overlap = text_overlap(list(guess[part]), [[text] for text in truth[part]])
+        overlap = metrics.text_overlap(list(guess[part]), [[text] for text in truth[part]])
         figures |= {f"{part}_{name}": value for name, value in overlap.items()}
     for part, same in (("action", _same_action), ("justification", _same_words)):
         right = np.array(list(map(same, guess[part], truth[part])))

@@ -24,7 +24,7 @@ class ExplanationSettings(LoopSettings):
     precision: Precision = "auto"
     epochs: int = Field(default=20, ge=1)
     learning_rate: float = Field(default=2e-3, gt=0)
-    language_batch_size: int = Field(default=16, ge=1)
+    language_batch_size: int = Field(default=12, ge=1)
     word_loss_weight: float = Field(default=1.0, ge=0)
 
     NOT_IN_WEIGHTS: ClassVar[set[str]] = {"variants", "answer_with", "texts", "stride_s"}

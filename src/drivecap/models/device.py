@@ -1,8 +1,17 @@
 """Where models run, and in which precision."""
 
+import ctypes
+import platform
+
 import torch
 
 from drivecap.models.settings import Precision
+
+# glibc gives large tensors back to the kernel, and faulting them in again takes up to a third of a step.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+if platform.libc_ver()[0] == "glibc":
+    ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 2**29)
+    ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**25)
 
 
 def best_device() -> torch.device:
@@ -17,3 +26,7 @@ def uses_bf16(precision: Precision) -> bool:
         return torch.cuda.is_bf16_supported(including_emulation=False)
     capabilities = torch.cpu.get_capabilities()
     return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+
+
+def dtype_for(precision: Precision) -> torch.dtype:
+    return torch.bfloat16 if uses_bf16(precision) else torch.float32

@@ -41,9 +41,10 @@ class Tokenizer:
 
 
 class Encoder(nn.Module):
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, grid_only: bool = False) -> None:
+        """`grid_only` spares the blocks above the grid; a frame's embedding then has no bearing on text."""
         super().__init__()
-        self.tokenize = Tokenizer(model)
+        self.tokenize, self._grid_only = Tokenizer(model), grid_only
         folder = _folder(model, with_weights=True)
         self.clip: Any = open_clip.create_model(f"local-dir:{folder}", require_pretrained=True)
         preprocessing = open_clip.get_model_preprocess_cfg(self.clip)
@@ -63,10 +64,16 @@ class Encoder(nn.Module):
     def encode_frames(self, pixels: torch.Tensor) -> FrameFeatures:
         """`pixels` is (..., 3, height, width) bytes at `image_size`."""
         images = (pixels.flatten(end_dim=-4) - self.mean) / self.std
-        output = self.clip.forward_intermediates(image=images, image_indices=[self._grid_block])
+        output = self.clip.forward_intermediates(
+            image=images,
+            image_indices=[self._grid_block],
+            stop_early=self._grid_only,
+            intermediates_only=self._grid_only,
+        )
         grid = functional.adaptive_avg_pool2d(output["image_intermediates"][0].float(), GRID).movedim(1, -1)
         grid = functional.layer_norm(grid, grid.shape[-1:])
-        embedding = functional.normalize(output["image_features"].float(), dim=-1)
+        embedding = grid.mean(dim=(1, 2)) if self._grid_only else output["image_features"].float()
+        embedding = functional.normalize(embedding, dim=-1)
         return FrameFeatures(*(part.unflatten(0, pixels.shape[:-3]) for part in (embedding, grid)))
 
     def encode_texts(self, texts: Sequence[str]) -> torch.Tensor:

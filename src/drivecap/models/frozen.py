@@ -28,21 +28,27 @@ class Picture(NamedTuple):
 
 class FrozenEncoder:
     def __init__(
-        self, settings: EncoderSettings, library: Library, load: Callable[[], Any] | None = None
+        self,
+        settings: EncoderSettings,
+        library: Library,
+        load: Callable[[], Any] | None = None,
+        grid_only: bool = False,
     ) -> None:
         """`load` makes the encoder, if it is not an open_clip one."""
-        self._load = load
-        self.settings, self.library, self._key = settings, library, settings.key()
+        self.settings, self.library, self._load, self._grid_only = settings, library, load, grid_only
+        self._key = digest(settings.key(), "grid") if grid_only else settings.key()
         self._picture_files: dict[Picture, Path] = {}
         self._texts: dict[str, torch.Tensor] = {}
 
     @cached_property
     def encoder(self) -> Encoder:
-        return self._load() if self._load else Encoder(self.settings.model).to(best_device()).eval()
+        if self._load:
+            return self._load()
+        return Encoder(self.settings.model, self._grid_only).to(best_device()).eval()
 
     def without_model(self) -> "FrozenEncoder":
         """For reading what is stored, in a loader's worker."""
-        return FrozenEncoder(self.settings, self.library)
+        return FrozenEncoder(self.settings, self.library, grid_only=self._grid_only)
 
     def prepare(self, pictures: Iterable[Picture] = (), texts: Iterable[str] = ()) -> None:
         """Compute whatever is not stored yet."""

@@ -1,7 +1,7 @@
 """Getting models: from the disk when they are there, so that a later run opens no connection."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from drivecap.errors import InputError, describe
 
@@ -19,3 +19,16 @@ def cached_or_downloaded(name: str, load: Callable[[bool], Loaded]) -> Loaded:
     except (OSError, ValueError) as error:
         cause = describe(error).split(". ")[0].rstrip(".")
         raise InputError(f"The model '{name}' could not be loaded ({cause}).") from error
+
+
+def pretrained(kind: Any, name: str, **options: Any) -> Any:
+    """A transformers class's `from_pretrained`, which never runs a repository's code."""
+    return cached_or_downloaded(
+        name,
+        lambda local: kind.from_pretrained(name, local_files_only=local, trust_remote_code=False, **options),
+    )
+
+
+def pretrained_model(kind: Any, name: str, **options: Any) -> Any:
+    """Never from a pickle."""
+    return pretrained(kind, name, use_safetensors=True, **options)

@@ -17,8 +17,8 @@ from transformers import AutoModelForImageTextToText, AutoProcessor, BatchFeatur
 
 from drivecap.models import cpu_kernels
 from drivecap.models.decoding import ReadPrompt, decode
-from drivecap.models.device import best_device, uses_bf16
-from drivecap.models.hub import cached_or_downloaded
+from drivecap.models.device import best_device, dtype_for
+from drivecap.models.hub import pretrained, pretrained_model
 from drivecap.models.plain_vlm import PlainVlm
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Answer, Choice, Request
@@ -29,19 +29,13 @@ _PICTURES_KEPT = 256
 
 def load_parts(settings: VlmSettings) -> tuple[Any, Any]:
     """The model and its processor."""
-
-    def load(local_files_only: bool) -> tuple[Any, Any]:
-        options = {"local_files_only": local_files_only, "trust_remote_code": False}
-        model = AutoModelForImageTextToText.from_pretrained(
-            settings.model,
-            dtype=torch.bfloat16 if uses_bf16(settings.precision) else torch.float32,
-            device_map="auto" if best_device().type == "cuda" else None,
-            use_safetensors=True,
-            **options,
-        )
-        return model, AutoProcessor.from_pretrained(settings.model, **options)
-
-    return cached_or_downloaded(settings.model, load)
+    model = pretrained_model(
+        AutoModelForImageTextToText,
+        settings.model,
+        dtype=dtype_for(settings.precision),
+        device_map="auto" if best_device().type == "cuda" else None,
+    )
+    return model, pretrained(AutoProcessor, settings.model)
 
 
 def load_local_vlm(settings: VlmSettings) -> PlainVlm:
@@ -62,7 +56,8 @@ class SharingVlm(PlainVlm):
 
     def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Answer]]:
         for start in range(0, len(requests), self._batch_size):
-            batch = requests[start : start + self._batch_size]
+            # Starting afresh keeps the rounding, and so the answers, the same whatever came before.
+            batch, self._last_symbols = requests[start : start + self._batch_size], []
             for state in decode(self.model, [self._read(request) for request in batch], self._stop_tokens):
                 if state.done:
                     request = batch[state.index]

@@ -1,7 +1,6 @@
 """Image-text encoders from open_clip and from transformers, for inference."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,9 +9,9 @@ from PIL import Image
 from torch.nn import functional
 
 from drivecap.errors import InputError
-from drivecap.models.device import best_device, uses_bf16
+from drivecap.models.device import best_device, dtype_for
 from drivecap.models.encoder import Encoder
-from drivecap.models.hub import cached_or_downloaded
+from drivecap.models.hub import pretrained, pretrained_model
 from drivecap.models.pixels import squeezed
 from drivecap.models.settings import EncoderSettings
 
@@ -25,17 +24,16 @@ _CLASSES = {
 }
 
 
-def _dtype(settings: EncoderSettings) -> torch.dtype:
-    return torch.bfloat16 if uses_bf16(settings.precision) else torch.float32
-
-
 def _unit_rows(features: torch.Tensor) -> np.ndarray:
     return functional.normalize(features.float(), dim=-1).cpu().numpy()
 
 
 class OpenClipEncoder:
     def __init__(self, settings: EncoderSettings) -> None:
-        self._encoder, self._dtype = Encoder(settings.model).to(best_device()).eval(), _dtype(settings)
+        self._encoder, self._dtype = (
+            Encoder(settings.model).to(best_device()).eval(),
+            dtype_for(settings.precision),
+        )
         self._encoder.clip.to(self._dtype)
 
     @torch.inference_mode()
@@ -52,17 +50,12 @@ class OpenClipEncoder:
 
 class TransformersEncoder:
     def __init__(self, settings: EncoderSettings) -> None:
-        def load(local_files_only: bool) -> tuple[Any, Any]:
-            options: Any = {"local_files_only": local_files_only, "trust_remote_code": False}
-            family = transformers.AutoConfig.from_pretrained(settings.model, **options).model_type
-            if family not in _CLASSES:
-                raise InputError(f"'{settings.model}' is a {family} model, not one of {', '.join(_CLASSES)}.")
-            model = getattr(transformers, _CLASSES[family]).from_pretrained(
-                settings.model, dtype=_dtype(settings), use_safetensors=True, **options
-            )
-            return model, transformers.AutoProcessor.from_pretrained(settings.model, **options)
-
-        self._model, self._processor = cached_or_downloaded(settings.model, load)
+        family = pretrained(transformers.AutoConfig, settings.model).model_type
+        if family not in _CLASSES:
+            raise InputError(f"'{settings.model}' is a {family} model, not one of {', '.join(_CLASSES)}.")
+        kind = getattr(transformers, _CLASSES[family])
+        self._model = pretrained_model(kind, settings.model, dtype=dtype_for(settings.precision))
+        self._processor = pretrained(transformers.AutoProcessor, settings.model)
         self._model.to(best_device()).eval()
         self._family, images = self._model.config.model_type, self._processor.image_processor
         size = images.crop_size if getattr(images, "do_center_crop", False) else images.size
