@@ -11,6 +11,7 @@ from av2.utils.io import read_city_SE3_ego
 from drivecap.maneuvers.road import Road
 from drivecap.scene.geometry import box_corners, wrap_angle
 from drivecap.sources import find_sources
+from tests.cameras import sees
 
 
 @pytest.fixture(scope="module")
@@ -94,4 +95,4 @@ def test_cameras(log):
         ours_m = camera.ego_SE3_camera.inverse().apply(points_m)
         np.testing.assert_allclose(ours_m, in_camera_m[:, :3], atol=1e-6)
         np.testing.assert_allclose(camera.project(ours_m)[seen], pixels[seen], atol=1e-4)
-        np.testing.assert_array_equal(camera.sees(points_m), seen)
+        np.testing.assert_array_equal(sees(camera, points_m), seen)

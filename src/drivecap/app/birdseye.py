@@ -9,7 +9,7 @@ from drivecap.captions.sentences import noun
 from drivecap.errors import NotFoundError
 from drivecap.rendering.markings import marking_strips
 from drivecap.scene import STEP_S, Scene, Tracks
-from drivecap.scene.tracks import CYCLISTS, PEDESTRIANS, VEHICLES
+from drivecap.scene.tracks import ROAD_USERS
 
 _RANGE_M = 90.0
 
@@ -55,7 +55,7 @@ def birdseye(scene: Scene, start_s: float, end_s: float) -> dict[str, Any]:
         close = tracks.valid[:, ticks] & (
             np.linalg.norm(tracks.center_m[:, ticks, :2] - route_m, axis=2) < _RANGE_M
         )
-        users = np.isin(tracks.categories, list(VEHICLES | CYCLISTS | PEDESTRIANS))
+        users = np.isin(tracks.categories, list(ROAD_USERS))
         view["others"] = [moving(tracks, row) for row in np.flatnonzero(close.any(axis=1) & users).tolist()]
     if lanes := scene.lanes:
         strips_m, yellow = marking_strips(lanes)

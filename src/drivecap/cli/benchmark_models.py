@@ -70,6 +70,7 @@ def motion(
     from drivecap.models.frozen import FrozenEncoder
 
     library = Library.open(root)
+    click.get_current_context().with_resource(library.writing())
     others = {path.name: motion_data.single_cuts(motion_data.labelled_clips(path, library))} if path else {}
     if path and others[path.name].clips.empty:
         raise click.ClickException(f"No clip in {path} shows exactly one cut-in or cut-out.")

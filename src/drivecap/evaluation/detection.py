@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from drivecap.errors import InputError
+from drivecap.evaluation.metrics import precision_recall_f1
 from drivecap.sources.labels import MAIN_KINDS
 
 
@@ -58,10 +59,8 @@ class _Tally:
             "found": self.found,
             "false": self.false,
             "missed": self.missed,
-            "precision": _ratio(self.found, self.found + self.false),
-            "recall": _ratio(self.found, self.found + self.missed),
-            "f1": _ratio(2 * self.found, 2 * self.found + self.false + self.missed),
-            "mean_timing_error_s": _ratio(sum(self.timing_errors_s), len(self.timing_errors_s)),
+            **precision_recall_f1(self.found, self.false, self.missed),
+            "mean_timing_error_s": float(np.mean(self.timing_errors_s or np.nan)),
         }
 
 
@@ -117,7 +116,3 @@ def _by_log_and_kind(rows: pd.DataFrame) -> dict[tuple[str, str], list[_Event]]:
 def _precise_first(label: _Event) -> tuple[bool, bool, float]:
     """A vague label must not take the one event that fits a precise label."""
     return not label.track_id, not label.side, label.time_s
-
-
-def _ratio(part: float, whole: float) -> float:
-    return part / whole if whole else np.nan

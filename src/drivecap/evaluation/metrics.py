@@ -1,6 +1,7 @@
-"""Retrieval metrics. `scores` and `right` are (queries, gallery). A tie never counts in the model's favor."""
+"""The metrics. `scores` and `right` are (queries, gallery). A tie never counts in the model's favor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
 
 import numpy as np
 from scipy.stats import hypergeom
@@ -39,22 +40,52 @@ def _ranked_gains(scores: np.ndarray, gains: np.ndarray) -> np.ndarray:
     return np.take_along_axis(gains, np.argsort(gains * _TIE - scores.astype(float), axis=1), axis=1)
 
 
+def _precisions_at_hits(hits: np.ndarray) -> np.ndarray:
+    return hits * hits.cumsum(axis=1) / np.arange(1, hits.shape[1] + 1)
+
+
 def average_precision(scores: np.ndarray, right: np.ndarray) -> np.ndarray:
     """NaN for a query with no right answer."""
-    hits = _ranked_gains(scores, right.astype(float))
-    precision = hits.cumsum(axis=1) / np.arange(1, hits.shape[1] + 1)
-    return (precision * hits).sum(axis=1) / np.where(right.any(axis=1), right.sum(axis=1), np.nan)
+    precisions = _precisions_at_hits(_ranked_gains(scores, right.astype(float)))
+    return precisions.sum(axis=1) / np.where(right.any(axis=1), right.sum(axis=1), np.nan)
 
 
-def ndcg(scores: np.ndarray, gains: np.ndarray) -> np.ndarray:
-    """Over the whole gallery, with linear gains. NaN for a query with none."""
-    discounts = 1 / np.log2(np.arange(2, gains.shape[1] + 2))
-    ideal = np.sort(gains, axis=1)[:, ::-1] @ discounts
-    return _ranked_gains(scores, gains) @ discounts / np.where(ideal > 0, ideal, np.nan)
+def average_precision_of_ranks(right_ranks: np.ndarray) -> float:
+    """For one query, from the rising places of all its right answers."""
+    return float((np.arange(1, len(right_ranks) + 1) / right_ranks).mean())
+
+
+def ndcg(scores: np.ndarray, gains: np.ndarray, k: int | None = None) -> np.ndarray:
+    """Over the first `k`, or the whole gallery, with linear gains. NaN for a query with none."""
+    discounts = 1 / np.log2(np.arange(2, gains.shape[1] + 2))[:k]
+    ideal = np.sort(gains, axis=1)[:, ::-1][:, :k] @ discounts
+    return _ranked_gains(scores, gains)[:, :k] @ discounts / np.where(ideal > 0, ideal, np.nan)
+
+
+def precision_recall_f1(found: int, false: int, missed: int) -> dict[str, float]:
+    """NaN where there is nothing to judge by."""
+    shares = {
+        "precision": (found, found + false),
+        "recall": (found, found + missed),
+        "f1": (2 * found, 2 * found + false + missed),
+    }
+    return {name: part / whole if whole else np.nan for name, (part, whole) in shares.items()}
 
 
 def balanced_accuracy(truth: np.ndarray, guess: np.ndarray) -> float:
     return float(np.mean([(guess[truth == value] == value).mean() for value in np.unique(truth)]))
+
+
+def text_overlap(texts: Sequence[str], references: Sequence[Sequence[str]]) -> dict[str, float]:
+    """Corpus BLEU-4, and the mean of each text's best ROUGE-L, both from 0 to 1."""
+    from rouge_score.rouge_scorer import RougeScorer  # these take a second to import
+    from sacrebleu.metrics import BLEU
+
+    rouge, pairs = RougeScorer(["rougeL"]), zip(texts, references, strict=True)
+    return {
+        "bleu4": BLEU(lowercase=True).corpus_score(texts, list(zip_longest(*references))).score / 100,
+        "rouge_l": float(np.mean([rouge.score_multi(own, text)["rougeL"].fmeasure for text, own in pairs])),
+    }
 
 
 def interval(
@@ -85,14 +116,11 @@ def mean_interval(values: np.ndarray, groups: np.ndarray, samples: int = 1000) -
 def at_k(scores: np.ndarray, right: np.ndarray, gains: np.ndarray, k: int) -> dict[str, np.ndarray]:
     """For each query. AP@k averages the precision at each right answer among the first `k`."""
     hits = _ranked_gains(scores, right.astype(float))[:, :k]
-    precisions = hits.cumsum(axis=1) / np.arange(1, hits.shape[1] + 1)
-    discounts = 1 / np.log2(np.arange(2, hits.shape[1] + 2))
-    ideal = np.sort(gains, axis=1)[:, ::-1][:, :k] @ discounts
     return {
         "precision": hits.sum(axis=1) / k,
         "recall": hits.sum(axis=1) / right.sum(axis=1),
-        "ap": (precisions * hits).sum(axis=1) / np.maximum(hits.sum(axis=1), 1),
-        "ndcg": _ranked_gains(scores, gains)[:, :k] @ discounts / ideal,
+        "ap": _precisions_at_hits(hits).sum(axis=1) / np.maximum(hits.sum(axis=1), 1),
+        "ndcg": ndcg(scores, gains, k),
     }
 
 

@@ -1,15 +1,13 @@
 """Closeness of generated captions to a user's own."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
-from rouge_score.rouge_scorer import RougeScorer
-from sacrebleu.metrics import BLEU
 
 from drivecap.captions.mentions import sentence_spans
 from drivecap.errors import InputError
+from drivecap.evaluation.metrics import text_overlap
 
 _START_TOLERANCE_S = 0.06
 
@@ -22,15 +20,6 @@ def references_by_clip(references: pd.DataFrame, clips: pd.DataFrame) -> dict[st
     if pairs.empty:
         raise InputError("No reference caption has the log_id and start_s of a clip.")
     return {clip_id: list(texts) for clip_id, texts in pairs.groupby("clip_id")["caption"]}
-
-
-def text_overlap(texts: Sequence[str], references: Sequence[Sequence[str]]) -> dict[str, float]:
-    """Corpus BLEU-4, and the mean of each text's best ROUGE-L, both from 0 to 1."""
-    rouge, pairs = RougeScorer(["rougeL"]), zip(texts, references, strict=True)
-    return {
-        "bleu4": BLEU(lowercase=True).corpus_score(texts, list(zip_longest(*references))).score / 100,
-        "rouge_l": float(np.mean([rouge.score_multi(own, text)["rougeL"].fmeasure for text, own in pairs])),
-    }
 
 
 def closeness(

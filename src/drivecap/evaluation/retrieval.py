@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from drivecap.captions.edits import masked
+from drivecap.captions.settings import BEST_FIRST
 from drivecap.evaluation import metrics
 from drivecap.evaluation.queries import FULL_MATCH, ShortQueries, short_queries
 from drivecap.evaluation.schemas import RETRIEVAL_COLUMNS
@@ -23,8 +24,7 @@ Row = dict[str, Any]
 
 def common_variant(available: Collection[str], wanted: str) -> str:
     """The captions on which all models are compared."""
-    order = (wanted, "checked", "concise", "enriched", "default", "vlm_only", "rules")
-    return next(variant for variant in order if variant in available)
+    return next(variant for variant in (wanted, *BEST_FIRST) if variant in available)
 
 
 def score_model(
@@ -63,7 +63,7 @@ def score_model(
 
 def recalls(model: "Embedder", pairs: pd.DataFrame) -> dict[str, float]:
     """The few figures that are followed from epoch to epoch."""
-    found = _ranks(model.clips(pairs), model.texts(list(pairs["text"])), _same_caption(pairs))
+    found = _ranks(model.clips(pairs), model.texts(list(pairs["text"])), same_caption(pairs))
     return {
         f"{way}/recall_at_{k}": float((each <= k).mean()) for way, each in found.items() for k in RECALL_AT
     }
@@ -98,7 +98,7 @@ def _mean(values: np.ndarray) -> float:
     return float(known.mean()) if len(known) else np.nan
 
 
-def _same_caption(pairs: pd.DataFrame) -> np.ndarray:
+def same_caption(pairs: pd.DataFrame) -> np.ndarray:
     codes = pairs["text"].factorize()[0]
     return codes[:, None] == codes
 
@@ -110,7 +110,7 @@ def _ranks(videos: np.ndarray, texts: np.ndarray, right: np.ndarray) -> dict[str
 
 def _pair_scores(videos: np.ndarray, texts: np.ndarray, pairs: pd.DataFrame, samples: int) -> Iterator[Row]:
     """Per kind, the queries are that kind's pairs, and the gallery stays whole."""
-    right = _same_caption(pairs)
+    right = same_caption(pairs)
     ranks = _ranks(videos, texts, right)
     kinds = [{"all", *(own if len(own) else ["none"])} for own in pairs["kinds"]]
     for kind in sorted(set().union(*kinds)):

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pandas as pd
 
+from drivecap.evaluation.metrics import precision_recall_f1
 from drivecap.evaluation.schemas import REVIEW_COLUMNS
 from drivecap.tables import table
 
@@ -24,12 +25,10 @@ def score_reviews(events: pd.DataFrame, labels: pd.DataFrame, tolerance_s: float
             free[label.log_id, label.kind].remove(min(fitting, key=lambda e: abs(e["time_s"] - label.time_s)))
         outcomes = ("found", "missed") if label.verdict == "accepted" else ("false", "no_longer_false")
         counts.setdefault(label.kind, Counter())[outcomes[not fitting]] += 1
-    rows = table(
-        (
-            {"kind": kind} | {n: own[n] for n in list(REVIEW_COLUMNS)[1:]}
-            for kind, own in sorted(counts.items())
-        ),
-        REVIEW_COLUMNS,
+    rows = (
+        {"kind": kind}
+        | {name: own[name] for name in ("found", "false", "missed", "no_longer_false")}
+        | precision_recall_f1(own["found"], own["false"], own["missed"])
+        for kind, own in sorted(counts.items())
     )
-    found = rows["found"]
-    return rows.assign(precision=found / (found + rows["false"]), recall=found / (found + rows["missed"]))
+    return table(rows, REVIEW_COLUMNS)

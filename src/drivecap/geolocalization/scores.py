@@ -29,7 +29,7 @@ def score_stage(
 ) -> Iterator[dict]:
     ranks, order = candidates.right_ranks(scores), candidates.order(scores)
     figures = {f"recall_at_{k}": np.array([own[0] <= k for own in ranks]) for k in _DEPTHS}
-    figures["ap"] = np.array([(np.arange(1, len(own) + 1) / own).mean() for own in ranks])
+    figures["ap"] = np.array([metrics.average_precision_of_ranks(own) for own in ranks])
     if places.queries["near"].map(len).any():
         figures["hit_rate"] = np.take_along_axis(candidates.right | candidates.near, order, axis=1)[:, 0]
     tiles = np.take_along_axis(candidates.tiles, order, axis=1)

@@ -13,9 +13,8 @@ from drivecap.maneuvers.road import Road
 from drivecap.maneuvers.route import Leg, find_route
 from drivecap.maneuvers.settings import DetectionSettings
 from drivecap.scene import EGO, Scene, Tracks
-from drivecap.scene.tracks import CYCLISTS, PEDESTRIANS, VEHICLES
+from drivecap.scene.tracks import CYCLISTS, ROAD_USERS
 
-_ROAD_USERS = VEHICLES | CYCLISTS | PEDESTRIANS
 _MOST_SAMPLES_AT_ONCE = 100_000
 
 
@@ -38,7 +37,7 @@ class Drive:
         if not tracks:
             return []
         kinds = tracks.categories.tolist()
-        tracks = tracks.select(np.array([kind in _ROAD_USERS for kind in kinds]) & tracks.valid.any(axis=1))
+        tracks = tracks.select(np.array([kind in ROAD_USERS for kind in kinds]) & tracks.valid.any(axis=1))
         tracks, ids = join_fragments(tracks, tracking)
         position_m = on_ground(tracks.center_m)
         moves = np.abs(position_m - position_m[:, :1]).max(axis=1) >= tracking.min_travel_m

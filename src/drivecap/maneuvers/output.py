@@ -1,6 +1,5 @@
 """Writing events to a CSV or Parquet file log by log, so that memory does not grow with their number."""
 
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from drivecap.errors import InputError
-from drivecap.files import atomic
+from drivecap.files import atomic, check_folder
 from drivecap.maneuvers.events import event_table
 from drivecap.tables import for_spreadsheets
 
@@ -22,15 +21,6 @@ def check_destination(path: Path) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder; give the name of a file.")
     check_folder(path.parent)
-
-
-def check_folder(folder: Path) -> None:
-    """Refuse a folder that can be neither made nor written to."""
-    existing = next(place for place in (folder, *folder.absolute().parents) if os.path.lexists(place))
-    if not existing.is_dir():
-        raise InputError(f"Nothing can be written in {folder}, because {existing} is not a folder.")
-    if not os.access(existing, os.W_OK | os.X_OK):
-        raise InputError(f"There is no permission to write in {existing}.")
 
 
 def write_events(path: Path, tables: Iterable[pd.DataFrame]) -> int:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from drivecap.maneuvers.motion import unit
+from drivecap.scene.geometry import stations_m
 
 OFF_MAP = -1
 _STRAIGHT_STEP_M = 5.0
@@ -34,7 +35,7 @@ class Path:
 
     @cached_property
     def station_m(self) -> np.ndarray:
-        return np.concatenate([[0], np.cumsum(np.abs(self.points_m[1:] - self.points_m[:-1]))])
+        return stations_m(self.points_m)
 
     @cached_property
     def direction(self) -> np.ndarray:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from drivecap.scene import LaneGraph
+from drivecap.scene.geometry import stations_m
 
 _WIDTH_M = 0.16
 _PIECE_M = 3.0
@@ -24,7 +25,7 @@ def marking_strips(lanes: LaneGraph) -> tuple[np.ndarray, np.ndarray]:
 def _strips(line_m: np.ndarray, mark: str) -> list[np.ndarray]:
     dashed = [word.startswith("DASH") for word in mark.split("_") if word.startswith(("DASH", "SOLID"))]
     dashed *= 2 if mark.startswith("DOUBLE") else 1
-    along_m = np.concatenate([[0], np.cumsum(np.linalg.norm(np.diff(line_m, axis=0), axis=1))])
+    along_m = stations_m(line_m)
     if not dashed or along_m[-1] < _WIDTH_M:
         return []
     # Whole dash periods, so that the pattern continues evenly into the next segment.

@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw, ImageFont
 Box = tuple[float, float, float, float]
 
 # Hardly any vehicle has this color, so a caption that names it has described the mark.
+_CROP_SIDE_PX = 384
 _MARK_COLOR = (255, 0, 255)
 
 
@@ -22,12 +23,12 @@ def marked(picture: Image.Image, boxes_px: Mapping[str, Box]) -> Image.Image:
     return result
 
 
-def crop(picture: Image.Image, box_px: Box, longest_side_px: int = 384) -> Image.Image:
+def crop(picture: Image.Image, box_px: Box) -> Image.Image:
     """The box with a little of its surroundings."""
     left, top, right, bottom = box_px
     pad_px = 0.12 * max(right - left, bottom - top)
     start = (max(0, int(left - pad_px)), max(0, int(top - pad_px)))
     end = (min(picture.width, int(right + pad_px) + 1), min(picture.height, int(bottom + pad_px) + 1))
     part = picture.crop((*start, *end))
-    part.thumbnail((longest_side_px, longest_side_px))
+    part.thumbnail((_CROP_SIDE_PX, _CROP_SIDE_PX))
     return part

@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw
 
 from drivecap.scene import Camera
 from drivecap.scene.camera import NEAR_PLANE_M
+from drivecap.scene.geometry import stations_m
 from drivecap.scene.plan import Plan
 
 _ROAD, _LANE = (255, 220, 0), (40, 110, 255)
@@ -39,7 +40,7 @@ def draw_plan(camera: Camera, plan: Plan, over: Image.Image) -> Image.Image:
             for _, pixels in project_segments(camera, line_m):
                 draw.line(pixels.ravel().tolist(), color, thin_px)
 
-    station_m = np.concatenate([[0], np.cumsum(np.linalg.norm(np.diff(plan.points_m, axis=0), axis=1))])
+    station_m = stations_m(plan.points_m)
     if station_m[-1] < _STEP_M:
         return picture
     even_m = np.linspace(0, station_m[-1], min(600, int(station_m[-1] / _STEP_M) + 1))

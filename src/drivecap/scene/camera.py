@@ -31,13 +31,6 @@ class Camera:
         depth_m = np.maximum(points_camera_m[..., 2:], 1e-6)
         return points_camera_m[..., :2] / depth_m * (self.fx_px, self.fy_px) + (self.cx_px, self.cy_px)
 
-    def sees(self, points_ego_m: np.ndarray) -> np.ndarray:
-        """Whether points fall inside the picture. What hides them is not considered."""
-        points_m = self.ego_SE3_camera.inverse().apply(points_ego_m)
-        pixels = self.project(points_m)
-        inside = ((pixels >= 0) & (pixels < (self.width_px, self.height_px))).all(axis=-1)
-        return inside & (points_m[..., 2] > NEAR_PLANE_M)
-
     def resized(self, longest_side_px: int) -> "Camera":
         scale = longest_side_px / max(self.width_px, self.height_px)
         return replace(

@@ -10,6 +10,13 @@ def wrap_angle(angle_rad: np.ndarray) -> np.ndarray:
     return angle_rad - 2 * np.pi * np.floor(angle_rad / (2 * np.pi) + 0.5)
 
 
+def stations_m(points_m: np.ndarray) -> np.ndarray:
+    """The distance along a line at each of its points, which are (N,) complex or (N, D)."""
+    steps_m = points_m[1:] - points_m[:-1]
+    steps_m = np.abs(steps_m) if steps_m.ndim == 1 else np.linalg.norm(steps_m, axis=1)
+    return np.concatenate([[0], np.cumsum(steps_m)])
+
+
 def yaw_quaternion(yaw_rad: np.ndarray) -> np.ndarray:
     zero = np.zeros_like(yaw_rad)
     return np.stack([np.cos(yaw_rad / 2), zero, zero, np.sin(yaw_rad / 2)], axis=-1)

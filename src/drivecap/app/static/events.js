@@ -62,8 +62,9 @@ async function send(path, options, chosenTime) {
 export const judge = reporting(async (verdict) => {
   const event = chosenEvent();
   if (!event) return;
-  const { kind, side, track_id, category, time_s, label_id } = event;
-  if (verdict) await send("labels", { body: { verdict, kind, side, track_id, category, time_s } });
+  const { kind, side, track_id, category, time_s, label_id, detected } = event;
+  // To reject an event that a person added is to take it back.
+  if (verdict === "accepted" || (verdict && detected)) await send("labels", { body: { verdict, kind, side, track_id, category, time_s } });
   else if (label_id !== null) await send(`labels/${label_id}`, { method: "DELETE" });
 });
 
