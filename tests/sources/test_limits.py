@@ -16,18 +16,19 @@ def log(sample_folder, tmp_path):
 @pytest.mark.parametrize(
     "pattern", ["log/annotations.feather", "log/map/*", "plain/tracks.csv", "plain/lanes.*"]
 )
-def test_a_huge_file_is_refused_unread(pattern, log, tmp_path):
+def test_a_huge_file_is_refused_unread(pattern, log, tmp_path, monkeypatch):
     write_plain_log(find_one_scene(log), tmp_path / "plain")
-    os.truncate(path := next(tmp_path.glob(pattern)), 3 * 10**9)
-    with pytest.raises(InputError, match=f"{path.name} has 3.0 GB, and 2 GB is the most"):
+    monkeypatch.setattr(limits, "MAX_FILE_GB", 0.05)
+    os.truncate(path := next(tmp_path.glob(pattern)), 10**8)
+    with pytest.raises(InputError, match=f"{path.name} has 0.1 GB, and 0.05 GB is the most"):
         find_one_scene(tmp_path / pattern.split("/")[0])
 
 
-def test_a_huge_video_is_refused_unread(tmp_path):
-    os.truncate(video := write_video(tmp_path / "a.mp4"), 501 * 10**9)
-    with pytest.raises(InputError, match="500 GB is the most"):
+def test_a_huge_video_is_refused_unread(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_VIDEO_GB", 0.001)
+    os.truncate(video := write_video(tmp_path / "a.mp4"), 2 * 10**6)
+    with pytest.raises(InputError, match="0.001 GB is the most"):
         find_one_scene(video)
-    video.unlink()
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv"])
