@@ -75,7 +75,7 @@ def test_a_log_that_broke_off_is_not_there_and_goes_on_where_it_stopped(s3, monk
 
     s3.drops, s3.fetched = lambda *_: False, []
     assert download("--count", 3).exit_code == 0
-    assert s3.fetched == [(broken, 200)] and held("b") == USED
+    assert s3.fetched == [(broken, 200), (broken, 400)] and held("b") == USED
     assert not list(Path("av2").rglob(".partial"))
 
 

@@ -37,9 +37,10 @@ def update_mirror(source: str, library: Library, camera: str) -> dict[str, str]:
     mirror = library.root / _MIRROR
     # A camera that an earlier run used stays, or the work on it would be stale.
     record = mirror / ".cameras.json"
-    cameras = sorted({camera, FRONT, *(read_json(record) if record.exists() else ())})
-    bucket, logs = _logs_at(source, cameras)
-    write_json(record, cameras)
+    earlier = read_json(record) if record.exists() else []
+    bucket, logs = _logs_at(source, cameras := sorted({camera, FRONT, *earlier}))
+    if cameras != earlier:
+        write_json(record, cameras)
     failures = _copy(bucket, logs, mirror)
     wanted = {mirror / log.place / name for log in logs for name in log.files}
     # A log that could not be updated stays as it was.
