@@ -1,4 +1,4 @@
-"""The wheel, in an empty folder, without the extras, and with only loopback to talk to."""
+"""The wheel, in an empty folder, without Ray or OpenCV, and with only loopback to talk to."""
 
 import json
 import os
@@ -13,7 +13,7 @@ PROJECT = Path(__file__).resolve().parents[1]
 GUARD = """
 import os, sys
 
-sys.modules.update(dict.fromkeys(["av2", "cv2", "kedro_viz", "ray"]))
+sys.modules.update(dict.fromkeys(["av2", "cv2", "ray"]))
 
 def refuse(event, arguments):
     if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"):

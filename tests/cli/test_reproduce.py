@@ -7,14 +7,14 @@ from tests.tiny_models import save_encoder, save_vlm
 
 
 def test_the_study_prints_our_figures_beside_the_papers(sample_folder, tiny_encoder, tmp_path):
-    labels, library = tmp_path / "my labels, v=2.csv", tmp_path / "library"
+    labels, library = tmp_path / "my ${labels}, v=2.csv", tmp_path / "library"
     true_events({s.log_id: read_drive(s.path) for s in find_sources(sample_folder)}).to_csv(
         labels, index=False
     )
     params = [
         f"evaluation.study.clip={tiny_encoder}",
         f"evaluation.study.pe_core={save_encoder(tmp_path / 'pe', 'pe_core')}",
-        f"captioning.vlm.model={save_vlm(tmp_path / 'qwen', 'qwen3_vl_moe')},captioning.max_tokens=6",
+        f"captioning.vlm.model={save_vlm(tmp_path / 'qwen', 'qwen3_vl_moe')},captioning.max_tokens=9",
         "finetuning.epochs=1,finetuning.frozen_image_blocks=1,finetuning.frozen_text_blocks=1",
         "finetuning.loader_workers=0,evaluation.bootstrap_samples=10",
     ]

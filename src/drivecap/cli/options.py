@@ -7,14 +7,14 @@ import yaml
 
 from drivecap.errors import InputError
 
-# A comma separates pairs only where the next thing is a key; others belong to a value, such as a list.
-_NEXT_PAIR = re.compile(r",(?=\s*[\w.-]+\s*=)")
+# A comma ends a pair only outside a quoted value and before a key; others belong to a value, such as a list.
+_PAIR = re.compile(r"""(?:=\s*"(?:\\.|[^"\\])*"|=\s*'[^']*'|(?!,\s*[\w.-]+\s*=).)+""", re.DOTALL)
 
 
 def parse_params(text: str | None) -> dict[str, Any]:
     """`a.b=1,c=[x,y]` as a nested dict, with values read as YAML, like Kedro's --params."""
     params: dict[str, Any] = {}
-    for pair in filter(str.strip, _NEXT_PAIR.split((text or "").strip().rstrip(","))):
+    for pair in filter(str.strip, _PAIR.findall((text or "").strip().rstrip(","))):
         name, equals, value = (part.strip() for part in pair.partition("="))
         *groups, key = name.split(".")
         if not (equals and key and all(groups)):
@@ -26,6 +26,11 @@ def parse_params(text: str | None) -> dict[str, Any]:
                 raise InputError(f"--params gives '{group}' both a value and parameters of its own.")
         place[key] = _value(name, value)
     return params
+
+
+def verbatim(path: object) -> str:
+    """Kedro would read ${...} in a file's name as a reference to a setting."""
+    return str(path).replace("${", r"\${")
 
 
 def _value(name: str, text: str) -> Any:

@@ -30,7 +30,7 @@ def reproduce(
     """Run the paper's study on PATH, and print our tables beside its own. The default --env is thesis."""
     import pandas as pd
 
-    from drivecap.cli.options import parse_params
+    from drivecap.cli.options import parse_params, verbatim
     from drivecap.models.encoder import Tokenizer
     from drivecap.pipelines.configuration import Setup
     from drivecap.report import paper
@@ -44,7 +44,7 @@ def reproduce(
     # A mistake in these should not show after days.
     if labels:
         read_labels(labels.expanduser())
-        params = (*params, f"evaluation.labels={json.dumps(str(labels))}")
+        params = (*params, f"evaluation.labels={json.dumps(verbatim(labels), ensure_ascii=False)}")
     for model in backbones.values():
         Tokenizer(model)
 

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import click
 
-from drivecap.cli.options import parse_params
+from drivecap.cli.options import parse_params, verbatim
 from drivecap.cli.setup import library_options
 from drivecap.pipelines import BY_DEFAULT, ON_REQUEST
 
@@ -37,9 +37,8 @@ def run_pipelines(
     params: Sequence[str],
 ) -> None:
     values = parse_params(",".join(params))
-    # Kedro would read ${...} in a folder's name as a reference to a setting.
     paths = {"source": path, "library": library}
-    values |= {name: str(value).replace("${", r"\${") for name, value in paths.items() if value}
+    values |= {name: verbatim(value) for name, value in paths.items() if value}
 
     from drivecap.pipelines.configuration import environment, packaged_conf
 
