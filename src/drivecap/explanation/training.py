@@ -15,6 +15,8 @@ from drivecap.training.batches import Steps
 from drivecap.training.loop import Loop
 
 _AT_ONCE = 32
+# That layer's output is not normalized, and at the full rate it soon drowns the present frame.
+_CHANGE_RATE_SHARE = 0.05
 
 
 def _pictures(moments: pd.DataFrame, stream: str) -> list[Picture]:
@@ -66,7 +68,10 @@ class ExplanationTrainer(Loop):
         self.model = ExplanationModel(parts, recipe)
         stored = {"model": recipe.as_json(), "settings": settings.model_dump_json()}
         self.prepare(
-            lambda _: settings.learning_rate, stored, (settings.blip2, settings.language_model), 0.008
+            lambda name: settings.learning_rate * (_CHANGE_RATE_SHARE if "fusion.change." in name else 1),
+            stored,
+            (settings.blip2, settings.language_model),
+            0.008,
         )
 
     def loss(self, batch: tuple[Features, list[str]]) -> torch.Tensor:
