@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
+from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.files import atomic, check_folder
 from drivecap.maneuvers import KINDS, DetectionSettings, detect, rules_fingerprint, unknown_kinds
@@ -66,10 +67,8 @@ def _detect_to_file(
     count = write_events(out, tables())
     for note, logs in unknown.items():
         _say(f"In {examples[note]}{f' and {logs - 1} more' if logs > 1 else ''}, {note}.")
-    skipped = f"; skipped {_counted(failures, 'log')}" if failures else ""
-    _say(
-        f"Wrote {_counted(count, 'event')} from {_counted(len(sources) - failures, 'log')} to {out}{skipped}."
-    )
+    skipped = f"; skipped {counted(failures, 'log')}" if failures else ""
+    _say(f"Wrote {counted(count, 'event')} from {counted(len(sources) - failures, 'log')} to {out}{skipped}.")
     return not failures
 
 
@@ -105,10 +104,6 @@ def _draw(scene: Scene, events: pd.DataFrame, viewpoint: str | None, folder: Pat
         # A log's id is a path under the source folder, but a track's id can hold anything.
         with atomic(folder / scene.log_id / (re.sub(r"[^\w.-]", "_", name)[:120] + ".png")) as scratch:
             draw_event(scene, event, viewpoint).save(scratch, compress_level=3)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _say(message: str) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from drivecap.counting import counted
 from drivecap.errors import InputError
 
 _CAMERAS = (
@@ -65,15 +66,17 @@ def download(
     place = f"{bucket_place(copy or argoverse.PUBLIC_COPY)}/{dataset}/{split}"
     logs = argoverse.choose_logs(bucket := Bucket(place, connections), place, count, names, cameras)
     if count and len(logs) < count:
-        click.echo(f"The split has only {len(logs):,} logs.", err=True)
+        click.echo(f"The split has only {counted(len(logs), 'log')}.", err=True)
     for camera in cameras:
         if lacking := argoverse.without_camera(logs, camera):
-            click.echo(f"{len(lacking):,} logs, such as {lacking[0]}, have no {camera} pictures.", err=True)
+            click.echo(
+                f"No {camera} pictures in {counted(len(lacking), 'log')}, such as {lacking[0]}.", err=True
+            )
 
     destinations = {folder / log.name: log for log in logs}
     sizes, left = [file.size for log in logs for file in log.files.values()], bytes_to_copy(destinations)
     click.echo(
-        f"{len(logs):,} logs, {len(sizes):,} files, {spoken_size(sum(sizes))}; "
+        f"{counted(len(logs), 'log')}, {len(sizes):,} files, {spoken_size(sum(sizes))}; "
         f"{spoken_size(left)} to fetch.\n{argoverse.LICENSE}",
         err=True,
     )
@@ -86,6 +89,6 @@ def download(
             failures = copy_logs(bucket, destinations)
     except Timeout:
         raise InputError(f"Another download is writing to {folder}; wait for it.") from None
-    click.echo(f"{len(logs) - len(failures):,} logs are in {folder}")
+    click.echo(f"{counted(len(logs) - len(failures), 'log')} complete in {folder}")
     if failures:
-        raise InputError(f"{len(failures):,} logs are not; run the command again to go on with them.")
+        raise InputError(f"{counted(len(failures), 'log')} incomplete; run the command again to go on.")

@@ -14,6 +14,7 @@ import pandas as pd
 
 from drivecap import __version__
 from drivecap.clips.logs import FAILURE_COLUMNS, RENDERED, Failures
+from drivecap.counting import counted
 from drivecap.files import digest
 from drivecap.library import Library
 from drivecap.maneuvers import rules_fingerprint
@@ -79,7 +80,9 @@ class Indexer:
                 sql.execute("UPDATE spaces SET center = ? WHERE key = ?", [center, space.key])
             space.mark_untidy()
             seconds = round(sum(job.held.duration_s for job in jobs))
-            work = f"Embedding {seconds:,} s of footage from {len(jobs):,} sources, less what is still"
+            work = (
+                f"Embedding {seconds:,} s of footage from {counted(len(jobs), 'source')}, less what is still"
+            )
             embedded = map_logs(
                 partial(embed_source, self._encoder),
                 jobs,
