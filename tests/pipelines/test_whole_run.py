@@ -8,7 +8,8 @@ from nbclient import NotebookClient
 
 from drivecap.library import Library
 from tests.endpoint import KEY
-from tests.running import drivecap, read, stored_work
+from tests.running import drivecap, read, search, stored_work
+from tests.videos import write_road
 
 PROJECT = Path(__file__).resolve().parents[2]
 VARIANTS = {"rules", "vlm_only", "default", "enriched", "checked", "concise"}
@@ -95,3 +96,12 @@ def test_the_notebook_runs(finished):
     shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
     assert sum("image/png" in data for data in shown) >= 2
     assert any("cuts in from the" in data.get("text/html", "") for data in shown)
+
+
+@pytest.mark.parametrize("kind", ["log", "video"])
+def test_a_run_on_one_source_ends_searchable(kind, sample_folder, tiny, tmp_path):
+    source = sample_folder / "train/synthetic-0-0000" if kind == "log" else write_road(tmp_path / "a.mp4")
+    params = f"{tiny},captioning.variants=[rules,checked],clips.window_s=4,clips.max_clips_per_log=3"
+    result = drivecap("run", source, "--library", tmp_path / "library", "--params", params)
+    assert result.exit_code == 0, result.output
+    assert search(tmp_path / "library", "a road")[0]["source"] == source.name

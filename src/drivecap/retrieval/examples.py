@@ -51,8 +51,9 @@ def build_examples(
 
 def _one_per_log(clips: pd.DataFrame, captions: pd.DataFrame) -> pd.DataFrame:
     """Windows of one log are near duplicates. Take the best captioned, most eventful, most central one."""
+    counts = captions["clip_id"].value_counts()
     ranked = clips.assign(
-        lacking=-clips["clip_id"].map(captions["clip_id"].value_counts()).fillna(0),
+        lacking=[-counts.get(clip_id, 0) for clip_id in clips["clip_id"]],
         quiet=[-len(kinds) for kinds in clips["kinds"]],
         off_center=(clips["start_s"] - clips.groupby("log_id")["start_s"].transform("median")).abs(),
     )
