@@ -9,11 +9,13 @@ handlers:
 loggers:
   drivecap:
     level: INFO
-  # These two only repeat an error that is about to be printed.
+  # These three only repeat an error that is about to be printed.
   kedro.pipeline.node:
     level: CRITICAL
   kedro.runner:
     level: ERROR
+  mlflow.store.db.utils:
+    level: CRITICAL
   kedro_mlflow.framework:
     level: WARNING
   kedro_mlflow.config:

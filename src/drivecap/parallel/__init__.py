@@ -1,7 +1,7 @@
 """The one way to do the same work on many logs: here or on a cluster, and a failure costs one log."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -46,7 +46,7 @@ def map_logs(
     with_model: bool = False,
     unit: str = "log",
     on_next: Callable[[Item], None] = lambda _: None,
-) -> Iterator[tuple[Item, Outcome[Result]]]:
+) -> Generator[tuple[Item, Outcome[Result]], None, None]:
     """Yield each item with its outcome, in order. `work` and the items must be picklable.
 
     An item may be tried again after its worker died. `path_of` tells its source, which a cluster's nodes must

@@ -4,6 +4,7 @@ import json
 import logging
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
@@ -92,7 +93,7 @@ class Indexer:
                 unit="source",
                 on_next=lambda job: self.on_source(job.held.source),
             )
-            with paced(self.database.library, work, seconds, (space.key, _STAGE), 0.4):
+            with paced(self.database.library, work, seconds, (space.key, _STAGE), 0.4), closing(embedded):
                 for job, outcome in embedded:
                     if (parts := failures.value(job.held.source, outcome)) is not None:
                         take_in(job, parts, space, self.database)
