@@ -8,8 +8,10 @@ from drivecap.clips.events import detect_in_logs
 from drivecap.clips.logs import survey
 from drivecap.clips.settings import ClipSettings
 from drivecap.clips.windows import cut_clips
+from drivecap.geolocalization.settings import GeolocalizationSettings
 from drivecap.maneuvers import DetectionSettings
 from drivecap.models.frozen import FrozenEncoder
+from drivecap.models.sentences import embed_sentences
 from drivecap.models.settings import EncoderSettings, VlmSettings
 from drivecap.models.vlm import Request, load_vlm
 from drivecap.sample.writing import read_drive
@@ -43,3 +45,9 @@ def test_smolvlm_sees_the_bus(sample_folder):
     assert "bus" in answer.text.lower()
     assert "car" not in answer.text.lower()
     assert answer.finished
+
+
+def test_minilm_tells_sentences_apart_by_their_meaning():
+    sentences = ["A car is on the road.", "A vehicle drives down the street.", "The soup is too salty."]
+    car, vehicle, soup = embed_sentences(GeolocalizationSettings().sentence_encoder, sentences)
+    assert car @ vehicle > 0.5 > 0.2 > car @ soup

@@ -23,10 +23,20 @@ def cached_or_downloaded(name: str, load: Callable[[bool], Loaded]) -> Loaded:
 
 def pretrained(kind: Any, name: str, **options: Any) -> Any:
     """A transformers class's `from_pretrained`, which never runs a repository's code."""
-    return cached_or_downloaded(
-        name,
-        lambda local: kind.from_pretrained(name, local_files_only=local, trust_remote_code=False, **options),
-    )
+
+    def load(local: bool) -> Any:
+        loaded = kind.from_pretrained(name, local_files_only=local, trust_remote_code=False, **options)
+        return _with_vocabulary(loaded)
+
+    return cached_or_downloaded(name, load)
+
+
+def _with_vocabulary(loaded: Loaded) -> Loaded:
+    """Without a tokenizer's files, transformers quietly makes one to which every word is unknown."""
+    tokenizer: Any = getattr(loaded, "tokenizer", loaded)
+    if hasattr(tokenizer, "all_special_ids") and tokenizer.vocab_size < len(tokenizer.all_special_ids) + 8:
+        raise OSError("its tokenizer's files are missing")
+    return loaded
 
 
 def pretrained_model(kind: Any, name: str, **options: Any) -> Any:
