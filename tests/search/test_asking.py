@@ -20,11 +20,11 @@ def test_the_model_gets_frame_times_known_events_and_the_earlier_turns(sample_fo
     monkeypatch.setattr("drivecap.models.vlm.load_vlm", lambda *_: vlm)
     log = sample_folder / "train" / "synthetic-0-0000"
     arguments = ["ask", str(log), "What happens?", "--start", "2", "--end", "8", "--chat"]
-    assert CliRunner().invoke(main, arguments, input="Why?\n").stdout == "Answer 1 .\nAnswer 2 .\n"
+    assert CliRunner().invoke(main, arguments, input="Why?\n").stdout == "Answer 1.\nAnswer 2.\n"
     first, second = vlm.requests
     assert first.labels == tuple(f"Frame at {second + 0.5} s:" for second in range(2, 8))
     assert "A bus cuts in from the left" in first.question and first.question.endswith("What happens?")
-    assert (second.earlier, second.question) == (((first.question, "Answer 1 ."),), "Why?\n")
+    assert (second.earlier, second.question) == (((first.question, "Answer 1."),), "Why?\n")
 
 
 def test_a_video_is_answered_by_a_local_model_and_mistakes_are_named(tiny_vlm, tmp_path):

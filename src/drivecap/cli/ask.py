@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from drivecap.cli.setup import configured, printable, settings_options
+from drivecap.cli.setup import configured, settings_options
 from drivecap.errors import InputError
 
 
@@ -51,7 +51,7 @@ def ask(
         for piece in asking.ask(
             model, footage, stretch, facts, not scene.footage, earlier, question, settings.ask
         ):
-            piece = "\n".join(map(printable, piece.split("\n")))
+            piece = "".join(c for c in piece if c.isprintable() or c == "\n")
             click.echo(piece if answer else piece.lstrip(), nl=False)
             answer += piece
         click.echo()
