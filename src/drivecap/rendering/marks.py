@@ -6,8 +6,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 Box = tuple[float, float, float, float]
 
-# Hardly any vehicle has this color, so a caption that names it has described the mark.
 _CROP_SIDE_PX = 384
+# Hardly any vehicle has this color, so a caption that names it has described the mark.
 _MARK_COLOR = (255, 0, 255)
 
 
