@@ -52,7 +52,7 @@ def sample_folder(tmp_path_factory):
 
 @pytest.fixture
 def library(tmp_path):
-    from drivecap.library import Library
+    from drivecap.library.folder import Library
 
     return Library.open(tmp_path / "library")
 

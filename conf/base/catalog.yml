@@ -139,7 +139,7 @@ review_scores:
 index:
   type: drivecap.datasets.TableDataset
   filepath: ${_library}/07_model_output/indexed_sources.parquet
-  schema: drivecap.search.sources.SOURCE_COLUMNS
+  schema: drivecap.index.sources.SOURCE_COLUMNS
   metadata:
     kedro-viz: {layer: 07_model_output}
 

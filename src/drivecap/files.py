@@ -1,5 +1,6 @@
-"""Writes that a crash cannot leave half done, and keys that tell when stored work is stale."""
+"""Writes that neither a crash nor a power cut can leave half done, and digests that name stored work."""
 
+import errno
 import hashlib
 import json
 import os
@@ -13,23 +14,74 @@ from drivecap.errors import InputError
 
 # How the name of a file begins that is not yet whole.
 PARTIAL = ".partial-"
+# The file that marks a folder as a library.
+LIBRARY_MARK = "drivecap-library.json"
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` only if the block finishes."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    """Yield a scratch path that replaces `path` only if the block finishes.
+
+    The content reaches the disk before the name does, so after a power cut the file is whole or absent.
+    """
+    make_folder(path.parent)
     scratch = path.with_name(f"{PARTIAL}{uuid.uuid4().hex}{path.suffix}")
     try:
         yield scratch
+        force_to_disk(scratch)
         scratch.replace(path)
+        force_to_disk(path.parent)
     finally:
         scratch.unlink(missing_ok=True)
 
 
+def make_folder(folder: Path) -> None:
+    """Make a folder and its missing parents, so that they outlast a power cut."""
+    missing = [place for place in (folder, *folder.parents) if not place.is_dir()]
+    folder.mkdir(parents=True, exist_ok=True)
+    for place in missing:
+        force_to_disk(place.parent)
+
+
+def force_to_disk(path: Path) -> None:
+    """Wait until a file's content, or a folder's list of names, is on the disk."""
+    is_windows = os.name == "nt"
+    if is_windows and path.is_dir():
+        return  # Windows cannot open a folder.
+    descriptor = os.open(path, os.O_RDWR if is_windows else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        # Some network file systems do not offer this for folders.
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def force_tree_to_disk(folder: Path) -> None:
+    """Force every file and folder at or under `folder` to the disk."""
+    for path in (*folder.rglob("*"), folder):
+        force_to_disk(path)
+
+
+def remove_partial_files(library_root: Path) -> None:
+    """Delete the unfinished files that a killed writer left in a library.
+
+    Uploads and previews are spared, since the app writes them without holding the library's lock.
+    """
+    for path in [*library_root.glob(f"{PARTIAL}*"), *library_root.glob(f"0[2-8]_*/**/{PARTIAL}*")]:
+        path.unlink(missing_ok=True)
+
+
+def nearest_existing(path: Path) -> Path:
+    """Return `path` if it exists, and otherwise the closest folder above it that does."""
+    return next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
+
+
 def check_folder(folder: Path) -> None:
     """Refuse a folder that can be neither made nor written to."""
-    existing = next(place for place in (folder, *folder.absolute().parents) if os.path.lexists(place))
+    existing = nearest_existing(folder)
     if not existing.is_dir():
         raise InputError(f"Nothing can be written in {folder}, because {existing} is not a folder.")
     if not os.access(existing, os.W_OK | os.X_OK):
@@ -37,22 +89,32 @@ def check_folder(folder: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text atomically."""
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
 
 
 def write_json(path: Path, value: Any) -> None:
+    """Write a value as JSON, atomically."""
     write_text(path, json.dumps(value, indent=1))
 
 
 def read_json(path: Path) -> Any:
+    """Return the value that a JSON file holds."""
     return json.loads(path.read_bytes())
 
 
 def digest(*inputs: Any) -> str:
-    """A short key that changes whenever any of the JSON-like `inputs` does."""
+    """Return a short key that changes whenever any of the JSON-like `inputs` does."""
     return hashlib.sha256(json.dumps(inputs, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
-def file_digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()[:24]
+def file_digest(path: Path, first_bytes: int | None = None) -> str:
+    """Return a digest of a file's content, or of its `first_bytes`. The file is read as a stream."""
+    with path.open("rb") as file:
+        if first_bytes is None:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+        content = hashlib.sha256()
+        while piece := file.read(min(2**20, first_bytes - file.tell())):
+            content.update(piece)
+        return content.hexdigest()[:24]

@@ -4,7 +4,7 @@ import warnings
 
 from drivecap.hooks.library import LibraryHooks
 from drivecap.hooks.runs import RunHooks
-from drivecap.pipelines.configuration import CONFIG_LOADER_ARGS  # noqa: F401
+from drivecap.parameters import CONFIG_LOADER_ARGS  # noqa: F401
 
 # Importing kedro-mlflow sets off a warning in MLflow, which overrides any filter.
 with warnings.catch_warnings(record=True):

@@ -8,7 +8,7 @@ from pydantic import SecretStr
 
 from drivecap.app.guard import token_for
 from drivecap.app.server import create_app
-from drivecap.pipelines.configuration import Setup
+from drivecap.parameters import Setup
 from tests.videos import write_road
 
 TOKEN = "a-token-of-enough-length"

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from drivecap.search.notes import read_labels
+from drivecap.library.notes import read_labels
 from tests.running import drivecap, tiny_params
 from tests.videos import write_road
 

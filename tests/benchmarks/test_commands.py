@@ -6,8 +6,8 @@ import mlflow
 import pytest
 from PIL import Image
 
+from drivecap.benchmarks.inputs import read_traffic_qa
 from drivecap.benchmarks.qa import chosen_option, questions_from_tracks
-from drivecap.sources.benchmark_files import read_traffic_qa
 from tests.running import drivecap, tiny_params
 from tests.videos import write_road
 

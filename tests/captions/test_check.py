@@ -6,8 +6,8 @@ from drivecap.captions import repair
 from drivecap.captions.check import check_caption
 from drivecap.captions.edits import hard_negatives, masked, mirrored
 from drivecap.captions.facts import ClipFacts, Fact
-from drivecap.captions.mentions import find_mentions
-from drivecap.captions.sentences import rules_caption
+from drivecap.language.mentions import find_mentions
+from drivecap.language.sentences import rules_caption
 from drivecap.maneuvers import KINDS
 
 CUT_IN = Fact("cut_in", "left", "BOX_TRUCK", "A", distance_m=20, color="red")

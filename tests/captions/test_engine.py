@@ -21,7 +21,7 @@ from drivecap.maneuvers import DetectionSettings
 from drivecap.models.encoder import Tokenizer
 from drivecap.models.vlm import Answer
 from drivecap.parallel import Lazy
-from drivecap.pipelines.configuration import packaged_prompts
+from drivecap.parameters import packaged_prompts
 from drivecap.sources import find_sources
 
 TEMPLATES = packaged_prompts()

@@ -11,8 +11,8 @@ from drivecap.cli import main
 from drivecap.cli.options import parse_params
 from drivecap.errors import InputError
 from drivecap.maneuvers import EVENT_COLUMNS
-from drivecap.sources.av2_sensor import ANNOTATIONS, POSES
-from drivecap.sources.av2_writer import write_sensor_log
+from drivecap.sources.av2.sensor import ANNOTATIONS, POSES
+from drivecap.sources.av2.writer import write_sensor_log
 from tests.maneuvers.built import scene
 from tests.maneuvers.cases import CRUISE, HIGHWAY, RIGHT, SHIFT, SHOWN
 

@@ -11,7 +11,7 @@ from drivecap.clips.settings import ClipSettings, SplitSettings
 from drivecap.clips.splits import split_logs
 from drivecap.clips.windows import cut_clips, windows
 from drivecap.errors import InputError
-from drivecap.library import MARK, Library
+from drivecap.library.folder import MARK, Library
 from drivecap.sources import find_sources
 
 

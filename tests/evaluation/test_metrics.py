@@ -9,9 +9,9 @@ from hypothesis.extra.numpy import arrays
 
 from drivecap.evaluation import metrics
 from drivecap.evaluation.queries import short_queries
+from drivecap.evaluation.reference_files import read_references
 from drivecap.evaluation.references import closeness, references_by_clip
 from drivecap.evaluation.retrieval import score_model
-from drivecap.sources.references import read_references
 
 
 def test_ranks_start_at_one_and_ties_count_against():

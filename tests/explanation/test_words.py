@@ -4,8 +4,8 @@ import pytest
 from drivecap.explanation import actions
 from drivecap.explanation.actions import SENTENCES, Action
 from drivecap.explanation.causes import NOT_SHOWN, UNKNOWN, Lead, Surroundings, justification
+from drivecap.explanation.texts import read_explanation_texts
 from drivecap.scene.plan import Plan
-from drivecap.sources.explanation_texts import read_explanation_texts
 
 TIME_S = np.linspace(0, 3, 31)
 WAVE = np.sin(np.pi * TIME_S / 3)

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from drivecap.errors import InputError
-from drivecap.sources.place_datasets import read_places
+from drivecap.geolocalization.datasets import read_places
 
 
 def read(path, area="same", views=("street", "satellite")):

@@ -7,11 +7,11 @@ import torch
 from drivecap.benchmarks.reranking import benchmark_reranking
 from drivecap.geolocalization.candidates import retrieve
 from drivecap.geolocalization.features import PlaceFeatures
+from drivecap.geolocalization.places import Places, tiles_at
 from drivecap.geolocalization.reranker import Reranker, Vectors, margin_loss
 from drivecap.geolocalization.scores import score_stage
 from drivecap.geolocalization.study import place_groups
-from drivecap.pipelines.configuration import Setup, place_questions
-from drivecap.sources.places import Places, tiles_at
+from drivecap.parameters import Setup, place_questions
 
 TILES = [Path(f"t_50.{north:04d}_8.0000.png") for north in (0, 40, 50, 900)]  # 0, 445, 556 and 10,011 m north
 

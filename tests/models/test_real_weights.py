@@ -8,9 +8,9 @@ from drivecap.clips.events import detect_in_logs
 from drivecap.clips.logs import survey
 from drivecap.clips.settings import ClipSettings
 from drivecap.clips.windows import cut_clips
+from drivecap.features import FrozenEncoder
 from drivecap.geolocalization.settings import GeolocalizationSettings
 from drivecap.maneuvers import DetectionSettings
-from drivecap.models.frozen import FrozenEncoder
 from drivecap.models.sentences import embed_sentences
 from drivecap.models.settings import EncoderSettings, VlmSettings
 from drivecap.models.vlm import Request, load_vlm

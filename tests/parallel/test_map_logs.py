@@ -14,7 +14,7 @@ from tests.parallel import jobs
 def anywhere(request, library, monkeypatch):
     monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1})
     address = request.getfixturevalue("ray_address") if request.param == "ray" else None
-    with on_cluster(RaySettings(address=address), library):
+    with on_cluster(RaySettings(address=address), library.root):
         yield
 
 
@@ -40,7 +40,7 @@ def test_actors_keep_their_model_and_pass_on_their_messages(ray_address, library
     (loads := tmp_path / "loads").mkdir()
     work, said = partial(jobs.use_model, Lazy(partial(jobs.load_model, loads))), []
     monkeypatch.setattr(logging.getLogger("drivecap.tests"), "handle", lambda r: said.append(r.getMessage()))
-    with on_cluster(RaySettings(address=ray_address), library):
+    with on_cluster(RaySettings(address=ray_address), library.root):
         workers = {*results(work, with_model=True), *results(work, with_model=True)}
         results(jobs.square, 2)
     assert workers == {int(path.name) for path in loads.iterdir()} and len(workers) <= 2
@@ -50,7 +50,7 @@ def test_actors_keep_their_model_and_pass_on_their_messages(ray_address, library
 def test_a_node_that_does_not_share_the_library_is_named(ray_address, library, monkeypatch):
     monkeypatch.setattr("pathlib.Path.touch", lambda _: None)
     with (
-        on_cluster(RaySettings(address=ray_address), library),
+        on_cluster(RaySettings(address=ray_address), library.root),
         pytest.raises(InputError, match="does not share"),
     ):
         results(jobs.square)
@@ -60,7 +60,7 @@ def test_a_cluster_that_is_not_there_is_said_at_once(library):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         settings = RaySettings(address=f"127.0.0.1:{unused.getsockname()[1]}")
-        with on_cluster(settings, library), pytest.raises(InputError, match="cannot be joined"):
+        with on_cluster(settings, library.root), pytest.raises(InputError, match="cannot be joined"):
             results(jobs.square)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from drivecap.pipelines.configuration import Parameters, Setup
+from drivecap.parameters import Parameters, Setup
 from tests.running import read
 
 PROJECT = Path(__file__).resolve().parents[2]

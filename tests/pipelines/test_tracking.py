@@ -9,7 +9,7 @@ import mlflow
 import pytest
 import requests
 
-from drivecap.library import Library
+from drivecap.library.folder import Library
 from tests.running import drivecap
 
 

@@ -6,7 +6,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from drivecap.library import Library
+from drivecap.library.folder import Library
 from tests.endpoint import KEY
 from tests.running import drivecap, read, search, stored_work
 from tests.videos import write_road

@@ -7,8 +7,8 @@ import pandas as pd
 import torch
 from safetensors.torch import save_file
 
-from drivecap.library import Library
-from drivecap.models.frozen import FrozenEncoder
+from drivecap.features import FrozenEncoder
+from drivecap.library.folder import Library
 from drivecap.models.settings import EncoderSettings
 from drivecap.retrieval.settings import TrainingSettings
 from drivecap.retrieval.training import Trainer

@@ -9,7 +9,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from drivecap.models.frozen import FrozenEncoder
+from drivecap.features import FrozenEncoder
 from drivecap.models.settings import EncoderSettings
 from drivecap.retrieval.augmentation import augmented
 from drivecap.retrieval.batches import Batches, related_pairs, sampling_weights

@@ -10,7 +10,7 @@ import pytest
 from drivecap.errors import InputError
 from drivecap.maneuvers import DetectionSettings, detect, unknown_kinds
 from drivecap.sources import find_sources
-from drivecap.sources.av2_sensor import ANNOTATIONS, POSES
+from drivecap.sources.av2.sensor import ANNOTATIONS, POSES
 
 MAP = "**/log_map_archive_*.json"
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from drivecap.errors import InputError
-from drivecap.library import MARK
+from drivecap.files import LIBRARY_MARK
 from drivecap.sources import find_sources
 
 
@@ -23,7 +23,7 @@ def test_mixed_kinds_are_found_in_a_stable_order(tmp_path):
         tmp_path, "a/val/s1/city_SE3_egovehicle.feather", "a/val/s1/preview.mp4", "b/f1/scenario_f1.parquet"
     )
     touch(tmp_path, "c/p1/Poses.CSV", "c/p1/front.mp4", "c/Straße [1] *.MP4", "c/notes.txt", "tracks.csv")
-    touch(tmp_path, ".git/x.mp4", "c/._x.mp4", f"library/{MARK}", "library/clip.mp4")
+    touch(tmp_path, ".git/x.mp4", "c/._x.mp4", f"library/{LIBRARY_MARK}", "library/clip.mp4")
     assert found(tmp_path) == [
         ("s1", "av2_sensor"),
         ("f1", "av2_forecasting"),

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from drivecap.errors import InputError
-from drivecap.sources.plain_lanes import read_lanes
+from drivecap.sources.plain.lanes import read_lanes
 
 
 def feature(coordinates, shape="LineString", **properties):

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from drivecap.captions.sentences import noun
 from drivecap.errors import NotFoundError
+from drivecap.language.sentences import noun
 from drivecap.rendering.markings import marking_strips
 from drivecap.scene import STEP_S, Scene, Tracks
 from drivecap.scene.tracks import ROAD_USERS

@@ -10,9 +10,9 @@ import pandas as pd
 from pydantic import BaseModel
 
 from drivecap.errors import InputError, NotFoundError, describe
-from drivecap.search.engine import Searcher
-from drivecap.search.indexer import Indexer
-from drivecap.search.settings import IndexPlan
+from drivecap.index.indexer import Indexer
+from drivecap.index.settings import IndexPlan
+from drivecap.query.engine import Searcher
 from drivecap.sources import Source
 
 

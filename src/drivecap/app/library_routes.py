@@ -15,12 +15,12 @@ from drivecap.app.jobs import Job
 from drivecap.app.state import Held, Shared
 from drivecap.errors import InputError
 from drivecap.files import atomic
-from drivecap.search import notes
-from drivecap.search.event_signal import known_kinds
-from drivecap.search.indexer import Indexer
-from drivecap.search.sources import indexed_sources, listing
+from drivecap.index.indexer import Indexer
+from drivecap.index.sources import indexed_sources, listing
+from drivecap.library import notes
+from drivecap.query.event_signal import known_kinds
 from drivecap.sources import find_sources
-from drivecap.sources.video import VIDEO_SUFFIXES, is_video
+from drivecap.sources.video.file import VIDEO_SUFFIXES, is_video
 
 router = APIRouter()
 

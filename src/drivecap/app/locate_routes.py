@@ -8,14 +8,14 @@ from fastapi import APIRouter
 from pydantic import Base64Bytes, BaseModel, Field
 
 from drivecap.app.state import Shared
+from drivecap.config.settings import Settings
 from drivecap.errors import InputError
 from drivecap.geolocalization.features import PlaceFeatures
 from drivecap.geolocalization.locating import Location, locate, read_gallery
-from drivecap.parameters import Settings
-from drivecap.pipelines.configuration import place_questions
+from drivecap.index.previews import frame_at
+from drivecap.index.sources import indexed_source
+from drivecap.parameters import place_questions
 from drivecap.rendering.thumbnails import jpeg_url
-from drivecap.search.media import frame_at
-from drivecap.search.sources import indexed_source
 from drivecap.sources.images import read_photo
 
 router = APIRouter()

@@ -12,14 +12,15 @@ from pydantic import Base64Bytes, Field, StringConstraints
 from starlette.background import BackgroundTask
 
 from drivecap.app.state import Shared
+from drivecap.config.settings import Settings
 from drivecap.errors import InputError
+from drivecap.export.writing import TABLE_FORMATS, Format, export
 from drivecap.files import write_text
-from drivecap.parameters import Settings
-from drivecap.search import moments, notes
-from drivecap.search.engine import MAX_QUERY_CHARACTERS, MAX_RESULTS, Query
-from drivecap.search.export import TABLE_FORMATS, Format, export
-from drivecap.search.filters import Filters
-from drivecap.search.moments import Moment
+from drivecap.library import notes
+from drivecap.query import moments
+from drivecap.query.engine import MAX_QUERY_CHARACTERS, MAX_RESULTS, Query
+from drivecap.query.filters import Filters
+from drivecap.query.moments import Moment
 from drivecap.sources.images import read_photo
 
 router = APIRouter(prefix="/api")

@@ -16,9 +16,9 @@ from drivecap.app.jobs import Jobs
 from drivecap.app.state import State
 from drivecap.errors import InputError, NotFoundError
 from drivecap.explanation.explainer import Explainer
-from drivecap.library import Library
-from drivecap.pipelines.configuration import Parameters
-from drivecap.search.engine import Searcher
+from drivecap.library.folder import Library
+from drivecap.parameters import Parameters
+from drivecap.query.engine import Searcher
 
 
 def create_app(

@@ -6,15 +6,17 @@ from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import BaseModel, Field
 
+from drivecap import asking
 from drivecap.app.birdseye import birdseye
 from drivecap.app.state import Held, Shared
 from drivecap.clips.logs import RENDERED
+from drivecap.config.settings import Settings
 from drivecap.errors import InputError, NotFoundError
-from drivecap.parameters import Settings
+from drivecap.index import previews as media
+from drivecap.library import notes
+from drivecap.query.event_signal import known_kinds
+from drivecap.query.moments import KnownEvent, events_between
 from drivecap.rendering.thumbnails import jpeg_url
-from drivecap.search import asking, media, notes
-from drivecap.search.event_signal import known_kinds
-from drivecap.search.moments import KnownEvent, events_between
 
 router = APIRouter(prefix="/api/sources/{source_id}")
 

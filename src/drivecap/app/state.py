@@ -8,10 +8,10 @@ from fastapi import Depends, Request
 from drivecap.app.chat import Chat
 from drivecap.app.jobs import Jobs
 from drivecap.explanation.explainer import Explainer
-from drivecap.pipelines.configuration import Parameters
-from drivecap.search.database import Database
-from drivecap.search.engine import Searcher
-from drivecap.search.sources import IndexedSource, indexed_source
+from drivecap.index.catalog import Database
+from drivecap.index.sources import IndexedSource, indexed_source
+from drivecap.parameters import Parameters
+from drivecap.query.engine import Searcher
 
 
 @dataclass(frozen=True)

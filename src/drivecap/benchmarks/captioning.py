@@ -11,13 +11,13 @@ from tqdm import tqdm
 from drivecap.captions import prompts
 from drivecap.captions.facts import facts_by_clip
 from drivecap.captions.grounding import find_facts
-from drivecap.captions.sentences import event_sentences
 from drivecap.captions.settings import CaptionSettings
 from drivecap.clips.events import detect_in_logs
 from drivecap.clips.logs import survey
 from drivecap.clips.settings import ClipSettings
 from drivecap.clips.windows import cut_clips
-from drivecap.library import Library
+from drivecap.language.sentences import event_sentences
+from drivecap.library.folder import Library
 from drivecap.maneuvers import DetectionSettings
 from drivecap.models.local_vlm import load_local_vlm, load_parts
 from drivecap.models.plain_vlm import PlainVlm

@@ -4,11 +4,11 @@ import time
 
 from drivecap.benchmarks.search import benchmark_moments, frame_a_second
 from drivecap.benchmarks.still_footage import write_still_footage
-from drivecap.library import Library
+from drivecap.index.indexer import Indexer
+from drivecap.index.settings import IndexPlan
+from drivecap.library.folder import Library
+from drivecap.query.engine import Searcher
 from drivecap.scene.scene import FRONT
-from drivecap.search.engine import Searcher
-from drivecap.search.indexer import Indexer
-from drivecap.search.settings import IndexPlan
 from drivecap.sources import find_sources
 
 

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from tqdm import trange
 
+from drivecap.index.typical import TYPICAL_QUERIES, unit
+from drivecap.index.vectors import Space
 from drivecap.models.settings import SearchEncoderSettings
+from drivecap.query.engine import Searcher
 from drivecap.sample.drives import COLORS
-from drivecap.search.engine import Searcher
-from drivecap.search.typical import TYPICAL_QUERIES, unit
-from drivecap.search.vectors import Space
 
 _PER_SOURCE, _PER_CLUSTER = 5000, 500
 _QUERIES = 50

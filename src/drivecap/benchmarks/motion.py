@@ -8,12 +8,12 @@ import pandas as pd
 
 from drivecap.benchmarks.motion_data import CUTS, LabelledClips
 from drivecap.captions.facts import Fact
-from drivecap.captions.sentences import indefinite, noun, phrase
 from drivecap.evaluation import metrics
 from drivecap.evaluation.queries import short_queries
 from drivecap.evaluation.retrieval import ZERO_SHOT, short_query_scores
+from drivecap.features import FrozenEncoder
 from drivecap.files import digest
-from drivecap.models.frozen import FrozenEncoder
+from drivecap.language.sentences import indefinite, noun, phrase
 from drivecap.retrieval.embedding import Embedder, FineTuned, ZeroShot
 from drivecap.retrieval.settings import TrainingSettings
 from drivecap.retrieval.training import Trainer

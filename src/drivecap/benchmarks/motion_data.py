@@ -7,13 +7,13 @@ import pandas as pd
 
 from drivecap.captions.facts import facts_by_clip
 from drivecap.captions.grounding import find_facts
-from drivecap.captions.sentences import rules_caption
 from drivecap.captions.settings import CaptionSettings
 from drivecap.clips.events import detect_in_logs
 from drivecap.clips.logs import survey
 from drivecap.clips.settings import ClipSettings
 from drivecap.clips.windows import cut_clips
-from drivecap.library import Library
+from drivecap.language.sentences import rules_caption
+from drivecap.library.folder import Library
 from drivecap.maneuvers import DetectionSettings
 from drivecap.sample.drives import draw_drive, matched_drives
 from drivecap.sample.writing import write_drives

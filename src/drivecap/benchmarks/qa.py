@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from drivecap.asking import frames_request
+from drivecap.benchmarks.cvat import read_cvat_boxes
+from drivecap.benchmarks.inputs import Question
 from drivecap.errors import InputError
 from drivecap.models.vlm import Vlm
 from drivecap.scene.scene import FRONT
-from drivecap.search.asking import frames_request
 from drivecap.sources import Source
-from drivecap.sources.benchmark_files import Question
-from drivecap.sources.cvat import read_cvat_boxes
 
 _LETTERS = "ABCD"
 _VEHICLES = {"car": "cars", "truck": "trucks", "bus": "buses", "motorbike": "motorbikes"}

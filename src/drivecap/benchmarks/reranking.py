@@ -7,11 +7,11 @@ import numpy as np
 
 from drivecap.geolocalization.candidates import retrieve
 from drivecap.geolocalization.features import PlaceFeatures
+from drivecap.geolocalization.places import TEST, TRAIN, Places, tiles_at
 from drivecap.geolocalization.reranker import Vectors
 from drivecap.geolocalization.scores import score_stage
 from drivecap.geolocalization.study import Study
-from drivecap.search.typical import unit
-from drivecap.sources.places import TEST, TRAIN, Places, tiles_at
+from drivecap.index.typical import unit
 
 _LOOK_ALIKES, _WIDTH = 5, 64
 _DISAGREEING = 0.25

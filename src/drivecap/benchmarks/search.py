@@ -8,10 +8,10 @@ import pandas as pd
 
 from drivecap.errors import InputError
 from drivecap.evaluation import metrics
+from drivecap.index.sources import IndexedSource, indexed_sources
 from drivecap.models.image_text import ImageTextEncoder
+from drivecap.query.engine import Query, Searcher
 from drivecap.scene import Footage
-from drivecap.search.engine import Query, Searcher
-from drivecap.search.sources import IndexedSource, indexed_sources
 
 _DEPTHS, _LEAST_IOUS = (1, 5), (0.3, 0.5, 0.7)
 

@@ -11,12 +11,12 @@ from PIL import Image, ImageDraw
 from scipy.spatial.transform import Rotation
 from tqdm import trange
 
-from drivecap.captions.sentences import indefinite
+from drivecap.language.sentences import indefinite
 from drivecap.rendering.driver_view import DriverView, Solid
 from drivecap.sample.drives import BODIES, COLORS, draw_drive
 from drivecap.sample.world import build_world
 from drivecap.scene import SE3, Camera
-from drivecap.sources.video_writer import write_mp4
+from drivecap.sources.video.writer import write_mp4
 
 _RATE_HZ, _SIZE_PX = 15, (352, 288)
 _NOUNS = {"sedan": "car", "truck": "truck", "bus": "bus"}

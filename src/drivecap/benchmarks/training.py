@@ -11,10 +11,10 @@ from PIL import Image
 from torch.nn import functional
 from torchvision.transforms import v2
 
-from drivecap.library import Library
+from drivecap.features import FrozenEncoder
+from drivecap.library.folder import Library
 from drivecap.models.device import best_device, uses_bf16
 from drivecap.models.encoder import Encoder
-from drivecap.models.frozen import FrozenEncoder
 from drivecap.models.settings import EncoderSettings
 from drivecap.rendering.driver_view import DriverView
 from drivecap.retrieval.settings import TrainingSettings

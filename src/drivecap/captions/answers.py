@@ -10,11 +10,11 @@ from tqdm import tqdm
 
 from drivecap.errors import InputError
 from drivecap.files import digest, read_json, write_json
-from drivecap.library import Library
+from drivecap.library.folder import Library
+from drivecap.library.pace import paced
 from drivecap.models.device import best_device
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Answer, Request, load_vlm
-from drivecap.pace import paced
 from drivecap.parallel import Lazy, map_logs
 
 

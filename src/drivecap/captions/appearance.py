@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from drivecap.captions.actors import COLORS
 from drivecap.captions.facts import ClipFacts, Fact
-from drivecap.captions.sentences import noun
-from drivecap.models.frozen import FrozenEncoder, Picture
+from drivecap.features import FrozenEncoder, Picture
+from drivecap.language.actors import COLORS
+from drivecap.language.sentences import noun
 
 _COLORS = sorted(set(COLORS.values()))
 _CAR_BODIES = ("sedan", "SUV", "van", "pickup truck", "hatchback")

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from drivecap.captions.actors import ALLOWED_GROUPS
 from drivecap.captions.facts import ClipFacts, Fact
-from drivecap.captions.mentions import LOOSE_KINDS, Mention, find_mentions, sentence_spans
-from drivecap.captions.sentences import noun
+from drivecap.language.actors import ALLOWED_GROUPS
+from drivecap.language.mentions import LOOSE_KINDS, Mention, find_mentions, sentence_spans
+from drivecap.language.sentences import noun
 from drivecap.maneuvers import KINDS
 
 PROBLEMS = (

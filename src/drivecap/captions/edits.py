@@ -2,7 +2,7 @@
 
 import re
 
-from drivecap.captions.mentions import Mention, find_mentions
+from drivecap.language.mentions import Mention, find_mentions
 
 # Not the "right" of "right of way" or "right ahead", nor the "left" of "has left the lane".
 _SIDE_WORD = re.compile(

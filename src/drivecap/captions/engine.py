@@ -13,11 +13,11 @@ from drivecap.captions.appearance import with_appearance
 from drivecap.captions.check import check_caption
 from drivecap.captions.facts import ClipFacts
 from drivecap.captions.schemas import CAPTION_COLUMNS
-from drivecap.captions.sentences import event_sentences, rules_caption
 from drivecap.captions.settings import CaptionSettings
-from drivecap.library import Library
+from drivecap.features import FrozenEncoder
+from drivecap.language.sentences import event_sentences, rules_caption
+from drivecap.library.folder import Library
 from drivecap.models.encoder import Tokenizer
-from drivecap.models.frozen import FrozenEncoder
 from drivecap.models.vlm import Request
 from drivecap.tables import table
 

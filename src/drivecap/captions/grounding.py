@@ -15,7 +15,7 @@ from drivecap.captions.settings import CaptionSettings
 from drivecap.clips.logs import RENDERED, LogJob, Scenes, run_jobs
 from drivecap.clips.windows import camera_view
 from drivecap.files import atomic, digest
-from drivecap.library import FACTS, Library
+from drivecap.library.folder import FACTS, Library
 from drivecap.rendering.marks import Box, crop, marked
 from drivecap.scene import EGO, FRONT_CAMERA, Camera, Scene
 from drivecap.scene.scene import FRONT

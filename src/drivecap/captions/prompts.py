@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from drivecap.captions.facts import ClipFacts, Fact
-from drivecap.captions.sentences import noun, phrase
 from drivecap.errors import InputError
+from drivecap.language.sentences import noun, phrase
 from drivecap.models.vlm import Request
 
 _FRAMES, _FACTS = "<frames>", "$facts"

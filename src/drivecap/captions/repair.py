@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 
 from drivecap.captions.check import check_caption, whole_sentences
 from drivecap.captions.facts import ClipFacts
-from drivecap.captions.mentions import find_mentions
-from drivecap.captions.sentences import event_sentences, rules_caption
+from drivecap.language.mentions import find_mentions
+from drivecap.language.sentences import event_sentences, rules_caption
 
 
 def tidied(draft: str) -> str:

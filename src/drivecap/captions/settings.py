@@ -2,8 +2,8 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
+from drivecap.config.settings import Settings
 from drivecap.models.settings import EncoderSettings, VlmSettings
-from drivecap.parameters import Settings
 
 Variant = Literal["rules", "vlm_only", "default", "enriched", "checked", "concise"]
 BEST_FIRST = ("checked", "concise", "enriched", "default", "vlm_only", "rules")

@@ -13,7 +13,7 @@ from drivecap.captions.schemas import CAPTION_COLUMNS
 from drivecap.captions.settings import CaptionSettings
 from drivecap.clips.logs import RENDERED
 from drivecap.files import digest
-from drivecap.library import CAPTIONS, Library, is_stored, stored_table
+from drivecap.library.folder import CAPTIONS, Library, is_stored, stored_table
 from drivecap.models.settings import EncoderSettings
 from drivecap.tables import content_key, joined
 

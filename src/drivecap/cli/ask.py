@@ -27,12 +27,12 @@ def ask(
     **options: Any,
 ) -> None:
     """Answer QUESTION about VIDEO, which may also be a log. A log's events are given as facts."""
+    from drivecap import asking
     from drivecap.clips.windows import camera_view
     from drivecap.maneuvers import detect
     from drivecap.models.vlm import load_vlm
+    from drivecap.query.event_signal import sentence
     from drivecap.remote.mirror import one_scene
-    from drivecap.search import asking
-    from drivecap.search.event_signal import sentence
 
     settings = (setup := configured(**options)).parameters
     scene = click.get_current_context().with_resource(one_scene(video, settings.clips.camera))

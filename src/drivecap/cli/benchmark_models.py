@@ -21,7 +21,7 @@ def captioning(path: Path | None, logs: int, **options: Any) -> None:
     """Captioning speed against a plain generate loop, on the logs under PATH or on synthetic ones."""
     settings = configured(**options).parameters.captioning
     from drivecap.benchmarks.captioning import benchmark_captioning
-    from drivecap.pipelines.configuration import packaged_prompts
+    from drivecap.parameters import packaged_prompts
 
     with scratch_library() as library:
         show(benchmark_captioning(path, logs, library, packaged_prompts(), settings))
@@ -66,8 +66,8 @@ def motion(
     parameters = configured(**options).parameters
     from drivecap.benchmarks import motion_data
     from drivecap.benchmarks.motion import benchmark_motion
-    from drivecap.library import Library
-    from drivecap.models.frozen import FrozenEncoder
+    from drivecap.features import FrozenEncoder
+    from drivecap.library.folder import Library
 
     library = Library.open(root)
     click.get_current_context().with_resource(library.writing())

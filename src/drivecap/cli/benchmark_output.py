@@ -11,13 +11,13 @@ import click
 if TYPE_CHECKING:
     import pandas as pd
 
-    from drivecap.library import Library
-    from drivecap.pipelines.configuration import Setup
+    from drivecap.library.folder import Library
+    from drivecap.parameters import Setup
 
 
 @contextmanager
 def scratch_library() -> Iterator["Library"]:
-    from drivecap.library import Library
+    from drivecap.library.folder import Library
 
     with TemporaryDirectory() as folder:
         yield Library.open(Path(folder))
@@ -30,8 +30,8 @@ def show(results: "pd.DataFrame") -> None:
 def report(setup: "Setup", benchmark: str, model: str, rows: Iterable[dict[str, Any]]) -> None:
     import pandas as pd
 
-    from drivecap.library import Library
-    from drivecap.pipelines.tracking import log_benchmark
+    from drivecap.library.folder import Library
+    from drivecap.tracking.runs import log_benchmark
 
     library, results = Library.open(setup.library), pd.DataFrame(rows)
     click.echo(model)

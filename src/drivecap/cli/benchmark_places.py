@@ -15,7 +15,7 @@ from drivecap.cli.setup import configured, library_options
 def describing(image: Path, **options: Any) -> None:
     """Answering all questions about IMAGE at once, against one generate call each."""
     from drivecap.benchmarks.describing import benchmark_describing
-    from drivecap.pipelines.configuration import place_questions
+    from drivecap.parameters import place_questions
     from drivecap.sources.images import read_photo
 
     setup = configured(**options)
@@ -33,7 +33,7 @@ def reranking(groups: int, **options: Any) -> None:
     from drivecap.benchmarks.reranking import benchmark_reranking
     from drivecap.geolocalization.features import PlaceFeatures
     from drivecap.models.vlm import load_vlm
-    from drivecap.pipelines.configuration import place_questions
+    from drivecap.parameters import place_questions
 
     setup = configured(**options)
     settings = setup.parameters.geolocalization

@@ -9,15 +9,15 @@ from drivecap.cli.benchmark_output import report, scratch_library
 from drivecap.cli.setup import configured, library_options
 
 if TYPE_CHECKING:
-    from drivecap.pipelines.configuration import Setup
-    from drivecap.search.engine import Searcher
+    from drivecap.parameters import Setup
+    from drivecap.query.engine import Searcher
 
 _PATH = click.Path(path_type=Path)
 
 
 def _searcher(setup: "Setup") -> "Searcher":
-    from drivecap.library import Library
-    from drivecap.search.engine import Searcher
+    from drivecap.library.folder import Library
+    from drivecap.query.engine import Searcher
 
     return Searcher(Library.existing(setup.library), setup.parameters.index.encoder)
 
@@ -33,8 +33,8 @@ def images(
 ) -> None:
     """Text-to-image retrieval on the labelled pictures in FOLDER."""
     from drivecap.benchmarks.images import benchmark_images
+    from drivecap.benchmarks.inputs import read_labelled_folder
     from drivecap.models.image_text import load_encoder
-    from drivecap.sources.benchmark_files import read_labelled_folder
 
     setup, pictures = configured(**options), read_labelled_folder(folder, classes)
     for model in [setup.parameters.models.encoder(n) for n in encoders or [setup.parameters.index.encoder]]:
@@ -48,10 +48,10 @@ def images(
 @library_options
 def qa(questions: Path, videos: Path, vlms: tuple[str, ...], **options: Any) -> None:
     """Multiple choice on VIDEOS. QUESTIONS is in SUTD-TrafficQA's format, or a folder of CVAT tracks."""
+    from drivecap.benchmarks.inputs import read_traffic_qa
     from drivecap.benchmarks.qa import benchmark_qa, questions_from_tracks, with_videos
     from drivecap.models.vlm import load_vlm
     from drivecap.sources import find_sources
-    from drivecap.sources.benchmark_files import read_traffic_qa
 
     setup = configured(**options)
     asked = questions_from_tracks(questions) if questions.is_dir() else read_traffic_qa(questions)
@@ -69,8 +69,8 @@ def qa(questions: Path, videos: Path, vlms: tuple[str, ...], **options: Any) -> 
 @library_options
 def videos(queries: Path, **options: Any) -> None:
     """How often a right video comes first, against plain SigLIP. QUERIES is a CSV of query and source."""
+    from drivecap.benchmarks.inputs import read_queries
     from drivecap.benchmarks.search import benchmark_videos
-    from drivecap.sources.benchmark_files import read_queries
 
     setup, rows = configured(**options), read_queries(queries, timed=False)
     searcher = _searcher(setup)
@@ -83,8 +83,8 @@ def videos(queries: Path, **options: Any) -> None:
 @library_options
 def moments(queries: Path, **options: Any) -> None:
     """Moment retrieval in the library. QUERIES is a CSV of query, source, start_s and end_s."""
+    from drivecap.benchmarks.inputs import read_queries
     from drivecap.benchmarks.search import benchmark_moments
-    from drivecap.sources.benchmark_files import read_queries
 
     setup, rows = configured(**options), read_queries(queries, timed=True)
     searcher = _searcher(setup)

@@ -11,13 +11,13 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
+from drivecap.config.settings import Settings
 from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.files import atomic, check_folder
 from drivecap.maneuvers import KINDS, DetectionSettings, detect, rules_fingerprint, unknown_kinds
 from drivecap.maneuvers.output import check_destination, write_events
 from drivecap.parallel import map_logs
-from drivecap.parameters import Settings
 from drivecap.remote.mirror import at_hand
 from drivecap.scene import Scene
 from drivecap.sources import Source, find_sources

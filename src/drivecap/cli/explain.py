@@ -36,11 +36,11 @@ def explain(
     """Say what the car will do at a moment of LOG, or under a planner's plan, and why."""
     from drivecap.explanation.explainer import Explainer
     from drivecap.explanation.pictures import SIDE_PX, checked_view
+    from drivecap.explanation.plans import read_front_camera, read_plan
     from drivecap.files import atomic, check_folder
     from drivecap.remote.mirror import one_scene
     from drivecap.scene.scene import FRONT
     from drivecap.sources.images import read_photo
-    from drivecap.sources.plans import read_front_camera, read_plan
 
     if overlay:
         check_folder((overlay := overlay.expanduser()).parent)

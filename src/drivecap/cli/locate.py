@@ -25,9 +25,9 @@ def locate(image: Path, gallery: Path | None, as_json: bool, **options: Any) -> 
     """Rank the gallery's aerial tiles for IMAGE, and say where the two views agree and differ."""
     from drivecap.geolocalization import locating
     from drivecap.geolocalization.features import PlaceFeatures
-    from drivecap.library import Library
+    from drivecap.library.folder import Library
     from drivecap.models.vlm import load_vlm
-    from drivecap.pipelines.configuration import place_questions
+    from drivecap.parameters import place_questions
     from drivecap.sources.discovery import source_root
     from drivecap.sources.images import read_photo
 

@@ -32,7 +32,7 @@ def reproduce(
 
     from drivecap.cli.options import parse_params, verbatim
     from drivecap.models.encoder import Tokenizer
-    from drivecap.pipelines.configuration import Setup
+    from drivecap.parameters import Setup
     from drivecap.report import paper
     from drivecap.sources.labels import read_labels
 

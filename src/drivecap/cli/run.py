@@ -40,7 +40,7 @@ def run_pipelines(
     paths = {"source": path, "library": library}
     values |= {name: verbatim(value) for name, value in paths.items() if value}
 
-    from drivecap.pipelines.configuration import environment, packaged_conf
+    from drivecap.parameters import environment, packaged_conf
 
     conf = packaged_conf()
     # Kedro reads this when it is imported.

@@ -11,8 +11,8 @@ from drivecap.cli.setup import configured, library_options, printable
 from drivecap.errors import InputError
 
 if TYPE_CHECKING:
-    from drivecap.search.engine import Searcher
-    from drivecap.search.moments import Moment
+    from drivecap.query.engine import Searcher
+    from drivecap.query.moments import Moment
 
 _PATH = click.Path(path_type=Path)
 _MEASURE = click.FloatRange(0)
@@ -25,12 +25,12 @@ _MEASURE = click.FloatRange(0)
 @library_options
 def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: Any) -> None:
     """Make the logs and videos at or under each PATH searchable. With no PATH, update what is indexed."""
-    from drivecap.library import Library
+    from drivecap.index.indexer import Indexer
+    from drivecap.index.sources import indexed_sources
+    from drivecap.library.folder import Library
     from drivecap.parallel import on_cluster
     from drivecap.remote.bucket import is_remote
     from drivecap.remote.mirror import source_folder, update_mirror
-    from drivecap.search.indexer import Indexer
-    from drivecap.search.sources import indexed_sources
     from drivecap.sources import find_sources
     from drivecap.sources.discovery import source_root
 
@@ -46,10 +46,10 @@ def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: 
             f"{setup.library} cannot be both the source and the library; choose another library."
         )
     library = Library.open(setup.library) if added else Library.existing(setup.library)
-    with library.writing(), on_cluster(setup.parameters.ray, library):
+    with library.writing(), on_cluster(setup.parameters.ray, library.root):
         indexer, failed = Indexer(library, plan), 0
         for url in filter(is_remote, added):
-            failed += len(update_mirror(url, library, plan.camera))
+            failed += len(update_mirror(url, library.root, plan.camera))
             found += find_sources(source_folder(url, library.root))
         for root in roots:
             if not remove:
@@ -97,9 +97,9 @@ def _query_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _searcher(options: dict[str, Any]) -> "Searcher":
-    from drivecap.library import Library
-    from drivecap.search.engine import Searcher
-    from drivecap.search.sources import is_empty
+    from drivecap.index.sources import is_empty
+    from drivecap.library.folder import Library
+    from drivecap.query.engine import Searcher
 
     setup = configured(**{name: options.pop(name) for name in ("library", "env", "params")})
     searcher = Searcher(Library.existing(setup.library), setup.parameters.index.encoder)
@@ -111,8 +111,8 @@ def _searcher(options: dict[str, Any]) -> "Searcher":
 def _found(
     searcher: "Searcher", text: str, images: tuple[Path, ...], count: int, encoder: str | None, **filters: Any
 ) -> list["Moment"]:
-    from drivecap.search.engine import Query
-    from drivecap.search.filters import Filters
+    from drivecap.query.engine import Query
+    from drivecap.query.filters import Filters
     from drivecap.sources.images import read_photo
 
     query = Query(
@@ -157,8 +157,9 @@ def search(as_json: bool, **options: Any) -> None:
 @library_options
 def export(collection: str | None, out: Path, form: str | None, **options: Any) -> None:
     """Write a search or a collection as a table, MP4 clips or OpenLABEL files."""
-    from drivecap.search import export as exports
-    from drivecap.search import moments, notes
+    from drivecap.export import writing as exports
+    from drivecap.library import notes
+    from drivecap.query import moments
 
     out = out.expanduser()
     if form is None and out.suffix.lower()[1:] not in exports.TABLE_FORMATS:

@@ -29,7 +29,7 @@ def serve(host: str, port: int, token: str | None, gallery: Path | None, **optio
     from drivecap.app.guard import token_for
     from drivecap.app.server import create_app
     from drivecap.geolocalization.locating import read_gallery
-    from drivecap.library import Library
+    from drivecap.library.folder import Library
 
     setup, token = configured(**options), token_for(host, token)
     parameters, places = setup.parameters, setup.parameters.geolocalization

@@ -10,7 +10,7 @@ import click
 from drivecap.cli.options import parse_params
 
 if TYPE_CHECKING:
-    from drivecap.pipelines.configuration import Setup
+    from drivecap.parameters import Setup
 
 
 def settings_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -28,7 +28,7 @@ def library_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def configured(env: str | None, params: tuple[str, ...], library: Path | None = None) -> "Setup":
-    from drivecap.pipelines.configuration import Setup
+    from drivecap.parameters import Setup
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("drivecap").setLevel(logging.INFO)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from drivecap.clips.logs import LogJob, Scenes, run_jobs
 from drivecap.files import atomic
-from drivecap.library import EVENTS, Library
+from drivecap.library.folder import EVENTS, Library
 from drivecap.maneuvers import EVENT_COLUMNS, DetectionSettings, detect, rules_fingerprint
 from drivecap.rendering.birdseye import draw_event
 from drivecap.scene import Scene

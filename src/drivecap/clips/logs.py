@@ -14,7 +14,7 @@ from tqdm import tqdm
 from drivecap import __version__
 from drivecap.errors import InputError
 from drivecap.files import digest
-from drivecap.library import SUMMARIES, Library, is_stored, stored_table
+from drivecap.library.folder import SUMMARIES, Library, is_stored, stored_table
 from drivecap.maneuvers import unknown_kinds
 from drivecap.parallel import map_logs
 from drivecap.parallel.work import Outcome, Result, attempt

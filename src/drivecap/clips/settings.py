@@ -1,6 +1,6 @@
 from pydantic import Field
 
-from drivecap.parameters import Settings
+from drivecap.config.settings import Settings
 from drivecap.scene.scene import FRONT
 
 

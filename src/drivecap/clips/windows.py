@@ -11,7 +11,7 @@ from drivecap.clips.logs import LogJob, Scenes, run_jobs
 from drivecap.clips.settings import ClipSettings
 from drivecap.errors import InputError
 from drivecap.files import atomic
-from drivecap.library import FRAMES, Library
+from drivecap.library.folder import FRAMES, Library
 from drivecap.rendering.driver_view import DriverView
 from drivecap.scene import FRONT_CAMERA, Camera, Footage, Scene
 from drivecap.scene.scene import FRONT

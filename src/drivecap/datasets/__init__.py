@@ -10,8 +10,8 @@ from pydantic import SecretStr
 
 from drivecap.clips.logs import LOG_COLUMNS, Scenes
 from drivecap.files import atomic, write_text
-from drivecap.library import Library
-from drivecap.search.notes import read_labels
+from drivecap.library.folder import Library
+from drivecap.library.notes import read_labels
 from drivecap.tables import Schema, table
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from drivecap.captions.facts import Fact
-from drivecap.captions.sentences import indefinite, noun, phrase
+from drivecap.language.sentences import indefinite, noun, phrase
 
 FULL_MATCH, SAME_KIND = 2.0, 1.0
 

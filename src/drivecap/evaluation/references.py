@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from drivecap.captions.mentions import sentence_spans
 from drivecap.errors import InputError
 from drivecap.evaluation.metrics import text_overlap
+from drivecap.language.mentions import sentence_spans
 
 _START_TOLERANCE_S = 0.06
 

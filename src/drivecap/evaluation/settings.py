@@ -1,7 +1,7 @@
 from pydantic import Field
 
 from drivecap.captions.settings import Variant
-from drivecap.parameters import Settings
+from drivecap.config.settings import Settings
 
 
 class StudySettings(Settings):

@@ -15,11 +15,11 @@ from drivecap.explanation.causes import justification
 from drivecap.explanation.logged import LoggedDrive
 from drivecap.explanation.pictures import STREAMS, check_in_front, view_of
 from drivecap.explanation.settings import ExplanationSettings
+from drivecap.explanation.texts import read_explanation_texts
 from drivecap.files import atomic
-from drivecap.library import PLANS, Library
+from drivecap.library.folder import PLANS, Library
 from drivecap.maneuvers import DetectionSettings, rules_fingerprint
 from drivecap.scene import Scene
-from drivecap.sources.explanation_texts import read_explanation_texts
 from drivecap.tables import content_key, table
 
 _log = logging.getLogger(__name__)

@@ -14,7 +14,7 @@ from drivecap.explanation import actions, causes
 from drivecap.explanation.logged import LoggedDrive
 from drivecap.explanation.pictures import View, check_in_front, view_of
 from drivecap.explanation.settings import ExplanationSettings
-from drivecap.library import MARK, Library
+from drivecap.library.folder import MARK, Library
 from drivecap.maneuvers import DetectionSettings
 from drivecap.scene import Camera, Scene
 from drivecap.scene.plan import Plan

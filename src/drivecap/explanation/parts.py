@@ -10,10 +10,10 @@ import transformers
 from PIL import Image
 
 from drivecap.explanation.settings import ExplanationSettings
-from drivecap.library import Library
+from drivecap.features import FrozenEncoder
+from drivecap.library.folder import Library
 from drivecap.models.device import best_device, dtype_for, uses_bf16
 from drivecap.models.encoder import FrameFeatures
-from drivecap.models.frozen import FrozenEncoder
 from drivecap.models.hub import pretrained, pretrained_model
 from drivecap.models.pixels import squeezed
 from drivecap.models.settings import EncoderSettings

@@ -10,7 +10,7 @@ from drivecap.explanation.fusion import STREAMS_OF
 from drivecap.explanation.language import one_text, vocabulary_of
 from drivecap.explanation.model import ExplanationModel, Features, Recipe
 from drivecap.explanation.parts import Parts
-from drivecap.models.frozen import FrozenEncoder, Picture
+from drivecap.features import FrozenEncoder, Picture
 from drivecap.training.batches import Steps
 from drivecap.training.loop import Loop
 

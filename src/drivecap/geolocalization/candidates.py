@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from drivecap.sources.places import Places
+from drivecap.geolocalization.places import Places
 
 _AT_ONCE = 256
 NONE = -1

@@ -16,11 +16,11 @@ from drivecap.errors import InputError
 from drivecap.files import atomic, digest, file_digest
 from drivecap.geolocalization.questions import Question
 from drivecap.geolocalization.settings import GeolocalizationSettings
-from drivecap.library import Library
+from drivecap.library.folder import Library
+from drivecap.library.pace import paced
 from drivecap.models.image_text import ImageTextEncoder, load_encoder
 from drivecap.models.settings import ModelSettings, SearchEncoderSettings, VlmSettings
 from drivecap.models.vlm import Choice, Vlm
-from drivecap.pace import paced
 from drivecap.sources.images import read_photo
 
 _log = logging.getLogger(__name__)

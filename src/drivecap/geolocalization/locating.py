@@ -7,11 +7,11 @@ import pandas as pd
 from pydantic import BaseModel
 
 from drivecap.errors import InputError
+from drivecap.geolocalization.datasets import read_places
 from drivecap.geolocalization.features import AERIAL, GROUND, PlaceFeatures
 from drivecap.geolocalization.questions import description
 from drivecap.geolocalization.settings import GeolocalizationSettings
 from drivecap.sources.discovery import source_root
-from drivecap.sources.place_datasets import read_places
 
 RERANKERS_TABLE = "06_models/rerankers.parquet"
 RERANKER_COLUMNS = dict.fromkeys(("features", "path"), "str")

@@ -7,8 +7,8 @@ from typing import Annotated, Self
 import yaml
 from pydantic import Field, model_validator
 
+from drivecap.config.settings import Settings
 from drivecap.errors import InputError
-from drivecap.parameters import Settings
 from drivecap.sources.tables import read_text
 
 Answers = Sequence[int]  # for each question, the place of the chosen option

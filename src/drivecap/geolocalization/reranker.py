@@ -10,7 +10,7 @@ from torch import nn
 
 from drivecap.geolocalization.candidates import Candidates
 from drivecap.geolocalization.settings import RerankerSettings
-from drivecap.library import Library
+from drivecap.library.folder import Library
 from drivecap.training.batches import Steps
 from drivecap.training.checkpoints import read_checkpoint
 from drivecap.training.loop import Loop

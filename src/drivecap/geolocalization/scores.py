@@ -8,7 +8,7 @@ from pyproj import Geod
 
 from drivecap.evaluation import metrics
 from drivecap.geolocalization.candidates import NONE, Candidates
-from drivecap.sources.places import Places
+from drivecap.geolocalization.places import Places
 
 SCORE_COLUMNS = {
     **dict.fromkeys(("stage", "metric"), "str"),

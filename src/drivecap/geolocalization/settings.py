@@ -2,7 +2,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from drivecap.parameters import Settings
+from drivecap.config.settings import Settings
 from drivecap.training.settings import LoopSettings
 
 UniversityView = Literal["street", "drone", "satellite"]

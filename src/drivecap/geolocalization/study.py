@@ -11,10 +11,10 @@ from scipy.sparse.csgraph import connected_components
 from drivecap.evaluation import metrics
 from drivecap.files import digest
 from drivecap.geolocalization.candidates import Candidates
+from drivecap.geolocalization.places import TEST, TRAIN, Places
 from drivecap.geolocalization.reranker import Reranker, RerankerTrainer, Vectors
 from drivecap.geolocalization.settings import GeolocalizationSettings
-from drivecap.library import Library
-from drivecap.sources.places import TEST, TRAIN, Places
+from drivecap.library.folder import Library
 
 FIRST_STAGE, RERANKED, DEFAULT = "first_stage", "reranked", "default"
 _VALIDATION_SHARE = 0.25

@@ -6,10 +6,10 @@ from kedro.framework.context import KedroContext
 from kedro.framework.hooks import hook_impl
 
 from drivecap.errors import InputError
-from drivecap.library import Library
+from drivecap.library.folder import Library
 from drivecap.parallel import is_main_process
-from drivecap.pipelines.configuration import Parameters, environment
-from drivecap.pipelines.tracking_store import tracking_place
+from drivecap.parameters import Parameters, environment
+from drivecap.tracking.store import tracking_place
 
 
 class LibraryHooks:

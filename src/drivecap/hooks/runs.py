@@ -16,14 +16,14 @@ from kedro.pipeline.node import Node
 
 from drivecap.captions.prompts import choose_template
 from drivecap.errors import InputError, UnfinishedError, stop_if_disk_is_full
+from drivecap.evaluation.reference_files import read_references
+from drivecap.explanation.texts import read_explanation_texts
 from drivecap.maneuvers import KINDS, rules_fingerprint
 from drivecap.parallel import RaySettings, is_main_process, on_cluster, process_count
 from drivecap.parallel.cluster import Cluster
 from drivecap.pipelines.ingestion import HeldSource, held_source
 from drivecap.remote.mirror import source_name
-from drivecap.sources.explanation_texts import read_explanation_texts
 from drivecap.sources.labels import read_labels
-from drivecap.sources.references import read_references
 
 _log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ class RunHooks:
         if is_main_process():
             ray = RaySettings.parse(catalog.load("params:ray"), "ray")
             self._held.enter_context(library.writing())
-            self._cluster = self._held.enter_context(on_cluster(ray, library))
+            self._cluster = self._held.enter_context(on_cluster(ray, library.root))
 
     @hook_impl
     def before_node_run(self, node: Node) -> dict[str, Any] | None:

@@ -6,9 +6,9 @@ from typing import Literal, TypeVar
 
 from pydantic import Field
 
+from drivecap.config.settings import Settings
 from drivecap.errors import InputError
 from drivecap.files import digest
-from drivecap.parameters import Settings
 
 Precision = Literal["auto", "bf16", "fp32"]
 Entry = TypeVar("Entry")

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from drivecap.library import Library
 from drivecap.parallel import local
 from drivecap.parallel.cluster import Cluster, RaySettings
 from drivecap.parallel.work import Item, Lazy, Outcome, Result
@@ -28,9 +27,9 @@ def is_main_process() -> bool:
 
 
 @contextmanager
-def on_cluster(settings: RaySettings, library: Library) -> Iterator[Cluster]:
+def on_cluster(settings: RaySettings, library_root: Path) -> Iterator[Cluster]:
     """Within the block, `map_logs` runs on the Ray cluster that `settings` name, if they name one."""
-    with closing(Cluster(settings, library)) as cluster:
+    with closing(Cluster(settings, library_root)) as cluster:
         token = _cluster.set(cluster if settings.address else None)
         try:
             yield cluster

@@ -14,12 +14,11 @@ from typing import Any
 from pydantic import Field
 
 from drivecap import __version__
+from drivecap.config.settings import Settings
 from drivecap.errors import InputError, describe
-from drivecap.files import PARTIAL
-from drivecap.library import Library
+from drivecap.files import PARTIAL, remove_partial_files
 from drivecap.parallel.work import DEADLY, MOST_DEATHS, Item, Outcome, Result
 from drivecap.parallel.worker import Worker
-from drivecap.parameters import Settings
 
 _log = logging.getLogger(__name__)
 
@@ -35,10 +34,10 @@ class RaySettings(Settings):
 class Cluster:
     """It is joined when there is first work for it. Its actors, and their models, outlive a call."""
 
-    def __init__(self, settings: RaySettings, library: Library) -> None:
-        self._settings, self._library, self._cleanup = settings, library, ExitStack()
+    def __init__(self, settings: RaySettings, library_root: Path) -> None:
+        self._settings, self._library_root, self._cleanup = settings, library_root, ExitStack()
         self._holds_models = self._has_lost_workers = False
-        self._probe = library.root / f"{PARTIAL}{uuid.uuid4().hex}"
+        self._probe = library_root / f"{PARTIAL}{uuid.uuid4().hex}"
         self._needs: dict[str, int] = {}
         self._idle: list[Any] = []
         # By the call that it is busy with: an actor, and its item's number, or None while it starts.
@@ -93,7 +92,7 @@ class Cluster:
     def close(self) -> None:
         self._cleanup.close()
         if self._has_lost_workers:
-            self._library.drop_partial_files()
+            remove_partial_files(self._library_root)
 
     def release_models(self) -> None:
         """What comes next, such as training, may need their GPUs."""

@@ -12,7 +12,7 @@ from drivecap.captions.settings import CaptionSettings
 from drivecap.captions.stored import caption_logs
 from drivecap.clips.logs import Scenes
 from drivecap.errors import InputError
-from drivecap.library import Library
+from drivecap.library.folder import Library
 from drivecap.models.settings import EncoderSettings
 from drivecap.pipelines.freshness import Tables
 from drivecap.tables import stamped

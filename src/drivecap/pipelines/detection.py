@@ -7,7 +7,7 @@ from kedro.pipeline import Node, Pipeline
 
 from drivecap.clips.events import detect_in_logs
 from drivecap.clips.logs import Scenes
-from drivecap.library import Library
+from drivecap.library.folder import Library
 from drivecap.maneuvers import DetectionSettings
 from drivecap.pipelines.ingestion import INGESTION
 from drivecap.tables import stamped

@@ -14,22 +14,22 @@ from drivecap.clips.logs import SYNTHETIC, Scenes
 from drivecap.errors import InputError
 from drivecap.evaluation.detection import score_detection
 from drivecap.evaluation.faithfulness import faithfulness
+from drivecap.evaluation.reference_files import read_references
 from drivecap.evaluation.retrieval import ZERO_SHOT, common_variant, score_model
 from drivecap.evaluation.reviews import score_reviews
 from drivecap.evaluation.schemas import DETECTION_COLUMNS, FAITHFULNESS_COLUMNS, RETRIEVAL_COLUMNS
 from drivecap.evaluation.settings import EvaluationSettings
 from drivecap.files import digest
-from drivecap.library import Library, stored_table
+from drivecap.index.catalog import SAME_EVENT_S
+from drivecap.library.folder import Library, stored_table
+from drivecap.library.notes import footage_id
 from drivecap.models.settings import EncoderSettings
 from drivecap.pipelines.freshness import TABLES, Tables
-from drivecap.pipelines.tracking import RUN, ModelRun
 from drivecap.retrieval.examples import GALLERY
 from drivecap.sample.writing import read_drive, true_events
-from drivecap.search.database import SAME_EVENT_S
-from drivecap.search.notes import footage_id
 from drivecap.sources.labels import read_labels
-from drivecap.sources.references import read_references
 from drivecap.tables import content_key, joined, table
+from drivecap.tracking.runs import RUN, ModelRun
 
 _log = logging.getLogger(__name__)
 
@@ -106,7 +106,7 @@ def score_captions(
     }
     if settings.references and rows:
         from drivecap.evaluation.references import closeness, references_by_clip
-        from drivecap.models.frozen import FrozenEncoder
+        from drivecap.features import FrozenEncoder
         from drivecap.retrieval.embedding import ZeroShot
 
         references = references_by_clip(
@@ -134,7 +134,7 @@ def score_retrieval(
 
     @cache
     def frozen() -> Any:
-        from drivecap.models.frozen import FrozenEncoder
+        from drivecap.features import FrozenEncoder
 
         return FrozenEncoder(encoder, library)
 

@@ -17,12 +17,12 @@ from drivecap.explanation.pictures import STREAMS
 from drivecap.explanation.scores import MODEL_COLUMNS, PREDICTION_COLUMNS, SCORE_COLUMNS, score
 from drivecap.explanation.settings import ExplanationSettings
 from drivecap.files import digest, file_digest
-from drivecap.library import Library, stored_table
+from drivecap.library.folder import Library, stored_table
 from drivecap.maneuvers import DetectionSettings
 from drivecap.parallel import process_count
 from drivecap.pipelines.ingestion import INGESTION
-from drivecap.pipelines.tracking import RUN, ModelRun, is_trained, train_tracked
 from drivecap.tables import content_key, joined, table
+from drivecap.tracking.runs import RUN, ModelRun, is_trained, train_tracked
 
 _log = logging.getLogger(__name__)
 

@@ -14,14 +14,14 @@ from drivecap.clips.logs import Scenes
 from drivecap.clips.splits import TRAIN
 from drivecap.evaluation.retrieval import recalls
 from drivecap.files import digest, file_digest, read_json
-from drivecap.library import Library
+from drivecap.library.folder import Library
 from drivecap.models.settings import EncoderSettings
 from drivecap.parallel import process_count
 from drivecap.pipelines.freshness import Tables
-from drivecap.pipelines.tracking import HISTORY, RUN, is_trained, train_tracked
 from drivecap.retrieval.examples import CHECKPOINT_COLUMNS, GALLERY, build_examples
 from drivecap.retrieval.settings import TrainingSettings
 from drivecap.tables import content_key, stamped, table
+from drivecap.tracking.runs import HISTORY, RUN, is_trained, train_tracked
 
 _log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ def train_models(
 ) -> pd.DataFrame:
     @cache
     def frozen() -> Any:
-        from drivecap.models.frozen import FrozenEncoder
+        from drivecap.features import FrozenEncoder
 
         return FrozenEncoder(encoder, library)
 

@@ -12,21 +12,21 @@ from pydantic import SecretStr
 from drivecap.errors import InputError
 from drivecap.files import digest, file_digest
 from drivecap.geolocalization.candidates import NONE, Candidates, retrieve
+from drivecap.geolocalization.datasets import read_places
 from drivecap.geolocalization.features import AERIAL, GROUND, PlaceFeatures
 from drivecap.geolocalization.locating import RERANKER_COLUMNS
+from drivecap.geolocalization.places import Places
 from drivecap.geolocalization.questions import description
 from drivecap.geolocalization.scores import SCORE_COLUMNS, score_stage
 from drivecap.geolocalization.settings import GeolocalizationSettings
 from drivecap.geolocalization.stability import STABILITY_COLUMNS, stability
-from drivecap.library import Library, stored_table
+from drivecap.library.folder import Library, stored_table
 from drivecap.models.settings import ModelSettings
 from drivecap.models.vlm import load_vlm
-from drivecap.pipelines.configuration import place_questions
-from drivecap.pipelines.tracking import log_figures
+from drivecap.parameters import place_questions
 from drivecap.sources.discovery import source_root
-from drivecap.sources.place_datasets import read_places
-from drivecap.sources.places import Places
 from drivecap.tables import table
+from drivecap.tracking.runs import log_figures
 
 _log = logging.getLogger(__name__)
 

@@ -8,16 +8,16 @@ from kedro.pipeline import Node, Pipeline
 from drivecap.clips.logs import Scenes
 from drivecap.clips.settings import ClipSettings
 from drivecap.errors import InputError
-from drivecap.library import Library
+from drivecap.index.captions import index_captions
+from drivecap.index.indexer import Indexer
+from drivecap.index.settings import IndexPlan, IndexSettings
+from drivecap.index.sources import listing
+from drivecap.index.tuned import index_tuned
+from drivecap.library.folder import Library
 from drivecap.maneuvers import DetectionSettings
 from drivecap.models.settings import ModelSettings
 from drivecap.pipelines.freshness import TABLES, Tables
 from drivecap.pipelines.ingestion import held_source, root_folder
-from drivecap.search.captions import index_captions
-from drivecap.search.indexer import Indexer
-from drivecap.search.settings import IndexPlan, IndexSettings
-from drivecap.search.sources import listing
-from drivecap.search.tuned import index_tuned
 
 _log = logging.getLogger(__name__)
 

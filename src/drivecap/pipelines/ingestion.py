@@ -9,7 +9,7 @@ from kedro.pipeline import Node, Pipeline
 
 from drivecap.clips.logs import FAILURE_COLUMNS, Scenes, survey
 from drivecap.clips.settings import ClipSettings
-from drivecap.library import Library
+from drivecap.library.folder import Library
 from drivecap.remote.bucket import is_remote
 from drivecap.remote.mirror import source_folder, source_name, update_mirror
 from drivecap.sample.writing import SampleSettings, write_sample
@@ -43,7 +43,7 @@ def root_folder(source: str | None, library: Library) -> Path:
 def find_logs(source: str | None, sample: SampleSettings, clips: ClipSettings, library: Library) -> Found:
     root = root_folder(source, library)
     if source:
-        uncopied = {} if isinstance(source, HeldSource) else update_mirror(source, library, clips.camera)
+        uncopied = {} if isinstance(source, HeldSource) else update_mirror(source, library.root, clips.camera)
         return Found(source_name(source), find_sources(root), uncopied)
     _log.info("No source was given, so this run uses the built-in synthetic sample.")
     write_sample(root, sample)

@@ -9,7 +9,7 @@ from drivecap.clips.logs import Scenes
 from drivecap.clips.settings import ClipSettings, SplitSettings
 from drivecap.clips.splits import TRAIN, VAL, with_splits
 from drivecap.clips.windows import cut_clips
-from drivecap.library import Library
+from drivecap.library.folder import Library
 from drivecap.pipelines.ingestion import INGESTION
 from drivecap.tables import stamped
 

@@ -17,7 +17,7 @@ from drivecap.parallel.work import attempt
 from drivecap.remote.bucket import SCHEME, Bucket, RemoteFile, UnreachableError
 from drivecap.remote.logs import RemoteLog
 from drivecap.sources.limits import check_file_size
-from drivecap.sources.video import is_video
+from drivecap.sources.video.file import is_video
 
 _STAGING = ".partial"
 _PIECE_BYTES = 8 * 2**20

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from drivecap.errors import NotFoundError
 from drivecap.remote.bucket import Bucket, Listing, RemoteFile
 from drivecap.sources.discovery import used_patterns
-from drivecap.sources.video import is_video
+from drivecap.sources.video.file import is_video
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 
 from drivecap.errors import InputError
 from drivecap.files import read_json, write_json
-from drivecap.library import Library
 from drivecap.remote.bucket import SCHEME, Bucket, bucket_place, is_remote
 from drivecap.remote.copying import bytes_to_copy, check_room, copy_logs, drop_other_files, spoken_size
 from drivecap.remote.logs import RemoteLog, find_logs
@@ -30,11 +29,11 @@ def source_folder(source: str, library_root: Path) -> Path:
     return source_root(library_root / _MIRROR / bucket_place(source) if is_remote(source) else source)
 
 
-def update_mirror(source: str, library: Library, camera: str) -> dict[str, str]:
+def update_mirror(source: str, library_root: Path, camera: str) -> dict[str, str]:
     """Bring the library's copy of an s3:// source up to date. Returns the failures' causes, by log."""
     if not is_remote(source):
         return {}
-    mirror = library.root / _MIRROR
+    mirror = library_root / _MIRROR
     # A camera that an earlier run used stays, or the work on it would be stale.
     record = mirror / ".cameras.json"
     earlier = read_json(record) if record.exists() else []
@@ -45,7 +44,7 @@ def update_mirror(source: str, library: Library, camera: str) -> dict[str, str]:
     wanted = {mirror / log.place / name for log in logs for name in log.files}
     # A log that could not be updated stays as it was.
     wanted.update(path for log in logs if log.name in failures for path in (mirror / log.place).rglob("*"))
-    drop_other_files(source_folder(source, library.root), wanted)
+    drop_other_files(source_folder(source, library_root), wanted)
     return failures
 
 

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from drivecap.captions.settings import BEST_FIRST
 from drivecap.evaluation.retrieval import common_variant
 from drivecap.evaluation.settings import EvaluationSettings
-from drivecap.library import Library
+from drivecap.library.folder import Library
 from drivecap.report.pictures import thumbnail, training_curves
 from drivecap.report.tables import plain_table, retrieval_tables
 

@@ -12,10 +12,10 @@ from torch.nn import functional
 from torch.utils.data import default_collate
 
 from drivecap.errors import InputError
-from drivecap.library import Library
+from drivecap.features import FrozenEncoder
+from drivecap.library.folder import Library
 from drivecap.models.device import best_device, uses_bf16
 from drivecap.models.encoder import Encoder
-from drivecap.models.frozen import FrozenEncoder
 from drivecap.models.settings import EncoderSettings
 from drivecap.retrieval.heads import Adapter
 from drivecap.retrieval.model import VideoTextModel, pictures_of

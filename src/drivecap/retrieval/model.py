@@ -8,8 +8,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from drivecap.features import FrozenEncoder, Picture
 from drivecap.models.encoder import Encoder, FrameFeatures
-from drivecap.models.frozen import FrozenEncoder, Picture
 from drivecap.models.pixels import read_pixels
 from drivecap.retrieval.augmentation import augmented
 from drivecap.retrieval.heads import Adapter, MotionHead

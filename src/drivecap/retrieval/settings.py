@@ -3,7 +3,7 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 from drivecap.captions.settings import Variant
-from drivecap.parameters import Settings
+from drivecap.config.settings import Settings
 from drivecap.training.settings import LoopSettings
 
 

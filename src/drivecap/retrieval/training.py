@@ -3,8 +3,8 @@
 import pandas as pd
 import torch
 
+from drivecap.features import FrozenEncoder
 from drivecap.models.device import uses_bf16
-from drivecap.models.frozen import FrozenEncoder
 from drivecap.retrieval.batches import Batch, Batches
 from drivecap.retrieval.loss import contrastive_loss, gathered
 from drivecap.retrieval.model import VideoTextModel, pictures_of

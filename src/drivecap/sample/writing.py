@@ -10,17 +10,17 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from drivecap.config.settings import Settings
 from drivecap.errors import InputError
 from drivecap.files import read_json, write_json
 from drivecap.parallel import map_logs
-from drivecap.parameters import Settings
 from drivecap.rendering.driver_view import DriverView
 from drivecap.sample.drives import ACTOR, Drive, draw_drive
 from drivecap.sample.world import IMAGE_SIDE_PX, build_world
 from drivecap.scene import EGO
 from drivecap.scene.scene import FRONT
-from drivecap.sources.av2_sensor import SYNTHETIC_MARK
-from drivecap.sources.av2_writer import write_camera_images, write_sensor_log
+from drivecap.sources.av2.sensor import SYNTHETIC_MARK
+from drivecap.sources.av2.writer import write_camera_images, write_sensor_log
 
 
 class SampleSettings(Settings):

@@ -23,3 +23,4 @@ class Scene:
     cameras: dict[str, Camera] = field(default_factory=dict)  # calibration, by camera name
     footage: dict[str, Footage] = field(default_factory=dict)  # by camera name; a lone video is FRONT
     synthetic: bool = False
+    clock_start_s: float = 0.0  # what the source's own clock shows at the scene's time 0

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from drivecap.errors import InputError
-from drivecap.files import digest
-from drivecap.library import MARK
+from drivecap.files import LIBRARY_MARK, digest
 from drivecap.scene import Scene
-from drivecap.sources import av2_forecasting, av2_sensor, plain, video
+from drivecap.sources.av2 import forecasting as av2_forecasting
+from drivecap.sources.av2 import sensor as av2_sensor
+from drivecap.sources.plain import log as plain
+from drivecap.sources.video import file as video
 
 VIDEO = "video"
 _UNREADABLE = "unreadable"
@@ -56,6 +58,11 @@ class Source:
     log_id: str
     path: Path
     format: str
+    member: str = ""  # which scene of a dataset at `path`; empty if the path is one source
+
+    def files(self) -> list[Path]:
+        """Return the existing files that reading this source uses, in a stable order."""
+        return sorted(filter(os.path.exists, _FORMATS[self.format].files(self.path)))
 
     def read(self) -> Scene:
         return _FORMATS[self.format].read(self.path, self.log_id)
@@ -63,8 +70,7 @@ class Source:
     def fingerprint(self) -> str:
         """Changes when a file does, and not when the source is moved."""
         try:
-            files = filter(os.path.exists, _FORMATS[self.format].files(self.path))
-            stats = {path.relative_to(self.path.parent): path.stat() for path in files}
+            stats = {path.relative_to(self.path.parent): path.stat() for path in self.files()}
         except OSError:
             return _UNREADABLE  # reading it will name the cause
         return digest([(str(name), stat.st_size, stat.st_mtime_ns) for name, stat in sorted(stats.items())])
@@ -138,7 +144,7 @@ def _walk(root: Path) -> Iterator[Source]:
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         entries = {*names, *(f"{name}/" for name in subfolders)}
         log_format = _format_of(entries)
-        if real_path in visited or (MARK in names and path != root):
+        if real_path in visited or (LIBRARY_MARK in names and path != root):
             subfolders.clear()
         elif log_format:
             subfolders.clear()

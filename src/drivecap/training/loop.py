@@ -16,9 +16,9 @@ from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from drivecap.errors import InputError
-from drivecap.library import Library
+from drivecap.library.folder import Library
+from drivecap.library.pace import paced
 from drivecap.models.device import best_device
-from drivecap.pace import paced
 from drivecap.training.batches import Steps
 from drivecap.training.checkpoints import Progress, read_checkpoint, trained_parameters, write_checkpoint
 from drivecap.training.settings import LoopSettings

@@ -2,7 +2,7 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from drivecap.parameters import Settings
+from drivecap.config.settings import Settings
 
 
 class LoopSettings(Settings):

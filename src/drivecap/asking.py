@@ -1,0 +1,70 @@
+"""A conversation with a VLM about a stretch of footage."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from drivecap.errors import InputError
+from drivecap.index.settings import AskSettings
+from drivecap.models.vlm import Request, Vlm
+from drivecap.scene import Footage
+
+MAX_QUESTION_CHARACTERS = 2000
+_FRAME_SIDE_PX = 768
+# Older turns are dropped, so that a long talk cannot outgrow the model.
+_TURNS_KEPT = 8
+
+
+def stretch_within(duration_s: float, start_s: float | None, end_s: float | None) -> tuple[float, float]:
+    start_s, end_s = start_s or 0.0, duration_s if end_s is None else end_s
+    if not 0 <= start_s < duration_s:
+        raise InputError(f"The start must lie within the footage, which lasts {duration_s:.1f} s.")
+    if not start_s < end_s:
+        raise InputError("The end must come after the start.")
+    return start_s, min(end_s, duration_s)
+
+
+def frames_request(
+    footage: Footage, stretch: tuple[float, float], count: int, folder: Path, question: str, max_tokens: int
+) -> Request:
+    """Frames spread over the stretch, saved in `folder`, each after its time."""
+    times_s = stretch[0] + (np.arange(count) + 0.5) / count * (stretch[1] - stretch[0])
+    frames = dict(filter(None, footage.frames(times_s.tolist(), _FRAME_SIDE_PX)))
+    if not frames:
+        raise InputError(f"There is no frame between {stretch[0]:.1f} and {stretch[1]:.1f} s.")
+    paths = tuple(folder / f"{number}.jpg" for number in range(len(frames)))
+    for path, picture in zip(paths, frames.values(), strict=True):
+        picture.save(path, quality=90)
+    labels = tuple(f"Frame at {time_s:.1f} s:" for time_s in frames)
+    return Request(
+        "These are frames of one traffic video, in order.", paths, question, max_tokens, labels=labels
+    )
+
+
+def ask(
+    vlm: Vlm,
+    footage: Footage,
+    stretch: tuple[float, float],
+    events: Sequence[tuple[float, str]],
+    is_rendered: bool,
+    earlier: Sequence[tuple[str, str]],
+    question: str,
+    settings: AskSettings,
+) -> Iterator[str]:
+    """The answer in pieces. `events` are times with sentences, and `earlier` the exchanges so far."""
+    if not question.strip() or len(question) > MAX_QUESTION_CHARACTERS:
+        raise InputError(f"A question must have 1 to {MAX_QUESTION_CHARACTERS:,} characters.")
+    facts = ["The frames are drawings; their colors and weather mean nothing."] if is_rendered else []
+    if events:
+        told = (f"{sentence.rstrip('.')}, at {time_s:.1f} s." for time_s, sentence in events)
+        facts.append(f"What happens: {' '.join(told)}")
+    texts = [*(text for exchange in earlier[-_TURNS_KEPT:] for text in exchange), question]
+    texts[0] = "\n".join([*facts, texts[0]])
+    with TemporaryDirectory() as folder:
+        request = frames_request(
+            footage, stretch, settings.frames, Path(folder), texts[-1], settings.max_tokens
+        )
+        yield from vlm.stream(replace(request, earlier=tuple(zip(texts[:-1:2], texts[1::2], strict=True))))

@@ -1,0 +1,1 @@
+"""Writing moments as tables, clips or OpenLABEL files."""

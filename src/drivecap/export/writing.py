@@ -1,0 +1,105 @@
+"""Writing moments as a table, as MP4 clips, or as OpenLABEL files."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+import pandas as pd
+from tqdm import tqdm
+
+from drivecap.errors import InputError, describe
+from drivecap.export.openlabel import openlabel
+from drivecap.files import atomic, check_folder, write_json
+from drivecap.index.catalog import Database
+from drivecap.index.previews import write_stretch
+from drivecap.index.sources import indexed_source
+from drivecap.query.moments import Moment
+from drivecap.tables import for_spreadsheets, table
+
+Format = Literal["csv", "parquet", "mp4", "openlabel"]
+TABLE_FORMATS = ("csv", "parquet")
+_COLUMNS = {
+    "source": "str",
+    **dict.fromkeys(("start_s", "end_s", "score"), "float64"),
+    **dict.fromkeys(("caption", "events", "why", "origin", "path"), "str"),
+}
+_CLIP_SIDE_PX = 1920
+
+
+def check_destination(path: Path, form: str) -> None:
+    if form in TABLE_FORMATS and path.is_dir():
+        raise InputError(f"{path} is a folder; give the name of a file.")
+    if form in TABLE_FORMATS and path.suffix.lower() != f".{form}":
+        raise InputError(f"{path} must end in .{form}.")
+    if form not in TABLE_FORMATS and path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path} is in use; give a new or empty folder.")
+    check_folder(path.parent)
+
+
+def export(database: Database, moments: Sequence[Moment], path: Path, form: str) -> list[str]:
+    """A table is one file, and the others a folder. Returns what was left out, and why."""
+    check_destination(path, form)
+    if form in TABLE_FORMATS:
+        with atomic(path) as scratch:
+            if form == "csv":
+                for_spreadsheets(_rows(moments)).to_csv(scratch, index=False)
+            else:
+                _rows(moments).to_parquet(scratch, index=False)
+        return []
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=path.parent, prefix=".partial-") as holder:
+        (folder := Path(holder) / "export").mkdir()
+        failures = (
+            _write_clips(database, moments, folder) if form == "mp4" else _write_openlabel(moments, folder)
+        )
+        path.mkdir(exist_ok=True)
+        for file in folder.iterdir():
+            file.rename(path / file.name)
+    return failures
+
+
+def _rows(moments: Sequence[Moment]) -> pd.DataFrame:
+    return table(
+        (
+            moment.model_dump()
+            | {
+                "events": "; ".join(
+                    f"{e.kind} {e.side}".strip() + f" at {e.time_s:.1f} s" for e in moment.events
+                ),
+                "why": "; ".join(moment.why),
+            }
+            for moment in moments
+        ),
+        _COLUMNS,
+    )
+
+
+def _write_clips(database: Database, moments: Sequence[Moment], folder: Path) -> list[str]:
+    written, failures = {}, []
+    for number, moment in enumerate(tqdm(moments, "Writing clips", unit="clip", delay=2), 1):
+        name = f"clip{number:04d}.mp4"
+        try:
+            held = indexed_source(database, moment.source_id)
+            write_stretch(folder / name, held, moment.start_s, moment.end_s, _CLIP_SIDE_PX)
+            written[name] = moment
+        except InputError as error:
+            failures.append(f"{moment.source} at {moment.start_s:g} s: {describe(error)}")
+    # The clips may be shared, so the folders of this machine stay out.
+    rows = _rows(list(written.values())).drop(columns="path")
+    rows.insert(0, "file_name", list(written))
+    rows.to_json(folder / "metadata.jsonl", orient="records", lines=True, force_ascii=False)
+    return failures
+
+
+def _write_openlabel(moments: Sequence[Moment], folder: Path) -> list[str]:
+    by_source = groupby(
+        sorted(moments, key=lambda m: (m.source, m.source_id, m.start_s)), lambda m: m.source_id
+    )
+    for number, (_, group) in enumerate(by_source, 1):
+        own = list(group)
+        name = re.sub(r"[^A-Za-z0-9-]+", "_", own[0].source)[:60]
+        write_json(folder / f"{number:04d}_{name}.json", openlabel(own))
+    return []

@@ -1,0 +1,101 @@
+"""Embedding one source's footage. A worker leaves it in parts on the disk, and the indexer takes them in."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+from tqdm import tqdm
+
+from drivecap.files import atomic, digest
+from drivecap.index.catalog import INDEX, Database
+from drivecap.index.sources import IndexedSource
+from drivecap.index.vectors import Space
+from drivecap.index.views import WHOLE, View, choose_views, cropped
+from drivecap.library.folder import Library
+from drivecap.models.image_text import ImageTextEncoder
+from drivecap.parallel import Lazy
+from drivecap.rendering.thumbnails import jpeg
+
+_FRAME_SIDE_PX = 1280
+_BATCH, _PICTURES_PER_PART = 8, 256
+
+# By a frame's time and then by region, the views that share one picture, and so its vector.
+Part = dict[float, dict[int, list[View]]]
+
+
+def pending_folder(library: Library, source_id: str) -> Path:
+    return library.root / INDEX / "pending" / source_id
+
+
+@dataclass(frozen=True)
+class EmbeddingJob:
+    held: IndexedSource
+    with_regions: bool
+    folder: Path
+
+    @property
+    def key(self) -> str:
+        return digest(self.held.fingerprint, self.held.camera, self.with_regions)
+
+
+def embed_source(encoder: Lazy[ImageTextEncoder], job: EmbeddingJob) -> list[Path]:
+    """Returns the parts' files. Those that an earlier try finished are kept."""
+    footage = job.held.footage()
+    parts = _parts(choose_views(footage, job.held.duration_s, job.with_regions))
+    files = {job.folder / f"{digest(job.key, list(part.values()))}.parquet": part for part in parts}
+    missing = {path: part for path, part in files.items() if not path.exists()}
+    # One pass through the footage, since some files cannot be sought in.
+    frames = footage.frames([time_s for part in missing.values() for time_s in part], _FRAME_SIDE_PX)
+    for path, part in tqdm(missing.items(), "Embedding", unit="part", delay=2, leave=False):
+        rows = _embedded(part, frames, encoder.value)
+        with atomic(path) as scratch:
+            rows.to_parquet(scratch, index=False)
+    return list(files)
+
+
+def take_in(job: EmbeddingJob, parts: Sequence[Path], space: Space, database: Database) -> None:
+    with space.replacing(job.held.id, job.key) as entry:
+        for rows in filter(len, map(pd.read_parquet, parts)):
+            space.add(entry, rows, np.stack(rows["vector"]))
+            thumbnails = rows[["time_s", "thumbnail"]].dropna().itertuples(index=False)
+            with database() as sql:
+                sql.executemany("INSERT INTO thumbnails VALUES (?, ?, ?)", [(entry, *t) for t in thumbnails])
+    shutil.rmtree(job.folder.parent, ignore_errors=True)
+
+
+def _parts(views: Sequence[View]) -> Iterator[Part]:
+    """`views` are sorted."""
+    part: Part = {}
+    for time_s, of_frame in groupby(views, key=lambda view: view.time_s):
+        part[time_s] = {region: list(own) for region, own in groupby(of_frame, key=lambda view: view.region)}
+        if sum(map(len, part.values())) >= _PICTURES_PER_PART:
+            yield part
+            part = {}
+    if part:
+        yield part
+
+
+def _embedded(
+    part: Part, frames: Iterator[tuple[float, Image.Image] | None], encoder: ImageTextEncoder
+) -> pd.DataFrame:
+    """A row for each view. The first of a frame's rows has its thumbnail."""
+    thumbnails = {}
+
+    def crops() -> Iterator[tuple[list[View], Image.Image]]:
+        for time_s, regions in part.items():
+            if frame := next(frames):
+                thumbnails[time_s] = jpeg(frame[1])
+                for region, views in regions.items():
+                    yield views, frame[1] if region == WHOLE else cropped(frame[1], region)
+
+    rows, waiting = [], crops()
+    while batch := list(islice(waiting, _BATCH)):
+        groups, pictures = zip(*batch, strict=True)
+        for views, vector in zip(groups, encoder.pictures(pictures), strict=True):
+            rows += [(*view, vector, thumbnails.pop(view.time_s, None)) for view in views]
+    return pd.DataFrame(rows, columns=[*View._fields, "vector", "thumbnail"])

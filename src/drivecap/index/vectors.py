@@ -1,0 +1,217 @@
+"""One model's vectors, in a LanceDB table of their own."""
+
+import json
+import logging
+import math
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from drivecap.index.catalog import INDEX, Database
+
+_log = logging.getLogger(__name__)
+
+_PLACE = pa.schema(
+    {"entry": pa.int64(), "region": pa.int8(), **dict.fromkeys(("time_s", "start_s", "end_s"), pa.float32())}
+)
+# Up to here an exact search takes about as long as encoding the query.
+EXACT_UP_TO = 30_000
+_WANTED_RECALL = 0.97
+
+
+class Space:
+    def __init__(self, database: Database, key: str) -> None:
+        self._database, self.key, self._open = database, key, None
+        self._folder = database.library.root / INDEX / "vectors"
+
+    @classmethod
+    def start(cls, database: Database, key: str, name: str, model: dict[str, Any]) -> "Space":
+        with database() as sql:
+            # The name may have stood for another model before. Those vectors stay, apart from these.
+            sql.execute("UPDATE spaces SET name = '' WHERE name = ?", [name])
+            sql.execute(
+                "INSERT INTO spaces (key, name, model) VALUES (?, ?, ?) "
+                "ON CONFLICT DO UPDATE SET name = excluded.name, model = excluded.model",
+                [key, name, json.dumps(model)],
+            )
+        return cls(database, key)
+
+    @cached_property
+    def _lance(self) -> Any:
+        import lancedb
+
+        return lancedb.connect(self._folder, read_consistency_interval=timedelta(0))
+
+    @property
+    def table(self) -> Any:
+        """None until the first vector is added."""
+        if self._open is None and self.key in self._lance.list_tables().tables:
+            self._open = self._lance.open_table(self.key)
+        return self._open
+
+    def holds(self, source_id: str, key: str) -> bool:
+        with self._database() as sql:
+            query = "SELECT 1 FROM entries WHERE source_id = ? AND space = ? AND key = ? AND live"
+            return sql.execute(query, [source_id, self.key, key]).fetchone() is not None
+
+    @contextmanager
+    def replacing(self, source_id: str, key: str) -> Iterator[int]:
+        """Yield a new entry to add to. Searches see the old one until the block has finished."""
+        with self._database() as sql:
+            entry = sql.execute(
+                "INSERT INTO entries VALUES (NULL, ?, ?, ?, 0)", [source_id, self.key, key]
+            ).lastrowid
+        assert entry is not None
+        yield entry
+        with self._database() as sql:
+            query = "UPDATE entries SET live = (id = ?) WHERE source_id = ? AND space = ?"
+            sql.execute(query, [entry, source_id, self.key])
+
+    def add(self, entry: int, places: pd.DataFrame, vectors: np.ndarray) -> None:
+        """`places` has the columns `region`, `time_s`, `start_s` and `end_s`."""
+        rows = pa.Table.from_pandas(places.assign(entry=entry), _PLACE, preserve_index=False)
+        column = pa.FixedSizeListArray.from_arrays(vectors.astype(np.float32).ravel(), vectors.shape[1])
+        rows = rows.replace_schema_metadata().append_column("vector", column)
+        if self.table is None:
+            self._create(rows.schema)
+        self.table.add(rows)
+
+    def _create(self, schema: pa.Schema) -> None:
+        """Aside, since LanceDB can neither open nor make anew a table whose making was cut short."""
+        import lancedb
+
+        aside, name = self._folder.with_name("new-vectors"), f"{self.key}.lance"
+        shutil.rmtree(aside, ignore_errors=True)
+        lancedb.connect(aside).create_table(self.key, schema=schema)
+        (aside / name).rename(self._folder / name)
+        shutil.rmtree(aside)
+
+    def mark_untidy(self) -> None:
+        """Leave a dead entry, so that a later run tidies up if this one does not get to it."""
+        with self._database() as sql:
+            sql.execute("INSERT INTO entries VALUES (NULL, '', ?, '', 0)", [self.key])
+
+    def nearest(
+        self, vector: np.ndarray, count: int, sources: Collection[str] | None = None, where: str = ""
+    ) -> pd.DataFrame:
+        """The places most like `vector`, best first, with their `source_id` and `similarity`."""
+        with self._database() as sql:
+            probes = sql.execute("SELECT probes FROM spaces WHERE key = ?", [self.key]).fetchone()[0]
+            conditions = [_among(sql, self.key, sources), where]
+        if self.table is None or conditions[0] == "false":
+            return pd.DataFrame(columns=[*_PLACE.names, "source_id", "similarity"])
+        found = self._lookup(vector, count, probes, " AND ".join(filter(None, conditions)))
+        with self._database() as sql:
+            query = "SELECT id, source_id FROM entries WHERE live AND id IN (SELECT value FROM json_each(?))"
+            owners = dict(map(tuple, sql.execute(query, [json.dumps(found["entry"].unique().to_pylist())])))
+        columns = {name: found[name].to_numpy() for name in _PLACE.names}
+        columns |= {"source_id": [owners.get(entry, "") for entry in columns["entry"].tolist()]}
+        places = pd.DataFrame(columns | {"similarity": 1 - found["_distance"].to_numpy()})
+        return places if all(columns["source_id"]) else places[places["source_id"] != ""]
+
+    def _lookup(self, vector: np.ndarray, count: int, probes: int | None, where: str = "") -> pa.Table:
+        # Every stored vector has unit length, so the cosine ranks as the dot product does.
+        query = self.table.search(vector).distance_type("cosine").select([*_PLACE.names, "_distance"])
+        if probes:
+            # With a filter, more partitions are probed if these hold too few rows.
+            query = query.minimum_nprobes(probes).maximum_nprobes(0 if where else probes)
+        return (query.where(where) if where else query).limit(count).to_arrow()
+
+    def vectors_of(self, source_id: str, start_s: float, end_s: float) -> np.ndarray:
+        """Those of the whole frames in a stretch."""
+        with self._database() as sql:
+            among = _among(sql, self.key, [source_id])
+        if self.table is None or among == "false":
+            return np.zeros((0, 0))
+        where = f"{among} AND region = 0 AND end_s > {start_s:f} AND start_s < {end_s:f}"
+        rows = self.table.search().where(where).select(["vector"]).limit(600).to_arrow()
+        return np.array(rows["vector"].to_pylist(), np.float32)
+
+    def tidy(self, typical_queries: Iterable[np.ndarray]) -> None:
+        """Delete dead entries, and keep a large table's approximate index quick and accurate."""
+        with self._database() as sql:
+            dead = [
+                row[0]
+                for row in sql.execute("SELECT id FROM entries WHERE space = ? AND NOT live", [self.key])
+            ]
+            trained, tuned = sql.execute(
+                "SELECT trained_rows, tuned_rows FROM spaces WHERE key = ?", [self.key]
+            ).fetchone()
+        if self.table is not None:
+            if dead:
+                self.table.delete(f"entry IN ({_listed(dead)})")
+            # A search that began on an older version must be able to finish.
+            self.table.optimize(cleanup_older_than=timedelta(minutes=10))
+        rows = self.table.count_rows() if self.table is not None else 0
+        if (
+            rows > EXACT_UP_TO
+            and rows > 1.2 * (tuned or 0)
+            and len(queries := np.array(list(typical_queries)))
+        ):
+            if rows > 2 * (trained or 0):
+                self._train(rows)
+                trained = rows
+            with self._database() as sql:
+                query = "UPDATE spaces SET probes = ?, trained_rows = ?, tuned_rows = ? WHERE key = ?"
+                sql.execute(
+                    query, [self._enough_probes(queries, _partitions(trained)), trained, rows, self.key]
+                )
+        with self._database() as sql:
+            sql.execute(f"DELETE FROM entries WHERE id IN ({_listed(dead)})")
+
+    def _train(self, rows: int) -> None:
+        from lancedb.index import BTree, IvfFlat
+
+        _log.info("Building the approximate index over %s vectors.", f"{rows:,}")
+        # Quantizing the vectors reorders the best few, which costs more recall than probing does.
+        config = IvfFlat("cosine", _partitions(rows), max_iterations=10, sample_rate=48)
+        self.table.create_index("vector", config=config)
+        self.table.create_index("entry", config=BTree())
+
+    def _enough_probes(self, queries: np.ndarray, partitions: int) -> int:
+        """Text vectors lie far from all picture vectors, so no rule of thumb holds: measure."""
+        best = [np.zeros((len(queries), 0))]
+        for batch in self.table.search().select(["vector"]).limit(None).to_batches(20_000):
+            vectors = batch["vector"].flatten().to_numpy().reshape(len(batch), -1)
+            best = [np.sort(np.hstack([*best, queries @ vectors.T]), axis=1)[:, -10:]]
+
+        def recall(probes: int) -> float:
+            shares = []
+            for query, tenth in zip(queries, best[0][:, 0], strict=True):
+                search = self.table.search(query).distance_type("cosine").select(["vector", "_distance"])
+                found = search.nprobes(probes).limit(10).to_arrow()["vector"].to_pylist()
+                shares.append(min(1, (np.array(found) @ query >= tenth - 1e-6).sum() / 10))
+            return float(np.mean(shares))
+
+        probes = 8
+        while (measured := recall(probes)) < _WANTED_RECALL and probes < partitions:
+            probes = min(2 * probes, partitions)
+        _log.info("Searching %d of %d partitions gives recall@10 of %.2f.", probes, partitions, measured)
+        return probes
+
+
+def _partitions(rows: int) -> int:
+    return round(math.sqrt(rows))
+
+
+def _listed(entries: Iterable[int]) -> str:
+    return ", ".join(map(str, entries))
+
+
+def _among(sql: Any, space: str, sources: Collection[str] | None) -> str:
+    """A condition that keeps the live rows of `sources`. Only numbers go into it."""
+    if sources is None:
+        dead = [row[0] for row in sql.execute("SELECT id FROM entries WHERE live = 0 AND space = ?", [space])]
+        return f"entry NOT IN ({_listed(dead)})" if dead else ""
+    query = (
+        "SELECT id FROM entries WHERE +live AND space = ? AND source_id IN (SELECT value FROM json_each(?))"
+    )
+    live = [row[0] for row in sql.execute(query, [space, json.dumps(list(sources))])]
+    return f"entry IN ({_listed(live)})" if live else "false"

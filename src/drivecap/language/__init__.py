@@ -1,0 +1,1 @@
+"""The nouns and wordings that captions and queries share."""

@@ -1,0 +1,1 @@
+"""Searching a library: reading a query, and ranking moments for it."""

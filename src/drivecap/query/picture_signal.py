@@ -1,0 +1,56 @@
+"""Hits from embeddings: neighboring frames that match alike become one stretch."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from drivecap.index.views import REGIONS, WHOLE
+from drivecap.query.hits import PICTURE, Hit
+
+# A stretch holds the frames that reach this share of the way from the weakest match found to its peak.
+_NEAR_PEAK = 0.6
+_GAP_S = 1.01
+# Weaker frames this close to a stretch are the same moment.
+_SHADOW_S = 3.0
+
+
+def picture_hits(places: pd.DataFrame) -> list[Hit]:
+    """`places` is what `Space.nearest` returns."""
+    if places.empty:
+        return []
+    similarity = places["similarity"].to_numpy(float)
+    spread = similarity.max() - similarity.min()
+    strength = (similarity - similarity.min()) / spread if spread > 1e-6 else np.ones_like(similarity)
+    columns = (places[name].tolist() for name in ("start_s", "end_s", "time_s", "region"))
+    by_source = defaultdict(list)
+    for source_id, *place in zip(places["source_id"].tolist(), strength.tolist(), *columns, strict=True):
+        by_source[source_id].append(place)
+    return [hit for source_id, own in by_source.items() for hit in _stretches(source_id, own)]
+
+
+def _stretches(source_id: str, places: list[list]) -> Iterator[Hit]:
+    while places:
+        peak, start_s, end_s, time_s, region = places[0]
+        time_s = time_s if start_s - 0.5 <= time_s <= end_s else (start_s + end_s) / 2
+        near = [
+            (first_s, last_s) for strength, first_s, last_s, *_ in places if strength >= _NEAR_PEAK * peak
+        ]
+        for first_s, last_s in sorted(near):
+            end_s = max(end_s, last_s) if first_s <= end_s + _GAP_S else end_s
+        for first_s, last_s in sorted(near, key=lambda span: -span[1]):
+            start_s = min(start_s, first_s) if last_s >= start_s - _GAP_S else start_s
+        yield Hit(PICTURE, source_id, start_s, end_s, time_s, peak, _reason(region), region)
+        places = [p for p in places if p[1] >= end_s + _SHADOW_S or p[2] <= start_s - _SHADOW_S]
+
+
+@cache
+def _reason(region: int) -> str:
+    if region == WHOLE:
+        return "Looks like it"
+    left, top, right, bottom = REGIONS[region]
+    row, column = (int(np.sign(round(total - 1, 2))) + 1 for total in (top + bottom, left + right))
+    name = f"{('upper', '', 'lower')[row]} {('left', 'middle', 'right')[column]}".strip()
+    return f"Looks like it ({name})"

@@ -1,0 +1,167 @@
+"""Reading a typed query: which event it names, and which of its words carry meaning."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from drivecap.language.actors import ALLOWED_GROUPS, ANY, COLORS, EGO, find_actors
+from drivecap.language.mentions import COMES_FROM, LOOSE_KINDS, find_mentions
+from drivecap.maneuvers.events import EGO_KINDS, KINDS
+
+_FILLER = frozenset(
+    [
+        "a",
+        "an",
+        "the",
+        "of",
+        "in",
+        "on",
+        "at",
+        "to",
+        "from",
+        "by",
+        "with",
+        "and",
+        "or",
+        "is",
+        "are",
+        "was",
+        "that",
+        "who",
+        "it",
+        "its",
+        "s",
+        "as",
+        "for",
+        "into",
+        "out",
+        "off",
+        "then",
+        "there",
+        "where",
+        "when",
+        "while",
+        "some",
+        "another",
+        "other",
+        "any",
+        "find",
+        "show",
+        "me",
+        "us",
+        "our",
+        "my",
+        "we",
+        "clip",
+        "clips",
+        "video",
+        "moment",
+    ]
+)
+# Words that say nothing of the scene which an event could lack.
+_ABOUT_EVENTS = frozenset(
+    [
+        "ego",
+        "lead",
+        "leading",
+        "vehicle",
+        "vehicles",
+        "lane",
+        "lanes",
+        "road",
+        "street",
+        "side",
+        "hand",
+        "left",
+        "right",
+        "ahead",
+        "front",
+        "behind",
+        "path",
+        "close",
+        "closely",
+        "sudden",
+        "suddenly",
+        "sharp",
+        "sharply",
+        "hard",
+        "quickly",
+        "slowly",
+        "makes",
+        "making",
+        "comes",
+        "event",
+        "events",
+    ]
+) | set(COLORS)
+# Searches are shorter than captions, and often have no verb.
+_KEYWORDS = [
+    (re.compile(rf"\b(?:{words})\b"), kinds)
+    for words, kinds in (
+        (r"cut[ -]?ins?", {"cut_in"}),
+        (r"cut[ -]?outs?", {"cut_out"}),
+        (r"oncoming(?: \w+){0,3}? turn\w*(?: across)?", {"oncoming_turn"}),
+        (
+            r"(?:lead\w*(?: car| vehicle)?|(?:car|vehicle) (?:ahead|in front))(?: is)? brak\w+",
+            {"lead_braking"},
+        ),
+        (r"(?:hard|sudden|emergency) stops?", {"hard_braking"}),
+        (
+            r"(?:pedestrians?|person|people)(?: \w+){0,2}? cross\w*|crossing pedestrians?|jaywalk\w*",
+            {"pedestrian_crossing"},
+        ),
+        (r"(?:bi)?cyclists? pass\w*|pass\w*(?: \w+)? (?:bi)?cyclists?", {"cyclist_pass"}),
+        (r"overtaken|passed by", {"overtaken"}),
+        (r"^turn[ -]ins?", {"turn_in"}),
+        (r"^turn[ -]outs?", {"turn_out"}),
+        (r"^(?:ego |an? )?(?:(?:left|right)(?:[ -]hand)? )?turn(?:s|ing)?$", {"turn"}),
+        (r"^(?:ego )?stop(?:s|ping)?$", {"stop"}),
+    )
+]
+
+
+@dataclass(frozen=True)
+class NamedEvent:
+    kinds: frozenset[str]
+    side: str
+    nouns: frozenset[str]  # that the actor's category may have; empty for any
+    coverage: float  # the share of the query's words that the event accounts for
+
+
+def content_words(text: str) -> list[str]:
+    return [word for word in dict.fromkeys(re.findall(r"[^\W_]+", text.lower())) if word not in _FILLER]
+
+
+def named_event(text: str, known_kinds: Collection[str] = ()) -> NamedEvent | None:
+    text = " ".join(re.findall(r"[a-z0-9'-]+", text.lower()))
+    own_kinds, side = set(known_kinds) - set(KINDS), ""
+    keyword = next(((m.span(), kinds) for pattern, kinds in _KEYWORDS if (m := pattern.search(text))), None)
+    mention = next(iter(find_mentions(f"{text}.", own_kinds)), None)
+    if mention and mention.negated:
+        return None
+    if keyword and not (mention and mention.kind in own_kinds):
+        span, kinds = keyword
+    elif mention:
+        span, kinds = mention.span, LOOSE_KINDS.get(mention.kind, {mention.kind})
+    else:
+        return None
+    if mention and mention.kind in kinds:
+        side = mention.side
+    if (
+        not side
+        and len(sides := set(re.findall(r"\b(?:left|right)\b(?! (?:in front|ahead|behind))", text))) == 1
+    ):
+        # Where another car goes does not tell whether it comes into our lane or leaves it.
+        side = sides.pop() if len(kinds) == 1 else ""
+    if kinds <= COMES_FROM and (comes := re.search(r"\bfrom (?:the )?(left|right)\b", text)):
+        side = comes[1]
+    actors = [actor for actor in find_actors(text) if actor.group != EGO]
+    group = actors[0].group if actors and not kinds <= EGO_KINDS else ANY
+    nouns = (
+        {group} if group in ALLOWED_GROUPS else {n for n, groups in ALLOWED_GROUPS.items() if group in groups}
+    )
+    rest = content_words(f"{text[: span[0]]} {text[span[1] :]}")
+    left_over = [word for word in rest if word not in _ABOUT_EVENTS and not find_actors(word)]
+    # Two other road users act on each other, which is no event of the ego's.
+    coverage = max(0.0, 1 - (len(left_over) + len(actors[1:])) / max(1, len(content_words(text))))
+    return NamedEvent(frozenset(kinds), side, frozenset(() if group == ANY else nouns), coverage)

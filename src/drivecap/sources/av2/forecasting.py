@@ -1,0 +1,90 @@
+"""Argoverse 2 Motion Forecasting scenarios: 2D tracks and a map, with no sizes and no cameras."""
+
+from fnmatch import filter as matching
+from pathlib import Path
+
+import numpy as np
+
+from drivecap.errors import InputError
+from drivecap.scene import STEP_S, Poses, Scene, Tracks
+from drivecap.scene.geometry import yaw_quaternion
+from drivecap.scene.tracks import clock, typical_size_m
+from drivecap.sources.arrow import codes, floats, read_columns
+from drivecap.sources.av2.map import read_map
+from drivecap.sources.av2.sensor import CENTER_AHEAD_OF_AXLE_M
+from drivecap.sources.limits import check_duration, check_track_count
+
+_SCENARIO = "scenario_*.parquet"
+PATTERNS = (_SCENARIO, "log_map_archive_*.json")
+_NUMBERS = ("timestep", "position_x", "position_y", "heading")
+_CATEGORIES = {
+    "vehicle": "REGULAR_VEHICLE",
+    "bus": "BUS",
+    "motorcyclist": "MOTORCYCLIST",
+    "cyclist": "BICYCLIST",
+    "pedestrian": "PEDESTRIAN",
+    "riderless_bicycle": "BICYCLE",
+    "construction": "CONSTRUCTION_CONE",
+}
+
+
+def is_scenario(names: set[str]) -> bool:
+    return bool(matching(names, _SCENARIO))
+
+
+def scenario_files(folder: Path) -> list[Path]:
+    return [path for pattern in PATTERNS for path in folder.glob(pattern)]
+
+
+def read_scenario(folder: Path, log_id: str) -> Scene:
+    path, *others = sorted(folder.glob(_SCENARIO))
+    if others:
+        raise InputError("the folder holds several scenarios; give each a folder of its own")
+    table = read_columns(path, ("track_id", "object_type", *_NUMBERS))
+    values = floats(table, _NUMBERS)
+    ids, track = codes(table, "track_id")
+    type_names, object_type = codes(table, "object_type")
+    known = np.isfinite(values).all(axis=1)
+    is_ego = (ids == "AV")[track]
+    if not (known & is_ego).any():
+        raise InputError(f"{path.name} has no valid row for the recording car, track AV")
+    first_step = values[known, 0].min()
+    values[:, 0] = (values[:, 0] - first_step) * STEP_S
+    poses = _poses(values[known & is_ego])
+    duration_s = check_duration(float(poses.time_s[-1]))
+    ticks_s = clock(duration_s)
+    check_track_count(len(ids), len(ticks_s))
+
+    rows = known & ~is_ego
+    used, first, track = np.unique(track[rows], return_index=True, return_inverse=True)
+    categories = [_CATEGORIES.get(name, name.upper()) for name in type_names[object_type[rows][first]]]
+    size_m = np.array([typical_size_m(category) for category in categories]).reshape(-1, 3)
+    time_s, x_m, y_m, heading_rad = values[rows].T
+    tracks = Tracks.from_samples(
+        ticks_s,
+        ids=ids[used],
+        categories=np.array(categories, dtype=object),
+        size_m=size_m,
+        track=track,
+        time_s=time_s,
+        center_m=np.column_stack([x_m, y_m, size_m[track, 2] / 2]),
+        heading_rad=heading_rad,
+    )
+    ego = Tracks.of_ego(poses, ticks_s, CENTER_AHEAD_OF_AXLE_M)
+    return Scene(
+        log_id,
+        duration_s,
+        poses=poses,
+        ego=ego,
+        tracks=tracks,
+        lanes=read_map(folder),
+        clock_start_s=float(first_step * STEP_S),
+    )
+
+
+def _poses(rows: np.ndarray) -> Poses:
+    """Rear-axle poses, as Sensor logs have, from the track of the car's center."""
+    time_s, x_m, y_m, heading_rad = rows[np.unique(rows[:, 0], return_index=True)[1]].T
+    x_m = x_m - CENTER_AHEAD_OF_AXLE_M * np.cos(heading_rad)
+    y_m = y_m - CENTER_AHEAD_OF_AXLE_M * np.sin(heading_rad)
+    return Poses(time_s, yaw_quaternion(heading_rad), np.column_stack([x_m, y_m, np.zeros_like(x_m)]))

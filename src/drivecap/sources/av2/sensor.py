@@ -1,0 +1,166 @@
+"""Argoverse 2 Sensor logs. Only the poses are required."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from drivecap.errors import InputError
+from drivecap.scene import SE3, STEP_S, Camera, Footage, Poses, Scene, Tracks
+from drivecap.scene.geometry import forward_axis
+from drivecap.scene.tracks import clock
+from drivecap.sources.arrow import codes, floats, read_columns
+from drivecap.sources.av2.map import read_map
+from drivecap.sources.images import ImageSequence
+from drivecap.sources.limits import check_duration, check_track_count
+
+POSES = "city_SE3_egovehicle.feather"
+ANNOTATIONS = "annotations.feather"
+SYNTHETIC_MARK = "synthetic.json"
+CENTER_AHEAD_OF_AXLE_M = 1.42
+
+QUATERNION = ("qw", "qx", "qy", "qz")
+TRANSLATION = ("tx_m", "ty_m", "tz_m")
+SIZE = ("length_m", "width_m", "height_m")
+INTRINSICS = ("width_px", "height_px", "fx_px", "fy_px", "cx_px", "cy_px")
+
+
+def is_sensor_log(names: set[str]) -> bool:
+    return POSES in names or ANNOTATIONS in names
+
+
+def sensor_files(folder: Path) -> list[Path]:
+    return [path for pattern in ("*.feather", *_in_subfolders(["*"])) for path in folder.glob(pattern)]
+
+
+def sensor_patterns(_names: set[str], cameras: Sequence[str]) -> list[str]:
+    return [POSES, ANNOTATIONS, *_in_subfolders(cameras)]
+
+
+def _in_subfolders(cameras: Sequence[str]) -> list[str]:
+    pictures = (f"sensors/cameras/{camera}/*.jpg" for camera in cameras)
+    return ["map/log_map_archive_*.json", "calibration/*.feather", *pictures]
+
+
+def read_sensor_log(folder: Path, log_id: str) -> Scene:
+    pose_table, pose_ns = _read_timed(folder / POSES, QUATERNION + TRANSLATION)
+    boxes, box_ns = None, pose_ns[:0]
+    if (folder / ANNOTATIONS).exists():
+        required = ("track_uuid", "category", *SIZE, *QUATERNION, *TRANSLATION)
+        boxes, box_ns = _read_timed(folder / ANNOTATIONS, required)
+    if not len(pose_table):
+        raise InputError(f"{POSES} has no rows")
+    zero_ns = int((box_ns if len(box_ns) else pose_ns).min())
+    # Subtract as integers: a float cannot hold a nanosecond timestamp.
+    poses, box_s = _poses(pose_table, (pose_ns - zero_ns) / 1e9), (box_ns - zero_ns) / 1e9
+    if poses.time_s[-1] < 0 or (len(box_s) and poses.time_s[0] > box_s.max()):
+        raise InputError(f"the times in {POSES} and {ANNOTATIONS} do not overlap")
+    duration_s = check_duration(float(poses.time_s[-1]))
+    ego = Tracks.of_ego(poses, clock(duration_s), CENTER_AHEAD_OF_AXLE_M)
+    return Scene(
+        log_id,
+        duration_s,
+        poses=poses,
+        ego=ego,
+        tracks=None if boxes is None else _tracks(boxes, box_s, poses, ego),
+        lanes=read_map(folder / "map"),
+        cameras=_cameras(folder / "calibration"),
+        footage=_footage(folder / "sensors" / "cameras", zero_ns),
+        synthetic=(folder / SYNTHETIC_MARK).exists(),
+        clock_start_s=zero_ns / 1e9,
+    )
+
+
+def _read_timed(path: Path, required: tuple[str, ...]) -> tuple[pa.Table, np.ndarray]:
+    """The rows that have a time, and their times."""
+    table = read_columns(path, ("timestamp_ns", *required))
+    if table["timestamp_ns"].null_count:
+        table = table.filter(table["timestamp_ns"].is_valid())
+    time_ns = table["timestamp_ns"].to_numpy()
+    if len(table) and (time_ns.dtype.kind not in "iufM" or not np.isfinite(time_ns).all()):
+        raise InputError(f"timestamp_ns in {path.name} holds something other than nanoseconds")
+    return table, time_ns.astype("datetime64[ns]" if time_ns.dtype.kind == "M" else np.int64).view(np.int64)
+
+
+def _poses(table: pa.Table, time_s: np.ndarray) -> Poses:
+    values = floats(table, QUATERNION + TRANSLATION)
+    known = np.isfinite(values.sum(axis=1)) & values[:, :4].any(axis=1)
+    if not known.any():
+        raise InputError(f"{POSES} holds no valid pose")
+    if not (known.all() and (np.diff(time_s) > 0).all()):
+        time_s, first = np.unique(time_s[known], return_index=True)
+        values = values[known][first]
+    return Poses(time_s, values[:, :4], values[:, 4:])
+
+
+def _tracks(table: pa.Table, time_s: np.ndarray, poses: Poses, ego: Tracks) -> Tracks:
+    values = floats(table, QUATERNION + TRANSLATION + SIZE)
+    ids, track = codes(table, "track_uuid")
+    check_track_count(len(ids), len(ego.time_s))
+    # A box is placed by the ego's pose, so it is unknown wherever that is.
+    posed = np.append(ego.valid[0], False)[np.minimum(np.rint(time_s / STEP_S).astype(int), len(ego.time_s))]
+    rows = np.flatnonzero(posed & np.isfinite(values.sum(axis=1)))
+    rows = rows[np.argsort(time_s[rows], kind="stable")]
+    # A track takes its category and size from its earliest box, in whatever order the rows are.
+    first = np.full(len(ids), len(rows))
+    np.minimum.at(first, track[rows], np.arange(len(rows)))
+    used = np.flatnonzero(first < len(rows))
+    first = rows[first[used]]
+    category_names, category = codes(table.select(["category"]).take(first), "category")
+    others = category_names[category] != "EGO_VEHICLE"
+    number = np.full(len(ids), -1)
+    number[used[others]] = np.arange(others.sum())
+    rows, size_m = rows[number[track[rows]] >= 0], values[first[others], 7:]
+    time_s, values = time_s[rows], values.T[:7].take(rows, axis=1).T
+    center_m, heading_rad = _in_city(poses, time_s, values[:, :4], values[:, 4:])
+    return Tracks.from_samples(
+        ego.time_s,
+        ids=ids[used[others]],
+        categories=category_names[category[others]],
+        size_m=size_m,
+        track=number[track[rows]],
+        time_s=time_s,
+        center_m=center_m,
+        heading_rad=heading_rad,
+    )
+
+
+def _in_city(
+    poses: Poses, time_s: np.ndarray, quaternion: np.ndarray, center_m: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Centers and headings of boxes that are in order of time, with one pose worked out for each sweep."""
+    starts = np.flatnonzero(np.diff(time_s, prepend=-np.inf))
+    city_SE3_ego, counts = poses.at(time_s[starts]), np.diff(starts, append=len(time_s))
+    # With the boxes on the last axis, NumPy runs along rows of thousands and not of three.
+    rotation = np.repeat(city_SE3_ego.rotation.transpose(1, 2, 0), counts, axis=-1)
+    center_m = np.einsum("ijn,jn->in", rotation, center_m.T)
+    center_m += np.repeat(city_SE3_ego.translation_m.T, counts, axis=-1)
+    forward = np.einsum("ijn,jn->in", rotation[:2], forward_axis(quaternion).T)
+    return center_m.T, np.arctan2(forward[1], forward[0])
+
+
+def _cameras(folder: Path) -> dict[str, Camera]:
+    if not (folder / "intrinsics.feather").exists():
+        return {}
+    lenses = read_columns(folder / "intrinsics.feather", ("sensor_name", *INTRINSICS))
+    mounts = read_columns(
+        folder / "egovehicle_SE3_sensor.feather", ("sensor_name", *QUATERNION, *TRANSLATION)
+    )
+    ego_SE3_sensor = SE3.from_quaternion(floats(mounts, QUATERNION), floats(mounts, TRANSLATION))
+    row = {name: index for index, name in enumerate(mounts["sensor_name"].to_pylist())}
+    return {
+        name: Camera(int(width), int(height), fx, fy, cx, cy, ego_SE3_sensor[row[name]])
+        for name, (width, height, fx, fy, cx, cy) in zip(
+            lenses["sensor_name"].to_pylist(), floats(lenses, INTRINSICS), strict=True
+        )
+        if name in row
+    }
+
+
+def _footage(folder: Path, zero_ns: int) -> dict[str, Footage]:
+    return {
+        camera.name: ImageSequence(camera, zero_ns)
+        for camera in sorted(folder.glob("*/"))
+        if next(camera.glob("[0-9]*.jpg"), None)
+    }

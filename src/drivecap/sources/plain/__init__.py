@@ -1,0 +1,1 @@
+"""Plain logs: folders of tables that any stack can export."""

@@ -1,0 +1,74 @@
+"""Orientation columns: heading, pitch and roll in radians or degrees, or a quaternion."""
+
+import numpy as np
+
+from drivecap.scene import SE3
+from drivecap.sources.av2.sensor import QUATERNION
+from drivecap.sources.tables import Table
+
+ANGLES = ("heading", "pitch", "roll")
+ANGLE_COLUMNS = {
+    "heading_deg": ("yaw_deg", "heading_degrees", "yaw_degrees"),
+    "heading_rad": ("yaw_rad", "heading", "yaw"),
+    **{f"{angle}_deg": () for angle in ANGLES[1:]},
+    **{f"{angle}_rad": (angle,) for angle in ANGLES[1:]},
+    **dict.fromkeys(QUATERNION, ()),
+}
+# Room for a heading that is never wrapped and goes twice around the block.
+_LARGEST_RAD = 5 * np.pi
+
+
+def read_angles(table: Table) -> np.ndarray:
+    """(rows, 3) heading, pitch and roll in radians. An unknown heading is NaN; the others are then 0."""
+    if "qw" in table:
+        angles_rad = euler_angles(read_quaternions(table))
+    else:
+        angles_rad = np.column_stack([_radians(table, angle) for angle in ANGLES])
+    angles_rad[:, 1:] = np.nan_to_num(angles_rad[:, 1:])
+    return angles_rad
+
+
+def read_quaternions(table: Table) -> np.ndarray:
+    """(rows, 4), NaN where unknown or all zero."""
+    table.require(QUATERNION)
+    quaternion = np.column_stack([table.numbers(name) for name in QUATERNION])
+    norm = np.linalg.norm(quaternion, axis=1)
+    table.refuse((norm > 0) & (np.abs(norm - 1) > 0.1), "qw", "and qw, qx, qy, qz are not a unit quaternion")
+    return np.where(norm[:, None] > 0, quaternion, np.nan)
+
+
+def euler_angles(quaternion: np.ndarray) -> np.ndarray:
+    return angles_of(SE3.from_quaternion(quaternion, np.zeros(3)).rotation)
+
+
+def angles_of(rotation: np.ndarray) -> np.ndarray:
+    """Right-handed turns about z, then the new y, then the new x."""
+    return np.stack(
+        [
+            np.arctan2(rotation[..., 1, 0], rotation[..., 0, 0]),
+            -np.arcsin(rotation[..., 2, 0].clip(-1, 1)),
+            np.arctan2(rotation[..., 2, 1], rotation[..., 2, 2]),
+        ],
+        axis=-1,
+    )
+
+
+def euler_quaternion(angles_rad: np.ndarray) -> np.ndarray:
+    (cz, cy, cx), (sz, sy, sx) = np.cos(angles_rad.T / 2), np.sin(angles_rad.T / 2)
+    return np.column_stack(
+        [
+            cx * cy * cz + sx * sy * sz,
+            sx * cy * cz - cx * sy * sz,
+            cx * sy * cz + sx * cy * sz,
+            cx * cy * sz - sx * sy * cz,
+        ]
+    )
+
+
+def _radians(table: Table, angle: str) -> np.ndarray:
+    if f"{angle}_deg" in table:
+        return np.radians(table.numbers(f"{angle}_deg"))
+    values = table.numbers(f"{angle}_rad")
+    problem = f"too large for radians; name the column {angle}_deg"
+    table.refuse(np.abs(values) > _LARGEST_RAD, f"{angle}_rad", problem)
+    return values

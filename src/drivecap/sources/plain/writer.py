@@ -1,0 +1,104 @@
+"""Writing any log as the plain source, which makes a template for one's own."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from drivecap.errors import InputError
+from drivecap.files import atomic, write_json, write_text
+from drivecap.scene import Camera, LaneGraph, Poses, Scene, Tracks
+from drivecap.sources.av2.sensor import INTRINSICS, SYNTHETIC_MARK
+from drivecap.sources.plain.angles import ANGLES, angles_of
+from drivecap.sources.plain.cameras import LOOKING_AHEAD
+from drivecap.sources.plain.tables import POSITION_COLUMNS
+
+_DECIMALS = 5
+
+
+def write_plain_log(scene: Scene, folder: Path | str, tables: Literal["csv", "parquet"] = "csv") -> None:
+    """Write the poses, tracks, lanes and calibration of `scene` into `folder`, which is new or empty.
+
+    Times are seconds from the start of the log, at 10 Hz, so a spreadsheet keeps them. Pictures are not
+    copied.
+    """
+    folder = Path(folder)
+    if scene.poses is None or scene.ego is None:
+        raise InputError(f"{scene.log_id} has no poses, which a plain log needs.")
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not an empty folder; give a new one.")
+    frames = {}
+    if scene.tracks is not None:
+        frames["tracks"] = _track_rows(scene.tracks, scene.ego)
+    if scene.cameras:
+        frames["calibration"] = pd.DataFrame([_camera_row(*named) for named in scene.cameras.items()])
+    if scene.lanes is not None:
+        features = ",\n".join(map(json.dumps, _features(scene.lanes)))
+        write_text(
+            folder / "lanes.geojson", f'{{"type": "FeatureCollection", "features": [\n{features}\n]}}\n'
+        )
+    if scene.synthetic:
+        write_json(folder / SYNTHETIC_MARK, {"synthetic": True})
+    # The poses make the folder a log, so they come last.
+    frames["poses"] = _pose_rows(scene.poses, scene.ego)
+    for name, frame in frames.items():
+        with atomic(folder / f"{name}.{tables}") as scratch:
+            write = frame.round(_DECIMALS).to_csv if tables == "csv" else frame.round(_DECIMALS).to_parquet
+            write(scratch, index=False)
+
+
+def _pose_rows(poses: Poses, ego: Tracks) -> pd.DataFrame:
+    time_s = ego.time_s[ego.valid[0]]
+    city_SE3_ego = poses.at(time_s)
+    return pd.DataFrame(
+        np.column_stack([time_s, city_SE3_ego.translation_m, angles_of(city_SE3_ego.rotation)]),
+        columns=["time_s", *POSITION_COLUMNS, *(f"{angle}_rad" for angle in ANGLES)],
+    )
+
+
+def _track_rows(tracks: Tracks, ego: Tracks) -> pd.DataFrame:
+    rows = tracks.to_frame()
+    if len(rows) and rows["time_s"].min() > 0:
+        # Times count from the first row, and a row for the ego does nothing else.
+        rows = pd.concat([ego.to_frame().head(1).assign(time_s=0.0), rows])
+    return rows.sort_values("time_s", kind="stable")
+
+
+def _camera_row(name: str, camera: Camera) -> dict[str, Any]:
+    mount = camera.ego_SE3_camera
+    angles_deg = np.degrees(angles_of(mount.rotation @ LOOKING_AHEAD.T))
+    return {
+        "camera": name,
+        **{column: getattr(camera, column) for column in INTRINSICS},
+        **dict(zip(POSITION_COLUMNS, mount.translation_m, strict=True)),
+        **{f"{angle}_deg": value for angle, value in zip(ANGLES, angles_deg, strict=True)},
+    }
+
+
+def _features(lanes: LaneGraph) -> Iterator[dict[str, Any]]:
+    ids = [*map(str, lanes.ids), None]  # the row -1 is no lane
+    for row in range(len(lanes)):
+        yield _feature(
+            "MultiLineString",
+            [lanes.left[row], lanes.right[row]],
+            id=ids[row],
+            type=lanes.lane_types[row].lower(),
+            in_junction=bool(lanes.in_junction[row]),
+            left_mark=lanes.left_marks[row].lower(),
+            right_mark=lanes.right_marks[row].lower(),
+            left_neighbor=ids[lanes.left_neighbors[row]],
+            right_neighbor=ids[lanes.right_neighbors[row]],
+            successors=[ids[other] for other in lanes.successions[lanes.successions[:, 0] == row, 1]],
+        )
+    for name, outlines in (("crossing", lanes.crossings), ("drivable_area", lanes.drivable_areas)):
+        for outline in outlines:
+            if len(outline) > 2:
+                yield _feature("Polygon", [np.vstack([outline, outline[:1]])], type=name)
+
+
+def _feature(shape: str, lines: list[np.ndarray], **properties: Any) -> dict[str, Any]:
+    geometry = {"type": shape, "coordinates": [line.round(_DECIMALS).tolist() for line in lines]}
+    return {"type": "Feature", "properties": properties, "geometry": geometry}

@@ -1,0 +1,76 @@
+"""Where MLflow keeps runs: in the library, or on the server that the user names."""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import mlflow
+import requests
+from filelock import FileLock
+
+from drivecap.errors import InputError
+from drivecap.files import atomic
+from drivecap.library.folder import MARK, Library
+
+# MLflow puts the store in use into MLFLOW_TRACKING_URI, where it would pass for the user's choice.
+_library_uris: set[str] = set()
+
+
+def tracking_place(library: Library, configured: str | None = None) -> tuple[str, str | None]:
+    """The tracking URI, and the folder for artifacts unless a server chooses that."""
+    uri = configured or os.environ.get("MLFLOW_TRACKING_URI")
+    artifacts = str(library.root / "mlflow")
+    if uri and uri not in _library_uris:
+        if urlsplit(uri).scheme not in ("http", "https", "databricks") and uri != "databricks":
+            return uri, artifacts
+        _check_server(uri)
+        return uri, None
+    with FileLock(library.root / ".mlflow.lock"):
+        if not library.tracking_file.exists():
+            _create(library.tracking_file)
+        _follow_move(library.tracking_file, artifacts)
+    _library_uris.add(library.tracking_uri)
+    return library.tracking_uri, artifacts
+
+
+def _check_server(uri: str) -> None:
+    """MLflow would try for minutes, and end in a traceback."""
+    if uri.startswith("http"):
+        try:
+            requests.get(f"{uri.rstrip('/')}/health", timeout=10)
+        except requests.exceptions.SSLError:
+            pass  # it is there, and MLflow has its own settings for certificates
+        except requests.RequestException:
+            place = urlsplit(uri).netloc.rpartition("@")[2]
+            raise InputError(
+                f"The MLflow server {place} does not answer; start it, or unset MLFLOW_TRACKING_URI."
+            ) from None
+
+
+def _create(path: Path) -> None:
+    """MLflow makes its tables in many steps, and cannot open a store in which they were cut short."""
+    with atomic(path) as scratch:
+        mlflow.MlflowClient(f"sqlite:///{scratch.as_posix()}").search_experiments()
+
+
+def _follow_move(path: Path, artifacts: str) -> None:
+    """MLflow's store holds whole paths, and would go on writing to the library's old place."""
+    with closing(sqlite3.connect(path, timeout=60)) as store, store:
+        query = "SELECT DISTINCT artifact_location FROM experiments WHERE artifact_location LIKE '%/mlflow'"
+        for (old,) in store.execute(query).fetchall():
+            was = Path(unquote(old.removeprefix("file://")))
+            # Not a folder that the user chose.
+            if (
+                was.is_absolute()
+                and was != Path(artifacts)
+                and (was.with_name(MARK).exists() or not was.exists())
+            ):
+                values = {"old": old, "new": Path(artifacts).as_uri()}
+                for name, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
+                    store.execute(
+                        f"UPDATE {name} SET {column} = :new || substr({column}, length(:old) + 1) "
+                        f"WHERE substr({column}, 1, length(:old)) = :old",
+                        values,
+                    )

@@ -1,0 +1,133 @@
+import pytest
+from PIL import Image
+
+from drivecap.captions.facts import Fact
+from drivecap.index.catalog import Database
+from drivecap.index.sources import indexed_sources
+from drivecap.language.sentences import noun, phrase
+from drivecap.query.engine import Query, Searcher
+from tests.running import drivecap, search
+from tests.videos import road, write_road
+
+
+@pytest.fixture
+def mixed(library, colors, sample_folder, tmp_path):
+    write_road(tmp_path / "in/a.mp4", 30, red=(3, 5), blue=(12, 14), green=(22, 26))
+    write_road(tmp_path / "in/b.mp4", blue=(6, 8))
+    assert drivecap("index", tmp_path / "in", sample_folder, "--library", library.root).exit_code == 0
+    return library.root
+
+
+def spans(moments):
+    return [(moment["source"], moment["start_s"], moment["end_s"]) for moment in moments]
+
+
+def events_of(moment):
+    return [(event["kind"], event["side"]) for event in moment["events"]]
+
+
+def test_neighboring_frames_are_one_moment_that_says_why_it_matched(mixed):
+    moments = search(mixed, "green", "--source", "*.MP4")
+    assert spans(moments)[0] == ("a.mp4", 22, 26)
+    assert list(moments[0])[:6] == ["source", "start_s", "end_s", "score", "caption", "events"]
+    assert "Looks like it (lower" in moments[0]["why"][0]
+    assert [m["score"] for m in moments] == sorted((m["score"] for m in moments), reverse=True)
+    assert not any(
+        source == "a.mp4" and start_s < 26 and end_s > 22 for source, start_s, end_s in spans(moments)[1:]
+    )
+
+
+def test_an_event_is_found_where_pixels_cannot_and_beats_them(mixed):
+    best = search(mixed, "a red vehicle cuts in from the right")[0]
+    assert events_of(best) == [("cut_in", "right")]
+    assert best["why"][0].startswith("Detected: A ")
+    assert best["start_s"] < best["events"][0]["time_s"] < best["end_s"]
+
+
+def test_a_matching_picture_keeps_its_event_among_very_many(mixed, library):
+    with Database(library)() as sql:
+        ids = dict(map(tuple, sql.execute("SELECT name, id FROM sources")))
+        rows = [(ids["synthetic-0-0003"], 1)] * 300 + [(ids["a.mp4"], 49)]
+        sql.executemany("INSERT INTO events VALUES (?, 'turn_in', '', 'x', '', 24, 23, 25, ?, 1, 1, 1)", rows)
+    assert search(mixed, "green", "--kind", "turn_in")[0]["source"] == "a.mp4"
+
+
+def test_filters(mixed):
+    assert {events_of(m)[0] for m in search(mixed, "--kind", "Cut-In")} == {
+        ("cut_in", "left"),
+        ("cut_in", "right"),
+    }
+    assert [events_of(m) for m in search(mixed, "red", "--kind", "cut_out", "--side", "left")] == [
+        [("cut_out", "left")]
+    ]
+    events = [moment["events"][0] for moment in search(mixed, "--min-distance", 0)]
+    assert len(events) == 6
+    for option, keeps in (
+        (("--category", "bus"), lambda e: e["category"] == "BUS"),
+        (("--max-distance", 24), lambda e: e["track_id"] != "ego" and e["distance_m"] <= 24),
+        (("--min-speed", 14), lambda e: e["ego_speed_mps"] >= 14),
+        (("--max-speed", 14), lambda e: e["ego_speed_mps"] <= 14),
+    ):
+        kept = [moment["events"][0] for moment in search(mixed, *option)]
+        assert kept == list(filter(keeps, events)) and 0 < len(kept) < 6
+    assert spans(search(mixed, "blue", "--from", 10, "--to", 13))[0] == ("a.mp4", 12, 13)
+
+
+def test_searching_by_pictures_and_for_more_like_a_moment(mixed, library, tmp_path):
+    for number, time_s in enumerate((0.2, 0.7)):
+        Image.fromarray(road(green=(0, 1))(time_s)).save(tmp_path / f"{number}.png")
+    assert spans(search(mixed, "--image", tmp_path / "0.png", "--image", tmp_path / "1.png"))[0] == (
+        "a.mp4",
+        22,
+        26,
+    )
+    searcher = Searcher(library, "siglip")
+    ids = {held.name: held.id for held in indexed_sources(searcher.database).values()}
+    best = searcher.search(Query(like=(ids["b.mp4"], 6, 8)))[0]
+    assert (best.source, best.start_s, best.end_s) == ("a.mp4", 12, 14)
+
+
+@pytest.mark.parametrize("text", ['"; DROP TABLE events; --', "NEAR(a b) OR * ^'", "<script>=1+1", "é 中"])
+def test_a_query_stays_text(mixed, text):
+    assert spans(search(mixed, f"green {text}", "--source", "a.mp4"))[0] == ("a.mp4", 22, 26)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "Give words to search for"),
+        (["x" * 1001], "1,000 characters at most"),
+        (["--kind", "cutin'"], "is not a kind of event"),
+        (["--category", "tram"], "is not a kind of road user"),
+        (["--source", "c.mp4"], "no source named 'c.mp4'"),
+        (["--from", "9", "--to", "2"], "from_s is above to_s"),
+        (["--image", __file__], "is not a readable picture"),
+    ],
+)
+def test_a_mistake_gets_one_sentence(arguments, cause, library, colors, tmp_path):
+    drivecap("index", write_road(tmp_path / "a.mp4", 2), "--library", library.root)
+    result = drivecap("search", *arguments, "--library", library.root)
+    assert result.exit_code == 1
+    assert cause in result.stderr and len(result.stderr.splitlines()) == 1
+
+
+def test_a_missing_library_is_not_made_by_a_search(tmp_path):
+    assert "There is no library at" in drivecap("search", "bus", "--library", tmp_path / "typo").stderr
+    assert not (tmp_path / "typo").exists()
+
+
+def test_queries_that_name_an_event_reach_precision_at_5_on_real_and_simulated_logs(
+    shared_data, library, colors
+):
+    paths = (shared_data / "av2", shared_data / "av2_simulated", shared_data / "video" / "cctv")
+    assert drivecap("index", *paths, "--library", library.root).exit_code == 0
+    searcher = Searcher(library, "siglip")
+    with searcher.database() as sql:
+        rows = sql.execute("SELECT source_id, kind, side, category FROM events")
+        events = [event[1:] for event in {(log, kind, side, noun(what)) for log, kind, side, what in rows}]
+    common = {event for event in events if events.count(event) >= 5}
+    assert len(common) >= 10
+    for kind, side, actor in common:
+        moments = searcher.search(Query(phrase(Fact(kind, side), f"a {actor}")), 5)
+        shown = [[(e.kind, e.side, noun(e.category)) for e in moment.events] for moment in moments]
+        assert sum((kind, side, actor) in own for own in shown) == 5
