@@ -25,7 +25,7 @@ def test_a_huge_file_is_refused_unread(pattern, log, tmp_path, monkeypatch):
 
 
 def test_a_huge_video_is_refused_unread(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_VIDEO_GB", 0.001)
+    monkeypatch.setattr(limits, "MAX_STREAMED_FILE_GB", 0.001)
     os.truncate(video := write_video(tmp_path / "a.mp4"), 2 * 10**6)
     with pytest.raises(InputError, match=r"0\.001 GB is the most"):
         find_one_scene(video)

@@ -20,7 +20,7 @@ from drivecap.index.sources import indexed_sources, listing
 from drivecap.library import notes
 from drivecap.query.event_signal import known_kinds
 from drivecap.sources import find_sources
-from drivecap.sources.video.file import VIDEO_SUFFIXES, is_video
+from drivecap.sources.videos import VIDEO_SUFFIXES, is_video
 
 router = APIRouter()
 

@@ -12,7 +12,7 @@ from drivecap.index.sources import IndexedSource
 from drivecap.library.folder import Library
 from drivecap.rendering.thumbnails import THUMBNAIL_PX, jpeg
 from drivecap.scene import Footage
-from drivecap.sources.video.file import plays_in_browsers
+from drivecap.sources.videos import plays_in_browsers
 
 # Footage is converted a part at a time, so that hours of it start to play at once.
 PART_S = 20

@@ -17,7 +17,6 @@ from drivecap.parallel.work import attempt
 from drivecap.remote.bucket import SCHEME, Bucket, RemoteFile, UnreachableError
 from drivecap.remote.logs import RemoteLog
 from drivecap.sources.limits import check_file_size
-from drivecap.sources.video.file import is_video
 
 _STAGING = ".partial"
 _PIECE_BYTES = 8 * 2**20
@@ -116,7 +115,7 @@ class _Copier:
 def _check_sizes(log: RemoteLog) -> None:
     for file in log.files.values():
         name = file.place.rpartition("/")[2]
-        check_file_size(name, file.size, is_video(name))
+        check_file_size(name, file.size, log.reader.is_streamed(name))
 
 
 def drop_other_files(folder: Path, wanted: set[Path]) -> None:

@@ -1,8 +1,8 @@
 """Finding the logs and videos in a bucket, and which of their files drivecap reads."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache, partial
@@ -12,13 +12,15 @@ from tqdm import tqdm
 from drivecap.errors import NotFoundError
 from drivecap.remote.bucket import Bucket, Listing, RemoteFile
 from drivecap.sources.discovery import used_patterns
-from drivecap.sources.video.file import is_video
+from drivecap.sources.formats import file_reader, folder_reader
+from drivecap.sources.reader import Reader
 
 
 @dataclass(frozen=True)
 class RemoteLog:
     place: str
-    files: dict[str, RemoteFile]  # by their path in the log; a lone video's is empty
+    files: dict[str, RemoteFile]  # by their path in the log, which is empty if the log is one file
+    reader: Reader
 
     @property
     def name(self) -> str:
@@ -40,27 +42,46 @@ def find_logs(bucket: Bucket, roots: Sequence[str], cameras: Sequence[str]) -> l
 def _look_at(bucket: Bucket, cameras: Sequence[str], place: str) -> tuple[list[RemoteLog], list[str]]:
     """The logs here, and the folders to look at next."""
     listing = bucket.listing(place)
-    patterns = used_patterns({*listing.files, *(f"{name}/" for name in listing.folders)}, cameras)
-    if patterns is not None:
-        return [RemoteLog(place, dict(_matching(bucket, place, listing, patterns)))], []
-    lone = (RemoteLog(file.place, {"": file}) for file in listing.files.values())
-    return [log for log in lone if cameras and is_video(log.name)], [f"{place}/{n}" for n in listing.folders]
+    names = {*listing.files, *(f"{name}/" for name in listing.folders)}
+    if reader := folder_reader(names):
+        files = dict(_matching(bucket, place, listing, used_patterns(names, cameras) or ()))
+        return [RemoteLog(place, files, reader)], []
+    logs = []
+    for file in listing.files.values():
+        reader = file_reader(file.place.rpartition("/")[2])
+        if reader and (cameras or not reader.is_video):
+            logs.append(RemoteLog(file.place, {"": file}, reader))
+    return logs, [f"{place}/{name}" for name in listing.folders]
 
 
 def _matching(
     bucket: Bucket, place: str, top: Listing, patterns: Iterable[str]
-) -> Iterable[tuple[str, RemoteFile]]:
-    """Only the patterns' own folders are listed: a log's others hold thousands of files."""
+) -> Iterator[tuple[str, RemoteFile]]:
+    """Yield the files under `place` that match a pattern, each with its path from there.
+
+    Only the folders that the patterns name are listed, since a log's others hold thousands of files.
+    """
 
     @cache
-    def files_in(folder: str) -> dict[str, RemoteFile]:
-        if folder.partition("/")[0] in top.folders:
-            with suppress(NotFoundError):
-                return bucket.listing(f"{place}/{folder}").files
-        return {} if folder else top.files
+    def listing_of(prefix: str) -> Listing:
+        if not prefix:
+            return top
+        try:
+            return bucket.listing(f"{place}/{prefix}".removesuffix("/"))
+        except NotFoundError:
+            return Listing()
+
+    def subfolders(prefix: str, wanted: str) -> list[str]:
+        if prefix and not re.search(r"[*?[]", wanted):
+            return [wanted]  # Without a wildcard, the request for the parent can be saved.
+        return [name for name in listing_of(prefix).folders if fnmatchcase(name, wanted)]
 
     for pattern in patterns:
-        folder, slash, wanted = pattern.rpartition("/")
-        for name, file in files_in(folder).items():
-            if fnmatchcase(name, wanted):
-                yield folder + slash + name, file
+        *folders, wanted = pattern.split("/")
+        prefixes = [""]
+        for folder in folders:
+            prefixes = [f"{prefix}{name}/" for prefix in prefixes for name in subfolders(prefix, folder)]
+        for prefix in prefixes:
+            for name, file in listing_of(prefix).files.items():
+                if fnmatchcase(name, wanted):
+                    yield prefix + name, file

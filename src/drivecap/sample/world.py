@@ -11,7 +11,7 @@ from drivecap.scene import FRONT_CAMERA, Poses, Scene, Tracks
 from drivecap.scene.geometry import wrap_angle, yaw_quaternion
 from drivecap.scene.scene import FRONT
 from drivecap.scene.tracks import clock
-from drivecap.sources.av2.sensor import CENTER_AHEAD_OF_AXLE_M
+from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M
 
 IMAGE_SIDE_PX = 768
 

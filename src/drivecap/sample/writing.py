@@ -19,8 +19,8 @@ from drivecap.sample.drives import ACTOR, Drive, draw_drive
 from drivecap.sample.world import IMAGE_SIDE_PX, build_world
 from drivecap.scene import EGO
 from drivecap.scene.scene import FRONT
-from drivecap.sources.av2.sensor import SYNTHETIC_MARK
 from drivecap.sources.av2.writer import write_camera_images, write_sensor_log
+from drivecap.sources.conventions import SYNTHETIC_MARK
 
 
 class SampleSettings(Settings):

@@ -1,6 +1,11 @@
-"""File formats. Nothing above this package knows one."""
+"""Finding logs and videos, and reading each into a `Scene`. Nothing above this package knows a format.
 
-from drivecap.sources.discovery import Source, find_one_scene, find_sources
+Each subpackage is one format. Its readers follow `reader.Reader`, and `formats` lists it. The modules beside
+them are shared by all formats.
+"""
+
+from drivecap.sources.discovery import find_one_scene, find_sources
 from drivecap.sources.plain.writer import write_plain_log
+from drivecap.sources.source import Source
 
 __all__ = ["Source", "find_one_scene", "find_sources", "write_plain_log"]

@@ -7,12 +7,13 @@ MAX_LOG_DURATION_S = 3600.0
 MAX_TRACK_TICKS = 10_000_000
 MAX_PICTURE_PIXELS = 80_000_000
 MAX_VIDEO_HOURS = 48
-# A video is read as a stream, and any other file whole.
-MAX_FILE_GB, MAX_VIDEO_GB = 2, 500
+# Most files are read whole, but a video is read as a stream.
+MAX_FILE_GB = 2
+MAX_STREAMED_FILE_GB = 500
 
 
-def check_file_size(name: str, size: int, is_video: bool = False) -> None:
-    if size > (most_gb := MAX_VIDEO_GB if is_video else MAX_FILE_GB) * 1e9:
+def check_file_size(name: str, size: int, is_streamed: bool = False) -> None:
+    if size > (most_gb := MAX_STREAMED_FILE_GB if is_streamed else MAX_FILE_GB) * 1e9:
         raise InputError(f"{name} has {size / 1e9:,.1f} GB, and {most_gb} GB is the most; split it")
 
 

@@ -1,5 +1,6 @@
 """Argoverse 2 Motion Forecasting scenarios: 2D tracks and a map, with no sizes and no cameras."""
 
+from collections.abc import Sequence
 from fnmatch import filter as matching
 from pathlib import Path
 
@@ -11,11 +12,12 @@ from drivecap.scene.geometry import yaw_quaternion
 from drivecap.scene.tracks import clock, typical_size_m
 from drivecap.sources.arrow import codes, floats, read_columns
 from drivecap.sources.av2.map import read_map
-from drivecap.sources.av2.sensor import CENTER_AHEAD_OF_AXLE_M
+from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M
 from drivecap.sources.limits import check_duration, check_track_count
+from drivecap.sources.reader import Reader
 
 _SCENARIO = "scenario_*.parquet"
-PATTERNS = (_SCENARIO, "log_map_archive_*.json")
+_PATTERNS = (_SCENARIO, "log_map_archive_*.json")
 _NUMBERS = ("timestep", "position_x", "position_y", "heading")
 _CATEGORIES = {
     "vehicle": "REGULAR_VEHICLE",
@@ -28,15 +30,29 @@ _CATEGORIES = {
 }
 
 
-def is_scenario(names: set[str]) -> bool:
-    return bool(matching(names, _SCENARIO))
+class ScenarioReader(Reader):
+    """Reads the folder of one Motion Forecasting scenario."""
+
+    name = "av2_forecasting"
+
+    def claims_folder(self, names: set[str]) -> bool:
+        """Claim a folder that has a scenario's table."""
+        return bool(matching(names, _SCENARIO))
+
+    def read(self, path: Path, member: str, log_id: str) -> Scene:
+        """Read the scenario. Its time 0 is the first time step that has a valid row."""
+        return _read_scenario(path, log_id)
+
+    def files(self, path: Path, member: str) -> list[Path]:
+        """Return the scenario's table and its map."""
+        return [file for pattern in _PATTERNS for file in path.glob(pattern)]
+
+    def patterns(self, names: set[str], cameras: Sequence[str]) -> list[str]:
+        """Return patterns for the scenario's table and its map."""
+        return [*_PATTERNS]
 
 
-def scenario_files(folder: Path) -> list[Path]:
-    return [path for pattern in PATTERNS for path in folder.glob(pattern)]
-
-
-def read_scenario(folder: Path, log_id: str) -> Scene:
+def _read_scenario(folder: Path, log_id: str) -> Scene:
     path, *others = sorted(folder.glob(_SCENARIO))
     if others:
         raise InputError("the folder holds several scenarios; give each a folder of its own")

@@ -12,30 +12,36 @@ from drivecap.scene.geometry import forward_axis
 from drivecap.scene.tracks import clock
 from drivecap.sources.arrow import codes, floats, read_columns
 from drivecap.sources.av2.map import read_map
+from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M, INTRINSICS, QUATERNION, SIZE, SYNTHETIC_MARK
 from drivecap.sources.images import ImageSequence
 from drivecap.sources.limits import check_duration, check_track_count
+from drivecap.sources.reader import Reader
 
 POSES = "city_SE3_egovehicle.feather"
 ANNOTATIONS = "annotations.feather"
-SYNTHETIC_MARK = "synthetic.json"
-CENTER_AHEAD_OF_AXLE_M = 1.42
-
-QUATERNION = ("qw", "qx", "qy", "qz")
 TRANSLATION = ("tx_m", "ty_m", "tz_m")
-SIZE = ("length_m", "width_m", "height_m")
-INTRINSICS = ("width_px", "height_px", "fx_px", "fy_px", "cx_px", "cy_px")
 
 
-def is_sensor_log(names: set[str]) -> bool:
-    return POSES in names or ANNOTATIONS in names
+class SensorLogReader(Reader):
+    """Reads the folder of one Sensor log."""
 
+    name = "av2_sensor"
 
-def sensor_files(folder: Path) -> list[Path]:
-    return [path for pattern in ("*.feather", *_in_subfolders(["*"])) for path in folder.glob(pattern)]
+    def claims_folder(self, names: set[str]) -> bool:
+        """Claim a folder that has a table of poses or of annotations."""
+        return POSES in names or ANNOTATIONS in names
 
+    def read(self, path: Path, member: str, log_id: str) -> Scene:
+        """Read the log. Its time 0 is the first annotation, or the first pose if it has no annotations."""
+        return _read_log(path, log_id)
 
-def sensor_patterns(_names: set[str], cameras: Sequence[str]) -> list[str]:
-    return [POSES, ANNOTATIONS, *_in_subfolders(cameras)]
+    def files(self, path: Path, member: str) -> list[Path]:
+        """Return the tables, the map, the calibration and every camera's pictures."""
+        return [file for pattern in ("*.feather", *_in_subfolders(["*"])) for file in path.glob(pattern)]
+
+    def patterns(self, names: set[str], cameras: Sequence[str]) -> list[str]:
+        """Return patterns for the tables, the map, the calibration and the pictures of `cameras`."""
+        return [POSES, ANNOTATIONS, *_in_subfolders(cameras)]
 
 
 def _in_subfolders(cameras: Sequence[str]) -> list[str]:
@@ -43,7 +49,7 @@ def _in_subfolders(cameras: Sequence[str]) -> list[str]:
     return ["map/log_map_archive_*.json", "calibration/*.feather", *pictures]
 
 
-def read_sensor_log(folder: Path, log_id: str) -> Scene:
+def _read_log(folder: Path, log_id: str) -> Scene:
     pose_table, pose_ns = _read_timed(folder / POSES, QUATERNION + TRANSLATION)
     boxes, box_ns = None, pose_ns[:0]
     if (folder / ANNOTATIONS).exists():

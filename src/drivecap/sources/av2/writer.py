@@ -12,7 +12,8 @@ from scipy.spatial.transform import Rotation
 
 from drivecap.scene import SE3, Camera, LaneGraph, Poses, Scene, Tracks
 from drivecap.scene.geometry import yaw_quaternion
-from drivecap.sources.av2.sensor import ANNOTATIONS, INTRINSICS, POSES, QUATERNION, SIZE, TRANSLATION
+from drivecap.sources.av2.sensor import ANNOTATIONS, POSES, TRANSLATION
+from drivecap.sources.conventions import INTRINSICS, QUATERNION, SIZE
 
 _ZERO_NS = 315_970_000_000_000_000
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from drivecap.scene import SE3
-from drivecap.sources.av2.sensor import QUATERNION
+from drivecap.sources.conventions import QUATERNION
 from drivecap.sources.tables import Table
 
 ANGLES = ("heading", "pitch", "roll")

@@ -10,13 +10,14 @@ import shapely
 from drivecap.errors import InputError
 from drivecap.scene import Scene, Tracks
 from drivecap.scene.tracks import clock
-from drivecap.sources.av2.sensor import CENTER_AHEAD_OF_AXLE_M, SYNTHETIC_MARK
+from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M, SYNTHETIC_MARK
 from drivecap.sources.limits import check_duration
 from drivecap.sources.plain.cameras import read_cameras
 from drivecap.sources.plain.lanes import read_lanes
 from drivecap.sources.plain.tables import read_poses, read_timed_table, read_tracks
+from drivecap.sources.reader import Reader
 from drivecap.sources.tables import TABLE_SUFFIXES, WORKBOOK_SUFFIXES
-from drivecap.sources.video.file import is_video
+from drivecap.sources.videos import is_video
 
 # A workbook counts so that it is refused by name rather than passed over.
 _TABLE = (TABLE_SUFFIXES, WORKBOOK_SUFFIXES)
@@ -24,28 +25,45 @@ _SUFFIXES = {"poses": _TABLE, "tracks": _TABLE, "calibration": _TABLE, "lanes": 
 _FARTHEST_FROM_EGO_M = 500
 
 
-def is_plain_log(names: set[str]) -> bool:
-    if _named(names, "poses"):
-        return True
-    # Tracks alone are a log that lost its poses, unless they go with videos or with folders below.
-    return bool(_named(names, "tracks")) and not any(is_video(name) or name.endswith("/") for name in names)
+class PlainLogReader(Reader):
+    """Reads the folder of one plain log."""
 
+    name = "plain"
 
-def plain_files(folder: Path) -> list[Path]:
-    return [folder / name for name in _used([path.name for path in folder.iterdir() if path.is_file()])]
+    def claims_folder(self, names: set[str]) -> bool:
+        """Claim a folder that has a table of poses, or that seems to have lost one."""
+        if _named(names, "poses"):
+            return True
+        # Tracks alone are a log that lost its poses, unless they go with videos or with folders below.
+        holds_other_sources = any(is_video(name) or name.endswith("/") for name in names)
+        return bool(_named(names, "tracks")) and not holds_other_sources
 
+    def read(self, path: Path, member: str, log_id: str) -> Scene:
+        """Read the log. Its time 0 is the earliest track row, or the first pose if it has no tracks."""
+        return _read_log(path, log_id)
 
-def plain_patterns(names: set[str], cameras: Sequence[str]) -> list[str]:
-    """Which video is which camera depends on them all."""
-    files = [name for name in names if not name.endswith("/")]
-    return [glob.escape(name) for name in _used(files) if cameras or not is_video(name)]
+    def files(self, path: Path, member: str) -> list[Path]:
+        """Return the log's tables, map and videos."""
+        return [path / name for name in _used([file.name for file in path.iterdir() if file.is_file()])]
+
+    def patterns(self, names: set[str], cameras: Sequence[str]) -> list[str]:
+        """Return patterns for the tables and the map, and for all the videos if any camera is wanted.
+
+        All are needed because matching a video to its camera depends on the other videos' names.
+        """
+        files = [name for name in names if not name.endswith("/")]
+        return [glob.escape(name) for name in _used(files) if cameras or not is_video(name)]
+
+    def is_streamed(self, name: str) -> bool:
+        """Return whether the file is a video, since the tables are read whole."""
+        return is_video(name)
 
 
 def _used(names: Collection[str]) -> list[str]:
     return [*(name for part in _SUFFIXES for name in _named(names, part)), *filter(is_video, names)]
 
 
-def read_plain_log(folder: Path, log_id: str) -> Scene:
+def _read_log(folder: Path, log_id: str) -> Scene:
     names = sorted(path.name for path in folder.iterdir())
     poses_path, tracks_path, calibration_path, lanes_path = (
         _only(folder, _named(names, part)) for part in _SUFFIXES

@@ -11,7 +11,7 @@ from drivecap.errors import InputError
 from drivecap.scene import EGO, STEP_S, Poses, Tracks
 from drivecap.scene.geometry import forward_axis
 from drivecap.scene.tracks import EGO_SIZE_M, typical_size_m
-from drivecap.sources.av2.sensor import CENTER_AHEAD_OF_AXLE_M, SIZE
+from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M, SIZE
 from drivecap.sources.limits import check_track_count
 from drivecap.sources.plain.angles import ANGLE_COLUMNS, euler_quaternion, read_angles
 from drivecap.sources.plain.categories import read_categories

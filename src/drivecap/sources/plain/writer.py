@@ -11,7 +11,7 @@ import pandas as pd
 from drivecap.errors import InputError
 from drivecap.files import atomic, write_json, write_text
 from drivecap.scene import Camera, LaneGraph, Poses, Scene, Tracks
-from drivecap.sources.av2.sensor import INTRINSICS, SYNTHETIC_MARK
+from drivecap.sources.conventions import INTRINSICS, SYNTHETIC_MARK
 from drivecap.sources.plain.angles import ANGLES, angles_of
 from drivecap.sources.plain.cameras import LOOKING_AHEAD
 from drivecap.sources.plain.tables import POSITION_COLUMNS

@@ -1,1 +1,5 @@
-"""Video files."""
+"""Video files that are sources by themselves."""
+
+from drivecap.sources.video.reader import VideoReader
+
+READERS = (VideoReader(),)

@@ -12,8 +12,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from PIL import Image
 
 from drivecap.errors import InputError
-from drivecap.scene import Scene
-from drivecap.scene.scene import FRONT
 from drivecap.sources.limits import check_file_size, check_picture_size, check_video_length
 
 if TYPE_CHECKING:
@@ -48,15 +46,6 @@ _WORTH_SEEKING_S = 10.0
 
 def is_video(name: str) -> bool:
     return not name.startswith(".") and Path(name).suffix.lower() in VIDEO_SUFFIXES
-
-
-def read_video(path: Path, log_id: str) -> Scene:
-    timing = _timing(path)
-    return Scene(
-        log_id,
-        timing.duration_s,
-        footage={FRONT: VideoFile(path, seekable=timing.on_one_clock, holds_frames=True)},
-    )
 
 
 def plays_in_browsers(path: Path) -> bool:
@@ -130,7 +119,7 @@ def _opened(path: Path) -> Iterator[tuple["InputContainer", "VideoStream"]]:
     import av  # a tenth of a second that `drivecap detect` need not pay for logs
 
     if path.is_file():
-        check_file_size(path.name, path.stat().st_size, is_video=True)
+        check_file_size(path.name, path.stat().st_size, is_streamed=True)
     try:
         # A playlist under a video's name must not make FFmpeg open an address.
         with av.open(
@@ -207,12 +196,12 @@ class _Recording:
         return max(self.last_s - self.first_s + period_s, 0 if self.all_stamped else self.frames * period_s)
 
 
-class _Timing(NamedTuple):
+class Timing(NamedTuple):
     duration_s: float
     on_one_clock: bool
 
 
-def _timing(path: Path) -> _Timing:
+def measure_timing(path: Path) -> Timing:
     """Measured from the packets, since a header can be missing or wrong."""
     with _opened(path) as (container, stream):
         period_s, stated_frames = _period_s(stream), stream.frames
@@ -244,7 +233,7 @@ def _timing(path: Path) -> _Timing:
     check_video_length(duration_s)
     if duration_s < 0.9 * stated_s - 1:
         _log.warning("%s seems cut short: %.0f of its %.0f s are there.", path, duration_s, stated_s)
-    return _Timing(duration_s, stamped and len(recordings) == 1 and recordings[0].all_stamped)
+    return Timing(duration_s, stamped and len(recordings) == 1 and recordings[0].all_stamped)
 
 
 def _picture(

@@ -1,0 +1,106 @@
+"""The address of one scene: a folder, a file, or a member of a dataset."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from drivecap.errors import InputError
+from drivecap.files import digest
+from drivecap.scene import Scene
+from drivecap.sources.formats import READERS
+from drivecap.sources.reader import DatasetReader, Reader
+
+# The format of a folder that cannot be listed. It counts as a source so that it is named, not passed over.
+UNREADABLE = "unreadable"
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Says where one log or video is, and which reader reads it. Making one reads nothing."""
+
+    log_id: str
+    path: Path
+    format: str  # the name of a reader
+    member: str = ""  # which scene of a dataset at `path`; empty if the path is one source
+
+    def read(self) -> Scene:
+        """Read the scene, or raise an `InputError` that says why it cannot be read."""
+        reader = self._reader
+        if isinstance(reader, DatasetReader) and not self.member:
+            # Its scenes could not be listed when it was found. Listing them again raises the cause.
+            list_members(reader, self.path)
+            raise InputError("it is a dataset; name one of its scenes")
+        try:
+            return reader.read(self.path, self.member, self.log_id)
+        except InputError as error:
+            if not self.member:
+                raise
+            # Callers name the path, which all the scenes of a dataset share.
+            raise type(error)(f"in {self.member}, {error.message}") from error
+
+    def files(self) -> list[Path]:
+        """Return the existing files that reading this source uses, sorted.
+
+        The members of a dataset may share some or all of their files.
+        """
+        if self._is_unlisted_dataset:
+            return []
+        return sorted(filter(os.path.exists, set(self._reader.files(self.path, self.member))))
+
+    def fingerprint(self) -> str:
+        """Return a key that changes when one of the source's files does, but not when the source moves."""
+        try:
+            stats = {_relative(path, self.path.parent): path.stat() for path in self.files()}
+        except (OSError, InputError):
+            return UNREADABLE  # Reading it will name the cause.
+        versions = [(str(name), stat.st_size, stat.st_mtime_ns) for name, stat in sorted(stats.items())]
+        return digest(versions, self.member) if self.member else digest(versions)
+
+    @property
+    def is_video(self) -> bool:
+        """Return whether the source holds nothing but pictures."""
+        return self._reader.is_video
+
+    @property
+    def stated_split(self) -> str | None:
+        """Return `train`, `val` or `test` if the dataset assigns this source to one, and otherwise None."""
+        return None if self._is_unlisted_dataset else self._reader.stated_split(self.path, self.member)
+
+    @property
+    def _is_unlisted_dataset(self) -> bool:
+        return isinstance(self._reader, DatasetReader) and not self.member
+
+    @property
+    def _reader(self) -> Reader:
+        if self.format in READERS:
+            return READERS[self.format]
+        if self.format == UNREADABLE:
+            return _Refusal("the folder cannot be listed; check its permissions")
+        return _Refusal(f"this version of drivecap cannot read the format {self.format}")
+
+
+def list_members(reader: DatasetReader, path: Path) -> list[str]:
+    """Return the names of a dataset's scenes, sorted and each once."""
+    members = sorted(set(reader.members(path)))
+    for member in members:
+        # A member's name becomes a log's id, which names folders of output.
+        if not {"", ".", ".."}.isdisjoint(member.replace("\\", "/").split("/")):
+            raise InputError(f"it has a scene named {member!r}, which cannot serve as a log's id")
+    return members
+
+
+class _Refusal(Reader):
+    """Stands in for the reader of a source that no reader can open."""
+
+    def __init__(self, cause: str) -> None:
+        self._cause = cause
+
+    def read(self, path: Path, member: str, log_id: str) -> Scene:
+        raise InputError(self._cause)
+
+    def files(self, path: Path, member: str) -> list[Path]:
+        return []
+
+
+def _relative(path: Path, folder: Path) -> Path:
+    return path.relative_to(folder) if path.is_relative_to(folder) else Path(os.path.relpath(path, folder))
