@@ -177,3 +177,11 @@ def test_a_single_pose(log):
     rewrite(log / POSES, lambda rows: rows[:1])
     (log / ANNOTATIONS).unlink()
     assert events(log).empty
+
+
+def test_boxes_whose_quaternions_are_zero_keep_their_positions(log):
+    before = read(log).tracks
+    rewrite(log / ANNOTATIONS, lambda boxes: boxes.assign(qw=0.0, qx=0.0, qy=0.0, qz=0.0))
+    after = read(log).tracks
+    np.testing.assert_array_equal(after.center_m, before.center_m)
+    assert not after.heading_rad.any()

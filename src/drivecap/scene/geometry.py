@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.transform import Rotation
+
+# Upper case makes SciPy turn about the moving axes: heading about z, pitch about y, then roll about x.
+_HEADING_PITCH_ROLL = "ZYX"
 
 
 def wrap_angle(angle_rad: np.ndarray) -> np.ndarray:
@@ -17,17 +21,60 @@ def stations_m(points_m: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(steps_m)])
 
 
+def rotation_matrix(quaternion: np.ndarray) -> np.ndarray:
+    """Return (..., 3, 3) matrices for (..., 4) quaternions of any length. NaN or zero gives NaN."""
+    rotations, known = _known_rotations(quaternion)
+    matrices = rotations.as_matrix()
+    matrices[~known] = np.nan
+    return matrices
+
+
+def euler_angles(quaternion: np.ndarray) -> np.ndarray:
+    """Return (..., 3) heading, pitch and roll in radians for (..., 4) quaternions. NaN or zero gives NaN."""
+    rotations, known = _known_rotations(quaternion)
+    return np.where(known[..., None], _as_euler(rotations), np.nan)
+
+
+def matrix_euler_angles(rotation: np.ndarray) -> np.ndarray:
+    """Return (..., 3) heading, pitch and roll in radians for (..., 3, 3) matrices. NaN gives NaN."""
+    known = np.asarray(np.isfinite(rotation).all(axis=(-2, -1)))
+    rotations = Rotation.from_matrix(np.where(known[..., None, None], rotation, np.eye(3)))
+    return np.where(known[..., None], _as_euler(rotations), np.nan)
+
+
+def euler_quaternion(angles_rad: np.ndarray) -> np.ndarray:
+    """Return (..., 4) quaternions for (..., 3) heading, pitch and roll in radians."""
+    return Rotation.from_euler(_HEADING_PITCH_ROLL, angles_rad).as_quat(scalar_first=True)
+
+
 def yaw_quaternion(yaw_rad: np.ndarray) -> np.ndarray:
-    zero = np.zeros_like(yaw_rad)
-    return np.stack([np.cos(yaw_rad / 2), zero, zero, np.sin(yaw_rad / 2)], axis=-1)
+    """Return (..., 4) quaternions that turn about the vertical axis."""
+    return Rotation.from_rotvec(np.multiply.outer(yaw_rad, (0.0, 0.0, 1.0))).as_quat(scalar_first=True)
 
 
 def forward_axis(quaternion: np.ndarray) -> np.ndarray:
-    """Where a rotation sends the x axis: the first column of its matrix, at a third of the cost."""
-    w, x, y, z = np.moveaxis(quaternion, -1, 0)
-    return np.moveaxis(
-        np.array([w * w + x * x - y * y - z * z, 2 * (x * y + w * z), 2 * (x * z - w * y)]), 0, -1
-    )
+    """Return the (..., 3) directions to which rotations send the x axis."""
+    return rotation_matrix(quaternion)[..., 0]
+
+
+def check_shape(name: str, array: np.ndarray, shape: tuple[int, ...]) -> None:
+    """Raise a `ValueError` that names the array unless it has this shape."""
+    if array.shape != shape:
+        raise ValueError(f"{name} has the shape {array.shape}, but must have the shape {shape}.")
+
+
+def _known_rotations(quaternion: np.ndarray) -> tuple[Rotation, np.ndarray]:
+    """Return rotations, and which are known. SciPy refuses NaN and zero, so the identity stands in."""
+    squared_norm = np.asarray(np.einsum("...i,...i->...", quaternion, quaternion))
+    known = np.asarray((squared_norm > 0) & (squared_norm < np.inf))
+    if not known.all():
+        quaternion = np.where(known[..., None], quaternion, (1.0, 0.0, 0.0, 0.0))
+    return Rotation.from_quat(quaternion, scalar_first=True), known
+
+
+def _as_euler(rotations: Rotation) -> np.ndarray:
+    # Straight up or down, heading and roll are one turn. SciPy's choice of a zero roll is as good as any.
+    return rotations.as_euler(_HEADING_PITCH_ROLL, suppress_warnings=True)
 
 
 @dataclass(frozen=True)
@@ -37,15 +84,14 @@ class SE3:
     rotation: np.ndarray  # (..., 3, 3)
     translation_m: np.ndarray  # (..., 3)
 
+    def __post_init__(self) -> None:
+        batch = self.rotation.shape[:-2]
+        check_shape("SE3.rotation", self.rotation, (*batch, 3, 3))
+        check_shape("SE3.translation_m", self.translation_m, (*batch, 3))
+
     @classmethod
     def from_quaternion(cls, quaternion: np.ndarray, translation_m: np.ndarray) -> "SE3":
-        w, x, y, z = np.moveaxis(quaternion / np.linalg.norm(quaternion, axis=-1, keepdims=True), -1, 0)
-        rows = [
-            [1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)],
-            [2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)],
-            [2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)],
-        ]
-        return cls(np.moveaxis(np.array(rows), (0, 1), (-2, -1)), np.asarray(translation_m, dtype=float))
+        return cls(rotation_matrix(quaternion), np.asarray(translation_m, dtype=float))
 
     def __getitem__(self, index: int | np.ndarray) -> "SE3":
         return SE3(self.rotation[index], self.translation_m[index])
@@ -83,6 +129,7 @@ class Poses:
         after = np.minimum(before + 1, len(self.time_s) - 1)
         share = (position - before)[..., None]
         first, second = self.quaternion[before], self.quaternion[after]
+        # A straight blend, since SciPy's Slerp first works through every pose, and few are asked for.
         # q and -q are one rotation; blend the pair that lies close together.
         second = np.where((first * second).sum(-1, keepdims=True) < 0, -second, second)
         return SE3.from_quaternion(

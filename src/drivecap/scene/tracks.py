@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from drivecap.scene.geometry import Poses, wrap_angle
+from drivecap.scene.geometry import Poses, check_shape, wrap_angle
 
 STEP_S = 0.1
 EGO = "ego"
@@ -66,6 +66,17 @@ class Tracks:
     center_m: np.ndarray  # (K, T, 3)
     heading_rad: np.ndarray  # (K, T)
     valid: np.ndarray  # (K, T)
+
+    def __post_init__(self) -> None:
+        count = self.ids.size
+        ticks = self.time_s.size
+        check_shape("Tracks.time_s", self.time_s, (ticks,))
+        check_shape("Tracks.ids", self.ids, (count,))
+        check_shape("Tracks.categories", self.categories, (count,))
+        check_shape("Tracks.size_m", self.size_m, (count, 3))
+        check_shape("Tracks.center_m", self.center_m, (count, ticks, 3))
+        check_shape("Tracks.heading_rad", self.heading_rad, (count, ticks))
+        check_shape("Tracks.valid", self.valid, (count, ticks))
 
     @classmethod
     def from_samples(

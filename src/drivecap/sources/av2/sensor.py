@@ -143,7 +143,9 @@ def _in_city(
     center_m = np.einsum("ijn,jn->in", rotation, center_m.T)
     center_m += np.repeat(city_SE3_ego.translation_m.T, counts, axis=-1)
     forward = np.einsum("ijn,jn->in", rotation[:2], forward_axis(quaternion).T)
-    return center_m.T, np.arctan2(forward[1], forward[0])
+    heading_rad = np.arctan2(forward[1], forward[0])
+    heading_rad[np.isnan(heading_rad)] = 0  # A box whose quaternion is all zeros still has a position.
+    return center_m.T, heading_rad
 
 
 def _cameras(folder: Path) -> dict[str, Camera]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drivecap.scene import SE3
+from drivecap.scene.geometry import euler_angles
 from drivecap.sources.conventions import QUATERNION
 from drivecap.sources.tables import Table
 
@@ -35,34 +35,6 @@ def read_quaternions(table: Table) -> np.ndarray:
     norm = np.linalg.norm(quaternion, axis=1)
     table.refuse((norm > 0) & (np.abs(norm - 1) > 0.1), "qw", "and qw, qx, qy, qz are not a unit quaternion")
     return np.where(norm[:, None] > 0, quaternion, np.nan)
-
-
-def euler_angles(quaternion: np.ndarray) -> np.ndarray:
-    return angles_of(SE3.from_quaternion(quaternion, np.zeros(3)).rotation)
-
-
-def angles_of(rotation: np.ndarray) -> np.ndarray:
-    """Right-handed turns about z, then the new y, then the new x."""
-    return np.stack(
-        [
-            np.arctan2(rotation[..., 1, 0], rotation[..., 0, 0]),
-            -np.arcsin(rotation[..., 2, 0].clip(-1, 1)),
-            np.arctan2(rotation[..., 2, 1], rotation[..., 2, 2]),
-        ],
-        axis=-1,
-    )
-
-
-def euler_quaternion(angles_rad: np.ndarray) -> np.ndarray:
-    (cz, cy, cx), (sz, sy, sx) = np.cos(angles_rad.T / 2), np.sin(angles_rad.T / 2)
-    return np.column_stack(
-        [
-            cx * cy * cz + sx * sy * sz,
-            sx * cy * cz - cx * sy * sz,
-            cx * sy * cz + sx * cy * sz,
-            cx * cy * sz - sx * sy * cz,
-        ]
-    )
 
 
 def _radians(table: Table, angle: str) -> np.ndarray:

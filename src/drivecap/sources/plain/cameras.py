@@ -6,10 +6,11 @@ import numpy as np
 
 from drivecap.errors import InputError
 from drivecap.scene import FRONT_CAMERA, SE3, Camera, Footage
+from drivecap.scene.geometry import euler_quaternion
 from drivecap.scene.scene import FRONT
 from drivecap.sources.conventions import INTRINSICS
 from drivecap.sources.limits import MAX_LOG_DURATION_S
-from drivecap.sources.plain.angles import ANGLE_COLUMNS, euler_quaternion, read_angles, read_quaternions
+from drivecap.sources.plain.angles import ANGLE_COLUMNS, read_angles, read_quaternions
 from drivecap.sources.plain.tables import POSITION_COLUMNS
 from drivecap.sources.tables import Table, read_table, snake_case
 from drivecap.sources.videos import VideoFile

@@ -9,11 +9,11 @@ import pandas as pd
 
 from drivecap.errors import InputError
 from drivecap.scene import EGO, STEP_S, Poses, Tracks
-from drivecap.scene.geometry import forward_axis
+from drivecap.scene.geometry import euler_quaternion, forward_axis
 from drivecap.scene.tracks import EGO_SIZE_M, typical_size_m
 from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M, SIZE
 from drivecap.sources.limits import check_track_count
-from drivecap.sources.plain.angles import ANGLE_COLUMNS, euler_quaternion, read_angles
+from drivecap.sources.plain.angles import ANGLE_COLUMNS, read_angles
 from drivecap.sources.plain.categories import read_categories
 from drivecap.sources.plain.motion import Samples
 from drivecap.sources.tables import Table, read_table

@@ -11,8 +11,9 @@ import pandas as pd
 from drivecap.errors import InputError
 from drivecap.files import atomic, write_json, write_text
 from drivecap.scene import Camera, LaneGraph, Poses, Scene, Tracks
+from drivecap.scene.geometry import matrix_euler_angles
 from drivecap.sources.conventions import INTRINSICS, SYNTHETIC_MARK
-from drivecap.sources.plain.angles import ANGLES, angles_of
+from drivecap.sources.plain.angles import ANGLES
 from drivecap.sources.plain.cameras import LOOKING_AHEAD
 from drivecap.sources.plain.tables import POSITION_COLUMNS
 
@@ -54,7 +55,7 @@ def _pose_rows(poses: Poses, ego: Tracks) -> pd.DataFrame:
     time_s = ego.time_s[ego.valid[0]]
     city_SE3_ego = poses.at(time_s)
     return pd.DataFrame(
-        np.column_stack([time_s, city_SE3_ego.translation_m, angles_of(city_SE3_ego.rotation)]),
+        np.column_stack([time_s, city_SE3_ego.translation_m, matrix_euler_angles(city_SE3_ego.rotation)]),
         columns=["time_s", *POSITION_COLUMNS, *(f"{angle}_rad" for angle in ANGLES)],
     )
 
@@ -69,7 +70,7 @@ def _track_rows(tracks: Tracks, ego: Tracks) -> pd.DataFrame:
 
 def _camera_row(name: str, camera: Camera) -> dict[str, Any]:
     mount = camera.ego_SE3_camera
-    angles_deg = np.degrees(angles_of(mount.rotation @ LOOKING_AHEAD.T))
+    angles_deg = np.degrees(matrix_euler_angles(mount.rotation @ LOOKING_AHEAD.T))
     return {
         "camera": name,
         **{column: getattr(camera, column) for column in INTRINSICS},
