@@ -5,8 +5,10 @@ import pytest
 from click.testing import CliRunner
 
 from drivecap.cli import main
+from drivecap.errors import InputError
 from drivecap.remote import copying
 from drivecap.sources import find_sources
+from tests.disk import DiskLog
 from tests.running import drivecap
 
 VAL = "argoverse/datasets/av2/sensor/val"
@@ -124,3 +126,42 @@ def test_a_server_that_stops_answering_is_not_asked_for_every_file(s3, monkeypat
     result = download("--all", "--connections", 1)
     assert result.exit_code == 1 and "4 more logs were left" in result.stderr
     assert len(set(s3.fetched)) == 1
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+def test_everything_is_on_the_disk_before_it_gets_its_name(s3, monkeypatch, resumed):
+    monkeypatch.setattr(copying, "_PIECE_BYTES", 200)
+    disk = DiskLog(monkeypatch)
+    if resumed:
+        s3.drops = lambda what, request: what == (f"{VAL}/a/{FRONT}/4.jpg", 200)
+        assert download("--log", "a").exit_code == 1
+        s3.drops = lambda *_: False
+    log = Path("av2/sensor/val/a").absolute()
+    assert download("--log", "a").exit_code == 0
+    assert not disk.unforced and disk.name_is_forced(log)
+    assert download("--log", "a", "--camera", "ring_front_left").exit_code == 0
+    assert not disk.unforced and disk.name_is_forced(log / LEFT)
+
+
+@pytest.mark.parametrize(("saved", "lost"), [(0, 200), (200, 200), (400, 10 * len(f"a/{FRONT}/4.jpg") - 400)])
+def test_a_piece_that_a_power_cut_left_as_zeros_is_fetched_again(s3, monkeypatch, saved, lost):
+    monkeypatch.setattr(copying, "_PIECE_BYTES", 200)
+    disk = DiskLog(monkeypatch)
+    broken = f"{VAL}/a/{FRONT}/4.jpg"
+    s3.drops = lambda what, request: what == (broken, saved)
+    assert download("--log", "a").exit_code == 1
+    (pieces,) = (path for path in Path("av2").rglob(f"{FRONT}/.*") if not path.suffix)
+    was_forced = disk.is_forced(pieces)
+    with pieces.open("ab") as file:
+        file.write(bytes(lost))  # The new length reached the disk, and the data did not.
+
+    s3.drops, s3.fetched = lambda *_: False, []
+    assert download("--log", "a").exit_code == 0
+    assert held("a") == USED and s3.fetched[0] == (broken, saved)
+    assert was_forced or not saved
+
+
+def test_room_behind_a_broken_link_gets_one_sentence(tmp_path):
+    (tmp_path / "disk").symlink_to(tmp_path / "unplugged")
+    with pytest.raises(InputError, match="disk is not a folder"):
+        copying.check_room(tmp_path / "disk/logs", 1)

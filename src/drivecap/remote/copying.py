@@ -12,7 +12,16 @@ from pathlib import Path
 from tqdm import tqdm
 
 from drivecap.errors import InputError
-from drivecap.files import digest
+from drivecap.files import (
+    check_folder,
+    digest,
+    force_to_disk,
+    force_tree_to_disk,
+    make_folder,
+    nearest_existing,
+    read_json,
+    write_json,
+)
 from drivecap.parallel.work import attempt
 from drivecap.remote.bucket import SCHEME, Bucket, RemoteFile, UnreachableError
 from drivecap.remote.logs import RemoteLog
@@ -28,7 +37,7 @@ Destinations = Mapping[Path, RemoteLog]
 
 def bytes_to_copy(logs: Destinations) -> int:
     return sum(
-        file.size - _size(_piece_file(staged, file))
+        file.size - _saved_bytes(_piece_file(staged, file))
         for path, log in logs.items()
         if not attempt(_check_sizes, log).error
         for name, file in _missing(path, log).items()
@@ -41,7 +50,8 @@ def spoken_size(size: float) -> str:
 
 
 def check_room(folder: Path, size: int) -> None:
-    free = shutil.disk_usage(next(place for place in (folder, *folder.parents) if place.exists())).free
+    check_folder(folder)
+    free = shutil.disk_usage(nearest_existing(folder)).free
     if size > free:
         raise InputError(f"The copy takes {spoken_size(size)}, and {folder} has {spoken_size(free)} free.")
 
@@ -87,17 +97,29 @@ class _Copier:
         list(self._by_file.map(self._copy_file, staged, staged.values()))
         # An earlier try may have left half of another camera.
         drop_other_files(_stage(path), set(staged))
+        force_tree_to_disk(_stage(path))
         _move_in(_stage(path), path)
         shutil.rmtree(_stage(path).parent)
 
     def _copy_file(self, staged: Path, file: RemoteFile) -> None:
         if _is_current(staged, file):
             return
-        staged.parent.mkdir(parents=True, exist_ok=True)
-        with (pieces := _piece_file(staged, file)).open("ab") as out:
-            while out.tell() < file.size:
-                self._progress.update(out.write(self._piece(file, out.tell())))
+        make_folder(staged.parent)
+        pieces = _piece_file(staged, file)
+        saved = _saved_bytes(pieces)
+        with pieces.open("ab") as out:
+            out.truncate(saved)
+            while saved < file.size:
+                written = out.write(self._piece(file, saved))
+                saved += written
+                self._progress.update(written)
+                if saved < file.size:
+                    out.flush()
+                    force_to_disk(pieces)
+                    write_json(_record_file(pieces), saved)
         os.utime(pieces, (file.modified_s, file.modified_s))
+        force_to_disk(pieces)
+        _record_file(pieces).unlink(missing_ok=True)
         pieces.replace(staged)
 
     def _piece(self, file: RemoteFile, start: int) -> bytes:
@@ -150,6 +172,22 @@ def _piece_file(staged: Path, file: RemoteFile) -> Path:
     return staged.with_name(f".{digest(file.place, file.size, file.modified_s)}")
 
 
+def _record_file(pieces: Path) -> Path:
+    return pieces.with_name(f"{pieces.name}.saved")
+
+
+def _saved_bytes(pieces: Path) -> int:
+    """Return how much of an unfinished file is known to be on the disk.
+
+    Its size does not tell: after a power cut, a file can be longer than the data that reached the disk.
+    """
+    try:
+        saved = read_json(_record_file(pieces))
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return 0
+    return saved if saved <= _size(pieces) else 0
+
+
 def _move_in(staged: Path, path: Path) -> None:
     """A new log, or a new camera of a log, appears in one step."""
     if staged.is_dir() and path.is_dir():
@@ -157,3 +195,4 @@ def _move_in(staged: Path, path: Path) -> None:
             _move_in(entry, path / entry.name)
     else:
         staged.replace(path)
+        force_to_disk(path.parent)

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from drivecap.config.settings import Settings
 from drivecap.errors import InputError
-from drivecap.files import read_json, write_json
+from drivecap.files import force_to_disk, force_tree_to_disk, make_folder, read_json, write_json
 from drivecap.parallel import map_logs
 from drivecap.rendering.driver_view import DriverView
 from drivecap.sample.drives import ACTOR, Drive, draw_drive
@@ -39,9 +39,9 @@ def write_sample(folder: Path, settings: SampleSettings) -> None:
 def write_drives(folder: Path, splits: Mapping[str, list[Drive]], frame_rate_hz: float) -> None:
     """Make `folder` hold these drives and no other synthetic ones; those already there are left alone."""
     wanted = {folder / split / drive.name: drive for split, drives in splits.items() for drive in drives}
-    for mark in folder.glob(f"*/*/{SYNTHETIC_MARK}"):
+    for mark in sorted(folder.glob(f"*/*/{SYNTHETIC_MARK}")):
         if mark.parent not in wanted or read_json(mark) != _record(wanted[mark.parent], frame_rate_hz):
-            shutil.rmtree(mark.parent)
+            _remove_drive(mark.parent)
     missing = [(path, drive) for path, drive in wanted.items() if not path.exists()]
     work = partial(_write_drive, frame_rate_hz=frame_rate_hz)
     for (path, _), outcome in map_logs(work, missing, "Drawing synthetic drives"):
@@ -71,13 +71,28 @@ def _record(drive: Drive, frame_rate_hz: float) -> dict[str, object]:
 
 def _write_drive(job: tuple[Path, Drive], frame_rate_hz: float) -> None:
     path, drive = job
-    # Hidden folders are never read as logs, so an interrupted write is harmless.
-    scratch = path.parent / ".partial" / path.name
-    shutil.rmtree(scratch, ignore_errors=True)
+    scratch = _cleared_scratch(path)
     scene, look = build_world(drive)
     write_sensor_log(scene, scratch)
     times_s = np.unique(np.arange(0, drive.duration_s + 1e-6, 1 / frame_rate_hz).round(1)).tolist()
     view = DriverView(scene, scene.cameras[FRONT], look)
     write_camera_images(view.frames(times_s, IMAGE_SIDE_PX), scratch, FRONT)
     write_json(scratch / SYNTHETIC_MARK, _record(drive, frame_rate_hz))
+    force_tree_to_disk(scratch)
     scratch.rename(path)
+    force_to_disk(path.parent)
+
+
+def _remove_drive(path: Path) -> None:
+    """Hide a drive before deleting it, so that an interruption cannot leave part of it as a log."""
+    scratch = path.rename(_cleared_scratch(path))
+    force_to_disk(path.parent)
+    shutil.rmtree(scratch)
+
+
+def _cleared_scratch(path: Path) -> Path:
+    """Return an unused place for a drive's files. It is hidden, so it is never read as a log."""
+    scratch = path.parent / ".partial" / path.name
+    shutil.rmtree(scratch, ignore_errors=True)
+    make_folder(scratch.parent)
+    return scratch
