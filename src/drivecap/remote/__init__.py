@@ -1,1 +1,1 @@
-"""Logs in S3 buckets: listing them, and copying the files that drivecap reads."""
+"""Listing the logs in S3 buckets, and copying the files that drivecap reads."""

@@ -14,7 +14,7 @@ LICENSE = "Argoverse 2 is licensed under CC BY-NC-SA 4.0: give credit, share ali
 def choose_logs(
     bucket: Bucket, split: str, count: int | None, log_ids: Sequence[str], cameras: Sequence[str]
 ) -> list[RemoteLog]:
-    """Of the folder `split`: those named, or else the first `count`, or else all."""
+    """Return logs from the folder `split`: those in `log_ids`, or else the first `count`, or else all."""
     if odd := [log_id for log_id in log_ids if not re.fullmatch(r"\w[\w.-]*", log_id)]:
         raise InputError(f"'{odd[0]}' is not a log id.")
     try:
@@ -28,4 +28,5 @@ def choose_logs(
 
 
 def without_camera(logs: Sequence[RemoteLog], camera: str) -> list[str]:
+    """Return the names of the logs that have no pictures from `camera`."""
     return [log.name for log in logs if not any(f"/{camera}/" in name for name in log.files)]

@@ -11,14 +11,16 @@ PUBLIC_BUCKET = "argoverse"
 
 
 class UnreachableError(InputError):
-    """The fault is the connection's, or the server's."""
+    """A request failed because of the connection or the server, not because of what was asked."""
 
 
 def is_remote(place: object) -> bool:
+    """Return whether a path is an s3:// address."""
     return str(place).lower().startswith(SCHEME)
 
 
 def bucket_place(url: str) -> str:
+    """Return the bucket/key part of an s3:// address, and refuse a malformed one."""
     place = url[len(SCHEME) :].strip("/")
     # Its parts become the names of folders here.
     if not is_remote(url) or any(part in ("", ".", "..") for part in place.split("/")):
@@ -28,6 +30,8 @@ def bucket_place(url: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class RemoteFile:
+    """Describes one version of an object in a bucket."""
+
     place: str
     size: int
     modified_s: int
@@ -35,21 +39,22 @@ class RemoteFile:
 
 @dataclass
 class Listing:
-    """By name, and without hidden ones."""
+    """Holds the files and subfolders of one folder by name, leaving out hidden ones."""
 
     files: dict[str, RemoteFile] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
 
 
 class Bucket:
-    """Credentials and the endpoint are found where AWS's own tools find them."""
+    """Reads from S3, finding credentials and the endpoint where AWS's own tools find them."""
 
     def __init__(self, place: str, connections: int = 16) -> None:
         import botocore.session
         import fsspec
 
-        self.connections, is_public = connections, place.partition("/")[0] == PUBLIC_BUCKET
-        with _explained(place):
+        self.connections = connections
+        is_public = place.partition("/")[0] == PUBLIC_BUCKET
+        with _as_input_errors(place):
             self._files = fsspec.filesystem(
                 "s3",
                 anon=is_public or botocore.session.get_session().get_credentials() is None,
@@ -61,9 +66,9 @@ class Bucket:
             self._files.connect()  # or each thread would make a client of its own
 
     def listing(self, place: str) -> Listing:
-        """Of a file, the listing holds that file under an empty name."""
+        """List a folder. If `place` is a file, the listing holds that file under an empty name."""
         found = Listing()
-        with _explained(place):
+        with _as_input_errors(place):
             entries = self._files.ls(place, detail=True)
         for entry in sorted(entries, key=lambda entry: entry["name"]):
             name = entry["name"].removeprefix(place).removeprefix("/")
@@ -77,7 +82,8 @@ class Bucket:
         return found
 
     def read(self, file: RemoteFile, start: int, end: int) -> bytes:
-        with _explained(file.place):
+        """Return a file's bytes from `start` up to `end`."""
+        with _as_input_errors(file.place):
             data: bytes = self._files.cat_file(file.place, start=start, end=end)
         if len(data) != end - start:
             raise InputError(f"{SCHEME}{file.place} changed while it was read.")
@@ -85,7 +91,7 @@ class Bucket:
 
 
 @contextmanager
-def _explained(place: str) -> Iterator[None]:
+def _as_input_errors(place: str) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError as error:

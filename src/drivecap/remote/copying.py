@@ -30,12 +30,14 @@ from drivecap.sources.limits import check_file_size
 _STAGING = ".partial"
 _PIECE_BYTES = 8 * 2**20
 # Without a connection, trying each of thousands of files would take hours.
-_MOST_UNANSWERED, _GIVEN_UP = 32, "the server stopped answering"
+_MOST_UNANSWERED = 32
+_SERVER_SILENT = "the server stopped answering"
 
 Destinations = Mapping[Path, RemoteLog]
 
 
 def bytes_to_copy(logs: Destinations) -> int:
+    """Return how many bytes remain to be fetched, leaving out logs that are too large to read."""
     return sum(
         file.size - _saved_bytes(_piece_file(staged, file))
         for path, log in logs.items()
@@ -46,10 +48,12 @@ def bytes_to_copy(logs: Destinations) -> int:
 
 
 def spoken_size(size: float) -> str:
+    """Return a number of bytes as text, in MB or GB."""
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
 
 
 def check_room(folder: Path, size: int) -> None:
+    """Refuse a folder that cannot be written to, or that has less than `size` bytes free."""
     check_folder(folder)
     free = shutil.disk_usage(nearest_existing(folder)).free
     if size > free:
@@ -57,21 +61,21 @@ def check_room(folder: Path, size: int) -> None:
 
 
 def copy_logs(bucket: Bucket, logs: Destinations) -> dict[str, str]:
-    """Copy what is missing or has changed. Returns the cause of each failure, by the log's name."""
-    due = {path: log for path, log in logs.items() if _missing(path, log)}
-    if not due:
+    """Copy what is missing or has changed, and return the cause of each failure by the log's name."""
+    outdated = {path: log for path, log in logs.items() if _missing(path, log)}
+    if not outdated:
         return {}
     failures: dict[str, str] = {}
-    with closing(_Copier(bucket, bytes_to_copy(due))) as copier:
-        outcomes = copier.by_log.map(partial(attempt, copier.copy_log), due.items())
-        for log, outcome in zip(due.values(), outcomes, strict=True):
+    with closing(_Copier(bucket, bytes_to_copy(outdated))) as copier:
+        outcomes = copier.by_log.map(partial(attempt, copier.copy_log), outdated.items())
+        for log, outcome in zip(outdated.values(), outcomes, strict=True):
             if outcome.error:
-                if outcome.error != _GIVEN_UP:
+                if outcome.error != _SERVER_SILENT:
                     tqdm.write(f"{SCHEME}{log.place}: {outcome.error}", file=sys.stderr)
                 failures[log.name] = outcome.error
-    if untried := sum(cause == _GIVEN_UP for cause in failures.values()):
-        tqdm.write(f"{untried:,} more logs were left, as {_GIVEN_UP}.", file=sys.stderr)
-    for folder in {path.parent / _STAGING for path in due}:
+    if untried := sum(cause == _SERVER_SILENT for cause in failures.values()):
+        tqdm.write(f"{untried:,} more logs were left, as {_SERVER_SILENT}.", file=sys.stderr)
+    for folder in {path.parent / _STAGING for path in outdated}:
         with suppress(OSError):
             folder.rmdir()
     return failures
@@ -79,11 +83,14 @@ def copy_logs(bucket: Bucket, logs: Destinations) -> dict[str, str]:
 
 class _Copier:
     def __init__(self, bucket: Bucket, size: int) -> None:
-        self._bucket, self._unanswered, self._is_closed = bucket, 0, False
+        self._bucket = bucket
+        self._unanswered = 0
+        self._is_closed = False
         self.by_log, self._by_file = (ThreadPoolExecutor(bucket.connections) for _ in range(2))
         self._progress = tqdm(desc="Downloading", total=size, unit="B", unit_scale=True)
 
     def close(self) -> None:
+        """Stop the copies in progress, and wait for their threads to end."""
         self._is_closed = True
         self.by_log.shutdown(wait=False, cancel_futures=True)
         self._by_file.shutdown(cancel_futures=True)
@@ -91,6 +98,7 @@ class _Copier:
         self._progress.close()
 
     def copy_log(self, job: tuple[Path, RemoteLog]) -> None:
+        """Fetch a log's missing files into a hidden folder, then move them into place."""
         path, log = job
         _check_sizes(log)
         staged = {_stage(path) / name: file for name, file in _missing(path, log).items()}
@@ -124,7 +132,7 @@ class _Copier:
 
     def _piece(self, file: RemoteFile, start: int) -> bytes:
         if self._is_closed or self._unanswered >= _MOST_UNANSWERED:
-            raise InputError(_GIVEN_UP)
+            raise InputError(_SERVER_SILENT)
         try:
             piece = self._bucket.read(file, start, min(start + _PIECE_BYTES, file.size))
         except UnreachableError:
@@ -141,7 +149,10 @@ def _check_sizes(log: RemoteLog) -> None:
 
 
 def drop_other_files(folder: Path, wanted: set[Path]) -> None:
-    """And the folders that are left empty. Unfinished logs stay."""
+    """Delete the files under `folder` that are not `wanted`, and the folders that this leaves empty.
+
+    Unfinished downloads are kept, so that they can be resumed.
+    """
     for place, _, names in os.walk(folder, topdown=False):
         if _STAGING not in Path(place).relative_to(folder).parts:
             for path in {Path(place, name) for name in names} - wanted:
@@ -168,7 +179,7 @@ def _stage(path: Path) -> Path:
 
 
 def _piece_file(staged: Path, file: RemoteFile) -> Path:
-    """Named by the file's version, so that pieces of two versions are never joined."""
+    """Return where a file's pieces gather. The name depends on the version, so two are never joined."""
     return staged.with_name(f".{digest(file.place, file.size, file.modified_s)}")
 
 
@@ -189,7 +200,7 @@ def _saved_bytes(pieces: Path) -> int:
 
 
 def _move_in(staged: Path, path: Path) -> None:
-    """A new log, or a new camera of a log, appears in one step."""
+    """Move staged files into place. A new log, or a new camera of a log, appears in one step."""
     if staged.is_dir() and path.is_dir():
         for entry in list(staged.iterdir()):
             _move_in(entry, path / entry.name)

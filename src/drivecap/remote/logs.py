@@ -18,29 +18,36 @@ from drivecap.sources.reader import Reader
 
 @dataclass(frozen=True)
 class RemoteLog:
+    """Describes a folder or file in a bucket that a reader claims, and which of its files to copy."""
+
     place: str
     files: dict[str, RemoteFile]  # by their path in the log, which is empty if the log is one file
     reader: Reader
 
     @property
     def name(self) -> str:
+        """Return the name of the log's folder or file."""
         return self.place.rpartition("/")[2]
 
 
 def find_logs(bucket: Bucket, roots: Sequence[str], cameras: Sequence[str]) -> list[RemoteLog]:
-    """Those at or under `roots`, with the pictures of `cameras`. With no camera, videos are left out too."""
-    logs, places = [], list(roots)
+    """Return the logs at or under `roots`, with the pictures of `cameras`.
+
+    If no camera is wanted, videos are left out too.
+    """
+    logs = []
+    places = list(roots)
     while places:
         with ThreadPoolExecutor(bucket.connections) as pool:
-            coming = pool.map(partial(_look_at, bucket, cameras), places)
-            looks = list(tqdm(coming, "Listing", len(places), unit="folder", delay=2, leave=False))
-        logs += [log for found, _ in looks for log in found]
-        places = [place for _, below in looks for place in below]
+            pending = pool.map(partial(_look_at, bucket, cameras), places)
+            results = list(tqdm(pending, "Listing", len(places), unit="folder", delay=2, leave=False))
+        logs += [log for found, _ in results for log in found]
+        places = [place for _, below in results for place in below]
     return sorted(logs, key=lambda log: log.place)
 
 
 def _look_at(bucket: Bucket, cameras: Sequence[str], place: str) -> tuple[list[RemoteLog], list[str]]:
-    """The logs here, and the folders to look at next."""
+    """Return the logs at `place`, and the folders to look at next."""
     listing = bucket.listing(place)
     names = {*listing.files, *(f"{name}/" for name in listing.folders)}
     if reader := folder_reader(names):

@@ -1,4 +1,4 @@
-"""A PATH that may be an s3:// address, as a folder on this machine."""
+"""Making a PATH that may be an s3:// address available as a folder on this machine."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -21,16 +21,17 @@ _MIRROR = "01_raw/s3"
 
 
 def source_name(source: str) -> str:
-    """The same for every way of writing one place."""
+    """Return a name for a path or address that is the same however it was written."""
     return SCHEME + bucket_place(source) if is_remote(source) else str(source_root(source))
 
 
 def source_folder(source: str, library_root: Path) -> Path:
+    """Return where a source lies on this machine. An s3:// source is copied into the library."""
     return source_root(library_root / _MIRROR / bucket_place(source) if is_remote(source) else source)
 
 
 def update_mirror(source: str, library_root: Path, camera: str) -> dict[str, str]:
-    """Bring the library's copy of an s3:// source up to date. Returns the failures' causes, by log."""
+    """Bring the library's copy of an s3:// source up to date, and return each failure's cause by log."""
     if not is_remote(source):
         return {}
     mirror = library_root / _MIRROR
@@ -50,7 +51,10 @@ def update_mirror(source: str, library_root: Path, camera: str) -> dict[str, str
 
 @contextmanager
 def at_hand(source: str, cameras: Sequence[str], only_one: bool = False) -> Iterator[tuple[Path, int]]:
-    """For commands that keep no library: a path, and the number of logs that could not be copied to it."""
+    """Yield a local path for `source`, and the number of logs that could not be copied there.
+
+    This is for commands that keep no library: an s3:// source is copied into a temporary folder.
+    """
     if not is_remote(source):
         yield Path(source), 0
         return
@@ -64,6 +68,7 @@ def at_hand(source: str, cameras: Sequence[str], only_one: bool = False) -> Iter
 
 @contextmanager
 def one_scene(source: str, camera: str) -> Iterator[Scene]:
+    """Yield the only scene at a path or s3:// address. Its footage can be read within the block."""
     with at_hand(source, sorted({camera, FRONT}), only_one=True) as (path, _):
         yield find_one_scene(path)
 

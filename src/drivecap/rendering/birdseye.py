@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from drivecap.errors import InputError
-from drivecap.rendering.plan import Plan, draw_map
+from drivecap.rendering.top_view import TopView, draw_map
 from drivecap.scene import EGO, Scene, Tracks
 from drivecap.scene.geometry import box_corners
 from drivecap.scene.tracks import CYCLISTS, PEDESTRIANS, VEHICLES
@@ -19,55 +19,65 @@ _BANNER_PX = 52
 # Pillow does not smooth edges, so draw larger and shrink.
 _OVERSAMPLING = 2
 _CONTEXT_S = 1.5
-_NARROWEST_VIEW_M, _BORDER_M = 36.0, 7.0
+_NARROWEST_VIEW_M = 36.0
+_BORDER_M = 7.0
 
-_GROUND, _BANNER, _TEXT, _FAINT_TEXT = "#e7ebe4", "#1d232b", "#ffffff", "#b4bdc9"
-_EGO, _ACTOR, _VEHICLE, _PERSON, _EDGE = "#3d9bff", "#ff8a2b", "#aab2bc", "#c9a6e8", "#22272e"
+_GROUND = "#e7ebe4"
+_BANNER = "#1d232b"
+_TEXT = "#ffffff"
+_FAINT_TEXT = "#b4bdc9"
+_EGO = "#3d9bff"
+_ACTOR = "#ff8a2b"
+_VEHICLE = "#aab2bc"
+_PERSON = "#c9a6e8"
+_EDGE = "#22272e"
 
 
 def draw_event(scene: Scene, event: Mapping[str, Any], settings_viewpoint: str | None = None) -> Image.Image:
-    """The ego (blue) and the actor (orange) at the event's time, with their trails and where they began."""
+    """Draw the ego (blue) and the actor (orange) at the event's time, with their trails and starts."""
     scene = seen_from(scene, settings_viewpoint)
     if scene.ego is None:
         raise InputError(f"{scene.log_id} has no poses to draw an event from.")
-    ego, others = scene.ego, scene.tracks
-    leads = [(ego, _EGO)]
+    ego = scene.ego
+    others = scene.tracks
+    featured = [(ego, _EGO)]
     if others is not None and (chosen := others.ids == event["track_id"]).any():
-        leads.append((others.select(chosen), _ACTOR))
-    now, start = ego.tick(event["time_s"]), ego.tick(event["start_s"])
+        featured.append((others.select(chosen), _ACTOR))
+    now = ego.tick(event["time_s"])
+    start = ego.tick(event["start_s"])
     shown = slice(ego.tick(event["start_s"] - _CONTEXT_S), ego.tick(event["end_s"] + _CONTEXT_S) + 1)
-    trails_m = [track.center_m[0, shown, :2][track.valid[0, shown]] for track, _ in leads]
+    trails_m = [track.center_m[0, shown, :2][track.valid[0, shown]] for track, _ in featured]
 
     width_px, height_px = (_OVERSAMPLING * side for side in (SIZE_PX[0], SIZE_PX[1] - _BANNER_PX))
     image = Image.new("RGB", (width_px, height_px), _GROUND)
     in_view_m = np.concatenate([*trails_m, ego.center_m[:, now, :2]])
-    plan = Plan.around(image, in_view_m, ego.heading_rad[0, shown.start], _BORDER_M, _NARROWEST_VIEW_M)
+    view = TopView.around(image, in_view_m, ego.heading_rad[0, shown.start], _BORDER_M, _NARROWEST_VIEW_M)
     if scene.lanes:
-        draw_map(plan, scene.lanes)
+        draw_map(view, scene.lanes)
     if others:
-        _draw_bystanders(plan, others.select(others.valid[:, now]), now)
-    for (track, color), trail_m in zip(leads, trails_m, strict=True):
-        plan.arrow(trail_m, color, 2 * _OVERSAMPLING)
+        _draw_bystanders(view, others.select(others.valid[:, now]), now)
+    for (track, color), trail_m in zip(featured, trails_m, strict=True):
+        view.arrow(trail_m, color, 2 * _OVERSAMPLING)
         if track.valid[0, start]:
-            plan.polygons(_footprints_m(track, start), None, color, _OVERSAMPLING)
-    for track, color in leads:
-        plan.polygons(_footprints_m(track, now), color, _EDGE, _OVERSAMPLING)
+            view.polygons(_footprints_m(track, start), None, color, _OVERSAMPLING)
+    for track, color in featured:
+        view.polygons(_footprints_m(track, now), color, _EDGE, _OVERSAMPLING)
 
     picture = Image.new("RGB", SIZE_PX, _BANNER)
     picture.paste(image.reduce(_OVERSAMPLING), (0, _BANNER_PX))
-    _annotate(ImageDraw.Draw(picture), event, plan.px_per_m / _OVERSAMPLING)
+    _annotate(ImageDraw.Draw(picture), event, view.px_per_m / _OVERSAMPLING)
     return picture
 
 
-def _draw_bystanders(plan: Plan, tracks: Tracks, tick: int) -> None:
+def _draw_bystanders(view: TopView, tracks: Tracks, tick: int) -> None:
     footprints_m = _footprints_m(tracks, tick)
     for group, color in ((VEHICLES, _VEHICLE), (CYCLISTS | PEDESTRIANS, _PERSON)):
         rows = np.array([category in group for category in tracks.categories], dtype=bool)
-        plan.polygons(footprints_m[rows], color, _EDGE, 1)
+        view.polygons(footprints_m[rows], color, _EDGE, 1)
 
 
 def _footprints_m(tracks: Tracks, tick: int) -> np.ndarray:
-    """(K, 5, 2) outlines with a pointed front, large enough to see."""
+    """Return (K, 5, 2) outlines that have a pointed front and are large enough to see."""
     corners_m = box_corners(tracks.center_m[:, tick], tracks.heading_rad[:, tick], tracks.size_m.clip(1.0))
     front_left, rear_left, rear_right, front_right = np.moveaxis(corners_m[:, :4, :2], 1, 0)
     taper_m = (rear_left - front_left) * 0.15
@@ -88,7 +98,8 @@ def _annotate(draw: ImageDraw.ImageDraw, event: Mapping[str, Any], px_per_m: flo
     for row, (name, color) in enumerate(legend[: 1 if event["track_id"] == EGO else 2]):
         draw.rectangle((SIZE_PX[0] - 66, 13 + 18 * row, SIZE_PX[0] - 57, 22 + 18 * row), color)
         draw.text((SIZE_PX[0] - 50, 9 + 18 * row), name, _FAINT_TEXT, _font(13))
-    right_px, bottom_px = 14 + 10 * px_per_m, SIZE_PX[1] - 14
+    right_px = 14 + 10 * px_per_m
+    bottom_px = SIZE_PX[1] - 14
     draw.rounded_rectangle((8, bottom_px - 9, right_px + 42, bottom_px + 9), 4, _BANNER)
     draw.line((14, bottom_px, right_px, bottom_px), _TEXT, 2)
     draw.text((right_px + 6, bottom_px - 8), "10 m", _TEXT, _font(12))

@@ -10,7 +10,7 @@ Color = tuple[int, int, int]
 
 
 class Canvas:
-    """Later polygons cover earlier ones, so paint from far to near."""
+    """Paints polygons onto a camera's picture. Later ones cover earlier ones, so paint from far to near."""
 
     def __init__(self, image: Image.Image, camera: Camera, city_SE3_camera: SE3) -> None:
         self.camera = camera
@@ -19,6 +19,7 @@ class Canvas:
         self._draw = ImageDraw.Draw(image)
 
     def to_camera(self, points_city_m: np.ndarray) -> np.ndarray:
+        """Return city-frame points in the camera's frame."""
         return (points_city_m - self.position_m) @ self._rotation
 
     def fill(self, polygons_city_m: np.ndarray, colors: np.ndarray | Color) -> None:
@@ -27,7 +28,8 @@ class Canvas:
             polygons_city_m = np.concatenate([polygons_city_m, np.zeros_like(polygons_city_m[..., :1])], -1)
         points_m = self.to_camera(polygons_city_m)
         in_front = points_m[..., 2] > NEAR_PLANE_M
-        whole, pixels = np.asarray(in_front.all(axis=1)), self.camera.project(points_m)
+        whole = np.asarray(in_front.all(axis=1))
+        pixels = self.camera.project(points_m)
         size_px = (self.camera.width_px, self.camera.height_px)
         outside = ((pixels.max(axis=1) < 0) | (pixels.min(axis=1) > size_px)).any(axis=-1)
         fills = np.broadcast_to(np.clip(colors, 0, 255).astype(int), (len(points_m), 3)).tolist()
@@ -37,9 +39,10 @@ class Canvas:
 
 
 def clip_at_near_plane(polygon_m: np.ndarray) -> np.ndarray:
-    """The part of a (V, 3) camera-frame polygon that lies in front of the near plane."""
+    """Return the part of a (V, 3) camera-frame polygon that lies in front of the near plane."""
     following_m = np.roll(polygon_m, -1, axis=0)
-    depth_m, next_depth_m = polygon_m[:, 2] - NEAR_PLANE_M, following_m[:, 2] - NEAR_PLANE_M
+    depth_m = polygon_m[:, 2] - NEAR_PLANE_M
+    next_depth_m = following_m[:, 2] - NEAR_PLANE_M
     crosses = (depth_m > 0) != (next_depth_m > 0)
     share = depth_m / np.where(crosses, depth_m - next_depth_m, 1)
     crossings_m = polygon_m + share[:, None] * (following_m - polygon_m)

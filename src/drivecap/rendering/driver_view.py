@@ -30,7 +30,7 @@ _MATERIAL_COLORS = np.array([_MATERIALS[material] for material in sorted(_MATERI
 
 @dataclass(frozen=True)
 class Solid:
-    """Something that stands on the ground."""
+    """Describes a road user or a piece of scenery that stands on the ground."""
 
     shape: str
     color: Color
@@ -41,7 +41,7 @@ class Solid:
 
 @dataclass(frozen=True)
 class Look:
-    """What a log does not record. The default is neutral: it claims no color and no weather."""
+    """Holds the colors and scenery that a log does not record. The default shows no paint or weather."""
 
     zenith: Color = (150, 170, 195)
     horizon: Color = (215, 222, 230)
@@ -53,18 +53,23 @@ class Look:
 
 
 class DriverView:
-    """Footage for a scene that has poses."""
+    """Draws footage for a scene that has poses, as `camera` would have seen it."""
 
     def __init__(self, scene: Scene, camera: Camera, look: Look | None = None) -> None:
         if scene.poses is None:
             raise ValueError("A driver's view needs the ego's poses.")
-        self._scene, self._poses, self._camera, self._look = scene, scene.poses, camera, look or Look()
+        self._scene = scene
+        self._poses = scene.poses
+        self._camera = camera
+        self._look = look or Look()
         self._markings = None if scene.lanes is None else marking_strips(scene.lanes)
 
     def frames(self, times_s: Sequence[float], longest_side_px: int) -> Iterator[tuple[float, Image.Image]]:
+        """Yield each time with the picture drawn for it."""
         return ((time_s, self.draw(time_s, longest_side_px)) for time_s in times_s)
 
     def draw(self, time_s: float, longest_side_px: int) -> Image.Image:
+        """Draw the view at one time."""
         camera = self._camera.resized(longest_side_px * _SUPERSAMPLING)
         pose = self._poses.at(time_s)
         level = SE3.from_quaternion(yaw_quaternion(pose.yaw_rad), pose.translation_m * (1, 1, 0))
@@ -84,7 +89,8 @@ class DriverView:
 
     def _backdrop(self, camera: Camera) -> Image.Image:
         rays = np.zeros((camera.height_px, 3))
-        rays[:, 1], rays[:, 2] = (np.arange(camera.height_px) - camera.cy_px) / camera.fy_px, 1
+        rays[:, 1] = (np.arange(camera.height_px) - camera.cy_px) / camera.fy_px
+        rays[:, 2] = 1
         rise = camera.ego_SE3_camera.rotate(rays)[:, 2:]
         horizon = np.array(self._look.horizon)
         sky = horizon + np.sqrt(np.clip(2 * rise, 0, 1)) * (self._look.zenith - horizon)
@@ -93,7 +99,8 @@ class DriverView:
         return Image.fromarray(column[:, None]).resize(size_px, Image.Resampling.NEAREST)
 
     def _draw_road(self, canvas: Canvas) -> None:
-        lanes, road = self._scene.lanes, self._lit(self._look.road)
+        lanes = self._scene.lanes
+        road = self._lit(self._look.road)
         if lanes is None or self._markings is None:
             return
         for outline_m in (*lanes.drivable_areas, *map(lanes.outline, range(len(lanes)))):

@@ -12,8 +12,9 @@ _DOUBLE_OFFSET_M = 0.14
 
 
 def marking_strips(lanes: LaneGraph) -> tuple[np.ndarray, np.ndarray]:
-    """(N, 4, 2) quadrilaterals, and (N,) whether each is yellow."""
-    strips, yellow = [np.zeros((0, 4, 2))], [np.zeros(0, bool)]
+    """Return the paint as (N, 4, 2) quadrilaterals, and (N,) whether each is yellow."""
+    strips = [np.zeros((0, 4, 2))]
+    yellow = [np.zeros(0, bool)]
     for lines, marks in ((lanes.left, lanes.left_marks), (lanes.right, lanes.right_marks)):
         for line_m, mark in zip(lines, marks, strict=True):
             for strip in _strips(line_m, mark):

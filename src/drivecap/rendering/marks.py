@@ -12,9 +12,10 @@ _MARK_COLOR = (255, 0, 255)
 
 
 def marked(picture: Image.Image, boxes_px: Mapping[str, Box]) -> Image.Image:
-    """A copy of `picture` with each box outlined and lettered."""
+    """Return a copy of `picture` with each box outlined and lettered."""
     result = picture.copy()
-    draw, letter_px = ImageDraw.Draw(result), max(picture.size) // 26
+    draw = ImageDraw.Draw(result)
+    letter_px = max(picture.size) // 26
     for letter, (left, top, right, bottom) in boxes_px.items():
         draw.rectangle((left - 3, top - 3, right + 3, bottom + 3), outline=_MARK_COLOR, width=2)
         position = (max(left, 2), max(top - letter_px - 8, 0))
@@ -24,7 +25,7 @@ def marked(picture: Image.Image, boxes_px: Mapping[str, Box]) -> Image.Image:
 
 
 def crop(picture: Image.Image, box_px: Box) -> Image.Image:
-    """The box with a little of its surroundings."""
+    """Return the part of `picture` in the box, with a little of its surroundings."""
     left, top, right, bottom = box_px
     pad_px = 0.12 * max(right - left, bottom - top)
     start = (max(0, int(left - pad_px)), max(0, int(top - pad_px)))

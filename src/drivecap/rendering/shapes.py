@@ -16,6 +16,8 @@ _Range = tuple[float, float]
 
 @dataclass(frozen=True)
 class Shape:
+    """Holds the F four-cornered faces of a model, and the material of each."""
+
     corners: np.ndarray  # (F, 4, 3)
     materials: np.ndarray  # (F,)
 
@@ -23,7 +25,7 @@ class Shape:
 def _block(
     x: _Range, y: _Range, z: _Range, material: int, top_x: _Range | None = None, top_y: _Range | None = None
 ) -> dict[str, _Face]:
-    """A box whose top may be smaller than its base. Each side starts at its lower left corner."""
+    """Return a box whose top may be smaller than its base. Each side starts at its lower left corner."""
 
     def ring(along: _Range, across: _Range, height: float) -> list[tuple[float, float, float]]:
         return [(along[i], across[j], height) for i, j in ((0, 1), (0, 0), (1, 0), (1, 1))]
@@ -37,7 +39,7 @@ def _block(
 
 
 def _patch(face: _Face, across: _Range, up: _Range, material: int) -> _Face:
-    """A part of `face`, given in shares of its width and height."""
+    """Return a part of `face`, given in shares of its width and height."""
     a, b, c, d = face[0]
     shares = ((across[0], up[0]), (across[1], up[0]), (across[1], up[1]), (across[0], up[1]))
     return np.array([(1 - v) * (a + u * (b - a)) + v * (d + u * (c - d)) for u, v in shares]), material
@@ -120,7 +122,8 @@ def _figure(lower: dict[str, _Face]) -> list[_Face]:
 
 
 def _tree() -> list[_Face]:
-    narrow, wide = (-0.22, 0.22), (-0.5, 0.5)
+    narrow = (-0.22, 0.22)
+    wide = (-0.5, 0.5)
     return [
         *_block((-0.05, 0.05), (-0.05, 0.05), (-0.5, -0.15), BARK).values(),
         *_block(narrow, narrow, (-0.2, 0.05), PAINT, wide, wide).values(),
@@ -163,9 +166,11 @@ _BY_CATEGORY = {
 
 @cache
 def shape(name: str) -> Shape:
+    """Return the model with this name, such as `sedan` or `tree`."""
     corners, materials = zip(*_BUILDERS[name](), strict=True)
     return Shape(np.array(corners), np.array(materials))
 
 
 def shape_name(category: str) -> str:
+    """Return the name of the model that stands for a category of road user."""
     return _BY_CATEGORY.get(category, "block")

@@ -9,13 +9,18 @@ from PIL import Image, ImageDraw
 from drivecap.rendering.markings import marking_strips
 from drivecap.scene import LaneGraph, Polylines
 
-_PAVED, _LANE, _BIKE_LANE, _LANE_EDGE, _CROSSING = "#747b85", "#565d68", "#587567", "#68707b", "#8c939c"
-_WHITE_PAINT, _YELLOW_PAINT = "#f4f4f4", "#f0cd55"
+_PAVED = "#747b85"
+_LANE = "#565d68"
+_BIKE_LANE = "#587567"
+_LANE_EDGE = "#68707b"
+_CROSSING = "#8c939c"
+_WHITE_PAINT = "#f4f4f4"
+_YELLOW_PAINT = "#f0cd55"
 
 
 @dataclass(frozen=True)
-class Plan:
-    """A picture of the ground. Later shapes cover earlier ones."""
+class TopView:
+    """Draws on a picture of the ground as seen from above. Later shapes cover earlier ones."""
 
     draw: ImageDraw.ImageDraw
     size_px: np.ndarray
@@ -26,25 +31,30 @@ class Plan:
     @classmethod
     def around(
         cls, image: Image.Image, points_m: np.ndarray, up_rad: float, border_m: float, narrowest_m: float
-    ) -> "Plan":
-        """A view that holds all of the (N, 2) points."""
+    ) -> "TopView":
+        """Return a view that holds all of the (N, 2) points, with the direction `up_rad` at the top."""
         axes = np.array([[np.sin(up_rad), -np.cos(up_rad)], [-np.cos(up_rad), -np.sin(up_rad)]])
-        low_m, high_m, size_px = (points_m @ axes).min(0), (points_m @ axes).max(0), np.array(image.size)
+        low_m = (points_m @ axes).min(0)
+        high_m = (points_m @ axes).max(0)
+        size_px = np.array(image.size)
         px_per_m = (size_px / np.maximum(high_m - low_m + 2 * border_m, narrowest_m)).min()
         return cls(ImageDraw.Draw(image), size_px, px_per_m, axes, axes @ (low_m + high_m) / 2)
 
     def pixels(self, points_m: np.ndarray) -> np.ndarray:
+        """Return where (..., 2) city-frame points fall in the picture."""
         return (points_m - self.center_m) @ self.axes * self.px_per_m + self.size_px / 2
 
     def shows(self, lines: Polylines) -> np.ndarray:
-        """Whether each line's bounding box reaches into the picture. No line may be empty."""
-        pixels, starts = self.pixels(lines.points_m), lines.offsets[:-1]
+        """Return whether each line's bounding box reaches into the picture. No line may be empty."""
+        pixels = self.pixels(lines.points_m)
+        starts = lines.offsets[:-1]
         low, high = np.minimum.reduceat(pixels, starts), np.maximum.reduceat(pixels, starts)
         return np.logical_and.reduce((high >= 0) & (low <= self.size_px), axis=1)
 
     def polygons(
         self, outlines_m: Iterable[np.ndarray], fill: str | None, edge: str | None = None, width_px: int = 1
     ) -> None:
+        """Draw each outline with a fill, an edge or both."""
         for outline_m in outlines_m:
             if len(outline_m) < 3:
                 continue
@@ -55,7 +65,9 @@ class Plan:
                 self.draw.line(pixels + pixels[:2], edge, width_px)
 
     def arrow(self, line_m: np.ndarray, color: str, width_px: int) -> None:
-        pixels, head_px = self.pixels(line_m), 4 * width_px
+        """Draw a line with an arrowhead at its end, unless it is shorter than the head."""
+        pixels = self.pixels(line_m)
+        head_px = 4 * width_px
         behind = np.flatnonzero(np.linalg.norm(pixels - pixels[-1:], axis=1) > head_px)
         if len(behind):
             self.draw.line(pixels.ravel().tolist(), color, width_px)
@@ -65,16 +77,17 @@ class Plan:
             self.draw.polygon((pixels[-1] + [along, across, -across]).ravel().tolist(), color)
 
 
-def draw_map(plan: Plan, lanes: LaneGraph) -> None:
-    rows = np.flatnonzero(plan.shows(lanes.left) | plan.shows(lanes.right))
+def draw_map(view: TopView, lanes: LaneGraph) -> None:
+    """Draw the drivable areas, lanes, crossings and markings that are in view."""
+    rows = np.flatnonzero(view.shows(lanes.left) | view.shows(lanes.right))
     for_bikes = lanes.lane_types[rows] == "BIKE"
-    plan.polygons(lanes.drivable_areas, _PAVED)
-    plan.polygons(map(lanes.outline, rows[for_bikes]), _BIKE_LANE)
-    plan.polygons(map(lanes.outline, rows[~for_bikes]), _LANE)
-    plan.polygons(lanes.crossings, _CROSSING)
+    view.polygons(lanes.drivable_areas, _PAVED)
+    view.polygons(map(lanes.outline, rows[for_bikes]), _BIKE_LANE)
+    view.polygons(map(lanes.outline, rows[~for_bikes]), _LANE)
+    view.polygons(lanes.crossings, _CROSSING)
     left, right = lanes.left.select(rows), lanes.right.select(rows)
     for line_m in (*left, *right):
-        plan.draw.line(plan.pixels(line_m).ravel().tolist(), _LANE_EDGE)
+        view.draw.line(view.pixels(line_m).ravel().tolist(), _LANE_EDGE)
     strips_m, yellow = marking_strips(
         replace(
             lanes,
@@ -84,5 +97,5 @@ def draw_map(plan: Plan, lanes: LaneGraph) -> None:
             right_marks=lanes.right_marks[rows],
         )
     )
-    plan.polygons(strips_m[~yellow], _WHITE_PAINT)
-    plan.polygons(strips_m[yellow], _YELLOW_PAINT)
+    view.polygons(strips_m[~yellow], _WHITE_PAINT)
+    view.polygons(strips_m[yellow], _YELLOW_PAINT)

@@ -10,19 +10,25 @@ from drivecap.scene.camera import NEAR_PLANE_M
 from drivecap.scene.geometry import stations_m
 from drivecap.scene.plan import Plan
 
-_ROAD, _LANE = (255, 220, 0), (40, 110, 255)
-_RED_AT_MPS, _CHART_MPS = 16.0, 2.5
-_PLAN_WIDTH_M, _STEP_M = 0.9, 0.5
+_ROAD = (255, 220, 0)
+_LANE = (40, 110, 255)
+_RED_AT_MPS = 16.0
+_CHART_MPS = 2.5
+_PLAN_WIDTH_M = 0.9
+_STEP_M = 0.5
 
 
 def speed_color(speed_mps: float) -> tuple[int, int, int]:
-    """Green at rest, and red when fast."""
+    """Return the color for a speed, from green at rest to red when fast."""
     share = min(1.0, speed_mps / _RED_AT_MPS)
     return round(255 * share), round(255 * (1 - share)), 0
 
 
 def project_segments(camera: Camera, line_m: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """The number and the ends in pixels of each segment of an ego-frame line, clipped at the near plane."""
+    """Yield the index and the end pixels of each segment of an ego-frame line.
+
+    Segments are clipped at the near plane, and those wholly behind it are left out.
+    """
     points_m = camera.ego_SE3_camera.inverse().apply(line_m)
     for number in np.flatnonzero(np.maximum(points_m[:-1, 2], points_m[1:, 2]) > NEAR_PLANE_M).tolist():
         ends_m = points_m[number : number + 2].copy()
@@ -33,8 +39,10 @@ def project_segments(camera: Camera, line_m: np.ndarray) -> Iterator[tuple[int, 
 
 
 def draw_plan(camera: Camera, plan: Plan, over: Image.Image) -> Image.Image:
+    """Return a copy of `over` that shows the road's lines, and the path colored by speed."""
     picture = over.copy()
-    draw, thin_px = ImageDraw.Draw(picture), max(1, round(camera.width_px / 160))
+    draw = ImageDraw.Draw(picture)
+    thin_px = max(1, round(camera.width_px / 160))
     for lines, color in ((plan.road_boundaries, _ROAD), (plan.lane_lines, _LANE)):
         for line_m in lines:
             for _, pixels in project_segments(camera, line_m):
@@ -45,7 +53,8 @@ def draw_plan(camera: Camera, plan: Plan, over: Image.Image) -> Image.Image:
         return picture
     even_m = np.linspace(0, station_m[-1], min(600, int(station_m[-1] / _STEP_M) + 1))
     *axes, speed_mps = (np.interp(even_m, station_m, values) for values in (*plan.points_m.T, plan.speed_mps))
-    middle_m, heading = np.column_stack(axes), np.arctan2(np.gradient(axes[1]), np.gradient(axes[0]))
+    middle_m = np.column_stack(axes)
+    heading = np.arctan2(np.gradient(axes[1]), np.gradient(axes[0]))
     aside_m = _PLAN_WIDTH_M / 2 * np.column_stack([-np.sin(heading), np.cos(heading), 0 * heading])
     left, right = (dict(project_segments(camera, middle_m + sign * aside_m)) for sign in (1, -1))
     for number in sorted(left.keys() & right.keys(), reverse=True):
@@ -57,13 +66,15 @@ def draw_plan(camera: Camera, plan: Plan, over: Image.Image) -> Image.Image:
 
 
 def draw_speed_chart(picture: Image.Image, plan: Plan) -> None:
-    """Speed over time, against the present speed, in the sky.
+    """Draw a chart in the sky of how the planned speed differs from the present one over time.
 
     Perspective squeezes a plan's last seconds into a few pixels, and a slow plan never comes into view.
     """
-    shares, draw = np.linspace(0, 1, 31), ImageDraw.Draw(picture)
+    shares = np.linspace(0, 1, 31)
+    draw = ImageDraw.Draw(picture)
     speed_mps = np.interp(shares * plan.time_s[-1], plan.time_s, plan.speed_mps)
-    x_px, level_px = picture.width * (0.25 + 0.5 * shares), 0.14 * picture.height
+    x_px = picture.width * (0.25 + 0.5 * shares)
+    level_px = 0.14 * picture.height
     y_px = level_px * (1 - 0.8 * np.tanh((speed_mps - speed_mps[0]) / _CHART_MPS))
     thick_px = 0.08 * level_px
     for step in range(len(shares) - 1):

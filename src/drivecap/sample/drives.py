@@ -38,6 +38,8 @@ ACTOR = "actor"
 
 @dataclass(frozen=True)
 class Drive:
+    """Describes one synthetic drive: its maneuver, its actor, its road and its look."""
+
     name: str
     maneuver: str
     side: str
@@ -59,7 +61,7 @@ class Drive:
 
 
 def draw_drive(seed: int, index: int) -> Drive:
-    """Maneuvers take turns, so that even a few drives hold each one."""
+    """Draw a drive at random. Maneuvers take turns by `index`, so that a few drives hold every one."""
     rng = np.random.default_rng([seed, index])
     maneuver, side = MANEUVERS[index % len(MANEUVERS)]
     body = str(rng.choice(list(BODIES)))
@@ -85,7 +87,7 @@ def draw_drive(seed: int, index: int) -> Drive:
 
 
 def matched_drives(drive: Drive) -> list[Drive]:
-    """Four drives that differ only in the actor's sideways motion: in or out, left or right."""
+    """Return four drives that differ only in the actor's sideways motion: in or out, left or right."""
     return [
         replace(drive, name=f"{drive.name}-{maneuver}-{side}", maneuver=maneuver, side=side)
         for maneuver in ("cut_in", "cut_out")

@@ -13,6 +13,8 @@ _AHEAD_M = 250.0
 
 
 class Road:
+    """Lays out a drive's road, and converts positions on it to the city frame."""
+
     def __init__(self, drive: Drive) -> None:
         self._drive = drive
         self.end_m = drive.speed_mps * drive.duration_s + _AHEAD_M
@@ -24,24 +26,32 @@ class Road:
         self.lane_numbers = list(range(-drive.lanes_right, drive.lanes_left + 2))
 
     def heading_rad(self, along_m: np.ndarray | float) -> np.ndarray:
+        """Return the road's direction at each distance along it."""
         return np.asarray(np.interp(along_m, self._along_m, self._heading_rad))
 
     def position_m(self, along_m: np.ndarray | float, left_m: np.ndarray | float) -> np.ndarray:
+        """Return the (..., 2) city-frame points at these positions on the road."""
         heading_rad = self.heading_rad(along_m)
         x_m, y_m = np.interp(along_m, self._along_m, self._x_m), np.interp(along_m, self._along_m, self._y_m)
         return np.stack([x_m - left_m * np.sin(heading_rad), y_m + left_m * np.cos(heading_rad)], axis=-1)
 
     def lane_graph(self) -> LaneGraph:
-        width_m, per_section = self._drive.lane_width_m, len(self.lane_numbers)
+        """Return the road as a map of linked lane segments."""
+        width_m = self._drive.lane_width_m
+        per_section = len(self.lane_numbers)
         sections = list(pairwise(np.arange(-_BEHIND_M, self.end_m, _SEGMENT_M)))
         left: list[np.ndarray] = []
-        right, marks, neighbors, successions = [], [], [], []
+        right = []
+        marks = []
+        neighbors = []
+        successions = []
         for section, (start_m, end_m) in enumerate(sections):
             along_m = np.linspace(start_m, end_m, 13)
             for number in self.lane_numbers:
                 row = len(left)
                 outer, inner = (self.position_m(along_m, (number + edge) * width_m) for edge in (0.5, -0.5))
-                oncoming, rightmost = number == self.lane_numbers[-1], number == self.lane_numbers[0]
+                oncoming = number == self.lane_numbers[-1]
+                rightmost = number == self.lane_numbers[0]
                 left.append(inner[::-1] if oncoming else outer)
                 right.append(outer[::-1] if oncoming else inner)
                 at_center = number >= self.lane_numbers[-2]

@@ -36,7 +36,9 @@ class _Vehicle:
 
 
 def build_world(drive: Drive) -> tuple[Scene, Look]:
-    road, time_s = Road(drive), clock(drive.duration_s)
+    """Play out a drive, and return its scene with the look in which to draw it."""
+    road = Road(drive)
+    time_s = clock(drive.duration_s)
     rng = np.random.default_rng(drive.seed)
     ego_along_m = drive.speed_mps * time_s
     progress = np.clip((time_s - drive.time_s) / drive.takes_s + 0.5, 0, 1)
@@ -81,7 +83,7 @@ def _sway_m(rng: np.random.Generator, time_s: np.ndarray) -> np.ndarray:
 
 
 def _traffic(drive: Drive, road: Road, rng: np.random.Generator, time_s: np.ndarray) -> list[_Vehicle]:
-    """Vehicles that keep their lanes, clear of wherever the actor may go. None depends on the maneuver."""
+    """Return vehicles that keep their lanes, clear of the actor. None depends on the maneuver."""
     vehicles = []
     for lane in road.lane_numbers:
         oncoming = lane == road.lane_numbers[-1]
@@ -123,10 +125,12 @@ def _scenery(drive: Drive, road: Road, rng: np.random.Generator) -> list[Solid]:
         for along_m in np.arange(0, road.end_m, spacing_m):
             along_m += rng.uniform(0, spacing_m / 4)
             if drive.setting == "town":
-                shape, color = "building", _WALLS[rng.integers(len(_WALLS))]
+                shape = "building"
+                color = _WALLS[rng.integers(len(_WALLS))]
                 size_m = (rng.uniform(12, 17), rng.uniform(8, 12), rng.uniform(7, 18))
             else:
-                shape, color = "tree", (int(rng.integers(35, 70)), int(rng.integers(95, 135)), 45)
+                shape = "tree"
+                color = (int(rng.integers(35, 70)), int(rng.integers(95, 135)), 45)
                 size_m = (crown_m := rng.uniform(3, 6), crown_m, rng.uniform(6, 11))
             left_m = outermost * drive.lane_width_m + outward * (size_m[1] / 2 + rng.uniform(5, 10))
             x_m, y_m = road.position_m(along_m, left_m)

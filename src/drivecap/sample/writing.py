@@ -24,6 +24,8 @@ from drivecap.sources.conventions import SYNTHETIC_MARK
 
 
 class SampleSettings(Settings):
+    """Sets how many synthetic drives are made, from which seed, and at what frame rate."""
+
     seed: int = Field(default=0, ge=0)
     train_logs: int = Field(default=7, ge=1, le=10_000)
     val_logs: int = Field(default=7, ge=1, le=10_000)
@@ -31,6 +33,7 @@ class SampleSettings(Settings):
 
 
 def write_sample(folder: Path, settings: SampleSettings) -> None:
+    """Write the sample's drives into the subfolders `train` and `val` of `folder`."""
     drives = [draw_drive(settings.seed, index) for index in range(settings.train_logs + settings.val_logs)]
     splits = {"train": drives[: settings.train_logs], "val": drives[settings.train_logs :]}
     write_drives(folder, splits, settings.frame_rate_hz)
@@ -50,11 +53,12 @@ def write_drives(folder: Path, splits: Mapping[str, list[Drive]], frame_rate_hz:
 
 
 def read_drive(log_folder: Path) -> Drive:
+    """Return the description from which a synthetic log was generated."""
     return Drive(**read_json(log_folder / SYNTHETIC_MARK)["drive"])
 
 
 def true_events(drives: Mapping[str, Drive]) -> pd.DataFrame:
-    """The generator's own record of each log's maneuver, as a labels table with the actor's color."""
+    """Return the maneuver that each drive was given, as a table of labels with the actor's color."""
     rows = [
         (log_id, drive.maneuver, ACTOR, drive.side, drive.time_s, True, drive.color)
         if drive.maneuver != "lane_change"

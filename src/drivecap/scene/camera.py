@@ -16,7 +16,7 @@ NEAR_PLANE_M = 0.3
 
 @dataclass(frozen=True)
 class Camera:
-    """A pinhole camera. Its frame has x right, y down and z forward."""
+    """Describes a pinhole camera and its mount. Its frame has x right, y down and z forward."""
 
     width_px: int
     height_px: int
@@ -27,11 +27,12 @@ class Camera:
     ego_SE3_camera: SE3
 
     def project(self, points_camera_m: np.ndarray) -> np.ndarray:
-        """(..., 2) pixels; meaningful only for points in front of the camera."""
+        """Return the (..., 2) pixels of camera-frame points. Only those in front give real pixels."""
         depth_m = np.maximum(points_camera_m[..., 2:], 1e-6)
         return points_camera_m[..., :2] / depth_m * (self.fx_px, self.fy_px) + (self.cx_px, self.cy_px)
 
     def resized(self, longest_side_px: int) -> "Camera":
+        """Return the same camera for pictures that were scaled to this longest side."""
         scale = longest_side_px / max(self.width_px, self.height_px)
         return replace(
             self,
@@ -44,7 +45,7 @@ class Camera:
         )
 
 
-# Like Argoverse 2's ring_front_center; stands in where a log has no calibration.
+# This resembles Argoverse 2's ring_front_center, and stands in where a log has no calibration.
 FRONT_CAMERA = Camera(
     1550,
     2048,
@@ -57,9 +58,9 @@ FRONT_CAMERA = Camera(
 
 
 class Footage(Protocol):
-    """Pictures over time, on the scene's clock."""
+    """Gives a camera's pictures over time, on the scene's clock."""
 
     def frames(
         self, times_s: Sequence[float], longest_side_px: int
     ) -> Iterator["tuple[float, Image] | None"]:
-        """For each of the rising `times_s`: the nearest picture and its own time, or None if none is near."""
+        """Yield the nearest picture and its time for each of the rising `times_s`, or None in a gap."""

@@ -10,12 +10,13 @@ _HEADING_PITCH_ROLL = "ZYX"
 
 
 def wrap_angle(angle_rad: np.ndarray) -> np.ndarray:
-    # Several times quicker than a remainder.
+    """Return the same angles in the range from -pi to pi."""
+    # This is several times quicker than a remainder.
     return angle_rad - 2 * np.pi * np.floor(angle_rad / (2 * np.pi) + 0.5)
 
 
 def stations_m(points_m: np.ndarray) -> np.ndarray:
-    """The distance along a line at each of its points, which are (N,) complex or (N, D)."""
+    """Return the distance along a line at each of its points, which are (N,) complex or (N, D)."""
     steps_m = points_m[1:] - points_m[:-1]
     steps_m = np.abs(steps_m) if steps_m.ndim == 1 else np.linalg.norm(steps_m, axis=1)
     return np.concatenate([[0], np.cumsum(steps_m)])
@@ -79,7 +80,7 @@ def _as_euler(rotations: Rotation) -> np.ndarray:
 
 @dataclass(frozen=True)
 class SE3:
-    """One rigid transform or an array of them; `a_SE3_b` takes points from frame b to frame a."""
+    """Holds one rigid transform or an array of them. `a_SE3_b` takes points from frame b to frame a."""
 
     rotation: np.ndarray  # (..., 3, 3)
     translation_m: np.ndarray  # (..., 3)
@@ -91,6 +92,7 @@ class SE3:
 
     @classmethod
     def from_quaternion(cls, quaternion: np.ndarray, translation_m: np.ndarray) -> "SE3":
+        """Build transforms from (..., 4) quaternions of any length and (..., 3) translations."""
         return cls(rotation_matrix(quaternion), np.asarray(translation_m, dtype=float))
 
     def __getitem__(self, index: int | np.ndarray) -> "SE3":
@@ -98,32 +100,37 @@ class SE3:
 
     @property
     def yaw_rad(self) -> np.ndarray:
+        """Return the heading of the rotated x axis, counterclockwise as seen from above."""
         return np.arctan2(self.rotation[..., 1, 0], self.rotation[..., 0, 0])
 
     def rotate(self, vectors: np.ndarray) -> np.ndarray:
+        """Rotate (..., 3) vectors without translating them."""
         return np.einsum("...ij,...j->...i", self.rotation, vectors)
 
     def apply(self, points_m: np.ndarray) -> np.ndarray:
+        """Rotate and translate (..., 3) points."""
         return self.rotate(points_m) + self.translation_m
 
     def inverse(self) -> "SE3":
+        """Return the transform that undoes this one."""
         rotation = np.swapaxes(self.rotation, -1, -2)
         return SE3(rotation, -np.einsum("...ij,...j->...i", rotation, self.translation_m))
 
     def compose(self, other: "SE3") -> "SE3":
+        """Return the transform that applies `other` first, and then this one."""
         return SE3(self.rotation @ other.rotation, self.apply(other.translation_m))
 
 
 @dataclass(frozen=True)
 class Poses:
-    """`city_SE3_ego` as recorded, at any rate, in strictly rising time."""
+    """Holds `city_SE3_ego` as it was recorded, at any rate, in strictly rising time."""
 
     time_s: np.ndarray  # (N,)
     quaternion: np.ndarray  # (N, 4)
     translation_m: np.ndarray  # (N, 3)
 
     def at(self, time_s: np.ndarray | float) -> SE3:
-        """Interpolated poses; the first and the last hold beyond the ends."""
+        """Interpolate the poses at these times. Beyond the ends, the first or the last pose is used."""
         position = np.interp(time_s, self.time_s, np.arange(len(self.time_s)))
         before = position.astype(int)
         after = np.minimum(before + 1, len(self.time_s) - 1)
@@ -139,7 +146,10 @@ class Poses:
 
 
 def box_corners(center_m: np.ndarray, heading_rad: np.ndarray, size_m: np.ndarray) -> np.ndarray:
-    """(..., 8, 3) corners of upright boxes: bottom four, then top, counterclockwise from front left."""
+    """Return the (..., 8, 3) corners of upright boxes.
+
+    The bottom four come first, then the top four, each counterclockwise from the front left.
+    """
     signs = np.array([(x, y, z) for z in (-1, 1) for x, y in ((1, 1), (-1, 1), (-1, -1), (1, -1))])
     along, across, up = np.moveaxis(signs * size_m[..., None, :] / 2, -1, 0)
     cos, sin = np.cos(heading_rad)[..., None], np.sin(heading_rad)[..., None]

@@ -8,13 +8,14 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Polylines:
-    """Many lines of different lengths in one array, so that NumPy can work on all at once."""
+    """Holds many lines of different lengths in one array, so that NumPy can work on all at once."""
 
     points_m: np.ndarray  # (N, 2)
     offsets: np.ndarray  # (L + 1,) line i is points_m[offsets[i]:offsets[i + 1]]
 
     @classmethod
     def of(cls, lines: Sequence[np.ndarray]) -> "Polylines":
+        """Pack a sequence of (N, 2) lines."""
         points_m = np.concatenate([np.zeros((0, 2)), *lines])
         return cls(points_m, np.cumsum([0, *map(len, lines)]))
 
@@ -25,6 +26,7 @@ class Polylines:
         return self.points_m[self.offsets[line] : self.offsets[line + 1]]
 
     def select(self, lines: np.ndarray) -> "Polylines":
+        """Return the lines with these indices."""
         return Polylines.of([self[line] for line in lines])
 
     def __iter__(self) -> Iterator[np.ndarray]:
@@ -33,7 +35,7 @@ class Polylines:
 
 @dataclass(frozen=True)
 class LaneGraph:
-    """L lane segments. Boundaries run with the traffic; links are row numbers, -1 where there is none."""
+    """Holds L lane segments. Boundaries run with the traffic, and links are row numbers, or -1 for none."""
 
     ids: np.ndarray  # (L,)
     left: Polylines
@@ -52,4 +54,5 @@ class LaneGraph:
         return len(self.ids)
 
     def outline(self, lane: int) -> np.ndarray:
+        """Return the (N, 2) polygon around the lane in this row."""
         return np.concatenate([self.left[lane], self.right[lane][::-1]])

@@ -1,4 +1,4 @@
-"""What every source becomes."""
+"""The form into which every source is read."""
 
 from dataclasses import dataclass, field
 
@@ -12,7 +12,7 @@ FRONT = "ring_front_center"
 
 @dataclass(frozen=True)
 class Scene:
-    """One log or video. A part that is None is unknown, which is not the same as empty."""
+    """Holds one log or video. A part that is None is unknown, which is not the same as empty."""
 
     log_id: str
     duration_s: float

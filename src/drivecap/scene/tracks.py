@@ -47,17 +47,21 @@ _SNAP_S = STEP_S / 2
 
 
 def typical_size_m(category: str) -> tuple[float, float, float]:
-    """Length, width and height for sources that give none."""
+    """Return a category's usual length, width and height, for sources that give none."""
     return _TYPICAL_SIZE_M.get(category, (7.5, 2.5, 3.2) if category in VEHICLES else (0.5, 0.5, 0.9))
 
 
 def clock(duration_s: float) -> np.ndarray:
+    """Return the ticks from 0 to `duration_s`, which are `STEP_S` apart."""
     return np.arange(int(duration_s / STEP_S + 0.01) + 1) * STEP_S
 
 
 @dataclass(frozen=True)
 class Tracks:
-    """K tracks at T ticks, sorted by id. Where `valid` is false the nearest values are held, never NaN."""
+    """Holds K tracks at T ticks, sorted by id.
+
+    Where `valid` is false, a track repeats its nearest known values, so none is NaN.
+    """
 
     time_s: np.ndarray  # (T,)
     ids: np.ndarray  # (K,) str
@@ -123,7 +127,8 @@ class Tracks:
         share = np.where(bridged, share, np.round(share))
 
         before, after = order[before], order[after]
-        resampled_m, start_rad = np.empty((3, *shape)), heading_rad[before]
+        resampled_m = np.empty((3, *shape))
+        start_rad = heading_rad[before]
         for coordinate_m, samples_m in zip(resampled_m, center_m.T, strict=True):
             start_m = samples_m[before]
             np.add(start_m, share * (samples_m[after] - start_m), out=coordinate_m)
@@ -141,7 +146,7 @@ class Tracks:
     def of_ego(
         cls, poses: Poses, ticks_s: np.ndarray, center_ahead_m: float, max_gap_s: float = 1.05
     ) -> "Tracks":
-        """The recording car as one track; its center lies `center_ahead_m` ahead of the poses' origin."""
+        """Return the recording car as one track, centered `center_ahead_m` ahead of the poses' origin."""
         city_SE3_ego = poses.at(ticks_s)
         after = np.searchsorted(poses.time_s, ticks_s).clip(0, len(poses.time_s) - 1)
         since_s, until_s = ticks_s - poses.time_s[np.maximum(after - 1, 0)], poses.time_s[after] - ticks_s
@@ -160,15 +165,17 @@ class Tracks:
         return len(self.ids)
 
     def select(self, rows: np.ndarray | list[int]) -> "Tracks":
+        """Return the tracks that a list of rows or a mask picks."""
         per_track = (self.ids, self.categories, self.size_m, self.center_m, self.heading_rad, self.valid)
         return Tracks(self.time_s, *(values[rows] for values in per_track))
 
     def tick(self, time_s: float) -> int:
+        """Return the index of the tick nearest to a time."""
         return int(np.clip(round(time_s / STEP_S), 0, len(self.time_s) - 1))
 
     @cached_property
     def velocity_mps(self) -> np.ndarray:
-        """(K, T, 2) ground velocity over 0.3 s either side, narrowed so that it never spans a gap."""
+        """Return (K, T, 2) ground velocities over 0.3 s either side, or less next to a gap."""
         ticks = np.arange(len(self.time_s))
         run_start = np.maximum.accumulate(np.where(self.valid, -1, ticks), axis=1) + 1
         run_end = np.minimum.accumulate(np.where(self.valid, len(ticks), ticks)[:, ::-1], axis=1)[:, ::-1] - 1
@@ -179,7 +186,7 @@ class Tracks:
         return moved_m / (np.maximum(after - before, 1) * STEP_S)[..., None]
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per track and tick at which it is known."""
+        """Return a table with a row for each track and tick at which it is known."""
         row, tick = np.nonzero(self.valid)
         return pd.DataFrame(
             {

@@ -15,9 +15,9 @@ _AXLE_BEHIND_CENTER_LENGTHS = 0.29
 
 
 def seen_from(scene: Scene, track_id: str | None) -> Scene:
-    """The scene with that track as the ego, and the old ego as the track `recording_car`.
+    """Return the scene with that track as the ego, and the old ego as the track `recording_car`.
 
-    The cameras stay behind with the car that carried them.
+    The result has no cameras, since they belong to the recording car. Its clock is unchanged.
     """
     if track_id is None or track_id == EGO:
         return scene
@@ -25,7 +25,8 @@ def seen_from(scene: Scene, track_id: str | None) -> Scene:
     if tracks is None or not tracks.valid[tracks.ids == track_id].any():
         raise InputError(f"it has no track {track_id} to take as the viewpoint")
     chosen = tracks.ids == track_id
-    ego, others = replace(tracks.select(chosen), ids=np.array([EGO], dtype=object)), tracks.select(~chosen)
+    ego = replace(tracks.select(chosen), ids=np.array([EGO], dtype=object))
+    others = tracks.select(~chosen)
     if scene.ego is not None:
         others = _together(others, replace(scene.ego, ids=np.array([RECORDING_CAR], dtype=object)))
     return replace(scene, poses=_poses(ego), ego=ego, tracks=others, cameras={}, footage={})
@@ -38,8 +39,10 @@ def _together(first: Tracks, second: Tracks) -> Tracks:
 
 
 def _poses(ego: Tracks) -> Poses:
-    known, (length_m, _, height_m) = ego.valid[0], ego.size_m[0]
-    heading_rad, behind_m = ego.heading_rad[0, known], _AXLE_BEHIND_CENTER_LENGTHS * length_m
+    known = ego.valid[0]
+    length_m, _, height_m = ego.size_m[0]
+    heading_rad = ego.heading_rad[0, known]
+    behind_m = _AXLE_BEHIND_CENTER_LENGTHS * length_m
     to_center_m = np.column_stack(
         [behind_m * np.cos(heading_rad), behind_m * np.sin(heading_rad), np.full(known.sum(), height_m / 2)]
     )

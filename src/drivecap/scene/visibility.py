@@ -14,18 +14,21 @@ _GRID = (np.arange(8) + 0.5) / 8
 
 @dataclass(frozen=True)
 class Sighting:
+    """Says where a road user is in a picture, and how much of it can be seen."""
+
     box_px: tuple[float, float, float, float]  # left, top, right, bottom, inside the picture
     in_picture: float  # share of its whole box that lies inside the picture
     unhidden: float  # share of `box_px` that no nearer vehicle covers
 
     @property
     def area_px(self) -> float:
+        """Return the area of the part of the box that is inside the picture."""
         left, top, right, bottom = self.box_px
         return (right - left) * (bottom - top)
 
 
 def sighting(scene: Scene, camera: Camera, track_id: str, time_s: float) -> Sighting | None:
-    """How a track appears at `time_s`, or None if it is out of the picture. Only vehicles can hide it."""
+    """Return how a track appears at `time_s`, or None if it is out of view. Only vehicles can hide it."""
     tracks = scene.tracks
     if tracks is None or scene.poses is None:
         return None

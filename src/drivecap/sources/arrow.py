@@ -13,6 +13,7 @@ from drivecap.sources.limits import check_file_size
 
 
 def read_columns(path: Path, required: Sequence[str]) -> pa.Table:
+    """Read a Feather or Parquet file, and refuse one that is damaged or lacks a `required` column."""
     if not path.is_file():
         raise InputError(f"{path.name} is missing")
     check_file_size(path.name, path.stat().st_size)
@@ -29,7 +30,7 @@ def read_columns(path: Path, required: Sequence[str]) -> pa.Table:
 
 
 def floats(table: pa.Table, names: Sequence[str]) -> np.ndarray:
-    """(rows, len(names)); empty cells are NaN."""
+    """Return these columns as a (rows, len(names)) array, in which empty cells are NaN."""
     values = np.empty((len(names), len(table)))
     for row, name in zip(values, names, strict=True):
         try:
@@ -40,7 +41,7 @@ def floats(table: pa.Table, names: Sequence[str]) -> np.ndarray:
 
 
 def codes(table: pa.Table, name: str) -> tuple[np.ndarray, np.ndarray]:
-    """A text column's distinct values, and each row's index into them."""
+    """Return a text column's distinct values, and each row's index into them."""
     column = table[name] if table[name].type == pa.string() else table[name].cast(pa.string())
     encoded = (column.fill_null("") if column.null_count else column).combine_chunks().dictionary_encode()
     return np.array(encoded.dictionary.to_pylist(), dtype=object), encoded.indices.to_numpy()

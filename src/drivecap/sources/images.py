@@ -1,4 +1,4 @@
-"""A camera's JPEG files, each named by its time in nanoseconds."""
+"""Reading pictures: a user's photos, and a camera's JPEG files that are named by their times."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,12 +17,15 @@ PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".webp", 
 
 @dataclass(frozen=True)
 class ImageSequence:
+    """Gives footage from a folder of JPEG files, each named by its time in nanoseconds."""
+
     folder: Path
     zero_ns: int
 
     def frames(
         self, times_s: Sequence[float], longest_side_px: int
     ) -> Iterator[tuple[float, Image.Image] | None]:
+        """Yield the nearest picture and its time for each of `times_s`, or None if none is near."""
         paths = sorted(path for path in self.folder.glob("*.jpg") if path.stem.isdecimal())
         taken_s = np.array([(int(path.stem) - self.zero_ns) / 1e9 for path in paths] or [np.inf])
         for time_s in times_s:
@@ -34,12 +37,13 @@ class ImageSequence:
 
 
 def pictures_under(folder: Path) -> list[Path]:
+    """Return the picture files at any depth under `folder`, sorted and without hidden ones."""
     found = (path for path in folder.rglob("*") if path.suffix.lower() in PICTURE_SUFFIXES and path.is_file())
     return sorted(p for p in found if not any(part.startswith(".") for part in p.relative_to(folder).parts))
 
 
 def _in_eight_bits(picture: Image.Image) -> Image.Image:
-    """Pillow would clip a deeper gray picture to white."""
+    """Scale a gray picture of more than eight bits to eight, which Pillow would clip to white."""
     if not picture.mode.startswith(("I", "F")):
         return picture
     levels = np.nan_to_num(np.asarray(picture, np.float32))
@@ -47,7 +51,7 @@ def _in_eight_bits(picture: Image.Image) -> Image.Image:
 
 
 def read_photo(file: Path | IO[bytes], name: str, longest_side_px: int = 1280) -> Image.Image:
-    """A user's picture, upright as their viewer shows it."""
+    """Read a user's picture, turned upright as their viewer shows it. Messages call it `name`."""
     try:
         with Image.open(file, formats=("JPEG", "PNG", "WEBP", "AVIF", "BMP", "GIF", "TIFF", "PPM")) as image:
             check_picture_size(name, image.size)
@@ -67,6 +71,7 @@ def read_photo(file: Path | IO[bytes], name: str, longest_side_px: int = 1280) -
 
 
 def read_image(path: Path, longest_side_px: int) -> Image.Image:
+    """Read one frame of a log as RGB, shrunk to at most this longest side."""
     try:
         with Image.open(path) as image:
             check_picture_size(path.name, image.size)

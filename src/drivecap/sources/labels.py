@@ -32,10 +32,10 @@ _SPELLINGS = {
 
 
 def read_labels(path: Path) -> pd.DataFrame:
-    """One row per label: `log_id`, `kind`, `track_id`, `side`, `time_s` and `clear`.
+    """Return a table with a row for each label: `log_id`, `kind`, `track_id`, `side`, `time_s`, `clear`.
 
-    What the file does not say is "" or NaN, and `clear` is then true. A row whose `kind` is "" marks a
-    log as holding nothing. Either every row with a kind has a time, or none has.
+    What the file does not say is "" or NaN, and `clear` is then true. A row whose `kind` is "" marks a log as
+    holding nothing. Either every row with a kind has a time, or none has.
     """
     table = read_table(path, _COLUMNS, ["log_id"], typed=True)
     if not len(table):
@@ -67,7 +67,7 @@ def _listed_kinds(table: Table) -> list[list[str]]:
 
 
 def _ticked_kinds(table: Table) -> list[list[str]]:
-    """The wide form, with one yes/no column per kind."""
+    """Return each row's kinds from a table that has a yes/no column for each kind."""
     ticked = {
         _kind(column): _yes(table, column).to_numpy()
         for column in table.cells

@@ -96,9 +96,11 @@ class _Refusal(Reader):
         self._cause = cause
 
     def read(self, path: Path, member: str, log_id: str) -> Scene:
+        """Raise the cause."""
         raise InputError(self._cause)
 
     def files(self, path: Path, member: str) -> list[Path]:
+        """Return no files."""
         return []
 
 

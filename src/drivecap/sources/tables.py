@@ -33,17 +33,18 @@ _COARSEST_TIME_S = 0.02
 
 
 def name_key(name: str) -> str:
-    """What is left of a name without case, spaces and punctuation: `Time (s)` is `time_s`."""
+    """Return a name without case, spaces and punctuation, so that `Time (s)` matches `time_s`."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
 def snake_case(name: str) -> str:
+    """Return a name in lowercase, with underscores in place of spaces and punctuation."""
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells indexed by their line in the file (their row, in Parquet), parsed when asked for."""
+    """Holds cells by their line in the file (their row, in Parquet), and parses them when asked."""
 
     path: Path
     cells: pd.DataFrame
@@ -56,12 +57,13 @@ class Table:
         return column in self.cells
 
     def require(self, columns: Collection[str]) -> None:
+        """Refuse a table that lacks one of `columns`."""
         if missing := [name for name in columns if name not in self]:
             found = ", ".join(self.cells.columns)[:200]
             raise InputError(f"{self.path.name} has no column {', '.join(missing)}; it has {found!r}")
 
     def refuse(self, wrong: np.ndarray | pd.Series, column: str, problem: str) -> None:
-        """Raise for the first row that is `wrong`, if there is one."""
+        """Raise an `InputError` that quotes the first row that is `wrong`, if there is one."""
         if wrong.any():
             row = int(np.argmax(wrong))
             place = f"{'line' if self.separator else 'row'} {self.cells.index[row]}"
@@ -69,7 +71,7 @@ class Table:
             raise InputError(f"{self.path.name}, {place}: {column} is {value!r}, {problem}")
 
     def text(self, column: str) -> pd.Series:
-        """The cells as written, and "" for a column that is not there."""
+        """Return a column's cells as written, or "" for each if the column is absent."""
         if column not in self:
             return pd.Series("", index=self.cells.index, dtype=str)
         cells = self.cells[column]
@@ -78,12 +80,12 @@ class Table:
         return text.str.removesuffix(".0") if cells.dtype.kind == "f" else text
 
     def words(self, column: str) -> pd.Series:
-        """Lowercase text, with "" for each way of writing that a value is unknown."""
+        """Return a column in lowercase, with "" for each way of writing that a value is unknown."""
         text = self.text(column).str.lower()
         return text.mask(text.isin(_MISSING), "")
 
     def numbers(self, column: str) -> np.ndarray:
-        """Floats, NaN where unknown."""
+        """Return a column as floats, which are NaN where unknown."""
         if column not in self:
             return np.full(len(self), np.nan)
         if self.cells[column].dtype.kind in "iuf":
@@ -100,7 +102,7 @@ class Table:
         return np.where(np.isfinite(values), values, np.nan)
 
     def seconds(self, column: str, unit_s: float = 1.0) -> np.ndarray:
-        """Times from numbers in `unit_s`, or from ISO 8601 dates as seconds since 1970."""
+        """Return times in seconds, from numbers in `unit_s` or from ISO 8601 dates counted from 1970."""
         kind = self.cells[column].dtype.kind
         if kind == "m":
             return self.cells[column].dt.total_seconds().to_numpy()
@@ -131,7 +133,7 @@ class Table:
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
-        """The marks that some number in the table uses beyond doubt."""
+        """Return the decimal marks that some number in the table uses beyond doubt."""
         cells = pd.concat([self.text(column) for column in self._text_columns])
         cells = cells[~cells.str.fullmatch(_MAYBE_THOUSANDS)]
         patterns = {".": r"[+-]?[\d,]*\.\d+", ",": r"[+-]?[\d.]*,\d+"}
@@ -159,7 +161,8 @@ def read_table(path: Path, columns: Columns, required: Collection[str], typed: b
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         raise InputError(f"{path.name} is a workbook; save it as CSV UTF-8")
     if path.suffix.lower() == ".parquet":
-        cells, separator = read_columns(path, ()).to_pandas(ignore_metadata=True), ""
+        cells = read_columns(path, ()).to_pandas(ignore_metadata=True)
+        separator = ""
         cells.index += 1
     else:
         cells, separator = _read_csv(path, columns, typed)
@@ -179,6 +182,7 @@ def read_table(path: Path, columns: Columns, required: Collection[str], typed: b
 
 
 def read_text(path: Path) -> str:
+    """Return the text of a UTF-8 file, and refuse one that is too large or cannot be read."""
     try:
         check_file_size(path.name, path.stat().st_size)
         return path.read_text(encoding="utf-8-sig")
@@ -226,7 +230,7 @@ def _read_csv(path: Path, columns: Columns, typed: bool) -> tuple[pd.DataFrame, 
 
 
 def _find_header(lines: list[str], columns: Columns) -> tuple[int, str, list[str]]:
-    """The line and the separator that give the most known names, and that line's cells."""
+    """Return the line and the separator that give the most known names, and that line's cells."""
     known = {name_key(alias) for name, aliases in columns.items() for alias in (name, *aliases)}
     readings = [
         (start, separator, next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True)))

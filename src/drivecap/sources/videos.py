@@ -1,4 +1,4 @@
-"""Video files, decoded as a stream and sampled by time."""
+"""Video files, decoded as a stream and sampled by time. Any format may use them as its footage."""
 
 import logging
 import math
@@ -45,11 +45,12 @@ _WORTH_SEEKING_S = 10.0
 
 
 def is_video(name: str) -> bool:
+    """Return whether a file's name has a video's suffix and is not hidden."""
     return not name.startswith(".") and Path(name).suffix.lower() in VIDEO_SUFFIXES
 
 
 def plays_in_browsers(path: Path) -> bool:
-    """Whether a browser shows the file as it is, with the same times as ours."""
+    """Return whether a browser shows the file as it is, with the same times as ours."""
     with _opened(path) as (container, stream):
         return (
             path.suffix.lower() in (".mp4", ".m4v")
@@ -62,14 +63,18 @@ def plays_in_browsers(path: Path) -> bool:
 
 @dataclass(frozen=True)
 class VideoFile:
+    """Gives footage from a video file."""
+
     path: Path
     start_s: float = 0.0  # the scene's time at the first frame
     seekable: bool = False  # its stamps tell the time, so frames need not be counted from the start
-    holds_frames: bool = False  # through a gap, as a player does; beside a log's tracks that would mislead
+    # Whether to repeat a frame through a gap, as a player does. Beside a log's tracks that would mislead.
+    fills_gaps: bool = False
 
     def frames(
         self, times_s: Sequence[float], longest_side_px: int
     ) -> Iterator[tuple[float, Image.Image] | None]:
+        """Yield the nearest frame and its time for each of the rising `times_s`, or None if none is near."""
         from av.video.reformatter import VideoReformatter
 
         with _opened(self.path) as (container, stream):
@@ -84,11 +89,11 @@ class VideoFile:
                     decoded = self._from_before(container, stream, time_s, first_stamp_s)
                     current, upcoming = next(decoded, current), next(decoded, None)
                 while upcoming and abs(upcoming[0] - time_s) <= abs(current[0] - time_s):
-                    if self.holds_frames and upcoming[0] > time_s + _MAX_OFFSET_S:
+                    if self.fills_gaps and upcoming[0] > time_s + _MAX_OFFSET_S:
                         break
                     current, upcoming = upcoming, next(decoded, None)
-                is_held = self.holds_frames and upcoming is not None and current[0] <= time_s
-                if abs(current[0] - time_s) > _MAX_OFFSET_S and not is_held:
+                is_in_gap = self.fills_gaps and upcoming is not None and current[0] <= time_s
+                if abs(current[0] - time_s) > _MAX_OFFSET_S and not is_in_gap:
                     yield None
                 else:
                     yield current[0], _picture(current[1], stream, longest_side_px, scaler)
@@ -96,10 +101,11 @@ class VideoFile:
     def _from_before(
         self, container: "InputContainer", stream: "VideoStream", time_s: float, first_stamp_s: float
     ) -> Iterator[tuple[float, "VideoFrame"]]:
-        """Frames from `time_s` or earlier. A seek can land anywhere in silence, so each is checked."""
+        """Yield frames from `time_s` or earlier. A seek can miss silently, so each one is checked."""
         from av import FFmpegError
 
-        stamp_s, early_s = time_s - self.start_s + first_stamp_s, 0.0
+        stamp_s = time_s - self.start_s + first_stamp_s
+        early_s = 0.0
         while stamp_s - early_s > first_stamp_s:
             with suppress(FFmpegError):
                 container.seek(int((stamp_s - early_s) / float(stream.time_base or 1)), stream=stream)
@@ -140,7 +146,7 @@ def _period_s(stream: "VideoStream") -> float:
 
 
 def _decoded(container: "InputContainer", stream: "VideoStream") -> Iterator["VideoFrame"]:
-    """A damaged packet costs only the frames that depend on it."""
+    """Yield the frames that can be decoded. A damaged packet costs only those that depend on it."""
     from av import InvalidDataError
 
     is_avi = container.format.name == "avi"
@@ -161,8 +167,9 @@ def _timed_frames(
 def _with_times(
     frames: Iterator["VideoFrame"], period_s: float, start_s: float
 ) -> Iterator[tuple[float, "VideoFrame"]]:
-    """Frames with rising times. Where a stamp is missing or runs backward, one period passes."""
-    time_s, last_stamp_s = start_s - period_s, None
+    """Yield frames with rising times. Where a stamp is missing or runs backward, one period passes."""
+    time_s = start_s - period_s
+    last_stamp_s = None
     for frame in frames:
         stamp_s = frame.time
         if stamp_s is not None and last_stamp_s is not None and stamp_s > last_stamp_s:
@@ -175,7 +182,7 @@ def _with_times(
 
 @dataclass
 class _Recording:
-    """Packets on one clock; it restarts where recordings were joined."""
+    """Sums up a run of packets on one clock. The clock restarts where recordings were joined."""
 
     frames: int = 0
     first_s: float = math.inf
@@ -183,6 +190,7 @@ class _Recording:
     all_stamped: bool = True
 
     def add(self, packet: "Packet") -> None:
+        """Count a packet, and widen the span of time to include it."""
         self.frames += 1
         # Decoding stamps lag behind display stamps by a few frames; at a variable rate, by seconds.
         stamp = packet.dts if packet.pts is None else packet.pts
@@ -193,19 +201,24 @@ class _Recording:
             self.first_s, self.last_s = min(self.first_s, stamp_s), max(self.last_s, stamp_s)
 
     def duration_s(self, period_s: float) -> float:
+        """Return how long the packets last, by their stamps or else by their number."""
         return max(self.last_s - self.first_s + period_s, 0 if self.all_stamped else self.frames * period_s)
 
 
 class Timing(NamedTuple):
+    """Says how long a video lasts, and whether its time stamps can be used for seeking."""
+
     duration_s: float
     on_one_clock: bool
 
 
 def measure_timing(path: Path) -> Timing:
-    """Measured from the packets, since a header can be missing or wrong."""
+    """Measure a video's length from its packets, since a header can be missing or wrong."""
     with _opened(path) as (container, stream):
-        period_s, stated_frames = _period_s(stream), stream.frames
-        recordings, last_dts = [_Recording()], None
+        period_s = _period_s(stream)
+        stated_frames = stream.frames
+        recordings = [_Recording()]
+        last_dts = None
         if indexed := "mp4" in container.format.name:  # only there can the header be trusted
             check_video_length(float((stream.duration or 0) * (stream.time_base or 0)))
         for packet in container.demux(stream):

@@ -99,7 +99,7 @@ def _read_scenario(folder: Path, log_id: str) -> Scene:
 
 
 def _poses(rows: np.ndarray) -> Poses:
-    """Rear-axle poses, as Sensor logs have, from the track of the car's center."""
+    """Return rear-axle poses, as Sensor logs have, from the track of the car's center."""
     time_s, x_m, y_m, heading_rad = rows[np.unique(rows[:, 0], return_index=True)[1]].T
     x_m = x_m - CENTER_AHEAD_OF_AXLE_M * np.cos(heading_rad)
     y_m = y_m - CENTER_AHEAD_OF_AXLE_M * np.sin(heading_rad)

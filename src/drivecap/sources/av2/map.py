@@ -15,7 +15,7 @@ from drivecap.sources.limits import check_file_size
 
 
 def read_map(folder: Path) -> LaneGraph | None:
-    """The map in `folder`, or None if there is none or it has no lanes."""
+    """Return the map in `folder`, or None if there is none or it has no lanes."""
     path = min(folder.glob("log_map_archive_*.json"), default=None)
     if path is None:
         return None
@@ -36,7 +36,7 @@ def _parse(data: bytes) -> dict[str, Any]:
 
 
 def _polylines(lines: list[list[dict[str, float]]]) -> Polylines:
-    """Lines without their unknown points."""
+    """Return the lines without their unknown points."""
     points = list(chain.from_iterable(lines))
     x_m, y_m = (np.fromiter(map(itemgetter(axis), points), float, len(points)) for axis in "xy")
     known = np.isfinite(x_m + y_m)

@@ -51,7 +51,8 @@ def _in_subfolders(cameras: Sequence[str]) -> list[str]:
 
 def _read_log(folder: Path, log_id: str) -> Scene:
     pose_table, pose_ns = _read_timed(folder / POSES, QUATERNION + TRANSLATION)
-    boxes, box_ns = None, pose_ns[:0]
+    boxes: pa.Table | None = None
+    box_ns = pose_ns[:0]
     if (folder / ANNOTATIONS).exists():
         required = ("track_uuid", "category", *SIZE, *QUATERNION, *TRANSLATION)
         boxes, box_ns = _read_timed(folder / ANNOTATIONS, required)
@@ -59,7 +60,8 @@ def _read_log(folder: Path, log_id: str) -> Scene:
         raise InputError(f"{POSES} has no rows")
     zero_ns = int((box_ns if len(box_ns) else pose_ns).min())
     # Subtract as integers: a float cannot hold a nanosecond timestamp.
-    poses, box_s = _poses(pose_table, (pose_ns - zero_ns) / 1e9), (box_ns - zero_ns) / 1e9
+    poses = _poses(pose_table, (pose_ns - zero_ns) / 1e9)
+    box_s = (box_ns - zero_ns) / 1e9
     if poses.time_s[-1] < 0 or (len(box_s) and poses.time_s[0] > box_s.max()):
         raise InputError(f"the times in {POSES} and {ANNOTATIONS} do not overlap")
     duration_s = check_duration(float(poses.time_s[-1]))
@@ -79,7 +81,7 @@ def _read_log(folder: Path, log_id: str) -> Scene:
 
 
 def _read_timed(path: Path, required: tuple[str, ...]) -> tuple[pa.Table, np.ndarray]:
-    """The rows that have a time, and their times."""
+    """Return the rows that have a time, and their times in nanoseconds."""
     table = read_columns(path, ("timestamp_ns", *required))
     if table["timestamp_ns"].null_count:
         table = table.filter(table["timestamp_ns"].is_valid())
@@ -117,8 +119,10 @@ def _tracks(table: pa.Table, time_s: np.ndarray, poses: Poses, ego: Tracks) -> T
     others = category_names[category] != "EGO_VEHICLE"
     number = np.full(len(ids), -1)
     number[used[others]] = np.arange(others.sum())
-    rows, size_m = rows[number[track[rows]] >= 0], values[first[others], 7:]
-    time_s, values = time_s[rows], values.T[:7].take(rows, axis=1).T
+    rows = rows[number[track[rows]] >= 0]
+    size_m = values[first[others], 7:]
+    time_s = time_s[rows]
+    values = values.T[:7].take(rows, axis=1).T
     center_m, heading_rad = _in_city(poses, time_s, values[:, :4], values[:, 4:])
     return Tracks.from_samples(
         ego.time_s,
@@ -135,9 +139,13 @@ def _tracks(table: pa.Table, time_s: np.ndarray, poses: Poses, ego: Tracks) -> T
 def _in_city(
     poses: Poses, time_s: np.ndarray, quaternion: np.ndarray, center_m: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Centers and headings of boxes that are in order of time, with one pose worked out for each sweep."""
+    """Return the city-frame centers and headings of boxes that are in order of time.
+
+    Boxes of one sweep share a pose, which is worked out once.
+    """
     starts = np.flatnonzero(np.diff(time_s, prepend=-np.inf))
-    city_SE3_ego, counts = poses.at(time_s[starts]), np.diff(starts, append=len(time_s))
+    city_SE3_ego = poses.at(time_s[starts])
+    counts = np.diff(starts, append=len(time_s))
     # With the boxes on the last axis, NumPy runs along rows of thousands and not of three.
     rotation = np.repeat(city_SE3_ego.rotation.transpose(1, 2, 0), counts, axis=-1)
     center_m = np.einsum("ijn,jn->in", rotation, center_m.T)

@@ -19,6 +19,7 @@ _ZERO_NS = 315_970_000_000_000_000
 
 
 def write_sensor_log(scene: Scene, folder: Path) -> None:
+    """Write a scene's poses, tracks, map and calibration into `folder`."""
     if scene.poses is None:
         raise ValueError("A Sensor log needs the ego's poses.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -36,6 +37,7 @@ def write_sensor_log(scene: Scene, folder: Path) -> None:
 
 
 def write_camera_images(frames: Iterable[tuple[float, Image.Image]], folder: Path, camera: str) -> None:
+    """Write timed pictures into the log at `folder`, as the JPEG files of `camera`."""
     images = folder / "sensors" / "cameras" / camera
     images.mkdir(parents=True, exist_ok=True)
     for time_s, image in frames:

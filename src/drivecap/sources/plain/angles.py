@@ -19,7 +19,10 @@ _LARGEST_RAD = 5 * np.pi
 
 
 def read_angles(table: Table) -> np.ndarray:
-    """(rows, 3) heading, pitch and roll in radians. An unknown heading is NaN; the others are then 0."""
+    """Return (rows, 3) heading, pitch and roll in radians.
+
+    An unknown heading is NaN, and an unknown pitch or roll is 0.
+    """
     if "qw" in table:
         angles_rad = euler_angles(read_quaternions(table))
     else:
@@ -29,7 +32,7 @@ def read_angles(table: Table) -> np.ndarray:
 
 
 def read_quaternions(table: Table) -> np.ndarray:
-    """(rows, 4), NaN where unknown or all zero."""
+    """Return (rows, 4) quaternions, which are NaN where unknown or all zero."""
     table.require(QUATERNION)
     quaternion = np.column_stack([table.numbers(name) for name in QUATERNION])
     norm = np.linalg.norm(quaternion, axis=1)

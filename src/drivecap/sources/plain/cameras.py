@@ -31,7 +31,10 @@ _FRONT_NAMES = ("", "video", "front", "front_center", "front_camera", "camera_fr
 def read_cameras(
     path: Path | None, videos: list[Path], first_pose_s: float, zero_s: float, duration_s: float
 ) -> tuple[dict[str, Camera], dict[str, Footage]]:
-    """Calibration and footage by camera name. `first_pose_s` and `zero_s` are on the tables' clock."""
+    """Return calibration and footage by camera name.
+
+    `first_pose_s` and `zero_s` are on the clock of the log's tables.
+    """
     cameras: dict[str, Camera] = {}
     starts_s: dict[str, float] = {}
     names: list[str] = []

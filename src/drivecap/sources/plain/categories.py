@@ -27,7 +27,7 @@ _TRAVEL_M = 10
 
 
 def read_categories(table: Table, track: np.ndarray, position_m: np.ndarray) -> np.ndarray:
-    """Each track's commonest category, since a tracker can change its mind."""
+    """Return each track's most frequent category, since a tracker can change it from row to row."""
     count = track.max(initial=-1) + 1
     words = table.words("category")
     if (words == "").all():
@@ -49,7 +49,7 @@ def read_categories(table: Table, track: np.ndarray, position_m: np.ndarray) -> 
 
 
 def category_of(name: str) -> str:
-    """Any other name is kept, in capitals, so Argoverse 2's own pass through."""
+    """Return the category that a name means. An unknown name is kept, in capitals."""
     # Waymo writes TYPE_VEHICLE, and nuScenes vehicle.bus.rigid or human.pedestrian.adult.
     parts = name.lower().removeprefix("type_").split(".")
     part = parts[min(1, len(parts) - 1)] or parts[0]

@@ -47,7 +47,7 @@ class _Lane:
 
 
 def read_lanes(path: Path) -> LaneGraph | None:
-    """The map, or None if it has no lanes. Links that a lane does not state come from the geometry."""
+    """Return the map, or None if it has no lanes. Links that a lane does not state come from its shape."""
     lanes: list[_Lane] = []
     outlines: dict[str, list[np.ndarray]] = {area: [] for area in _AREAS}
     lengths = []
@@ -55,7 +55,8 @@ def read_lanes(path: Path) -> LaneGraph | None:
         try:
             feature = _by_key(feature)
             properties = _by_key(feature.get("properties") or {})
-            kind, lines = _TYPES.get(name_key(_text(properties.get("type")))), _lines(feature["geometry"])
+            kind = _TYPES.get(name_key(_text(properties.get("type"))))
+            lines = _lines(feature["geometry"])
             if not lines:
                 continue
             if kind is None:
@@ -112,7 +113,7 @@ def _truth(properties: dict[str, Any]) -> bool | None:
 
 
 def _lines(geometry: dict[str, Any] | None) -> list[np.ndarray]:
-    """A geometry's lines or outer rings, flat on the ground. Points are of no use here."""
+    """Return a geometry's lines or outer rings, flat on the ground. Points are ignored."""
     geometry = _by_key(geometry or {"type": "Point"})
     shape = geometry["type"].strip().lower()
     if shape.endswith("point"):
@@ -142,7 +143,8 @@ def _boundaries(lines: list[np.ndarray], properties: dict[str, Any]) -> tuple[np
     if len(lines) > 2:
         raise ValueError("a lane is one line, its center, or two, its boundaries")
     first, second = lines
-    ends_m, other_ends_m = first[[0, -1]], second[[0, -1]]
+    ends_m = first[[0, -1]]
+    other_ends_m = second[[0, -1]]
     if np.dot(ends_m[1] - ends_m[0], other_ends_m[1] - other_ends_m[0]) < 0 and (
         np.hypot(*(ends_m - other_ends_m[::-1]).T).sum() < np.hypot(*(ends_m - other_ends_m).T).sum()
     ):
@@ -152,7 +154,7 @@ def _boundaries(lines: list[np.ndarray], properties: dict[str, Any]) -> tuple[np
 
 
 def _left_normals(points_m: np.ndarray) -> np.ndarray:
-    """One per point, lengthened at a corner so that the lane keeps its width."""
+    """Return a normal for each point, lengthened at a corner so that the lane keeps its width."""
     steps = np.diff(points_m, axis=0)
     steps /= np.linalg.norm(steps, axis=1, keepdims=True)
     before, after = np.vstack([steps[:1], steps]), np.vstack([steps, steps[-1:]])

@@ -17,11 +17,13 @@ _LONGEST_JUNCTION_LANE_M = 70.0
 
 @dataclass(frozen=True)
 class LaneShapes:
+    """Infers the links between lanes from their left and right boundaries."""
+
     left: Polylines
     right: Polylines
 
     def successions(self) -> np.ndarray:
-        """(E, 2) pairs of lanes where the second starts at the end of the first, the same way."""
+        """Return (E, 2) pairs of lanes where the second continues from the end of the first."""
         centers = self._centers
         starts, ends = shapely.get_point(centers, 0), shapely.get_point(centers, -1)
         first, second = shapely.STRtree(starts).query(ends, "dwithin", _JOIN_M)
@@ -31,8 +33,9 @@ class LaneShapes:
 
     @cached_property
     def neighbors(self) -> dict[str, np.ndarray]:
-        """By side, the lane that shares the most of each lane's edge, or -1."""
-        count, edges = len(self.left), self._edges
+        """Return, for each side, the lane that shares the most of each lane's edge, or -1."""
+        count = len(self.left)
+        edges = self._edges
         edge, other, cosine = _alongside(edges, _SHARED_EDGE_M)
         same_side = (edge < count) == (other < count)
         # A left edge meets the right edge of a lane that runs the same way, or the left of an oncoming one.
@@ -47,7 +50,7 @@ class LaneShapes:
         return {"left": best[:count], "right": best[count:]}
 
     def in_junction(self, for_vehicles: np.ndarray) -> np.ndarray:
-        """Lanes that others cross, and the lanes that branch from or merge with those."""
+        """Return which lanes are crossed by others, or branch from or merge with one that is."""
         centers = self._centers
         lane, other, cosine = _alongside(centers, 0.7)
         crosses = (np.abs(cosine) < 0.8) & for_vehicles[other] & (lane != other)
@@ -61,7 +64,7 @@ class LaneShapes:
 
     @cached_property
     def _edges(self) -> np.ndarray:
-        """Every left boundary, then every right one."""
+        """Return every left boundary, then every right one."""
         return np.array([shapely.LineString(line) for line in (*self.left, *self.right)])
 
     @cached_property
@@ -75,7 +78,7 @@ class LaneShapes:
 
 
 def _alongside(lines: np.ndarray, within_m: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For evenly spaced points on each line: that line, a line nearby, and the cosine between the two."""
+    """For evenly spaced points on each line, return that line, a nearby one, and their cosine."""
     length_m = shapely.length(lines)
     counts = np.ceil(length_m / _SPACING_M).clip(1, 20_000).astype(int)
     line = np.repeat(np.arange(len(lines)), counts)

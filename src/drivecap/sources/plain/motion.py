@@ -16,7 +16,7 @@ _MIN_TRAVEL_M = 0.8
 
 @dataclass(frozen=True)
 class Samples:
-    """N samples sorted by track, then by strictly rising time."""
+    """Holds N samples that are sorted by track, then by strictly rising time."""
 
     track: np.ndarray  # (N,)
     time_s: np.ndarray  # (N,)
@@ -28,23 +28,30 @@ class Samples:
 
     @property
     def period_s(self) -> float:
+        """Return the median time between two samples of a track."""
         steps_s = np.diff(self.time_s)[np.diff(self.track) == 0]
         return float(np.median(steps_s)) if len(steps_s) else STEP_S
 
     @property
     def max_gap_s(self) -> float:
-        """Long enough to bridge one dropped sample at any rate."""
+        """Return the longest gap to bridge, which covers one dropped sample at any rate."""
         return max(_MIN_BRIDGED_GAP_S, 2.2 * self.period_s)
 
     def faces_away_from_travel(self) -> bool:
-        """Whether stated headings mostly disagree with fast travel, as compass bearings or degrees would."""
+        """Return whether the stated headings mostly disagree with fast travel.
+
+        That is a sign of compass bearings, or of degrees given as radians.
+        """
         travel_m, elapsed_s = self._travel()
         fast = (np.hypot(*travel_m.T) > 5 * elapsed_s) & ~np.isnan(self.angles_rad[:, 0])
         off_rad = wrap_angle(np.arctan2(travel_m[fast, 1], travel_m[fast, 0]) - self.angles_rad[fast, 0])
         return fast.sum() >= 5 and bool(np.median(np.abs(off_rad)) > np.radians(30))
 
     def with_headings(self, fallback_rad: np.ndarray) -> "Samples":
-        """Unknown headings follow the travel, hold through a stop, and fall back for what never moves."""
+        """Fill in unknown headings from the direction of travel, and keep them through a stop.
+
+        A track that never moves gets `fallback_rad`.
+        """
         unknown = np.isnan(self.angles_rad[:, 0])
         if not unknown.any():
             return self
@@ -57,7 +64,10 @@ class Samples:
         return replace(self, angles_rad=np.column_stack([heading_rad, self.angles_rad[:, 1:]]))
 
     def filled_in(self) -> "Samples":
-        """Slow samples joined by cubic curves: straight lines would cut bends and make the speed jump."""
+        """Add samples along cubic curves if the rate is low.
+
+        Straight lines would cut bends and make the speed jump.
+        """
         if self.period_s < 1.5 * STEP_S:
             return self
         joined = self._joined()
@@ -67,9 +77,11 @@ class Samples:
         end = start + joined[start]
         share = ((np.arange(len(start)) - (np.cumsum(parts) - parts)[start]) / parts[start])[:, None]
 
-        velocity_mps, span_s = self._velocity_mps(joined, step_s), step_s[start, None]
+        velocity_mps = self._velocity_mps(joined, step_s)
+        span_s = step_s[start, None]
         chord_m = self.position_m[end] - self.position_m[start]
-        leaving_m, arriving_m = velocity_mps[start] * span_s - chord_m, velocity_mps[end] * span_s - chord_m
+        leaving_m = velocity_mps[start] * span_s - chord_m
+        arriving_m = velocity_mps[end] * span_s - chord_m
         bulge_m = share * (1 - share) * ((1 - share) * leaving_m - share * arriving_m)
         return Samples(
             self.track[start],
@@ -79,12 +91,13 @@ class Samples:
         )
 
     def _joined(self) -> np.ndarray:
-        """(N,) whether the next sample continues this one's track without a gap."""
+        """Return (N,) whether the next sample continues this one's track without a gap."""
         return (np.diff(self.track, append=-1) == 0) & (np.diff(self.time_s, append=0) <= self.max_gap_s)
 
     def _velocity_mps(self, joined: np.ndarray, step_s: np.ndarray) -> np.ndarray:
         after = np.diff(self.position_m, axis=0, append=0) / step_s[:, None] * joined[:, None]
-        before, follows = np.roll(after, 1, axis=0), np.roll(joined, 1)
+        before = np.roll(after, 1, axis=0)
+        follows = np.roll(joined, 1)
         weight = (step_s / (step_s + np.roll(step_s, 1)))[:, None]
         inner = weight * before + (1 - weight) * after
         # Without this cap a car that stops would overshoot and roll back.
@@ -93,7 +106,7 @@ class Samples:
         return np.where((joined & follows)[:, None], inner, before + after)
 
     def _travel(self) -> tuple[np.ndarray, np.ndarray]:
-        """(N, 2) ground covered around each sample, and (N,) the time that it took."""
+        """Return the (N, 2) ground covered around each sample, and the (N,) time that it took."""
         rows = np.arange(len(self))
         run = np.cumsum(~np.roll(self._joined(), 1))
         reach = max(1, round(_HEADING_WINDOW_S / max(self.period_s, 1e-3)))

@@ -40,12 +40,15 @@ _LARGEST_SIZE_M = 200
 
 @dataclass(frozen=True)
 class TimedTable:
+    """Holds the rows of a table that have a time, with those times in seconds."""
+
     table: Table
     time_column: str
     time_s: np.ndarray  # on the file's own clock
 
 
 def read_timed_table(path: Path, required: Sequence[str] = ()) -> TimedTable:
+    """Read a table of poses or tracks, and drop the rows that have no time."""
     table = read_table(path, _COLUMNS, required)
     # A header that names its unit outranks a bare `time`.
     column = next((name for name in reversed(_TIME_UNITS_S) if name in table), "time_s")
@@ -60,7 +63,7 @@ def read_timed_table(path: Path, required: Sequence[str] = ()) -> TimedTable:
 
 
 def read_poses(rows: TimedTable, zero_s: float) -> tuple[Poses, float]:
-    """Rear-axle poses, and the longest gap in them that can be bridged."""
+    """Return rear-axle poses, and the longest gap in them that can be bridged."""
     at_center = "x_m" not in rows.table and "center_x_m" in rows.table
     position_m = _position_m(rows.table, ("center_x_m", "center_y_m") if at_center else ("x_m", "y_m"))
     position_m[:, 2] = _filled(position_m[:, 2], rows.time_s)
@@ -76,6 +79,7 @@ def read_poses(rows: TimedTable, zero_s: float) -> tuple[Poses, float]:
 
 
 def read_tracks(rows: TimedTable, zero_s: float, poses: Poses, ego: Tracks) -> Tracks:
+    """Return the other road users in the city frame, on the ego's clock."""
     table = rows.table
     track_id = table.text("track_id")
     track, ids = pd.factorize(track_id)
@@ -123,7 +127,7 @@ def _position_m(table: Table, columns: tuple[str, str]) -> np.ndarray:
 def _track_poses(
     table: Table, time_s: np.ndarray, poses: Poses, ego: Tracks
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Positions and angles in the city frame."""
+    """Return each row's position and angles in the city frame."""
     angles_rad = read_angles(table)
     if "x_m" in table or "forward_m" not in table:
         centered = "x_m" not in table and "center_x_m" in table
@@ -148,7 +152,7 @@ def _track_poses(
 def _samples(
     rows: TimedTable, zero_s: float, track: np.ndarray, position_m: np.ndarray, angles_rad: np.ndarray
 ) -> Samples:
-    """The rows that have a position, in order, each time once."""
+    """Return the rows that have a position, in order, with each track and time once."""
     time_s = np.round(rows.time_s - zero_s, 6)
     order = np.lexsort((position_m[:, 1], position_m[:, 0], time_s, track))
     order = order[np.isfinite(position_m[order]).all(axis=1)]
@@ -187,7 +191,7 @@ def _sizes_m(table: Table, track: np.ndarray, categories: np.ndarray) -> np.ndar
 
 
 def _nearest_heading_rad(samples: Samples, ego: Tracks) -> np.ndarray:
-    """For each sample, the ego's heading where it comes nearest to the start of that track."""
+    """Return, for each sample, the ego's heading where it comes nearest to that track's start."""
     _, first, track = np.unique(samples.track, return_index=True, return_inverse=True)
     stride = max(5, len(ego.time_s) // 500)
     offsets_m = samples.position_m[first, None, :2] - ego.center_m[:, ::stride, :2]

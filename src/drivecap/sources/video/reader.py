@@ -21,7 +21,7 @@ class VideoReader(Reader):
     def read(self, path: Path, member: str, log_id: str) -> Scene:
         """Measure the video's length, and offer its frames as the front camera's."""
         timing = measure_timing(path)
-        footage = VideoFile(path, seekable=timing.on_one_clock, holds_frames=True)
+        footage = VideoFile(path, seekable=timing.on_one_clock, fills_gaps=True)
         return Scene(log_id, timing.duration_s, footage={FRONT: footage})
 
     def files(self, path: Path, member: str) -> list[Path]:

@@ -11,6 +11,7 @@ from drivecap.files import atomic
 
 
 def write_mp4(path: Path, pictures: Iterable[Image.Image], rate_hz: int, quality: int = 20) -> None:
+    """Write pictures as H.264, atomically. A lower `quality` gives a better picture and a larger file."""
     with atomic(path) as scratch, av.open(str(scratch), "w", "mp4", {"movflags": "faststart"}) as container:
         stream: Any = container.add_stream("libx264", rate_hz, {"preset": "veryfast", "crf": str(quality)})
         for number, picture in enumerate(pictures):
