@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from drivecap.captions import repair
 from drivecap.captions.check import check_caption
 from drivecap.captions.edits import hard_negatives, masked, mirrored
-from drivecap.captions.facts import ClipFacts, Fact
+from drivecap.language.facts import ClipFacts, Fact
 from drivecap.language.mentions import find_mentions
 from drivecap.language.sentences import rules_caption
 from drivecap.maneuvers import KINDS

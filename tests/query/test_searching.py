@@ -1,9 +1,9 @@
 import pytest
 from PIL import Image
 
-from drivecap.captions.facts import Fact
 from drivecap.index.catalog import Database
 from drivecap.index.sources import indexed_sources
+from drivecap.language.facts import Fact
 from drivecap.language.sentences import noun, phrase
 from drivecap.query.engine import Query, Searcher
 from tests.running import drivecap, search

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drivecap.captions.facts import Fact
+from drivecap.language.facts import Fact
 from drivecap.language.sentences import phrase
 from drivecap.maneuvers.events import EGO_KINDS, KINDS
 from drivecap.query.words import named_event

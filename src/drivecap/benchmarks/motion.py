@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from drivecap.benchmarks.motion_data import CUTS, LabelledClips
-from drivecap.captions.facts import Fact
 from drivecap.evaluation import metrics
 from drivecap.evaluation.queries import short_queries
 from drivecap.evaluation.retrieval import ZERO_SHOT, short_query_scores
 from drivecap.features import FrozenEncoder
 from drivecap.files import digest
+from drivecap.language.facts import Fact
 from drivecap.language.sentences import indefinite, noun, phrase
 from drivecap.retrieval.embedding import Embedder, FineTuned, ZeroShot
 from drivecap.retrieval.settings import TrainingSettings

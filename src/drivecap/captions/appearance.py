@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from drivecap.captions.facts import ClipFacts, Fact
 from drivecap.features import FrozenEncoder, Picture
 from drivecap.language.actors import COLORS
+from drivecap.language.facts import ClipFacts, Fact
 from drivecap.language.sentences import noun
 
 _COLORS = sorted(set(COLORS.values()))

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from drivecap.captions.facts import ClipFacts, Fact
 from drivecap.language.actors import ALLOWED_GROUPS
+from drivecap.language.facts import ClipFacts, Fact
 from drivecap.language.mentions import LOOSE_KINDS, Mention, find_mentions, sentence_spans
 from drivecap.language.sentences import noun
 from drivecap.maneuvers import KINDS

@@ -11,10 +11,10 @@ from drivecap.captions import prompts, repair
 from drivecap.captions.answers import Answers
 from drivecap.captions.appearance import with_appearance
 from drivecap.captions.check import check_caption
-from drivecap.captions.facts import ClipFacts
 from drivecap.captions.schemas import CAPTION_COLUMNS
 from drivecap.captions.settings import CaptionSettings
 from drivecap.features import FrozenEncoder
+from drivecap.language.facts import ClipFacts
 from drivecap.language.sentences import event_sentences, rules_caption
 from drivecap.library.folder import Library
 from drivecap.models.encoder import Tokenizer

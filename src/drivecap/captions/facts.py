@@ -1,33 +1,12 @@
 """What is known about a clip, in the form that sentences, prompts and checks share."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import fields
 
 import pandas as pd
 
 from drivecap.captions.schemas import FACT_COLUMNS
-
-
-@dataclass(frozen=True)
-class Fact:
-    kind: str
-    side: str = ""
-    category: str = "REGULAR_VEHICLE"
-    letter: str = ""
-    time_s: float = 0.0
-    distance_m: float = float("nan")
-    track_id: str = ""
-    crop: str = ""
-    color: str = ""
-    body: str = ""
-
-
-@dataclass(frozen=True)
-class ClipFacts:
-    events: tuple[Fact, ...] = ()
-    unknown_kinds: frozenset[str] = frozenset()  # kinds that the source cannot show either way
-    ego_speed_mps: float | None = None  # None for a plain video, where nothing is known
-    marked_frames: tuple[str, ...] = ()
+from drivecap.language.facts import ClipFacts, Fact
 
 
 def facts_by_clip(clips: pd.DataFrame, facts: pd.DataFrame, logs: pd.DataFrame) -> dict[str, ClipFacts]:

@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from drivecap.captions.facts import ClipFacts, Fact
 from drivecap.errors import InputError
+from drivecap.language.facts import ClipFacts, Fact
 from drivecap.language.sentences import noun, phrase
 from drivecap.models.vlm import Request
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from drivecap.captions.check import check_caption, whole_sentences
-from drivecap.captions.facts import ClipFacts
+from drivecap.language.facts import ClipFacts
 from drivecap.language.mentions import find_mentions
 from drivecap.language.sentences import event_sentences, rules_caption
 

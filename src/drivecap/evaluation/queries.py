@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from drivecap.captions.facts import Fact
+from drivecap.language.facts import Fact
 from drivecap.language.sentences import indefinite, noun, phrase
 
 FULL_MATCH, SAME_KIND = 2.0, 1.0

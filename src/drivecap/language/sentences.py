@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from drivecap.captions.facts import ClipFacts, Fact
+from drivecap.language.facts import ClipFacts, Fact
 
 # A part in brackets is dropped when the event has no side.
 _PHRASES = {

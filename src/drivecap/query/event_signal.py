@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 from sqlite3 import Connection
 from typing import Any
 
-from drivecap.captions.facts import Fact
 from drivecap.errors import InputError
 from drivecap.language.actors import ALLOWED_GROUPS
+from drivecap.language.facts import Fact
 from drivecap.language.sentences import event_sentences
 from drivecap.maneuvers.events import EGO_KINDS, KINDS
 from drivecap.query.filters import Filters

@@ -1,0 +1,26 @@
+"""These types hold what is known about a clip, in the form that sentences, prompts and checks share."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Fact:
+    kind: str
+    side: str = ""
+    category: str = "REGULAR_VEHICLE"
+    letter: str = ""
+    time_s: float = 0.0
+    distance_m: float = float("nan")
+    track_id: str = ""
+    crop: str = ""
+    color: str = ""
+    body: str = ""
+    wording: str = ""  # set for a kind that a user's rule declares
+
+
+@dataclass(frozen=True)
+class ClipFacts:
+    events: tuple[Fact, ...] = ()
+    unknown_kinds: frozenset[str] = frozenset()  # kinds that the source cannot show either way
+    ego_speed_mps: float | None = None  # None for a plain video, where nothing is known
+    marked_frames: tuple[str, ...] = ()
