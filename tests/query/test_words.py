@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from drivecap.language.facts import Fact
 from drivecap.language.sentences import phrase
-from drivecap.maneuvers.events import EGO_KINDS, KINDS
+from drivecap.maneuvers import EGO_KINDS, KINDS
 from drivecap.query.words import named_event
 
 SIDELESS = {"hard_braking", "stop", "pull_away", "lead_braking"}
@@ -59,7 +59,7 @@ def test_two_other_road_users_are_no_event_of_the_ego():
 
 
 def test_a_users_own_kind_is_found_by_its_name():
-    assert named_event("tailgating on the left", ["tailgating"]).kinds == {"tailgating"}
+    assert named_event("tailgating on the left", {"tailgating": ""}).kinds == {"tailgating"}
 
 
 @given(

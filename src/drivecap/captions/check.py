@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from drivecap.language.actors import ALLOWED_GROUPS
 from drivecap.language.facts import ClipFacts, Fact
-from drivecap.language.mentions import LOOSE_KINDS, Mention, find_mentions, sentence_spans
+from drivecap.language.mentions import Mention, find_mentions, sentence_spans
+from drivecap.language.patterns import LOOSE_KINDS, literal_kinds
 from drivecap.language.sentences import noun
-from drivecap.maneuvers import KINDS
+from drivecap.maneuvers.wording import ACTOR, SIDE
 
 PROBLEMS = (
     "omitted",
@@ -39,8 +40,8 @@ class Check:
 
 
 def check_caption(text: str, facts: ClipFacts) -> Check:
-    mentions = find_mentions(text, {fact.kind for fact in facts.events} - set(KINDS))
-    problems = _form_problems(text)
+    mentions = find_mentions(text, facts.wordings)
+    problems = _form_problems(text, mentions)
     if any(mention.negated for mention in mentions):
         problems.add("negated")
     unclaimed = [mention for mention in mentions if not mention.negated]
@@ -79,10 +80,15 @@ def _is_complete(text: str) -> bool:
 
 
 def _detail_problems(mention: Mention, fact: Fact) -> set[str]:
+    kind = literal_kinds({fact.kind: fact.wording}).get(fact.kind)
+    # A caption need not say more than the kind's own wording does. A possessive is not read as an actor.
+    wording = kind.wording if kind else ""
+    needs_side = not wording or SIDE in wording
+    needs_actor = not wording or (ACTOR in wording and f"{ACTOR}'" not in wording)
     problems = set()
-    if fact.side and mention.side != fact.side:
+    if needs_side and fact.side and mention.side != fact.side:
         problems.add("wrong_side" if mention.side else "no_side")
-    if fact.letter:
+    if needs_actor and fact.letter:
         if mention.actor is None or mention.actor.group not in ALLOWED_GROUPS[noun(fact.category)]:
             problems.add("wrong_actor")
         elif mention.actor.color and fact.color and mention.actor.color != fact.color:
@@ -90,14 +96,14 @@ def _detail_problems(mention: Mention, fact: Fact) -> set[str]:
     return problems
 
 
-def _form_problems(text: str) -> set[str]:
+def _form_problems(text: str, mentions: list[Mention]) -> set[str]:
     problems = set()
     if not _is_complete(text):
         problems.add("cut_off")
     if _MARKS.search(text):
         problems.add("marks")
     # Two alike events make two alike sentences, so only words outside the maneuvers can be a loop.
-    eventful = {mention.sentence for mention in find_mentions(text)}
+    eventful = {mention.sentence for mention in mentions}
     sentences = [
         s.lower() for number, s in enumerate(whole_sentences(text + " ...")) if number not in eventful
     ]

@@ -3,6 +3,7 @@
 import re
 
 from drivecap.language.mentions import Mention, find_mentions
+from drivecap.language.patterns import kind_named
 
 # Not the "right" of "right of way" or "right ahead", nor the "left" of "has left the lane".
 _SIDE_WORD = re.compile(
@@ -10,12 +11,6 @@ _SIDE_WORD = re.compile(
     r"|(?<!has )(?<!have )(?<!had )left(?! (?:the|its|our|behind)\b))(?=(?:most|wards?)?\b)",
     re.IGNORECASE,
 )
-_OPPOSITE_WORDS = {
-    "cut_in": (("in", "out"), ("from", "to")),
-    "cut_out": (("out", "in"), ("to", "from")),
-    "turn_in": (("in", "off"), ("from", "to")),
-    "turn_out": (("off", "in"), ("to", "from")),
-}
 
 
 def mirrored(text: str) -> str:
@@ -47,8 +42,10 @@ def masked(text: str) -> str:
 
 
 def _reversed(words: str, mention: Mention) -> str:
-    if mention.kind not in _OPPOSITE_WORDS:
+    kind = kind_named(mention.kind)
+    if kind.opposite is None:
         return words
-    (particle, opposite), (preposition, other) = _OPPOSITE_WORDS[mention.kind]
-    edited, count = re.subn(rf"(?i)^((?:cut|turn)\w*[- ]){particle}\b", rf"\1{opposite}", words)
+    verb, particle, opposite = kind.opposite
+    preposition, other = ("from", "to") if kind.comes_from else ("to", "from")
+    edited, count = re.subn(rf"(?i)^({verb}\w*[- ]){particle}\b", rf"\1{opposite}", words)
     return re.sub(rf"\b{preposition}(?= the (?:left|right))", other, edited, count=1) if count else words

@@ -6,13 +6,12 @@ from pathlib import Path
 
 from drivecap.errors import InputError
 from drivecap.language.facts import ClipFacts, Fact
+from drivecap.language.patterns import kind_named
 from drivecap.language.sentences import noun, phrase
 from drivecap.models.vlm import Request
 
 _FRAMES, _FACTS = "<frames>", "$facts"
 _NOT_TOLD = "Nothing is known about maneuvers here. Report only what you see."
-_NAMES = {"cut_in": "cut-in", "cut_out": "cut-out", "turn_in": "turn-in", "turn_out": "turn-out"}
-_BY_EGO = {"lane_change", "turn", "hard_braking", "stop", "pull_away", "overtake", "cyclist_pass"}
 
 
 def choose_template(name: str, templates: Mapping[str, str], needs_facts: bool = True) -> str:
@@ -53,8 +52,9 @@ def told_to(variant: str, facts: ClipFacts) -> str:
 
 
 def _name(fact: Fact) -> str:
-    name = _NAMES.get(fact.kind, fact.kind.replace("_", " "))
-    return f"{name} by the ego car" if fact.kind in _BY_EGO else name
+    kind = kind_named(fact.kind, fact.wording)
+    name = kind.label or kind.name.replace("_", " ")
+    return f"{name} by the ego car" if kind.by_ego else name
 
 
 def _in_detail(fact: Fact) -> str:

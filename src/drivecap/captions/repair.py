@@ -16,7 +16,7 @@ def tidied(draft: str) -> str:
 def fallback(facts: ClipFacts, drafts: Iterable[str]) -> str:
     """The fact sentences, then the most that one draft says of the scene. Empty if there is neither."""
     lead = event_sentences(facts.events)
-    scenery = max((_scene_sentences(draft) for draft in drafts), key=len)
+    scenery = max((_scene_sentences(draft, facts) for draft in drafts), key=len)
     return " ".join(lead + scenery) or rules_caption(facts) or ""
 
 
@@ -27,18 +27,19 @@ def concise(checked: str, facts: ClipFacts, fits: Callable[[str], bool]) -> str:
         sentences = event_sentences(facts.events, distances=False)
     while len(sentences) > 1 and not fits(" ".join(sentences)):
         sentences.pop()
-    for sentence in _scene_sentences(checked) if facts.events else whole_sentences(checked):
+    for sentence in _scene_sentences(checked, facts) if facts.events else whole_sentences(checked):
         if fits(" ".join([*sentences, sentence])):
             sentences.append(sentence)
     return " ".join(sentences) or _shortened(checked, fits)
 
 
-def _scene_sentences(text: str) -> list[str]:
+def _scene_sentences(text: str, facts: ClipFacts) -> list[str]:
     kept: list[str] = []
     for sentence in whole_sentences(text):
         # A sentence that opens with "It" would lose what it refers to.
-        stands_alone = not sentence.startswith(("It ", "Its ", "Then ")) and not find_mentions(sentence)
-        if stands_alone and not check_caption(" ".join([*kept, sentence]), ClipFacts()).problems:
+        stands_alone = not sentence.startswith(("It ", "Its ", "Then "))
+        is_scenery = stands_alone and not find_mentions(sentence, facts.wordings)
+        if is_scenery and not check_caption(" ".join([*kept, sentence]), ClipFacts()).problems:
             kept.append(sentence)
     return kept
 

@@ -87,12 +87,13 @@ def _detect_log(
     events = detect(scene, settings)
     if pictures:
         _draw(scene, events, settings.viewpoint, pictures)
-    unknown, notes = unknown_kinds(scene), []
+    unknown, notes = unknown_kinds(scene, settings), []
     for reason in dict.fromkeys(unknown.values()):
         kinds = [kind for kind in unknown if unknown[kind] == reason]
-        notes.append(
-            f"{reason}, so these are unknown: {'all kinds' if kinds == [*KINDS] else ', '.join(kinds)}"
-        )
+        if set(kinds) >= set(KINDS):
+            users = ", ".join(kind for kind in kinds if kind not in KINDS)
+            kinds = [f"all kinds, including {users}" if users else "all kinds"]
+        notes.append(f"{reason}, so these are unknown: {', '.join(kinds)}")
     return events, notes
 
 

@@ -3,15 +3,12 @@
 from dataclasses import dataclass
 
 from drivecap.explanation.actions import STANDING_MPS, Action
+from drivecap.maneuvers import BUILT_IN
 
 NOT_SHOWN = "The data shows no reason for it."
 UNKNOWN = "Other road users are unknown, so no reason can be given."
-_FOR_EVENT = {
-    "pedestrian_crossing": "Because a pedestrian is crossing ahead.",
-    "cut_in": "Because a vehicle is cutting in.",
-    "turn_in": "Because a vehicle is turning into my lane.",
-    "oncoming_turn": "Because a vehicle is turning across my path.",
-}
+_CAUSES = sorted((kind.cause.rank, kind.name, kind.cause.text) for kind in BUILT_IN.values() if kind.cause)
+_FOR_EVENT = {name: sentence for _, name, sentence in _CAUSES}
 _STOPPED, _BRAKING, _SLOWER, _LEAVING = (
     f"Because the vehicle ahead is {state}." for state in ("stopped", "braking", "slower", "moving away")
 )

@@ -24,3 +24,8 @@ class ClipFacts:
     unknown_kinds: frozenset[str] = frozenset()  # kinds that the source cannot show either way
     ego_speed_mps: float | None = None  # None for a plain video, where nothing is known
     marked_frames: tuple[str, ...] = ()
+
+    @property
+    def wordings(self) -> dict[str, str]:
+        """Return the kind of each event, with its wording if a user's rule declared one."""
+        return {fact.kind: fact.wording for fact in self.events}

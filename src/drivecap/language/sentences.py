@@ -4,26 +4,9 @@ import math
 from collections.abc import Sequence
 
 from drivecap.language.facts import ClipFacts, Fact
+from drivecap.language.patterns import kind_named
+from drivecap.maneuvers.wording import EGO_CAR, fill
 
-# A part in brackets is dropped when the event has no side.
-_PHRASES = {
-    "lane_change": "the ego car changes lanes[ to the {side}]",
-    "cut_in": "{actor} cuts in[ from the {side}]",
-    "cut_out": "{actor} cuts out[ to the {side}]",
-    "turn": "the ego car turns[ {side}]",
-    "hard_braking": "the ego car brakes hard",
-    "stop": "the ego car comes to a stop",
-    "pull_away": "the ego car pulls away",
-    "lead_braking": "{actor} brakes in front",
-    "turn_in": "{actor} turns in[ from the {side}]",
-    "turn_out": "{actor} turns off[ to the {side}]",
-    "oncoming_turn": "{actor} turns across the ego car's path[ to the {side}]",
-    "overtake": "the ego car overtakes {actor}[ that is on the {side}]",
-    "overtaken": "{actor} overtakes the ego car[ on the {side}]",
-    "pedestrian_crossing": "{actor} crosses the road[ from the {side}]",
-    "cyclist_pass": "the ego car passes {actor}[ who is on the {side}]",
-}
-_HAPPEN_AHEAD = {"cut_in", "cut_out", "turn_in", "turn_out", "oncoming_turn", "pedestrian_crossing"}
 _NOUNS = {
     "REGULAR_VEHICLE": "car",
     "VEHICULAR_TRAILER": "trailer",
@@ -44,11 +27,15 @@ def indefinite(words: str) -> str:
 
 
 def phrase(fact: Fact, actor: str) -> str:
-    """The event as a clause. A user's own kind is named by its words."""
-    own_kind = ("{actor}" if fact.letter else "the ego car") + " is involved in {kind}[ on the {side}]"
-    clause, _, sided = _PHRASES.get(fact.kind, own_kind).partition("[")
-    clause += sided.rstrip("]") if fact.side else ""
-    return clause.format(actor=actor, side=fact.side, kind=indefinite(fact.kind.replace("_", " ")))
+    """Return the event as a clause about `actor`. A kind that has no wording is stated by its name."""
+    kind = kind_named(fact.kind, fact.wording)
+    if not kind.wording:
+        side = f" on the {fact.side}" if fact.side else ""
+        name = indefinite(fact.kind.replace("_", " "))
+        return f"{actor if fact.letter else EGO_CAR} is involved in {name}{side}"
+    # A user's rule can report the ego itself as the actor.
+    is_ego = bool(fact.wording) and kind.by_actor and not fact.letter
+    return fill(kind.wording, EGO_CAR if is_ego else actor, fact.side)
 
 
 def event_sentences(events: Sequence[Fact], distances: bool = True) -> list[str]:
@@ -57,7 +44,7 @@ def event_sentences(events: Sequence[Fact], distances: bool = True) -> list[str]
         described = f"{fact.color} {fact.body or noun(fact.category)}".strip()
         seen_before = any(earlier.letter == fact.letter for earlier in events[:index])
         clause = phrase(fact, f"the same {described}" if seen_before else indefinite(described))
-        if distances and fact.kind in _HAPPEN_AHEAD and math.isfinite(fact.distance_m):
+        if distances and kind_named(fact.kind, fact.wording).ahead and math.isfinite(fact.distance_m):
             clause += f", {max(1, round(fact.distance_m))} m ahead"
         sentences.append(_sentence(f"then {clause}" if index else clause))
     return sentences

@@ -1,18 +1,25 @@
-"""Finding maneuvers in a Scene. docs/events.md defines each kind and describes the method."""
+"""This package finds maneuvers in a Scene. docs/events.md defines each kind and describes the method."""
 
-from drivecap.maneuvers.detector import detect
+from drivecap.maneuvers.detector import detect, unknown_kinds
 from drivecap.maneuvers.drive import Drive
-from drivecap.maneuvers.events import EVENT_COLUMNS, KINDS, Event, unknown_kinds
-from drivecap.maneuvers.own_rules import rules_fingerprint
+from drivecap.maneuvers.events import EVENT_COLUMNS, Event
+from drivecap.maneuvers.kinds import Kind, finds
+from drivecap.maneuvers.rules import BUILT_IN, EGO_KINDS, KINDS
 from drivecap.maneuvers.settings import DetectionSettings
+from drivecap.maneuvers.user_rules import rules_fingerprint, user_wordings
 
 __all__ = [
+    "BUILT_IN",
+    "EGO_KINDS",
     "EVENT_COLUMNS",
     "KINDS",
     "DetectionSettings",
     "Drive",
     "Event",
+    "Kind",
     "detect",
+    "finds",
     "rules_fingerprint",
     "unknown_kinds",
+    "user_wordings",
 ]

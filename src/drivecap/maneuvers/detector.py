@@ -1,13 +1,17 @@
 """Running every rule on a scene."""
 
+from contextlib import suppress
+
 import pandas as pd
 
+from drivecap.errors import InputError
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.events import Event, event_table
+from drivecap.maneuvers.kinds import declared_kinds, why_unknown
 from drivecap.maneuvers.measures import measure, tick_of
-from drivecap.maneuvers.own_rules import run_own_rule
-from drivecap.maneuvers.rules import RULES
+from drivecap.maneuvers.rules import BUILT_IN, RULES
 from drivecap.maneuvers.settings import DetectionSettings
+from drivecap.maneuvers.user_rules import UserRule, user_rules
 from drivecap.scene import Scene
 from drivecap.scene.viewpoint import seen_from
 
@@ -20,10 +24,59 @@ def detect(scene: Scene, settings: DetectionSettings) -> pd.DataFrame:
     if scene.ego is None:
         return event_table([])
     drive = Drive(scene, scene.ego, settings)
-    events = _without_doubles(drive, [event for rule in RULES for event in rule(drive)])
-    events += [event for name in settings.rules for event in run_own_rule(name, drive)]
+    rules = user_rules(settings)
+    events = _built_in_events(drive, _replaced_kinds(rules))
+    added: list[Event] = []
+    for rule in rules:
+        found = rule.events(drive)
+        # An undeclared rule that is named after a built-in kind must not make an event count twice.
+        namesakes = [event for event in found if event.kind == rule.kinds[0].name]
+        events = [event for event in events if not any(_overlap(drive, event, one) for one in namesakes)]
+        added += found
+    events += added
     rows = [measure(drive, event) for event in events]
     return event_table(sorted(rows, key=lambda row: (row["time_s"], row["kind"], row["track_id"])))
+
+
+def unknown_kinds(scene: Scene, settings: DetectionSettings | None = None) -> dict[str, str]:
+    """Return the kinds that the scene cannot show, each with the reason.
+
+    With `settings`, this includes the kinds of the user's rules.
+    """
+    settings = settings or DetectionSettings()
+    # `detect` reports a viewpoint that the scene lacks.
+    with suppress(InputError):
+        scene = seen_from(scene, settings.viewpoint)
+    rules = user_rules(settings)
+    replaced = _replaced_kinds(rules)
+    reasons = {
+        name: why_unknown(scene, kind.needs) for name, kind in BUILT_IN.items() if name not in replaced
+    }
+    unknown = {name: reason for name, reason in reasons.items() if reason}
+    for rule in rules:
+        unknown |= rule.unknown_kinds(scene, settings)
+    return unknown
+
+
+def _replaced_kinds(rules: list[UserRule]) -> set[str]:
+    """Return the names that the user's rules declare. Each replaces a built-in kind of that name."""
+    return {kind.name for rule in rules for kind in declared_kinds(rule.function)}
+
+
+def _built_in_events(drive: Drive, replaced: set[str]) -> list[Event]:
+    events: list[Event] = []
+    for rule in RULES:
+        known = {kind.name for kind in declared_kinds(rule) if not why_unknown(drive.scene, kind.needs)}
+        if wanted := known - replaced:
+            events += [event for event in rule(drive) if event.kind in wanted]
+    return _without_doubles(drive, events)
+
+
+def _overlap(drive: Drive, event: Event, other: Event) -> bool:
+    """Tell whether two events have the same kind and actor, and happen at about the same time."""
+    apart_s = max(event.span_s[0], other.span_s[0]) - min(event.span_s[1], other.span_s[1])
+    alike = (event.kind, event.track_id) == (other.kind, other.track_id)
+    return alike and apart_s <= drive.settings.tracking.duplicate_s
 
 
 def _without_doubles(drive: Drive, events: list[Event]) -> list[Event]:

@@ -1,11 +1,12 @@
 """Everything that rules share about one scene, worked out once."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
 
 from drivecap.maneuvers.encounters import Encounter, find_encounters
+from drivecap.maneuvers.events import Event
 from drivecap.maneuvers.fragments import join_fragments
 from drivecap.maneuvers.lane_changes import LaneChange, settle_route
 from drivecap.maneuvers.motion import Motion, on_ground, smooth
@@ -29,6 +30,7 @@ class Drive:
         self.lane_changes: list[LaneChange] = []
         if self.road:
             self.legs, self.lane_changes = settle_route(self.road, self.ego, self.legs, settings)
+        self._shared: dict[object, list[Event]] = {}
 
     @cached_property
     def others(self) -> list[Motion]:
@@ -57,6 +59,12 @@ class Drive:
 
     def meetings(self, categories: frozenset[str]) -> Iterator[Encounter]:
         return (met for met in self.encounters if met.actor.category in categories)
+
+    def shared(self, find: Callable[["Drive"], Iterable[Event]]) -> list[Event]:
+        """Return the events of `find`, which runs only once however many rules ask for them."""
+        if find not in self._shared:
+            self._shared[find] = list(find(self))
+        return self._shared[find]
 
     def leg_at(self, tick: int) -> Leg | None:
         return next((leg for leg in self.legs if leg.start <= tick < leg.stop), None)

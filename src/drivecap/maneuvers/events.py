@@ -6,32 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from drivecap.scene import EGO, Scene
-
-_NEEDS = {
-    "lane_change": ("lanes",),
-    "cut_in": ("tracks", "lanes"),
-    "cut_out": ("tracks", "lanes"),
-    "turn": (),
-    "hard_braking": (),
-    "stop": (),
-    "pull_away": (),
-    "lead_braking": ("tracks",),
-    "turn_in": ("tracks", "lanes"),
-    "turn_out": ("tracks", "lanes"),
-    "oncoming_turn": ("tracks",),
-    "overtake": ("tracks",),
-    "overtaken": ("tracks",),
-    "pedestrian_crossing": ("tracks",),
-    "cyclist_pass": ("tracks",),
-}
-_WITHOUT = {
-    "ego": "the recording car's motion is not given",
-    "tracks": "other road users are not annotated",
-    "lanes": "there is no map with lanes",
-}
-KINDS = tuple(_NEEDS)
-EGO_KINDS = frozenset(kind for kind, needs in _NEEDS.items() if "tracks" not in needs)
+from drivecap.scene import EGO
 
 EVENT_COLUMNS = {
     "log_id": "str",
@@ -76,13 +51,6 @@ class Event:
 
 def side_name(leftward: float) -> str:
     return "left" if leftward > 0 else "right"
-
-
-def unknown_kinds(scene: Scene) -> dict[str, str]:
-    """The kinds that cannot be told for this scene, each with the reason."""
-    lacking = [part for part in _WITHOUT if getattr(scene, part) is None]
-    causes = {kind: [part for part in lacking if part in ("ego", *needs)] for kind, needs in _NEEDS.items()}
-    return {kind: _WITHOUT[parts[0]] for kind, parts in causes.items() if parts}
 
 
 def event_table(rows: list[dict[str, Any]]) -> pd.DataFrame:

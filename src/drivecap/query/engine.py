@@ -102,7 +102,7 @@ class Searcher:
         wanted = max(_FEWEST_CANDIDATES, 4 * count)
         with self.database() as sql:
             words = query.text or self._words_for(query.like)
-            named = named_event(words, known_kinds(sql))
+            named = named_event(words, dict.fromkeys(known_kinds(sql), ""))
             browsing = not (query.text.strip() or query.pictures or query.like)
             if filters.need_an_event:
                 sources = sources_with_events(sql, filters, sources)

@@ -9,7 +9,7 @@ from drivecap.errors import InputError
 from drivecap.language.actors import ALLOWED_GROUPS
 from drivecap.language.facts import Fact
 from drivecap.language.sentences import event_sentences
-from drivecap.maneuvers.events import EGO_KINDS, KINDS
+from drivecap.maneuvers import EGO_KINDS, KINDS
 from drivecap.query.filters import Filters
 from drivecap.query.hits import EVENT, Hit
 from drivecap.query.words import NamedEvent

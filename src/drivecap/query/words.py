@@ -1,12 +1,14 @@
 """Reading a typed query: which event it names, and which of its words carry meaning."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from drivecap.language.actors import ALLOWED_GROUPS, ANY, COLORS, EGO, find_actors
-from drivecap.language.mentions import COMES_FROM, LOOSE_KINDS, find_mentions
-from drivecap.maneuvers.events import EGO_KINDS, KINDS
+from drivecap.language.mentions import find_mentions
+from drivecap.language.patterns import LOOSE_KINDS, kind_named, literal_kinds
+from drivecap.maneuvers import BUILT_IN, EGO_KINDS
+from drivecap.maneuvers.wording import ACTOR
 
 _FILLER = frozenset(
     [
@@ -96,26 +98,9 @@ _ABOUT_EVENTS = frozenset(
 ) | set(COLORS)
 # Searches are shorter than captions, and often have no verb.
 _KEYWORDS = [
-    (re.compile(rf"\b(?:{words})\b"), kinds)
-    for words, kinds in (
-        (r"cut[ -]?ins?", {"cut_in"}),
-        (r"cut[ -]?outs?", {"cut_out"}),
-        (r"oncoming(?: \w+){0,3}? turn\w*(?: across)?", {"oncoming_turn"}),
-        (
-            r"(?:lead\w*(?: car| vehicle)?|(?:car|vehicle) (?:ahead|in front))(?: is)? brak\w+",
-            {"lead_braking"},
-        ),
-        (r"(?:hard|sudden|emergency) stops?", {"hard_braking"}),
-        (
-            r"(?:pedestrians?|person|people)(?: \w+){0,2}? cross\w*|crossing pedestrians?|jaywalk\w*",
-            {"pedestrian_crossing"},
-        ),
-        (r"(?:bi)?cyclists? pass\w*|pass\w*(?: \w+)? (?:bi)?cyclists?", {"cyclist_pass"}),
-        (r"overtaken|passed by", {"overtaken"}),
-        (r"^turn[ -]ins?", {"turn_in"}),
-        (r"^turn[ -]outs?", {"turn_out"}),
-        (r"^(?:ego |an? )?(?:(?:left|right)(?:[ -]hand)? )?turn(?:s|ing)?$", {"turn"}),
-        (r"^(?:ego )?stop(?:s|ping)?$", {"stop"}),
+    (re.compile(rf"\b(?:{words})\b"), {name})
+    for _, words, name in sorted(
+        (kind.keywords.rank, kind.keywords.text, kind.name) for kind in BUILT_IN.values() if kind.keywords
     )
 ]
 
@@ -132,14 +117,19 @@ def content_words(text: str) -> list[str]:
     return [word for word in dict.fromkeys(re.findall(r"[^\W_]+", text.lower())) if word not in _FILLER]
 
 
-def named_event(text: str, known_kinds: Collection[str] = ()) -> NamedEvent | None:
-    text = " ".join(re.findall(r"[a-z0-9'-]+", text.lower()))
-    own_kinds, side = set(known_kinds) - set(KINDS), ""
+def named_event(text: str, user_wordings: Mapping[str, str] = {}) -> NamedEvent | None:
+    """Return the event that a query asks for, or None if it names none or denies it.
+
+    `user_wordings` gives users' kinds, which are recognized by their names and their wordings.
+    """
+    text = " ".join(re.findall(r"(?:[^\W_]|['-])+", text.lower()))
+    literal = literal_kinds(user_wordings)
+    side = ""
     keyword = next(((m.span(), kinds) for pattern, kinds in _KEYWORDS if (m := pattern.search(text))), None)
-    mention = next(iter(find_mentions(f"{text}.", own_kinds)), None)
+    mention = next(iter(find_mentions(f"{text}.", user_wordings)), None)
     if mention and mention.negated:
         return None
-    if keyword and not (mention and mention.kind in own_kinds):
+    if keyword and not (mention and mention.kind in literal):
         span, kinds = keyword
     elif mention:
         span, kinds = mention.span, LOOSE_KINDS.get(mention.kind, {mention.kind})
@@ -153,10 +143,12 @@ def named_event(text: str, known_kinds: Collection[str] = ()) -> NamedEvent | No
     ):
         # Where another car goes does not tell whether it comes into our lane or leaves it.
         side = sides.pop() if len(kinds) == 1 else ""
-    if kinds <= COMES_FROM and (comes := re.search(r"\bfrom (?:the )?(left|right)\b", text)):
+    comes_from = all(kind_named(name, user_wordings.get(name, "")).comes_from for name in kinds)
+    if comes_from and (comes := re.search(r"\bfrom (?:the )?(left|right)\b", text)):
         side = comes[1]
     actors = [actor for actor in find_actors(text) if actor.group != EGO]
-    group = actors[0].group if actors and not kinds <= EGO_KINDS else ANY
+    has_actor = not kinds <= EGO_KINDS or any(ACTOR in user_wordings.get(name, "") for name in kinds)
+    group = actors[0].group if actors and has_actor else ANY
     nouns = (
         {group} if group in ALLOWED_GROUPS else {n for n, groups in ALLOWED_GROUPS.items() if group in groups}
     )

@@ -1,20 +1,24 @@
-"""The built-in rules. Each takes a Drive and yields Events, as a user's own rule does."""
+"""These are the built-in rules. Each takes a Drive and yields Events, as a user's rule does.
 
-from drivecap.maneuvers.rules.across import oncoming_turns, pedestrian_crossings
-from drivecap.maneuvers.rules.cuts import entries_and_exits
-from drivecap.maneuvers.rules.passing import cyclist_passes, overtakes
-from drivecap.maneuvers.rules.speed import hard_braking, lead_braking, stops_and_starts
-from drivecap.maneuvers.rules.steering import lane_changes, turns
+To add a kind, write its module in this package and add its rule to RULES.
+"""
+
+from drivecap.maneuvers.kinds import declared_kinds
+from drivecap.maneuvers.rules import across, cuts, passing, speed, steering
 
 RULES = (
-    lane_changes,
-    turns,
-    hard_braking,
-    stops_and_starts,
-    lead_braking,
-    entries_and_exits,
-    oncoming_turns,
-    pedestrian_crossings,
-    overtakes,
-    cyclist_passes,
+    steering.lane_changes,
+    cuts.cuts,
+    steering.turns,
+    speed.hard_braking,
+    speed.stops_and_starts,
+    speed.lead_braking,
+    cuts.turns_in_and_out,
+    across.oncoming_turns,
+    passing.overtakes,
+    across.pedestrian_crossings,
+    passing.cyclist_passes,
 )
+BUILT_IN = {kind.name: kind for rule in RULES for kind in declared_kinds(rule)}
+KINDS = tuple(BUILT_IN)
+EGO_KINDS = frozenset(name for name, kind in BUILT_IN.items() if "tracks" not in kind.needs)

@@ -7,11 +7,43 @@ import numpy as np
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.encounters import Encounter
 from drivecap.maneuvers.events import Event, side_name
+from drivecap.maneuvers.kinds import Kind, Ranked, Synonym, finds
 from drivecap.maneuvers.motion import angle_deg
+from drivecap.maneuvers.rules.words import FEW_WORDS, OTHERS_TURN, TURN
 from drivecap.maneuvers.series import swings, zero_before
 from drivecap.scene.tracks import PEDESTRIANS, VEHICLES
 
+PEDESTRIAN_CROSSING = Kind(
+    "pedestrian_crossing",
+    needs=["tracks"],
+    wording="{actor} crosses the road[ from the {side}]",
+    ahead=True,
+    synonyms=(
+        Synonym(
+            r"cross(?:es|ed)?|(?<=is )crossing|(?<=are )crossing|crossing(?= the| from| in front)",
+            by_other="pedestrian_crossing",
+            rank=140,
+        ),
+    ),
+    keywords=Ranked(
+        r"(?:pedestrians?|person|people)(?: \w+){0,2}? cross\w*|crossing pedestrians?|jaywalk\w*", 60
+    ),
+    only_by="pedestrian",
+    cause=Ranked("Because a pedestrian is crossing ahead.", 10),
+)
+ONCOMING_TURN = Kind(
+    "oncoming_turn",
+    needs=["tracks"],
+    wording="{actor} turns across the ego car's path[ to the {side}]",
+    ahead=True,
+    synonyms=(Synonym(rf"{TURN}{FEW_WORDS} across", by_ego="turn", by_other="oncoming_turn", rank=40),),
+    keywords=Ranked(r"oncoming(?: \w+){0,3}? turn\w*(?: across)?", 30),
+    loosely=OTHERS_TURN,
+    cause=Ranked("Because a vehicle is turning across my path.", 40),
+)
 
+
+@finds(PEDESTRIAN_CROSSING)
 def pedestrian_crossings(drive: Drive) -> Iterator[Event]:
     for met in drive.meetings(PEDESTRIANS):
         for start, index, end in _passages(drive, met):
@@ -19,6 +51,7 @@ def pedestrian_crossings(drive: Drive) -> Iterator[Event]:
             yield met.event("pedestrian_crossing", zero_before(met.place.offset_m, index), start, end, side)
 
 
+@finds(ONCOMING_TURN)
 def oncoming_turns(drive: Drive) -> Iterator[Event]:
     settings = drive.settings
     for met in drive.meetings(VEHICLES):

@@ -8,15 +8,94 @@ from drivecap.maneuvers.crossings import Crossing, find_crossings
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.encounters import Encounter
 from drivecap.maneuvers.events import Event, side_name
+from drivecap.maneuvers.kinds import Kind, Ranked, Synonym, finds
 from drivecap.maneuvers.motion import angle_deg
 from drivecap.maneuvers.path import OFF_MAP
 from drivecap.maneuvers.road import Road
 from drivecap.maneuvers.route import find_route
+from drivecap.maneuvers.rules.words import FEW_WORDS, MOVE, OTHERS_LANE_CHANGE, OTHERS_TURN, TURN
 from drivecap.scene import STEP_S
 from drivecap.scene.tracks import VEHICLES
 
+_CUT = r"cut(?:s|ting)?"
+_OUR = r"(?:our|my|the (?:ego|camera|dashcam|recording)(?:[- ](?:car|vehicle))?(?:'s)?)"
+CUT_IN = Kind(
+    "cut_in",
+    needs=["tracks", "lanes"],
+    wording="{actor} cuts in[ from the {side}]",
+    label="cut-in",
+    ahead=True,
+    synonyms=(
+        Synonym(
+            rf"{_CUT}[- ](?:ins?|into|(?:us )?off)|{MOVE}{FEW_WORDS} (?:in)?to {_OUR} lane"
+            rf"|enter\w* {_OUR} lane|(?:merg|swerv|pull|squeez)\w*(?: in)? (?:ahead|in front)",
+            by_ego="cut_in",
+            by_other="cut_in",
+            rank=20,
+        ),
+    ),
+    keywords=Ranked(r"cut[ -]?ins?", 10),
+    loosely=OTHERS_LANE_CHANGE,
+    opposite=("cut", "in", "out"),
+    cause=Ranked("Because a vehicle is cutting in.", 20),
+)
+CUT_OUT = Kind(
+    "cut_out",
+    needs=["tracks", "lanes"],
+    wording="{actor} cuts out[ to the {side}]",
+    label="cut-out",
+    ahead=True,
+    synonyms=(
+        Synonym(
+            rf"{_CUT}[- ]outs?|{MOVE}{FEW_WORDS} out of {_OUR} lane"
+            rf"|(?:leav(?:es?|ing)|left|exit\w*) {_OUR} lane",
+            by_ego="cut_out",
+            by_other="cut_out",
+            rank=10,
+        ),
+    ),
+    keywords=Ranked(r"cut[ -]?outs?", 20),
+    loosely=OTHERS_LANE_CHANGE,
+    opposite=("cut", "out", "in"),
+)
+TURN_IN = Kind(
+    "turn_in",
+    needs=["tracks", "lanes"],
+    wording="{actor} turns in[ from the {side}]",
+    label="turn-in",
+    ahead=True,
+    synonyms=(Synonym(rf"{TURN}[- ]in(?= from| ahead|,|\.)", by_ego="turn", by_other="turn_in", rank=50),),
+    keywords=Ranked(r"^turn[ -]ins?", 90),
+    loosely=OTHERS_TURN,
+    opposite=("turn", "in", "off"),
+    cause=Ranked("Because a vehicle is turning into my lane.", 30),
+)
+TURN_OUT = Kind(
+    "turn_out",
+    needs=["tracks", "lanes"],
+    wording="{actor} turns off[ to the {side}]",
+    label="turn-out",
+    ahead=True,
+    synonyms=(Synonym(rf"{TURN}[- ](?:off|out)", by_ego="turn", by_other="turn_out", rank=60),),
+    keywords=Ranked(r"^turn[ -]outs?", 100),
+    loosely=OTHERS_TURN,
+    opposite=("turn", "off", "in"),
+)
 
-def entries_and_exits(drive: Drive) -> Iterator[Event]:
+
+@finds(CUT_IN, CUT_OUT)
+def cuts(drive: Drive) -> Iterator[Event]:
+    """Find vehicles that change into or out of the ego's lane ahead."""
+    return (event for event in drive.shared(_entries_and_exits) if event.kind in ("cut_in", "cut_out"))
+
+
+@finds(TURN_IN, TURN_OUT)
+def turns_in_and_out(drive: Drive) -> Iterator[Event]:
+    """Find vehicles that turn into or off the ego's path ahead."""
+    return (event for event in drive.shared(_entries_and_exits) if event.kind in ("turn_in", "turn_out"))
+
+
+def _entries_and_exits(drive: Drive) -> Iterator[Event]:
     road, settings = drive.road, drive.settings
     if road is None:
         return

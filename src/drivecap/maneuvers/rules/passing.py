@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.encounters import Encounter
 from drivecap.maneuvers.events import Event, side_name
+from drivecap.maneuvers.kinds import Kind, Ranked, Synonym, finds
 from drivecap.maneuvers.motion import angle_deg
 from drivecap.maneuvers.series import swings, zero_before
 from drivecap.scene import STEP_S
@@ -12,7 +13,42 @@ from drivecap.scene.tracks import CYCLISTS, VEHICLES
 
 _PROGRESS_TICKS = 20
 
+_A_VEHICLE = r"(?:an?|the|another)(?: [a-z]+){0,2}? (?:car|vehicle|truck|bus|van|suv|sedan|motorcycle)"
+_OVERTAKES = Synonym(
+    rf"overtak(?:es?|ing)|overtook|pass(?:es|ed|ing)?(?= {_A_VEHICLE}| us\b)",
+    by_ego="overtake",
+    by_other="overtaken",
+    rank=130,
+)
+OVERTAKE = Kind(
+    "overtake",
+    needs=["tracks"],
+    wording="the ego car overtakes {actor}[ that is on the {side}]",
+    synonyms=(_OVERTAKES,),
+)
+OVERTAKEN = Kind(
+    "overtaken",
+    needs=["tracks"],
+    wording="{actor} overtakes the ego car[ on the {side}]",
+    synonyms=(_OVERTAKES,),
+    keywords=Ranked(r"overtaken|passed by", 80),
+)
+CYCLIST_PASS = Kind(
+    "cyclist_pass",
+    needs=["tracks"],
+    wording="the ego car passes {actor}[ who is on the {side}]",
+    synonyms=(
+        Synonym(
+            r"(?:pass(?:es|ed|ing)?|overtak\w+)(?= (?:an?|the)(?: [a-z]+){0,2}? (?:bi)?cyclist)",
+            by_ego="cyclist_pass",
+            rank=120,
+        ),
+    ),
+    keywords=Ranked(r"(?:bi)?cyclists? pass\w*|pass\w*(?: \w+)? (?:bi)?cyclists?", 70),
+)
 
+
+@finds(OVERTAKE, OVERTAKEN)
 def overtakes(drive: Drive) -> Iterator[Event]:
     """Both must be moving: driving past a parked car or a queue is not overtaking."""
     for met in drive.meetings(VEHICLES):
@@ -24,6 +60,7 @@ def overtakes(drive: Drive) -> Iterator[Event]:
                 )
 
 
+@finds(CYCLIST_PASS)
 def cyclist_passes(drive: Drive) -> Iterator[Event]:
     for met in drive.meetings(CYCLISTS):
         for start, index, end in _passes(drive, met):

@@ -6,6 +6,7 @@ import numpy as np
 
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.events import Event
+from drivecap.maneuvers.kinds import Kind, Ranked, Synonym, finds
 from drivecap.maneuvers.lead import lead_id
 from drivecap.maneuvers.series import runs
 from drivecap.maneuvers.settings import DetectionSettings
@@ -20,7 +21,55 @@ _LEVEL_TICKS = 15
 # Tires cannot do this; a track that does has jumped.
 _IMPOSSIBLE_MPS2 = 12.0
 
+_BRAKES = (
+    Synonym(
+        r"brak(?:es|ed|ing) (?:hard|sharply|suddenly|abruptly)|(?:hard|sudden|emergency) brak\w+"
+        r"|slam\w* on (?:the|its) brakes",
+        by_ego="hard_braking",
+        by_other="lead_braking",
+        rank=80,
+    ),
+    Synonym(r"brak(?:es|ed|ing)", by_ego="hard_braking", by_other="lead_braking", rank=90),
+)
+HARD_BRAKING = Kind(
+    "hard_braking",
+    wording="the ego car brakes hard",
+    synonyms=_BRAKES,
+    keywords=Ranked(r"(?:hard|sudden|emergency) stops?", 50),
+)
+LEAD_BRAKING = Kind(
+    "lead_braking",
+    needs=["tracks"],
+    wording="{actor} brakes in front",
+    synonyms=_BRAKES,
+    keywords=Ranked(r"(?:lead\w*(?: car| vehicle)?|(?:car|vehicle) (?:ahead|in front))(?: is)? brak\w+", 40),
+)
+STOP = Kind(
+    "stop",
+    wording="the ego car comes to a stop",
+    synonyms=(
+        Synonym(
+            r"(?:com(?:es?|ing)|came) to a(?: [a-z]+)? (?:stop|halt|standstill)|(?<!bus )stops",
+            by_ego="stop",
+            rank=100,
+        ),
+    ),
+    keywords=Ranked(r"^(?:ego )?stop(?:s|ping)?$", 120),
+)
+PULL_AWAY = Kind(
+    "pull_away",
+    wording="the ego car pulls away",
+    synonyms=(
+        Synonym(
+            r"pull(?:s|ed|ing)? away|(?:sets?|setting|mov(?:es|ing)) off|starts? (?:moving|to move)",
+            by_ego="pull_away",
+            rank=110,
+        ),
+    ),
+)
 
+
+@finds(HARD_BRAKING)
 def hard_braking(drive: Drive) -> Iterator[Event]:
     settings = drive.settings
     for first, stop in runs(drive.ego.valid):
@@ -29,6 +78,7 @@ def hard_braking(drive: Drive) -> Iterator[Event]:
             yield Event("hard_braking", time_s, EGO, "", start_s, end_s)
 
 
+@finds(LEAD_BRAKING)
 def lead_braking(drive: Drive) -> Iterator[Event]:
     settings = drive.settings
     for met in drive.meetings(VEHICLES):
@@ -60,6 +110,7 @@ def _brakings(
             yield shift + peak, shift + start, shift + stop - 1
 
 
+@finds(STOP, PULL_AWAY)
 def stops_and_starts(drive: Drive) -> Iterator[Event]:
     """Between two spells of driving the ego stops once and pulls away once, however it creeps."""
     speeds, window = drive.settings.speeds, round(drive.settings.crossing.window_s / STEP_S)

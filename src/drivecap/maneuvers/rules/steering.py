@@ -6,6 +6,8 @@ import numpy as np
 
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.events import Event, side_name
+from drivecap.maneuvers.kinds import Kind, Ranked, Synonym, finds
+from drivecap.maneuvers.rules.words import MOVE, OTHERS_LANE_CHANGE, OTHERS_TURN, TURN
 from drivecap.maneuvers.series import runs, stretches
 from drivecap.scene import EGO, STEP_S
 
@@ -13,13 +15,46 @@ _STEP_M = 0.5
 # Curvature is taken over this many steps either side.
 _SPAN = 8
 
+LANE_CHANGE = Kind(
+    "lane_change",
+    needs=["lanes"],
+    wording="the ego car changes lanes[ to the {side}]",
+    synonyms=(
+        Synonym(
+            r"(?:chang|switch)\w*(?: its| the)? lanes?|lane[- ]chang\w+|change of lanes?|merg(?:es?|ed|ing)"
+            rf"|{MOVE}(?: over)? (?:in)?to (?:the |an? )?"
+            r"(?=(?:left|right|next|adjacent|other|another)\S* lane)",
+            by_ego="lane_change",
+            by_other=OTHERS_LANE_CHANGE,
+            rank=30,
+        ),
+    ),
+)
+EGO_TURN = Kind(
+    "turn",
+    wording="the ego car turns[ {side}]",
+    synonyms=(
+        Synonym(
+            r"(?<!road )(?<!street )(?<!light )(?<!sky )(?<!highway )(?<!lane )"
+            rf"(?:{TURN}(?= (?:sharply )?(?:to the )?(?:left|right)\b)|turns(?=[.,])|is turning"
+            r"|(?:mak|tak)\w+ an? (?=(?:\S+ ){0,2}turn\b))",
+            by_ego="turn",
+            by_other=OTHERS_TURN,
+            rank=70,
+        ),
+    ),
+    keywords=Ranked(r"^(?:ego |an? )?(?:(?:left|right)(?:[ -]hand)? )?turn(?:s|ing)?$", 110),
+)
 
+
+@finds(LANE_CHANGE)
 def lane_changes(drive: Drive) -> Iterator[Event]:
     for change in drive.lane_changes:
         time_s, start_s, end_s = (tick * STEP_S for tick in (change.at, change.start, change.end))
         yield Event("lane_change", time_s, EGO, side_name(change.leftward), start_s, end_s, change.marking)
 
 
+@finds(EGO_TURN)
 def turns(drive: Drive) -> Iterator[Event]:
     """Heading is followed over distance, not time, so that a wait in mid-turn does not make two."""
     ego, settings = drive.ego, drive.settings.turns
