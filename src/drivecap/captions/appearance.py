@@ -1,4 +1,4 @@
-"""An actor's color and body type, read from its crop by an image-text encoder."""
+"""An image-text encoder reads an actor's color and body type from its crop."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,13 +12,17 @@ _COLORS = sorted(set(COLORS.values()))
 _CAR_BODIES = ("sedan", "SUV", "van", "pickup truck", "hatchback")
 _TEMPERATURE = 0.01
 # Below these probabilities a caption says nothing, which is better than saying something false.
-_SURE_OF_COLOR, _SURE_OF_BODY = 0.5, 0.8
+_SURE_OF_COLOR = 0.5
+_SURE_OF_BODY = 0.8
 
 
 def with_appearance(
     facts: Mapping[str, ClipFacts], log_ids: Mapping[str, str], encoder: FrozenEncoder
 ) -> dict[str, ClipFacts]:
-    """`facts` and `log_ids` are by clip id."""
+    """Return the facts with each vehicle's color and body type, where the encoder is sure of them.
+
+    `facts` and `log_ids` are keyed by clip id.
+    """
     crops = {
         event.crop: Picture(log_ids[clip_id], event.crop)
         for clip_id, known in facts.items()

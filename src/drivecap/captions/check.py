@@ -1,4 +1,4 @@
-"""Holding a caption against the facts."""
+"""This module checks a caption against the facts of its clip."""
 
 import re
 from collections import Counter
@@ -35,11 +35,14 @@ _MARKS = re.compile(
 
 @dataclass(frozen=True)
 class Check:
+    """The result of a check, which lists the caption's problems and the words that state each fact."""
+
     problems: tuple[str, ...]  # empty if the caption passes
     matches: tuple[Mention | None, ...]  # for each fact, the words that state it
 
 
 def check_caption(text: str, facts: ClipFacts) -> Check:
+    """Check that `text` states each fact once, in order and with the right details, and invents none."""
     mentions = find_mentions(text, facts.wordings)
     problems = _form_problems(text, mentions)
     if any(mention.negated for mention in mentions):
@@ -70,7 +73,7 @@ def check_caption(text: str, facts: ClipFacts) -> Check:
 
 
 def whole_sentences(text: str) -> list[str]:
-    """The sentences of `text`, less one that is cut off at its end."""
+    """Return the sentences of `text`, without a last one that is cut off."""
     sentences = [text[start:end].strip() for start, end in sentence_spans(text)]
     return sentences if not sentences or _is_complete(sentences[-1]) else sentences[:-1]
 

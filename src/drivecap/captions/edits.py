@@ -1,4 +1,4 @@
-"""Rewording a caption: for mirrored frames, to make it wrong in one fact, or to hide its maneuvers."""
+"""These functions reword a caption: for mirrored frames, to make one fact wrong, or to hide its maneuvers."""
 
 import re
 
@@ -14,6 +14,8 @@ _SIDE_WORD = re.compile(
 
 
 def mirrored(text: str) -> str:
+    """Swap "left" and "right" wherever they name a side."""
+
     def swap(match: re.Match[str]) -> str:
         other = "right" if match[0].lower() == "left" else "left"
         return other.upper() if match[0].isupper() else other.capitalize() if match[0].istitle() else other
@@ -22,7 +24,7 @@ def mirrored(text: str) -> str:
 
 
 def hard_negatives(text: str) -> list[str]:
-    """Up to two captions that differ in one fact of the first maneuver: its side, and in or out."""
+    """Return up to two captions that differ in one fact of the first maneuver: its side, or in and out."""
     mention = next((mention for mention in find_mentions(text) if not mention.negated), None)
     if mention is None:
         return []
@@ -32,7 +34,7 @@ def hard_negatives(text: str) -> list[str]:
 
 
 def masked(text: str) -> str:
-    """The caption without the words that name maneuvers or sides."""
+    """Return the caption without the words that name maneuvers or sides."""
     for mention in reversed(find_mentions(text)):
         text = f"{text[: mention.span[0]]}appears{text[mention.span[1] :]}"
     text = re.sub(

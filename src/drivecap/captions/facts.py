@@ -1,4 +1,4 @@
-"""What is known about a clip, in the form that sentences, prompts and checks share."""
+"""This module reads each clip's facts from the tables."""
 
 from collections.abc import Iterable
 from dataclasses import fields
@@ -10,6 +10,7 @@ from drivecap.language.facts import ClipFacts, Fact
 
 
 def facts_by_clip(clips: pd.DataFrame, facts: pd.DataFrame, logs: pd.DataFrame) -> dict[str, ClipFacts]:
+    """Return the facts of every clip by its id, including the clips that have no event."""
     rows: dict[str, list[dict]] = {clip_id: [] for clip_id in clips["clip_id"]}
     for row in facts.to_dict("records"):
         rows.get(row["clip_id"], []).append(row)

@@ -1,4 +1,4 @@
-"""Prompt templates, and what each variant tells the VLM."""
+"""This module chooses prompt templates, and words what each caption variant tells the VLM."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,12 +10,13 @@ from drivecap.language.patterns import kind_named
 from drivecap.language.sentences import noun, phrase
 from drivecap.models.vlm import Request
 
-_FRAMES, _FACTS = "<frames>", "$facts"
+_FRAMES = "<frames>"
+_FACTS = "$facts"
 _NOT_TOLD = "Nothing is known about maneuvers here. Report only what you see."
 
 
 def choose_template(name: str, templates: Mapping[str, str], needs_facts: bool = True) -> str:
-    """One of `templates` by name, or else a user's file."""
+    """Return the template of that name, or else the text of the user's file at that path."""
     path = Path(name).expanduser()
     if name not in templates and not path.is_file():
         raise InputError(f"The prompt template '{name}' is neither a file nor one of {', '.join(templates)}.")
@@ -31,12 +32,13 @@ def choose_template(name: str, templates: Mapping[str, str], needs_facts: bool =
 def request(
     template: str, told: str, pictures: Sequence[Path], max_tokens: int, opening: str = ""
 ) -> Request:
+    """Build the VLM request from a template, the text for its `$facts` and the clip's pictures."""
     preamble, question = (part.replace(_FACTS, told).strip() for part in template.split(_FRAMES))
     return Request(preamble, tuple(pictures), question, max_tokens, opening)
 
 
 def told_to(variant: str, facts: ClipFacts) -> str:
-    """What the VLM hears about the clip in `vlm_only`, `default` or `enriched`."""
+    """Return what the VLM is told about the clip in the variant `vlm_only`, `default` or `enriched`."""
     if variant == "vlm_only" or facts.ego_speed_mps is None:
         return _NOT_TOLD
     if not facts.events:

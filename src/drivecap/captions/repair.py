@@ -1,4 +1,4 @@
-"""Turning a VLM's drafts into captions that pass the check, at full length and within a token limit."""
+"""These functions turn a VLM's drafts into captions that pass the check, in full or within a token limit."""
 
 from collections.abc import Callable, Iterable
 
@@ -9,19 +9,22 @@ from drivecap.language.sentences import event_sentences, rules_caption
 
 
 def tidied(draft: str) -> str:
-    """One paragraph that ends with a whole sentence."""
+    """Return the draft as one paragraph that ends with a whole sentence."""
     return " ".join(whole_sentences(" ".join(draft.split())))
 
 
 def fallback(facts: ClipFacts, drafts: Iterable[str]) -> str:
-    """The fact sentences, then the most that one draft says of the scene. Empty if there is neither."""
+    """Return the fact sentences, followed by the longest description of the scene in any draft.
+
+    The result is empty if nothing is known and no draft describes the scene.
+    """
     lead = event_sentences(facts.events)
     scenery = max((_scene_sentences(draft, facts) for draft in drafts), key=len)
     return " ".join(lead + scenery) or rules_caption(facts) or ""
 
 
 def concise(checked: str, facts: ClipFacts, fits: Callable[[str], bool]) -> str:
-    """The maneuvers, then as much of the scene as fits. Distances go first when room is short."""
+    """Return the maneuvers, then as much of the scene as fits. Distances are dropped first."""
     sentences = event_sentences(facts.events)
     if not fits(" ".join(sentences)):
         sentences = event_sentences(facts.events, distances=False)

@@ -1,3 +1,5 @@
+"""These are the parameters of captioning. conf/base/parameters_captioning.yml describes each one."""
+
 from typing import Literal, get_args
 
 from pydantic import Field
@@ -10,6 +12,8 @@ BEST_FIRST = ("checked", "concise", "enriched", "default", "vlm_only", "rules")
 
 
 class CaptionSettings(Settings):
+    """The parameters under `captioning`, which choose the variants, the prompt and the models."""
+
     variants: tuple[Variant, ...] = Field(default=get_args(Variant), min_length=1)
     kinds: tuple[str, ...] | None = None
     template: str = "intermediate"
@@ -22,4 +26,5 @@ class CaptionSettings(Settings):
 
     @property
     def checks(self) -> bool:
+        """Tell whether any chosen variant is checked against the facts and repaired."""
         return "checked" in self.variants or "concise" in self.variants

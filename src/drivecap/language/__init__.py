@@ -1,1 +1,1 @@
-"""The nouns and wordings that captions and queries share."""
+"""This package holds the nouns and wordings that captions and queries share."""

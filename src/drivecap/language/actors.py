@@ -1,4 +1,4 @@
-"""The words with which captions name road users."""
+"""This module finds the words with which a text names road users."""
 
 import re
 from dataclasses import dataclass
@@ -10,7 +10,8 @@ COLORS = {
     },
     **dict.fromkeys(("gray", "grey", "silver"), "gray"),
 }
-EGO, ANY = "ego", "vehicle"
+EGO = "ego"
+ANY = "vehicle"
 _GROUPS = {
     EGO: r"(?:ego|camera|dashcam|recording|our|host)[- ](?:car|vehicle)|ego|we|the driver",
     "pickup": r"pick-?up(?: truck)?s?",
@@ -47,6 +48,8 @@ _OBJECT_OF = re.compile(
 
 @dataclass(frozen=True)
 class Actor:
+    """A road user as a sentence names it. `start` is the position of its first word."""
+
     group: str
     color: str
     start: int
@@ -55,10 +58,11 @@ class Actor:
 
 
 def find_actors(sentence: str) -> list[Actor]:
-    """`sentence` is in lower case."""
+    """Return the road users that a lower-case sentence names, in its order."""
     actors = []
     for match in _ACTOR.finditer(sentence):
-        before, group = sentence[: match.start()], next(name for name in _GROUPS if match[name])
+        before = sentence[: match.start()]
+        group = next(name for name in _GROUPS if match[name])
         is_bare = match[0] in ("car", "vehicle") and before.endswith("the ")
         is_object = bool(_OBJECT_OF.search(before)) and not before.endswith(("video of a ", "view of a "))
         actors.append(Actor(group, COLORS.get(match["color"], ""), match.start(), is_object, is_bare))

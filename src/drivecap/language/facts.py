@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Fact:
+    """One event in a clip. `letter` marks its actor in the frames, and is empty for the ego."""
+
     kind: str
     side: str = ""
     category: str = "REGULAR_VEHICLE"
@@ -20,9 +22,11 @@ class Fact:
 
 @dataclass(frozen=True)
 class ClipFacts:
+    """Everything that is known about one clip, with its events in order of time."""
+
     events: tuple[Fact, ...] = ()
     unknown_kinds: frozenset[str] = frozenset()  # kinds that the source cannot show either way
-    ego_speed_mps: float | None = None  # None for a plain video, where nothing is known
+    ego_speed_mps: float | None = None  # None if the ego's motion is unknown
     marked_frames: tuple[str, ...] = ()
 
     @property

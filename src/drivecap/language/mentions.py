@@ -1,4 +1,4 @@
-"""Finding the maneuvers that a caption speaks of."""
+"""This module finds the maneuvers that a caption or a query speaks of."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -18,6 +18,8 @@ _SIDE = re.compile(
 
 @dataclass(frozen=True)
 class Mention:
+    """One place where a text states or denies a maneuver. `sentence` counts from 0."""
+
     kind: str
     side: str  # in the detector's sense; empty if not said
     actor: Actor | None
@@ -36,6 +38,7 @@ class _Candidate(NamedTuple):
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """Return the start and end of each sentence in `text`."""
     return [match.span() for match in re.finditer(r"\S.*?(?:[.!?]+[\"')]*(?=\s|$)|$)", text, re.MULTILINE)]
 
 
@@ -92,15 +95,15 @@ def _claim_words(sentence: str, actors: list[Actor], literal: Mapping[str, Kind]
         for pattern, synonym in SYNONYMS
         for match in pattern.finditer(sentence)
     ]
-    own_words = [
+    literal_words = [
         _Candidate(match, kind, kind)
         for kind in literal.values()
         for match in _literal_matches(sentence, actors, kind, [synonym.match.span() for synonym in synonyms])
     ]
     # The longer of two wordings is the more specific.
-    own_words.sort(key=lambda candidate: -len(candidate.match[0]))
+    literal_words.sort(key=lambda candidate: -len(candidate.match[0]))
     kept: list[_Candidate] = []
-    for candidate in own_words + synonyms:
+    for candidate in literal_words + synonyms:
         start, end = candidate.match.span()
         if all(end <= other.match.start() or other.match.end() <= start for other in kept):
             kept.append(candidate)
@@ -147,6 +150,6 @@ def _side(kind: Kind, words: str) -> str:
 
 
 def _side_before(clause: str) -> str:
-    """As in "a left lane change", or "a car on the left cuts in"."""
+    """Return a side that precedes the verb, as in "a left lane change" or "a car on the left cuts in"."""
     match = re.search(r"\b(left|right)(?:-hand| lane| side)? $", clause)
     return match[1] if match else ""

@@ -1,4 +1,4 @@
-"""Facts put into words, with no model."""
+"""These functions put facts into words without a model."""
 
 import math
 from collections.abc import Sequence
@@ -19,10 +19,12 @@ _NOUNS = {
 
 
 def noun(category: str) -> str:
+    """Return the everyday word for a track's category, such as "truck" for BOX_TRUCK."""
     return _NOUNS.get(category, "vehicle")
 
 
 def indefinite(words: str) -> str:
+    """Put "a" or "an" before the words."""
     return f"an {words}" if words[0] in "aeiou" or words.startswith("SUV") else f"a {words}"
 
 
@@ -39,6 +41,7 @@ def phrase(fact: Fact, actor: str) -> str:
 
 
 def event_sentences(events: Sequence[Fact], distances: bool = True) -> list[str]:
+    """Return a sentence for each event, in order. With `distances`, they say how far ahead the actor is."""
     sentences = []
     for index, fact in enumerate(events):
         described = f"{fact.color} {fact.body or noun(fact.category)}".strip()
@@ -51,7 +54,10 @@ def event_sentences(events: Sequence[Fact], distances: bool = True) -> list[str]
 
 
 def rules_caption(facts: ClipFacts) -> str | None:
-    """None for a plain video. What does not happen goes unsaid, or a search for it would find the clip."""
+    """Return a caption made from the facts alone, or None if nothing is known about the clip.
+
+    It leaves out what does not happen, because a search for that would then find the clip.
+    """
     if facts.events:
         return " ".join(event_sentences(facts.events))
     if facts.ego_speed_mps is None:

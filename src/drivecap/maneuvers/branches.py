@@ -1,4 +1,4 @@
-"""Splits and merges: telling the lane that goes on from the taper that leaves or joins it."""
+"""At a split or a merge, this module tells the through lane from the taper that leaves or joins it."""
 
 import numpy as np
 
@@ -8,14 +8,15 @@ from drivecap.maneuvers.settings import LaneCrossing
 
 _LONGEST_TAPER_M = 80.0
 # Distances between two center lines, in lane widths.
-_APART_WIDTHS, _BESIDE_WIDTHS = 0.8, 1.7
+_APART_WIDTHS = 0.8
+_BESIDE_WIDTHS = 1.7
 _SETTLING_POINTS = 4
 
 
 def through_lane(
     road: Road, trunk: int, taken: list[int], forward: bool, settings: LaneCrossing
 ) -> int | None:
-    """The branch of `trunk` that goes straight on, if the lanes `taken` step aside from it.
+    """Return the branch of `trunk` that goes straight on, if the lanes `taken` step aside from it.
 
     Forward, this examines a split. Backward, with `taken` listed from `trunk` outward, a merge.
     """
@@ -39,20 +40,20 @@ def _steps_aside(
         taken + road.follow(taken[-1], _LONGEST_TAPER_M - road.length_m[taken].sum(), forward),
         [branch, *road.follow(branch, _LONGEST_TAPER_M, forward)],
     )
-    own, other = (road.path(chain) if forward else road.path(chain[::-1]).reversed() for chain in chains)
-    place = other.locate(own.points_m)
-    widths = np.abs(place.offset_m) / np.maximum((own.width_m + place.width_m) / 2, 0.1)
-    apart = np.flatnonzero((widths >= _APART_WIDTHS) & (own.station_m <= _LONGEST_TAPER_M))
+    driven, other = (road.path(chain) if forward else road.path(chain[::-1]).reversed() for chain in chains)
+    place = other.locate(driven.points_m)
+    widths = np.abs(place.offset_m) / np.maximum((driven.width_m + place.width_m) / 2, 0.1)
+    apart = np.flatnonzero((widths >= _APART_WIDTHS) & (driven.station_m <= _LONGEST_TAPER_M))
     if not len(apart):
         return False
     end = min(apart[0] + _SETTLING_POINTS, len(widths) - 1)
-    spread_deg = np.abs(angle_deg(own.direction, place.direction))[: end + 1]
+    spread_deg = np.abs(angle_deg(driven.direction, place.direction))[: end + 1]
     forks = widths[end] > _BESIDE_WIDTHS or spread_deg[end] > settings.parallel_deg
     if forks or spread_deg.max() < settings.branch_deg:
         return False
     # The chord of an even bend lies midway between its end directions, so a bend favors neither branch.
     before = road.direction[road.ends[trunk]] if forward else -road.direction[road.starts[trunk]]
-    midway = before + unit(own.direction[end] + place.direction[end])
-    own_chord_m = own.points_m[end] - own.points_m[0]
-    other_chord_m = own_chord_m - 1j * place.direction[end] * place.offset_m[end]
-    return bool(abs(angle_deg(own_chord_m, midway)) > 2 * abs(angle_deg(other_chord_m, midway)))
+    midway = before + unit(driven.direction[end] + place.direction[end])
+    driven_chord_m = driven.points_m[end] - driven.points_m[0]
+    other_chord_m = driven_chord_m - 1j * place.direction[end] * place.offset_m[end]
+    return bool(abs(angle_deg(driven_chord_m, midway)) > 2 * abs(angle_deg(other_chord_m, midway)))

@@ -1,4 +1,4 @@
-"""When a vehicle's center passes the edge of a path's lane and stays on the other side."""
+"""This module finds where a vehicle's center passes the edge of a path's lane and stays on the other side."""
 
 import itertools
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _SETTLED_SHARE = 0.08
 
 @dataclass(frozen=True)
 class Crossing:
-    """Indices count from the first of the places examined."""
+    """One move over a lane's edge. Its indices count from the first of the places examined."""
 
     entering: bool
     edge: int  # 1 for the lane's left edge, -1 for its right
@@ -26,21 +26,24 @@ class Crossing:
 
     @property
     def index(self) -> int:
+        """Return the index that is nearest to the moment of crossing."""
         return round(self.at)
 
     @property
     def outer(self) -> int:
-        """The end of the move that lies outside the lane."""
+        """Return the end of the move that lies outside the lane."""
         return self.start if self.entering else self.end
 
     @property
     def leftward(self) -> int:
+        """Return 1 if the vehicle moves to the left, and -1 if it moves to the right."""
         return -self.edge if self.entering else self.edge
 
 
 def find_crossings(
     place: Place, travel_m: np.ndarray, in_junction: np.ndarray, settings: LaneCrossing
 ) -> list[Crossing]:
+    """Return each lasting move into or out of the lane, given a vehicle's place at consecutive ticks."""
     across_m = np.abs(place.offset_m)
     inside = across_m < settings.inside_widths * place.width_m
     outside = across_m > settings.outside_widths * place.width_m
@@ -62,7 +65,7 @@ def find_crossings(
 def _stays(
     zones: np.ndarray, deep: np.ndarray, in_junction: np.ndarray, settings: LaneCrossing
 ) -> list[tuple[int, int, int]]:
-    """Zone, start and stop of each stay, without visits that are brief, or shallow or short and undone."""
+    """Return each stay's zone, start and stop, without visits that are brief, or slight and undone."""
     visits = stretches(zones)
     stays = visits[:1]
     for index, (zone, start, stop) in enumerate(visits[1:], 1):
@@ -83,7 +86,8 @@ def _crossing(
     new: tuple[int, int, int],
     settings: LaneCrossing,
 ) -> Crossing | None:
-    entering, edge = new[0] == 0, old[0] or new[0]
+    entering = new[0] == 0
+    edge = old[0] or new[0]
     # Negative on the old side of the edge, positive on the new.
     progress_m = (edge * place.offset_m - place.width_m / 2) * (-1 if entering else 1)
     short = np.flatnonzero(progress_m[old[1] : new[2]] <= 0) + old[1]

@@ -1,4 +1,4 @@
-"""Running every rule on a scene."""
+"""The detector runs every rule on a scene, and says which kinds the scene cannot show."""
 
 from contextlib import suppress
 
@@ -19,7 +19,7 @@ _HITCH_M = 2.0
 
 
 def detect(scene: Scene, settings: DetectionSettings) -> pd.DataFrame:
-    """The scene's events in order of time, with the columns of EVENT_COLUMNS."""
+    """Return the scene's events in order of time, with the columns of EVENT_COLUMNS."""
     scene = seen_from(scene, settings.viewpoint)
     if scene.ego is None:
         return event_table([])
@@ -80,7 +80,7 @@ def _overlap(drive: Drive, event: Event, other: Event) -> bool:
 
 
 def _without_doubles(drive: Drive, events: list[Event]) -> list[Event]:
-    """One event where a rider and a motorcycle, a truck and its trailer, or two tracks of a car gave two."""
+    """Keep one event where a rider and a motorcycle, a truck and its trailer, or two tracks gave two."""
     kept: list[Event] = []
     for event in sorted(events, key=lambda event: (round(event.time_s, 3), event.track_id)):
         if not any(_same(drive, event, other) for other in kept):

@@ -1,4 +1,4 @@
-"""Everything that rules share about one scene, worked out once."""
+"""A Drive holds what all rules need to know about one scene, so that it is computed once."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -20,10 +20,12 @@ _MOST_SAMPLES_AT_ONCE = 100_000
 
 
 class Drive:
-    """What a rule is given: the scene, the ego's motion and route, and the road users it meets."""
+    """A rule's view of a scene, with the ego's motion and route and the road users that it meets."""
 
     def __init__(self, scene: Scene, ego: Tracks, settings: DetectionSettings) -> None:
-        self.scene, self.settings, self.time_s = scene, settings, ego.time_s
+        self.scene = scene
+        self.settings = settings
+        self.time_s = ego.time_s
         self.ego = smooth(ego, settings.tracking.smoothing_s)[0]
         self.road = Road(scene.lanes, settings.matching.link_gap_m) if scene.lanes else None
         self.legs = find_route(self.road, self.ego, settings)
@@ -34,8 +36,9 @@ class Drive:
 
     @cached_property
     def others(self) -> list[Motion]:
-        """Vehicles and pedestrians that move, and all cyclists."""
-        tracks, tracking = self.scene.tracks, self.settings.tracking
+        """Return the motion of the nearby vehicles and pedestrians that move, and of all nearby cyclists."""
+        tracks = self.scene.tracks
+        tracking = self.settings.tracking
         if not tracks:
             return []
         kinds = tracks.categories.tolist()
@@ -53,11 +56,13 @@ class Drive:
 
     @cached_property
     def encounters(self) -> list[Encounter]:
+        """Return every road user in range, measured against each leg of the route."""
         return [
             met for leg in self.legs for met in find_encounters(self.ego, self.others, leg, self.settings)
         ]
 
     def meetings(self, categories: frozenset[str]) -> Iterator[Encounter]:
+        """Yield the encounters whose actor has one of the categories."""
         return (met for met in self.encounters if met.actor.category in categories)
 
     def shared(self, find: Callable[["Drive"], Iterable[Event]]) -> list[Event]:
@@ -67,9 +72,11 @@ class Drive:
         return self._shared[find]
 
     def leg_at(self, tick: int) -> Leg | None:
+        """Return the leg that the ego is on at that tick, or None where its pose is missing."""
         return next((leg for leg in self.legs if leg.start <= tick < leg.stop), None)
 
     def motion_of(self, track_id: str, tick: int) -> Motion | None:
+        """Return the motion of the road user that has this id at that tick, or None if there is none."""
         if track_id == EGO:
             return self.ego
         known = next((other for other in self.others if other.ids[tick] == track_id), None)

@@ -1,4 +1,4 @@
-"""Other road users measured along and across the ego's route."""
+"""This module measures other road users along and across the ego's route."""
 
 import itertools
 from dataclasses import dataclass
@@ -33,19 +33,20 @@ class Encounter:
     angle_deg: np.ndarray  # (N,) its direction, to the left of the path's
 
     def in_leg(self, index: int) -> bool:
-        """Whether the ego is on this leg then. Encounters overlap, and this picks one for each moment."""
+        """Tell whether the ego is on this leg then. Encounters overlap, and this picks one per moment."""
         return self.leg.start <= self.ticks.start + index < self.leg.stop
 
     def is_ahead(self, index: int, range_m: float) -> bool:
+        """Tell whether the ego is on this leg then, with the actor ahead and within `range_m`."""
         return self.in_leg(index) and self.ahead_m[index] > 0 and self.distance_m[index] <= range_m
 
     def around(self, index: int, distance_m: float) -> tuple[int, int]:
-        """The first and last index within `distance_m` of the actor's travel from `index`."""
+        """Return the first and last index within `distance_m` of the actor's travel from `index`."""
         first, last = self.actor.around(self.ticks.start + index, distance_m)
         return max(first - self.ticks.start, 0), min(last, self.ticks.stop - 1) - self.ticks.start
 
     def event(self, kind: str, at: float, start: int, end: int, side: str = "", marking: str = "") -> Event:
-        """An event of this actor, from indices into the encounter."""
+        """Make an event of this actor from indices into the encounter."""
         time_s, start_s, end_s = ((self.ticks.start + index) * STEP_S for index in (at, start, end))
         return Event(
             kind, time_s, self.actor.ids[self.ticks.start + round(at)], side, start_s, end_s, marking
@@ -55,6 +56,7 @@ class Encounter:
 def find_encounters(
     ego: Motion, others: list[Motion], leg: Leg, settings: DetectionSettings
 ) -> list[Encounter]:
+    """Return an encounter for each unbroken stretch in which a road user is seen near the leg."""
     if not others:
         return []
     low, high = ego.around(leg.start, _MARGIN_M)[0], ego.around(leg.stop - 1, _MARGIN_M)[1] + 1
@@ -72,17 +74,19 @@ def find_encounters(
     row, column = np.nonzero(seen)
     if not len(row):
         return []
-    place, own = leg.path.locate(position_m[seen]), leg.path.locate(ego.position_m[low:high])
+    place = leg.path.locate(position_m[seen])
+    ego_place = leg.path.locate(ego.position_m[low:high])
     measures = (
-        place.station_m - own.station_m[column],
-        place.offset_m - own.offset_m[column],
+        place.station_m - ego_place.station_m[column],
+        place.offset_m - ego_place.offset_m[column],
         distance_m[seen],
         angle_deg(np.array([other.direction[low:high] for other in others])[seen], place.direction),
     )
     edges = [0, *(np.flatnonzero((np.diff(row) != 0) | (np.diff(column) != 1)) + 1).tolist(), len(row)]
     encounters = []
     for start, stop in itertools.pairwise(edges):
-        first, part = low + int(column[start]), slice(start, stop)
+        first = low + int(column[start])
+        part = slice(start, stop)
         ticks = slice(first, first + stop - start)
         encounters.append(
             Encounter(others[row[start]], leg, ticks, place[part], *(m[part] for m in measures))

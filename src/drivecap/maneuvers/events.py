@@ -1,4 +1,4 @@
-"""What a rule reports, the table that it ends in, and which kinds a scene can show."""
+"""This module defines the Event that a rule reports and the table that events end in."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -43,6 +43,7 @@ class Event:
 
     @property
     def span_s(self) -> tuple[float, float]:
+        """Return the start and end, which always include `time_s`."""
         return (
             self.time_s if self.start_s is None else min(self.start_s, self.time_s),
             self.time_s if self.end_s is None else max(self.end_s, self.time_s),
@@ -50,10 +51,12 @@ class Event:
 
 
 def side_name(leftward: float) -> str:
+    """Return "left" for a positive number, and "right" otherwise."""
     return "left" if leftward > 0 else "right"
 
 
 def event_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    """Build a table with the columns and types of EVENT_COLUMNS, even from no rows."""
     columns = {name: pd.array([row[name] for row in rows], dtype) for name, dtype in _dtypes().items()}
     return pd.DataFrame(columns, copy=False)
 

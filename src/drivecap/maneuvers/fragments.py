@@ -1,4 +1,4 @@
-"""Joining the pieces of a track that a tracker lost and picked up again under a new id."""
+"""This module joins the pieces of a track that a tracker lost and picked up again under a new id."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ _VELOCITY_TICKS = 5
 
 
 def join_fragments(tracks: Tracks, settings: Tracking) -> tuple[Tracks, np.ndarray]:
-    """The joined tracks, and the (K, T) id that each has at each tick. Every track needs a valid tick."""
+    """Return the joined tracks, and the (K, T) id of each at each tick. Every track needs a valid tick."""
     ticks = len(tracks.time_s)
     ids = np.broadcast_to(tracks.ids[:, None], tracks.valid.shape)
     first, last = tracks.valid.argmax(axis=1), ticks - 1 - tracks.valid[:, ::-1].argmax(axis=1)
@@ -29,7 +29,8 @@ def join_fragments(tracks: Tracks, settings: Tracking) -> tuple[Tracks, np.ndarr
         for values in (ids, center_m, heading_rad, valid):
             values[old, found:] = values[new, found:]
         share = np.linspace(0, 1, found - lost, endpoint=False)
-        from_m, from_rad = center_m[old, lost], heading_rad[old, lost]
+        from_m = center_m[old, lost]
+        from_rad = heading_rad[old, lost]
         center_m[old, lost:found] = from_m + share[:, None] * (center_m[old, found] - from_m)
         heading_rad[old, lost:found] = from_rad + share * wrap_angle(heading_rad[old, found] - from_rad)
         ids[old, (lost + found) // 2 + 1 : found] = ids[old, found]
@@ -41,7 +42,7 @@ def join_fragments(tracks: Tracks, settings: Tracking) -> tuple[Tracks, np.ndarr
 def _continuations(
     tracks: Tracks, first: np.ndarray, last: np.ndarray, settings: Tracking
 ) -> list[tuple[int, int]]:
-    """Pairs of rows where the second starts about where and when the first was heading."""
+    """Return the pairs of rows where the second starts about where and when the first was heading."""
     gap = first[None] - last[:, None]
     old, new = np.nonzero((gap > 0) & (gap <= round(settings.fragment_gap_s / STEP_S)))
     alike = (tracks.categories[old] == tracks.categories[new]) & (last[old] - first[old] >= _VELOCITY_TICKS)

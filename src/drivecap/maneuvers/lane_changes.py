@@ -1,4 +1,4 @@
-"""Which of a route's changes of leg are changes of lane."""
+"""This module decides which of a route's changes of leg are changes of lane."""
 
 from dataclasses import dataclass, replace
 
@@ -18,6 +18,8 @@ _BESIDE_WIDTHS = (0.6, 1.8)
 
 @dataclass(frozen=True)
 class LaneChange:
+    """One change of lane, timed in ticks. `leftward` is 1 for a move to the left and -1 to the right."""
+
     at: float  # ticks
     start: int
     end: int
@@ -28,8 +30,9 @@ class LaneChange:
 def settle_route(
     road: Road, motion: Motion, legs: list[Leg], settings: DetectionSettings
 ) -> tuple[list[Leg], list[LaneChange]]:
-    """The lane changes, and the legs with their limits moved to the moment of each."""
-    legs, changes = list(legs), list[LaneChange]()
+    """Return the legs, with their limits moved to the moment of each lane change, and those changes."""
+    legs = list(legs)
+    changes = list[LaneChange]()
     for index in range(1, len(legs)):
         old, new = legs[index - 1], legs[index]
         if not (old.mapped and new.mapped and new.entry in _SLACK_M):
@@ -93,7 +96,7 @@ def _side_by_side(
 
 
 def _swings_wide(road: Road, old: Place, crossing: Crossing, settings: DetectionSettings) -> bool:
-    """Whether the move is part of a turn. That also ends in the next lane, but is no lane change."""
+    """Tell whether the move is part of a turn, which can end in the next lane but is no lane change."""
     approach = old[: crossing.index + 1]
     to_go_m = approach.station_m[-1] - approach.station_m
     if road.in_junction[approach.lane[-1]]:

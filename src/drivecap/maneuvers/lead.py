@@ -1,4 +1,4 @@
-"""The vehicle next ahead in the ego's lane."""
+"""This module finds the lead, which is the vehicle next ahead in the ego's lane."""
 
 import numpy as np
 
@@ -8,14 +8,18 @@ from drivecap.scene.tracks import VEHICLES
 
 
 def lead_id(drive: Drive, tick: int) -> str | None:
-    tracks, leg, ego_m = drive.scene.tracks, drive.leg_at(tick), drive.ego.position_m[tick]
+    """Return the track id of the lead at that tick, or None if there is none in range."""
+    tracks = drive.scene.tracks
+    leg = drive.leg_at(tick)
+    ego_m = drive.ego.position_m[tick]
     if not tracks or leg is None:
         return None
     position_m = on_ground(tracks.center_m[:, tick])
     near = np.flatnonzero(tracks.valid[:, tick] & (np.abs(position_m - ego_m) <= drive.settings.range_m))
     rows = np.array([row for row in near if tracks.categories[row] in VEHICLES], dtype=int)
     place = leg.path.locate(np.append(position_m[rows], ego_m))
-    ahead_m, across_m = place.station_m[:-1] - place.station_m[-1], np.abs(place.offset_m[:-1])
+    ahead_m = place.station_m[:-1] - place.station_m[-1]
+    across_m = np.abs(place.offset_m[:-1])
     # A wide lane also holds parked cars, so the lead must be near the line that the ego drives.
     beside_m = np.abs(place.offset_m[:-1] - place.offset_m[-1])
     in_the_way = np.minimum(across_m, beside_m) < drive.settings.matching.default_width_m / 2

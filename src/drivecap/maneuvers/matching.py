@@ -1,4 +1,4 @@
-"""Matching a whole track to lanes at once: the cheapest sequence by position, heading and connection."""
+"""This module matches a whole track to the cheapest sequence of lanes by position, heading and connection."""
 
 from functools import cache
 
@@ -15,7 +15,7 @@ _OUTSIDE_COST_PER_M = 1.5
 
 
 def match_lanes(road: Road, motion: Motion, start: int, stop: int, settings: Matching) -> np.ndarray:
-    """The lane, or OFF_MAP, at each tick from `start` to `stop`."""
+    """Return the lane, or OFF_MAP, at each tick from `start` to `stop`."""
     # Sampling by distance keeps a long wait from outvoting the rest of the drive.
     steps = (motion.travel_m[start:stop] - motion.travel_m[start]) // settings.step_m
     _, first_ticks, sample = np.unique(steps, return_index=True, return_inverse=True)
@@ -24,7 +24,7 @@ def match_lanes(road: Road, motion: Motion, start: int, stop: int, settings: Mat
 
 
 def between(road: Road, before: int, after: int) -> list[int] | None:
-    """The lanes passed from `before` to `after` without a change of lane, or None if there is no such way."""
+    """Return the lanes passed from `before` to `after` with no lane change, or None if no way exists."""
     if after in road.successors[before]:
         return []
     # One short lane can fall between two samples.
@@ -32,9 +32,10 @@ def between(road: Road, before: int, after: int) -> list[int] | None:
 
 
 def _options(road: Road, motion: Motion, ticks: np.ndarray, settings: Matching) -> list[dict[int, float]]:
-    """For each sample, the lanes that it could be in and how badly each fits."""
+    """Return, for each sample, the lanes that it could be in and how badly each fits."""
     point, place, overshoot_m = road.nearby(motion.position_m[ticks])
-    across_m, half_m = np.abs(place.offset_m), np.maximum(place.width_m / 2, 0.1)
+    across_m = np.abs(place.offset_m)
+    half_m = np.maximum(place.width_m / 2, 0.1)
     cost = (
         _EDGE_COST * np.minimum(across_m / half_m, 1) ** 2
         + _OUTSIDE_COST_PER_M * (np.maximum(across_m - half_m, 0) + overshoot_m)
@@ -51,21 +52,26 @@ def _options(road: Road, motion: Motion, ticks: np.ndarray, settings: Matching) 
 
 
 def _cheapest(road: Road, options: list[dict[int, float]], settings: Matching) -> list[int]:
-    """Viterbi's algorithm."""
+    """Return the cheapest sequence of lanes, by Viterbi's algorithm."""
 
     @cache
     def step_costs(lane: int) -> dict[int, float]:
         """The cost of coming to `lane` from each lane that is not a jump away."""
         if lane == OFF_MAP:
             return {lane: 0.0}
-        behind, beside = road.predecessors[lane], road.neighbors(lane)
+        behind = road.predecessors[lane]
+        beside = road.neighbors(lane)
         sideways = beside.union(*map(road.neighbors, behind), *(road.predecessors[other] for other in beside))
         straight = {lane}.union(behind, *(road.predecessors[other] for other in behind))
         return dict.fromkeys(sideways, settings.neighbor_cost) | dict.fromkeys(straight, 0.0)
 
-    totals, trail, jump_cost = options[0], [], settings.jump_cost
+    totals = options[0]
+    trail = []
+    jump_cost = settings.jump_cost
     for misfits in options[1:]:
-        came_from, new_totals, leader = {}, {}, min(totals, key=totals.__getitem__)
+        came_from = {}
+        new_totals = {}
+        leader = min(totals, key=totals.__getitem__)
         for lane, misfit in misfits.items():
             best, origin = totals[leader] + jump_cost, leader
             for old, cost in step_costs(lane).items():

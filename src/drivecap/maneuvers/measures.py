@@ -1,4 +1,4 @@
-"""The columns that people filter events by."""
+"""This module measures the columns that people filter events by."""
 
 from math import nan
 from typing import Any
@@ -19,12 +19,15 @@ _ABREAST_M = 1.0
 
 
 def tick_of(drive: Drive, time_s: float) -> int:
+    """Return the drive's tick that is nearest to a time."""
     return min(max(round(time_s / STEP_S), 0), len(drive.time_s) - 1)
 
 
 def measure(drive: Drive, event: Event) -> dict[str, Any]:
-    """The event as a row of the table."""
-    scene, ego, tick = drive.scene, drive.ego, tick_of(drive, event.time_s)
+    """Return the event as a row of the events table."""
+    scene = drive.scene
+    ego = drive.ego
+    tick = tick_of(drive, event.time_s)
     actor = drive.motion_of(event.track_id, tick)
     if actor is None:
         raise InputError(
@@ -60,32 +63,36 @@ def measure(drive: Drive, event: Event) -> dict[str, Any]:
 
 
 def _closeness(drive: Drive, event: Event, other: Motion) -> tuple[float, float, float]:
-    """Gap and headway at the event's time, and the least time to collision from its start to its end."""
-    ego, tick = drive.ego, tick_of(drive, event.time_s)
+    """Return the gap and headway at the event's time, and the least time to collision during it."""
+    ego = drive.ego
+    tick = tick_of(drive, event.time_s)
     leg = drive.leg_at(tick)
     if leg is None:
         return nan, nan, nan
     first, last = (tick_of(drive, time_s) for time_s in event.span_s)
-    ticks, now = slice(first, last + 1), tick - first
+    ticks = slice(first, last + 1)
+    now = tick - first
     both = leg.path.locate(np.concatenate([ego.position_m[ticks], other.position_m[ticks]]))
-    own, place = both[: last + 1 - first], both[last + 1 - first :]
+    ego_place, place = both[: last + 1 - first], both[last + 1 - first :]
     facing = other.direction[ticks] * place.direction.conj()
     cos, sin = np.abs(facing.real), np.abs(facing.imag)
-    along_m, across_m = other.length_m * cos + other.width_m * sin, other.length_m * sin + other.width_m * cos
-    gap_m = place.station_m - own.station_m - (ego.length_m + along_m) / 2
+    along_m = other.length_m * cos + other.width_m * sin
+    across_m = other.length_m * sin + other.width_m * cos
+    gap_m = place.station_m - ego_place.station_m - (ego.length_m + along_m) / 2
     closing_mps = ego.speed_mps[ticks] - other.speed_mps[ticks] * facing.real
-    in_the_way = np.abs(place.offset_m - own.offset_m) < (ego.width_m + across_m) / 2
+    in_the_way = np.abs(place.offset_m - ego_place.offset_m) < (ego.width_m + across_m) / 2
     still_mps = drive.settings.speeds.stopped_mps
     at_risk = in_the_way & (gap_m > 0) & (closing_mps > still_mps) & other.valid[ticks] & ego.valid[ticks]
     min_ttc_s = (gap_m[at_risk] / closing_mps[at_risk]).min() if at_risk.any() else nan
-    if place.station_m[now] - own.station_m[now] < _ABREAST_M:
+    if place.station_m[now] - ego_place.station_m[now] < _ABREAST_M:
         return nan, nan, min_ttc_s
     gap_now_m = max(gap_m[now], 0.0)
     return gap_now_m, gap_now_m / ego.speed_mps[tick] if ego.speed_mps[tick] > still_mps else nan, min_ttc_s
 
 
 def _visible(drive: Drive, event: Event) -> bool:
-    camera, settings = drive.scene.cameras.get(FRONT, FRONT_CAMERA), drive.settings.visible
+    camera = drive.scene.cameras.get(FRONT, FRONT_CAMERA)
+    settings = drive.settings.visible
     for share in (0, -1, 1, -0.5, 0.5):
         time_s = drive.time_s[tick_of(drive, event.time_s + share * settings.within_s)]
         seen = sighting(drive.scene, camera, event.track_id, time_s)

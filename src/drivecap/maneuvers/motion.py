@@ -1,4 +1,4 @@
-"""Smoothed motion. Ground positions are complex numbers, x + iy, so that turning is a product."""
+"""This module smooths tracks. Ground positions are complex numbers, x + iy, so a rotation is a product."""
 
 from dataclasses import dataclass
 
@@ -14,15 +14,17 @@ _JITTER_MPS = 0.3
 
 
 def on_ground(points_m: np.ndarray) -> np.ndarray:
+    """Turn points of shape (..., 2) or (..., 3) into complex ground positions."""
     return points_m[..., 0] + 1j * points_m[..., 1]
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
+    """Scale complex vectors to length 1. A zero vector stays zero."""
     return vectors / np.maximum(np.abs(vectors), 1e-9)
 
 
 def angle_deg(direction: np.ndarray | complex, reference: np.ndarray | complex) -> np.ndarray:
-    """How far `direction` points to the left of `reference`."""
+    """Return how far `direction` points to the left of `reference`, from -180 to 180 degrees."""
     return np.angle(direction * np.conj(reference), deg=True)
 
 
@@ -41,18 +43,19 @@ class Motion:
     travel_m: np.ndarray  # distance covered so far
 
     def around(self, tick: int, distance_m: float) -> tuple[int, int]:
-        """The first and last tick within `distance_m` of travel from `tick`."""
+        """Return the first and last tick within `distance_m` of travel from `tick`."""
         first = np.searchsorted(self.travel_m, self.travel_m[tick] - distance_m)
         return int(first), int(np.searchsorted(self.travel_m, self.travel_m[tick] + distance_m, "right")) - 1
 
 
 def smooth(tracks: Tracks, smoothing_s: float, ids: np.ndarray | None = None) -> list[Motion]:
-    """A Motion for each track. `ids` (K, T) names tracks that were joined from fragments."""
+    """Return a Motion for each track. `ids` (K, T) names tracks that were joined from fragments."""
     if not len(tracks):
         return []
     raw_m = np.moveaxis(tracks.center_m[..., :2], -1, 0)
     level_m, slope_m = fit_lines(raw_m, tracks.valid, max(round(smoothing_s / STEP_S), 1))
-    position_m, velocity_mps = level_m[0] + 1j * level_m[1], (slope_m[0] + 1j * slope_m[1]) / STEP_S
+    position_m = level_m[0] + 1j * level_m[1]
+    velocity_mps = (slope_m[0] + 1j * slope_m[1]) / STEP_S
     speed_mps = np.abs(velocity_mps)
     direction = velocity_mps / np.maximum(speed_mps, 1e-9)
     slow = speed_mps <= _COURSE_FROM_MPS

@@ -1,4 +1,4 @@
-"""The lanes that cars use: center lines, widths and links, ready for matching."""
+"""A Road holds the center lines, widths and links of the lanes that cars use."""
 
 from collections.abc import Callable, Sequence
 
@@ -15,6 +15,8 @@ _SAME_WAY_COSINE = 0.7
 
 
 class Road:
+    """A lane map that is prepared for matching. A lane is known by its row in the LaneGraph."""
+
     def __init__(self, lanes: LaneGraph, link_gap_m: float) -> None:
         self.lanes = lanes
         self._lay_center_lines()
@@ -47,36 +49,42 @@ class Road:
         self._station_m = _stations_m(self.center_m, self._offsets)
 
     def _links(self, gap_m: float) -> list[tuple[int, int]]:
-        """The map's links, and those it left out: a loose end that touches the start of a lane."""
+        """Return the map's links, and add one wherever a loose end touches the start of a lane."""
         links = self.lanes.successions[self._drivable[self.lanes.successions].all(axis=1)]
         loose = np.flatnonzero(self._drivable & (np.bincount(links[:, 0], minlength=len(self.lanes)) == 0))
         end_m = self.center_m[self.ends[loose]]
         which, after = self._tree.query(_squares(end_m, gap_m))
-        before, start = loose[which], self.starts[after]
+        before = loose[which]
+        start = self.starts[after]
         aligned = (self.direction[start] * self.direction[self.ends[before]].conj()).real > _SAME_WAY_COSINE
         touching = aligned & (np.abs(self.center_m[start] - end_m[which]) <= gap_m) & (before != after)
         links = np.concatenate([links, np.column_stack([before, after])[touching]])
         return sorted(set(map(tuple, links.tolist())))
 
     def neighbors(self, lane: int) -> set[int]:
-        """The lanes beside `lane` that run the same way."""
+        """Return the lanes beside `lane` that run the same way."""
         beside = {int(self.lanes.left_neighbors[lane]), int(self.lanes.right_neighbors[lane])} - {OFF_MAP}
         return {other for other in beside if (self.chord(other) * self.chord(lane).conjugate()).real > 0}
 
     def chord(self, lane: int) -> complex:
+        """Return the vector from a lane's start to its end."""
         return complex(self.center_m[self.ends[lane]] - self.center_m[self.starts[lane]])
 
     def marking(self, lane: int, leftward: float) -> str:
+        """Return the line on a lane's left if `leftward` is positive, or else on its right."""
         marks = self.lanes.left_marks if leftward > 0 else self.lanes.right_marks
         return "" if lane == OFF_MAP else str(marks[lane])
 
     def junction_turn_deg(self, lanes: np.ndarray, direction: np.ndarray) -> float:
-        """How far a stretch of a path turns within junctions."""
+        """Return how far a stretch of a path turns within junctions."""
         direction = direction[self.in_junction[lanes]]
         return float(np.abs(angle_deg(direction, direction[:1])).max(initial=0))
 
     def nearby(self, points_m: np.ndarray) -> tuple[np.ndarray, Place, np.ndarray]:
-        """For each point and lane near it: the point's index, its place, and how far past an end it is."""
+        """Return, for each point and lane near it, the point's index, its place and its overshoot.
+
+        The overshoot is how far the point lies past an end of the lane.
+        """
         point, lane = self._tree.query(_squares(points_m, _NEARBY_M))
         along_m = shapely.line_locate_point(
             self._lines[lane], shapely.points(points_m.real, points_m.imag)[point]
@@ -88,7 +96,7 @@ class Road:
         return point, Place(along_m, apart_m.imag, direction, width_m, lane), np.abs(apart_m.real)
 
     def path(self, chain: Sequence[int]) -> Path:
-        """The center line of lanes that follow one another."""
+        """Return the center line of lanes that follow one another."""
         parts = [np.arange(self.starts[lane], self.ends[lane]) for lane in chain]
         rows = np.concatenate([*parts, [self.ends[chain[-1]]]])
         return Path(self.center_m[rows], self._width_m[rows], self._lane[rows])
@@ -100,7 +108,7 @@ class Road:
         forward: bool = True,
         wanted: Callable[[complex], complex | None] = lambda point_m: None,
     ) -> list[int]:
-        """The lanes after (or before) `lane` for `length_m`, nearest first.
+        """Return the lanes after (or before) `lane` for `length_m`, nearest first.
 
         At a fork, take the branch that ends in the direction `wanted` there, or else the straightest.
         """
@@ -129,11 +137,12 @@ class _Boundaries:
         self.length_m = self._station_m[lines.offsets[1:] - 1] - self._start_m
 
     def at(self, line: np.ndarray, share: np.ndarray) -> np.ndarray:
+        """Return the point at a share of the length of each line."""
         return np.interp(self._start_m[line] + share * self.length_m[line], self._station_m, self._points_m)
 
 
 def _stations_m(points_m: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Distance along lines laid end to end, so that one interpolation serves them all."""
+    """Return the distance along lines that are laid end to end, so that one interpolation serves all."""
     steps_m = np.abs(points_m[1:] - points_m[:-1])
     steps_m[offsets[1:-1] - 1] = 1000.0
     return np.concatenate([[0], np.cumsum(steps_m)])

@@ -1,4 +1,4 @@
-"""A vehicle's route as legs: stretches of time in which it follows one chain of lanes."""
+"""This module cuts a vehicle's route into legs, in each of which it follows one chain of lanes."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -24,6 +24,8 @@ _GUIDE_WITHIN_M = 8.0
 
 @dataclass(frozen=True)
 class Leg:
+    """A stretch of time in which a vehicle follows one chain of lanes, or drives off the map."""
+
     start: int  # ticks
     stop: int
     entry: Entry  # how the vehicle came here from the leg before
@@ -41,6 +43,7 @@ class _Chain:
     ticks: list[int] = field(default_factory=list)
 
     def add(self, lane: int, tick: int) -> None:
+        """Append a lane that was entered at `tick`."""
         self.lanes.append(lane)
         self.ticks.append(tick)
 
@@ -48,6 +51,7 @@ class _Chain:
 def find_route(
     road: Road | None, motion: Motion, settings: DetectionSettings, within: slice = slice(0, None)
 ) -> list[Leg]:
+    """Return the legs that a vehicle drives during the ticks `within`. With no road, they are unmapped."""
     legs = []
     for start, stop in runs(motion.valid[within]):
         start, stop = start + within.start, stop + within.start
@@ -84,7 +88,7 @@ def _chains(road: Road, lanes: np.ndarray, first_tick: int) -> list[_Chain]:
 
 
 def _cut_at_tapers(road: Road, chain: _Chain, settings: DetectionSettings) -> list[_Chain]:
-    """Following a taper is a change of lane, though the map draws it as one lane after another."""
+    """Cut a chain where it follows a taper, which is a lane change though the map draws none."""
     lanes, ticks = chain.lanes, chain.ticks
 
     def left_behind(index: int) -> int | None:
@@ -95,7 +99,9 @@ def _cut_at_tapers(road: Road, chain: _Chain, settings: DetectionSettings) -> li
 
     parts = [_Chain(chain.start, chain.entry, lanes[:1], ticks[:1])]
     for index in range(1, len(lanes)):
-        lane, tick, part = lanes[index], ticks[index], parts[-1]
+        lane = lanes[index]
+        tick = ticks[index]
+        part = parts[-1]
         # In a junction, a connector changes lane only if both lanes exist on both sides.
         may_split = not road.in_junction[lane] or (index + 1 < len(lanes) and joined(index + 1) is not None)
         may_merge = not road.in_junction[lanes[index - 1]] and (part.entry != "split" or len(part.lanes) > 1)

@@ -1,4 +1,4 @@
-"""Small operations on values over time."""
+"""These are small operations on values over time."""
 
 import itertools
 
@@ -6,22 +6,22 @@ import numpy as np
 
 
 def runs(mask: np.ndarray) -> list[tuple[int, int]]:
-    """Start and stop of each stretch of true values."""
+    """Return the start and stop of each stretch of true values."""
     padded = np.concatenate([[False], mask, [False]])
     edges = np.flatnonzero(padded[1:] != padded[:-1]).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def stretches(values: np.ndarray) -> list[tuple[int, int, int]]:
-    """Value, start and stop of each stretch of equal integers."""
+    """Return the value, start and stop of each stretch of equal integers."""
     edges = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)]
     return [(int(values[start]), start, stop) for start, stop in itertools.pairwise(edges)]
 
 
 def swings(values: np.ndarray, margin: float) -> list[tuple[int, int, int]]:
-    """Each passage from beyond one of +-`margin` to beyond the other.
+    """Return each passage from below -`margin` to above `margin`, or the reverse.
 
-    Gives the last index on the old side, the first index past zero, and the first on the new side.
+    A passage is the last index on the old side, the first past zero, and the first on the new side.
     """
     if values.min() > -margin or values.max() < margin:
         return []
@@ -35,13 +35,13 @@ def swings(values: np.ndarray, margin: float) -> list[tuple[int, int, int]]:
 
 
 def zero_before(values: np.ndarray, index: int) -> float:
-    """The fractional index at which `values` pass zero between `index` - 1 and `index`."""
+    """Return the fractional index at which `values` pass zero between `index` - 1 and `index`."""
     before, after = float(values[index - 1]), float(values[index])
     return index - 1 + (min(max(before / (before - after), 0.0), 1.0) if before != after else 1.0)
 
 
 def fit_lines(values: np.ndarray, valid: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
-    """Level and slope per tick of a line fitted to the valid values within `reach` ticks.
+    """Return the level and slope per tick of a line fitted to the valid values within `reach` ticks.
 
     Unlike a moving average, this does not drag a track's ends inward. Time is the last axis.
     """

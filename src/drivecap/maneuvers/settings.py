@@ -1,4 +1,4 @@
-"""The detector's thresholds. conf/base/parameters_detection.yml says what each one does."""
+"""These are the detector's thresholds. conf/base/parameters_detection.yml says what each one does."""
 
 from typing import Annotated, Any, Self
 
@@ -12,6 +12,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class LookAhead(Settings):
+    """These thresholds set how far ahead of the ego other road users are followed."""
+
     horizon_s: NonNegativeFloat = 4.0
     min_m: Reach = 80.0
     max_m: Reach = 150.0
@@ -24,6 +26,8 @@ class LookAhead(Settings):
 
 
 class Tracking(Settings):
+    """These thresholds set how tracks are smoothed, joined and merged."""
+
     smoothing_s: Annotated[float, Field(ge=0.1, le=5)] = 0.4
     min_travel_m: NonNegativeFloat = 2.0
     fragment_gap_s: NonNegativeFloat = 1.0
@@ -32,6 +36,8 @@ class Tracking(Settings):
 
 
 class Matching(Settings):
+    """These costs and tolerances set how a track is matched to lanes."""
+
     step_m: Annotated[float, Field(ge=0.1)] = 1.5
     heading_deg: Degrees = 35.0
     off_map_cost: PositiveFloat = 3.5
@@ -42,6 +48,8 @@ class Matching(Settings):
 
 
 class LaneCrossing(Settings):
+    """These thresholds set when a vehicle has crossed the edge of a lane and stayed."""
+
     inside_widths: PositiveFloat = 0.5
     outside_widths: PositiveFloat = 0.6
     hold_s: NonNegativeFloat = 1.0
@@ -66,6 +74,8 @@ class LaneCrossing(Settings):
 
 
 class Turns(Settings):
+    """These thresholds set what counts as a turn."""
+
     min_angle_deg: Degrees = 45.0
     max_radius_m: PositiveFloat = 40.0
     under_way_deg: Degrees = 30.0
@@ -74,6 +84,8 @@ class Turns(Settings):
 
 
 class Speeds(Settings):
+    """These thresholds set what counts as standing, moving and braking."""
+
     stopped_mps: PositiveFloat = 0.5
     moving_mps: PositiveFloat = 2.0
     standstill_s: NonNegativeFloat = 0.5
@@ -89,17 +101,23 @@ class Speeds(Settings):
 
 
 class Passing(Settings):
+    """These thresholds set what counts as passing a road user, or as crossing the ego's path."""
+
     max_apart_m: PositiveFloat = 5.5
     max_angle_deg: Degrees = 30.0
     walk_across_m: PositiveFloat = 1.0
 
 
 class Visibility(Settings):
+    """These thresholds set when the front camera counts as seeing an actor."""
+
     within_s: NonNegativeFloat = 1.0
     min_share: Share = 0.15
 
 
 class DetectionSettings(Settings):
+    """These are all the parameters under `detection`."""
+
     range_m: Reach = 50.0
     viewpoint: str | None = None
     rules: tuple[str, ...] = ()
@@ -119,5 +137,5 @@ class DetectionSettings(Settings):
 
     @property
     def reach_m(self) -> float:
-        """The farthest that anyone is followed."""
+        """Return the farthest distance at which any road user is followed."""
         return max(self.range_m, self.look_ahead.max_m)

@@ -90,7 +90,7 @@ class UserRule:
 
 
 class _NeedRecorder:
-    """Stands in for a Drive or its Scene, and adds to `needs` what a rule reads of it."""
+    """A stand-in for a Drive or its Scene, which adds to `needs` what a rule reads of it."""
 
     def __init__(self, target: Drive | Scene, needs: set[str]) -> None:
         self._target = target
@@ -157,6 +157,6 @@ def _load(name: str) -> UserRule:
 
 
 def _source(rule: UserRule) -> str:
-    """The whole file, since a rule also depends on the helpers and constants beside it."""
+    """Return the rule's whole file, since a rule also depends on the helpers and constants beside it."""
     path = getattr(inspect.getmodule(rule.function), "__file__", None)
     return Path(path).read_bytes().hex() if path else ""

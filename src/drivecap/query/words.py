@@ -1,4 +1,4 @@
-"""Reading a typed query: which event it names, and which of its words carry meaning."""
+"""This module reads a typed query, to find the event that it names and the words that carry meaning."""
 
 import re
 from collections.abc import Mapping
@@ -107,6 +107,8 @@ _KEYWORDS = [
 
 @dataclass(frozen=True)
 class NamedEvent:
+    """The event that a query asks for. Vague words can fit several kinds."""
+
     kinds: frozenset[str]
     side: str
     nouns: frozenset[str]  # that the actor's category may have; empty for any
@@ -114,6 +116,7 @@ class NamedEvent:
 
 
 def content_words(text: str) -> list[str]:
+    """Return the query's distinct words in lower case, without those that carry no meaning."""
     return [word for word in dict.fromkeys(re.findall(r"[^\W_]+", text.lower())) if word not in _FILLER]
 
 

@@ -1,4 +1,4 @@
-"""Road users who cross the ego's path ahead."""
+"""These rules find road users who cross the ego's path ahead."""
 
 from collections.abc import Iterator
 
@@ -45,6 +45,7 @@ ONCOMING_TURN = Kind(
 
 @finds(PEDESTRIAN_CROSSING)
 def pedestrian_crossings(drive: Drive) -> Iterator[Event]:
+    """Find pedestrians who walk across the ego's path ahead."""
     for met in drive.meetings(PEDESTRIANS):
         for start, index, end in _passages(drive, met):
             side = side_name(met.place.offset_m[start])
@@ -53,6 +54,7 @@ def pedestrian_crossings(drive: Drive) -> Iterator[Event]:
 
 @finds(ONCOMING_TURN)
 def oncoming_turns(drive: Drive) -> Iterator[Event]:
+    """Find oncoming vehicles that turn across the ego's path ahead."""
     settings = drive.settings
     for met in drive.meetings(VEHICLES):
         for _, index, end in _passages(drive, met):
@@ -72,8 +74,9 @@ def oncoming_turns(drive: Drive) -> Iterator[Event]:
 
 
 def _passages(drive: Drive, met: Encounter) -> Iterator[tuple[int, int, int]]:
-    """Each passage over the path's center line ahead: into the lane, over the line, and out again."""
-    offset_m, settings = met.place.offset_m, drive.settings
+    """Yield each passage over the path ahead as three indices: into the lane, over its center, and out."""
+    offset_m = met.place.offset_m
+    settings = drive.settings
     for before, index, after in swings(offset_m, settings.passing.walk_across_m):
         # Far from a bend the nearest part of the path can flip, and the offset's sign with it.
         continuous = abs(offset_m[index] - offset_m[index - 1]) < met.place.width_m[index]

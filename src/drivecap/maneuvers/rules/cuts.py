@@ -1,4 +1,4 @@
-"""Vehicles that enter or leave the ego's lane ahead: by a change of lane, or by turning."""
+"""These rules find vehicles that enter or leave the ego's lane ahead, by a change of lane or by turning."""
 
 from collections.abc import Iterator
 
@@ -96,13 +96,15 @@ def turns_in_and_out(drive: Drive) -> Iterator[Event]:
 
 
 def _entries_and_exits(drive: Drive) -> Iterator[Event]:
-    road, settings = drive.road, drive.settings
+    road = drive.road
+    settings = drive.settings
     if road is None:
         return
     for met in drive.meetings(VEHICLES):
         if not met.leg.mapped:
             continue
-        travel_m, in_junction = met.actor.travel_m[met.ticks], road.in_junction[met.place.lane]
+        travel_m = met.actor.travel_m[met.ticks]
+        in_junction = road.in_junction[met.place.lane]
         for crossing in find_crossings(met.place, travel_m, in_junction, settings.crossing):
             if not _concerns_the_ego(drive, met, crossing):
                 continue
@@ -122,7 +124,8 @@ def _entries_and_exits(drive: Drive) -> Iterator[Event]:
 
 
 def _concerns_the_ego(drive: Drive, met: Encounter, crossing: Crossing) -> bool:
-    settings, tick = drive.settings, met.ticks.start + crossing.at
+    settings = drive.settings
+    tick = met.ticks.start + crossing.at
     travel_m = met.actor.travel_m[met.ticks]
     return (
         met.is_ahead(crossing.index, settings.range_m)
@@ -133,7 +136,7 @@ def _concerns_the_ego(drive: Drive, met: Encounter, crossing: Crossing) -> bool:
 
 
 def _turns(drive: Drive, met: Encounter, crossing: Crossing) -> bool:
-    """Whether the vehicle runs with the path on the inside, across it on the outside, and itself turns."""
+    """Tell whether the vehicle runs along the path inside the lane, across it outside, and itself turns."""
     settings = drive.settings
     first, last = met.around(crossing.index, settings.crossing.window_m)
     before, after = np.arange(first, crossing.index + 1), np.arange(crossing.index, last + 1)
@@ -141,8 +144,10 @@ def _turns(drive: Drive, met: Encounter, crossing: Crossing) -> bool:
     inside = inside[np.abs(met.place.offset_m[inside]) < met.place.width_m[inside] / 2]
     if not len(inside):
         return False
-    off_course_deg, direction = np.abs(met.angle_deg), met.actor.direction[met.ticks]
-    along, far = inside[off_course_deg[inside].argmin()], outside[0 if crossing.entering else -1]
+    off_course_deg = np.abs(met.angle_deg)
+    direction = met.actor.direction[met.ticks]
+    along = inside[off_course_deg[inside].argmin()]
+    far = outside[0 if crossing.entering else -1]
     # A turn takes it away from the path, where a sharp change of lane straightens out again.
     return bool(
         off_course_deg[along] < settings.crossing.parallel_deg
@@ -164,8 +169,10 @@ def _changes_lane(drive: Drive, road: Road, met: Encounter, crossing: Crossing) 
 
 
 def _round_the_corner(drive: Drive, road: Road, met: Encounter, index: int) -> bool:
-    """Whether the ego has yet to turn into the vehicle's road, where it has no lane until it does."""
-    path, station_m, turns = met.leg.path, met.place.station_m[index], drive.settings.turns
+    """Tell whether the ego has yet to turn into the vehicle's road, and so has no lane there."""
+    path = met.leg.path
+    station_m = met.place.station_m[index]
+    turns = drive.settings.turns
 
     def turn_deg(from_m: float) -> float:
         first, last = np.searchsorted(path.station_m, [from_m, station_m])
@@ -180,7 +187,7 @@ def _round_the_corner(drive: Drive, road: Road, met: Encounter, index: int) -> b
 
 
 def _beside_on_a_lane(road: Road, met: Encounter, index: int, parallel_deg: float) -> bool:
-    """Whether the vehicle is on a lane that runs along the ego's, either way: not a curb or a side road."""
+    """Tell whether the vehicle is on a lane parallel to the ego's, and not at a curb or in a side road."""
     _, place, overshoot_m = road.nearby(met.actor.position_m[met.ticks][[index]])
     skew_deg = np.abs(angle_deg(place.direction, met.place.direction[index]))
     on_it = (np.abs(place.offset_m) <= place.width_m / 2) & (overshoot_m < 1)
@@ -188,7 +195,7 @@ def _beside_on_a_lane(road: Road, met: Encounter, index: int, parallel_deg: floa
 
 
 def _moves_itself(drive: Drive, met: Encounter, crossing: Crossing) -> bool:
-    """Whether the vehicle moves across its own lane too. If not, it is the two lanes that part or meet."""
+    """Tell whether the vehicle moves across its own lane too. If not, the two lanes part or meet."""
     settings = drive.settings
     start, end = met.ticks.start + crossing.start, met.ticks.start + crossing.end
     reach_m = 2 * settings.crossing.window_m
@@ -203,5 +210,9 @@ def _moves_itself(drive: Drive, met: Encounter, crossing: Crossing) -> bool:
         or (before and leg.entry == "merge" and before.start <= end and before.stop > start)
     ]
     shift_m = abs(met.place.offset_m[crossing.end] - met.place.offset_m[crossing.start])
-    own_shifts_m = (np.diff(leg.path.locate(met.actor.position_m[[start, end]]).offset_m)[0] for leg in asked)
-    return any(crossing.leftward * own_m >= settings.crossing.own_share * shift_m for own_m in own_shifts_m)
+    in_lane_shifts_m = (
+        np.diff(leg.path.locate(met.actor.position_m[[start, end]]).offset_m)[0] for leg in asked
+    )
+    return any(
+        crossing.leftward * moved_m >= settings.crossing.own_share * shift_m for moved_m in in_lane_shifts_m
+    )

@@ -1,4 +1,4 @@
-"""Passing and being passed."""
+"""These rules find where the ego passes another road user or is passed by one."""
 
 from collections.abc import Iterator
 
@@ -50,7 +50,7 @@ CYCLIST_PASS = Kind(
 
 @finds(OVERTAKE, OVERTAKEN)
 def overtakes(drive: Drive) -> Iterator[Event]:
-    """Both must be moving: driving past a parked car or a queue is not overtaking."""
+    """Find overtaking by or of the ego. Both must move, so passing a parked car or a queue does not count."""
     for met in drive.meetings(VEHICLES):
         for start, index, end in _passes(drive, met):
             if _both_move(drive, met, index):
@@ -62,6 +62,7 @@ def overtakes(drive: Drive) -> Iterator[Event]:
 
 @finds(CYCLIST_PASS)
 def cyclist_passes(drive: Drive) -> Iterator[Event]:
+    """Find where the ego and a cyclist who faces the same way pass each other."""
     for met in drive.meetings(CYCLISTS):
         for start, index, end in _passes(drive, met):
             side = side_name(met.beside_m[index])
@@ -78,8 +79,10 @@ def _both_move(drive: Drive, met: Encounter, index: int) -> bool:
 
 
 def _passes(drive: Drive, met: Encounter) -> Iterator[tuple[int, int, int]]:
-    """From wholly ahead to wholly behind or the reverse, side by side and facing the same way."""
-    ego, actor, settings = drive.ego, met.actor, drive.settings.passing
+    """Yield each move from wholly ahead to wholly behind or the reverse, side by side and aligned."""
+    ego = drive.ego
+    actor = met.actor
+    settings = drive.settings.passing
     for start, index, end in swings(met.ahead_m, (ego.length_m + actor.length_m) / 2):
         tick = met.ticks.start + index
         # Boxes that overlap by half are two tracks of one vehicle.

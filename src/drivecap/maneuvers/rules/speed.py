@@ -1,4 +1,4 @@
-"""Braking, stopping and pulling away."""
+"""These rules find braking, stopping and pulling away."""
 
 from collections.abc import Iterator
 
@@ -71,6 +71,7 @@ PULL_AWAY = Kind(
 
 @finds(HARD_BRAKING)
 def hard_braking(drive: Drive) -> Iterator[Event]:
+    """Find where the ego brakes hard."""
     settings = drive.settings
     for first, stop in runs(drive.ego.valid):
         for ticks in _brakings(drive.ego.speed_mps[first:stop], settings.speeds.hard_braking_mps2, settings):
@@ -80,6 +81,7 @@ def hard_braking(drive: Drive) -> Iterator[Event]:
 
 @finds(LEAD_BRAKING)
 def lead_braking(drive: Drive) -> Iterator[Event]:
+    """Find where the vehicle next ahead in the ego's lane brakes."""
     settings = drive.settings
     for met in drive.meetings(VEHICLES):
         if not (np.abs(met.place.offset_m) < met.place.width_m / 2).any():
@@ -94,7 +96,7 @@ def lead_braking(drive: Drive) -> Iterator[Event]:
 def _brakings(
     speed_mps: np.ndarray, threshold_mps2: float, settings: DetectionSettings
 ) -> Iterator[tuple[int, int, int]]:
-    """The hardest moment, start and end of each stretch of braking."""
+    """Yield the hardest moment, the start and the end of each stretch of braking."""
     settled_mps = speed_mps[_UNSETTLED_TICKS:-_UNSETTLED_TICKS]
     slowing_mps2 = (settled_mps[: -2 * _SPAN] - settled_mps[2 * _SPAN :]) / (2 * _SPAN * STEP_S)
     for start, stop in runs(slowing_mps2 > threshold_mps2 / 2):
@@ -112,10 +114,12 @@ def _brakings(
 
 @finds(STOP, PULL_AWAY)
 def stops_and_starts(drive: Drive) -> Iterator[Event]:
-    """Between two spells of driving the ego stops once and pulls away once, however it creeps."""
-    speeds, window = drive.settings.speeds, round(drive.settings.crossing.window_s / STEP_S)
+    """Find where the ego stops and pulls away. It does each once per standstill, however it creeps."""
+    speeds = drive.settings.speeds
+    window = round(drive.settings.crossing.window_s / STEP_S)
     for first, stop in runs(drive.ego.valid):
-        speed_mps, time_s = drive.ego.speed_mps[first:stop], drive.time_s[first:stop]
+        speed_mps = drive.ego.speed_mps[first:stop]
+        time_s = drive.time_s[first:stop]
         for low, high in runs(speed_mps < speeds.moving_mps):
             standing = [
                 (low + start, low + end - 1)

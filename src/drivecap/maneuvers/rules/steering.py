@@ -1,4 +1,4 @@
-"""The ego's lane changes and turns."""
+"""These rules find the ego's lane changes and turns."""
 
 from collections.abc import Iterator
 
@@ -49,6 +49,7 @@ EGO_TURN = Kind(
 
 @finds(LANE_CHANGE)
 def lane_changes(drive: Drive) -> Iterator[Event]:
+    """Report the lane changes on the ego's route."""
     for change in drive.lane_changes:
         time_s, start_s, end_s = (tick * STEP_S for tick in (change.at, change.start, change.end))
         yield Event("lane_change", time_s, EGO, side_name(change.leftward), start_s, end_s, change.marking)
@@ -56,18 +57,17 @@ def lane_changes(drive: Drive) -> Iterator[Event]:
 
 @finds(EGO_TURN)
 def turns(drive: Drive) -> Iterator[Event]:
-    """Heading is followed over distance, not time, so that a wait in mid-turn does not make two."""
-    ego, settings = drive.ego, drive.settings.turns
+    """Find the ego's turns. Heading is followed over distance, so a wait in mid-turn does not make two."""
+    ego = drive.ego
+    settings = drive.settings.turns
     for start, stop in runs(ego.valid):
         travel_m, moved = np.unique(ego.travel_m[start:stop], return_index=True)
         heading_rad = np.unwrap(np.angle(ego.direction[start + moved]))
         if np.degrees(np.ptp(heading_rad)) < settings.min_angle_deg:
             continue
         grid_m = np.arange(travel_m[0], travel_m[-1] + _STEP_M, _STEP_M)
-        heading_rad, ticks = (
-            np.interp(grid_m, travel_m, heading_rad),
-            np.interp(grid_m, travel_m, start + moved),
-        )
+        heading_rad = np.interp(grid_m, travel_m, heading_rad)
+        ticks = np.interp(grid_m, travel_m, start + moved)
         padded_rad = np.pad(heading_rad, _SPAN, mode="edge")
         curvature = (padded_rad[2 * _SPAN :] - padded_rad[: -2 * _SPAN]) / (2 * _SPAN * _STEP_M)
         for sign, first, last in stretches(
@@ -83,7 +83,7 @@ def turns(drive: Drive) -> Iterator[Event]:
 
 
 def _follows_a_bend(drive: Drive, first: int, last: int) -> bool:
-    """Whether the ego keeps to one lane and passes no junction."""
+    """Tell whether the ego keeps to one lane and passes no junction."""
     legs = [leg for leg in drive.legs if leg.start <= last and leg.stop > first]
     if drive.road is None or not all(leg.mapped for leg in legs):
         return False
