@@ -1,0 +1,72 @@
+"""Detecting the events of every source under a path, with no library and no model."""
+
+import re
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from drivecap.counting import counted
+from drivecap.files import atomic
+from drivecap.maneuvers import DetectionSettings, detect, rules_fingerprint, unknown_kinds
+from drivecap.outputs import writing_to
+from drivecap.parallel import map_logs
+from drivecap.remote.bucket import is_remote
+from drivecap.remote.mirror import at_hand, source_name
+from drivecap.scene import Scene
+from drivecap.sources import Source, find_sources
+
+
+@dataclass(frozen=True)
+class Detection:
+    """What was found in one source: its events and unknown kinds, or else the cause of its failure."""
+
+    log_id: str | None  # None for the one failure that stands for all logs that S3 did not deliver
+    location: str  # the source's path or s3:// address
+    events: pd.DataFrame | None = None
+    unknown: dict[str, str] = field(default_factory=dict)  # each kind that cannot be told, with the reason
+    error: str | None = None
+
+
+def detect_sources(
+    path: str | Path, settings: DetectionSettings, pictures: Path | None = None
+) -> Generator[Detection, None, None]:
+    """Yield a Detection for each source at or under `path`, which may be an s3:// address, in order.
+
+    A source that fails costs only itself. With `pictures`, each event is also drawn in that folder.
+    """
+    rules_fingerprint(settings)  # This refuses a bad rule name once, and not once for each log.
+    path = str(path)
+    with at_hand(path, cameras=()) as (folder, uncopied):
+        work = partial(_detect_source, settings, pictures)
+        for source, outcome in map_logs(work, find_sources(folder), "Detecting"):
+            location = str(source.path)
+            if is_remote(path):
+                location = "/".join([source_name(path), *source.path.relative_to(folder).parts])
+            events, unknown = outcome.value or (None, {})
+            yield Detection(source.log_id, location, events, unknown, outcome.error)
+    if uncopied:
+        yield Detection(None, source_name(path), error=f"{counted(uncopied, 'log')} could not be copied")
+
+
+def _detect_source(
+    settings: DetectionSettings, pictures: Path | None, source: Source
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    scene = source.read()
+    events = detect(scene, settings)
+    if pictures:
+        _draw(scene, events, settings.viewpoint, pictures)
+    return events, unknown_kinds(scene)
+
+
+def _draw(scene: Scene, events: pd.DataFrame, viewpoint: str | None, folder: Path) -> None:
+    from drivecap.rendering.birdseye import draw_event
+
+    for event in events.to_dict("records"):
+        name = f"{event['time_s']:06.2f}s-{event['kind']}-{event['track_id']}"
+        # A log's id is a path under the source folder, but a track's id can hold anything.
+        path = folder / scene.log_id / (re.sub(r"[^\w.-]", "_", name)[:120] + ".png")
+        with writing_to(path), atomic(path) as scratch:
+            draw_event(scene, event, viewpoint).save(scratch, compress_level=3)
