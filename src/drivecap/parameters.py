@@ -1,25 +1,28 @@
 """All parameters as one model, so that a misspelled name anywhere is caught."""
 
-import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pydantic import SecretStr
 
-import drivecap
 from drivecap.captions.settings import CaptionSettings
 from drivecap.clips.settings import ClipSettings, SplitSettings
+from drivecap.config.loader import Configuration, as_overrides, packaged_conf
 from drivecap.config.settings import Settings
 from drivecap.errors import InputError
 from drivecap.evaluation.settings import EvaluationSettings
 from drivecap.explanation.settings import ExplanationSettings
+from drivecap.geolocalization.datasets import read_places
 from drivecap.geolocalization.questions import Question, read_questions
 from drivecap.geolocalization.settings import GeolocalizationSettings
 from drivecap.index.settings import AppSettings, AskSettings, IndexPlan, IndexSettings
 from drivecap.maneuvers import DetectionSettings
 from drivecap.models.settings import EncoderSettings, ModelSettings
+from drivecap.outputs import source_files
 from drivecap.parallel import RaySettings
 from drivecap.retrieval.settings import TrainingSettings
 from drivecap.sample.writing import SampleSettings
@@ -49,56 +52,67 @@ class Parameters(Settings):
         self.models.encoder(index.encoder)
         return IndexPlan(index, self.models, self.detection, self.clips.camera)
 
-
-def packaged_conf() -> Path:
-    """The wheel's copy of conf/, or the checkout's own."""
-    package = Path(drivecap.__file__).parent
-    return package / "conf" if (package / "conf").is_dir() else package.parents[1] / "conf"
-
-
-# Kedro sets this off in its own dependency; a user can do nothing about it.
-warnings.filterwarnings("ignore", r"register_new_resolver\(\) is deprecated")
-
-CONFIG_LOADER_ARGS: dict[str, Any] = {
-    "base_env": "base",
-    "default_run_env": "local",
-    "merge_strategy": {"parameters": "soft", "mlflow": "soft"},
-    "config_patterns": {"mlflow": ["mlflow*"]},
-    "custom_resolvers": {"packaged_conf": lambda: packaged_conf().as_posix()},
-}
-
-
-def environment(name: str | None, conf: Path | None = None) -> str:
-    """The environment or folder `name`, or the default environment."""
-    conf = conf or packaged_conf()
-    name = name or ("local" if (conf / "local").is_dir() else "base")
-    if (conf / name).is_dir() and not name.startswith("."):
-        return name
-    if (folder := Path(name).expanduser()).is_dir() and any(folder.glob("*.y*ml")):
-        return str(folder.resolve())
-    known = ", ".join(sorted(each.name for each in conf.glob("*/")))
-    raise InputError(f"There is no environment '{name}'; give {known}, or a folder with a parameters.yml.")
+    def input_files(self) -> Iterator[Path]:
+        """Yield the user's files that the parameters name, which no command may write over."""
+        places = self.geolocalization
+        names = (
+            self.evaluation.labels,
+            self.evaluation.references,
+            self.captioning.template,
+            self.explanation.texts,
+            places.questions,
+            places.timm.weights,
+            places.gallery,
+        )
+        yield from (Path(name).expanduser() for name in names if name)
+        if places.gallery:
+            # A gallery that cannot be read is named by the commands that use it.
+            with suppress(InputError, OSError):
+                gallery = read_places(
+                    Path(places.gallery).expanduser(), places.vigor_area, places.university_views
+                )
+                yield from (*gallery.tiles["path"], *gallery.queries["path"])
+        if self.source:
+            yield from source_files(self.source)
 
 
 @dataclass(frozen=True)
 class Setup:
-    """What a pipeline run would use, for commands that run none."""
+    """The parameters, library and API key of one command, which are those that a pipeline run would use."""
 
     parameters: Parameters
     library: Path
-    api_key: SecretStr
+    configuration: Configuration = field(repr=False)
 
     @classmethod
     def load(cls, env: str | None, values: Mapping[str, Any], library: Path | None) -> "Setup":
-        from kedro.config import OmegaConfigLoader
+        """Read conf/base, then the environment `env`, then `values`, which are nested or have dotted keys."""
+        configuration = Configuration(env, as_overrides(values))
+        parameters = Parameters.parse(configuration.parameters())
+        return cls(parameters, library or library_folder(parameters, configuration.globals()), configuration)
 
-        config = OmegaConfigLoader(packaged_conf(), environment(env), dict(values), **CONFIG_LOADER_ARGS)
-        parameters, key = (
-            Parameters.parse(config["parameters"]),
-            config["credentials"]["vlm_endpoint"].get("api_key"),
-        )
-        library = library or Path(parameters.library or config["globals"]["library"])
-        return cls(parameters, library, SecretStr(str(key or "").strip()))
+    @cached_property
+    def api_key(self) -> SecretStr:
+        """The key for the VLM endpoint. It is empty if none is set."""
+        entry = self.configuration.credentials().get("vlm_endpoint") or {}
+        if not isinstance(entry, Mapping):
+            raise InputError("The credentials must give the key as vlm_endpoint.api_key.")
+        return SecretStr(str(entry.get("api_key") or "").strip())
+
+    def states(self, name: str) -> bool:
+        """Tell whether this command itself asked for a parameter or group, such as `clips.camera`.
+
+        It did if --params, or the files of the given --env, name it or anything in it. What conf/local sets
+        without being asked for does not count.
+        """
+        return self.configuration.states(name)
+
+
+def library_folder(parameters: Parameters, global_values: Mapping[str, Any]) -> Path:
+    """Return the library that the parameters name, or else the one in globals.yml."""
+    if not (name := parameters.library or global_values.get("library")):
+        raise InputError("globals.yml names no library; give one, as in `library: data`.")
+    return Path(str(name))
 
 
 def place_questions(settings: GeolocalizationSettings) -> list[Question]:

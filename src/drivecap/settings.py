@@ -2,13 +2,21 @@
 
 import warnings
 
+from drivecap.config.loader import packaged_conf
+from drivecap.hooks.config_loader import ConfigLoader
 from drivecap.hooks.library import LibraryHooks
 from drivecap.hooks.runs import RunHooks
-from drivecap.parameters import CONFIG_LOADER_ARGS  # noqa: F401
 
 # Importing kedro-mlflow sets off a warning in MLflow, which overrides any filter.
 with warnings.catch_warnings(record=True):
     import kedro_mlflow.mlflow  # noqa: F401
+
+CONFIG_LOADER_CLASS = ConfigLoader
+CONFIG_LOADER_ARGS = {
+    "merge_strategy": {"mlflow": "soft"},
+    "config_patterns": {"mlflow": ["mlflow*"]},
+    "custom_resolvers": {"packaged_conf": lambda: packaged_conf().as_posix()},
+}
 
 HOOKS = (LibraryHooks(), RunHooks())
 # Kedro-Viz's hooks would write run statistics outside the library.

@@ -1,13 +1,13 @@
 """`drivecap run`: the Kedro pipelines, from any folder."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
 import click
 
-from drivecap.cli.options import parse_params, verbatim
+from drivecap.cli.options import parse_params
 from drivecap.cli.setup import library_options
 from drivecap.pipelines import BY_DEFAULT, ON_REQUEST
 
@@ -23,9 +23,16 @@ from drivecap.pipelines import BY_DEFAULT, ON_REQUEST
 )
 @click.option("--node", "nodes", multiple=True, metavar="NAME", help="Run only this step of the pipelines.")
 @library_options
-def run(path: str | None, pipelines: tuple[str, ...], nodes: tuple[str, ...], **options: Any) -> None:
+def run(
+    path: str | None,
+    pipelines: tuple[str, ...],
+    nodes: tuple[str, ...],
+    env: str | None,
+    library: Path | None,
+    params: tuple[str, ...],
+) -> None:
     """Run the pipelines on the logs and videos at or under PATH, or on the built-in sample."""
-    run_pipelines(path, pipelines, nodes, **options)
+    run_pipelines(path, pipelines, nodes, env, library, parse_params(",".join(params)))
 
 
 def run_pipelines(
@@ -34,14 +41,13 @@ def run_pipelines(
     nodes: Sequence[str],
     env: str | None,
     library: Path | None,
-    params: Sequence[str],
+    values: Mapping[str, Any],
 ) -> None:
-    values = parse_params(",".join(params))
+    """Run pipelines in a Kedro session. `values` change parameters, and are nested or have dotted keys."""
+    from drivecap.config.loader import environment, packaged_conf
+
     paths = {"source": path, "library": library}
-    values |= {name: verbatim(value) for name, value in paths.items() if value}
-
-    from drivecap.parameters import environment, packaged_conf
-
+    values = {**values, **{name: str(value) for name, value in paths.items() if value}}
     conf = packaged_conf()
     # Kedro reads this when it is imported.
     os.environ.setdefault("KEDRO_LOGGING_CONFIG", str(conf / "logging.yml"))
@@ -49,7 +55,8 @@ def run_pipelines(
     from kedro.framework.session import KedroSession
 
     configure_project("drivecap")
-    env = environment(env)
+    # With no name, Kedro would take KEDRO_ENV, which the other commands do not read.
+    env = environment(env, conf)
     with KedroSession.create(Path.cwd(), env=env, runtime_params=values, conf_source=str(conf)) as session:
         cast(KedroSession, session).run(
             pipeline_names=list(pipelines) or None, node_names=list(nodes) or None

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 
 def settings_options(command: Callable[..., None]) -> Callable[..., None]:
-    params = click.option("--params", multiple=True, metavar="NAME=VALUE,...", help="Changes to conf/base.")
+    params = click.option(
+        "--params", multiple=True, metavar="NAME=VALUE,...", help="Such as detection.range_m=30."
+    )
     return click.option("--env", help="base, gpu, thesis, or a folder with your own parameters.yml.")(
         params(command)
     )

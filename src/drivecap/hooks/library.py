@@ -5,10 +5,11 @@ from pathlib import Path
 from kedro.framework.context import KedroContext
 from kedro.framework.hooks import hook_impl
 
+from drivecap.config.loader import literal
 from drivecap.errors import InputError
 from drivecap.library.folder import Library
 from drivecap.parallel import is_main_process
-from drivecap.parameters import Parameters, environment
+from drivecap.parameters import Parameters, library_folder
 from drivecap.tracking.store import tracking_place
 
 
@@ -16,13 +17,12 @@ class LibraryHooks:
     @hook_impl(tryfirst=True)
     def after_context_created(self, context: KedroContext) -> None:
         config = context.config_loader
-        environment(context.env, Path(config.conf_source))
         parameters = Parameters.parse(config["parameters"])
-        root = context.project_path / Path(parameters.library or config["globals"]["library"]).expanduser()
+        root = context.project_path / library_folder(parameters, config["globals"]).expanduser()
         if parameters.source and Path(parameters.source).expanduser().resolve() == root.resolve():
             raise InputError(f"{root} cannot be both the source and the library; choose another library.")
         library = Library.open(root)
-        config.runtime_params["library"] = library.root.as_posix().replace("${", r"\${")
+        config.runtime_params["library"] = literal(library.root.as_posix())
 
         tracking = config["mlflow"]
         server = tracking.setdefault("server", {})
