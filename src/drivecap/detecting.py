@@ -58,7 +58,7 @@ def _detect_source(
     events = detect(scene, settings)
     if pictures:
         _draw(scene, events, settings.viewpoint, pictures)
-    return events, unknown_kinds(scene)
+    return events, unknown_kinds(scene, settings)
 
 
 def _draw(scene: Scene, events: pd.DataFrame, viewpoint: str | None, folder: Path) -> None:

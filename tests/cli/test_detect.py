@@ -9,8 +9,9 @@ from PIL import Image
 
 from drivecap.cli import main
 from drivecap.cli.options import parse_params
+from drivecap.detecting import detect_sources
 from drivecap.errors import InputError
-from drivecap.maneuvers import EVENT_COLUMNS
+from drivecap.maneuvers import EVENT_COLUMNS, DetectionSettings
 from drivecap.sources.av2.sensor import ANNOTATIONS, POSES
 from drivecap.sources.av2.writer import write_sensor_log
 from tests.maneuvers.built import scene
@@ -130,6 +131,21 @@ def test_a_mistake_is_one_sentence_before_any_work(logs, tmp_path, monkeypatch, 
     assert result.stderr.count("\n") == 1
 
 
+def test_python_gets_each_sources_events_or_failure(logs):
+    (logs / "cut_in" / ANNOTATIONS).unlink()
+    (logs / "lane_change" / POSES).write_bytes(b"")
+    read, failed = detect_sources(logs, DetectionSettings())
+    assert (read.log_id, read.error, list(read.events)) == ("cut_in", None, list(EVENT_COLUMNS))
+    assert read.unknown["cut_in"] == "other road users are not annotated"
+    assert (failed.location, failed.events) == (str(logs / "lane_change"), None)
+    assert f"{POSES} is damaged" in failed.error
+
+
+def test_a_mistyped_path_leaves_no_folder(tmp_path):
+    assert run("detect", tmp_path / "typo", "--out", tmp_path / "new" / "e.csv").exit_code == 1
+    assert not list(tmp_path.iterdir())
+
+
 def test_no_heavy_library_is_imported(logs, tmp_path):
     code = "import sys; from drivecap.cli import main; main(standalone_mode=False); print(*sys.modules)"
     command = [
@@ -165,6 +181,15 @@ def test_parse_params():
         "f": "0042",
         "g": "/a,b/c=d",
         "h": None,
+    }
+    assert parse_params("a=12:30,b=1_2,c=2024-05-31,d=12e345,e=/x/${y}.csv,f='1, g=2',h={i: 1},h.j=2") == {
+        "a": "12:30",
+        "b": "1_2",
+        "c": "2024-05-31",
+        "d": "12e345",
+        "e": "/x/${y}.csv",
+        "f": "1, g=2",
+        "h": {"i": 1, "j": 2},
     }
 
 

@@ -4,21 +4,30 @@ from pathlib import Path
 
 import click
 
-from drivecap.cli.options import parse_params
+from drivecap.cli.setup import configured, settings_options
 
 
 @click.command()
 @click.argument("path")
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="A .csv or .parquet file.")
 @click.option("--viewpoint", metavar="TRACK", help="Treat this vehicle as the ego.")
-@click.option("--params", multiple=True, metavar="NAME=VALUE,...", help="Such as detection.range_m=30.")
 @click.option("--pictures", type=click.Path(path_type=Path), metavar="DIR", help="Draw each event here.")
+@settings_options
 def detect(
-    path: str, out: Path, viewpoint: str | None, params: tuple[str, ...], pictures: Path | None
+    path: str,
+    out: Path,
+    viewpoint: str | None,
+    pictures: Path | None,
+    env: str | None,
+    params: tuple[str, ...],
 ) -> None:
     """Find the maneuvers in the logs at or under PATH."""
-    from drivecap.cli.detect_job import detect_to_file, detection_settings
+    from drivecap.cli.detect_job import detect_to_file
 
-    settings = detection_settings(parse_params(",".join(params)), viewpoint)
-    if not detect_to_file(path, out.expanduser(), settings, pictures and pictures.expanduser()):
+    parameters = configured(env, params).parameters
+    settings = parameters.detection
+    if viewpoint is not None:
+        settings = settings.model_copy(update={"viewpoint": viewpoint})
+    pictures = pictures and pictures.expanduser()
+    if not detect_to_file(path, out.expanduser(), settings, pictures, parameters.input_files()):
         raise SystemExit(1)

@@ -52,7 +52,7 @@ def download(
     """Fetch the files that drivecap reads of Argoverse 2 logs, into DIR/DATASET/SPLIT."""
     from filelock import FileLock, Timeout
 
-    from drivecap.files import check_folder
+    from drivecap.outputs import check_output_folder, writing_to
     from drivecap.remote import argoverse
     from drivecap.remote.bucket import Bucket, bucket_place
     from drivecap.remote.copying import bytes_to_copy, check_room, copy_logs, spoken_size
@@ -61,7 +61,7 @@ def download(
     if sum(map(bool, (count, names, everything))) != 1:
         raise InputError("Give one of --count N, --log ID and --all.")
     folder = out.expanduser().absolute() / dataset / split
-    check_folder(folder)
+    check_output_folder(folder)
     cameras = tuple(camera for camera in cameras if camera != "none" and dataset == "sensor")
     place = f"{bucket_place(copy or argoverse.PUBLIC_COPY)}/{dataset}/{split}"
     logs = argoverse.choose_logs(bucket := Bucket(place, connections), place, count, names, cameras)
@@ -74,7 +74,8 @@ def download(
             )
 
     destinations = {folder / log.name: log for log in logs}
-    sizes, left = [file.size for log in logs for file in log.files.values()], bytes_to_copy(destinations)
+    sizes = [file.size for log in logs for file in log.files.values()]
+    left = bytes_to_copy(destinations)
     click.echo(
         f"{counted(len(logs), 'log')}, {len(sizes):,} files, {spoken_size(sum(sizes))}; "
         f"{spoken_size(left)} to fetch.\n{argoverse.LICENSE}",
@@ -83,12 +84,13 @@ def download(
     check_room(folder, left)
     if left and not yes:
         click.confirm("Download?", abort=True, err=True)
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(folder / ".lock", timeout=0):
-            failures = copy_logs(bucket, destinations)
-    except Timeout:
-        raise InputError(f"Another download is writing to {folder}; wait for it.") from None
+    with writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(folder / ".lock", timeout=0):
+                failures = copy_logs(bucket, destinations)
+        except Timeout:
+            raise InputError(f"Another download is writing to {folder}; wait for it.") from None
     click.echo(f"{counted(len(logs) - len(failures), 'log')} complete in {folder}")
     if failures:
         raise InputError(f"{counted(len(failures), 'log')} incomplete; run the command again to go on.")

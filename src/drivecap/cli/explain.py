@@ -1,6 +1,7 @@
 """`drivecap explain`: what the car will do, and why."""
 
 import json
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -35,22 +36,25 @@ def explain(
 ) -> None:
     """Say what the car will do at a moment of LOG, or under a planner's plan, and why."""
     from drivecap.explanation.explainer import Explainer
+    from drivecap.explanation.overlay_file import OVERLAY_SUFFIXES, is_overlay, save_overlay
     from drivecap.explanation.pictures import SIDE_PX, checked_view
     from drivecap.explanation.plans import read_front_camera, read_plan
-    from drivecap.files import atomic, check_folder
+    from drivecap.outputs import check_output_file, source_files, writing_to
     from drivecap.remote.mirror import one_scene
     from drivecap.scene.scene import FRONT
     from drivecap.sources.images import read_photo
 
-    if overlay:
-        check_folder((overlay := overlay.expanduser()).parent)
-        if overlay.suffix.lower() not in (".png", ".jpg", ".jpeg") or (
-            image and overlay.resolve() == image.resolve()
-        ):
-            raise InputError(f"The overlay {overlay} must end in .png or .jpg, and not be the image itself.")
     setup = configured(**options)
+    if overlay:
+        overlay = overlay.expanduser()
+        if overlay.suffix.lower() not in OVERLAY_SUFFIXES:
+            raise InputError(f"The overlay {overlay} must end in .png or .jpg.")
+        files = filter(None, (image, plan, calibration))
+        inputs = chain(files, setup.parameters.input_files(), source_files(log) if log else ())
+        check_output_file(overlay, inputs, is_overlay)
     explainer = Explainer(setup.library, setup.parameters.explanation, setup.parameters.detection)
-    given, camera = read_plan(plan) if plan else None, read_front_camera(calibration) if calibration else None
+    given = read_plan(plan) if plan else None
+    camera = read_front_camera(calibration) if calibration else None
     if log and time_s is not None and not image:
         with one_scene(log, FRONT) as scene:
             answer = explainer.of_scene(scene, time_s, given, camera)
@@ -60,8 +64,8 @@ def explain(
     else:
         raise InputError("Give LOG with --at SECONDS, or all of --plan, --image and --calibration.")
     if overlay:
-        with atomic(overlay) as scratch:
-            answer.overlay.save(scratch)
+        with writing_to(overlay):
+            save_overlay(answer.overlay, overlay)
     if as_json:
         click.echo(json.dumps(answer.as_json(), indent=1))
     else:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -167,7 +168,8 @@ def export(collection: str | None, out: Path, form: str | None, **options: Any) 
             f"{out} is neither a .csv nor a .parquet file; for a folder, add --format mp4 or openlabel."
         )
     form = form or out.suffix.lower()[1:]
-    exports.check_destination(out, form)
+    named_files = configured(options["env"], options["params"]).parameters.input_files()
+    exports.check_destination(out, form, chain(options["images"], named_files))
     searcher = _searcher(options)
     if collection is None:
         chosen = _found(searcher, **options)

@@ -1,7 +1,7 @@
 """Writing moments as a table, as MP4 clips, or as OpenLABEL files."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,10 +12,11 @@ from tqdm import tqdm
 
 from drivecap.errors import InputError, describe
 from drivecap.export.openlabel import openlabel
-from drivecap.files import atomic, check_folder, write_json
+from drivecap.files import atomic, write_json
 from drivecap.index.catalog import Database
 from drivecap.index.previews import write_stretch
 from drivecap.index.sources import indexed_source
+from drivecap.outputs import check_output_file, check_output_folder, table_of, writing_to
 from drivecap.query.moments import Moment
 from drivecap.tables import for_spreadsheets, table
 
@@ -29,19 +30,24 @@ _COLUMNS = {
 _CLIP_SIDE_PX = 1920
 
 
-def check_destination(path: Path, form: str) -> None:
-    if form in TABLE_FORMATS and path.is_dir():
-        raise InputError(f"{path} is a folder; give the name of a file.")
-    if form in TABLE_FORMATS and path.suffix.lower() != f".{form}":
+def check_destination(path: Path, form: str, inputs: Iterable[Path] = ()) -> None:
+    """Raise an InputError unless an export in this format may go to `path`, which is none of `inputs`."""
+    if form not in TABLE_FORMATS:
+        check_output_folder(path, must_be_empty=True)
+    elif path.suffix.lower() != f".{form}":
         raise InputError(f"{path} must end in .{form}.")
-    if form not in TABLE_FORMATS and path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise InputError(f"{path} is in use; give a new or empty folder.")
-    check_folder(path.parent)
+    else:
+        check_output_file(path, inputs, table_of(_COLUMNS))
 
 
 def export(database: Database, moments: Sequence[Moment], path: Path, form: str) -> list[str]:
     """A table is one file, and the others a folder. Returns what was left out, and why."""
     check_destination(path, form)
+    with writing_to(path):
+        return _write(database, moments, path, form)
+
+
+def _write(database: Database, moments: Sequence[Moment], path: Path, form: str) -> list[str]:
     if form in TABLE_FORMATS:
         with atomic(path) as scratch:
             if form == "csv":
