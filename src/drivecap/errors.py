@@ -9,7 +9,7 @@ _FULL_DISK = re.compile("No space left on device|Disk quota exceeded|database or
 
 
 class InputError(click.ClickException):
-    """A mistake in a file, path or parameter. The message is one sentence that names the cause.
+    """A file, path or parameter has a mistake. The message is one sentence that names the cause.
 
     Both `drivecap` and `kedro` print a ClickException without a traceback.
     """
@@ -24,17 +24,17 @@ class UnfinishedError(InputError):
 
 
 class DiskFullError(InputError):
-    """Unlike a bad log, this ends a run."""
+    """The disk has no room left. Unlike a bad log, this ends a run."""
 
 
 def describe(error: BaseException) -> str:
-    """One line on why a file could not be used, whatever library raised the error."""
+    """Return one line that says why a file could not be used, whatever library raised the error."""
     text = " ".join(str(error).split())
     return text if isinstance(error, InputError) else f"{type(error).__name__}: {text}"
 
 
 def stop_if_disk_is_full(error: BaseException | None) -> None:
-    """Raise one sentence if that is what `error`, or one of its causes, comes down to."""
+    """Raise a DiskFullError if `error`, or one of its causes, reports a full disk."""
     while error is not None:
         if isinstance(error, DiskFullError):
             raise error

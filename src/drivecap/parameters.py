@@ -29,6 +29,8 @@ from drivecap.sample.writing import SampleSettings
 
 
 class Parameters(Settings):
+    """Every parameter of drivecap, in the groups that the files of conf/base have."""
+
     source: str | None = None
     library: str | None = None
     ray: RaySettings = RaySettings()
@@ -116,10 +118,12 @@ def library_folder(parameters: Parameters, global_values: Mapping[str, Any]) -> 
 
 
 def place_questions(settings: GeolocalizationSettings) -> list[Question]:
+    """Return the questions to ask about a place: the user's own, or else those in conf/base."""
     packaged = packaged_conf() / "base" / "prompts" / "places.yml"
     return read_questions(Path(settings.questions).expanduser() if settings.questions else packaged)
 
 
 def packaged_prompts() -> dict[str, str]:
+    """Return the text of each prompt template in conf/base, by its name."""
     folder = packaged_conf() / "base" / "prompts"
     return {path.stem: path.read_text(encoding="utf-8-sig") for path in sorted(folder.glob("*.txt"))}

@@ -17,7 +17,7 @@ def benchmark() -> None:
 @click.option("--logs", type=click.IntRange(1), default=20, show_default=True, help="The most logs to time.")
 @click.option("--repeats", type=click.IntRange(1), default=15, show_default=True, help="Rounds for each log.")
 def detection(path: Path, logs: int, repeats: int) -> None:
-    """CPU time of reading and detecting the logs under PATH, against merely parsing their files."""
+    """Time reading and detecting the logs under PATH, against merely parsing their files."""
     from drivecap.benchmarks.detection import Cost, measure_cost
     from drivecap.maneuvers import DetectionSettings
     from drivecap.sources import find_sources

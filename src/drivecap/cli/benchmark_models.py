@@ -18,7 +18,7 @@ _POOLINGS = ("mean", "temporal")
 )
 @settings_options
 def captioning(path: Path | None, logs: int, **options: Any) -> None:
-    """Captioning speed against a plain generate loop, on the logs under PATH or on synthetic ones."""
+    """Time captioning against a plain generate loop, on the logs under PATH or on synthetic ones."""
     settings = configured(**options).parameters.captioning
     from drivecap.benchmarks.captioning import benchmark_captioning
     from drivecap.parameters import packaged_prompts
@@ -33,7 +33,7 @@ def captioning(path: Path | None, logs: int, **options: Any) -> None:
 )
 @settings_options
 def training(steps: int, **options: Any) -> None:
-    """Training speed against a plain fp32 open_clip loop, on full-size synthetic JPEGs."""
+    """Time training against a plain fp32 open_clip loop, on full-size synthetic JPEGs."""
     parameters = configured(**options).parameters
     from drivecap.benchmarks.training import benchmark_training
 

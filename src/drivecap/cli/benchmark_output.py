@@ -1,4 +1,4 @@
-"""Where benchmarks work, and how they report."""
+"""This module gives benchmarks a place to work, and reports their figures."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def scratch_library() -> Iterator["Library"]:
+    """Yield an empty library that is deleted when the block ends."""
     from drivecap.library.folder import Library
 
     with TemporaryDirectory() as folder:
@@ -24,16 +25,19 @@ def scratch_library() -> Iterator["Library"]:
 
 
 def show(results: "pd.DataFrame") -> None:
+    """Print a table of results with two decimals."""
     click.echo(results.to_string(index=False, float_format="{:.2f}".format))
 
 
 def report(setup: "Setup", benchmark: str, model: str, rows: Iterable[dict[str, Any]]) -> None:
+    """Print a benchmark's figures for one model, and log them to the library's MLflow store."""
     import pandas as pd
 
     from drivecap.library.folder import Library
     from drivecap.tracking.runs import log_benchmark
 
-    library, results = Library.open(setup.library), pd.DataFrame(rows)
+    library = Library.open(setup.library)
+    results = pd.DataFrame(rows)
     click.echo(model)
     show(results if len(results) > 1 else results.melt(var_name="figure"))
     log_benchmark(library, benchmark, model, results)

@@ -13,7 +13,7 @@ from drivecap.cli.setup import configured, library_options
 @click.argument("image", type=click.Path(path_type=Path))
 @library_options
 def describing(image: Path, **options: Any) -> None:
-    """Answering all questions about IMAGE at once, against one generate call each."""
+    """Time answering all questions about IMAGE at once, against one generate call for each."""
     from drivecap.benchmarks.describing import benchmark_describing
     from drivecap.parameters import place_questions
     from drivecap.sources.images import read_photo
@@ -29,7 +29,7 @@ def describing(image: Path, **options: Any) -> None:
 @click.option("--groups", type=click.IntRange(8), default=160, show_default=True, help="Of five look-alikes.")
 @library_options
 def reranking(groups: int, **options: Any) -> None:
-    """The reranker on look-alikes that only their descriptions tell apart, and with those shuffled."""
+    """Score the reranker on look-alikes that only descriptions tell apart, and with those shuffled."""
     from drivecap.benchmarks.reranking import benchmark_reranking
     from drivecap.geolocalization.features import PlaceFeatures
     from drivecap.models.vlm import load_vlm

@@ -31,12 +31,13 @@ def _searcher(setup: "Setup") -> "Searcher":
 def images(
     folder: Path, classes: Path | None, encoders: tuple[str, ...], ks: tuple[int, ...], **options: Any
 ) -> None:
-    """Text-to-image retrieval on the labelled pictures in FOLDER."""
+    """Score text-to-image retrieval on the labelled pictures in FOLDER."""
     from drivecap.benchmarks.images import benchmark_images
     from drivecap.benchmarks.inputs import read_labelled_folder
     from drivecap.models.image_text import load_encoder
 
-    setup, pictures = configured(**options), read_labelled_folder(folder, classes)
+    setup = configured(**options)
+    pictures = read_labelled_folder(folder, classes)
     for model in [setup.parameters.models.encoder(n) for n in encoders or [setup.parameters.index.encoder]]:
         report(setup, "images", model.model, benchmark_images(pictures, load_encoder(model), ks))
 
@@ -47,7 +48,7 @@ def images(
 @click.option("--vlm", "vlms", multiple=True, metavar="NAME", help="May be given several times.")
 @library_options
 def qa(questions: Path, videos: Path, vlms: tuple[str, ...], **options: Any) -> None:
-    """Multiple choice on VIDEOS. QUESTIONS is in SUTD-TrafficQA's format, or a folder of CVAT tracks."""
+    """Score multiple choice on VIDEOS. QUESTIONS is a SUTD-TrafficQA file, or a folder of CVAT tracks."""
     from drivecap.benchmarks.inputs import read_traffic_qa
     from drivecap.benchmarks.qa import benchmark_qa, questions_from_tracks, with_videos
     from drivecap.models.vlm import load_vlm
@@ -55,7 +56,8 @@ def qa(questions: Path, videos: Path, vlms: tuple[str, ...], **options: Any) -> 
 
     setup = configured(**options)
     asked = questions_from_tracks(questions) if questions.is_dir() else read_traffic_qa(questions)
-    pairs, settings = with_videos(asked, find_sources(videos)), setup.parameters.ask
+    pairs = with_videos(asked, find_sources(videos))
+    settings = setup.parameters.ask
     if len(pairs) < len(asked):
         click.echo(
             f"{len(asked) - len(pairs):,} questions are left out: their videos are not in {videos}.", err=True
@@ -68,11 +70,12 @@ def qa(questions: Path, videos: Path, vlms: tuple[str, ...], **options: Any) -> 
 @click.argument("queries", type=_PATH)
 @library_options
 def videos(queries: Path, **options: Any) -> None:
-    """How often a right video comes first, against plain SigLIP. QUERIES is a CSV of query and source."""
+    """Count how often a right video is first, against plain SigLIP. QUERIES is a CSV of query and source."""
     from drivecap.benchmarks.inputs import read_queries
     from drivecap.benchmarks.search import benchmark_videos
 
-    setup, rows = configured(**options), read_queries(queries, timed=False)
+    setup = configured(**options)
+    rows = read_queries(queries, timed=False)
     searcher = _searcher(setup)
     plain = searcher.encoder(setup.parameters.models.encoder("siglip"))
     report(setup, "videos", next(iter(searcher.spaces()), "none"), benchmark_videos(rows, searcher, plain))
@@ -82,11 +85,12 @@ def videos(queries: Path, **options: Any) -> None:
 @click.argument("queries", type=_PATH)
 @library_options
 def moments(queries: Path, **options: Any) -> None:
-    """Moment retrieval in the library. QUERIES is a CSV of query, source, start_s and end_s."""
+    """Score moment retrieval in the library. QUERIES is a CSV of query, source, start_s and end_s."""
     from drivecap.benchmarks.inputs import read_queries
     from drivecap.benchmarks.search import benchmark_moments
 
-    setup, rows = configured(**options), read_queries(queries, timed=True)
+    setup = configured(**options)
+    rows = read_queries(queries, timed=True)
     searcher = _searcher(setup)
     report(setup, "moments", next(iter(searcher.spaces()), "none"), [benchmark_moments(rows, searcher)])
 
@@ -113,7 +117,7 @@ def indexing(minutes: float, baseline_minutes: float, seed: int, **options: Any)
 )
 @library_options
 def lookup(vectors: int, **options: Any) -> None:
-    """Lookups among many clustered vectors against exact NumPy, and a whole query against its encoding."""
+    """Time lookups among many clustered vectors against exact NumPy, and a query against its encoding."""
     from fastapi.testclient import TestClient
 
     from drivecap.app.server import create_app

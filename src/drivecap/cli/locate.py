@@ -31,12 +31,14 @@ def locate(image: Path, gallery: Path | None, as_json: bool, **options: Any) -> 
     from drivecap.sources.discovery import source_root
     from drivecap.sources.images import read_photo
 
-    setup, image = configured(**options), source_root(image)
+    setup = configured(**options)
+    image = source_root(image)
     settings = setup.parameters.geolocalization
     if not (gallery or settings.gallery):
         raise InputError("Give the aerial tiles as --gallery PATH.")
     read_photo(image, image.name)
-    tiles, questions = locating.read_gallery(gallery or settings.gallery, settings), place_questions(settings)
+    tiles = locating.read_gallery(gallery or settings.gallery, settings)
+    questions = place_questions(settings)
     load = partial(load_vlm, api_key=setup.api_key)
     features = PlaceFeatures(Library.open(setup.library), settings, setup.parameters.models, questions, load)
     location = locating.locate(image, tiles, features)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 def settings_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options --env and --params."""
     params = click.option(
         "--params", multiple=True, metavar="NAME=VALUE,...", help="Such as detection.range_m=30."
     )
@@ -23,6 +24,7 @@ def settings_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def library_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options --library, --env and --params."""
     library = click.option(
         "--library", type=click.Path(path_type=Path), metavar="DIR", help="Default: ./data."
     )
@@ -30,6 +32,7 @@ def library_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def configured(env: str | None, params: tuple[str, ...], library: Path | None = None) -> "Setup":
+    """Load the Setup that a command's options ask for, and send drivecap's messages to standard error."""
     from drivecap.parameters import Setup
 
     logging.basicConfig(format="%(message)s")
@@ -38,5 +41,5 @@ def configured(env: str | None, params: tuple[str, ...], library: Path | None = 
 
 
 def printable(text: str) -> str:
-    """A name or a model's words must not be able to steer the terminal."""
+    """Replace control characters with spaces, so that a name or a model's words cannot steer the terminal."""
     return "".join(character if character.isprintable() else " " for character in text)

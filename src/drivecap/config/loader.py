@@ -101,8 +101,8 @@ class Configuration:
 
     def parameters(self) -> dict[str, Any]:
         """Return the parameters. An environment changes only the values that it names."""
-        base, own = (_read_folder(folder, "parameters") for folder in self._folders)
-        return self._resolved("parameters", base, own, self.overrides)
+        base, chosen = (_read_folder(folder, "parameters") for folder in self._folders)
+        return self._resolved("parameters", base, chosen, self.overrides)
 
     def globals(self) -> dict[str, Any]:
         """Return the values of globals.yml, to which other files refer as ${globals:NAME}."""
@@ -129,8 +129,8 @@ class Configuration:
 
     def _entries(self, topic: str) -> dict[str, Any]:
         """Return the top-level entries, each of which an environment replaces as a whole."""
-        base, own = (_read_folder(folder, topic) for folder in self._folders)
-        return base | own
+        base, chosen = (_read_folder(folder, topic) for folder in self._folders)
+        return base | chosen
 
     def _resolved(self, topic: str, *layers: Mapping[str, Any]) -> dict[str, Any]:
         """Merge the layers, resolve their references, and drop the keys that begin with an underscore."""

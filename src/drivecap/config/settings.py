@@ -10,6 +10,8 @@ from drivecap.errors import InputError
 
 
 class Settings(BaseModel):
+    """A group of parameters that cannot be changed once made, and that refuses names it does not know."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
     @classmethod
@@ -29,7 +31,7 @@ class Settings(BaseModel):
 
     @classmethod
     def names(cls, prefix: str = "") -> list[str]:
-        """The dotted name of every parameter and group."""
+        """Return the dotted name of every parameter and group."""
         names = []
         for key, field in cls.model_fields.items():
             names.append(f"{prefix}.{key}" if prefix else key)

@@ -26,10 +26,10 @@ class _Tally:
     missed: int = 0
     timing_errors_s: list[float] = field(default_factory=list)
 
-    def add_log(self, detected: bool, held: bool, borderline: bool) -> None:
-        self.found += detected and held
-        self.false += detected and not held and not borderline
-        self.missed += held and not detected
+    def add_log(self, detected: bool, labelled: bool, borderline: bool) -> None:
+        self.found += detected and labelled
+        self.false += detected and not labelled and not borderline
+        self.missed += labelled and not detected
 
     def add_events(
         self, events: list[_Event], clear: list[_Event], borderline: list[_Event], tolerance_s: float
@@ -71,7 +71,7 @@ def score_detection(
     unknown: Mapping[str, Collection[str]],
     tolerance_s: float = 2.0,
 ) -> pd.DataFrame:
-    """One row for each main kind and each other kind that `labels` (from `read_labels`) names.
+    """Return a row of scores for each main kind, and for each other kind that `labels` names.
 
     `log_ids` are the logs that were processed; `unknown` gives, by log, the kinds that could not be told
     there, which are left out. A log with no label holds nothing, unless the labels mark a processed

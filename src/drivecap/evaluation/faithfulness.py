@@ -12,7 +12,10 @@ from drivecap.language.facts import ClipFacts
 def faithfulness(
     captions: pd.DataFrame, facts: Mapping[str, ClipFacts], true_colors: Mapping[tuple[str, str], str]
 ) -> dict[str, Any]:
-    """Figures for one variant's captions. `true_colors` is by log and track, for those that are known."""
+    """Return the shares of one variant's captions that pass the check, or that have each problem.
+
+    `true_colors` holds the actors' colors that are known, by log and track.
+    """
     checked = captions[captions["verdict"] != "unverified"]
     problems = checked["problems"].str.split()
     colors = pd.Series(_color_verdicts(captions, facts, true_colors), dtype=str)
@@ -33,7 +36,7 @@ def faithfulness(
 def _color_verdicts(
     captions: pd.DataFrame, facts: Mapping[str, ClipFacts], true_colors: Mapping[tuple[str, str], str]
 ) -> list[str]:
-    """For each event whose actor's color is known: the color that the caption gives the one who does it."""
+    """Judge the color that a caption gives an event's actor, for each actor whose color is known."""
     verdicts = []
     for caption in captions[captions["log_id"].isin({log_id for log_id, _ in true_colors})].itertuples():
         known = facts[caption.clip_id]

@@ -11,28 +11,28 @@ _TIE = 1e-6
 
 
 def ranks(scores: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """The place, from 1, of each query's best right answer."""
+    """Return the rank, from 1, of each query's best right answer."""
     best = np.where(right, scores, -np.inf).max(axis=1, keepdims=True)
     return 1 + ((scores >= best - _TIE) & ~right).sum(axis=1)
 
 
 def chance_recall(right: np.ndarray, k: int) -> np.ndarray:
-    """For each query, the chance that a random order has a right answer among its first `k`."""
+    """Return for each query the chance that a random order has a right answer among its first `k`."""
     return 1 - hypergeom.pmf(0, right.shape[1], right.sum(axis=1), min(k, right.shape[1]))
 
 
 def mean_cosine(videos: np.ndarray, texts: np.ndarray) -> float:
-    """Alignment as the paper defines it. Rows have unit length."""
+    """Return the mean cosine of paired unit vectors, which is alignment as the paper defines it."""
     return float((videos * texts).sum(axis=1).mean())
 
 
 def mean_squared_distance(videos: np.ndarray, texts: np.ndarray) -> float:
-    """Alignment as the paper's tables give it."""
+    """Return the mean squared distance of pairs, which is alignment as the paper's tables give it."""
     return float(((videos - texts) ** 2).sum(axis=1).mean())
 
 
 def uniformity(embeddings: np.ndarray) -> float:
-    """Over all pairs, each row with itself too. Rows have unit length."""
+    """Return how evenly unit vectors are spread; lower is more even. Each row is paired with itself too."""
     return float(np.log(np.exp(-2 * (2 - 2 * embeddings @ embeddings.T)).mean()))
 
 
@@ -45,25 +45,28 @@ def _precisions_at_hits(hits: np.ndarray) -> np.ndarray:
 
 
 def average_precision(scores: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """NaN for a query with no right answer."""
+    """Return each query's average precision, or NaN for a query with no right answer."""
     precisions = _precisions_at_hits(_ranked_gains(scores, right.astype(float)))
     return precisions.sum(axis=1) / np.where(right.any(axis=1), right.sum(axis=1), np.nan)
 
 
 def average_precision_of_ranks(right_ranks: np.ndarray) -> float:
-    """For one query, from the rising places of all its right answers."""
+    """Return one query's average precision, from the rising ranks of all its right answers."""
     return float((np.arange(1, len(right_ranks) + 1) / right_ranks).mean())
 
 
 def ndcg(scores: np.ndarray, gains: np.ndarray, k: int | None = None) -> np.ndarray:
-    """Over the first `k`, or the whole gallery, with linear gains. NaN for a query with none."""
+    """Return each query's nDCG with linear gains, over the first `k` or the whole gallery.
+
+    It is NaN for a query that has no gain anywhere.
+    """
     discounts = 1 / np.log2(np.arange(2, gains.shape[1] + 2))[:k]
     ideal = np.sort(gains, axis=1)[:, ::-1][:, :k] @ discounts
     return _ranked_gains(scores, gains)[:, :k] @ discounts / np.where(ideal > 0, ideal, np.nan)
 
 
 def precision_recall_f1(found: int, false: int, missed: int) -> dict[str, float]:
-    """NaN where there is nothing to judge by."""
+    """Return precision, recall and F1 from the three counts. A figure is NaN if its denominator is zero."""
     shares = {
         "precision": (found, found + false),
         "recall": (found, found + missed),
@@ -73,25 +76,32 @@ def precision_recall_f1(found: int, false: int, missed: int) -> dict[str, float]
 
 
 def balanced_accuracy(truth: np.ndarray, guess: np.ndarray) -> float:
+    """Return the mean, over the true classes, of the share of each that was guessed right."""
     return float(np.mean([(guess[truth == value] == value).mean() for value in np.unique(truth)]))
 
 
 def text_overlap(texts: Sequence[str], references: Sequence[Sequence[str]]) -> dict[str, float]:
-    """Corpus BLEU-4, and the mean of each text's best ROUGE-L, both from 0 to 1."""
+    """Return corpus BLEU-4, and the mean of each text's best ROUGE-L, both from 0 to 1."""
     from rouge_score.rouge_scorer import RougeScorer  # these take a second to import
     from sacrebleu.metrics import BLEU
 
-    rouge, pairs = RougeScorer(["rougeL"]), zip(texts, references, strict=True)
+    rouge = RougeScorer(["rougeL"])
+    pairs = zip(texts, references, strict=True)
     return {
         "bleu4": BLEU(lowercase=True).corpus_score(texts, list(zip_longest(*references))).score / 100,
-        "rouge_l": float(np.mean([rouge.score_multi(own, text)["rougeL"].fmeasure for text, own in pairs])),
+        "rouge_l": float(
+            np.mean([rouge.score_multi(targets, text)["rougeL"].fmeasure for text, targets in pairs])
+        ),
     }
 
 
 def interval(
     statistic: Callable[[np.ndarray], float], groups: np.ndarray, samples: int
 ) -> tuple[float, float]:
-    """A seeded 95% bootstrap interval. `statistic` gets row numbers; rows of one group are drawn together."""
+    """Return a seeded 95% bootstrap interval of `statistic`, which gets row numbers.
+
+    The rows of one group are drawn together.
+    """
     members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
     if len(members) < 2:
         return np.nan, np.nan
@@ -103,9 +113,11 @@ def interval(
 
 
 def mean_interval(values: np.ndarray, groups: np.ndarray, samples: int = 1000) -> tuple[float, float]:
-    """`interval` for a mean, quick enough for very many groups."""
+    """Return what `interval` does for a mean, in a way that is quick enough for very many groups."""
     members = np.unique(groups, return_inverse=True)[1]
-    sums, sizes, rng = np.bincount(members, values), np.bincount(members), np.random.default_rng(0)
+    sums = np.bincount(members, values)
+    sizes = np.bincount(members)
+    rng = np.random.default_rng(0)
     if len(sizes) < 2:
         return np.nan, np.nan
     draws = (rng.integers(len(sizes), size=len(sizes)) for _ in range(samples))
@@ -114,7 +126,10 @@ def mean_interval(values: np.ndarray, groups: np.ndarray, samples: int = 1000) -
 
 
 def at_k(scores: np.ndarray, right: np.ndarray, gains: np.ndarray, k: int) -> dict[str, np.ndarray]:
-    """For each query. AP@k averages the precision at each right answer among the first `k`."""
+    """Return each query's precision, recall, AP and nDCG among the first `k`.
+
+    AP@k averages the precision at each right answer among the first `k`.
+    """
     hits = _ranked_gains(scores, right.astype(float))[:, :k]
     return {
         "precision": hits.sum(axis=1) / k,
@@ -125,10 +140,11 @@ def at_k(scores: np.ndarray, right: np.ndarray, gains: np.ndarray, k: int) -> di
 
 
 def temporal_iou(found: tuple[float, float], true: tuple[float, float]) -> float:
+    """Return the intersection over union of two spans of time."""
     shared = max(0.0, min(found[1], true[1]) - max(found[0], true[0]))
     return shared / (found[1] - found[0] + true[1] - true[0] - shared)
 
 
 def boundary_discount(found: tuple[float, float], true: tuple[float, float], duration_s: float) -> float:
-    """What discounted recall multiplies a hit by: each end's error counts as a share of the video."""
+    """Return the factor of a hit in discounted recall. Each end's error counts as a share of the video."""
     return float(np.prod(1 - np.abs(np.subtract(found, true)) / duration_s))

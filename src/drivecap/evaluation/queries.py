@@ -9,17 +9,20 @@ import pandas as pd
 from drivecap.language.facts import Fact
 from drivecap.language.sentences import indefinite, noun, phrase
 
-FULL_MATCH, SAME_KIND = 2.0, 1.0
+FULL_MATCH = 2.0
+SAME_KIND = 1.0
 
 
 @dataclass(frozen=True)
 class ShortQueries:
+    """The texts of short queries, and how relevant each clip is to each of them."""
+
     texts: list[str]
     gains: np.ndarray  # (queries, clips)
 
 
 def short_queries(clip_ids: Sequence[str], facts: pd.DataFrame) -> ShortQueries:
-    """One query for each kind, side and type of actor that the clips show."""
+    """Make one query for each kind, side and type of actor that the clips show."""
     column = {clip_id: index for index, clip_id in enumerate(clip_ids)}
     shown = facts[facts["clip_id"].isin(column)]
     shown = shown.assign(

@@ -15,7 +15,10 @@ _COLUMNS = {
 
 
 def read_references(path: Path) -> pd.DataFrame:
-    """`log_id`, `caption`, and `start_s`, which is NaN for a caption that holds for all of a log's clips."""
+    """Read a table of captions into the columns `log_id`, `start_s` and `caption`.
+
+    `start_s` is NaN for a caption that holds for all of a log's clips.
+    """
     table = read_table(path, _COLUMNS, ["log_id", "caption"], typed=True)
     if not len(table):
         raise InputError(f"{path.name} has a header and no captions")

@@ -13,6 +13,7 @@ _START_TOLERANCE_S = 0.06
 
 
 def references_by_clip(references: pd.DataFrame, clips: pd.DataFrame) -> dict[str, list[str]]:
+    """Return the reference captions of each clip that has any, matched by log and start time."""
     pairs = references.merge(clips[["clip_id", "log_id", "start_s"]], on="log_id", suffixes=("", "_clip"))
     pairs = pairs[
         pairs["start_s"].isna() | ((pairs["start_s"] - pairs["start_s_clip"]).abs() < _START_TOLERANCE_S)
@@ -25,11 +26,12 @@ def references_by_clip(references: pd.DataFrame, clips: pd.DataFrame) -> dict[st
 def closeness(
     captions: pd.DataFrame, references: Mapping[str, list[str]], embed: Callable[[Sequence[str]], np.ndarray]
 ) -> dict[str, float]:
-    """The overlap of words, and the mean of each caption's best cosine."""
+    """Compare captions with their references by the overlap of words, and by the mean best cosine."""
     captions = captions[captions["clip_id"].isin(references)]
     if captions.empty:
         return {"reference_count": 0}
-    texts, theirs = list(captions["text"]), [references[clip_id] for clip_id in captions["clip_id"]]
+    texts = list(captions["text"])
+    theirs = [references[clip_id] for clip_id in captions["clip_id"]]
 
     def meaning(text: str) -> np.ndarray:
         # By sentence, since the encoder would drop the end of a long caption.
@@ -41,6 +43,8 @@ def closeness(
         "reference_count": len(texts),
         **text_overlap(texts, theirs),
         "embedding_similarity": float(
-            np.mean([max(meaning(text) @ meaning(r) for r in own) for text, own in pairs])
+            np.mean(
+                [max(meaning(text) @ meaning(r) for r in clip_references) for text, clip_references in pairs]
+            )
         ),
     }

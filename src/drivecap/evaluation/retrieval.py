@@ -17,13 +17,14 @@ from drivecap.tables import table
 if TYPE_CHECKING:
     from drivecap.retrieval.embedding import Embedder
 
-ZERO_SHOT, SHORT = "zero-shot", "short"
+ZERO_SHOT = "zero-shot"
+SHORT = "short"
 RECALL_AT = (1, 5, 10)
 Row = dict[str, Any]
 
 
 def common_variant(available: Collection[str], wanted: str) -> str:
-    """The captions on which all models are compared."""
+    """Return the caption variant on which all models are compared: `wanted`, or else the best available."""
     return next(variant for variant in (wanted, *BEST_FIRST) if variant in available)
 
 
@@ -35,16 +36,16 @@ def score_model(
     variants: Collection[str],
     samples: int,
 ) -> pd.DataFrame:
-    """Scores for the captions of `variants`, plain and masked, and for the short queries."""
+    """Score a model on the captions of `variants`, plain and masked, and on the short queries."""
     clips = gallery.drop_duplicates("clip_id")
     videos = model.clips(clips)
     rows: list[Row] = []
     for variant, pairs in gallery[gallery["variant"].isin(variants)].groupby("variant", sort=False):
-        own_videos = videos[pd.Index(clips["clip_id"]).get_indexer(pairs["clip_id"])]
+        pair_videos = videos[pd.Index(clips["clip_id"]).get_indexer(pairs["clip_id"])]
         for hidden in (False, True):
             texts = model.texts([masked(text) if hidden else text for text in pairs["text"]])
             tags = {"queries": variant, "masked": hidden, "gallery": len(pairs)}
-            rows += [tags | row for row in _pair_scores(own_videos, texts, pairs, samples)]
+            rows += [tags | row for row in _pair_scores(pair_videos, texts, pairs, samples)]
     queries = short_queries(list(clips["clip_id"]), facts)
     if queries.texts:
         tags = {
@@ -62,7 +63,7 @@ def score_model(
 
 
 def recalls(model: "Embedder", pairs: pd.DataFrame) -> dict[str, float]:
-    """The few figures that are followed from epoch to epoch."""
+    """Return the recalls in both directions, which training follows from epoch to epoch."""
     found = _ranks(model.clips(pairs), model.texts(list(pairs["text"])), same_caption(pairs))
     return {
         f"{way}/recall_at_{k}": float((each <= k).mean()) for way, each in found.items() for k in RECALL_AT
@@ -72,13 +73,16 @@ def recalls(model: "Embedder", pairs: pd.DataFrame) -> dict[str, float]:
 def short_query_scores(
     scores: np.ndarray, queries: ShortQueries, groups: np.ndarray, samples: int
 ) -> Iterator[Row]:
+    """Yield the mAP and nDCG of the short queries, each with its interval and its chance level."""
+
     def mean_ap(ranking: np.ndarray, columns: np.ndarray) -> float:
         return _mean(metrics.average_precision(ranking[:, columns], queries.gains[:, columns] == FULL_MATCH))
 
     def mean_ndcg(ranking: np.ndarray, columns: np.ndarray) -> float:
         return _mean(metrics.ndcg(ranking[:, columns], queries.gains[:, columns]))
 
-    everything, rng = np.arange(scores.shape[1]), np.random.default_rng(0)
+    everything = np.arange(scores.shape[1])
+    rng = np.random.default_rng(0)
     for metric, statistic in (("map", mean_ap), ("ndcg", mean_ndcg)):
         low, high = metrics.interval(partial(statistic, scores), groups, samples)
         chance = np.mean([statistic(rng.random(scores.shape), everything) for _ in range(200)])
@@ -99,6 +103,7 @@ def _mean(values: np.ndarray) -> float:
 
 
 def same_caption(pairs: pd.DataFrame) -> np.ndarray:
+    """Return a square mask of the pairs that have the same text, and so are right answers for each other."""
     codes = pairs["text"].factorize()[0]
     return codes[:, None] == codes
 
@@ -109,13 +114,14 @@ def _ranks(videos: np.ndarray, texts: np.ndarray, right: np.ndarray) -> dict[str
 
 
 def _pair_scores(videos: np.ndarray, texts: np.ndarray, pairs: pd.DataFrame, samples: int) -> Iterator[Row]:
-    """Per kind, the queries are that kind's pairs, and the gallery stays whole."""
+    """Yield the scores for each kind. The queries are that kind's pairs, and the gallery stays whole."""
     right = same_caption(pairs)
     ranks = _ranks(videos, texts, right)
-    kinds = [{"all", *(own if len(own) else ["none"])} for own in pairs["kinds"]]
+    kinds = [{"all", *(pair_kinds if len(pair_kinds) else ["none"])} for pair_kinds in pairs["kinds"]]
     for kind in sorted(set().union(*kinds)):
-        chosen = np.array([kind in own for own in kinds])
-        tags, logs = {"kind": kind, "count": chosen.sum()}, pairs["log_id"].to_numpy()[chosen]
+        chosen = np.array([kind in pair_kinds for pair_kinds in kinds])
+        tags = {"kind": kind, "count": chosen.sum()}
+        logs = pairs["log_id"].to_numpy()[chosen]
         for direction, found in ranks.items():
             for row in _rank_scores(
                 found[chosen], right[chosen], logs, samples if kind == "all" else samples // 5

@@ -1,3 +1,5 @@
+"""The parameters of scoring and of the report."""
+
 from pydantic import Field
 
 from drivecap.captions.settings import Variant
@@ -5,11 +7,15 @@ from drivecap.config.settings import Settings
 
 
 class StudySettings(Settings):
+    """The two backbones that `drivecap reproduce` compares."""
+
     clip: str = "timm/vit_large_patch14_clip_336.openai"
     pe_core: str = "timm/PE-Core-L-14-336"
 
 
 class EvaluationSettings(Settings):
+    """What the results are scored against, and how much of them the report shows."""
+
     study: StudySettings = StudySettings()
     labels: str | None = None
     tolerance_s: float = Field(default=2.0, gt=0)

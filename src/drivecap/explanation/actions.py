@@ -11,7 +11,8 @@ from drivecap.scene.plan import Plan
 
 STANDING_MPS = 0.5
 _SPEED_CHANGE_MPS = 1.2
-_TURN_DEG, _TURN_RADIUS_M = 25.0, 40.0
+_TURN_DEG = 25.0
+_TURN_RADIUS_M = 40.0
 SENTENCES = {
     "stand": "I will stay where I am.",
     "pull_away": "I will pull away.",
@@ -42,48 +43,58 @@ _ALSO_TRUE = {"stop": {"slow"}, "pull_away": {"speed_up"}, "stand": {"stop"}}
 
 @dataclass(frozen=True)
 class Action:
+    """What a plan does along the road, such as slowing, and across it, such as turning."""
+
     along: str  # a key of SENTENCES
     across: str  # one that starts with turn or lane, or empty
 
     @property
     def name(self) -> str:
-        """One sentence tells the most notable part."""
+        """The key in SENTENCES of the action's most notable part."""
         return self.along if self.along in ("stand", "stop") else self.across or self.along
 
     @property
     def sentence(self) -> str:
+        """The sentence that tells the action."""
         return SENTENCES[self.name]
 
     def allows(self, words: str) -> bool:
-        """Whether `words` claim something, and only what is so."""
+        """Tell whether `words` claim at least one action, and only actions that this one includes."""
         true = {self.along, self.across, self.across[:4] or "straight", *_ALSO_TRUE.get(self.along, ())}
         is_denied = re.search(r"(?i)\b(?:not|no|never|without)\b|n.t\b", words)
         return bool(claims(words)) and claims(words) <= true and not is_denied
 
 
 def claims(words: str) -> set[str]:
+    """Return the names of the actions that a text claims."""
     found = {name for name, pattern in _CLAIMS.items() if re.search(pattern, words.lower())}
     return found - {name[:4] for name in found if name.endswith(("_left", "_right"))}
 
 
 def action_of(plan: Plan) -> Action:
+    """Return the action that a plan's speeds and shape show."""
     return Action(along(plan), across(plan))
 
 
 def along(plan: Plan) -> str:
+    """Return the name of what a plan does with its speed, such as `stop` or `steady`."""
     first_mps = plan.speed_mps[0]
     if first_mps < STANDING_MPS:
         return "pull_away" if plan.speed_mps.max() >= 2 * STANDING_MPS else "stand"
     if plan.speed_mps.min() < STANDING_MPS:
         return "stop"
-    lost_mps, gained_mps = first_mps - plan.speed_mps.min(), plan.speed_mps.max() - first_mps
+    lost_mps = first_mps - plan.speed_mps.min()
+    gained_mps = plan.speed_mps.max() - first_mps
     if max(lost_mps, gained_mps) < _SPEED_CHANGE_MPS:
         return "steady"
     return "slow" if lost_mps > gained_mps else "speed_up"
 
 
 def across(plan: Plan) -> str:
-    """From the plan's shape alone. A log's own plan takes this from the detected events instead."""
+    """Return the turn or lane change that a plan's shape shows, or "" if there is none.
+
+    A log's own plan takes this from the detected events instead.
+    """
     points_m = plan.points_m[:, 0] + 1j * plan.points_m[:, 1]
     station_m = stations_m(points_m)
     if station_m[-1] < 3:
@@ -105,10 +116,11 @@ def across(plan: Plan) -> str:
 
 
 def _left_of(line_m: np.ndarray, point_m: complex) -> float:
-    """The signed distance from the line, taken to run away from the car; 0 well beyond its ends."""
+    """Return the signed distance from a line that runs away from the car, or 0 well beyond its ends."""
     line_m = line_m if line_m[0].real <= line_m[-1].real else line_m[::-1]
     steps_m = np.diff(line_m)
-    starts_m, steps_m = line_m[:-1][steps_m != 0], steps_m[steps_m != 0]
+    starts_m = line_m[:-1][steps_m != 0]
+    steps_m = steps_m[steps_m != 0]
     if not len(steps_m):
         return 0.0
     local = (point_m - starts_m) / steps_m

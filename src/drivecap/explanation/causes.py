@@ -15,19 +15,24 @@ _STOPPED, _BRAKING, _SLOWER, _LEAVING = (
 _FOLLOWING = "Because I am following the vehicle ahead."
 _SAFE = "Because there is a safe distance to the vehicle ahead."
 _CLEAR = "Because the lane ahead is clear."
-_ROUTE, _TURN_AHEAD = "Because my route leads that way.", "Because I am approaching a turn."
+_ROUTE = "Because my route leads that way."
+_TURN_AHEAD = "Because I am approaching a turn."
 SENTENCES = frozenset(
     {NOT_SHOWN, UNKNOWN, *_FOR_EVENT.values(), _STOPPED, _BRAKING, _SLOWER, _LEAVING}
     | {_FOLLOWING, _SAFE, _CLEAR, _ROUTE, _TURN_AHEAD}
 )
-_BRAKING_MPS2, _SLOWER_MPS = 0.8, 1.0
+_BRAKING_MPS2 = 0.8
+_SLOWER_MPS = 1.0
 # A vehicle further ahead than this is no reason to slow down.
-_REACH_M, _REACH_S = 10.0, 4.0
+_REACH_M = 10.0
+_REACH_S = 4.0
 _FOLLOWING_S = 2.0
 
 
 @dataclass(frozen=True)
 class Lead:
+    """The gap to the vehicle ahead in the ego's lane, and how that vehicle moves."""
+
     gap_m: float
     speed_mps: float
     acceleration_mps2: float
@@ -35,6 +40,8 @@ class Lead:
 
 @dataclass(frozen=True)
 class Surroundings:
+    """What the tracks show around the ego at one moment."""
+
     speed_mps: float  # the ego's
     lead: Lead | None
     events: frozenset[str]  # the kinds that other road users are doing ahead just now
@@ -43,11 +50,13 @@ class Surroundings:
 
 
 def justification(action: Action, around: Surroundings | None) -> str:
+    """Return the sentence that gives the reason for an action. `around` is None where tracks are unknown."""
     if action.name.startswith("turn"):
         return _ROUTE
     if around is None:
         return UNKNOWN
-    lead, hindrance = around.lead, _hindrance(around)
+    lead = around.lead
+    hindrance = _hindrance(around)
     if action.name.startswith("lane"):
         return hindrance or NOT_SHOWN
     if action.name in ("slow", "stop", "stand"):

@@ -24,6 +24,8 @@ MODELS_TABLE = "06_models/explainers.parquet"
 
 @dataclass(frozen=True)
 class Explanation:
+    """What the car will do and why, whether rules or a model said so, and the plan drawn on the frame."""
+
     action: str
     justification: str
     by: Literal["rules", "model"]
@@ -32,20 +34,26 @@ class Explanation:
     overlay: Image.Image
 
     def as_json(self) -> dict[str, str]:
+        """Return the fields that are text, without the picture."""
         return {name: value for name, value in vars(self).items() if name != "overlay"}
 
 
 class Explainer:
+    """Explains moments with the library's trained model, and with the rules where that model does not fit."""
+
     def __init__(self, root: Path, settings: ExplanationSettings, detection: DetectionSettings) -> None:
-        """`root` is a library, or a place where there is none."""
-        self._root, self._settings, self._detection = root.expanduser(), settings, detection
+        """Look for trained models in the library at `root`. Without one there, the rules answer."""
+        self._root = root.expanduser()
+        self._settings = settings
+        self._detection = detection
         self._loaded: dict[str, _Trained] = {}
 
     def of_scene(
         self, scene: Scene, time_s: float, plan: Plan | None = None, camera: Camera | None = None
     ) -> Explanation:
-        """The log's own next seconds, or a planner's `plan` at that time."""
-        trained, around = self._trained(), None
+        """Explain a log's own next seconds after `time_s`, or a planner's `plan` at that time."""
+        trained = self._trained()
+        around = None
         settings = trained.settings if trained else self._settings
         if plan and not 0 <= time_s <= scene.duration_s:
             raise InputError(
@@ -67,6 +75,7 @@ class Explainer:
         return self._explain(trained, view, plan, action, around, origin_of(scene))
 
     def of_picture(self, view: View, plan: Plan) -> Explanation:
+        """Explain a planner's plan from a picture alone, with no tracks to check the reason against."""
         trained = self._trained()
         plan = plan.until((trained.settings if trained else self._settings).horizon_s)
         return self._explain(trained, view, plan, actions.action_of(plan), None, "real")
@@ -82,7 +91,8 @@ class Explainer:
     ) -> Explanation:
         check_in_front(plan, view.calibration)
         speed_chart = (trained.settings if trained else self._settings).speed_chart
-        streams, rule = view.streams(plan, speed_chart), causes.justification(action, around)
+        streams = view.streams(plan, speed_chart)
+        rule = causes.justification(action, around)
 
         def by_rules(why: str) -> Explanation:
             note = f"{why}, so this comes from the rules."
@@ -125,7 +135,9 @@ class _Trained:
     def __init__(self, library: Library, path: str, origins: list[str]) -> None:
         from drivecap.training.checkpoints import read_checkpoint
 
-        self._library, self._path, self.origins = library, library.root / path, origins
+        self._library = library
+        self._path = library.root / path
+        self.origins = origins
         self.settings = ExplanationSettings.model_validate_json(
             read_checkpoint(self._path).recipe["settings"]
         )

@@ -17,7 +17,7 @@ STREAMS_OF = {
 
 
 class _Narrowing(nn.Module):
-    """A small query module cannot take an encoder's full width, and must learn where each token lies."""
+    """Narrows an encoder's tokens for a small query module, and adds a learned position to each."""
 
     def __init__(self, tokens: int, wide: int, width: int) -> None:
         super().__init__()
@@ -29,7 +29,10 @@ class _Narrowing(nn.Module):
 
 
 class Fusion(nn.Module):
-    """Takes (batch, tokens, `wide`) for each stream. With attention, the first stream gives the queries."""
+    """Joins the streams of one variant, each (batch, tokens, `wide`), into one sequence of tokens.
+
+    With attention, the first stream gives the queries.
+    """
 
     def __init__(self, variant: str, tokens: int, wide: int, width: int | None) -> None:
         super().__init__()
@@ -37,7 +40,9 @@ class Fusion(nn.Module):
         self.narrow = nn.ModuleList(
             _Narrowing(tokens, wide, width) if width else nn.Identity() for _ in self._streams
         )
-        width, self.attention, self.change = width or wide, None, None
+        width = width or wide
+        self.attention = None
+        self.change = None
         if variant in ("cross_attention", "swapped", "recent_frames"):
             self.attention = nn.MultiheadAttention(width, 4, batch_first=True)
             nn.init.zeros_(self.attention.out_proj.weight)
@@ -46,6 +51,7 @@ class Fusion(nn.Module):
             nn.init.zeros_(self.change.weight)
 
     def forward(self, features: Mapping[str, torch.Tensor]) -> torch.Tensor:
+        """Return the joined tokens, (batch, tokens, width), from the features of each stream."""
         parts = [narrow(features[stream]) for narrow, stream in zip(self.narrow, self._streams, strict=True)]
         if self.change:
             parts[0] = parts[0] + self.change(features["camera"] - features["earlier"])

@@ -12,40 +12,47 @@ _IGNORED = -100
 
 
 def one_text(action: str, justification: str) -> str:
+    """Join an action and its justification into the one text that the model learns to write."""
     return f"{action.replace(';', ',')} ; {justification}"
 
 
 def vocabulary_of(tokenizer: Any, texts: Iterable[str]) -> list[int]:
-    """The end token comes first."""
+    """Return the ids of the tokens that the texts use, with the end token first."""
     used = {token for text in set(texts) for token in tokenizer.encode(text, add_special_tokens=False)}
     return [tokenizer.eos_token_id, *sorted(used - {tokenizer.eos_token_id})]
 
 
 class Speaker:
-    """It uses only the tokens of its training texts. That spares most of the work, and any stray word."""
+    """Writes text with a frozen language model, using only the tokens of its training texts.
+
+    That spares most of the work, and rules out any stray word.
+    """
 
     def __init__(self, model: Any, tokenizer: Any, vocabulary: Sequence[int]) -> None:
-        self._model, self._tokenizer, self._embed = model, tokenizer, model.get_input_embeddings()
-        self._ids, self._places = (
-            torch.tensor(vocabulary, device=model.device),
-            {t: i for i, t in enumerate(vocabulary)},
-        )
+        self._model = model
+        self._tokenizer = tokenizer
+        self._embed = model.get_input_embeddings()
+        self._ids = torch.tensor(vocabulary, device=model.device)
+        self._places = {t: i for i, t in enumerate(vocabulary)}
         self._head = model.get_output_embeddings().weight[self._ids].float()
-        self.width, self.size = self._embed.embedding_dim, len(vocabulary)
+        self.width = self._embed.embedding_dim
+        self.size = len(vocabulary)
         self.scale = float(self._embed.weight[self._ids].float().std())
 
     def targets(self, texts: Sequence[str]) -> torch.Tensor:
-        """(batch, tokens) places in the vocabulary, each row ended and then padded."""
+        """Return the texts as (batch, tokens) indices into the vocabulary, each row ended and then padded."""
         encoded = self._tokenizer(list(texts), add_special_tokens=False)["input_ids"]
         rows = [torch.tensor([*(self._places[t] for t in ids[: _MOST_TOKENS - 1]), 0]) for ids in encoded]
         return pad_sequence(rows, batch_first=True, padding_value=_IGNORED).to(self._ids.device)
 
     def loss(self, prompt: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        """Return the cross-entropy of `targets` after the `prompt` vectors."""
         targets = targets[:, (targets != _IGNORED).any(dim=0)]
         logits = self._logits(prompt, targets[:, :-1].clamp(min=0))
         return functional.cross_entropy(logits.flatten(0, 1), targets.flatten(), ignore_index=_IGNORED)
 
     def speak(self, prompt: torch.Tensor) -> list[str]:
+        """Decode one text greedily for each row of `prompt` vectors."""
         said = torch.zeros(len(prompt), 0, dtype=torch.long, device=prompt.device)
         while said.shape[1] < _MOST_TOKENS and len(going := (said != 0).all(dim=1).nonzero()[:, 0]):
             said = functional.pad(said, (0, 1))
@@ -53,8 +60,10 @@ class Speaker:
         return [self._tokenizer.decode(self._ids[row[row != 0]], skip_special_tokens=True) for row in said]
 
     def _logits(self, prompt: torch.Tensor, said: torch.Tensor) -> torch.Tensor:
-        """For the token after the prompt, and after each one `said`."""
-        model, ids, prompt = self._model, self._ids[said], prompt.to(self._model.dtype)
+        """Return the logits of the token after the prompt, and after each one `said`."""
+        model = self._model
+        ids = self._ids[said]
+        prompt = prompt.to(self._model.dtype)
         if model.config.is_encoder_decoder:
             ids = functional.pad(ids, (1, 0), value=model.config.decoder_start_token_id)
             memory = model.get_encoder()(inputs_embeds=prompt).last_hidden_state

@@ -20,18 +20,26 @@ from drivecap.scene.plan import Plan
 from drivecap.scene.tracks import ROAD_USERS, VEHICLES
 
 _SHORTEST_PLAN_S = 1.0
-_RANGE_M, _CLEAR_FOR_M = 70.0, 30.0
+_RANGE_M = 70.0
+_CLEAR_FOR_M = 30.0
 
 
 class LoggedDrive:
+    """Reads the ego's plan, action and surroundings from a log, at any time in it."""
+
     def __init__(self, scene: Scene, detection: DetectionSettings, horizon_s: float) -> None:
         if scene.ego is None or scene.poses is None:
             raise InputError(f"{scene.log_id} is a plain video and holds no plan; give one with --plan.")
         detection = detection.model_copy(update={"viewpoint": None})
-        self.scene, self._ego, self._poses, self._horizon_s = scene, scene.ego, scene.poses, horizon_s
-        self._drive, self._events = Drive(scene, scene.ego, detection), detect(scene, detection)
+        self.scene = scene
+        self._ego = scene.ego
+        self._poses = scene.poses
+        self._horizon_s = horizon_s
+        self._drive = Drive(scene, scene.ego, detection)
+        self._events = detect(scene, detection)
 
     def plan(self, time_s: float) -> Plan:
+        """Return the way that the ego really drove after `time_s`, as a plan in its frame at that time."""
         if not 0 <= time_s <= self.scene.duration_s - _SHORTEST_PLAN_S + 1e-6:
             last_s = self.scene.duration_s - _SHORTEST_PLAN_S
             raise InputError(
@@ -49,8 +57,9 @@ class LoggedDrive:
         return self.with_map(plan, time_s)
 
     def with_map(self, plan: Plan, time_s: float) -> Plan:
-        """The plan with the lines of the ego's lane and of the road, where it has none of its own."""
-        leg, here = self._drive.leg_at(self._ego.tick(time_s)), self._poses.at(time_s).translation_m[:2]
+        """Return the plan with the lines of the ego's lane and of the road, where it has none of its own."""
+        leg = self._drive.leg_at(self._ego.tick(time_s))
+        here = self._poses.at(time_s).translation_m[:2]
         lanes = []
         if leg and (path := leg.path).lane.max() != OFF_MAP:
             for side in (0.5j, -0.5j):
@@ -73,17 +82,26 @@ class LoggedDrive:
         )
 
     def action(self, plan: Plan, time_s: float) -> actions.Action:
-        own = self._events[self._events["kind"].isin(("turn", "lane_change"))]
-        turning = (own["kind"] == "turn") & (own["start_s"] <= time_s + 1.5) & (time_s <= own["end_s"] - 1)
-        coming = own["time_s"].between(time_s, time_s + plan.time_s[-1])
-        event = next(own[turning | coming].itertuples(), None)
+        """Return the action of the log's own plan. Its turn or lane change comes from the detected events."""
+        ego_events = self._events[self._events["kind"].isin(("turn", "lane_change"))]
+        turning = (
+            (ego_events["kind"] == "turn")
+            & (ego_events["start_s"] <= time_s + 1.5)
+            & (time_s <= ego_events["end_s"] - 1)
+        )
+        coming = ego_events["time_s"].between(time_s, time_s + plan.time_s[-1])
+        event = next(ego_events[turning | coming].itertuples(), None)
         return actions.Action(actions.along(plan), f"{event.kind[:4]}_{event.side}" if event else "")
 
     def surroundings(self, time_s: float) -> Surroundings | None:
+        """Return what surrounds the ego at `time_s`, or None if the log has no tracks."""
         if self.scene.tracks is None:
             return None
-        tick, ego, events = self._ego.tick(time_s), self._drive.ego, self._events
-        track_id, lead = lead_id(self._drive, tick), None
+        tick = self._ego.tick(time_s)
+        ego = self._drive.ego
+        events = self._events
+        track_id = lead_id(self._drive, tick)
+        lead = None
         if track_id and (other := self._drive.motion_of(track_id, tick)):
             around = [t for t in range(max(0, tick - 7), min(len(other.valid), tick + 4)) if other.valid[t]]
             change_mps = other.speed_mps[around[-1]] - other.speed_mps[around[0]] if around else 0.0
@@ -100,12 +118,15 @@ class LoggedDrive:
         )
 
     def _is_obstructed(self, tick: int, lead: str | None) -> bool:
-        tracks, leg, ego_m = self.scene.tracks, self._drive.leg_at(tick), self._drive.ego.position_m[tick]
+        tracks = self.scene.tracks
+        leg = self._drive.leg_at(tick)
+        ego_m = self._drive.ego.position_m[tick]
         if not tracks or leg is None:
             return False
         users = tracks.valid[:, tick] & np.isin(tracks.categories, list(ROAD_USERS))
         place = leg.path.locate(np.append(on_ground(tracks.center_m[users, tick]), ego_m))
-        ahead_m, is_lead = place.station_m[:-1] - place.station_m[-1], tracks.ids[users] == lead
+        ahead_m = place.station_m[:-1] - place.station_m[-1]
+        is_lead = tracks.ids[users] == lead
         free_m = ahead_m[is_lead].min(initial=_CLEAR_FOR_M)
         return bool(((np.abs(place.offset_m[:-1]) < 1.5) & (ahead_m > 2) & (ahead_m < free_m)).any())
 

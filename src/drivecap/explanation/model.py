@@ -18,12 +18,13 @@ from drivecap.models.device import best_device, uses_bf16
 from drivecap.training.checkpoints import read_checkpoint
 
 Features = Mapping[str, torch.Tensor]
-_WIDTH, _QUERIES = 96, 8
+_WIDTH = 96
+_QUERIES = 8
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """With the settings, all that it takes to build the model again."""
+    """What it takes, besides the settings, to build the model again."""
 
     variant: str
     tokens: int
@@ -31,18 +32,25 @@ class Recipe:
     vocabulary: Sequence[int]
 
     def as_json(self) -> str:
+        """Return the recipe as the JSON that a checkpoint stores."""
         return json.dumps(asdict(self))
 
 
 class ExplanationModel(nn.Module):
+    """Writes an action and a justification from the features of a frame and a plan."""
+
     def __init__(self, parts: Parts, recipe: Recipe) -> None:
         super().__init__()
-        self.variant, self._settings, blip2 = recipe.variant, parts.settings, parts.blip2
+        self.variant = recipe.variant
+        self._settings = parts.settings
+        blip2 = parts.blip2
         self._speaker = Speaker(parts.language_model, parts.tokenizer, recipe.vocabulary)
         torch.manual_seed(self._settings.seed)
         self.fusion = Fusion(recipe.variant, recipe.tokens, recipe.feature_width, None if blip2 else _WIDTH)
         if blip2:
-            self.qformer, self.queries, self._scale = blip2.qformer, blip2.query_tokens, 1.0
+            self.qformer = blip2.qformer
+            self.queries = blip2.query_tokens
+            self._scale = 1.0
             self.projection = copy.deepcopy(blip2.language_projection).float().requires_grad_()
         else:
             # No small pretrained query module exists, so this one is trained too.
@@ -55,46 +63,48 @@ class ExplanationModel(nn.Module):
                 cross_attention_frequency=1,
                 initializer_range=0.08,
             )
-            self.qformer, self.queries = (
-                Blip2QFormerModel(config),
-                nn.Parameter(torch.randn(1, _QUERIES, _WIDTH)),
-            )
-            self.projection, self._scale = nn.Linear(_WIDTH, self._speaker.width), self._speaker.scale
+            self.qformer = Blip2QFormerModel(config)
+            self.queries = nn.Parameter(torch.randn(1, _QUERIES, _WIDTH))
+            self.projection = nn.Linear(_WIDTH, self._speaker.width)
+            self._scale = self._speaker.scale
         self.words = (
             nn.Linear(self.queries.shape[-1], self._speaker.size) if self._settings.word_loss_weight else None
         )
 
     @classmethod
     def load(cls, path: Path, parts: Parts) -> "ExplanationModel":
+        """Build the model that the checkpoint at `path` holds, ready for inference."""
         checkpoint = read_checkpoint(path)
         model = cls(parts, Recipe(**json.loads(checkpoint.recipe["model"])))
         checkpoint.restore(model)
         return model.to(best_device()).eval()
 
     def forward(self, features: Features, texts: Sequence[str]) -> torch.Tensor:
-        """The loss. The language model, which is most of the work, sees only the batch's first rows."""
-        targets, spoken = self._speaker.targets(texts), self._settings.language_batch_size
+        """Return the loss. The language model, which is most of the work, sees only the first rows."""
+        targets = self._speaker.targets(texts)
+        spoken = self._settings.language_batch_size
         seen = self._seen(features)
         loss = self._speaker.loss(self._scale * self.projection(seen[:spoken]), targets[:spoken])
         if self.words:
             # Telling which words the text holds teaches the query module to see, at almost no cost.
-            held = torch.zeros(len(texts), self._speaker.size, device=seen.device).scatter(
+            in_text = torch.zeros(len(texts), self._speaker.size, device=seen.device).scatter(
                 1, targets.clamp(min=0), 1
             )
             errors = functional.binary_cross_entropy_with_logits(
-                self.words(seen.mean(dim=1)), held, reduction="sum"
+                self.words(seen.mean(dim=1)), in_text, reduction="sum"
             )
-            loss = loss + self._settings.word_loss_weight * errors / held.sum()
+            loss = loss + self._settings.word_loss_weight * errors / in_text.sum()
         return loss
 
     @torch.inference_mode()
     def explain(self, features: Features) -> list[tuple[str, str]]:
-        """An action and a justification for each row."""
+        """Return an action and a justification for each row."""
         texts = self._speaker.speak(self._scale * self.projection(self._seen(features)))
         return [(action.strip(), rest.strip()) for action, _, rest in (text.partition(";") for text in texts)]
 
     def _seen(self, features: Features) -> torch.Tensor:
-        device, bf16 = self.queries.device, uses_bf16(self._settings.precision)
+        device = self.queries.device
+        bf16 = uses_bf16(self._settings.precision)
         with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
             dtype = torch.bfloat16 if bf16 else torch.float32
             fused = self.fusion({stream: rows.to(device, dtype) for stream, rows in features.items()})

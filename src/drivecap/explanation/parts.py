@@ -21,7 +21,7 @@ from drivecap.models.settings import EncoderSettings
 
 @dataclass
 class Parts:
-    """Each is loaded when it is first used."""
+    """The pretrained models that the settings name. Each is loaded when it is first used."""
 
     settings: ExplanationSettings
     library: Library
@@ -32,15 +32,18 @@ class Parts:
 
     @cached_property
     def blip2(self) -> Any:
+        """The whole BLIP-2 model, or None if the settings name none."""
         name = self.settings.blip2
         return self._weights(transformers.Blip2ForConditionalGeneration, name) if name else None
 
     @cached_property
     def tokenizer(self) -> Any:
+        """The language model's tokenizer."""
         return pretrained(transformers.AutoTokenizer, self.settings.blip2 or self.settings.language_model)
 
     @cached_property
     def language_model(self) -> Any:
+        """BLIP-2's language model, or else the one that the settings name."""
         if self.blip2:
             return self.blip2.language_model
         name = self.settings.language_model
@@ -51,6 +54,7 @@ class Parts:
 
     @cached_property
     def frozen(self) -> FrozenEncoder:
+        """The image encoder, which stores its features in the library."""
         settings = EncoderSettings(
             model=self.settings.blip2 or self.settings.image_encoder, precision=self.settings.precision
         )
@@ -60,8 +64,9 @@ class Parts:
 
     @torch.inference_mode()
     def tokens_of(self, pictures: Sequence[Image.Image]) -> torch.Tensor:
-        """For pictures that are not worth storing."""
-        encoder, device = self.frozen.encoder, best_device()
+        """Encode pictures as (pictures, tokens, width), without storing their features."""
+        encoder = self.frozen.encoder
+        device = best_device()
         pixels = torch.stack([squeezed(picture, encoder.image_size) for picture in pictures])
         with torch.autocast(device.type, torch.bfloat16, enabled=uses_bf16(self.settings.precision)):
             return encoder.encode_frames(pixels.to(device)).grid.flatten(1, -2)
@@ -69,7 +74,8 @@ class Parts:
 
 class _Blip2Vision:
     def __init__(self, model: Any) -> None:
-        self._model, self.image_size = model, (model.config.image_size,) * 2
+        self._model = model
+        self.image_size = (model.config.image_size,) * 2
 
     def encode_frames(self, pixels: torch.Tensor) -> FrameFeatures:
         from transformers.image_utils import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD

@@ -13,19 +13,23 @@ from drivecap.scene.scene import FRONT
 
 SIDE_PX = 768
 STREAMS = ("camera", "earlier", "trajectory", "overlay")
-_TALLEST, _ABOVE_HORIZON = 0.66, 0.3
+_TALLEST = 0.66
+_ABOVE_HORIZON = 0.3
 
 
 @dataclass(frozen=True)
 class View:
-    """The front camera now, and a moment ago."""
+    """The front camera's picture now and a moment ago, with its calibration."""
 
     now: Image.Image
     earlier: Image.Image
     calibration: Camera
 
     def streams(self, plan: Plan | None, speed_chart: bool) -> dict[str, Image.Image]:
-        """A tall picture loses sky and hood, so that vehicles stay large enough to see."""
+        """Return the picture for each of STREAMS.
+
+        A tall picture loses its sky and hood, so that vehicles stay large enough to see.
+        """
         camera = self.calibration.resized(max(self.now.size))
         width, height = self.now.size
         kept = min(height, round(_TALLEST * width))
@@ -41,7 +45,7 @@ class View:
 
 
 def view_of(scene: Scene, time_s: float, history_s: float, calibration: Camera | None = None) -> View:
-    """Without any calibration, a typical camera of the picture's shape stands in."""
+    """Return a scene's view at `time_s`. Without any calibration, a typical camera stands in."""
     footage, known = camera_view(scene, FRONT)
     earlier, now = footage.frames([max(0.0, time_s - history_s), time_s], SIDE_PX)
     if now is None:
@@ -53,6 +57,7 @@ def view_of(scene: Scene, time_s: float, history_s: float, calibration: Camera |
 
 
 def checked_view(now: Image.Image, earlier: Image.Image, camera: Camera) -> View:
+    """Return a View, after checking that the calibration is for pictures of this shape."""
     if abs(now.width / now.height * camera.height_px / camera.width_px - 1) > 0.02:
         size = f"{camera.width_px} x {camera.height_px}"
         raise InputError(f"The calibration is for pictures of {size} pixels, and this one has another shape.")
@@ -60,7 +65,10 @@ def checked_view(now: Image.Image, earlier: Image.Image, camera: Camera) -> View
 
 
 def check_in_front(plan: Plan, camera: Camera) -> None:
-    """A car that stands or creeps forward has a plan all the same, though none of it may be in view."""
+    """Refuse a plan that lies behind the camera.
+
+    A car that stands or creeps forward has a plan all the same, though none of it may be in view.
+    """
     ahead_m = camera.ego_SE3_camera.inverse().apply(plan.points_m)[:, 2]
     if ahead_m.max() <= 0 and (ahead_m[-1] < ahead_m[0] - 0.5 or ahead_m.max() < -6):
         raise InputError(

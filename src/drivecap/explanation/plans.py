@@ -14,7 +14,8 @@ from drivecap.sources.plain.cameras import read_cameras
 from drivecap.sources.plain.tables import POSITION_COLUMNS
 from drivecap.sources.tables import Table, name_key, read_table, read_text
 
-MAX_POINTS, MAX_HORIZON_S = 20_000, 60
+MAX_POINTS = 20_000
+MAX_HORIZON_S = 60
 _MAX_BYTES = 8 * 2**20
 _COLUMNS = {
     "time_s": ("time", "t", "seconds"),
@@ -25,7 +26,7 @@ _COLUMNS = {
 
 
 def read_plan(path: Path) -> Plan:
-    """Rows whose `line` starts with lane or road outline those; the others are the plan."""
+    """Read a plan from CSV or JSON. Rows whose `line` starts with lane or road outline those instead."""
     if path.is_file() and path.stat().st_size > _MAX_BYTES:
         raise InputError(
             f"{path.name} is over {_MAX_BYTES // 2**20} MB; a plan may have {MAX_POINTS:,} points"
@@ -48,7 +49,8 @@ def read_plan(path: Path) -> Plan:
     )
     for name, values in zip(POSITION_COLUMNS, points_m.T, strict=True):
         table.refuse(~(np.abs(values) < 2000), name, "but must be in meters from the rear axle")
-    time_s, speed_mps = table.numbers("time_s"), table.numbers("speed_mps")
+    time_s = table.numbers("time_s")
+    speed_mps = table.numbers("speed_mps")
     table.refuse(is_plan & np.isnan(time_s), "time_s", "but every point of the plan needs its time")
     table.refuse(
         is_plan & pd.Series(time_s).where(is_plan).duplicated().to_numpy(), "time_s", "as in an earlier row"
@@ -101,7 +103,7 @@ def _from_json(path: Path) -> Table:
 
 
 def read_front_camera(path: Path) -> Camera:
-    """From a calibration table like a plain log's."""
+    """Read the front camera from a calibration table like a plain log's."""
     cameras, _ = read_cameras(path, [], 0, 0, np.inf)
     if FRONT not in cameras:
         raise InputError(f"{path.name} has no camera that is named front, or that alone looks ahead.")

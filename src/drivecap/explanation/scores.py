@@ -28,7 +28,7 @@ MODEL_COLUMNS = dict.fromkeys(("variant", "path", "origins"), "str")
 
 
 def score(said: pd.DataFrame) -> dict[str, float]:
-    """Of one variant's words as it said them, before any check."""
+    """Score one variant's words as the model wrote them, before any check."""
     truth, guess = (
         dict(zip(_PARTS, (action + " " + why, action, why), strict=True))
         for action, why in (
@@ -61,5 +61,5 @@ def _same_words(guess: str, truth: str) -> bool:
 
 
 def _same_action(guess: str, truth: str) -> bool:
-    """People word one action in many ways."""
+    """Compare what two texts claim, since people word one action in many ways."""
     return claims(guess) == claims(truth) if claims(truth) else _same_words(guess, truth)

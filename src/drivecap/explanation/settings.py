@@ -1,3 +1,5 @@
+"""The parameters of the models that explain a plan."""
+
 from typing import ClassVar, Literal, get_args
 
 from pydantic import Field
@@ -11,6 +13,8 @@ Variant = Literal[
 
 
 class ExplanationSettings(LoopSettings):
+    """Which explanation models are built, from which pretrained parts, and how they are trained."""
+
     variants: tuple[Variant, ...] = Field(default=get_args(Variant), min_length=1)
     answer_with: Variant | None = "cross_attention"
     texts: str | None = None

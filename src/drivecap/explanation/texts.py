@@ -18,7 +18,7 @@ _COLUMNS = {
 
 
 def read_explanation_texts(path: Path) -> pd.DataFrame:
-    """`log_id`, `start_s`, `end_s`, `action` and `justification`."""
+    """Read a table into the columns `log_id`, `start_s`, `end_s`, `action` and `justification`."""
     table = read_table(path, _COLUMNS, ["log_id"], typed=True)
     texts = _from_bddx(table) if "answer_1action" in table else _from_plain(table)
     if texts.empty:
@@ -37,8 +37,9 @@ def _from_plain(table: Table) -> pd.DataFrame:
 
 
 def _from_bddx(table: Table) -> pd.DataFrame:
-    """Its rows hold up to 15 answers, some of them unfinished; those are left out."""
-    videos, parts = table.text("log_id").str.rpartition("/")[2], list[pd.DataFrame]()
+    """Return one row for each finished answer. A row of BDD-X holds up to 15 answers."""
+    videos = table.text("log_id").str.rpartition("/")[2]
+    parts = list[pd.DataFrame]()
     while f"answer_{len(parts) + 1}action" in table:
         cells = {name: table.text(f"answer_{len(parts) + 1}{end}") for name, end in _FIELDS.items()}
         parts.append(pd.DataFrame({"log_id": videos, **cells}))

@@ -24,6 +24,7 @@ def _pictures(moments: pd.DataFrame, stream: str) -> list[Picture]:
 
 
 def store_features(frozen: FrozenEncoder, moments: pd.DataFrame, variants: Sequence[str]) -> None:
+    """Encode and store every picture of the moments that the variants need."""
     streams = sorted({stream for variant in variants for stream in STREAMS_OF[variant]})
     frozen.prepare(picture for stream in streams for picture in _pictures(moments, stream))
 
@@ -35,6 +36,7 @@ def _features(frozen: FrozenEncoder, moments: pd.DataFrame, variant: str) -> Fea
 def predictions(
     model: ExplanationModel, frozen: FrozenEncoder, moments: pd.DataFrame
 ) -> list[tuple[str, str]]:
+    """Return the model's action and justification for each moment."""
     batches = (moments[start : start + _AT_ONCE] for start in range(0, len(moments), _AT_ONCE))
     return [said for batch in batches for said in model.explain(_features(frozen, batch, model.variant))]
 
@@ -44,7 +46,9 @@ class _Batches(Steps):
         self, moments: pd.DataFrame, variant: str, parts: Parts, process: int, processes: int
     ) -> None:
         super().__init__(np.ones(len(moments)), parts.settings, process, processes)
-        self._moments, self._variant, self._frozen = moments, variant, parts.frozen.without_model()
+        self._moments = moments
+        self._variant = variant
+        self._frozen = parts.frozen.without_model()
         self.texts = list(map(one_text, moments["action"], moments["justification"]))
 
     def __getitem__(self, step: int) -> tuple[Features, list[str]]:
@@ -57,6 +61,8 @@ class _Batches(Steps):
 
 
 class ExplanationTrainer(Loop):
+    """Trains one variant of the explanation model on the moments' stored features."""
+
     def __init__(self, moments: pd.DataFrame, variant: str, parts: Parts) -> None:
         settings = parts.settings
         super().__init__(len(moments), settings, parts.library)
@@ -75,4 +81,5 @@ class ExplanationTrainer(Loop):
         )
 
     def loss(self, batch: tuple[Features, list[str]]) -> torch.Tensor:
+        """Return the model's loss on a batch of features and texts."""
         return self.wrapped(*batch)

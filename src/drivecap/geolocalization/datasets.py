@@ -14,6 +14,7 @@ _CROSS_AREA_TRAINING = ("NewYork", "Seattle")
 
 
 def read_places(path: Path, vigor_area: str, university_views: tuple[str, str]) -> Places:
+    """Read a table of pairs, a folder of tiles, or a public dataset in its own layout."""
     if path.is_file():
         return read_pairs(path)
     if not path.is_dir():
@@ -43,8 +44,9 @@ def _rows(path: Path, separator: str | None, fewest: int) -> list[list[str]]:
 
 
 def _vigor(root: Path, cities: list[Path], area: str) -> Places:
-    """A line is a panorama, then its tile and three that overlap it, each with two offsets."""
-    tiles, queries = [], []
+    """Read VIGOR, in which a line is a panorama, its tile and three that overlap it, with their offsets."""
+    tiles = []
+    queries = []
     for lists in cities:
         city = root / lists.name
         city_split = "" if area == "same" else TRAIN if lists.name in _CROSS_AREA_TRAINING else TEST
@@ -68,17 +70,20 @@ def _vigor(root: Path, cities: list[Path], area: str) -> Places:
 
 
 def _cvusa(root: Path, splits: list[Path]) -> Places:
-    tiles, queries = [], []
+    tiles = []
+    queries = []
     for path in splits:
-        split, rows = TRAIN if path.name.startswith("train") else TEST, _rows(path, ",", 2)
+        split = TRAIN if path.name.startswith("train") else TEST
+        rows = _rows(path, ",", 2)
         tiles.append(tiles_at((root / row[0] for row in rows), split))
         queries += [(root / row[1], split, [root / row[0]], list[Path]()) for row in rows]
     return Places.of(pd.concat(tiles), queries)
 
 
 def _university(root: Path, query_view: str, gallery_view: str) -> Places:
-    """Each building has a folder in each view; all of its gallery pictures are right."""
-    tiles, queries = [], []
+    """Read University-1652, in which all gallery pictures in a building's folder are right."""
+    tiles = []
+    queries = []
     for split, asking, searched in (
         (TRAIN, f"train/{query_view}", f"train/{gallery_view}"),
         (TEST, f"test/query_{query_view}", f"test/gallery_{gallery_view}"),
@@ -86,7 +91,7 @@ def _university(root: Path, query_view: str, gallery_view: str) -> Places:
         by_building = defaultdict(list)
         for path in pictures_under(root / searched):
             by_building[path.parent.name].append(path)
-        tiles.append(tiles_at((path for own in by_building.values() for path in own), split))
+        tiles.append(tiles_at((path for pictures in by_building.values() for path in pictures), split))
         asked = (path for path in pictures_under(root / asking) if path.parent.name in by_building)
         queries += [(path, split, by_building[path.parent.name], list[Path]()) for path in asked]
     if not any(map(len, tiles)):

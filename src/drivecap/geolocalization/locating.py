@@ -18,12 +18,16 @@ RERANKER_COLUMNS = dict.fromkeys(("features", "path"), "str")
 
 
 class Comparison(BaseModel):
+    """One question, with its answers for the ground picture and for an aerial tile."""
+
     question: str
     ground: str
     aerial: str
 
 
 class Candidate(BaseModel):
+    """One aerial tile, with its score and the answers in which it agrees with the picture or differs."""
+
     aerial: str
     score: float
     description: str
@@ -34,6 +38,8 @@ class Candidate(BaseModel):
 
 
 class Location(BaseModel):
+    """The candidate tiles for one picture, best first."""
+
     description: str  # of the query
     reranked: bool
     candidates: list[Candidate]
@@ -41,16 +47,19 @@ class Location(BaseModel):
 
 
 def read_gallery(path: object, settings: GeolocalizationSettings) -> pd.DataFrame:
+    """Return the table of the aerial tiles at `path`."""
     places = read_places(source_root(path), settings.vigor_area, settings.university_views)
     return places.tiles
 
 
 def locate(picture: Path, tiles: pd.DataFrame, features: PlaceFeatures) -> Location:
+    """Rank the tiles for a picture, with the library's reranker if it has one that won on validation."""
     is_readable = np.array(features.readable(list(tiles["path"]), AERIAL))
     unreadable = [str(path) for path in tiles["path"][~is_readable]]
     if (tiles := tiles[is_readable & (tiles["path"] != picture)]).empty:
         raise InputError("The gallery has no readable tile besides the picture itself.")
-    ground, aerial = features.embeddings([picture], GROUND), features.embeddings(list(tiles["path"]), AERIAL)
+    ground = features.embeddings([picture], GROUND)
+    aerial = features.embeddings(list(tiles["path"]), AERIAL)
     best = np.argsort(-(aerial @ ground[0]), kind="stable")[: features.settings.candidates]
     tiles, aerial, scores = tiles.iloc[best], aerial[best], aerial[best] @ ground[0]
     answers = features.answers([picture, *tiles["path"]])
@@ -63,15 +72,15 @@ def locate(picture: Path, tiles: pd.DataFrame, features: PlaceFeatures) -> Locat
             0
         ]
 
-    def candidate(tile: pd.Series, score: float, own: np.ndarray) -> Candidate:
+    def candidate(tile: pd.Series, score: float, tile_answers: np.ndarray) -> Candidate:
         compared = [
             Comparison(question=question.ask, ground=question.options[seen], aerial=question.options[above])
-            for question, seen, above in zip(features.questions, answers[0], own, strict=True)
+            for question, seen, above in zip(features.questions, answers[0], tile_answers, strict=True)
         ]
         return Candidate(
             aerial=str(tile["path"]),
             score=round(float(score), 4),
-            description=description(features.questions, own.tolist()),
+            description=description(features.questions, tile_answers.tolist()),
             agree=[each for each in compared if each.ground == each.aerial],
             differ=[each for each in compared if each.ground != each.aerial],
             **{name: None if np.isnan(tile[name]) else tile[name] for name in ("latitude", "longitude")},

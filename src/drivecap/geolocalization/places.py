@@ -11,7 +11,8 @@ import pandas as pd
 from drivecap.errors import InputError
 from drivecap.sources.tables import Table, read_table
 
-TRAIN, TEST = "train", "test"
+TRAIN = "train"
+TEST = "test"
 _COLUMNS = {
     "ground": ("street", "query", "ground_image"),
     "aerial": ("satellite", "tile", "aerial_image"),
@@ -25,9 +26,10 @@ _IN_NAME = re.compile(r"(?:^|[_, ])(-?\d{1,2}\.\d{3,})[_, ](-?\d{1,3}\.\d{3,})$"
 
 @dataclass(frozen=True)
 class Places:
-    """A tile with a `split` is searched only for queries of that split. `right` and `near` are rows of tiles.
+    """Aerial tiles, and the ground pictures that are queries for them.
 
-    `near` tiles show the query's place off center, so they are not trained against.
+    A tile with a `split` is searched only for queries of that split. A query's `right` and `near` are rows
+    of `tiles`. The `near` tiles show its place off center, so they are not trained against.
     """
 
     tiles: pd.DataFrame  # path, latitude, longitude, split
@@ -35,6 +37,7 @@ class Places:
 
     @classmethod
     def of(cls, tiles: pd.DataFrame, queries: Iterable[tuple[Path, str, list[Path], list[Path]]]) -> "Places":
+        """Build Places from tiles, and from each query's path, split, right tiles and near tiles."""
         tiles = tiles.drop_duplicates("path").reset_index(drop=True)
         rows = {path: row for row, path in enumerate(tiles["path"])}
         try:
@@ -49,6 +52,7 @@ class Places:
         return cls(tiles, pd.DataFrame(numbered, columns=["path", "split", "right", "near"]))
 
     def check_files(self) -> "Places":
+        """Return these Places, after checking that every picture exists."""
         paths = [*self.tiles["path"], *self.queries["path"]]
         if missing := [path for path in paths if not path.is_file()]:
             more = f", nor {len(missing) - 1:,} more" if missing[1:] else ""
@@ -57,7 +61,7 @@ class Places:
 
 
 def tiles_at(paths: Iterable[Path], split: str = "") -> pd.DataFrame:
-    """A name that ends in two numbers, as in tile_47.582_-122.314.png, gives the coordinates."""
+    """Return a table of tiles. A name such as tile_47.582_-122.314.png gives the coordinates."""
     rows = []
     for path in paths:
         match = _IN_NAME.search(path.stem)
@@ -69,7 +73,10 @@ def tiles_at(paths: Iterable[Path], split: str = "") -> pd.DataFrame:
 
 
 def read_pairs(path: Path) -> Places:
-    """A row without `ground` is a tile alone. Rows that share a `ground` give it several right answers."""
+    """Read a table that pairs ground pictures with aerial tiles.
+
+    A row without `ground` is a tile alone. Rows that share a `ground` give it several right answers.
+    """
     table = read_table(path, _COLUMNS, ["aerial"], typed=True)
     if not len(table):
         raise InputError(f"{path.name} has a header and no rows")
@@ -96,7 +103,9 @@ def read_pairs(path: Path) -> Places:
     in_both = is_pair & (rows["split"] != rows.groupby("ground")["split"].transform("first"))
     table.refuse(in_both, "ground", "which an earlier row puts in another split")
     pairs = rows[is_pair].groupby("ground", sort=False)
-    return Places.of(tiles, ((p, own["split"].iloc[0], list(own["aerial"].unique()), []) for p, own in pairs))
+    return Places.of(
+        tiles, ((p, group["split"].iloc[0], list(group["aerial"].unique()), []) for p, group in pairs)
+    )
 
 
 def _coordinates(table: Table) -> pd.DataFrame:
@@ -106,10 +115,12 @@ def _coordinates(table: Table) -> pd.DataFrame:
     ):
         raise InputError(f"{table.path.name} has a column {other}; give degrees as latitude and longitude")
     values = {name: table.numbers(name) for name in ("latitude", "longitude")}
-    for (name, own), other, limit in zip(values.items(), reversed(values.values()), (90, 180), strict=True):
+    for (name, degrees), other, limit in zip(
+        values.items(), reversed(values.values()), (90, 180), strict=True
+    ):
         if not np.isnan(other).all():
             table.require([name])
         if name in table:
-            table.refuse(np.abs(own) > limit, name, f"but must be from -{limit} to {limit} degrees")
-            table.refuse(np.isnan(own) & ~np.isnan(other), name, "but the row has the other coordinate")
+            table.refuse(np.abs(degrees) > limit, name, f"but must be from -{limit} to {limit} degrees")
+            table.refuse(np.isnan(degrees) & ~np.isnan(other), name, "but the row has the other coordinate")
     return pd.DataFrame(values)

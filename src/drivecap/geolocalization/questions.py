@@ -15,6 +15,8 @@ Answers = Sequence[int]  # for each question, the place of the chosen option
 
 
 class Question(Settings):
+    """A multiple-choice question about a place, with the wording of each answer."""
+
     ask: str = Field(min_length=1)
     options: tuple[Annotated[str, Field(min_length=1)], ...] = Field(min_length=2)
     says: Annotated[str, Field(pattern=r"\{\}")] | tuple[str, ...]
@@ -26,12 +28,14 @@ class Question(Settings):
         return self
 
     def sentence(self, answer: int) -> str:
+        """Return the sentence that states the option with this index."""
         return (
             self.says.replace("{}", self.options[answer]) if isinstance(self.says, str) else self.says[answer]
         )
 
 
 def read_questions(path: Path) -> list[Question]:
+    """Read a YAML list of questions, each with `ask`, `options` and `says`."""
     try:
         # This loader keeps yes and no as words.
         entries = yaml.load(read_text(path), yaml.BaseLoader)
@@ -45,4 +49,5 @@ def read_questions(path: Path) -> list[Question]:
 
 
 def description(questions: Sequence[Question], answers: Answers) -> str:
+    """Join the sentences of a picture's answers into its description."""
     return " ".join(question.sentence(answer) for question, answer in zip(questions, answers, strict=True))

@@ -23,7 +23,7 @@ _AT_ONCE = 4096
 
 @dataclass(frozen=True)
 class Vectors:
-    """Picture and description vectors, a row for each query and for each tile."""
+    """The picture and description vectors, with a row for each query and for each tile."""
 
     ground_pictures: np.ndarray
     ground_texts: np.ndarray
@@ -31,6 +31,7 @@ class Vectors:
     aerial_texts: np.ndarray
 
     def of(self, queries: np.ndarray, tiles: np.ndarray) -> list[torch.Tensor]:
+        """Return the four tensors of these queries and their candidate tiles, in the order of the fields."""
         ground = (self.ground_pictures[queries, None], self.ground_texts[queries, None])
         return [
             torch.from_numpy(part).float()
@@ -39,7 +40,7 @@ class Vectors:
 
 
 class Reranker(nn.Module):
-    """Untrained, it changes nothing."""
+    """Adds a learned correction to the first stage's cosines. Before training, the correction is zero."""
 
     def __init__(self, picture_width: int, usual_texts: list[list[float]]) -> None:
         super().__init__()
@@ -56,12 +57,14 @@ class Reranker(nn.Module):
 
     @classmethod
     def load(cls, path: Path) -> "Reranker":
+        """Build the reranker that the checkpoint at `path` holds, ready for inference."""
         checkpoint = read_checkpoint(path)
         model = cls(*json.loads(checkpoint.recipe["model"]))
         checkpoint.restore(model)
         return model.eval()
 
     def forward(self, cosines: torch.Tensor, *vectors: torch.Tensor) -> torch.Tensor:
+        """Return the (queries, candidates) scores, from the cosines and the tensors of `Vectors.of`."""
         ground, aerial = (
             self.picture(picture)
             + self.text(nn.functional.layer_norm(text - usual, text.shape[-1:], eps=1e-9))
@@ -74,7 +77,7 @@ class Reranker(nn.Module):
     def scores(
         self, cosines: np.ndarray, vectors: Vectors, queries: np.ndarray, tiles: np.ndarray
     ) -> np.ndarray:
-        """On the scale of the cosines."""
+        """Return the reranked scores of the queries' candidate tiles, on the scale of the cosines."""
         parts = [slice(start, start + _AT_ONCE) for start in range(0, len(queries), _AT_ONCE)]
         scores = [
             self(torch.from_numpy(cosines[p]).float(), *vectors.of(queries[p], tiles[p])) for p in parts
@@ -85,19 +88,23 @@ class Reranker(nn.Module):
 def margin_loss(
     scores: torch.Tensor, right: torch.Tensor, wrong: torch.Tensor, margin: float
 ) -> torch.Tensor:
-    """For each query, the mean over its right and wrong candidates of max(0, margin - (right - wrong))."""
+    """Return the mean hinge loss, max(0, margin - (right - wrong)), over each query's pairs of tiles."""
     pairs = right[:, :, None] & wrong[:, None, :]
     hinges = (margin - scores[:, :, None] + scores[:, None, :]).relu() * pairs
     return (hinges.sum(dim=(1, 2)) / pairs.sum(dim=(1, 2)).clamp(min=1)).mean()
 
 
 class RerankerTrainer(Loop):
+    """Trains a reranker to put each query's right tiles above its wrong ones."""
+
     def __init__(
         self, candidates: Candidates, vectors: Vectors, settings: RerankerSettings, library: Library
     ) -> None:
-        """Each query has a right tile among its candidates."""
+        """Prepare to train. Each query must have a right tile among its candidates."""
         super().__init__(len(candidates), settings, library)
-        self._candidates, self._vectors, self._margin = candidates, vectors, settings.margin
+        self._candidates = candidates
+        self._vectors = vectors
+        self._margin = settings.margin
         torch.manual_seed(settings.seed)
         tiles = np.unique(candidates.tiles[np.isfinite(candidates.scores)])
         usual = [
@@ -105,14 +112,21 @@ class RerankerTrainer(Loop):
             for texts in (vectors.ground_texts[candidates.queries], vectors.aerial_texts[tiles])
         ]
         recipe = (vectors.ground_pictures.shape[1], usual)
-        self.model, self.batches = Reranker(*recipe), Steps(np.ones(len(candidates)), settings, *self.place)
+        self.model = Reranker(*recipe)
+        self.batches = Steps(np.ones(len(candidates)), settings, *self.place)
         self.prepare(lambda _: settings.learning_rate, {"model": json.dumps(recipe)}, "reranker", 3e-4)
 
     def loss(self, batch: torch.Tensor) -> torch.Tensor:
-        own, device = self._candidates[batch.numpy()], self.accelerator.device
-        valid = np.isfinite(own.scores)
-        inputs = (torch.from_numpy(np.where(valid, own.scores, 0)), *self._vectors.of(own.queries, own.tiles))
+        """Return the margin loss of the queries with these row numbers."""
+        candidates = self._candidates[batch.numpy()]
+        device = self.accelerator.device
+        valid = np.isfinite(candidates.scores)
+        inputs = (
+            torch.from_numpy(np.where(valid, candidates.scores, 0)),
+            *self._vectors.of(candidates.queries, candidates.tiles),
+        )
         right, wrong = (
-            torch.from_numpy(mask).to(device) for mask in (own.right, valid & ~own.right & ~own.near)
+            torch.from_numpy(mask).to(device)
+            for mask in (candidates.right, valid & ~candidates.right & ~candidates.near)
         )
         return margin_loss(self.wrapped(*(part.to(device) for part in inputs)), right, wrong, self._margin)

@@ -15,11 +15,12 @@ SCORE_COLUMNS = {
     **dict.fromkeys(("value", "low", "high"), "float64"),
     **dict.fromkeys(("queries", "tiles"), "int64"),
 }
-_DEPTHS, _RADII_KM = (1, 5, 10), (0.0, 0.5)
+_DEPTHS = (1, 5, 10)
+_RADII_KM = (0.0, 0.5)
 
 
 def distances_km(first: pd.DataFrame, second: pd.DataFrame) -> np.ndarray:
-    """On the WGS 84 ellipsoid, row by row."""
+    """Return the distance between each two rows' coordinates, on the WGS 84 ellipsoid."""
     columns = (rows[name].to_numpy(float) for rows in (first, second) for name in ("longitude", "latitude"))
     return Geod(ellps="WGS84").inv(*columns)[2] / 1000
 
@@ -27,9 +28,11 @@ def distances_km(first: pd.DataFrame, second: pd.DataFrame) -> np.ndarray:
 def score_stage(
     places: Places, candidates: Candidates, scores: np.ndarray, groups: np.ndarray
 ) -> Iterator[dict]:
-    ranks, order = candidates.right_ranks(scores), candidates.order(scores)
-    figures = {f"recall_at_{k}": np.array([own[0] <= k for own in ranks]) for k in _DEPTHS}
-    figures["ap"] = np.array([metrics.average_precision_of_ranks(own) for own in ranks])
+    """Yield each metric of one stage's `scores`, with an interval in which `groups` are drawn whole."""
+    ranks = candidates.right_ranks(scores)
+    order = candidates.order(scores)
+    figures = {f"recall_at_{k}": np.array([query_ranks[0] <= k for query_ranks in ranks]) for k in _DEPTHS}
+    figures["ap"] = np.array([metrics.average_precision_of_ranks(query_ranks) for query_ranks in ranks])
     if places.queries["near"].map(len).any():
         figures["hit_rate"] = np.take_along_axis(candidates.right | candidates.near, order, axis=1)[:, 0]
     tiles = np.take_along_axis(candidates.tiles, order, axis=1)

@@ -1,3 +1,5 @@
+"""The parameters of placing pictures on aerial tiles."""
+
 from typing import Literal
 
 from pydantic import Field, PositiveInt
@@ -9,6 +11,8 @@ UniversityView = Literal["street", "drone", "satellite"]
 
 
 class TimmSettings(Settings):
+    """A user's own timm checkpoint, which takes the place of the named encoder."""
+
     weights: str | None = None
     architecture: str = "convnext_base"
     aerial_size_px: tuple[PositiveInt, PositiveInt] = (384, 384)
@@ -16,12 +20,16 @@ class TimmSettings(Settings):
 
 
 class RerankerSettings(LoopSettings):
+    """How the reranker is trained."""
+
     epochs: int = Field(default=30, ge=1)
     learning_rate: float = Field(default=2e-3, gt=0)
     margin: float = Field(default=1.0, gt=0)
 
 
 class GeolocalizationSettings(Settings):
+    """The gallery, the models that embed and describe pictures, and how they are evaluated."""
+
     gallery: str | None = None
     encoder: str = "siglip2"
     timm: TimmSettings = TimmSettings()

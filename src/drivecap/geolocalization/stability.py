@@ -28,8 +28,12 @@ _CHANGES = {
 
 
 def stability(features: PlaceFeatures, paths: Sequence[Path]) -> pd.DataFrame:
-    """`another_picture` shows what the figures are when nothing but the template is shared."""
-    originals, rows = features.answers(paths), []
+    """Measure how much the pictures' descriptions change, with one row for each kind of change.
+
+    The row `another_picture` shows the figures when nothing but the template is shared.
+    """
+    originals = features.answers(paths)
+    rows = []
 
     def compare(change: str, pair: np.ndarray, time_s: float) -> None:
         first, second = (
@@ -50,7 +54,8 @@ def stability(features: PlaceFeatures, paths: Sequence[Path]) -> pd.DataFrame:
 
     for number, path in enumerate(tqdm(paths, "Checking stability", unit="picture", delay=2)):
         for name, change in _CHANGES.items():
-            picture, started_s = change(read_photo(path, str(path))), time.perf_counter()
+            picture = change(read_photo(path, str(path)))
+            started_s = time.perf_counter()
             compare(
                 name,
                 np.array([originals[number], features.answers_of(picture)]),

@@ -16,28 +16,33 @@ from drivecap.geolocalization.reranker import Reranker, RerankerTrainer, Vectors
 from drivecap.geolocalization.settings import GeolocalizationSettings
 from drivecap.library.folder import Library
 
-FIRST_STAGE, RERANKED, DEFAULT = "first_stage", "reranked", "default"
+FIRST_STAGE = "first_stage"
+RERANKED = "reranked"
+DEFAULT = "default"
 _VALIDATION_SHARE = 0.25
 _FEWEST_TO_JUDGE = 20
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """The held-out queries, their scores at each stage, and the reranker that is kept."""
+
     reported: Candidates
     scores: dict[str, np.ndarray]  # by stage, shaped like reported.scores
     kept: Path | None  # the reranker for later use, if it won
 
 
 def place_groups(places: Places) -> np.ndarray:
-    """A number for each query. Queries that share a right tile are of one place, and stay together."""
-    pairs, count = places.queries["right"].explode(), len(places.queries)
+    """Number each query's place. Queries that share a right tile are of one place, and stay together."""
+    pairs = places.queries["right"].explode()
+    count = len(places.queries)
     size = count + len(places.tiles)
     links = coo_array((np.ones(len(pairs)), (pairs.index, count + pairs.to_numpy(int))), shape=(size, size))
     return connected_components(links, directed=False)[1][:count]
 
 
 def wins(candidates: Candidates, scores: np.ndarray, groups: np.ndarray) -> bool:
-    """Whether recall@1 rises over the whole 95% interval, and recall@5 does not fall."""
+    """Tell whether `scores` raise recall@1 over the whole 95% interval, and do not lower recall@5."""
     before, after = (
         np.array([r[0] for r in candidates.right_ranks(each)]) for each in (candidates.scores, scores)
     )
@@ -48,6 +53,8 @@ def wins(candidates: Candidates, scores: np.ndarray, groups: np.ndarray) -> bool
 
 
 class Study:
+    """Trains and judges rerankers for one set of places."""
+
     def __init__(
         self,
         places: Places,
@@ -56,12 +63,17 @@ class Study:
         settings: GeolocalizationSettings,
         library: Library,
     ) -> None:
-        self._places, self._all, self._vectors, self._settings = places, candidates, vectors, settings
-        self._library, self._groups = library, place_groups(places)
+        self._places = places
+        self._all = candidates
+        self._vectors = vectors
+        self._settings = settings
+        self._library = library
+        self._groups = place_groups(places)
 
     def run(self) -> Outcome:
-        """On the test split if there is one, and else by cross-validation."""
-        splits, everything = self._places.queries["split"].to_numpy(), np.arange(len(self._all))
+        """Score each stage on the test split if there is one, and otherwise by cross-validation."""
+        splits = self._places.queries["split"].to_numpy()
+        everything = np.arange(len(self._all))
         if TEST in splits:
             rounds = [(everything[splits == TRAIN], everything[splits == TEST])]
         else:
@@ -77,7 +89,9 @@ class Study:
         path, has_won = self._train_and_judge(rounds[0][0] if TEST in splits else everything)
         rows = np.sort(np.concatenate([held_out for _, held_out in rounds]))
         return Outcome(
-            self._all[rows], {stage: own[rows] for stage, own in scores.items()}, path if has_won else None
+            self._all[rows],
+            {stage: stage_scores[rows] for stage, stage_scores in scores.items()},
+            path if has_won else None,
         )
 
     def _dealt(self, rows: np.ndarray, parts: int) -> np.ndarray:
@@ -112,5 +126,7 @@ class Study:
         return path, wins(self._all[validation], self._scores(path, validation), self._groups[validation])
 
     def _scores(self, path: Path, rows: np.ndarray) -> np.ndarray:
-        own = self._all[rows]
-        return Reranker.load(path).scores(own.scores, self._vectors, own.queries, own.tiles)
+        candidates = self._all[rows]
+        return Reranker.load(path).scores(
+            candidates.scores, self._vectors, candidates.queries, candidates.tiles
+        )

@@ -1,4 +1,4 @@
-"""Before anything else: check the parameters, open the library, and tell MLflow where to keep runs."""
+"""These hooks run first. They check the parameters, open the library, and tell MLflow where to keep runs."""
 
 from pathlib import Path
 
@@ -14,8 +14,11 @@ from drivecap.tracking.store import tracking_place
 
 
 class LibraryHooks:
+    """Connects a Kedro session to a library."""
+
     @hook_impl(tryfirst=True)
     def after_context_created(self, context: KedroContext) -> None:
+        """Open the library that the parameters name, and point the catalog and MLflow at it."""
         config = context.config_loader
         parameters = Parameters.parse(config["parameters"])
         root = context.project_path / library_folder(parameters, config["globals"]).expanduser()

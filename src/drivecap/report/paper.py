@@ -9,8 +9,10 @@ from drivecap.clips.splits import TRAIN
 from drivecap.evaluation.retrieval import ZERO_SHOT
 from drivecap.retrieval.examples import GALLERY
 
-CLIP, PE_CORE = "CLIP", "PE-Core"
-_T2V, _V2T = "text_to_video", "video_to_text"
+CLIP = "CLIP"
+PE_CORE = "PE-Core"
+_T2V = "text_to_video"
+_V2T = "video_to_text"
 
 # Tables 4.1 to 4.3, by range and kind.
 _DETECTION_FIGURES = {"f1": "F1", "precision": "Precision", "recall": "Recall", "false": "FP", "missed": "FN"}
@@ -60,7 +62,10 @@ def comparison(
     examples: pd.DataFrame,
     models: Mapping[str, str],
 ) -> Iterator[str]:
-    """Lines of text. `detection` has scores by range, and `retrieval` by backbone."""
+    """Yield the lines that set our scores beside the paper's.
+
+    `detection` has scores by range, and `retrieval` by backbone.
+    """
     used = examples[examples["variant"].isin(_VARIANTS)]
     train, gallery = (used.loc[used["role"] == role, "log_id"].nunique() for role in (TRAIN, GALLERY))
     origins = " and ".join(sorted(set(used["origin"]))) or "no"

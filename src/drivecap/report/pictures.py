@@ -1,4 +1,4 @@
-"""Pictures and charts as data addresses."""
+"""Pictures and charts as data URLs, so that the report is one file."""
 
 import base64
 import io
@@ -18,11 +18,13 @@ def _address(data: bytes, kind: str) -> str:
 
 
 def thumbnail(path: Path, side_px: int) -> str:
+    """Return a picture as a JPEG data URL, at most `side_px` on its longest side."""
     with Image.open(path) as picture:
         return jpeg_url(picture, side_px)
 
 
 def training_curves(checkpoints: pd.DataFrame) -> str:
+    """Return a chart of each variant's loss and recall by epoch, as a PNG data URL."""
     titles = {
         "loss": "Training loss",
         "text_to_video/recall_at_1": "Recall@1, text to video",

@@ -34,12 +34,14 @@ def _with_interval(row: pd.Series, style: str) -> str:
 
 
 def recall_table(scores: pd.DataFrame, keys: list[str], spread: bool = False) -> pd.DataFrame:
-    """One row for each value of `keys`, from unmasked and masked scores."""
+    """Return a table with one row for each value of `keys`, from unmasked and masked scores."""
     rows = []
-    for values, own in scores.groupby(keys, sort=False):
-        plain = own[~own["masked"]].set_index(["direction", "metric"])
+    for values, group in scores.groupby(keys, sort=False):
+        plain = group[~group["masked"]].set_index(["direction", "metric"])
         first = plain.loc[("text_to_video", "recall_at_1")]
-        hidden = own[own["masked"]].set_index(["direction", "metric"]).loc[("text_to_video", "recall_at_1")]
+        hidden = (
+            group[group["masked"]].set_index(["direction", "metric"]).loc[("text_to_video", "recall_at_1")]
+        )
         row = dict(zip(keys, values, strict=True)) | {"gallery": first["gallery"]}
         row |= {"queries": first["count"]} if "kind" in keys else {}
         row["chance R@1"] = _text(first["chance"], ".0%")
@@ -63,13 +65,16 @@ def recall_table(scores: pd.DataFrame, keys: list[str], spread: bool = False) ->
 
 
 def retrieval_tables(scores: pd.DataFrame, common: str) -> dict[str, pd.DataFrame]:
+    """Return the report's retrieval tables by name. All models are compared on the `common` captions."""
     captions = scores[scores["queries"] != SHORT].rename(columns={"queries": "captions"})
-    own = captions[(captions["model"] == ZERO_SHOT) | (captions["model"] == captions["captions"])]
-    own = own.assign(model=own["model"].where(own["model"] == ZERO_SHOT, "fine-tuned"))
-    own = own.sort_values("captions", key=lambda names: pd.Series(names.factorize()[0]), kind="stable")
-    overall = recall_table(own[own["kind"] == "all"], ["captions", "model"], spread=True)
+    matched = captions[(captions["model"] == ZERO_SHOT) | (captions["model"] == captions["captions"])]
+    matched = matched.assign(model=matched["model"].where(matched["model"] == ZERO_SHOT, "fine-tuned"))
+    matched = matched.sort_values(
+        "captions", key=lambda names: pd.Series(names.factorize()[0]), kind="stable"
+    )
+    overall = recall_table(matched[matched["kind"] == "all"], ["captions", "model"], spread=True)
     spread = list(_SPREAD_METRICS.values())
-    by_kind = own[own["kind"] != "all"].sort_values(["captions", "kind"], kind="stable")
+    by_kind = matched[matched["kind"] != "all"].sort_values(["captions", "kind"], kind="stable")
     return {
         "own": overall.drop(columns=spread),
         "spread": overall[["captions", "model", *spread]],
@@ -83,17 +88,17 @@ def retrieval_tables(scores: pd.DataFrame, common: str) -> dict[str, pd.DataFram
 
 def _short_table(scores: pd.DataFrame) -> pd.DataFrame:
     rows = []
-    for model, own in scores.groupby("model", sort=False):
-        row = {"model": model, "gallery": own["gallery"].iloc[0], "queries": own["count"].iloc[0]}
+    for model, group in scores.groupby("model", sort=False):
+        row = {"model": model, "gallery": group["gallery"].iloc[0], "queries": group["count"].iloc[0]}
         for metric, name in (("map", "mAP"), ("ndcg", "nDCG")):
-            cell = own.set_index("metric").loc[metric]
+            cell = group.set_index("metric").loc[metric]
             row |= {name: _with_interval(cell, ".2f"), f"chance {name}": _text(cell["chance"], ".2f")}
         rows.append(row)
     return pd.DataFrame(rows)
 
 
 def plain_table(scores: pd.DataFrame, style: str) -> pd.DataFrame:
-    """Without the columns that hold nothing."""
+    """Return a score table with its figures formatted in `style`, and without its empty columns."""
     shown = scores.dropna(axis="columns", how="all")
     shown = shown.loc[:, [not name.endswith("_count") or shown[name].any() for name in shown]]
     scales = dict.fromkeys(("bleu4", "rouge_l", "embedding_similarity"), ".2f")
