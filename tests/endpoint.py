@@ -6,6 +6,20 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 KEY = "a-secret-key"
+# Replies without an answer, as a message and its finish reason. The script can name them.
+EMPTY = {
+    "null": ({"content": None}, "stop"),
+    "blank": ({"content": " \n\u200b"}, "stop"),
+    "thinking": ({"content": None, "reasoning_content": "Let me look."}, "length"),
+    "hidden thinking": ({"content": ""}, "length"),
+    "inline thinking": ({"content": "<think>Let me look."}, "length"),
+    "only thinking": ({"content": None, "reasoning": "A bus."}, "stop"),
+    "refusal": ({"content": None, "refusal": "I cannot help with that."}, "stop"),
+    "filter": ({"content": None}, "content_filter"),
+    "filter midway": ({"content": "A bus"}, "content_filter"),
+}
+# A reply whose first token is a space.
+SPACE = ({"content": " "}, "length")
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -14,7 +28,7 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         with server.lock:
             server.seen.append((self.headers["Authorization"], body))
-            status = server.script.pop(0) if server.script else 200
+            status = server.script.pop(0) if server.script else server.rule(body)
             server.busy += 1
             server.most_busy = max(server.most_busy, server.busy)
         time.sleep(1.0 if status == "hang" else 0.05)
@@ -23,18 +37,25 @@ class Handler(BaseHTTPRequestHandler):
         if status == "hang":
             return
         echo = body["messages"][0]["content"][-1]["text"]
-        reply = {"choices": [{"message": {"content": f" {echo} "}, "finish_reason": "stop"}]}
+        canned = (EMPTY | {"space": SPACE}).get(status)
+        message, finish_reason = canned or ({"content": f" {echo} "}, "stop")
+        status = 200 if canned else status
+        reply = {"choices": [{"message": message, "finish_reason": finish_reason}]}
         if body.get("logprobs"):
             offers = [
                 {"token": token, "logprob": -place} for place, token in enumerate(("The", "Z", " y", "x"))
             ]
             reply["choices"][0]["logprobs"] = {"content": [offers[0] | {"top_logprobs": offers}]}
-        if status != 200:
+        if status == "filter error":
+            status = 400
+            reply = {"error": {"code": "content_filter", "message": "The prompt was filtered."}}
+        elif status != 200:
             reply = {"error": f"refused {self.headers['Authorization']}"}
         data = json.dumps(reply).encode()
         if body.get("stream") and status == 200:
-            words = [message["role"] for message in body["messages"]]
-            chunks = [json.dumps({"choices": [{"delta": {"content": word}}]}) for word in words]
+            deltas = [message] if canned else [{"content": turn["role"]} for turn in body["messages"]]
+            pieces = [*({"delta": delta} for delta in deltas), {"delta": {}, "finish_reason": finish_reason}]
+            chunks = [json.dumps({"choices": [piece]}) for piece in pieces]
             data = "".join(f"data: {chunk}\n\n" for chunk in [*chunks, "[DONE]"]).encode()
         self.send_response(200 if status == "nonsense" else status)
         self.send_header("Content-Type", "application/json")
@@ -48,8 +69,10 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def serving():
+    """Yield a server that replies as its `script` lists, and after that as its `rule` says for each body."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as mock:
         mock.lock, mock.seen, mock.script, mock.busy, mock.most_busy = threading.Lock(), [], [], 0, 0
+        mock.rule = lambda _body: 200
         threading.Thread(target=mock.serve_forever, args=(0.02,), daemon=True).start()
         yield mock
         mock.shutdown()

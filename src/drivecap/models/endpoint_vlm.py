@@ -2,9 +2,12 @@
 
 import base64
 import mimetypes
+import random
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +16,63 @@ from pydantic import SecretStr
 
 from drivecap.errors import InputError
 from drivecap.models.settings import EndpointSettings
-from drivecap.models.vlm import Answer, Choice, Request
+from drivecap.models.vlm import Answer, Choice, EmptyReplyError, Request
+
+# If this many requests, drawn at random, all get empty replies, the rest are not sent.
+_SAMPLE_SIZE = 20
+_FILTER_CODES = ("content_filter", "content_policy_violation")
+_FILTERED = "its content filter blocked the request; relax the filter, or use another endpoint"
+# A server without a reasoning parser leaves a model's thoughts at the start of the content.
+_THOUGHTS = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
+
+
+@dataclass
+class _Reply:
+    """What an endpoint has sent for one request, whole or in pieces."""
+
+    text: str = ""
+    refusal: str = ""
+    has_reasoning: bool = False
+    finish_reason: str | None = None
+
+    def add(self, message: Any, finish_reason: str | None) -> str:
+        """Take in a message, or a streamed piece of one, and return the text that it adds."""
+        self.finish_reason = finish_reason or self.finish_reason
+        piece = getattr(message, "content", None) or ""
+        self.text += piece
+        self.refusal += getattr(message, "refusal", None) or ""
+        self.has_reasoning |= any(getattr(message, name, None) for name in ("reasoning", "reasoning_content"))
+        return piece
+
+    def why_empty(self, max_tokens: int) -> str | None:
+        """Return why the reply holds no answer and what to do about it, or None if it holds one."""
+        if self.finish_reason in _FILTER_CODES:
+            return _FILTERED
+        answer = _THOUGHTS.sub("", self.text)
+        if any(character.isprintable() for character in "".join(answer.split())):
+            return None
+        if self.refusal or self.finish_reason == "refusal":
+            return "the model refused; reword the prompt, or use another model"
+        # A choice is read from the first token, so more tokens would not help it.
+        remedy = "raise max_tokens" if max_tokens > 1 else "use a model that does not think"
+        if self.finish_reason == "length":
+            return f"the model spent its tokens on thinking; turn thinking off at the server, or {remedy}"
+        if self.has_reasoning or answer != self.text:
+            return "the model sent only its thinking; turn thinking off at the server, or use another model"
+        return "the reply was blank; check the server's log, and that the model accepts pictures"
+
+
+class _NoAnswerError(Exception):
+    """One request got no answer. The message is the cause, with what to do about it."""
 
 
 class EndpointVlm:
+    """A `Vlm` that sends its requests to a server. An empty reply is an error, never an answer."""
+
     def __init__(self, model: str, settings: EndpointSettings, api_key: SecretStr | None) -> None:
-        self._model, self._settings, self._api_key = model, settings, api_key
+        self._model = model
+        self._settings = settings
+        self._api_key = api_key
         # The client backs off on 429, 5xx and timeouts. Always give it a key, or it would send
         # the user's OPENAI_API_KEY to this address.
         self._client = openai.OpenAI(
@@ -29,46 +83,83 @@ class EndpointVlm:
         )
 
     def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Answer]]:
-        pool, failure = ThreadPoolExecutor(self._settings.concurrency), None
+        """Yield each request with its answer as that arrives, and then raise if some got none.
+
+        An empty reply does not hold up the other requests, unless a whole random sample of them is empty.
+        The sample is random because a rerun's list begins with the very requests that were refused before.
+        """
+        sample = set(random.sample(range(len(requests)), min(_SAMPLE_SIZE, len(requests))))
+        order = sorted(range(len(requests)), key=lambda number: number not in sample)
+        empty: dict[int, str] = {}
+        answered = 0
+        failure: BaseException | None = None
+        pool = ThreadPoolExecutor(self._settings.concurrency)
         try:
-            pending = {pool.submit(self._ask, request): request for request in requests}
+            pending = {pool.submit(self._ask, requests[number]): number for number in order}
             for done in as_completed(pending):
                 if done.cancelled():
                     continue
-                if done.exception() is None:
-                    yield pending[done], done.result()
+                error = done.exception()
+                if error is None:
+                    answered += 1
+                    yield requests[pending[done]], done.result()
+                elif isinstance(error, _NoAnswerError):
+                    empty[pending[done]] = str(error)
                 else:
+                    failure = failure or error
+                if failure or (not answered and sample <= empty.keys()):
                     # Start nothing more, but keep the answers that are already on their way.
-                    failure = failure or done.exception()
                     for waiting in pending:
                         waiting.cancel()
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         if failure:
             raise failure
+        if empty:
+            raise EmptyReplyError(self._summary(requests, empty, answered))
 
     def stream(self, request: Request) -> Iterator[str]:
-        with self._failures_explained(), self._send(request, stream=True) as chunks:
-            yield from filter(None, (chunk.choices[0].delta.content for chunk in chunks if chunk.choices))
+        """Yield the answer in pieces as the server writes it, and raise if it turns out to be empty."""
+        reply = _Reply()
+        with self._empty_reply_named(), self._failures_explained():
+            with self._send(request, stream=True) as chunks:
+                for chunk in chunks:
+                    for choice in chunk.choices or ():
+                        if piece := reply.add(choice.delta, choice.finish_reason):
+                            yield piece
+            if cause := reply.why_empty(request.max_tokens):
+                raise _NoAnswerError(cause)
 
     def choose(self, picture: Path, choices: Sequence[Choice]) -> list[int]:
-        def likeliest(choice: Choice) -> int:
-            with self._failures_explained():
-                reply = self._send(choice.request(picture), logprobs=True, top_logprobs=20)
-                steps = getattr(reply.choices[0].logprobs, "content", None) or []
-            for offer in sorted(steps[0].top_logprobs if steps else [], key=lambda offer: -offer.logprob):
-                begun = [option.lower().startswith(offer.token.strip().lower()) for option in choice.options]
-                if sum(begun) == 1:
-                    return begun.index(True)
-            raise InputError(f"The VLM endpoint {self._settings.url} gives no probabilities for the options.")
+        """Return the index of each question's likeliest option, by the probabilities of the first token."""
+        with self._empty_reply_named(), ThreadPoolExecutor(self._settings.concurrency) as pool:
+            return list(pool.map(lambda choice: self._likeliest(picture, choice), choices))
 
-        with ThreadPoolExecutor(self._settings.concurrency) as pool:
-            return list(pool.map(likeliest, choices))
+    def _likeliest(self, picture: Path, choice: Choice) -> int:
+        request = choice.request(picture)
+        reply = _Reply()
+        with self._failures_explained():
+            completion = self._send(request, logprobs=True, top_logprobs=20).choices[0]
+            reply.add(completion.message, completion.finish_reason)
+            steps = getattr(completion.logprobs, "content", None) or []
+        # Some models begin with a space. The tokens that came next in likelihood still tell the option.
+        begins_with_space = steps and reply.text.isspace() and not reply.has_reasoning
+        if not begins_with_space and (cause := reply.why_empty(request.max_tokens)):
+            raise _NoAnswerError(cause)
+        for offer in sorted(steps[0].top_logprobs if steps else [], key=lambda offer: -offer.logprob):
+            begun = [option.lower().startswith(offer.token.strip().lower()) for option in choice.options]
+            if sum(begun) == 1:
+                return begun.index(True)
+        raise InputError(f"The VLM endpoint {self._settings.url} gives no probabilities for the options.")
 
     def _ask(self, request: Request) -> Answer:
+        reply = _Reply()
         with self._failures_explained():
-            choice = self._send(request).choices[0]
-            return Answer((choice.message.content or "").strip(), choice.finish_reason != "length")
+            completion = self._send(request).choices[0]
+            reply.add(completion.message, completion.finish_reason)
+        if cause := reply.why_empty(request.max_tokens):
+            raise _NoAnswerError(cause)
+        return Answer(reply.text.strip(), reply.finish_reason != "length")
 
     def _send(self, request: Request, **options: Any) -> Any:
         messages: Any = request.messages(
@@ -81,12 +172,39 @@ class EndpointVlm:
             model=self._model, messages=messages, max_tokens=request.max_tokens, temperature=0, **options
         )
 
+    def _summary(self, requests: Sequence[Request], empty: dict[int, str], answered: int) -> str:
+        """Write a sentence for each cause in `empty`, which maps the numbers of requests to their causes."""
+        by_cause: dict[str, list[Request]] = {}
+        for number, cause in sorted(empty.items()):
+            by_cause.setdefault(cause, []).append(requests[number])
+        sentences = []
+        for cause, failed in by_cause.items():
+            example = f" (the first shows {failed[0].pictures[0]})" if failed[0].pictures else ""
+            sentences.append(
+                f"The VLM endpoint {self._settings.url} gave no answer to {len(failed):,} of "
+                f"{len(requests):,} requests{example}, because {cause}."
+            )
+        if unsent := len(requests) - len(empty) - answered:
+            sentences.append(f"Since the first replies were all empty, {unsent:,} more were not asked for.")
+        return " ".join(sentences)
+
+    @contextmanager
+    def _empty_reply_named(self) -> Iterator[None]:
+        try:
+            yield
+        except _NoAnswerError as cause:
+            message = f"The VLM endpoint {self._settings.url} gave no answer, because {cause}."
+            raise EmptyReplyError(message) from None
+
     @contextmanager
     def _failures_explained(self) -> Iterator[None]:
         try:
             yield
             return
         except openai.APIError as error:
+            # Some servers report their filter as an HTTP error, which still concerns only this request.
+            if error.code in _FILTER_CODES:
+                raise _NoAnswerError(_FILTERED) from None
             problem = str(error)
         except (AttributeError, IndexError, TypeError, ValueError):
             problem = "its reply is not a chat completion"

@@ -8,8 +8,13 @@ from typing import Any, Protocol
 
 from pydantic import SecretStr
 
+from drivecap.errors import InputError
 from drivecap.files import digest, file_digest
 from drivecap.models.settings import VlmSettings
+
+
+class EmptyReplyError(InputError):
+    """An endpoint replied without an answer. The message says why, and what to do."""
 
 
 @dataclass(frozen=True)
