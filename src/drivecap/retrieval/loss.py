@@ -2,6 +2,7 @@
 
 import torch
 from torch import distributed
+from torch.distributed.functional_collectives import all_gather_single
 from torch.nn import functional
 
 
@@ -21,20 +22,10 @@ def contrastive_loss(
 
 
 def gathered(share: torch.Tensor) -> torch.Tensor:
-    """Every process's rows. Accelerate's own gather would drop the gradients."""
-    return _Gather.apply(share) if distributed.is_initialized() else share
+    """Join every process's rows, keeping their gradients, which Accelerate's gather would drop.
 
-
-class _Gather(torch.autograd.Function):
-    @staticmethod
-    def forward(_context: object, share: torch.Tensor) -> torch.Tensor:
-        shares = [torch.empty_like(share) for _ in range(distributed.get_world_size())]
-        distributed.all_gather(shares, share.contiguous())
-        return torch.cat(shares)
-
-    @staticmethod
-    def backward(_context: object, gradient: torch.Tensor) -> torch.Tensor:
-        # Every process computes the same loss, so no exchange is needed. The factor undoes the averaging
-        # of the parameters' gradients that follows.
-        processes = distributed.get_world_size()
-        return gradient.chunk(processes)[distributed.get_rank()] * processes
+    The backward pass sums the gradients of all processes, which undoes the averaging that follows it.
+    """
+    if not distributed.is_initialized():
+        return share
+    return all_gather_single(share.contiguous(), gather_dim=0, group=distributed.group.WORLD)
