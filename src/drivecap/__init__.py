@@ -7,6 +7,8 @@ __version__ = "0.1.0"
 
 # Set before any dependency is imported: each reads its switch once.
 os.environ.update(
+    # Or transformers sends the name of a model whose weights it cannot find to a conversion service.
+    DISABLE_SAFETENSORS_CONVERSION="1",
     DO_NOT_TRACK="1",
     HF_HUB_DISABLE_TELEMETRY="1",
     KEDRO_DISABLE_TELEMETRY="1",

@@ -44,8 +44,12 @@ class Encoder(nn.Module):
     def __init__(self, model: str, grid_only: bool = False) -> None:
         """`grid_only` spares the blocks above the grid; a frame's embedding then has no bearing on text."""
         super().__init__()
-        self.tokenize, self._grid_only = Tokenizer(model), grid_only
+        self.tokenize = Tokenizer(model)
+        self._grid_only = grid_only
         folder = _folder(model, with_weights=True)
+        # open_clip would ask the hub about such a tower at every load, and it cannot be trained anyway.
+        if "hf_model_name" in read_json(folder / _CONFIG)["model_cfg"]["text_cfg"]:
+            raise _unsupported_towers(model)
         self.clip: Any = open_clip.create_model(f"local-dir:{folder}", require_pretrained=True)
         preprocessing = open_clip.get_model_preprocess_cfg(self.clip)
         size = preprocessing["size"]
@@ -57,9 +61,7 @@ class Encoder(nn.Module):
         try:
             self._grid_block = math.ceil(len(self._towers()[0]) * 2 / 3) - 1
         except AttributeError as error:
-            raise InputError(
-                f"'{model}' does not have the two transformer towers that drivecap trains."
-            ) from error
+            raise _unsupported_towers(model) from error
 
     def encode_frames(self, pixels: torch.Tensor) -> FrameFeatures:
         """`pixels` is (..., 3, height, width) bytes at `image_size`."""
@@ -94,6 +96,10 @@ class Encoder(nn.Module):
         visual, text = self.clip.visual, getattr(self.clip, "text", self.clip)
         image_blocks = visual.trunk.blocks if hasattr(visual, "trunk") else visual.transformer.resblocks
         return image_blocks, text.transformer.resblocks
+
+
+def _unsupported_towers(model: str) -> InputError:
+    return InputError(f"'{model}' does not have the two transformer towers that drivecap trains.")
 
 
 def _folder(model: str, with_weights: bool) -> Path:

@@ -1,11 +1,17 @@
 """Getting models: from the disk when they are there, so that a later run opens no connection."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from drivecap.errors import InputError, describe
 
 Loaded = TypeVar("Loaded")
+
+# How transformers and the hub say that a folder or a repository has no such weights.
+_NO_SAFETENSORS = re.compile(
+    r"(a file named|no file named) model\.safetensors|Entry Not Found for url: \S+_model\.safetensors"
+)
 
 
 def cached_or_downloaded(name: str, load: Callable[[bool], Loaded]) -> Loaded:
@@ -17,6 +23,11 @@ def cached_or_downloaded(name: str, load: Callable[[bool], Loaded]) -> Loaded:
     try:
         return load(False)
     except (OSError, ValueError) as error:
+        if _NO_SAFETENSORS.search(str(error)):
+            raise InputError(
+                f"The model '{name}' has no safetensors weights, and drivecap loads no pickles; "
+                "convert it yourself, and give the folder as the model."
+            ) from error
         cause = describe(error).split(". ")[0].rstrip(".")
         raise InputError(f"The model '{name}' could not be loaded ({cause}).") from error
 
