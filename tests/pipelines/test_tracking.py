@@ -4,12 +4,14 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import mlflow
 import pytest
 import requests
 
 from drivecap.library.folder import Library
+from drivecap.tracking.store import tracking_place
 from tests.running import drivecap
 
 
@@ -73,3 +75,33 @@ def test_a_moved_librarys_artifacts_go_with_it(finished, tiny, tmp_path):
     assert len(runs) == 2
     for run in runs:
         assert run.info.artifact_uri.startswith(library.as_uri()) and client.list_artifacts(run.info.run_id)
+
+
+@pytest.mark.parametrize(
+    ("relocate", "names_the_store"), [(shutil.move, False), (shutil.copytree, False), (shutil.copytree, True)]
+)
+def test_old_runs_keep_their_artifacts_and_nothing_goes_to_the_old_place(
+    relocate, names_the_store, library, tmp_path, monkeypatch
+):
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    uri, artifacts = tracking_place(library)
+    client = mlflow.MlflowClient(uri)
+    experiment = client.create_experiment("ours", artifacts)
+    old = client.create_run(experiment).info
+    # Not through the client, which remembers a run's folder for as long as the process lives.
+    Path(old.artifact_uri).mkdir(parents=True)
+    Path(old.artifact_uri, "old.txt").touch()
+    (chosen := tmp_path / "team" / "mlflow").mkdir(parents=True)
+    client.create_experiment("the user's", str(chosen))
+
+    relocated = Library.open(Path(relocate(library.root, tmp_path / "100% new")))
+    before = set(library.root.rglob("*"))
+    if names_the_store:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", relocated.tracking_uri)
+    client = mlflow.MlflowClient(tracking_place(relocated)[0])
+    for run in (old.run_id, client.create_run(experiment).info.run_id):
+        client.log_text(run, "new", "new.txt")
+    assert set(library.root.rglob("*")) == before
+    assert len(list(relocated.root.rglob("new.txt"))) == 2
+    assert [file.path for file in client.list_artifacts(old.run_id)] == ["new.txt", "old.txt"]
+    assert client.get_experiment_by_name("the user's").artifact_location == str(chosen)

@@ -11,8 +11,8 @@ import requests
 from filelock import FileLock
 
 from drivecap.errors import InputError
-from drivecap.files import atomic
-from drivecap.library.folder import MARK, Library
+from drivecap.files import LIBRARY_MARK, atomic
+from drivecap.library.folder import Library
 
 # MLflow puts the store in use into MLFLOW_TRACKING_URI, where it would pass for the user's choice.
 _library_uris: set[str] = set()
@@ -22,7 +22,7 @@ def tracking_place(library: Library, configured: str | None = None) -> tuple[str
     """The tracking URI, and the folder for artifacts unless a server chooses that."""
     uri = configured or os.environ.get("MLFLOW_TRACKING_URI")
     artifacts = str(library.root / "mlflow")
-    if uri and uri not in _library_uris:
+    if uri and uri not in _library_uris and not _names_store_of(library, uri):
         if urlsplit(uri).scheme not in ("http", "https", "databricks") and uri != "databricks":
             return uri, artifacts
         _check_server(uri)
@@ -30,9 +30,15 @@ def tracking_place(library: Library, configured: str | None = None) -> tuple[str
     with FileLock(library.root / ".mlflow.lock"):
         if not library.tracking_file.exists():
             _create(library.tracking_file)
-        _follow_move(library.tracking_file, artifacts)
+        _follow_move(library.tracking_file, Path(artifacts))
     _library_uris.add(library.tracking_uri)
     return library.tracking_uri, artifacts
+
+
+def _names_store_of(library: Library, uri: str) -> bool:
+    """Return whether `uri` is the library's own store, as when it was exported for `mlflow ui`."""
+    path = uri.removeprefix("sqlite:///")
+    return path != uri and Path(path).resolve() == library.tracking_file.resolve()
 
 
 def _check_server(uri: str) -> None:
@@ -55,22 +61,35 @@ def _create(path: Path) -> None:
         mlflow.MlflowClient(f"sqlite:///{scratch.as_posix()}").search_experiments()
 
 
-def _follow_move(path: Path, artifacts: str) -> None:
-    """MLflow's store holds whole paths, and would go on writing to the library's old place."""
+def _follow_move(path: Path, artifacts: Path) -> None:
+    """Point the experiments and runs of a moved or copied library at its own `artifacts` folder.
+
+    MLflow stores absolute paths, and would go on writing to the library's old place. As of 3.19 it has no
+    supported way around that, so this edits two columns of its tables:
+
+    - No call changes a stored location. `mlflow db move-resources` retargets experiments only, between
+      workspaces, and leaves their runs as they are.
+    - A relative location is made absolute when the experiment is created.
+    - `mlflow-artifacts:` locations work only through an HTTP server, and the server needs another option.
+    - A scheme of our own would need a plugin wherever `mlflow ui` runs, and could not reach existing runs.
+    """
     with closing(sqlite3.connect(path, timeout=60)) as store, store:
         query = "SELECT DISTINCT artifact_location FROM experiments WHERE artifact_location LIKE '%/mlflow'"
         for (old,) in store.execute(query).fetchall():
-            was = Path(unquote(old.removeprefix("file://")))
-            # Not a folder that the user chose.
-            if (
-                was.is_absolute()
-                and was != Path(artifacts)
-                and (was.with_name(MARK).exists() or not was.exists())
-            ):
-                values = {"old": old, "new": Path(artifacts).as_uri()}
+            if _is_another_librarys(Path(unquote(old.removeprefix("file://"))), artifacts):
                 for name, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
                     store.execute(
                         f"UPDATE {name} SET {column} = :new || substr({column}, length(:old) + 1) "
-                        f"WHERE substr({column}, 1, length(:old)) = :old",
-                        values,
+                        f"WHERE substr({column} || '/', 1, length(:old) + 1) = :old || '/'",
+                        {"old": old, "new": artifacts.as_uri()},
                     )
+
+
+def _is_another_librarys(stored: Path, artifacts: Path) -> bool:
+    """Tell a library's former artifact folder from its present one, and from one that the user chose."""
+    if not stored.is_absolute() or stored == artifacts:
+        return False
+    try:
+        return stored.with_name(LIBRARY_MARK).exists() or not stored.exists()
+    except PermissionError:
+        return True  # The library was copied from a place that this user cannot enter.
