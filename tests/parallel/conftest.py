@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -6,12 +7,12 @@ PROJECT = Path(__file__).resolve().parents[2]
 
 
 @pytest.fixture(scope="package")
-def ray_address():
+def ray_cluster():
     """Two nodes of one core each, on loopback."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
         patch.setenv("RAY_AUTH_MODE", "disabled")
-        patch.setenv("PYTHONPATH", str(PROJECT))
+        patch.setenv("PYTHONPATH", f"{PROJECT}{os.pathsep}{PROJECT / 'src'}")
         from ray._private.node import Node
         from ray.cluster_utils import Cluster
 
@@ -20,5 +21,10 @@ def ray_address():
         cluster = Cluster()
         for _ in range(2):
             cluster.add_node(num_cpus=1, num_gpus=0, object_store_memory=100 * 2**20, include_dashboard=False)
-        yield cluster.address
+        yield cluster
         cluster.shutdown()
+
+
+@pytest.fixture(scope="package")
+def ray_address(ray_cluster):
+    return ray_cluster.address

@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import time
 
 
 def square(number):
@@ -16,6 +17,27 @@ def die_at(deadly, once, number):
         if once:
             once.touch()
         os.kill(os.getpid(), signal.SIGKILL)
+    return number
+
+
+def die_twice(folder, number):
+    """The first two workers to get each number die."""
+    deaths = len(list(folder.glob(f"{number}-*")))
+    if deaths < 2:
+        (folder / f"{number}-{deaths}").touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return number
+
+
+def hang_on_node(node_id, started, number):
+    """Workers on that node never finish, and the others wait until one of them has an item."""
+    import ray
+
+    if ray.get_runtime_context().get_node_id() == node_id:
+        started.touch()
+        time.sleep(600)
+    while not started.exists():
+        time.sleep(0.05)
     return number
 
 

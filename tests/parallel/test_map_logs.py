@@ -1,5 +1,7 @@
 import logging
 import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
@@ -34,6 +36,30 @@ def test_an_error_or_a_death_costs_at_most_its_own_item(anywhere, tmp_path):
 
     with pytest.raises(InputError, match="The disk is full"):
         results(jobs.fill_the_disk)
+
+
+def test_deaths_over_one_item_are_not_held_against_the_next(ray_address, library, tmp_path):
+    with on_cluster(RaySettings(address=ray_address), library.root):
+        assert results(partial(jobs.die_twice, tmp_path), 3) == [0, 1, 2]
+
+
+def test_the_work_of_a_node_that_leaves_goes_to_another(ray_cluster, library, tmp_path, monkeypatch):
+    monkeypatch.setattr("drivecap.parallel.cluster._STALL_S", 2)
+    started = tmp_path / "started"
+
+    def pull_the_plug(node):
+        deadline = time.monotonic() + 120
+        while not started.exists() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        ray_cluster.remove_node(node, allow_graceful=False)
+        started.touch()
+
+    with ThreadPoolExecutor(1) as pool, on_cluster(RaySettings(address=ray_cluster.address), library.root):
+        results(jobs.square, 1)  # Join first, so that the run does not attach itself to the new node.
+        node = ray_cluster.add_node(num_cpus=1, num_gpus=0, object_store_memory=100 * 2**20)
+        pulled = pool.submit(pull_the_plug, node)
+        assert results(partial(jobs.hang_on_node, node.node_id, started)) == list(range(20))
+    pulled.result()
 
 
 def test_actors_keep_their_model_and_pass_on_their_messages(ray_address, library, tmp_path, monkeypatch):

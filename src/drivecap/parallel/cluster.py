@@ -4,7 +4,7 @@ import logging
 import pickle
 import socket
 import uuid
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
@@ -17,13 +17,14 @@ from drivecap import __version__
 from drivecap.config.settings import Settings
 from drivecap.errors import InputError, describe
 from drivecap.files import PARTIAL, remove_partial_files
-from drivecap.parallel.work import DEADLY, MOST_DEATHS, Item, Outcome, Result
-from drivecap.parallel.worker import Worker
+from drivecap.parallel.work import MAX_DEATHS, WORKER_DIED, Item, Outcome, Result
+from drivecap.parallel.worker import Reply, Worker
 
 _log = logging.getLogger(__name__)
 
-_MOST_CORES_PER_MODEL = 8
-_PATIENCE_S = 60
+_MAX_CORES_PER_MODEL = 8
+# After this long without a finished call, idle workers give up their cores.
+_STALL_S = 60
 
 
 class RaySettings(Settings):
@@ -32,15 +33,21 @@ class RaySettings(Settings):
 
 
 class Cluster:
-    """It is joined when there is first work for it. Its actors, and their models, outlive a call."""
+    """A Ray cluster, joined when there is first work for it. Workers and their models outlive a call.
+
+    Ray restarts a worker that dies and gives it its item again, until the worker has died `MAX_DEATHS` times.
+    """
 
     def __init__(self, settings: RaySettings, library_root: Path) -> None:
-        self._settings, self._library_root, self._cleanup = settings, library_root, ExitStack()
-        self._holds_models = self._has_lost_workers = False
+        self._settings = settings
+        self._library_root = library_root
+        self._cleanup = ExitStack()
+        self._holds_models = False
+        self._has_lost_workers = False
         self._probe = library_root / f"{PARTIAL}{uuid.uuid4().hex}"
         self._needs: dict[str, int] = {}
         self._idle: list[Any] = []
-        # By the call that it is busy with: an actor, and its item's number, or None while it starts.
+        # For each call in flight: its actor, and its item's number, or None while the actor starts.
         self._busy: dict[Any, tuple[Any, int | None]] = {}
 
     def outcomes(
@@ -50,42 +57,24 @@ class Cluster:
         path_of: Callable[[Item], Path] | None,
         with_model: bool,
     ) -> Generator[Outcome[Result], None, None]:
-        ray, packed = self._ray, pickle.dumps(work)
-        self._staff(with_model, len(items))
-        waiting, deaths, done = deque(range(len(items))), Counter[int | None](), dict[int, Outcome[Result]]()
+        """Yield the outcome of `work` on each item, in order. `map_logs` describes the arguments."""
+        packed = pickle.dumps(work)
+        self._size_workers(with_model)
+        waiting = deque(range(len(items)))
+        done: dict[int, Outcome[Result]] = {}
+        max_workers = max(1, self._capacity())
         for wanted in range(len(items)):
             while wanted not in done:
                 while waiting and self._idle:
-                    actor, next_up = self._idle.pop(), waiting.popleft()
+                    actor = self._idle.pop()
+                    next_up = waiting.popleft()
                     shared = [path] if path_of and (path := path_of(items[next_up])).exists() else []
                     self._busy[actor.attempt.remote(packed, items[next_up], shared)] = actor, next_up
-                actor, number = self._busy.pop(call := self._next_finished())
-                try:
-                    outcome, records = ray.get(call)
-                except ray.exceptions.RayTaskError as error:
-                    raise InputError(describe(error.cause)) from error
-                except ray.exceptions.RayError as error:
-                    deaths[number] += 1
-                    if number is None and deaths[None] >= MOST_DEATHS * (len(self._busy) + 1):
-                        cause = describe(error)[-300:]
-                        raise InputError(
-                            f"Ray's workers cannot start; is drivecap on each? {cause}"
-                        ) from error
-                    _log.warning("A Ray worker died; another takes over its work.")
-                    self._has_lost_workers = True
-                    ray.kill(actor)
-                    self._hire()
-                    if number is not None and deaths[number] < MOST_DEATHS:
-                        waiting.appendleft(number)
-                    elif number is not None:
-                        done[number] = DEADLY
-                    continue
-                self._idle.append(actor)
-                for record in records:
-                    logging.getLogger(record.name).handle(record)
-                if number is None:
-                    deaths[None] = 0
-                else:
+                starting = sum(number is None for _, number in self._busy.values())
+                for _ in range(min(len(waiting) - starting, max_workers - len(self._busy))):
+                    self._start_worker()
+                number, outcome = self._receive(self._next_finished())
+                if number is not None:
                     done[number] = outcome
             yield done.pop(wanted)
 
@@ -97,7 +86,7 @@ class Cluster:
     def release_models(self) -> None:
         """What comes next, such as training, may need their GPUs."""
         if self._holds_models:
-            self._dismiss()
+            self._stop_workers()
 
     @cached_property
     def _ray(self) -> Any:
@@ -120,43 +109,88 @@ class Cluster:
             self._cleanup.callback(ray.shutdown)
         self._probe.touch()
         self._cleanup.callback(self._probe.unlink, missing_ok=True)
-        self._cleanup.callback(self._dismiss)
+        self._cleanup.callback(self._stop_workers)
         return ray
 
     def _next_finished(self) -> Any:
-        while not (finished := self._ray.wait(list(self._busy), timeout=_PATIENCE_S)[0]):
-            if all(number is None for _, number in self._busy.values()):
+        while not (finished := self._ray.wait(list(self._busy), timeout=_STALL_S)[0]):
+            # After a node has left, Ray can restart its workers only where others make room.
+            self._stop_idle_workers()
+            if not self._capacity() or all(number is None for _, number in self._busy.values()):
                 _log.warning("Waiting for the Ray cluster to have room for a worker with %s.", self._needs)
         return finished[0]
 
-    def _staff(self, with_model: bool, most: int) -> None:
-        nodes = [node["Resources"] for node in self._ray.nodes() if node["Alive"]]
+    def _receive(self, call: Any) -> tuple[int | None, Outcome[Any]]:
+        """Return a finished call's item number and outcome, and free its worker for the next item."""
+        actor, number = self._busy[call]
+        try:
+            reply = self._ray.get(call)
+        except self._ray.exceptions.RayTaskError as error:
+            self._stop_workers()
+            raise InputError(describe(error.cause)) from error
+        except self._ray.exceptions.RayError as error:
+            if number is None:
+                cause = describe(error)[-300:]
+                raise InputError(f"Ray's workers cannot start; is drivecap on each? {cause}") from error
+            reply = Reply(WORKER_DIED, [], was_restarted=True)
+        del self._busy[call]
+        for record in reply.records:
+            logging.getLogger(record.name).handle(record)
+        if reply.was_restarted:
+            _log.warning("A Ray worker died, and its work was started again.")
+            self._has_lost_workers = True
+            # Ray counts deaths over an actor's life, so these would be held against its next item.
+            self._ray.kill(actor)
+        else:
+            self._idle.append(actor)
+        return number, reply.outcome
+
+    def _nodes(self) -> list[dict[str, float]]:
+        return [node["Resources"] for node in self._ray.nodes() if node["Alive"]]
+
+    def _capacity(self) -> int:
+        """Return how many workers of the present size fit on the cluster's nodes."""
+        needs = self._needs.items()
+        return int(sum(min(node.get(name, 0) // amount for name, amount in needs) for node in self._nodes()))
+
+    def _size_workers(self, with_model: bool) -> None:
+        """Choose the resources of each worker, and stop the workers that do not suit the coming work."""
+        nodes = self._nodes()
         needs = _model_needs(nodes, self._settings.gpus_per_model) if with_model else {"CPU": 1}
         # Actors of another size would keep the new ones from starting, and busy ones serve an abandoned call.
         if needs != self._needs or any(number is not None for _, number in self._busy.values()):
-            self._dismiss()
-        self._needs, self._holds_models = needs, with_model
-        room = sum(min(node.get(name, 0) // amount for name, amount in needs.items()) for node in nodes)
-        for _ in range(min(most, max(1, int(room))) - len(self._idle) - len(self._busy)):
-            self._hire()
+            self._stop_workers()
+        self._needs = needs
+        self._holds_models = with_model
 
-    def _hire(self) -> None:
-        remote = self._ray.remote(num_cpus=self._needs["CPU"], num_gpus=self._needs.get("GPU", 0))
-        actor = remote(Worker).remote()
-        self._busy[actor.start.remote(__version__, self._probe, Path.cwd())] = actor, None
+    def _start_worker(self) -> None:
+        # The limit is on restarts, not on retries: Ray also spends a retry whenever it cannot reach an actor,
+        # so a node that leaves would use them up before Ray knows that it has gone.
+        remote = self._ray.remote(
+            num_cpus=self._needs["CPU"],
+            num_gpus=self._needs.get("GPU", 0),
+            max_restarts=MAX_DEATHS - 1,
+            max_task_retries=-1,
+        )
+        actor = remote(Worker).remote(__version__, self._probe, Path.cwd())
+        self._busy[actor.start.remote()] = actor, None
 
-    def _dismiss(self) -> None:
-        for actor in [*self._idle, *(actor for actor, _ in self._busy.values())]:
-            self._ray.kill(actor)
-        self._idle, self._busy = [], {}
+    def _stop_idle_workers(self) -> None:
+        while self._idle:
+            self._ray.kill(self._idle.pop())
+
+    def _stop_workers(self) -> None:
+        self._idle += [actor for actor, _ in self._busy.values()]
+        self._busy.clear()
+        self._stop_idle_workers()
 
 
 def _model_needs(nodes: Sequence[dict[str, float]], gpus: int) -> dict[str, int]:
     """A model gets its GPUs with their share of the cores or, where there are none, the cores of a node."""
-    most_gpus = max(node.get("GPU", 0) for node in nodes)
-    if not (gpus and most_gpus):
-        return {"CPU": max(1, min(_MOST_CORES_PER_MODEL, int(max(node.get("CPU", 0) for node in nodes))))}
-    if gpus > most_gpus:
-        raise InputError(f"ray.gpus_per_model is {gpus}, and no node has more than {most_gpus:.0f}.")
+    max_gpus = max(node.get("GPU", 0) for node in nodes)
+    if not (gpus and max_gpus):
+        return {"CPU": max(1, min(_MAX_CORES_PER_MODEL, int(max(node.get("CPU", 0) for node in nodes))))}
+    if gpus > max_gpus:
+        raise InputError(f"ray.gpus_per_model is {gpus}, and no node has more than {max_gpus:.0f}.")
     cores = min(node.get("CPU", 0) // (node["GPU"] // gpus) for node in nodes if node.get("GPU", 0) >= gpus)
-    return {"CPU": max(1, min(_MOST_CORES_PER_MODEL, int(cores))), "GPU": gpus}
+    return {"CPU": max(1, min(_MAX_CORES_PER_MODEL, int(cores))), "GPU": gpus}

@@ -9,10 +9,10 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from threading import Thread
 
-from drivecap.parallel.work import DEADLY, MOST_DEATHS, Item, Outcome, Result, attempt
+from drivecap.parallel.work import MAX_DEATHS, WORKER_DIED, Item, Outcome, Result, attempt
 
 # Starting workers costs more than a few small logs do.
-_FEWEST_FOR_WORKERS = 8
+_MIN_ITEMS_FOR_WORKERS = 8
 
 
 def outcomes(
@@ -20,7 +20,7 @@ def outcomes(
 ) -> Generator[Outcome[Result], None, None]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     # A model uses every core by itself.
-    if with_model or cores == 1 or len(items) < _FEWEST_FOR_WORKERS:
+    if with_model or cores == 1 or len(items) < _MIN_ITEMS_FOR_WORKERS:
         yield from (attempt(work, item) for item in items)
         return
     waiting, started = deque(items), deque[tuple[Item, Future[Outcome[Result]]]]()
@@ -39,10 +39,10 @@ def outcomes(
 
 
 def _alone(work: Callable[[Item], Result], item: Item) -> Outcome[Result]:
-    for _ in range(MOST_DEATHS - 1):
+    for _ in range(MAX_DEATHS - 1):
         with suppress(BrokenProcessPool), _pool(1) as pool:
             return pool.submit(attempt, work, item).result()
-    return DEADLY
+    return WORKER_DIED
 
 
 def _pool(workers: int) -> ProcessPoolExecutor:

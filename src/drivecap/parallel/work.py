@@ -11,7 +11,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # An item that is in the hands of so many dying workers is taken to be what kills them.
-MOST_DEATHS = 3
+MAX_DEATHS = 3
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Outcome(Generic[Result]):
     error: str | None = None
 
 
-DEADLY: Outcome[Any] = Outcome(error=f"its worker died {MOST_DEATHS} times, perhaps for lack of memory")
+WORKER_DIED: Outcome[Any] = Outcome(error=f"its worker died {MAX_DEATHS} times, perhaps for lack of memory")
 
 
 def attempt(work: Callable[[Item], Result], item: Item) -> Outcome[Result]:
