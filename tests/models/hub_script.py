@@ -1,8 +1,8 @@
 """Load models from a mock hub, with every other address refused before it is reached. Usage: PORT STEP...
 
-A step is `LOADER:REPOSITORY`, or `forget:PATTERN` to delete files from the cache. For each load, a line of
-JSON gives the error, the addresses refused, and the connections to the hub: all, and those of local-only
-attempts.
+A step is `LOADER:REPOSITORY`, `forget:PATTERN` to delete files from the cache, or `go:offline`. For each
+load, a line of JSON gives the error, the addresses refused, and the connections to the hub: all, and those of
+local-only attempts.
 """
 
 import json
@@ -30,6 +30,8 @@ def guard(event, arguments):
 
 
 def main():
+    from huggingface_hub import constants
+
     from drivecap.errors import InputError
     from drivecap.models import encoder, hub
     from drivecap.models.image_text import load_encoder
@@ -59,6 +61,9 @@ def main():
     }
     for step in sys.argv[2:]:
         verb, name = step.split(":")
+        if verb == "go":
+            constants.HF_HUB_OFFLINE = True
+            continue
         if verb == "forget":
             forgotten = list(Path(os.environ["HF_HOME"]).glob(f"hub/*/snapshots/*/{name}"))
             assert forgotten, name
@@ -84,4 +89,6 @@ def main():
 
 if __name__ == "__main__":
     sys.addaudithook(guard)
+    import drivecap  # noqa: F401 - its switches must be set before the hub's client is imported
+
     main()

@@ -27,6 +27,7 @@ STATES = {
     "no tokenizer cached": ["forget:tokenizer*.json", *MODELS],
     "pickled": ["transformers:team/pickled", "transformers:team/pickled", "open_clip:team/pickled-clip"],
     "foreign tower": ["open_clip:team/foreign", "open_clip:team/foreign"],
+    "offline": ["forget:model*.safetensors", "go:offline", "transformers:team/siglip"],
 }
 
 
@@ -76,10 +77,7 @@ def loads(hub, tmp_path_factory):
         command, env=env, cwd=home, check=True, stdout=subprocess.PIPE, timeout=300
     ).stdout
     reports = map(json.loads, output.splitlines())
-    return {
-        state: [next(reports) for step in steps if not step.startswith("forget")]
-        for state, steps in STATES.items()
-    }
+    return {state: [next(reports) for step in steps if "team/" in step] for state, steps in STATES.items()}
 
 
 @pytest.mark.parametrize("state", STATES)
@@ -101,6 +99,10 @@ def test_pickled_weights_are_refused_in_one_sentence_and_not_downloaded(loads, h
     for load in loads["pickled"]:
         assert "has no safetensors weights" in load["error"] and load["error"].count(". ") == 0
     assert not [line for line in hub.seen if ".bin" in line]
+
+
+def test_weights_that_are_out_of_reach_are_not_said_to_be_pickled(loads):
+    assert "could not be downloaded" in loads["offline"][0]["error"]
 
 
 def test_a_text_tower_from_another_repository_is_refused_without_asking_for_it(loads):

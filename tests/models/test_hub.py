@@ -1,8 +1,8 @@
 import pytest
-from transformers import AutoTokenizer, BertConfig, T5Config
+from transformers import AutoModel, AutoTokenizer, BertConfig, T5Config
 
 from drivecap.errors import InputError
-from drivecap.models.hub import pretrained
+from drivecap.models.hub import pretrained, pretrained_model
 
 
 @pytest.mark.parametrize("config", [BertConfig, T5Config])
@@ -10,3 +10,10 @@ def test_a_tokenizer_without_its_files_is_not_taken(config, tmp_path):
     config().save_pretrained(tmp_path / "model")
     with pytest.raises(InputError, match="its tokenizer's files are missing"):
         pretrained(AutoTokenizer, str(tmp_path / "model"))
+
+
+def test_a_folder_with_only_pickled_weights_is_refused(tmp_path):
+    BertConfig().save_pretrained(tmp_path)
+    (tmp_path / "pytorch_model.bin").touch()
+    with pytest.raises(InputError, match="has no safetensors weights"):
+        pretrained_model(AutoModel, str(tmp_path))

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
+
+from huggingface_hub import try_to_load_from_cache
 
 from drivecap.errors import InputError, describe
 
 Loaded = TypeVar("Loaded")
 
 # How transformers and the hub say that a folder or a repository has no such weights.
-_NO_SAFETENSORS = re.compile(
-    r"(a file named|no file named) model\.safetensors|Entry Not Found for url: \S+_model\.safetensors"
+_MISSING_WEIGHTS = re.compile(
+    r"file named model\.safetensors|Entry Not Found for url: \S+/(?P<file>open_clip_model\.safetensors)"
 )
 
 
@@ -23,13 +26,22 @@ def cached_or_downloaded(name: str, load: Callable[[bool], Loaded]) -> Loaded:
     try:
         return load(False)
     except (OSError, ValueError) as error:
-        if _NO_SAFETENSORS.search(str(error)):
-            raise InputError(
-                f"The model '{name}' has no safetensors weights, and drivecap loads no pickles; "
-                "convert it yourself, and give the folder as the model."
-            ) from error
+        raise InputError(_why_not_loaded(name, error)) from error
+
+
+def _why_not_loaded(name: str, error: Exception) -> str:
+    missing = _MISSING_WEIGHTS.search(str(error))
+    if not missing:
         cause = describe(error).split(". ")[0].rstrip(".")
-        raise InputError(f"The model '{name}' could not be loaded ({cause}).") from error
+        return f"The model '{name}' could not be loaded ({cause})."
+    # transformers uses the same words when the hub is out of reach. The cache records a real "not found".
+    files = [missing["file"]] if missing["file"] else ["model.safetensors", "model.safetensors.index.json"]
+    if not Path(name).is_dir() and any(try_to_load_from_cache(name, file) is None for file in files):
+        return f"The weights of the model '{name}' could not be downloaded; check the connection to the hub."
+    return (
+        f"The model '{name}' has no safetensors weights, and drivecap loads no pickles; "
+        "convert it yourself, and give the folder as the model."
+    )
 
 
 def pretrained(kind: Any, name: str, **options: Any) -> Any:
