@@ -1,4 +1,4 @@
-"""Quicker attention and linear layers for processors that have bf16 but no AMX, such as AMD's."""
+"""These kernels speed up attention and linear layers on processors with bf16 but no AMX, such as AMD's."""
 
 from typing import Any
 
@@ -14,16 +14,17 @@ _PAIRS_AT_ONCE = 2**20
 
 
 def speed_up(model: Any) -> None:
-    """Change a transformers model in place, for inference only. Other devices are left as they are."""
-    if _pays_off(model):
+    """Give a transformers model these kernels, in place and for inference only, if they are faster here."""
+    if _is_faster_here(model):
         model.set_attn_implementation(IN_PIECES)
         _pack_linear_layers(model)
 
 
-def _pays_off(model: nn.Module) -> bool:
-    weight, has = next(model.parameters()), torch.cpu.get_capabilities()
+def _is_faster_here(model: nn.Module) -> bool:
+    weight = next(model.parameters())
+    capabilities = torch.cpu.get_capabilities()
     is_bf16_on_cpu = weight.device.type == "cpu" and weight.dtype == torch.bfloat16
-    return is_bf16_on_cpu and bool(has.get("avx512_bf16")) and not has.get("amx_bf16")
+    return is_bf16_on_cpu and bool(capabilities.get("avx512_bf16")) and not capabilities.get("amx_bf16")
 
 
 def _pack_linear_layers(model: nn.Module) -> None:
@@ -33,19 +34,22 @@ def _pack_linear_layers(model: nn.Module) -> None:
             if type(layer) is nn.Linear:
                 setattr(parent, name, _PackedLinear(layer))
         if isinstance(getattr(parent, "activation_fn", None), GELUTanh) and hasattr(parent, "fc1"):
-            parent.fc1.then_gelu, parent.activation_fn = True, nn.Identity()
+            parent.fc1.then_gelu = True
+            parent.activation_fn = nn.Identity()
 
 
 class _PackedLinear(nn.Module):
-    """Keeps its weights in oneDNN's layout, to which a plain layer converts them at every call."""
+    """This layer keeps its weights in oneDNN's layout, to which a plain layer converts them at every call."""
 
     then_gelu = False
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
-        self._packed, self.bias = torch.ops.mkldnn._reorder_linear_weight(layer.weight.data), layer.bias
+        self._packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.data)
+        self.bias = layer.bias
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        """Apply the layer, and in the same pass the GELU that follows it, if there is one."""
         after, algorithm = ("gelu", "tanh") if self.then_gelu else ("none", "")
         return torch.ops.mkldnn._linear_pointwise(rows, self._packed, self.bias, after, [], algorithm)
 
@@ -60,7 +64,7 @@ def attend(
     is_causal: bool | None = None,
     **_: Any,
 ) -> tuple[torch.Tensor, None]:
-    """A third of the time of PyTorch's own kernel.
+    """Compute attention a few heads at a time, in a third of the time of PyTorch's own kernel.
 
     Tensors are (batch, heads, tokens, width), and the mask is true where a query may look.
     """
@@ -77,7 +81,8 @@ def attend(
     if attention_mask is not None:
         bias = torch.where(attention_mask, 0, torch.finfo(query.dtype).min).to(query.dtype)
         bias = bias.expand(-1, -1, length, -1).repeat(1, 1, heads // key.shape[1], 1)
-    step, pieces = max(1, _PAIRS_AT_ONCE // (batch * query.shape[2] * key.shape[2])), []
+    step = max(1, _PAIRS_AT_ONCE // (batch * query.shape[2] * key.shape[2]))
+    pieces = []
     for queries, keys, values in zip(*(part.split(step, 1) for part in (query, key, value)), strict=True):
         scores = (queries * (scaling or width**-0.5)) @ keys.mT
         pieces.append((scores if bias is None else scores.add_(bias)).softmax(-1) @ values)

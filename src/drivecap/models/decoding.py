@@ -1,4 +1,4 @@
-"""Greedy decoding of many prompts together, each already read into a cache of its own."""
+"""This module decodes many prompts greedily in one batch, after each was prefilled into its own cache."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,9 @@ from transformers.cache_utils import Cache, DynamicLayer
 
 
 @dataclass(frozen=True)
-class ReadPrompt:
+class PrefilledPrompt:
+    """A prefilled prompt holds its key-value cache and the first token of its answer."""
+
     layers: list[tuple[torch.Tensor, torch.Tensor]]  # keys and values, each (1, heads, tokens, width)
     first_token: int
     next_position: int
@@ -17,11 +19,14 @@ class ReadPrompt:
 
     @property
     def length(self) -> int:
+        """Return the number of tokens in the prompt."""
         return self.layers[0][0].shape[2]
 
 
 @dataclass(frozen=True)
 class Decoding:
+    """A decoding is the state of one answer after a step."""
+
     index: int  # of the prompt
     tokens: list[int]  # so far
     done: bool
@@ -29,7 +34,10 @@ class Decoding:
 
 
 class _ReservedLayer(DynamicLayer):
-    """Grows inside memory reserved once. Copying the cache at each step would cost more than the model."""
+    """This cache layer grows inside memory that is reserved once.
+
+    Copying the cache at each step would cost more than the model.
+    """
 
     def __init__(self, rows: Sequence[tuple[torch.Tensor, torch.Tensor]], length: int, room: int) -> None:
         super().__init__()
@@ -38,11 +46,13 @@ class _ReservedLayer(DynamicLayer):
         for row, pair in enumerate(rows):
             self._buffer[:, row, :, length - pair[0].shape[2] : length] = torch.cat(pair)
         self.keys, self.values = self._buffer[:, :, :, :length]
-        self.device, self.is_initialized = keys.device, True
+        self.device = keys.device
+        self.is_initialized = True
 
     def update(
         self, key_states: torch.Tensor, value_states: torch.Tensor, *args: Any, **kwargs: Any
     ) -> tuple[torch.Tensor, torch.Tensor]:
+        """Append one token's keys and values to each row, and return the whole buffers."""
         length = self.get_seq_length()
         self._buffer[:, :, :, length : length + 1] = torch.stack([key_states, value_states])
         self.keys, self.values = self._buffer[:, :, :, : length + 1]
@@ -50,15 +60,18 @@ class _ReservedLayer(DynamicLayer):
         return self._buffer[0], self._buffer[1]
 
     def drop(self, row: int) -> None:
-        """The last row takes the dropped one's place."""
+        """Remove a row from the batch. The last row takes its place."""
         self._buffer[:, row] = self._buffer[:, -1]
         self._buffer = self._buffer[:, :-1]
 
 
 @torch.inference_mode()
-def decode(model: Any, prompts: Sequence[ReadPrompt], stop_tokens: Collection[int]) -> Iterator[Decoding]:
+def decode(
+    model: Any, prompts: Sequence[PrefilledPrompt], stop_tokens: Collection[int]
+) -> Iterator[Decoding]:
     """Yield the state of every unfinished answer after each token."""
-    length, room = max(prompt.length for prompt in prompts), max(prompt.max_tokens for prompt in prompts)
+    length = max(prompt.length for prompt in prompts)
+    room = max(prompt.max_tokens for prompt in prompts)
     layers = [_ReservedLayer(rows, length, room) for rows in zip(*(p.layers for p in prompts), strict=True)]
     cache = Cache(layers=list(layers))
     padding = torch.tensor([length - prompt.length for prompt in prompts], device=model.device)

@@ -1,4 +1,4 @@
-"""An open_clip model with transformer towers, in the form that training needs."""
+"""This module loads an open_clip model with transformer towers, in the form that training needs."""
 
 import math
 from collections.abc import Sequence
@@ -23,11 +23,15 @@ _EMBEDDINGS = ("embedding", "patch_embed", "pos_embed", "cls_token", "conv1", "l
 
 
 class FrameFeatures(NamedTuple):
+    """These features describe each frame as a whole, and cell by cell."""
+
     embedding: torch.Tensor  # (..., D) in the space shared with text, unit length
     grid: torch.Tensor  # (..., rows, columns, C) what is where, from two thirds up the image tower
 
 
 class Tokenizer:
+    """This is an open_clip model's tokenizer, which loads without the model's weights."""
+
     def __init__(self, model: str) -> None:
         self._tokenize = open_clip.get_tokenizer(f"local-dir:{_folder(model, with_weights=False)}")
         self.limit: int = self._tokenize.context_length
@@ -36,13 +40,19 @@ class Tokenizer:
         return self._tokenize(list(texts))
 
     def count(self, text: str) -> int:
-        """Tokens that `text` needs, special ones included; past `limit` the encoder drops the rest."""
+        """Count the tokens that `text` needs, special ones included. The encoder drops those past `limit`."""
         return len(self._tokenize.encode(text, add_special_tokens=True))
 
 
 class Encoder(nn.Module):
+    """This module embeds frames and texts in one space, and can be fine-tuned."""
+
     def __init__(self, model: str, grid_only: bool = False) -> None:
-        """`grid_only` spares the blocks above the grid; a frame's embedding then has no bearing on text."""
+        """Load `model`, which is a folder or a repository on the hub.
+
+        `grid_only` skips the blocks above the grid. A frame's embedding then cannot be compared with a
+        text's.
+        """
         super().__init__()
         self.tokenize = Tokenizer(model)
         self._grid_only = grid_only
@@ -64,7 +74,7 @@ class Encoder(nn.Module):
             raise _unsupported_towers(model) from error
 
     def encode_frames(self, pixels: torch.Tensor) -> FrameFeatures:
-        """`pixels` is (..., 3, height, width) bytes at `image_size`."""
+        """Return the features of `pixels`, which are (..., 3, height, width) bytes at `image_size`."""
         images = (pixels.flatten(end_dim=-4) - self.mean) / self.std
         output = self.clip.forward_intermediates(
             image=images,
@@ -79,6 +89,7 @@ class Encoder(nn.Module):
         return FrameFeatures(*(part.unflatten(0, pixels.shape[:-3]) for part in (embedding, grid)))
 
     def encode_texts(self, texts: Sequence[str]) -> torch.Tensor:
+        """Return a row of unit length for each text."""
         tokens = self.tokenize(texts).to(self.mean.device)
         return functional.normalize(self.clip.encode_text(tokens).float(), dim=-1)
 
@@ -93,7 +104,8 @@ class Encoder(nn.Module):
             blocks[:count].requires_grad_(False)
 
     def _towers(self) -> tuple[Any, Any]:
-        visual, text = self.clip.visual, getattr(self.clip, "text", self.clip)
+        visual = self.clip.visual
+        text = getattr(self.clip, "text", self.clip)
         image_blocks = visual.trunk.blocks if hasattr(visual, "trunk") else visual.transformer.resblocks
         return image_blocks, text.transformer.resblocks
 
@@ -103,7 +115,7 @@ def _unsupported_towers(model: str) -> InputError:
 
 
 def _folder(model: str, with_weights: bool) -> Path:
-    """A folder with the model's files. Only safetensors weights are accepted."""
+    """Return a folder with the model's files, downloading them if needed. Weights must be safetensors."""
     if Path(model).expanduser().is_dir():
         folder = Path(model).expanduser()
         if missing := [name for name in (_CONFIG, _WEIGHTS) if not (folder / name).is_file()]:

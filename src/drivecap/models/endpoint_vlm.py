@@ -1,4 +1,4 @@
-"""A VLM behind an OpenAI-compatible endpoint, such as vLLM's or llama.cpp's."""
+"""This module asks a VLM behind an OpenAI-compatible endpoint, such as vLLM's or llama.cpp's."""
 
 import base64
 import mimetypes
@@ -28,7 +28,7 @@ _THOUGHTS = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
 
 @dataclass
 class _Reply:
-    """What an endpoint has sent for one request, whole or in pieces."""
+    """A reply collects what an endpoint has sent for one request, whole or in pieces."""
 
     text: str = ""
     refusal: str = ""
@@ -67,7 +67,7 @@ class _NoAnswerError(Exception):
 
 
 class EndpointVlm:
-    """A `Vlm` that sends its requests to a server. An empty reply is an error, never an answer."""
+    """This `Vlm` sends its requests to a server. An empty reply is an error, never an answer."""
 
     def __init__(self, model: str, settings: EndpointSettings, api_key: SecretStr | None) -> None:
         self._model = model

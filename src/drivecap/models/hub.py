@@ -1,4 +1,7 @@
-"""Getting models: from the disk when they are there, so that a later run opens no connection."""
+"""This module loads models from the disk when they are there, so that only the first use opens a connection.
+
+The package's `__init__` turns off transformers' conversion service, which ignores `local_files_only`.
+"""
 
 import re
 from collections.abc import Callable
@@ -18,7 +21,7 @@ _MISSING_WEIGHTS = re.compile(
 
 
 def cached_or_downloaded(name: str, load: Callable[[bool], Loaded]) -> Loaded:
-    """`load` takes the hub's `local_files_only`."""
+    """Load a model from the cache, or else from the hub. `load` takes the hub's `local_files_only`."""
     try:
         return load(True)
     except (OSError, ValueError):
@@ -45,7 +48,7 @@ def _why_not_loaded(name: str, error: Exception) -> str:
 
 
 def pretrained(kind: Any, name: str, **options: Any) -> Any:
-    """A transformers class's `from_pretrained`, which never runs a repository's code."""
+    """Call a transformers class's `from_pretrained`, without ever running a repository's code."""
 
     def load(local: bool) -> Any:
         loaded = kind.from_pretrained(name, local_files_only=local, trust_remote_code=False, **options)
@@ -55,7 +58,7 @@ def pretrained(kind: Any, name: str, **options: Any) -> Any:
 
 
 def _with_vocabulary(loaded: Loaded) -> Loaded:
-    """Without a tokenizer's files, transformers quietly makes one to which every word is unknown."""
+    """Refuse the empty tokenizer that transformers quietly makes when a tokenizer's files are missing."""
     tokenizer: Any = getattr(loaded, "tokenizer", loaded)
     if hasattr(tokenizer, "all_special_ids") and tokenizer.vocab_size < len(tokenizer.all_special_ids) + 8:
         raise OSError("its tokenizer's files are missing")
@@ -63,5 +66,5 @@ def _with_vocabulary(loaded: Loaded) -> Loaded:
 
 
 def pretrained_model(kind: Any, name: str, **options: Any) -> Any:
-    """Never from a pickle."""
+    """Load a transformers model from safetensors weights, never from a pickle."""
     return pretrained(kind, name, use_safetensors=True, **options)

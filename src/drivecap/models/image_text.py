@@ -1,4 +1,4 @@
-"""The one interface to image-text encoders. Importing this does not import torch."""
+"""This module is the interface to image-text encoders. Importing it does not import torch."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -10,14 +10,17 @@ from drivecap.models.settings import SearchEncoderSettings
 
 
 class ImageTextEncoder(Protocol):
-    """Rows have unit length. A picture is squeezed to the model's size, never cropped."""
+    """An image-text encoder embeds pictures and texts in one space, as rows of unit length."""
 
-    def pictures(self, pictures: Sequence[Image.Image]) -> np.ndarray: ...
+    def pictures(self, pictures: Sequence[Image.Image]) -> np.ndarray:
+        """Return a row for each picture. A picture is resized to the model's size, never cropped."""
 
-    def texts(self, texts: Sequence[str]) -> np.ndarray: ...
+    def texts(self, texts: Sequence[str]) -> np.ndarray:
+        """Return a row for each text."""
 
 
 def load_encoder(settings: SearchEncoderSettings) -> ImageTextEncoder:
+    """Load the encoder that `settings` name, with open_clip or transformers."""
     from drivecap.models.pretrained_encoders import OpenClipEncoder, TransformersEncoder
 
     return OpenClipEncoder(settings) if settings.loader == "open_clip" else TransformersEncoder(settings)

@@ -1,7 +1,7 @@
-"""A VLM run here through transformers.
+"""This module runs a VLM on this machine through transformers.
 
-It answers as `generate` would, with less work: a picture is encoded once however many requests show it,
-the beginning that a prompt shares with the one before is not read again, and answers are decoded together.
+It answers as `generate` would, with less work: a picture is encoded once however many requests show it, the
+prefix that a prompt shares with the one before is not read again, and answers are decoded together.
 """
 
 import inspect
@@ -16,7 +16,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForImageTextToText, AutoProcessor, BatchFeature, DynamicCache
 
 from drivecap.models import cpu_kernels
-from drivecap.models.decoding import ReadPrompt, decode
+from drivecap.models.decoding import PrefilledPrompt, decode
 from drivecap.models.device import best_device, dtype_for
 from drivecap.models.hub import pretrained, pretrained_model
 from drivecap.models.plain_vlm import PlainVlm
@@ -24,11 +24,11 @@ from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Answer, Choice, Request
 
 _SHARING_FAMILIES = ("smolvlm", "idefics3", "qwen3_vl", "qwen3_vl_moe")
-_PICTURES_KEPT = 256
+_MAX_CACHED_PICTURES = 256
 
 
 def load_parts(settings: VlmSettings) -> tuple[Any, Any]:
-    """The model and its processor."""
+    """Load a VLM, and return the model and its processor."""
     model = pretrained_model(
         AutoModelForImageTextToText,
         settings.model,
@@ -39,6 +39,7 @@ def load_parts(settings: VlmSettings) -> tuple[Any, Any]:
 
 
 def load_local_vlm(settings: VlmSettings) -> PlainVlm:
+    """Load a VLM, as a `SharingVlm` if its family allows that."""
     model, processor = load_parts(settings)
     if model.config.model_type in _SHARING_FAMILIES:
         return SharingVlm(model, processor, settings.batch_size)
@@ -46,6 +47,8 @@ def load_local_vlm(settings: VlmSettings) -> PlainVlm:
 
 
 class SharingVlm(PlainVlm):
+    """This `Vlm` reuses picture features and prompt prefixes between requests, and decodes in batches."""
+
     def __init__(self, model: Any, processor: Any, batch_size: int) -> None:
         super().__init__(model, processor)
         cpu_kernels.speed_up(model)
@@ -55,28 +58,35 @@ class SharingVlm(PlainVlm):
         self._last_layers: list[tuple[torch.Tensor, torch.Tensor]] = []
 
     def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Answer]]:
+        """Yield each request with its greedy answer, as soon as that is finished within its batch."""
         for start in range(0, len(requests), self._batch_size):
             # Starting afresh keeps the rounding, and so the answers, the same whatever came before.
-            batch, self._last_symbols = requests[start : start + self._batch_size], []
-            for state in decode(self.model, [self._read(request) for request in batch], self._stop_tokens):
+            batch = requests[start : start + self._batch_size]
+            self._last_symbols = []
+            for state in decode(self.model, [self._prefill(request) for request in batch], self._stop_tokens):
                 if state.done:
                     request = batch[state.index]
                     yield request, Answer(self.text_of(request, state.tokens), state.finished)
 
     def stream(self, request: Request) -> Iterator[str]:
-        said = 0
-        for state in decode(self.model, [self._read(request)], self._stop_tokens):
+        """Yield the answer in pieces, as it is decoded."""
+        yielded = 0
+        for state in decode(self.model, [self._prefill(request)], self._stop_tokens):
             text = self.text_of(request, state.tokens)
             # A character can take several tokens.
             text = text if state.done else text.rstrip("\ufffd")
-            if len(text) > said:
-                yield text[said:]
-                said = len(text)
+            if len(text) > yielded:
+                yield text[yielded:]
+                yielded = len(text)
 
     @torch.inference_mode()
     def choose(self, picture: Path, choices: Sequence[Choice]) -> list[int]:
-        """The picture is read once, and then all questions in one batch."""
-        requests, tokenizer = [choice.request(picture) for choice in choices], self.processor.tokenizer
+        """Return the index of each question's likeliest option.
+
+        The picture is read once, and then all questions in one batch.
+        """
+        requests = [choice.request(picture) for choice in choices]
+        tokenizer = self.processor.tokenizer
         # These lack the picture's own tokens, which all lie in the part that they share.
         prompts = tokenizer([self.prompt_of(request) for request in requests])["input_ids"]
         columns = enumerate(zip(*prompts, strict=False))
@@ -84,8 +94,9 @@ class SharingVlm(PlainVlm):
         tails = [torch.tensor(prompt[shared:]) for prompt in prompts]
         # Starting afresh keeps the rounding, and so the answers, the same whatever came before.
         self._last_symbols = []
-        first = self._read(requests[0])
-        length, cache = first.length - len(tails[0]), DynamicCache(config=self.model.config)
+        first = self._prefill(requests[0])
+        length = first.length - len(tails[0])
+        cache = DynamicCache(config=self.model.config)
         for layer, pair in enumerate(first.layers):
             keys, values = (part[:, :, :length].expand(len(tails), -1, -1, -1) for part in pair)
             cache.update(keys, values, layer)
@@ -100,7 +111,7 @@ class SharingVlm(PlainVlm):
         return self._likeliest(self.model.lm_head(last), choices)
 
     @torch.inference_mode()
-    def _read(self, request: Request) -> ReadPrompt:
+    def _prefill(self, request: Request) -> PrefilledPrompt:
         inputs = self.inputs(request, tokens_only=True)
         input_ids = inputs["input_ids"]
         features = [
@@ -131,8 +142,9 @@ class SharingVlm(PlainVlm):
             use_cache=True,
             logits_to_keep=1,
         ).logits
-        self._last_symbols, self._last_layers = symbols, [(lr.keys, lr.values) for lr in cache.layers]
-        return ReadPrompt(
+        self._last_symbols = symbols
+        self._last_layers = [(lr.keys, lr.values) for lr in cache.layers]
+        return PrefilledPrompt(
             self._last_layers, int(logits.argmax()), int(positions.max()) + 1, request.max_tokens
         )
 
@@ -148,14 +160,14 @@ class SharingVlm(PlainVlm):
             encode = self.model.model.get_image_features
             wanted = {name: inputs[name] for name in inspect.signature(encode).parameters if name in inputs}
             self._features[key] = _joined([encode(**wanted, return_dict=True)])
-            if len(self._features) > _PICTURES_KEPT:
+            if len(self._features) > _MAX_CACHED_PICTURES:
                 self._features.popitem(last=False)
         self._features.move_to_end(key)
         return self._features[key]
 
 
 def _joined(features: Sequence[Any]) -> Any:
-    """Pictures' features as one, with only what the language model reads."""
+    """Join several pictures' features into one, keeping only what the language model reads."""
     fields: dict[str, Any] = {"pooler_output": [tokens for f in features for tokens in f.pooler_output]}
     if getattr(features[0], "deepstack_features", None) is not None:
         by_layer = zip(*(f.deepstack_features for f in features), strict=True)

@@ -1,4 +1,4 @@
-"""Any transformers VLM, run by its own `generate`, one request at a time."""
+"""This module runs any transformers VLM by its own `generate`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,12 +16,16 @@ from drivecap.models.vlm import Answer, Choice, Request
 
 
 class PlainVlm:
+    """This `Vlm` answers one request at a time, and works with by_option model family."""
+
     def __init__(self, model: Any, processor: Any) -> None:
-        self.model, self.processor = model.eval(), processor
+        self.model = model.eval()
+        self.processor = processor
         # Tiling a frame costs up to 13 times the work, for detail that captions do not use.
         pictures = processor.image_processor
         if hasattr(pictures, "do_image_splitting"):
-            pictures.do_image_splitting, pictures.size = False, dict(pictures.max_image_size)
+            pictures.do_image_splitting = False
+            pictures.size = dict(pictures.max_image_size)
         self._options: dict[str, Any] = (
             {"crop_to_patches": False} if hasattr(pictures, "crop_to_patches") else {}
         )
@@ -29,11 +33,13 @@ class PlainVlm:
         self._stop_tokens = set(stops if isinstance(stops, list) else [stops])
 
     def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Answer]]:
+        """Yield each request with its greedy answer, in order."""
         for request in requests:
             tokens = self._generate(request)
             yield request, Answer(self.text_of(request, tokens), tokens[-1] in self._stop_tokens)
 
     def stream(self, request: Request) -> Iterator[str]:
+        """Yield the answer in pieces. Generation stops when the caller stops reading."""
         pieces = TextIteratorStreamer(self.processor.tokenizer, skip_prompt=True, skip_special_tokens=True)
         abandoned = Event()
 
@@ -51,6 +57,7 @@ class PlainVlm:
 
     @torch.inference_mode()
     def choose(self, picture: Path, choices: Sequence[Choice]) -> list[int]:
+        """Return the index of each question's likeliest option, by the logits of the first token."""
         inputs = (self.inputs(choice.request(picture)).to(self.model.dtype) for choice in choices)
         return self._likeliest(
             [self.model(**each, logits_to_keep=1).logits[0, -1] for each in inputs], choices
@@ -58,13 +65,15 @@ class PlainVlm:
 
     def _likeliest(self, logits: Sequence[torch.Tensor], choices: Sequence[Choice]) -> list[int]:
         chosen = []
-        for own, choice in zip(logits, choices, strict=True):
-            every = [self._first_tokens(option) for option in choice.options]
+        for scores, choice in zip(logits, choices, strict=True):
+            by_option = [self._first_tokens(option) for option in choice.options]
             # A token that could begin two options speaks for neither.
-            starts = [[t for t in mine if sum(t in other for other in every) == 1] for mine in every]
+            starts = [
+                [t for t in firsts if sum(t in other for other in by_option) == 1] for firsts in by_option
+            ]
             if not all(starts):
                 raise InputError(f"The options of '{choice.question}' begin too much alike; reword one.")
-            chosen.append(int(torch.stack([own[tokens].max() for tokens in starts]).argmax()))
+            chosen.append(int(torch.stack([scores[tokens].max() for tokens in starts]).argmax()))
         return chosen
 
     def _first_tokens(self, option: str) -> set[int]:
@@ -72,6 +81,7 @@ class PlainVlm:
         return {self.processor.tokenizer.encode(text, add_special_tokens=False)[0] for text in spellings}
 
     def prompt_of(self, request: Request) -> str:
+        """Return the request as text in the model's chat template, ending in the answer's opening."""
         messages = request.messages(lambda _path: {"type": "image"})
         # Text that spells one of the model's own tokens must stay text.
         for part in (part for message in messages for part in message["content"] if "text" in part):
@@ -82,7 +92,10 @@ class PlainVlm:
         return text
 
     def inputs(self, request: Request, tokens_only: bool = False) -> BatchFeature:
-        """Tokens depend on a picture's size alone, so with `tokens_only` its pixels are left blank."""
+        """Return the model's input tensors for a request.
+
+        Tokens depend on a picture's size alone, so with `tokens_only` its pixels are left blank.
+        """
         pictures: list[Image.Image] = [Image.open(path) for path in request.pictures]
         options = self._options
         if tokens_only:
@@ -98,6 +111,7 @@ class PlainVlm:
         return inputs.to(self.model.device)
 
     def text_of(self, request: Request, tokens: Sequence[int]) -> str:
+        """Return the answer that the generated tokens spell, after the request's opening."""
         return (request.opening + self.processor.decode(tokens, skip_special_tokens=True)).strip()
 
     @torch.inference_mode()

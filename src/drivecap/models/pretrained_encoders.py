@@ -1,4 +1,4 @@
-"""Image-text encoders from open_clip and from transformers, for inference."""
+"""This module runs image-text encoders from open_clip and from transformers, for inference."""
 
 from collections.abc import Sequence
 
@@ -29,15 +29,16 @@ def _unit_rows(features: torch.Tensor) -> np.ndarray:
 
 
 class OpenClipEncoder:
+    """This `ImageTextEncoder` runs an open_clip model."""
+
     def __init__(self, settings: EncoderSettings) -> None:
-        self._encoder, self._dtype = (
-            Encoder(settings.model).to(best_device()).eval(),
-            dtype_for(settings.precision),
-        )
+        self._encoder = Encoder(settings.model).to(best_device()).eval()
+        self._dtype = dtype_for(settings.precision)
         self._encoder.clip.to(self._dtype)
 
     @torch.inference_mode()
     def pictures(self, pictures: Sequence[Image.Image]) -> np.ndarray:
+        """Return a row of unit length for each picture."""
         encoder = self._encoder
         pixels = torch.stack([squeezed(picture, encoder.image_size) for picture in pictures])
         images = (pixels.to(best_device()) - encoder.mean) / encoder.std
@@ -45,10 +46,13 @@ class OpenClipEncoder:
 
     @torch.inference_mode()
     def texts(self, texts: Sequence[str]) -> np.ndarray:
+        """Return a row of unit length for each text."""
         return _unit_rows(self._encoder.encode_texts(texts))
 
 
 class TransformersEncoder:
+    """This `ImageTextEncoder` runs a CLIP, SigLIP, ALIGN or BLIP model from transformers."""
+
     def __init__(self, settings: EncoderSettings) -> None:
         family = pretrained(transformers.AutoConfig, settings.model).model_type
         if family not in _CLASSES:
@@ -57,13 +61,16 @@ class TransformersEncoder:
         self._model = pretrained_model(kind, settings.model, dtype=dtype_for(settings.precision))
         self._processor = pretrained(transformers.AutoProcessor, settings.model)
         self._model.to(best_device()).eval()
-        self._family, images = self._model.config.model_type, self._processor.image_processor
+        self._family = self._model.config.model_type
+        images = self._processor.image_processor
         size = images.crop_size if getattr(images, "do_center_crop", False) else images.size
         self._size = (size["height"], size["width"])
 
     @torch.inference_mode()
     def pictures(self, pictures: Sequence[Image.Image]) -> np.ndarray:
-        model, pixels = self._model, [squeezed(picture, self._size) for picture in pictures]
+        """Return a row of unit length for each picture."""
+        model = self._model
+        pixels = [squeezed(picture, self._size) for picture in pictures]
         inputs = self._processor.image_processor(
             pixels, do_resize=False, do_center_crop=False, return_tensors="pt"
         )
@@ -74,7 +81,9 @@ class TransformersEncoder:
 
     @torch.inference_mode()
     def texts(self, texts: Sequence[str]) -> np.ndarray:
-        model, is_siglip = self._model, self._family == "siglip"
+        """Return a row of unit length for each text."""
+        model = self._model
+        is_siglip = self._family == "siglip"
         # SigLIP learned from lower-case text that was padded to its full length and not masked.
         inputs = self._processor.tokenizer(
             [text.lower() for text in texts],

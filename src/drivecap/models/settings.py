@@ -1,4 +1,4 @@
-"""Which models to use. Importing this does not import torch."""
+"""These settings say which models to use. Importing them does not import torch."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,18 +15,25 @@ Entry = TypeVar("Entry")
 
 
 class EncoderSettings(Settings):
+    """These settings name an image-text encoder, as a folder or a repository on the hub."""
+
     model: str = "timm/ViT-B-16-SigLIP"
     precision: Precision = "auto"
 
     def key(self) -> str:
+        """Return the key under which this encoder's results are stored."""
         return _model_key(self.model)
 
 
 class SearchEncoderSettings(EncoderSettings):
+    """These settings name an encoder for search, and the library that loads it."""
+
     loader: Literal["open_clip", "transformers"] = "open_clip"
 
 
 class EndpointSettings(Settings):
+    """These settings say how to reach an OpenAI-compatible server. Without a `url`, the VLM runs locally."""
+
     url: str | None = Field(default=None, pattern=r"^https?://[^@/\s]+(/\S*)?$")
     concurrency: int = Field(default=4, ge=1, le=256)
     timeout_s: float = Field(default=120.0, gt=0)
@@ -34,25 +41,30 @@ class EndpointSettings(Settings):
 
 
 class VlmSettings(Settings):
+    """These settings name a vision-language model, and say where it runs."""
+
     model: str = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
     precision: Precision = "auto"
     batch_size: int = Field(default=16, ge=1)
     endpoint: EndpointSettings = EndpointSettings()
 
     def key(self) -> str:
+        """Return the key under which this VLM's answers are stored."""
         return digest(_model_key(self.model), self.endpoint.url)
 
 
 class ModelSettings(Settings):
-    """The models that can be chosen by name."""
+    """These settings list the models that can be chosen by name."""
 
     encoders: dict[str, SearchEncoderSettings] = Field(default_factory=dict)
     vlms: dict[str, VlmSettings] = Field(default_factory=dict)
 
     def encoder(self, name: str) -> SearchEncoderSettings:
+        """Return the settings of the named encoder, or raise an error that lists the names."""
         return _named(self.encoders, name, "encoder")
 
     def vlm(self, name: str) -> VlmSettings:
+        """Return the settings of the named VLM, or raise an error that lists the names."""
         return _named(self.vlms, name, "VLM")
 
 
@@ -63,7 +75,7 @@ def _named(entries: Mapping[str, Entry], name: str, noun: str) -> Entry:
 
 
 def _model_key(model: str) -> str:
-    """Tells one model's stored results from another's. Precision changes them too little to count."""
+    """Return a key that tells one model's results from another's. Precision matters too little to count."""
     folder = Path(model).expanduser()
     files = sorted(folder.glob("*.safetensors")) if folder.is_dir() else []
     return digest(model, [(file.stat().st_size, file.stat().st_mtime_ns) for file in files])

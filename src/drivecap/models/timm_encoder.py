@@ -1,4 +1,4 @@
-"""A user's own picture encoder in timm's format, such as Sample4Geo's ConvNeXt."""
+"""This module runs a user's own picture encoder in timm's format, such as Sample4Geo's ConvNeXt."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +17,8 @@ from drivecap.models.pixels import squeezed
 
 
 class TimmEncoder:
+    """This encoder is a timm architecture with weights from a safetensors file."""
+
     def __init__(self, architecture: str, weights: Path) -> None:
         if not timm.is_model(architecture):
             raise InputError(f"timm has no architecture '{architecture}'.")
@@ -39,5 +41,6 @@ class TimmEncoder:
 
     @torch.inference_mode()
     def pictures(self, pictures: Sequence[Image.Image], size: tuple[int, int]) -> np.ndarray:
+        """Return a row of unit length for each picture, after resizing it to `size` (height, width)."""
         pixels = (torch.stack([squeezed(picture, size) for picture in pictures]) - self._mean) / self._std
         return functional.normalize(self._model(pixels.to(best_device())), dim=-1).cpu().numpy()

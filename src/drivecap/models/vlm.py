@@ -1,4 +1,4 @@
-"""The one interface to vision-language models."""
+"""This module is the interface to vision-language models (VLMs), local or on a server."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,10 @@ class EmptyReplyError(InputError):
 
 @dataclass(frozen=True)
 class Request:
-    """One user turn: `preamble`, then the pictures, then `question`. Shared beginnings are computed once."""
+    """A request is one user turn: `preamble`, then the pictures, then `question`.
+
+    A local model computes a beginning that several requests share only once.
+    """
 
     preamble: str
     pictures: tuple[Path, ...]
@@ -32,15 +35,17 @@ class Request:
 
     @cached_property
     def picture_keys(self) -> tuple[str, ...]:
+        """Return a digest of each picture's content."""
         return tuple(map(file_digest, self.pictures))
 
     @cached_property
     def key(self) -> str:
+        """Return a digest of everything that the answer depends on, apart from the model."""
         turn = (self.preamble, self.picture_keys, self.question, self.max_tokens, self.opening)
         return digest(*turn, self.labels, self.earlier)
 
     def messages(self, picture_part: Callable[[Path], dict[str, Any]]) -> list[dict[str, Any]]:
-        """The conversation, in the form that chat templates and endpoints share."""
+        """Return the conversation in the form that chat templates and endpoints share."""
         texts = [*(text for exchange in self.earlier for text in exchange), self.question]
         messages: list[dict[str, Any]] = [
             {"role": "assistant" if turn % 2 else "user", "content": [_text_part(text)]}
@@ -54,6 +59,7 @@ class Request:
 
     @property
     def prompt(self) -> str:
+        """Return the request as text for people to read, with `<frames>` in place of the pictures."""
         parts = (self.preamble, "<frames>", self.question, self.opening and f"<answer> {self.opening}")
         return "\n".join(part for part in parts if part)
 
@@ -64,32 +70,40 @@ def _text_part(text: str) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Answer:
+    """An answer is the text that a VLM wrote for one request."""
+
     text: str
     finished: bool  # False if it ran into `max_tokens`
 
 
 @dataclass(frozen=True)
 class Choice:
+    """A choice is a question about a picture, with the answers that it allows."""
+
     question: str
     options: tuple[str, ...]
 
     def request(self, picture: Path) -> Request:
+        """Return a request for the first token of the answer about `picture`."""
         # Not as lettered options: a small model favors the last letter, whatever the picture shows.
         return Request("", (picture,), f"{self.question}\nGive a very brief answer.", 1)
 
 
 class Vlm(Protocol):
+    """A VLM answers questions about pictures. One on a server raises `EmptyReplyError` for an empty reply."""
+
     def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Answer]]:
-        """Each request with its greedy answer, as soon as that is ready, in any order."""
+        """Yield each request with its greedy answer, as soon as that is ready, in any order."""
 
     def stream(self, request: Request) -> Iterator[str]:
-        """The answer in pieces, as it is written."""
+        """Yield the answer in pieces, as it is written."""
 
     def choose(self, picture: Path, choices: Sequence[Choice]) -> list[int]:
-        """For each question, the place of the option with which the answer most likely begins."""
+        """Return, for each question, the index of the option with which the answer most likely begins."""
 
 
 def load_vlm(settings: VlmSettings, api_key: SecretStr | None = None) -> Vlm:
+    """Return the VLM that `settings` name: a client if they give an endpoint, and otherwise a local model."""
     if settings.endpoint.url:
         from drivecap.models.endpoint_vlm import EndpointVlm
 

@@ -1,4 +1,4 @@
-"""The one way to do the same work on many logs: here or on a cluster, and a failure costs one log."""
+"""This package does the same work on many logs, here or on a Ray cluster. A failure costs only one log."""
 
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -18,17 +18,18 @@ _cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
 
 def process_count() -> int:
-    """How many copies of this program `accelerate launch` has started."""
+    """Return how many copies of this program `accelerate launch` has started."""
     return int(os.environ.get("WORLD_SIZE", "1"))
 
 
 def is_main_process() -> bool:
+    """Return whether this is the only copy of the program, or the first of several."""
     return process_count() == 1 or os.environ.get("RANK", "0") == "0"
 
 
 @contextmanager
 def on_cluster(settings: RaySettings, library_root: Path) -> Iterator[Cluster]:
-    """Within the block, `map_logs` runs on the Ray cluster that `settings` name, if they name one."""
+    """Make `map_logs` run on the Ray cluster that `settings` name, if they name one, within the block."""
     with closing(Cluster(settings, library_root)) as cluster:
         token = _cluster.set(cluster if settings.address else None)
         try:
@@ -46,10 +47,11 @@ def map_logs(
     unit: str = "log",
     on_next: Callable[[Item], None] = lambda _: None,
 ) -> Generator[tuple[Item, Outcome[Result]], None, None]:
-    """Yield each item with its outcome, in order. `work` and the items must be picklable.
+    """Do `work` on each item, and yield the items with their outcomes, in order.
 
-    An item may be tried again after its worker died. `path_of` tells its source, which a cluster's nodes must
-    see. Work `with_model` keeps that in a `Lazy`.
+    `work` and the items must be picklable, and an item may be tried again after its worker died. `path_of`
+    returns an item's source, which a cluster's nodes must see. Set `with_model` for work that keeps a model
+    in a `Lazy`. `on_next` is called with each item before its outcome is awaited.
     """
     if cluster := _cluster.get():
         outcomes = cluster.outcomes(work, items, path_of, with_model)

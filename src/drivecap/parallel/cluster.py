@@ -1,4 +1,7 @@
-"""Work on a Ray cluster. Its nodes share the library and the sources, so only paths and tables travel."""
+"""This module runs work on a Ray cluster.
+
+The nodes share the library and the sources, so only paths and tables travel between them.
+"""
 
 import logging
 import pickle
@@ -28,12 +31,14 @@ _STALL_S = 60
 
 
 class RaySettings(Settings):
+    """These settings name a Ray cluster. Without an `address`, work stays on this machine."""
+
     address: str | None = Field(default=None, pattern=r"^(auto|[^/\s]+:\d{1,5})$")
     gpus_per_model: int = Field(default=1, ge=0)
 
 
 class Cluster:
-    """A Ray cluster, joined when there is first work for it. Workers and their models outlive a call.
+    """This class joins a Ray cluster when there is first work for it, and keeps its workers between calls.
 
     Ray restarts a worker that dies and gives it its item again, until the worker has died `MAX_DEATHS` times.
     """
@@ -79,12 +84,13 @@ class Cluster:
             yield done.pop(wanted)
 
     def close(self) -> None:
+        """Stop the workers, leave the cluster, and delete the unfinished files of workers that died."""
         self._cleanup.close()
         if self._has_lost_workers:
             remove_partial_files(self._library_root)
 
     def release_models(self) -> None:
-        """What comes next, such as training, may need their GPUs."""
+        """Stop the workers if they hold models, since a later stage such as training may need their GPUs."""
         if self._holds_models:
             self._stop_workers()
 
@@ -131,7 +137,9 @@ class Cluster:
         except self._ray.exceptions.RayError as error:
             if number is None:
                 cause = describe(error)[-300:]
-                raise InputError(f"Ray's workers cannot start; is drivecap on each? {cause}") from error
+                raise InputError(
+                    f"Ray's workers cannot start; check that every node has drivecap ({cause})."
+                ) from error
             reply = Reply(WORKER_DIED, [], was_restarted=True)
         del self._busy[call]
         for record in reply.records:
@@ -186,7 +194,10 @@ class Cluster:
 
 
 def _model_needs(nodes: Sequence[dict[str, float]], gpus: int) -> dict[str, int]:
-    """A model gets its GPUs with their share of the cores or, where there are none, the cores of a node."""
+    """Return the resources of a worker that holds a model.
+
+    It gets its GPUs with their share of the cores or, where there are no GPUs, the cores of a node.
+    """
     max_gpus = max(node.get("GPU", 0) for node in nodes)
     if not (gpus and max_gpus):
         return {"CPU": max(1, min(_MAX_CORES_PER_MODEL, int(max(node.get("CPU", 0) for node in nodes))))}

@@ -1,4 +1,4 @@
-"""Work on all of this machine's cores, in flat memory."""
+"""This module runs work on all of this machine's cores, with only a few items in memory at a time."""
 
 import multiprocessing
 import os
@@ -18,12 +18,14 @@ _MIN_ITEMS_FOR_WORKERS = 8
 def outcomes(
     work: Callable[[Item], Result], items: Sequence[Item], with_model: bool
 ) -> Generator[Outcome[Result], None, None]:
+    """Yield the outcome of `work` on each item, in order. Few items, or a model's, run in this process."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     # A model uses every core by itself.
     if with_model or cores == 1 or len(items) < _MIN_ITEMS_FOR_WORKERS:
         yield from (attempt(work, item) for item in items)
         return
-    waiting, started = deque(items), deque[tuple[Item, Future[Outcome[Result]]]]()
+    waiting = deque(items)
+    started = deque[tuple[Item, Future[Outcome[Result]]]]()
     while waiting:
         with suppress(BrokenProcessPool), _pool(cores) as pool:
             while waiting or started:
@@ -34,11 +36,12 @@ def outcomes(
                 started.popleft()
         # One worker's death ends the pool, and does not tell which item it had.
         for item, future in started:
-            yield future.result() if future.done() and not future.exception() else _alone(work, item)
+            yield future.result() if future.done() and not future.exception() else _retry_alone(work, item)
         started.clear()
 
 
-def _alone(work: Callable[[Item], Result], item: Item) -> Outcome[Result]:
+def _retry_alone(work: Callable[[Item], Result], item: Item) -> Outcome[Result]:
+    """Try an item again in a process of its own, so that a death can only be this item's doing."""
     for _ in range(MAX_DEATHS - 1):
         with suppress(BrokenProcessPool), _pool(1) as pool:
             return pool.submit(attempt, work, item).result()
@@ -50,7 +53,10 @@ def _pool(workers: int) -> ProcessPoolExecutor:
 
 
 def _end_with_parent() -> None:
-    """The workers of a killed run would otherwise wait for ever, and keep its lock on the library."""
+    """Make this worker exit when its parent does.
+
+    The workers of a killed run would otherwise wait for ever, and keep its lock on the library.
+    """
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():

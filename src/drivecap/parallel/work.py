@@ -1,4 +1,4 @@
-"""What travels to a worker and back."""
+"""This module defines what travels to a worker and back."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,12 +10,14 @@ from drivecap.errors import describe, stop_if_disk_is_full
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# An item that is in the hands of so many dying workers is taken to be what kills them.
+# An item whose worker dies this many times is taken to be the cause.
 MAX_DEATHS = 3
 
 
 @dataclass(frozen=True)
 class Outcome(Generic[Result]):
+    """An outcome holds the value of the work on one item, or a line that says why there is none."""
+
     value: Result | None = None
     error: str | None = None
 
@@ -24,6 +26,7 @@ WORKER_DIED: Outcome[Any] = Outcome(error=f"its worker died {MAX_DEATHS} times, 
 
 
 def attempt(work: Callable[[Item], Result], item: Item) -> Outcome[Result]:
+    """Do the work on one item, and turn an error into an outcome. Only a full disk is raised."""
     try:
         return Outcome(work(item))
     except Exception as error:
@@ -33,13 +36,14 @@ def attempt(work: Callable[[Item], Result], item: Item) -> Outcome[Result]:
 
 
 class Lazy(Generic[Result]):
-    """A model that each process loads when it first needs it. Only the way to load it is pickled."""
+    """This wraps a model that each process loads when it first needs it. Only the loader is pickled."""
 
     def __init__(self, load: Callable[[], Result]) -> None:
         self._load = load
 
     @cached_property
     def value(self) -> Result:
+        """Return the model, loading it on first use."""
         return self._load()
 
     def __reduce__(self) -> tuple[Any, ...]:

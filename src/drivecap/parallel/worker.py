@@ -1,4 +1,4 @@
-"""What runs in each of a cluster's actors."""
+"""This module runs in each of a cluster's actors."""
 
 import logging
 import os
@@ -15,7 +15,7 @@ from drivecap.parallel.work import Outcome, attempt
 
 
 class Reply(NamedTuple):
-    """What a worker sends back. The run logs the `records` again, where the user sees them."""
+    """A reply is what a worker sends back. The run logs the `records` again, where the user sees them."""
 
     outcome: Outcome[Any]
     records: list[logging.LogRecord]
@@ -23,10 +23,10 @@ class Reply(NamedTuple):
 
 
 class Worker:
-    """A Ray actor that does one item at a time. After a death, Ray builds it again from its arguments."""
+    """This Ray actor does one item at a time. After a death, Ray builds it again from its arguments."""
 
     def __init__(self, version: str, probe: Path, folder: Path) -> None:
-        """`probe` is a new file in the library, and `folder` is the one that the run was started in."""
+        """Set up a worker. `probe` is a new file in the library, and `folder` is where the run started."""
         import ray
 
         self._version = version
@@ -44,7 +44,7 @@ class Worker:
     def start(self) -> Reply:
         """Check that this node has the run's version of drivecap, and sees the library."""
         if self._version != __version__:
-            raise InputError(f"{_node()} has drivecap {__version__}, and this is {self._version}.")
+            raise InputError(f"{_node()} has drivecap {__version__}, but this run uses {self._version}.")
         _require(self._probe, self._probe.parent)
         return Reply(Outcome(), [], self._was_restarted)
 
@@ -70,6 +70,6 @@ def _node() -> str:
 
 
 def _require(path: Path, shown: Path) -> None:
-    """Or the node would fail one log after another, and they would get the blame."""
+    """Stop the run if this node does not see `path`. Otherwise each log would be blamed in turn."""
     if not path.exists():
         raise InputError(f"{_node()} does not share {shown}; mount it at that path on every node.")

@@ -1,4 +1,4 @@
-"""Random changes of light and framing, drawn once for a clip and applied alike to its frames."""
+"""This module makes random changes of light and framing to training clips."""
 
 import numpy as np
 import torch
@@ -9,7 +9,7 @@ from drivecap.retrieval.settings import AugmentationSettings
 
 
 def augmented(frames: torch.Tensor, settings: AugmentationSettings, rng: np.random.Generator) -> torch.Tensor:
-    """`frames` is (T, 3, height, width) bytes."""
+    """Return a clip's (T, 3, height, width) bytes with one random change, applied alike to every frame."""
     kept = rng.uniform(settings.smallest_crop, 1)
     spare_px = np.array(frames.shape[:-3:-1]) * (1 / kept - 1) / 2
     frames = functional.affine(

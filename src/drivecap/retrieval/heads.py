@@ -1,4 +1,4 @@
-"""The small networks that train on top of an encoder. Each starts out changing nothing."""
+"""These small networks train on top of an encoder. Each starts out changing nothing."""
 
 import torch
 from torch import nn
@@ -16,7 +16,7 @@ def _starting_at_zero(inputs: int, outputs: int) -> nn.Linear:
 
 
 class Adapter(nn.Module):
-    """A learned correction to a frozen embedding."""
+    """An adapter learns a correction to a frozen embedding."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -28,11 +28,12 @@ class Adapter(nn.Module):
         )
 
     def forward(self, embedding: torch.Tensor) -> torch.Tensor:
+        """Return the corrected embedding, in the same shape."""
         return embedding + self.correction(embedding) / embedding.shape[-1] ** 0.5
 
 
 class MotionHead(nn.Module):
-    """What a mean over frames cannot see: what was where in which frame.
+    """This head learns what was where in which frame, which a mean over frames cannot show.
 
     The frames' grids are stacked in order as channels, so a convolution sees things arrive and leave.
     """
@@ -51,6 +52,7 @@ class MotionHead(nn.Module):
         self.output = _starting_at_zero(_HIDDEN_WIDTH, width)
 
     def forward(self, features: FrameFeatures) -> torch.Tensor:
+        """Return a (B, D) correction to the clips' embeddings, from their (B, T, rows, columns, C) grids."""
         cells = self.cells(features.grid.float()).movedim(-1, 2)  # (B, T, C, rows, columns)
         cells = (cells - cells.mean(dim=1, keepdim=True)).flatten(1, 2)
         axes = [torch.linspace(-1, 1, size, device=cells.device) for size in cells.shape[2:]]

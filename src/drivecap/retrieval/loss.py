@@ -1,4 +1,4 @@
-"""The contrastive loss, over the joint batch of all processes."""
+"""This module computes the contrastive loss over the joint batch of all processes."""
 
 import torch
 from torch import distributed
@@ -13,7 +13,12 @@ def contrastive_loss(
     related: torch.Tensor,
     temperature: float,
 ) -> torch.Tensor:
-    """Symmetric InfoNCE. `texts` is (N, 1 + hard negatives, D); those count for their own clip only."""
+    """Return the symmetric InfoNCE loss between clips and their texts.
+
+    `clips` is (N, D), and `texts` is (N, 1 + K, D): each caption, then its hard negatives, which count for
+    that clip only. `real_negatives` (N, K) is false for padding. Pairs that are true in `related` (N, N) do
+    not count as each other's negatives.
+    """
     targets = torch.arange(len(clips), device=clips.device)
     scores = (clips @ texts[:, 0].T).masked_fill(related & (targets[:, None] != targets), -torch.inf)
     hard = torch.einsum("nd,nkd->nk", clips, texts[:, 1:]).masked_fill(~real_negatives, -torch.inf)
@@ -26,6 +31,7 @@ def gathered(share: torch.Tensor) -> torch.Tensor:
 
     The backward pass sums the gradients of all processes, which undoes the averaging that follows it.
     """
-    if not distributed.is_initialized():
+    world = distributed.group.WORLD
+    if world is None:  # There is only this process.
         return share
-    return all_gather_single(share.contiguous(), gather_dim=0, group=distributed.group.WORLD)
+    return all_gather_single(share.contiguous(), gather_dim=0, group=world)

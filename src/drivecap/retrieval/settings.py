@@ -1,3 +1,5 @@
+"""These are the settings for fine-tuning the retrieval model."""
+
 from typing import ClassVar, Literal
 
 from pydantic import Field
@@ -8,6 +10,8 @@ from drivecap.training.settings import LoopSettings
 
 
 class AugmentationSettings(Settings):
+    """These settings limit the random changes that are made to a training clip."""
+
     flip_probability: float = Field(default=0.5, ge=0, le=1)
     brightness: float = Field(default=0.3, ge=0, lt=1)
     contrast: float = Field(default=0.3, ge=0, lt=1)
@@ -17,6 +21,8 @@ class AugmentationSettings(Settings):
 
 
 class TrainingSettings(LoopSettings):
+    """These settings say which captions the retrieval model learns from, which parts train, and how."""
+
     variants: tuple[Variant, ...] | None = None
     include_rendered: bool = False
     mode: Literal["cached", "blocks"] = "cached"

@@ -1,1 +1,1 @@
-"""MLflow: where runs are kept, and one run for each model."""
+"""This package chooses where MLflow keeps runs, and records one run for each model."""

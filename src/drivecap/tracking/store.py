@@ -1,4 +1,4 @@
-"""Where MLflow keeps runs: in the library, or on the server that the user names."""
+"""This module chooses where MLflow keeps runs: in the library, or on the server that the user names."""
 
 import os
 import sqlite3
@@ -19,7 +19,10 @@ _library_uris: set[str] = set()
 
 
 def tracking_place(library: Library, configured: str | None = None) -> tuple[str, str | None]:
-    """The tracking URI, and the folder for artifacts unless a server chooses that."""
+    """Return the tracking URI, and the folder for artifacts unless a server chooses that.
+
+    The library's own store is created, or updated after a move, as needed.
+    """
     uri = configured or os.environ.get("MLFLOW_TRACKING_URI")
     artifacts = str(library.root / "mlflow")
     if uri and uri not in _library_uris and not _names_store_of(library, uri):
@@ -42,7 +45,7 @@ def _names_store_of(library: Library, uri: str) -> bool:
 
 
 def _check_server(uri: str) -> None:
-    """MLflow would try for minutes, and end in a traceback."""
+    """Refuse a server that does not answer. MLflow would try for minutes, and end in a traceback."""
     if uri.startswith("http"):
         try:
             requests.get(f"{uri.rstrip('/')}/health", timeout=10)
@@ -56,7 +59,7 @@ def _check_server(uri: str) -> None:
 
 
 def _create(path: Path) -> None:
-    """MLflow makes its tables in many steps, and cannot open a store in which they were cut short."""
+    """Create a store atomically, since MLflow cannot open one whose many set-up steps were cut short."""
     with atomic(path) as scratch:
         mlflow.MlflowClient(f"sqlite:///{scratch.as_posix()}").search_experiments()
 

@@ -1,1 +1,1 @@
-"""The one training loop, which every model that drivecap trains goes through."""
+"""This package holds the training loop that every model of drivecap's goes through."""

@@ -1,4 +1,4 @@
-"""Dealing examples into steps. All of it follows from the seed and the step, so a run can resume exactly."""
+"""This module deals examples into batches by the seed and the step alone, so that a run resumes exactly."""
 
 from typing import Any
 
@@ -9,12 +9,17 @@ from drivecap.training.settings import LoopSettings
 
 
 class Steps(Dataset):
-    """Item i is the batch of step i. `size` counts the joint batch, of which `share` is this process's."""
+    """Item i of this dataset is this process's part of the batch of step i.
+
+    `size` counts the joint batch of all processes, and `share` is this process's slice of it.
+    """
 
     def __init__(
         self, weights: np.ndarray, settings: LoopSettings, process: int = 0, processes: int = 1
     ) -> None:
-        self._weights, self._seed, self._epochs = weights / weights.sum(), settings.seed, settings.epochs
+        self._weights = weights / weights.sum()
+        self._seed = settings.seed
+        self._epochs = settings.epochs
         self.size = min(settings.batch_size, len(weights) // processes) * processes
         self.per_epoch = len(weights) // self.size
         self.share = slice(process * self.size // processes, (process + 1) * self.size // processes)
@@ -26,7 +31,11 @@ class Steps(Dataset):
         return self.rows(step)[self.share]
 
     def rows(self, step: int) -> np.ndarray:
-        """In an epoch, a row comes as often as its weight says, give or take one; once if all are alike."""
+        """Return the numbers of the examples in a step's joint batch.
+
+        In an epoch, a row comes as often as its weight says, give or take one. With equal weights it comes
+        once.
+        """
         epoch, number = divmod(step, self.per_epoch)
         rng = np.random.default_rng([self._seed, 0, epoch])
         shuffled = rng.permutation(len(self._weights))

@@ -1,4 +1,7 @@
-"""Checkpoints: the weights that trained and, while a run is unfinished, the optimizer's state. No pickles."""
+"""This module reads and writes checkpoints, as safetensors files.
+
+A checkpoint holds the trained weights and, while a run is unfinished, the optimizer's state.
+"""
 
 import json
 from collections.abc import Mapping
@@ -15,11 +18,14 @@ from drivecap.files import atomic
 
 
 def trained_parameters(model: nn.Module) -> dict[str, nn.Parameter]:
+    """Return the parameters that are not frozen, by name."""
     return {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
 
 
 @dataclass
 class Progress:
+    """This records how far a training run has come."""
+
     step: int
     epoch_losses: list[float]  # of the epoch under way
     history: list[dict[str, float]]  # one entry for each finished epoch
@@ -27,12 +33,15 @@ class Progress:
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A checkpoint holds trained tensors, the recipe of their model, and the run's progress."""
+
     recipe: Mapping[str, str]  # JSON texts that say how to build the model
     progress: Progress
     tensors: dict[str, torch.Tensor]
 
     @torch.no_grad()
     def restore(self, model: nn.Module, optimizer: torch.optim.Optimizer | None = None) -> None:
+        """Copy the stored weights into `model`, and the stored state into `optimizer` if one is given."""
         for name, parameter in trained_parameters(model).items():
             parameter.copy_(self.tensors[f"model/{name}"])
         if optimizer:
@@ -51,6 +60,7 @@ def write_checkpoint(
     progress: Progress,
     optimizer: torch.optim.Optimizer | None = None,
 ) -> None:
+    """Write the trained weights atomically, with the optimizer's state if one is given."""
     tensors = {f"model/{name}": parameter.data for name, parameter in trained_parameters(model).items()}
     for index, state in optimizer.state_dict()["state"].items() if optimizer else ():
         tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
@@ -60,6 +70,7 @@ def write_checkpoint(
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
+    """Read a checkpoint, or raise an error that says to delete it."""
     try:
         with safe_open(path, "pt") as file:
             metadata = file.metadata()

@@ -1,4 +1,4 @@
-"""AdamW with warmup and clipping, under Accelerate, resuming where it was cut short."""
+"""This module trains with AdamW, warmup and clipping under Accelerate, and resumes where it was cut short."""
 
 import logging
 import math
@@ -30,14 +30,15 @@ AfterEpoch = Callable[[int, float], dict[str, float]]
 
 
 class Loop(ABC):
-    """A subclass sets `model` and `batches`, calls `prepare`, and says what the loss is."""
+    """This is the training loop. A subclass sets `model` and `batches`, calls `prepare`, and has a `loss`."""
 
     model: Any
     batches: Steps
 
     def __init__(self, examples: int, settings: LoopSettings, library: Library) -> None:
         self.accelerator = Accelerator(cpu=best_device().type == "cpu")
-        self._loop, self._library = settings, library
+        self._loop = settings
+        self._library = library
         self.place = (self.accelerator.process_index, self.accelerator.num_processes)
         if examples < (fewest := max(2, self.accelerator.num_processes)):
             raise InputError(f"Training needs at least {fewest} examples.")
@@ -45,17 +46,23 @@ class Loop(ABC):
     def prepare(
         self, rate_of: Callable[[str], float], recipe: Mapping[str, str], kind: object, typical_s: float
     ) -> None:
-        """`recipe` goes into the checkpoint. An example of this `kind` takes `typical_s` on a CPU."""
+        """Wrap the model for Accelerate, and make the optimizer.
+
+        `rate_of` returns the peak learning rate for a parameter's name, and `recipe` goes into the
+        checkpoint. For the estimate of the time, an example of this `kind` takes `typical_s` on a CPU.
+        """
         self.wrapped = self.accelerator.prepare(self.model)
         self.optimizer = _optimizer(self.model, rate_of, self._loop.weight_decay)
-        self._recipe, device = recipe, self.accelerator.device.type
+        self._recipe = recipe
+        device = self.accelerator.device.type
         self._pace = ((kind, device), typical_s if device == "cpu" else typical_s / 20)
 
     @abstractmethod
     def loss(self, batch: Any) -> torch.Tensor:
-        """Through `self.wrapped`."""
+        """Return the loss of a batch, computed through `self.wrapped`."""
 
     def loader(self, first_step: int = 0) -> Iterator[Any]:
+        """Yield this process's batches, from `first_step` to the end of training."""
         yield from DataLoader(
             self.batches,
             batch_size=None,
@@ -73,6 +80,7 @@ class Loop(ABC):
         return loss.item()
 
     def step(self, batch: Any, step: int) -> float:
+        """Update the weights from one batch, and return its loss."""
         torch.manual_seed(self._loop.seed * 1_000_003 + step)
         loss = self.backward(batch)
         if not math.isfinite(loss):
@@ -85,7 +93,8 @@ class Loop(ABC):
 
     def fit(self, path: Path, label: str, after_epoch: AfterEpoch = lambda *_: {}) -> list[dict[str, float]]:
         """Train to the end, write the last epoch's weights to `path`, and return each epoch's figures."""
-        unfinished, progress = path.with_name("unfinished.safetensors"), Progress(0, [], [])
+        unfinished = path.with_name("unfinished.safetensors")
+        progress = Progress(0, [], [])
         if path.exists():  # only what follows the training was cut short
             unfinished.unlink(missing_ok=True)
             return read_checkpoint(path).progress.history
@@ -94,7 +103,8 @@ class Loop(ABC):
             checkpoint.restore(self.model, self.optimizer)
             progress = checkpoint.progress
             _log.info("%s: resuming at step %d of %d.", label, progress.step, len(self.batches))
-        is_main, saved_s = self.accelerator.is_main_process, time.monotonic()
+        is_main = self.accelerator.is_main_process
+        saved_s = time.monotonic()
         steps = len(self.batches) - progress.step
         work = f"{label}: {steps:,} steps of {self.batches.size} examples"
         with paced(self._library, work, steps * self.batches.size, *self._pace):
@@ -102,7 +112,8 @@ class Loop(ABC):
                 progress.epoch_losses.append(self.step(batch, progress.step))
                 progress.step += 1
                 if is_main and progress.step % self.batches.per_epoch == 0:
-                    epoch, loss = len(progress.history) + 1, float(np.mean(progress.epoch_losses))
+                    epoch = len(progress.history) + 1
+                    loss = float(np.mean(progress.epoch_losses))
                     progress.history.append({"epoch": epoch, "loss": loss, **after_epoch(epoch, loss)})
                     progress.epoch_losses.clear()
                 if is_main and time.monotonic() - saved_s >= self._loop.save_every_s:
@@ -116,7 +127,7 @@ class Loop(ABC):
 
 
 def rate_share(step: int, steps: int, warmup_share: float) -> float:
-    """A linear rise, then half a cosine down."""
+    """Return a step's share of the peak learning rate. It rises linearly, then falls as half a cosine."""
     warmup = math.ceil(steps * warmup_share)
     if step < warmup:
         return (step + 1) / warmup

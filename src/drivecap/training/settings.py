@@ -1,3 +1,5 @@
+"""These are the settings that every training run shares."""
+
 from typing import ClassVar
 
 from pydantic import Field
@@ -6,6 +8,8 @@ from drivecap.config.settings import Settings
 
 
 class LoopSettings(Settings):
+    """These settings control the training loop. Each kind of model adds its own in a subclass."""
+
     epochs: int = Field(default=20, ge=1)
     batch_size: int = Field(default=32, ge=2)
     weight_decay: float = Field(default=0.01, ge=0)
@@ -18,5 +22,5 @@ class LoopSettings(Settings):
     NOT_IN_WEIGHTS: ClassVar[set[str]] = set()
 
     def that_matter(self) -> dict[str, object]:
-        """The settings that change the trained weights."""
+        """Return the settings that change the trained weights."""
         return self.model_dump(exclude={"loader_workers", "save_every_s", *self.NOT_IN_WEIGHTS})
