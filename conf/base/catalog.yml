@@ -1,9 +1,11 @@
-# `schema` names the declared columns of a table. A table loads empty until a pipeline writes it.
+# A LibraryTableDataset covers every recording of the library. A TableDataset is about the latest run, and
+# `schema` names its columns. A table loads empty until a pipeline writes it.
 _library: ${runtime_params:library,${globals:library}}
 
-library:
-  type: drivecap.datasets.LibraryDataset
-  filepath: ${_library}
+# Nodes find and keep their work on each recording here. Tables are written only by the datasets below.
+cache:
+  type: drivecap.datasets.CacheDataset
+  library: ${_library}
 
 vlm_key:
   type: drivecap.datasets.ApiKeyDataset
@@ -21,75 +23,83 @@ prompts:
     kedro-viz: {layer: 01_raw}
 
 reviews:
-  type: drivecap.datasets.ReviewsDataset
-  filepath: ${_library}
+  type: drivecap.datasets.LabelsDataset
+  library: ${_library}
+  metadata:
+    kedro-viz: {layer: 01_raw}
+
+# What the library holds before a run adds to it.
+recordings:
+  type: drivecap.datasets.RecordingsDataset
+  library: ${_library}
   metadata:
     kedro-viz: {layer: 01_raw}
 
 sources:
   type: MemoryDataset
+  copy_mode: assign
   metadata:
     kedro-viz: {layer: 01_raw}
 
 scenes:
   type: drivecap.datasets.ScenesDataset
-  filepath: ${_library}/02_intermediate/logs.parquet
+  library: ${_library}
   metadata:
     kedro-viz: {layer: 02_intermediate}
 
 reading_failures:
   type: drivecap.datasets.TableDataset
   filepath: ${_library}/02_intermediate/reading_failures.parquet
-  schema: drivecap.clips.logs.FAILURE_COLUMNS
+  schema: drivecap.library.jobs.FAILURE_COLUMNS
   metadata:
     kedro-viz: {layer: 02_intermediate}
 
 clips:
-  type: drivecap.datasets.TableDataset
-  filepath: ${_library}/03_primary/clips.parquet
-  schema: drivecap.clips.splits.CLIP_COLUMNS
+  type: drivecap.datasets.LibraryTableDataset
+  library: ${_library}
+  table: clips
   metadata:
     kedro-viz: {layer: 03_primary}
 
 clip_failures:
   type: drivecap.datasets.TableDataset
   filepath: ${_library}/03_primary/clip_failures.parquet
-  schema: drivecap.clips.logs.FAILURE_COLUMNS
+  schema: drivecap.library.jobs.FAILURE_COLUMNS
   metadata:
     kedro-viz: {layer: 03_primary}
 
 events:
-  type: drivecap.datasets.TableDataset
-  filepath: ${_library}/03_primary/events.parquet
-  schema: drivecap.clips.events.PICTURED_EVENT_COLUMNS
+  type: drivecap.datasets.LibraryTableDataset
+  library: ${_library}
+  table: events
   metadata:
     kedro-viz: {layer: 03_primary}
 
 detection_failures:
   type: drivecap.datasets.TableDataset
   filepath: ${_library}/03_primary/detection_failures.parquet
-  schema: drivecap.clips.logs.FAILURE_COLUMNS
+  schema: drivecap.library.jobs.FAILURE_COLUMNS
   metadata:
     kedro-viz: {layer: 03_primary}
 
 facts:
-  type: drivecap.datasets.TableDataset
-  filepath: ${_library}/04_feature/facts.parquet
-  schema: drivecap.captions.schemas.FACT_COLUMNS
+  type: drivecap.datasets.LibraryTableDataset
+  library: ${_library}
+  table: facts
   metadata:
     kedro-viz: {layer: 04_feature}
 
 fact_failures:
   type: drivecap.datasets.TableDataset
   filepath: ${_library}/04_feature/fact_failures.parquet
-  schema: drivecap.clips.logs.FAILURE_COLUMNS
+  schema: drivecap.library.jobs.FAILURE_COLUMNS
   metadata:
     kedro-viz: {layer: 04_feature}
 
 captions:
-  type: drivecap.datasets.TableDataset
-  filepath: ${_library}/04_feature/captions.parquet
-  schema: drivecap.captions.schemas.CAPTION_COLUMNS
+  type: drivecap.datasets.LibraryTableDataset
+  library: ${_library}
+  table: captions
   metadata:
     kedro-viz: {layer: 04_feature}
 
@@ -139,14 +149,14 @@ review_scores:
 index:
   type: drivecap.datasets.TableDataset
   filepath: ${_library}/07_model_output/indexed_sources.parquet
-  schema: drivecap.index.sources.SOURCE_COLUMNS
+  schema: drivecap.index.indexer.INDEXED_COLUMNS
   metadata:
     kedro-viz: {layer: 07_model_output}
 
 index_failures:
   type: drivecap.datasets.TableDataset
   filepath: ${_library}/07_model_output/index_failures.parquet
-  schema: drivecap.clips.logs.FAILURE_COLUMNS
+  schema: drivecap.library.jobs.FAILURE_COLUMNS
   metadata:
     kedro-viz: {layer: 07_model_output}
 

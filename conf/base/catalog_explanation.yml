@@ -10,7 +10,7 @@ plans:
 plan_failures:
   type: drivecap.datasets.TableDataset
   filepath: ${_library}/05_model_input/plan_failures.parquet
-  schema: drivecap.clips.logs.FAILURE_COLUMNS
+  schema: drivecap.library.jobs.FAILURE_COLUMNS
   metadata:
     kedro-viz: {layer: 05_model_input}
 

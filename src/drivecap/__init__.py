@@ -1,9 +1,16 @@
-"""Find and describe what happens in driving video."""
+"""Find and describe what happens in driving video.
+
+`open_library`, `read`, `detect` and `search` are the Python API; each has an example in its docstring.
+"""
 
 import os
+from typing import TYPE_CHECKING, Any
 
-# Stored events and frames are keyed by this too: raise it with any change to what they would be.
-__version__ = "0.1.0"
+if TYPE_CHECKING:
+    from drivecap.api import detect, open_library, read, search
+
+__all__ = ["__version__", "detect", "open_library", "read", "search"]
+__version__ = "0.2.0"
 
 # Set before any dependency is imported: each reads its switch once.
 os.environ.update(
@@ -18,3 +25,16 @@ os.environ.update(
 os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
 os.environ.setdefault("LANCEDB_LOG", "error")
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+
+
+def __getattr__(name: str) -> Any:
+    """Import the API when it is first used, so that commands start quickly."""
+    if name not in __all__:
+        raise AttributeError(f"module 'drivecap' has no attribute '{name}'")
+    from drivecap import api
+
+    return getattr(api, name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

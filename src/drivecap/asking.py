@@ -19,7 +19,9 @@ _TURNS_KEPT = 8
 
 
 def stretch_within(duration_s: float, start_s: float | None, end_s: float | None) -> tuple[float, float]:
-    start_s, end_s = start_s or 0.0, duration_s if end_s is None else end_s
+    """Return the stretch that was asked for, which is all of the footage by default."""
+    start_s = start_s or 0.0
+    end_s = duration_s if end_s is None else end_s
     if not 0 <= start_s < duration_s:
         raise InputError(f"The start must lie within the footage, which lasts {duration_s:.1f} s.")
     if not start_s < end_s:
@@ -30,7 +32,7 @@ def stretch_within(duration_s: float, start_s: float | None, end_s: float | None
 def frames_request(
     footage: Footage, stretch: tuple[float, float], count: int, folder: Path, question: str, max_tokens: int
 ) -> Request:
-    """Frames spread over the stretch, saved in `folder`, each after its time."""
+    """Return a request with timed frames from all over the stretch, which are saved in `folder`."""
     times_s = stretch[0] + (np.arange(count) + 0.5) / count * (stretch[1] - stretch[0])
     frames = dict(filter(None, footage.frames(times_s.tolist(), _FRAME_SIDE_PX)))
     if not frames:
@@ -54,7 +56,7 @@ def ask(
     question: str,
     settings: AskSettings,
 ) -> Iterator[str]:
-    """The answer in pieces. `events` are times with sentences, and `earlier` the exchanges so far."""
+    """Yield the answer in pieces. `events` are times with sentences, and `earlier` the exchanges so far."""
     if not question.strip() or len(question) > MAX_QUESTION_CHARACTERS:
         raise InputError(f"A question must have 1 to {MAX_QUESTION_CHARACTERS:,} characters.")
     facts = ["The frames are drawings; their colors and weather mean nothing."] if is_rendered else []

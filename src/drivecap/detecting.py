@@ -1,7 +1,8 @@
 """Detecting the events of every source under a path, with no library and no model."""
 
 import re
-from collections.abc import Generator
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ import pandas as pd
 
 from drivecap.counting import counted
 from drivecap.files import atomic
-from drivecap.maneuvers import DetectionSettings, detect, rules_fingerprint, unknown_kinds
+from drivecap.maneuvers import KINDS, DetectionSettings, detect, rules_fingerprint, unknown_kinds
 from drivecap.outputs import writing_to
 from drivecap.parallel import map_logs
 from drivecap.remote.bucket import is_remote
@@ -49,6 +50,20 @@ def detect_sources(
             yield Detection(source.log_id, location, events, unknown, outcome.error)
     if uncopied:
         yield Detection(None, source_name(path), error=f"{counted(uncopied, 'log')} could not be copied")
+
+
+def unknown_notes(detections: Iterable[Detection]) -> Iterator[str]:
+    """Yield a sentence for each set of kinds that some logs cannot show, with the reason."""
+    log_ids = defaultdict(list)
+    for detection in detections:
+        for reason in dict.fromkeys(detection.unknown.values()):
+            kinds = [kind for kind, why in detection.unknown.items() if why == reason]
+            if set(kinds) >= set(KINDS):
+                users = ", ".join(kind for kind in kinds if kind not in KINDS)
+                kinds = [f"all kinds, including {users}" if users else "all kinds"]
+            log_ids[f"{reason}, so these are unknown: {', '.join(kinds)}"].append(detection.log_id)
+    for note, (first, *others) in log_ids.items():
+        yield f"In {first}{f' and {len(others)} more' if others else ''}, {note}."
 
 
 def _detect_source(

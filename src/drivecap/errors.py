@@ -1,5 +1,7 @@
 """The errors that users are meant to see."""
 
+import errno
+import os
 import re
 
 import click
@@ -43,3 +45,18 @@ def stop_if_disk_is_full(error: BaseException | None) -> None:
                 "The disk is full. What was finished is kept; make room, and run the command again."
             ) from error
         error = error.__cause__ or error.__context__
+
+
+def stop_with_one_sentence(error: BaseException | None) -> None:
+    """Raise an InputError if `error` comes down to one, to a full disk, or to a file that is barred.
+
+    This is for the very end of a command, where Kedro or another library may have wrapped the cause.
+    """
+    stop_if_disk_is_full(error)
+    while error is not None:
+        if isinstance(error, InputError):
+            raise error
+        if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+            place = os.path.dirname(error.filename) if isinstance(error.filename, str) else ""  # noqa: PTH120
+            raise InputError(f"{place or 'A folder'} cannot be used: {error.strerror}.") from error
+        error = error.__cause__

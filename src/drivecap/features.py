@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, TypeVar
 
 import torch
 from safetensors.torch import load_file, save_file
-from tqdm import tqdm
 
-from drivecap.files import atomic, digest, file_digest
-from drivecap.library.folder import FEATURES, Library
-from drivecap.library.pace import paced
+from drivecap.files import digest, file_digest
+from drivecap.library.cache import Cache
+from drivecap.library.folder import Library
+from drivecap.library.stages import PICTURE_FEATURES, TEXT_FEATURES
 from drivecap.models.device import best_device, uses_bf16
 from drivecap.models.encoder import Encoder, FrameFeatures
 from drivecap.models.pixels import read_pixels
@@ -21,12 +21,15 @@ Item = TypeVar("Item")
 
 
 class Picture(NamedTuple):
-    log_id: str
+    """A picture that the library stores, as it is or mirrored."""
+
     path: str  # inside the library
     mirrored: bool = False
 
 
 class FrozenEncoder:
+    """An encoder that does not train, so that each of its outputs needs to be computed only once."""
+
     def __init__(
         self,
         settings: EncoderSettings,
@@ -35,19 +38,24 @@ class FrozenEncoder:
         grid_only: bool = False,
     ) -> None:
         """`load` makes the encoder, if it is not an open_clip one."""
-        self.settings, self.library, self._load, self._grid_only = settings, library, load, grid_only
+        self.settings = settings
+        self.library = library
+        self._cache = Cache(library)
+        self._load = load
+        self._grid_only = grid_only
         self._key = digest(settings.key(), "grid") if grid_only else settings.key()
         self._picture_files: dict[Picture, Path] = {}
         self._texts: dict[str, torch.Tensor] = {}
 
     @cached_property
     def encoder(self) -> Encoder:
+        """The model itself is loaded when this is first used."""
         if self._load:
             return self._load()
         return Encoder(self.settings.model, self._grid_only).to(best_device()).eval()
 
     def without_model(self) -> "FrozenEncoder":
-        """For reading what is stored, in a loader's worker."""
+        """Return a copy that holds no weights, for reading what is stored in a loader's worker."""
         return FrozenEncoder(self.settings, self.library, grid_only=self._grid_only)
 
     def prepare(self, pictures: Iterable[Picture] = (), texts: Iterable[str] = ()) -> None:
@@ -56,6 +64,7 @@ class FrozenEncoder:
         self._fill({self._text_file(text): text for text in texts}, self._encode_texts, "text", 0.06)
 
     def pictures(self, pictures: Sequence[Picture]) -> FrameFeatures:
+        """Return the pictures' features, stacked."""
         self.prepare(pictures=pictures)
         stored = [load_file(self._picture_file(picture)) for picture in pictures]
         return FrameFeatures(
@@ -63,6 +72,7 @@ class FrozenEncoder:
         )
 
     def texts(self, texts: Sequence[str]) -> torch.Tensor:
+        """Return the texts' embeddings, stacked."""
         unseen = [text for text in texts if text not in self._texts]
         self.prepare(texts=unseen)
         self._texts |= {text: load_file(self._text_file(text))["embedding"].clone() for text in unseen}
@@ -70,15 +80,16 @@ class FrozenEncoder:
 
     def _picture_file(self, picture: Picture) -> Path:
         if picture not in self._picture_files:
-            name = digest(self._key, file_digest(self.library.root / picture.path), picture.mirrored)
-            self._picture_files[picture] = (
-                self.library.log_folder(FEATURES, picture.log_id) / f"{name}.safetensors"
+            inputs = self._key, file_digest(self.library.root / picture.path), picture.mirrored
+            # A picture lies in LAYER/STAGE/RECORDING. Its features are to go when that recording does.
+            recording = "".join(PurePosixPath(picture.path).parent.parts[2:3])
+            self._picture_files[picture] = self._cache.file(
+                PICTURE_FEATURES, *inputs, suffix=".safetensors", folder=recording
             )
         return self._picture_files[picture]
 
     def _text_file(self, text: str) -> Path:
-        name = digest(self._key, text)
-        return self.library.root / "04_feature" / "texts" / name[:2] / f"{name}.safetensors"
+        return self._cache.file(TEXT_FEATURES, self._key, text, suffix=".safetensors")
 
     def _encode_pictures(self, pictures: Sequence[Picture]) -> list[dict[str, torch.Tensor]]:
         pixels = [read_pixels(self.library.root / p.path, self.encoder.image_size) for p in pictures]
@@ -98,23 +109,22 @@ class FrozenEncoder:
         unit: str,
         typical_cpu_s: float,
     ) -> None:
-        missing = [path for path in wanted if not path.exists()]
-        if not missing:
+        # A loader's worker only reads, and must not ask for the device.
+        if all(path.exists() for path in wanted):
             return
         device = best_device().type
-        batch_size, typical_s = (8, typical_cpu_s) if device == "cpu" else (64, typical_cpu_s / 20)
-        work = f"Embedding {len(missing):,} {unit}s with {self.settings.model}"
         with (
-            paced(self.library, work, len(missing), (self._key, unit, device), typical_s),
-            tqdm(total=len(missing), desc=f"Embedding {unit}s", unit=unit, delay=2) as progress,
             torch.no_grad(),
             torch.autocast(device, torch.bfloat16, enabled=uses_bf16(self.settings.precision)),
         ):
-            for start in range(0, len(missing), batch_size):
-                paths = missing[start : start + batch_size]
-                for path, tensors in zip(paths, encode([wanted[path] for path in paths]), strict=True):
-                    with atomic(path) as scratch:
-                        save_file(
-                            {name: value.cpu().contiguous() for name, value in tensors.items()}, scratch
-                        )
-                progress.update(len(paths))
+            self._cache.fill_files(
+                wanted,
+                encode,
+                lambda tensors, path: save_file(
+                    {name: each.cpu().contiguous() for name, each in tensors.items()}, path
+                ),
+                label="Embedding",
+                unit=unit,
+                batch_size=8 if device == "cpu" else 64,
+                pace=((self._key, unit, device), typical_cpu_s if device == "cpu" else typical_cpu_s / 20),
+            )

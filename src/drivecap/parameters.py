@@ -1,6 +1,6 @@
 """All parameters as one model, so that a misspelled name anywhere is caught."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -29,6 +29,8 @@ from drivecap.sample.writing import SampleSettings
 
 
 class Parameters(Settings):
+    """Every job's settings, under the names that conf/base gives them."""
+
     """Every parameter of drivecap, in the groups that the files of conf/base have."""
 
     source: str | None = None
@@ -49,10 +51,11 @@ class Parameters(Settings):
     ask: AskSettings = AskSettings()
     app: AppSettings = AppSettings()
 
-    def index_plan(self, encoder: str | None = None) -> IndexPlan:
+    def index_plan(self, encoder: str | None = None, stated: Iterable[str] = ()) -> IndexPlan:
+        """Gather the settings that indexing follows. `stated` names those that the command asked for."""
         index = self.index.model_copy(update={"encoder": encoder or self.index.encoder})
         self.models.encoder(index.encoder)
-        return IndexPlan(index, self.models, self.detection, self.clips.camera)
+        return IndexPlan(index, self.models, self.detection, self.clips.camera, frozenset(stated))
 
     def input_files(self) -> Iterator[Path]:
         """Yield the user's files that the parameters name, which no command may write over."""
@@ -110,6 +113,11 @@ class Setup:
         return self.configuration.states(name)
 
 
+def configured_parameters() -> Parameters:
+    """Return the parameters that a command gets without --env and --params."""
+    return Setup.load(None, {}, None).parameters
+
+
 def library_folder(parameters: Parameters, global_values: Mapping[str, Any]) -> Path:
     """Return the library that the parameters name, or else the one in globals.yml."""
     if not (name := parameters.library or global_values.get("library")):
@@ -118,12 +126,14 @@ def library_folder(parameters: Parameters, global_values: Mapping[str, Any]) -> 
 
 
 def place_questions(settings: GeolocalizationSettings) -> list[Question]:
+    """Return the questions that describe a place: the user's own, or the packaged ones."""
     """Return the questions to ask about a place: the user's own, or else those in conf/base."""
     packaged = packaged_conf() / "base" / "prompts" / "places.yml"
     return read_questions(Path(settings.questions).expanduser() if settings.questions else packaged)
 
 
 def packaged_prompts() -> dict[str, str]:
+    """Return the packaged prompt templates by name."""
     """Return the text of each prompt template in conf/base, by its name."""
     folder = packaged_conf() / "base" / "prompts"
     return {path.stem: path.read_text(encoding="utf-8-sig") for path in sorted(folder.glob("*.txt"))}

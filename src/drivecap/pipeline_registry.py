@@ -8,6 +8,7 @@ from drivecap.pipelines import BY_DEFAULT, ON_REQUEST
 
 
 def register_pipelines() -> dict[str, Pipeline]:
+    """Return every pipeline by its name, and the sum of the default ones."""
     pipelines = {
         name: import_module(f"drivecap.pipelines.{name}").create_pipeline()
         for name in (*BY_DEFAULT, *ON_REQUEST)

@@ -1,39 +1,52 @@
-"""Declared table schemas, and a record of what each table was made from."""
+"""Tables with declared columns: building, joining, reading and writing them."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from drivecap.files import digest
+from drivecap.files import atomic, digest
 
 Schema = Mapping[str, str]  # column name: pandas dtype
 _FORMULA_START = r"^(?=\s*[=+\-@]|[\t\r])"
 
 
 def table(rows: Iterable[Mapping[str, Any] | tuple[Any, ...]], schema: Schema) -> pd.DataFrame:
+    """Build a table with exactly the columns of `schema`."""
     return pd.DataFrame(list(rows), columns=list(schema)).astype(dict(schema))
 
 
 def joined(parts: Iterable[pd.DataFrame], schema: Schema) -> pd.DataFrame:
+    """Stack tables into one with exactly the columns of `schema`."""
     filled = [part for part in parts if len(part)]
-    return pd.concat(filled, ignore_index=True).astype(dict(schema)) if filled else table([], schema)
+    if not filled:
+        return table([], schema)
+    return pd.concat(filled, ignore_index=True)[list(schema)].astype(dict(schema))
+
+
+def read_parquet(path: Path, schema: Schema) -> pd.DataFrame:
+    """Read the columns of `schema` from a Parquet file. A missing file is an empty table."""
+    return pd.read_parquet(path, columns=list(schema)) if path.exists() else table([], schema)
+
+
+def write_parquet(path: Path, rows: pd.DataFrame, schema: Schema) -> None:
+    """Write the columns of `schema` to a Parquet file, atomically."""
+    with atomic(path) as scratch:
+        rows[list(schema)].astype(dict(schema)).to_parquet(scratch, index=False)
 
 
 def for_spreadsheets(rows: pd.DataFrame) -> pd.DataFrame:
-    """Text comes from other people's files; a leading apostrophe keeps a spreadsheet from running it."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     texts = rows.select_dtypes("str")
     return rows.assign(**{name: texts[name].str.replace(_FORMULA_START, "'", regex=True) for name in texts})
 
 
+def values_of(*tables: pd.DataFrame) -> list[str]:
+    """Return the tables' values as text, in their order, to make a key from."""
+    return [part.to_json(orient="values") for part in tables]
+
+
 def content_key(*tables: pd.DataFrame) -> str:
-    return digest([part.to_json(orient="values") for part in tables])
-
-
-def stamped(result: pd.DataFrame, *inputs: pd.DataFrame) -> pd.DataFrame:
-    result.attrs["made_from"] = content_key(*inputs)
-    return result
-
-
-def is_made_from(result: pd.DataFrame, *inputs: pd.DataFrame) -> bool:
-    return result.attrs.get("made_from") == content_key(*inputs)
+    """Return a digest of the tables' values."""
+    return digest(values_of(*tables))

@@ -11,7 +11,8 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from drivecap.library.notes import read_labels
+from drivecap.library.notes import read_notes
+from drivecap.library.store import Store
 from tests.running import drivecap, tiny_params
 from tests.videos import write_road
 
@@ -95,7 +96,7 @@ def test_search_play_ask_label_export_upload_and_locate(page, served, library, s
     expect(page.locator("#events li.accepted")).to_have_count(2)
     page.keyboard.press("r")
     expect(page.locator("#events li")).to_have_count(1)
-    assert read_labels(library)[["kind", "verdict"]].values.tolist()[0] == ["cut_in", "accepted"]
+    assert read_notes(Store(library)).labels[["kind", "verdict"]].values.tolist()[0] == ["cut_in", "accepted"]
 
     for turn, question in enumerate(["What happens?", MARKUP]):
         page.locator("#question").fill(question)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from drivecap.benchmarks.clips import clips_and_events
 from drivecap.captions.answers import Answers
 from drivecap.captions.engine import caption_clips
 from drivecap.captions.facts import facts_by_clip
@@ -11,13 +12,8 @@ from drivecap.captions.grounding import find_facts
 from drivecap.captions.prompts import choose_template
 from drivecap.captions.settings import CaptionSettings
 from drivecap.captions.stored import with_described
-from drivecap.clips.events import detect_in_logs
-from drivecap.clips.logs import survey
-from drivecap.clips.settings import ClipSettings, SplitSettings
-from drivecap.clips.splits import with_splits
-from drivecap.clips.windows import cut_clips
 from drivecap.errors import InputError
-from drivecap.maneuvers import DetectionSettings
+from drivecap.library.cache import Cache
 from drivecap.models.encoder import Tokenizer
 from drivecap.models.vlm import Answer
 from drivecap.parallel import Lazy
@@ -42,9 +38,7 @@ class ScriptedVlm:
 
 def prepare(source, library, **changes):
     settings = CaptionSettings(**changes)
-    scenes, _ = survey(find_sources(source), library)
-    clips = with_splits(cut_clips(scenes, library, ClipSettings())[0], scenes, SplitSettings())
-    events, _ = detect_in_logs(scenes, library, DetectionSettings())
+    scenes, clips, events = clips_and_events(find_sources(source), library)
     return scenes, clips, events, settings
 
 
@@ -54,7 +48,9 @@ def caption(library, tiny_encoder):
         scenes, clips, events, settings = prepare(
             source, library, appearance_encoder={"model": tiny_encoder}, **changes
         )
-        facts = facts_by_clip(clips, find_facts(scenes, clips, events, library, settings)[0], scenes.logs)
+        facts = facts_by_clip(
+            clips, find_facts(scenes, clips, events, Cache(library), settings).rows, scenes.logs
+        )
         answers = Answers(settings.vlm, library)
         answers.vlm, clips = Lazy(lambda: vlm), with_described(clips, settings)
         table = caption_clips(clips, facts, TEMPLATES, answers, Tokenizer(tiny_encoder), library, settings)
@@ -141,7 +137,7 @@ def test_an_event_needs_frames_on_both_sides_and_a_visible_actor(cut_in_log, lib
     scenes, clips, events, settings = prepare(cut_in_log, library)
 
     def shown(**changes):
-        return find_facts(scenes, clips, events.assign(**changes), library, settings)[0]
+        return find_facts(scenes, clips, events.assign(**changes), Cache(library), settings).rows
 
     assert shown()["crop"].str.endswith(".jpg").tolist() == [True]
     assert shown(time_s=0.3).empty
@@ -152,7 +148,7 @@ def test_an_event_needs_frames_on_both_sides_and_a_visible_actor(cut_in_log, lib
 def test_without_calibration_nothing_is_marked_or_cropped(cut_in_log, library):
     shutil.rmtree(cut_in_log / "calibration")
     scenes, clips, events, settings = prepare(cut_in_log, library)
-    (fact,) = find_facts(scenes, clips, events, library, settings)[0].itertuples()
+    (fact,) = find_facts(scenes, clips, events, Cache(library), settings).rows.itertuples()
     assert (fact.kind, fact.crop, len(fact.marked_frames)) == ("cut_in", "", 0)
 
 

@@ -1,17 +1,19 @@
 import shutil
 from itertools import pairwise
 
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drivecap.clips.logs import Scenes, survey
+from drivecap.benchmarks.clips import clips_and_events
 from drivecap.clips.settings import ClipSettings, SplitSettings
-from drivecap.clips.splits import split_logs
+from drivecap.clips.splits import split_recordings
 from drivecap.clips.windows import cut_clips, windows
 from drivecap.errors import InputError
-from drivecap.library.folder import MARK, Library
+from drivecap.files import LIBRARY_MARK
+from drivecap.library.cache import Cache
+from drivecap.library.folder import Library
+from drivecap.library.recordings import Location, Recording
 from drivecap.sources import find_sources
 
 
@@ -30,13 +32,13 @@ def test_a_videos_clips_cover_it_without_overlap(duration_s):
 
 
 def splits(tmp_path, folders):
-    paths = [tmp_path / folder for folder in folders]
-    for path in paths:
-        path.mkdir(parents=True)
-    logs = pd.DataFrame(
-        {"log_id": folders, "path": map(str, paths), "format": "av2_sensor", "origin": "real"}
-    )
-    return split_logs(Scenes(logs, Library(tmp_path)), SplitSettings())
+    recordings = [
+        Recording(
+            name, name, (Location(tmp_path / name, "av2_sensor", "", ""),), name, name, name, origin="real"
+        )
+        for name in folders
+    ]
+    return split_recordings(recordings, SplitSettings())
 
 
 def test_a_datasets_own_split_is_followed_where_it_has_both(tmp_path):
@@ -51,8 +53,7 @@ def test_other_logs_are_dealt_and_copies_stay_together(tmp_path):
 
 
 def test_overlapping_windows_share_their_frames(shared_data, library):
-    scenes, _ = survey(find_sources(shared_data / "av2/sensor")[:1], library)
-    clips, _ = cut_clips(scenes, library, ClipSettings(frame_side_px=128))
+    scenes, clips, _ = clips_and_events(find_sources(shared_data / "av2/sensor")[:1], library)
     assert scenes.logs["origin"].tolist() == ["rendered"]
     assert (len(clips), clips["frames"].explode().nunique()) == (6, 15)
     assert list(clips["frame_times_s"][2]) == [2.5, 5.5, 8.5, 11.5]
@@ -64,7 +65,8 @@ def test_a_missing_camera_or_a_damaged_picture_costs_one_log(sample_folder, libr
     first, second, third = sorted(source.glob("s*"))
     (first / "sensors/cameras/ring_front_center").rename(first / "sensors/cameras/ring_rear_left")
     sorted(second.rglob("*.jpg"))[1].write_bytes(b"not a picture")
-    clips, failures = cut_clips(survey(find_sources(source), library)[0], library, ClipSettings())
+    scenes, clips, _ = clips_and_events(find_sources(source), library)
+    failures = cut_clips(scenes, Cache(library), ClipSettings(), SplitSettings()).failures
     assert clips["log_id"].tolist() == [third.name]
     assert "only from ring_rear_left" in failures["cause"][0]
     assert "not a readable picture" in failures["cause"][1]
@@ -75,6 +77,6 @@ def test_a_folder_that_is_not_a_library_is_left_alone(tmp_path):
     with pytest.raises(InputError, match="holds other files"):
         Library.open(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
-    (tmp_path / MARK).write_text('{"format_version": 99}')
+    (tmp_path / LIBRARY_MARK).write_text('{"format_version": 99}')
     with pytest.raises(InputError, match="upgrade drivecap"):
         Library.open(tmp_path)

@@ -68,6 +68,7 @@ FACTS = pd.DataFrame(
         "side": ["left", "right", "left"],
         "letter": ["A", "A", ""],
         "category": ["TRUCK", "BUS", "REGULAR_VEHICLE"],
+        "wording": "",
     }
 )
 

@@ -74,8 +74,8 @@ def test_blip2_trains_only_its_fusion_and_projection_on_peoples_texts(train, lib
     from safetensors.torch import load_file
 
     rows = [
-        f"{write_road(tmp_path / 'in' / f'{n}.mp4', 4).stem};{s};{s + 2};It stops;as it is red"
-        for n in "abc"
+        f"{write_road(tmp_path / 'in' / f'{n}.mp4', 4, **{n: (0, 2)}).stem};{s};{s + 2};It stops;as it is red"
+        for n in ("red", "green", "blue")
         for s in (0, 2)
     ]
     (tmp_path / "texts.csv").write_text("\n".join(["Video;Start;End;Action;Reason", *rows]))

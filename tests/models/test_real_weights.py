@@ -1,16 +1,11 @@
 """The `base` models with their real weights. The first run downloads them."""
 
+from drivecap.benchmarks.clips import clips_and_facts
 from drivecap.captions.appearance import with_appearance
 from drivecap.captions.facts import facts_by_clip
-from drivecap.captions.grounding import find_facts
 from drivecap.captions.settings import CaptionSettings
-from drivecap.clips.events import detect_in_logs
-from drivecap.clips.logs import survey
-from drivecap.clips.settings import ClipSettings
-from drivecap.clips.windows import cut_clips
 from drivecap.features import FrozenEncoder
 from drivecap.geolocalization.settings import GeolocalizationSettings
-from drivecap.maneuvers import DetectionSettings
 from drivecap.models.sentences import embed_sentences
 from drivecap.models.settings import EncoderSettings, VlmSettings
 from drivecap.models.vlm import Request, load_vlm
@@ -19,16 +14,12 @@ from drivecap.sources import find_sources
 
 
 def test_siglip_reads_each_actors_color_from_its_crop(sample_folder, library):
-    scenes, _ = survey(find_sources(sample_folder), library)
-    clips, _ = cut_clips(scenes, library, ClipSettings())
-    events, _ = detect_in_logs(scenes, library, DetectionSettings())
-    facts = facts_by_clip(
-        clips, find_facts(scenes, clips, events, library, CaptionSettings())[0], scenes.logs
-    )
+    scenes, clips, shown = clips_and_facts(find_sources(sample_folder), library, CaptionSettings())
+    facts = facts_by_clip(clips, shown, scenes.logs)
     log_ids = dict(zip(clips["clip_id"], clips["log_id"], strict=True))
-    seen = with_appearance(facts, log_ids, FrozenEncoder(EncoderSettings(), library))
+    seen = with_appearance(facts, FrozenEncoder(EncoderSettings(), library))
     pairs = [
-        (event.color, read_drive(scenes.sources[log_ids[clip_id]].path).color)
+        (event.color, read_drive(scenes.recordings[log_ids[clip_id]].source.path).color)
         for clip_id, known in seen.items()
         for event in known.events
         if event.letter

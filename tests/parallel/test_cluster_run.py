@@ -13,7 +13,10 @@ def test_two_nodes_give_the_local_tables_though_workers_are_killed(
     pids = {}
 
     def noting_the_stage(self, work, *rest):
-        stages.append(getattr(work, "func", work).__name__ + getattr(work, "keywords", {}).get("area", ""))
+        stages.append(
+            getattr(work, "func", work).__name__
+            + getattr(getattr(work, "keywords", {}).get("stage"), "area", "")
+        )
         return outcomes(self, work, *rest)
 
     def killing(self):

@@ -12,7 +12,7 @@ from tests.running import drivecap, read, search
 
 
 def test_a_run_ends_searchable_by_its_captions_and_without_its_unproven_model(finished):
-    assert list(Searcher(Library(finished), "siglip").spaces()) == ["siglip"]
+    assert list(Searcher(Library(finished), "siglip").indexed_models()) == ["siglip"]
     best = search(finished, "cuts out to the left")[0]
     assert best["caption"] in set(read(finished, "captions").query("variant == 'checked'")["text"])
     assert any(why.startswith("The caption has: cuts") for why in best["why"])

@@ -24,7 +24,7 @@ def rerun(finished, tiny, tmp_path, monkeypatch):
 
     watch(Source, "read", "read", lambda source: [source.log_id])
     watch(engine, "caption_clips", "captioned", lambda clips, *_: clips["log_id"])
-    watch(indexer, "embed_source", "embedded", lambda _, job: [job.held.name])
+    watch(indexer, "embed_source", "embedded", lambda _, job: [job.recording.log_id])
 
     def run(source, params=""):
         before = stored_work(library)
@@ -58,7 +58,9 @@ def test_a_threshold_redoes_the_captions_of_the_logs_whose_events_it_changes(
 def test_adding_a_log_touches_no_other(rerun, sample_folder, tmp_path):
     source, params = shutil.copytree(sample_folder, tmp_path / "logs"), "finetuning.variants=[rules]"
     rerun(source, params)
-    shutil.copytree(source / "val" / "synthetic-0-0005", source / "val" / "new")
+    new = shutil.copytree(source / "val" / "synthetic-0-0005", source / "val" / "new")
+    # A mere copy would be the same recording.
+    max(new.rglob("*.jpg")).unlink()
     _, logs = rerun(source, params)
     assert logs == {"read": {"new"}, "captioned": {"new"}, "embedded": {"new"}}
 

@@ -56,6 +56,8 @@ def test_a_removed_log_leaves_every_output(finished, sample_folder, tiny, tmp_pa
     shutil.copytree(finished, library)
     arguments = ["run", source, "--library", library, "--params", f"{tiny},finetuning.variants=[rules]"]
     assert drivecap(*arguments, "--pipeline", "detection").exit_code == 0
+    # The library would keep a log for as long as it has a copy of it.
+    assert drivecap("index", "--remove", sample_folder, "--library", library).exit_code == 0
     gone = min((source / "train").glob("[!.]*"))
     shutil.rmtree(gone)
     assert drivecap(*arguments).exit_code == 0
@@ -90,8 +92,8 @@ def test_a_name_with_markup_stays_text_in_the_report(sample_folder, tmp_path):
 def test_the_notebook_runs(finished):
     notebook = nbformat.read(PROJECT / "notebooks" / "explore.ipynb", as_version=4)
     first = next(cell for cell in notebook.cells if cell.cell_type == "code")
-    assert "library=data" in first.source
-    first.source = first.source.replace("library=data", f"library={finished}")
+    assert 'open_library("../data")' in first.source
+    first.source = first.source.replace("../data", str(finished))
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": PROJECT / "notebooks"}}).execute()
     shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
     assert sum("image/png" in data for data in shown) >= 2

@@ -4,8 +4,8 @@ import av
 import pandas as pd
 import pytest
 
-from drivecap.index.catalog import Database
 from drivecap.library import notes
+from drivecap.library.store import Store
 from tests.running import drivecap, search
 from tests.videos import write_road
 
@@ -30,7 +30,7 @@ def test_tables_keep_names_as_text(export, tmp_path):
 def test_a_collection_becomes_a_videofolder_whose_clips_show_the_moments(export, library, tmp_path):
     for query in (["green", "--source", "*.mkv"], ["cut in"]):
         moment = search(library.root, *query)[0]
-        notes.save_moment(Database(library), "Mine", moment["source_id"], moment["start_s"], moment["end_s"])
+        notes.save_moment(Store(library), "Mine", moment["source_id"], moment["start_s"], moment["end_s"])
     assert export("--collection", "Mine", "--format", "mp4", "--out", tmp_path / "clips").exit_code == 0
     rows = pd.read_json(tmp_path / "clips" / "metadata.jsonl", lines=True)
     assert rows["caption"][1].startswith("A bus cuts in from the left")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from drivecap.index import embedding, vectors
-from drivecap.index.catalog import Database
+from drivecap.index.database import IndexDatabase
 from drivecap.index.typical import unit
 from drivecap.query.engine import Query, Searcher
 from tests.running import drivecap, search
@@ -56,10 +56,10 @@ def test_sources_come_change_and_go_without_redoing_the_rest(index, library, col
     assert {moment["source"] for moment in search(library.root, "blue")} == {"a.mp4"}
     assert "holds 0 logs" in index("--remove", red).stdout
     assert red.exists()
-    with Database(library)() as sql:
+    with IndexDatabase(library)() as sql:
         assert sql.execute("SELECT count(*) FROM thumbnails").fetchone()[0] == 0
-        (key,) = sql.execute("SELECT key FROM spaces").fetchone()
-    assert vectors.Space(Database(library), key).table.count_rows() == 0
+        (key,) = sql.execute("SELECT key FROM models").fetchone()
+    assert vectors.VectorTable(IndexDatabase(library), key).table.count_rows() == 0
 
 
 def test_a_truncated_file_and_a_non_video_cost_only_themselves(index, library, tmp_path):
@@ -74,9 +74,9 @@ def test_a_truncated_file_and_a_non_video_cost_only_themselves(index, library, t
 
 def test_an_interrupted_source_is_never_half_searchable(index, library, monkeypatch, tmp_path):
     index(write_road(tmp_path / "a.mp4", red=(3, 5)))
-    add = vectors.Space.add
+    add = vectors.VectorTable.add
     with monkeypatch.context() as patch:
-        patch.setattr(vectors.Space, "add", lambda *values: (add(*values), signal_interrupt()))
+        patch.setattr(vectors.VectorTable, "add", lambda *values: (add(*values), signal_interrupt()))
         assert index(write_road(tmp_path / "b.mp4", blue=(6, 8))).exit_code == 1
     assert {moment["source"] for moment in search(library.root, "blue")} == {"a.mp4"}
     assert index(tmp_path / "b.mp4").exit_code == 0
@@ -101,13 +101,13 @@ def test_a_long_video_goes_on_where_it_was_interrupted(index, library, colors, m
 
 def test_search_works_while_a_source_is_being_added(index, library, monkeypatch, tmp_path):
     index(write_road(tmp_path / "a.mp4", red=(3, 5)))
-    add, found = vectors.Space.add, []
+    add, found = vectors.VectorTable.add, []
 
     def add_and_search(*values):
         add(*values)
         found.append({moment.source for moment in Searcher(library, "siglip2").search(Query("red"), 10)})
 
-    monkeypatch.setattr(vectors.Space, "add", add_and_search)
+    monkeypatch.setattr(vectors.VectorTable, "add", add_and_search)
     assert index(write_road(tmp_path / "b.mp4", red=(6, 8))).exit_code == 0
     assert found == [{"a.mp4"}]
 
@@ -117,10 +117,9 @@ def signal_interrupt():
 
 
 def test_a_source_stays_searchable_if_embedding_it_again_fails(index, library, colors, monkeypatch, tmp_path):
-    index(video := write_road(tmp_path / "a.mp4", red=(3, 5)))
-    video.touch()
+    index(write_road(tmp_path / "a.mp4", red=(3, 5)))
     monkeypatch.setattr(colors, "pictures", lambda _: 1 / 0)
-    assert index().exit_code == 1
+    assert index("--params", "index.regions=none").exit_code == 1
     assert first(library, "red") == ("a.mp4", 3, 5)
 
 
@@ -129,7 +128,7 @@ def test_two_encoders_never_share_vectors(index, library, tmp_path):
     index(write_road(tmp_path / "b.mp4", red=(6, 8)), "--encoder", "clip")
     assert {m["source"] for m in search(library.root, "red")} == {"a.mp4"}
     assert {m["source"] for m in search(library.root, "red", "--encoder", "clip")} == {"b.mp4"}
-    assert "1 sources are not searched" in drivecap("search", "red", "--library", library.root).stderr
+    assert "1 source are not searched" in drivecap("search", "red", "--library", library.root).stderr
     refusal = drivecap("search", "red", "--encoder", "blip", "--library", library.root)
     assert "Nothing is indexed with 'blip'" in refusal.stderr
 
@@ -142,7 +141,10 @@ def test_a_moved_library_still_finds_what_lies_in_it(index, library, tmp_path):
 
 def test_a_large_table_gets_an_approximate_index_whose_recall_is_measured(library, monkeypatch):
     monkeypatch.setattr(vectors, "EXACT_UP_TO", 1000)
-    rng, space = np.random.default_rng(0), vectors.Space.start(Database(library), "key", "name", {})
+    rng, space = (
+        np.random.default_rng(0),
+        vectors.VectorTable.start(IndexDatabase(library), "key", "name", {}),
+    )
     stored, queries = unit(rng.standard_normal((4000, 32))), unit(rng.standard_normal((60, 32)))
     for source, rows in enumerate(np.split(np.arange(4000), 4)):
         with space.replacing(str(source), "") as entry:
@@ -155,4 +157,4 @@ def test_a_large_table_gets_an_approximate_index_whose_recall_is_measured(librar
         np.isin(np.argsort(-stored @ q)[:10], space.nearest(q, 20)["time_s"]).mean() for q in queries[24:]
     ]
     assert np.mean(found) > 0.93
-    assert set(space.nearest(queries[0], 30, sources=["2"])["source_id"]) == {"2"}
+    assert set(space.nearest(queries[0], 30, ["2"])["recording_id"]) == {"2"}

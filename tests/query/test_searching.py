@@ -1,10 +1,11 @@
 import pytest
 from PIL import Image
 
-from drivecap.index.catalog import Database
-from drivecap.index.sources import indexed_sources
 from drivecap.language.facts import Fact
 from drivecap.language.sentences import noun, phrase
+from drivecap.library.jobs import DONE, Progress, StageResult
+from drivecap.library.schemas import EVENTS
+from drivecap.library.store import Store
 from drivecap.query.engine import Query, Searcher
 from tests.running import drivecap, search
 from tests.videos import road, write_road
@@ -45,10 +46,13 @@ def test_an_event_is_found_where_pixels_cannot_and_beats_them(mixed):
 
 
 def test_a_matching_picture_keeps_its_event_among_very_many(mixed, library):
-    with Database(library)() as sql:
-        ids = dict(map(tuple, sql.execute("SELECT name, id FROM sources")))
-        rows = [(ids["synthetic-0-0003"], 1)] * 300 + [(ids["a.mp4"], 49)]
-        sql.executemany("INSERT INTO events VALUES (?, 'turn_in', '', 'x', '', 24, 23, 25, ?, 1, 1, 1)", rows)
+    store = Store(library)
+    ids = {recording.log_id: recording.id for recording in store.recordings().values()}
+    rows = store.rows(EVENTS).iloc[[0] * 301].assign(kind="turn_in", time_s=24.0, start_s=23.0, end_s=25.0)
+    rows = rows.assign(
+        recording_id=[ids["synthetic-0-0003"]] * 300 + [ids["a.mp4"]], distance_m=[1.0] * 300 + [49.0]
+    )
+    store.save(EVENTS, StageResult(rows, dict.fromkeys(rows["recording_id"], Progress(DONE))))
     assert search(mixed, "green", "--kind", "turn_in")[0]["source"] == "a.mp4"
 
 
@@ -82,7 +86,7 @@ def test_searching_by_pictures_and_for_more_like_a_moment(mixed, library, tmp_pa
         26,
     )
     searcher = Searcher(library, "siglip")
-    ids = {held.name: held.id for held in indexed_sources(searcher.database).values()}
+    ids = {recording.log_id: recording.id for recording in searcher.store.recordings().values()}
     best = searcher.search(Query(like=(ids["b.mp4"], 6, 8)))[0]
     assert (best.source, best.start_s, best.end_s) == ("a.mp4", 12, 14)
 
@@ -122,9 +126,8 @@ def test_queries_that_name_an_event_reach_precision_at_5_on_real_and_simulated_l
     paths = (shared_data / "av2", shared_data / "av2_simulated", shared_data / "video" / "cctv")
     assert drivecap("index", *paths, "--library", library.root).exit_code == 0
     searcher = Searcher(library, "siglip")
-    with searcher.database() as sql:
-        rows = sql.execute("SELECT source_id, kind, side, category FROM events")
-        events = [event[1:] for event in {(log, kind, side, noun(what)) for log, kind, side, what in rows}]
+    rows = searcher.contents().events[["recording_id", "kind", "side", "category"]].to_numpy()
+    events = [event[1:] for event in {(log, kind, side, noun(what)) for log, kind, side, what in rows}]
     common = {event for event in events if events.count(event) >= 5}
     assert len(common) >= 10
     for kind, side, actor in common:

@@ -17,6 +17,8 @@ Result = TypeVar("Result")
 
 
 class Chat:
+    """The app's VLM, which works on a thread of its own."""
+
     def __init__(self, api_key: SecretStr) -> None:
         self._api_key, self._pool = api_key, ThreadPoolExecutor(1)
         self._loaded: dict[VlmSettings, Vlm] = {}
@@ -51,6 +53,7 @@ class Chat:
         return self._pool.submit(work).result()
 
     def model(self, settings: VlmSettings) -> Vlm:
+        """Return the VLM for these settings, in place of the one that was loaded before."""
         if settings not in self._loaded:
             self._loaded.clear()
             self._loaded[settings] = load_vlm(settings, self._api_key)

@@ -26,6 +26,7 @@ _HEADERS = {
 
 
 def is_loopback(host: str) -> bool:
+    """Tell whether a host name or address reaches only this machine."""
     try:
         return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -33,16 +34,20 @@ def is_loopback(host: str) -> bool:
 
 
 def token_for(host: str, given: str | None) -> str | None:
+    """Return the token that the server asks for: the given one, a new one, or none on loopback."""
     if given and not re.fullmatch(r"[A-Za-z0-9._~-]{16,}", given):
         raise InputError("A token needs at least 16 characters, from letters, digits and . _ ~ -")
     return given or (None if is_loopback(host) else secrets.token_urlsafe(24))
 
 
 class Guard:
+    """Middleware that refuses other hosts, other sites, missing tokens and large bodies."""
+
     def __init__(self, app: ASGIApp, token: str | None, max_upload_mb: int) -> None:
         self._app, self._token, self._max_upload_mb = app, token, max_upload_mb
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Answer a request at once if it is refused, and pass it on if not."""
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return

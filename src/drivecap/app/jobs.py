@@ -17,14 +17,19 @@ from drivecap.sources import Source
 
 
 class Job(BaseModel):
+    """One piece of background work, as the page polls it."""
+
     id: str
     state: Literal["waiting", "running", "done", "failed"] = "waiting"
     message: str = "Waiting to start"
 
 
 class Jobs:
+    """The server's queue of jobs."""
+
     def __init__(self, searcher: Searcher) -> None:
-        self._searcher, self._jobs = searcher, dict[str, Job]()
+        self._searcher = searcher
+        self._jobs: dict[str, Job] = {}
         self._waiting: SimpleQueue[Callable[[], None]] = SimpleQueue()
         # A daemon, so that Ctrl-C does not wait for hours of indexing. What is cut short is done again.
         Thread(target=self._work, daemon=True).start()
@@ -35,7 +40,9 @@ class Jobs:
         return self._jobs[job_id]
 
     def index(self, plans: Sequence[IndexPlan], step: Callable[[Indexer], pd.DataFrame]) -> Job:
-        job, library = Job(id=uuid.uuid4().hex), self._searcher.database.library
+        """Queue `step`, to be done once with each plan when the library is free."""
+        job = Job(id=uuid.uuid4().hex)
+        library = self._searcher.store.library
 
         def report(source: Source) -> None:
             job.state, job.message = "running", f"Indexing {source.log_id}"
@@ -45,7 +52,7 @@ class Jobs:
                 with library.writing(wait=True):
                     failures = []
                     for plan in plans:
-                        indexer = Indexer(library, plan, self._searcher.encoder)
+                        indexer = Indexer(self._searcher.store, plan, self._searcher.encoder)
                         indexer.on_source = report
                         failures.append(step(indexer))
                 if causes := [f"{row.log_id}: {row.cause}" for part in failures for row in part.itertuples()]:

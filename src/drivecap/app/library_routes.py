@@ -12,13 +12,12 @@ from starlette.concurrency import run_in_threadpool
 
 from drivecap.app.guard import UPLOADS
 from drivecap.app.jobs import Job
-from drivecap.app.state import Held, Shared
+from drivecap.app.state import NamedRecording, Shared
 from drivecap.errors import InputError
 from drivecap.files import atomic
 from drivecap.index.indexer import Indexer
-from drivecap.index.sources import indexed_sources, listing
-from drivecap.library import notes
-from drivecap.query.event_signal import known_kinds
+from drivecap.index.updating import add_sources, remove_recording
+from drivecap.library.folder import UPLOADS as UPLOADS_FOLDER
 from drivecap.sources import find_sources
 from drivecap.sources.videos import VIDEO_SUFFIXES, is_video
 
@@ -26,6 +25,8 @@ router = APIRouter()
 
 
 class SourceSummary(BaseModel):
+    """One log or video of the library."""
+
     id: str
     name: str
     origin: str
@@ -33,10 +34,13 @@ class SourceSummary(BaseModel):
 
 
 class Overview(BaseModel):
+    """What the library holds."""
+
     sources: list[SourceSummary]
     kinds: list[str]
     event_counts: dict[str, int]
     collections: dict[str, int]
+    unplaced_notes: int  # labels and saved stretches that no recording fits now
     indexed_encoders: list[str]  # the default one first
     left_out: dict[str, int]  # by encoder, the sources with footage that it has not indexed
     encoders: list[str]
@@ -47,19 +51,21 @@ class Overview(BaseModel):
 
 @router.get("/api/library")
 def overview(state: Shared) -> Overview:
+    """Describe what the library holds, and which models can be chosen."""
     parameters = state.parameters
-    with state.database() as sql:
-        counts = sql.execute(
-            "SELECT kind, count(*) FROM reviewed_events WHERE verdict != 'rejected' GROUP BY 1"
-        )
-        event_counts, kinds = dict(map(tuple, counts)), known_kinds(sql)
+    contents = state.searcher.contents()
+    indexed = list(state.searcher.indexed_models())
     return Overview(
-        sources=listing(state.database).to_dict("records"),
-        kinds=kinds,
-        event_counts=event_counts,
-        collections=notes.collection_sizes(state.database),
-        indexed_encoders=list(state.searcher.spaces()),
-        left_out={name: state.searcher.left_out(name) for name in state.searcher.spaces()},
+        sources=[
+            SourceSummary(id=each.id, name=each.log_id, origin=each.origin, duration_s=each.duration_s)
+            for each in sorted(contents.recordings.values(), key=lambda recording: recording.log_id)
+        ],
+        kinds=contents.kinds,
+        event_counts=contents.standing_events["kind"].value_counts().sort_index().to_dict(),
+        collections=contents.notes.collection_sizes(),
+        unplaced_notes=contents.notes.unplaced_count,
+        indexed_encoders=indexed,
+        left_out={name: state.searcher.left_out(name) for name in indexed},
         encoders=list(parameters.models.encoders),
         vlms=sorted(parameters.models.vlms, key=lambda name: name != parameters.ask.vlm),
         max_upload_mb=parameters.app.max_upload_mb,
@@ -76,7 +82,8 @@ async def upload(name: Annotated[str, Field(max_length=1000)], request: Request,
     if not is_video(name):
         raise InputError(f"{name} is not a video file; these are: {' '.join(sorted(VIDEO_SUFFIXES))}")
     name = Path(name).stem.encode()[:200].decode(errors="ignore") + Path(name).suffix
-    folder = state.database.library.root / "01_raw" / "uploads" / uuid.uuid4().hex[:12]
+    state.store.library.check_writable()
+    folder = state.store.library.root / UPLOADS_FOLDER / uuid.uuid4().hex[:12]
     try:
         with atomic(folder / name) as scratch, scratch.open("wb") as file:
             async for chunk in request.stream():
@@ -88,25 +95,28 @@ async def upload(name: Annotated[str, Field(max_length=1000)], request: Request,
         if isinstance(error, InputError | OSError):
             raise InputError(f"{name} was not added: {getattr(error, 'strerror', None) or error}.") from error
         raise
-    in_use = [each for each in state.searcher.spaces() if each in state.parameters.models.encoders]
+    in_use = [each for each in state.searcher.indexed_models() if each in state.parameters.models.encoders]
     plans = [state.parameters.index_plan(each) for each in in_use or [""]]
-    return state.jobs.index(plans, lambda indexer: indexer.add([source]))
+    return state.jobs.index(plans, lambda indexer: add_sources(indexer, [source]))
 
 
 @router.post("/api/encoders/{name}/index", status_code=202)
 def index_with(name: str, state: Shared) -> Job:
     """Embed all of the library's footage with another encoder, which is downloaded if need be."""
-    sources = indexed_sources(state.database).values()
-    return state.jobs.index([state.parameters.index_plan(name)], lambda indexer: indexer.embed(sources))
+    return state.jobs.index(
+        [state.parameters.index_plan(name)],
+        lambda indexer: indexer.update(indexer.store.recordings().values()),
+    )
 
 
 @router.get("/api/jobs/{job_id}")
 def job(job_id: str, state: Shared) -> Job:
+    """Tell how far a job has come."""
     return state.jobs[job_id]
 
 
 @router.delete("/api/sources/{source_id}", status_code=204)
-def remove(held: Held, state: Shared) -> None:
-    """Take a source out of the index. Its files and its labels stay."""
-    with state.database.library.writing():
-        Indexer(state.database.library, state.parameters.index_plan()).remove([held.id])
+def remove(recording: NamedRecording, state: Shared) -> None:
+    """Take a source out of the library. Its files and its labels stay."""
+    with state.store.library.writing():
+        remove_recording(Indexer(state.store, state.parameters.index_plan()), recording.id)

@@ -12,8 +12,7 @@ from drivecap.config.settings import Settings
 from drivecap.errors import InputError
 from drivecap.geolocalization.features import PlaceFeatures
 from drivecap.geolocalization.locating import Location, locate, read_gallery
-from drivecap.index.previews import frame_at
-from drivecap.index.sources import indexed_source
+from drivecap.index.previews import Playback
 from drivecap.parameters import place_questions
 from drivecap.rendering.thumbnails import jpeg_url
 from drivecap.sources.images import read_photo
@@ -30,6 +29,8 @@ class Picture(Settings):
 
 
 class Located(BaseModel):
+    """The ranked tiles, with their pictures."""
+
     location: Location
     picture: str  # as a data URL
     tiles: list[str]
@@ -37,15 +38,22 @@ class Located(BaseModel):
 
 @router.post("/api/locate")
 def locate_picture(body: Picture, state: Shared) -> Located:
+    """Rank the gallery's tiles for a picture."""
     settings = state.parameters.geolocalization
     if not settings.gallery:
         raise InputError("There are no aerial tiles; start the app with `drivecap serve --gallery PATH`.")
     if body.source_id:
-        picture = frame_at(indexed_source(state.database, body.source_id), body.time_s, 1280)
+        picture = Playback(state.store, state.store.recording(body.source_id)).frame_at(body.time_s, 1280)
     else:
         picture = read_photo(io.BytesIO(body.image or b""), "The image")
-    library, models, questions = state.database.library, state.parameters.models, place_questions(settings)
-    features = PlaceFeatures(library, settings, models, questions, state.chat.model, state.searcher.encoder)
+    features = PlaceFeatures(
+        state.store.library,
+        settings,
+        state.parameters.models,
+        place_questions(settings),
+        state.chat.model,
+        state.searcher.encoder,
+    )
     with TemporaryDirectory() as folder:
         picture.save(path := Path(folder) / "picture.png", compress_level=1)
         location = state.chat.in_turn(

@@ -29,12 +29,16 @@ CollectionName = Annotated[str, StringConstraints(strip_whitespace=True, min_len
 
 
 class Span(Settings):
+    """A stretch of one source."""
+
     source_id: str
     start_s: float = Field(ge=0)
     end_s: float = Field(ge=0)
 
 
 class Search(Settings):
+    """A query, and how many moments to return."""
+
     text: str = Field(default="", max_length=MAX_QUERY_CHARACTERS)
     images: list[Base64Bytes] = Field(default=[], max_length=8)
     like: Span | None = None
@@ -44,10 +48,14 @@ class Search(Settings):
 
 
 class Saving(Span):
+    """A stretch, and the collection to put it in."""
+
     collection: CollectionName
 
 
 class Export(Settings):
+    """A search or a collection, and the format to write it in."""
+
     format: Format
     search: Search | None = None
     collection: CollectionName | None = None
@@ -55,7 +63,7 @@ class Export(Settings):
 
 @router.post("/search")
 def search(body: Search, state: Shared) -> list[Moment]:
-    """Moments, best first. With no text, image or `like`, it lists what meets the filters."""
+    """Return moments, best first. With no text, image or `like`, it lists what meets the filters."""
     pictures = [read_photo(io.BytesIO(data), f"Image {number}") for number, data in enumerate(body.images, 1)]
     like = (body.like.source_id, body.like.start_s, body.like.end_s) if body.like else None
     return state.searcher.search(Query(body.text, pictures, like, body.filters, body.encoder), body.k)
@@ -63,34 +71,36 @@ def search(body: Search, state: Shared) -> list[Moment]:
 
 @router.get("/saved")
 def collection(collection: CollectionName, state: Shared) -> list[Moment]:
-    return moments.collection(state.database, collection)
+    """List the moments of a collection."""
+    return moments.collection(state.searcher.contents(), collection)
 
 
 @router.post("/saved", status_code=204)
 def save(body: Saving, state: Shared) -> None:
     """Put a moment in a collection, which is started if it is new."""
-    notes.save_moment(state.database, body.collection, body.source_id, body.start_s, body.end_s)
+    notes.save_moment(state.store, body.collection, body.source_id, body.start_s, body.end_s)
 
 
 @router.delete("/saved/{saved_id}", status_code=204)
 def unsave(saved_id: Annotated[int, Field(ge=0, lt=2**62)], state: Shared) -> None:
-    notes.unsave_moment(state.database, saved_id)
+    """Take a moment out of its collection."""
+    notes.unsave_moment(state.store, saved_id)
 
 
 @router.post("/export", response_class=FileResponse)
 def download(body: Export, state: Shared) -> FileResponse:
-    """A search or a collection as a table, or as a ZIP file of clips or OpenLABEL files."""
+    """Return a search or a collection as a table, or as a ZIP file of clips or OpenLABEL files."""
     if body.search and not body.collection:
         chosen = search(body.search, state)
     elif body.collection and not body.search:
-        chosen = moments.collection(state.database, body.collection)
+        chosen = moments.collection(state.searcher.contents(), body.collection)
     else:
         raise InputError("Give either a search or a collection.")
     if not chosen:
         raise InputError("There is nothing to export.")
     folder, is_table = TemporaryDirectory(), body.format in TABLE_FORMATS
     path = Path(folder.name) / (f"moments.{body.format}" if is_table else f"moments-{body.format}")
-    if failures := export(state.database, chosen, path, body.format):
+    if failures := export(state.store, chosen, path, body.format):
         if len(failures) == len(chosen):
             raise InputError(failures[0])
         write_text(path / "left-out.txt", "\n".join(failures))

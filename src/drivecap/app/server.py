@@ -14,7 +14,7 @@ from drivecap.app.chat import Chat
 from drivecap.app.guard import Guard
 from drivecap.app.jobs import Jobs
 from drivecap.app.state import State
-from drivecap.errors import InputError, NotFoundError
+from drivecap.errors import InputError, NotFoundError, stop_with_one_sentence
 from drivecap.explanation.explainer import Explainer
 from drivecap.library.folder import Library
 from drivecap.parameters import Parameters
@@ -24,6 +24,7 @@ from drivecap.query.engine import Searcher
 def create_app(
     library: Library, parameters: Parameters, api_key: SecretStr, token: str | None = None
 ) -> FastAPI:
+    """Return the app for one library. With a `token`, every request must carry it."""
     # FastAPI's own documentation pages load their scripts from a CDN.
     app = FastAPI(title="drivecap", version=__version__, docs_url=None, redoc_url=None)
     searcher = Searcher(library, parameters.index.encoder)
@@ -37,6 +38,14 @@ def create_app(
     @app.exception_handler(InputError)
     async def mistake(_: Request, error: InputError) -> JSONResponse:
         return JSONResponse({"detail": error.message}, 404 if isinstance(error, NotFoundError) else 400)
+
+    @app.exception_handler(OSError)
+    async def fault_of_the_disk(request: Request, error: OSError) -> JSONResponse:
+        try:
+            stop_with_one_sentence(error)
+        except InputError as explained:
+            return await mistake(request, explained)
+        raise error
 
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:

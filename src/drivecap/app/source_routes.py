@@ -1,5 +1,6 @@
 """One source: watching it, asking about it and labelling it."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
@@ -8,13 +9,13 @@ from pydantic import BaseModel, Field
 
 from drivecap import asking
 from drivecap.app.birdseye import birdseye
-from drivecap.app.state import Held, Shared
-from drivecap.clips.logs import RENDERED
+from drivecap.app.state import NamedRecording, Shared
 from drivecap.config.settings import Settings
 from drivecap.errors import InputError, NotFoundError
-from drivecap.index import previews as media
+from drivecap.index.previews import PART_S, Playback
 from drivecap.library import notes
-from drivecap.query.event_signal import known_kinds
+from drivecap.library.recordings import RENDERED
+from drivecap.library.reviews import REJECTED
 from drivecap.query.moments import KnownEvent, events_between
 from drivecap.rendering.thumbnails import jpeg_url
 
@@ -25,6 +26,8 @@ Part = Annotated[int, Field(ge=0, lt=10**6)]
 
 
 class SourceDetail(BaseModel):
+    """All that the player needs to know of a source."""
+
     id: str
     name: str
     origin: str
@@ -37,6 +40,8 @@ class SourceDetail(BaseModel):
 
 
 class Question(Settings):
+    """A question about a stretch of a source."""
+
     question: str = Field(min_length=1, max_length=asking.MAX_QUESTION_CHARACTERS)
     start_s: float | None = None
     end_s: float | None = None
@@ -45,67 +50,73 @@ class Question(Settings):
 
 
 @router.get("")
-def detail(held: Held, state: Shared) -> SourceDetail:
+def detail(recording: NamedRecording, state: Shared) -> SourceDetail:
+    """Describe a source, with its events."""
     return SourceDetail(
-        id=held.id,
-        name=held.name,
-        origin=held.origin,
-        duration_s=held.duration_s,
-        is_log=not held.source.is_video,
-        unknown_kinds=list(held.unknown_kinds),
-        events=events(held, state),
-        plays_as_it_is=media.plays_as_it_is(held),
-        part_s=media.PART_S,
+        id=recording.id,
+        name=recording.log_id,
+        origin=recording.origin,
+        duration_s=recording.duration_s,
+        is_log=not recording.source.is_video,
+        unknown_kinds=sorted(state.searcher.contents().unknown_kinds(recording.id)),
+        events=events(recording, state),
+        plays_as_it_is=Playback(state.store, recording).playable_file() is not None,
+        part_s=PART_S,
     )
 
 
 @router.get("/events")
-def events(held: Held, state: Shared) -> list[KnownEvent]:
-    with state.database() as sql:
-        return events_between(sql, held.id, 0, held.duration_s + 1)
+def events(recording: NamedRecording, state: Shared) -> list[KnownEvent]:
+    """List a source's events, rejected ones included."""
+    return events_between(state.searcher.contents(), recording.id, 0, recording.duration_s + 1)
 
 
 @router.get("/thumbnail", response_class=Response)
-def thumbnail(held: Held, state: Shared, time_s: Annotated[float, Field(ge=0, lt=1e9)] = 0) -> Response:
-    picture = media.thumbnail(state.database, held, time_s)
+def thumbnail(
+    recording: NamedRecording, state: Shared, time_s: Annotated[float, Field(ge=0, lt=1e9)] = 0
+) -> Response:
+    """Return a small picture of that time."""
+    picture = Playback(state.store, recording).thumbnail(state.searcher.database, time_s)
     return Response(picture, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=60"})
 
 
 @router.get("/video", response_class=FileResponse)
-def video(held: Held) -> FileResponse:
-    if not media.plays_as_it_is(held):
-        raise NotFoundError(f"Browsers cannot play {held.name} as it is; use its preview.")
-    return FileResponse(held.source.path, media_type="video/mp4", headers={"Cache-Control": "no-cache"})
+def video(recording: NamedRecording, state: Shared) -> FileResponse:
+    """Return a video's own file, if browsers can play it."""
+    if not (path := Playback(state.store, recording).playable_file()):
+        raise NotFoundError(f"Browsers cannot play {recording.log_id} as it is; use its preview.")
+    return FileResponse(path, media_type="video/mp4", headers={"Cache-Control": "no-cache"})
 
 
 @router.get("/preview/{part}", response_class=FileResponse)
-def preview(part: Part, held: Held, state: Shared) -> FileResponse:
-    """The footage from `part` times `part_s` on, converted to H.264."""
-    path = media.preview(state.database.library, held, part)
+def preview(part: Part, recording: NamedRecording, state: Shared) -> FileResponse:
+    """Return the footage from `part` times `part_s` on, converted to H.264."""
+    path = Playback(state.store, recording).preview(part, Path(state.scratch.name))
     return FileResponse(path, media_type="video/mp4", headers={"Cache-Control": "no-cache"})
 
 
 @router.get("/birdseye/{part}")
-def from_above(part: Part, held: Held) -> dict[str, Any]:
-    return birdseye(held.scene(), part * media.PART_S, (part + 1) * media.PART_S)
+def from_above(part: Part, recording: NamedRecording) -> dict[str, Any]:
+    """Return the tracks and the map of one part of a log."""
+    return birdseye(recording.scene(), part * PART_S, (part + 1) * PART_S)
 
 
 @router.get("/explanation")
-def explanation(held: Held, state: Shared, time_s: float) -> dict[str, str]:
-    """A log's `action` and `justification` then, what they come `by`, and the `overlay` as a data URL."""
-    answer = state.explainer.of_scene(held.scene(), time_s)
+def explanation(recording: NamedRecording, state: Shared, time_s: float) -> dict[str, str]:
+    """Return a log's `action` and `justification`, what they come `by`, and an `overlay` picture."""
+    answer = state.explainer.of_scene(recording.scene(), time_s)
     return answer.as_json() | {"overlay": jpeg_url(answer.overlay, 640)}
 
 
 @router.post("/ask", response_class=StreamingResponse)
-def ask(body: Question, held: Held, state: Shared) -> StreamingResponse:
-    """The answer as it is written: JSON lines, each with `text` or `error`."""
-    stretch, footage = asking.stretch_within(held.duration_s, body.start_s, body.end_s), held.footage()
-    with state.database() as sql:
-        facts = [
-            (e.time_s, e.sentence) for e in events_between(sql, held.id, *stretch) if e.verdict != "rejected"
-        ]
-    settings, is_rendered = state.parameters.ask, held.origin == RENDERED
+def ask(body: Question, recording: NamedRecording, state: Shared) -> StreamingResponse:
+    """Stream the answer as it is written: JSON lines, each with `text` or `error`."""
+    stretch = asking.stretch_within(recording.duration_s, body.start_s, body.end_s)
+    footage = Playback(state.store, recording).footage()
+    known = events_between(state.searcher.contents(), recording.id, *stretch)
+    facts = [(event.time_s, event.sentence) for event in known if event.verdict != REJECTED]
+    settings = state.parameters.ask
+    is_rendered = recording.origin == RENDERED
     lines = state.chat.lines(
         state.parameters.models.vlm(body.vlm or settings.vlm),
         lambda vlm: asking.ask(
@@ -116,16 +127,18 @@ def ask(body: Question, held: Held, state: Shared) -> StreamingResponse:
 
 
 @router.post("/labels")
-def label(body: notes.Label, held: Held, state: Shared) -> list[KnownEvent]:
-    """Accept, reject or add an event. Returns the source's events."""
-    with state.database() as sql:
-        if body.kind not in known_kinds(sql):
-            raise InputError(f"'{body.kind}' is not a kind of event.")
-    notes.add_label(state.database, held.id, body)
-    return events(held, state)
+def label(body: notes.Label, recording: NamedRecording, state: Shared) -> list[KnownEvent]:
+    """Accept, reject or add an event, and return the source's events."""
+    if body.kind not in state.searcher.contents().kinds:
+        raise InputError(f"'{body.kind}' is not a kind of event.")
+    notes.add_label(state.store, recording.id, body)
+    return events(recording, state)
 
 
 @router.delete("/labels/{label_id}")
-def unlabel(label_id: Annotated[int, Field(ge=0, lt=2**62)], held: Held, state: Shared) -> list[KnownEvent]:
-    notes.remove_label(state.database, held.id, label_id)
-    return events(held, state)
+def unlabel(
+    label_id: Annotated[int, Field(ge=0, lt=2**62)], recording: NamedRecording, state: Shared
+) -> list[KnownEvent]:
+    """Delete a label, and return the source's events."""
+    notes.remove_label(state.store, recording.id, label_id)
+    return events(recording, state)

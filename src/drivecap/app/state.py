@@ -1,6 +1,7 @@
 """What the app's routes share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -8,23 +9,27 @@ from fastapi import Depends, Request
 from drivecap.app.chat import Chat
 from drivecap.app.jobs import Jobs
 from drivecap.explanation.explainer import Explainer
-from drivecap.index.catalog import Database
-from drivecap.index.sources import IndexedSource, indexed_source
+from drivecap.library.recordings import Recording
+from drivecap.library.store import Store
 from drivecap.parameters import Parameters
 from drivecap.query.engine import Searcher
 
 
 @dataclass(frozen=True)
 class State:
+    """The library, the models and the running jobs of one server."""
+
     parameters: Parameters
     searcher: Searcher
     chat: Chat
     jobs: Jobs
     explainer: Explainer
+    scratch: TemporaryDirectory[str] = field(default_factory=TemporaryDirectory)  # for a read-only library
 
     @property
-    def database(self) -> Database:
-        return self.searcher.database
+    def store(self) -> Store:
+        """These are the library's tables."""
+        return self.searcher.store
 
 
 async def _state(request: Request) -> State:
@@ -34,9 +39,9 @@ async def _state(request: Request) -> State:
 Shared = Annotated[State, Depends(_state)]
 
 
-def _held(source_id: str, state: Shared) -> IndexedSource:
+def _recording(source_id: str, state: Shared) -> Recording:
     """Routes name a source by its id, never by a path, so only the library's own files can be reached."""
-    return indexed_source(state.database, source_id)
+    return state.store.recording(source_id)
 
 
-Held = Annotated[IndexedSource, Depends(_held)]
+NamedRecording = Annotated[Recording, Depends(_recording)]

@@ -8,17 +8,12 @@ from pathlib import Path
 import pandas as pd
 from tqdm import tqdm
 
+from drivecap.benchmarks.clips import clips_and_facts
 from drivecap.captions import prompts
 from drivecap.captions.facts import facts_by_clip
-from drivecap.captions.grounding import find_facts
 from drivecap.captions.settings import CaptionSettings
-from drivecap.clips.events import detect_in_logs
-from drivecap.clips.logs import survey
-from drivecap.clips.settings import ClipSettings
-from drivecap.clips.windows import cut_clips
 from drivecap.language.sentences import event_sentences
 from drivecap.library.folder import Library
-from drivecap.maneuvers import DetectionSettings
 from drivecap.models.local_vlm import load_local_vlm, load_parts
 from drivecap.models.plain_vlm import PlainVlm
 from drivecap.models.vlm import Request
@@ -31,6 +26,8 @@ _SENSOR_LOG_S = 15.5
 
 @dataclass(frozen=True)
 class Comparison:
+    """The two loops' times on the same clips, and how many of their texts are equal."""
+
     clips: int
     plain_s: float
     ours_s: float
@@ -40,16 +37,14 @@ class Comparison:
 def benchmark_captioning(
     source: Path | None, logs: int, library: Library, templates: Mapping[str, str], settings: CaptionSettings
 ) -> pd.DataFrame:
-    """With no `source`, on synthetic drives as long as Argoverse 2 Sensor logs."""
+    """Time both loops on `source`, or on synthetic drives as long as Argoverse 2 Sensor logs."""
     if source is None:
         source = library.root / "01_raw" / "benchmark"
         drives = [replace(draw_drive(0, index), duration_s=_SENSOR_LOG_S) for index in range(logs)]
         write_drives(source, {"train": drives}, frame_rate_hz=5)
-    scenes, _ = survey(find_sources(source)[:logs], library)
-    clips, _ = cut_clips(scenes, library, ClipSettings())
-    events, _ = detect_in_logs(scenes, library, DetectionSettings())
     settings = settings.model_copy(update={"describe_rendered": True})
-    facts = facts_by_clip(clips, find_facts(scenes, clips, events, library, settings)[0], scenes.logs)
+    scenes, clips, shown = clips_and_facts(find_sources(source)[:logs], library, settings)
+    facts = facts_by_clip(clips, shown, scenes.logs)
 
     def request(template: str, told: str, frames: Sequence[str]) -> Request:
         pictures = [library.root / path for path in frames]

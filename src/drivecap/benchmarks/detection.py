@@ -32,14 +32,17 @@ class Cost:
 
     @property
     def total_ms(self) -> float:
+        """This is the time to read the log and run the rules."""
         return self.scene_ms + self.rules_ms
 
     @property
     def ratio(self) -> float:
+        """This is the total as a multiple of merely parsing the files."""
         return self.total_ms / self.files_ms
 
 
 def measure_cost(source: Source, settings: DetectionSettings, repeats: int) -> Cost:
+    """Time parsing, reading and detecting one log."""
     paths = _data_files(source.path)
     rounds = []
     # The three are timed in turn, so that a busy spell on the machine slows them alike.

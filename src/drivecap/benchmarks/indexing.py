@@ -6,6 +6,7 @@ from drivecap.benchmarks.search import benchmark_moments, frame_a_second
 from drivecap.benchmarks.still_footage import write_still_footage
 from drivecap.index.indexer import Indexer
 from drivecap.index.settings import IndexPlan
+from drivecap.index.updating import add_sources
 from drivecap.library.folder import Library
 from drivecap.query.engine import Searcher
 from drivecap.scene.scene import FRONT
@@ -26,7 +27,7 @@ def benchmark_indexing(
     frame_a_second(footage, baseline_s, encoder)
     plain_s = (time.perf_counter() - started_s) * duration_s / baseline_s
     started_s = time.perf_counter()
-    Indexer(library, plan, searcher.encoder).add([source])
+    add_sources(Indexer(searcher.store, plan, searcher.encoder), [source])
     ours_s = time.perf_counter() - started_s
     return {"plain_s": plain_s, "ours_s": ours_s, "speedup": plain_s / ours_s} | benchmark_moments(
         passes, searcher

@@ -24,6 +24,8 @@ _QUESTION_TYPES = {
 
 @dataclass(frozen=True)
 class Question:
+    """One multiple-choice question about a video."""
+
     video: str
     type: str
     text: str

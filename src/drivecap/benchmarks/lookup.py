@@ -10,7 +10,8 @@ import pandas as pd
 from tqdm import trange
 
 from drivecap.index.typical import TYPICAL_QUERIES, unit
-from drivecap.index.vectors import Space
+from drivecap.index.vectors import VectorTable
+from drivecap.library.recordings import SYNTHETIC, Location, Recording
 from drivecap.models.settings import SearchEncoderSettings
 from drivecap.query.engine import Searcher
 from drivecap.sample.drives import COLORS
@@ -34,27 +35,26 @@ def benchmark_lookup(
         noise = unit(rng.standard_normal((size, centers.shape[1]), np.float32))
         return unit(centers[rng.integers(len(centers), size=size)] + noise)
 
-    space = Space.start(searcher.database, model.key(), name, model.model_dump())
+    table = VectorTable.start(searcher.database, model.key(), name, model.model_dump())
     vectors = np.empty((count, centers.shape[1]), np.float32)
+    recordings = []
     for start in trange(0, count, _PER_SOURCE, desc="Writing vectors", unit="source"):
         times_s = np.arange(start, min(start + _PER_SOURCE, count))
         vectors[times_s] = draw(len(times_s))
-        with searcher.database() as sql:
-            sql.execute(
-                "INSERT INTO sources (id, name, path, format, origin, duration_s, unknown_kinds) "
-                "VALUES (:name, :name, :name, 'video', 'synthetic', :count, '[]')",
-                {"name": str(start), "count": count},
-            )
-        with space.replacing(str(start), "") as entry:
+        key = str(start)
+        location = Location(searcher.store.library.root / key, "video", "", "")
+        recordings.append(Recording(key, key, (location,), key, key, key, count, SYNTHETIC))
+        with table.replacing(key, "") as entry:
             places = pd.DataFrame({"region": 0, "time_s": times_s, "start_s": times_s, "end_s": times_s + 1})
-            space.add(entry, places, vectors[times_s])
-    space.tidy(draw(24))
+            table.add(entry, places, vectors[times_s])
+    searcher.store.save_recordings(recordings)
+    table.tidy(draw(24))
 
     queries = list(draw(_QUERIES))
     exact_s, exact = _warm_median(
         lambda query: np.argpartition(-(vectors @ query), 10)[:10], queries, queries[:2]
     )
-    lookup_s, found = _warm_median(lambda query: space.nearest(query, 10)["time_s"], queries, queries)
+    lookup_s, found = _warm_median(lambda query: table.nearest(query, 10)["time_s"], queries, queries)
     encoding_s, _ = _warm_median(lambda text: encoder.texts([text]), texts, texts[:2])
     app_s, _ = _warm_median(app_query, texts, texts)
     return {

@@ -11,9 +11,9 @@ from drivecap.evaluation import metrics
 from drivecap.evaluation.queries import short_queries
 from drivecap.evaluation.retrieval import ZERO_SHOT, short_query_scores
 from drivecap.features import FrozenEncoder
-from drivecap.files import digest
 from drivecap.language.facts import Fact
 from drivecap.language.sentences import indefinite, noun, phrase
+from drivecap.library.cache import Cache
 from drivecap.retrieval.embedding import Embedder, FineTuned, ZeroShot
 from drivecap.retrieval.settings import TrainingSettings
 from drivecap.retrieval.training import Trainer
@@ -34,8 +34,8 @@ def benchmark_motion(
     models: dict[str, Embedder] = {ZERO_SHOT: ZeroShot(frozen)}
     for pooling in poolings:
         own = settings.model_copy(update={"pooling": pooling})
-        key = digest(content_key(training.clips), own.that_matter(), frozen.settings.key())
-        path = frozen.library.root / "06_models" / f"motion-{pooling}-{key}" / "weights.safetensors"
+        inputs = content_key(training.clips), own.that_matter(), frozen.settings.key()
+        path = Cache(frozen.library).weights(f"motion-{pooling}", *inputs)
         if not path.exists():
             Trainer(training.clips, frozen, own).fit(path, f"Training with {pooling} pooling")
         models[pooling] = FineTuned.load(path, frozen.library, next(training.clips.itertuples()), frozen)

@@ -5,16 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from drivecap.benchmarks.clips import clips_and_facts
 from drivecap.captions.facts import facts_by_clip
-from drivecap.captions.grounding import find_facts
 from drivecap.captions.settings import CaptionSettings
-from drivecap.clips.events import detect_in_logs
-from drivecap.clips.logs import survey
 from drivecap.clips.settings import ClipSettings
-from drivecap.clips.windows import cut_clips
 from drivecap.language.sentences import rules_caption
 from drivecap.library.folder import Library
-from drivecap.maneuvers import DetectionSettings
 from drivecap.sample.drives import draw_drive, matched_drives
 from drivecap.sample.writing import write_drives
 from drivecap.sources import find_sources
@@ -24,19 +20,21 @@ CUTS = ("cut_in", "cut_out")
 
 @dataclass(frozen=True)
 class LabelledClips:
+    """Clips with the facts that each shows."""
+
     clips: pd.DataFrame  # with `text` and `kinds` to train on, and `world`, which related clips share
     facts: pd.DataFrame
 
 
 def training_drives(library: Library, count: int, seed: int) -> LabelledClips:
-    """Unrelated drives with all of the sample's maneuvers, captioned by rules."""
+    """Return unrelated drives with all of the sample's maneuvers, captioned by rules."""
     folder = library.root / "01_raw" / f"motion-training-{seed}"
     write_drives(folder, {"train": [draw_drive(seed, index) for index in range(count)]}, frame_rate_hz=2)
     return labelled_clips(folder, library)
 
 
 def matched_test_drives(library: Library, worlds: int, seed: int) -> LabelledClips:
-    """Four drives in each world, which differ only in the actor's sideways motion."""
+    """Return four drives in each world, which differ only in the actor's sideways motion."""
     folder = library.root / "01_raw" / f"motion-test-{seed}"
     drives = {drive: world for world in range(worlds) for drive in matched_drives(draw_drive(seed, world))}
     write_drives(folder, {"val": list(drives)}, frame_rate_hz=2)
@@ -45,17 +43,17 @@ def matched_test_drives(library: Library, worlds: int, seed: int) -> LabelledCli
 
 
 def labelled_clips(source: Path, library: Library) -> LabelledClips:
-    scenes, _ = survey(find_sources(source), library)
-    clips, _ = cut_clips(scenes, library, ClipSettings())
-    events, _ = detect_in_logs(scenes, library, DetectionSettings())
-    facts, _ = find_facts(scenes, clips, events, library, CaptionSettings(variants=("rules",)))
+    """Return the clips of the logs under `source`, captioned by rules."""
+    scenes, clips, facts = clips_and_facts(
+        find_sources(source), library, CaptionSettings(variants=("rules",))
+    )
     known = facts_by_clip(clips, facts, scenes.logs).values()
     texts, kinds = [rules_caption(f) for f in known], [sorted({e.kind for e in f.events}) for f in known]
     return LabelledClips(clips.assign(text=texts, kinds=kinds, world=clips["log_id"]), facts)
 
 
 def single_cuts(labelled: LabelledClips) -> LabelledClips:
-    """Of each log's clips that show exactly one cut-in or cut-out, the one with it nearest the middle."""
+    """Of each log's clips with exactly one cut-in or cut-out, keep the one with it nearest the middle."""
     cuts = labelled.facts[labelled.facts["kind"].isin(CUTS)].drop_duplicates("clip_id", keep=False)
     off_center = (cuts["time_s"] - ClipSettings().window_s / 2).abs()
     cuts = cuts.loc[off_center.sort_values(kind="stable").index].drop_duplicates("log_id").sort_index()

@@ -71,6 +71,7 @@ def chosen_option(answer: str, options: Sequence[str]) -> int | None:
 
 
 def with_videos(questions: Sequence[Question], sources: Sequence[Source]) -> list[tuple[Source, Question]]:
+    """Pair each question with its video, and leave out those whose video is missing."""
     videos = {name: s for s in sources if s.is_video for name in (s.path.name, s.path.stem)}
     if not (pairs := [(videos[q.video], q) for q in questions if q.video in videos]):
         raise InputError(f"None of the questions' videos, such as {questions[0].video}, is there.")

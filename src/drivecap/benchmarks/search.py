@@ -8,7 +8,8 @@ import pandas as pd
 
 from drivecap.errors import InputError
 from drivecap.evaluation import metrics
-from drivecap.index.sources import IndexedSource, indexed_sources
+from drivecap.index.previews import Playback
+from drivecap.library.recordings import Recording
 from drivecap.models.image_text import ImageTextEncoder
 from drivecap.query.engine import Query, Searcher
 from drivecap.scene import Footage
@@ -17,30 +18,33 @@ _DEPTHS, _LEAST_IOUS = (1, 5), (0.3, 0.5, 0.7)
 
 
 def frame_a_second(footage: Footage, duration_s: float, encoder: ImageTextEncoder) -> np.ndarray:
-    """The plain way to index."""
+    """Embed one whole frame a second, which is the plain way to index."""
     frames = (
         f[1] for f in footage.frames(np.arange(min(0.5, duration_s / 2), duration_s).tolist(), 1280) if f
     )
     return np.concatenate([encoder.pictures(batch) for batch in iter(lambda: list(islice(frames, 8)), [])])
 
 
-def _held(searcher: Searcher, names: pd.Series) -> dict[str, IndexedSource]:
-    held = {each.name: each for each in indexed_sources(searcher.database).values()}
-    if strangers := set(names) - held.keys():
+def _by_name(searcher: Searcher, names: pd.Series) -> dict[str, Recording]:
+    recordings = {each.log_id: each for each in searcher.store.recordings().values()}
+    if strangers := set(names) - recordings.keys():
         raise InputError(f"The queries name {min(strangers)}, which is not in the library's index.")
-    return held
+    return recordings
 
 
 def benchmark_videos(queries: pd.DataFrame, searcher: Searcher, plain: ImageTextEncoder) -> Iterator[dict]:
-    """Among the library's plain videos, against `plain` on one whole frame a second."""
-    videos = [each for each in _held(searcher, queries["source"]).values() if each.source.is_video]
+    """Rank the library's videos for each query, and do the same with `plain` on a frame a second."""
+    videos = [each for each in _by_name(searcher, queries["source"]).values() if each.source.is_video]
     right = queries.groupby("query")["source"].agg(set)
     texts = plain.texts(list(right.index))
     scores = np.array(
-        [(frame_a_second(v.footage(), v.duration_s, plain) @ texts.T).max(axis=0) for v in videos]
+        [
+            (frame_a_second(Playback(searcher.store, v).footage(), v.duration_s, plain) @ texts.T).max(axis=0)
+            for v in videos
+        ]
     )
     rankings: dict[str, Sequence[Sequence[str]]] = {
-        "plain": [[videos[row].name for row in np.argsort(-column)] for column in scores.T],
+        "plain": [[videos[row].log_id for row in np.argsort(-column)] for column in scores.T],
         "drivecap": [
             list(dict.fromkeys(m.source for m in searcher.search(Query(text)))) for text in right.index
         ],
@@ -55,9 +59,9 @@ def benchmark_videos(queries: pd.DataFrame, searcher: Searcher, plain: ImageText
 
 def benchmark_moments(queries: pd.DataFrame, searcher: Searcher) -> dict[str, float]:
     """Each row is searched for in the whole library. A moment in another source has an IoU of 0."""
-    held, rows = _held(searcher, queries["source"]), []
+    recordings, rows = _by_name(searcher, queries["source"]), []
     for query in queries.itertuples():
-        true, duration_s = (query.start_s, query.end_s), held[query.source].duration_s
+        true, duration_s = (query.start_s, query.end_s), recordings[query.source].duration_s
         spans = [((m.start_s, m.end_s), m.source) for m in searcher.search(Query(query.query), max(_DEPTHS))]
         ious = [metrics.temporal_iou(span, true) * (source == query.source) for span, source in spans]
         discounts = [metrics.boundary_discount(span, true, duration_s) for span, _ in spans]

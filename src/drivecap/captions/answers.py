@@ -10,8 +10,10 @@ from tqdm import tqdm
 
 from drivecap.errors import InputError
 from drivecap.files import digest, read_json, write_json
+from drivecap.library.cache import Cache
 from drivecap.library.folder import Library
 from drivecap.library.pace import paced
+from drivecap.library.stages import ANSWERS
 from drivecap.models.device import best_device
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Answer, Request, load_vlm
@@ -22,12 +24,15 @@ class Answers:
     """Answers are filed by the request's content alone, so no change of source, name or split loses one."""
 
     def __init__(self, settings: VlmSettings, library: Library, api_key: SecretStr | None = None) -> None:
-        self.settings, self._library, self._key = settings, library, settings.key()
-        self._folder = library.root / "04_feature" / "answers"
+        self.settings = settings
+        self._library = library
+        self._key = settings.key()
+        self._batches = library.root / ANSWERS.area / "batches"
         self.vlm = Lazy(partial(load_vlm, settings, api_key if settings.endpoint.url else None))
 
     def gather(self, requests: Iterable[Request], label: str) -> None:
-        for left_by_a_kill in list(self._folder.glob("batches/[!.]*.json")):
+        """Ask the requests that have no stored answer yet."""
+        for left_by_a_kill in list(self._batches.glob("[!.]*.json")):
             self._file_away(left_by_a_kill)
         missing = self._missing(requests)
         if not missing:
@@ -48,32 +53,32 @@ class Answers:
                     raise InputError(f"{label} failed: {outcome.error.rstrip('.')}.")
 
     def _missing(self, requests: Iterable[Request]) -> list[Request]:
-        return list({r.key: r for r in requests if not self._file(r).exists()}.values())
+        return list({r.key: r for r in requests if not self._is_answered(r)}.values())
+
+    def _is_answered(self, request: Request) -> bool:
+        """An endpoint's empty reply is a failure, while a local model would only give its own again."""
+        return self._file(request).exists() and not (self.settings.endpoint.url and not self[request].text)
 
     def _answer(self, batch: list[Request]) -> None:
         """A batch is kept whole or not at all. Rounding depends on which requests go together, so a run that
         was cut short must go on with the batches that it would have had.
         """
-        whole = self._folder / "batches" / f"{digest([self._file(request).name for request in batch])}.json"
+        whole = self._batches / f"{digest([self._file(request).name for request in batch])}.json"
         # A worker may have died after it had the answers.
         if self._missing(batch) and not whole.exists():
-            write_json(
-                whole, {self._file(r).stem: asdict(answer) for r, answer in self.vlm.value.answers(batch)}
-            )
+            answers = self.vlm.value.answers(batch)
+            write_json(whole, {self._file(request).stem: asdict(answer) for request, answer in answers})
         if whole.exists():
             self._file_away(whole)
 
     def _file_away(self, batch: Path) -> None:
-        for name, answer in read_json(batch).items():
-            if not self._named(name).exists():
-                write_json(self._named(name), answer)
+        for key, answer in read_json(batch).items():
+            if not (path := Cache(self._library).file_of_key(ANSWERS, key, ".json")).exists():
+                write_json(path, answer)
         batch.unlink()
 
     def __getitem__(self, request: Request) -> Answer:
         return Answer(**read_json(self._file(request)))
 
     def _file(self, request: Request) -> Path:
-        return self._named(digest(self._key, request.key))
-
-    def _named(self, name: str) -> Path:
-        return self._folder / name[:2] / f"{name}.json"
+        return Cache(self._library).file(ANSWERS, self._key, request.key, suffix=".json")

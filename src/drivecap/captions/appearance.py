@@ -16,16 +16,14 @@ _SURE_OF_COLOR = 0.5
 _SURE_OF_BODY = 0.8
 
 
-def with_appearance(
-    facts: Mapping[str, ClipFacts], log_ids: Mapping[str, str], encoder: FrozenEncoder
-) -> dict[str, ClipFacts]:
+def with_appearance(facts: Mapping[str, ClipFacts], encoder: FrozenEncoder) -> dict[str, ClipFacts]:
     """Return the facts with each vehicle's color and body type, where the encoder is sure of them.
 
-    `facts` and `log_ids` are keyed by clip id.
+    `facts` are keyed by clip id.
     """
     crops = {
-        event.crop: Picture(log_ids[clip_id], event.crop)
-        for clip_id, known in facts.items()
+        event.crop: Picture(event.crop)
+        for known in facts.values()
         for event in known.events
         if event.crop and noun(event.category) not in ("pedestrian", "cyclist")
     }

@@ -11,12 +11,12 @@ from drivecap.captions import prompts, repair
 from drivecap.captions.answers import Answers
 from drivecap.captions.appearance import with_appearance
 from drivecap.captions.check import check_caption
-from drivecap.captions.schemas import CAPTION_COLUMNS
 from drivecap.captions.settings import CaptionSettings
 from drivecap.features import FrozenEncoder
 from drivecap.language.facts import ClipFacts
 from drivecap.language.sentences import event_sentences, rules_caption
 from drivecap.library.folder import Library
+from drivecap.library.schemas import WRITTEN_CAPTION_COLUMNS
 from drivecap.models.encoder import Tokenizer
 from drivecap.models.vlm import Request
 from drivecap.tables import table
@@ -41,13 +41,12 @@ def caption_clips(
     library: Library,
     settings: CaptionSettings,
 ) -> pd.DataFrame:
-    """`clips` come from `with_described`."""
+    """Return each wanted variant's caption for each of `clips`, which come from `with_described`."""
     described = clips[clips["described"]]
     frames = {clip.clip_id: [library.root / path for path in clip.frames] for clip in described.itertuples()}
     if settings.checks:
-        log_ids = dict(zip(described["clip_id"], described["log_id"], strict=True))
         seen = {clip_id: facts[clip_id] for clip_id in frames}
-        seen = with_appearance(seen, log_ids, FrozenEncoder(settings.appearance_encoder, library))
+        seen = with_appearance(seen, FrozenEncoder(settings.appearance_encoder, library))
     else:
         seen = {}
     writer = _Writer(templates, answers, library, settings)
@@ -73,7 +72,7 @@ def caption_clips(
         for variant, caption, known in captions_of(clip.clip_id)
         if variant in settings.variants and caption.text
     ]
-    return table(rows, CAPTION_COLUMNS)
+    return table(rows, WRITTEN_CAPTION_COLUMNS)
 
 
 class _Writer:

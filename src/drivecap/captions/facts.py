@@ -5,8 +5,8 @@ from dataclasses import fields
 
 import pandas as pd
 
-from drivecap.captions.schemas import FACT_COLUMNS
 from drivecap.language.facts import ClipFacts, Fact
+from drivecap.library.schemas import FACT_COLUMNS
 
 
 def facts_by_clip(clips: pd.DataFrame, facts: pd.DataFrame, logs: pd.DataFrame) -> dict[str, ClipFacts]:

@@ -1,6 +1,7 @@
 """Choosing the events that a clip shows, and making the pictures that point out who acts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from string import ascii_uppercase
@@ -10,17 +11,22 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from drivecap.captions.schemas import FACT_COLUMNS
 from drivecap.captions.settings import CaptionSettings
-from drivecap.clips.logs import RENDERED, LogJob, Scenes, run_jobs
 from drivecap.clips.windows import camera_view
 from drivecap.files import atomic, digest
-from drivecap.library.folder import FACTS, Library
+from drivecap.library import stages
+from drivecap.library.cache import Cache, Slot
+from drivecap.library.folder import Library
+from drivecap.library.jobs import DONE, Job, Progress, StageResult, run_jobs
+from drivecap.library.recordings import RENDERED, renamed
+from drivecap.library.reviews import events_keys
+from drivecap.library.scenes import Scenes
+from drivecap.library.schemas import EVENTS, FACT_COLUMNS, SHOWN_EVENT_COLUMNS
 from drivecap.rendering.marks import Box, crop, marked
 from drivecap.scene import EGO, FRONT_CAMERA, Camera, Scene
 from drivecap.scene.scene import FRONT
 from drivecap.scene.visibility import Sighting, sighting
-from drivecap.tables import content_key, table
+from drivecap.tables import content_key, joined, table
 
 # Shares of the actor's box that must be in the picture and unhidden: to count as shown, and to be described.
 _SHOWN = 0.25
@@ -32,29 +38,54 @@ _CROP_SOURCE_SIDE_PX = 2048
 
 
 def find_facts(
-    scenes: Scenes, clips: pd.DataFrame, events: pd.DataFrame, library: Library, settings: CaptionSettings
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+    scenes: Scenes, clips: pd.DataFrame, events: pd.DataFrame, cache: Cache, settings: CaptionSettings
+) -> StageResult:
+    """Return a row for each event that each clip shows.
+
+    Each recording's details list the `events_keys` of its clips, which the captions take over.
+    """
+    clips = scenes.select(clips)
+    keys = clips.assign(key=events_keys(clips, events)).groupby("recording_id")["key"].agg(list)
     if settings.kinds is not None:
         events = events[events["kind"].isin(settings.kinds)]
     events = events[["log_id", "kind", "side", "track_id", "category", "time_s", "distance_m"]]
-    clips_of, logs = dict(list(clips.groupby("log_id"))), scenes.logs.set_index("log_id")
+    events_of = dict(list(events.groupby("log_id")))
     jobs = []
-    for log_id, own_events in events.groupby("log_id", sort=False):
-        if log_id in clips_of:
-            own_clips = clips_of[log_id][["clip_id", "camera", "start_s", "end_s", "frame_times_s"]]
-            describable = settings.describe_rendered or logs.at[log_id, "origin"] != RENDERED
+    for log_id, its_clips in clips.groupby("log_id", sort=False):
+        if log_id in events_of:
+            recording = scenes.recordings[log_id]
+            its_clips = renamed(its_clips, recording.first_name)[
+                ["clip_id", "camera", "start_s", "end_s", "frame_times_s"]
+            ]
+            its_events = renamed(events_of[log_id], recording.first_name)
+            describable = settings.describe_rendered or recording.origin != RENDERED
             count = settings.marked_frames if settings.checks and describable else 0
-            compute = partial(_facts_of, clips=own_clips, events=own_events, library=library, frames=count)
-            inputs = (logs.at[log_id, "fingerprint"], content_key(own_clips, own_events), count)
-            jobs.append(LogJob(scenes.sources[log_id], inputs, compute))
-    return run_jobs(jobs, library, FACTS, "Matching events to clips", FACT_COLUMNS)
+            compute = partial(
+                _facts_of, clips=its_clips, events=its_events, library=cache.library, frames=count
+            )
+            jobs.append(Job(recording, (content_key(its_clips, its_events), count), compute))
+    result = run_jobs(jobs, cache, stages.FACTS, SHOWN_EVENT_COLUMNS | {"recording_id": "str"})
+    detections = scenes.progress(EVENTS)
+    wordings = [
+        detections[log_id].details.get("wordings", {}).get(kind, "") if log_id in detections else ""
+        for log_id, kind in zip(result.rows["log_id"], result.rows["kind"], strict=True)
+    ]
+    progress = {
+        recording_id: replace(
+            result.progress.get(recording_id, Progress(DONE)), details={"events_keys": its_keys}
+        )
+        for recording_id, its_keys in keys.items()
+    }
+    return StageResult(
+        joined([result.rows.assign(wording=wordings)], FACT_COLUMNS), progress, result.failures
+    )
 
 
 def _facts_of(
-    scene: Scene, files: Path, clips: pd.DataFrame, events: pd.DataFrame, library: Library, frames: int
+    scene: Scene, slot: Slot, clips: pd.DataFrame, events: pd.DataFrame, library: Library, frames: int
 ) -> pd.DataFrame:
     rows = []
-    pictures = _Pictures(scene, clips["camera"].iloc[0], files, library)
+    pictures = _Pictures(scene, clips["camera"].iloc[0], slot.files, library)
     for clip in clips.itertuples():
         shown = [
             event
@@ -82,7 +113,7 @@ def _facts_of(
             }
             for event in shown
         ]
-    return table(rows, FACT_COLUMNS)
+    return table(rows, SHOWN_EVENT_COLUMNS)
 
 
 def _letter(index: int) -> str:

@@ -8,7 +8,6 @@ from drivecap.config.settings import Settings
 from drivecap.models.settings import EncoderSettings, VlmSettings
 
 Variant = Literal["rules", "vlm_only", "default", "enriched", "checked", "concise"]
-BEST_FIRST = ("checked", "concise", "enriched", "default", "vlm_only", "rules")
 
 
 class CaptionSettings(Settings):

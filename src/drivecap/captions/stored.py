@@ -7,64 +7,80 @@ from pathlib import Path
 import pandas as pd
 from pydantic import SecretStr
 
-from drivecap import __version__
 from drivecap.captions.facts import facts_by_clip
-from drivecap.captions.schemas import CAPTION_COLUMNS
 from drivecap.captions.settings import CaptionSettings
-from drivecap.clips.logs import RENDERED
 from drivecap.files import digest
-from drivecap.library.folder import CAPTIONS, Library, is_stored, stored_table
+from drivecap.library import stages
+from drivecap.library.cache import Cache
+from drivecap.library.jobs import DONE, Progress, StageResult, rows_of
+from drivecap.library.recordings import RENDERED
+from drivecap.library.scenes import Scenes
+from drivecap.library.schemas import CAPTION_COLUMNS, FACTS, WRITTEN_CAPTION_COLUMNS
 from drivecap.models.settings import EncoderSettings
 from drivecap.tables import content_key, joined
 
 _log = logging.getLogger(__name__)
 
 
-def caption_logs(
-    logs: pd.DataFrame,
+def caption_scenes(
+    scenes: Scenes,
     clips: pd.DataFrame,
     facts: pd.DataFrame,
     templates: Mapping[str, str],
-    library: Library,
+    cache: Cache,
     settings: CaptionSettings,
     encoder: EncoderSettings,
     api_key: SecretStr,
-) -> pd.DataFrame:
-    own_template = Path(settings.template).expanduser()
+) -> StageResult:
+    """Return the clips' captions. Only a scene whose clips or facts have changed gets new ones."""
+    template_file = Path(settings.template).expanduser()
     shared = digest(
-        __version__,
-        (templates, own_template.read_bytes() if own_template.is_file() else None),
+        (templates, template_file.read_bytes() if template_file.is_file() else None),
         (settings.model_dump(), settings.vlm.key(), settings.appearance_encoder.key(), encoder.key()),
     )
     # A log's captions do not depend on its split, which can change when another log is added.
-    clips = with_described(clips, settings).drop(columns="split")
-    facts_of, no_facts = dict(list(facts.groupby("log_id"))), facts[:0]
-    places = {
-        log_id: (
-            library.log_folder(CAPTIONS, log_id),
-            digest(shared, content_key(own, facts_of.get(log_id, no_facts))),
+    clips = with_described(scenes.select(clips), settings).drop(columns="split")
+    facts = scenes.select(facts)
+    clips_of, facts_of = (
+        dict(list(scenes.for_keys(rows).groupby("recording_id"))) for rows in (clips, facts)
+    )
+    slots = {
+        log.log_id: cache.slot(
+            stages.CAPTIONS,
+            scenes.recordings[log.log_id].folder,
+            shared,
+            content_key(clips_of[log.recording_id], facts_of.get(log.recording_id, facts[:0])),
+            list(log.unknown_kinds),
         )
-        for log_id, own in clips.groupby("log_id", sort=False)
+        for log in scenes.logs.itertuples()
     }
-    stale = clips[clips["log_id"].isin([i for i, place in places.items() if not is_stored(*place)])]
+    stale = clips[clips["log_id"].isin([log_id for log_id, slot in slots.items() if not slot.is_filled])]
     fresh = {}
     if len(stale):
         from drivecap.captions.answers import Answers
         from drivecap.captions.engine import caption_clips
         from drivecap.models.encoder import Tokenizer
 
-        known, answers = facts_by_clip(stale, facts, logs), Answers(settings.vlm, library, api_key)
-        written = caption_clips(stale, known, templates, answers, Tokenizer(encoder.model), library, settings)
+        known = facts_by_clip(stale, facts, scenes.logs)
+        answers = Answers(settings.vlm, cache.library, api_key)
+        written = caption_clips(
+            stale, known, templates, answers, Tokenizer(encoder.model), cache.library, settings
+        )
         fresh = dict.fromkeys(stale["log_id"], written[:0]) | dict(list(written.groupby("log_id")))
 
     def captions_of(log_id: str) -> pd.DataFrame:
-        return stored_table(*places[log_id], lambda _: fresh[log_id])
+        return rows_of(scenes.recordings[log_id], slots[log_id].table(lambda _: fresh[log_id]))
 
-    return joined(map(captions_of, places), CAPTION_COLUMNS)
+    matched = scenes.progress(FACTS)
+    keys = [key for log_id in scenes for key in matched[log_id].details["events_keys"]]
+    stretches = clips[["clip_id", "start_s", "end_s"]].assign(events_key=keys)
+    captions = joined(map(captions_of, slots), WRITTEN_CAPTION_COLUMNS | {"recording_id": "str"})
+    progress = {scenes.recordings[log_id].id: Progress(DONE, slot.key) for log_id, slot in slots.items()}
+    return StageResult(joined([captions.merge(stretches, on="clip_id")], CAPTION_COLUMNS), progress)
 
 
 def with_described(clips: pd.DataFrame, settings: CaptionSettings) -> pd.DataFrame:
-    """Adds the column `described`, which marks the clips that the VLM is to see."""
+    """Add the column `described`, which marks the clips that the VLM is to see."""
     return clips.assign(described=clips.index.isin(_clips_for_vlm(clips, settings).index))
 
 

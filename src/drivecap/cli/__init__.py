@@ -8,12 +8,13 @@ from drivecap.cli.benchmark import benchmark
 from drivecap.cli.detect import detect
 from drivecap.cli.download import download
 from drivecap.cli.explain import explain
+from drivecap.cli.labels import labels
 from drivecap.cli.locate import locate
 from drivecap.cli.reproduce import reproduce
 from drivecap.cli.run import run
 from drivecap.cli.search import export, index, search
 from drivecap.cli.serve import serve
-from drivecap.errors import stop_if_disk_is_full
+from drivecap.errors import stop_with_one_sentence
 
 
 class _Commands(click.Group):
@@ -21,7 +22,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(context)
         except Exception as error:
-            stop_if_disk_is_full(error)
+            stop_with_one_sentence(error)
             raise
 
 
@@ -43,6 +44,7 @@ for command in (
     explain,
     export,
     index,
+    labels,
     locate,
     reproduce,
     run,

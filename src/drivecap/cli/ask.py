@@ -29,7 +29,7 @@ def ask(
     """Answer QUESTION about VIDEO, which may also be a log. A log's events are given as facts."""
     from drivecap import asking
     from drivecap.clips.windows import camera_view
-    from drivecap.maneuvers import detect
+    from drivecap.maneuvers import detect, user_wordings
     from drivecap.models.vlm import load_vlm
     from drivecap.query.event_signal import sentence
     from drivecap.remote.mirror import one_scene
@@ -39,7 +39,8 @@ def ask(
     stretch = asking.stretch_within(scene.duration_s, start, end)
     events = detect(scene, settings.detection.model_copy(update={"viewpoint": None}))
     facts = [
-        (e["time_s"], sentence(e)) for e in events[events["time_s"].between(*stretch)].to_dict("records")
+        (e["time_s"], sentence(e, user_wordings(settings.detection)))
+        for e in events[events["time_s"].between(*stretch)].to_dict("records")
     ]
     if not question.strip():
         raise InputError("The question is empty.")

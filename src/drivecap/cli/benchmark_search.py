@@ -78,7 +78,12 @@ def videos(queries: Path, **options: Any) -> None:
     rows = read_queries(queries, timed=False)
     searcher = _searcher(setup)
     plain = searcher.encoder(setup.parameters.models.encoder("siglip"))
-    report(setup, "videos", next(iter(searcher.spaces()), "none"), benchmark_videos(rows, searcher, plain))
+    report(
+        setup,
+        "videos",
+        next(iter(searcher.indexed_models()), "none"),
+        benchmark_videos(rows, searcher, plain),
+    )
 
 
 @click.command()
@@ -92,7 +97,9 @@ def moments(queries: Path, **options: Any) -> None:
     setup = configured(**options)
     rows = read_queries(queries, timed=True)
     searcher = _searcher(setup)
-    report(setup, "moments", next(iter(searcher.spaces()), "none"), [benchmark_moments(rows, searcher)])
+    report(
+        setup, "moments", next(iter(searcher.indexed_models()), "none"), [benchmark_moments(rows, searcher)]
+    )
 
 
 @click.command()

@@ -1,9 +1,9 @@
 """The output and messages of `drivecap detect`, kept apart so that `--help` need not import pandas."""
 
 import sys
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -11,9 +11,9 @@ import pandas as pd
 from tqdm import tqdm
 
 from drivecap.counting import counted
-from drivecap.detecting import Detection, detect_sources
+from drivecap.detecting import Detection, detect_sources, unknown_notes
 from drivecap.errors import InputError
-from drivecap.maneuvers import EVENT_COLUMNS, KINDS, DetectionSettings
+from drivecap.maneuvers import EVENT_COLUMNS, DetectionSettings
 from drivecap.maneuvers.output import write_events
 from drivecap.outputs import check_output_file, check_output_folder, source_files, table_of, writing_to
 
@@ -29,8 +29,8 @@ def detect_to_file(
         first = next(detections)
         with writing_to(out):
             count = write_events(out, tally.tables(chain([first], detections), out))
-    for note, logs in tally.logs_with_note.items():
-        _say(f"In {tally.first_with_note[note]}{f' and {logs - 1} more' if logs > 1 else ''}, {note}.")
+    for note in unknown_notes(tally.with_unknown_kinds):
+        _say(note)
     skipped = f"; skipped {counted(tally.skipped, 'log')}" if tally.skipped else ""
     _say(f"Wrote {counted(count, 'event')} from {counted(tally.read, 'log')} to {out}{skipped}.")
     return tally.is_complete
@@ -59,8 +59,7 @@ class _Tally:
         self.read = 0
         self.skipped = 0
         self.is_complete = True
-        self.logs_with_note = Counter[str]()
-        self.first_with_note: dict[str, str | None] = {}
+        self.with_unknown_kinds: list[Detection] = []
 
     def tables(self, detections: Iterable[Detection], out: Path) -> Iterator[pd.DataFrame]:
         """Yield each log's events, and name each failure as it comes."""
@@ -73,21 +72,11 @@ class _Tally:
                     _say(f"Skipped {detection.location}: {str(detection.error).rstrip('.')}.")
                 continue
             self.read += 1
-            for note in _notes(detection.unknown):
-                self.logs_with_note[note] += 1
-                self.first_with_note.setdefault(note, detection.log_id)
+            if detection.unknown:
+                self.with_unknown_kinds.append(replace(detection, events=None))
             yield detection.events
         if not self.read:
             raise InputError(f"No log could be used, so {out} was not written.")
-
-
-def _notes(unknown: dict[str, str]) -> Iterator[str]:
-    for reason in dict.fromkeys(unknown.values()):
-        kinds = [kind for kind in unknown if unknown[kind] == reason]
-        if set(kinds) >= set(KINDS):
-            users = ", ".join(kind for kind in kinds if kind not in KINDS)
-            kinds = [f"all kinds, including {users}" if users else "all kinds"]
-        yield f"{reason}, so these are unknown: {', '.join(kinds)}"
 
 
 def _say(message: str) -> None:

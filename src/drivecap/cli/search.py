@@ -12,6 +12,7 @@ from drivecap.cli.setup import configured, library_options, printable
 from drivecap.errors import InputError
 
 if TYPE_CHECKING:
+    from drivecap.parameters import Setup
     from drivecap.query.engine import Searcher
     from drivecap.query.moments import Moment
 
@@ -27,8 +28,10 @@ _MEASURE = click.FloatRange(0)
 def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: Any) -> None:
     """Make the logs and videos at or under each PATH searchable. With no PATH, update what is indexed."""
     from drivecap.index.indexer import Indexer
-    from drivecap.index.sources import indexed_sources
+    from drivecap.index.settings import KEPT_SETTINGS
+    from drivecap.index.updating import add_sources, remove_under, sources_at_hand
     from drivecap.library.folder import Library
+    from drivecap.library.store import Store
     from drivecap.parallel import on_cluster
     from drivecap.remote.bucket import is_remote
     from drivecap.remote.mirror import source_folder, update_mirror
@@ -36,7 +39,8 @@ def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: 
     from drivecap.sources.discovery import source_root
 
     setup = configured(**options)
-    plan, roots = setup.parameters.index_plan(encoder), [source_folder(path, setup.library) for path in paths]
+    plan = setup.parameters.index_plan(encoder, filter(setup.states, KEPT_SETTINGS))
+    roots = [source_folder(path, setup.library) for path in paths]
     if remove and not roots:
         raise InputError("Give the PATH whose sources are to leave the index.")
     # A mistyped path leaves no new library behind.
@@ -48,25 +52,17 @@ def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: 
         )
     library = Library.open(setup.library) if added else Library.existing(setup.library)
     with library.writing(), on_cluster(setup.parameters.ray, library.root):
-        indexer, failed = Indexer(library, plan), 0
+        indexer = Indexer(Store(library), plan)
+        failed = 0
         for url in filter(is_remote, added):
             failed += len(update_mirror(url, library.root, plan.camera))
             found += find_sources(source_folder(url, library.root))
-        for root in roots:
-            if not remove:
-                indexer.drop_removed(root)
-            elif not (held := indexer.under(root)):
-                raise InputError(f"The index holds nothing at or under {root}.")
-            else:
-                indexer.remove(each.id for each in held)
-        if not roots:
-            indexer.drop_removed(None)
-        if not remove:
-            found = found or [held.source for held in indexed_sources(indexer.database).values()]
-            failed += len(indexer.add(list({source.path: source for source in found}.values())))
-        click.echo(
-            f"The index of {library.root} holds {len(indexed_sources(indexer.database)):,} logs and videos."
-        )
+        if remove:
+            remove_under(indexer, roots)
+        else:
+            sources = {(each.path, each.member): each for each in found or sources_at_hand(indexer.store)}
+            failed += len(add_sources(indexer, list(sources.values()), roots or None))
+        click.echo(f"The index of {library.root} holds {len(indexer.store.recordings()):,} logs and videos.")
     if failed:
         raise SystemExit(1)
 
@@ -97,14 +93,17 @@ def _query_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _searcher(options: dict[str, Any]) -> "Searcher":
-    from drivecap.index.sources import is_empty
+def _setup(options: dict[str, Any]) -> "Setup":
+    """Take the library and the configuration out of a command's options, which leaves the query."""
+    return configured(**{name: options.pop(name) for name in ("library", "env", "params")})
+
+
+def _searcher(setup: "Setup") -> "Searcher":
     from drivecap.library.folder import Library
     from drivecap.query.engine import Searcher
 
-    setup = configured(**{name: options.pop(name) for name in ("library", "env", "params")})
     searcher = Searcher(Library.existing(setup.library), setup.parameters.index.encoder)
-    if is_empty(searcher.database):
+    if not searcher.store.recordings():
         raise InputError(f"Nothing is indexed in {setup.library}; run `drivecap index PATH` first.")
     return searcher
 
@@ -121,12 +120,24 @@ def _found(
     )
     if not (text.strip() or images or query.filters != Filters()):
         raise InputError("Give words to search for, an --image, or a filter.")
-    if (name := encoder or next(iter(searcher.spaces()), None)) and (left_out := searcher.left_out(name)):
+    for caveat in searcher.caveats(query):
+        click.echo(caveat, err=True)
+    return searcher.search(query, count)
+
+
+def _saved(searcher: "Searcher", name: str) -> list["Moment"]:
+    from drivecap.query.moments import collection
+
+    contents = searcher.contents()
+    saved = contents.notes.saved
+    if name not in (names := list(saved["collection"].unique())):
+        raise InputError(f"There is no collection '{name}'; the library has {', '.join(names) or 'none'}.")
+    if unplaced := (~saved.loc[saved["collection"] == name, "placed"]).sum():
         click.echo(
-            f"The pictures of {left_out:,} sources are not searched; run `drivecap index --encoder {name}`.",
+            f"No recording fits {unplaced:,} of its stretches; `drivecap labels --unplaced` lists them.",
             err=True,
         )
-    return searcher.search(query, count)
+    return collection(contents, name)
 
 
 @click.command()
@@ -135,7 +146,7 @@ def _found(
 @library_options
 def search(as_json: bool, **options: Any) -> None:
     """Find the moments that TEXT describes, best first."""
-    moments = _found(_searcher(options), **options)
+    moments = _found(_searcher(_setup(options)), **options)
     if as_json:
         click.echo(json.dumps([moment.model_dump(exclude={"saved_id"}) for moment in moments], indent=1))
         return
@@ -159,8 +170,6 @@ def search(as_json: bool, **options: Any) -> None:
 def export(collection: str | None, out: Path, form: str | None, **options: Any) -> None:
     """Write a search or a collection as a table, MP4 clips or OpenLABEL files."""
     from drivecap.export import writing as exports
-    from drivecap.library import notes
-    from drivecap.query import moments
 
     out = out.expanduser()
     if form is None and out.suffix.lower()[1:] not in exports.TABLE_FORMATS:
@@ -168,19 +177,27 @@ def export(collection: str | None, out: Path, form: str | None, **options: Any) 
             f"{out} is neither a .csv nor a .parquet file; for a folder, add --format mp4 or openlabel."
         )
     form = form or out.suffix.lower()[1:]
-    named_files = configured(options["env"], options["params"]).parameters.input_files()
-    exports.check_destination(out, form, chain(options["images"], named_files))
-    searcher = _searcher(options)
+    setup = _setup(options)
+    searcher = _searcher(setup)
+    sources = (
+        at.source("")
+        for each in searcher.store.recordings().values()
+        for at in each.locations
+        if at.is_reachable
+    )
+    source_files = (path for source in sources for path in source.files())
+    exports.check_destination(
+        out, form, chain(options["images"], setup.parameters.input_files(), source_files)
+    )
     if collection is None:
         chosen = _found(searcher, **options)
     elif any(value not in (None, "", ()) for name, value in options.items() if name != "count"):
         raise InputError("Give either a search or --collection, not both.")
-    elif not (chosen := moments.collection(searcher.database, collection)):
-        known = ", ".join(notes.collection_sizes(searcher.database)) or "none"
-        raise InputError(f"There is no collection '{collection}'; the library has {known}.")
+    else:
+        chosen = _saved(searcher, collection)
     if not chosen:
         raise InputError("Nothing matches, so nothing was written.")
-    failures = exports.export(searcher.database, chosen, out, form)
+    failures = exports.export(searcher.store, chosen, out, form)
     for failure in failures:
         click.echo(failure, err=True)
     click.echo(f"{len(chosen) - len(failures)} moments are in {out}")

@@ -1,1 +1,1 @@
-"""From sources to a list of logs, and from logs to clips with their frames and their split."""
+"""The stored work on each recording that needs no model: its events, and its clips with their split."""

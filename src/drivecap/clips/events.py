@@ -1,37 +1,55 @@
-"""Detecting every log's events, and drawing each from above."""
+"""Detecting every recording's events, and drawing each from above."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import pandas as pd
 
-from drivecap.clips.logs import LogJob, Scenes, run_jobs
 from drivecap.files import atomic
-from drivecap.library.folder import EVENTS, Library
-from drivecap.maneuvers import EVENT_COLUMNS, DetectionSettings, detect, rules_fingerprint
+from drivecap.library.cache import Cache, Slot
+from drivecap.library.folder import Library
+from drivecap.library.jobs import Job, StageResult, run_jobs
+from drivecap.library.recordings import Recording
+from drivecap.library.schemas import EVENT_COLUMNS
+from drivecap.library.stages import EVENTS
+from drivecap.maneuvers import DetectionSettings, detect, rules_fingerprint, unknown_kinds, user_wordings
 from drivecap.rendering.birdseye import draw_event
 from drivecap.scene import Scene
 
-PICTURED_EVENT_COLUMNS = {**EVENT_COLUMNS, "picture": "str"}
 
-
-def detect_in_logs(
-    scenes: Scenes, library: Library, settings: DetectionSettings
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+def detection_jobs(recordings: Iterable[Recording], cache: Cache, settings: DetectionSettings) -> list[Job]:
+    """Return the job of detecting in each recording."""
     inputs = (settings.model_dump(), rules_fingerprint(settings))
-    compute = partial(_events_of, library=library, settings=settings)
-    jobs = [
-        LogJob(scenes.sources[log.log_id], (log.fingerprint, inputs), compute)
-        for log in scenes.logs.itertuples()
-    ]
-    return run_jobs(jobs, library, EVENTS, "Detecting", PICTURED_EVENT_COLUMNS)
+    compute = partial(_events_of, library=cache.library, settings=settings)
+    return [Job(recording, inputs, compute) for recording in recordings]
 
 
-def _events_of(scene: Scene, files: Path, library: Library, settings: DetectionSettings) -> pd.DataFrame:
-    events, pictures = detect(scene, settings), []
+def detect_in_recordings(
+    recordings: Iterable[Recording], cache: Cache, settings: DetectionSettings, is_chosen: bool = False
+) -> StageResult:
+    """Return the recordings' events. Those that are stored for these settings are not detected again.
+
+    Settings that a command chose over the configured ones are noted, for `drivecap index` to keep.
+    """
+    result = run_jobs(detection_jobs(recordings, cache, settings), cache, EVENTS, EVENT_COLUMNS)
+    details = {"viewpoint": settings.viewpoint, "wordings": user_wordings(settings)}
+    if is_chosen:
+        details["settings"] = settings.model_dump(mode="json", exclude={"viewpoint"}, exclude_defaults=True)
+    progress = {
+        recording_id: replace(each, details=each.details | details | {"recording_id": recording_id})
+        for recording_id, each in result.progress.items()
+    }
+    return replace(result, progress=progress)
+
+
+def _events_of(scene: Scene, slot: Slot, library: Library, settings: DetectionSettings) -> pd.DataFrame:
+    events = detect(scene, settings)
+    slot.write_details({"unknown_kinds": unknown_kinds(scene, settings)})
+    pictures = []
     for number, event in enumerate(events.to_dict("records")):
-        path = files / f"{number:03d}.png"
+        path = slot.files / f"{number:03d}.png"
         with atomic(path) as scratch:
-            draw_event(scene, event, settings.viewpoint).save(scratch)
+            draw_event(scene, event, settings.viewpoint).save(scratch, compress_level=3)
         pictures.append(library.relative(path))
     return events.assign(picture=pd.array(pictures, "str"))

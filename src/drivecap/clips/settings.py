@@ -1,3 +1,5 @@
+"""The parameters of clips and of their split."""
+
 from pydantic import Field
 
 from drivecap.config.settings import Settings
@@ -5,6 +7,8 @@ from drivecap.scene.scene import FRONT
 
 
 class ClipSettings(Settings):
+    """How recordings are cut into clips."""
+
     camera: str = FRONT
     window_s: float = Field(default=10.0, ge=0.5)
     stride_s: float = Field(default=1.0, ge=0.1)
@@ -14,5 +18,7 @@ class ClipSettings(Settings):
 
 
 class SplitSettings(Settings):
+    """How recordings are dealt to training and validation."""
+
     val_share: float = Field(default=0.2, gt=0, lt=1)
     seed: int = 0

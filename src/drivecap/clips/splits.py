@@ -1,45 +1,37 @@
-"""Which logs train and which validate. A log's clips always stay together."""
+"""Which recordings train and which validate. A recording's clips always stay together."""
 
 from collections import defaultdict
+from collections.abc import Collection
 
-import pandas as pd
-
-from drivecap.clips.logs import Scenes
 from drivecap.clips.settings import SplitSettings
-from drivecap.clips.windows import WINDOW_COLUMNS
 from drivecap.files import digest
+from drivecap.library.recordings import Recording
 
 TRAIN, VAL = "train", "val"
-CLIP_COLUMNS = {**WINDOW_COLUMNS, "origin": "str", "split": "str"}
 
 
-def split_logs(scenes: Scenes, settings: SplitSettings) -> dict[str, str]:
-    """Follow a dataset's own folders where it has both `train` and `val`; deal the other logs by lot."""
+def split_recordings(recordings: Collection[Recording], settings: SplitSettings) -> dict[str, str]:
+    """Return each log id's split: a dataset's own where it has both `train` and `val`, and else by lot."""
     stated = defaultdict(set)
-    for source in scenes.sources.values():
-        stated[source.path.parent.parent].add(source.stated_split)
-    # Copies of one log share a name, and must not end up on both sides. Unrelated videos often share one too.
-    names = {
-        log_id: source.path.name if source.path.is_dir() else log_id
-        for log_id, source in scenes.sources.items()
+    for recording in recordings:
+        stated[recording.source.path.parent.parent].add(recording.source.stated_split)
+    by_dataset = {
+        recording.log_id: split
+        for recording in recordings
+        if (split := recording.source.stated_split)
+        and {TRAIN, VAL} <= stated[recording.source.path.parent.parent]
     }
-    own = {
-        log_id: source.stated_split
-        for log_id, source in scenes.sources.items()
-        if source.stated_split and {TRAIN, VAL} <= stated[source.path.parent.parent]
-    }
-    splits = {names[log_id]: split for log_id, split in own.items()}
+    groups = {recording.log_id: _group(recording) for recording in recordings}
+    splits = {groups[log_id]: split for log_id, split in by_dataset.items()}
     # Each origin is dealt apart, since rendered logs are usually left out later.
-    for _, log_ids in scenes.logs.groupby("origin")["log_id"]:
-        undealt = {names[log_id] for log_id in log_ids} - splits.keys()
-        order = sorted(undealt, key=lambda name: digest(settings.seed, name))
+    for origin in sorted({recording.origin for recording in recordings}):
+        undealt = {groups[each.log_id] for each in recordings if each.origin == origin} - splits.keys()
+        order = sorted(undealt, key=lambda group: digest(settings.seed, group))
         val_count = min(max(1, round(settings.val_share * len(order))), len(order) - 1)
-        splits |= {name: VAL if rank < val_count else TRAIN for rank, name in enumerate(order)}
-    return {log_id: own.get(log_id, splits[name]) for log_id, name in names.items()}
+        splits |= {group: VAL if rank < val_count else TRAIN for rank, group in enumerate(order)}
+    return {log_id: by_dataset.get(log_id, splits[group]) for log_id, group in groups.items()}
 
 
-def with_splits(windows: pd.DataFrame, scenes: Scenes, settings: SplitSettings) -> pd.DataFrame:
-    origins = scenes.logs.set_index("log_id")["origin"]
-    log_ids = windows["log_id"]
-    clips = windows.assign(origin=log_ids.map(origins), split=log_ids.map(split_logs(scenes, settings)))
-    return clips.astype(CLIP_COLUMNS)
+def _group(recording: Recording) -> str:
+    """Logs of one name are usually variants of one drive, and stay together. Unrelated videos share names."""
+    return recording.first_name if recording.source.is_video else recording.first_name.rpartition("/")[2]

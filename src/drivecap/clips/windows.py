@@ -1,40 +1,35 @@
 """Cutting a scene into clips and saving their frames."""
 
 import logging
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from drivecap.clips.logs import LogJob, Scenes, run_jobs
-from drivecap.clips.settings import ClipSettings
+from drivecap.clips.settings import ClipSettings, SplitSettings
+from drivecap.clips.splits import split_recordings
 from drivecap.errors import InputError
 from drivecap.files import atomic
-from drivecap.library.folder import FRAMES, Library
+from drivecap.library.cache import Cache, Slot
+from drivecap.library.folder import Library
+from drivecap.library.jobs import Job, StageResult, run_jobs
+from drivecap.library.scenes import Scenes
+from drivecap.library.schemas import CLIP_COLUMNS, WINDOW_COLUMNS
+from drivecap.library.stages import FRAMES
 from drivecap.rendering.driver_view import DriverView
 from drivecap.scene import FRONT_CAMERA, Camera, Footage, Scene
 from drivecap.scene.scene import FRONT
-from drivecap.tables import table
+from drivecap.tables import joined, table
 
 _log = logging.getLogger(__name__)
 
-WINDOW_COLUMNS = {
-    "clip_id": "str",
-    "log_id": "str",
-    "camera": "str",
-    "start_s": "float64",
-    "end_s": "float64",
-    "frame_times_s": "object",
-    "frames": "object",  # paths inside the library
-    "ego_speed_mps": "float64",
-}
 # Frames keep clear of a window's ends. With the defaults they fall on one grid, which windows share.
 _MARGIN = 0.05
 
 
 def windows(duration_s: float, settings: ClipSettings, sliding: bool) -> list[tuple[float, float]]:
-    """Start and end of each clip. Clips that do not slide cover all of the source, without overlap."""
+    """Return each clip's start and end. Clips that do not slide cover the source without overlap."""
     if duration_s <= settings.window_s:
         spans = [(0.0, duration_s)]
     elif sliding:
@@ -51,7 +46,7 @@ def windows(duration_s: float, settings: ClipSettings, sliding: bool) -> list[tu
 
 
 def camera_view(scene: Scene, name: str) -> tuple[Footage, Camera | None]:
-    """The pictures of the camera `name`, drawn if the log has none at all, and its calibration if known."""
+    """Return the pictures of the camera `name`, drawn if the log has none, and its calibration if known."""
     if scene.poses is None:
         return scene.footage[FRONT], None
     if name in scene.footage:
@@ -64,16 +59,21 @@ def camera_view(scene: Scene, name: str) -> tuple[Footage, Camera | None]:
     return DriverView(scene, camera), camera
 
 
-def cut_clips(scenes: Scenes, library: Library, settings: ClipSettings) -> tuple[pd.DataFrame, pd.DataFrame]:
-    compute = partial(_clips_of, library=library, settings=settings)
-    jobs = [
-        LogJob(scenes.sources[log.log_id], (log.fingerprint, settings.model_dump()), compute)
-        for log in scenes.logs.itertuples()
-    ]
-    return run_jobs(jobs, library, FRAMES, "Cutting clips", WINDOW_COLUMNS)
+def cut_clips(scenes: Scenes, cache: Cache, settings: ClipSettings, split: SplitSettings) -> StageResult:
+    """Return every scene's clips, with their frames stored and their split dealt."""
+    recordings = scenes.recordings.values()
+    compute = partial(_clips_of, library=cache.library, settings=settings)
+    jobs = [Job(recording, (settings.model_dump(),), compute) for recording in recordings]
+    result = run_jobs(jobs, cache, FRAMES, WINDOW_COLUMNS | {"recording_id": "str"})
+    log_ids = result.rows["log_id"]
+    origins = {recording.log_id: recording.origin for recording in recordings}
+    clips = result.rows.assign(
+        origin=log_ids.map(origins), split=log_ids.map(split_recordings(recordings, split))
+    )
+    return replace(result, rows=joined([clips], CLIP_COLUMNS))
 
 
-def _clips_of(scene: Scene, files: Path, library: Library, settings: ClipSettings) -> pd.DataFrame:
+def _clips_of(scene: Scene, slot: Slot, library: Library, settings: ClipSettings) -> pd.DataFrame:
     footage, _ = camera_view(scene, settings.camera)
     shares = np.linspace(_MARGIN, 1 - _MARGIN, settings.frames)
     wanted = {
@@ -84,7 +84,7 @@ def _clips_of(scene: Scene, files: Path, library: Library, settings: ClipSetting
     saved = {}
     for time_s, frame in zip(times_s, footage.frames(times_s, settings.frame_side_px), strict=True):
         if frame:
-            path = files / f"{'frame' if scene.footage else 'rendered'}-{time_s:09.3f}.jpg"
+            path = slot.files / f"{'frame' if scene.footage else 'rendered'}-{time_s:09.3f}.jpg"
             with atomic(path) as scratch:
                 frame[1].save(scratch, quality=90)
             saved[time_s] = (round(frame[0], 3), library.relative(path))

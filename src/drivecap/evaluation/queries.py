@@ -28,7 +28,10 @@ def short_queries(clip_ids: Sequence[str], facts: pd.DataFrame) -> ShortQueries:
     shown = shown.assign(
         column=shown["clip_id"].map(column),
         query=[
-            phrase(Fact(row.kind, row.side, letter=row.letter), indefinite(noun(row.category)))
+            phrase(
+                Fact(row.kind, row.side, letter=row.letter, wording=row.wording),
+                indefinite(noun(row.category)),
+            )
             for row in shown.itertuples()
         ],
     )

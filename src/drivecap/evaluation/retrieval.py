@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from drivecap.captions.edits import masked
-from drivecap.captions.settings import BEST_FIRST
 from drivecap.evaluation import metrics
 from drivecap.evaluation.queries import FULL_MATCH, ShortQueries, short_queries
 from drivecap.evaluation.schemas import RETRIEVAL_COLUMNS
+from drivecap.library.schemas import BEST_FIRST
 from drivecap.tables import table
 
 if TYPE_CHECKING:

@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from drivecap.clips.logs import LogJob, Scenes, run_jobs
 from drivecap.clips.settings import SplitSettings
-from drivecap.clips.splits import split_logs
+from drivecap.clips.splits import split_recordings
 from drivecap.errors import InputError
 from drivecap.explanation.causes import justification
 from drivecap.explanation.logged import LoggedDrive
@@ -17,7 +16,11 @@ from drivecap.explanation.pictures import STREAMS, check_in_front, view_of
 from drivecap.explanation.settings import ExplanationSettings
 from drivecap.explanation.texts import read_explanation_texts
 from drivecap.files import atomic
-from drivecap.library.folder import PLANS, Library
+from drivecap.library.cache import Cache, Slot
+from drivecap.library.folder import Library
+from drivecap.library.jobs import Job, run_jobs
+from drivecap.library.scenes import Scenes
+from drivecap.library.stages import PLANS
 from drivecap.maneuvers import DetectionSettings, rules_fingerprint
 from drivecap.scene import Scene
 from drivecap.tables import content_key, table
@@ -36,11 +39,12 @@ MOMENT_COLUMNS = {**_OWN_COLUMNS, "origin": "str", "split": "str"}
 
 def build_moments(
     scenes: Scenes,
-    library: Library,
+    cache: Cache,
     settings: ExplanationSettings,
     detection: DetectionSettings,
     split: SplitSettings,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the scenes' moments with their pictures, text and split, and the failures."""
     texts = _texts_by_log(scenes, Path(settings.texts).expanduser()) if settings.texts else {}
     shared = (
         settings.horizon_s,
@@ -50,34 +54,31 @@ def build_moments(
         detection.model_dump(),
         rules_fingerprint(detection),
     )
+    compute = partial(_moments_of, library=cache.library, settings=settings, detection=detection)
     jobs = [
-        LogJob(
-            scenes.sources[log.log_id],
-            (log.fingerprint, shared, texts and content_key(texts[log.log_id])),
-            partial(
-                _moments_of,
-                texts=texts.get(log.log_id),
-                library=library,
-                settings=settings,
-                detection=detection,
-            ),
+        Job(
+            recording,
+            (shared, texts and content_key(texts[log_id])),
+            partial(compute, texts=texts.get(log_id)),
         )
-        for log in scenes.logs.itertuples()
-        if (log.log_id in texts if texts else not scenes.sources[log.log_id].is_video)
+        for log_id, recording in scenes.recordings.items()
+        if (log_id in texts if texts else not recording.source.is_video)
     ]
     if not jobs:
         raise InputError("Plain videos hold no plans; add driving logs, or give explanation.texts.")
-    moments, failures = run_jobs(jobs, library, PLANS, "Drawing plans", _OWN_COLUMNS)
-    log_ids, origins = moments["log_id"], scenes.logs.set_index("log_id")["origin"]
-    used = Scenes(scenes.logs[scenes.logs["log_id"].isin(log_ids)], library)
-    return moments.assign(origin=log_ids.map(origins), split=log_ids.map(split_logs(used, split))), failures
+    result = run_jobs(jobs, cache, PLANS, _OWN_COLUMNS)
+    log_ids = result.rows["log_id"]
+    used = scenes.only(log_ids).recordings.values()
+    origins = {recording.log_id: recording.origin for recording in used}
+    splits = split_recordings(used, split)
+    return result.rows.assign(origin=log_ids.map(origins), split=log_ids.map(splits)), result.failures
 
 
 def _texts_by_log(scenes: Scenes, path: Path) -> dict[str, pd.DataFrame]:
-    texts = read_explanation_texts(path)
+    texts = scenes.for_originals(read_explanation_texts(path))
     # BDD-X names videos by their file, which may since have been converted, or made into a plain log.
     names = {Path(log_id).stem: log_id for log_id in scenes}
-    log_ids = texts["log_id"].map(lambda name: name if name in scenes.sources else names.get(Path(name).stem))
+    log_ids = texts["log_id"].map(lambda name: name if name in scenes else names.get(Path(name).stem))
     if log_ids.isna().all():
         raise InputError(f"{path.name} names none of the logs or videos; its first is {texts['log_id'][0]}.")
     if log_ids.isna().any():
@@ -87,7 +88,7 @@ def _texts_by_log(scenes: Scenes, path: Path) -> dict[str, pd.DataFrame]:
 
 def _moments_of(
     scene: Scene,
-    files: Path,
+    slot: Slot,
     texts: pd.DataFrame | None,
     library: Library,
     settings: ExplanationSettings,
@@ -121,7 +122,7 @@ def _moments_of(
         if texts is not None:
             row |= texts.iloc[number][["action", "justification"]].to_dict()
         for stream, picture in view.streams(plan, settings.speed_chart).items():
-            with atomic(path := files / f"{number:04d}-{stream}.jpg") as scratch:
+            with atomic(path := slot.files / f"{number:04d}-{stream}.jpg") as scratch:
                 picture.save(scratch, quality=92)
             row[stream] = library.relative(path)
         rows.append(row)

@@ -8,13 +8,14 @@ from typing import Any, Literal
 import pandas as pd
 from PIL import Image
 
-from drivecap.clips.logs import origin_of
 from drivecap.errors import InputError
 from drivecap.explanation import actions, causes
 from drivecap.explanation.logged import LoggedDrive
 from drivecap.explanation.pictures import View, check_in_front, view_of
 from drivecap.explanation.settings import ExplanationSettings
-from drivecap.library.folder import MARK, Library
+from drivecap.files import LIBRARY_MARK
+from drivecap.library.folder import Library
+from drivecap.library.recordings import origin_of
 from drivecap.maneuvers import DetectionSettings
 from drivecap.scene import Camera, Scene
 from drivecap.scene.plan import Plan
@@ -121,7 +122,7 @@ class Explainer:
         return Explanation(said_action, said_why, "model", note, origin, streams["overlay"])
 
     def _trained(self) -> "_Trained | None":
-        library = Library.open(self._root) if (self._root / MARK).exists() else None
+        library = Library.open(self._root) if (self._root / LIBRARY_MARK).exists() else None
         if not (library and (self._root / MODELS_TABLE).exists()):
             return None
         models = pd.read_parquet(self._root / MODELS_TABLE)

@@ -20,7 +20,7 @@ _CHANGE_RATE_SHARE = 0.05
 
 
 def _pictures(moments: pd.DataFrame, stream: str) -> list[Picture]:
-    return [Picture(*pair) for pair in zip(moments["log_id"], moments[stream], strict=True)]
+    return [Picture(path) for path in moments[stream]]
 
 
 def store_features(frozen: FrozenEncoder, moments: pd.DataFrame, variants: Sequence[str]) -> None:

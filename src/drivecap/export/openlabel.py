@@ -11,7 +11,7 @@ RATE_HZ = 10
 
 
 def openlabel(moments: Sequence[Moment]) -> dict[str, Any]:
-    """`moments` are of one source. Each event is an action, and so is each moment that holds none."""
+    """Return one source's document. Each event is an action, and so is each moment without one."""
     actions, relations, bounds = [], [], set[int]()
     objects: dict[str, dict[str, Any]] = {}
 

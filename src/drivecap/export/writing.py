@@ -13,9 +13,8 @@ from tqdm import tqdm
 from drivecap.errors import InputError, describe
 from drivecap.export.openlabel import openlabel
 from drivecap.files import atomic, write_json
-from drivecap.index.catalog import Database
-from drivecap.index.previews import write_stretch
-from drivecap.index.sources import indexed_source
+from drivecap.index.previews import Playback
+from drivecap.library.store import Store
 from drivecap.outputs import check_output_file, check_output_folder, table_of, writing_to
 from drivecap.query.moments import Moment
 from drivecap.tables import for_spreadsheets, table
@@ -40,14 +39,14 @@ def check_destination(path: Path, form: str, inputs: Iterable[Path] = ()) -> Non
         check_output_file(path, inputs, table_of(_COLUMNS))
 
 
-def export(database: Database, moments: Sequence[Moment], path: Path, form: str) -> list[str]:
-    """A table is one file, and the others a folder. Returns what was left out, and why."""
+def export(store: Store, moments: Sequence[Moment], path: Path, form: str) -> list[str]:
+    """Write a table as one file, or the other formats as a folder. Return what was left out, and why."""
     check_destination(path, form)
     with writing_to(path):
-        return _write(database, moments, path, form)
+        return _write(store, moments, path, form)
 
 
-def _write(database: Database, moments: Sequence[Moment], path: Path, form: str) -> list[str]:
+def _write(store: Store, moments: Sequence[Moment], path: Path, form: str) -> list[str]:
     if form in TABLE_FORMATS:
         with atomic(path) as scratch:
             if form == "csv":
@@ -59,7 +58,7 @@ def _write(database: Database, moments: Sequence[Moment], path: Path, form: str)
     with TemporaryDirectory(dir=path.parent, prefix=".partial-") as holder:
         (folder := Path(holder) / "export").mkdir()
         failures = (
-            _write_clips(database, moments, folder) if form == "mp4" else _write_openlabel(moments, folder)
+            _write_clips(store, moments, folder) if form == "mp4" else _write_openlabel(moments, folder)
         )
         path.mkdir(exist_ok=True)
         for file in folder.iterdir():
@@ -83,13 +82,13 @@ def _rows(moments: Sequence[Moment]) -> pd.DataFrame:
     )
 
 
-def _write_clips(database: Database, moments: Sequence[Moment], folder: Path) -> list[str]:
+def _write_clips(store: Store, moments: Sequence[Moment], folder: Path) -> list[str]:
     written, failures = {}, []
     for number, moment in enumerate(tqdm(moments, "Writing clips", unit="clip", delay=2), 1):
         name = f"clip{number:04d}.mp4"
         try:
-            held = indexed_source(database, moment.source_id)
-            write_stretch(folder / name, held, moment.start_s, moment.end_s, _CLIP_SIDE_PX)
+            playback = Playback(store, store.recording(moment.source_id))
+            playback.write_stretch(folder / name, moment.start_s, moment.end_s, _CLIP_SIDE_PX)
             written[name] = moment
         except InputError as error:
             failures.append(f"{moment.source} at {moment.start_s:g} s: {describe(error)}")
@@ -105,7 +104,7 @@ def _write_openlabel(moments: Sequence[Moment], folder: Path) -> list[str]:
         sorted(moments, key=lambda m: (m.source, m.source_id, m.start_s)), lambda m: m.source_id
     )
     for number, (_, group) in enumerate(by_source, 1):
-        own = list(group)
-        name = re.sub(r"[^A-Za-z0-9-]+", "_", own[0].source)[:60]
-        write_json(folder / f"{number:04d}_{name}.json", openlabel(own))
+        of_source = list(group)
+        name = re.sub(r"[^A-Za-z0-9-]+", "_", of_source[0].source)[:60]
+        write_json(folder / f"{number:04d}_{name}.json", openlabel(of_source))
     return []

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
-from tqdm import tqdm
 
 from drivecap.errors import InputError
-from drivecap.files import atomic, digest, file_digest
+from drivecap.files import digest, file_digest
 from drivecap.geolocalization.questions import Question
 from drivecap.geolocalization.settings import GeolocalizationSettings
+from drivecap.library.cache import Cache
 from drivecap.library.folder import Library
-from drivecap.library.pace import paced
+from drivecap.library.stages import PLACE_FEATURES
 from drivecap.models.image_text import ImageTextEncoder, load_encoder
 from drivecap.models.settings import ModelSettings, SearchEncoderSettings, VlmSettings
 from drivecap.models.vlm import Choice, Vlm
@@ -29,7 +29,7 @@ GROUND, AERIAL = "ground", "aerial"
 
 
 class PlaceFeatures:
-    """A model is loaded only if something is not stored yet."""
+    """Embeddings and descriptions of pictures. A model is loaded only if one of them is not stored yet."""
 
     def __init__(
         self,
@@ -60,11 +60,12 @@ class PlaceFeatures:
         )
 
     def embeddings(self, paths: Sequence[Path], view: str) -> np.ndarray:
+        """Return a vector for each picture, which is a GROUND or an AERIAL `view`."""
         key = self._embedding_key(view)
         return self._stored(paths, key, lambda pictures: self._embed(view)(pictures), "Embedding", 8, 0.1)
 
     def readable(self, paths: Sequence[Path], view: str) -> list[bool]:
-        """Names the pictures that are not. One that is embedded already need not be decoded again."""
+        """Tell which pictures can be read, and name the others. One that is embedded is not decoded again."""
 
         def check(path: Path) -> bool:
             try:
@@ -78,12 +79,13 @@ class PlaceFeatures:
         return list(map(check, paths))
 
     def answers(self, paths: Sequence[Path]) -> np.ndarray:
-        """(pictures, questions) places of the chosen options."""
+        """Return the index of the option that the VLM chose, with shape (pictures, questions)."""
         return self._stored(
             paths, self._answers_key, lambda one: [self.answers_of(one[0])], "Describing", 1, 3.0
         )
 
     def answers_of(self, picture: Image.Image) -> list[int]:
+        """Ask the VLM all questions about one picture, without the cache."""
         with TemporaryDirectory() as folder:
             picture.save(path := Path(folder) / "picture.png", compress_level=1)
             return self._vlm.choose(
@@ -127,10 +129,9 @@ class PlaceFeatures:
 
     def _file(self, path: Path, key: object) -> Path:
         try:
-            name = digest(key, file_digest(path))
+            return Cache(self.library).file(PLACE_FEATURES, key, file_digest(path), suffix=".npy")
         except OSError as error:
             raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-        return self.library.root / "04_feature" / "places" / name[:2] / f"{name}.npy"
 
     def _stored(
         self,
@@ -142,18 +143,13 @@ class PlaceFeatures:
         typical_s: float,
     ) -> np.ndarray:
         files = [self._file(path, key) for path in paths]
-        missing = list(
-            {file: path for file, path in zip(files, paths, strict=True) if not file.exists()}.items()
+        Cache(self.library).fill_files(
+            dict(zip(files, paths, strict=True)),
+            lambda missing: compute([read_photo(path, str(path)) for path in missing]),
+            lambda result, file: np.save(file, result),
+            label=label,
+            unit="picture",
+            batch_size=batch,
+            pace=(key, typical_s),
         )
-        with (
-            paced(self.library, f"{label} {len(missing):,} pictures", len(missing), key, typical_s),
-            tqdm(total=len(missing), desc=label, unit="picture", delay=2) as progress,
-        ):
-            for start in range(0, len(missing), batch):
-                part = missing[start : start + batch]
-                results = compute([read_photo(path, str(path)) for _, path in part])
-                for (file, _), result in zip(part, results, strict=True):
-                    with atomic(file) as scratch:
-                        np.save(scratch, result)
-                progress.update(len(part))
         return np.array([np.load(file) for file in files])

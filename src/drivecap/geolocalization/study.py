@@ -9,11 +9,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from drivecap.evaluation import metrics
-from drivecap.files import digest
 from drivecap.geolocalization.candidates import Candidates
 from drivecap.geolocalization.places import TEST, TRAIN, Places
 from drivecap.geolocalization.reranker import Reranker, RerankerTrainer, Vectors
 from drivecap.geolocalization.settings import GeolocalizationSettings
+from drivecap.library.cache import Cache
 from drivecap.library.folder import Library
 
 FIRST_STAGE = "first_stage"
@@ -113,11 +113,8 @@ class Study:
             training.right,
             training.near,
         )
-        key = digest(
-            [hashlib.sha256(np.asarray(a).tobytes()).hexdigest() for a in arrays],
-            self._settings.reranker.that_matter(),
-        )
-        path = self._library.root / "06_models" / f"reranker-{key}" / "weights.safetensors"
+        digests = [hashlib.sha256(np.asarray(array).tobytes()).hexdigest() for array in arrays]
+        path = Cache(self._library).weights("reranker", digests, self._settings.reranker.that_matter())
         if not path.exists():
             RerankerTrainer(training, self._vectors, self._settings.reranker, self._library).fit(
                 path, "Training a reranker"

@@ -14,10 +14,13 @@ from drivecap.tracking.store import tracking_place
 
 
 class LibraryHooks:
+    """Ties a Kedro session to its library."""
+
     """Connects a Kedro session to a library."""
 
     @hook_impl(tryfirst=True)
     def after_context_created(self, context: KedroContext) -> None:
+        """Open the library, so that the catalog and MLflow both find it."""
         """Open the library that the parameters name, and point the catalog and MLflow at it."""
         config = context.config_loader
         parameters = Parameters.parse(config["parameters"])
@@ -25,6 +28,7 @@ class LibraryHooks:
         if parameters.source and Path(parameters.source).expanduser().resolve() == root.resolve():
             raise InputError(f"{root} cannot be both the source and the library; choose another library.")
         library = Library.open(root)
+        library.check_writable()  # MLflow opens its store for writing, whatever the session is for.
         config.runtime_params["library"] = literal(library.root.as_posix())
 
         tracking = config["mlflow"]

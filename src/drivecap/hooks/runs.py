@@ -15,13 +15,13 @@ from kedro.pipeline import Pipeline
 from kedro.pipeline.node import Node
 
 from drivecap.captions.prompts import choose_template
-from drivecap.errors import InputError, UnfinishedError, stop_if_disk_is_full
+from drivecap.errors import InputError, UnfinishedError, stop_with_one_sentence
 from drivecap.evaluation.reference_files import read_references
 from drivecap.explanation.texts import read_explanation_texts
 from drivecap.maneuvers import KINDS, rules_fingerprint
 from drivecap.parallel import RaySettings, is_main_process, on_cluster, process_count
 from drivecap.parallel.cluster import Cluster
-from drivecap.pipelines.ingestion import HeldSource, held_source
+from drivecap.pipelines.ingestion import EarlierSource, earlier_source
 from drivecap.remote.mirror import source_name
 from drivecap.sources.labels import read_labels
 
@@ -29,13 +29,16 @@ _log = logging.getLogger(__name__)
 
 
 class RunHooks:
+    """Holds the library's lock and the cluster for the length of a run."""
+
     def __init__(self) -> None:
-        self._held = ExitStack()
-        self._kept_source: HeldSource | None = None
+        self._open = ExitStack()
+        self._earlier_source: EarlierSource | None = None
         self._cluster: Cluster | None = None
 
     @hook_impl(tryfirst=True)
     def before_pipeline_run(self, pipeline: Pipeline, catalog: DataCatalog) -> None:
+        """Check the run's inputs, take the right to write, and choose the cluster."""
         outputs = pipeline.all_outputs()
         if process_count() > 1 and outputs - {"examples", "checkpoints", "explainers"}:
             raise InputError(
@@ -43,33 +46,39 @@ class RunHooks:
                 "or --pipeline explanation --node train_explainers."
             )
         _check_inputs(outputs, catalog)
-        library, asked = catalog.load("library"), catalog.load("params:source")
-        held = held_source(catalog.load("scenes"), library)
-        if "scenes" in pipeline.inputs() and asked and source_name(str(asked)) != held:
+        library = catalog.load("cache").library
+        asked = catalog.load("params:source")
+        earlier = earlier_source(catalog.load("scenes"), library)
+        if "scenes" in pipeline.inputs() and asked and source_name(str(asked)) != earlier:
             raise InputError(
-                f"The library does not hold {asked}; run preprocessing and detection on it first."
+                f"The library's latest run was not on {asked}; run preprocessing and detection on it first."
             )
         # Detection or explanation by itself carries on with the library's source, as the later pipelines do.
-        self._kept_source = held if "clips" not in outputs and not asked else None
+        self._earlier_source = earlier if "clips" not in outputs and not asked else None
         if is_main_process():
             ray = RaySettings.parse(catalog.load("params:ray"), "ray")
-            self._held.enter_context(library.writing())
-            self._cluster = self._held.enter_context(on_cluster(ray, library.root))
+            self._open.enter_context(library.writing())
+            self._cluster = self._open.enter_context(on_cluster(ray, library.root))
 
     @hook_impl
     def before_node_run(self, node: Node) -> dict[str, Any] | None:
+        """Give a run without a PATH the one of the run before it."""
         return (
-            {"params:source": self._kept_source} if self._kept_source and node.name == "find_logs" else None
+            {"params:source": self._earlier_source}
+            if self._earlier_source and node.name == "find_logs"
+            else None
         )
 
     @hook_impl
     def after_node_run(self) -> None:
+        """Free the cluster's GPUs for the next node."""
         if self._cluster:
             self._cluster.release_models()
 
     @hook_impl(trylast=True)
     def after_pipeline_run(self, pipeline: Pipeline, catalog: DataCatalog) -> None:
-        self._held.close()
+        """Say where the results are, and end with an error if a source was left out."""
+        self._open.close()
         outputs = pipeline.all_outputs()
         if "report" in outputs:
             click.echo(f"The report is at {_path(catalog, 'report')}")
@@ -84,7 +93,7 @@ class RunHooks:
             for name in ("place_scores", "place_stability"):
                 click.echo(catalog.load(name).to_string(index=False, float_format="{:.3f}".format))
         if "index" in outputs:
-            root = shlex.quote(str(catalog.load("library").root))
+            root = shlex.quote(str(catalog.load("cache").library.root))
             click.echo(f"To search the library, run: {_command()} serve --library {root}")
         failed = sorted(
             {
@@ -100,8 +109,9 @@ class RunHooks:
 
     @hook_impl
     def on_pipeline_error(self, error: Exception) -> None:
-        self._held.close()
-        stop_if_disk_is_full(error)
+        """Let go of the library, and turn a fault of the disk into one sentence."""
+        self._open.close()
+        stop_with_one_sentence(error)
 
 
 def _command() -> str:

@@ -14,17 +14,20 @@ _OVERLAY_BAND = 0.12
 
 
 @dataclass(frozen=True)
-class Glimpse:
+class SmallFrame:
+    """A frame that is scaled down to look for changes in."""
+
     time_s: float
     pixels: np.ndarray  # (3, height, width) int16
 
     @cached_property
     def brightness(self) -> float:
+        """This is the median level of its pixels, and never zero."""
         return float(np.median(self.pixels[:, ::4, ::4])) + 1
 
 
-def changes(before: Glimpse, now: Glimpse, watched: np.ndarray) -> np.ndarray:
-    """Which of the `watched` pixels differ, other than by the camera's exposure. Stray ones do not count."""
+def changes(before: SmallFrame, now: SmallFrame, watched: np.ndarray) -> np.ndarray:
+    """Return the `watched` pixels that differ, other than by exposure. Stray ones do not count."""
     changed = _differs(before.pixels, now.pixels) & watched
     if np.count_nonzero(changed) >= _FEWEST_PIXELS:
         gain = np.clip(now.brightness / before.brightness, 1 / _MOST_EXPOSURE_CHANGE, _MOST_EXPOSURE_CHANGE)
@@ -36,16 +39,16 @@ def _differs(before: np.ndarray, now: np.ndarray) -> np.ndarray:
     return np.abs(now - before).max(axis=0) > _LEVELS
 
 
-class Clocks:
-    """Finds a burned-in clock: a place at the top or bottom edge that changes nearly every second."""
+class ClockFinder:
+    """This finds a burned-in clock: a place at the top or bottom edge that changes nearly every second."""
 
-    def __init__(self, first: Glimpse) -> None:
+    def __init__(self, first: SmallFrame) -> None:
         self._last, self._restlessness = first, np.zeros(first.pixels.shape[1:], np.float32)
         height = first.pixels.shape[1]
         self._in_band = (np.abs((np.arange(height) + 0.5) / height - 0.5) > 0.5 - _OVERLAY_BAND)[:, None]
 
-    def elsewhere(self, next_second: Glimpse) -> np.ndarray:
-        """The pixels that belong to no clock."""
+    def elsewhere(self, next_second: SmallFrame) -> np.ndarray:
+        """Take in the next second's frame, and return the pixels that belong to no clock."""
         ticked = _differs(self._last.pixels, next_second.pixels) & self._in_band
         self._last = next_second
         self._restlessness *= 0.9

@@ -11,12 +11,13 @@ import pandas as pd
 from PIL import Image
 from tqdm import tqdm
 
-from drivecap.files import atomic, digest
-from drivecap.index.catalog import INDEX, Database
-from drivecap.index.sources import IndexedSource
-from drivecap.index.vectors import Space
+from drivecap.clips.windows import camera_view
+from drivecap.files import atomic
+from drivecap.index.database import IndexDatabase
+from drivecap.index.vectors import VectorTable
 from drivecap.index.views import WHOLE, View, choose_views, cropped
-from drivecap.library.folder import Library
+from drivecap.library.recordings import Recording
+from drivecap.library.stages import VECTORS
 from drivecap.models.image_text import ImageTextEncoder
 from drivecap.parallel import Lazy
 from drivecap.rendering.thumbnails import jpeg
@@ -28,28 +29,28 @@ _BATCH, _PICTURES_PER_PART = 8, 256
 Part = dict[float, dict[int, list[View]]]
 
 
-def pending_folder(library: Library, source_id: str) -> Path:
-    return library.root / INDEX / "pending" / source_id
-
-
 @dataclass(frozen=True)
 class EmbeddingJob:
-    held: IndexedSource
+    """The embedding of one camera of one recording. Its parts wait in `folder`."""
+
+    recording: Recording
+    camera: str
     with_regions: bool
     folder: Path
 
     @property
     def key(self) -> str:
-        return digest(self.held.fingerprint, self.held.camera, self.with_regions)
+        """The recording's vectors are current if they were stored with this key."""
+        return VECTORS.key(self.recording.id, self.camera, self.with_regions)
 
 
 def embed_source(encoder: Lazy[ImageTextEncoder], job: EmbeddingJob) -> list[Path]:
-    """Returns the parts' files. Those that an earlier try finished are kept."""
-    footage = job.held.footage()
-    parts = _parts(choose_views(footage, job.held.duration_s, job.with_regions))
-    files = {job.folder / f"{digest(job.key, list(part.values()))}.parquet": part for part in parts}
+    """Embed the footage, and return the files of its parts. Those that an earlier try finished are kept."""
+    footage, _ = camera_view(job.recording.scene(), job.camera)
+    parts = _parts(choose_views(footage, job.recording.duration_s, job.with_regions))
+    files = {job.folder / f"{VECTORS.key(job.key, list(part.values()))}.parquet": part for part in parts}
     missing = {path: part for path, part in files.items() if not path.exists()}
-    # One pass through the footage, since some files cannot be sought in.
+    # The footage is passed through once, since some files cannot be sought in.
     frames = footage.frames([time_s for part in missing.values() for time_s in part], _FRAME_SIDE_PX)
     for path, part in tqdm(missing.items(), "Embedding", unit="part", delay=2, leave=False):
         rows = _embedded(part, frames, encoder.value)
@@ -58,10 +59,13 @@ def embed_source(encoder: Lazy[ImageTextEncoder], job: EmbeddingJob) -> list[Pat
     return list(files)
 
 
-def take_in(job: EmbeddingJob, parts: Sequence[Path], space: Space, database: Database) -> None:
-    with space.replacing(job.held.id, job.key) as entry:
+def add_parts(
+    job: EmbeddingJob, parts: Sequence[Path], vectors: VectorTable, database: IndexDatabase
+) -> None:
+    """Move a job's finished parts into the index. Searches see all of them at once."""
+    with vectors.replacing(job.recording.id, job.key) as entry:
         for rows in filter(len, map(pd.read_parquet, parts)):
-            space.add(entry, rows, np.stack(rows["vector"]))
+            vectors.add(entry, rows, np.stack(rows["vector"]))
             thumbnails = rows[["time_s", "thumbnail"]].dropna().itertuples(index=False)
             with database() as sql:
                 sql.executemany("INSERT INTO thumbnails VALUES (?, ?, ?)", [(entry, *t) for t in thumbnails])
@@ -72,7 +76,9 @@ def _parts(views: Sequence[View]) -> Iterator[Part]:
     """`views` are sorted."""
     part: Part = {}
     for time_s, of_frame in groupby(views, key=lambda view: view.time_s):
-        part[time_s] = {region: list(own) for region, own in groupby(of_frame, key=lambda view: view.region)}
+        part[time_s] = {
+            region: list(alike) for region, alike in groupby(of_frame, key=lambda view: view.region)
+        }
         if sum(map(len, part.values())) >= _PICTURES_PER_PART:
             yield part
             part = {}

@@ -1,4 +1,4 @@
-"""Pictures and playable video of any indexed source."""
+"""Pictures and playable video of any recording."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,12 +6,16 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from drivecap.clips.windows import camera_view
 from drivecap.errors import InputError, NotFoundError
-from drivecap.index.catalog import INDEX, Database
-from drivecap.index.sources import IndexedSource
-from drivecap.library.folder import Library
+from drivecap.index.database import INDEX, IndexDatabase
+from drivecap.library.cache import Cache
+from drivecap.library.recordings import Recording
+from drivecap.library.stages import PREVIEWS
+from drivecap.library.store import Store
 from drivecap.rendering.thumbnails import THUMBNAIL_PX, jpeg
 from drivecap.scene import Footage
+from drivecap.scene.scene import FRONT
 from drivecap.sources.videos import plays_in_browsers
 
 # Footage is converted a part at a time, so that hours of it start to play at once.
@@ -19,51 +23,67 @@ PART_S = 20
 _PREVIEW_SIDE_PX = 720
 
 
-def preview_folder(library: Library, source_id: str) -> Path:
-    return library.root / INDEX / "previews" / source_id
+class Playback:
+    """The camera of one recording that the index shows."""
 
+    def __init__(self, store: Store, recording: Recording) -> None:
+        self._recording = recording
+        self._library = store.library
+        indexed = store.progress(INDEX).get(recording.id)
+        self._camera = indexed.details.get("camera", FRONT) if indexed else FRONT
 
-def thumbnail(database: Database, held: IndexedSource, time_s: float) -> bytes:
-    with database() as sql:
-        stored = sql.execute(
-            "SELECT jpeg FROM entries e JOIN thumbnails t ON t.entry = e.id "
-            "WHERE e.source_id = :id AND +e.live AND time_s BETWEEN :t - 0.6 AND :t + 0.6 "
-            "ORDER BY abs(time_s - :t)",
-            {"id": held.id, "t": time_s},
-        ).fetchone()
-    return stored[0] if stored else jpeg(frame_at(held, time_s, THUMBNAIL_PX))
+    def footage(self) -> Footage:
+        """Return its pictures, which are drawn if the recording has none."""
+        return camera_view(self._recording.scene(), self._camera)[0]
 
+    def thumbnail(self, database: IndexDatabase, time_s: float) -> bytes:
+        """Return a small JPEG of that time, from the index if it has one."""
+        with database() as sql:
+            stored = sql.execute(
+                "SELECT jpeg FROM entries e JOIN thumbnails t ON t.entry = e.id "
+                "WHERE e.recording_id = :id AND +e.live AND time_s BETWEEN :t - 0.6 AND :t + 0.6 "
+                "ORDER BY abs(time_s - :t)",
+                {"id": self._recording.id, "t": time_s},
+            ).fetchone()
+        return stored[0] if stored else jpeg(self.frame_at(time_s, THUMBNAIL_PX))
 
-def frame_at(held: IndexedSource, time_s: float, longest_side_px: int) -> Image.Image:
-    if not (frame := next(held.footage().frames([min(time_s, held.duration_s)], longest_side_px))):
-        raise NotFoundError(f"{held.name} has no frame at {time_s:.1f} s.")
-    return frame[1]
+    def frame_at(self, time_s: float, longest_side_px: int) -> Image.Image:
+        """Return the frame nearest to a time."""
+        if not (
+            frame := next(self.footage().frames([min(time_s, self._recording.duration_s)], longest_side_px))
+        ):
+            raise NotFoundError(f"{self._recording.log_id} has no frame at {time_s:.1f} s.")
+        return frame[1]
 
+    def playable_file(self) -> Path | None:
+        """Return the recording's own file if a browser can play it as it is."""
+        source = self._recording.readable_source()
+        is_playable = (
+            source.is_video and getattr(self.footage(), "seekable", False) and plays_in_browsers(source.path)
+        )
+        return source.path if is_playable else None
 
-def plays_as_it_is(held: IndexedSource) -> bool:
-    footage = held.footage()
-    return (
-        held.source.is_video and getattr(footage, "seekable", False) and plays_in_browsers(held.source.path)
-    )
+    def preview(self, part: int, scratch: Path) -> Path:
+        """Return one part of the footage as H.264. A read-only library keeps it in `scratch`."""
+        duration_s = self._recording.duration_s
+        if not 0 <= part * PART_S < max(duration_s, 1e-3):
+            raise NotFoundError(f"{self._recording.log_id} has no part {part}.")
+        path = Cache(self._library).file(
+            PREVIEWS, self._camera, part, suffix=".mp4", folder=self._recording.id
+        )
+        if not (path.exists() or self._library.is_writable):
+            path = scratch / self._recording.id / path.name
+        if not path.exists():
+            self.write_stretch(path, part * PART_S, min((part + 1) * PART_S, duration_s), _PREVIEW_SIDE_PX)
+        return path
 
+    def write_stretch(self, path: Path, start_s: float, end_s: float, longest_side_px: int) -> None:
+        """Write a stretch of the footage as an MP4 file."""
+        from drivecap.sources.video.writer import write_mp4
 
-def preview(library: Library, held: IndexedSource, part: int) -> Path:
-    if not 0 <= part * PART_S < max(held.duration_s, 1e-3):
-        raise NotFoundError(f"{held.name} has no part {part}.")
-    path = preview_folder(library, held.id) / f"{part}.mp4"
-    if not path.exists():
-        write_stretch(path, held, part * PART_S, min((part + 1) * PART_S, held.duration_s), _PREVIEW_SIDE_PX)
-    return path
-
-
-def write_stretch(
-    path: Path, held: IndexedSource, start_s: float, end_s: float, longest_side_px: int
-) -> None:
-    from drivecap.sources.video.writer import write_mp4
-
-    rate_hz = 25 if held.source.is_video else 10
-    times_s = (start_s + np.arange(max(1, round((end_s - start_s) * rate_hz))) / rate_hz).tolist()
-    write_mp4(path, _without_gaps(held.footage(), times_s, longest_side_px), rate_hz)
+        rate_hz = 25 if self._recording.source.is_video else 10
+        times_s = (start_s + np.arange(max(1, round((end_s - start_s) * rate_hz))) / rate_hz).tolist()
+        write_mp4(path, _without_gaps(self.footage(), times_s, longest_side_px), rate_hz)
 
 
 def _without_gaps(footage: Footage, times_s: list[float], longest_side_px: int) -> Iterator[Image.Image]:

@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from drivecap.clips.logs import Scenes
 from drivecap.errors import InputError
 from drivecap.evaluation import metrics
 from drivecap.evaluation.retrieval import common_variant, same_caption
 from drivecap.files import digest, read_json, write_json
-from drivecap.index.catalog import Database, source_id
-from drivecap.index.sources import indexed_sources
-from drivecap.index.vectors import Space
+from drivecap.index.database import IndexDatabase
+from drivecap.index.vectors import VectorTable
 from drivecap.index.views import WHOLE
+from drivecap.library.recordings import Recording
+from drivecap.library.scenes import Scenes
+from drivecap.library.stages import WINS
 from drivecap.models.settings import EncoderSettings
-from drivecap.retrieval.examples import GALLERY
-from drivecap.tables import content_key
+from drivecap.retrieval.examples import GALLERY, pairs_for_keys
+from drivecap.tables import content_key, values_of
 
 if TYPE_CHECKING:
     from drivecap.retrieval.embedding import Embedder
@@ -30,12 +31,13 @@ TUNED = "fine-tuned"
 _FEWEST_HELD_OUT = 20
 
 
-def source_kind(origin: str, is_video: bool) -> str:
-    return f"{origin} {'videos' if is_video else 'logs'}"
+def source_kind(recording: Recording) -> str:
+    """Name the group of recordings, such as "real videos", on which a model wins or loses as a whole."""
+    return f"{recording.origin} {'videos' if recording.source.is_video else 'logs'}"
 
 
 def beats(tuned: "Embedder", base: "Embedder", pairs: pd.DataFrame) -> bool:
-    """Whether its gain in reciprocal rank holds over the whole 95% interval."""
+    """Tell whether the tuned model's gain in reciprocal rank holds over the whole 95% interval."""
     tuned_ranks, base_ranks = (
         metrics.ranks(model.texts(list(pairs["text"])) @ model.clips(pairs).T, same_caption(pairs))
         for model in (tuned, base)
@@ -45,17 +47,20 @@ def beats(tuned: "Embedder", base: "Embedder", pairs: pd.DataFrame) -> bool:
 
 
 def index_tuned(
-    database: Database,
+    database: IndexDatabase,
     scenes: Scenes,
     clips: pd.DataFrame,
     examples: pd.DataFrame,
     checkpoints: pd.DataFrame,
     wanted: str | None,
 ) -> None:
-    """`wanted` is `auto`, or a variant whose model is to be offered whether or not it has won."""
+    """Embed the run's clips with its model where that has won.
+
+    `wanted` is `auto`, None for no model, or a variant whose model is offered whether or not it has won.
+    """
     if wanted is None:
         with database() as sql:
-            sql.execute("UPDATE spaces SET name = '' WHERE name = ?", [TUNED])
+            sql.execute("UPDATE models SET name = '' WHERE name = ?", [TUNED])
         return
     if wanted != "auto" and wanted not in set(checkpoints["variant"]):
         raise InputError(
@@ -75,12 +80,11 @@ def index_tuned(
         tuned = FineTuned.load(library.root / checkpoint["path"], library, next(clips.itertuples()), frozen)
         return tuned, ZeroShot(frozen)
 
-    kinds = {
-        log.log_id: source_kind(log.origin, scenes.sources[log.log_id].is_video)
-        for log in scenes.logs.itertuples()
-    }
+    kinds = {log_id: source_kind(recording) for log_id, recording in scenes.recordings.items()}
     gallery = examples[(examples["role"] == GALLERY) & (examples["variant"] == variant)]
-    record = (library.root / checkpoint["path"]).with_name(f"wins-{content_key(gallery)}.json")
+    record = (library.root / checkpoint["path"]).with_name(
+        f"wins-{WINS.key(values_of(pairs_for_keys(gallery, scenes)))}.json"
+    )
     if not record.exists():
         by_kind = gallery.groupby(gallery["log_id"].map(kinds))
         write_json(
@@ -95,28 +99,21 @@ def index_tuned(
             "The %s model has not been shown to beat the base one, so default searches skip it.", variant
         )
     if chosen := [log_id for log_id, kind in kinds.items() if kind in wins or wanted != "auto"]:
-        space = Space.start(
-            database, digest(checkpoint["path"]), TUNED, {"path": checkpoint["path"], "wins": wins}
-        )
+        model = {"path": checkpoint["path"], "wins": wins}
+        vectors = VectorTable.start(database, digest(checkpoint["path"]), TUNED, model)
         _embed_clips(
-            database, space, scenes, clips[clips["log_id"].isin(chosen)], lambda own: models()[0].clips(own)
+            vectors, scenes, clips[clips["log_id"].isin(chosen)], lambda some: models()[0].clips(some)
         )
 
 
 def _embed_clips(
-    database: Database,
-    space: Space,
-    scenes: Scenes,
-    clips: pd.DataFrame,
-    embed: Callable[[pd.DataFrame], np.ndarray],
+    vectors: VectorTable, scenes: Scenes, clips: pd.DataFrame, embed: Callable[[pd.DataFrame], np.ndarray]
 ) -> None:
-    known = indexed_sources(database)
-    for log_id, own in clips.groupby("log_id"):
-        own_id, key = source_id(database.library, scenes.sources[log_id].path), content_key(own)
-        if own_id in known and not space.holds(own_id, key):
-            with space.replacing(own_id, key) as entry:
-                places = own[["start_s", "end_s"]].assign(
-                    region=WHOLE, time_s=(own["start_s"] + own["end_s"]) / 2
-                )
-                space.add(entry, places, embed(own))
-    space.tidy(())
+    for recording_id, its_clips in scenes.for_keys(clips).groupby("recording_id"):
+        key = content_key(its_clips.drop(columns="recording_id"))
+        if not vectors.holds(recording_id, key):
+            with vectors.replacing(recording_id, key) as entry:
+                middle_s = (its_clips["start_s"] + its_clips["end_s"]) / 2
+                places = its_clips[["start_s", "end_s"]].assign(region=WHOLE, time_s=middle_s)
+                vectors.add(entry, places, embed(its_clips))
+    vectors.tidy(())

@@ -13,13 +13,15 @@ TYPICAL_QUERIES = (
 
 
 def query_center(encoder: ImageTextEncoder) -> np.ndarray:
-    """What to subtract from a text's vector, so that pictures which suit any traffic query stop winning."""
+    """Return what to subtract from a text's vector, so that pictures which suit any query stop winning."""
     return 0.5 * encoder.texts(TYPICAL_QUERIES).mean(axis=0)
 
 
 def centered(vectors: np.ndarray, center: np.ndarray) -> np.ndarray:
+    """Subtract the typical query from text vectors, and give them unit length again."""
     return unit(vectors - center)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
+    """Scale each vector to unit length."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)

@@ -3,18 +3,24 @@
 import json
 import logging
 import math
+import os
 import shutil
+import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from drivecap.index.catalog import INDEX, Database
+from drivecap.errors import InputError, describe, stop_if_disk_is_full
+from drivecap.files import PARTIAL, force_to_disk, force_tree_to_disk, make_folder
+from drivecap.index.database import INDEX, IndexDatabase
 
 _log = logging.getLogger(__name__)
 
@@ -26,18 +32,24 @@ EXACT_UP_TO = 30_000
 _WANTED_RECALL = 0.97
 
 
-class Space:
-    def __init__(self, database: Database, key: str) -> None:
-        self._database, self.key, self._open = database, key, None
+class VectorTable:
+    """The vectors of one model, which `key` names, for all recordings."""
+
+    def __init__(self, database: IndexDatabase, key: str) -> None:
+        self.key = key
+        self._database = database
+        self._open: Any = None
+        self._on_disk_since_ns = 0
         self._folder = database.library.root / INDEX / "vectors"
 
     @classmethod
-    def start(cls, database: Database, key: str, name: str, model: dict[str, Any]) -> "Space":
+    def start(cls, database: IndexDatabase, key: str, name: str, model: dict[str, Any]) -> "VectorTable":
+        """Open the model's table for writing, and give it the `name` by which searches choose it."""
         with database() as sql:
             # The name may have stood for another model before. Those vectors stay, apart from these.
-            sql.execute("UPDATE spaces SET name = '' WHERE name = ?", [name])
+            sql.execute("UPDATE models SET name = '' WHERE name = ?", [name])
             sql.execute(
-                "INSERT INTO spaces (key, name, model) VALUES (?, ?, ?) "
+                "INSERT INTO models (key, name, model) VALUES (?, ?, ?) "
                 "ON CONFLICT DO UPDATE SET name = excluded.name, model = excluded.model",
                 [key, name, json.dumps(model)],
             )
@@ -51,31 +63,39 @@ class Space:
 
     @property
     def table(self) -> Any:
-        """None until the first vector is added."""
-        if self._open is None and self.key in self._lance.list_tables().tables:
-            self._open = self._lance.open_table(self.key)
+        """This is LanceDB's table, or None until the first vector is added."""
+        if self._open is None and (self._folder / f"{self.key}.lance").exists():
+            try:
+                self._open = self._lance.open_table(self.key)
+            except (OSError, RuntimeError, ValueError) as error:
+                raise InputError(
+                    f"The vectors in {self._folder} cannot be opened ({describe(error)[:200]}); "
+                    f"delete {self._folder.parent}, and run `drivecap index`."
+                ) from error
         return self._open
 
-    def holds(self, source_id: str, key: str) -> bool:
+    def holds(self, recording_id: str, key: str) -> bool:
+        """Tell whether the recording has vectors here that were stored with this `key`."""
         with self._database() as sql:
-            query = "SELECT 1 FROM entries WHERE source_id = ? AND space = ? AND key = ? AND live"
-            return sql.execute(query, [source_id, self.key, key]).fetchone() is not None
+            query = "SELECT 1 FROM entries WHERE recording_id = ? AND model_key = ? AND key = ? AND live"
+            return sql.execute(query, [recording_id, self.key, key]).fetchone() is not None
 
     @contextmanager
-    def replacing(self, source_id: str, key: str) -> Iterator[int]:
+    def replacing(self, recording_id: str, key: str) -> Iterator[int]:
         """Yield a new entry to add to. Searches see the old one until the block has finished."""
         with self._database() as sql:
             entry = sql.execute(
-                "INSERT INTO entries VALUES (NULL, ?, ?, ?, 0)", [source_id, self.key, key]
+                "INSERT INTO entries VALUES (NULL, ?, ?, ?, 0)", [recording_id, self.key, key]
             ).lastrowid
         assert entry is not None
         yield entry
+        self._force_to_disk()
         with self._database() as sql:
-            query = "UPDATE entries SET live = (id = ?) WHERE source_id = ? AND space = ?"
-            sql.execute(query, [entry, source_id, self.key])
+            query = "UPDATE entries SET live = (id = ?) WHERE recording_id = ? AND model_key = ?"
+            sql.execute(query, [entry, recording_id, self.key])
 
     def add(self, entry: int, places: pd.DataFrame, vectors: np.ndarray) -> None:
-        """`places` has the columns `region`, `time_s`, `start_s` and `end_s`."""
+        """Add vectors to an entry. `places` has the columns `region`, `time_s`, `start_s` and `end_s`."""
         rows = pa.Table.from_pandas(places.assign(entry=entry), _PLACE, preserve_index=False)
         column = pa.FixedSizeListArray.from_arrays(vectors.astype(np.float32).ravel(), vectors.shape[1])
         rows = rows.replace_schema_metadata().append_column("vector", column)
@@ -84,14 +104,26 @@ class Space:
         self.table.add(rows)
 
     def _create(self, schema: pa.Schema) -> None:
-        """Aside, since LanceDB can neither open nor make anew a table whose making was cut short."""
+        """Make the table aside, since LanceDB can neither open nor remake one whose making was cut short."""
         import lancedb
 
         aside, name = self._folder.with_name("new-vectors"), f"{self.key}.lance"
         shutil.rmtree(aside, ignore_errors=True)
         lancedb.connect(aside).create_table(self.key, schema=schema)
+        force_tree_to_disk(aside)
+        make_folder(self._folder)
         (aside / name).rename(self._folder / name)
+        force_to_disk(self._folder)
         shutil.rmtree(aside)
+
+    def _force_to_disk(self) -> None:
+        """LanceDB does not do this, and SQLite must not vouch for vectors that a power cut can take."""
+        # File times are coarser than the clock.
+        since_ns, started_ns = self._on_disk_since_ns - 2 * 10**9, time.time_ns()
+        for path in (self._folder / f"{self.key}.lance").rglob("*"):
+            if path.stat().st_mtime_ns >= since_ns:
+                force_to_disk(path)
+        self._on_disk_since_ns = started_ns
 
     def mark_untidy(self) -> None:
         """Leave a dead entry, so that a later run tidies up if this one does not get to it."""
@@ -99,22 +131,24 @@ class Space:
             sql.execute("INSERT INTO entries VALUES (NULL, '', ?, '', 0)", [self.key])
 
     def nearest(
-        self, vector: np.ndarray, count: int, sources: Collection[str] | None = None, where: str = ""
+        self, vector: np.ndarray, count: int, recording_ids: Collection[str] | None = None, where: str = ""
     ) -> pd.DataFrame:
-        """The places most like `vector`, best first, with their `source_id` and `similarity`."""
+        """Return the places most like `vector`, best first, with their `recording_id` and `similarity`."""
         with self._database() as sql:
-            probes = sql.execute("SELECT probes FROM spaces WHERE key = ?", [self.key]).fetchone()[0]
-            conditions = [_among(sql, self.key, sources), where]
+            probes = sql.execute("SELECT probes FROM models WHERE key = ?", [self.key]).fetchone()[0]
+            conditions = [_among(sql, self.key, recording_ids), where]
         if self.table is None or conditions[0] == "false":
-            return pd.DataFrame(columns=[*_PLACE.names, "source_id", "similarity"])
+            return pd.DataFrame(columns=[*_PLACE.names, "recording_id", "similarity"])
         found = self._lookup(vector, count, probes, " AND ".join(filter(None, conditions)))
         with self._database() as sql:
-            query = "SELECT id, source_id FROM entries WHERE live AND id IN (SELECT value FROM json_each(?))"
+            query = (
+                "SELECT id, recording_id FROM entries WHERE live AND id IN (SELECT value FROM json_each(?))"
+            )
             owners = dict(map(tuple, sql.execute(query, [json.dumps(found["entry"].unique().to_pylist())])))
         columns = {name: found[name].to_numpy() for name in _PLACE.names}
-        columns |= {"source_id": [owners.get(entry, "") for entry in columns["entry"].tolist()]}
+        columns |= {"recording_id": [owners.get(entry, "") for entry in columns["entry"].tolist()]}
         places = pd.DataFrame(columns | {"similarity": 1 - found["_distance"].to_numpy()})
-        return places if all(columns["source_id"]) else places[places["source_id"] != ""]
+        return places if all(columns["recording_id"]) else places[places["recording_id"] != ""]
 
     def _lookup(self, vector: np.ndarray, count: int, probes: int | None, where: str = "") -> pa.Table:
         # Every stored vector has unit length, so the cosine ranks as the dot product does.
@@ -124,10 +158,10 @@ class Space:
             query = query.minimum_nprobes(probes).maximum_nprobes(0 if where else probes)
         return (query.where(where) if where else query).limit(count).to_arrow()
 
-    def vectors_of(self, source_id: str, start_s: float, end_s: float) -> np.ndarray:
-        """Those of the whole frames in a stretch."""
+    def vectors_of(self, recording_id: str, start_s: float, end_s: float) -> np.ndarray:
+        """Return the vectors of the whole frames in a stretch."""
         with self._database() as sql:
-            among = _among(sql, self.key, [source_id])
+            among = _among(sql, self.key, [recording_id])
         if self.table is None or among == "false":
             return np.zeros((0, 0))
         where = f"{among} AND region = 0 AND end_s > {start_s:f} AND start_s < {end_s:f}"
@@ -139,16 +173,17 @@ class Space:
         with self._database() as sql:
             dead = [
                 row[0]
-                for row in sql.execute("SELECT id FROM entries WHERE space = ? AND NOT live", [self.key])
+                for row in sql.execute("SELECT id FROM entries WHERE model_key = ? AND NOT live", [self.key])
             ]
             trained, tuned = sql.execute(
-                "SELECT trained_rows, tuned_rows FROM spaces WHERE key = ?", [self.key]
+                "SELECT trained_rows, tuned_rows FROM models WHERE key = ?", [self.key]
             ).fetchone()
         if self.table is not None:
             if dead:
                 self.table.delete(f"entry IN ({_listed(dead)})")
             # A search that began on an older version must be able to finish.
             self.table.optimize(cleanup_older_than=timedelta(minutes=10))
+            self._force_to_disk()
         rows = self.table.count_rows() if self.table is not None else 0
         if (
             rows > EXACT_UP_TO
@@ -159,7 +194,7 @@ class Space:
                 self._train(rows)
                 trained = rows
             with self._database() as sql:
-                query = "UPDATE spaces SET probes = ?, trained_rows = ?, tuned_rows = ? WHERE key = ?"
+                query = "UPDATE models SET probes = ?, trained_rows = ?, tuned_rows = ? WHERE key = ?"
                 sql.execute(
                     query, [self._enough_probes(queries, _partitions(trained)), trained, rows, self.key]
                 )
@@ -174,6 +209,7 @@ class Space:
         config = IvfFlat("cosine", _partitions(rows), max_iterations=10, sample_rate=48)
         self.table.create_index("vector", config=config)
         self.table.create_index("entry", config=BTree())
+        self._force_to_disk()
 
     def _enough_probes(self, queries: np.ndarray, partitions: int) -> int:
         """Text vectors lie far from all picture vectors, so no rule of thumb holds: measure."""
@@ -197,6 +233,20 @@ class Space:
         return probes
 
 
+def check_hard_links(database: IndexDatabase) -> None:
+    """Refuse a disk on which LanceDB cannot commit, before any footage is embedded for it."""
+    with TemporaryDirectory(dir=database.library.root / INDEX, prefix=PARTIAL) as folder:
+        (probe := Path(folder) / "file").touch()
+        try:
+            os.link(probe, probe.with_name("link"))
+        except OSError as error:
+            stop_if_disk_is_full(error)
+            raise InputError(
+                f"The search index needs a disk with hard links, and {database.library.root} is on one "
+                "without (as exFAT is); keep the library on another disk, and the footage where it is."
+            ) from None
+
+
 def _partitions(rows: int) -> int:
     return round(math.sqrt(rows))
 
@@ -205,13 +255,17 @@ def _listed(entries: Iterable[int]) -> str:
     return ", ".join(map(str, entries))
 
 
-def _among(sql: Any, space: str, sources: Collection[str] | None) -> str:
-    """A condition that keeps the live rows of `sources`. Only numbers go into it."""
-    if sources is None:
-        dead = [row[0] for row in sql.execute("SELECT id FROM entries WHERE live = 0 AND space = ?", [space])]
+def _among(sql: Any, model_key: str, recording_ids: Collection[str] | None) -> str:
+    """A condition that keeps the live rows of `recording_ids`. Only numbers go into it."""
+    if recording_ids is None:
+        dead = [
+            row[0]
+            for row in sql.execute("SELECT id FROM entries WHERE live = 0 AND model_key = ?", [model_key])
+        ]
         return f"entry NOT IN ({_listed(dead)})" if dead else ""
     query = (
-        "SELECT id FROM entries WHERE +live AND space = ? AND source_id IN (SELECT value FROM json_each(?))"
+        "SELECT id FROM entries WHERE +live AND model_key = ? "
+        "AND recording_id IN (SELECT value FROM json_each(?))"
     )
-    live = [row[0] for row in sql.execute(query, [space, json.dumps(list(sources))])]
+    live = [row[0] for row in sql.execute(query, [model_key, json.dumps(list(recording_ids))])]
     return f"entry IN ({_listed(live)})" if live else "false"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from drivecap.index.changes import SIDE_PX, Clocks, Glimpse, changes
+from drivecap.index.changes import SIDE_PX, ClockFinder, SmallFrame, changes
 from drivecap.scene import Footage
 
 Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the picture
@@ -22,7 +22,7 @@ def _grid(count: int, side: float) -> list[Box]:
 
 WHOLE = 0
 REGIONS: tuple[Box, ...] = ((0, 0, 1, 1), *_grid(2, 0.6), *_grid(3, 0.4))
-_GLIMPSES_PER_S = 4
+_SAMPLES_PER_S = 4
 # A part that keeps changing is embedded this often, after a first burst that catches a passing vehicle.
 _BUSY_PERIOD_S, _BURST = 3, 2
 _BACKGROUND_AFTER_S, _BACKGROUNDS_KEPT = 3, 12
@@ -39,112 +39,120 @@ class View(NamedTuple):
 
 
 def cropped(picture: Image.Image, region: int) -> Image.Image:
+    """Return one of REGIONS of a picture."""
     return picture.crop(tuple((np.array(REGIONS[region]) * (picture.size * 2)).round()))
 
 
 def choose_views(footage: Footage, duration_s: float, with_regions: bool) -> list[View]:
-    """At most one frame a second: the one that differs most from the last."""
+    """Choose what to embed: of each second at most the frame that differs most from the last."""
     views: list[View] = []
-    watches: list[_Watch] = []
-    for second, glimpses in _seconds(footage, duration_s):
-        if not watches or glimpses[0].pixels.shape != watches[0].shape:
-            for watch in watches:
-                watch.close(second)
-            clocks, regions = Clocks(glimpses[0]), range(len(REGIONS) if with_regions else 1)
-            watches, last = [_Watch(region, glimpses[0], views) for region in regions], glimpses[0]
-        watched = clocks.elsewhere(glimpses[0])
+    trackers: list[_RegionTracker] = []
+    for second, small_frames in _seconds(footage, duration_s):
+        if not trackers or small_frames[0].pixels.shape != trackers[0].shape:
+            for tracker in trackers:
+                tracker.close(second)
+            clocks, regions = ClockFinder(small_frames[0]), range(len(REGIONS) if with_regions else 1)
+            trackers, last = (
+                [_RegionTracker(region, small_frames[0], views) for region in regions],
+                small_frames[0],
+            )
+        watched = clocks.elsewhere(small_frames[0])
         # The middle of the second wins a tie.
-        candidates = sorted(glimpses, key=lambda glimpse: abs(glimpse.time_s - second - 0.5))
-        counts = [np.count_nonzero(changes(last, glimpse, watched)) for glimpse in candidates]
+        candidates = sorted(small_frames, key=lambda small_frame: abs(small_frame.time_s - second - 0.5))
+        counts = [np.count_nonzero(changes(last, small_frame, watched)) for small_frame in candidates]
         best = candidates[int(np.argmax(counts))]
         last = best if any(counts) else last
-        _update([watch for watch in watches if any(counts) or watch.is_behind], best, second, watched)
-    for watch in watches:
-        watch.close(duration_s)
+        _update([tracker for tracker in trackers if any(counts) or tracker.is_behind], best, second, watched)
+    for tracker in trackers:
+        tracker.close(duration_s)
     return sorted(views)
 
 
-def _update(watches: list["_Watch"], glimpse: Glimpse, second: int, watched: np.ndarray) -> None:
+def _update(
+    trackers: list["_RegionTracker"], small_frame: SmallFrame, second: int, watched: np.ndarray
+) -> None:
     """Parts overlap. Of those of one size, one that shows only what another shows more of is passed over."""
-    news = [(watch, watch.news(glimpse, second, watched)) for watch in watches]
+    unseen_changes = [(tracker, tracker.unseen_changes(small_frame, second, watched)) for tracker in trackers]
     shown: dict[float, np.ndarray] = defaultdict(lambda: np.zeros_like(watched))
-    for watch, changed in sorted(news, key=lambda pair: -np.count_nonzero(pair[1])):
-        if np.count_nonzero(changed & ~shown[watch.side]) <= _OWN_SHARE * np.count_nonzero(changed):
-            watch.is_behind = False
-        elif watch.take(glimpse, second):
-            shown[watch.side] |= changed
+    for tracker, changed in sorted(unseen_changes, key=lambda pair: -np.count_nonzero(pair[1])):
+        if np.count_nonzero(changed & ~shown[tracker.side]) <= _OWN_SHARE * np.count_nonzero(changed):
+            tracker.is_behind = False
+        elif tracker.take(small_frame, second):
+            shown[tracker.side] |= changed
 
 
-def _seconds(footage: Footage, duration_s: float) -> Iterator[tuple[int, list[Glimpse]]]:
-    times_s = np.arange(0, max(duration_s, 1e-3), 1 / _GLIMPSES_PER_S).tolist()
+def _seconds(footage: Footage, duration_s: float) -> Iterator[tuple[int, list[SmallFrame]]]:
+    times_s = np.arange(0, max(duration_s, 1e-3), 1 / _SAMPLES_PER_S).tolist()
     frames = zip(times_s, footage.frames(times_s, SIDE_PX), strict=True)
     for second, group in groupby(frames, key=lambda pair: int(pair[0])):
-        if glimpses := _glimpses(frame for _, frame in group):
-            yield second, glimpses
+        if small_frames := _small_frames(frame for _, frame in group):
+            yield second, small_frames
 
 
-def _glimpses(frames: Iterable[tuple[float, Image.Image] | None]) -> list[Glimpse]:
+def _small_frames(frames: Iterable[tuple[float, Image.Image] | None]) -> list[SmallFrame]:
     pictures: Sequence[tuple[float, Image.Image]] = list(dict(filter(None, frames)).items())
     return [
-        Glimpse(round(time_s, 3), np.ascontiguousarray(np.asarray(picture).transpose(2, 0, 1), np.int16))
+        SmallFrame(round(time_s, 3), np.ascontiguousarray(np.asarray(picture).transpose(2, 0, 1), np.int16))
         for time_s, picture in pictures
         if picture.size == pictures[0][1].size
     ]
 
 
 @dataclass
-class _Look:
-    glimpse: Glimpse
+class _Appearance:
+    small_frame: SmallFrame
     since_s: float
     has_changed: bool = False  # but stands in until the region may be embedded again
 
 
-class _Watch:
+class _RegionTracker:
     """Follows one region, and adds its views to a list."""
 
-    def __init__(self, region: int, first: Glimpse, views: list[View]) -> None:
+    def __init__(self, region: int, first: SmallFrame, views: list[View]) -> None:
         self._region, self._views, self.shape = region, views, first.pixels.shape
         height, width = self.shape[1:]
         left, top, right, bottom = (np.array(REGIONS[region]) * (width, height, width, height)).astype(int)
         self.side = round(REGIONS[region][2] - REGIONS[region][0], 3)
         self._inside = np.zeros((height, width), bool)
         self._inside[top:bottom, left:right] = True
-        self._look: _Look | None = None
-        self._backgrounds: list[Glimpse] = []
+        self._appearance: _Appearance | None = None
+        self._backgrounds: list[SmallFrame] = []
         self._rested_s, self.is_behind = -np.inf, True
 
-    def news(self, glimpse: Glimpse, second: int, watched: np.ndarray) -> np.ndarray:
-        """The pixels that no stored view shows as they are. A return to the background is noted at once."""
-        if self._look is None:
+    def unseen_changes(self, small_frame: SmallFrame, second: int, watched: np.ndarray) -> np.ndarray:
+        """Return the pixels that no stored view shows as they are. A return to a background is noted."""
+        if self._appearance is None:
             return self._inside
-        changed = changes(self._look.glimpse, glimpse, watched & self._inside)
+        changed = changes(self._appearance.small_frame, small_frame, watched & self._inside)
         if changed.any():
-            if not self._look.has_changed and second - self._look.since_s >= _BACKGROUND_AFTER_S:
-                self._remember(self._look.glimpse)
-            self._look.has_changed = True
+            if not self._appearance.has_changed and second - self._appearance.since_s >= _BACKGROUND_AFTER_S:
+                self._remember(self._appearance.small_frame)
+            self._appearance.has_changed = True
             for background in self._backgrounds:
-                if not changes(background, glimpse, watched & self._inside).any():
+                if not changes(background, small_frame, watched & self._inside).any():
                     self._begin(background, second)
                     return np.zeros_like(changed)
         return changed
 
-    def take(self, glimpse: Glimpse, second: int) -> bool:
-        """Whether it could, or must rest first."""
+    def take(self, small_frame: SmallFrame, second: int) -> bool:
+        """Embed the region from this frame on, unless it must rest first. Return whether it did."""
         self.is_behind = self._region != WHOLE and self._rested_s - second > (_BURST - 1) * _BUSY_PERIOD_S
         if not self.is_behind:
-            self._begin(glimpse, second)
+            self._begin(small_frame, second)
             self._rested_s = max(self._rested_s, second) + _BUSY_PERIOD_S
         return not self.is_behind
 
     def close(self, time_s: float) -> None:
-        if self._look:
-            self._views.append(View(self._look.glimpse.time_s, self._region, self._look.since_s, time_s))
+        if self._appearance:
+            self._views.append(
+                View(self._appearance.small_frame.time_s, self._region, self._appearance.since_s, time_s)
+            )
 
-    def _remember(self, still: Glimpse) -> None:
+    def _remember(self, still: SmallFrame) -> None:
         """Several, since a codec redraws a still scene a little differently at each key frame."""
         others = [each for each in self._backgrounds if each is not still]
         self._backgrounds = [still, *others][:_BACKGROUNDS_KEPT]
 
-    def _begin(self, glimpse: Glimpse, second: int) -> None:
+    def _begin(self, small_frame: SmallFrame, second: int) -> None:
         self.close(second)
-        self._look = _Look(glimpse, second)
+        self._appearance = _Appearance(small_frame, second)

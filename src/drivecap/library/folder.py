@@ -1,89 +1,102 @@
-"""A library: the one folder in which drivecap keeps all that it makes."""
+"""A library's folder: opening it, and taking the right to write to it."""
 
 import os
 import re
-import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import pandas as pd
 from filelock import FileLock, Timeout
 
 from drivecap.errors import InputError
-from drivecap.files import PARTIAL, atomic, digest, read_json, write_json
+from drivecap.files import LIBRARY_MARK, read_json, remove_partial_files, write_json
 
-FORMAT_VERSION = 1
-MARK = "drivecap-library.json"
+FORMAT_VERSION = 2
+# This folder exists only while a library is being brought to the current format.
+MIGRATION_FOLDER = ".migration"
+# What drivecap itself keeps under 01_raw. Anything else there is the user's.
+SAMPLE, S3_COPIES, UPLOADS = "01_raw/sample", "01_raw/s3", "01_raw/uploads"
 # The workers of a killed run hold its lock a moment longer.
-_LAST_BREATH_S = 1
-
-# Folders that hold one subfolder for each log.
-SUMMARIES = "02_intermediate/logs"
-FRAMES = "03_primary/frames"
-EVENTS = "03_primary/events"
-FACTS = "04_feature/facts"
-CAPTIONS = "04_feature/captions"
-FEATURES = "04_feature/features"
-PLANS = "04_feature/plans"
-_PER_LOG = (PLANS, FRAMES, EVENTS, FACTS, CAPTIONS, FEATURES, SUMMARIES)
+_SHUTDOWN_WAIT_S = 1
 
 
 @dataclass(frozen=True)
 class Library:
+    """The one folder in which drivecap keeps all that it makes."""
+
     root: Path
 
     @classmethod
     def open(cls, root: Path) -> "Library":
-        """Open the library at `root`, or start one there. A folder that is something else is refused."""
-        root = Path(os.path.abspath(root.expanduser()))  # noqa: PTH100 - as the paths of sources are
+        """Open the library at `root`, or start one there. One of an earlier format is migrated first."""
+        library = cls(Path(os.path.abspath(root.expanduser())))  # noqa: PTH100 - links keep their names
         try:
-            if (root / MARK).exists():
-                version = read_json(root / MARK)["format_version"]
-                if version > FORMAT_VERSION:
-                    raise InputError(f"The library {root} has format {version}; upgrade drivecap to open it.")
-            elif root.exists() and any(not re.match(r"\.|0[1-8]_", entry.name) for entry in root.iterdir()):
-                raise InputError(f"{root} holds other files; choose an empty or new folder as the library.")
-            else:
-                write_json(root / MARK, {"format_version": FORMAT_VERSION})
+            if not (library.root / LIBRARY_MARK).exists():
+                library._start()
+            version = library.format_version()
         except OSError as error:
-            raise InputError(f"{root} cannot be used as a library: {error.strerror}.") from error
-        except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{root / MARK} is damaged; restore it from a backup.") from error
-        return cls(root)
+            raise InputError(f"{library.root} cannot be used as a library: {error.strerror}.") from error
+        if version > FORMAT_VERSION:
+            raise InputError(f"The library {library.root} has format {version}; upgrade drivecap to open it.")
+        if version < FORMAT_VERSION or (library.root / MIGRATION_FOLDER).exists():
+            from drivecap.library.migration import migrate
+
+            migrate(library)
+        return library
 
     @classmethod
     def existing(cls, root: Path) -> "Library":
-        if not (root.expanduser() / MARK).exists():
+        """Open the library at `root`, and refuse to start one."""
+        if not (root.expanduser() / LIBRARY_MARK).exists():
             raise InputError(f"There is no library at {root}; make one with `drivecap index PATH`.")
         return cls.open(root)
 
+    def format_version(self) -> int:
+        """Return the format that the library's mark states."""
+        try:
+            return int(read_json(self.root / LIBRARY_MARK)["format_version"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{self.root / LIBRARY_MARK} is damaged; restore it from a backup.") from error
+
+    def write_mark(self) -> None:
+        """Mark the folder as a library of the current format."""
+        write_json(self.root / LIBRARY_MARK, {"format_version": FORMAT_VERSION})
+
     @property
     def tracking_file(self) -> Path:
+        """This is MLflow's store."""
         return self.root / "mlflow.db"
 
     @property
     def tracking_uri(self) -> str:
+        """MLflow opens its store by this address."""
         return f"sqlite:///{self.tracking_file.as_posix()}"
 
-    def log_folder(self, area: str, log_id: str) -> Path:
-        readable = re.sub(r"[^A-Za-z0-9-]+", "_", log_id)[:48]
-        return self.root / area / f"{readable}-{digest(log_id)[:8]}"
-
     def relative(self, path: Path) -> str:
-        """Tables hold paths in this form, so that a library can be moved."""
+        """Return a path inside the library as tables hold it, so that the library can be moved."""
         return path.relative_to(self.root).as_posix()
 
     def stored_path(self, source: Path) -> str:
-        """A source's path as it is kept: relative if it lies in the library, and absolute if not."""
+        """Return a source's path as it is kept: relative if it lies in the library, and absolute if not."""
         return self.relative(source) if source.is_relative_to(self.root) else str(source)
+
+    @property
+    def is_writable(self) -> bool:
+        """Whether this process may add files to the library."""
+        return os.access(self.root, os.W_OK | os.X_OK)
+
+    def check_writable(self) -> None:
+        """Refuse a library that is read-only."""
+        if not self.is_writable:
+            raise InputError(f"The library {self.root} is read-only, so it can be searched but not changed.")
 
     @contextmanager
     def writing(self, wait: bool = False) -> Iterator[None]:
         """Hold the right to write. A second writer is refused, unless it will `wait`."""
+        self.check_writable()
         try:
-            lock = FileLock(self.root / ".lock").acquire(timeout=-1 if wait else _LAST_BREATH_S)
+            lock = FileLock(self.root / ".lock").acquire(timeout=-1 if wait else _SHUTDOWN_WAIT_S)
         except Timeout:
             raise InputError(
                 f"Another run is writing to {self.root}; wait for it, or use another library."
@@ -92,56 +105,28 @@ class Library:
             # A run that ends by itself, in whatever way, removes this mark and its unfinished files.
             mark = self.root / ".writing"
             if mark.exists():
-                self.drop_partial_files()
+                remove_partial_files(self.root)
             mark.touch()
             try:
                 yield
             finally:
                 mark.unlink(missing_ok=True)
 
-    def drop_partial_files(self) -> None:
-        """Not those of the app, which writes uploads and previews without the lock."""
-        for path in [*self.root.glob(f"{PARTIAL}*"), *self.root.glob(f"0[2-8]_*/**/{PARTIAL}*")]:
-            path.unlink(missing_ok=True)
+    def _start(self) -> None:
+        if foreign := next(self._foreign_files(), None):
+            raise InputError(
+                f"{self.root} holds other files, such as {self.relative(foreign)}; "
+                "choose an empty or new folder as the library."
+            )
+        self.write_mark()
 
-    def note_source(self, log_id: str, path: Path) -> None:
-        note, record = (
-            self.log_folder(SUMMARIES, log_id) / "source.json",
-            {"log_id": log_id, "path": self.stored_path(path)},
-        )
-        if not note.exists() or read_json(note) != record:
-            write_json(note, record)
-
-    def drop_removed_logs(self, root: Path) -> None:
-        """Delete the work on logs that were under `root` and are gone. Other sources' work stays."""
-        for note in list((self.root / SUMMARIES).glob("*/source.json")):
-            record = read_json(note)
-            path = self.root / record["path"]
-            if path.is_relative_to(root) and not path.exists():
-                for area in _PER_LOG:
-                    shutil.rmtree(self.log_folder(area, record["log_id"]), ignore_errors=True)
-
-
-def is_stored(folder: Path, key: str) -> bool:
-    return (folder / f"{key}.parquet").exists()
-
-
-def stored_table(folder: Path, key: str, compute: Callable[[Path], pd.DataFrame]) -> pd.DataFrame:
-    """The table kept in `folder` under `key`, computed if it is missing or stale.
-
-    `compute` gets a folder for any files that belong to the table. They go when the table does.
-    """
-    path = folder / f"{key}.parquet"
-    if not is_stored(folder, key):
-        for left_by_a_kill in (folder / key).glob(f"{PARTIAL}*"):
-            left_by_a_kill.unlink()
-        table = compute(folder / key)
-        with atomic(path) as scratch:
-            table.to_parquet(scratch, index=False)
-    for entry in folder.iterdir():
-        if entry.suffix == ".parquet" and entry != path:
-            entry.unlink()
-    for entry in folder.glob("*/"):
-        if entry.name != key:
-            shutil.rmtree(entry)
-    return pd.read_parquet(path)
+    def _foreign_files(self) -> Iterator[Path]:
+        """Yield what a library here could write over. Kedro's empty layers and raw data are not at risk."""
+        for entry in sorted(self.root.iterdir()) if self.root.exists() else ():
+            if entry.name == "01_raw" and entry.is_dir():
+                ours = (self.root / folder for folder in (SAMPLE, S3_COPIES, UPLOADS))
+                yield from (folder for folder in ours if folder.exists())
+            elif re.match(r"0[2-8]_", entry.name) and entry.is_dir():
+                yield from sorted(entry.glob("[!.]*"))
+            elif not entry.name.startswith("."):
+                yield entry

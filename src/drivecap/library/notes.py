@@ -1,29 +1,53 @@
 """What people add: verdicts on events, events of their own, and collections. No run changes these."""
 
-import hashlib
-from typing import Literal
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from sqlite3 import Connection, Row
+from typing import Any, Literal
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
+from drivecap.counting import counted
 from drivecap.errors import InputError, NotFoundError
-from drivecap.files import digest
-from drivecap.index.catalog import NOTES, SAME_EVENT_S, Database
-from drivecap.index.sources import indexed_source
-from drivecap.library.folder import Library
-from drivecap.scene import Scene
-from drivecap.sources import Source
+from drivecap.library.cache import Cache
+from drivecap.library.notes_file import has_notes, open_notes
+from drivecap.library.placement import (
+    PLACEMENTS_PATH,
+    Placements,
+    noted_recording,
+    read_placements,
+    update_placements,
+)
+from drivecap.library.recordings import Recording
+from drivecap.library.reviews import SAME_EVENT_S
+from drivecap.library.schemas import LOGS_PATH
+from drivecap.library.store import Store
+from drivecap.library.traces import trace_of
+from drivecap.library.tracks import stored_tracks
 from drivecap.tables import table
 
-_TELLING_BYTES = 2**20
+_log = logging.getLogger(__name__)
+
+# A note that cannot be placed has no `recording_id`, and keeps the name and the times that it was made with.
+_PLACE_COLUMNS = {"recording_id": "str", "placed": "bool"}
 LABEL_COLUMNS = {
-    **dict.fromkeys(("footage", "file_name", "verdict", "kind", "side", "track_id"), "str"),
+    **dict.fromkeys(("log_id", "verdict", "kind", "side", "track_id", "category"), "str"),
     "time_s": "float64",
+    "label_id": "int64",
+    **_PLACE_COLUMNS,
+}
+SAVED_COLUMNS = {
+    **dict.fromkeys(("log_id", "collection"), "str"),
+    **dict.fromkeys(("start_s", "end_s"), "float64"),
+    "saved_id": "int64",
+    **_PLACE_COLUMNS,
 }
 
 
 class Label(BaseModel):
-    """Accepting an event that the detector did not find adds it."""
+    """A verdict on an event. Accepting an event that the detector did not find adds it."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
@@ -35,62 +59,156 @@ class Label(BaseModel):
     time_s: float = Field(ge=0)
 
 
-def add_label(database: Database, source_id: str, label: Label) -> None:
-    """It replaces an earlier label on the same event."""
-    held = indexed_source(database, source_id)
-    if label.time_s > held.duration_s + 0.05:
-        raise InputError(f"{held.name} ends at {held.duration_s:.1f} s, before {label.time_s:g} s.")
-    values = label.model_dump() | {"footage": held.footage_id, "file_name": held.source.path.name}
-    with database() as sql:
-        sql.execute(
-            "DELETE FROM labels WHERE footage = :footage AND kind = :kind AND side = :side "
-            f"AND track_id = :track_id AND abs(time_s - :time_s) <= {SAME_EVENT_S}",
-            values,
+@dataclass(frozen=True, eq=False)
+class Notes:
+    """All labels and saved stretches, on the clocks and under the names that their recordings have now."""
+
+    labels: pd.DataFrame
+    saved: pd.DataFrame
+
+    @property
+    def unplaced_count(self) -> int:
+        """This many labels and stretches belong to no recording that the library holds."""
+        return int((~self.labels["placed"]).sum() + (~self.saved["placed"]).sum())
+
+    def collection_sizes(self) -> dict[str, int]:
+        """Return the number of placed stretches in each collection."""
+        return self.saved[self.saved["placed"]].groupby("collection")["saved_id"].nunique().to_dict()
+
+
+def read_notes(store: Store) -> Notes:
+    """Return the library's notes. While nothing changes, it is the same object."""
+    noted: list[Row] = []
+    labels: list[Row] = []
+    saved: list[Row] = []
+    if has_notes(store.library):
+        with open_notes(store.library) as sql:
+            sql.execute("BEGIN")
+            noted = sql.execute("SELECT id, log_id, checksum, clock_start_s FROM noted_recordings").fetchall()
+            labels = sql.execute("SELECT *, id AS label_id FROM labels ORDER BY id").fetchall()
+            saved = sql.execute("SELECT *, id AS saved_id FROM saved_moments ORDER BY id").fetchall()
+
+    def place() -> Notes:
+        placements = read_placements(store)
+        return Notes(
+            table(_placed(labels, noted, placements["labels"], store), LABEL_COLUMNS),
+            table(_placed(saved, noted, placements["saved_moments"], store), SAVED_COLUMNS),
+        )
+
+    return store.remembered("notes", [LOGS_PATH, PLACEMENTS_PATH], place, also=(noted, labels, saved))
+
+
+def settle_notes(store: Store) -> None:
+    """After the library's recordings have changed, find the notes' places and report those that have none."""
+    if not has_notes(store.library):
+        return
+    from drivecap.library.migration.notes import adopt_notes
+
+    adopt_notes(store)
+    update_placements(store)
+    if count := read_notes(store).unplaced_count:
+        _log.warning(
+            "The library keeps %s that no recording fits now; `drivecap labels --unplaced` lists them.",
+            counted(count, "note"),
+        )
+
+
+def add_label(store: Store, recording_id: str, label: Label) -> None:
+    """Store a label. It replaces an earlier one on the same event."""
+    store.library.check_writable()
+    recording = store.recording(recording_id)
+    if label.time_s > recording.duration_s + 0.05:
+        raise InputError(
+            f"{recording.log_id} ends at {recording.duration_s:.1f} s, before {label.time_s:g} s."
+        )
+    earlier = read_notes(store).labels
+    same = (earlier["recording_id"] == recording.id) & (
+        (earlier["time_s"] - label.time_s).abs() <= SAME_EVENT_S
+    )
+    for name in ("kind", "side", "track_id"):
+        same &= earlier[name] == getattr(label, name)
+    values = label.model_dump() | {"noted_id": recording.id}
+    with open_notes(store.library) as sql:
+        note_recording(sql, recording, store)
+        sql.executemany(
+            "DELETE FROM labels WHERE id = ?", [(each,) for each in earlier.loc[same, "label_id"]]
         )
         sql.execute(f"INSERT INTO labels ({', '.join(values)}) VALUES (:{', :'.join(values)})", values)
 
 
-def remove_label(database: Database, source_id: str, label_id: int) -> None:
-    footage = indexed_source(database, source_id).footage_id
-    with database() as sql:
-        if not sql.execute("DELETE FROM labels WHERE id = ? AND footage = ?", [label_id, footage]).rowcount:
-            raise NotFoundError("There is no such label.")
+def remove_label(store: Store, recording_id: str, label_id: int) -> None:
+    """Delete one of a recording's labels."""
+    store.library.check_writable()
+    labels = read_notes(store).labels
+    if not ((labels["recording_id"] == recording_id) & (labels["label_id"] == label_id)).any():
+        raise NotFoundError("There is no such label.")
+    with open_notes(store.library) as sql:
+        sql.execute("DELETE FROM labels WHERE id = ?", [label_id])
 
 
-def read_labels(library: Library) -> pd.DataFrame:
-    if not (library.root / NOTES).exists():
-        return table([], LABEL_COLUMNS)
-    with Database(library)() as sql:
-        return table(map(dict, sql.execute("SELECT * FROM labels ORDER BY id")), LABEL_COLUMNS)
-
-
-def save_moment(database: Database, collection: str, source_id: str, start_s: float, end_s: float) -> None:
-    held = indexed_source(database, source_id)
-    if not 0 <= start_s < min(end_s, held.duration_s):
+def save_moment(store: Store, collection: str, recording_id: str, start_s: float, end_s: float) -> None:
+    """Put a stretch into a collection, unless it is there already."""
+    store.library.check_writable()
+    recording = store.recording(recording_id)
+    if not 0 <= start_s < min(end_s, recording.duration_s):
         raise InputError(
-            f"A moment must start before it ends, within the {held.duration_s:.1f} s of {held.name}."
+            f"A moment must start before it ends, and {recording.log_id} lasts {recording.duration_s:.1f} s."
         )
-    with database() as sql:
-        values = [collection, held.footage_id, round(start_s, 2), round(min(end_s, held.duration_s), 2)]
-        sql.execute("INSERT OR IGNORE INTO saved_moments VALUES (NULL, ?, ?, ?, ?)", values)
+    values = (recording.id, collection, round(start_s, 2), round(min(end_s, recording.duration_s), 2))
+    saved = read_notes(store).saved[["recording_id", "collection", "start_s", "end_s"]].round(2)
+    if values not in set(saved.itertuples(index=False, name=None)):
+        with open_notes(store.library) as sql:
+            note_recording(sql, recording, store)
+            sql.execute("INSERT OR IGNORE INTO saved_moments VALUES (NULL, ?, ?, ?, ?)", values)
 
 
-def unsave_moment(database: Database, saved_id: int) -> None:
-    with database() as sql:
+def unsave_moment(store: Store, saved_id: int) -> None:
+    """Take a stretch out of its collection."""
+    store.library.check_writable()
+    with open_notes(store.library) as sql:
         if not sql.execute("DELETE FROM saved_moments WHERE id = ?", [saved_id]).rowcount:
             raise NotFoundError("There is no such saved moment.")
 
 
-def collection_sizes(database: Database) -> dict[str, int]:
-    with database() as sql:
-        saved = "saved_moments m JOIN sources USING (footage)"
-        query = f"SELECT collection, count(DISTINCT m.id) FROM {saved} GROUP BY 1"
-        return dict(map(tuple, sql.execute(query)))
+def note_recording(sql: Connection, recording: Recording, store: Store) -> None:
+    """Keep, beside the notes, what it takes to recognize `recording` after it has changed."""
+    known = sql.execute("SELECT checksum FROM noted_recordings WHERE id = ?", [recording.id]).fetchone()
+    if known and known["checksum"] == recording.checksum:
+        return
+    sql.execute(
+        "INSERT OR REPLACE INTO noted_recordings VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+        [
+            recording.id,
+            recording.log_id,
+            recording.checksum,
+            recording.first_id,
+            store.library.stored_path(recording.source.path),
+            recording.clock_start_s,
+            recording.duration_s,
+            trace_of(stored_tracks(recording, Cache(store.library))),
+        ],
+    )
 
 
-def footage_id(source: Source, scene: Scene) -> str:
-    """Tells a recording from all others, wherever it lies, also once it has grown or its boxes are mended."""
-    if scene.poses is not None:
-        return digest(source.path.name, scene.poses.translation_m[[0, -1], :2].round().astype(int).tolist())
-    with source.path.open("rb") as file:
-        return hashlib.sha256(file.read(_TELLING_BYTES)).hexdigest()[:24]
+def _placed(
+    notes: Sequence[Row], noted: Sequence[Row], placements: Placements, store: Store
+) -> Iterator[dict[str, Any]]:
+    """Yield each note on the recording that it was made on, and on the one that it was carried to."""
+    recordings = store.recordings()
+    by_checksum = {recording.checksum: recording for recording in recordings.values()}
+    noted_by_id = {row["id"]: row for row in noted}
+    for note in map(dict, notes):
+        made_on = noted_by_id[note["noted_id"]]
+        places: list[dict[str, Any]] = []
+        if itself := noted_recording(made_on, recordings, by_checksum):
+            # A later release may start the same recording's clock elsewhere.
+            shift_s = made_on["clock_start_s"] - itself.clock_start_s if made_on["checksum"] else 0.0
+            places.append({"recording_id": itself.id, "shift_s": shift_s})
+        carried = placements.get(str(note["id"]), {})
+        if carried.get("noted_id") == note["noted_id"] and carried["recording_id"] in recordings:
+            places.append(carried)
+        for place in places:
+            times = {name: round(note[name] + place["shift_s"], 3) for name in note if name.endswith("_s")}
+            yield note | place | times | {"log_id": recordings[place["recording_id"]].log_id, "placed": True}
+        if not places:
+            yield note | {"log_id": made_on["log_id"], "recording_id": "", "placed": False}

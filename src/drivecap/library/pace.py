@@ -15,7 +15,7 @@ _WORTH_SAYING_S = 3
 
 @contextmanager
 def paced(library: Library, work: str, count: int, kind: object, typical_s: float) -> Iterator[None]:
-    """Print `work` and the time of its `count` items: at the last pace of their `kind`, or a typical one."""
+    """Say how long `count` items of `work` will take, at the last pace of their `kind` if known."""
     record = library.root / "02_intermediate" / "pace" / f"{digest(kind)}.json"
     each_s, basis = (read_json(record), "the last run's") if record.exists() else (typical_s, "a typical")
     if count * each_s >= _WORTH_SAYING_S:
@@ -28,6 +28,7 @@ def paced(library: Library, work: str, count: int, kind: object, typical_s: floa
 
 
 def spoken_duration(seconds: float) -> str:
+    """Return a rough length of time, such as "3 min"."""
     if seconds < 90:
         return f"{max(1, round(seconds))} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -37,6 +37,7 @@ class Tokenizer:
         self.limit: int = self._tokenize.context_length
 
     def __call__(self, texts: Sequence[str]) -> torch.Tensor:
+        """Return the texts' token ids, padded or cut to the encoder's limit."""
         return self._tokenize(list(texts))
 
     def count(self, text: str) -> int:

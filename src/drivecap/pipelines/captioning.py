@@ -9,26 +9,34 @@ from pydantic import SecretStr
 
 from drivecap.captions.grounding import find_facts
 from drivecap.captions.settings import CaptionSettings
-from drivecap.captions.stored import caption_logs
-from drivecap.clips.logs import Scenes
+from drivecap.captions.stored import caption_scenes
 from drivecap.errors import InputError
-from drivecap.library.folder import Library
+from drivecap.library.cache import Cache
+from drivecap.library.jobs import StageResult
+from drivecap.library.reviews import not_rejected
+from drivecap.library.scenes import Scenes
+from drivecap.library.schemas import CLIPS, EVENTS, FACTS
 from drivecap.models.settings import EncoderSettings
-from drivecap.pipelines.freshness import Tables
-from drivecap.tables import stamped
 
 _log = logging.getLogger(__name__)
 
 
 def match_events_to_clips(
-    scenes: Scenes, clips: pd.DataFrame, events: pd.DataFrame, library: Library, settings: CaptionSettings
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    Tables(scenes, clips, events).require("preprocessing", "detection")
-    if events.attrs["viewpoint"]:
+    scenes: Scenes,
+    clips: pd.DataFrame,
+    events: pd.DataFrame,
+    reviews: pd.DataFrame,
+    cache: Cache,
+    settings: CaptionSettings,
+) -> tuple[StageResult, pd.DataFrame]:
+    """Choose the events that each clip shows, of those that nobody has rejected."""
+    scenes.require(CLIPS, EVENTS)
+    # A log whose events could not be found must not be captioned as uneventful.
+    scenes = scenes.finished(CLIPS, EVENTS)
+    if any(progress.details["viewpoint"] for progress in scenes.progress(EVENTS).values()):
         raise InputError("Captions describe the recording car's view; run detection without a viewpoint.")
-    facts, failures = find_facts(scenes, clips, events, library, settings)
-    facts.attrs["failed"] = [*events.attrs["failed"], *failures["log_id"]]
-    return stamped(facts, clips, events), failures
+    facts = find_facts(scenes, clips, not_rejected(scenes.select(events), reviews), cache, settings)
+    return facts, facts.failures
 
 
 def write_captions(
@@ -37,44 +45,41 @@ def write_captions(
     facts: pd.DataFrame,
     prompts: Mapping[str, Callable[[], str]],
     api_key: SecretStr,
-    library: Library,
+    cache: Cache,
     settings: CaptionSettings,
     encoder: EncoderSettings,
-) -> pd.DataFrame:
+) -> StageResult:
+    """Write each variant's caption for each clip."""
+    scenes.require(FACTS)
     templates = {name: load() for name, load in prompts.items()}
-    # A log whose events could not be found must not be captioned as uneventful.
-    usable = clips[~clips["log_id"].isin(facts.attrs["failed"])]
-    captions = caption_logs(scenes.logs, usable, facts, templates, library, settings, encoder, api_key)
-    counts = ", ".join(
-        f"{count} {name}" for name, count in captions["variant"].value_counts(sort=False).items()
+    captions = caption_scenes(
+        scenes.finished(CLIPS, EVENTS, FACTS), clips, facts, templates, cache, settings, encoder, api_key
     )
-    _log.info("Captions: %s. %d are longer than the encoder reads.", counts or "none", captions["cut"].sum())
-    return stamped(captions, clips, facts)
+    counts = ", ".join(
+        f"{count} {name}" for name, count in captions.rows["variant"].value_counts(sort=False).items()
+    )
+    _log.info(
+        "Captions: %s. %d are longer than the encoder reads.", counts or "none", captions.rows["cut"].sum()
+    )
+    return captions
 
 
 def create_pipeline() -> Pipeline:
+    """Return the captioning pipeline."""
+    matching = ["scenes", "clips", "events", "reviews", "cache", "params:captioning"]
+    writing = [
+        "scenes",
+        "clips",
+        "facts",
+        "prompts",
+        "vlm_key",
+        "cache",
+        "params:captioning",
+        "params:encoder",
+    ]
     return Pipeline(
         [
-            Node(
-                match_events_to_clips,
-                ["scenes", "clips", "events", "library", "params:captioning"],
-                ["facts", "fact_failures"],
-                name="match_events_to_clips",
-            ),
-            Node(
-                write_captions,
-                [
-                    "scenes",
-                    "clips",
-                    "facts",
-                    "prompts",
-                    "vlm_key",
-                    "library",
-                    "params:captioning",
-                    "params:encoder",
-                ],
-                "captions",
-                name="write_captions",
-            ),
+            Node(match_events_to_clips, matching, ["facts", "fact_failures"], name="match_events_to_clips"),
+            Node(write_captions, writing, "captions", name="write_captions"),
         ]
     )

@@ -1,14 +1,13 @@
 """Scenes to moments with plans, moments to one model for each variant, and those to the paper's table."""
 
 import logging
-from functools import cache
+from functools import cache as once
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from kedro.pipeline import Node, Pipeline
 
-from drivecap.clips.logs import Scenes
 from drivecap.clips.settings import SplitSettings
 from drivecap.clips.splits import TRAIN, VAL
 from drivecap.errors import InputError
@@ -17,7 +16,10 @@ from drivecap.explanation.pictures import STREAMS
 from drivecap.explanation.scores import MODEL_COLUMNS, PREDICTION_COLUMNS, SCORE_COLUMNS, score
 from drivecap.explanation.settings import ExplanationSettings
 from drivecap.files import digest, file_digest
-from drivecap.library.folder import Library, stored_table
+from drivecap.library.cache import Cache, Slot
+from drivecap.library.folder import Library
+from drivecap.library.scenes import Scenes
+from drivecap.library.stages import PREDICTIONS
 from drivecap.maneuvers import DetectionSettings
 from drivecap.parallel import process_count
 from drivecap.pipelines.ingestion import INGESTION
@@ -29,39 +31,44 @@ _log = logging.getLogger(__name__)
 
 def draw_plans(
     scenes: Scenes,
-    library: Library,
+    cache: Cache,
     settings: ExplanationSettings,
     detection: DetectionSettings,
     split: SplitSettings,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    moments, failures = build_moments(scenes, library, settings, detection, split)
+    """Choose the moments to learn from, and draw each one's plan on its frames."""
+    moments, failures = build_moments(scenes, cache, settings, detection, split)
     train, val = ((moments["split"] == name).sum() for name in (TRAIN, VAL))
     _log.info("%d moments: %d to train on, %d to validate on.", len(moments), train, val)
     return moments, failures
 
 
-@cache
+@once
 def _parts(settings: ExplanationSettings, library: Library) -> Any:
     from drivecap.explanation.parts import Parts
 
     return Parts(settings, library)
 
 
-def _key(moments: pd.DataFrame, library: Library) -> str:
+def _key(moments: pd.DataFrame, scenes: Scenes, library: Library) -> tuple[str, list[str]]:
+    """Pictures count by their content, and logs by their first names."""
     pictures = [file_digest(library.root / path) for stream in STREAMS for path in moments[stream]]
-    return digest(content_key(moments.drop(columns=list(STREAMS))), pictures)
+    return content_key(scenes.for_keys(moments.drop(columns=list(STREAMS)))), pictures
 
 
-def train_explainers(moments: pd.DataFrame, library: Library, settings: ExplanationSettings) -> pd.DataFrame:
-    train, rows = moments[moments["split"] == TRAIN], []
+def train_explainers(
+    scenes: Scenes, moments: pd.DataFrame, cache: Cache, settings: ExplanationSettings
+) -> pd.DataFrame:
+    """Train a model of each variant, unless one is stored for the same moments and settings."""
+    library = cache.library
+    train = moments[moments["split"] == TRAIN]
     if len(train) < 2:
         raise InputError(f"Only {len(train)} moments can be trained on; add longer logs, or more of them.")
-    key, origins = (
-        digest(_key(train, library), settings.that_matter(), process_count()),
-        sorted(set(train["origin"])),
-    )
+    key = digest(*_key(train, scenes, library))
+    origins = sorted(set(train["origin"]))
+    rows = []
     for variant in settings.variants:
-        weights = library.root / "06_models" / f"explain-{variant}-{key}" / "weights.safetensors"
+        weights = cache.weights(f"explain-{variant}", key, settings.that_matter(), process_count())
         if not is_trained(weights):
             _train(variant, train, weights, _parts(settings, library), {"frames": " and ".join(origins)})
         rows.append({"variant": variant, "path": library.relative(weights), "origins": " ".join(origins)})
@@ -79,16 +86,22 @@ def _train(variant: str, train: pd.DataFrame, weights: Path, parts: Any, facts: 
 
 
 def score_explainers(
-    moments: pd.DataFrame, explainers: pd.DataFrame, library: Library, settings: ExplanationSettings
+    scenes: Scenes,
+    moments: pd.DataFrame,
+    explainers: pd.DataFrame,
+    cache: Cache,
+    settings: ExplanationSettings,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Let each model explain the validation moments, and score what it says."""
+    library = cache.library
     val = moments[moments["split"] == VAL]
     if val.empty:
         _log.info("The explainers are not scored: no validation log has a moment.")
         return table([], PREDICTION_COLUMNS), table([], SCORE_COLUMNS)
-    key = _key(val, library)
+    key = _key(val, scenes, library)
 
     def said_by(variant: str, weights: Path) -> pd.DataFrame:
-        def compute(_files: Path) -> pd.DataFrame:
+        def compute(_slot: Slot) -> pd.DataFrame:
             from drivecap.explanation.model import ExplanationModel
             from drivecap.explanation.training import predictions, store_features
 
@@ -103,22 +116,29 @@ def score_explainers(
             run.finish()
             return said[list(PREDICTION_COLUMNS)]
 
-        return stored_table(weights.parent / "predictions", key, compute)
+        slot = cache.slot(PREDICTIONS, f"{weights.parent.name}/predictions", *key)
+        return slot.table(compute).assign(log_id=val["log_id"].to_numpy())
 
     said = [said_by(row.variant, library.root / row.path) for row in explainers.itertuples()]
     _parts.cache_clear()
-    scores = table(({"variant": own["variant"].iloc[0]} | score(own) for own in said), SCORE_COLUMNS)
+    scores = table(({"variant": rows["variant"].iloc[0]} | score(rows) for rows in said), SCORE_COLUMNS)
     return joined(said, PREDICTION_COLUMNS), scores
 
 
 def create_pipeline() -> Pipeline:
+    """Return the explanation pipeline."""
     settings = "params:explanation"
-    drawing = ["scenes", "library", settings, "params:detection", "params:split"]
-    scoring = ["plans", "explainers", "library", settings]
+    drawing = ["scenes", "cache", settings, "params:detection", "params:split"]
+    scoring = ["scenes", "plans", "explainers", "cache", settings]
     return INGESTION + Pipeline(
         [
             Node(draw_plans, drawing, ["plans", "plan_failures"], name="draw_plans"),
-            Node(train_explainers, ["plans", "library", settings], "explainers", name="train_explainers"),
+            Node(
+                train_explainers,
+                ["scenes", "plans", "cache", settings],
+                "explainers",
+                name="train_explainers",
+            ),
             Node(score_explainers, scoring, ["explanations", "explanation_scores"], name="score_explainers"),
         ]
     )

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from functools import cache
+from functools import cache as once
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +10,24 @@ import pandas as pd
 from kedro.pipeline import Node, Pipeline
 
 from drivecap.captions.settings import CaptionSettings
-from drivecap.clips.logs import Scenes
 from drivecap.clips.splits import TRAIN
 from drivecap.evaluation.retrieval import recalls
-from drivecap.files import digest, file_digest, read_json
-from drivecap.library.folder import Library
+from drivecap.files import file_digest, read_json
+from drivecap.library.cache import Cache
+from drivecap.library.reviews import not_rejected, still_true
+from drivecap.library.scenes import Scenes
+from drivecap.library.schemas import CAPTIONS, CLIPS, EVENTS
 from drivecap.models.settings import EncoderSettings
 from drivecap.parallel import process_count
-from drivecap.pipelines.freshness import Tables
-from drivecap.retrieval.examples import CHECKPOINT_COLUMNS, GALLERY, build_examples
+from drivecap.retrieval.examples import (
+    CHECKPOINT_COLUMNS,
+    GALLERY,
+    build_examples,
+    pairs_for_keys,
+    training_key,
+)
 from drivecap.retrieval.settings import TrainingSettings
-from drivecap.tables import content_key, stamped, table
+from drivecap.tables import content_key, table
 from drivecap.tracking.runs import HISTORY, RUN, is_trained, train_tracked
 
 _log = logging.getLogger(__name__)
@@ -32,20 +39,29 @@ def choose_examples(
     events: pd.DataFrame,
     facts: pd.DataFrame,
     captions: pd.DataFrame,
+    reviews: pd.DataFrame,
     settings: TrainingSettings,
 ) -> pd.DataFrame:
-    Tables(scenes, clips, events, facts, captions).require("captioning")
-    return stamped(build_examples(clips, facts, captions, settings.include_rendered), clips, captions)
+    """Pair the run's clips with their captions, less those that tell of a rejected event."""
+    scenes.require(CLIPS, EVENTS, CAPTIONS)
+    made_from = training_key(scenes, clips, captions)
+    clips, events, facts, captions = map(scenes.captioned().select, (clips, events, facts, captions))
+    captions = captions[still_true(captions, not_rejected(events, reviews))]
+    return build_examples(clips, facts, captions, settings.include_rendered).assign(made_from=made_from)
 
 
 def train_models(
+    scenes: Scenes,
     examples: pd.DataFrame,
-    library: Library,
+    cache: Cache,
     settings: TrainingSettings,
     encoder: EncoderSettings,
     captioning: CaptionSettings,
 ) -> pd.DataFrame:
-    @cache
+    """Train a model on each caption variant, unless one is stored for the same examples and settings."""
+    library = cache.library
+
+    @once
     def frozen() -> Any:
         from drivecap.features import FrozenEncoder
 
@@ -53,23 +69,19 @@ def train_models(
 
     rows = []
     for variant in settings.variants or captioning.variants:
-        own = examples[examples["variant"] == variant]
-        train, gallery = own[own["role"] == TRAIN], own[own["role"] == GALLERY]
+        pairs = examples[examples["variant"] == variant]
+        train, gallery = (pairs[pairs["role"] == role] for role in (TRAIN, GALLERY))
         if len(train) < 2:
             _log.info(
                 "Skipping %s: %d training clips have that caption, and it takes two.", variant, len(train)
             )
             continue
-        # By the frames' content, so that touching or copying a source does not cost a training run.
+        # Frames count by their content, so that a change elsewhere in their source costs no training run.
         frames = [file_digest(library.root / path) for paths in train["frames"] for path in paths]
-        key = digest(
-            content_key(train.drop(columns="frames")),
-            frames,
-            settings.that_matter(),
-            encoder.key(),
-            process_count(),
+        texts = content_key(pairs_for_keys(train, scenes).drop(columns="frames"))
+        weights = cache.weights(
+            variant, texts, frames, settings.that_matter(), encoder.key(), process_count()
         )
-        weights = library.root / "06_models" / f"{variant}-{key}" / "weights.safetensors"
         if not is_trained(weights):
             _train(variant, train, gallery, weights, frozen(), settings)
         rows.append(
@@ -82,9 +94,10 @@ def train_models(
                 "train_clips": len(train),
                 "run_id": read_json(weights.with_name(RUN)),
                 "history": json.dumps(read_json(weights.with_name(HISTORY))),
+                "made_from": content_key(examples),
             }
         )
-    return stamped(table(rows, CHECKPOINT_COLUMNS), examples)
+    return table(rows, CHECKPOINT_COLUMNS)
 
 
 def _train(
@@ -112,17 +125,18 @@ def _train(
 
 
 def create_pipeline() -> Pipeline:
+    """Return the finetuning pipeline."""
     return Pipeline(
         [
             Node(
                 choose_examples,
-                ["scenes", "clips", "events", "facts", "captions", "params:finetuning"],
+                ["scenes", "clips", "events", "facts", "captions", "reviews", "params:finetuning"],
                 "examples",
                 name="choose_examples",
             ),
             Node(
                 train_models,
-                ["examples", "library", "params:finetuning", "params:encoder", "params:captioning"],
+                ["scenes", "examples", "cache", "params:finetuning", "params:encoder", "params:captioning"],
                 "checkpoints",
                 name="train_models",
             ),

@@ -10,7 +10,7 @@ from kedro.pipeline import Node, Pipeline
 from pydantic import SecretStr
 
 from drivecap.errors import InputError
-from drivecap.files import digest, file_digest
+from drivecap.files import file_digest
 from drivecap.geolocalization.candidates import NONE, Candidates, retrieve
 from drivecap.geolocalization.datasets import read_places
 from drivecap.geolocalization.features import AERIAL, GROUND, PlaceFeatures
@@ -20,7 +20,8 @@ from drivecap.geolocalization.questions import description
 from drivecap.geolocalization.scores import SCORE_COLUMNS, score_stage
 from drivecap.geolocalization.settings import GeolocalizationSettings
 from drivecap.geolocalization.stability import STABILITY_COLUMNS, stability
-from drivecap.library.folder import Library, stored_table
+from drivecap.library.cache import Cache
+from drivecap.library.stages import STABILITY
 from drivecap.models.settings import ModelSettings
 from drivecap.models.vlm import load_vlm
 from drivecap.parameters import place_questions
@@ -34,6 +35,7 @@ DESCRIPTION_COLUMNS = {"path": "str", "view": "str", "description": "str", "answ
 
 
 def read_pairs(source: str | None, settings: GeolocalizationSettings) -> Places:
+    """Read the pairs of ground pictures and aerial tiles."""
     if not source:
         raise InputError("Give the PATH of a pairs file, or of VIGOR, CVUSA or University-1652.")
     places = read_places(source_root(source), settings.vigor_area, settings.university_views)
@@ -46,10 +48,11 @@ def read_pairs(source: str | None, settings: GeolocalizationSettings) -> Places:
 
 
 def choose_models(
-    library: Library, settings: GeolocalizationSettings, models: ModelSettings, api_key: SecretStr
+    cache: Cache, settings: GeolocalizationSettings, models: ModelSettings, api_key: SecretStr
 ) -> PlaceFeatures:
+    """Set up the encoder and the VLM, which are loaded only when a result is not stored."""
     return PlaceFeatures(
-        library, settings, models, place_questions(settings), partial(load_vlm, api_key=api_key)
+        cache.library, settings, models, place_questions(settings), partial(load_vlm, api_key=api_key)
     )
 
 
@@ -60,6 +63,7 @@ def _embeddings(places: Places, features: PlaceFeatures) -> tuple[np.ndarray, np
 
 
 def retrieve_tiles(places: Places, features: PlaceFeatures) -> Candidates:
+    """Find the tiles that look most like each ground picture."""
     return retrieve(places, *_embeddings(places, features), features.settings.candidates)
 
 
@@ -68,7 +72,7 @@ def _described_tiles(candidates: Candidates) -> np.ndarray:
 
 
 def describe_places(places: Places, candidates: Candidates, features: PlaceFeatures) -> pd.DataFrame:
-    """The queries, then the tiles that are some query's candidate."""
+    """Describe the ground pictures, and then the tiles that are a candidate for any of them."""
     paths = [*places.queries["path"], *places.tiles["path"].iloc[_described_tiles(candidates)]]
     rows = [
         {
@@ -85,6 +89,7 @@ def describe_places(places: Places, candidates: Candidates, features: PlaceFeatu
 def rerank_tiles(
     places: Places, candidates: Candidates, descriptions: pd.DataFrame, features: PlaceFeatures
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Train and score a reranker, and keep it if it wins on validation."""
     from drivecap.geolocalization.reranker import Vectors
     from drivecap.geolocalization.study import Study, place_groups
 
@@ -114,6 +119,7 @@ def rerank_tiles(
 
 
 def check_stability(descriptions: pd.DataFrame, features: PlaceFeatures) -> pd.DataFrame:
+    """Measure how much the descriptions change when a picture changes a little."""
     count = min(features.settings.stability_pictures, len(descriptions))
     paths = [
         Path(path)
@@ -121,15 +127,14 @@ def check_stability(descriptions: pd.DataFrame, features: PlaceFeatures) -> pd.D
     ]
     if not paths:
         return table([], STABILITY_COLUMNS)
-    key = digest(features.key, list(map(file_digest, paths)))
-    figures = stored_table(
-        features.library.root / "07_model_output" / "stability", key, lambda _: stability(features, paths)
-    )
+    slot = Cache(features.library).slot(STABILITY, "stability", features.key, list(map(file_digest, paths)))
+    figures = slot.table(lambda _: stability(features, paths))
     log_figures(figures)
     return figures
 
 
 def create_pipeline() -> Pipeline:
+    """Return the geolocalization pipeline."""
     settings, features = "params:geolocalization", "place_features"
     found = ["places", "place_candidates"]
     return Pipeline(
@@ -137,7 +142,7 @@ def create_pipeline() -> Pipeline:
             Node(read_pairs, ["params:source", settings], "places", name="read_pairs"),
             Node(
                 choose_models,
-                ["library", settings, "params:models", "vlm_key"],
+                ["cache", settings, "params:models", "vlm_key"],
                 features,
                 name="choose_models",
             ),

@@ -5,51 +5,74 @@ import logging
 import pandas as pd
 from kedro.pipeline import Node, Pipeline
 
-from drivecap.clips.logs import Scenes
 from drivecap.clips.settings import ClipSettings
 from drivecap.errors import InputError
-from drivecap.index.captions import index_captions
-from drivecap.index.indexer import Indexer
+from drivecap.index.indexer import INDEXED_COLUMNS, Indexer
 from drivecap.index.settings import IndexPlan, IndexSettings
-from drivecap.index.sources import listing
 from drivecap.index.tuned import index_tuned
-from drivecap.library.folder import Library
-from drivecap.maneuvers import DetectionSettings
+from drivecap.library.cache import Cache
+from drivecap.library.scenes import Scenes
+from drivecap.library.schemas import CLIPS, EVENTS
+from drivecap.library.store import Store
 from drivecap.models.settings import ModelSettings
-from drivecap.pipelines.freshness import TABLES, Tables
-from drivecap.pipelines.ingestion import held_source, root_folder
+from drivecap.parameters import configured_parameters
+from drivecap.retrieval.examples import current_training
+from drivecap.tables import table
 
 _log = logging.getLogger(__name__)
 
 
 def index_sources(
-    library: Library,
+    scenes: Scenes,
+    clips: pd.DataFrame,
+    events: pd.DataFrame,
+    captions: pd.DataFrame,
+    examples: pd.DataFrame,
+    checkpoints: pd.DataFrame,
+    cache: Cache,
     settings: IndexSettings,
     models: ModelSettings,
-    detection: DetectionSettings,
     clip_settings: ClipSettings,
-    scenes: Scenes,
-    *later: pd.DataFrame,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Embed the scenes' footage and index the captions. Return what is searchable, and the failures."""
     if not scenes:
         raise InputError(
-            "The library has no logs or videos; run preprocessing first, or `drivecap index PATH`."
+            "The library has no run's logs or videos; run preprocessing first, or `drivecap index PATH`."
         )
-    indexer = Indexer(library, IndexPlan(settings, models, detection, clip_settings.camera))
-    indexer.drop_removed(root_folder(held_source(scenes, library), library))
-    failures = indexer.add(list(scenes.sources.values()))
-    tables = Tables(scenes, *later)
-    if tables.is_current("captioning"):
-        index_captions(indexer.database, scenes, tables.clips, tables.captions)
-    if tables.is_current("finetuning"):
-        index_tuned(
-            indexer.database, scenes, tables.clips, tables.examples, tables.checkpoints, settings.checkpoint
+    # A log that was never detected in would look uneventful to a search.
+    if logs := scenes.only(log_id for log_id, each in scenes.recordings.items() if not each.source.is_video):
+        logs.require(EVENTS)
+    configured = configured_parameters()
+    cameras = set(scenes.finished(CLIPS).select(clips)["camera"]) - {""}
+    camera = (
+        cameras.pop() if cameras and clip_settings.camera == configured.clips.camera else clip_settings.camera
+    )
+    stated = {"clips.camera"} | ({"index.regions"} if settings.regions != configured.index.regions else set())
+    store = Store(cache.library)
+    indexer = Indexer(store, IndexPlan(settings, models, configured.detection, camera, frozenset(stated)))
+    failures = indexer.update(scenes.recordings.values(), captions)
+    examples, checkpoints = current_training(scenes, clips, captions, examples, checkpoints)
+    index_tuned(indexer.database, scenes, scenes.select(clips), examples, checkpoints, settings.checkpoint)
+
+    counts = events["recording_id"].value_counts()
+    rows = [
+        (
+            each.id,
+            each.log_id,
+            cache.library.stored_path(each.source.path),
+            each.source.format,
+            each.origin,
+            each.duration_s,
+            counts.get(each.id, 0),
         )
-    sources = listing(indexer.database)
-    _log.info("The index holds %s logs and videos.", f"{len(sources):,}")
-    return sources, failures
+        for each in store.recordings().values()
+    ]
+    _log.info("The library holds %s logs and videos.", f"{len(rows):,}")
+    return table(rows, INDEXED_COLUMNS), failures
 
 
 def create_pipeline() -> Pipeline:
-    inputs = ["library", "params:index", "params:models", "params:detection", "params:clips", *TABLES]
+    """Return the indexing pipeline."""
+    tables = ["scenes", "clips", "events", "captions", "examples", "checkpoints"]
+    inputs = [*tables, "cache", "params:index", "params:models", "params:clips"]
     return Pipeline([Node(index_sources, inputs, ["index", "index_failures"], name="index_sources")])

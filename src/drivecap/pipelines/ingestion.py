@@ -1,15 +1,20 @@
-"""From a path to scenes. Both preprocessing and detection begin with this, so either can run first."""
+"""From a path to scenes. Preprocessing, detection and explanation all begin with this."""
 
 import logging
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 from kedro.pipeline import Node, Pipeline
 
-from drivecap.clips.logs import FAILURE_COLUMNS, Scenes, survey
 from drivecap.clips.settings import ClipSettings
-from drivecap.library.folder import Library
+from drivecap.library.cache import Cache
+from drivecap.library.folder import SAMPLE, Library
+from drivecap.library.jobs import FAILURE_COLUMNS
+from drivecap.library.recordings import Recording
+from drivecap.library.registration import Registration, register
+from drivecap.library.scenes import Scenes
 from drivecap.remote.bucket import is_remote
 from drivecap.remote.mirror import source_folder, source_name, update_mirror
 from drivecap.sample.writing import SampleSettings, write_sample
@@ -20,57 +25,63 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Found:
-    name: str | None  # None for the sample
+class FoundSources:
+    """The logs and videos under a run's PATH."""
+
+    name: str  # of that PATH, as the library keeps it
+    folder: Path
     sources: list[Source]
-    uncopied: dict[str, str]  # why, for each log that is still in its bucket
+    uncopied: dict[str, str]  # the cause, for each log that is still in its bucket
 
 
-class HeldSource(str):
-    """The source of an earlier run, which the user has not named again."""
+class EarlierSource(str):
+    """The PATH of an earlier run, which the user has not named again. Its bucket is not looked at."""
 
 
-def held_source(scenes: Scenes, library: Library) -> HeldSource | None:
-    """None for the sample."""
-    name = scenes.logs.attrs.get("source")
-    return HeldSource(name if is_remote(name) else library.root / name) if name else None
+def earlier_source(scenes: Scenes, library: Library) -> EarlierSource | None:
+    """Return the PATH of the latest run, or None if that was the built-in sample or there was no run."""
+    name = next((recording.run_source for recording in scenes.recordings.values()), SAMPLE)
+    return None if name == SAMPLE else EarlierSource(name if is_remote(name) else library.root / name)
 
 
-def root_folder(source: str | None, library: Library) -> Path:
-    return source_folder(source, library.root) if source else library.root / "01_raw" / "sample"
+def find_logs(source: str | None, sample: SampleSettings, clips: ClipSettings, cache: Cache) -> FoundSources:
+    """List the sources under `source`, after copying them from S3 or drawing the sample if need be."""
+    library = cache.library
+    if not source:
+        _log.info("No source was given, so this run uses the built-in synthetic sample.")
+        write_sample(library.root / SAMPLE, sample)
+        return FoundSources(SAMPLE, library.root / SAMPLE, find_sources(library.root / SAMPLE), {})
+    uncopied = {} if isinstance(source, EarlierSource) else update_mirror(source, library.root, clips.camera)
+    folder = source_folder(source, library.root)
+    name = source_name(source) if is_remote(source) else library.stored_path(folder)
+    return FoundSources(name, folder, find_sources(folder), uncopied)
 
 
-def find_logs(source: str | None, sample: SampleSettings, clips: ClipSettings, library: Library) -> Found:
-    root = root_folder(source, library)
-    if source:
-        uncopied = {} if isinstance(source, HeldSource) else update_mirror(source, library.root, clips.camera)
-        return Found(source_name(source), find_sources(root), uncopied)
-    _log.info("No source was given, so this run uses the built-in synthetic sample.")
-    write_sample(root, sample)
-    return Found(None, find_sources(root), {})
-
-
-def read_scenes(found: Found, library: Library) -> tuple[Scenes, pd.DataFrame]:
-    scenes, failures = survey(found.sources, library)
+def read_scenes(
+    found: FoundSources, recordings: list[Recording], cache: Cache
+) -> tuple[Registration, pd.DataFrame]:
+    """Recognize each source as one of the library's `recordings`, or read it as a new one."""
+    registration = register(found.sources, recordings, cache, [found.folder], found.name)
+    origins = Counter(recording.origin for recording in registration.found).most_common()
+    frames = ", ".join(f"{count:,} {origin}" for origin, count in origins)
+    _log.info("%s logs and videos; their frames: %s.", f"{len(registration.found):,}", frames)
     uncopied = table(((name, "Copying", cause) for name, cause in found.uncopied.items()), FAILURE_COLUMNS)
-    library.drop_removed_logs(root := root_folder(found.name, library))
-    is_folder = found.name and not is_remote(found.name)
-    scenes.logs.attrs["source"] = library.stored_path(root) if is_folder else found.name
-    origins = ", ".join(
-        f"{count:,} {origin}" for origin, count in scenes.logs["origin"].value_counts().items()
-    )
-    _log.info("%s logs and videos; their frames: %s.", f"{len(scenes):,}", origins)
-    return scenes, joined([uncopied, failures], FAILURE_COLUMNS)
+    return registration, joined([uncopied, registration.failures], FAILURE_COLUMNS)
 
 
 INGESTION = Pipeline(
     [
         Node(
             find_logs,
-            ["params:source", "params:sample", "params:clips", "library"],
+            ["params:source", "params:sample", "params:clips", "cache"],
             "sources",
             name="find_logs",
         ),
-        Node(read_scenes, ["sources", "library"], ["scenes", "reading_failures"], name="read_scenes"),
+        Node(
+            read_scenes,
+            ["sources", "recordings", "cache"],
+            ["scenes", "reading_failures"],
+            name="read_scenes",
+        ),
     ]
 )

@@ -1,7 +1,7 @@
 """Searching a library by text, by pictures, or for more like one moment."""
 
 import json
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -14,24 +14,27 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from drivecap.clips.logs import RENDERED
+from drivecap.counting import counted
 from drivecap.errors import InputError
-from drivecap.index.catalog import Database
-from drivecap.index.sources import indexed_source, indexed_sources
+from drivecap.index.database import IndexDatabase
 from drivecap.index.tuned import TUNED, source_kind
 from drivecap.index.typical import centered, unit
-from drivecap.index.vectors import Space
+from drivecap.index.vectors import VectorTable
+from drivecap.library.contents import Contents, contents_of
 from drivecap.library.folder import Library
+from drivecap.library.recordings import RENDERED
+from drivecap.library.reviews import REJECTED
+from drivecap.library.store import Store
 from drivecap.models.image_text import ImageTextEncoder, load_encoder
 from drivecap.models.settings import SearchEncoderSettings
 from drivecap.query.caption_signal import caption_hits
-from drivecap.query.event_signal import event_hits, known_kinds, sources_with_events
+from drivecap.query.event_signal import event_hits, events_meeting
 from drivecap.query.filters import Filters
 from drivecap.query.hits import TUNED_MODEL, Hit
 from drivecap.query.moments import Moment, Stretch, described, events_between, fuse
 from drivecap.query.one_thread import OnOneThread
 from drivecap.query.picture_signal import picture_hits
-from drivecap.query.words import named_event
+from drivecap.query.words import NamedEvent, named_event
 
 MAX_QUERY_CHARACTERS, MAX_RESULTS = 1000, 1000
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 200, 20_000
@@ -40,101 +43,106 @@ _TUNED_WEIGHT = 0.5
 
 @dataclass(frozen=True)
 class Query:
-    """With no text, picture or moment, a search lists the events that meet the filters."""
+    """What to search for. With no text, picture or moment, a search lists what meets the filters."""
 
     text: str = ""
     pictures: Sequence[Image.Image] = ()
-    like: tuple[str, float, float] | None = None  # a source's id, a start and an end
+    like: tuple[str, float, float] | None = None  # a recording's id, a start and an end
     filters: Filters = field(default_factory=Filters)
     encoder: str | None = None
 
 
 class Searcher:
-    def __init__(self, library: Library, default_encoder: str) -> None:
-        self.database, self._default_encoder = Database(library), default_encoder
-        self._spaces: Callable[[str], Space] = cache(lambda key: Space(self.database, key))
-        self._models: dict[str, Any] = {}
-        self._loading, self._thread = Lock(), ThreadPoolExecutor(1)
+    """Answers queries on one library. Its models and tables stay in memory between them."""
 
-    def spaces(self) -> dict[str, Row]:
-        """Those that hold vectors, by name, with the one that a search uses by default first."""
+    def __init__(self, library: Library, default_encoder: str) -> None:
+        self.store = Store(library)
+        self.database = IndexDatabase(library)
+        self.default_encoder = default_encoder
+        self._vectors: Callable[[str], VectorTable] = cache(lambda key: VectorTable(self.database, key))
+        self._models: dict[str, Any] = {}
+        self._loading = Lock()
+        self._thread = ThreadPoolExecutor(1)
+
+    def contents(self) -> Contents:
+        """Return the library's events, captions and notes as they are now."""
+        return contents_of(self.store)
+
+    def indexed_models(self) -> dict[str, Row]:
+        """Return the models that have vectors, by name, with the one that a search uses by default first."""
         with self.database() as sql:
             rows = sql.execute(
-                "SELECT * FROM spaces WHERE name != '' "
-                "AND EXISTS (SELECT 1 FROM entries WHERE live = 1 AND space = spaces.key) "
+                "SELECT * FROM models WHERE name != '' "
+                "AND EXISTS (SELECT 1 FROM entries WHERE live = 1 AND model_key = models.key) "
                 "ORDER BY name = ? DESC, name = ?, rowid",
-                [self._default_encoder, TUNED],
+                [self.default_encoder, TUNED],
             )
             return {row["name"]: row for row in rows}
 
     def left_out(self, name: str) -> int:
-        """How many sources with footage the encoder `name` has not indexed."""
-        if name == TUNED or name not in (spaces := self.spaces()):
+        """Count the recordings with footage that the encoder `name` has not indexed."""
+        if name == TUNED:
             return 0
         with self.database() as sql:
             query = (
-                "SELECT count(*) FROM sources s WHERE origin != ? AND NOT EXISTS "
-                "(SELECT 1 FROM entries WHERE source_id = s.id AND space = ? AND +live)"
+                "SELECT recording_id FROM entries JOIN models m ON m.key = model_key WHERE name = ? AND live"
             )
-            return sql.execute(query, [RENDERED, spaces[name]["key"]]).fetchone()[0]
+            indexed = {row[0] for row in sql.execute(query, [name])}
+        return sum(
+            each.origin != RENDERED and each.id not in indexed for each in self.store.recordings().values()
+        )
+
+    def caveats(self, query: Query) -> Iterator[str]:
+        """Yield what the user should know about the parts of the library that a query does not reach."""
+        models = self.indexed_models()
+        name = query.encoder or next(iter(models), self.default_encoder)
+        if (name in models or not query.encoder) and (count := self.left_out(name)):
+            sources = counted(count, "source")
+            yield f"The pictures of {sources} are not searched; run `drivecap index --encoder {name}`."
 
     def encoder(self, settings: SearchEncoderSettings) -> ImageTextEncoder:
+        """Return an encoder, which is loaded only once."""
         return self._loaded(settings.key(), lambda: load_encoder(settings))
 
-    def model_of(self, space: Row) -> Any:
-        model = json.loads(space["model"])
-        if space["name"] == TUNED:
-            return self._loaded(
-                space["key"], lambda: _tuned_texts(self.database.library.root / model["path"])
-            )
-        settings = SearchEncoderSettings(**model)
-        if settings.key() != space["key"]:
-            raise InputError(
-                f"The weights of {settings.model} have changed or moved; run `drivecap index` again."
-            )
-        return self.encoder(settings)
-
     def search(self, query: Query, count: int = 10) -> list[Moment]:
+        """Return up to `count` moments, best first."""
         if len(query.text) > MAX_QUERY_CHARACTERS:
             raise InputError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters at most.")
-        filters, sources, spaces = query.filters, self._chosen_sources(query.filters.sources), self.spaces()
-        space = _chosen_space(spaces, query.encoder)
+        if not 1 <= count <= MAX_RESULTS:
+            raise InputError(f"A search gives 1 to {MAX_RESULTS:,} moments.")
+        contents = self.contents()
+        filters = query.filters
+        chosen = _chosen_recordings(contents, filters.sources)
+        models = self.indexed_models()
+        model = _chosen_model(models, query.encoder)
+        is_browsing = not (query.text.strip() or query.pictures or query.like)
+        if is_browsing and not filters.need_an_event:
+            return described(contents, _whole_recordings(contents, chosen, filters)[:count])
+
+        words = query.text or _words_for(contents, query.like)
+        named = named_event(words, dict.fromkeys(contents.kinds, "") | contents.wordings)
+        if filters.need_an_event:
+            chosen = set(events_meeting(contents, filters, chosen)["recording_id"])
         wanted = max(_FEWEST_CANDIDATES, 4 * count)
         with self.database() as sql:
-            words = query.text or self._words_for(query.like)
-            named = named_event(words, dict.fromkeys(known_kinds(sql), ""))
-            browsing = not (query.text.strip() or query.pictures or query.like)
-            if filters.need_an_event:
-                sources = sources_with_events(sql, filters, sources)
-            captions = caption_hits(sql, query.text, filters, sources, wanted)
-        if browsing and not filters.need_an_event:
-            return described(self.database, self._whole_sources(sources, filters)[:count])
-
-        vector = None if browsing or (sources is not None and not sources) else self._vector(query, space)
-        pictures = (
-            [] if vector is None else self._picture_hits(space, vector, sources, filters, count, wanted)
-        )
-        others = [*pictures, *captions]
-        events: list[Hit] = []
-        if named or filters.need_an_event:
-            with self.database() as sql:
-                events = event_hits(sql, named, filters, sources, wanted)
-                # Of very many events, those where the pictures or captions match must not be cut off.
-                if len(events) == wanted and others:
-                    more = event_hits(sql, named, filters, {hit.source_id for hit in others}, 5 * wanted)
-                    events = list(dict.fromkeys([*events, *more]))
+            others = caption_hits(sql, contents, query.text, filters, chosen, wanted)
+        if not is_browsing and chosen != set() and (vector := self._vector(query, model)) is not None:
+            pictures = self._picture_hits(model, vector, chosen, filters, count, wanted)
+            # The index lets go of a recording's vectors only when it is next written.
+            others = [*(hit for hit in pictures if hit.recording_id in contents.recordings), *others]
+        events = _event_hits(contents, named, filters, chosen, others, wanted)
         stretches = fuse(events, others) if filters.need_an_event else fuse([*events, *others])
-        if query.text.strip() and TUNED in spaces and not query.encoder:
-            self._add_tuned_opinion(stretches, spaces[TUNED], query.text)
+        if query.text.strip() and TUNED in models and not query.encoder:
+            self._add_tuned_opinion(contents, stretches, models[TUNED], query.text)
         for stretch in stretches:
             stretch.start_s = max(stretch.start_s, filters.from_s or 0)
             stretch.end_s = stretch.end_s if filters.to_s is None else min(stretch.end_s, filters.to_s)
         if query.like:
-            own_id, start_s, end_s = query.like
+            like_id, start_s, end_s = query.like
             stretches = [
-                s for s in stretches if s.source_id != own_id or s.end_s <= start_s or s.start_s >= end_s
+                s for s in stretches if s.recording_id != like_id or s.end_s <= start_s or s.start_s >= end_s
             ]
-        return described(self.database, sorted(stretches, key=lambda stretch: -stretch.score)[:count])
+        return described(contents, sorted(stretches, key=lambda stretch: -stretch.score)[:count])
 
     def _loaded(self, key: str, load: Callable[[], Any]) -> Any:
         if key not in self._models:
@@ -142,49 +150,31 @@ class Searcher:
                 self._models[key] = self._models.get(key) or OnOneThread(load, self._thread)
         return self._models[key]
 
-    def _chosen_sources(self, typed: Sequence[str]) -> set[str] | None:
-        if not typed:
-            return None
-        known, chosen = indexed_sources(self.database).values(), set()
-        for name in typed:
-            exact = {held.id for held in known if name in (held.id, held.name, str(held.source.path))}
-            matching = exact or {held.id for held in known if fnmatchcase(held.name.lower(), name.lower())}
-            if not matching:
-                raise InputError(f"The library holds no source named '{name}'.")
-            chosen |= matching
-        return chosen
+    def _encoder_of(self, model: Row) -> Any:
+        recipe = json.loads(model["model"])
+        if model["name"] == TUNED:
+            return self._loaded(model["key"], lambda: _tuned_texts(self.store.library.root / recipe["path"]))
+        settings = SearchEncoderSettings(**recipe)
+        if settings.key() != model["key"]:
+            raise InputError(
+                f"The weights of {settings.model} have changed or moved; run `drivecap index` again."
+            )
+        return self.encoder(settings)
 
-    def _whole_sources(self, sources: Collection[str] | None, filters: Filters) -> list[Stretch]:
-        start_s, end_s = filters.from_s or 0, np.inf if filters.to_s is None else filters.to_s
-        return [
-            Stretch(held.id, start_s, end_s, (start_s + min(held.duration_s, end_s)) / 2)
-            for held in indexed_sources(self.database, sources).values()
-            if held.duration_s > start_s
-        ]
-
-    def _words_for(self, like: tuple[str, float, float] | None) -> str:
-        if like is None:
-            return ""
-        indexed_source(self.database, like[0])
-        with self.database() as sql:
-            events = [event for event in events_between(sql, *like) if event.verdict != "rejected"]
-        central = min(events, key=lambda event: abs(2 * event.time_s - like[1] - like[2]), default=None)
-        return central.sentence.partition(",")[0] if central else ""
-
-    def _vector(self, query: Query, space: Row | None) -> np.ndarray | None:
-        if query.pictures and (space is None or space["name"] == TUNED):
+    def _vector(self, query: Query, model: Row | None) -> np.ndarray | None:
+        if query.pictures and (model is None or model["name"] == TUNED):
             raise InputError("Searching by picture needs camera footage that an image encoder has indexed.")
-        if space is None:
+        if model is None:
             return None
         parts = []
         if query.text.strip():
-            vector = self.model_of(space).texts([query.text])[0]
+            vector = self._encoder_of(model).texts([query.text])[0]
             parts.append(
-                centered(vector, np.frombuffer(space["center"], np.float32)) if space["center"] else vector
+                centered(vector, np.frombuffer(model["center"], np.float32)) if model["center"] else vector
             )
-        seen = [self.model_of(space).pictures(query.pictures)] if query.pictures else []
-        if query.like and len(own := self._spaces(space["key"]).vectors_of(*query.like)):
-            seen.append(own)
+        seen = [self._encoder_of(model).pictures(query.pictures)] if query.pictures else []
+        if query.like and len(frames := self._vectors(model["key"]).vectors_of(*query.like)):
+            seen.append(frames)
         if seen:
             # Pictures resemble each other far more than they resemble any text, and would drown it.
             parts.append(unit(np.concatenate(seen).mean(axis=0)) * (0.25 if parts else 1))
@@ -192,9 +182,9 @@ class Searcher:
 
     def _picture_hits(
         self,
-        space: Any,
+        model: Any,
         vector: np.ndarray,
-        sources: set[str] | None,
+        chosen: set[str] | None,
         filters: Filters,
         count: int,
         wanted: int,
@@ -202,38 +192,104 @@ class Searcher:
         limits = (("end_s >", filters.from_s), ("start_s <", filters.to_s))
         where = " AND ".join(f"{test} {limit:f}" for test, limit in limits if limit is not None)
         while True:
-            places = self._spaces(space["key"]).nearest(vector, wanted, sources, where)
+            places = self._vectors(model["key"]).nearest(vector, wanted, chosen, where)
             hits = picture_hits(places)
             # One long stretch can fill the list by itself.
             if len(hits) > count or len(places) < wanted or wanted >= _MOST_CANDIDATES:
                 return hits
             wanted *= 4
 
-    def _add_tuned_opinion(self, stretches: list[Stretch], space: Row, text: str) -> None:
+    def _add_tuned_opinion(self, contents: Contents, stretches: list[Stretch], model: Row, text: str) -> None:
         """It moves moments up or down among their own kind, and on average leaves them where they were."""
-        wins = json.loads(space["model"])["wins"]
-        known = indexed_sources(self.database, {stretch.source_id for stretch in stretches}).values()
-        sources = {held.id for held in known if source_kind(held.origin, held.source.is_video) in wins}
-        if not sources:
+        wins = json.loads(model["model"])["wins"]
+        judged = {
+            s.recording_id for s in stretches if source_kind(contents.recordings[s.recording_id]) in wins
+        }
+        if not judged:
             return
-        places = self._spaces(space["key"]).nearest(self.model_of(space).texts([text])[0], 2000, sources)
-        hits = picture_hits(places)
+        hits = picture_hits(
+            self._vectors(model["key"]).nearest(self._encoder_of(model).texts([text])[0], 2000, judged)
+        )
         for stretch in stretches:
-            for hit in (hit for hit in hits if hit.source_id == stretch.source_id and stretch.overlaps(hit)):
+            for hit in (
+                hit for hit in hits if hit.recording_id == stretch.recording_id and stretch.overlaps(hit)
+            ):
                 reason = "The fine-tuned model agrees" if hit.strength > 0.5 else ""
-                stretch.take(
-                    replace(
-                        hit, signal=TUNED_MODEL, strength=_TUNED_WEIGHT * (hit.strength - 0.5), reason=reason
-                    )
-                )
+                strength = _TUNED_WEIGHT * (hit.strength - 0.5)
+                stretch.take(replace(hit, signal=TUNED_MODEL, strength=strength, reason=reason))
 
 
-def _chosen_space(spaces: dict[str, Row], name: str | None) -> Row | None:
+def _event_hits(
+    contents: Contents,
+    named: NamedEvent | None,
+    filters: Filters,
+    chosen: set[str] | None,
+    others: Sequence[Hit],
+    wanted: int,
+) -> list[Hit]:
+    if not (named or filters.need_an_event):
+        return []
+    events = events_meeting(contents, filters, chosen)
+    if named and not filters.need_an_event:
+        events = events[events["kind"].isin(list(named.kinds))]
+    hits = event_hits(events, named, contents.wordings, wanted)
+    # Of very many events, those where the pictures or captions match must not be cut off.
+    if len(hits) == wanted and others:
+        matching = events[events["recording_id"].isin([hit.recording_id for hit in others])]
+        hits = list(dict.fromkeys([*hits, *event_hits(matching, named, contents.wordings, 5 * wanted)]))
+    return hits
+
+
+def _chosen_recordings(contents: Contents, typed: Sequence[str]) -> set[str] | None:
+    """Return the ids of the recordings that a filter names, or None for all. A copy's path names one too."""
+    if not typed:
+        return None
+    recordings = contents.recordings.values()
+    chosen = set()
+    for name in typed:
+        exact = {
+            each.id
+            for each in recordings
+            if name in (each.id, each.log_id, *(str(at.path) for at in each.locations))
+        }
+        matching = exact or {
+            each.id
+            for each in recordings
+            for known in (each.log_id, *(copy.name for copy in each.locations[1:]))
+            if fnmatchcase(known.lower(), name.lower())
+        }
+        if not matching:
+            raise InputError(f"The library holds no source named '{name}'.")
+        chosen |= matching
+    return chosen
+
+
+def _whole_recordings(contents: Contents, chosen: Collection[str] | None, filters: Filters) -> list[Stretch]:
+    start_s = filters.from_s or 0
+    end_s = np.inf if filters.to_s is None else filters.to_s
+    return [
+        Stretch(each.id, start_s, end_s, (start_s + min(each.duration_s, end_s)) / 2)
+        for each in sorted(contents.recordings.values(), key=lambda recording: recording.log_id)
+        if each.duration_s > start_s and (chosen is None or each.id in chosen)
+    ]
+
+
+def _words_for(contents: Contents, like: tuple[str, float, float] | None) -> str:
+    """Return the words of the event in the middle of a moment, to find more like it."""
+    if like is None:
+        return ""
+    contents.store.recording(like[0])
+    events = [event for event in events_between(contents, *like) if event.verdict != REJECTED]
+    central = min(events, key=lambda event: abs(2 * event.time_s - like[1] - like[2]), default=None)
+    return central.sentence.partition(",")[0] if central else ""
+
+
+def _chosen_model(models: dict[str, Row], name: str | None) -> Row | None:
     if name is None:
-        return next((space for space in spaces.values() if space["name"] != TUNED), None)
-    if name not in spaces:
+        return next((model for model in models.values() if model["name"] != TUNED), None)
+    if name not in models:
         raise InputError(f"Nothing is indexed with '{name}'; run `drivecap index --encoder {name}` first.")
-    return spaces[name]
+    return models[name]
 
 
 def _tuned_texts(path: Path) -> Any:

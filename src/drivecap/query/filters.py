@@ -10,6 +10,8 @@ Measure = Annotated[float | None, Field(ge=0)]
 
 
 class Filters(Settings):
+    """The sources, times and events that a search is limited to."""
+
     sources: tuple[str, ...] = ()  # names or ids; a name may hold * and ?
     from_s: Measure = None
     to_s: Measure = None
@@ -35,4 +37,5 @@ class Filters(Settings):
 
     @property
     def need_an_event(self) -> bool:
+        """Whether any filter is about events, so that a moment must hold one."""
         return bool(self.model_dump(exclude_defaults=True).keys() - {"sources", "from_s", "to_s"})

@@ -7,8 +7,10 @@ EVENT, CAPTION, PICTURE, TUNED_MODEL = "event", "caption", "picture", "model"
 
 @dataclass(frozen=True)
 class Hit:
+    """A stretch that one signal found, with its strength and the reason to show."""
+
     signal: str
-    source_id: str
+    recording_id: str
     start_s: float
     end_s: float
     time_s: float  # what to show first

@@ -3,18 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from sqlite3 import Connection
 
+import pandas as pd
 from pydantic import BaseModel
 
-from drivecap.index.catalog import Database
-from drivecap.index.sources import indexed_sources
 from drivecap.index.views import REGIONS, Box
+from drivecap.library.contents import Contents
+from drivecap.library.reviews import REJECTED
 from drivecap.query.event_signal import sentence
 from drivecap.query.hits import EVENT, PICTURE, Hit
 
 
 class KnownEvent(BaseModel):
+    """An event as results and the app show it."""
+
     kind: str
     side: str
     track_id: str
@@ -33,6 +35,8 @@ class KnownEvent(BaseModel):
 
 
 class Moment(BaseModel):
+    """One result: a stretch of a recording, what happens in it, and why it was found."""
+
     source: str
     start_s: float
     end_s: float
@@ -44,13 +48,15 @@ class Moment(BaseModel):
     box: Box | None  # the part of the picture that matched
     origin: str
     path: str
-    source_id: str
+    source_id: str  # the recording's id
     saved_id: int | None = None  # in a collection
 
 
 @dataclass
 class Stretch:
-    source_id: str
+    """A moment in the making, which gathers hits."""
+
+    recording_id: str
     start_s: float
     end_s: float
     time_s: float
@@ -59,12 +65,15 @@ class Stretch:
 
     @property
     def score(self) -> float:
+        """The signals' strengths add up."""
         return sum(hit.strength for hit in self.hits.values())
 
     def overlaps(self, hit: Hit) -> bool:
+        """Tell whether a hit shares any time with this stretch."""
         return hit.start_s < self.end_s and self.start_s < hit.end_s
 
     def take(self, hit: Hit) -> None:
+        """Keep a hit if it is the strongest of its signal so far."""
         if hit.signal not in self.hits or hit.strength > self.hits[hit.signal].strength:
             self.hits[hit.signal] = hit
 
@@ -74,10 +83,10 @@ def fuse(founding: Iterable[Hit], supporting: Iterable[Hit] = ()) -> list[Stretc
     stretches: dict[str, list[Stretch]] = defaultdict(list)
     for founds, hits in ((True, founding), (False, supporting)):
         for hit in hits:
-            met = [stretch for stretch in stretches[hit.source_id] if stretch.overlaps(hit)]
+            met = [stretch for stretch in stretches[hit.recording_id] if stretch.overlaps(hit)]
             if founds and not met:
-                met = [Stretch(hit.source_id, hit.start_s, hit.end_s, hit.time_s)]
-                stretches[hit.source_id] += met
+                met = [Stretch(hit.recording_id, hit.start_s, hit.end_s, hit.time_s)]
+                stretches[hit.recording_id] += met
             for stretch in met:
                 # A second event beside the first must not be cut off.
                 if founds and len(met) == 1 and set(stretch.hits) == {hit.signal} == {EVENT}:
@@ -86,69 +95,71 @@ def fuse(founding: Iterable[Hit], supporting: Iterable[Hit] = ()) -> list[Stretc
                         max(stretch.end_s, hit.end_s),
                     )
                 stretch.take(hit)
-    return [stretch for own in stretches.values() for stretch in own]
+    return [stretch for of_recording in stretches.values() for stretch in of_recording]
 
 
-def events_between(sql: Connection, source_id: str, start_s: float, end_s: float) -> list[KnownEvent]:
-    """Rejected ones too."""
-    query = "SELECT * FROM reviewed_events WHERE source_id = ? AND time_s BETWEEN ? AND ? ORDER BY time_s"
-    return [
-        KnownEvent(**row, sentence=sentence(row)) for row in sql.execute(query, [source_id, start_s, end_s])
-    ]
+def events_between(contents: Contents, recording_id: str, start_s: float, end_s: float) -> list[KnownEvent]:
+    """Return the events in a stretch of one recording, rejected ones included."""
+    known = []
+    for event in contents.events_between(recording_id, start_s, end_s):
+        values = {name: None if pd.isna(value) else value for name, value in event.items()}
+        known.append(KnownEvent.model_validate(values | {"sentence": sentence(event, contents.wordings)}))
+    return known
 
 
-def described(database: Database, stretches: Sequence[Stretch]) -> list[Moment]:
-    """Those whose source has left the index are dropped."""
-    known, moments = indexed_sources(database, {stretch.source_id for stretch in stretches}), []
-    with database() as sql:
-        for stretch in (stretch for stretch in stretches if stretch.source_id in known):
-            held, picture = known[stretch.source_id], stretch.hits.get(PICTURE)
-            start_s, end_s = (
-                round(max(0.0, stretch.start_s), 2),
-                round(min(held.duration_s, stretch.end_s), 2),
+def described(contents: Contents, stretches: Sequence[Stretch]) -> list[Moment]:
+    """Turn stretches into moments, with the events and the caption that the library has for each."""
+    moments = []
+    for stretch in stretches:
+        recording = contents.recordings[stretch.recording_id]
+        start_s = round(max(0.0, stretch.start_s), 2)
+        end_s = round(min(recording.duration_s, stretch.end_s), 2)
+        if start_s >= end_s:
+            continue
+        in_stretch = events_between(contents, recording.id, start_s, end_s)
+        events = [event for event in in_stretch if event.verdict != REJECTED]
+        picture = stretch.hits.get(PICTURE)
+        moments.append(
+            Moment(
+                source=recording.log_id,
+                start_s=start_s,
+                end_s=end_s,
+                score=round(stretch.score, 4),
+                caption=_caption(contents, stretch) or " ".join(event.sentence for event in events),
+                events=events,
+                why=[hit.reason for hit in stretch.hits.values() if hit.reason],
+                time_s=round(min(max(stretch.time_s, start_s), end_s), 2),
+                box=REGIONS[picture.region]
+                if picture and picture.region and picture.time_s == stretch.time_s
+                else None,
+                origin=recording.origin,
+                path=str(recording.source.path),
+                source_id=recording.id,
+                saved_id=stretch.saved_id,
             )
-            if start_s >= end_s:
-                continue
-            in_stretch = events_between(sql, held.id, start_s, end_s)
-            events = [event for event in in_stretch if event.verdict != "rejected"]
-            # A caption would still tell of a rejected event.
-            caption = _caption(sql, held.id, stretch.time_s) if len(events) == len(in_stretch) else ""
-            moments.append(
-                Moment(
-                    source=held.name,
-                    start_s=start_s,
-                    end_s=end_s,
-                    score=round(stretch.score, 4),
-                    caption=caption or " ".join(event.sentence for event in events),
-                    events=events,
-                    why=[hit.reason for hit in stretch.hits.values() if hit.reason],
-                    time_s=round(min(max(stretch.time_s, start_s), end_s), 2),
-                    box=REGIONS[picture.region]
-                    if picture and picture.region and picture.time_s == stretch.time_s
-                    else None,
-                    origin=held.origin,
-                    path=str(held.source.path),
-                    source_id=held.id,
-                    saved_id=stretch.saved_id,
-                )
-            )
+        )
     return moments
 
 
-def collection(database: Database, name: str) -> list[Moment]:
-    with database() as sql:
-        query = (
-            "SELECT min(s.id), start_s, end_s, m.id FROM saved_moments m JOIN sources s USING (footage) "
-            "WHERE collection = ? GROUP BY m.id ORDER BY m.id"
+def collection(contents: Contents, name: str) -> list[Moment]:
+    """Return the moments of a collection whose recordings the library holds, in the order of saving."""
+    saved = contents.notes.saved
+    rows = saved[saved["placed"] & (saved["collection"] == name)].drop_duplicates("saved_id")
+    stretches = [
+        Stretch(
+            row.recording_id, row.start_s, row.end_s, (row.start_s + row.end_s) / 2, saved_id=row.saved_id
         )
-        rows = sql.execute(query, [name]).fetchall()
-    return described(database, [Stretch(s, a, b, (a + b) / 2, saved_id=saved) for s, a, b, saved in rows])
+        for row in rows.itertuples()
+    ]
+    return described(contents, stretches)
 
 
-def _caption(sql: Connection, source_id: str, time_s: float) -> str:
-    row = sql.execute(
-        "SELECT text FROM captions WHERE source_id = :id AND :t BETWEEN start_s AND end_s "
-        "ORDER BY abs(start_s + end_s - 2 * :t) LIMIT 1",
-        {"id": source_id, "t": time_s},
-    ).fetchone()
-    return row[0] if row else ""
+def _caption(contents: Contents, stretch: Stretch) -> str:
+    """Return the caption of the clip that has the stretch's time nearest its middle."""
+    around = [
+        c
+        for c in contents.best_captions(stretch.recording_id)
+        if c["start_s"] <= stretch.time_s <= c["end_s"]
+    ]
+    nearest = min(around, key=lambda c: abs(c["start_s"] + c["end_s"] - 2 * stretch.time_s), default=None)
+    return nearest["text"] if nearest else ""

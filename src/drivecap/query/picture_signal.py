@@ -18,7 +18,7 @@ _SHADOW_S = 3.0
 
 
 def picture_hits(places: pd.DataFrame) -> list[Hit]:
-    """`places` is what `Space.nearest` returns."""
+    """Merge the places that `VectorTable.nearest` returns into stretches."""
     if places.empty:
         return []
     similarity = places["similarity"].to_numpy(float)
@@ -26,12 +26,14 @@ def picture_hits(places: pd.DataFrame) -> list[Hit]:
     strength = (similarity - similarity.min()) / spread if spread > 1e-6 else np.ones_like(similarity)
     columns = (places[name].tolist() for name in ("start_s", "end_s", "time_s", "region"))
     by_source = defaultdict(list)
-    for source_id, *place in zip(places["source_id"].tolist(), strength.tolist(), *columns, strict=True):
-        by_source[source_id].append(place)
-    return [hit for source_id, own in by_source.items() for hit in _stretches(source_id, own)]
+    for recording_id, *place in zip(
+        places["recording_id"].tolist(), strength.tolist(), *columns, strict=True
+    ):
+        by_source[recording_id].append(place)
+    return [hit for recording_id, own in by_source.items() for hit in _stretches(recording_id, own)]
 
 
-def _stretches(source_id: str, places: list[list]) -> Iterator[Hit]:
+def _stretches(recording_id: str, places: list[list]) -> Iterator[Hit]:
     while places:
         peak, start_s, end_s, time_s, region = places[0]
         time_s = time_s if start_s - 0.5 <= time_s <= end_s else (start_s + end_s) / 2
@@ -42,7 +44,7 @@ def _stretches(source_id: str, places: list[list]) -> Iterator[Hit]:
             end_s = max(end_s, last_s) if first_s <= end_s + _GAP_S else end_s
         for first_s, last_s in sorted(near, key=lambda span: -span[1]):
             start_s = min(start_s, first_s) if last_s >= start_s - _GAP_S else start_s
-        yield Hit(PICTURE, source_id, start_s, end_s, time_s, peak, _reason(region), region)
+        yield Hit(PICTURE, recording_id, start_s, end_s, time_s, peak, _reason(region), region)
         places = [p for p in places if p[1] >= end_s + _SHADOW_S or p[2] <= start_s - _SHADOW_S]
 
 

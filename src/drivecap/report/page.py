@@ -6,16 +6,19 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from drivecap.captions.settings import BEST_FIRST
 from drivecap.evaluation.retrieval import common_variant
 from drivecap.evaluation.settings import EvaluationSettings
 from drivecap.library.folder import Library
+from drivecap.library.reviews import REJECTED
+from drivecap.library.schemas import BEST_FIRST
 from drivecap.report.pictures import thumbnail, training_curves
 from drivecap.report.tables import plain_table, retrieval_tables
 
 
 @dataclass(frozen=True)
 class Results:
+    """The tables of one run, and their scores."""
+
     logs: pd.DataFrame
     clips: pd.DataFrame
     events: pd.DataFrame
@@ -31,6 +34,7 @@ class Results:
 
 
 def render_report(results: Results, library: Library, settings: EvaluationSettings) -> str:
+    """Return the report as one HTML page that needs no other file."""
     environment = Environment(
         loader=PackageLoader("drivecap.report", "."),
         autoescape=True,
@@ -42,13 +46,16 @@ def render_report(results: Results, library: Library, settings: EvaluationSettin
         common = common_variant(set(scores["queries"]), settings.common_queries)
         retrieval = retrieval_tables(scores, common)
     # The first of each kind, then the second of each, and so on.
-    turns = results.events.groupby("kind").cumcount()
-    pictured = results.events.loc[turns.sort_values(kind="stable").index[: settings.report_events]]
+    standing = results.events[results.events["verdict"] != REJECTED]
+    turns = standing[standing["picture"] != ""].groupby("kind").cumcount()
+    pictured = standing.loc[turns.sort_values(kind="stable").index[: settings.report_events]]
     return environment.get_template("report.html").render(
         results=results,
         origins=results.logs["origin"].value_counts().to_dict(),
         partly_unknown=sum(len(kinds) > 0 for kinds in results.logs["unknown_kinds"]),
-        event_counts=results.events["kind"].value_counts().to_dict(),
+        event_counts=standing["kind"].value_counts().to_dict(),
+        rejected=len(results.events) - len(standing),
+        added=int((~standing["detected"]).sum()),
         events=[
             event | {"picture": thumbnail(library.root / event["picture"], 640)}
             for event in pictured.to_dict("records")

@@ -28,11 +28,14 @@ class Batch:
     related: torch.Tensor  # (N, N) pairs that must not be each other's negatives
 
     def pin_memory(self) -> "Batch":
+        """Return the batch in pinned memory, from which a GPU copies sooner."""
         self.clips = self.clips.pin_memory() if isinstance(self.clips, torch.Tensor) else self.clips
         return self
 
 
 class Batches(Steps):
+    """The batch of each training step, which depends only on the seed and the step."""
+
     def __init__(
         self,
         examples: pd.DataFrame,
@@ -66,6 +69,7 @@ class Batches(Steps):
         )
 
     def every_text(self) -> Iterator[str]:
+        """Yield every text that any step can use, so that all can be embedded first."""
         for text in self._examples["text"]:
             for caption in (
                 (text, mirrored(text)) if self._settings.augmentation.flip_probability else (text,)

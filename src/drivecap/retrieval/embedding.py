@@ -26,24 +26,30 @@ _CLIPS_AT_ONCE, _TEXTS_AT_ONCE = 4, 32
 
 
 class Embedder(Protocol):
-    """Rows have unit length. `clips` needs the columns `log_id` and `frames`."""
+    """Rows have unit length. `clips` needs the column `frames`."""
 
-    def clips(self, clips: pd.DataFrame) -> np.ndarray: ...
+    def clips(self, clips: pd.DataFrame) -> np.ndarray:
+        """Return a vector for each clip."""
 
-    def texts(self, texts: Sequence[str]) -> np.ndarray: ...
+    def texts(self, texts: Sequence[str]) -> np.ndarray:
+        """Return a vector for each text."""
 
 
 class ZeroShot:
+    """The encoder as it came, with a clip's frames averaged."""
+
     def __init__(self, frozen: FrozenEncoder) -> None:
         self._frozen = frozen
 
     def clips(self, clips: pd.DataFrame) -> np.ndarray:
+        """Return the mean of each clip's frame embeddings."""
         pictures = [pictures_of(clip) for clip in clips.itertuples()]
         self._frozen.prepare(pictures=(picture for own in pictures for picture in own))
         means = torch.stack([self._frozen.pictures(own).embedding.mean(dim=0) for own in pictures])
         return functional.normalize(means, dim=-1).numpy()
 
     def texts(self, texts: Sequence[str]) -> np.ndarray:
+        """Return the encoder's own text embeddings."""
         return self._frozen.texts(texts).numpy()
 
 
@@ -62,6 +68,7 @@ class TunedTexts:
 
     @torch.inference_mode()
     def texts(self, texts: Sequence[str]) -> np.ndarray:
+        """Return a vector for each text, in the space of the checkpoint's clips."""
         parts: Any = self._parts
         vectors = parts["encoder"].encode_texts(texts)
         vectors = parts["text_adapter"](vectors) if "text_adapter" in parts else vectors
@@ -69,6 +76,8 @@ class TunedTexts:
 
 
 class FineTuned:
+    """A trained video-text model, for inference."""
+
     def __init__(self, model: VideoTextModel) -> None:
         self._model = model
 
@@ -91,6 +100,7 @@ class FineTuned:
         return cls(model.to(best_device()))
 
     def clips(self, clips: pd.DataFrame) -> np.ndarray:
+        """Return a vector for each clip."""
         rows = list(clips.itertuples())
         if not self._model.encoder:
             self._model.frozen.prepare(pictures=(picture for row in rows for picture in pictures_of(row)))
@@ -101,6 +111,7 @@ class FineTuned:
         return self._in_batches(encode, rows, _CLIPS_AT_ONCE)
 
     def texts(self, texts: Sequence[str]) -> np.ndarray:
+        """Return a vector for each text."""
         if not self._model.encoder:
             self._model.frozen.prepare(texts=texts)
         return self._in_batches(self._model.encode_texts, texts, _TEXTS_AT_ONCE)

@@ -4,13 +4,16 @@ import logging
 
 import pandas as pd
 
-from drivecap.clips.logs import RENDERED
 from drivecap.clips.splits import TRAIN, VAL
+from drivecap.library.recordings import RENDERED
+from drivecap.library.scenes import Scenes
+from drivecap.library.schemas import CAPTIONS
+from drivecap.tables import content_key
 
 _log = logging.getLogger(__name__)
 
 GALLERY = "gallery"
-EXAMPLE_COLUMNS = {
+PAIR_COLUMNS = {
     "variant": "str",
     "role": "str",  # train or gallery
     "clip_id": "str",
@@ -22,6 +25,8 @@ EXAMPLE_COLUMNS = {
     "text": "str",
     "kinds": "object",
 }
+# These two tables are about one run. `made_from` tells whether they still follow from the tables before them.
+EXAMPLE_COLUMNS = {**PAIR_COLUMNS, "made_from": "str"}
 CHECKPOINT_COLUMNS = {
     "variant": "str",
     "path": "str",  # inside the library
@@ -31,12 +36,14 @@ CHECKPOINT_COLUMNS = {
     "train_clips": "int64",
     "run_id": "str",  # MLflow's
     "history": "str",  # JSON: the figures of each epoch
+    "made_from": "str",
 }
 
 
 def build_examples(
     clips: pd.DataFrame, facts: pd.DataFrame, captions: pd.DataFrame, include_rendered: bool
 ) -> pd.DataFrame:
+    """Pair the training clips, and one clip of each validation log, with each of their captions."""
     drawn = clips["origin"] == RENDERED
     if drawn.any() and not drawn.all() and not include_rendered:
         _log.info("%d rendered clips stay out of training (see finetuning.include_rendered).", drawn.sum())
@@ -46,7 +53,33 @@ def build_examples(
     gallery = _one_per_log(clips[clips["split"] == VAL], captions)
     chosen = pd.concat([clips[clips["split"] == TRAIN].assign(role=TRAIN), gallery.assign(role=GALLERY)])
     examples = captions[["clip_id", "variant", "text"]].merge(chosen, on="clip_id")
-    return examples[list(EXAMPLE_COLUMNS)].astype(EXAMPLE_COLUMNS)
+    return examples[list(PAIR_COLUMNS)].astype(PAIR_COLUMNS)
+
+
+def pairs_for_keys(examples: pd.DataFrame, scenes: Scenes) -> pd.DataFrame:
+    """Return examples in the form that the keys of models and scores are made from."""
+    return scenes.for_keys(examples[list(PAIR_COLUMNS)])
+
+
+def training_key(scenes: Scenes, clips: pd.DataFrame, captions: pd.DataFrame) -> str:
+    """Return a digest of the run's clips and captions, which its examples are made from."""
+    return content_key(scenes.select(clips), scenes.select(captions))
+
+
+def current_training(
+    scenes: Scenes,
+    clips: pd.DataFrame,
+    captions: pd.DataFrame,
+    examples: pd.DataFrame,
+    checkpoints: pd.DataFrame,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the examples and checkpoints, or no rows of either if they are stale."""
+    is_current = scenes.is_current(CAPTIONS) and set(examples["made_from"]) == {
+        training_key(scenes, clips, captions)
+    }
+    if is_current and set(checkpoints["made_from"]) <= {content_key(examples)}:
+        return examples, checkpoints
+    return examples[:0], checkpoints[:0]
 
 
 def _one_per_log(clips: pd.DataFrame, captions: pd.DataFrame) -> pd.DataFrame:

@@ -19,7 +19,8 @@ ClipInput = FrameFeatures | torch.Tensor  # stored features, or pixels for an en
 
 
 def pictures_of(clip: Any, mirrored: bool = False) -> list[Picture]:
-    return [Picture(clip.log_id, path, mirrored) for path in clip.frames]
+    """Return the frames of a row of the clips table."""
+    return [Picture(path, mirrored) for path in clip.frames]
 
 
 class ClipReader:
@@ -33,6 +34,7 @@ class ClipReader:
     def __call__(
         self, clip: Any, mirrored: bool = False, rng: np.random.Generator | None = None
     ) -> ClipInput:
+        """Return a clip's stored features or, for an encoder that trains, its pixels."""
         if self._size is None:
             return self._frozen.pictures(pictures_of(clip, mirrored))
         frames = torch.stack(
@@ -67,12 +69,15 @@ class VideoTextModel(nn.Module):
 
     @property
     def device(self) -> torch.device:
+        """The model's weights are on this device."""
         return next(self.parameters()).device
 
     def forward(self, clips: ClipInput, texts: Sequence[str]) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return the embeddings of a batch's clips and texts."""
         return self.encode_clips(clips), self.encode_texts(texts)
 
     def encode_clips(self, clips: ClipInput) -> torch.Tensor:
+        """Return a unit vector for each clip."""
         if isinstance(clips, FrameFeatures):
             features = FrameFeatures(*(part.to(self.device, non_blocking=True) for part in clips))
         else:
@@ -82,6 +87,7 @@ class VideoTextModel(nn.Module):
         return functional.normalize(pooled + self.motion(features) if self.motion else pooled, dim=-1)
 
     def encode_texts(self, texts: Sequence[str]) -> torch.Tensor:
+        """Return a unit vector for each text."""
         if self.encoder:
             distinct = {text: row for row, text in enumerate(dict.fromkeys(texts))}
             return self.encoder.encode_texts(list(distinct))[[distinct[text] for text in texts]]

@@ -15,6 +15,8 @@ _TYPICAL_S = {"cached": 0.004, "blocks": 2.0}
 
 
 class Trainer(Loop):
+    """The training loop of a video-text model."""
+
     def __init__(self, examples: pd.DataFrame, frozen: FrozenEncoder, settings: TrainingSettings) -> None:
         super().__init__(len(examples), settings, frozen.library)
         with self.accelerator.main_process_first():
@@ -36,6 +38,7 @@ class Trainer(Loop):
         )
 
     def loss(self, batch: Batch) -> torch.Tensor:
+        """Return the contrastive loss of one batch, over all processes."""
         device = self.accelerator.device
         with torch.autocast(device.type, torch.bfloat16, enabled=self._bf16):
             clips, texts = self.wrapped(batch.clips, batch.texts)

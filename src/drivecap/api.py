@@ -1,0 +1,178 @@
+"""The Python API, which the package exports at its top level.
+
+The examples run in a folder in which `drivecap run` has made the library `data` from the built-in sample.
+"""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from drivecap import maneuvers
+from drivecap.counting import counted
+from drivecap.detecting import Detection, detect_sources, unknown_notes
+from drivecap.errors import InputError
+from drivecap.library.cache import Cache
+from drivecap.library.folder import Library
+from drivecap.library.recordings import logs_table
+from drivecap.library.schemas import CLIPS, FACTS, TRACK_COLUMNS
+from drivecap.library.tracks import stored_tracks
+from drivecap.parameters import Setup
+from drivecap.query.engine import Query, Searcher
+from drivecap.query.filters import Filters
+from drivecap.query.moments import Moment
+from drivecap.scene import Scene
+from drivecap.sources import find_one_scene
+from drivecap.sources.images import read_photo
+from drivecap.tables import joined
+
+_LOG_FIELDS = ["log_id", "path", "format", "duration_s", "origin", "recording_id"]
+
+
+class OpenLibrary:
+    """A library's tables and its search. Each call sees the library as it is then, and changes nothing."""
+
+    def __init__(self, library: Library, default_encoder: str) -> None:
+        self.root = library.root
+        self._searcher = Searcher(library, default_encoder)
+        self._store = self._searcher.store
+
+    def __repr__(self) -> str:
+        return f"<library at {self.root}, with {counted(len(self._store.recordings()), 'recording')}>"
+
+    def logs(self) -> pd.DataFrame:
+        """Return a row for each log and video, with the kinds of event that are unknown in it."""
+        contents = self._searcher.contents()
+        logs = logs_table(contents.recordings.values(), self._store.library)[_LOG_FIELDS]
+        unknown = [sorted(contents.unknown_kinds(each)) for each in logs["recording_id"]]
+        return logs.assign(unknown_kinds=pd.Series(unknown, dtype=object))
+
+    def tracks(self, *log_ids: str) -> pd.DataFrame:
+        """Return a row for each road user and tenth of a second, in the named logs or in all.
+
+        >>> tracks = drivecap.open_library("data").tracks("synthetic-0-0000")
+        >>> {"ego", "actor"} <= set(tracks["track_id"])
+        True
+        """
+        by_name = {recording.log_id: recording for recording in self._store.recordings().values()}
+        if strangers := [log_id for log_id in log_ids if log_id not in by_name]:
+            raise InputError(f"The library holds no source named '{strangers[0]}'.")
+        cache = Cache(self._store.library)
+        parts = (stored_tracks(by_name[name], cache).assign(log_id=name) for name in log_ids or by_name)
+        return joined(parts, {"log_id": "str", **TRACK_COLUMNS})
+
+    def events(self, rejected: bool = False) -> pd.DataFrame:
+        """Return the detected events and those that people added, each with its `verdict`.
+
+        Events that someone rejected are left out, unless `rejected` is true.
+        """
+        contents = self._searcher.contents()
+        return (contents.events if rejected else contents.standing_events).reset_index(drop=True)
+
+    def clips(self) -> pd.DataFrame:
+        """Return the clips. Their `frames` are paths under `root`."""
+        return self._store.rows(CLIPS)
+
+    def facts(self) -> pd.DataFrame:
+        """Return a row for each event that each clip was captioned with."""
+        return self._store.rows(FACTS)
+
+    def captions(self) -> pd.DataFrame:
+        """Return each variant's caption of each clip, less those that tell of a rejected event."""
+        return self._searcher.contents().captions().reset_index(drop=True)
+
+    def labels(self) -> pd.DataFrame:
+        """Return people's labels. `placed` is false for one that no recording of the library fits now."""
+        return self._searcher.contents().notes.labels.copy()
+
+    def saved_moments(self) -> pd.DataFrame:
+        """Return the stretches of every collection, with `placed` as for labels."""
+        return self._searcher.contents().notes.saved.copy()
+
+    def search(
+        self,
+        text: str = "",
+        k: int = 10,
+        *,
+        images: Sequence[str | Path] = (),
+        encoder: str | None = None,
+        **filters: Any,
+    ) -> list[Moment]:
+        """Return the `k` moments that best fit the text, the pictures and the filters, best first.
+
+        The filters are `sources`, `kinds` and `categories` (each a name or a list), `side`, `from_s`, `to_s`,
+        `min_distance_m`, `max_distance_m`, `min_speed_mps` and `max_speed_mps`. The encoder stays loaded
+        between searches.
+        """
+        lists = {
+            name: [filters[name]]
+            for name in ("sources", "kinds", "categories")
+            if isinstance(filters.get(name), str)
+        }
+        pictures = [read_photo(Path(path), str(path)) for path in images]
+        query = Query(text, pictures, None, Filters.parse(filters | lists), encoder)
+        for caveat in self._searcher.caveats(query):
+            warnings.warn(caveat, stacklevel=2)
+        return self._searcher.search(query, k)
+
+
+def open_library(path: str | Path | None = None) -> OpenLibrary:
+    """Open the library at `path`, or the one that commands use by default.
+
+    >>> library = drivecap.open_library("data")
+    >>> events = library.events()
+    >>> events.loc[events["log_id"] == "synthetic-0-0000", ["kind", "side", "category"]]
+         kind  side category
+    0  cut_in  left      BUS
+    """
+    setup = Setup.load(None, {}, None if path is None else Path(path))
+    return OpenLibrary(Library.existing(setup.library), setup.parameters.index.encoder)
+
+
+def read(path: str | Path) -> Scene:
+    """Read the one log or video at `path` into a Scene: its poses, tracks, lanes and cameras.
+
+    >>> scene = drivecap.read("data/01_raw/sample/train/synthetic-0-0000")
+    >>> scene.duration_s, list(scene.footage)
+    (10.0, ['ring_front_center'])
+    """
+    return find_one_scene(Path(path))
+
+
+def detect(
+    source: str | Path | Scene, params: Mapping[str, Any] | None = None, env: str | None = None
+) -> pd.DataFrame:
+    """Return the events of a Scene, or of every log at or under a path, as `drivecap detect` finds them.
+
+    `params` and `env` are that command's --params and --env. A log that cannot be read, and a kind that a log
+    cannot show, each give a warning. If no log can be read, it raises an InputError.
+
+    >>> drivecap.detect("data/01_raw/sample/train/synthetic-0-0000")["kind"].tolist()
+    ['cut_in']
+    >>> len(drivecap.detect("data/01_raw/sample/train/synthetic-0-0000", {"detection.range_m": 5}))
+    0
+    """
+    settings = Setup.load(env, params or {}, None).parameters.detection
+    if isinstance(source, Scene):
+        unknown = maneuvers.unknown_kinds(source, settings)
+        detections = [Detection(source.log_id, source.log_id, maneuvers.detect(source, settings), unknown)]
+    else:
+        detections = list(detect_sources(source, settings))
+    failures = [f"{each.location}: {each.error}" for each in detections if each.error]
+    if len(failures) == len(detections):
+        raise InputError(f"No log could be used. {failures[0].rstrip('.')}.")
+    for message in (*(f"Skipped {failure.rstrip('.')}." for failure in failures), *unknown_notes(detections)):
+        warnings.warn(message, stacklevel=2)
+    return joined((each.events for each in detections if each.events is not None), maneuvers.EVENT_COLUMNS)
+
+
+def search(text: str = "", k: int = 10, *, library: str | Path | None = None, **options: Any) -> list[Moment]:
+    """Search a library once, with the options of `OpenLibrary.search`. For several searches, open it instead.
+
+    >>> (best,) = drivecap.search("a bus cuts in from the left", 1, library="data")
+    >>> best.source, best.events[0].kind
+    ('synthetic-0-0000', 'cut_in')
+    """
+    return open_library(library).search(text, k, **options)

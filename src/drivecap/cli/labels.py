@@ -1,0 +1,46 @@
+"""`drivecap labels`: the labels and saved stretches that people have made in the app."""
+
+import json
+from typing import Any
+
+import click
+
+from drivecap.cli.setup import configured, library_options, printable
+
+
+@click.command()
+@click.option("--unplaced", is_flag=True, help="List only those that no recording of the library fits now.")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON object with labels and saved.")
+@library_options
+def labels(unplaced: bool, as_json: bool, **options: Any) -> None:
+    """List the library's labels and saved stretches."""
+    from drivecap.library.folder import Library
+    from drivecap.library.notes import read_notes
+    from drivecap.library.store import Store
+
+    notes = read_notes(Store(Library.existing(configured(**options).library)))
+    verdicts, saved = (
+        (rows[~rows["placed"]] if unplaced else rows).to_dict("records")
+        for rows in (notes.labels, notes.saved)
+    )
+    if as_json:
+        click.echo(json.dumps({"labels": verdicts, "saved": saved}, indent=1))
+        return
+    for label in verdicts:
+        event = " ".join(
+            filter(None, (label["kind"], label["side"], label["track_id"] and f"by {label['track_id']}"))
+        )
+        _show(label, f"{label['time_s']:.1f} s  {label['verdict']} {event}")
+    for stretch in saved:
+        _show(stretch, f"{stretch['start_s']:.1f}-{stretch['end_s']:.1f} s  saved in {stretch['collection']}")
+    if not (verdicts or saved):
+        click.echo(
+            "Every note has its place." if unplaced else "The library has no labels or saved stretches.",
+            err=True,
+        )
+
+
+def _show(note: dict[str, Any], what: str) -> None:
+    click.echo(
+        printable(f"{note['log_id'] or 'unnamed source'}  {what}{'' if note['placed'] else '  (unplaced)'}")
+    )

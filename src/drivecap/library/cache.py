@@ -1,0 +1,148 @@
+"""The one cache. A result is a file named by its stage's key, and a run makes the missing ones."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
+from tqdm import tqdm
+
+from drivecap.files import PARTIAL, atomic, digest, read_json, write_json
+from drivecap.library.folder import Library
+from drivecap.library.pace import paced
+from drivecap.library.stages import CHECKPOINTS, FOR_EACH_RECORDING, Stage
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+# Readers of a folder of Parquet files pass over a name that starts with an underscore.
+_DETAILS = "_details.json"
+
+
+@dataclass(frozen=True)
+class Slot:
+    """The place of one table and the files that belong to it. It keeps only the latest result."""
+
+    folder: Path
+    key: str
+
+    @property
+    def path(self) -> Path:
+        """The table is stored here. It is written last, so it vouches for the files."""
+        return self.folder / f"{self.key}.parquet"
+
+    @property
+    def files(self) -> Path:
+        """The table's pictures and other files go into this folder."""
+        return self.folder / self.key
+
+    @property
+    def is_filled(self) -> bool:
+        """Whether the result for this key is stored."""
+        return self.path.exists()
+
+    def fill(self, compute: Callable[["Slot"], pd.DataFrame]) -> None:
+        """Store what `compute` returns, unless the slot is filled, and delete the results of other keys."""
+        if not self.is_filled:
+            for left_by_a_kill in self.files.glob(f"{PARTIAL}*"):
+                left_by_a_kill.unlink()
+            rows = compute(self)
+            with atomic(self.path) as scratch:
+                rows.to_parquet(scratch, index=False)
+        _empty(self.folder, spared=self.key)
+
+    def table(self, compute: Callable[["Slot"], pd.DataFrame]) -> pd.DataFrame:
+        """Return the stored table, after computing it if it is missing or stale."""
+        self.fill(compute)
+        return pd.read_parquet(self.path)
+
+    def write_details(self, details: Mapping[str, Any]) -> None:
+        """Keep, beside the table, what is true of the result as a whole."""
+        write_json(self.files / _DETAILS, details)
+
+    def details(self) -> dict[str, Any]:
+        """Return what `write_details` kept."""
+        return read_json(self.files / _DETAILS) if (self.files / _DETAILS).exists() else {}
+
+
+@dataclass(frozen=True)
+class Cache:
+    """Where each stage's results lie in a library."""
+
+    library: Library
+
+    def slot(self, stage: Stage, name: str, *inputs: Any) -> Slot:
+        """Return the slot of the stage's table for `name`, such as a model, with these inputs."""
+        return Slot(self.library.root / stage.area / name, stage.key(*inputs))
+
+    def file(self, stage: Stage, *inputs: Any, suffix: str, folder: str | None = None) -> Path:
+        """Return the file of a result that is named by its inputs alone, and so is shared by all who ask."""
+        return self.file_of_key(stage, stage.key(*inputs), suffix, folder)
+
+    def file_of_key(self, stage: Stage, key: str, suffix: str, folder: str | None = None) -> Path:
+        """Return the same file as `file` does, for a key that is already known."""
+        return self.library.root / stage.area / (folder or key[:2]) / f"{key}{suffix}"
+
+    def weights(self, name: str, *inputs: Any) -> Path:
+        """Return the file of the model `name` that is trained from these inputs."""
+        return (
+            self.library.root
+            / CHECKPOINTS.area
+            / f"{name}-{CHECKPOINTS.key(*inputs)}"
+            / "weights.safetensors"
+        )
+
+    def fill_files(
+        self,
+        wanted: Mapping[Path, Item],
+        compute: Callable[[Sequence[Item]], Iterable[Value]],
+        save: Callable[[Value, Path], object],
+        *,
+        label: str,
+        unit: str,
+        batch_size: int,
+        pace: tuple[object, float],
+    ) -> None:
+        """Compute the files of `wanted` that are missing, a batch at a time.
+
+        `pace` names the kind of work and gives its typical seconds for each item, for the estimate of time.
+        """
+        missing = [path for path in wanted if not path.exists()]
+        if not missing:
+            return
+        with (
+            paced(self.library, f"{label} {len(missing):,} {unit}s", len(missing), *pace),
+            tqdm(total=len(missing), desc=label, unit=unit, delay=2) as progress,
+        ):
+            for start in range(0, len(missing), batch_size):
+                paths = missing[start : start + batch_size]
+                for path, value in zip(paths, compute([wanted[path] for path in paths]), strict=True):
+                    with atomic(path) as scratch:
+                        save(value, scratch)
+                progress.update(len(paths))
+
+    def forget(self, first_name: str) -> None:
+        """Delete the results of one recording. VLM answers and checkpoints stay."""
+        for stage in FOR_EACH_RECORDING:
+            folder = self.library.root / stage.area / recording_folder(first_name)
+            _empty(folder)
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def recording_folder(first_name: str) -> str:
+    """Return the name of a recording's subfolder in each stage's area."""
+    readable = re.sub(r"[^A-Za-z0-9-]+", "_", first_name)[:48]
+    return f"{readable}-{digest(first_name)[:8]}"
+
+
+def _empty(folder: Path, spared: str = "") -> None:
+    """Delete tables before their files, so that a kill leaves no table whose files are gone."""
+    for path in list(folder.glob("*.parquet")):
+        if path.stem != spared:
+            path.unlink()
+    for path in list(folder.glob("*/")):
+        if path.name != spared:
+            shutil.rmtree(path)

@@ -1,0 +1,137 @@
+"""A library's events and captions as people have reviewed them. Search, the app and the API read these."""
+
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from drivecap.library.notes import Notes, read_notes
+from drivecap.library.reviews import REJECTED, events_key, not_rejected, still_true, with_verdicts
+from drivecap.library.schemas import BEST_FIRST, CAPTIONS, EVENTS, LOGS_PATH, PROGRESS_PATH
+from drivecap.library.store import Store
+from drivecap.maneuvers import KINDS
+
+Record = dict[str, Any]
+
+_NOT_DETECTED = "detection has not run on it"
+_OTHER_VIEWPOINT = "its events were last detected from another vehicle's viewpoint"
+# The columns of the captions table that search needs.
+SEARCH_FIELDS = ("start_s", "end_s", "variant", "text", "verdict", "events_key")
+
+
+def contents_of(store: Store) -> "Contents":
+    """Return the library's contents as they are now. While nothing changes, it is the same object."""
+    notes = read_notes(store)
+    paths = [LOGS_PATH, PROGRESS_PATH, EVENTS.path, CAPTIONS.path]
+    return store.remembered("contents", paths, lambda: Contents(store, notes), also=notes)
+
+
+class Contents:
+    """One state of a library. Each part is worked out when it is first asked for."""
+
+    def __init__(self, store: Store, notes: Notes) -> None:
+        self.store = store
+        self.notes = notes
+        self.recordings = store.recordings()
+        self._detections = store.progress(EVENTS.name)
+        self._best_captions: dict[str, list[Record]] = {}
+
+    @cached_property
+    def events(self) -> pd.DataFrame:
+        """These are the detected events, rejected ones included, and the events that people added."""
+        return with_verdicts(self._detected, self.notes.labels[self.notes.labels["placed"]])
+
+    @cached_property
+    def standing_events(self) -> pd.DataFrame:
+        """These are the events that nobody has rejected."""
+        return self.events[self.events["verdict"] != REJECTED]
+
+    @cached_property
+    def wordings(self) -> dict[str, str]:
+        """Each kind that a user's rule declared has its wording here, or an empty one."""
+        return {
+            kind: wording
+            for progress in self._detections.values()
+            for kind, wording in progress.details.get("wordings", {}).items()
+        }
+
+    @cached_property
+    def kinds(self) -> list[str]:
+        """These are the built-in kinds, and then every other that a rule, an event or a label names."""
+        named = (*self.wordings, *self._detected["kind"].unique(), *self.notes.labels["kind"].unique())
+        return list(dict.fromkeys([*KINDS, *named]))
+
+    def unknown_kinds(self, recording_id: str) -> dict[str, str]:
+        """Return the kinds that cannot be told in a recording, each with the reason."""
+        progress = self._detections.get(recording_id)
+        if recording_id in self._from_elsewhere:
+            return dict.fromkeys(KINDS, _OTHER_VIEWPOINT)
+        if progress is None or progress.details.get("recording_id") != recording_id:
+            return dict.fromkeys(KINDS, _NOT_DETECTED)
+        return progress.details["unknown_kinds"]
+
+    def events_between(self, recording_id: str, start_s: float, end_s: float) -> list[Record]:
+        """Return the events in a stretch of one recording in order of time, rejected ones included."""
+        inside = (event for event in self._events_of[recording_id] if start_s <= event["time_s"] <= end_s)
+        return sorted(inside, key=lambda event: event["time_s"])
+
+    def captions(self) -> pd.DataFrame:
+        """Return every caption but those that tell of an event which has since been rejected."""
+        captions = self.store.rows(CAPTIONS)
+        return captions[still_true(captions, not_rejected(self._detected, self.notes.labels))]
+
+    def best_captions(self, recording_id: str) -> list[Record]:
+        """Return the best caption of each of a recording's clips, of those that `captions` would give."""
+        if recording_id not in self._best_captions:
+            events = [e for e in self._events_of[recording_id] if e["detected"] and e["verdict"] != REJECTED]
+            self._best_captions[recording_id] = [
+                caption
+                for caption in self._captions_of[recording_id]
+                if caption["events_key"] == events_key(events, caption["start_s"], caption["end_s"])
+            ]
+        return self._best_captions[recording_id]
+
+    @cached_property
+    def _from_elsewhere(self) -> set[str]:
+        """Events that were seen from another vehicle are no facts about the recording car's footage."""
+        return {each for each, progress in self._detections.items() if progress.details.get("viewpoint")}
+
+    @cached_property
+    def _detected(self) -> pd.DataFrame:
+        events = self.store.rows(EVENTS)
+        return events[~events["recording_id"].isin(self._from_elsewhere)]
+
+    @cached_property
+    def _events_of(self) -> "_ByRecording":
+        return _ByRecording(self.events)
+
+    @property
+    def _captions_of(self) -> "_ByRecording":
+        return self.store.remembered(
+            "best captions",
+            [LOGS_PATH, CAPTIONS.path],
+            lambda: _ByRecording(searchable_captions(self.store.rows(CAPTIONS, SEARCH_FIELDS))),
+        )
+
+
+def searchable_captions(captions: pd.DataFrame) -> pd.DataFrame:
+    """Return each clip's best caption. One that failed its check would make a search find the wrong clip."""
+    passed = captions[captions["verdict"] != "failed"]
+    ranked = passed.sort_values(
+        "variant", key=lambda names: names.map({v: n for n, v in enumerate(BEST_FIRST)}), kind="stable"
+    )
+    return ranked.drop_duplicates(["recording_id", "start_s", "end_s"]).sort_index()
+
+
+class _ByRecording:
+    """A table's rows for one recording at a time, without the cost of a pandas call for each."""
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self._positions = rows.groupby("recording_id").indices
+        self._columns = {name: rows[name].to_numpy(object) for name in rows}
+
+    def __getitem__(self, recording_id: str) -> list[Record]:
+        return [
+            {name: values[position] for name, values in self._columns.items()}
+            for position in self._positions.get(recording_id, ())
+        ]

@@ -1,0 +1,56 @@
+"""Turning the sources of a format 1 library into recordings."""
+
+from dataclasses import replace
+
+from drivecap.files import digest
+from drivecap.library.cache import Cache
+from drivecap.library.jobs import Failures
+from drivecap.library.migration.format_1 import Format1, OldSource
+from drivecap.library.recordings import Recording
+from drivecap.library.registration import identify, unused_name
+from drivecap.library.stages import TRACKS
+from drivecap.library.tracks import read_recordings
+
+
+def convert_recordings(old: Format1) -> dict[Recording, list[OldSource]]:
+    """Return each recording with the old sources that are copies of it, the one in use first.
+
+    A recording's id is its old fingerprint, and its first name the log id that runs knew it by. Format 1 made
+    its keys and folders from those two, so all stored work stays valid where it lies. A source that is out of
+    reach, or has changed, gets no checksum until it is next seen.
+    """
+    sources = old.sources()
+    readers = {source: source.location.source(source.name) for source in sources}
+    unchanged = [reader for source, reader in readers.items() if reader.fingerprint() == source.fingerprint]
+    checksums = identify(unchanged, Failures(TRACKS))
+    groups: dict[object, list[OldSource]] = {}
+    for source, reader in readers.items():
+        groups.setdefault(checksums.get(reader) or source, []).append(source)
+
+    recordings: dict[Recording, list[OldSource]] = {}
+    ids: set[str] = set()
+    names: set[str] = set()
+    first_names: set[str] = set()
+    for copies in groups.values():
+        source = copies[0]
+        is_taken = source.fingerprint in ids
+        recording_id = digest(source.fingerprint, str(source.path)) if is_taken else source.fingerprint
+        recording = Recording(
+            id=recording_id,
+            log_id=unused_name(source.name, source.location, names),
+            locations=tuple(copy.location for copy in copies),
+            checksum=checksums.get(readers[source], ""),
+            first_id=recording_id,
+            first_name=unused_name(source.run_name or source.name, source.location, first_names),
+            duration_s=source.duration_s,
+            origin=source.origin,
+            run_source=old.run_source if source.is_in_run else "",
+        )
+        ids.add(recording.id)
+        names.add(recording.log_id)
+        first_names.add(recording.first_name)
+        recordings[recording] = copies
+
+    readable, _ = read_recordings([each for each in recordings if each.checksum], Cache(old.library))
+    by_id = {recording.id: recording for recording in readable}
+    return {by_id.get(each.id) or replace(each, checksum=""): copies for each, copies in recordings.items()}

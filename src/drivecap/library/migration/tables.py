@@ -1,0 +1,210 @@
+"""Joining the latest run's tables and the search index's rows into tables that cover every recording."""
+
+import json
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from drivecap.library import stages
+from drivecap.library.jobs import DONE, FAILED, STALE, rows_of
+from drivecap.library.migration.format_1 import RUN_TABLES, Format1, OldSource
+from drivecap.library.recordings import LOG_COLUMNS, Recording, logs_table
+from drivecap.library.reviews import events_keys
+from drivecap.library.schemas import (
+    CAPTIONS,
+    CLIPS,
+    EVENTS,
+    FACTS,
+    LOGS_PATH,
+    PROGRESS_COLUMNS,
+    PROGRESS_PATH,
+    TABLES,
+    Table,
+)
+from drivecap.maneuvers import DetectionSettings, detect
+from drivecap.parallel import map_logs
+from drivecap.sources import Source
+from drivecap.tables import content_key, joined, table, write_parquet
+
+_UNKNOWN_REASON = "it lacks the poses, tracks or map that this takes"
+_SAME_EVENT = ["kind", "side", "track_id", "time_s", "start_s", "end_s"]
+_EMPTY = {"str": "", "object": (), "int64": 0, "bool": False}
+
+
+def convert_tables(old: Format1, recordings: Mapping[Recording, list[OldSource]], aside: Path) -> None:
+    """Write format 2's tables under `aside`, at the paths that they will have in the library."""
+    logs = [each.source for each in recordings if each.checksum and not each.source.is_video]
+    by_default = {source: outcome.value for source, outcome in map_logs(_detect, logs, "Completing events")}
+    converter = _Converter(old)
+    for recording, copies in recordings.items():
+        converter.add(recording, copies, by_default.get(recording.source))
+    tables = {name: joined(converter.parts[name], each.columns) for name, each in TABLES.items()}
+    for name, rows in tables.items():
+        write_parquet(aside / TABLES[name].path, rows, TABLES[name].columns)
+    write_parquet(aside / LOGS_PATH, logs_table(recordings, old.library), LOG_COLUMNS)
+    write_parquet(aside / PROGRESS_PATH, table(converter.progress, PROGRESS_COLUMNS), PROGRESS_COLUMNS)
+
+    in_run = [recording.id for recording in recordings if recording.run_source]
+    run_rows = (rows[rows["recording_id"].isin(in_run)] for rows in (tables["clips"], tables["captions"]))
+    made_from = content_key(*run_rows)
+    for name in ("examples", "checkpoints"):
+        if (old.library.root / (path := RUN_TABLES[name][0])).exists():
+            rows = pd.read_parquet(old.library.root / path).assign(
+                made_from=made_from if name in old.run else ""
+            )
+            rows.attrs = {}
+            write_parquet(aside / path, rows, rows.dtypes.to_dict())
+            made_from = content_key(rows)
+
+
+def _detect(source: Source) -> pd.DataFrame:
+    return detect(source.read(), DetectionSettings())
+
+
+class _Converter:
+    """Gathers each recording's rows from the best place that format 1 has them in."""
+
+    def __init__(self, old: Format1) -> None:
+        self._old = old
+        self._run_rows = {
+            name: dict(list(old.run[name].groupby("log_id"))) for name in TABLES if name in old.run
+        }
+        self._indexed = {
+            name: dict(list(rows.groupby("source_id")))
+            if len(rows := old.indexed(f"SELECT * FROM {name}"))
+            else {}
+            for name in ("events", "captions")
+        }
+        self.parts: dict[str, list[pd.DataFrame]] = {name: [] for name in TABLES}
+        self.progress: list[tuple[str, ...]] = []
+
+    def add(self, recording: Recording, copies: list[OldSource], by_default: pd.DataFrame | None) -> None:
+        """Convert one recording. `by_default` are its events under default settings, if it is at hand."""
+        source = copies[0]
+        indexed = next((each for each in copies if each.indexed_fingerprint == each.fingerprint), None)
+        events = self._add_events(recording, source, indexed, by_default)
+        texts = self._indexed["captions"].get(indexed.index_id) if indexed else None
+        clips, facts, captions = (self._of_run(each, source) for each in (CLIPS, FACTS, CAPTIONS))
+        for each, rows in ((CLIPS, clips), (FACTS, facts), (CAPTIONS, captions)):
+            if rows is not None:
+                failed = source.name in self._old.run[each.name].attrs.get("failed", ())
+                # Matching events to clips is quick, and now also notes which events each clip holds.
+                state = STALE if each == FACTS else DONE
+                self._note(
+                    recording, each.name, FAILED if failed or (each == CLIPS and rows.empty) else state
+                )
+        if captions is None and texts is not None:
+            clips, captions = self._earlier_captions(source, texts, clips, events)
+        for each, rows in ((CLIPS, clips), (FACTS, facts)):
+            self._keep(recording, each, rows)
+        if captions is not None and len(captions):
+            if "start_s" not in captions and clips is not None:
+                captions = captions.merge(clips[["clip_id", "start_s", "end_s"]], on="clip_id")
+            captions = rows_of(recording, captions)
+            self._keep(recording, CAPTIONS, captions.assign(events_key=events_keys(captions, events)))
+        if indexed:
+            self._note(recording, "index", DONE, {"camera": indexed.camera} | self._regions(indexed))
+
+    def _add_events(
+        self,
+        recording: Recording,
+        source: OldSource,
+        indexed: OldSource | None,
+        by_default: pd.DataFrame | None,
+    ) -> pd.DataFrame:
+        """The index kept only some columns. Default settings fill the rest if they find the same events."""
+        events = self._of_run(EVENTS, source)
+        attributes = {} if events is None else self._old.run["events"].attrs
+        if source.name in attributes.get("failed", ()):
+            events = None
+        if events is None and indexed:
+            events, attributes = self._indexed["events"].get(indexed.index_id, table([], EVENTS.columns)), {}
+        if events is None:
+            if attributes:
+                self._note(recording, EVENTS.name, FAILED)
+            return table([], EVENTS.columns)
+        is_default = source.format == "video" or (by_default is not None and _are_alike(events, by_default))
+        if by_default is not None and is_default and "gap_m" not in events:
+            events = by_default
+        details = {
+            "recording_id": recording.id,
+            "unknown_kinds": dict.fromkeys(source.unknown_kinds, _UNKNOWN_REASON),
+            "viewpoint": attributes.get("viewpoint"),
+        }
+        # Settings of None say that they were not the defaults, and are not known.
+        self._note(recording, EVENTS.name, DONE, details | ({} if is_default else {"settings": None}))
+        return self._keep(recording, EVENTS, events)
+
+    def _earlier_captions(
+        self, source: OldSource, texts: pd.DataFrame, clips: pd.DataFrame | None, events: pd.DataFrame
+    ) -> tuple[pd.DataFrame | None, pd.DataFrame]:
+        """The index had one text for each clip of an earlier run. That run's stored rows have the rest."""
+        captions, facts, windows = (
+            self._old.cached(s.area, source) for s in (stages.CAPTIONS, stages.FACTS, stages.FRAMES)
+        )
+        if captions is None or windows is None or not set(texts["text"]) <= set(captions["text"]):
+            clip_ids = [f"@{start_s:.1f}" for start_s in texts["start_s"]]
+            return clips, texts.assign(
+                clip_id=clip_ids, origin=source.origin, variant="unknown", verdict="unverified"
+            )
+        captions = captions.merge(windows[["clip_id", "start_s", "end_s"]], on="clip_id")
+        if facts is not None:
+            captions = captions[
+                ~captions["clip_id"].isin(list(_clips_with_lost_events(facts, windows, events)))
+            ]
+        return windows.assign(origin=source.origin) if clips is None else clips, captions
+
+    def _regions(self, indexed: OldSource) -> dict[str, str]:
+        """Return the `index.regions` that its vectors were made with, where that was not the default."""
+        keys = self._vector_keys.get(indexed.index_id, set())
+        without, with_regions = indexed.vector_keys("")
+        if indexed.format == "video":
+            return {"regions": "none"} if keys & {without, with_regions} == {without} else {}
+        return {"regions": "all"} if with_regions in keys else {}
+
+    @cached_property
+    def _vector_keys(self) -> dict[str, set[str]]:
+        entries = self._old.indexed("SELECT source_id, key FROM entries WHERE live")
+        return entries.groupby("source_id")["key"].agg(set).to_dict() if len(entries) else {}
+
+    def _of_run(self, wanted: Table, source: OldSource) -> pd.DataFrame | None:
+        if not (source.is_in_run and wanted.name in self._run_rows):
+            return None
+        return self._run_rows[wanted.name].get(source.name, self._old.run[wanted.name][:0])
+
+    def _keep(self, recording: Recording, target: Table, rows: pd.DataFrame | None) -> pd.DataFrame:
+        if rows is None or rows.empty:
+            return table([], target.columns)
+        rows = rows_of(recording, rows)
+        rows.attrs = {}
+        lacking = {
+            name: [_EMPTY.get(dtype)] * len(rows)
+            for name, dtype in target.columns.items()
+            if name not in rows
+        }
+        self.parts[target.name].append(rows := rows.assign(**lacking).astype(dict(target.columns)))
+        return rows
+
+    def _note(
+        self, recording: Recording, name: str, state: str, details: dict[str, Any] | None = None
+    ) -> None:
+        self.progress.append((recording.first_name, name, recording.id, state, "", json.dumps(details or {})))
+
+
+def _are_alike(events: pd.DataFrame, others: pd.DataFrame) -> bool:
+    ours, theirs = (
+        sorted(rows[_SAME_EVENT].round(2).itertuples(index=False, name=None)) for rows in (events, others)
+    )
+    return ours == theirs
+
+
+def _clips_with_lost_events(facts: pd.DataFrame, clips: pd.DataFrame, events: pd.DataFrame) -> Iterator[str]:
+    """Format 1 kept the captions of events that later settings no longer found."""
+    starts_s = dict(zip(clips["clip_id"], clips["start_s"], strict=True))
+    for fact in facts.itertuples():
+        alike = events[(events["kind"] == fact.kind) & (events["track_id"] == fact.track_id)]
+        if not ((alike["time_s"] - starts_s.get(fact.clip_id, 0) - fact.time_s).abs() <= 1).any():
+            yield fact.clip_id

@@ -1,0 +1,71 @@
+"""The SQLite file that holds people's labels and collections. Nothing else can remake it."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from drivecap.errors import InputError
+from drivecap.library.folder import Library
+
+NOTES_PATH = "notes.db"
+_VERSION = 2
+
+# A note stays as it was made, on the clock of the recording that it was made on. `noted_recordings` keeps
+# enough of that recording to recognize it again once it has been moved, mended or continued.
+TABLES = (
+    """CREATE TABLE noted_recordings (
+        id TEXT PRIMARY KEY, log_id TEXT NOT NULL, checksum TEXT NOT NULL DEFAULT '',
+        first_id TEXT NOT NULL DEFAULT '', path TEXT NOT NULL DEFAULT '',
+        clock_start_s REAL NOT NULL DEFAULT 0, duration_s REAL NOT NULL DEFAULT 0,
+        trace BLOB, format_1_id TEXT
+    )""",
+    """CREATE TABLE labels (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, noted_id TEXT NOT NULL, verdict TEXT,
+        kind TEXT, side TEXT, track_id TEXT, category TEXT, time_s REAL
+    )""",
+    """CREATE TABLE saved_moments (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, noted_id TEXT NOT NULL,
+        collection TEXT, start_s REAL, end_s REAL,
+        UNIQUE (noted_id, collection, start_s, end_s)
+    )""",
+)
+
+
+def has_notes(library: Library) -> bool:
+    """Tell whether the library has a notes file."""
+    return (library.root / NOTES_PATH).exists()
+
+
+@contextmanager
+def open_notes(library: Library) -> Iterator[sqlite3.Connection]:
+    """Yield a connection for one transaction. A new file gets its tables, and an older one is migrated."""
+    path = library.root / NOTES_PATH
+    try:
+        with closing(sqlite3.connect(path, timeout=60)) as sql:
+            sql.row_factory = sqlite3.Row
+            if _version(sql) < _VERSION:
+                _bring_up_to_date(sql)
+            with sql:
+                yield sql
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"The labels and collections in {path} cannot be used: {error}.") from error
+
+
+def _version(sql: sqlite3.Connection) -> int:
+    return sql.execute("PRAGMA user_version").fetchone()[0]
+
+
+def _bring_up_to_date(sql: sqlite3.Connection) -> None:
+    """The file has a version of its own, since it may be restored from a backup into a newer library."""
+    with sql:
+        sql.execute("BEGIN IMMEDIATE")
+        if _version(sql) >= _VERSION:
+            return
+        if sql.execute("SELECT 1 FROM sqlite_master WHERE name = 'labels'").fetchone():
+            from drivecap.library.migration.notes import convert_tables
+
+            convert_tables(sql)
+        else:
+            for statement in TABLES:
+                sql.execute(statement)
+        sql.execute(f"PRAGMA user_version = {_VERSION}")

@@ -1,0 +1,95 @@
+"""Applying people's labels to the detected events, and telling which captions those events still bear out."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from drivecap.files import digest
+
+ACCEPTED, REJECTED = "accepted", "rejected"
+# A label is about an event of its kind, side and actor that lies this near.
+SAME_EVENT_S = 1.0
+# An event that a person added is taken to last this long before and after its time.
+_ADDED_SPAN_S = 1.0
+_TOLD = ("kind", "side", "track_id", "category")
+
+
+def labelled_pairs(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
+    """Return each event's index, as `event`, beside each label that is about it. Better fits come first.
+
+    A label that leaves the side or the actor empty fits any. One that names the actor outranks one that does
+    not, and a later one an earlier one.
+    """
+    shared = ["recording_id", "kind", "side", "track_id", "time_s"]
+    pairs = (
+        events[shared]
+        .reset_index(names="event")
+        .merge(labels[[*shared, "label_id", "verdict"]], on=shared[:2], suffixes=("_of_event", ""))
+    )
+    fits = (pairs["time_s"] - pairs["time_s_of_event"]).abs() <= SAME_EVENT_S
+    for name in ("side", "track_id"):
+        fits &= (pairs[name] == "") | (pairs[name] == pairs[f"{name}_of_event"])
+    pairs = pairs[fits].assign(names_actor=lambda rows: rows["track_id"] != "")
+    return pairs.sort_values(["names_actor", "label_id"], ascending=False)[["event", "label_id", "verdict"]]
+
+
+def with_verdicts(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
+    """Return the detected events with their `verdict` and `label_id`, and then the events that people added.
+
+    An accepted label adds an event, whose `detected` is false, unless it is about one that stands.
+    """
+    pairs = labelled_pairs(events, labels)
+    best = pairs.drop_duplicates("event").set_index("event").reindex(events.index)
+    judged = events.assign(
+        detected=True,
+        verdict=best["verdict"].fillna("").astype("str"),
+        label_id=best["label_id"].astype("Int64"),
+    )
+    of_standing_events = pairs.loc[
+        pairs["event"].isin(judged.index[judged["verdict"] != REJECTED]), "label_id"
+    ]
+    added = labels[(labels["verdict"] == ACCEPTED) & ~labels["label_id"].isin(of_standing_events)]
+    if added.empty:
+        return judged
+    added = added.assign(
+        start_s=(added["time_s"] - _ADDED_SPAN_S).clip(lower=0),
+        end_s=added["time_s"] + _ADDED_SPAN_S,
+        visible=True,
+        detected=False,
+        marking="",
+        picture="",
+    )
+    added = added.reindex(columns=judged.columns).astype(judged.dtypes.to_dict())
+    return pd.concat([judged, added], ignore_index=True)
+
+
+def not_rejected(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
+    """Return the detected events that nobody has rejected. Captions tell of these."""
+    best = labelled_pairs(events, labels).drop_duplicates("event")
+    return events.drop(index=best.loc[best["verdict"] == REJECTED, "event"])
+
+
+def events_key(events: Iterable[Mapping[str, Any]], start_s: float, end_s: float) -> str:
+    """Return a digest of all that a caption can say about one recording's events in a stretch."""
+    inside = sorted(
+        (event for event in events if start_s <= event["time_s"] <= end_s), key=lambda e: e["time_s"]
+    )
+    return digest([(*(event[name] for name in _TOLD), f"{event['distance_m']:.0f}") for event in inside])
+
+
+def events_keys(stretches: pd.DataFrame, events: pd.DataFrame) -> list[str]:
+    """Return the `events_key` of each row, which has a `recording_id`, a `start_s` and an `end_s`."""
+    events_of = defaultdict(list)
+    for event in events[["recording_id", *_TOLD, "time_s", "distance_m"]].to_dict("records"):
+        events_of[event["recording_id"]].append(event)
+    spans = list(stretches[["recording_id", "start_s", "end_s"]].itertuples(index=False, name=None))
+    keys = {span: events_key(events_of[span[0]], *span[1:]) for span in set(spans)}
+    return [keys[span] for span in spans]
+
+
+def still_true(captions: pd.DataFrame, events: pd.DataFrame) -> np.ndarray:
+    """Tell for each caption whether its clip still holds the events that it was written for."""
+    return captions["events_key"].to_numpy(object) == np.array(events_keys(captions, events), object)

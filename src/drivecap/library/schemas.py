@@ -1,0 +1,91 @@
+"""The library's tables: where each lies, and its columns."""
+
+from dataclasses import dataclass
+
+from drivecap import maneuvers
+from drivecap.tables import Schema
+
+TRACK_COLUMNS = {
+    "recording_id": "str",
+    "time_s": "float64",
+    "track_id": "str",  # `ego` is the recording car
+    "category": "str",
+    **dict.fromkeys(("x_m", "y_m", "z_m", "heading_rad", "length_m", "width_m", "height_m"), "float64"),
+    "speed_mps": "float64",
+}
+EVENT_COLUMNS = {**maneuvers.EVENT_COLUMNS, "picture": "str", "recording_id": "str"}
+WINDOW_COLUMNS = {
+    "clip_id": "str",
+    "log_id": "str",
+    "camera": "str",
+    "start_s": "float64",
+    "end_s": "float64",
+    "frame_times_s": "object",
+    "frames": "object",  # paths inside the library
+    "ego_speed_mps": "float64",
+}
+CLIP_COLUMNS = {**WINDOW_COLUMNS, "origin": "str", "split": "str", "recording_id": "str"}
+SHOWN_EVENT_COLUMNS = {
+    "clip_id": "str",
+    "log_id": "str",
+    "kind": "str",
+    "side": "str",
+    "track_id": "str",
+    "category": "str",
+    "letter": "str",  # A, B, ... in order of appearance; empty for the ego
+    "time_s": "float64",  # from the clip's start
+    "distance_m": "float64",
+    "crop": "str",  # a picture of the actor alone; empty unless the camera saw it well
+    "marked_frames": "object",  # the clip's pictures around its events, with the actors marked
+}
+FACT_COLUMNS = {
+    **SHOWN_EVENT_COLUMNS,
+    "wording": "str",  # of a user's own kind
+    "recording_id": "str",
+}
+WRITTEN_CAPTION_COLUMNS = {
+    "clip_id": "str",
+    "log_id": "str",
+    "origin": "str",
+    "variant": "str",
+    "text": "str",
+    "verdict": "str",  # passed, failed, or unverified where there are no facts
+    "problems": "str",
+    "attempt": "str",  # checked and concise: first, retry or fallback
+    "tokens": "int64",
+    "cut": "bool",  # longer than the encoder reads
+    "model": "str",
+    "prompt": "str",
+    "frames": "object",
+}
+CAPTION_COLUMNS = {
+    **WRITTEN_CAPTION_COLUMNS,
+    "start_s": "float64",
+    "end_s": "float64",
+    "events_key": "str",  # a digest of the events that the clip held when the caption was written
+    "recording_id": "str",
+}
+# Of a clip's captions, search shows the first of these that has not failed its check.
+BEST_FIRST = ("checked", "concise", "enriched", "default", "vlm_only", "rules")
+
+
+@dataclass(frozen=True)
+class Table:
+    """One table that covers every recording of the library."""
+
+    name: str
+    path: str
+    columns: Schema
+    pipeline: str  # the one that makes it
+    made_into: tuple[str, ...] = ()  # the tables that are stale once this one changes
+
+
+CLIPS = Table("clips", "03_primary/clips.parquet", CLIP_COLUMNS, "preprocessing", ("facts", "captions"))
+EVENTS = Table("events", "03_primary/events.parquet", EVENT_COLUMNS, "detection", ("facts", "captions"))
+FACTS = Table("facts", "04_feature/facts.parquet", FACT_COLUMNS, "captioning", ("captions",))
+CAPTIONS = Table("captions", "04_feature/captions.parquet", CAPTION_COLUMNS, "captioning")
+TABLES = {each.name: each for each in (CLIPS, EVENTS, FACTS, CAPTIONS)}
+
+LOGS_PATH = "02_intermediate/logs.parquet"
+PROGRESS_PATH = "02_intermediate/progress.parquet"
+PROGRESS_COLUMNS = dict.fromkeys(("first_name", "table", "recording_id", "state", "key", "details"), "str")

@@ -1,0 +1,186 @@
+"""A library that the release of format 1 itself made opens whole, and no model works for it again."""
+
+import json
+import multiprocessing
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tarfile
+from itertools import count
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from drivecap.library.folder import Library
+from drivecap.models.encoder import Encoder
+from drivecap.models.pretrained_encoders import OpenClipEncoder
+from drivecap.training.loop import Loop
+from tests.logs import write_monday
+from tests.reviewing import Reviewer
+from tests.running import drivecap, read, search
+from tests.videos import write_road
+
+FORMAT_1 = "3a54f49"
+PROJECT = Path(__file__).resolve().parents[2]
+MAKER = Path(__file__).with_name("format_1_script.py")
+
+
+@pytest.fixture(scope="module")
+def made(sample_folder, tiny, tmp_path_factory):
+    """The folder of the sources and their library, and what that release's app showed of it."""
+    home = tmp_path_factory.mktemp("format-1")
+    archive = subprocess.run(["git", "archive", "-o", home / "old.tar", FORMAT_1, "src", "conf"], cwd=PROJECT)
+    if archive.returncode:
+        (pytest.fail if os.environ.get("DRIVECAP_REQUIRE_SHARED") else pytest.skip)(
+            "needs the project's history"
+        )
+    with tarfile.open(home / "old.tar") as tar:
+        tar.extractall(home / "old", filter="tar")
+    shutil.copytree(sample_folder, home / "run")
+    for number in range(4):
+        write_road(home / f"run/cam/{number}.mp4", 3, green=(0, 1 + number / 2))
+    write_monday(home / "earlier/sunday", end_s=12.6)
+    write_monday(home / "indexed/monday")
+    write_monday(home / "indexed/A/run1", end_s=13)
+    write_monday(home / "indexed/B/run1", end_s=13, cuts_in=False)
+    shutil.copy(write_road(home / "indexed/a.mp4", red=(3, 5)), home / "indexed/copy of a.mp4")
+    write_monday(home / "removed/friday", end_s=15)
+    write_road(home / "upload.mp4", blue=(6, 8))
+    params = f"{tiny},finetuning.variants=[rules,checked],index.checkpoint=checked"
+    env = os.environ | {"PYTHONPATH": str(home / "old/src")}
+    env.pop("MLFLOW_TRACKING_URI", None)
+    subprocess.run([sys.executable, MAKER, params], cwd=home, env=env, check=True)
+    assert json.loads((home / "data/drivecap-library.json").read_text()) == {"format_version": 1}
+    return home, params, json.loads((home / "shown.json").read_text())
+
+
+@pytest.fixture
+def old(made, tmp_path):
+    return shutil.copytree(made[0] / "data", tmp_path / "library")
+
+
+@pytest.fixture
+def no_model_work(monkeypatch):
+    """Queries may still be embedded, and nothing else."""
+
+    def refuse(*_, **__):
+        pytest.fail("A model was put to work.")
+
+    monkeypatch.setattr("drivecap.captions.answers.load_vlm", refuse)
+    monkeypatch.setattr("drivecap.features.FrozenEncoder._encode_texts", refuse)
+    monkeypatch.setattr("drivecap.pipelines.evaluation.score_model", refuse)
+    monkeypatch.setattr("drivecap.retrieval.embedding.FineTuned.clips", refuse)
+    monkeypatch.setattr(Encoder, "encode_frames", refuse)
+    monkeypatch.setattr(OpenClipEncoder, "pictures", refuse)
+    monkeypatch.setattr(Loop, "fit", refuse)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0})
+
+
+def assert_shows_the_same(library, shown):
+    """But for two of format 1's faults: a copy was listed twice, and a variant had its sibling's label."""
+    reviewer = Reviewer(library)
+    events = {
+        name: list(map(tuple, rows)) for name, rows in shown["events"].items() if name != "copy of a.mp4"
+    }
+    assert events["B/run1"] == [("cut_in", 5.5, "accepted", False)]
+    names = [source["name"] for source in reviewer.client.get("/api/library").json()["sources"]]
+    assert {name: reviewer.events(name) for name in names} == events | {"B/run1": []}
+    assert reviewer.saved() == list(map(tuple, shown["saved"])) and len(shown["saved"]) == 3
+    for query in shown["searches"]:
+        found = reviewer.client.post("/api/search", json=query["body"]).json()
+        assert len(found) > 0
+        for moment, before in zip(found, query["found"], strict=True):
+            for name in ("source", "start_s", "end_s", "caption", "why"):
+                assert moment[name] == before[name]
+
+
+def model_files(library):
+    patterns = ("04_feature/answers/*/*", "04_feature/features/*/*", "06_models/*/*", "01_raw/uploads/*/*")
+    return {path: path.stat().st_mtime_ns for pattern in patterns for path in library.glob(pattern)}
+
+
+def test_it_opens_whole_and_no_model_works_again(made, old, no_model_work):
+    home, params, shown = made
+    before = model_files(old)
+    assert_shows_the_same(old, shown)
+    assert read(old, "events").query("log_id == 'monday'")["gap_m"].notna().tolist() == [True]
+    assert set(read(old, "captions").query("log_id == 'sunday'")["variant"]) == {"rules"}
+
+    for command in (["run", "--pipeline", "evaluation"], ["index"], ["run", home / "run"]):
+        result = drivecap(*command, "--library", old, "--params", params)
+        assert result.exit_code == 0, result.output
+        for name in ("retrieval_scores", "caption_scores", "detection_scores"):
+            pd.testing.assert_frame_equal(read(old, name), read(home / "data", name))
+    assert model_files(old) == before and len(before) > 100
+    pipelines = [f"--pipeline={name}" for name in ("preprocessing", "detection", "captioning", "finetuning")]
+    assert drivecap("run", home / "earlier", *pipelines, "--library", old, "--params", params).exit_code == 0
+    assert len(read(old, "checkpoints")) == 1
+    assert_shows_the_same(old, shown)
+
+
+def test_the_labels_of_a_removed_source_wait_for_it(made, old):
+    home, params, _ = made
+    assert "friday  5.5 s  rejected cut_in" in drivecap("labels", "--unplaced", "--library", old).stdout
+    drivecap("index", home / "removed", "--library", old, "--params", params)
+    assert Reviewer(old).events("friday") == [("cut_in", 5.5, "rejected", True)]
+
+
+def test_sources_that_are_out_of_reach_lose_nothing(made, old, no_model_work):
+    home, params, shown = made
+    (home / "indexed").rename(home / "unplugged")
+    try:
+        assert Reviewer(old).events("monday") == list(map(tuple, shown["events"]["monday"]))
+    finally:
+        (home / "unplugged").rename(home / "indexed")
+    assert drivecap("index", "--library", old, "--params", params).exit_code == 0
+    assert_shows_the_same(old, shown)
+
+
+def test_its_notes_can_be_restored_into_a_new_library(made, library, colors):
+    home, _, shown = made
+    drivecap("index", home / "indexed", "--library", library.root)
+    shutil.copy(home / "data/notes.db", library.root)
+    drivecap("index", "--library", library.root)
+    assert Reviewer(library.root).events("monday") == list(map(tuple, shown["events"]["monday"]))
+
+
+def test_it_opens_without_its_index(made, old):
+    shutil.rmtree(old / "index")
+    assert search(old, "--source", "synthetic-0-0001")[0]["events"][0]["verdict"] == "accepted"
+
+
+def migrate_and_die(library, step):
+    """Die, with no clean-up, at the `step`th rename or SQLite commit."""
+    steps, replace, connect = count(1), os.replace, sqlite3.connect
+
+    def pass_step():
+        if next(steps) == step:
+            os._exit(9)
+
+    def connecting(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_trace_callback(lambda statement: statement == "COMMIT" and pass_step())
+        return connection
+
+    # There are many of a source's tracks, and a kill among those is tested with the pipelines.
+    os.replace = lambda scratch, path: ("tracks" in Path(path).parts or pass_step(), replace(scratch, path))
+    sqlite3.connect = connecting
+    Library.open(library)
+
+
+def test_a_migration_that_is_killed_at_any_write_loses_nothing(made, old):
+    context = multiprocessing.get_context("fork")
+    for step in count(1):
+        library = shutil.copytree(old, old.with_name(f"killed at {step}"))
+        (process := context.Process(target=migrate_and_die, args=(library, step))).start()
+        process.join()
+        # Searches load the models, which takes longer than all the rest.
+        assert_shows_the_same(library, made[2] | ({"searches": []} if step % 4 else {}))
+        shutil.rmtree(library)
+        if process.exitcode == 0:
+            break
+        assert process.exitcode == 9
+    assert step > 20
