@@ -119,17 +119,24 @@ def test_the_app_plays_from_a_read_only_library_and_says_why_it_cannot_label(
     assert set(library.root.rglob("*")) == before
 
 
+def refuse_link(*_, **__):
+    raise OSError(errno.EPERM, os.strerror(errno.EPERM))
+
+
 def test_a_disk_without_hard_links_is_named_before_any_footage_is_embedded(
     library, colors, tmp_path, monkeypatch
 ):
-    def refuse(*_, **__):
-        raise OSError(errno.EPERM, os.strerror(errno.EPERM))
-
-    monkeypatch.setattr(os, "link", refuse)
+    monkeypatch.setattr(os, "link", refuse_link)
     assert drivecap("index", write_monday(tmp_path / "monday"), "--library", library.root).exit_code == 0
     result = drivecap("index", write_road(tmp_path / "a.mp4"), "--library", library.root)
     assert result.exit_code == 1 and "needs a disk with hard links" in result.stderr.splitlines()[-1]
     assert colors.seen == 0 and len(read(library.root, "events")) == 1
+
+
+def test_vectors_that_were_copied_to_a_disk_without_hard_links_are_not_written_to(index, library, tmp_path, monkeypatch):
+    index(video := write_road(tmp_path / "a.mp4"))
+    monkeypatch.setattr(os, "link", refuse_link)
+    assert "needs a disk with hard links" in drivecap("index", "--remove", video, "--library", library.root).stderr
 
 
 def test_every_file_of_an_upload_is_on_the_disk_before_it_counts(reviewer, library, tmp_path, monkeypatch):

@@ -83,6 +83,7 @@ class VectorTable:
     @contextmanager
     def replacing(self, recording_id: str, key: str) -> Iterator[int]:
         """Yield a new entry to add to. Searches see the old one until the block has finished."""
+        check_hard_links(self._database)
         with self._database() as sql:
             entry = sql.execute(
                 "INSERT INTO entries VALUES (NULL, ?, ?, ?, 0)", [recording_id, self.key, key]
@@ -179,6 +180,7 @@ class VectorTable:
                 "SELECT trained_rows, tuned_rows FROM models WHERE key = ?", [self.key]
             ).fetchone()
         if self.table is not None:
+            check_hard_links(self._database)
             if dead:
                 self.table.delete(f"entry IN ({_listed(dead)})")
             # A search that began on an older version must be able to finish.
@@ -234,7 +236,7 @@ class VectorTable:
 
 
 def check_hard_links(database: IndexDatabase) -> None:
-    """Refuse a disk on which LanceDB cannot commit, before any footage is embedded for it."""
+    """Refuse a disk on which LanceDB cannot commit a change."""
     with TemporaryDirectory(dir=database.library.root / INDEX, prefix=PARTIAL) as folder:
         (probe := Path(folder) / "file").touch()
         try:
