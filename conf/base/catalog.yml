@@ -75,6 +75,14 @@ events:
   metadata:
     kedro-viz: {layer: 03_primary}
 
+# The latest run's events as seen from detection.viewpoint, if that was set.
+viewpoint_events:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/03_primary/viewpoint_events.parquet
+  schema: drivecap.library.schemas.EVENT_COLUMNS
+  metadata:
+    kedro-viz: {layer: 03_primary}
+
 detection_failures:
   type: drivecap.datasets.TableDataset
   filepath: ${_library}/03_primary/detection_failures.parquet

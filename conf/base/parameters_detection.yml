@@ -1,7 +1,7 @@
 # The maneuver detector. docs/events.md describes the method.
 detection:
   range_m: 50.0 # farthest actor, center to center, at the event's time
-  viewpoint: null # a track id to treat as the ego
+  viewpoint: null # a track id to treat as the ego; a pipeline puts those events in viewpoint_events.parquet
   rules: [] # your own rules, each as "module:function"
 
   look_ahead: # others are followed for clip(speed * horizon_s, min_m, max_m), and at least range_m

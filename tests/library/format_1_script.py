@@ -23,7 +23,9 @@ def drivecap(*arguments, params=params):
 
 drivecap("run", "earlier", params=params.removesuffix(",index.checkpoint=checked"))
 drivecap("run", "run")
-drivecap("index", "indexed", "removed")
+drivecap("index", "indexed", "removed", "before")
+Path("before").rename("after")
+drivecap("index", "after")
 app = create_app(
     Library.open(Path("data")), Setup.load(None, parse_params(params), None).parameters, SecretStr("")
 )

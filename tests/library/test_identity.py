@@ -98,3 +98,33 @@ def test_a_labels_file_may_name_a_copy(library, tmp_path):
     pipelines = ["--pipeline", "detection", "--pipeline", "evaluation"]
     run(library.root, tmp_path / "logs", *pipelines, "--params", f"evaluation.labels={labels}")
     assert read(library.root, "detection_scores").set_index("kind").at["cut_in", "f1"] == 1
+
+
+def test_a_backup_takes_neither_the_name_nor_the_path_and_is_remembered_while_unplugged(
+    index, library, colors, tmp_path
+):
+    index(video := write_road(tmp_path / "in/a.mp4", red=(3, 5)))
+    write_road(tmp_path / "in/neighbor.mp4", 2)
+    index(write_road(tmp_path / "usb/backup.mp4", red=(3, 5)))
+    assert {(m["source"], m["path"]) for m in search(library.root, "red")} == {("a.mp4", str(video))}
+    (tmp_path / "usb").rename(tmp_path / "away")
+    index()
+    (tmp_path / "away").rename(tmp_path / "usb")
+    video.unlink()
+    colors.seen = 0
+    index()
+    assert (search(library.root, "red")[0]["source"], colors.seen) == ("backup.mp4", 0)
+
+
+def test_a_new_name_leaves_the_runs_models_current(finished, sample_folder, tiny, tmp_path):
+    library, source = (
+        shutil.copytree(finished, tmp_path / "library"),
+        shutil.copytree(sample_folder, tmp_path / "logs"),
+    )
+    run(library, source, "--params", tiny)
+    drivecap("index", "--remove", sample_folder, "--library", library)
+    for log in source.glob("*/s*"):
+        log.rename(log.with_name(f"new {log.name}"))
+    drivecap("index", source, "--library", library, "--params", tiny)
+    assert drivecap("run", "--pipeline", "evaluation", "--library", library, "--params", tiny).exit_code == 0
+    assert read(library, "retrieval_scores").equals(read(finished, "retrieval_scores"))

@@ -144,3 +144,32 @@ def test_notes_alone_are_enough_to_restore_a_library(monday, colors, library, tm
     shutil.copy(library.root / "notes.db", fresh)
     drivecap("index", "--library", fresh)
     assert search(fresh, "--kind", "cut_in")[0]["events"][0]["verdict"] == "accepted"
+
+
+def test_a_variant_that_began_as_a_copy_has_its_own_notes(monday, index, reviewer):
+    variant = shutil.copytree(monday, monday.with_name("variant"))
+    index(monday.parent)
+    (variant / "tracks.csv").write_text((monday / "tracks.csv").read_text().replace("car", "truck"))
+    index(monday.parent)
+    assert reviewer.events("variant") == [UNJUDGED]
+    reviewer.judge("variant", "cut_in", "rejected")
+    index(monday.parent)
+    assert (reviewer.events("monday")[0], reviewer.saved()) == (ACCEPTED, [("monday", 4, 7)])
+
+
+def test_a_new_variant_in_the_folder_that_a_log_was_moved_from_gets_no_notes(
+    monday, index, reviewer, tmp_path
+):
+    index(monday.rename(tmp_path / "kept"))
+    index(write_monday(monday, cuts_in=False))
+    assert (reviewer.events("monday"), reviewer.saved()) == ([], [("kept", 4, 7)])
+
+
+def test_one_vehicle_that_differs_among_many_makes_another_drive(index, reviewer, tmp_path):
+    for name, cuts_in in (("A", True), ("B", False)):
+        with (write_monday(tmp_path / "sim" / name, cuts_in=cuts_in) / "tracks.csv").open("a") as tracks:
+            tracks.writelines(f"{t},parked {n},car,{6 * n},-6\n" for n in range(60) for t in range(12))
+    index(tmp_path / "sim")
+    reviewer.add("A", "cut_out", 6)
+    index("--remove", tmp_path / "sim/A")
+    assert reviewer.events("B") == []

@@ -48,6 +48,7 @@ def made(sample_folder, tiny, tmp_path_factory):
     write_monday(home / "indexed/B/run1", end_s=13, cuts_in=False)
     shutil.copy(write_road(home / "indexed/a.mp4", red=(3, 5)), home / "indexed/copy of a.mp4")
     write_monday(home / "removed/friday", end_s=15)
+    write_road(home / "before/moved.mp4", 4, green=(1, 2))
     write_road(home / "upload.mp4", blue=(6, 8))
     params = f"{tiny},finetuning.variants=[rules,checked],index.checkpoint=checked"
     env = os.environ | {"PYTHONPATH": str(home / "old/src")}
@@ -80,10 +81,12 @@ def no_model_work(monkeypatch):
 
 
 def assert_shows_the_same(library, shown):
-    """But for two of format 1's faults: a copy was listed twice, and a variant had its sibling's label."""
+    """But for format 1's faults: copies and moves were listed twice, and variants shared labels."""
     reviewer = Reviewer(library)
     events = {
-        name: list(map(tuple, rows)) for name, rows in shown["events"].items() if name != "copy of a.mp4"
+        name: list(map(tuple, rows))
+        for name, rows in shown["events"].items()
+        if name not in ("copy of a.mp4", "after/moved.mp4")
     }
     assert events["B/run1"] == [("cut_in", 5.5, "accepted", False)]
     names = [source["name"] for source in reviewer.client.get("/api/library").json()["sources"]]

@@ -133,10 +133,15 @@ def test_a_disk_without_hard_links_is_named_before_any_footage_is_embedded(
     assert colors.seen == 0 and len(read(library.root, "events")) == 1
 
 
-def test_vectors_that_were_copied_to_a_disk_without_hard_links_are_not_written_to(index, library, tmp_path, monkeypatch):
+def test_vectors_that_were_copied_to_a_disk_without_hard_links_are_not_written_to(
+    index, library, tmp_path, monkeypatch
+):
     index(video := write_road(tmp_path / "a.mp4"))
     monkeypatch.setattr(os, "link", refuse_link)
-    assert "needs a disk with hard links" in drivecap("index", "--remove", video, "--library", library.root).stderr
+    assert (
+        "needs a disk with hard links"
+        in drivecap("index", "--remove", video, "--library", library.root).stderr
+    )
 
 
 def test_every_file_of_an_upload_is_on_the_disk_before_it_counts(reviewer, library, tmp_path, monkeypatch):

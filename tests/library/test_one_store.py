@@ -173,7 +173,7 @@ def test_a_users_kind_is_stored_with_its_wording_and_where_it_is_unknown(
     ]
 
 
-def test_events_from_another_viewpoint_are_not_searched(library, index, tmp_path):
+def test_events_from_another_viewpoint_are_kept_apart(library, tmp_path):
     ok(
         "run",
         write_monday(tmp_path / "monday"),
@@ -184,9 +184,8 @@ def test_events_from_another_viewpoint_are_not_searched(library, index, tmp_path
         "--params",
         "detection.viewpoint=007",
     )
-    assert list(read(library.root, "events")["kind"]) == ["lane_change"]
+    assert list(read(library.root, "viewpoint_events")["kind"]) == ["lane_change"]
     assert search(library.root, "--kind", "lane_change") == []
-    index()
     assert list(read(library.root, "events")["kind"]) == ["cut_in"]
 
 
@@ -204,3 +203,19 @@ def test_a_new_version_of_one_stage_redoes_only_that_stage(copy, sample_folder, 
     assert {path.relative_to(copy).parts[1] for path, _ in stored_work(copy).items() - before.items()} == {
         "events"
     }
+
+
+def test_a_copy_that_is_changed_keeps_the_chosen_settings(library, index, tmp_path):
+    shutil.copytree(write_monday(tmp_path / "logs/monday"), tmp_path / "logs/twin")
+    index(tmp_path / "logs", "--params", "detection.range_m=5")
+    write_monday(tmp_path / "logs/twin", end_s=14)
+    index()
+    assert len(read(library.root, "logs")) == 2 and read(library.root, "events").empty
+
+
+def test_a_later_pipeline_refuses_a_log_that_has_changed_meanwhile(library, tiny, tmp_path):
+    log, options = write_monday(tmp_path / "monday"), ["--library", library.root, "--params", tiny]
+    ok("run", log, "--pipeline", "preprocessing", "--pipeline", "detection", *options)
+    write_monday(log, track_id="other")
+    result = drivecap("run", "--pipeline", "captioning", *options)
+    assert result.exit_code == 1 and "has changed" in result.stderr and read(library.root, "captions").empty

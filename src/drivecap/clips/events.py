@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -12,7 +13,7 @@ from drivecap.library.folder import Library
 from drivecap.library.jobs import Job, StageResult, run_jobs
 from drivecap.library.recordings import Recording
 from drivecap.library.schemas import EVENT_COLUMNS
-from drivecap.library.stages import EVENTS
+from drivecap.library.stages import EVENTS, VIEWPOINT_EVENTS
 from drivecap.maneuvers import DetectionSettings, detect, rules_fingerprint, unknown_kinds, user_wordings
 from drivecap.rendering.birdseye import draw_event
 from drivecap.scene import Scene
@@ -32,10 +33,11 @@ def detect_in_recordings(
 
     Settings that a command chose over the configured ones are noted, for `drivecap index` to keep.
     """
-    result = run_jobs(detection_jobs(recordings, cache, settings), cache, EVENTS, EVENT_COLUMNS)
-    details = {"viewpoint": settings.viewpoint, "wordings": user_wordings(settings)}
+    stage = VIEWPOINT_EVENTS if settings.viewpoint else EVENTS
+    result = run_jobs(detection_jobs(recordings, cache, settings), cache, stage, EVENT_COLUMNS)
+    details: dict[str, Any] = {"wordings": user_wordings(settings)}
     if is_chosen:
-        details["settings"] = settings.model_dump(mode="json", exclude={"viewpoint"}, exclude_defaults=True)
+        details["settings"] = settings.model_dump(mode="json", exclude_defaults=True)
     progress = {
         recording_id: replace(each, details=each.details | details | {"recording_id": recording_id})
         for recording_id, each in result.progress.items()

@@ -83,7 +83,8 @@ class RunHooks:
         if "report" in outputs:
             click.echo(f"The report is at {_path(catalog, 'report')}")
         elif "events" in outputs:
-            click.echo(f"The events are in {_path(catalog, 'events')}")
+            name = "viewpoint_events" if catalog.load("params:detection").viewpoint else "events"
+            click.echo(f"The events are in {_path(catalog, name)}")
         if "explanation_scores" in outputs:
             scores = (
                 catalog.load("explanation_scores").set_index("variant").filter(regex="(?<!_low)(?<!_high)$")

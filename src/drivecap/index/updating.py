@@ -51,15 +51,19 @@ def sources_at_hand(store: Store) -> list[Source]:
 
 
 def remove_under(indexer: Indexer, roots: Sequence[Path]) -> None:
-    """Take the sources at or under `roots` out of the library. A recording with a copy elsewhere stays."""
+    """Take the sources at or under `roots` out of the library. One with a copy at hand elsewhere stays."""
     recordings = indexer.store.recordings().values()
     locations = [location for recording in recordings for location in recording.locations]
     for root in roots:
         if not any(location.path.is_relative_to(root) for location in locations):
             raise InputError(f"The library holds nothing at or under {root}.")
     lost = {location for location in locations if any(location.path.is_relative_to(root) for root in roots)}
-    kept = (without_locations(each, lost.intersection(each.locations)) for each in recordings)
-    _keep_only(indexer, with_unique_names([each for each in kept if each], list(recordings)))
+    kept = []
+    for recording in recordings:
+        rest = without_locations(recording, lost.intersection(recording.locations))
+        if rest and (rest == recording or rest.is_reachable):
+            kept.append(rest)
+    _keep_only(indexer, with_unique_names(kept, list(recordings)))
 
 
 def remove_recording(indexer: Indexer, recording_id: str) -> None:
@@ -87,7 +91,7 @@ def _detect(recordings: Sequence[Recording], store: Store, plan: IndexPlan) -> I
             by_settings[""].append(recording)
         elif (chosen := earlier.details["settings"]) is not None:
             by_settings[json.dumps(chosen)].append(recording)
-        elif earlier.state != DONE or earlier.details["viewpoint"]:
+        elif earlier.state != DONE:
             # The settings of its events are not known, and they cannot be kept either.
             by_settings[""].append(recording)
     captions_before = len(store.rows(CAPTIONS, ["text"]))

@@ -14,7 +14,6 @@ from drivecap.maneuvers import KINDS
 Record = dict[str, Any]
 
 _NOT_DETECTED = "detection has not run on it"
-_OTHER_VIEWPOINT = "its events were last detected from another vehicle's viewpoint"
 # The columns of the captions table that search needs.
 SEARCH_FIELDS = ("start_s", "end_s", "variant", "text", "verdict", "events_key")
 
@@ -64,8 +63,6 @@ class Contents:
     def unknown_kinds(self, recording_id: str) -> dict[str, str]:
         """Return the kinds that cannot be told in a recording, each with the reason."""
         progress = self._detections.get(recording_id)
-        if recording_id in self._from_elsewhere:
-            return dict.fromkeys(KINDS, _OTHER_VIEWPOINT)
         if progress is None or progress.details.get("recording_id") != recording_id:
             return dict.fromkeys(KINDS, _NOT_DETECTED)
         return progress.details["unknown_kinds"]
@@ -92,14 +89,8 @@ class Contents:
         return self._best_captions[recording_id]
 
     @cached_property
-    def _from_elsewhere(self) -> set[str]:
-        """Events that were seen from another vehicle are no facts about the recording car's footage."""
-        return {each for each, progress in self._detections.items() if progress.details.get("viewpoint")}
-
-    @cached_property
     def _detected(self) -> pd.DataFrame:
-        events = self.store.rows(EVENTS)
-        return events[~events["recording_id"].isin(self._from_elsewhere)]
+        return self.store.rows(EVENTS)
 
     @cached_property
     def _events_of(self) -> "_ByRecording":

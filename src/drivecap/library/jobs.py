@@ -119,4 +119,4 @@ def _stored_result(job: Job, cache: Cache, stage: Stage) -> None:
 
 
 def _computed(job: Job, slot: Slot) -> pd.DataFrame:
-    return job.compute(job.recording.source.read(), slot)
+    return job.compute(job.recording.readable_source().read(), slot)

@@ -127,6 +127,8 @@ def add_label(store: Store, recording_id: str, label: Label) -> None:
     )
     for name in ("kind", "side", "track_id"):
         same &= earlier[name] == getattr(label, name)
+    # One that another recording has too stays for that one. Here the new label outranks it.
+    same &= ~earlier["label_id"].duplicated(keep=False)
     values = label.model_dump() | {"noted_id": recording.id}
     with open_notes(store.library) as sql:
         note_recording(sql, recording, store)

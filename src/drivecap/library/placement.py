@@ -89,10 +89,11 @@ def _candidates(noted: Row, itself: Recording | None, store: Store) -> list[Reco
     if not noted["checksum"]:
         return []
     others = [each for each in store.recordings().values() if each is not itself and each.checksum]
-    edits = [each for each in others if _is_edited(noted, each, store)]
     if itself and itself.is_reachable:
-        return edits
-    return [*edits, *(each for each in others if not _is_edited(noted, each, store))]
+        return [each for each in others if _is_edited(noted, each, store)]
+    return sorted(
+        others, key=lambda each: (each.first_id != noted["first_id"], not _is_edited(noted, each, store))
+    )
 
 
 def _successors(
@@ -100,9 +101,10 @@ def _successors(
 ) -> Iterator[tuple[Recording, Comparison | None]]:
     """Yield the candidates that continue the noted recording, each with the comparison of their tracks.
 
-    An edit in place only has to keep its route. Anything else must agree in all of its traffic too, since
-    the variants of a simulation share a route.
+    An edit that has replaced it only has to keep its route. Anything else must agree in all of its traffic
+    too, since the variants of a simulation share a route.
     """
+    is_replaced = not any(noted["checksum"] == each.checksum for each in store.recordings().values())
     for recording in candidates:
         if noted["trace"] is None:
             if recording.locations[0].is_reachable and has_grown(
@@ -114,7 +116,8 @@ def _successors(
         if shift_s > recording.duration_s or shift_s < -noted["duration_s"]:
             continue
         comparison = Comparison(noted["trace"], stored_tracks(recording, Cache(store.library)), shift_s)
-        if comparison.is_same_route if _is_edited(noted, recording, store) else comparison.is_same_drive:
+        is_edit = is_replaced and _is_edited(noted, recording, store)
+        if comparison.is_same_route if is_edit else comparison.is_same_drive:
             yield recording, comparison
 
 

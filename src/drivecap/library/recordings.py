@@ -55,6 +55,11 @@ class Location:
         return Source(log_id, self.path, self.format, self.member)
 
     @property
+    def is_unchanged(self) -> bool:
+        """Whether its files still have the sizes and times that they had."""
+        return self.source("").fingerprint() == self.fingerprint
+
+    @property
     def is_reachable(self) -> bool:
         """Whether any of its files is there."""
         try:
@@ -97,11 +102,13 @@ class Recording:
     def readable_source(self) -> Source:
         """Return a source that still holds this recording, or say why there is none."""
         for location in self.locations:
-            if (source := location.source(self.log_id)).fingerprint() == location.fingerprint:
-                return source
+            if location.is_unchanged:
+                return location.source(self.log_id)
         if not self.locations[0].is_reachable:
             raise NotFoundError(f"{self.source.path} is no longer there.")
-        raise InputError(f"{self.source.path} has changed; run `drivecap index` again.")
+        raise InputError(
+            f"{self.source.path} has changed; run `drivecap index`, or the pipelines on its PATH, again."
+        )
 
     def scene(self) -> Scene:
         """Read the recording. The latest few stay in memory."""

@@ -53,7 +53,7 @@ def register(
     """
     unidentified = Failures(TRACKS)
     copies = _by_checksum(sources, held, unidentified)
-    candidates = _recordings_of(copies, held, keeps_names=run_source is None)
+    candidates = _recordings_of(copies, held, is_run=run_source is not None)
     found, unreadable = read_recordings(candidates, cache)
     for recording in candidates:
         if cause := unreadable.causes.get(recording.source):
@@ -111,9 +111,9 @@ def _by_checksum(
 
 
 def _recordings_of(
-    copies: Mapping[str, list[tuple[Source, Location]]], held: Sequence[Recording], keeps_names: bool
+    copies: Mapping[str, list[tuple[Source, Location]]], held: Sequence[Recording], is_run: bool
 ) -> list[Recording]:
-    """Return the recording that each group of copies is, with only the locations that were just seen."""
+    """Return the recording that each group of copies is, as it was just seen."""
     by_checksum = {recording.checksum: recording for recording in held}
     never_reached = {at.fingerprint: each for each in held if not each.checksum for at in each.locations}
     same = {}
@@ -122,29 +122,35 @@ def _recordings_of(
         same[content] = by_checksum.get(content) or never_reached.pop(fingerprint, None)
 
     by_place = {location.place: recording for recording in held for location in recording.locations}
-    surviving = {recording.id for recording in same.values() if recording}
+    seen = {location.place for group in copies.values() for _, location in group}
+    still_there = {recording.id for recording in same.values() if recording}
+    # All of these recordings' files have been changed, so each passes its first name on.
+    replaced = {each.id for each in held if all(at.place in seen for at in each.locations)} - still_there
     first_names = {recording.first_name for recording in held}
     recordings = []
     for content, group in copies.items():
         known = same[content]
-        in_use = known.locations[0].place if known else None
-        (source, location), *others = sorted(group, key=lambda copy: copy[1].place != in_use)
+        in_use = known.locations[0] if known else None
+        # A run works on the copy under its PATH. Otherwise a further copy changes neither path nor name.
+        if known and in_use and not is_run and in_use.place not in seen and in_use.is_unchanged:
+            group = [(known.source, in_use), *group]
+        (source, location), *others = sorted(
+            group, key=lambda copy: not in_use or copy[1].place != in_use.place
+        )
         locations = (location, *(at for _, at in others))
         earlier = by_place.get(location.place)
-        stayed = earlier is not None and earlier.locations[0].place == location.place
-        name = earlier.log_id if earlier and stayed and keeps_names else source.log_id
+        has_stayed = earlier is not None and earlier.locations[0].place == location.place
+        name = earlier.log_id if earlier and has_stayed and not is_run else source.log_id
         if known:
             recordings.append(replace(known, log_id=name, locations=locations, checksum=content))
-            continue
-        recording = Recording(content[:16], name, locations, content, content[:16], first_name="")
-        if earlier:
-            recording = replace(recording, first_id=earlier.first_id, run_source=earlier.run_source)
-        if earlier and len(earlier.locations) == 1 and earlier.id not in surviving:
-            first_name = earlier.first_name
+        elif earlier and earlier.id in replaced:
+            replaced.remove(earlier.id)
+            recordings.append(
+                replace(earlier, id=content[:16], log_id=name, locations=locations, checksum=content)
+            )
         else:
-            first_name = unused_name(source.log_id, location, first_names)
-        first_names.add(first_name)
-        recordings.append(replace(recording, first_name=first_name))
+            first_names.add(first_name := unused_name(source.log_id, location, first_names))
+            recordings.append(Recording(content[:16], name, locations, content, content[:16], first_name))
     return recordings
 
 
@@ -158,8 +164,10 @@ def _merged(
     for recording in held:
         unseen = [location for location in recording.locations if location.place not in seen]
         if update := by_first_name.pop(recording.first_name, None):
-            still_there = (location for location in unseen if location.is_reachable)
-            recordings.append(replace(update, locations=(*update.locations, *still_there)))
+            # A place that is empty just when the recording shows up in a new one is where it was moved from.
+            has_moved = not {at.place for at in update.locations} <= {at.place for at in recording.locations}
+            copies = (at for at in unseen if at.is_reachable or not (has_moved or _is_deleted(at, library)))
+            recordings.append(replace(update, locations=(*update.locations, *copies)))
             continue
         missing = [at for at in unseen if _is_under(at.path, searched) and not at.is_reachable]
         lost = [
@@ -222,7 +230,7 @@ def with_unique_names(
 
 
 def _report_copies(found: Iterable[Recording]) -> None:
-    if copied := [recording for recording in found if len(recording.locations) > 1]:
+    if copied := [recording for recording in found if any(at.is_reachable for at in recording.locations[1:])]:
         _log.info(
             "Copies are counted once: %s is the same as %s%s.",
             copied[0].locations[1].path,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from drivecap.errors import InputError
 from drivecap.library.jobs import DONE, FAILED, Progress
-from drivecap.library.recordings import Recording, logs_table, under_first_names
+from drivecap.library.recordings import Recording, logs_table, renamed, under_first_names
 from drivecap.library.schemas import CAPTIONS, CLIPS, EVENTS, TABLES, Table
 from drivecap.library.store import Store
 from drivecap.maneuvers import KINDS
@@ -28,7 +28,7 @@ class Scenes(Mapping[str, Scene]):
         return cls((each for each in store.recordings().values() if each.run_source), store)
 
     def __getitem__(self, log_id: str) -> Scene:
-        return self.recordings[log_id].source.read()
+        return self.recordings[log_id].readable_source().read()
 
     def __contains__(self, log_id: object) -> bool:
         return log_id in self.recordings
@@ -87,6 +87,12 @@ class Scenes(Mapping[str, Scene]):
         named = set(rows["log_id"])
         return rows.replace(
             {"log_id": {name: log_id for name, log_id in originals.items() if log_id not in named}}
+        )
+
+    def under_present_names(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Return a run's stored rows with the names that their recordings have now."""
+        return renamed(
+            rows, rows["recording_id"].map({each.id: each.log_id for each in self.recordings.values()})
         )
 
     def for_keys(self, rows: pd.DataFrame) -> pd.DataFrame:

@@ -24,13 +24,24 @@ class Stage:
 TRACKS = Stage("Reading", "03_primary/tracks", "0.2.0")
 FRAMES = Stage("Cutting clips", "03_primary/frames", "0.1.0")
 EVENTS = Stage("Detecting", "03_primary/events", "0.2.0")
+VIEWPOINT_EVENTS = Stage("Detecting from the viewpoint", "03_primary/viewpoint_events", EVENTS.version)
 FACTS = Stage("Matching events to clips", "04_feature/facts", "0.1.0")
 CAPTIONS = Stage("Captioning", "04_feature/captions", "0.2.0")
 PLANS = Stage("Drawing plans", "04_feature/plans", "0.1.0")
 PICTURE_FEATURES = Stage("Embedding pictures", "04_feature/features")
 FORMAT_1_IDS = Stage("Finding the recordings of earlier labels", "02_intermediate/format_1_ids")
 # These have a subfolder for each recording, which goes when the recording does.
-FOR_EACH_RECORDING = (TRACKS, FRAMES, EVENTS, FACTS, CAPTIONS, PLANS, PICTURE_FEATURES, FORMAT_1_IDS)
+FOR_EACH_RECORDING = (
+    TRACKS,
+    FRAMES,
+    EVENTS,
+    VIEWPOINT_EVENTS,
+    FACTS,
+    CAPTIONS,
+    PLANS,
+    PICTURE_FEATURES,
+    FORMAT_1_IDS,
+)
 
 ANSWERS = Stage("Asking the VLM", "04_feature/answers")
 TEXT_FEATURES = Stage("Embedding texts", "04_feature/texts")

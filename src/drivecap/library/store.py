@@ -1,7 +1,7 @@
 """The one store: tables that cover every recording of a library, and how far each recording has come."""
 
 import json
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -106,9 +106,13 @@ class Store:
         first_names = {recording.first_name for recording in recordings}
         leaving = {recording.first_name for recording in self.recordings().values()} - first_names
         # Progress goes first, or a later recording of the same name could take it for its own.
-        progress = self._read(PROGRESS_PATH, PROGRESS_COLUMNS)
-        if not (staying := progress["first_name"].isin(first_names)).all():
-            self._write(PROGRESS_PATH, progress[staying], PROGRESS_COLUMNS)
+        stored = self._read(PROGRESS_PATH, PROGRESS_COLUMNS)
+        progress = joined(
+            [stored[stored["first_name"].isin(first_names)], *self._inherited(recordings, stored)],
+            PROGRESS_COLUMNS,
+        )
+        if not progress.equals(stored):
+            self._write(PROGRESS_PATH, progress.drop_duplicates(["first_name", "table"]), PROGRESS_COLUMNS)
         self._write(LOGS_PATH, logs_table(recordings, self.library), LOG_COLUMNS)
         names = {(recording.id, recording.log_id) for recording in recordings}
         for each in TABLES.values():
@@ -154,6 +158,22 @@ class Store:
         self._write(
             PROGRESS_PATH, table((rows[place] for place in sorted(rows)), PROGRESS_COLUMNS), PROGRESS_COLUMNS
         )
+
+    def _inherited(self, recordings: Sequence[Recording], progress: pd.DataFrame) -> Iterator[pd.DataFrame]:
+        """Yield, for each copy that was changed into a recording of its own, its original's progress.
+
+        Its rows name the original's id, so they count as stale, and only pass the chosen settings on.
+        """
+        held = self.recordings().values()
+        first_names = {recording.first_name for recording in held}
+        by_place = {location.place: recording for recording in held for location in recording.locations}
+        for recording in recordings:
+            if recording.first_name not in first_names and (
+                original := by_place.get(recording.locations[0].place)
+            ):
+                yield progress[progress["first_name"] == original.first_name].assign(
+                    first_name=recording.first_name
+                )
 
     def _changed(
         self, target: Table, before: pd.DataFrame, result: StageResult, done: Collection[str]

@@ -1,6 +1,7 @@
 """Traces: where everyone was, once a second. They tell whether two logs are the same drive."""
 
 import io
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,6 @@ from drivecap.scene import EGO, STEP_S
 # Mended boxes and poses move by less than this, and a vehicle in another lane is farther off.
 _SAME_PLACE_M = 1.5
 _TICKS_PER_SAMPLE = 10
-# A track's first and last sample can fall between the ticks of a clock that starts elsewhere.
-_NEARLY_ALL = 0.98
 
 
 def trace_of(tracks: pd.DataFrame) -> bytes | None:
@@ -19,7 +18,9 @@ def trace_of(tracks: pd.DataFrame) -> bytes | None:
     if tracks.empty:
         return None
     sampled = tracks[(tracks["time_s"] / STEP_S).round() % _TICKS_PER_SAMPLE == 0]
-    return sampled[["time_s", "track_id", "x_m", "y_m"]].to_parquet(index=False, compression="zstd")
+    return sampled[["time_s", "track_id", "category", "x_m", "y_m"]].to_parquet(
+        index=False, compression="zstd"
+    )
 
 
 class Comparison:
@@ -32,13 +33,13 @@ class Comparison:
         ids = tracks["track_id"].to_numpy(object)
         position_m = _position_m(tracks)
         velocity_mps = tracks["speed_mps"].to_numpy() * np.exp(1j * tracks["heading_rad"].to_numpy())
-        self._present_count = 0
-        rows = []
+        # For each road user of the recording, the number of seconds at which the trace has nobody there.
+        self._strangers = Counter[str]()
+        parts = []
         for time_s, then in earlier.groupby("time_s"):
             tick = round((time_s + shift_s) / STEP_S)
             if (now := at_tick.get(tick)) is None:
                 continue
-            self._present_count += len(now)
             now_m = position_m[now] + velocity_mps[now] * (time_s + shift_s - tick * STEP_S)
             then_ids = then["track_id"].to_numpy(object)
             apart_m = np.abs(_position_m(then)[:, None] - now_m)
@@ -46,9 +47,14 @@ class Comparison:
             # Of a rider and a motorcycle in one place, each is to be taken for itself.
             apart_m[(then_ids[:, None] == ids[now]) & (apart_m <= _SAME_PLACE_M)] = 0
             now_ids = np.where(apart_m.min(axis=1) <= _SAME_PLACE_M, ids[now][apart_m.argmin(axis=1)], "")
-            rows += [(time_s, *pair) for pair in zip(then_ids, now_ids, strict=True)]
+            self._strangers.update(set(ids[now]) - set(now_ids))
+            parts.append(
+                then.assign(now_id=now_ids, is_elsewhere=(now_ids == "") & np.isin(then_ids, ids[now]))
+            )
         # `now_id` is who is at that sample's place in the recording, or empty if nobody is.
-        self._samples = pd.DataFrame(rows, columns=["time_s", "track_id", "now_id"])
+        samples = pd.concat(parts) if parts else earlier[:0].assign(now_id="", is_elsewhere=False)
+        categories = tracks.drop_duplicates("track_id").set_index("track_id")["category"]
+        self._samples = samples.assign(now_category=samples["now_id"].map(categories))
 
     @property
     def is_same_route(self) -> bool:
@@ -57,11 +63,18 @@ class Comparison:
 
     @property
     def is_same_drive(self) -> bool:
-        """Whether the recording covers most of the trace, with everyone where they were and nobody else."""
-        seconds = (self._samples["track_id"] == EGO).sum()
-        found = (self._samples["now_id"] != "").sum()
-        return 2 * seconds > self._earlier_seconds and found >= _NEARLY_ALL * max(
-            len(self._samples), self._present_count
+        """Whether the recording covers most of the trace, with everyone as they were and nobody else.
+
+        A track's first and last second may be missing, as they can fall between another clock's ticks.
+        """
+        samples = self._samples
+        found = samples[samples["now_id"] != ""]
+        misses = Counter(samples.loc[samples["now_id"] == "", "track_id"]) | self._strangers
+        return bool(
+            2 * (samples["track_id"] == EGO).sum() > self._earlier_seconds
+            and not samples["is_elsewhere"].any()
+            and (found["category"] == found["now_category"]).all()
+            and max(misses.values(), default=0) <= 2
         )
 
     def follower(self, track_id: str, start_s: float, end_s: float) -> str | None:
@@ -71,10 +84,10 @@ class Comparison:
         return now_ids.mode()[0] if len(now_ids) and (now_ids != "").all() else None
 
     def has_same_traffic(self, start_s: float, end_s: float) -> bool:
-        """Tell whether the other road users of a stretch of the trace are still where they were."""
+        """Tell whether, in a stretch of the trace, most road users are still there and none is elsewhere."""
         samples = self._between(start_s, end_s)
         others = samples[samples["track_id"] != EGO]
-        return others.empty or _share_found(others) >= 0.9
+        return others.empty or (_share_found(others) > 0.5 and not others["is_elsewhere"].any())
 
     def _between(self, start_s: float, end_s: float) -> pd.DataFrame:
         return self._samples[self._samples["time_s"].between(start_s, end_s)]

@@ -10,7 +10,6 @@ from pydantic import SecretStr
 from drivecap.captions.grounding import find_facts
 from drivecap.captions.settings import CaptionSettings
 from drivecap.captions.stored import caption_scenes
-from drivecap.errors import InputError
 from drivecap.library.cache import Cache
 from drivecap.library.jobs import StageResult
 from drivecap.library.reviews import not_rejected
@@ -33,8 +32,6 @@ def match_events_to_clips(
     scenes.require(CLIPS, EVENTS)
     # A log whose events could not be found must not be captioned as uneventful.
     scenes = scenes.finished(CLIPS, EVENTS)
-    if any(progress.details["viewpoint"] for progress in scenes.progress(EVENTS).values()):
-        raise InputError("Captions describe the recording car's view; run detection without a viewpoint.")
     facts = find_facts(scenes, clips, not_rejected(scenes.select(events), reviews), cache, settings)
     return facts, facts.failures
 

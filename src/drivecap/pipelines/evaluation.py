@@ -26,6 +26,7 @@ from drivecap.library.stages import MODEL_SCORES
 from drivecap.models.settings import EncoderSettings
 from drivecap.retrieval.examples import GALLERY, current_training, pairs_for_keys
 from drivecap.sample.writing import read_drive, true_events
+from drivecap.sources.conventions import SYNTHETIC_MARK
 from drivecap.sources.labels import read_labels
 from drivecap.tables import content_key, joined, table
 from drivecap.tracking.runs import RUN, ModelRun
@@ -33,21 +34,37 @@ from drivecap.tracking.runs import RUN, ModelRun
 _log = logging.getLogger(__name__)
 
 
+def _synthetic_folders(scenes: Scenes) -> dict[str, Path]:
+    """Return the folder of each synthetic drive whose generator's record is at hand."""
+    return {
+        recording.log_id: location.path
+        for recording in scenes.recordings.values()
+        for location in recording.locations
+        if recording.origin == SYNTHETIC and (location.path / SYNTHETIC_MARK).exists()
+    }
+
+
 def _generator_truth(scenes: Scenes) -> pd.DataFrame:
-    synthetic = (each for each in scenes.recordings.values() if each.origin == SYNTHETIC)
-    return true_events({each.log_id: read_drive(each.source.path) for each in synthetic})
+    return true_events({log_id: read_drive(folder) for log_id, folder in _synthetic_folders(scenes).items()})
 
 
-def score_events(scenes: Scenes, events: pd.DataFrame, settings: EvaluationSettings) -> pd.DataFrame:
+def score_events(
+    scenes: Scenes,
+    events: pd.DataFrame,
+    viewpoint_events: pd.DataFrame,
+    viewpoint: str | None,
+    settings: EvaluationSettings,
+) -> pd.DataFrame:
     """Score the run's events against a labels file or, for synthetic drives, against their generator."""
     scenes.require(EVENTS)
     scenes = scenes.finished(EVENTS)
     logs = scenes.logs
+    events = viewpoint_events if viewpoint else events
     if settings.labels:
         labels = scenes.for_originals(read_labels(Path(settings.labels).expanduser()))
     else:
         labels = _generator_truth(scenes)
-        logs = logs[logs["origin"] == SYNTHETIC]
+        logs = logs[logs["log_id"].isin(list(_synthetic_folders(scenes)))]
     if labels.empty or logs.empty:
         return table([], DETECTION_COLUMNS)
     unknown = dict(zip(logs["log_id"], map(list, logs["unknown_kinds"]), strict=True))
@@ -60,7 +77,6 @@ def score_reviewed(scenes: Scenes, events: pd.DataFrame, reviews: pd.DataFrame) 
     unknown = {
         scenes.recordings[log_id].id: progress.details["unknown_kinds"]
         for log_id, progress in scenes.finished(EVENTS).progress(EVENTS).items()
-        if not progress.details["viewpoint"]
     }
     can_tell = [
         row.recording_id in unknown and row.kind not in unknown[row.recording_id]
@@ -227,7 +243,12 @@ def create_pipeline() -> Pipeline:
     failures = ["reading_failures", "clip_failures", "detection_failures", "fact_failures"]
     return Pipeline(
         [
-            Node(score_events, ["scenes", "events", settings], "detection_scores", name="score_events"),
+            Node(
+                score_events,
+                ["scenes", "events", "viewpoint_events", "params:detection.viewpoint", settings],
+                "detection_scores",
+                name="score_events",
+            ),
             Node(score_reviewed, ["scenes", "events", "reviews"], "review_scores", name="score_reviewed"),
             Node(score_captions, [*captioned, *encoding], "caption_scores", name="score_captions"),
             Node(

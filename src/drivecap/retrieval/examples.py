@@ -26,7 +26,7 @@ PAIR_COLUMNS = {
     "kinds": "object",
 }
 # These two tables are about one run. `made_from` tells whether they still follow from the tables before them.
-EXAMPLE_COLUMNS = {**PAIR_COLUMNS, "made_from": "str"}
+EXAMPLE_COLUMNS = {**PAIR_COLUMNS, "recording_id": "str", "made_from": "str"}
 CHECKPOINT_COLUMNS = {
     "variant": "str",
     "path": "str",  # inside the library
@@ -53,17 +53,17 @@ def build_examples(
     gallery = _one_per_log(clips[clips["split"] == VAL], captions)
     chosen = pd.concat([clips[clips["split"] == TRAIN].assign(role=TRAIN), gallery.assign(role=GALLERY)])
     examples = captions[["clip_id", "variant", "text"]].merge(chosen, on="clip_id")
-    return examples[list(PAIR_COLUMNS)].astype(PAIR_COLUMNS)
+    return examples[[*PAIR_COLUMNS, "recording_id"]].astype(PAIR_COLUMNS)
 
 
 def pairs_for_keys(examples: pd.DataFrame, scenes: Scenes) -> pd.DataFrame:
     """Return examples in the form that the keys of models and scores are made from."""
-    return scenes.for_keys(examples[list(PAIR_COLUMNS)])
+    return scenes.for_keys(scenes.under_present_names(examples)[list(PAIR_COLUMNS)])
 
 
 def training_key(scenes: Scenes, clips: pd.DataFrame, captions: pd.DataFrame) -> str:
     """Return a digest of the run's clips and captions, which its examples are made from."""
-    return content_key(scenes.select(clips), scenes.select(captions))
+    return content_key(*(scenes.for_keys(scenes.select(rows)) for rows in (clips, captions)))
 
 
 def current_training(
@@ -78,7 +78,7 @@ def current_training(
         training_key(scenes, clips, captions)
     }
     if is_current and set(checkpoints["made_from"]) <= {content_key(examples)}:
-        return examples, checkpoints
+        return scenes.under_present_names(examples), checkpoints
     return examples[:0], checkpoints[:0]
 
 

@@ -13,7 +13,7 @@ from drivecap.library.tracks import read_recordings
 
 
 def convert_recordings(old: Format1) -> dict[Recording, list[OldSource]]:
-    """Return each recording with the old sources that are copies of it, the one in use first.
+    """Return each recording with the old sources that are copies of it, the one whose rows it takes first.
 
     A recording's id is its old fingerprint, and its first name the log id that runs knew it by. Format 1 made
     its keys and folders from those two, so all stored work stays valid where it lies. A source that is out of
@@ -23,23 +23,29 @@ def convert_recordings(old: Format1) -> dict[Recording, list[OldSource]]:
     readers = {source: source.location.source(source.name) for source in sources}
     unchanged = [reader for source, reader in readers.items() if reader.fingerprint() == source.fingerprint]
     checksums = identify(unchanged, Failures(TRACKS))
-    groups: dict[object, list[OldSource]] = {}
-    for source, reader in readers.items():
-        groups.setdefault(checksums.get(reader) or source, []).append(source)
+    reached = {source: checksums[reader] for source, reader in readers.items() if reader in checksums}
+    # A source that was moved, and indexed again, is there twice with one fingerprint.
+    by_fingerprint = {source.fingerprint: content for source, content in reached.items()}
+    groups: dict[str | OldSource, list[OldSource]] = {}
+    for source in sources:
+        groups.setdefault(reached.get(source) or by_fingerprint.get(source.fingerprint) or source, []).append(
+            source
+        )
 
     recordings: dict[Recording, list[OldSource]] = {}
     ids: set[str] = set()
     names: set[str] = set()
     first_names: set[str] = set()
-    for copies in groups.values():
+    for content, copies in groups.items():
         source = copies[0]
+        present = [copy for copy in copies if copy in reached] or copies
         is_taken = source.fingerprint in ids
         recording_id = digest(source.fingerprint, str(source.path)) if is_taken else source.fingerprint
         recording = Recording(
             id=recording_id,
-            log_id=unused_name(source.name, source.location, names),
-            locations=tuple(copy.location for copy in copies),
-            checksum=checksums.get(readers[source], ""),
+            log_id=unused_name(source.name, present[0].location, names),
+            locations=tuple(copy.location for copy in present),
+            checksum=content if isinstance(content, str) else "",
             first_id=recording_id,
             first_name=unused_name(source.run_name or source.name, source.location, first_names),
             duration_s=source.duration_s,

@@ -11,7 +11,7 @@ import pandas as pd
 from drivecap.library import stages
 from drivecap.library.jobs import DONE, FAILED, STALE, rows_of
 from drivecap.library.migration.format_1 import RUN_TABLES, Format1, OldSource
-from drivecap.library.recordings import LOG_COLUMNS, Recording, logs_table
+from drivecap.library.recordings import LOG_COLUMNS, Recording, logs_table, under_first_names
 from drivecap.library.reviews import events_keys
 from drivecap.library.schemas import (
     CAPTIONS,
@@ -47,16 +47,38 @@ def convert_tables(old: Format1, recordings: Mapping[Recording, list[OldSource]]
     write_parquet(aside / LOGS_PATH, logs_table(recordings, old.library), LOG_COLUMNS)
     write_parquet(aside / PROGRESS_PATH, table(converter.progress, PROGRESS_COLUMNS), PROGRESS_COLUMNS)
 
-    in_run = [recording.id for recording in recordings if recording.run_source]
-    run_rows = (rows[rows["recording_id"].isin(in_run)] for rows in (tables["clips"], tables["captions"]))
-    made_from = content_key(*run_rows)
+    _convert_run_tables(old, recordings, tables, aside)
+
+
+def _convert_run_tables(
+    old: Format1,
+    recordings: Mapping[Recording, list[OldSource]],
+    tables: Mapping[str, pd.DataFrame],
+    aside: Path,
+) -> None:
+    """Tie the tables about the latest run to its recordings, and to the tables that they were made from."""
+    ids = {copy.name: each.id for each, copies in recordings.items() for copy in copies if copy.is_in_run}
+
+    def write(path: str, rows: pd.DataFrame) -> None:
+        rows.attrs = {}
+        write_parquet(aside / path, rows, rows.dtypes.to_dict())
+
+    def with_ids(rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.assign(recording_id=rows["log_id"].map(ids).fillna("").astype("str"))
+
+    if "events" in old.run and old.run["events"].attrs.get("viewpoint"):
+        write("03_primary/viewpoint_events.parquet", with_ids(old.run["events"]))
+    in_run = (
+        rows[rows["recording_id"].isin(list(ids.values()))] for rows in (tables["clips"], tables["captions"])
+    )
+    made_from = content_key(*(under_first_names(rows, recordings) for rows in in_run))
+    # A run that had several copies of a recording may have trained on what it validated on.
+    is_sound = len(set(ids.values())) == len(ids)
     for name in ("examples", "checkpoints"):
         if (old.library.root / (path := RUN_TABLES[name][0])).exists():
-            rows = pd.read_parquet(old.library.root / path).assign(
-                made_from=made_from if name in old.run else ""
-            )
-            rows.attrs = {}
-            write_parquet(aside / path, rows, rows.dtypes.to_dict())
+            rows = pd.read_parquet(old.library.root / path)
+            rows = with_ids(rows) if name == "examples" else rows
+            write(path, rows := rows.assign(made_from=made_from if name in old.run and is_sound else ""))
             made_from = content_key(rows)
 
 
@@ -118,6 +140,8 @@ class _Converter:
         """The index kept only some columns. Default settings fill the rest if they find the same events."""
         events = self._of_run(EVENTS, source)
         attributes = {} if events is None else self._old.run["events"].attrs
+        if attributes.get("viewpoint"):
+            events, attributes = None, {}
         if source.name in attributes.get("failed", ()):
             events = None
         if events is None and indexed:
@@ -132,7 +156,6 @@ class _Converter:
         details = {
             "recording_id": recording.id,
             "unknown_kinds": dict.fromkeys(source.unknown_kinds, _UNKNOWN_REASON),
-            "viewpoint": attributes.get("viewpoint"),
         }
         # Settings of None say that they were not the defaults, and are not known.
         self._note(recording, EVENTS.name, DONE, details | ({} if is_default else {"settings": None}))
