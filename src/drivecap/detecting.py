@@ -11,7 +11,7 @@ import pandas as pd
 
 from drivecap.counting import counted
 from drivecap.files import atomic
-from drivecap.maneuvers import KINDS, DetectionSettings, detect, rules_fingerprint, unknown_kinds
+from drivecap.maneuvers import KINDS, DetectionSettings, examine, rules_fingerprint
 from drivecap.outputs import writing_to
 from drivecap.parallel import map_logs
 from drivecap.remote.bucket import is_remote
@@ -70,10 +70,11 @@ def _detect_source(
     settings: DetectionSettings, pictures: Path | None, source: Source
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     scene = source.read()
-    events = detect(scene, settings)
+    findings = examine(scene, settings)
+    events = findings.events
     if pictures:
         _draw(scene, events, settings.viewpoint, pictures)
-    return events, unknown_kinds(scene, settings)
+    return events, findings.unknown_kinds
 
 
 def _draw(scene: Scene, events: pd.DataFrame, viewpoint: str | None, folder: Path) -> None:

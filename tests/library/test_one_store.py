@@ -1,7 +1,6 @@
 """Commands, pipelines, the app and the report all read the same rows."""
 
 import shutil
-import sys
 from dataclasses import replace
 
 import pandas as pd
@@ -10,6 +9,7 @@ import pytest
 import drivecap as api
 from drivecap.clips import events as detection
 from drivecap.library import stages
+from drivecap.maneuvers import Drive
 from tests.logs import write_monday
 from tests.reviewing import Reviewer
 from tests.running import drivecap, read, search, stored_work
@@ -59,10 +59,8 @@ def told_of_cut_in(library, tiny, tmp_path):
 
 def test_a_run_detects_each_log_once_and_indexing_does_not(library, colors, tmp_path, monkeypatch):
     calls, log = [], write_monday(tmp_path / "monday")
-    for module in [each for name, each in sys.modules.items() if name.startswith("drivecap.")]:
-        if getattr(vars(module).get("detect"), "__module__", "") == "drivecap.maneuvers.detector":
-            real = module.detect
-            monkeypatch.setattr(module, "detect", lambda *given, real=real: calls.append(1) or real(*given))
+    start = Drive.__init__
+    monkeypatch.setattr(Drive, "__init__", lambda *given, **named: calls.append(1) or start(*given, **named))
     ok("run", log, "--pipeline", "detection", "--pipeline", "indexing", "--library", library.root)
     ok("index", "--library", library.root)
     assert len(calls) == 1

@@ -14,7 +14,7 @@ from drivecap.library.jobs import Job, StageResult, run_jobs
 from drivecap.library.recordings import Recording
 from drivecap.library.schemas import EVENT_COLUMNS
 from drivecap.library.stages import EVENTS, VIEWPOINT_EVENTS
-from drivecap.maneuvers import DetectionSettings, detect, rules_fingerprint, unknown_kinds, user_wordings
+from drivecap.maneuvers import DetectionSettings, examine, rules_fingerprint, user_wordings
 from drivecap.rendering.birdseye import draw_event
 from drivecap.scene import Scene
 
@@ -46,8 +46,9 @@ def detect_in_recordings(
 
 
 def _events_of(scene: Scene, slot: Slot, library: Library, settings: DetectionSettings) -> pd.DataFrame:
-    events = detect(scene, settings)
-    slot.write_details({"unknown_kinds": unknown_kinds(scene, settings)})
+    findings = examine(scene, settings)
+    events = findings.events
+    slot.write_details({"unknown_kinds": findings.unknown_kinds})
     pictures = []
     for number, event in enumerate(events.to_dict("records")):
         path = slot.files / f"{number:03d}.png"

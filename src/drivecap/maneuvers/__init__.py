@@ -1,12 +1,13 @@
 """This package finds maneuvers in a Scene. docs/events.md defines each kind and describes the method."""
 
-from drivecap.maneuvers.detector import detect, unknown_kinds
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.events import EVENT_COLUMNS, Event
+from drivecap.maneuvers.findings import Findings, UnknownStretch
 from drivecap.maneuvers.kinds import Kind, finds
 from drivecap.maneuvers.rules import BUILT_IN, EGO_KINDS, KINDS
 from drivecap.maneuvers.settings import DetectionSettings
 from drivecap.maneuvers.user_rules import rules_fingerprint, user_wordings
+from drivecap.maneuvers.windows import detect, examine, unknown_kinds
 
 __all__ = [
     "BUILT_IN",
@@ -16,8 +17,11 @@ __all__ = [
     "DetectionSettings",
     "Drive",
     "Event",
+    "Findings",
     "Kind",
+    "UnknownStretch",
     "detect",
+    "examine",
     "finds",
     "rules_fingerprint",
     "unknown_kinds",

@@ -7,6 +7,7 @@ import pandas as pd
 from drivecap.errors import InputError
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.events import Event, event_table
+from drivecap.maneuvers.findings import Findings
 from drivecap.maneuvers.kinds import declared_kinds, why_unknown
 from drivecap.maneuvers.measures import measure, tick_of
 from drivecap.maneuvers.rules import BUILT_IN, RULES
@@ -18,8 +19,12 @@ from drivecap.scene.viewpoint import seen_from
 _HITCH_M = 2.0
 
 
-def detect(scene: Scene, settings: DetectionSettings) -> pd.DataFrame:
-    """Return the scene's events in order of time, with the columns of EVENT_COLUMNS."""
+def examine_window(scene: Scene, settings: DetectionSettings) -> Findings:
+    """Run every rule on a scene that is short enough to hold in memory."""
+    return Findings(_events(scene, settings), _unknown_kinds(scene, settings))
+
+
+def _events(scene: Scene, settings: DetectionSettings) -> pd.DataFrame:
     scene = seen_from(scene, settings.viewpoint)
     if scene.ego is None:
         return event_table([])
@@ -38,12 +43,7 @@ def detect(scene: Scene, settings: DetectionSettings) -> pd.DataFrame:
     return event_table(sorted(rows, key=lambda row: (row["time_s"], row["kind"], row["track_id"])))
 
 
-def unknown_kinds(scene: Scene, settings: DetectionSettings | None = None) -> dict[str, str]:
-    """Return the kinds that the scene cannot show, each with the reason.
-
-    With `settings`, this includes the kinds of the user's rules.
-    """
-    settings = settings or DetectionSettings()
+def _unknown_kinds(scene: Scene, settings: DetectionSettings) -> dict[str, str]:
     # `detect` reports a viewpoint that the scene lacks.
     with suppress(InputError):
         scene = seen_from(scene, settings.viewpoint)

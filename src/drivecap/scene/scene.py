@@ -24,3 +24,4 @@ class Scene:
     footage: dict[str, Footage] = field(default_factory=dict)  # by camera name; a lone video is FRONT
     synthetic: bool = False
     clock_start_s: float = 0.0  # what the source's own clock shows at the scene's time 0
+    tracks_from_s: float = 0.0  # before this time, the other road users are unknown
