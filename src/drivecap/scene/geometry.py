@@ -128,6 +128,7 @@ class Poses:
     time_s: np.ndarray  # (N,)
     quaternion: np.ndarray  # (N, 4)
     translation_m: np.ndarray  # (N, 3)
+    speed_error_mps: np.ndarray | None = None  # (N,) the noise in the speed, if the poses come from GPS
 
     def at(self, time_s: np.ndarray | float) -> SE3:
         """Interpolate the poses at these times. Beyond the ends, the first or the last pose is used."""
