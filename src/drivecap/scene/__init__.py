@@ -3,6 +3,7 @@
 from drivecap.scene.camera import FRONT_CAMERA, Camera, Footage
 from drivecap.scene.geometry import SE3, Poses
 from drivecap.scene.lanes import LaneGraph, Polylines
+from drivecap.scene.long_tracks import TrackSamples
 from drivecap.scene.scene import Scene
 from drivecap.scene.tracks import EGO, STEP_S, Tracks
 
@@ -17,5 +18,6 @@ __all__ = [
     "Polylines",
     "Poses",
     "Scene",
+    "TrackSamples",
     "Tracks",
 ]

@@ -1,5 +1,6 @@
 """Road users over time, in city coordinates, on one uniform clock."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,8 @@ import pandas as pd
 from drivecap.scene.geometry import Poses, check_shape, wrap_angle
 
 STEP_S = 0.1
+# A track is bridged over gaps up to this long, unless its reader knows better.
+MAX_GAP_S = 1.05
 EGO = "ego"
 EGO_SIZE_M = (4.877, 2.0, 1.473)
 
@@ -44,6 +47,8 @@ _TYPICAL_SIZE_M = {
 
 # A sample this close to a tick of the clock stands for that tick.
 _SNAP_S = STEP_S / 2
+_TICKS_PER_PIECE = 300
+_VELOCITY_TICKS = 3
 
 
 def typical_size_m(category: str) -> tuple[float, float, float]:
@@ -94,11 +99,12 @@ class Tracks:
         time_s: np.ndarray,
         center_m: np.ndarray,
         heading_rad: np.ndarray,
-        max_gap_s: float = 1.05,
+        max_gap_s: float = MAX_GAP_S,
     ) -> "Tracks":
         """Resample N samples in any order and at any rate; `track` (N,) indexes the K per-track arrays.
 
-        Every track needs a sample. Gaps up to `max_gap_s` are bridged.
+        Every track needs a sample. Gaps up to `max_gap_s` are bridged. Readers use `TrackSamples`, which
+        also serves logs that are too long for this.
         """
         shape = (len(ids), len(ticks_s))
         if not len(ids):
@@ -144,7 +150,7 @@ class Tracks:
 
     @classmethod
     def of_ego(
-        cls, poses: Poses, ticks_s: np.ndarray, center_ahead_m: float, max_gap_s: float = 1.05
+        cls, poses: Poses, ticks_s: np.ndarray, center_ahead_m: float, max_gap_s: float = MAX_GAP_S
     ) -> "Tracks":
         """Return the recording car as one track, centered `center_ahead_m` ahead of the poses' origin."""
         city_SE3_ego = poses.at(ticks_s)
@@ -171,7 +177,38 @@ class Tracks:
 
     def tick(self, time_s: float) -> int:
         """Return the index of the tick nearest to a time."""
-        return int(np.clip(round(time_s / STEP_S), 0, len(self.time_s) - 1))
+        return int(np.clip(round(time_s / STEP_S) - round(self.time_s[0] / STEP_S), 0, len(self.time_s) - 1))
+
+    @property
+    def in_memory(self) -> "Tracks":
+        """Return every track at every tick. Only `LongTracks` has to read them first."""
+        return self
+
+    def together_with(self, other: "Tracks") -> "Tracks":
+        """Return these tracks and others on the same clock, sorted by id."""
+        names = ("ids", "categories", "size_m", "center_m", "heading_rad", "valid")
+        both = Tracks(self.time_s, *(np.concatenate([getattr(self, n), getattr(other, n)]) for n in names))
+        return both.select(np.argsort(both.ids))
+
+    def during(self, start_s: float, end_s: float) -> "Tracks":
+        """Return every track, known or not, at the ticks from `start_s` to `end_s`."""
+        ticks = slice(self.tick(start_s), self.tick(end_s) + 1)
+        per_tick = (self.center_m[:, ticks], self.heading_rad[:, ticks], self.valid[:, ticks])
+        return Tracks(self.time_s[ticks], self.ids, self.categories, self.size_m, *per_tick)
+
+    def window(self, start_s: float, end_s: float) -> "Tracks":
+        """Return the ticks from `start_s` to `end_s`, with the tracks that are known at any of them.
+
+        Times stay those of the whole log, so `tick` counts from the window's start.
+        """
+        tracks = self.during(start_s, end_s)
+        return tracks.select(tracks.valid.any(axis=1))
+
+    def pieces(self) -> Iterator["Tracks"]:
+        """Yield short windows that hold each tick once, in order of time."""
+        for first in range(0, len(self.time_s), _TICKS_PER_PIECE):
+            ticks_s = self.time_s[first : first + _TICKS_PER_PIECE]
+            yield self.window(ticks_s[0], ticks_s[-1])
 
     @cached_property
     def velocity_mps(self) -> np.ndarray:
@@ -179,8 +216,8 @@ class Tracks:
         ticks = np.arange(len(self.time_s))
         run_start = np.maximum.accumulate(np.where(self.valid, -1, ticks), axis=1) + 1
         run_end = np.minimum.accumulate(np.where(self.valid, len(ticks), ticks)[:, ::-1], axis=1)[:, ::-1] - 1
-        before = np.where(self.valid, np.maximum(ticks - 3, run_start), ticks)
-        after = np.where(self.valid, np.minimum(ticks + 3, run_end), ticks)
+        before = np.where(self.valid, np.maximum(ticks - _VELOCITY_TICKS, run_start), ticks)
+        after = np.where(self.valid, np.minimum(ticks + _VELOCITY_TICKS, run_end), ticks)
         rows = np.arange(len(self))[:, None]
         moved_m = self.center_m[rows, after, :2] - self.center_m[rows, before, :2]
         return moved_m / (np.maximum(after - before, 1) * STEP_S)[..., None]

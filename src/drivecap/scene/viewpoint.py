@@ -22,20 +22,13 @@ def seen_from(scene: Scene, track_id: str | None) -> Scene:
     if track_id is None or track_id == EGO:
         return scene
     tracks = scene.tracks
-    if tracks is None or not tracks.valid[tracks.ids == track_id].any():
+    if tracks is None or not (chosen := tracks.select(tracks.ids == track_id).in_memory).valid.any():
         raise InputError(f"it has no track {track_id} to take as the viewpoint")
-    chosen = tracks.ids == track_id
-    ego = replace(tracks.select(chosen), ids=np.array([EGO], dtype=object))
-    others = tracks.select(~chosen)
+    ego = replace(chosen, ids=np.array([EGO], dtype=object))
+    others = tracks.select(tracks.ids != track_id)
     if scene.ego is not None:
-        others = _together(others, replace(scene.ego, ids=np.array([RECORDING_CAR], dtype=object)))
+        others = others.together_with(replace(scene.ego, ids=np.array([RECORDING_CAR], dtype=object)))
     return replace(scene, poses=_poses(ego), ego=ego, tracks=others, cameras={}, footage={})
-
-
-def _together(first: Tracks, second: Tracks) -> Tracks:
-    names = ("ids", "categories", "size_m", "center_m", "heading_rad", "valid")
-    both = Tracks(first.time_s, *(np.concatenate([getattr(first, n), getattr(second, n)]) for n in names))
-    return both.select(np.argsort(both.ids))
 
 
 def _poses(ego: Tracks) -> Poses:
