@@ -27,13 +27,33 @@ class ImageSequence:
     ) -> Iterator[tuple[float, Image.Image] | None]:
         """Yield the nearest picture and its time for each of `times_s`, or None if none is near."""
         paths = sorted(path for path in self.folder.glob("*.jpg") if path.stem.isdecimal())
-        taken_s = np.array([(int(path.stem) - self.zero_ns) / 1e9 for path in paths] or [np.inf])
+        taken_s = np.array([(int(path.stem) - self.zero_ns) / 1e9 for path in paths])
+        return TimedImages(paths, taken_s).frames(times_s, longest_side_px)
+
+
+@dataclass(frozen=True, eq=False)
+class TimedImages:
+    """Gives footage from picture files whose times are listed apart from them."""
+
+    paths: Sequence[Path]
+    taken_s: np.ndarray  # (N,) on the scene's clock
+
+    def frames(
+        self, times_s: Sequence[float], longest_side_px: int
+    ) -> Iterator[tuple[float, Image.Image] | None]:
+        """Yield the nearest picture and its time for each of `times_s`, or None if none is near."""
         for time_s in times_s:
-            nearest = int(np.abs(taken_s - time_s).argmin())
-            if abs(taken_s[nearest] - time_s) > MAX_OFFSET_S:
+            nearest = nearest_picture(self.taken_s, time_s)
+            if nearest is None:
                 yield None
             else:
-                yield float(taken_s[nearest]), read_image(paths[nearest], longest_side_px)
+                yield float(self.taken_s[nearest]), read_image(self.paths[nearest], longest_side_px)
+
+
+def nearest_picture(taken_s: np.ndarray, time_s: float) -> int | None:
+    """Return the index of the picture that was taken nearest to a time, or None if none is near."""
+    offset_s = np.abs(taken_s - time_s)
+    return int(offset_s.argmin()) if offset_s.min(initial=np.inf) <= MAX_OFFSET_S else None
 
 
 def pictures_under(folder: Path) -> list[Path]:

@@ -61,6 +61,12 @@ def plays_in_browsers(path: Path) -> bool:
         )
 
 
+def frame_period_s(path: Path) -> float:
+    """Return the time between two frames, by the rate that the file states."""
+    with _opened(path) as (_, stream):
+        return _period_s(stream)
+
+
 @dataclass(frozen=True)
 class VideoFile:
     """Gives footage from a video file."""
