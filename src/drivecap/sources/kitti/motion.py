@@ -1,0 +1,88 @@
+"""The motion of KITTI's car, and the boxes that were labelled from it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from drivecap.errors import InputError
+from drivecap.scene import SE3, Poses, Tracks
+from drivecap.scene.geometry import euler_quaternion
+from drivecap.sources.boxes import box_tracks
+from drivecap.sources.kitti.calibration import EGO_SE3_IMU, is_rotation
+from drivecap.sources.kitti.text import read_rows, short_name
+
+OXTS_VALUES = 30
+_CATEGORIES = {
+    "Car": "REGULAR_VEHICLE",
+    "Van": "REGULAR_VEHICLE",
+    "Truck": "TRUCK",
+    "Tram": "LARGE_VEHICLE",
+    "Cyclist": "BICYCLIST",
+    "Person": "PEDESTRIAN",
+    "Person_sitting": "PEDESTRIAN",
+    "Person (sitting)": "PEDESTRIAN",
+    "Misc": "UNKNOWN",
+}
+
+
+@dataclass(frozen=True)
+class Boxes:
+    """Holds N labelled boxes, each in the frame of the sensor at its own time."""
+
+    frame: np.ndarray  # (N,) KITTI's number of the frame
+    track_ids: np.ndarray  # (N,) str
+    types: list[str]  # KITTI's names, such as Van
+    size_m: np.ndarray  # (N, 3) length, width, height
+    center_m: np.ndarray  # (N, 3)
+    forward: np.ndarray  # (N, 3) the direction in which each faces
+
+
+def oxts_poses(time_s: np.ndarray, packets: np.ndarray) -> Poses:
+    """Return poses for (N, 30) OXTS packets, in meters east, north and up from the first."""
+    from pyproj import Proj  # Other formats need not pay for this import.
+
+    latitude, longitude, altitude_m = packets[:, :3].T
+    placed = (np.abs(latitude) <= 90) & (np.abs(longitude) <= 180) & np.isfinite(packets[:, :6]).all(axis=1)
+    if not placed.all():
+        raise InputError(f"OXTS packet {placed.argmin()} has no valid latitude, longitude and attitude")
+    local = Proj(proj="tmerc", lat_0=latitude[0], lon_0=longitude[0], ellps="WGS84")
+    east_m, north_m = local(longitude.tolist(), latitude.tolist())
+    position_m = np.column_stack([east_m, north_m, altitude_m - altitude_m[0]])
+    # A packet lists roll, pitch and yaw, and yaw counts counterclockwise from east, as our heading does.
+    return _at_rear_axle(time_s, SE3.from_quaternion(euler_quaternion(packets[:, 5:2:-1]), position_m))
+
+
+def read_matrix_poses(path: Path, period_s: float) -> Poses:
+    """Read a file that has the IMU's 3 x 4 pose for each frame."""
+    matrices = read_rows(path, 12).reshape(-1, 3, 4)
+    rigid = is_rotation(matrices[:, :, :3]) & np.isfinite(matrices).all(axis=(1, 2))
+    if not rigid.all():
+        raise InputError(f"line {rigid.argmin() + 1} of {short_name(path)} is not a pose")
+    return _at_rear_axle(np.arange(len(matrices)) * period_s, SE3(matrices[:, :, :3], matrices[:, :, 3]))
+
+
+def place_boxes(boxes: Boxes, frame_s: np.ndarray, poses: Poses, ego_SE3_sensor: SE3, ego: Tracks) -> Tracks:
+    """Return the boxes as tracks. `frame_s` has each frame's time, or NaN for a frame without a pose."""
+    time_s = frame_s[boxes.frame]
+    rows = np.isfinite(time_s)
+    city_SE3_sensor = poses.at(time_s[rows]).compose(ego_SE3_sensor)
+    forward = city_SE3_sensor.rotate(boxes.forward[rows])
+    categories = np.array([_CATEGORIES.get(name, name.upper()) for name in boxes.types], dtype=object)
+    return box_tracks(
+        ego.time_s,
+        track_ids=boxes.track_ids[rows],
+        categories=categories[rows],
+        size_m=boxes.size_m[rows],
+        time_s=time_s[rows],
+        center_m=city_SE3_sensor.apply(boxes.center_m[rows]),
+        heading_rad=np.arctan2(forward[:, 1], forward[:, 0]),
+    )
+
+
+def _at_rear_axle(time_s: np.ndarray, city_SE3_imu: SE3) -> Poses:
+    city_SE3_ego = city_SE3_imu.compose(EGO_SE3_IMU.inverse())
+    quaternion = Rotation.from_matrix(city_SE3_ego.rotation).as_quat(scalar_first=True)
+    # The city's height counts from the road under the first pose.
+    return Poses(time_s, quaternion, city_SE3_ego.translation_m - (0, 0, city_SE3_ego.translation_m[0, 2]))
