@@ -62,6 +62,12 @@ detection:
     max_angle_deg: 30.0 # between the two headings, when abreast
     walk_across_m: 1.0 # who crosses the ego's path gets this far from its center line on both sides
 
+  following: # tailgating
+    headway_s: 0.9 # the gap, bumper to bumper, over the ego's speed is less than this...
+    hold_s: 3.0 # ...for this long...
+    min_speed_mps: 8.0 # ...at this speed or more
+    grace_s: 4.0 # time to drop back from a vehicle that has entered the lane
+
   visible:
     within_s: 1.0 # the actor is looked for this long either side of the event
     min_share: 0.15 # of its box must be in the picture, and of that part not hidden by a vehicle

@@ -13,7 +13,7 @@ from drivecap.maneuvers import KINDS
 CUT_IN = Fact("cut_in", "left", "BOX_TRUCK", "A", distance_m=20, color="red")
 LANE_CHANGE = Fact("lane_change", "right")
 EGO_KINDS = {"lane_change", "turn", "hard_braking", "stop", "pull_away"}
-SIDELESS = {"hard_braking", "stop", "pull_away", "lead_braking"}
+SIDELESS = {"hard_braking", "stop", "pull_away", "lead_braking", "tailgating"}
 
 
 def problems(text, *events, unknown=()):

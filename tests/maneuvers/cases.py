@@ -88,6 +88,7 @@ SHOWN = {
     "cyclist_pass": Shown(
         scene(HIGHWAY, CRUISE + RIGHT, a=Actor(5 * T + 35 + RIGHT - 2.2j, "BICYCLIST")), "a", "right", 7
     ),
+    "tailgating": Shown(scene(HIGHWAY, 15 * T, a=13 * T + 32.2 + 2 * (T - 10).clip(0)), "a", "", 7),
 }
 
 NEAR_MISSES = {
@@ -181,6 +182,15 @@ NEAR_MISSES = {
         "along the curb": scene(CROSSROADS, _WAITING, a=_walker(_WAITING - 3j + 1.4 * T)),
         "steps out and turns back": scene(
             CROSSROADS, _WAITING, a=_walker(_WAITING + 9 - 0.5j - 1.4j * abs(T - 7))
+        ),
+    },
+    "tailgating": {
+        "keeps its distance": scene(HIGHWAY, 15 * T, a=15 * T + 24),
+        "in a slow queue": scene(HIGHWAY, 5 * T, a=5 * T + 8),
+        "in the next lane": scene(HIGHWAY, 15 * T, a=15 * T + 12 + LEFT),
+        "closes up for a moment": scene(HIGHWAY, 15 * T, a=15 * T + 16 + 2 * abs(T - 7)),
+        "drops back from a cut-in": scene(
+            HIGHWAY, 15 * T, a=15 * T + 11 + 1.3 * (T - 7).clip(0) + RIGHT * (1 - SHIFT)
         ),
     },
     "cyclist_pass": {

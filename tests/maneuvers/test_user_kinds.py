@@ -45,15 +45,17 @@ def detect_command(folder, name):
 
 def test_a_users_rule_is_unknown_on_a_plain_video(rule, tmp_path):
     write_road(tmp_path / "road.mp4", seconds=1)
-    said, _ = detect_command(tmp_path / "road.mp4", rule(UNDECLARED, "tailgating"))
-    assert "these are unknown: all kinds, including tailgating." in said
+    name = rule(UNDECLARED.replace("tailgating", "crowding"), "crowding")
+    said, _ = detect_command(tmp_path / "road.mp4", name)
+    assert "these are unknown: all kinds, including crowding." in said
 
 
 def test_an_undeclared_rule_is_unknown_without_the_tracks_that_it_reads(rule, tmp_path):
     write_sensor_log(replace(CLOSE, tracks=None), tmp_path / "log")
-    said, _ = detect_command(tmp_path / "log", rule(UNDECLARED, "tailgating"))
+    name = rule(UNDECLARED.replace("tailgating", "crowding"), "crowding")
+    said, _ = detect_command(tmp_path / "log", name)
     assert f"{NO_TRACKS}, so these are unknown: cut_in" in said
-    assert "cyclist_pass, tailgating." in said
+    assert "tailgating, crowding." in said
 
 
 def test_a_rule_that_fails_for_want_of_a_map_is_unknown_and_costs_no_other_event(rule, tmp_path):
@@ -97,8 +99,8 @@ def test_each_kind_of_a_rule_has_its_own_needs(rule):
         "def mine(drive): return [Event('fast', 1.0), Event('off_road', 2.0)]"
     )
     no_map = replace(CLOSE, lanes=None)
-    assert [kind for kind, *_ in found(CLOSE, rules=name)] == ["fast", "off_road"]
-    assert [kind for kind, *_ in found(no_map, rules=name)] == ["fast"]
+    assert [kind for kind, *_ in found(CLOSE, rules=name)] == ["tailgating", "fast", "off_road"]
+    assert [kind for kind, *_ in found(no_map, rules=name)] == ["tailgating", "fast"]
     unknown = unknown_kinds(no_map, DetectionSettings(rules=name))
     assert (unknown["off_road"], "fast" in unknown) == (NO_LANES, False)
 

@@ -7,7 +7,7 @@ from drivecap.language.sentences import phrase
 from drivecap.maneuvers import EGO_KINDS, KINDS
 from drivecap.query.words import named_event
 
-SIDELESS = {"hard_braking", "stop", "pull_away", "lead_braking"}
+SIDELESS = {"hard_braking", "stop", "pull_away", "lead_braking", "tailgating"}
 
 
 @pytest.mark.parametrize("kind", KINDS)

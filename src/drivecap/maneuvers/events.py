@@ -26,6 +26,7 @@ EVENT_COLUMNS = {
     "in_junction": "boolean",
     "marking": "str",
     "visible": "boolean",
+    "evidence": "str",
 }
 
 

@@ -39,6 +39,7 @@ def measure(drive: Drive, event: Event) -> dict[str, Any]:
         ahead = None if lead is None else drive.motion_of(lead, tick)
     gap_m, headway_s, min_ttc_s = _closeness(drive, event, ahead) if ahead else (nan, nan, nan)
     start_s, end_s = event.span_s
+    leg = drive.leg_at(tick)
     numbers = {
         "time_s": event.time_s,
         "start_s": start_s,
@@ -59,6 +60,7 @@ def measure(drive: Drive, event: Event) -> dict[str, Any]:
         "in_junction": _in_junction(drive, actor.position_m[tick]),
         "marking": event.marking,
         "visible": actor is ego or _visible(drive, event),
+        "evidence": "map" if leg and leg.mapped else "tracks",
     }
 
 

@@ -108,6 +108,15 @@ class Passing(Settings):
     walk_across_m: PositiveFloat = 1.0
 
 
+class Following(Settings):
+    """These thresholds set what counts as tailgating."""
+
+    headway_s: PositiveFloat = 0.9
+    hold_s: NonNegativeFloat = 3.0
+    min_speed_mps: PositiveFloat = 8.0
+    grace_s: NonNegativeFloat = 4.0
+
+
 class Visibility(Settings):
     """These thresholds set when the front camera counts as seeing an actor."""
 
@@ -128,6 +137,7 @@ class DetectionSettings(Settings):
     turns: Turns = Turns()
     speeds: Speeds = Speeds()
     passing: Passing = Passing()
+    following: Following = Following()
     visible: Visibility = Visibility()
 
     @field_validator("rules", mode="before")

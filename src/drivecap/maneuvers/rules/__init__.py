@@ -4,7 +4,7 @@ To add a kind, write its module in this package and add its rule to RULES.
 """
 
 from drivecap.maneuvers.kinds import declared_kinds
-from drivecap.maneuvers.rules import across, cuts, passing, speed, steering
+from drivecap.maneuvers.rules import across, cuts, following, passing, speed, steering
 
 RULES = (
     steering.lane_changes,
@@ -18,6 +18,7 @@ RULES = (
     passing.overtakes,
     across.pedestrian_crossings,
     passing.cyclist_passes,
+    following.tailgating,
 )
 BUILT_IN = {kind.name: kind for rule in RULES for kind in declared_kinds(rule)}
 KINDS = tuple(BUILT_IN)

@@ -1,0 +1,77 @@
+"""This rule finds where the ego follows the vehicle ahead too closely."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from drivecap.maneuvers.drive import Drive
+from drivecap.maneuvers.encounters import Encounter
+from drivecap.maneuvers.events import Event
+from drivecap.maneuvers.kinds import Kind, Ranked, Synonym, finds
+from drivecap.maneuvers.series import runs, stretches
+from drivecap.scene import STEP_S
+from drivecap.scene.tracks import VEHICLES
+
+# An episode lasts until the headway is this many times the limit, so that hovering at it makes one event.
+_RELEASE_FACTOR = 1.25
+_NOBODY = -1
+
+TAILGATING = Kind(
+    "tailgating",
+    needs=["tracks"],
+    wording="the ego car tailgates {actor}",
+    synonyms=(Synonym(r"tailgat(?:es|ed|ing)", by_ego="tailgating", rank=140),),
+    keywords=Ranked(r"tailgat\w+|follow\w* (?:too )?close(?:ly)?", 130),
+)
+
+
+@finds(TAILGATING)
+def tailgating(drive: Drive) -> Iterator[Event]:
+    """Find where the ego keeps a short headway to its lead for several seconds, at speed."""
+    settings = drive.settings.following
+    lead, headway_s, excused = _leads(drive)
+    fast = drive.ego.speed_mps >= settings.min_speed_mps
+    close = (headway_s < settings.headway_s) & fast & ~excused
+    near = (headway_s < _RELEASE_FACTOR * settings.headway_s) & (
+        drive.ego.speed_mps >= settings.min_speed_mps / _RELEASE_FACTOR
+    )
+    for row, start, stop in stretches(np.where(near, lead, _NOBODY)):
+        spells = [] if row == _NOBODY else runs(close[start:stop])
+        lasting = [first for first, last in spells if last - first >= round(settings.hold_s / STEP_S)]
+        if lasting:
+            first, last = start + lasting[0], start + spells[-1][1] - 1
+            time_s = drive.time_s[first]
+            yield Event("tailgating", time_s, drive.others[row].ids[first], end_s=drive.time_s[last])
+
+
+def _leads(drive: Drive) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return for each tick the lead's row in `drive.others`, the headway, and whether it has just come in."""
+    ego = drive.ego
+    rows = {id(other): row for row, other in enumerate(drive.others)}
+    lead = np.full(len(drive.time_s), _NOBODY)
+    gap_m = np.full(len(lead), np.inf)
+    excused = np.zeros(len(lead), dtype=bool)
+    for met in drive.meetings(VEHICLES):
+        ticks = np.arange(met.ticks.start, met.ticks.stop)
+        between_m = met.ahead_m - (ego.length_m + met.actor.length_m) / 2
+        leading = (
+            (ticks >= met.leg.start)
+            & (ticks < met.leg.stop)
+            & (between_m > 0)
+            & (between_m < gap_m[ticks])
+            & (met.distance_m <= drive.settings.range_m)
+            & (np.abs(met.beside_m) < (ego.width_m + met.actor.width_m) / 2)
+            & (np.abs(met.angle_deg) < drive.settings.crossing.parallel_deg)
+        )
+        if leading.any():
+            lead[ticks[leading]] = rows[id(met.actor)]
+            gap_m[ticks[leading]] = between_m[leading]
+            excused[ticks[leading]] = _has_just_come_in(met, drive.settings.following.grace_s)[leading]
+    return lead, gap_m / np.maximum(ego.speed_mps, 0.1), excused
+
+
+def _has_just_come_in(met: Encounter, grace_s: float) -> np.ndarray:
+    """Tell for each index whether the vehicle was outside the ego's lane within the last `grace_s`."""
+    index = np.arange(len(met.ahead_m))
+    outside = np.abs(met.place.offset_m) >= met.place.width_m / 2
+    return index - np.maximum.accumulate(np.where(outside, index, -np.inf)) <= grace_s / STEP_S
