@@ -11,7 +11,7 @@ import shapely
 
 from drivecap.errors import InputError
 from drivecap.scene import LaneGraph, Polylines
-from drivecap.sources.plain.links import LaneShapes
+from drivecap.sources.links import LaneShapes
 from drivecap.sources.tables import name_key, read_text, snake_case
 
 DEFAULT_WIDTH_M = 3.5
