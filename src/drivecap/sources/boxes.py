@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from drivecap.scene import Tracks
-from drivecap.sources.limits import check_track_count
+from drivecap.scene import Tracks, TrackSamples
 
 
 def box_tracks(
@@ -22,15 +21,12 @@ def box_tracks(
     A track takes its category from its first row, and the median of its boxes' sizes.
     """
     rows = np.flatnonzero(np.isfinite(time_s + heading_rad + center_m.sum(axis=1) + size_m.sum(axis=1)))
-    track, ids = pd.factorize(track_ids[rows])
-    check_track_count(len(ids), len(ticks_s))
-    return Tracks.from_samples(
+    samples = TrackSamples()
+    track = samples.numbers(track_ids[rows])
+    samples.add(track=track, time_s=time_s[rows], center_m=center_m[rows], heading_rad=heading_rad[rows])
+    return samples.to_tracks(
         ticks_s,
-        ids=np.asarray(ids, dtype=object),
+        ids=samples.ids,
         categories=categories[rows[np.unique(track, return_index=True)[1]]],
         size_m=pd.DataFrame(size_m[rows]).groupby(track).median().to_numpy(),
-        track=track,
-        time_s=time_s[rows],
-        center_m=center_m[rows],
-        heading_rad=heading_rad[rows],
     )

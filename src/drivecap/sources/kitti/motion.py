@@ -10,6 +10,7 @@ from drivecap.errors import InputError
 from drivecap.scene import SE3, Poses, Tracks
 from drivecap.scene.geometry import euler_quaternion
 from drivecap.sources.boxes import box_tracks
+from drivecap.sources.gps import Projection, has_fix
 from drivecap.sources.kitti.calibration import EGO_SE3_IMU, is_rotation
 from drivecap.sources.kitti.text import read_rows, short_name
 
@@ -40,18 +41,17 @@ class Boxes:
 
 
 def oxts_poses(time_s: np.ndarray, packets: np.ndarray) -> Poses:
-    """Return poses for (N, 30) OXTS packets, in meters east, north and up from the first."""
-    from pyproj import Proj  # Other formats need not pay for this import.
-
-    latitude, longitude, altitude_m = packets[:, :3].T
-    placed = (np.abs(latitude) <= 90) & (np.abs(longitude) <= 180) & np.isfinite(packets[:, :6]).all(axis=1)
+    """Return poses for (N, 30) OXTS packets, in the meters of their UTM zone. They need no smoothing."""
+    latitude_deg, longitude_deg, altitude_m, roll_rad, pitch_rad, yaw_rad = packets[:, :6].T
+    placed = has_fix(latitude_deg, longitude_deg) & np.isfinite(packets[:, :6]).all(axis=1)
     if not placed.all():
         raise InputError(f"OXTS packet {placed.argmin()} has no valid latitude, longitude and attitude")
-    local = Proj(proj="tmerc", lat_0=latitude[0], lon_0=longitude[0], ellps="WGS84")
-    east_m, north_m = local(longitude.tolist(), latitude.tolist())
-    position_m = np.column_stack([east_m, north_m, altitude_m - altitude_m[0]])
-    # A packet lists roll, pitch and yaw, and yaw counts counterclockwise from east, as our heading does.
-    return _at_rear_axle(time_s, SE3.from_quaternion(euler_quaternion(packets[:, 5:2:-1]), position_m))
+    projection = Projection.around(latitude_deg, longitude_deg)
+    position_m = np.column_stack([projection.to_meters(latitude_deg, longitude_deg), altitude_m])
+    # A packet's yaw counts counterclockwise from true east.
+    heading_rad = projection.heading_rad(latitude_deg, longitude_deg, 90 - np.degrees(yaw_rad))
+    quaternion = euler_quaternion(np.column_stack([heading_rad, pitch_rad, roll_rad]))
+    return _at_rear_axle(time_s, SE3.from_quaternion(quaternion, position_m))
 
 
 def read_matrix_poses(path: Path, period_s: float) -> Poses:

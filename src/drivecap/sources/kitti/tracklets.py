@@ -1,9 +1,10 @@
 """The labels of a raw drive: boxes in the lidar's frame, in XML."""
 
 from pathlib import Path
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 import numpy as np
+from defusedxml import ElementTree
 
 from drivecap.errors import InputError
 from drivecap.sources.kitti.motion import Boxes
@@ -41,7 +42,7 @@ def read_tracklets(path: Path, frame_count: int) -> Boxes:
     )
 
 
-def _parse(path: Path) -> ElementTree.Element:
+def _parse(path: Path) -> Element:
     try:
         check_file_size(TRACKLETS, path.stat().st_size)
         tracklets = ElementTree.parse(path).find("tracklets")
@@ -54,7 +55,7 @@ def _parse(path: Path) -> ElementTree.Element:
     return tracklets
 
 
-def _numbers(element: ElementTree.Element, tracklet: int, *tags: str) -> list[float]:
+def _numbers(element: Element, tracklet: int, *tags: str) -> list[float]:
     numbers = []
     for tag in tags:
         try:

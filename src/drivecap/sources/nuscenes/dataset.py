@@ -1,0 +1,231 @@
+"""Finding the scenes of nuScenes, and reading one."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from drivecap.errors import InputError
+from drivecap.scene import SE3, Camera, Footage, Poses, Scene, Tracks
+from drivecap.scene.geometry import forward_axis
+from drivecap.scene.scene import FRONT
+from drivecap.scene.tracks import clock
+from drivecap.sources.boxes import box_tracks
+from drivecap.sources.city_maps import near_drive
+from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M
+from drivecap.sources.images import TimedImages
+from drivecap.sources.limits import check_duration
+from drivecap.sources.nuscenes.map import read_map
+from drivecap.sources.nuscenes.splits import official_split
+from drivecap.sources.nuscenes.tables import TABLES, Tables, check_complete, read_tables, scene_names, vectors
+from drivecap.sources.reader import DatasetReader
+
+_CAMERAS = {
+    "CAM_FRONT": FRONT,
+    "CAM_FRONT_LEFT": "ring_front_left",
+    "CAM_FRONT_RIGHT": "ring_front_right",
+    "CAM_BACK_LEFT": "ring_rear_left",
+    "CAM_BACK_RIGHT": "ring_rear_right",
+    "CAM_BACK": "ring_rear_center",
+}
+_CATEGORIES = {
+    "vehicle.car": "REGULAR_VEHICLE",
+    "vehicle.emergency.police": "REGULAR_VEHICLE",
+    "vehicle.emergency.ambulance": "LARGE_VEHICLE",
+    "vehicle.construction": "LARGE_VEHICLE",
+    "vehicle.bus.rigid": "BUS",
+    "vehicle.bus.bendy": "ARTICULATED_BUS",
+    "vehicle.trailer": "VEHICULAR_TRAILER",
+    "human.pedestrian.adult": "PEDESTRIAN",
+    "human.pedestrian.child": "PEDESTRIAN",
+    "human.pedestrian.police_officer": "PEDESTRIAN",
+    "human.pedestrian.construction_worker": "PEDESTRIAN",
+    "human.pedestrian.personal_mobility": "WHEELED_RIDER",
+    "movable_object.trafficcone": "CONSTRUCTION_CONE",
+}
+_RIDDEN = {"BICYCLE": "BICYCLIST", "MOTORCYCLE": "MOTORCYCLIST"}
+_MAP_FOLDERS = ("maps/expansion", "expansion")
+
+
+class NuScenesReader(DatasetReader):
+    """Reads the dataset's root, or one folder of tables in it, such as `v1.0-mini`."""
+
+    name = "nuscenes"
+
+    def claims_folder(self, names: set[str]) -> bool:
+        """Claim a folder of tables, or one that has a version beside `samples`, `sweeps` or `maps`."""
+        has_version = any(name.startswith("v1.0-") and name.endswith("/") for name in names)
+        return _holds_tables(names) or (
+            has_version and not names.isdisjoint({"samples/", "sweeps/", "maps/"})
+        )
+
+    def members(self, path: Path) -> list[str]:
+        """Return the name of each scene of each version."""
+        for folder in _versions(path):
+            check_complete(folder)
+        return [name for folder in _versions(path) for name in scene_names(folder)]
+
+    def read(self, path: Path, member: str, log_id: str) -> Scene:
+        """Read one scene, from its first keyframe to its last."""
+        folder = _version_of(path, member)
+        tables = read_tables(folder)
+        number = scene_names(folder).index(member)
+        keyframes_us = _of_scene(tables.samples, number)["timestamp"].to_numpy()
+        if not len(keyframes_us):
+            raise InputError("sample.json has no keyframe of this scene")
+        zero_us = int(keyframes_us.min())
+        duration_s = check_duration((int(keyframes_us.max()) - zero_us) / 1e6)
+        readings = _of_scene(tables.readings, number)
+        poses = _poses(readings, zero_us)
+        ego = Tracks.of_ego(poses, clock(duration_s), CENTER_AHEAD_OF_AXLE_M)
+        map_file = _find_map(folder.parent, tables, number)
+        return Scene(
+            log_id,
+            duration_s,
+            poses=poses,
+            ego=ego,
+            # The test version has the table of annotations, but nothing in it.
+            tracks=_tracks(tables, number, zero_us, ego.time_s) if len(tables.boxes) else None,
+            lanes=near_drive(read_map(map_file), ego) if map_file else None,
+            cameras=_cameras(tables, readings),
+            footage=_footage(_pictures(folder.parent, tables, readings), zero_us),
+            clock_start_s=zero_us / 1e6,
+        )
+
+    def files(self, path: Path, member: str) -> list[Path]:
+        """Return the tables of the scene's version, its city's map, and its pictures."""
+        files = []
+        # Reading a damaged dataset names the cause.
+        with suppress(InputError):
+            folder = _version_of(path, member)
+            files += [folder / f"{name}.json" for name in TABLES]
+            tables = read_tables(folder)
+            number = scene_names(folder).index(member)
+            files += filter(None, [_find_map(folder.parent, tables, number)])
+            for pictures in _pictures(folder.parent, tables, _of_scene(tables.readings, number)).values():
+                files += pictures
+        return files
+
+    def patterns(self, names: set[str], cameras: Sequence[str]) -> list[str]:
+        """Return patterns for the tables, the maps and the pictures of `cameras`."""
+        if _holds_tables(names):
+            return [f"{name}.json" for name in TABLES]
+        channels = [channel for channel, name in _CAMERAS.items() if name in cameras]
+        return [
+            *(f"v1.0-*/{name}.json" for name in TABLES),
+            *(f"{folder}/*.json" for folder in _MAP_FOLDERS),
+            *(f"{folder}/{channel}/*.jpg" for folder in ("samples", "sweeps") for channel in channels),
+        ]
+
+    def is_streamed(self, name: str) -> bool:
+        """Return whether the file is a table, which is parsed a piece at a time."""
+        return Path(name).stem in TABLES
+
+    def stated_split(self, path: Path, member: str) -> str | None:
+        """Return the scene's official split."""
+        with suppress(InputError):
+            return official_split(_version_of(path, member).name, member)
+        return None
+
+
+def _holds_tables(names: set[str]) -> bool:
+    return len(names & {"scene.json", "sample.json", "sample_data.json", "calibrated_sensor.json"}) > 2
+
+
+def _versions(path: Path) -> list[Path]:
+    """Return the folders of tables. Trainval comes before mini, whose scenes it also holds."""
+    if (path / "calibrated_sensor.json").exists() or (path / "sample_data.json").exists():
+        return [path]
+    return sorted(path.glob("v1.0-*/"), reverse=True)
+
+
+def _version_of(path: Path, member: str) -> Path:
+    for folder in _versions(path):
+        if member in scene_names(folder):
+            return folder
+    raise InputError("no scene.json lists this scene")
+
+
+def _of_scene(table: pa.Table, number: int) -> pa.Table:
+    return table.filter(pc.equal(table["scene"], number))
+
+
+def _poses(readings: pa.Table, zero_us: int) -> Poses:
+    """Return the pose at each reading. Their origin is the rear axle at road level, as ours is."""
+    readings = readings.filter(np.nan_to_num(vectors(readings["rotation"])).any(axis=1))
+    if not len(readings):
+        raise InputError("sample_data.json has no camera or lidar record with a valid pose for this scene")
+    time_us, first = np.unique(readings["timestamp"].to_numpy(), return_index=True)
+    readings = readings.take(first)
+    return Poses((time_us - zero_us) / 1e6, vectors(readings["rotation"]), vectors(readings["translation"]))
+
+
+def _tracks(tables: Tables, number: int, zero_us: int, ticks_s: np.ndarray) -> Tracks:
+    """Return the road users. A cycle that has a rider in any keyframe counts as ridden throughout."""
+    boxes = _of_scene(tables.boxes, number)
+    instance = boxes["instance"].to_numpy()
+    instances = tables.instances.take(instance)
+    names = instances["category"].to_pylist()
+    categories = np.array([_CATEGORIES.get(name, name.rpartition(".")[2].upper()) for name in names], object)
+    ridden = np.isin(instance, instance[boxes["ridden"].to_numpy()])
+    categories[ridden] = [_RIDDEN.get(category, category) for category in categories[ridden]]
+    forward = forward_axis(vectors(boxes["rotation"]))
+    return box_tracks(
+        ticks_s,
+        track_ids=instances["token"].to_numpy(),
+        categories=categories,
+        size_m=vectors(boxes["size"])[:, [1, 0, 2]],  # nuScenes puts the width first
+        time_s=(boxes["timestamp"].to_numpy() - zero_us) / 1e6,
+        center_m=vectors(boxes["translation"]),
+        heading_rad=np.arctan2(forward[:, 1], forward[:, 0]),
+    )
+
+
+def _camera_name(channel: str) -> str:
+    return _CAMERAS.get(channel, channel.lower())
+
+
+def _cameras(tables: Tables, readings: pa.Table) -> dict[str, Camera]:
+    cameras = {}
+    for reading in readings.take(np.unique(readings["mount"].to_numpy(), return_index=True)[1]).to_pylist():
+        (mount,) = tables.mounts.slice(reading["mount"], 1).to_pylist()
+        if mount["modality"] != "camera":
+            continue
+        lens = np.array(mount["camera_intrinsic"], dtype=float)
+        pose = SE3.from_quaternion(np.array(mount["rotation"], float), np.array(mount["translation"], float))
+        size_px = (reading["width"], reading["height"])
+        if not (lens.shape == (3, 3) and min(lens[0, 0], lens[1, 1], *size_px) > 0) or np.isnan(pose.yaw_rad):
+            raise InputError(f"the calibration of {mount['channel']} does not describe a camera")
+        (fx, _, cx), (_, fy, cy), _ = lens.tolist()
+        cameras[_camera_name(mount["channel"])] = Camera(*size_px, fx, fy, cx, cy, pose)
+    return cameras
+
+
+def _pictures(root: Path, tables: Tables, readings: pa.Table) -> dict[str, dict[Path, int]]:
+    """Return each camera's pictures that exist, with their times. Some downloads have only keyframes."""
+    readings = readings.filter(pc.equal(tables.mounts["modality"].take(readings["mount"]), "camera"))
+    channels = tables.mounts["channel"].take(readings["mount"]).to_pylist()
+    pictures: dict[str, dict[Path, int]] = defaultdict(dict)
+    for channel, name, time_us in zip(
+        channels, readings["filename"].to_pylist(), readings["timestamp"].to_pylist(), strict=True
+    ):
+        if not name.startswith("/") and ".." not in name.split("/") and (root / name).is_file():
+            pictures[_camera_name(channel)][root / name] = time_us
+    return pictures
+
+
+def _footage(pictures: dict[str, dict[Path, int]], zero_us: int) -> dict[str, Footage]:
+    return {
+        name: TimedImages(list(times_us), (np.array(list(times_us.values())) - zero_us) / 1e6)
+        for name, times_us in pictures.items()
+    }
+
+
+def _find_map(root: Path, tables: Tables, number: int) -> Path | None:
+    city = Path(tables.scenes["location"][number].as_py()).name
+    files = (root / folder / f"{city}.json" for folder in _MAP_FOLDERS)
+    return next((file for file in files if file.is_file()), None)
