@@ -9,11 +9,18 @@ EVERY_TENTH_MS = range(0, 3000, 100)
 
 
 def write_video(
-    path, times_ms=EVERY_TENTH_MS, codec="libx264", pixels="yuv420p", rotation=0, draw=None, **options
+    path,
+    times_ms=EVERY_TENTH_MS,
+    codec="libx264",
+    pixels="yuv420p",
+    rotation=0,
+    draw=None,
+    encoding=None,
+    **options,
 ):
     """The top half's brightness is 8 times the frame's number; the bottom half is white. Or `draw` it."""
     with av.open(str(path), "w", options=options) as container:
-        stream = container.add_stream(codec, rate=10)
+        stream = container.add_stream(codec, rate=10, options=encoding)
         stream.width, stream.height, stream.pix_fmt = 64, 48, pixels
         if set(np.diff(times_ms)) != {100}:
             stream.codec_context.time_base = Fraction(1, 1000)
@@ -68,3 +75,18 @@ class ColorEncoder:
     def texts(self, texts):
         rows = np.array([[*(float(color in text) for color in COLORS), 0.05] for text in texts])
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+def remux(target, *videos, keep=lambda number, packet: True, prepare=lambda stream: None, **options):
+    """Copy videos into one file, a stream each. `keep` may change a packet, and says whether it stays."""
+    with av.open(str(target), "w", **options) as output:
+        inputs = [av.open(str(video)) for video in videos]
+        streams = [output.add_stream_from_template(each.streams.video[0]) for each in inputs]
+        prepare(streams[0])
+        for container, stream in zip(inputs, streams, strict=True):
+            with container:
+                for number, packet in enumerate(container.demux(video=0)):
+                    if packet.size and keep(number, packet):
+                        packet.stream = stream
+                        output.mux(packet)
+    return target

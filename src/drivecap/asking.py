@@ -11,6 +11,7 @@ from drivecap.errors import InputError
 from drivecap.index.settings import AskSettings
 from drivecap.models.vlm import Request, Vlm
 from drivecap.scene import Footage
+from drivecap.scene.camera import filmed_stretches
 
 MAX_QUESTION_CHARACTERS = 2000
 _FRAME_SIDE_PX = 768
@@ -33,7 +34,11 @@ def frames_request(
     footage: Footage, stretch: tuple[float, float], count: int, folder: Path, question: str, max_tokens: int
 ) -> Request:
     """Return a request with timed frames from all over the stretch, which are saved in `folder`."""
-    times_s = stretch[0] + (np.arange(count) + 0.5) / count * (stretch[1] - stretch[0])
+    starts_s, ends_s = np.array(filmed_stretches(footage, *stretch) or [stretch]).T
+    filmed_s = np.cumsum(ends_s - starts_s)
+    elapsed_s = (np.arange(count) + 0.5) / count * filmed_s[-1]
+    part = np.searchsorted(filmed_s, elapsed_s)
+    times_s = starts_s[part] + (elapsed_s - np.append(0, filmed_s)[part])
     frames = dict(filter(None, footage.frames(times_s.tolist(), _FRAME_SIDE_PX)))
     if not frames:
         raise InputError(f"There is no frame between {stretch[0]:.1f} and {stretch[1]:.1f} s.")

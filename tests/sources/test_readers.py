@@ -131,6 +131,7 @@ def test_fingerprints_stay_as_libraries_have_stored_them(tmp_path, names, finger
 def test_no_format_is_known_to_another_or_to_the_code_that_finds_sources():
     folder = Path(sources.__file__).parent
     formats = {path.parent.name for path in folder.glob("*/__init__.py")}
+    formats -= {"videos"}  # This subpackage is shared by all formats.
     for path in [*folder.rglob("*.py"), *folder.parent.glob("remote/*.py")]:
         if path != folder / "__init__.py":
             imported = set(re.findall(r"drivecap\.sources\.(\w+)", path.read_text()))

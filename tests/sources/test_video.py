@@ -60,7 +60,7 @@ def test_rotation_is_applied(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("options", "message"), [({}, "not a readable video"), ({"movflags": "faststart"}, "cut short")]
+    ("options", "message"), [({}, "unfinished MP4"), ({"movflags": "faststart"}, "cut short")]
 )
 def test_a_truncated_mp4_is_named(tmp_path, options, message):
     path = write_video(tmp_path / "a.mp4", **options)

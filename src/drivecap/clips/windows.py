@@ -19,6 +19,7 @@ from drivecap.library.schemas import CLIP_COLUMNS, WINDOW_COLUMNS
 from drivecap.library.stages import FRAMES
 from drivecap.rendering.driver_view import DriverView
 from drivecap.scene import FRONT_CAMERA, Camera, Footage, Scene
+from drivecap.scene.camera import filmed_stretches
 from drivecap.scene.scene import FRONT
 from drivecap.tables import joined, table
 
@@ -39,16 +40,31 @@ def windows(duration_s: float, settings: ClipSettings, sliding: bool) -> list[tu
         # A remainder under half a window joins the last clip.
         starts_s = np.arange(int(duration_s / settings.window_s + 0.5)) * settings.window_s
         spans = list(zip(starts_s, [*starts_s[1:], duration_s], strict=True))
-    if settings.max_clips_per_log and len(spans) > settings.max_clips_per_log:
-        shares = (np.arange(settings.max_clips_per_log) + 0.5) / settings.max_clips_per_log
-        spans = [spans[int(share * len(spans))] for share in shares]
+    spans = _spread(spans, settings.max_clips_per_log)
     return [(round(float(start_s), 3), round(float(end_s), 3)) for start_s, end_s in spans]
+
+
+def _filmed_windows(scene: Scene, footage: Footage, settings: ClipSettings) -> list[tuple[float, float]]:
+    """Return the clips of each stretch between the footage's long gaps."""
+    stretches = filmed_stretches(footage, 0.0, scene.duration_s) or [(0.0, scene.duration_s)]
+    spans = [
+        (round(first_s + start_s, 3), round(first_s + end_s, 3))
+        for first_s, last_s in stretches
+        for start_s, end_s in windows(last_s - first_s, settings, sliding=scene.poses is not None)
+    ]
+    return _spread(spans, settings.max_clips_per_log)
+
+
+def _spread(spans: list[tuple[float, float]], most: int | None) -> list[tuple[float, float]]:
+    if not most or len(spans) <= most:
+        return spans
+    return [spans[int(share * len(spans))] for share in (np.arange(most) + 0.5) / most]
 
 
 def camera_view(scene: Scene, name: str) -> tuple[Footage, Camera | None]:
     """Return the pictures of the camera `name`, drawn if the log has none, and its calibration if known."""
     if scene.poses is None:
-        return scene.footage[FRONT], None
+        return scene.footage.get(name, scene.footage[FRONT]), None
     if name in scene.footage:
         return scene.footage[name], scene.cameras.get(name)
     if scene.footage:
@@ -78,7 +94,7 @@ def _clips_of(scene: Scene, slot: Slot, library: Library, settings: ClipSettings
     shares = np.linspace(_MARGIN, 1 - _MARGIN, settings.frames)
     wanted = {
         (start_s, end_s): (start_s + shares * (end_s - start_s)).round(3).tolist()
-        for start_s, end_s in windows(scene.duration_s, settings, sliding=scene.poses is not None)
+        for start_s, end_s in _filmed_windows(scene, footage, settings)
     }
     times_s = sorted({time_s for times in wanted.values() for time_s in times})
     saved = {}
@@ -91,7 +107,9 @@ def _clips_of(scene: Scene, slot: Slot, library: Library, settings: ClipSettings
     rows = [
         {
             "clip_id": f"{scene.log_id}@{start_s:.1f}",
-            "camera": settings.camera if scene.poses is not None else "",
+            "camera": settings.camera
+            if scene.poses is not None or footage is not scene.footage[FRONT]
+            else "",
             "start_s": start_s,
             "end_s": end_s,
             "frame_times_s": [saved[time_s][0] for time_s in times],

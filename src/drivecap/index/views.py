@@ -11,6 +11,7 @@ from PIL import Image
 
 from drivecap.index.changes import SIDE_PX, ClockFinder, SmallFrame, changes
 from drivecap.scene import Footage
+from drivecap.scene.camera import filmed_stretches
 
 Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the picture
 
@@ -27,6 +28,8 @@ _SAMPLES_PER_S = 4
 _BUSY_PERIOD_S, _BURST = 3, 2
 _BACKGROUND_AFTER_S, _BACKGROUNDS_KEPT = 3, 12
 _OWN_SHARE = 0.1
+# A picture does not stand for a longer stretch in which the camera gave none.
+_LONGEST_BRIDGED_S = 5
 
 
 class View(NamedTuple):
@@ -47,15 +50,18 @@ def choose_views(footage: Footage, duration_s: float, with_regions: bool) -> lis
     """Choose what to embed: of each second at most the frame that differs most from the last."""
     views: list[View] = []
     trackers: list[_RegionTracker] = []
+    filmed_until_s = 0.0
     for second, small_frames in _seconds(footage, duration_s):
-        if not trackers or small_frames[0].pixels.shape != trackers[0].shape:
+        is_after_gap = second - filmed_until_s > _LONGEST_BRIDGED_S
+        if not trackers or is_after_gap or small_frames[0].pixels.shape != trackers[0].shape:
             for tracker in trackers:
-                tracker.close(second)
+                tracker.close(filmed_until_s if is_after_gap else second)
             clocks, regions = ClockFinder(small_frames[0]), range(len(REGIONS) if with_regions else 1)
             trackers, last = (
                 [_RegionTracker(region, small_frames[0], views) for region in regions],
                 small_frames[0],
             )
+        filmed_until_s = second + 1
         watched = clocks.elsewhere(small_frames[0])
         # The middle of the second wins a tie.
         candidates = sorted(small_frames, key=lambda small_frame: abs(small_frame.time_s - second - 0.5))
@@ -64,7 +70,7 @@ def choose_views(footage: Footage, duration_s: float, with_regions: bool) -> lis
         last = best if any(counts) else last
         _update([tracker for tracker in trackers if any(counts) or tracker.is_behind], best, second, watched)
     for tracker in trackers:
-        tracker.close(duration_s)
+        tracker.close(filmed_until_s if duration_s - filmed_until_s > _LONGEST_BRIDGED_S else duration_s)
     return sorted(views)
 
 
@@ -82,7 +88,8 @@ def _update(
 
 
 def _seconds(footage: Footage, duration_s: float) -> Iterator[tuple[int, list[SmallFrame]]]:
-    times_s = np.arange(0, max(duration_s, 1e-3), 1 / _SAMPLES_PER_S).tolist()
+    stretches = filmed_stretches(footage, 0, max(duration_s, 1e-3))
+    times_s = [time_s for stretch in stretches for time_s in np.arange(*stretch, 1 / _SAMPLES_PER_S).tolist()]
     frames = zip(times_s, footage.frames(times_s, SIDE_PX), strict=True)
     for second, group in groupby(frames, key=lambda pair: int(pair[0])):
         if small_frames := _small_frames(frame for _, frame in group):

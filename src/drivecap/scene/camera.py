@@ -64,3 +64,14 @@ class Footage(Protocol):
         self, times_s: Sequence[float], longest_side_px: int
     ) -> Iterator["tuple[float, Image] | None"]:
         """Yield the nearest picture and its time for each of the rising `times_s`, or None in a gap."""
+
+
+def filmed_stretches(footage: Footage, start_s: float, end_s: float) -> list[tuple[float, float]]:
+    """Return the parts of a stretch that remain when the footage's long gaps are taken out.
+
+    Footage that knows of such gaps lists their starts and ends, in order, as `gaps_s`.
+    """
+    edges_s = [start_s, *(edge_s for gap in getattr(footage, "gaps_s", ()) for edge_s in gap), end_s]
+    parts = zip(edges_s[::2], edges_s[1::2], strict=True)
+    clipped = [(max(first_s, start_s), min(last_s, end_s)) for first_s, last_s in parts]
+    return [(first_s, last_s) for first_s, last_s in clipped if first_s < last_s]

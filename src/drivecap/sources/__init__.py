@@ -1,7 +1,7 @@
 """Finding logs and videos, and reading each into a `Scene`. Nothing above this package knows a format.
 
 Each subpackage is one format. Its readers follow `reader.Reader`, and `formats` lists it. The modules beside
-them are shared by all formats.
+them, and the subpackage `videos`, are shared by all formats.
 """
 
 from drivecap.sources.discovery import find_one_scene, find_sources

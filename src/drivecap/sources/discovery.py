@@ -12,8 +12,10 @@ from drivecap.files import LIBRARY_MARK, nearest_existing
 from drivecap.scene import Scene
 from drivecap.sources.conventions import SYNTHETIC_MARK
 from drivecap.sources.formats import file_reader, folder_reader
+from drivecap.sources.left_out import LeftOut
 from drivecap.sources.reader import DatasetReader, Reader
 from drivecap.sources.source import UNREADABLE, Source, list_members
+from drivecap.sources.videos import suffix_by_content
 
 
 def source_root(path: object) -> Path:
@@ -45,6 +47,8 @@ def find_sources(root: Path | str) -> list[Source]:
         sources = list(_walk(root))
     elif reader := file_reader(root.name):
         sources = _sources_at(root, reader)
+    elif not root.name.startswith(".") and (suffix := suffix_by_content(root)):
+        raise InputError(f"{root} looks like a video; to read it, end its name in {suffix}.")
     else:
         raise InputError(f"{root} is not a video or a one-file log; to read any other log, give its folder.")
     if not sources:
@@ -108,6 +112,7 @@ def _printable(name: str) -> str:
 def _walk(root: Path) -> Iterator[Source]:
     errors: list[OSError] = []
     visited = set()
+    left_out = LeftOut()
     for folder, subfolders, names in os.walk(root, followlinks=True, onerror=errors.append):
         path = Path(folder)
         real_path = os.path.realpath(folder)
@@ -116,12 +121,19 @@ def _walk(root: Path) -> Iterator[Source]:
             subfolders.clear()
         elif reader := folder_reader(_entries(names, subfolders)):
             subfolders.clear()
-            yield from _sources_at(path, reader)
+            sources = _sources_at(path, reader)
+            left_out.look_inside(path, sources)
+            yield from sources
         else:
+            unclaimed = []
             for name in sorted(names):
                 if reader := file_reader(name):
                     yield from _sources_at(path / name, reader)
+                else:
+                    unclaimed.append(name)
+            left_out.look_at_unclaimed(path, unclaimed)
         visited.add(real_path)
+    left_out.report()
     for error in errors:
         path = Path(error.filename)
         if path == root:

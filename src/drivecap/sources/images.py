@@ -37,23 +37,25 @@ class TimedImages:
 
     paths: Sequence[Path]
     taken_s: np.ndarray  # (N,) on the scene's clock
+    reach_s: float = MAX_OFFSET_S  # a picture stands for the times this near to it
+    gaps_s: tuple[tuple[float, float], ...] = ()  # long stretches without a picture
 
     def frames(
         self, times_s: Sequence[float], longest_side_px: int
     ) -> Iterator[tuple[float, Image.Image] | None]:
         """Yield the nearest picture and its time for each of `times_s`, or None if none is near."""
         for time_s in times_s:
-            nearest = nearest_picture(self.taken_s, time_s)
+            nearest = nearest_picture(self.taken_s, time_s, self.reach_s)
             if nearest is None:
                 yield None
             else:
                 yield float(self.taken_s[nearest]), read_image(self.paths[nearest], longest_side_px)
 
 
-def nearest_picture(taken_s: np.ndarray, time_s: float) -> int | None:
+def nearest_picture(taken_s: np.ndarray, time_s: float, reach_s: float = MAX_OFFSET_S) -> int | None:
     """Return the index of the picture that was taken nearest to a time, or None if none is near."""
     offset_s = np.abs(taken_s - time_s)
-    return int(offset_s.argmin()) if offset_s.min(initial=np.inf) <= MAX_OFFSET_S else None
+    return int(offset_s.argmin()) if offset_s.min(initial=np.inf) <= reach_s else None
 
 
 def pictures_under(folder: Path) -> list[Path]:
@@ -97,6 +99,6 @@ def read_image(path: Path, longest_side_px: int) -> Image.Image:
             check_picture_size(path.name, image.size)
             # A gap of 1 lets the JPEG decoder skip straight to the nearest larger scale.
             image.thumbnail((longest_side_px, longest_side_px), reducing_gap=1.0)
-            return image.convert("RGB")
+            return _in_eight_bits(image).convert("RGB")
     except (OSError, Image.DecompressionBombError) as error:
         raise InputError(f"{path.name} is not a readable picture ({describe(error)})") from error

@@ -48,6 +48,10 @@ class Reader(ABC):
         """
         return ["*"]
 
+    def cameras(self, path: Path, member: str) -> list[str]:
+        """Return the names of the scene's cameras that have pictures. The default reads the scene."""
+        return list(self.read(path, member, path.name).footage)
+
     def is_streamed(self, name: str) -> bool:
         """Return whether the file `name` is read a piece at a time, and so may be larger than memory."""
         return False

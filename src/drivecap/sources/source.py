@@ -47,6 +47,10 @@ class Source:
             return []
         return sorted(filter(os.path.exists, set(self._reader.files(self.path, self.member))))
 
+    def cameras(self) -> list[str]:
+        """Return the names of the cameras that have pictures."""
+        return self._reader.cameras(self.path, self.member)
+
     def fingerprint(self) -> str:
         """Return a key that changes when one of the source's files does, but not when the source moves."""
         try:

@@ -12,8 +12,9 @@ from drivecap.scene import Scene, Tracks
 from drivecap.scene.tracks import clock
 from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M, SYNTHETIC_MARK
 from drivecap.sources.limits import check_duration
-from drivecap.sources.plain.cameras import read_cameras
+from drivecap.sources.plain.cameras import picture_files, picture_patterns, read_cameras
 from drivecap.sources.plain.lanes import read_lanes
+from drivecap.sources.plain.pictures import picture_folders
 from drivecap.sources.plain.tables import read_poses, read_timed_table, read_tracks
 from drivecap.sources.reader import Reader
 from drivecap.sources.tables import TABLE_SUFFIXES, WORKBOOK_SUFFIXES
@@ -43,8 +44,10 @@ class PlainLogReader(Reader):
         return _read_log(path, log_id)
 
     def files(self, path: Path, member: str) -> list[Path]:
-        """Return the log's tables, map and videos."""
-        return [path / name for name in _used([file.name for file in path.iterdir() if file.is_file()])]
+        """Return the log's tables, map, videos and timed pictures."""
+        names = [file.name for file in path.iterdir() if file.is_file()]
+        calibration = next((path / name for name in _named(names, "calibration")), None)
+        return [*(path / name for name in _used(names)), *picture_files(path, calibration)]
 
     def patterns(self, names: set[str], cameras: Sequence[str]) -> list[str]:
         """Return patterns for the tables and the map, and for all the videos if any camera is wanted.
@@ -52,7 +55,8 @@ class PlainLogReader(Reader):
         All are needed because matching a video to its camera depends on the other videos' names.
         """
         files = [name for name in names if not name.endswith("/")]
-        return [glob.escape(name) for name in _used(files) if cameras or not is_video(name)]
+        used = [glob.escape(name) for name in _used(files) if cameras or not is_video(name)]
+        return [*used, *picture_patterns(names, cameras)]
 
     def is_streamed(self, name: str) -> bool:
         """Return whether the file is a video, since the tables are read whole."""
@@ -94,7 +98,9 @@ def _read_log(folder: Path, log_id: str) -> Scene:
     if lanes_path and (lanes := read_lanes(lanes_path)):
         _check_frame(lanes_path, lanes.left.points_m, ego)
     videos = [folder / name for name in names if is_video(name)]
-    cameras, footage = read_cameras(calibration_path, videos, first_pose_s, zero_s, duration_s)
+    cameras, footage = read_cameras(
+        calibration_path, videos, list(picture_folders(folder)), first_pose_s, zero_s, duration_s
+    )
     is_synthetic = SYNTHETIC_MARK in names
     return Scene(log_id, duration_s, poses, ego, tracks, lanes, cameras, footage, is_synthetic, float(zero_s))
 

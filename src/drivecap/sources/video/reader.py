@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from drivecap.scene import Scene
+from drivecap.scene import Footage, Scene
 from drivecap.scene.scene import FRONT
 from drivecap.sources.reader import Reader
-from drivecap.sources.videos import VideoFile, is_video, measure_timing
+from drivecap.sources.videos import VideoFile, camera_names, is_video, measure_streams, stream_name
 
 
 class VideoReader(Reader):
@@ -19,10 +19,24 @@ class VideoReader(Reader):
         return is_video(name)
 
     def read(self, path: Path, member: str, log_id: str) -> Scene:
-        """Measure the video's length, and offer its frames as the front camera's."""
-        timing = measure_timing(path)
-        footage = VideoFile(path, seekable=timing.on_one_clock, fills_gaps=True)
-        return Scene(log_id, timing.duration_s, footage={FRONT: footage})
+        """Measure the video, and offer each of its streams as a camera. The first is the front one."""
+        timings = measure_streams(path)
+        footage: dict[str, Footage] = {
+            stream_name(FRONT, position): VideoFile(
+                path,
+                timing.start_s,
+                timing.on_one_clock,
+                fills_gaps=True,
+                stream=timing.stream,
+                gaps_s=timing.gaps_s,
+            )
+            for position, timing in enumerate(timings)
+        }
+        return Scene(log_id, max(timing.duration_s for timing in timings), footage=footage)
+
+    def cameras(self, path: Path, member: str) -> list[str]:
+        """Return the names of the file's cameras, without passing over all of it."""
+        return camera_names(path)
 
     def files(self, path: Path, member: str) -> list[Path]:
         """Return the video file itself."""

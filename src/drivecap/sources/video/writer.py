@@ -9,6 +9,8 @@ from PIL import Image
 
 from drivecap.files import atomic
 
+_BT601 = 6  # FFmpeg's AVCOL_SPC_SMPTE170M
+
 
 def write_mp4(path: Path, pictures: Iterable[Image.Image], rate_hz: int, quality: int = 20) -> None:
     """Write pictures as H.264, atomically. A lower `quality` gives a better picture and a larger file."""
@@ -17,5 +19,7 @@ def write_mp4(path: Path, pictures: Iterable[Image.Image], rate_hz: int, quality
         for number, picture in enumerate(pictures):
             if number == 0:
                 stream.width, stream.height = (side + side % 2 for side in picture.size)
+                # The frames are converted by BT.601, and a browser takes a large untagged video for BT.709.
+                stream.codec_context.colorspace = _BT601
             container.mux(stream.encode(av.VideoFrame.from_image(picture)))
         container.mux(stream.encode())
