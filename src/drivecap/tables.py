@@ -1,14 +1,18 @@
 """Tables with declared columns: building, joining, reading and writing them."""
 
+import itertools
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 
 from drivecap.files import atomic, digest
 
 Schema = Mapping[str, str]  # column name: pandas dtype
+_ROWS_PER_GROUP = 100_000
 _FORMULA_START = r"^(?=\s*[=+\-@]|[\t\r])"
 
 
@@ -34,6 +38,17 @@ def write_parquet(path: Path, rows: pd.DataFrame, schema: Schema) -> None:
     """Write the columns of `schema` to a Parquet file, atomically."""
     with atomic(path) as scratch:
         rows[list(schema)].astype(dict(schema)).to_parquet(scratch, index=False)
+
+
+def write_parquet_parts(
+    file: Path | IO[bytes], parts: Iterable[pd.DataFrame], compression: str = "snappy"
+) -> None:
+    """Write one or more tables with the same columns and types as one, holding one at a time."""
+    tables = (pa.Table.from_pandas(part, preserve_index=False) for part in parts)
+    first = next(tables)
+    with pyarrow.parquet.ParquetWriter(file, first.schema, compression=compression) as writer:
+        for part in itertools.chain([first], tables):
+            writer.write_table(part, _ROWS_PER_GROUP)
 
 
 def for_spreadsheets(rows: pd.DataFrame) -> pd.DataFrame:

@@ -171,11 +171,13 @@ def test_any_rows_give_a_finite_scene_or_a_message(tmp_path_factory, pose_rows, 
             assert np.isfinite(part.center_m).all() and np.isfinite(part.heading_rad).all()
 
 
-def test_a_log_too_large_for_memory_is_refused(tmp_path):
-    hour = pd.DataFrame({"time_s": [0, 3600], "x_m": [0, 9], "y_m": 0})
+def test_a_log_past_the_limits_is_refused(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="86,400 s at most"):
+        read(tmp_path, poses=pd.DataFrame({"time_s": [0, 86_401], "x_m": [0, 9], "y_m": 0}))
+    monkeypatch.setattr("drivecap.sources.limits.MAX_TRACKS", 299)
     crowd = pd.DataFrame({"track_id": range(300), "time_s": 0, "x_m": 5, "y_m": 5})
-    with pytest.raises(InputError, match=r"300 tracks.*277 at most"):
-        read(tmp_path, poses=hour, tracks=crowd)
+    with pytest.raises(InputError, match=r"300 tracks.*299 at most"):
+        read(tmp_path, poses=poses(), tracks=crowd)
 
 
 def test_two_files_for_one_table_are_refused(tmp_path):

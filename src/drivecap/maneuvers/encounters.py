@@ -10,7 +10,6 @@ from drivecap.maneuvers.motion import Motion, angle_deg
 from drivecap.maneuvers.path import Place
 from drivecap.maneuvers.route import Leg
 from drivecap.maneuvers.settings import DetectionSettings
-from drivecap.scene import STEP_S
 
 # A maneuver is followed this far outside the leg in which it happens.
 _MARGIN_M = 150.0
@@ -47,7 +46,7 @@ class Encounter:
 
     def event(self, kind: str, at: float, start: int, end: int, side: str = "", marking: str = "") -> Event:
         """Make an event of this actor from indices into the encounter."""
-        time_s, start_s, end_s = ((self.ticks.start + index) * STEP_S for index in (at, start, end))
+        time_s, start_s, end_s = (self.actor.time_at(self.ticks.start + index) for index in (at, start, end))
         return Event(
             kind, time_s, self.actor.ids[self.ticks.start + round(at)], side, start_s, end_s, marking
         )

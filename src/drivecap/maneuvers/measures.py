@@ -10,8 +10,9 @@ from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.events import Event
 from drivecap.maneuvers.lead import lead_id
 from drivecap.maneuvers.motion import Motion
-from drivecap.scene import FRONT_CAMERA, STEP_S
+from drivecap.scene import FRONT_CAMERA
 from drivecap.scene.scene import FRONT
+from drivecap.scene.tracks import nearest_tick
 from drivecap.scene.visibility import sighting
 
 # Centers nearer than this along the path are level, and have no gap to speak of.
@@ -20,7 +21,7 @@ _ABREAST_M = 1.0
 
 def tick_of(drive: Drive, time_s: float) -> int:
     """Return the drive's tick that is nearest to a time."""
-    return min(max(round(time_s / STEP_S), 0), len(drive.time_s) - 1)
+    return nearest_tick(drive.time_s, time_s)
 
 
 def measure(drive: Drive, event: Event) -> dict[str, Any]:

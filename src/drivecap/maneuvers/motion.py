@@ -41,6 +41,12 @@ class Motion:
     direction: np.ndarray  # complex, of length 1
     speed_mps: np.ndarray
     travel_m: np.ndarray  # distance covered so far
+    time_s: np.ndarray  # in the whole log, of which a long log's rules see one window at a time
+
+    def time_at(self, tick: float) -> float:
+        """Return the time in the whole log of a tick, which may be fractional."""
+        whole = min(max(int(tick), 0), len(self.time_s) - 1)
+        return (round(self.time_s[whole] / STEP_S) + (tick - whole)) * STEP_S
 
     def around(self, tick: int, distance_m: float) -> tuple[int, int]:
         """Return the first and last tick within `distance_m` of travel from `tick`."""
@@ -64,5 +70,6 @@ def smooth(tracks: Tracks, smoothing_s: float, ids: np.ndarray | None = None) ->
     if ids is None:
         ids = np.broadcast_to(tracks.ids[:, None], tracks.valid.shape)
     lengths_m, widths_m = tracks.size_m[:, :2].T.tolist()
-    columns = (tracks.valid, position_m, direction, speed_mps, travel_m)
-    return [Motion(*row) for row in zip(ids, tracks.categories, lengths_m, widths_m, *columns, strict=True)]
+    columns = (tracks.valid, position_m, direction, speed_mps, travel_m, [tracks.time_s] * len(tracks))
+    rows = zip(ids, tracks.categories, lengths_m, widths_m, *columns, strict=True)
+    return [Motion(*row) for row in rows]

@@ -1,16 +1,67 @@
-"""Examining a whole drive."""
+"""This module examines a whole drive: a short one at once, and a long one a window at a time."""
 
+import itertools
+
+import numpy as np
 import pandas as pd
 
+from drivecap.maneuvers.context import Context
 from drivecap.maneuvers.detector import examine_window
 from drivecap.maneuvers.findings import Findings
+from drivecap.maneuvers.seams import Window, join_windows
 from drivecap.maneuvers.settings import DetectionSettings
 from drivecap.scene import Scene
+from drivecap.scene.viewpoint import seen_from
+
+_WINDOW_S = 60.0
+# A scene is examined at once up to this many ticks, and this many tracks times ticks.
+_MOST_TICKS_AT_ONCE = 36_001
+_MOST_CELLS_AT_ONCE = 1_000_000
 
 
 def examine(scene: Scene, settings: DetectionSettings) -> Findings:
     """Return the scene's events, and the kinds and stretches that are unknown in it."""
-    return examine_window(scene, settings)
+    if scene.ego is None or is_short(scene):
+        return examine_window(scene.in_memory, settings)
+    end_s = round(float(scene.ego.time_s[-1]), 2)
+    return examine_in_windows(scene, settings, np.append(np.arange(0, end_s, _WINDOW_S), end_s))
+
+
+def events_during(scene: Scene, settings: DetectionSettings, start_s: float, end_s: float) -> pd.DataFrame:
+    """Return the events whose time lies in a stretch, without examining the rest of a long drive."""
+    if scene.ego is None or is_short(scene):
+        events = detect(scene, settings)
+    else:
+        seams_s = np.arange(start_s + _WINDOW_S, end_s, _WINDOW_S)
+        events = examine_in_windows(scene, settings, np.array([start_s, *seams_s, end_s])).events
+    return events[events["time_s"].between(start_s, end_s)]
+
+
+def is_short(scene: Scene) -> bool:
+    """Tell whether the rules can look at all of the scene at once."""
+    ticks = 0 if scene.ego is None else len(scene.ego.time_s)
+    # A brief log gains nothing from windows, however crowded it is.
+    is_brief = scene.duration_s <= 1.5 * _WINDOW_S
+    return is_brief or (
+        ticks <= _MOST_TICKS_AT_ONCE and ticks * len(scene.tracks or ()) <= _MOST_CELLS_AT_ONCE
+    )
+
+
+def examine_in_windows(scene: Scene, settings: DetectionSettings, edges_s: np.ndarray) -> Findings:
+    """Examine the stretches between these rising times one by one, each with its context, and join them."""
+    scene = seen_from(scene, settings.viewpoint)
+    settings = settings.model_copy(update={"viewpoint": None})
+    ego = scene.ego
+    if ego is None:
+        return examine_window(scene, settings)
+    context = Context(scene, ego, settings)
+    stretches_s = [span for span in itertools.pairwise(edges_s.tolist()) if ego.present(*span)[0]]
+    return join_windows(
+        [
+            Window(start_s, end_s, examine_window(context.around(start_s, end_s), settings))
+            for start_s, end_s in stretches_s or [(edges_s[0], edges_s[1])]
+        ]
+    )
 
 
 def detect(scene: Scene, settings: DetectionSettings) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Rigid transforms and poses over time. Quaternions are (w, x, y, z)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -130,9 +131,14 @@ class Poses:
     translation_m: np.ndarray  # (N, 3)
     speed_error_mps: np.ndarray | None = None  # (N,) the noise in the speed, if the poses come from GPS
 
+    @cached_property
+    def _index_of_time(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the arrays for `np.interp` in its own form, so that no call has to copy a long log's."""
+        return np.ascontiguousarray(self.time_s, dtype=float), np.arange(len(self.time_s), dtype=float)
+
     def at(self, time_s: np.ndarray | float) -> SE3:
         """Interpolate the poses at these times. Beyond the ends, the first or the last pose is used."""
-        position = np.interp(time_s, self.time_s, np.arange(len(self.time_s)))
+        position = np.interp(time_s, *self._index_of_time)
         before = position.astype(int)
         after = np.minimum(before + 1, len(self.time_s) - 1)
         share = (position - before)[..., None]

@@ -9,6 +9,8 @@ import shapely
 
 # No rule and no picture looks further from the ego than this.
 NEAR_DRIVE_M = 300.0
+# A map with more lanes than this is a city's, and not one drive's.
+LARGE_MAP_LANES = 2000
 _ROUTE_CELL_M = 20.0
 
 

@@ -9,12 +9,13 @@ import pandas as pd
 
 from drivecap.errors import InputError
 from drivecap.scene.sample_store import SAMPLE, SampleStore
-from drivecap.scene.tracks import MAX_GAP_S, STEP_S, Tracks
+from drivecap.scene.tracks import BYTES_PER_TRACK, MAX_GAP_S, STEP_S, Tracks
 
 # Both count tracks times ticks. Above the first, a log's tracks stay on disk until a window is asked for.
 _MOST_CELLS_KEPT_IN_MEMORY = 1_000_000
 # Above the second, asking for all of them at once is refused.
 _MOST_CELLS_AT_ONCE = 10_000_000
+_TICKS_PER_PIECE = 300
 
 
 class TrackSamples:
@@ -162,12 +163,17 @@ class LongTracks(Tracks):
     @cached_property
     def in_memory(self) -> Tracks:
         """Return every track at every tick, unless that would take too much memory."""
-        if len(self) * len(self.time_s) > _MOST_CELLS_AT_ONCE:
-            raise InputError(
-                f"{len(self):,} tracks at {len(self.time_s):,} ticks are too many to hold at once; "
-                "take a part with scene.window(start_s, end_s)"
-            )
-        return self._resampled(self.time_s, np.arange(len(self)), -np.inf, np.inf)
+        return self._resampled(np.arange(len(self.time_s)), np.arange(len(self)), [(-np.inf, np.inf)])
+
+    @property
+    def memory_bytes(self) -> int:
+        """Return about how much memory the tracks take, without their samples, which are on disk."""
+        return len(self) * BYTES_PER_TRACK
+
+    def spans_s(self) -> list[tuple[float, float]]:
+        """Return the first and last time of short windows that hold each tick once."""
+        parts = np.split(self.time_s, range(_TICKS_PER_PIECE, len(self.time_s), _TICKS_PER_PIECE))
+        return [(float(part[0]), float(part[-1])) for part in parts]
 
     def select(self, rows: np.ndarray | list[int]) -> Tracks:
         """Return the tracks that a list of rows or a mask picks, without reading them."""
@@ -189,29 +195,48 @@ class LongTracks(Tracks):
         )
         return both.select(np.argsort(both.ids))
 
-    def window(self, start_s: float, end_s: float) -> Tracks:
-        """Read the ticks from `start_s` to `end_s`, with the tracks that are known at any of them."""
-        ticks_s = self.time_s[self.tick(start_s) : self.tick(end_s) + 1]
+    def present(self, start_s: float, end_s: float) -> np.ndarray:
+        """Return (K,) which tracks may be known from `start_s` to `end_s`, by their first and last time."""
         samples = self._samples
-        from_s = ticks_s[0] - samples.max_gap_s - STEP_S
-        to_s = ticks_s[-1] + samples.max_gap_s + STEP_S
-        present = np.append((samples.first_s <= to_s) & (samples.last_s >= from_s), True)
-        tracks = self._resampled(ticks_s, np.flatnonzero(present[self._numbers]), from_s, to_s)
-        return tracks.window(start_s, end_s)
+        present = (samples.first_s <= end_s + STEP_S) & (samples.last_s >= start_s - STEP_S)
+        return np.append(present, True)[self._numbers]
 
-    def _resampled(self, ticks_s: np.ndarray, rows: np.ndarray, from_s: float, to_s: float) -> Tracks:
-        """Return those of the rows that have a sample between the two times, at these ticks."""
+    def at_ticks(self, ticks: np.ndarray, keep_unknown: bool = False) -> Tracks:
+        """Read the ticks with these rising indices, and the tracks that are known at any of them."""
+        if keep_unknown:
+            return self.in_memory.at_ticks(ticks, keep_unknown)
+        ticks_s = self.time_s[ticks]
+        reach_s = self._samples.max_gap_s + STEP_S
+        parts = np.split(ticks_s, np.flatnonzero(np.diff(ticks_s) > 2 * reach_s) + 1)
+        spans_s = [(part[0] - reach_s, part[-1] + reach_s) for part in parts]
+        tracks = self._resampled(ticks, np.flatnonzero(self.present(ticks_s[0], ticks_s[-1])), spans_s)
+        known = tracks.valid.any(axis=1)
+        return tracks if known.all() else tracks.select(known)
+
+    def _resampled(self, ticks: np.ndarray, rows: np.ndarray, spans_s: list[tuple[float, float]]) -> Tracks:
+        """Return, at these ticks, those of the rows that have a sample in one of the spans of time."""
         samples = self._samples
+        if len(rows) * len(ticks) > _MOST_CELLS_AT_ONCE:
+            start_s, end_s = self.time_s[ticks[[0, -1]]]
+            raise InputError(
+                f"it has {len(rows):,} tracks from {start_s:,.0f} to {end_s:,.0f} s, and "
+                f"{_MOST_CELLS_AT_ONCE // len(ticks):,} are the most that can be held for so long at once; "
+                "drop short or distant tracks, or in Python take a shorter scene.window(start_s, end_s)"
+            )
         stored = rows[self._numbers[rows] >= 0]
         row_of = np.full(len(samples.first_s), -1)
         row_of[self._numbers[stored]] = stored
-        from_s = max(from_s, samples.first_s[self._numbers[stored]].min(initial=np.inf))
-        to_s = min(to_s, samples.last_s[self._numbers[stored]].max(initial=-np.inf))
-        batches = [batch[row_of[batch["track"]] >= 0] for batch in samples.store.between(from_s, to_s)]
+        first_s = samples.first_s[self._numbers[stored]].min(initial=np.inf)
+        last_s = samples.last_s[self._numbers[stored]].max(initial=-np.inf)
+        batches = [
+            batch[row_of[batch["track"]] >= 0]
+            for from_s, to_s in spans_s
+            for batch in samples.store.between(max(from_s, first_s), min(to_s, last_s))
+        ]
         found = np.concatenate([np.zeros(0, SAMPLE), *batches])
         used, track = np.unique(row_of[found["track"]], return_inverse=True)
         tracks = Tracks.from_samples(
-            ticks_s,
+            self.time_s[ticks],
             ids=self.ids[used],
             categories=self.categories[used],
             size_m=self.size_m[used],
@@ -224,4 +249,4 @@ class LongTracks(Tracks):
         if samples.added is None:
             return tracks
         added = samples.added.select(np.isin(samples.added.ids, self.ids[self._numbers < 0]))
-        return tracks.together_with(added.during(ticks_s[0], ticks_s[-1]))
+        return tracks.together_with(added.at_ticks(ticks, keep_unknown=True))

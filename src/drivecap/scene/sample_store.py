@@ -72,6 +72,8 @@ class SampleStore:
 
     def between(self, start_s: float, end_s: float) -> Iterator[np.ndarray]:
         """Yield the samples from `start_s` to `end_s`, in batches of bounded size."""
+        if start_s > end_s:
+            return
         for run in self._runs:
             if self._file is None or run.end_s < start_s or run.block_start_s[0] > end_s:
                 continue

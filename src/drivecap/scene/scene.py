@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from drivecap.scene.camera import Camera, Footage
 from drivecap.scene.geometry import Poses
 from drivecap.scene.lanes import NEAR_DRIVE_M, LaneGraph
@@ -26,15 +28,34 @@ class Scene:
     clock_start_s: float = 0.0  # what the source's own clock shows at the scene's time 0
     tracks_from_s: float = 0.0  # before this time, the other road users are unknown
 
+    @property
+    def memory_bytes(self) -> int:
+        """Return about how much memory the poses, tracks and lanes take."""
+        arrays = [self.poses.time_s, self.poses.quaternion, self.poses.translation_m] if self.poses else []
+        if self.lanes is not None:
+            lines = (self.lanes.left, self.lanes.right, self.lanes.crossings, self.lanes.drivable_areas)
+            arrays += [each.points_m for each in lines]
+        tracks_bytes = sum(tracks.memory_bytes for tracks in (self.ego, self.tracks) if tracks is not None)
+        return tracks_bytes + sum(values.nbytes for values in arrays)
+
+    @property
+    def in_memory(self) -> "Scene":
+        """Return the scene with every track at every tick, which is refused for a long and busy log."""
+        return self if self.tracks is None else replace(self, tracks=self.tracks.in_memory)
+
     def window(self, start_s: float, end_s: float, reach_m: float = NEAR_DRIVE_M) -> "Scene":
         """Return the scene with only the ticks from `start_s` to `end_s`, whose tracks are all in memory.
 
         It keeps the road users that are known in that time, and the lanes within `reach_m` of the ego.
         Times stay those of the whole log, and `tracks.tick(time_s)` finds a time's tick in the window.
         """
+        return self if self.ego is None else self.at_ticks(self.ego.ticks_between(start_s, end_s), reach_m)
+
+    def at_ticks(self, ticks: np.ndarray, reach_m: float = NEAR_DRIVE_M) -> "Scene":
+        """Return what `window` does, for the ticks with these rising indices, which may have gaps."""
         if self.ego is None:
             return self
-        ego = self.ego.during(start_s, end_s)
-        tracks = None if self.tracks is None else self.tracks.window(start_s, end_s)
+        ego = self.ego.at_ticks(ticks, keep_unknown=True)
+        tracks = None if self.tracks is None else self.tracks.at_ticks(ticks)
         lanes = None if self.lanes is None else self.lanes.near(ego.center_m[0, :, :2], reach_m)
         return replace(self, ego=ego, tracks=tracks, lanes=lanes)

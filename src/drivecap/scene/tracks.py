@@ -12,6 +12,7 @@ from drivecap.scene.geometry import Poses, check_shape, wrap_angle
 STEP_S = 0.1
 # A track is bridged over gaps up to this long, unless its reader knows better.
 MAX_GAP_S = 1.05
+BYTES_PER_TRACK = 150  # for its id, category and size
 EGO = "ego"
 EGO_SIZE_M = (4.877, 2.0, 1.473)
 
@@ -47,7 +48,6 @@ _TYPICAL_SIZE_M = {
 
 # A sample this close to a tick of the clock stands for that tick.
 _SNAP_S = STEP_S / 2
-_TICKS_PER_PIECE = 300
 _VELOCITY_TICKS = 3
 
 
@@ -59,6 +59,11 @@ def typical_size_m(category: str) -> tuple[float, float, float]:
 def clock(duration_s: float) -> np.ndarray:
     """Return the ticks from 0 to `duration_s`, which are `STEP_S` apart."""
     return np.arange(int(duration_s / STEP_S + 0.01) + 1) * STEP_S
+
+
+def nearest_tick(ticks_s: np.ndarray, time_s: float) -> int:
+    """Return the index of the tick nearest to a time. The ticks may be any part of a log's clock."""
+    return min(int(np.searchsorted(ticks_s, (round(time_s / STEP_S) - 0.5) * STEP_S)), len(ticks_s) - 1)
 
 
 @dataclass(frozen=True)
@@ -177,7 +182,7 @@ class Tracks:
 
     def tick(self, time_s: float) -> int:
         """Return the index of the tick nearest to a time."""
-        return int(np.clip(round(time_s / STEP_S) - round(self.time_s[0] / STEP_S), 0, len(self.time_s) - 1))
+        return nearest_tick(self.time_s, time_s)
 
     @property
     def in_memory(self) -> "Tracks":
@@ -190,25 +195,41 @@ class Tracks:
         both = Tracks(self.time_s, *(np.concatenate([getattr(self, n), getattr(other, n)]) for n in names))
         return both.select(np.argsort(both.ids))
 
-    def during(self, start_s: float, end_s: float) -> "Tracks":
-        """Return every track, known or not, at the ticks from `start_s` to `end_s`."""
-        ticks = slice(self.tick(start_s), self.tick(end_s) + 1)
-        per_tick = (self.center_m[:, ticks], self.heading_rad[:, ticks], self.valid[:, ticks])
-        return Tracks(self.time_s[ticks], self.ids, self.categories, self.size_m, *per_tick)
+    def ticks_between(self, start_s: float, end_s: float) -> np.ndarray:
+        """Return the indices of the ticks from the one nearest to `start_s` to the one nearest to `end_s`."""
+        return np.arange(self.tick(start_s), self.tick(end_s) + 1)
+
+    def present(self, start_s: float, end_s: float) -> np.ndarray:
+        """Return (K,) which tracks are known at some time from `start_s` to `end_s`."""
+        return self.valid[:, self.tick(start_s) : self.tick(end_s) + 1].any(axis=1)
+
+    def at_ticks(self, ticks: np.ndarray, keep_unknown: bool = False) -> "Tracks":
+        """Return only the ticks with these rising indices, and the tracks that are known at any of them."""
+        rows = np.flatnonzero(self.valid[:, ticks].any(axis=1) | keep_unknown)
+        per_track = (values[rows] for values in (self.ids, self.categories, self.size_m))
+        per_tick = (values[np.ix_(rows, ticks)] for values in (self.center_m, self.heading_rad, self.valid))
+        return Tracks(self.time_s[ticks], *per_track, *per_tick)
 
     def window(self, start_s: float, end_s: float) -> "Tracks":
         """Return the ticks from `start_s` to `end_s`, with the tracks that are known at any of them.
 
         Times stay those of the whole log, so `tick` counts from the window's start.
         """
-        tracks = self.during(start_s, end_s)
-        return tracks.select(tracks.valid.any(axis=1))
+        return self.at_ticks(self.ticks_between(start_s, end_s))
+
+    def spans_s(self) -> list[tuple[float, float]]:
+        """Return the first and last time of windows that hold each tick once, and each fit in memory."""
+        return [(float(self.time_s[0]), float(self.time_s[-1]))]
 
     def pieces(self) -> Iterator["Tracks"]:
-        """Yield short windows that hold each tick once, in order of time."""
-        for first in range(0, len(self.time_s), _TICKS_PER_PIECE):
-            ticks_s = self.time_s[first : first + _TICKS_PER_PIECE]
-            yield self.window(ticks_s[0], ticks_s[-1])
+        """Yield the windows of `spans_s`, in order of time."""
+        return (self.window(*span_s) for span_s in self.spans_s())
+
+    @property
+    def memory_bytes(self) -> int:
+        """Return about how much memory the tracks take."""
+        per_tick = (self.time_s, self.center_m, self.heading_rad, self.valid)
+        return sum(values.nbytes for values in per_tick) + len(self) * BYTES_PER_TRACK
 
     @cached_property
     def velocity_mps(self) -> np.ndarray:

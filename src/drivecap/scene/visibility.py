@@ -9,6 +9,7 @@ from drivecap.scene.geometry import box_corners
 from drivecap.scene.scene import Scene
 from drivecap.scene.tracks import VEHICLES
 
+_VELOCITY_WITHIN_S = 0.5
 _GRID = (np.arange(8) + 0.5) / 8
 
 
@@ -29,9 +30,9 @@ class Sighting:
 
 def sighting(scene: Scene, camera: Camera, track_id: str, time_s: float) -> Sighting | None:
     """Return how a track appears at `time_s`, or None if it is out of view. Only vehicles can hide it."""
-    tracks = scene.tracks
-    if tracks is None or scene.poses is None:
+    if scene.tracks is None or scene.poses is None:
         return None
+    tracks = scene.tracks.window(time_s - _VELOCITY_WITHIN_S, time_s + _VELOCITY_WITHIN_S)
     tick = tracks.tick(time_s)
     present = np.flatnonzero(tracks.valid[:, tick])
     is_actor = tracks.ids[present] == track_id

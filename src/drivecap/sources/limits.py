@@ -2,9 +2,10 @@
 
 from drivecap.errors import InputError
 
-MAX_LOG_DURATION_S = 3600.0
-# Every track is held at every tick, which takes about 150 bytes each while a log is read.
-MAX_TRACK_TICKS = 10_000_000
+MAX_LOG_DURATION_S = 24 * 3600.0
+# Samples wait on disk, but each track's id and size stay in memory.
+MAX_TRACKS = 1_000_000
+_SPARSEST_POSES_S = 4.0
 MAX_PICTURE_PIXELS = 80_000_000
 MAX_VIDEO_HOURS = 48
 # Most files are read whole, but a video is read as a stream.
@@ -40,10 +41,19 @@ def check_duration(duration_s: float) -> float:
     return duration_s
 
 
-def check_track_count(tracks: int, ticks: int) -> None:
-    """Refuse a log that has too many tracks for its length."""
-    if tracks * ticks > MAX_TRACK_TICKS:
+def check_pose_rate(duration_s: float, poses: int) -> None:
+    """Refuse a long log with very few poses, since its times are then in the wrong unit or one is stray."""
+    if duration_s > 3600 and duration_s > poses * _SPARSEST_POSES_S:
         raise InputError(
-            f"it has {tracks:,} tracks, and a log of its length may have {MAX_TRACK_TICKS // ticks:,} "
-            "at most; split it into shorter logs"
+            f"its times span {duration_s:,.0f} s with only {poses:,} poses; check their unit, "
+            "and that no row has a stray time"
+        )
+
+
+def check_track_count(tracks: int, ticks: int = 0) -> None:
+    """Refuse a log that has too many tracks."""
+    if tracks > MAX_TRACKS:
+        raise InputError(
+            f"it has {tracks:,} tracks, and a log may have {MAX_TRACKS:,} at most; "
+            "check that a road user keeps its id, or split the log"
         )

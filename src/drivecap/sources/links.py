@@ -1,5 +1,6 @@
 """Successors, neighbors and junctions, worked out from the lanes' shapes for maps that state none."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from drivecap.scene import Polylines
 _JOIN_M = 1.0
 _SHARED_EDGE_M = 1.0
 _SPACING_M = 1.0
+_POINTS_AT_ONCE = 20_000
 # A longer lane is a stretch of road that a junction or a bridge happens to cross.
 _LONGEST_JUNCTION_LANE_M = 70.0
 
@@ -36,11 +38,14 @@ class LaneShapes:
         """Return, for each side, the lane that shares the most of each lane's edge, or -1."""
         count = len(self.left)
         edges = self._edges
-        edge, other, cosine = _alongside(edges, _SHARED_EDGE_M)
-        same_side = (edge < count) == (other < count)
-        # A left edge meets the right edge of a lane that runs the same way, or the left of an oncoming one.
-        facing = (np.where(same_side, -cosine, cosine) > 0.9) & (edge % count != other % count)
-        (edge, other), votes = np.unique([edge[facing], other[facing]], axis=1, return_counts=True)
+        tallies = []
+        for edge, other, cosine in _alongside(edges, _SHARED_EDGE_M):
+            same_side = (edge < count) == (other < count)
+            # A left edge meets the right edge of a lane that runs the same way, or an oncoming one's left.
+            facing = (np.where(same_side, -cosine, cosine) > 0.9) & (edge % count != other % count)
+            tallies.append(np.unique(edge[facing] * len(edges) + other[facing], return_counts=True))
+        pairs, votes = np.hstack(tallies)
+        edge, other = np.divmod(pairs, len(edges))
         shorter_m = np.minimum(shapely.length(edges[edge]), shapely.length(edges[other]))
         order = np.argsort(votes, kind="stable")
         order = order[(votes * _SPACING_M >= shorter_m / 2)[order]][::-1]
@@ -52,12 +57,15 @@ class LaneShapes:
     def in_junction(self, for_vehicles: np.ndarray) -> np.ndarray:
         """Return which lanes are crossed by others, or branch from or merge with one that is."""
         centers = self._centers
-        lane, other, cosine = _alongside(centers, 0.7)
-        crosses = (np.abs(cosine) < 0.8) & for_vehicles[other] & (lane != other)
+        crossings = []
+        for lane, other, cosine in _alongside(centers, 0.7):
+            crosses = (np.abs(cosine) < 0.8) & for_vehicles[other]
+            crossings.append(np.unique(lane[crosses] * len(centers) + other[crosses]))
+        lane, other = np.divmod(np.concatenate(crossings), len(centers))
         successions = self.successions()
         linked = np.isin(lane * len(centers) + other, successions @ [[len(centers), 1], [1, len(centers)]])
         short = shapely.length(centers) < _LONGEST_JUNCTION_LANE_M
-        crossed = np.isin(np.arange(len(centers)), lane[crosses & ~linked]) & short
+        crossed = np.isin(np.arange(len(centers)), lane[~linked]) & short
         for end, sibling in (successions.T, successions.T[::-1]):
             crossed[sibling[np.isin(end, end[crossed[sibling]])]] = True
         return crossed & short
@@ -77,19 +85,28 @@ class LaneShapes:
         return np.array(centers)
 
 
-def _alongside(lines: np.ndarray, within_m: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For evenly spaced points on each line, return that line, a nearby one, and their cosine."""
+def _alongside(lines: np.ndarray, within_m: float) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """For evenly spaced points on each line, yield that line, a nearby one, and their cosine.
+
+    They come in batches of whole lines, so that memory does not grow with the map.
+    """
+    tree = shapely.STRtree(lines)
     length_m = shapely.length(lines)
-    counts = np.ceil(length_m / _SPACING_M).clip(1, 20_000).astype(int)
-    line = np.repeat(np.arange(len(lines)), counts)
-    along_m = (np.arange(len(line)) - (np.cumsum(counts) - counts)[line] + 0.5) * (length_m / counts)[line]
-    points = shapely.line_interpolate_point(lines[line], along_m)
-    point, other = shapely.STRtree(lines).query(points, "dwithin", within_m)
-    point, other = point[line[point] != other], other[line[point] != other]
-    other_along_m = shapely.line_locate_point(lines[other], points[point])
-    cosine = _directions(lines[line], along_m)[point] * _directions(lines[other], other_along_m)
-    beside = (other_along_m > 0) & (other_along_m < length_m[other])
-    return line[point][beside], other[beside], cosine.sum(axis=1)[beside]
+    all_counts = np.ceil(length_m / _SPACING_M).clip(1, 20_000).astype(int)
+    batch = np.cumsum(all_counts) // _POINTS_AT_ONCE
+    for rows in np.split(np.arange(len(lines)), np.flatnonzero(np.diff(batch)) + 1):
+        counts = all_counts[rows]
+        line = np.repeat(rows, counts)
+        step = np.arange(len(line)) - np.repeat(np.cumsum(counts) - counts, counts)
+        along_m = (step + 0.5) * (length_m[line] / all_counts[line])
+        points = shapely.line_interpolate_point(lines[line], along_m)
+        point, other = tree.query(points, "dwithin", within_m)
+        point, other = point[line[point] != other], other[line[point] != other]
+        other_along_m = shapely.line_locate_point(lines[other], points[point])
+        beside = (other_along_m > 0) & (other_along_m < length_m[other])
+        point, other = point[beside], other[beside]
+        cosine = _directions(lines[line], along_m)[point] * _directions(lines[other], other_along_m[beside])
+        yield line[point], other, cosine.sum(axis=1)
 
 
 def _directions(lines: np.ndarray, along_m: np.ndarray) -> np.ndarray:

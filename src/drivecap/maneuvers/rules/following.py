@@ -14,6 +14,8 @@ from drivecap.scene.tracks import VEHICLES
 
 # An episode lasts until the headway is this many times the limit, so that hovering at it makes one event.
 _RELEASE_FACTOR = 1.25
+# A longer lull ends an episode too, so that each window of a long drive can tell where one begins.
+_LONGEST_LULL_TICKS = 150
 _NOBODY = -1
 
 TAILGATING = Kind(
@@ -37,11 +39,24 @@ def tailgating(drive: Drive) -> Iterator[Event]:
     )
     for row, start, stop in stretches(np.where(near, lead, _NOBODY)):
         spells = [] if row == _NOBODY else runs(close[start:stop])
-        lasting = [first for first, last in spells if last - first >= round(settings.hold_s / STEP_S)]
-        if lasting:
-            first, last = start + lasting[0], start + spells[-1][1] - 1
-            time_s = drive.time_s[first]
-            yield Event("tailgating", time_s, drive.others[row].ids[first], end_s=drive.time_s[last])
+        for first, last in _episodes(spells, round(settings.hold_s / STEP_S)):
+            track_id = drive.others[row].ids[start + first]
+            yield Event("tailgating", drive.time_s[start + first], track_id, end_s=drive.time_s[start + last])
+
+
+def _episodes(spells: list[tuple[int, int]], hold_ticks: int) -> list[tuple[int, int]]:
+    """Return the first and last tick of each episode, which begins with a spell that lasts."""
+    episodes: list[tuple[int, int]] = []
+    lasted_until = -np.inf
+    for first, stop in spells:
+        is_lasting = stop - first >= hold_ticks
+        if first - lasted_until <= _LONGEST_LULL_TICKS:
+            episodes[-1] = (episodes[-1][0], stop - 1)
+        elif is_lasting:
+            episodes.append((first, stop - 1))
+        if is_lasting:
+            lasted_until = stop
+    return episodes
 
 
 def _leads(drive: Drive) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

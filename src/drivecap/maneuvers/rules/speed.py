@@ -75,7 +75,7 @@ def hard_braking(drive: Drive) -> Iterator[Event]:
     settings = drive.settings
     for first, stop in runs(drive.ego.valid):
         for ticks in _brakings(drive.ego.speed_mps[first:stop], settings.speeds.hard_braking_mps2, settings):
-            time_s, start_s, end_s = ((first + tick) * STEP_S for tick in ticks)
+            time_s, start_s, end_s = (drive.ego.time_at(first + tick) for tick in ticks)
             yield Event("hard_braking", time_s, EGO, "", start_s, end_s)
 
 

@@ -9,7 +9,7 @@ from drivecap.maneuvers.events import Event, side_name
 from drivecap.maneuvers.kinds import Kind, Ranked, Synonym, finds
 from drivecap.maneuvers.rules.words import MOVE, OTHERS_LANE_CHANGE, OTHERS_TURN, TURN
 from drivecap.maneuvers.series import runs, stretches
-from drivecap.scene import EGO, STEP_S
+from drivecap.scene import EGO
 
 _STEP_M = 0.5
 # Curvature is taken over this many steps either side.
@@ -51,7 +51,7 @@ EGO_TURN = Kind(
 def lane_changes(drive: Drive) -> Iterator[Event]:
     """Report the lane changes on the ego's route."""
     for change in drive.lane_changes:
-        time_s, start_s, end_s = (tick * STEP_S for tick in (change.at, change.start, change.end))
+        time_s, start_s, end_s = map(drive.ego.time_at, (change.at, change.start, change.end))
         yield Event("lane_change", time_s, EGO, side_name(change.leftward), start_s, end_s, change.marking)
 
 
@@ -78,7 +78,7 @@ def turns(drive: Drive) -> Iterator[Event]:
                 continue
             if not _follows_a_bend(drive, round(ticks[first]), round(ticks[last - 1])):
                 middle = first + int(np.argmax(turned_rad >= turned_rad[-1] / 2))
-                time_s, start_s, end_s = ticks[[middle, first, last - 1]] * STEP_S
+                time_s, start_s, end_s = map(ego.time_at, ticks[[middle, first, last - 1]])
                 yield Event("turn", time_s, EGO, side_name(sign), start_s, end_s)
 
 

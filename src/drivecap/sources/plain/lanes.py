@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import shapely
 
 from drivecap.errors import InputError
 from drivecap.scene import LaneGraph, Polylines
+from drivecap.scene.lanes import LARGE_MAP_LANES, near_route
 from drivecap.sources.links import LaneShapes
 from drivecap.sources.tables import name_key, read_text, snake_case
 
@@ -46,8 +48,11 @@ class _Lane:
     properties: dict[str, Any]
 
 
-def read_lanes(path: Path) -> LaneGraph | None:
-    """Return the map, or None if it has no lanes. Links that a lane does not state come from its shape."""
+def read_lanes(path: Path, route_m: np.ndarray | None = None) -> LaneGraph | None:
+    """Return the map, or None if it has no lanes. Links that a lane does not state come from its shape.
+
+    Of a city's map, only the lanes near the (N, 2) route are linked and returned.
+    """
     lanes: list[_Lane] = []
     outlines: dict[str, list[np.ndarray]] = {area: [] for area in _AREAS}
     lengths = []
@@ -81,7 +86,23 @@ def read_lanes(path: Path) -> LaneGraph | None:
         raise InputError(
             f"{path.name} seems to be in longitude and latitude; project it to the poses' frame, in meters"
         )
-    return _lane_graph(path, lanes, outlines)
+    counts = Counter(lane.id for lane in lanes)
+    if repeated := next((name for name, count in counts.items() if count > 1), None):
+        raise InputError(f"{path.name} has two lanes with id {repeated!r}; give each its own")
+    # A map that marks only its junction lanes means that the rest are not.
+    marks_junctions = any(lane.in_junction is not None for lane in lanes)
+    if route_m is not None and len(lanes) > LARGE_MAP_LANES:
+        lanes = _near(lanes, route_m)
+    return _lane_graph(lanes, outlines, marks_junctions)
+
+
+def _near(lanes: list[_Lane], route_m: np.ndarray) -> list[_Lane]:
+    """Return the lanes near the route. If none is, return the outermost, which show where the map lies."""
+    bounds_m = Polylines.of([np.vstack([lane.left_m, lane.right_m]) for lane in lanes]).bounds_m
+    rows = np.flatnonzero(near_route(bounds_m, route_m))
+    if not len(rows):
+        rows = np.union1d(bounds_m[:, :2].argmin(axis=0), bounds_m[:, 2:].argmax(axis=0))
+    return [lanes[row] for row in rows]
 
 
 def _features(path: Path) -> list[Any]:
@@ -162,10 +183,10 @@ def _left_normals(points_m: np.ndarray) -> np.ndarray:
     return miter[:, ::-1] * (-1, 1)
 
 
-def _lane_graph(path: Path, lanes: list[_Lane], outlines: dict[str, list[np.ndarray]]) -> LaneGraph:
+def _lane_graph(
+    lanes: list[_Lane], outlines: dict[str, list[np.ndarray]], marks_junctions: bool
+) -> LaneGraph:
     row = {lane.id: index for index, lane in enumerate(lanes)}
-    if repeated := next((lane.id for index, lane in enumerate(lanes) if row[lane.id] != index), None):
-        raise InputError(f"{path.name} has two lanes with id {repeated!r}; give each its own")
     left = Polylines.of([lane.left_m for lane in lanes])
     right = Polylines.of([lane.right_m for lane in lanes])
     lane_types = np.array([lane.lane_type for lane in lanes], dtype=object)
@@ -193,8 +214,7 @@ def _lane_graph(path: Path, lanes: list[_Lane], outlines: dict[str, list[np.ndar
     if unstated := {row[lane.id] for lane in lanes if "successors" not in lane.properties}:
         links |= {(first, second) for first, second in shapes.successions().tolist() if first in unstated}
     in_junction = np.array([bool(lane.in_junction) for lane in lanes])
-    # A map that marks only its junction lanes means that the rest are not.
-    if all(lane.in_junction is None for lane in lanes):
+    if not marks_junctions:
         in_junction = shapes.in_junction(lane_types != "BIKE")
     return LaneGraph(
         ids=np.array(list(row), dtype=object),

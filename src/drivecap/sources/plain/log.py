@@ -11,7 +11,7 @@ from drivecap.errors import InputError
 from drivecap.scene import Scene, Tracks
 from drivecap.scene.tracks import clock
 from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M, SYNTHETIC_MARK
-from drivecap.sources.limits import check_duration
+from drivecap.sources.limits import check_duration, check_pose_rate
 from drivecap.sources.plain.cameras import picture_files, picture_patterns, read_cameras
 from drivecap.sources.plain.lanes import read_lanes
 from drivecap.sources.plain.pictures import picture_folders
@@ -89,13 +89,18 @@ def _read_log(folder: Path, log_id: str) -> Scene:
     duration_s = check_duration(round(float(pose_rows.time_s.max() - zero_s), 6))
     check_duration(zero_s - first_pose_s)
     poses, max_gap_s = read_poses(pose_rows, zero_s)
+    check_pose_rate(duration_s, len(pose_rows.time_s))
     ego = Tracks.of_ego(poses, clock(duration_s), CENTER_AHEAD_OF_AXLE_M, max_gap_s)
 
     tracks = lanes = None
     if tracks_path and track_rows:
         tracks = read_tracks(track_rows, zero_s, poses, ego)
-        _check_frame(tracks_path, tracks.center_m[tracks.valid][:, :2], ego)
-    if lanes_path and (lanes := read_lanes(lanes_path)):
+        _check_frame(
+            tracks_path,
+            np.concatenate([piece.center_m[piece.valid][:, :2] for piece in tracks.pieces()]),
+            ego,
+        )
+    if lanes_path and (lanes := read_lanes(lanes_path, ego.center_m[0, :, :2])):
         _check_frame(lanes_path, lanes.left.points_m, ego)
     videos = [folder / name for name in names if is_video(name)]
     cameras, footage = read_cameras(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from drivecap.errors import InputError
-from drivecap.scene import EGO, STEP_S, Poses, Tracks
+from drivecap.scene import EGO, STEP_S, Poses, Tracks, TrackSamples
 from drivecap.scene.geometry import euler_quaternion, forward_axis
 from drivecap.scene.tracks import EGO_SIZE_M, typical_size_m
 from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M, SIZE
@@ -98,17 +98,15 @@ def read_tracks(rows: TimedTable, zero_s: float, poses: Poses, ego: Tracks) -> T
     max_gap_s = samples.max_gap_s
     # What never moves is most likely parked along the ego's road.
     samples = samples.with_headings(_nearest_heading_rad(samples, ego)).filled_in()
-    used, track = np.unique(samples.track, return_inverse=True)
-    return Tracks.from_samples(
-        ego.time_s,
-        ids=ids.to_numpy(object)[used],
-        categories=categories[used],
-        size_m=size_m[used],
-        track=track,
+    collected = TrackSamples()
+    collected.add(
+        track=samples.track,
         time_s=samples.time_s,
         center_m=samples.position_m,
         heading_rad=samples.angles_rad[:, 0],
-        max_gap_s=max_gap_s,
+    )
+    return collected.to_tracks(
+        ego.time_s, ids=ids.to_numpy(object), categories=categories, size_m=size_m, max_gap_s=max_gap_s
     )
 
 

@@ -1,7 +1,8 @@
 """Writing any log as the plain source, which makes a template for one's own."""
 
 import json
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +17,7 @@ from drivecap.sources.conventions import INTRINSICS, SYNTHETIC_MARK
 from drivecap.sources.plain.angles import ANGLES
 from drivecap.sources.plain.cameras import LOOKING_AHEAD
 from drivecap.sources.plain.tables import POSITION_COLUMNS
+from drivecap.tables import write_parquet_parts
 
 _DECIMALS = 5
 
@@ -31,11 +33,11 @@ def write_plain_log(scene: Scene, folder: Path | str, tables: Literal["csv", "pa
         raise InputError(f"{scene.log_id} has no poses, which a plain log needs.")
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder; give a new one.")
-    frames = {}
+    frames: dict[str, Iterable[pd.DataFrame]] = {}
     if scene.tracks is not None:
         frames["tracks"] = _track_rows(scene.tracks, scene.ego)
     if scene.cameras:
-        frames["calibration"] = pd.DataFrame([_camera_row(*named) for named in scene.cameras.items()])
+        frames["calibration"] = [pd.DataFrame([_camera_row(*named) for named in scene.cameras.items()])]
     if scene.lanes is not None:
         features = ",\n".join(map(json.dumps, _features(scene.lanes)))
         write_text(
@@ -44,11 +46,17 @@ def write_plain_log(scene: Scene, folder: Path | str, tables: Literal["csv", "pa
     if scene.synthetic:
         write_json(folder / SYNTHETIC_MARK, {"synthetic": True})
     # The poses make the folder a log, so they come last.
-    frames["poses"] = _pose_rows(scene.poses, scene.ego)
-    for name, frame in frames.items():
+    frames["poses"] = [_pose_rows(scene.poses, scene.ego)]
+    write = _write_csv if tables == "csv" else write_parquet_parts
+    for name, parts in frames.items():
         with atomic(folder / f"{name}.{tables}") as scratch:
-            write = frame.round(_DECIMALS).to_csv if tables == "csv" else frame.round(_DECIMALS).to_parquet
-            write(scratch, index=False)
+            write(scratch, (part.round(_DECIMALS) for part in parts))
+
+
+def _write_csv(path: Path, parts: Iterable[pd.DataFrame]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for number, part in enumerate(parts):
+            part.to_csv(file, index=False, header=number == 0)
 
 
 def _pose_rows(poses: Poses, ego: Tracks) -> pd.DataFrame:
@@ -60,12 +68,15 @@ def _pose_rows(poses: Poses, ego: Tracks) -> pd.DataFrame:
     )
 
 
-def _track_rows(tracks: Tracks, ego: Tracks) -> pd.DataFrame:
-    rows = tracks.to_frame()
-    if len(rows) and rows["time_s"].min() > 0:
+def _track_rows(tracks: Tracks, ego: Tracks) -> Iterator[pd.DataFrame]:
+    """Yield the rows in order of time, a part of the log at a time."""
+    parts = filter(len, (piece.to_frame().sort_values("time_s", kind="stable") for piece in tracks.pieces()))
+    first = next(parts, ego.to_frame().head(0))
+    if len(first) and first["time_s"].min() > 0:
         # Times count from the first row, and a row for the ego does nothing else.
-        rows = pd.concat([ego.to_frame().head(1).assign(time_s=0.0), rows])
-    return rows.sort_values("time_s", kind="stable")
+        yield ego.to_frame().head(1).assign(time_s=0.0)
+    yield first
+    yield from parts
 
 
 def _camera_row(name: str, camera: Camera) -> dict[str, Any]:
@@ -81,6 +92,9 @@ def _camera_row(name: str, camera: Camera) -> dict[str, Any]:
 
 def _features(lanes: LaneGraph) -> Iterator[dict[str, Any]]:
     ids = [*map(str, lanes.ids), None]  # the row -1 is no lane
+    successors = defaultdict(list)
+    for row, other in lanes.successions.tolist():
+        successors[row].append(ids[other])
     for row in range(len(lanes)):
         yield _feature(
             "MultiLineString",
@@ -92,7 +106,7 @@ def _features(lanes: LaneGraph) -> Iterator[dict[str, Any]]:
             right_mark=lanes.right_marks[row].lower(),
             left_neighbor=ids[lanes.left_neighbors[row]],
             right_neighbor=ids[lanes.right_neighbors[row]],
-            successors=[ids[other] for other in lanes.successions[lanes.successions[:, 0] == row, 1]],
+            successors=successors[row],
         )
     for name, outlines in (("crossing", lanes.crossings), ("drivable_area", lanes.drivable_areas)):
         for outline in outlines:
