@@ -43,3 +43,40 @@ def detection(path: Path, logs: int, repeats: int) -> None:
         show("mean", Cost(*(sum(times_ms) / len(costs) for times_ms in columns)))
     if len(costs) < len(sources):
         raise SystemExit(1)
+
+
+@benchmark.command("long-drive")
+@click.option(
+    "--minutes",
+    type=click.FloatRange(1, 1440),
+    multiple=True,
+    default=(6, 60),
+    show_default=True,
+    help="The length of a drive. Repeat it for each drive.",
+)
+@click.option(
+    "--tracks-per-s",
+    type=click.FloatRange(0.1, 20),
+    default=6,
+    show_default=True,
+    help="How many new tracks begin each second.",
+)
+@click.option(
+    "--lanes",
+    type=click.IntRange(1000, 200_000),
+    default=20_000,
+    show_default=True,
+    help="About how many lanes the map has.",
+)
+def long_drive(minutes: tuple[float, ...], tracks_per_s: float, lanes: int) -> None:
+    """Measure the CPU time and peak memory of `drivecap detect` on generated town drives."""
+    from drivecap.benchmarks.long_drives import measure_drive
+
+    click.echo("minutes  track_rows  events    cpu_s  cpu_ratio  peak_mb")
+    costs = []
+    for length in minutes:
+        costs.append(cost := measure_drive(60 * length, tracks_per_s, lanes))
+        click.echo(
+            f"{length:7g}{cost.track_rows:12d}{cost.events:8d}{cost.cpu_s:9.1f}"
+            f"{cost.cpu_s / costs[0].cpu_s:11.1f}{cost.peak_memory_mb:9.0f}"
+        )
