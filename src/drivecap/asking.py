@@ -17,6 +17,7 @@ MAX_QUESTION_CHARACTERS = 2000
 _FRAME_SIDE_PX = 768
 # Older turns are dropped, so that a long talk cannot outgrow the model.
 _TURNS_KEPT = 8
+_MOST_EVENTS_TOLD = 100
 
 
 def stretch_within(duration_s: float, start_s: float | None, end_s: float | None) -> tuple[float, float]:
@@ -65,6 +66,9 @@ def ask(
     if not question.strip() or len(question) > MAX_QUESTION_CHARACTERS:
         raise InputError(f"A question must have 1 to {MAX_QUESTION_CHARACTERS:,} characters.")
     facts = ["The frames are drawings; their colors and weather mean nothing."] if is_rendered else []
+    if len(events) > _MOST_EVENTS_TOLD:
+        facts.append(f"There are {len(events):,} events in all, of which {_MOST_EVENTS_TOLD} are told here.")
+        events = [events[index * len(events) // _MOST_EVENTS_TOLD] for index in range(_MOST_EVENTS_TOLD)]
     if events:
         told = (f"{sentence.rstrip('.')}, at {time_s:.1f} s." for time_s, sentence in events)
         facts.append(f"What happens: {' '.join(told)}")

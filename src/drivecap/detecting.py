@@ -17,6 +17,7 @@ from drivecap.parallel import map_logs
 from drivecap.remote.bucket import is_remote
 from drivecap.remote.mirror import at_hand, source_name
 from drivecap.scene import Scene
+from drivecap.scene.viewpoint import seen_from
 from drivecap.sources import Source, find_sources
 
 
@@ -80,9 +81,10 @@ def _detect_source(
 def _draw(scene: Scene, events: pd.DataFrame, viewpoint: str | None, folder: Path) -> None:
     from drivecap.rendering.birdseye import draw_event
 
+    scene = seen_from(scene, viewpoint)
     for event in events.to_dict("records"):
         name = f"{event['time_s']:06.2f}s-{event['kind']}-{event['track_id']}"
         # A log's id is a path under the source folder, but a track's id can hold anything.
         path = folder / scene.log_id / (re.sub(r"[^\w.-]", "_", name)[:120] + ".png")
         with writing_to(path), atomic(path) as scratch:
-            draw_event(scene, event, viewpoint).save(scratch, compress_level=3)
+            draw_event(scene, event).save(scratch, compress_level=3)

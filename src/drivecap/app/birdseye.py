@@ -16,10 +16,10 @@ _RANGE_M = 90.0
 
 def birdseye(scene: Scene, start_s: float, end_s: float) -> dict[str, Any]:
     """Positions are in meters from where the ego starts. A track has a pose, or null, at each tick."""
+    scene = scene.window(start_s, end_s)
     if scene.ego is None:
         raise NotFoundError(f"{scene.log_id} is a plain video, with no tracks or map.")
-    ticks = slice(scene.ego.tick(start_s), scene.ego.tick(end_s) + 1)
-    route_m = scene.ego.center_m[0, ticks, :2]
+    route_m = scene.ego.center_m[0, :, :2]
     low_m, high_m = route_m.min(axis=0) - _RANGE_M, route_m.max(axis=0) + _RANGE_M
 
     def near(outlines_m: Iterable[np.ndarray]) -> list[list[list[float]]]:
@@ -31,33 +31,28 @@ def birdseye(scene: Scene, start_s: float, end_s: float) -> dict[str, Any]:
         return [(outline_m - route_m[0]).round(2).tolist() for outline_m in shown]
 
     def moving(tracks: Tracks, row: int) -> dict[str, Any]:
-        poses = np.column_stack(
-            [tracks.center_m[row, ticks, :2] - route_m[0], tracks.heading_rad[row, ticks]]
-        )
+        poses = np.column_stack([tracks.center_m[row, :, :2] - route_m[0], tracks.heading_rad[row]])
         return {
             "id": str(tracks.ids[row]),
             "noun": noun(tracks.categories[row]),
             "size_m": tracks.size_m[row, :2].round(2).tolist(),
             "poses": [
-                p if ok else None
-                for p, ok in zip(poses.round(3).tolist(), tracks.valid[row, ticks], strict=True)
+                p if ok else None for p, ok in zip(poses.round(3).tolist(), tracks.valid[row], strict=True)
             ],
         }
 
     view = {
-        "start_s": ticks.start * STEP_S,
+        "start_s": float(scene.ego.time_s[0]),
         "step_s": STEP_S,
         "ego": moving(scene.ego, 0),
         "others": [],
         "map": {},
     }
     if (tracks := scene.tracks) is not None:
-        close = tracks.valid[:, ticks] & (
-            np.linalg.norm(tracks.center_m[:, ticks, :2] - route_m, axis=2) < _RANGE_M
-        )
+        close = tracks.valid & (np.linalg.norm(tracks.center_m[..., :2] - route_m, axis=2) < _RANGE_M)
         users = np.isin(tracks.categories, list(ROAD_USERS))
         view["others"] = [moving(tracks, row) for row in np.flatnonzero(close.any(axis=1) & users).tolist()]
-    if lanes := scene.lanes:
+    if (lanes := scene.lanes) is not None:
         strips_m, yellow = marking_strips(lanes)
         view["map"] = {
             "paved": near(lanes.drivable_areas),

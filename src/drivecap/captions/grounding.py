@@ -1,5 +1,6 @@
 """Choosing the events that a clip shows, and making the pictures that point out who acts."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -86,13 +87,14 @@ def _facts_of(
 ) -> pd.DataFrame:
     rows = []
     pictures = _Pictures(scene, clips["camera"].iloc[0], slot.files, library)
+    in_order = events.sort_values("time_s", kind="stable").to_dict("records")
+    event_times_s = [event["time_s"] for event in in_order]
     for clip in clips.itertuples():
-        shown = [
-            event
-            for event in events.sort_values("time_s", kind="stable").to_dict("records")
-            if clip.frame_times_s[0] < event["time_s"] < clip.frame_times_s[-1]
-            and pictures.show(event["track_id"], clip.frame_times_s)
-        ]
+        first = bisect_right(event_times_s, clip.frame_times_s[0])
+        during = in_order[first : bisect_left(event_times_s, clip.frame_times_s[-1])]
+        if any(event["track_id"] != EGO for event in during):
+            pictures.move_to(clip.frame_times_s[0], clip.frame_times_s[-1])
+        shown = [event for event in during if pictures.show(event["track_id"], clip.frame_times_s)]
         actors = dict.fromkeys(event["track_id"] for event in shown if event["track_id"] != EGO)
         letters = {actor: _letter(index) for index, actor in enumerate(actors)}
         marked_frames, crops = [], {}
@@ -132,10 +134,17 @@ class _Pictures:
 
     def __init__(self, scene: Scene, camera_name: str, folder: Path, library: Library) -> None:
         self._scene, self._folder, self._library = scene, folder, library
+        self._window = scene
         self._footage, camera = camera_view(scene, camera_name)
         self.calibrated = camera is not None
         # A typical front camera is good enough to tell what is in view, but not to draw a box.
         self._camera: Camera | None = camera or (FRONT_CAMERA if camera_name == FRONT else None)
+
+    def move_to(self, start_s: float, end_s: float) -> None:
+        """Read the tracks of one clip, in which all sightings until the next call lie."""
+        if (tracks := self._scene.tracks) is not None:
+            window = tracks.window(start_s - _AROUND_EVENT_S, end_s + _AROUND_EVENT_S)
+            self._window = replace(self._scene, tracks=window)
 
     def show(self, track_id: str, times_s: Sequence[float]) -> bool:
         return track_id == EGO or any(self._sighting(track_id, time_s, _SHOWN) for time_s in times_s)
@@ -165,7 +174,7 @@ class _Pictures:
         return self._save(crop(frame[1], box), f"crop-{digest(track_id, frame[0])}")
 
     def _sighting(self, track_id: str, time_s: float, least_share: float) -> Sighting | None:
-        where = self._camera and sighting(self._scene, self._camera, track_id, time_s)
+        where = self._camera and sighting(self._window, self._camera, track_id, time_s)
         return where if where and where.in_picture * where.unhidden >= least_share else None
 
     def _box_in(self, picture: Image.Image, where: Sighting) -> Box:

@@ -29,7 +29,8 @@ def ask(
     """Answer QUESTION about VIDEO, which may also be a log. A log's events are given as facts."""
     from drivecap import asking
     from drivecap.clips.windows import camera_view
-    from drivecap.maneuvers import detect, user_wordings
+    from drivecap.maneuvers import user_wordings
+    from drivecap.maneuvers.windows import events_during
     from drivecap.models.vlm import load_vlm
     from drivecap.query.event_signal import sentence
     from drivecap.remote.mirror import one_scene
@@ -37,11 +38,8 @@ def ask(
     settings = (setup := configured(**options)).parameters
     scene = click.get_current_context().with_resource(one_scene(video, settings.clips.camera))
     stretch = asking.stretch_within(scene.duration_s, start, end)
-    events = detect(scene, settings.detection.model_copy(update={"viewpoint": None}))
-    facts = [
-        (e["time_s"], sentence(e, user_wordings(settings.detection)))
-        for e in events[events["time_s"].between(*stretch)].to_dict("records")
-    ]
+    events = events_during(scene, settings.detection.model_copy(update={"viewpoint": None}), *stretch)
+    facts = [(e["time_s"], sentence(e, user_wordings(settings.detection))) for e in events.to_dict("records")]
     if not question.strip():
         raise InputError("The question is empty.")
     footage = camera_view(scene, settings.clips.camera)[0]

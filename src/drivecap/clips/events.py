@@ -17,6 +17,7 @@ from drivecap.library.stages import EVENTS, VIEWPOINT_EVENTS
 from drivecap.maneuvers import DetectionSettings, examine, rules_fingerprint, user_wordings
 from drivecap.rendering.birdseye import draw_event
 from drivecap.scene import Scene
+from drivecap.scene.viewpoint import seen_from
 
 
 def detection_jobs(recordings: Iterable[Recording], cache: Cache, settings: DetectionSettings) -> list[Job]:
@@ -49,10 +50,11 @@ def _events_of(scene: Scene, slot: Slot, library: Library, settings: DetectionSe
     findings = examine(scene, settings)
     events = findings.events
     slot.write_details({"unknown_kinds": findings.unknown_kinds})
+    scene = seen_from(scene, settings.viewpoint)
     pictures = []
     for number, event in enumerate(events.to_dict("records")):
         path = slot.files / f"{number:03d}.png"
         with atomic(path) as scratch:
-            draw_event(scene, event, settings.viewpoint).save(scratch, compress_level=3)
+            draw_event(scene, event).save(scratch, compress_level=3)
         pictures.append(library.relative(path))
     return events.assign(picture=pd.array(pictures, "str"))

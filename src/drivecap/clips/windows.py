@@ -129,5 +129,7 @@ def _clips_of(scene: Scene, slot: Slot, library: Library, settings: ClipSettings
 def _mean_speed_mps(scene: Scene, start_s: float, end_s: float) -> float:
     if scene.ego is None:
         return np.nan
-    inside = scene.ego.valid[0] & (scene.ego.time_s >= start_s) & (scene.ego.time_s <= end_s)
-    return float(np.linalg.norm(scene.ego.velocity_mps[0, inside], axis=1).mean()) if inside.any() else np.nan
+    ticks = scene.ego.ticks_between(start_s, end_s)
+    time_s = scene.ego.time_s[ticks]
+    inside = ticks[scene.ego.valid[0, ticks] & (time_s >= start_s) & (time_s <= end_s)]
+    return float(np.linalg.norm(scene.ego.velocity_mps[0, inside], axis=1).mean()) if len(inside) else np.nan

@@ -11,7 +11,7 @@ from drivecap.clips.settings import SplitSettings
 from drivecap.clips.splits import split_recordings
 from drivecap.errors import InputError
 from drivecap.explanation.causes import justification
-from drivecap.explanation.logged import LoggedDrive
+from drivecap.explanation.logged import LoggedDrives
 from drivecap.explanation.pictures import STREAMS, check_in_front, view_of
 from drivecap.explanation.settings import ExplanationSettings
 from drivecap.explanation.texts import read_explanation_texts
@@ -94,7 +94,7 @@ def _moments_of(
     settings: ExplanationSettings,
     detection: DetectionSettings,
 ) -> pd.DataFrame:
-    drive = LoggedDrive(scene, detection, settings.horizon_s) if scene.poses else None
+    drives = LoggedDrives(scene, detection, settings.horizon_s) if scene.poses else None
     if texts is None:
         times_s = np.arange(
             settings.history_s, scene.duration_s - settings.horizon_s + 1e-6, settings.stride_s
@@ -105,6 +105,7 @@ def _moments_of(
         ).to_numpy() / 2
     rows = []
     for number, time_s in enumerate(times_s.round(2).tolist()):
+        drive = drives.at(time_s) if drives else None
         try:
             view, plan = view_of(scene, time_s, settings.history_s), drive.plan(time_s) if drive else None
             if plan:

@@ -10,7 +10,7 @@ from PIL import Image
 
 from drivecap.errors import InputError
 from drivecap.explanation import actions, causes
-from drivecap.explanation.logged import LoggedDrive
+from drivecap.explanation.logged import LoggedDrives
 from drivecap.explanation.pictures import View, check_in_front, view_of
 from drivecap.explanation.settings import ExplanationSettings
 from drivecap.files import LIBRARY_MARK
@@ -64,7 +64,7 @@ class Explainer:
         if plan and scene.poses is None:
             action = actions.action_of(plan)
         else:
-            drive = LoggedDrive(scene, self._detection, settings.horizon_s)
+            drive = LoggedDrives(scene, self._detection, settings.horizon_s).at(time_s)
             if plan:
                 plan = drive.with_map(plan, time_s)
                 action = actions.action_of(plan)

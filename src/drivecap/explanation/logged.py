@@ -9,11 +9,14 @@ import shapely
 from drivecap.errors import InputError
 from drivecap.explanation import actions
 from drivecap.explanation.causes import Lead, Surroundings
-from drivecap.maneuvers import DetectionSettings, detect
+from drivecap.maneuvers import DetectionSettings
+from drivecap.maneuvers.context import Context
+from drivecap.maneuvers.detector import examine_window
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.lead import lead_id
 from drivecap.maneuvers.motion import on_ground
 from drivecap.maneuvers.path import OFF_MAP
+from drivecap.maneuvers.windows import is_short
 from drivecap.scene import EGO, SE3, STEP_S, Scene
 from drivecap.scene.geometry import yaw_quaternion
 from drivecap.scene.plan import Plan
@@ -22,10 +25,34 @@ from drivecap.scene.tracks import ROAD_USERS, VEHICLES
 _SHORTEST_PLAN_S = 1.0
 _RANGE_M = 70.0
 _CLEAR_FOR_M = 30.0
+_WINDOW_S = 60.0
+
+
+class LoggedDrives:
+    """Gives the `LoggedDrive` for any time of a log. A long log has one for each window of time."""
+
+    def __init__(self, scene: Scene, detection: DetectionSettings, horizon_s: float) -> None:
+        self._scene = scene
+        self._detection = detection
+        self._horizon_s = horizon_s
+        self._context = None if scene.ego is None or is_short(scene) else Context(scene, scene.ego, detection)
+        self._latest: tuple[float, LoggedDrive] | None = None
+
+    def at(self, time_s: float) -> "LoggedDrive":
+        """Return the drive that knows this time. The latest one is kept, so ask in order of time."""
+        scene = self._scene
+        start_s = 0.0
+        if self._context and 0 <= time_s <= scene.duration_s:
+            start_s = time_s // _WINDOW_S * _WINDOW_S
+        if self._latest is None or self._latest[0] != start_s:
+            end_s = start_s + _WINDOW_S + self._horizon_s
+            scene = self._context.around(start_s, end_s) if self._context else scene.in_memory
+            self._latest = (start_s, LoggedDrive(scene, self._detection, self._horizon_s))
+        return self._latest[1]
 
 
 class LoggedDrive:
-    """Reads the ego's plan, action and surroundings from a log, at any time in it."""
+    """Reads the ego's plan, action and surroundings from a short log, or from one window of a long one."""
 
     def __init__(self, scene: Scene, detection: DetectionSettings, horizon_s: float) -> None:
         if scene.ego is None or scene.poses is None:
@@ -36,7 +63,7 @@ class LoggedDrive:
         self._poses = scene.poses
         self._horizon_s = horizon_s
         self._drive = Drive(scene, scene.ego, detection)
-        self._events = detect(scene, detection)
+        self._events = examine_window(scene, detection).events
 
     def plan(self, time_s: float) -> Plan:
         """Return the way that the ego really drove after `time_s`, as a plan in its frame at that time."""

@@ -14,9 +14,12 @@ from drivecap.files import PARTIAL, atomic, digest, read_json, write_json
 from drivecap.library.folder import Library
 from drivecap.library.pace import paced
 from drivecap.library.stages import CHECKPOINTS, FOR_EACH_RECORDING, Stage
+from drivecap.tables import write_parquet_parts
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
+# A table that may not fit in memory comes in parts.
+Rows = pd.DataFrame | Iterable[pd.DataFrame]
 
 # Readers of a folder of Parquet files pass over a name that starts with an underscore.
 _DETAILS = "_details.json"
@@ -44,17 +47,17 @@ class Slot:
         """Whether the result for this key is stored."""
         return self.path.exists()
 
-    def fill(self, compute: Callable[["Slot"], pd.DataFrame]) -> None:
+    def fill(self, compute: Callable[["Slot"], Rows]) -> None:
         """Store what `compute` returns, unless the slot is filled, and delete the results of other keys."""
         if not self.is_filled:
             for left_by_a_kill in self.files.glob(f"{PARTIAL}*"):
                 left_by_a_kill.unlink()
             rows = compute(self)
             with atomic(self.path) as scratch:
-                rows.to_parquet(scratch, index=False)
+                write_parquet_parts(scratch, [rows] if isinstance(rows, pd.DataFrame) else rows)
         _empty(self.folder, spared=self.key)
 
-    def table(self, compute: Callable[["Slot"], pd.DataFrame]) -> pd.DataFrame:
+    def table(self, compute: Callable[["Slot"], Rows]) -> pd.DataFrame:
         """Return the stored table, after computing it if it is missing or stale."""
         self.fill(compute)
         return pd.read_parquet(self.path)

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
-from drivecap.library.cache import Cache, Slot
+from drivecap.library.cache import Cache, Rows, Slot
 from drivecap.library.recordings import Recording, renamed
 from drivecap.library.stages import Stage
 from drivecap.parallel import map_logs
@@ -73,7 +73,7 @@ class Job:
 
     recording: Recording
     inputs: tuple[Any, ...]  # all that the result depends on, besides the recording
-    compute: Callable[[Scene, Slot], pd.DataFrame]
+    compute: Callable[[Scene, Slot], Rows]
 
     def slot(self, cache: Cache, stage: Stage) -> Slot:
         """Return the place of the result."""
@@ -118,5 +118,5 @@ def _stored_result(job: Job, cache: Cache, stage: Stage) -> None:
     job.slot(cache, stage).fill(partial(_computed, job))
 
 
-def _computed(job: Job, slot: Slot) -> pd.DataFrame:
+def _computed(job: Job, slot: Slot) -> Rows:
     return job.compute(job.recording.readable_source().read(), slot)

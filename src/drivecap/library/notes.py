@@ -25,7 +25,7 @@ from drivecap.library.reviews import SAME_EVENT_S
 from drivecap.library.schemas import LOGS_PATH
 from drivecap.library.store import Store
 from drivecap.library.traces import trace_of
-from drivecap.library.tracks import stored_tracks
+from drivecap.library.tracks import stored_track_parts
 from drivecap.tables import table
 
 _log = logging.getLogger(__name__)
@@ -187,7 +187,7 @@ def note_recording(sql: Connection, recording: Recording, store: Store) -> None:
             store.library.stored_path(recording.source.path),
             recording.clock_start_s,
             recording.duration_s,
-            trace_of(stored_tracks(recording, Cache(store.library))),
+            trace_of(stored_track_parts(recording, Cache(store.library))),
         ],
     )
 

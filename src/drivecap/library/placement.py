@@ -1,6 +1,7 @@
 """Carrying labels and saved stretches over to a recording that has been mended, cut or continued."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from sqlite3 import Row
 from typing import Any
 
@@ -11,7 +12,7 @@ from drivecap.library.notes_file import open_notes
 from drivecap.library.recordings import Recording
 from drivecap.library.store import Store
 from drivecap.library.traces import Comparison
-from drivecap.library.tracks import stored_tracks
+from drivecap.library.tracks import stored_tracks_between
 from drivecap.maneuvers import EGO_KINDS
 from drivecap.scene import EGO
 
@@ -115,7 +116,8 @@ def _successors(
         shift_s = noted["clock_start_s"] - recording.clock_start_s
         if shift_s > recording.duration_s or shift_s < -noted["duration_s"]:
             continue
-        comparison = Comparison(noted["trace"], stored_tracks(recording, Cache(store.library)), shift_s)
+        tracks_between = partial(stored_tracks_between, recording, Cache(store.library))
+        comparison = Comparison(noted["trace"], tracks_between, shift_s)
         is_edit = is_replaced and _is_edited(noted, recording, store)
         if comparison.is_same_route if is_edit else comparison.is_same_drive:
             yield recording, comparison

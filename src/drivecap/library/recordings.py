@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ import pandas as pd
 from drivecap.errors import InputError, NotFoundError
 from drivecap.library.cache import recording_folder
 from drivecap.library.folder import Library
+from drivecap.library.open_scenes import OpenScenes
 from drivecap.scene import Scene
 from drivecap.sources import Source
 from drivecap.tables import table
@@ -24,6 +24,7 @@ LOG_COLUMNS = {
     **dict.fromkeys(("checksum", "first_id", "first_name", "run_source"), "str"),
     "clock_start_s": "float64",
 }
+_OPEN_SCENES = OpenScenes()
 
 
 @dataclass(frozen=True)
@@ -112,12 +113,8 @@ class Recording:
 
     def scene(self) -> Scene:
         """Read the recording. The latest few stay in memory."""
-        return _read(self.readable_source(), self.id)
-
-
-@lru_cache(maxsize=64)
-def _read(source: Source, _recording_id: str) -> Scene:
-    return source.read()
+        source = self.readable_source()
+        return _OPEN_SCENES.get((source, self.id), source.read)
 
 
 def origin_of(scene: Scene) -> str:

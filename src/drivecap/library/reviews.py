@@ -1,7 +1,9 @@
 """Applying people's labels to the detected events, and telling which captions those events still bear out."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -83,10 +85,18 @@ def events_key(events: Iterable[Mapping[str, Any]], start_s: float, end_s: float
 def events_keys(stretches: pd.DataFrame, events: pd.DataFrame) -> list[str]:
     """Return the `events_key` of each row, which has a `recording_id`, a `start_s` and an `end_s`."""
     events_of = defaultdict(list)
-    for event in events[["recording_id", *_TOLD, "time_s", "distance_m"]].to_dict("records"):
+    in_order = events[["recording_id", *_TOLD, "time_s", "distance_m"]].sort_values("time_s", kind="stable")
+    for event in in_order.to_dict("records"):
         events_of[event["recording_id"]].append(event)
+
+    def key(recording_id: str, start_s: float, end_s: float) -> str:
+        its_events = events_of[recording_id]
+        first = bisect_left(its_events, start_s, key=itemgetter("time_s"))
+        stop = bisect_right(its_events, end_s, key=itemgetter("time_s"))
+        return events_key(its_events[first:stop], start_s, end_s)
+
     spans = list(stretches[["recording_id", "start_s", "end_s"]].itertuples(index=False, name=None))
-    keys = {span: events_key(events_of[span[0]], *span[1:]) for span in set(spans)}
+    keys = {span: key(*span) for span in set(spans)}
     return [keys[span] for span in spans]
 
 

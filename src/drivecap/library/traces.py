@@ -1,60 +1,90 @@
 """Traces: where everyone was, once a second. They tell whether two logs are the same drive."""
 
 import io
+import itertools
 from collections import Counter
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
 
 from drivecap.scene import EGO, STEP_S
+from drivecap.tables import write_parquet_parts
 
 # Mended boxes and poses move by less than this, and a vehicle in another lane is farther off.
 _SAME_PLACE_M = 1.5
 _TICKS_PER_SAMPLE = 10
+_COMPARED_AT_ONCE_S = 300.0
+_COLUMNS = ["time_s", "track_id", "category", "x_m", "y_m"]
 
 
-def trace_of(tracks: pd.DataFrame) -> bytes | None:
+def trace_of(track_parts: Iterable[pd.DataFrame]) -> bytes | None:
     """Pack a recording's tracks, thinned to one sample a second. A video has none."""
-    if tracks.empty:
-        return None
-    sampled = tracks[(tracks["time_s"] / STEP_S).round() % _TICKS_PER_SAMPLE == 0]
-    return sampled[["time_s", "track_id", "category", "x_m", "y_m"]].to_parquet(
-        index=False, compression="zstd"
+    sampled = (
+        rows.loc[(rows["time_s"] / STEP_S).round() % _TICKS_PER_SAMPLE == 0, _COLUMNS]
+        for rows in track_parts
+        if len(rows)
     )
+    if (first := next(sampled, None)) is None:
+        return None
+    file = io.BytesIO()
+    write_parquet_parts(file, itertools.chain([first], sampled), "zstd")
+    return file.getvalue()
 
 
 class Comparison:
-    """An earlier trace, laid over a recording's tracks. Add `shift_s` to a time to get the recording's."""
+    """An earlier trace, laid over a recording's tracks. Add `shift_s` to a time to get the recording's.
 
-    def __init__(self, trace: bytes, tracks: pd.DataFrame, shift_s: float) -> None:
+    `tracks_between` returns the recording's rows between two times, which are asked for a part at a time.
+    """
+
+    def __init__(
+        self, trace: bytes, tracks_between: Callable[[float, float], pd.DataFrame], shift_s: float
+    ) -> None:
         earlier = pd.read_parquet(io.BytesIO(trace))
         self._earlier_seconds = int((earlier["track_id"] == EGO).sum())
+        # For each road user of the recording, the number of seconds at which the trace has nobody there.
+        self._strangers = Counter[str]()
+        parts = [earlier[:0].assign(now_id="", is_elsewhere=False, is_other_category=False)]
+        for rows in earlier.groupby(earlier["time_s"] // _COMPARED_AT_ONCE_S).indices.values():
+            part = earlier.iloc[rows]
+            tracks = tracks_between(part["time_s"].min() + shift_s - 1, part["time_s"].max() + shift_s + 1)
+            parts.append(self._compared(part, tracks, shift_s))
+        # `now_id` is who is at that sample's place in the recording, or empty if nobody is.
+        self._samples = pd.concat([part.drop(columns=["category", "x_m", "y_m"]) for part in parts])
+
+    def _compared(self, earlier: pd.DataFrame, tracks: pd.DataFrame, shift_s: float) -> pd.DataFrame:
+        """Return the samples at whose time the recording has rows, with who is at their place there."""
         at_tick = tracks.groupby((tracks["time_s"] / STEP_S).round().astype(int)).indices
         ids = tracks["track_id"].to_numpy(object)
         position_m = _position_m(tracks)
         velocity_mps = tracks["speed_mps"].to_numpy() * np.exp(1j * tracks["heading_rad"].to_numpy())
-        # For each road user of the recording, the number of seconds at which the trace has nobody there.
-        self._strangers = Counter[str]()
-        parts = []
-        for time_s, then in earlier.groupby("time_s"):
+        earlier_ids = earlier["track_id"].to_numpy(object)
+        earlier_m = _position_m(earlier)
+        now_ids = np.full(len(earlier), "", dtype=object)
+        is_covered = np.zeros(len(earlier), bool)
+        is_elsewhere = np.zeros(len(earlier), bool)
+        for time_s, then in earlier.groupby("time_s").indices.items():
             tick = round((time_s + shift_s) / STEP_S)
             if (now := at_tick.get(tick)) is None:
                 continue
             now_m = position_m[now] + velocity_mps[now] * (time_s + shift_s - tick * STEP_S)
-            then_ids = then["track_id"].to_numpy(object)
-            apart_m = np.abs(_position_m(then)[:, None] - now_m)
-            apart_m[(then_ids == EGO)[:, None] != (ids[now] == EGO)] = np.inf
+            is_namesake = earlier_ids[then, None] == ids[now]
+            apart_m = np.abs(earlier_m[then, None] - now_m)
+            apart_m[(earlier_ids[then] == EGO)[:, None] != (ids[now] == EGO)] = np.inf
             # Of a rider and a motorcycle in one place, each is to be taken for itself.
-            apart_m[(then_ids[:, None] == ids[now]) & (apart_m <= _SAME_PLACE_M)] = 0
-            now_ids = np.where(apart_m.min(axis=1) <= _SAME_PLACE_M, ids[now][apart_m.argmin(axis=1)], "")
-            self._strangers.update(set(ids[now]) - set(now_ids))
-            parts.append(
-                then.assign(now_id=now_ids, is_elsewhere=(now_ids == "") & np.isin(then_ids, ids[now]))
-            )
-        # `now_id` is who is at that sample's place in the recording, or empty if nobody is.
-        samples = pd.concat(parts) if parts else earlier[:0].assign(now_id="", is_elsewhere=False)
+            apart_m[is_namesake & (apart_m <= _SAME_PLACE_M)] = 0
+            nearest = ids[now][apart_m.argmin(axis=1)]
+            now_ids[then] = np.where(apart_m.min(axis=1) <= _SAME_PLACE_M, nearest, "")
+            self._strangers.update(set(ids[now]) - set(now_ids[then]))
+            is_covered[then] = True
+            is_elsewhere[then] = (now_ids[then] == "") & is_namesake.any(axis=1)
+        samples = earlier.assign(now_id=pd.array(now_ids, "str"), is_elsewhere=is_elsewhere)[is_covered]
         categories = tracks.drop_duplicates("track_id").set_index("track_id")["category"]
-        self._samples = samples.assign(now_category=samples["now_id"].map(categories))
+        now_category = samples["now_id"].map(categories).astype("str")
+        return samples.assign(
+            is_other_category=(samples["now_id"] != "") & (samples["category"] != now_category)
+        )
 
     @property
     def is_same_route(self) -> bool:
@@ -68,12 +98,11 @@ class Comparison:
         A track's first and last second may be missing, as they can fall between another clock's ticks.
         """
         samples = self._samples
-        found = samples[samples["now_id"] != ""]
         misses = Counter(samples.loc[samples["now_id"] == "", "track_id"]) | self._strangers
         return bool(
             2 * (samples["track_id"] == EGO).sum() > self._earlier_seconds
             and not samples["is_elsewhere"].any()
-            and (found["category"] == found["now_category"]).all()
+            and not samples["is_other_category"].any()
             and max(misses.values(), default=0) <= 2
         )
 

@@ -1,11 +1,12 @@
 """Reading a recording once, to store its tracks and to learn what it holds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet
 
 from drivecap.library.cache import Cache, Slot
 from drivecap.library.jobs import Failures, Job, finish_jobs
@@ -13,7 +14,11 @@ from drivecap.library.recordings import Recording, origin_of
 from drivecap.library.schemas import TRACK_COLUMNS
 from drivecap.library.stages import TRACKS
 from drivecap.scene import Scene, Tracks
-from drivecap.tables import joined, read_parquet
+from drivecap.tables import joined, read_parquet, table
+
+_ROWS_PER_PART = 200_000
+# A speed is taken over less than this on either side.
+_SPEED_WITHIN_S = 0.5
 
 
 def read_recordings(recordings: Sequence[Recording], cache: Cache) -> tuple[list[Recording], Failures]:
@@ -29,17 +34,38 @@ def stored_tracks(recording: Recording, cache: Cache) -> pd.DataFrame:
     return read_parquet(_job(recording).slot(cache, TRACKS).path, TRACK_COLUMNS)
 
 
+def stored_tracks_between(recording: Recording, cache: Cache, start_s: float, end_s: float) -> pd.DataFrame:
+    """Return the rows of `stored_tracks` from `start_s` to `end_s`, without reading the others."""
+    path = _job(recording).slot(cache, TRACKS).path
+    if not path.exists():
+        return table([], TRACK_COLUMNS)
+    return pd.read_parquet(path, filters=[("time_s", ">=", start_s), ("time_s", "<=", end_s)])
+
+
+def stored_track_parts(recording: Recording, cache: Cache) -> Iterator[pd.DataFrame]:
+    """Yield the rows of `stored_tracks` in parts of bounded size."""
+    path = _job(recording).slot(cache, TRACKS).path
+    if path.exists():
+        with pyarrow.parquet.ParquetFile(path, pre_buffer=False) as file:
+            yield from (batch.to_pandas() for batch in file.iter_batches(_ROWS_PER_PART))
+
+
 def _job(recording: Recording) -> Job:
     return Job(recording, (), partial(_tracks_of, recording_id=recording.id))
 
 
-def _tracks_of(scene: Scene, slot: Slot, recording_id: str) -> pd.DataFrame:
+def _tracks_of(scene: Scene, slot: Slot, recording_id: str) -> Iterator[pd.DataFrame]:
     slot.write_details(
         {"duration_s": scene.duration_s, "origin": origin_of(scene), "clock_start_s": scene.clock_start_s}
     )
-    known = [tracks for tracks in (scene.ego, scene.tracks) if tracks]
-    return joined((_with_speeds(tracks).assign(recording_id=recording_id) for tracks in known), TRACK_COLUMNS)
+    yield table([], TRACK_COLUMNS)  # A video has no rows, and still needs the columns.
+    for tracks in filter(None, (scene.ego, scene.tracks)):
+        for span_s in tracks.spans_s():
+            if len(rows := _with_speeds(tracks, *span_s)):
+                yield joined([rows.assign(recording_id=recording_id)], TRACK_COLUMNS)
 
 
-def _with_speeds(tracks: Tracks) -> pd.DataFrame:
-    return tracks.to_frame().assign(speed_mps=np.linalg.norm(tracks.velocity_mps[tracks.valid], axis=1))
+def _with_speeds(tracks: Tracks, start_s: float, end_s: float) -> pd.DataFrame:
+    tracks = tracks.window(start_s - _SPEED_WITHIN_S, end_s + _SPEED_WITHIN_S)
+    rows = tracks.to_frame().assign(speed_mps=np.linalg.norm(tracks.velocity_mps[tracks.valid], axis=1))
+    return rows[rows["time_s"].between(start_s, end_s)]

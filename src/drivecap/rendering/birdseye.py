@@ -20,6 +20,8 @@ _BANNER_PX = 52
 _OVERSAMPLING = 2
 _CONTEXT_S = 1.5
 _NARROWEST_VIEW_M = 36.0
+_LONG_EVENT_S = 10.0
+_FAR_M = 150.0
 _BORDER_M = 7.0
 
 _GROUND = "#e7ebe4"
@@ -38,24 +40,26 @@ def draw_event(scene: Scene, event: Mapping[str, Any], settings_viewpoint: str |
     scene = seen_from(scene, settings_viewpoint)
     if scene.ego is None:
         raise InputError(f"{scene.log_id} has no poses to draw an event from.")
-    ego = scene.ego
+    time_s = event["time_s"]
+    start_s, end_s = (_within_reach_s(scene.ego, time_s, event[name]) for name in ("start_s", "end_s"))
+    ticks = scene.ego.ticks_between(start_s - _CONTEXT_S, end_s + _CONTEXT_S)
+    ego = scene.ego.at_ticks(ticks, keep_unknown=True)
     others = scene.tracks
     featured = [(ego, _EGO)]
-    if others is not None and (chosen := others.ids == event["track_id"]).any():
-        featured.append((others.select(chosen), _ACTOR))
-    now = ego.tick(event["time_s"])
-    start = ego.tick(event["start_s"])
-    shown = slice(ego.tick(event["start_s"] - _CONTEXT_S), ego.tick(event["end_s"] + _CONTEXT_S) + 1)
-    trails_m = [track.center_m[0, shown, :2][track.valid[0, shown]] for track, _ in featured]
+    if others is not None and (actor := others.select(others.ids == event["track_id"]).at_ticks(ticks)):
+        featured.append((actor, _ACTOR))
+    now = ego.tick(time_s)
+    start = ego.tick(start_s)
+    trails_m = [track.center_m[0, track.valid[0], :2] for track, _ in featured]
 
     width_px, height_px = (_OVERSAMPLING * side for side in (SIZE_PX[0], SIZE_PX[1] - _BANNER_PX))
     image = Image.new("RGB", (width_px, height_px), _GROUND)
     in_view_m = np.concatenate([*trails_m, ego.center_m[:, now, :2]])
-    view = TopView.around(image, in_view_m, ego.heading_rad[0, shown.start], _BORDER_M, _NARROWEST_VIEW_M)
+    view = TopView.around(image, in_view_m, ego.heading_rad[0, 0], _BORDER_M, _NARROWEST_VIEW_M)
     if scene.lanes:
-        draw_map(view, scene.lanes)
+        draw_map(view, scene.lanes.near(view.center_m[None], np.hypot(*view.size_px) / view.px_per_m / 2))
     if others:
-        _draw_bystanders(view, others.select(others.valid[:, now]), now)
+        _draw_bystanders(view, others.window(time_s, time_s), 0)
     for (track, color), trail_m in zip(featured, trails_m, strict=True):
         view.arrow(trail_m, color, 2 * _OVERSAMPLING)
         if track.valid[0, start]:
@@ -67,6 +71,14 @@ def draw_event(scene: Scene, event: Mapping[str, Any], settings_viewpoint: str |
     picture.paste(image.reduce(_OVERSAMPLING), (0, _BANNER_PX))
     _annotate(ImageDraw.Draw(picture), event, view.px_per_m / _OVERSAMPLING)
     return picture
+
+
+def _within_reach_s(ego: Tracks, time_s: float, edge_s: float) -> float:
+    """Return an event's start or end, or a nearer time if the ego drives too far in between to show it."""
+    route_m = ego.center_m[0, ego.ticks_between(*sorted((time_s, edge_s))), :2]
+    if abs(edge_s - time_s) <= _LONG_EVENT_S or np.ptp(route_m, axis=0).max() <= _FAR_M:
+        return edge_s
+    return time_s + np.sign(edge_s - time_s) * _LONG_EVENT_S / 2
 
 
 def _draw_bystanders(view: TopView, tracks: Tracks, tick: int) -> None:

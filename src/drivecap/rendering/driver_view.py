@@ -9,10 +9,12 @@ from PIL import Image
 from drivecap.rendering import shapes
 from drivecap.rendering.canvas import Canvas, Color
 from drivecap.rendering.markings import marking_strips
-from drivecap.scene import SE3, Camera, Scene
+from drivecap.scene import SE3, Camera, LaneGraph, Scene
 from drivecap.scene.geometry import yaw_quaternion
+from drivecap.scene.lanes import LARGE_MAP_LANES
 
 _RANGE_M = 220.0
+_MAP_CELL_M = 50.0
 _SUPERSAMPLING = 2
 _SUN = np.array([-0.35, 0.45, 0.82])
 _MATERIALS = {
@@ -62,7 +64,7 @@ class DriverView:
         self._poses = scene.poses
         self._camera = camera
         self._look = look or Look()
-        self._markings = None if scene.lanes is None else marking_strips(scene.lanes)
+        self._road: tuple[tuple[float, ...], LaneGraph, tuple[np.ndarray, np.ndarray]] | None = None
 
     def frames(self, times_s: Sequence[float], longest_side_px: int) -> Iterator[tuple[float, Image.Image]]:
         """Yield each time with the picture drawn for it."""
@@ -98,30 +100,41 @@ class DriverView:
         size_px = (camera.width_px, camera.height_px)
         return Image.fromarray(column[:, None]).resize(size_px, Image.Resampling.NEAREST)
 
+    def _road_around(
+        self, lanes: LaneGraph, position_m: np.ndarray
+    ) -> tuple[LaneGraph, tuple[np.ndarray, np.ndarray]]:
+        """Return the map and its markings. Of a city's map, only the part around the camera is kept."""
+        is_large = len(lanes) > LARGE_MAP_LANES
+        cell_m = tuple(np.round(position_m[:2] / _MAP_CELL_M) * _MAP_CELL_M) if is_large else ()
+        road = self._road
+        if road is None or road[0] != cell_m:
+            if is_large:
+                lanes = lanes.near(np.array([cell_m]), _RANGE_M + _MAP_CELL_M / 2)
+            road = self._road = (cell_m, lanes, marking_strips(lanes))
+        return road[1:]
+
     def _draw_road(self, canvas: Canvas) -> None:
-        lanes = self._scene.lanes
-        road = self._lit(self._look.road)
-        if lanes is None or self._markings is None:
+        if self._scene.lanes is None:
             return
+        lanes, (strips_m, yellow) = self._road_around(self._scene.lanes, canvas.position_m)
+        road = self._lit(self._look.road)
         for outline_m in (*lanes.drivable_areas, *map(lanes.outline, range(len(lanes)))):
             if len(outline_m) > 2:
                 canvas.fill(outline_m[None], road)
         for outline_m in lanes.crossings:
             if len(outline_m) > 2:
                 canvas.fill(outline_m[None], road * 1.6)
-        strips_m, yellow = self._markings
         canvas.fill(strips_m, self._lit(np.where(yellow[:, None], (235, 195, 50), (238, 238, 238))))
 
     def _road_users(self, time_s: float) -> Iterator[Solid]:
-        tracks = self._scene.tracks
-        if tracks is None:
+        if self._scene.tracks is None:
             return
-        tick = tracks.tick(time_s)
-        for row in np.flatnonzero(tracks.valid[:, tick]):
+        tracks = self._scene.tracks.window(time_s, time_s)
+        for row in range(len(tracks)):
             neutral = (shapes.shape_name(tracks.categories[row]), (185, 188, 195))
             shape, color = self._look.bodies.get(tracks.ids[row], neutral)
-            x_m, y_m, _ = tracks.center_m[row, tick]
-            yield Solid(shape, color, (x_m, y_m), tracks.heading_rad[row, tick], tuple(tracks.size_m[row]))
+            x_m, y_m, _ = tracks.center_m[row, 0]
+            yield Solid(shape, color, (x_m, y_m), tracks.heading_rad[row, 0], tuple(tracks.size_m[row]))
 
     def _draw_solid(self, canvas: Canvas, solid: Solid, distance_m: float) -> None:
         shape = shapes.shape(solid.shape)
