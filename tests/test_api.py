@@ -29,14 +29,14 @@ def test_importing_the_package_loads_nothing_heavy():
 
 def test_detect_gives_the_commands_table_and_warns_of_what_it_cannot_tell(tmp_path):
     write_monday(tmp_path / "logs/monday")
-    (write_monday(tmp_path / "logs/no map") / "lanes.geojson").unlink()
+    (write_monday(tmp_path / "logs/no tracks") / "tracks.csv").unlink()
     (write_monday(tmp_path / "logs/broken") / "poses.csv").write_text("time_s")
     running.drivecap("detect", tmp_path / "logs", "--out", tmp_path / "e.parquet")
     with pytest.warns(UserWarning) as warned:
         events = drivecap.detect(tmp_path / "logs")
     pd.testing.assert_frame_equal(events, pd.read_parquet(tmp_path / "e.parquet"))
     pd.testing.assert_frame_equal(events, drivecap.detect(drivecap.read(tmp_path / "logs/monday")))
-    assert ["Skipped" in str(warned[0].message), "In no map" in str(warned[1].message)] == [True, True]
+    assert ["Skipped" in str(warned[0].message), "In no tracks" in str(warned[1].message)] == [True, True]
     with pytest.raises(InputError, match="No log could be used"):
         drivecap.detect(tmp_path / "logs/broken")
 

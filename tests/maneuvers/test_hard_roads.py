@@ -188,9 +188,9 @@ def test_a_hole_in_the_map_makes_no_event():
     assert lane_events(scene(holed, CRUISE, a=CRUISE + 20, b=CRUISE + 10 + LEFT)) == []
 
 
-def test_an_ego_off_the_map_keeps_the_kinds_that_need_none():
+def test_an_ego_off_the_map_has_its_lanes_inferred():
     built = scene(HIGHWAY, CRUISE + 40j + LEFT * SHIFT, a=6 * T + 16 + 40j + RIGHT)
-    assert found(built) == [("overtake", "a", "right")]
+    assert found(built) == [("overtake", "a", "right"), ("lane_change", "ego", "left")]
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def test_an_undeclared_rule_is_unknown_without_the_tracks_that_it_reads(rule, tm
 def test_a_rule_that_fails_for_want_of_a_map_is_unknown_and_costs_no_other_event(rule, tmp_path):
     write_sensor_log(replace(SHOWN["overtake"].scene, lanes=None), tmp_path / "log")
     said, kinds = detect_command(tmp_path / "log", rule("def mine(drive): drive.scene.lanes.in_junction"))
-    assert f"{NO_LANES}, so these are unknown: lane_change, cut_in, cut_out, turn_in, turn_out, mine." in said
+    assert f"{NO_LANES}, so these are unknown: mine." in said
     assert kinds == ["overtake"]
 
 

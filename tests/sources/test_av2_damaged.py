@@ -146,8 +146,11 @@ def test_shuffled_and_repeated_rows_change_nothing(log, scenario):
 
 def test_a_map_with_no_lanes(log):
     rewrite_map(log, lambda archive: archive.update(lane_segments={}))
-    assert unknown_kinds(read(log))["cut_in"] == "there is no map with lanes"
-    assert events(log)["kind"].tolist() == ["pull_away"]
+    assert read(log).lanes is None
+    assert events(log)[["kind", "evidence"]].to_numpy().tolist() == [
+        ["pull_away", "tracks"],
+        ["cut_in", "tracks"],
+    ]
 
 
 def test_nans_and_collapsed_lanes_in_a_map(log):

@@ -53,7 +53,7 @@ def find_crossings(
     decided = np.flatnonzero(inside | outside)
     latest = decided[np.maximum(np.searchsorted(decided, np.arange(len(inside)), "right") - 1, 0)]
     deep = np.abs(across_m - place.width_m / 2) >= settings.return_widths * place.width_m
-    stays = _stays(np.where(inside, 0, np.sign(place.offset_m))[latest], deep, in_junction, settings)
+    stays = lasting_stays(np.where(inside, 0, np.sign(place.offset_m))[latest], deep, in_junction, settings)
     found = (
         _crossing(place, travel_m, old, new, settings)
         for old, new in itertools.pairwise(stays)
@@ -62,7 +62,7 @@ def find_crossings(
     return [crossing for crossing in found if crossing]
 
 
-def _stays(
+def lasting_stays(
     zones: np.ndarray, deep: np.ndarray, in_junction: np.ndarray, settings: LaneCrossing
 ) -> list[tuple[int, int, int]]:
     """Return each stay's zone, start and stop, without visits that are brief, or slight and undone."""

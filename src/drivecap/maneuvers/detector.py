@@ -1,19 +1,17 @@
 """The detector runs every rule on a scene, and says which kinds the scene cannot show."""
 
-from contextlib import suppress
+from dataclasses import replace
 
-import pandas as pd
-
-from drivecap.errors import InputError
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.events import Event, event_table
-from drivecap.maneuvers.findings import Findings
-from drivecap.maneuvers.kinds import declared_kinds, why_unknown
+from drivecap.maneuvers.findings import Findings, UnknownStretch
+from drivecap.maneuvers.kinds import Kind, declared_kinds, why_unknown
 from drivecap.maneuvers.measures import measure, tick_of
 from drivecap.maneuvers.rules import BUILT_IN, RULES
 from drivecap.maneuvers.settings import DetectionSettings
+from drivecap.maneuvers.unknowns import unknown_stretches
 from drivecap.maneuvers.user_rules import UserRule, user_rules
-from drivecap.scene import Scene
+from drivecap.scene import STEP_S, Scene
 from drivecap.scene.viewpoint import seen_from
 
 _HITCH_M = 2.0
@@ -21,41 +19,58 @@ _HITCH_M = 2.0
 
 def examine_window(scene: Scene, settings: DetectionSettings) -> Findings:
     """Run every rule on a scene that is short enough to hold in memory."""
-    return Findings(_events(scene, settings), _unknown_kinds(scene, settings))
-
-
-def _events(scene: Scene, settings: DetectionSettings) -> pd.DataFrame:
     scene = seen_from(scene, settings.viewpoint)
-    if scene.ego is None:
-        return event_table([])
-    drive = Drive(scene, scene.ego, settings)
     rules = user_rules(settings)
-    events = _built_in_events(drive, _replaced_kinds(rules))
+    replaced = _replaced_kinds(rules)
+    kinds = [kind for name, kind in BUILT_IN.items() if name not in replaced]
+    if scene.ego is None:
+        kinds += [kind for rule in rules for kind in rule.kinds]
+        return Findings(event_table([]), _lacking(scene, kinds))
+    drive = Drive(scene, scene.ego, settings)
+    events = _built_in_events(drive, replaced)
     added: list[Event] = []
     for rule in rules:
-        found = rule.events(drive)
+        found, its_kinds = rule.run(drive)
         # An undeclared rule that is named after a built-in kind must not make an event count twice.
         namesakes = [event for event in found if event.kind == rule.kinds[0].name]
         events = [event for event in events if not any(_overlap(drive, event, one) for one in namesakes)]
         added += found
-    events += added
-    rows = [measure(drive, event) for event in events]
-    return event_table(sorted(rows, key=lambda row: (row["time_s"], row["kind"], row["track_id"])))
+        kinds += its_kinds
+    need_tracks = {kind.name for kind in kinds if "tracks" in kind.needs}
+    rows = [
+        measure(drive, event)
+        for event in events + added
+        if event.kind not in need_tracks or event.time_s >= scene.tracks_from_s - STEP_S / 2
+    ]
+    rows.sort(key=lambda row: (row["time_s"], row["kind"], row["track_id"]))
+    return Findings(event_table(rows), *_unknowns(drive, kinds, {row["kind"] for row in rows}))
 
 
-def _unknown_kinds(scene: Scene, settings: DetectionSettings) -> dict[str, str]:
-    # `detect` reports a viewpoint that the scene lacks.
-    with suppress(InputError):
-        scene = seen_from(scene, settings.viewpoint)
-    rules = user_rules(settings)
-    replaced = _replaced_kinds(rules)
-    reasons = {
-        name: why_unknown(scene, kind.needs) for name, kind in BUILT_IN.items() if name not in replaced
-    }
-    unknown = {name: reason for name, reason in reasons.items() if reason}
-    for rule in rules:
-        unknown |= rule.unknown_kinds(scene, settings)
-    return unknown
+def _lacking(scene: Scene, kinds: list[Kind]) -> dict[str, str]:
+    """Return the kinds whose needs the scene does not meet, each with the reason."""
+    return {kind.name: reason for kind in kinds if (reason := why_unknown(scene, kind.needs))}
+
+
+def _unknowns(
+    drive: Drive, kinds: list[Kind], found: set[str]
+) -> tuple[dict[str, str], tuple[UnknownStretch, ...]]:
+    """Return the kinds that are unknown in all of the drive, and the stretches in which others are."""
+    unknown = _lacking(drive.scene, kinds)
+    stretches = list(unknown_stretches(drive, [kind for kind in kinds if kind.name not in unknown]))
+    stretches.sort(key=lambda stretch: stretch.start_s)
+    for name in dict.fromkeys(kind.name for kind in kinds if kind.name not in found):
+        its = [stretch for stretch in stretches if name in stretch.kinds]
+        covered_s = drive.time_s[0]
+        for stretch in its:
+            if stretch.start_s <= covered_s + STEP_S / 2:
+                covered_s = max(covered_s, stretch.end_s)
+        if its and covered_s >= drive.time_s[-1] - STEP_S / 2:
+            unknown[name] = max(its, key=lambda stretch: stretch.end_s - stretch.start_s).reason
+    partial = (
+        replace(stretch, kinds=tuple(name for name in stretch.kinds if name not in unknown))
+        for stretch in stretches
+    )
+    return unknown, tuple(stretch for stretch in partial if stretch.kinds)
 
 
 def _replaced_kinds(rules: list[UserRule]) -> set[str]:

@@ -8,6 +8,8 @@ import numpy as np
 from drivecap.maneuvers.encounters import Encounter, find_encounters
 from drivecap.maneuvers.events import Event
 from drivecap.maneuvers.fragments import join_fragments
+from drivecap.maneuvers.inference.route import infer_route
+from drivecap.maneuvers.inference.trails import gather_trails
 from drivecap.maneuvers.lane_changes import LaneChange, settle_route
 from drivecap.maneuvers.motion import Motion, on_ground, smooth
 from drivecap.maneuvers.road import Road
@@ -32,7 +34,22 @@ class Drive:
         self.lane_changes: list[LaneChange] = []
         if self.road:
             self.legs, self.lane_changes = settle_route(self.road, self.ego, self.legs, settings)
+        # This is true at each tick at which a lane change could have gone unseen.
+        self.lanes_unsure = np.zeros(len(self.time_s), dtype=bool)
+        if not all(leg.mapped for leg in self.legs):
+            self._infer_lanes()
         self._shared: dict[object, list[Event]] = {}
+
+    def _infer_lanes(self) -> None:
+        if self.scene.tracks is None:
+            for leg in self.legs:
+                self.lanes_unsure[leg.start : leg.stop] = not leg.mapped
+            return
+        trails = gather_trails(self.ego, self.others, self.scene.tracks)
+        route = infer_route(self.ego, self.legs, trails, self.settings)
+        self.legs = route.legs
+        self.lane_changes = sorted(self.lane_changes + route.lane_changes, key=lambda change: change.at)
+        self.lanes_unsure = route.unsure
 
     @cached_property
     def others(self) -> list[Motion]:
@@ -70,6 +87,14 @@ class Drive:
         if find not in self._shared:
             self._shared[find] = list(find(self))
         return self._shared[find]
+
+    def row_of(self, other: Motion) -> int:
+        """Return the index of a road user in `others`."""
+        return self._rows[id(other)]
+
+    @cached_property
+    def _rows(self) -> dict[int, int]:
+        return {id(other): row for row, other in enumerate(self.others)}
 
     def leg_at(self, tick: int) -> Leg | None:
         """Return the leg that the ego is on at that tick, or None where its pose is missing."""

@@ -8,11 +8,12 @@ from drivecap.errors import InputError
 from drivecap.maneuvers.wording import ACTOR, EGO_CAR, SIDE, check_wording
 from drivecap.scene import Scene
 
-# Each need is a part of a Scene, given here with the reason that is shown when a scene lacks it.
+# Each need is given here with the reason that is shown when a scene lacks it.
 NEEDS = {
     "ego": "the recording car's motion is not given",
     "tracks": "other road users are not annotated",
     "lanes": "there is no map with lanes",
+    "course": "there is no map with lanes, and no traffic to infer them from",
 }
 _Rule = TypeVar("_Rule", bound=Callable[..., Any])
 
@@ -45,7 +46,8 @@ class Kind:
 
     Attributes:
         name: The value of the `kind` column.
-        needs: What a scene must know besides the ego's motion: "tracks", "lanes" or both.
+        needs: What a scene must know besides the ego's motion: "tracks", "lanes" (a map) or
+            "course" (a map, or tracks from which to infer the lanes).
         wording: The clause that states the event, such as "{actor} cuts in[ from the {side}]".
         label: The name in a VLM's prompt, if that is not `name` with spaces.
         ahead: Whether a sentence ends with how far ahead the actor is.
@@ -134,5 +136,7 @@ def declared_kinds(rule: Callable[..., Any]) -> tuple[Kind, ...]:
 
 def why_unknown(scene: Scene, needs: Collection[str]) -> str | None:
     """Return why the scene cannot show a kind with these needs, or None if it can."""
-    lacking = (need for need in NEEDS if need in ("ego", *needs) and getattr(scene, need) is None)
+    has = {need: getattr(scene, need) is not None for need in ("ego", "tracks", "lanes")}
+    has["course"] = has["lanes"] or has["tracks"]
+    lacking = (need for need in NEEDS if need in ("ego", *needs) and not has[need])
     return next((NEEDS[need] for need in lacking), None)

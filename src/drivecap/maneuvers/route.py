@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from drivecap.maneuvers.branches import through_lane
+from drivecap.maneuvers.inference.lanes import InferredLane
 from drivecap.maneuvers.matching import between, match_lanes
 from drivecap.maneuvers.motion import Motion
 from drivecap.maneuvers.path import OFF_MAP, Path
@@ -30,7 +31,8 @@ class Leg:
     stop: int
     entry: Entry  # how the vehicle came here from the leg before
     path: Path  # reaches behind and beyond the part driven
-    mapped: bool  # if not, the path is the line driven
+    mapped: bool
+    inferred: InferredLane | None = None  # with neither a map nor this, the path is the line driven
 
 
 @dataclass
@@ -68,7 +70,7 @@ def find_route(
                 if road is not None and chain.lanes:
                     path = _lane_path(road, chain, motion, slice(low, high), settings.reach_m)
                 else:
-                    path = _driven_path(motion, slice(low, high), settings.matching.default_width_m)
+                    path = driven_path(motion, slice(low, high), settings.matching.default_width_m)
                 entry = "onward" if piece else chain.entry
                 legs.append(Leg(first, last, entry, path.prolonged(settings.reach_m), bool(chain.lanes)))
     return legs
@@ -127,7 +129,8 @@ def _lane_path(road: Road, chain: _Chain, motion: Motion, ticks: slice, reach_m:
     return road.path(behind[::-1] + lanes + ahead)
 
 
-def _driven_path(motion: Motion, ticks: slice, width_m: float) -> Path:
+def driven_path(motion: Motion, ticks: slice, width_m: float) -> Path:
+    """Return the line that a vehicle drives during these ticks, as a lane of the given width."""
     position_m, direction = motion.position_m[ticks], motion.direction[ticks]
     # Only new ground counts, so that jitter and reversing leave no kink.
     steps_m = (np.diff(position_m, prepend=position_m[0]) * direction.conj()).real

@@ -22,7 +22,8 @@ from drivecap.scene import Scene
 # Reading one of these attributes of a Drive or its Scene shows what an undeclared rule needs.
 _NEED_OF_ATTRIBUTE = {
     **dict.fromkeys(("tracks", "others", "encounters", "meetings"), "tracks"),
-    **dict.fromkeys(("lanes", "road", "lane_changes"), "lanes"),
+    **dict.fromkeys(("lanes", "road"), "lanes"),
+    "lane_changes": "course",
 }
 
 
@@ -43,35 +44,26 @@ class UserRule:
         """Return the declared kinds, or else one kind that has the function's name."""
         return declared_kinds(self.function) or (Kind(self.name.partition(":")[2]),)
 
-    def events(self, drive: Drive) -> list[Event]:
-        """Run the rule and return its events, leaving out the kinds that the scene cannot show."""
+    def run(self, drive: Drive) -> tuple[list[Event], tuple[Kind, ...]]:
+        """Return the rule's events that the scene can show, and its kinds with their needs."""
         if not self.is_declared:
-            return self._run_undeclared(drive)[0]
+            return self._run_undeclared(drive)
         known = {kind.name for kind in self.kinds if not why_unknown(drive.scene, kind.needs)}
-        return [event for event in self._run(drive) if event.kind in known] if known else []
+        return [event for event in self._run(drive) if event.kind in known] if known else [], self.kinds
 
-    def unknown_kinds(self, scene: Scene, settings: DetectionSettings) -> dict[str, str]:
-        """Return the rule's kinds that the scene cannot show, each with the reason.
-
-        An undeclared rule has to be run to learn this, but only on a scene that lacks tracks or lanes.
-        """
-        reasons = {kind.name: why_unknown(scene, kind.needs) for kind in self.kinds}
-        if not self.is_declared and scene.ego is not None and why_unknown(scene, NEEDS):
-            reasons = dict.fromkeys(reasons, self._run_undeclared(Drive(scene, scene.ego, settings))[1])
-        return {name: reason for name, reason in reasons.items() if reason}
-
-    def _run_undeclared(self, drive: Drive) -> tuple[list[Event], str | None]:
-        """Return the events, and a reason if the rule found none or failed after reading a missing part."""
-        if not why_unknown(drive.scene, NEEDS):
-            return self._run(drive), None
+    def _run_undeclared(self, drive: Drive) -> tuple[list[Event], tuple[Kind, ...]]:
+        """Run the rule, and take its needs from what it reads. If it finds events, it lacks nothing."""
         needs: set[str] = set()
+        complete = not why_unknown(drive.scene, NEEDS) and not drive.scene.tracks_from_s
         try:
-            events = self._run(_NeedRecorder(drive, needs))
+            events = self._run(drive if complete else _NeedRecorder(drive, needs))
         except InputError:
             if not why_unknown(drive.scene, needs):
                 raise
             events = []
-        return events, None if events else why_unknown(drive.scene, needs)
+        if events:
+            needs = {need for need in needs if not why_unknown(drive.scene, [need])}
+        return events, (Kind(self.kinds[0].name, sorted(needs)),)
 
     def _run(self, drive: Any) -> list[Event]:
         try:

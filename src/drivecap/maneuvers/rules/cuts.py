@@ -8,6 +8,7 @@ from drivecap.maneuvers.crossings import Crossing, find_crossings
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.encounters import Encounter
 from drivecap.maneuvers.events import Event, side_name
+from drivecap.maneuvers.inference.lanes import LEAST_SHIFT_M, Move
 from drivecap.maneuvers.kinds import Kind, Ranked, Synonym, finds
 from drivecap.maneuvers.motion import angle_deg
 from drivecap.maneuvers.path import OFF_MAP
@@ -17,11 +18,13 @@ from drivecap.maneuvers.rules.words import FEW_WORDS, MOVE, OTHERS_LANE_CHANGE, 
 from drivecap.scene import STEP_S
 from drivecap.scene.tracks import VEHICLES
 
+# A vehicle this many lane widths from the center of the ego's lane is in it or in the next one.
+_NEAR_WIDTHS = 1.5
 _CUT = r"cut(?:s|ting)?"
 _OUR = r"(?:our|my|the (?:ego|camera|dashcam|recording)(?:[- ](?:car|vehicle))?(?:'s)?)"
 CUT_IN = Kind(
     "cut_in",
-    needs=["tracks", "lanes"],
+    needs=["tracks"],
     wording="{actor} cuts in[ from the {side}]",
     label="cut-in",
     ahead=True,
@@ -41,7 +44,7 @@ CUT_IN = Kind(
 )
 CUT_OUT = Kind(
     "cut_out",
-    needs=["tracks", "lanes"],
+    needs=["tracks"],
     wording="{actor} cuts out[ to the {side}]",
     label="cut-out",
     ahead=True,
@@ -60,7 +63,7 @@ CUT_OUT = Kind(
 )
 TURN_IN = Kind(
     "turn_in",
-    needs=["tracks", "lanes"],
+    needs=["tracks"],
     wording="{actor} turns in[ from the {side}]",
     label="turn-in",
     ahead=True,
@@ -72,7 +75,7 @@ TURN_IN = Kind(
 )
 TURN_OUT = Kind(
     "turn_out",
-    needs=["tracks", "lanes"],
+    needs=["tracks"],
     wording="{actor} turns off[ to the {side}]",
     label="turn-out",
     ahead=True,
@@ -81,6 +84,7 @@ TURN_OUT = Kind(
     loosely=OTHERS_TURN,
     opposite=("turn", "off", "in"),
 )
+CROSSING_KINDS = (CUT_IN, CUT_OUT, TURN_IN, TURN_OUT)
 
 
 @finds(CUT_IN, CUT_OUT)
@@ -95,27 +99,51 @@ def turns_in_and_out(drive: Drive) -> Iterator[Event]:
     return (event for event in drive.shared(_entries_and_exits) if event.kind in ("turn_in", "turn_out"))
 
 
-def _entries_and_exits(drive: Drive) -> Iterator[Event]:
-    road = drive.road
+def unsure_ticks(drive: Drive) -> np.ndarray:
+    """Tell for each tick whether a vehicle drives ahead, off the map, where no other shows the lanes."""
+    unsure = np.zeros(len(drive.time_s), dtype=bool)
     settings = drive.settings
-    if road is None:
-        return
     for met in drive.meetings(VEHICLES):
-        if not met.leg.mapped:
+        if met.leg.mapped:
             continue
+        ticks = np.arange(met.ticks.start, met.ticks.stop)
+        ticks = ticks[
+            (ticks >= met.leg.start)
+            & (ticks < met.leg.stop)
+            & (met.ahead_m > 0)
+            & (met.distance_m <= settings.range_m)
+            & (np.abs(met.place.offset_m) < _NEAR_WIDTHS * met.place.width_m)
+            & (np.abs(met.angle_deg) < settings.crossing.max_angle_deg)
+            & (met.actor.speed_mps[met.ticks] >= settings.speeds.moving_mps)
+        ]
+        if len(ticks) and (lane := met.leg.inferred):
+            station_m, _ = lane.lanes.locate(met.actor.position_m[ticks])
+            ticks = ticks[~(lane.lanes.witnessed(station_m, drive.row_of(met.actor)) & lane.holds(station_m))]
+        unsure[ticks] = True
+    return unsure
+
+
+def _entries_and_exits(drive: Drive) -> Iterator[Event]:
+    settings = drive.settings
+    for met in drive.meetings(VEHICLES):
+        road = drive.road if met.leg.mapped else None
         travel_m = met.actor.travel_m[met.ticks]
-        in_junction = road.in_junction[met.place.lane]
+        in_junction = road.in_junction[met.place.lane] if road else np.zeros(len(travel_m), dtype=bool)
         for crossing in find_crossings(met.place, travel_m, in_junction, settings.crossing):
             if not _concerns_the_ego(drive, met, crossing):
                 continue
             changes_lane = _changes_lane(drive, road, met, crossing)
             # A vehicle that straightens out in the next lane has changed lane, even if it turns soon after.
             settles = changes_lane and abs(met.angle_deg[crossing.outer]) < settings.crossing.parallel_deg
+            marking = ""
             if not settles and _turns(drive, met, crossing):
-                kind, marking = "turn_in" if crossing.entering else "turn_out", ""
+                kind = "turn_in" if crossing.entering else "turn_out"
+                if not road and not _path_is_known(drive, met, crossing):
+                    continue
             elif changes_lane:
                 kind = "cut_in" if crossing.entering else "cut_out"
-                marking = road.marking(met.place.lane[crossing.index], crossing.edge)
+                if road:
+                    marking = road.marking(met.place.lane[crossing.index], crossing.edge)
             else:
                 continue
             yield met.event(
@@ -129,10 +157,22 @@ def _concerns_the_ego(drive: Drive, met: Encounter, crossing: Crossing) -> bool:
     travel_m = met.actor.travel_m[met.ticks]
     return (
         met.is_ahead(crossing.index, settings.range_m)
-        and met.place.lane[crossing.index] != OFF_MAP
+        and not (met.leg.mapped and met.place.lane[crossing.index] == OFF_MAP)
         and travel_m[crossing.end] - travel_m[crossing.start] >= settings.tracking.min_travel_m
         and all(abs(change.at - tick) * STEP_S > settings.crossing.reset_s for change in drive.lane_changes)
     )
+
+
+def _path_is_known(drive: Drive, met: Encounter, crossing: Crossing) -> bool:
+    """Tell whether, with no map, the ego or a third vehicle shows where the road goes at the crossing."""
+    tick = met.ticks.start + crossing.index
+    if drive.ego.travel_m[-1] - drive.ego.travel_m[tick] >= met.ahead_m[crossing.index]:
+        return True
+    if met.leg.inferred is None:
+        return False
+    lanes = met.leg.inferred.lanes
+    station_m, _ = lanes.locate(met.actor.position_m[[tick]])
+    return bool(lanes.witnessed(station_m, drive.row_of(met.actor))[0])
 
 
 def _turns(drive: Drive, met: Encounter, crossing: Crossing) -> bool:
@@ -157,15 +197,39 @@ def _turns(drive: Drive, met: Encounter, crossing: Crossing) -> bool:
     )
 
 
-def _changes_lane(drive: Drive, road: Road, met: Encounter, crossing: Crossing) -> bool:
+def _changes_lane(drive: Drive, road: Road | None, met: Encounter, crossing: Crossing) -> bool:
     settings = drive.settings.crossing
     start, end = crossing.start, crossing.end
     if np.abs(met.angle_deg[start : end + 1]).max() > settings.max_angle_deg:
         return False
+    if road is None:
+        return _changes_inferred_lane(drive, met, crossing)
     if _round_the_corner(drive, road, met, crossing.index):
         return False
     on_a_lane = _beside_on_a_lane(road, met, crossing.outer, settings.parallel_deg)
     return on_a_lane and _moves_itself(drive, met, crossing)
+
+
+def _changes_inferred_lane(drive: Drive, met: Encounter, crossing: Crossing) -> bool:
+    """Tell whether the vehicle moves between the ego's inferred lane and a lane beside it."""
+    lane = met.leg.inferred
+    if lane is None:
+        return False
+    lanes = lane.lanes
+    ticks = met.ticks.start + np.array([crossing.start, crossing.index, crossing.end])
+    (from_m, at_m, to_m), _ = lanes.locate(met.actor.position_m[ticks])
+    beside = lane.number + crossing.edge
+    old, new = (beside, lane.number) if crossing.entering else (lane.number, beside)
+    move = Move(drive.row_of(met.actor), from_m, at_m, to_m, old, new)
+    shift_m = abs(met.place.offset_m[crossing.end] - met.place.offset_m[crossing.start])
+    return bool(
+        lane.holds(at_m)
+        and shift_m >= LEAST_SHIFT_M
+        and abs(met.angle_deg[crossing.start]) < drive.settings.crossing.parallel_deg
+        and lanes.shows(move)
+        and lanes.is_a_lane(beside, at_m)
+        and (crossing.entering or not lanes.lane_ends(move))
+    )
 
 
 def _round_the_corner(drive: Drive, road: Road, met: Encounter, index: int) -> bool:

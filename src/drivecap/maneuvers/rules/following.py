@@ -62,7 +62,6 @@ def _episodes(spells: list[tuple[int, int]], hold_ticks: int) -> list[tuple[int,
 def _leads(drive: Drive) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return for each tick the lead's row in `drive.others`, the headway, and whether it has just come in."""
     ego = drive.ego
-    rows = {id(other): row for row, other in enumerate(drive.others)}
     lead = np.full(len(drive.time_s), _NOBODY)
     gap_m = np.full(len(lead), np.inf)
     excused = np.zeros(len(lead), dtype=bool)
@@ -79,7 +78,7 @@ def _leads(drive: Drive) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             & (np.abs(met.angle_deg) < drive.settings.crossing.parallel_deg)
         )
         if leading.any():
-            lead[ticks[leading]] = rows[id(met.actor)]
+            lead[ticks[leading]] = drive.row_of(met.actor)
             gap_m[ticks[leading]] = between_m[leading]
             excused[ticks[leading]] = _has_just_come_in(met, drive.settings.following.grace_s)[leading]
     return lead, gap_m / np.maximum(ego.speed_mps, 0.1), excused

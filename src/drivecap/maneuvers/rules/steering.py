@@ -2,22 +2,16 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.events import Event, side_name
 from drivecap.maneuvers.kinds import Kind, Ranked, Synonym, finds
 from drivecap.maneuvers.rules.words import MOVE, OTHERS_LANE_CHANGE, OTHERS_TURN, TURN
-from drivecap.maneuvers.series import runs, stretches
+from drivecap.maneuvers.turning import find_turns
 from drivecap.scene import EGO
-
-_STEP_M = 0.5
-# Curvature is taken over this many steps either side.
-_SPAN = 8
 
 LANE_CHANGE = Kind(
     "lane_change",
-    needs=["lanes"],
+    needs=["course"],
     wording="the ego car changes lanes[ to the {side}]",
     synonyms=(
         Synonym(
@@ -57,29 +51,12 @@ def lane_changes(drive: Drive) -> Iterator[Event]:
 
 @finds(EGO_TURN)
 def turns(drive: Drive) -> Iterator[Event]:
-    """Find the ego's turns. Heading is followed over distance, so a wait in mid-turn does not make two."""
-    ego = drive.ego
+    """Find the ego's turns."""
     settings = drive.settings.turns
-    for start, stop in runs(ego.valid):
-        travel_m, moved = np.unique(ego.travel_m[start:stop], return_index=True)
-        heading_rad = np.unwrap(np.angle(ego.direction[start + moved]))
-        if np.degrees(np.ptp(heading_rad)) < settings.min_angle_deg:
-            continue
-        grid_m = np.arange(travel_m[0], travel_m[-1] + _STEP_M, _STEP_M)
-        heading_rad = np.interp(grid_m, travel_m, heading_rad)
-        ticks = np.interp(grid_m, travel_m, start + moved)
-        padded_rad = np.pad(heading_rad, _SPAN, mode="edge")
-        curvature = (padded_rad[2 * _SPAN :] - padded_rad[: -2 * _SPAN]) / (2 * _SPAN * _STEP_M)
-        for sign, first, last in stretches(
-            np.sign(curvature) * (np.abs(curvature) > 1 / settings.max_radius_m)
-        ):
-            turned_rad = sign * (heading_rad[first:last] - heading_rad[first])
-            if np.degrees(turned_rad[-1]) < settings.min_angle_deg:
-                continue
-            if not _follows_a_bend(drive, round(ticks[first]), round(ticks[last - 1])):
-                middle = first + int(np.argmax(turned_rad >= turned_rad[-1] / 2))
-                time_s, start_s, end_s = map(ego.time_at, ticks[[middle, first, last - 1]])
-                yield Event("turn", time_s, EGO, side_name(sign), start_s, end_s)
+    for turn in find_turns(drive.ego, settings.min_angle_deg, settings.max_radius_m):
+        if not _follows_a_bend(drive, round(turn.start), round(turn.end)):
+            time_s, start_s, end_s = map(drive.ego.time_at, (turn.middle, turn.start, turn.end))
+            yield Event("turn", time_s, EGO, side_name(turn.leftward), start_s, end_s)
 
 
 def _follows_a_bend(drive: Drive, first: int, last: int) -> bool:

@@ -1,0 +1,57 @@
+"""This module finds the stretches of a drive in which some kinds of event cannot be told."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from drivecap.maneuvers.drive import Drive
+from drivecap.maneuvers.findings import UnknownStretch
+from drivecap.maneuvers.kinds import Kind
+from drivecap.maneuvers.rules import cuts
+from drivecap.maneuvers.series import runs
+from drivecap.scene import STEP_S
+
+NO_POSES = "the recording car's poses are missing"
+NO_TRACKS_YET = "other road users are not annotated yet"
+OFF_THE_MAP = "the ego is off the map"
+FEW_VEHICLES = "too few vehicles show where the lanes are"
+
+# A lane is not changed in less time than this, so briefer doubts, and briefer gaps in one, are ignored.
+_BRIEF_TICKS = round(1.5 / STEP_S)
+
+
+def unknown_stretches(drive: Drive, kinds: Collection[Kind]) -> Iterator[UnknownStretch]:
+    """Yield the stretches in which some of the kinds cannot be told, though the scene has what they need."""
+    ego = drive.ego
+    off_map = np.zeros(len(ego.valid), dtype=bool)
+    for leg in drive.legs:
+        off_map[leg.start : leg.stop] = not leg.mapped
+    untracked = drive.time_s < drive.scene.tracks_from_s - STEP_S / 2
+    inferred = drive.scene.tracks is not None
+    crossing_kinds = [kind for kind in kinds if kind in cuts.CROSSING_KINDS]
+    causes = (
+        (~ego.valid, kinds, NO_POSES),
+        (untracked, [kind for kind in kinds if "tracks" in kind.needs], NO_TRACKS_YET),
+        (_lasting(off_map), [kind for kind in kinds if "lanes" in kind.needs], OFF_THE_MAP),
+        (
+            _lasting(drive.lanes_unsure),
+            [kind for kind in kinds if "course" in kind.needs],
+            FEW_VEHICLES if inferred else OFF_THE_MAP,
+        ),
+        (_lasting(cuts.unsure_ticks(drive) & ~untracked), crossing_kinds, FEW_VEHICLES),
+    )
+    for unknown, affected, reason in causes:
+        names = tuple(dict.fromkeys(kind.name for kind in affected))
+        for start, stop in runs(unknown) if names else []:
+            end_s = drive.time_s[min(stop, len(unknown) - 1)]
+            yield UnknownStretch(round(float(drive.time_s[start]), 2), round(float(end_s), 2), names, reason)
+
+
+def _lasting(mask: np.ndarray) -> np.ndarray:
+    """Return the mask with its brief gaps filled, and then without its brief stretches."""
+    mask = mask.copy()
+    for value in (False, True):
+        for start, stop in runs(mask == value):
+            if stop - start < min(_BRIEF_TICKS, len(mask)):
+                mask[start:stop] = not value
+    return mask
