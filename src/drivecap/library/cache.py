@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import pandas as pd
 from tqdm import tqdm
@@ -19,7 +19,7 @@ from drivecap.tables import write_parquet_parts
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 # A table that may not fit in memory comes in parts.
-Rows = pd.DataFrame | Iterable[pd.DataFrame]
+Rows: TypeAlias = pd.DataFrame | Iterable[pd.DataFrame]
 
 # Readers of a folder of Parquet files pass over a name that starts with an underscore.
 _DETAILS = "_details.json"

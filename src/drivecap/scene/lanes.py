@@ -27,7 +27,7 @@ def near_route(bounds_m: np.ndarray, route_m: np.ndarray, reach_m: float = NEAR_
     side_m = _ROUTE_CELL_M + 2 * reach_m
     low_m = (x_m.min(initial=np.inf), y_m.min(initial=np.inf))
     high_m = (x_m.max(initial=-np.inf) + side_m, y_m.max(initial=-np.inf) + side_m)
-    near = ((bounds_m[:, 2:] >= low_m) & (bounds_m[:, :2] <= high_m)).all(axis=1)
+    near = np.asarray(((bounds_m[:, 2:] >= low_m) & (bounds_m[:, :2] <= high_m)).all(axis=1))
     if near.any():
         corridor = shapely.union_all(shapely.box(x_m, y_m, x_m + side_m, y_m + side_m))
         shapely.prepare(corridor)

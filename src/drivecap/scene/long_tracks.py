@@ -146,17 +146,17 @@ class LongTracks(Tracks):
         return f"LongTracks({len(self):,} tracks, {len(self.time_s):,} ticks)"
 
     @property
-    def center_m(self) -> np.ndarray:  # type: ignore[override]
+    def center_m(self) -> np.ndarray:
         """Return the (K, T, 3) centers over the whole log."""
         return self.in_memory.center_m
 
     @property
-    def heading_rad(self) -> np.ndarray:  # type: ignore[override]
+    def heading_rad(self) -> np.ndarray:
         """Return the (K, T) headings over the whole log."""
         return self.in_memory.heading_rad
 
     @property
-    def valid(self) -> np.ndarray:  # type: ignore[override]
+    def valid(self) -> np.ndarray:
         """Return (K, T) whether each track is known at each tick of the whole log."""
         return self.in_memory.valid
 
@@ -210,7 +210,7 @@ class LongTracks(Tracks):
         parts = np.split(ticks_s, np.flatnonzero(np.diff(ticks_s) > 2 * reach_s) + 1)
         spans_s = [(part[0] - reach_s, part[-1] + reach_s) for part in parts]
         tracks = self._resampled(ticks, np.flatnonzero(self.present(ticks_s[0], ticks_s[-1])), spans_s)
-        known = tracks.valid.any(axis=1)
+        known = np.asarray(tracks.valid.any(axis=1))
         return tracks if known.all() else tracks.select(known)
 
     def _resampled(self, ticks: np.ndarray, rows: np.ndarray, spans_s: list[tuple[float, float]]) -> Tracks:

@@ -201,7 +201,7 @@ class Tracks:
 
     def present(self, start_s: float, end_s: float) -> np.ndarray:
         """Return (K,) which tracks are known at some time from `start_s` to `end_s`."""
-        return self.valid[:, self.tick(start_s) : self.tick(end_s) + 1].any(axis=1)
+        return np.asarray(self.valid[:, self.tick(start_s) : self.tick(end_s) + 1].any(axis=1))
 
     def at_ticks(self, ticks: np.ndarray, keep_unknown: bool = False) -> "Tracks":
         """Return only the ticks with these rising indices, and the tracks that are known at any of them."""
