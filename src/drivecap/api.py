@@ -12,7 +12,7 @@ import pandas as pd
 
 from drivecap import maneuvers
 from drivecap.counting import counted
-from drivecap.detecting import Detection, detect_sources, unknown_notes
+from drivecap.detecting import Detection, UnknownNotes, detect_sources
 from drivecap.errors import InputError
 from drivecap.library.cache import Cache
 from drivecap.library.folder import Library
@@ -43,11 +43,15 @@ class OpenLibrary:
         return f"<library at {self.root}, with {counted(len(self._store.recordings()), 'recording')}>"
 
     def logs(self) -> pd.DataFrame:
-        """Return a row for each log and video, with the kinds of event that are unknown in it."""
+        """Return a row for each log and video, with the kinds and the stretches that are unknown in it."""
         contents = self._searcher.contents()
         logs = logs_table(contents.recordings.values(), self._store.library)[_LOG_FIELDS]
         unknown = [sorted(contents.unknown_kinds(each)) for each in logs["recording_id"]]
-        return logs.assign(unknown_kinds=pd.Series(unknown, dtype=object))
+        stretches = [contents.unknown_stretches(each) for each in logs["recording_id"]]
+        return logs.assign(
+            unknown_kinds=pd.Series(unknown, dtype=object),
+            unknown_stretches=pd.Series(stretches, dtype=object),
+        )
 
     def tracks(self, *log_ids: str) -> pd.DataFrame:
         """Return a row for each road user and tenth of a second, in the named logs or in all.
@@ -156,16 +160,18 @@ def detect(
     """
     settings = Setup.load(env, params or {}, None).parameters.detection
     if isinstance(source, Scene):
-        unknown = maneuvers.unknown_kinds(source, settings)
-        detections = [Detection(source.log_id, source.log_id, maneuvers.detect(source, settings), unknown)]
+        detections = [Detection(source.log_id, source.log_id, maneuvers.examine(source, settings))]
     else:
         detections = list(detect_sources(source, settings))
     failures = [f"{each.location}: {each.error}" for each in detections if each.error]
     if len(failures) == len(detections):
         raise InputError(f"No log could be used. {failures[0].rstrip('.')}.")
-    for message in (*(f"Skipped {failure.rstrip('.')}." for failure in failures), *unknown_notes(detections)):
+    notes = UnknownNotes()
+    for detection in detections:
+        notes.add(detection)
+    for message in (*(f"Skipped {failure.rstrip('.')}." for failure in failures), *notes.sentences()):
         warnings.warn(message, stacklevel=2)
-    return joined((each.events for each in detections if each.events is not None), maneuvers.EVENT_COLUMNS)
+    return joined((each.findings.events for each in detections if each.findings), maneuvers.EVENT_COLUMNS)
 
 
 def search(text: str = "", k: int = 10, *, library: str | Path | None = None, **options: Any) -> list[Moment]:

@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Generator, Iterator
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import pandas as pd
 from drivecap.counting import counted
 from drivecap.files import atomic
 from drivecap.maneuvers import KINDS, DetectionSettings, examine, rules_fingerprint
+from drivecap.maneuvers.findings import Findings
 from drivecap.outputs import writing_to
 from drivecap.parallel import map_logs
 from drivecap.remote.bucket import is_remote
@@ -23,12 +24,11 @@ from drivecap.sources import Source, find_sources
 
 @dataclass(frozen=True)
 class Detection:
-    """What was found in one source: its events and unknown kinds, or else the cause of its failure."""
+    """What was found in one source, or else the cause of its failure."""
 
     log_id: str | None  # None for the one failure that stands for all logs that S3 did not deliver
     location: str  # the source's path or s3:// address
-    events: pd.DataFrame | None = None
-    unknown: dict[str, str] = field(default_factory=dict)  # each kind that cannot be told, with the reason
+    findings: Findings | None = None
     error: str | None = None
 
 
@@ -47,35 +47,54 @@ def detect_sources(
             location = str(source.path)
             if is_remote(path):
                 location = "/".join([source_name(path), *source.path.relative_to(folder).parts])
-            events, unknown = outcome.value or (None, {})
-            yield Detection(source.log_id, location, events, unknown, outcome.error)
+            yield Detection(source.log_id, location, outcome.value, outcome.error)
     if uncopied:
         yield Detection(None, source_name(path), error=f"{counted(uncopied, 'log')} could not be copied")
 
 
-def unknown_notes(detections: Iterable[Detection]) -> Iterator[str]:
-    """Yield a sentence for each set of kinds that some logs cannot show, with the reason."""
-    log_ids = defaultdict(list)
-    for detection in detections:
-        for reason in dict.fromkeys(detection.unknown.values()):
-            kinds = [kind for kind, why in detection.unknown.items() if why == reason]
-            if set(kinds) >= set(KINDS):
-                users = ", ".join(kind for kind in kinds if kind not in KINDS)
-                kinds = [f"all kinds, including {users}" if users else "all kinds"]
-            log_ids[f"{reason}, so these are unknown: {', '.join(kinds)}"].append(detection.log_id)
-    for note, (first, *others) in log_ids.items():
-        yield f"In {first}{f' and {len(others)} more' if others else ''}, {note}."
+class UnknownNotes:
+    """Gathers what the detector could not tell in many logs, to say each cause once."""
+
+    def __init__(self) -> None:
+        self._log_ids: dict[str, list[str | None]] = defaultdict(list)
+        self._stretches: dict[str, list[tuple[str | None, float, float]]] = defaultdict(list)
+
+    def add(self, detection: Detection) -> None:
+        """Note the unknown kinds and stretches of one source."""
+        if not (findings := detection.findings):
+            return
+        for reason in dict.fromkeys(findings.unknown_kinds.values()):
+            kinds = [kind for kind, why in findings.unknown_kinds.items() if why == reason]
+            self._log_ids[_clause(reason, kinds)].append(detection.log_id)
+        for stretch in findings.unknown_stretches:
+            place = detection.log_id, stretch.start_s, stretch.end_s
+            self._stretches[_clause(stretch.reason, stretch.kinds)].append(place)
+
+    def sentences(self) -> Iterator[str]:
+        """Yield a sentence for each reason and set of kinds, which names the first log that it holds for."""
+        for clause, (first, *others) in self._log_ids.items():
+            yield f"In {first}{f' and {len(others)} more' if others else ''}, {clause}."
+        for clause, ((log_id, start_s, end_s), *rest) in self._stretches.items():
+            more = ""
+            if rest:
+                seconds = sum(end - start for _, start, end in rest)
+                more = f", and for {seconds:,.0f} s in {counted(len(rest), 'more part')} of the logs"
+            yield f"In {log_id} from {start_s:.1f} to {end_s:.1f} s{more}, {clause}."
 
 
-def _detect_source(
-    settings: DetectionSettings, pictures: Path | None, source: Source
-) -> tuple[pd.DataFrame, dict[str, str]]:
+def _clause(reason: str, kinds: Collection[str]) -> str:
+    if set(kinds) >= set(KINDS):
+        users = ", ".join(kind for kind in kinds if kind not in KINDS)
+        kinds = [f"all kinds, including {users}" if users else "all kinds"]
+    return f"{reason}, so these are unknown: {', '.join(kinds)}"
+
+
+def _detect_source(settings: DetectionSettings, pictures: Path | None, source: Source) -> Findings:
     scene = source.read()
     findings = examine(scene, settings)
-    events = findings.events
     if pictures:
-        _draw(scene, events, settings.viewpoint, pictures)
-    return events, findings.unknown_kinds
+        _draw(scene, findings.events, settings.viewpoint, pictures)
+    return findings
 
 
 def _draw(scene: Scene, events: pd.DataFrame, viewpoint: str | None, folder: Path) -> None:

@@ -135,9 +135,9 @@ def test_python_gets_each_sources_events_or_failure(logs):
     (logs / "cut_in" / ANNOTATIONS).unlink()
     (logs / "lane_change" / POSES).write_bytes(b"")
     read, failed = detect_sources(logs, DetectionSettings())
-    assert (read.log_id, read.error, list(read.events)) == ("cut_in", None, list(EVENT_COLUMNS))
-    assert read.unknown["cut_in"] == "other road users are not annotated"
-    assert (failed.location, failed.events) == (str(logs / "lane_change"), None)
+    assert (read.log_id, read.error, list(read.findings.events)) == ("cut_in", None, list(EVENT_COLUMNS))
+    assert read.findings.unknown_kinds["cut_in"] == "other road users are not annotated"
+    assert (failed.location, failed.findings) == (str(logs / "lane_change"), None)
     assert f"{POSES} is damaged" in failed.error
 
 

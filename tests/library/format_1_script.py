@@ -24,6 +24,7 @@ def drivecap(*arguments, params=params):
 drivecap("run", "earlier", params=params.removesuffix(",index.checkpoint=checked"))
 drivecap("run", "run")
 drivecap("index", "indexed", "removed", "before")
+drivecap("index", "strict", params=f"{params},detection.range_m=5")
 Path("before").rename("after")
 drivecap("index", "after")
 app = create_app(
@@ -48,6 +49,8 @@ def label(name, **fields):
 for name, verdict in {
     "monday": "rejected",
     "friday": "rejected",
+    "late": "rejected",
+    "late friday": "rejected",
     "A/run1": "accepted",
     "synthetic-0-0001": "accepted",
 }.items():
@@ -56,14 +59,16 @@ for name, verdict in {
     )
 for name in ("monday", "a.mp4", "upload.mp4"):
     label(name, verdict="accepted", kind="stop", time_s=8)
-for name in ("monday", "upload.mp4", "synthetic-0-0002"):
+for name in ("monday", "upload.mp4", "synthetic-0-0002", "late"):
     client.post("/api/saved", json={"collection": "Mine", "source_id": ids[name], "start_s": 1, "end_s": 4})
-client.delete(f"/api/sources/{ids.pop('friday')}").raise_for_status()
+for name in ("friday", "late friday"):
+    client.delete(f"/api/sources/{ids.pop(name)}").raise_for_status()
 
 bodies = [
     {"text": "cuts out to the left", "filters": {"sources": ["synthetic*"]}},
     {"text": "a bus", "encoder": "fine-tuned"},
     {"text": "blue", "filters": {"sources": ["upload.mp4", "a.mp4"]}},
+    {"text": "green", "filters": {"sources": ["late"]}},
     {"text": "a car ahead", "filters": {"sources": ["sunday"]}},
 ]
 shown = {

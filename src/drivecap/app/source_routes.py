@@ -16,6 +16,7 @@ from drivecap.index.previews import PART_S, Playback
 from drivecap.library import notes
 from drivecap.library.recordings import RENDERED
 from drivecap.library.reviews import REJECTED
+from drivecap.maneuvers.findings import UnknownStretch
 from drivecap.query.moments import KnownEvent, events_between
 from drivecap.rendering.thumbnails import jpeg_url
 
@@ -34,6 +35,8 @@ class SourceDetail(BaseModel):
     duration_s: float
     is_log: bool
     unknown_kinds: list[str]
+    unknown_reasons: dict[str, str]  # for each of those kinds
+    unknown_stretches: list[UnknownStretch]
     events: list[KnownEvent]
     plays_as_it_is: bool  # if not, play the parts of its preview
     part_s: float
@@ -52,13 +55,16 @@ class Question(Settings):
 @router.get("")
 def detail(recording: NamedRecording, state: Shared) -> SourceDetail:
     """Describe a source, with its events."""
+    contents = state.searcher.contents()
     return SourceDetail(
         id=recording.id,
         name=recording.log_id,
         origin=recording.origin,
         duration_s=recording.duration_s,
         is_log=not recording.source.is_video,
-        unknown_kinds=sorted(state.searcher.contents().unknown_kinds(recording.id)),
+        unknown_kinds=sorted(contents.unknown_kinds(recording.id)),
+        unknown_reasons=contents.unknown_kinds(recording.id),
+        unknown_stretches=contents.unknown_stretches(recording.id),
         events=events(recording, state),
         plays_as_it_is=Playback(state.store, recording).playable_file() is not None,
         part_s=PART_S,

@@ -14,16 +14,21 @@ def facts_by_clip(clips: pd.DataFrame, facts: pd.DataFrame, logs: pd.DataFrame) 
     rows: dict[str, list[dict]] = {clip_id: [] for clip_id in clips["clip_id"]}
     for row in facts.to_dict("records"):
         rows.get(row["clip_id"], []).append(row)
-    unknown = dict(zip(logs["log_id"], map(frozenset, logs["unknown_kinds"]), strict=True))
+    log_rows = {log["log_id"]: log for log in logs.to_dict("records")}
     return {
         clip.clip_id: ClipFacts(
             _events(rows[clip.clip_id]),
-            unknown[clip.log_id],
+            _unknown_kinds(log_rows[clip.log_id], clip.start_s, clip.end_s),
             None if pd.isna(clip.ego_speed_mps) else clip.ego_speed_mps,
             next((tuple(row["marked_frames"]) for row in rows[clip.clip_id]), ()),
         )
         for clip in clips.itertuples()
     }
+
+
+def _unknown_kinds(log: dict, start_s: float, end_s: float) -> frozenset[str]:
+    met = (each for each in log["unknown_stretches"] if each.start_s < end_s and start_s < each.end_s)
+    return frozenset(log["unknown_kinds"]).union(*(stretch.kinds for stretch in met))
 
 
 def _events(rows: Iterable[dict]) -> tuple[Fact, ...]:

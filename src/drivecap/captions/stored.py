@@ -51,6 +51,7 @@ def caption_scenes(
             shared,
             content_key(clips_of[log.recording_id], facts_of.get(log.recording_id, facts[:0])),
             list(log.unknown_kinds),
+            *log.unknown_stretches,
         )
         for log in scenes.logs.itertuples()
     }

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from drivecap.counting import counted
-from drivecap.detecting import Detection, detect_sources, unknown_notes
+from drivecap.detecting import Detection, UnknownNotes, detect_sources
 from drivecap.errors import InputError
 from drivecap.maneuvers import EVENT_COLUMNS, DetectionSettings
 from drivecap.maneuvers.output import write_events
@@ -29,7 +28,7 @@ def detect_to_file(
         first = next(detections)
         with writing_to(out):
             count = write_events(out, tally.tables(chain([first], detections), out))
-    for note in unknown_notes(tally.with_unknown_kinds):
+    for note in tally.unknown.sentences():
         _say(note)
     skipped = f"; skipped {counted(tally.skipped, 'log')}" if tally.skipped else ""
     _say(f"Wrote {counted(count, 'event')} from {counted(tally.read, 'log')} to {out}{skipped}.")
@@ -53,18 +52,18 @@ def _check_outputs(path: str, out: Path, pictures: Path | None, inputs: Iterable
 
 
 class _Tally:
-    """Counts the logs that were read and skipped, and the notes on their unknown kinds."""
+    """Counts the logs that were read and skipped, and gathers what is unknown in them."""
 
     def __init__(self) -> None:
         self.read = 0
         self.skipped = 0
         self.is_complete = True
-        self.with_unknown_kinds: list[Detection] = []
+        self.unknown = UnknownNotes()
 
     def tables(self, detections: Iterable[Detection], out: Path) -> Iterator[pd.DataFrame]:
         """Yield each log's events, and name each failure as it comes."""
         for detection in detections:
-            if detection.events is None:
+            if detection.findings is None:
                 self.is_complete = False
                 # The logs that could not be copied were named when that happened.
                 if detection.log_id is not None:
@@ -72,9 +71,8 @@ class _Tally:
                     _say(f"Skipped {detection.location}: {str(detection.error).rstrip('.')}.")
                 continue
             self.read += 1
-            if detection.unknown:
-                self.with_unknown_kinds.append(replace(detection, events=None))
-            yield detection.events
+            self.unknown.add(detection)
+            yield detection.findings.events
         if not self.read:
             raise InputError(f"No log could be used, so {out} was not written.")
 

@@ -10,7 +10,7 @@ import pandas as pd
 from drivecap.files import atomic
 from drivecap.library.cache import Cache, Slot
 from drivecap.library.folder import Library
-from drivecap.library.jobs import Job, StageResult, run_jobs
+from drivecap.library.jobs import Job, StageResult, run_jobs, unknowns_of
 from drivecap.library.recordings import Recording
 from drivecap.library.schemas import EVENT_COLUMNS
 from drivecap.library.stages import EVENTS, VIEWPOINT_EVENTS
@@ -49,8 +49,8 @@ def detect_in_recordings(
 def _events_of(scene: Scene, slot: Slot, library: Library, settings: DetectionSettings) -> pd.DataFrame:
     findings = examine(scene, settings)
     events = findings.events
-    slot.write_details({"unknown_kinds": findings.unknown_kinds})
     scene = seen_from(scene, settings.viewpoint)
+    slot.write_details(unknowns_of(findings))
     pictures = []
     for number, event in enumerate(events.to_dict("records")):
         path = slot.files / f"{number:03d}.png"

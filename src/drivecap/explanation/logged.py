@@ -121,8 +121,8 @@ class LoggedDrive:
         return actions.Action(actions.along(plan), f"{event.kind[:4]}_{event.side}" if event else "")
 
     def surroundings(self, time_s: float) -> Surroundings | None:
-        """Return what surrounds the ego at `time_s`, or None if the log has no tracks."""
-        if self.scene.tracks is None:
+        """Return what surrounds the ego at `time_s`, or None if the log has no tracks then."""
+        if self.scene.tracks is None or time_s < self.scene.tracks_from_s:
             return None
         tick = self._ego.tick(time_s)
         ego = self._drive.ego

@@ -10,6 +10,7 @@ from drivecap.library.reviews import REJECTED, events_key, not_rejected, still_t
 from drivecap.library.schemas import BEST_FIRST, CAPTIONS, EVENTS, LOGS_PATH, PROGRESS_PATH
 from drivecap.library.store import Store
 from drivecap.maneuvers import KINDS
+from drivecap.maneuvers.findings import UnknownStretch
 
 Record = dict[str, Any]
 
@@ -66,6 +67,13 @@ class Contents:
         if progress is None or progress.details.get("recording_id") != recording_id:
             return dict.fromkeys(KINDS, _NOT_DETECTED)
         return progress.details["unknown_kinds"]
+
+    def unknown_stretches(self, recording_id: str) -> list[UnknownStretch]:
+        """Return the parts of a recording in which further kinds cannot be told."""
+        progress = self._detections.get(recording_id)
+        if progress is None or progress.details.get("recording_id") != recording_id:
+            return []
+        return progress.unknown_stretches
 
     def events_between(self, recording_id: str, start_s: float, end_s: float) -> list[Record]:
         """Return the events in a stretch of one recording in order of time, rejected ones included."""

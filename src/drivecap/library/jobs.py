@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from tqdm import tqdm
 from drivecap.library.cache import Cache, Rows, Slot
 from drivecap.library.recordings import Recording, renamed
 from drivecap.library.stages import Stage
+from drivecap.maneuvers.findings import Findings, UnknownStretch
 from drivecap.parallel import map_logs
 from drivecap.parallel.work import Outcome, Result, attempt
 from drivecap.scene import Scene
@@ -56,6 +57,20 @@ class Progress:
     state: str  # DONE, FAILED, or STALE once something that it was made from has changed
     key: str = ""
     details: dict[str, Any] = field(default_factory=dict)  # such as the settings that it was made with
+
+    @property
+    def unknown_stretches(self) -> list[UnknownStretch]:
+        """In these parts of the recording, the detector could not tell some kinds."""
+        stored = self.details.get("unknown_stretches", ())
+        return [UnknownStretch(**stretch | {"kinds": tuple(stretch["kinds"])}) for stretch in stored]
+
+
+def unknowns_of(findings: Findings) -> dict[str, Any]:
+    """Return what the detector could not tell, as the details that are kept with its events."""
+    return {
+        "unknown_kinds": findings.unknown_kinds,
+        "unknown_stretches": [asdict(stretch) for stretch in findings.unknown_stretches],
+    }
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from drivecap.library.recordings import Location, Recording, without_locations
 from drivecap.library.stages import TRACKS
 from drivecap.library.tracks import read_recordings
 from drivecap.parallel import map_logs
+from drivecap.parallel.work import attempt
 from drivecap.sources import Source
 from drivecap.tables import joined
 
@@ -119,7 +120,9 @@ def _recordings_of(
     same = {}
     for content, group in copies.items():
         fingerprint = next((at.fingerprint for _, at in group if at.fingerprint in never_reached), "")
-        same[content] = by_checksum.get(content) or never_reached.pop(fingerprint, None)
+        same[content] = by_checksum.get(content) or _still_valid(
+            never_reached.pop(fingerprint, None), group[0][0]
+        )
 
     by_place = {location.place: recording for recording in held for location in recording.locations}
     seen = {location.place for group in copies.values() for _, location in group}
@@ -152,6 +155,15 @@ def _recordings_of(
             first_names.add(first_name := unused_name(source.log_id, location, first_names))
             recordings.append(Recording(content[:16], name, locations, content, content[:16], first_name))
     return recordings
+
+
+def _still_valid(recording: Recording | None, source: Source) -> Recording | None:
+    """Return a recording that its library's migration could not reach, unless it reads otherwise now."""
+    if recording is None:
+        return None
+    from drivecap.library.migration.rereading import is_read_otherwise
+
+    return None if attempt(lambda each: is_read_otherwise(each, each.read()), source).value else recording
 
 
 def _merged(

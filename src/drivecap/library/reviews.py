@@ -62,6 +62,7 @@ def with_verdicts(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
         visible=True,
         detected=False,
         marking="",
+        evidence="",
         picture="",
     )
     added = added.reindex(columns=judged.columns).astype(judged.dtypes.to_dict())

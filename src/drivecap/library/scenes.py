@@ -41,14 +41,17 @@ class Scenes(Mapping[str, Scene]):
 
     @cached_property
     def logs(self) -> pd.DataFrame:
-        """This has a row for each recording, with the kinds of event that are unknown in it."""
+        """This has a row for each recording, with its `unknown_kinds` and `unknown_stretches`."""
         detections = self.progress(EVENTS)
         unknown = [
             sorted(detections[log_id].details.get("unknown_kinds", KINDS) if log_id in detections else KINDS)
             for log_id in self
         ]
-        logs = logs_table(self.recordings.values(), self._store.library)
-        return logs.assign(unknown_kinds=pd.Series(unknown, dtype=object))
+        stretches = [detections[log_id].unknown_stretches if log_id in detections else [] for log_id in self]
+        return logs_table(self.recordings.values(), self._store.library).assign(
+            unknown_kinds=pd.Series(unknown, dtype=object),
+            unknown_stretches=pd.Series(stretches, dtype=object),
+        )
 
     def progress(self, table: Table) -> dict[str, Progress]:
         """Return, by log id, how far each recording that has begun `table` has come."""

@@ -32,9 +32,11 @@ def detect_events(
     elsewhere = detect_in_recordings(recordings if settings.viewpoint else (), cache, settings)
     counts = ", ".join(f"{count} {kind}" for kind, count in events.rows["kind"].value_counts().items())
     _log.info("%d events%s.", len(events.rows), counts and f": {counts}")
-    if partial := sum(bool(each.details.get("unknown_kinds")) for each in events.progress.values()):
+    if partial := sum(
+        bool(each.details.get("unknown_kinds") or each.unknown_stretches) for each in events.progress.values()
+    ):
         _log.info(
-            "In %d logs or videos, some or all kinds are unknown: there are no tracks or no map.", partial
+            "In %d logs or videos, some or all kinds are unknown, throughout or for a stretch.", partial
         )
     return events, elsewhere.rows, joined([events.failures, elsewhere.failures], FAILURE_COLUMNS)
 

@@ -52,7 +52,7 @@ def render_report(results: Results, library: Library, settings: EvaluationSettin
     return environment.get_template("report.html").render(
         results=results,
         origins=results.logs["origin"].value_counts().to_dict(),
-        partly_unknown=sum(len(kinds) > 0 for kinds in results.logs["unknown_kinds"]),
+        partly_unknown=int(results.logs[["unknown_kinds", "unknown_stretches"]].map(len).any(axis=1).sum()),
         event_counts=standing["kind"].value_counts().to_dict(),
         rejected=len(results.events) - len(standing),
         added=int((~standing["detected"]).sum()),

@@ -1,6 +1,6 @@
 // A source's events, on the timeline and as a list, and people's verdicts on them.
 import { json } from "./api.js";
-import { $, clock, el, fillSelect, onSubmit, placeAlong, reporting, spoken } from "./dom.js";
+import { $, clock, counted, el, fillSelect, onSubmit, placeAlong, reporting, spoken } from "./dom.js";
 import { library, onLibraryChange, refreshLibrary } from "./library.js";
 import { now, seek } from "./playback.js";
 
@@ -23,13 +23,30 @@ function draw() {
     mark.style.top = `${6 + 8 * (place % 3)}px`;
     return placeAlong(mark, event.start_s / source.duration_s, event.end_s / source.duration_s);
   });
-  $("marks").replaceChildren(...marks);
-  const unknown = source?.unknown_kinds.length ?? 0;
-  const note = !source ? "" : !source.is_log
-    ? "Maneuvers are not detected in plain video. You can add your own."
-    : unknown ? `${unknown} kinds of event are unknown here: the log has no tracks or no map.`
-    : events.length ? "" : "No event was detected.";
-  $("events").replaceChildren(...events.map(row), ...(note ? [el("li", { className: "quiet" }, note)] : []));
+  const gaps = (source?.unknown_stretches ?? []).map((stretch) =>
+    placeAlong(el("div", { className: "unknown" }), stretch.start_s / source.duration_s, stretch.end_s / source.duration_s),
+  );
+  $("marks").replaceChildren(...gaps, ...marks);
+  const notes = source ? notesOn(source).map((note) => el("li", { className: "quiet" }, note)) : [];
+  $("events").replaceChildren(...events.map(row), ...notes);
+}
+
+// What the list of events leaves out, so that a short list is not taken for a quiet drive.
+function notesOn({ is_log, events, unknown_kinds, unknown_reasons, unknown_stretches }) {
+  if (!is_log && unknown_kinds.includes("hard_braking")) {
+    return ["Maneuvers are not detected in plain video. You can add your own."];
+  }
+  const named = (kinds) => kinds.map((kind) => spoken(kind).toLowerCase()).join(", ");
+  const throughout = [...Map.groupBy(unknown_kinds, (kind) => unknown_reasons[kind])].map(
+    ([reason, kinds]) => `Unknown here, since ${reason}: ${named(kinds)}.`,
+  );
+  const inParts = [...Map.groupBy(unknown_stretches, ({ reason, kinds }) => `since ${reason}: ${named(kinds)}`)].map(
+    ([why, [first, ...others]]) => {
+      const more = others.length ? ` and in ${counted(others.length, "more hatched part")}` : "";
+      return `Unknown from ${clock(first.start_s)} to ${clock(first.end_s)}${more}, ${why}.`;
+    },
+  );
+  return [...(events.length ? [] : ["No event was detected."]), ...throughout, ...inParts];
 }
 
 function row(event, place) {

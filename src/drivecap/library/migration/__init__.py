@@ -7,11 +7,12 @@ the migration. Each later step is whole or not begun, and is done by whoever ope
 import logging
 import shutil
 
+from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.files import force_to_disk, make_folder, read_json, write_json
 from drivecap.library.folder import FORMAT_VERSION, MIGRATION_FOLDER, Library
 from drivecap.library.migration.format_1 import Format1
-from drivecap.library.migration.index import convert_index
+from drivecap.library.migration.index import convert_index, shift_vectors
 from drivecap.library.migration.notes import bind_notes
 from drivecap.library.migration.recordings import convert_recordings
 from drivecap.library.migration.tables import convert_tables
@@ -20,7 +21,8 @@ from drivecap.library.store import Store
 
 _log = logging.getLogger(__name__)
 
-# For each source of the old index: the `recording_id` that it became, its `footage` and its `file_name`.
+# For each source of the old index: the `recording_id` that it became, its `footage`, its `file_name`, the
+# `shift_s` of its times, and the `vector_keys` that still hold.
 _SOURCES = "sources.json"
 
 
@@ -44,19 +46,26 @@ def _prepare(library: Library) -> None:
     aside = Library(library.root / MIGRATION_FOLDER)
     shutil.rmtree(aside.root, ignore_errors=True)
     old = Format1(library)
-    recordings = convert_recordings(old)
-    convert_tables(old, recordings, aside.root)
+    converted = convert_recordings(old)
+    convert_tables(old, converted, aside.root)
     sources = {
         source.index_id: {
-            "recording_id": recording.id,
+            "recording_id": each.recording.id,
             "footage": source.footage,
             "file_name": source.path.name,
+            "shift_s": each.shift_s,
+            "vector_keys": {} if each.is_outdated else source.vector_keys(each.recording.id),
         }
-        | {"vector_keys": source.vector_keys(recording.id)}
-        for recording, copies in recordings.items()
-        for source in copies
+        for each in converted
+        for source in each.copies
         if source.index_id
     }
+    if outdated := [each.recording.log_id for each in converted if each.is_outdated]:
+        _log.warning(
+            "This release reads %s otherwise, such as %s. Run `drivecap index` to bring search up to date.",
+            counted(len(outdated), "recording"),
+            outdated[0],
+        )
     write_json(aside.root / _SOURCES, sources)
 
 
@@ -69,6 +78,7 @@ def _finish(library: Library) -> None:
             force_to_disk(target.parent)
         sources, store = read_json(aside / _SOURCES), Store(library)
         convert_index(library, sources)
+        shift_vectors(library, sources.values())
         bind_notes(store, sources.values())
         settle_notes(store)
         for folder in ("02_intermediate/logs", "index/previews"):

@@ -15,10 +15,13 @@ from drivecap.files import digest, read_json
 from drivecap.library.cache import recording_folder
 from drivecap.library.folder import SAMPLE, Library
 from drivecap.library.recordings import Location
-from drivecap.library.stages import VECTORS
+from drivecap.library.stages import EVENTS, VECTORS
 from drivecap.tables import content_key
 
 CATALOG_PATH = "index/catalog.db"
+_RELEASE = "0.1.0"
+# Format 1 kept only a digest of the detector's settings, so its defaults are needed to recognize them.
+_DEFAULT_DETECTION = Path(__file__).with_name("format_1_detection.json")
 # Each table of the latest run: its file, and the tables that it was made from.
 RUN_TABLES = {
     "logs": ("02_intermediate/logs.parquet", ()),
@@ -48,6 +51,7 @@ class OldSource:
     footage: str = ""  # what its notes went by
     camera: str = ""
     indexed_fingerprint: str = field(default="", repr=False)
+    indexed_events_key: str = field(default="", repr=False)
 
     @property
     def location(self) -> Location:
@@ -70,6 +74,8 @@ class Format1:
 
     def __init__(self, library: Library) -> None:
         self.library = library
+        self._run_rows: dict[str, dict[Any, pd.DataFrame]] = {}
+        self._indexed_rows: dict[str, dict[Any, pd.DataFrame]] = {}
 
     @cached_property
     def run(self) -> dict[str, pd.DataFrame]:
@@ -127,8 +133,24 @@ class Format1:
                 footage=row["footage"],
                 camera=row["camera"],
                 indexed_fingerprint=indexed.fingerprint,
+                indexed_events_key=row["events_key"],
             )
         return list(sources.values())
+
+    def of_run(self, name: str, source: OldSource) -> pd.DataFrame | None:
+        """Return the source's rows in a table of the latest run, or None if that table does not cover it."""
+        if not (source.is_in_run and name in self.run):
+            return None
+        if name not in self._run_rows:
+            self._run_rows[name] = dict(list(self.run[name].groupby("log_id")))
+        return self._run_rows[name].get(source.name, self.run[name][:0])
+
+    def of_index(self, name: str, source: OldSource) -> pd.DataFrame | None:
+        """Return the source's rows in a table of the search index, or None if it has none."""
+        if name not in self._indexed_rows:
+            rows = self.indexed(f"SELECT * FROM {name}")
+            self._indexed_rows[name] = dict(list(rows.groupby("source_id"))) if len(rows) else {}
+        return self._indexed_rows[name].get(source.index_id)
 
     def cached(self, area: str, source: OldSource) -> pd.DataFrame | None:
         """Return the table that a run left in `area` under the source's name, if there is one."""
@@ -136,9 +158,31 @@ class Format1:
         path = next(folder.glob("[!.]*.parquet"), None) if source.run_name else None
         return pd.read_parquet(path) if path else None
 
+    def ran_with_defaults(self, source: OldSource) -> bool:
+        """Tell whether the run's events of a source were detected with the default settings."""
+        key = digest(_RELEASE, (source.fingerprint, self._default_detection))
+        return (
+            self.library.root / EVENTS.area / recording_folder(source.run_name) / f"{key}.parquet"
+        ).exists()
+
+    def indexed_with_defaults(self, source: OldSource) -> bool:
+        """Tell whether the index's events of a source were detected with the default settings."""
+        key = digest(_RELEASE, source.indexed_fingerprint, source.camera, *self._default_detection)
+        return key == source.indexed_events_key
+
+    @cached_property
+    def _default_detection(self) -> tuple[dict[str, Any], str]:
+        """These are the settings and the fingerprint of an empty list of rules."""
+        return read_json(_DEFAULT_DETECTION), digest([])
+
     def _source(self, name: str, row: dict[str, Any], unknown_kinds: list[str]) -> OldSource:
         shared = {column: row[column] for column in ("format", "fingerprint", "duration_s", "origin")}
         return OldSource(name, self.library.root / row["path"], unknown_kinds=tuple(unknown_kinds), **shared)
+
+
+def indexed_copy(copies: list[OldSource]) -> OldSource | None:
+    """Return the first of a recording's copies that the index knew as it is."""
+    return next((each for each in copies if each.indexed_fingerprint == each.fingerprint), None)
 
 
 def _fingerprint(source: OldSource) -> str:

@@ -16,6 +16,7 @@ import pandas as pd
 from drivecap.files import digest, file_digest
 from drivecap.library.cache import Cache, Slot
 from drivecap.library.jobs import Job, run_jobs
+from drivecap.library.migration.rereading import format_1_start_s
 from drivecap.library.notes import note_recording
 from drivecap.library.notes_file import TABLES, has_notes, open_notes
 from drivecap.library.recordings import Recording
@@ -25,6 +26,7 @@ from drivecap.library.stages import FORMAT_1_IDS
 from drivecap.library.store import Store
 from drivecap.scene import Scene
 
+_ID_COLUMNS = {"format_1_id": "str", "recording_id": "str", "shift_s": "float64"}
 _WAITING = "SELECT * FROM noted_recordings WHERE format_1_id IS NOT NULL"
 
 
@@ -57,10 +59,7 @@ def convert_tables(sql: Connection) -> None:
 def bind_notes(store: Store, old_sources: Iterable[Mapping[str, Any]]) -> None:
     """Tie notes to the recordings that the old search index showed them on."""
     if has_notes(store.library):
-        recordings = defaultdict(list)
-        for source in old_sources:
-            recordings[source["footage"]].append(store.recording(source["recording_id"]))
-        _tie(store, recordings)
+        _tie(store, [(each["footage"], each["recording_id"], each["shift_s"]) for each in old_sources])
 
 
 def adopt_notes(store: Store) -> None:
@@ -74,45 +73,50 @@ def adopt_notes(store: Store) -> None:
     jobs = [
         Job(each, (each.source.path.name,), partial(_format_1_id, path=each.source.path)) for each in at_hand
     ]
-    ids = run_jobs(
-        jobs, Cache(store.library), FORMAT_1_IDS, {"recording_id": "str", "format_1_id": "str"}
-    ).rows
-    recordings = defaultdict(list)
-    for row in ids.itertuples():
-        recordings[row.format_1_id].append(store.recording(row.recording_id))
-    _tie(store, recordings)
+    ids = run_jobs(jobs, Cache(store.library), FORMAT_1_IDS, _ID_COLUMNS).rows
+    _tie(store, list(ids.itertuples(index=False, name=None)))
 
 
 def _format_1_id(scene: Scene, _slot: Slot, path: Path) -> pd.DataFrame:
-    if scene.poses is not None:
-        ends_m = scene.poses.translation_m[[0, -1], :2].round().astype(int).tolist()
-        return pd.DataFrame({"format_1_id": [digest(path.name, ends_m)]})
-    return pd.DataFrame({"format_1_id": [file_digest(path, 2**20) if path.is_file() else ""]})
+    if path.is_file():
+        old_id = file_digest(path, 2**20)
+    elif scene.poses is not None:
+        old_id = digest(path.name, scene.poses.translation_m[[0, -1], :2].round().astype(int).tolist())
+    else:
+        old_id = ""
+    return pd.DataFrame({"format_1_id": [old_id], "shift_s": [format_1_start_s(scene)]})
 
 
-def _tie(store: Store, recordings: Mapping[str, Sequence[Recording]]) -> None:
+def _tie(store: Store, ids: Sequence[tuple[str, str, float]]) -> None:
+    """Tie the waiting notes. Each of `ids` has the values of _ID_COLUMNS."""
     held = store.recordings()
+    shifts_s: dict[str, dict[Recording, float]] = defaultdict(dict)
+    for old_id, recording_id, shift_s in ids:
+        shifts_s[old_id][store.recording(recording_id)] = shift_s
     with open_notes(store.library) as sql:
         for noted in sql.execute(_WAITING).fetchall():
             # One that was tied while it was out of reach waits only for its checksum and its trace.
             if itself := held.get(noted["id"]):
                 note_recording(sql, itself, store)
-            elif candidates := list(dict.fromkeys(recordings.get(noted["format_1_id"], ()))):
+            elif candidates := shifts_s.get(noted["format_1_id"]):
                 _move_notes(sql, noted, candidates, store)
 
 
-def _move_notes(sql: Connection, noted: Row, candidates: Sequence[Recording], store: Store) -> None:
+def _move_notes(sql: Connection, noted: Row, shifts_s: Mapping[Recording, float], store: Store) -> None:
     """Format 1 could give different recordings one id. A note goes to those that it fits best."""
-    named = [
-        each for each in candidates if noted["log_id"] in (at.path.name for at in each.locations)
-    ] or candidates
+    named = [each for each in shifts_s if noted["log_id"] in (at.path.name for at in each.locations)]
+    named = named or list(shifts_s)
     for label in sql.execute("SELECT * FROM labels WHERE noted_id = ?", [noted["id"]]).fetchall():
-        first, *others = _with_the_event(label, named, store) or named
-        sql.execute("UPDATE labels SET noted_id = ? WHERE id = ?", [first.id, label["id"]])
-        copies = [(other.id, *tuple(label)[2:]) for other in others]
+        times_s = {each: label["time_s"] + shifts_s[each] for each in named}
+        first, *others = _with_the_event(label, times_s, store) or named
+        values = [first.id, times_s[first], label["id"]]
+        sql.execute("UPDATE labels SET noted_id = ?, time_s = ? WHERE id = ?", values)
+        copies = [(other.id, *tuple(label)[2:-1], times_s[other]) for other in others]
         sql.executemany("INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", copies)
     sql.execute(
-        "UPDATE OR REPLACE saved_moments SET noted_id = ? WHERE noted_id = ?", [named[0].id, noted["id"]]
+        "UPDATE OR REPLACE saved_moments SET noted_id = :id, start_s = start_s + :shift_s, "
+        "end_s = end_s + :shift_s WHERE noted_id = :old_id",
+        {"id": named[0].id, "shift_s": shifts_s[named[0]], "old_id": noted["id"]},
     )
     sql.execute("DELETE FROM noted_recordings WHERE id = ?", [noted["id"]])
     for recording in named:
@@ -122,12 +126,13 @@ def _move_notes(sql: Connection, noted: Row, candidates: Sequence[Recording], st
             sql.execute("UPDATE noted_recordings SET format_1_id = ? WHERE id = ?", values)
 
 
-def _with_the_event(label: Row, candidates: Sequence[Recording], store: Store) -> list[Recording]:
-    if len(candidates) == 1:
-        return list(candidates)
+def _with_the_event(label: Row, times_s: Mapping[Recording, float], store: Store) -> list[Recording]:
+    if len(times_s) == 1:
+        return list(times_s)
     events = store.rows(EVENTS)
     labels = pd.DataFrame(
-        [dict(label) | {"label_id": label["id"], "recording_id": each.id} for each in candidates]
+        dict(label) | {"label_id": label["id"], "recording_id": each.id, "time_s": time_s}
+        for each, time_s in times_s.items()
     )
     fitting = set(events.loc[labelled_pairs(events, labels)["event"], "recording_id"])
-    return [each for each in candidates if each.id in fitting]
+    return [each for each in times_s if each.id in fitting]

@@ -1,18 +1,50 @@
 """Turning the sources of a format 1 library into recordings."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from drivecap.files import digest
 from drivecap.library.cache import Cache
 from drivecap.library.jobs import Failures
+from drivecap.library.migration.events import OldEvents, old_events
 from drivecap.library.migration.format_1 import Format1, OldSource
+from drivecap.library.migration.rereading import reread
 from drivecap.library.recordings import Recording
 from drivecap.library.registration import identify, unused_name
 from drivecap.library.stages import TRACKS
 from drivecap.library.tracks import read_recordings
+from drivecap.parallel import map_logs
 
 
-def convert_recordings(old: Format1) -> dict[Recording, list[OldSource]]:
+@dataclass(frozen=True)
+class Converted:
+    """A recording, and what format 1 knew of it."""
+
+    recording: Recording
+    copies: list[OldSource]  # the one whose rows it takes is first
+    events: OldEvents | None
+    shift_s: float  # how much later every time in it now is
+    is_outdated: bool  # whether its clips and vectors have to be made again
+
+
+def convert_recordings(old: Format1) -> list[Converted]:
+    """Return the library's recordings. One that is read otherwise today gets a new id, and so new keys."""
+    recordings = _recordings(old)
+    at_hand = [each.source for each in recordings if each.checksum]
+    rereadings = {source: outcome.value for source, outcome in map_logs(reread, at_hand, "Comparing")}
+    converted = []
+    for recording, copies in recordings.items():
+        today = rereadings.get(recording.source)
+        events = old_events(old, copies, today)
+        # Other events in a plain log mean that a unit or a category in its tables was misread.
+        is_misread = bool(events and events.is_contradicted and recording.source.format == "plain")
+        if is_outdated := is_misread or bool(today and today.is_different):
+            recording = replace(recording, id=recording.checksum[:16])
+        converted.append(Converted(recording, copies, events, today.shift_s if today else 0.0, is_outdated))
+    read_recordings([each.recording for each in converted if each.is_outdated], Cache(old.library))
+    return converted
+
+
+def _recordings(old: Format1) -> dict[Recording, list[OldSource]]:
     """Return each recording with the old sources that are copies of it, the one whose rows it takes first.
 
     A recording's id is its old fingerprint, and its first name the log id that runs knew it by. Format 1 made

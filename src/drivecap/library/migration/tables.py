@@ -1,7 +1,7 @@
 """Joining the latest run's tables and the search index's rows into tables that cover every recording."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,9 @@ import pandas as pd
 
 from drivecap.library import stages
 from drivecap.library.jobs import DONE, FAILED, STALE, rows_of
-from drivecap.library.migration.format_1 import RUN_TABLES, Format1, OldSource
+from drivecap.library.migration.format_1 import RUN_TABLES, Format1, OldSource, indexed_copy
+from drivecap.library.migration.recordings import Converted
+from drivecap.library.migration.rereading import shifted
 from drivecap.library.recordings import LOG_COLUMNS, Recording, logs_table, under_first_names
 from drivecap.library.reviews import events_keys
 from drivecap.library.schemas import (
@@ -24,23 +26,17 @@ from drivecap.library.schemas import (
     TABLES,
     Table,
 )
-from drivecap.maneuvers import DetectionSettings, detect
-from drivecap.parallel import map_logs
-from drivecap.sources import Source
 from drivecap.tables import content_key, joined, table, write_parquet
 
-_UNKNOWN_REASON = "it lacks the poses, tracks or map that this takes"
-_SAME_EVENT = ["kind", "side", "track_id", "time_s", "start_s", "end_s"]
 _EMPTY = {"str": "", "object": (), "int64": 0, "bool": False}
 
 
-def convert_tables(old: Format1, recordings: Mapping[Recording, list[OldSource]], aside: Path) -> None:
+def convert_tables(old: Format1, converted: Sequence[Converted], aside: Path) -> None:
     """Write format 2's tables under `aside`, at the paths that they will have in the library."""
-    logs = [each.source for each in recordings if each.checksum and not each.source.is_video]
-    by_default = {source: outcome.value for source, outcome in map_logs(_detect, logs, "Completing events")}
+    recordings = {each.recording: each.copies for each in converted}
     converter = _Converter(old)
-    for recording, copies in recordings.items():
-        converter.add(recording, copies, by_default.get(recording.source))
+    for each in converted:
+        converter.add(each)
     tables = {name: joined(converter.parts[name], each.columns) for name, each in TABLES.items()}
     for name, rows in tables.items():
         write_parquet(aside / TABLES[name].path, rows, TABLES[name].columns)
@@ -82,34 +78,21 @@ def _convert_run_tables(
             made_from = content_key(rows)
 
 
-def _detect(source: Source) -> pd.DataFrame:
-    return detect(source.read(), DetectionSettings())
-
-
 class _Converter:
     """Gathers each recording's rows from the best place that format 1 has them in."""
 
     def __init__(self, old: Format1) -> None:
         self._old = old
-        self._run_rows = {
-            name: dict(list(old.run[name].groupby("log_id"))) for name in TABLES if name in old.run
-        }
-        self._indexed = {
-            name: dict(list(rows.groupby("source_id")))
-            if len(rows := old.indexed(f"SELECT * FROM {name}"))
-            else {}
-            for name in ("events", "captions")
-        }
         self.parts: dict[str, list[pd.DataFrame]] = {name: [] for name in TABLES}
         self.progress: list[tuple[str, ...]] = []
 
-    def add(self, recording: Recording, copies: list[OldSource], by_default: pd.DataFrame | None) -> None:
-        """Convert one recording. `by_default` are its events under default settings, if it is at hand."""
-        source = copies[0]
-        indexed = next((each for each in copies if each.indexed_fingerprint == each.fingerprint), None)
-        events = self._add_events(recording, source, indexed, by_default)
-        texts = self._indexed["captions"].get(indexed.index_id) if indexed else None
-        clips, facts, captions = (self._of_run(each, source) for each in (CLIPS, FACTS, CAPTIONS))
+    def add(self, converted: Converted) -> None:
+        """Convert one recording."""
+        recording, source = converted.recording, converted.copies[0]
+        indexed = indexed_copy(converted.copies)
+        events = self._add_events(converted)
+        texts = self._old.of_index("captions", indexed) if indexed else None
+        clips, facts, captions = (self._old.of_run(each.name, source) for each in (CLIPS, FACTS, CAPTIONS))
         for each, rows in ((CLIPS, clips), (FACTS, facts), (CAPTIONS, captions)):
             if rows is not None:
                 failed = source.name in self._old.run[each.name].attrs.get("failed", ())
@@ -119,47 +102,30 @@ class _Converter:
                     recording, each.name, FAILED if failed or (each == CLIPS and rows.empty) else state
                 )
         if captions is None and texts is not None:
-            clips, captions = self._earlier_captions(source, texts, clips, events)
-        for each, rows in ((CLIPS, clips), (FACTS, facts)):
-            self._keep(recording, each, rows)
+            clips, captions = self._earlier_captions(
+                source, texts, clips, shifted(events, -converted.shift_s)
+            )
+        self._keep(recording, CLIPS, None if clips is None else shifted(clips, converted.shift_s))
+        self._keep(recording, FACTS, facts)
         if captions is not None and len(captions):
             if "start_s" not in captions and clips is not None:
                 captions = captions.merge(clips[["clip_id", "start_s", "end_s"]], on="clip_id")
-            captions = rows_of(recording, captions)
+            captions = rows_of(recording, shifted(captions, converted.shift_s))
             self._keep(recording, CAPTIONS, captions.assign(events_key=events_keys(captions, events)))
         if indexed:
             self._note(recording, "index", DONE, {"camera": indexed.camera} | self._regions(indexed))
 
-    def _add_events(
-        self,
-        recording: Recording,
-        source: OldSource,
-        indexed: OldSource | None,
-        by_default: pd.DataFrame | None,
-    ) -> pd.DataFrame:
-        """The index kept only some columns. Default settings fill the rest if they find the same events."""
-        events = self._of_run(EVENTS, source)
-        attributes = {} if events is None else self._old.run["events"].attrs
-        if attributes.get("viewpoint"):
-            events, attributes = None, {}
-        if source.name in attributes.get("failed", ()):
-            events = None
-        if events is None and indexed:
-            events, attributes = self._indexed["events"].get(indexed.index_id, table([], EVENTS.columns)), {}
+    def _add_events(self, converted: Converted) -> pd.DataFrame:
+        recording, events = converted.recording, converted.events
         if events is None:
-            if attributes:
+            run = self._old.run.get(EVENTS.name)
+            if converted.copies[0].is_in_run and run is not None and not run.attrs.get("viewpoint"):
                 self._note(recording, EVENTS.name, FAILED)
             return table([], EVENTS.columns)
-        is_default = source.format == "video" or (by_default is not None and _are_alike(events, by_default))
-        if by_default is not None and is_default and "gap_m" not in events:
-            events = by_default
-        details = {
-            "recording_id": recording.id,
-            "unknown_kinds": dict.fromkeys(source.unknown_kinds, _UNKNOWN_REASON),
-        }
         # Settings of None say that they were not the defaults, and are not known.
-        self._note(recording, EVENTS.name, DONE, details | ({} if is_default else {"settings": None}))
-        return self._keep(recording, EVENTS, events)
+        settings = {} if events.has_default_settings else {"settings": None}
+        self._note(recording, EVENTS.name, DONE, {"recording_id": recording.id} | events.details | settings)
+        return self._keep(recording, EVENTS, events.rows)
 
     def _earlier_captions(
         self, source: OldSource, texts: pd.DataFrame, clips: pd.DataFrame | None, events: pd.DataFrame
@@ -193,11 +159,6 @@ class _Converter:
         entries = self._old.indexed("SELECT source_id, key FROM entries WHERE live")
         return entries.groupby("source_id")["key"].agg(set).to_dict() if len(entries) else {}
 
-    def _of_run(self, wanted: Table, source: OldSource) -> pd.DataFrame | None:
-        if not (source.is_in_run and wanted.name in self._run_rows):
-            return None
-        return self._run_rows[wanted.name].get(source.name, self._old.run[wanted.name][:0])
-
     def _keep(self, recording: Recording, target: Table, rows: pd.DataFrame | None) -> pd.DataFrame:
         if rows is None or rows.empty:
             return table([], target.columns)
@@ -215,13 +176,6 @@ class _Converter:
         self, recording: Recording, name: str, state: str, details: dict[str, Any] | None = None
     ) -> None:
         self.progress.append((recording.first_name, name, recording.id, state, "", json.dumps(details or {})))
-
-
-def _are_alike(events: pd.DataFrame, others: pd.DataFrame) -> bool:
-    ours, theirs = (
-        sorted(rows[_SAME_EVENT].round(2).itertuples(index=False, name=None)) for rows in (events, others)
-    )
-    return ours == theirs
 
 
 def _clips_with_lost_events(facts: pd.DataFrame, clips: pd.DataFrame, events: pd.DataFrame) -> Iterator[str]:
