@@ -23,7 +23,7 @@ def drivecap(*arguments, params=params):
 
 drivecap("run", "earlier", params=params.removesuffix(",index.checkpoint=checked"))
 drivecap("run", "run")
-drivecap("index", "indexed", "removed", "before")
+drivecap("index", "indexed", "removed", "before", "shifted")
 drivecap("index", "strict", params=f"{params},detection.range_m=5")
 Path("before").rename("after")
 drivecap("index", "after")

@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import sys
 import tarfile
+from contextlib import closing
 from itertools import count
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from tests.videos import write_road
 
 FORMAT_1 = "3a54f49"
 PROJECT = Path(__file__).resolve().parents[2]
+LATE_S = 2  # Format 1 began a log at its first track row, and today it begins at its first pose.
 MAKER = Path(__file__).with_name("format_1_script.py")
 
 
@@ -48,6 +50,10 @@ def made(sample_folder, tiny, tmp_path_factory):
     write_monday(home / "indexed/B/run1", end_s=13, cuts_in=False)
     shutil.copy(write_road(home / "indexed/a.mp4", red=(3, 5)), home / "indexed/copy of a.mp4")
     write_monday(home / "removed/friday", end_s=15)
+    write_monday(home / "removed/late friday", end_s=16, tracks_from_s=LATE_S)
+    write_monday(home / "shifted/late", end_s=17, tracks_from_s=LATE_S)
+    write_road(home / "shifted/late/front.mp4", 17, green=(11, 14))
+    write_monday(home / "strict/tuesday", end_s=18)
     write_road(home / "before/moved.mp4", 4, green=(1, 2))
     write_road(home / "upload.mp4", blue=(6, 8))
     params = f"{tiny},finetuning.variants=[rules,checked],index.checkpoint=checked"
@@ -55,7 +61,20 @@ def made(sample_folder, tiny, tmp_path_factory):
     env.pop("MLFLOW_TRACKING_URI", None)
     subprocess.run([sys.executable, MAKER, params], cwd=home, env=env, check=True)
     assert json.loads((home / "data/drivecap-library.json").read_text()) == {"format_version": 1}
-    return home, params, json.loads((home / "shown.json").read_text())
+    return home, params, on_todays_clock(json.loads((home / "shown.json").read_text()))
+
+
+def on_todays_clock(shown):
+    assert shown["events"]["late"] == [["cut_in", 5.5 - LATE_S, "rejected", True]]
+    shown["events"]["late"][0][1] += LATE_S
+    shown["saved"] = [
+        (name, *(t + LATE_S * (name == "late") for t in times)) for name, *times in shown["saved"]
+    ]
+    for moment in (
+        each for query in shown["searches"] for each in query["found"] if each["source"] == "late"
+    ):
+        moment |= {name: moment[name] + LATE_S for name in ("start_s", "end_s")}
+    return shown
 
 
 @pytest.fixture
@@ -91,7 +110,7 @@ def assert_shows_the_same(library, shown):
     assert events["B/run1"] == [("cut_in", 5.5, "accepted", False)]
     names = [source["name"] for source in reviewer.client.get("/api/library").json()["sources"]]
     assert {name: reviewer.events(name) for name in names} == events | {"B/run1": []}
-    assert reviewer.saved() == list(map(tuple, shown["saved"])) and len(shown["saved"]) == 3
+    assert reviewer.saved() == list(map(tuple, shown["saved"])) and len(shown["saved"]) == 4
     for query in shown["searches"]:
         found = reviewer.client.post("/api/search", json=query["body"]).json()
         assert len(found) > 0
@@ -112,7 +131,8 @@ def test_it_opens_whole_and_no_model_works_again(made, old, no_model_work):
     assert read(old, "events").query("log_id == 'monday'")["gap_m"].notna().tolist() == [True]
     assert set(read(old, "captions").query("log_id == 'sunday'")["variant"]) == {"rules"}
 
-    for command in (["run", "--pipeline", "evaluation"], ["index"], ["run", home / "run"]):
+    indexing = ["index", *(home / name for name in ("earlier", "run", "indexed", "after", "strict"))]
+    for command in (["run", "--pipeline", "evaluation"], indexing, ["run", home / "run"]):
         result = drivecap(*command, "--library", old, "--params", params)
         assert result.exit_code == 0, result.output
         for name in ("retrieval_scores", "caption_scores", "detection_scores"):
@@ -128,7 +148,31 @@ def test_the_labels_of_a_removed_source_wait_for_it(made, old):
     home, params, _ = made
     assert "friday  5.5 s  rejected cut_in" in drivecap("labels", "--unplaced", "--library", old).stdout
     drivecap("index", home / "removed", "--library", old, "--params", params)
-    assert Reviewer(old).events("friday") == [("cut_in", 5.5, "rejected", True)]
+    for name in ("friday", "late friday"):
+        assert Reviewer(old).events(name) == [("cut_in", 5.5, "rejected", True)]
+
+
+@pytest.mark.parametrize("was_out_of_reach", [False, True])
+def test_a_log_that_now_begins_earlier_is_indexed_again_with_its_notes_in_place(made, old, was_out_of_reach):
+    home, params, _ = made
+    if was_out_of_reach:
+        (home / "shifted").rename(home / "unplugged")
+        try:
+            Library.open(old)
+        finally:
+            (home / "unplugged").rename(home / "shifted")
+    for _ in range(2):
+        assert drivecap("index", "--library", old, "--params", params).exit_code == 0
+        assert Reviewer(old).events("late") == [("cut_in", 5.5, "rejected", True)]
+        assert ("late", 1 + LATE_S, 4 + LATE_S) in Reviewer(old).saved()
+    with closing(sqlite3.connect(old / "index/catalog.db")) as sql:
+        late_id = read(old, "logs").set_index("log_id").loc["late", "recording_id"]
+        query = (
+            "SELECT min(time_s) FROM thumbnails JOIN entries ON entry = id WHERE live AND recording_id = ?"
+        )
+        assert sql.execute(query, [late_id]).fetchone()[0] < LATE_S
+    # Its settings were not the defaults, which would find a cut-in.
+    assert Reviewer(old).events("tuesday") == []
 
 
 def test_sources_that_are_out_of_reach_lose_nothing(made, old, no_model_work):
@@ -138,7 +182,7 @@ def test_sources_that_are_out_of_reach_lose_nothing(made, old, no_model_work):
         assert Reviewer(old).events("monday") == list(map(tuple, shown["events"]["monday"]))
     finally:
         (home / "unplugged").rename(home / "indexed")
-    assert drivecap("index", "--library", old, "--params", params).exit_code == 0
+    assert drivecap("index", home / "indexed", "--library", old, "--params", params).exit_code == 0
     assert_shows_the_same(old, shown)
 
 
