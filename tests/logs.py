@@ -6,10 +6,13 @@ import numpy as np
 import pandas as pd
 
 
-def write_monday(folder, end_s=12, tracks_from_s=0, cuts_in=True, track_id="007", clock_s=0, speed_mps=15):
+def write_monday(
+    folder, end_s=12, tracks_from_s=0, cuts_in=True, track_id="007", clock_s=0, speed_mps=15, start_s=0
+):
     """A two-lane road on which a car cuts in from the left, 5.5 s after the first pose."""
     folder.mkdir(parents=True, exist_ok=True)
     t = np.arange(0, end_s, 0.2).round(1)
+    t = t[t >= start_s]
     pd.DataFrame({"time_s": clock_s + t, "x_m": speed_mps * t, "y_m": 0}).to_csv(
         folder / "poses.csv", index=False
     )

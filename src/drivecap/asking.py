@@ -20,6 +20,14 @@ _TURNS_KEPT = 8
 _MOST_EVENTS_TOLD = 100
 
 
+def check_question(question: str) -> None:
+    """Refuse a question that is empty or too long."""
+    if not question.strip():
+        raise InputError("The question is empty.")
+    if len(question) > MAX_QUESTION_CHARACTERS:
+        raise InputError(f"A question must have 1 to {MAX_QUESTION_CHARACTERS:,} characters.")
+
+
 def stretch_within(duration_s: float, start_s: float | None, end_s: float | None) -> tuple[float, float]:
     """Return the stretch that was asked for, which is all of the footage by default."""
     start_s = start_s or 0.0
@@ -63,8 +71,7 @@ def ask(
     settings: AskSettings,
 ) -> Iterator[str]:
     """Yield the answer in pieces. `events` are times with sentences, and `earlier` the exchanges so far."""
-    if not question.strip() or len(question) > MAX_QUESTION_CHARACTERS:
-        raise InputError(f"A question must have 1 to {MAX_QUESTION_CHARACTERS:,} characters.")
+    check_question(question)
     facts = ["The frames are drawings; their colors and weather mean nothing."] if is_rendered else []
     if len(events) > _MOST_EVENTS_TOLD:
         facts.append(f"There are {len(events):,} events in all, of which {_MOST_EVENTS_TOLD} are told here.")

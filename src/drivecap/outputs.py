@@ -5,7 +5,6 @@ Any other existing file may be replaced. A path counts both as it is typed and a
 names are compared without regard to case, as many disks do.
 """
 
-import csv
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -13,39 +12,38 @@ from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
-import pyarrow as pa
-import pyarrow.parquet
-
 from drivecap.errors import InputError, stop_if_disk_is_full
 from drivecap.files import LIBRARY_MARK, check_folder
 from drivecap.maneuvers import KINDS
 from drivecap.remote.bucket import is_remote
+from drivecap.sources.arrow import column_names
+from drivecap.sources.delimited import possible_headers
 from drivecap.sources.discovery import find_sources, used_patterns
-from drivecap.sources.tables import TABLE_SUFFIXES, name_key
+from drivecap.sources.headers import Columns, find_columns, name_key
+from drivecap.sources.labels import LABEL_COLUMNS
+from drivecap.sources.plain.columns import ANY_PLACE, PLACES, TIME_COLUMN
+from drivecap.sources.tables import TABLE_SUFFIXES
 
 # What a library keeps in its top folder: its layers, the index, MLflow's store, databases and hidden files.
 _LIBRARY_ENTRY = re.compile(rf"0\d_[a-z_]+|index|mlflow|.*\.db(-\w+)?|\..*|{re.escape(LIBRARY_MARK)}")
 _REPORTS = "08_reporting"
 _REPORT = "report.html"
 
-_LOG = "log_id log log_name scenario_id scenario video input_video"
-_QUERY = "query text description name"
-# For each kind of input table: the columns that it needs, each with the headers that its reader accepts.
-_INPUT_TABLES = {
-    "labels": (_LOG, f"kind kinds event events event_type maneuver manoeuvre label type {' '.join(KINDS)}"),
-    "reference captions": (_LOG, "caption text reference description"),
-    "actions and justifications": (_LOG, "action answer_1action"),
-    "poses, tracks or a plan": (
-        "time_s time_ms time_us time_ns time_sec time t seconds timestep "
-        "timestamp timestamp_s timestamp_ms timestamp_us timestamp_ns",
-        "x_m x tx_m position_x pos_x center_x_m center_x centre_x_m centre_x forward_m forward",
+_LOG = {"log_id": (*LABEL_COLUMNS["log_id"], "video", "input_video")}
+# For each kind of input table: the groups of columns from each of which it needs one. Readers in the layers
+# above this one cannot be imported, so their names are repeated here.
+_INPUT_TABLES: dict[str, tuple[Columns, ...]] = {
+    "labels": (_LOG, {"kind": (*LABEL_COLUMNS["kind"], *KINDS)}),
+    "reference captions": (_LOG, {"caption": ("text", "reference", "description")}),
+    "actions and justifications": (_LOG, {"action": ("answer_1action",)}),
+    "poses, tracks or a plan": ({**TIME_COLUMN, "timestep": ()}, {name: ANY_PLACE[name] for name in PLACES}),
+    "a camera's calibration": ({"fx_px": ()},),
+    "a gallery's tiles": ({"aerial": ("satellite", "tile", "aerial_image")},),
+    "a benchmark's queries": (
+        {"query": ("text", "description", "name")},
+        {"source": ("video", "log_id", "file", "folder", "class")},
     ),
-    "a camera's calibration": ("fx_px fx",),
-    "a gallery's tiles": ("aerial satellite tile aerial_image",),
-    "a benchmark's queries": (_QUERY, "source video log_id file folder class"),
 }
-_HEADER_BYTES = 2**16
-_LINES_ABOVE_HEADER = 30
 
 
 def check_output_file(
@@ -103,7 +101,7 @@ def table_of(columns: Collection[str]) -> Callable[[Path], bool]:
     ours = set(map(name_key, columns))
 
     def is_ours(path: Path) -> bool:
-        header = next(_possible_headers(path), set())
+        header = set(map(name_key, next(_possible_headers(path), ())))
         return header <= ours and len(header) > 2 / 3 * len(ours)
 
     return is_ours
@@ -180,24 +178,18 @@ def _refuse_input(path: Path, inputs: Iterable[Path]) -> None:
 def _input_table_kind(path: Path) -> str | None:
     """Return what a table holds, if by its header it is one of those that drivecap reads."""
     for header in _possible_headers(path):
-        for content, columns in _INPUT_TABLES.items():
-            if all(header.intersection(map(name_key, column.split())) for column in columns):
+        for content, groups in _INPUT_TABLES.items():
+            if all(find_columns(header, columns) for columns in groups):
                 return content
     return None
 
 
-def _possible_headers(path: Path) -> Iterator[set[str]]:
+def _possible_headers(path: Path) -> Iterator[list[str]]:
     """Yield each reading of a table's header, since a typed table may have a title and any separator."""
     if not path.is_file() or path.suffix.lower() not in TABLE_SUFFIXES:
         return
-    with path.open("rb") as file:
+    with suppress(InputError):
         if path.suffix.lower() == ".parquet":
-            with suppress(pa.ArrowException, OSError):
-                yield set(map(name_key, pyarrow.parquet.read_schema(file).names))
-            return
-        start = file.read(_HEADER_BYTES)
-    encoding = "utf-16" if start.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    lines = start.decode(encoding, errors="replace").splitlines()
-    for line in lines[:_LINES_ABOVE_HEADER]:
-        for separator in ",;\t|":
-            yield set(map(name_key, next(csv.reader([line], delimiter=separator, skipinitialspace=True))))
+            yield column_names(path)
+        else:
+            yield from (cells for _, _, cells in possible_headers(path))

@@ -48,7 +48,7 @@ def test_notes_follow_their_log(name, changes, monday, index, reviewer):
 
 @pytest.mark.parametrize("clock_s", [0, 1_700_000_000.05])
 def test_notes_move_with_the_start_of_a_log(clock_s, index, reviewer, tmp_path):
-    log = write_monday(tmp_path / "monday", tracks_from_s=2, clock_s=clock_s)
+    log = write_monday(tmp_path / "monday", start_s=2, clock_s=clock_s)
     index(log)
     reviewer.judge("monday", "cut_in", "accepted")
     reviewer.save("monday", 2, 5)

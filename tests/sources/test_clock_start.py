@@ -35,7 +35,9 @@ def written(zone, suffix):
         ("parquet", "time", dates("Etc/GMT-2"), MAY_31_S),
     ],
 )
-def test_a_plain_log_starts_at_its_first_track_row_or_else_pose(tmp_path, suffix, column, stamps, start_s):
+def test_a_plain_log_starts_at_its_first_pose_or_an_early_track_row(
+    tmp_path, suffix, column, stamps, start_s
+):
     def write(name, rows):
         getattr(rows, f"to_{suffix}")(tmp_path / f"{name}.{suffix}", index=False)
 
@@ -43,19 +45,27 @@ def test_a_plain_log_starts_at_its_first_track_row_or_else_pose(tmp_path, suffix
     poses = pd.DataFrame({column: stamps(time_s), "x_m": 10 * time_s, "y_m": 0.0})
     write("poses", poses)
     assert find_one_scene(tmp_path).clock_start_s == pytest.approx(start_s, abs=1e-5)
-    write("tracks", poses.assign(track_id="a", y_m=3.5)[20:])
-    scene = find_one_scene(tmp_path)
-    assert scene.clock_start_s == pytest.approx(start_s + 2, abs=1e-5)
-    assert scene.tracks.center_m[0, 0, 0] == pytest.approx(20, abs=1e-3)
+    for row, shift_s, tracks_from_s in ((10, 1, 0), (11, 0, 1.1), (20, 0, 2)):
+        write("tracks", poses.assign(track_id="a", y_m=3.5)[row:])
+        scene = find_one_scene(tmp_path)
+        assert scene.clock_start_s == pytest.approx(start_s + shift_s, abs=1e-5)
+        assert scene.tracks_from_s == pytest.approx(tracks_from_s, abs=1e-5)
+        assert scene.tracks.valid[0].argmax() == (tick := round(10 * tracks_from_s))
+        assert scene.tracks.center_m[0, tick, 0] == pytest.approx(row, abs=1e-3)
     assert seen_from(scene, "a").clock_start_s == scene.clock_start_s
 
 
-def test_a_sensor_log_starts_at_its_first_annotation_or_else_pose(tmp_path):
+def test_a_sensor_log_starts_at_its_first_pose_or_an_early_annotation(tmp_path):
     write_sensor_log(SHOWN["cut_in"].scene, tmp_path)
     first_ns = pd.read_feather(tmp_path / POSES)["timestamp_ns"].min()
     boxes = pd.read_feather(tmp_path / ANNOTATIONS)
-    boxes[boxes["timestamp_ns"] >= first_ns + 2 * 10**9].reset_index().to_feather(tmp_path / ANNOTATIONS)
-    assert find_one_scene(tmp_path).clock_start_s == pytest.approx(first_ns / 1e9 + 2, abs=1e-5)
+    for late_s, shift_s, tracks_from_s in ((1, 1, 0), (2, 0, 2)):
+        late = boxes[boxes["timestamp_ns"] >= first_ns + late_s * 10**9]
+        late.reset_index().to_feather(tmp_path / ANNOTATIONS)
+        scene = find_one_scene(tmp_path)
+        assert scene.clock_start_s == pytest.approx(first_ns / 1e9 + shift_s, abs=1e-5)
+        assert scene.tracks_from_s == pytest.approx(tracks_from_s, abs=1e-5)
+        assert scene.tracks.valid.any(axis=0).argmax() == 10 * tracks_from_s
     (tmp_path / ANNOTATIONS).unlink()
     assert find_one_scene(tmp_path).clock_start_s == pytest.approx(first_ns / 1e9, abs=1e-5)
 

@@ -14,11 +14,18 @@ def log(sample_folder, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["log/annotations.feather", "log/map/*", "plain/tracks.csv", "plain/lanes.*"]
+    ("pattern", "limit"),
+    [
+        ("log/annotations.feather", "MAX_STREAMED_FILE_GB"),
+        ("log/city_SE3_egovehicle.feather", "MAX_FILE_GB"),
+        ("log/map/*", "MAX_FILE_GB"),
+        ("plain/tracks.csv", "MAX_STREAMED_FILE_GB"),
+        ("plain/lanes.*", "MAX_FILE_GB"),
+    ],
 )
-def test_a_huge_file_is_refused_unread(pattern, log, tmp_path, monkeypatch):
+def test_a_huge_file_is_refused_unread(pattern, limit, log, tmp_path, monkeypatch):
     write_plain_log(find_one_scene(log), tmp_path / "plain")
-    monkeypatch.setattr(limits, "MAX_FILE_GB", 0.05)
+    monkeypatch.setattr(limits, limit, 0.05)
     os.truncate(path := next(tmp_path.glob(pattern)), 10**8)
     with pytest.raises(InputError, match=f"{path.name} has 0.1 GB, and 0.05 GB is the most"):
         find_one_scene(tmp_path / pattern.split("/")[0])

@@ -48,19 +48,20 @@ def test_any_rate_clock_and_row_order_gives_the_same_scene(tmp_path_factory, per
     assert scene.lanes is None
 
 
-def test_times_count_from_the_first_track_row(tmp_path):
+def test_times_count_from_a_first_track_row_that_is_close_to_the_first_pose(tmp_path):
     def in_ns(rows):
         return rows.assign(timestamp_ns=(rows["time_s"] * 1e9).astype(int) + 17 * 10**17).drop(
             columns="time_s"
         )
 
-    scene = read(tmp_path, poses=in_ns(poses()), tracks=in_ns(tracks()[20:]))
-    assert (scene.duration_s, scene.poses.time_s[0]) == pytest.approx((6, -2))
+    scene = read(tmp_path, poses=in_ns(poses()), tracks=in_ns(tracks()[10:]))
+    assert (scene.duration_s, scene.poses.time_s[0], scene.tracks_from_s) == pytest.approx((7, -1, 0))
 
 
 def test_a_row_with_only_a_time_sets_the_start(tmp_path):
     scene = read(tmp_path, poses=poses(), tracks=pd.concat([poses()[["time_s"]][:1], tracks()[20:]]))
     assert (scene.duration_s, list(scene.tracks.ids), scene.tracks.valid[0].argmax()) == (8, ["007"], 20)
+    assert scene.tracks_from_s == 0
 
 
 def test_no_tracks_file_is_unknown_and_no_rows_is_empty(tmp_path):
@@ -132,7 +133,7 @@ def in_degrees(rows):
         ({"poses": poses().assign(time_s=np.arange(81) * 100)}, "check their unit"),
         ({"poses": poses().assign(heading=90)}, "name the column heading_deg"),
         ({"poses": poses().assign(heading_deg=90)}, "counterclockwise from the x axis"),
-        ({"poses": poses().rename(columns={"x_m": "lon", "y_m": "lat"})}, "project longitude"),
+        ({"poses": poses().rename(columns={"x_m": "lon", "y_m": "lat"})}, "which no road user does"),
         ({"poses": in_degrees(poses()), "tracks": in_degrees(tracks())}, "look like longitude"),
         ({"poses": poses(), "tracks": tracks(start_s=1.7e9)}, "do not overlap"),
         ({"poses": poses().assign(y_m=5e6), "tracks": tracks()}, "one frame"),

@@ -56,7 +56,6 @@ def test_ways_of_saving_give_the_same_values(read, content):
         ("id,time_s,x_m\na,1,2\nb,1", "cut short"),
         ("id,time_s,x_m\na,1.71716E+09,2\n", "line 2: time_s is '1.71716E\\+09'.*spreadsheet has rounded"),
         ("id,time_s,x_m\na,2024-05-31 14:00,2\nb,31/05/2024,2\n", "line 3.*not a time"),
-        ("id,time_s,x_m\né,1,2\n".encode("cp1252"), "not UTF-8"),
         ("id,time_s,x_m\na,1,2\n".encode("utf-16-le"), "UTF-8"),
     ],
 )

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from drivecap.cli.setup import configured, settings_options
-from drivecap.errors import InputError
 
 
 @click.command()
@@ -35,15 +34,15 @@ def ask(
     from drivecap.query.event_signal import sentence
     from drivecap.remote.mirror import one_scene
 
+    asking.check_question(question)
     settings = (setup := configured(**options)).parameters
+    vlm_settings = settings.models.vlm(vlm or settings.ask.vlm)
     scene = click.get_current_context().with_resource(one_scene(video, settings.clips.camera))
     stretch = asking.stretch_within(scene.duration_s, start, end)
     events = events_during(scene, settings.detection.model_copy(update={"viewpoint": None}), *stretch)
     facts = [(e["time_s"], sentence(e, user_wordings(settings.detection))) for e in events.to_dict("records")]
-    if not question.strip():
-        raise InputError("The question is empty.")
     footage = camera_view(scene, settings.clips.camera)[0]
-    model = load_vlm(settings.models.vlm(vlm or settings.ask.vlm), setup.api_key)
+    model = load_vlm(vlm_settings, setup.api_key)
     earlier: list[tuple[str, str]] = []
     while question.strip():
         answer = ""

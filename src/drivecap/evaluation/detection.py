@@ -17,6 +17,7 @@ class _Event(NamedTuple):
     time_s: float
     track_id: str
     side: str
+    reach_s: float  # half the length of a label that has a start and an end
 
 
 @dataclass
@@ -38,7 +39,7 @@ class _Tally:
 
         def take(label: _Event) -> _Event | None:
             for event in free:
-                near = abs(event.time_s - label.time_s) <= tolerance_s
+                near = abs(event.time_s - label.time_s) <= tolerance_s + label.reach_s
                 if near and label.track_id in ("", event.track_id) and label.side in ("", event.side):
                     free.remove(event)
                     return event
@@ -47,7 +48,7 @@ class _Tally:
         for label in sorted(clear, key=_precise_first):
             if event := take(label):
                 self.found += 1
-                self.timing_errors_s.append(abs(event.time_s - label.time_s))
+                self.timing_errors_s.append(max(0.0, abs(event.time_s - label.time_s) - label.reach_s))
             else:
                 self.missed += 1
         for label in sorted(borderline, key=_precise_first):
@@ -78,7 +79,8 @@ def score_detection(
     log as holding nothing: then they are taken to list every log that was looked at, and only those count.
 
     A timed label matches one event of its log and kind within `tolerance_s`, and of its track and side
-    where it gives them. Untimed labels are counted in logs. A label that is not clear costs nothing when
+    where it gives them. One with `start_s` and `end_s` matches from that long before its start to that long
+    after its end. Untimed labels are counted in logs. A label that is not clear costs nothing when
     missed, and excuses one event on either side.
     """
     scored = set(log_ids)
@@ -107,9 +109,13 @@ def score_detection(
 
 def _by_log_and_kind(rows: pd.DataFrame) -> dict[tuple[str, str], list[_Event]]:
     groups = defaultdict(list)
-    columns = rows.reindex(columns=["log_id", "kind", *_Event._fields])
-    for log_id, kind, time_s, *names in columns.itertuples(index=False):
-        groups[log_id, kind].append(_Event(time_s, *("" if pd.isna(name) else str(name) for name in names)))
+    columns = rows.reindex(columns=["log_id", "kind", "time_s", "track_id", "side"])
+    reaches_s = (rows["time_s"] - rows["start_s"]).fillna(0) if "start_s" in rows else [0.0] * len(rows)
+    for (log_id, kind, time_s, *names), reach_s in zip(
+        columns.itertuples(index=False), reaches_s, strict=True
+    ):
+        track_id, side = ("" if pd.isna(name) else str(name) for name in names)
+        groups[log_id, kind].append(_Event(time_s, track_id, side, reach_s))
     return groups
 
 

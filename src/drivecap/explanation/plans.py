@@ -10,17 +10,19 @@ from drivecap.errors import InputError
 from drivecap.scene import Camera
 from drivecap.scene.plan import Plan
 from drivecap.scene.scene import FRONT
+from drivecap.sources.delimited import read_text
+from drivecap.sources.headers import check_headers, name_key
 from drivecap.sources.plain.cameras import read_cameras
-from drivecap.sources.plain.tables import POSITION_COLUMNS
-from drivecap.sources.tables import Table, name_key, read_table, read_text
+from drivecap.sources.plain.columns import POSITION_COLUMNS
+from drivecap.sources.tables import Table, read_table
 
 MAX_POINTS = 20_000
 MAX_HORIZON_S = 60
 _MAX_BYTES = 8 * 2**20
 _COLUMNS = {
-    "time_s": ("time", "t", "seconds"),
+    "time_s": ("t", "seconds"),
     **POSITION_COLUMNS,
-    "speed_mps": ("speed", "v", "velocity", "speed_m_s"),
+    "speed_mps": ("v", "velocity"),
     "line": (),
 }
 
@@ -80,31 +82,35 @@ def read_plan(path: Path) -> Plan:
 
 
 def _from_json(path: Path) -> Table:
-    names = {name_key(alias): name for name, aliases in _COLUMNS.items() for alias in (name, *aliases)}
     try:
         document = json.loads(read_text(path))
-        parts = (
+        sections = (
             {name_key(k): v for k, v in document.items()}
             if isinstance(document, dict)
             else {"plan": document}
         )
-        lines = {"plan": parts["plan"]}
+        lines = {"plan": sections["plan"]}
         for start, key in (("lane", "lanelines"), ("road", "roadboundaries")):
-            lines |= {f"{start}{number}": points for number, points in enumerate(parts.get(key) or ())}
-        rows = [
-            {names.get(name_key(key), key): value for key, value in point.items()} | {"line": line}
-            for line, points in lines.items()
-            for point in points
-        ]
+            lines |= {f"{start}{number}": points for number, points in enumerate(sections.get(key) or ())}
+        cells = {line: pd.DataFrame([{**point} for point in points]) for line, points in lines.items()}
     except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
         shape = '{"plan": [{"time_s": 0, "x_m": 0, "y_m": 0}, ...]}'
         raise InputError(f"{path.name} must be JSON of the form {shape} ({error}).") from error
-    return Table(path, pd.DataFrame(rows, index=range(1, len(rows) + 1)))
+    parts = []
+    first_row = 1
+    for line, points in cells.items():
+        # Each line may name its columns, and state their units, in its own way.
+        check_headers(path, list(points.columns), _COLUMNS)
+        table = Table.of(path, points.set_axis(range(first_row, first_row + len(points))), _COLUMNS)
+        numbers = {name: table.numbers(name) for name in table.headers if name != "line"}
+        parts.append(table.cells.assign(**numbers, line=line))
+        first_row += len(points)
+    return Table(path, pd.concat(parts))
 
 
 def read_front_camera(path: Path) -> Camera:
     """Read the front camera from a calibration table like a plain log's."""
-    cameras, _ = read_cameras(path, [], 0, 0, np.inf)
+    cameras, _ = read_cameras(path, [], [], 0, 0, np.inf)
     if FRONT not in cameras:
         raise InputError(f"{path.name} has no camera that is named front, or that alone looks ahead.")
     return cameras[FRONT]

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from drivecap.config.settings import Settings
 from drivecap.errors import InputError
-from drivecap.sources.tables import read_text
+from drivecap.sources.delimited import read_text
 
 Answers = Sequence[int]  # for each question, the place of the chosen option
 

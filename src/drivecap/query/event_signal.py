@@ -17,7 +17,7 @@ from drivecap.query.hits import EVENT, Hit
 from drivecap.query.words import NamedEvent
 from drivecap.scene import EGO
 from drivecap.scene.tracks import ROAD_USERS
-from drivecap.sources.tables import snake_case
+from drivecap.sources.headers import snake_case
 
 # An event that is all that the query asks for outweighs the other signals together.
 _EXACT, _RIGHT_KIND = 4.0, 0.6

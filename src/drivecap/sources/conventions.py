@@ -9,3 +9,14 @@ CENTER_AHEAD_OF_AXLE_M = 1.42
 QUATERNION = ("qw", "qx", "qy", "qz")
 SIZE = ("length_m", "width_m", "height_m")
 INTRINSICS = ("width_px", "height_px", "fx_px", "fy_px", "cx_px", "cy_px")
+
+# Sensors start at slightly different times, and that alone does not move a log's time 0.
+_LONGEST_LEAD_S = 1.0
+
+
+def tracks_are_late(lead_s: float) -> bool:
+    """Return whether a log starts at its first pose, which comes `lead_s` before its first track row.
+
+    Otherwise it starts at that row.
+    """
+    return round(lead_s, 5) > _LONGEST_LEAD_S

@@ -1,4 +1,4 @@
-"""Sizes past which a source is refused at once rather than exhausting memory."""
+"""This module holds the sizes past which a source is refused at once, before it exhausts memory."""
 
 from drivecap.errors import InputError
 
@@ -8,15 +8,44 @@ MAX_TRACKS = 1_000_000
 _SPARSEST_POSES_S = 4.0
 MAX_PICTURE_PIXELS = 80_000_000
 MAX_VIDEO_HOURS = 48
-# Most files are read whole, but a video is read as a stream.
-MAX_FILE_GB = 2
+# Videos and a log's long tables are read as streams. Other files are read whole, and JSON then takes up to
+# twelve times its size.
+MAX_FILE_GB = 0.2
 MAX_STREAMED_FILE_GB = 500
+# Poses stay in memory. This many last 11 hours at 100 a second.
+MAX_POSES = 4_000_000
+# These hold for a table that is read whole, such as labels.
+MAX_TABLE_MB = 200
+MAX_TABLE_ROWS = 1_000_000
+MAX_UNPACKED_MB = 400
+MAX_COLUMNS = 2000
+MAX_LINE_CHARACTERS = 2**20
 
 
 def check_file_size(name: str, size: int, is_streamed: bool = False) -> None:
     """Refuse a file that is too large. One that is read as a stream may be much larger."""
     if size > (most_gb := MAX_STREAMED_FILE_GB if is_streamed else MAX_FILE_GB) * 1e9:
         raise InputError(f"{name} has {size / 1e9:,.1f} GB, and {most_gb} GB is the most; split it")
+
+
+def check_table_size(name: str, size: int, rows: int = 0) -> None:
+    """Refuse a table that is too large to read whole, by the bytes of its file or of its cells."""
+    if size > MAX_TABLE_MB * 1e6 or rows > MAX_TABLE_ROWS:
+        raise InputError(
+            f"{name} is too large; it may have {MAX_TABLE_ROWS:,} rows and {MAX_TABLE_MB} MB at most"
+        )
+
+
+def check_unpacked_size(name: str, size: int) -> None:
+    """Refuse a compressed file whose columns take too much memory."""
+    if size > MAX_UNPACKED_MB * 1e6:
+        raise InputError(f"{name} unpacks to over {MAX_UNPACKED_MB} MB, which is the most; split it")
+
+
+def check_pose_count(name: str, count: int) -> None:
+    """Refuse a table that has too many poses."""
+    if count > MAX_POSES:
+        raise InputError(f"{name} has over {MAX_POSES:,} poses, which is the most; ten a second are enough")
 
 
 def check_video_length(duration_s: float) -> None:

@@ -1,11 +1,8 @@
-"""A user's CSV or Parquet table, as people really save or type it."""
+"""This module reads a user's CSV or Parquet table, as people really save or type it."""
 
-import csv
-import io
 import re
-import unicodedata
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,42 +10,53 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from drivecap.errors import InputError, describe
-from drivecap.sources.arrow import read_columns
-from drivecap.sources.limits import check_file_size
+from drivecap.errors import InputError
+from drivecap.sources.arrow import column_names, record_batches
+from drivecap.sources.delimited import find_header, read_blocks
+from drivecap.sources.headers import Columns, Header, check_headers, find_columns, snake_case, unit_of
+from drivecap.sources.limits import check_file_size, check_table_size
+from drivecap.sources.times import Calendar, duration_s
 
 TABLE_SUFFIXES = (".parquet", ".csv", ".tsv")
 WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
 
-# Each column's name, and the other headers that mean the same.
-Columns = Mapping[str, Sequence[str]]
-
-_MISSING = ("", "-", "#n/a", "<na>", "n/a", "na", "nan", "none", "null")
-_LINES_ABOVE_HEADER = 30
+_MISSING = ("", "-", "#n/a", "<na>", "n/a", "na", "nan", "nat", "none", "null")
 _NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _MAYBE_THOUSANDS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 # Thousands that are set off beyond doubt: 1,234.5 or 1.234,5 or 1 234.
 _GROUPED = r"[+-]?\d{1,3}(?:(?:,\d{3})+\.\d+|(?:\.\d{3})+,\d+|(?:[ '\xa0]\d{3})+(?:[.,]\d+)?)"
+_DATE_OR_TIME = r"\d:\d|^\d{4}-\d\d-\d\d|^\d+[/.]\d+[/.]\d{4}"
+# A spreadsheet shows 14:00:07.25 as 00:07.3 or as 14:00, and saves what it shows.
+_TWO_PART_TIME = r"\d+:\d\d(?:[.,]\d+)?"
 _COARSEST_TIME_S = 0.02
-
-
-def name_key(name: str) -> str:
-    """Return a name without case, spaces and punctuation, so that `Time (s)` matches `time_s`."""
-    return re.sub(r"[\W_]+", "", name.casefold())
-
-
-def snake_case(name: str) -> str:
-    """Return a name in lowercase, with underscores in place of spaces and punctuation."""
-    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
 
 
 @dataclass(frozen=True)
 class Table:
-    """Holds cells by their line in the file (their row, in Parquet), and parses them when asked."""
+    """Holds cells by their line in the file (their row, in Parquet), and parses them when asked.
+
+    It is a whole table, or one batch of a long one.
+    """
 
     path: Path
     cells: pd.DataFrame
     separator: str = ""
+    headers: Mapping[str, Header] = field(default_factory=dict)  # of the known columns, by proper name
+    # The decimal marks that this file has shown beyond doubt. Its batches share the set.
+    decimal_marks: set[str] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, path: Path, cells: pd.DataFrame, columns: Columns, separator: str = "") -> "Table":
+        """Give the `columns` among these cells their proper names, and other columns snake_case names."""
+        texts = [str(header).strip() for header in cells.columns]
+        headers = find_columns(texts, columns)
+        names = ["" if name in headers else name for name in map(snake_case, texts)]
+        for name, header in headers.items():
+            names[header.position] = name
+        cells = cells.set_axis(names, axis=1)
+        return cls(
+            path, cells.loc[:, ~cells.columns.duplicated() & (cells.columns != "")], separator, headers
+        )
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -68,7 +76,12 @@ class Table:
             row = int(np.argmax(wrong))
             place = f"{'line' if self.separator else 'row'} {self.cells.index[row]}"
             value = str(self.cells[column].iloc[row])[:60]
-            raise InputError(f"{self.path.name}, {place}: {column} is {value!r}, {problem}")
+            name = column if self.scale(column) in (None, 1) else self.headers[column].text
+            raise InputError(f"{self.path.name}, {place}: {name} is {value!r}, {problem}")
+
+    def scale(self, column: str) -> float | None:
+        """Return the size of the unit that a column's header states, or None if it states none."""
+        return self.headers[column].scale if column in self.headers else None
 
     def text(self, column: str) -> pd.Series:
         """Return a column's cells as written, or "" for each if the column is absent."""
@@ -85,63 +98,119 @@ class Table:
         return text.mask(text.isin(_MISSING), "")
 
     def numbers(self, column: str) -> np.ndarray:
-        """Return a column as floats, which are NaN where unknown."""
+        """Return a column as floats in the unit of its proper name. They are NaN where unknown.
+
+        In a column of seconds, a length of time may be written as 1:05.3.
+        """
+        if column in self and self.cells[column].dtype.kind == "m":
+            return self.cells[column].dt.total_seconds().to_numpy()
+        if unit_of(column) == "s" and column in self._text_columns:
+            words = self.words(column)
+            if words.str.contains(":", regex=False).any():
+                durations_s = np.array([duration_s(word) for word in words], float)
+                # Under a header in hours or minutes, 1:05 would not be 65 s.
+                if (self.scale(column) or 1) > 1:
+                    self.refuse(~np.isnan(durations_s), column, "whose unit is in doubt; give it in seconds")
+                rest = replace(self, cells=self.cells[np.isnan(durations_s)])
+                durations_s[np.isnan(durations_s)] = rest.bare_numbers(column) * (self.scale(column) or 1)
+                return durations_s
+        return self.bare_numbers(column) * (self.scale(column) or 1)
+
+    def bare_numbers(self, column: str) -> np.ndarray:
+        """Return a column as floats in the file's own unit. They are NaN where unknown."""
         if column not in self:
             return np.full(len(self), np.nan)
         if self.cells[column].dtype.kind in "iuf":
             values = self.cells[column].to_numpy(float, na_value=np.nan)
-            return np.where(np.isfinite(values), values, np.nan)
+        elif (plain := self._plain_numbers(column)) is not None:
+            values = plain
+        else:
+            values = self._written_numbers(column)
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def seconds(self, column: str, calendar: Calendar | None = None) -> np.ndarray:
+        """Return instants in seconds, from numbers or from dates, which count from 1970.
+
+        The tables of one log share a `calendar`.
+        """
+        calendar = calendar or Calendar()
+        cells = self.cells[column]
+        if cells.dtype.kind == "M":
+            return (pd.to_datetime(cells, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
+
+        def refuse(wrong: np.ndarray, problem: str) -> None:
+            self.refuse(wrong, column, problem)
+
+        if column in self._text_columns and self._plain_numbers(column) is None:
+            text = self.words(column)
+            refuse(
+                text.str.fullmatch(_TWO_PART_TIME).to_numpy(),
+                "which lacks its hours or its seconds; give seconds from the start of the log",
+            )
+            if text.str.contains(_DATE_OR_TIME).any() and not text.str.startswith("0 days").any():
+                return calendar.from_text(text, refuse)
+        time_s = self.numbers(column)
+        if column in self._text_columns:
+            self._refuse_rounded_times(column)
+        return calendar.from_numbers(time_s, refuse) if self.scale(column) in (None, 1) else time_s
+
+    def _refuse_rounded_times(self, column: str) -> None:
+        """Refuse times that a spreadsheet saved as it shows them, such as 1.71716E+09."""
+        text = self.words(column)
+        if text.str.contains("e", regex=False).any():
+            parts = text.str.extract(r"(?:[.,](\d*))?e\+?(\d+)$")
+            step_s = 10.0 ** (parts[1].astype(float) - parts[0].fillna("").str.len()) * (
+                self.scale(column) or 1
+            )
+            if step_s[text != ""].fillna(0).min() > _COARSEST_TIME_S:
+                advice = "export it again, counting seconds from the start of the log"
+                self.refuse(text != "", column, f"which a spreadsheet has rounded; {advice}")
+
+    def _plain_numbers(self, column: str) -> np.ndarray | None:
+        """Return a column in which every cell is empty or like 1234.5, and otherwise None. This is quick."""
+        if self._has_commas or not isinstance(self.cells[column].dtype, pd.StringDtype):
+            return None
+        cells = self.cells[column]
+        try:
+            return pa.array(cells.mask(cells == "")).cast(pa.float64()).to_numpy(zero_copy_only=False)
+        except pa.ArrowInvalid:
+            return None
+
+    def _written_numbers(self, column: str) -> np.ndarray:
+        """Return a column whose numbers may have decimal commas, or marks between thousands."""
         text = self.words(column).str.replace("\N{MINUS SIGN}", "-")
+        if not text.str.isascii().all():
+            text = text.str.normalize("NFKC")
         if (grouped := text.str.fullmatch(_GROUPED)).any():
             text[grouped] = [re.sub(r"[.,](?=.*[.,])|[\s']", "", cell) for cell in text[grouped]]
         if self._has_commas:
             text = self._with_decimal_points(text, column)
         known = (text != "") & ~text.isin(("inf", "-inf"))
         self.refuse(known & ~text.str.fullmatch(_NUMBER), column, "which is not a number; write it as 1234.5")
-        values = pa.array(text.where(known, "nan")).cast(pa.float64()).to_numpy(zero_copy_only=False)
-        return np.where(np.isfinite(values), values, np.nan)
-
-    def seconds(self, column: str, unit_s: float = 1.0) -> np.ndarray:
-        """Return times in seconds, from numbers in `unit_s` or from ISO 8601 dates counted from 1970."""
-        kind = self.cells[column].dtype.kind
-        if kind == "m":
-            return self.cells[column].dt.total_seconds().to_numpy()
-        if kind in "iuf":
-            return self.numbers(column) * unit_s
-        text = self.words(column)
-        if text.str.match(r"\d{4}-\d\d-\d\d").any():
-            dates = pd.to_datetime(text.str.upper(), format="ISO8601", utc=True, errors="coerce")
-            self.refuse(dates.isna() & (text != ""), column, "not a time such as 2024-05-31T14:00:07.25")
-            return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
-        time_s = self.numbers(column) * unit_s
-        if text.str.contains("e").any():
-            # A spreadsheet saves a long number as it shows it, 1.71716E+09.
-            parts = text.str.extract(r"(?:[.,](\d*))?e\+?(\d+)$")
-            step_s = 10.0 ** (parts[1].astype(float) - parts[0].fillna("").str.len()) * unit_s
-            if step_s[text != ""].fillna(0).min() > _COARSEST_TIME_S:
-                advice = "export it again, counting seconds from the start of the log"
-                self.refuse(text != "", column, f"which a spreadsheet has rounded; {advice}")
-        return time_s
+        return pa.array(text.where(known, "nan")).cast(pa.float64()).to_numpy(zero_copy_only=False)
 
     @cached_property
     def _has_commas(self) -> bool:
-        return any(self.text(column).str.contains(r"\d,\d").any() for column in self._text_columns)
+        return "," in self.decimal_marks or any(
+            self.cells[column].astype(str).str.contains(r"\d,\d").any() for column in self._text_columns
+        )
 
-    @property
+    @cached_property
     def _text_columns(self) -> list[str]:
         return [column for column, dtype in self.cells.dtypes.items() if dtype.kind == "O"]
 
     @cached_property
-    def _decimal_marks(self) -> set[str]:
-        """Return the decimal marks that some number in the table uses beyond doubt."""
-        cells = pd.concat([self.text(column) for column in self._text_columns])
-        cells = cells[~cells.str.fullmatch(_MAYBE_THOUSANDS)]
+    def _marks_so_far(self) -> set[str]:
+        """Return the decimal marks that some number in the file has used beyond doubt."""
         patterns = {".": r"[+-]?[\d,]*\.\d+", ",": r"[+-]?[\d.]*,\d+"}
-        marks = {mark for mark, pattern in patterns.items() if cells.str.fullmatch(pattern).any()}
-        return marks or ({","} if self.separator == ";" else set())
+        for column in self._text_columns:
+            cells = self.text(column)
+            cells = cells[~cells.str.fullmatch(_MAYBE_THOUSANDS)]
+            self.decimal_marks.update(mark for mark in patterns if cells.str.fullmatch(patterns[mark]).any())
+        return self.decimal_marks or ({","} if self.separator == ";" else set())
 
     def _with_decimal_points(self, text: pd.Series, column: str) -> pd.Series:
-        marks = self._decimal_marks
+        marks = self._marks_so_far
         doubtful = (text.str.contains(",") & (marks != {","})) | (text.str.contains(r"\.") & ("," in marks))
         self.refuse(
             doubtful & text.str.fullmatch(_MAYBE_THOUSANDS),
@@ -152,89 +221,63 @@ class Table:
 
 
 def read_table(path: Path, columns: Columns, required: Collection[str], typed: bool = False) -> Table:
-    """Read a table and give its `columns` their proper names; other columns get snake_case names.
+    """Read a whole table and give its `columns` their proper names; other columns get snake_case names.
 
     In a table that is `typed` by a person, the last row may leave out its last cells.
     """
+    _check_path(path)
+    check_table_size(path.name, path.stat().st_size)
+    batches = []
+    size = 0
+    rows = 0
+    for batch in read_batches(path, columns, required, typed):
+        batches.append(batch)
+        # Parquet is compressed, and short cells take more room in memory than in a file.
+        size += int(batch.cells.memory_usage(deep=True).sum())
+        rows += len(batch)
+        check_table_size(path.name, size, rows)
+    return replace(batches[0], cells=pd.concat([batch.cells for batch in batches]))
+
+
+def read_batches(
+    path: Path, columns: Columns, required: Collection[str], typed: bool = False
+) -> Iterator[Table]:
+    """Yield a table of any length as one batch of rows or more, each like a table from `read_table`."""
+    _check_path(path)
+    blocks = _parquet_blocks(path) if _is_parquet(path) else read_blocks(path, columns, typed)
+    decimal_marks: set[str] = set()
+    for number, (cells, separator) in enumerate(blocks):
+        table = replace(Table.of(path, cells, columns, separator), decimal_marks=decimal_marks)
+        if not number:
+            check_headers(path, [str(header).strip() for header in cells.columns], columns)
+            table.require(required)
+        yield table
+
+
+def columns_in(path: Path, columns: Columns) -> set[str]:
+    """Return which of the `columns` a table has, from its header alone."""
+    _check_path(path)
+    return set(
+        find_columns(column_names(path) if _is_parquet(path) else find_header(path, columns)[2], columns)
+    )
+
+
+def _is_parquet(path: Path) -> bool:
+    return path.suffix.lower() == ".parquet"
+
+
+def _check_path(path: Path) -> None:
     if not path.is_file():
         raise InputError(f"there is no file at {path}")
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         raise InputError(f"{path.name} is a workbook; save it as CSV UTF-8")
-    if path.suffix.lower() == ".parquet":
-        cells = read_columns(path, ()).to_pandas(ignore_metadata=True)
-        separator = ""
-        cells.index += 1
-    else:
-        cells, separator = _read_csv(path, columns, typed)
-    headers = [header.strip() for header in cells.columns]
-    keys = [name_key(header) for header in headers]
-    names = [snake_case(header) for header in headers]
-    for name, aliases in columns.items():
-        key = next((key for key in map(name_key, (name, *aliases)) if key in keys), None)
-        if key is not None:
-            if keys.count(key) > 1:
-                raise InputError(f"{path.name} has two columns named {name}; remove one")
-            names[keys.index(key)] = name
-    cells.columns = names
-    table = Table(path, cells.loc[:, ~cells.columns.duplicated() & (cells.columns != "")], separator)
-    table.require(required)
-    return table
+    check_file_size(path.name, path.stat().st_size, is_streamed=True)
 
 
-def read_text(path: Path) -> str:
-    """Return the text of a UTF-8 file, and refuse one that is too large or cannot be read."""
-    try:
-        check_file_size(path.name, path.stat().st_size)
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path.name} is not UTF-8 text; save it as UTF-8") from error
-    except OSError as error:
-        raise InputError(f"{path.name} cannot be read: {error.strerror}") from error
-
-
-def _read_csv(path: Path, columns: Columns, typed: bool) -> tuple[pd.DataFrame, str]:
-    text = read_text(path)
-    if not text.strip():
-        raise InputError(f"{path.name} is empty")
-    if "\0" in text:
-        raise InputError(f"{path.name} holds zero bytes; if it is not damaged, save it as CSV UTF-8")
-    lines = text.split("\n", _LINES_ABOVE_HEADER)
-    start, separator, header = _find_header(lines[:_LINES_ABOVE_HEADER], columns)
-    last_line = text.rpartition("\n")[2].strip()
-    lacks_cells = last_line.count(separator) < len([name for name in header if name]) - 1
-    if not typed and lacks_cells and last_line and not last_line.startswith("#"):
-        raise InputError(f"{path.name} is cut short: its last line is {last_line[:60]!r}")
-    try:
-        cells = pd.read_csv(
-            # Blank lines stand in for the title, so that every row keeps its line number.
-            io.StringIO("\n" * start + "\n".join(lines[start:])),
-            sep=separator,
-            names=range(len(header) + 1),
-            dtype=str,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except pd.errors.ParserError as error:
-        raise InputError(f"{path.name} has a stray separator or quote ({describe(error)})") from error
-    cells.index += 1
-    cells = cells.iloc[start + 1 :]
-    filled = cells.apply(lambda column: column.str.strip() != "").to_numpy(bool)
-    remark = cells[0].str.startswith("#").to_numpy(bool) & ~filled[:, 1:].any(axis=1)
-    if filled[:, -1].any():
-        raise InputError(
-            f"{path.name}, line {cells.index[filled[:, -1]][0]}: there are more cells than headers; "
-            f"put quotes around a value that holds {separator!r}"
-        )
-    return cells.iloc[filled.any(axis=1) & ~remark, :-1].set_axis(header, axis=1), separator
-
-
-def _find_header(lines: list[str], columns: Columns) -> tuple[int, str, list[str]]:
-    """Return the line and the separator that give the most known names, and that line's cells."""
-    known = {name_key(alias) for name, aliases in columns.items() for alias in (name, *aliases)}
-    readings = [
-        (start, separator, next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True)))
-        for start, line in enumerate(lines)
-        for separator in ",;\t|"
-    ]
-    return max(readings, key=lambda reading: (len(known & set(map(name_key, reading[2]))), bool(reading[2])))
+def _parquet_blocks(path: Path) -> Iterator[tuple[pd.DataFrame, str]]:
+    row = 1
+    for batch in record_batches(path):
+        cells = batch.to_pandas(ignore_metadata=True)
+        cells.index += row
+        row += len(cells)
+        yield cells, ""

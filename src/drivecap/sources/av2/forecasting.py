@@ -1,4 +1,4 @@
-"""Argoverse 2 Motion Forecasting scenarios: 2D tracks and a map, with no sizes and no cameras."""
+"""This module reads Argoverse 2 Motion Forecasting scenarios, which have 2D tracks and a map."""
 
 from collections.abc import Sequence
 from fnmatch import filter as matching

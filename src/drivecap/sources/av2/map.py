@@ -1,4 +1,4 @@
-"""Argoverse 2 vector maps (`log_map_archive_*.json`)."""
+"""This module reads Argoverse 2's vector maps (`log_map_archive_*.json`)."""
 
 import json
 from itertools import chain

@@ -1,4 +1,4 @@
-"""Argoverse 2 Sensor logs. Only the poses are required."""
+"""This module reads Argoverse 2 Sensor logs, of which only the poses are required."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,19 +7,28 @@ import numpy as np
 import pyarrow as pa
 
 from drivecap.errors import InputError
-from drivecap.scene import SE3, STEP_S, Camera, Footage, Poses, Scene, Tracks
+from drivecap.scene import SE3, STEP_S, Camera, Footage, Poses, Scene, Tracks, TrackSamples
 from drivecap.scene.geometry import forward_axis
 from drivecap.scene.tracks import clock
-from drivecap.sources.arrow import codes, floats, read_columns
+from drivecap.sources.arrow import codes, floats, read_columns, record_batches
 from drivecap.sources.av2.map import read_map
-from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M, INTRINSICS, QUATERNION, SIZE, SYNTHETIC_MARK
+from drivecap.sources.conventions import (
+    CENTER_AHEAD_OF_AXLE_M,
+    INTRINSICS,
+    QUATERNION,
+    SIZE,
+    SYNTHETIC_MARK,
+    tracks_are_late,
+)
 from drivecap.sources.images import ImageSequence
-from drivecap.sources.limits import check_duration, check_track_count
+from drivecap.sources.limits import check_duration, check_pose_count, check_track_count
 from drivecap.sources.reader import Reader
 
 POSES = "city_SE3_egovehicle.feather"
 ANNOTATIONS = "annotations.feather"
 TRANSLATION = ("tx_m", "ty_m", "tz_m")
+_POSE_COLUMNS = ("timestamp_ns", *QUATERNION, *TRANSLATION)
+_BOX_COLUMNS = (*_POSE_COLUMNS, "track_uuid", "category", *SIZE)
 
 
 class SensorLogReader(Reader):
@@ -32,7 +41,7 @@ class SensorLogReader(Reader):
         return POSES in names or ANNOTATIONS in names
 
     def read(self, path: Path, member: str, log_id: str) -> Scene:
-        """Read the log. Its time 0 is the first annotation, or the first pose if it has no annotations."""
+        """Read the log. Its time 0 is the first pose, or the first annotation unless that is much later."""
         return _read_log(path, log_id)
 
     def files(self, path: Path, member: str) -> list[Path]:
@@ -43,6 +52,10 @@ class SensorLogReader(Reader):
         """Return patterns for the tables, the map, the calibration and the pictures of `cameras`."""
         return [POSES, ANNOTATIONS, *_in_subfolders(cameras)]
 
+    def is_streamed(self, name: str) -> bool:
+        """Return whether the file is the annotations, which are read in batches."""
+        return name == ANNOTATIONS
+
 
 def _in_subfolders(cameras: Sequence[str]) -> list[str]:
     pictures = (f"sensors/cameras/{camera}/*.jpg" for camera in cameras)
@@ -50,19 +63,19 @@ def _in_subfolders(cameras: Sequence[str]) -> list[str]:
 
 
 def _read_log(folder: Path, log_id: str) -> Scene:
-    pose_table, pose_ns = _read_timed(folder / POSES, QUATERNION + TRANSLATION)
-    boxes: pa.Table | None = None
-    box_ns = pose_ns[:0]
-    if (folder / ANNOTATIONS).exists():
-        required = ("track_uuid", "category", *SIZE, *QUATERNION, *TRANSLATION)
-        boxes, box_ns = _read_timed(folder / ANNOTATIONS, required)
+    pose_table, pose_ns = _timed(POSES, read_columns(folder / POSES, _POSE_COLUMNS))
     if not len(pose_table):
         raise InputError(f"{POSES} has no rows")
-    zero_ns = int((box_ns if len(box_ns) else pose_ns).min())
+    check_pose_count(POSES, len(pose_table))
+    has_boxes = (folder / ANNOTATIONS).exists()
+    box_ns = _ends_ns(folder / ANNOTATIONS) if has_boxes else []
+    first_pose_ns = int(pose_ns.min())
+    first_box_ns = min(box_ns, default=first_pose_ns)
+    zero_ns = first_pose_ns if tracks_are_late((first_box_ns - first_pose_ns) / 1e9) else first_box_ns
     # Subtract as integers: a float cannot hold a nanosecond timestamp.
     poses = _poses(pose_table, (pose_ns - zero_ns) / 1e9)
-    box_s = (box_ns - zero_ns) / 1e9
-    if poses.time_s[-1] < 0 or (len(box_s) and poses.time_s[0] > box_s.max()):
+    box_s = [(each - zero_ns) / 1e9 for each in box_ns]
+    if box_s and (poses.time_s[-1] < min(box_s) or poses.time_s[0] > max(box_s)):
         raise InputError(f"the times in {POSES} and {ANNOTATIONS} do not overlap")
     duration_s = check_duration(float(poses.time_s[-1]))
     ego = Tracks.of_ego(poses, clock(duration_s), CENTER_AHEAD_OF_AXLE_M)
@@ -71,23 +84,29 @@ def _read_log(folder: Path, log_id: str) -> Scene:
         duration_s,
         poses=poses,
         ego=ego,
-        tracks=None if boxes is None else _tracks(boxes, box_s, poses, ego),
+        tracks=_tracks(folder / ANNOTATIONS, zero_ns, poses, ego) if has_boxes else None,
         lanes=read_map(folder / "map"),
         cameras=_cameras(folder / "calibration"),
         footage=_footage(folder / "sensors" / "cameras", zero_ns),
         synthetic=(folder / SYNTHETIC_MARK).exists(),
         clock_start_s=zero_ns / 1e9,
+        tracks_from_s=(first_box_ns - zero_ns) / 1e9,
     )
 
 
-def _read_timed(path: Path, required: tuple[str, ...]) -> tuple[pa.Table, np.ndarray]:
+def _ends_ns(path: Path) -> list[int]:
+    """Return the first and the last time in each batch of the annotations."""
+    batches_ns = (_timed(path.name, table)[1] for table in record_batches(path, ["timestamp_ns"]))
+    return [int(end) for time_ns in batches_ns if len(time_ns) for end in (time_ns.min(), time_ns.max())]
+
+
+def _timed(name: str, table: pa.Table) -> tuple[pa.Table, np.ndarray]:
     """Return the rows that have a time, and their times in nanoseconds."""
-    table = read_columns(path, ("timestamp_ns", *required))
     if table["timestamp_ns"].null_count:
         table = table.filter(table["timestamp_ns"].is_valid())
     time_ns = table["timestamp_ns"].to_numpy()
     if len(table) and (time_ns.dtype.kind not in "iufM" or not np.isfinite(time_ns).all()):
-        raise InputError(f"timestamp_ns in {path.name} holds something other than nanoseconds")
+        raise InputError(f"timestamp_ns in {name} holds something other than nanoseconds")
     return table, time_ns.astype("datetime64[ns]" if time_ns.dtype.kind == "M" else np.int64).view(np.int64)
 
 
@@ -102,38 +121,46 @@ def _poses(table: pa.Table, time_s: np.ndarray) -> Poses:
     return Poses(time_s, values[:, :4], values[:, 4:])
 
 
-def _tracks(table: pa.Table, time_s: np.ndarray, poses: Poses, ego: Tracks) -> Tracks:
-    values = floats(table, QUATERNION + TRANSLATION + SIZE)
-    ids, track = codes(table, "track_uuid")
-    check_track_count(len(ids), len(ego.time_s))
-    # A box is placed by the ego's pose, so it is unknown wherever that is.
-    posed = np.append(ego.valid[0], False)[np.minimum(np.rint(time_s / STEP_S).astype(int), len(ego.time_s))]
-    rows = np.flatnonzero(posed & np.isfinite(values.sum(axis=1)))
-    rows = rows[np.argsort(time_s[rows], kind="stable")]
+def _tracks(path: Path, zero_ns: int, poses: Poses, ego: Tracks) -> Tracks:
+    """Read the annotations in batches, and return every road user but the ego."""
+    samples = TrackSamples()
     # A track takes its category and size from its earliest box, in whatever order the rows are.
-    first = np.full(len(ids), len(rows))
-    np.minimum.at(first, track[rows], np.arange(len(rows)))
-    used = np.flatnonzero(first < len(rows))
-    first = rows[first[used]]
-    category_names, category = codes(table.select(["category"]).take(first), "category")
-    others = category_names[category] != "EGO_VEHICLE"
-    number = np.full(len(ids), -1)
-    number[used[others]] = np.arange(others.sum())
-    rows = rows[number[track[rows]] >= 0]
-    size_m = values[first[others], 7:]
-    time_s = time_s[rows]
-    values = values.T[:7].take(rows, axis=1).T
-    center_m, heading_rad = _in_city(poses, time_s, values[:, :4], values[:, 4:])
-    return Tracks.from_samples(
-        ego.time_s,
-        ids=ids[used[others]],
-        categories=category_names[category[others]],
-        size_m=size_m,
-        track=number[track[rows]],
-        time_s=time_s,
-        center_m=center_m,
-        heading_rad=heading_rad,
-    )
+    earliest: dict[int, tuple[float, str, list[float]]] = {}
+    # A box is placed by the ego's pose, so it is unknown wherever that is.
+    is_posed = np.append(ego.valid[0], False)
+    for batch in record_batches(path, _BOX_COLUMNS):
+        table, time_ns = _timed(path.name, batch)
+        time_s = (time_ns - zero_ns) / 1e9
+        values = floats(table, QUATERNION + TRANSLATION + SIZE)
+        ids, id_index = codes(table, "track_uuid")
+        numbers = samples.numbers(ids)
+        check_track_count(numbers.max(initial=0))
+        posed = is_posed[np.minimum(np.rint(time_s / STEP_S).astype(int), len(ego.time_s))]
+        rows = np.flatnonzero(posed & np.isfinite(values.sum(axis=1)))
+        if not len(rows):
+            continue
+        rows = rows[np.argsort(time_s[rows], kind="stable")]
+        first = np.full(len(ids), len(rows))
+        np.minimum.at(first, id_index[rows], np.arange(len(rows)))
+        first = rows[first[first < len(rows)]]
+        names, name = codes(table.select(["category"]).take(first), "category")
+        boxes = zip(time_s[first].tolist(), names[name], values[first, 7:].tolist(), strict=True)
+        for number, box in zip(numbers[id_index[first]].tolist(), boxes, strict=True):
+            if number not in earliest or box[0] < earliest[number][0]:
+                earliest[number] = box
+        values = values.T[:7].take(rows, axis=1).T
+        center_m, heading_rad = _in_city(poses, time_s[rows], values[:, :4], values[:, 4:])
+        samples.add(
+            track=numbers[id_index[rows]], time_s=time_s[rows], center_m=center_m, heading_rad=heading_rad
+        )
+
+    ids = samples.ids
+    described = [earliest.get(number, (0.0, "", [0.0] * 3)) for number in range(len(ids))]
+    categories = np.array([category for _, category, _ in described], dtype=object)
+    size_m = np.array([size_m for _, _, size_m in described])
+    tracks = samples.to_tracks(ego.time_s, ids=ids, categories=categories, size_m=size_m)
+    is_ego = tracks.categories == "EGO_VEHICLE"
+    return tracks.select(~is_ego) if is_ego.any() else tracks
 
 
 def _in_city(

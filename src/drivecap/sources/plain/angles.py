@@ -1,4 +1,4 @@
-"""Orientation columns: heading, pitch and roll in radians or degrees, or a quaternion."""
+"""This module reads the columns of orientation: heading, pitch and roll, or a quaternion."""
 
 import numpy as np
 
@@ -8,14 +8,12 @@ from drivecap.sources.tables import Table
 
 ANGLES = ("heading", "pitch", "roll")
 ANGLE_COLUMNS = {
-    "heading_deg": ("yaw_deg", "heading_degrees", "yaw_degrees"),
-    "heading_rad": ("yaw_rad", "heading", "yaw"),
-    **{f"{angle}_deg": () for angle in ANGLES[1:]},
-    **{f"{angle}_rad": (angle,) for angle in ANGLES[1:]},
+    "heading_rad": ("yaw", "heading_angle", "yaw_angle"),
+    **{f"{angle}_rad": (f"{angle}_angle",) for angle in ANGLES[1:]},
     **dict.fromkeys(QUATERNION, ()),
 }
 # Room for a heading that is never wrapped and goes twice around the block.
-_LARGEST_RAD = 5 * np.pi
+LARGEST_RAD = 5 * np.pi
 
 
 def read_angles(table: Table) -> np.ndarray:
@@ -41,9 +39,8 @@ def read_quaternions(table: Table) -> np.ndarray:
 
 
 def _radians(table: Table, angle: str) -> np.ndarray:
-    if f"{angle}_deg" in table:
-        return np.radians(table.numbers(f"{angle}_deg"))
-    values = table.numbers(f"{angle}_rad")
-    problem = f"too large for radians; name the column {angle}_deg"
-    table.refuse(np.abs(values) > _LARGEST_RAD, f"{angle}_rad", problem)
-    return values
+    angle_rad = table.numbers(f"{angle}_rad")
+    if table.scale(f"{angle}_rad") in (None, 1):
+        problem = f"too large for radians; name the column {angle}_deg"
+        table.refuse(np.abs(angle_rad) > LARGEST_RAD, f"{angle}_rad", problem)
+    return angle_rad

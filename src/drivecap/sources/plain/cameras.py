@@ -1,4 +1,4 @@
-"""The plain source's calibration table, videos and folders of pictures."""
+"""This module reads a plain log's calibration table, and pairs its cameras with their footage."""
 
 import glob
 import logging
@@ -14,13 +14,15 @@ from drivecap.scene import FRONT_CAMERA, SE3, Camera, Footage
 from drivecap.scene.geometry import euler_quaternion
 from drivecap.scene.scene import FRONT
 from drivecap.sources.conventions import INTRINSICS
+from drivecap.sources.headers import snake_case
 from drivecap.sources.images import PICTURE_SUFFIXES
 from drivecap.sources.limits import MAX_LOG_DURATION_S
 from drivecap.sources.plain.angles import ANGLE_COLUMNS, read_angles, read_quaternions
+from drivecap.sources.plain.columns import POSITION_COLUMNS
 from drivecap.sources.plain.pictures import PictureFolder, picture_folders
-from drivecap.sources.plain.tables import POSITION_COLUMNS
 from drivecap.sources.sequences import HOW_TO_TIME_PICTURES, have_one_size
-from drivecap.sources.tables import Table, read_table, snake_case
+from drivecap.sources.tables import Table, read_table
+from drivecap.sources.times import Calendar
 from drivecap.sources.videos import cameras_of_log_video, is_video
 
 _log = logging.getLogger(__name__)
@@ -30,10 +32,10 @@ LOOKING_AHEAD = FRONT_CAMERA.ego_SE3_camera.rotation
 
 _COLUMNS = {
     "camera": ("sensor_name", "camera_name", "name"),
-    **{name: (name.removesuffix("_px"),) for name in INTRINSICS},
+    **dict.fromkeys(INTRINSICS, ()),
     **POSITION_COLUMNS,
     **ANGLE_COLUMNS,
-    "video_start_s": ("video_start",),
+    "video_start_s": (),
     "rate_hz": ("fps", "rate", "frame_rate", "frame_rate_hz", "framerate", "frames_per_second"),
 }
 _FRONT_NAMES = ("", "video", "front", "front_center", "front_camera", "camera_front", "cam_front")
@@ -46,10 +48,11 @@ def read_cameras(
     first_pose_s: float,
     zero_s: float,
     duration_s: float,
+    calendar: Calendar | None = None,
 ) -> tuple[dict[str, Camera], dict[str, Footage]]:
     """Return calibration and footage by camera name.
 
-    `first_pose_s` and `zero_s` are on the clock of the log's tables.
+    `first_pose_s` and `zero_s` are on the clock of the log's tables, whose times `calendar` has read.
     """
     cameras: dict[str, Camera] = {}
     starts_s: dict[str, float] = {}
@@ -64,7 +67,7 @@ def read_cameras(
         elif repeated.any():
             table.require(["camera"])
         if "video_start_s" in table:
-            start_s = table.seconds("video_start_s") - zero_s
+            start_s = table.seconds("video_start_s", calendar) - zero_s
             apart = (start_s > duration_s) | (start_s < -MAX_LOG_DURATION_S)
             table.refuse(apart, "video_start_s", "which is outside the log; give it on the poses' clock")
             starts_s = {name: s for name, s in zip(names, start_s, strict=True) if not np.isnan(s)}
@@ -169,7 +172,8 @@ def _cameras(table: Table) -> list[Camera]:
     table.require(INTRINSICS[:3])
     width, height, fx, fy, cx, cy = map(table.numbers, INTRINSICS)
     fy = np.where(np.isnan(fy), fx, fy)
-    cx, cy = np.where(np.isnan(cx), width / 2, cx), np.where(np.isnan(cy), height / 2, cy)
+    cx = np.where(np.isnan(cx), width / 2, cx)
+    cy = np.where(np.isnan(cy), height / 2, cy)
     for name, values in zip(INTRINSICS[:2], (width, height), strict=True):
         table.refuse(~(values >= 16) | (values % 1 != 0), name, "but must be a whole number of pixels")
     for name, values in (("fx_px", fx), ("fy_px", fy)):

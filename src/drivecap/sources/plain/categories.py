@@ -1,16 +1,16 @@
-"""Common names of road users, as Argoverse 2 categories."""
+"""This module translates common names of road users into Argoverse 2's categories."""
 
 import numpy as np
 import pandas as pd
 
-from drivecap.scene.tracks import CYCLISTS, PEDESTRIANS, VEHICLES
-from drivecap.sources.tables import Table, name_key, snake_case
+from drivecap.scene.tracks import ROAD_USERS
+from drivecap.sources.headers import name_key, snake_case
 
 _NAMES = {
     "REGULAR_VEHICLE": "car vehicle auto automobile passenger passengercar passengervehicle sedan suv van "
     "minivan pickup pickuptruck taxi police",
     "TRUCK": "truck lorry hgv semi semitruck",
-    "LARGE_VEHICLE": "tram tractor construction_vehicle ambulance firetruck emergency",
+    "LARGE_VEHICLE": "tram tractor construction_vehicle vehicle_construction ambulance firetruck emergency",
     "VEHICULAR_TRAILER": "trailer",
     "BUS": "bus coach minibus",
     "MOTORCYCLIST": "motorbike moped scooter",
@@ -20,32 +20,31 @@ _NAMES = {
     "CONSTRUCTION_CONE": "cone trafficcone",
     "EGO_VEHICLE": "ego",
 }
-_CATEGORIES = {
-    name_key(name): category for category, names in _NAMES.items() for name in (category, *names.split())
+# The public datasets have these too. They take part in no event, and need no message.
+_OTHERS = (
+    "ANIMAL BOLLARD CONSTRUCTION_BARREL DOG MESSAGE_BOARD_TRAILER MOBILE_PEDESTRIAN_CROSSING_SIGN "
+    "RAILED_VEHICLE SIGN STOP_SIGN STROLLER TRAFFIC_LIGHT_TRAILER WHEELCHAIR WHEELED_DEVICE UNKNOWN "
+    "STATIC BACKGROUND CONSTRUCTION RIDERLESS_BICYCLE BARRIER DEBRIS PUSHABLE_PULLABLE BICYCLE_RACK "
+    "CZONE_SIGN GENERIC_OBJECT MISC DONTCARE PERSON_SITTING OTHER TRAFFIC_LIGHT TRAFFIC_SIGN"
+)
+KNOWN_CATEGORIES = frozenset({*ROAD_USERS, *_NAMES, *_OTHERS.split()})
+_CATEGORIES = {name_key(category): category for category in KNOWN_CATEGORIES} | {
+    name_key(name): category for category, names in _NAMES.items() for name in names.split()
 }
-_TRAVEL_M = 10
 
 
-def read_categories(table: Table, track: np.ndarray, position_m: np.ndarray) -> np.ndarray:
-    """Return each track's most frequent category, since a tracker can change it from row to row."""
-    count = track.max(initial=-1) + 1
-    words = table.words("category")
-    if (words == "").all():
-        return np.full(count, "REGULAR_VEHICLE", dtype=object)
-    word, names = pd.factorize(words, sort=True)
-    votes = np.zeros((count, len(names)))
-    np.add.at(votes, (track, word), np.where(words == "", 1e-9, 1))
-    categories = np.array([category_of(name) for name in names], dtype=object)[votes.argmax(axis=1)]
+def commonest(track: np.ndarray, name: np.ndarray, names: np.ndarray) -> np.ndarray:
+    """Return the index into `names` that most rows of each track have, since a tracker can change its mind.
 
-    places_m = pd.DataFrame(position_m[:, :2]).groupby(track)
-    travels = (places_m.max() - places_m.min()).max(axis=1).to_numpy() > _TRAVEL_M
-    if "regular_vehicle" not in names:
-        # Argoverse 2 boxes a bicycle and its rider apart; most others give both one box.
-        categories[travels & (categories == "BICYCLE")] = "BICYCLIST"
-    if {*VEHICLES, *CYCLISTS, *PEDESTRIANS, "EGO_VEHICLE"}.isdisjoint(categories):
-        problem = "and no row has a known one; use names such as car, truck, bus, cyclist and pedestrian"
-        table.refuse((travels & (categories != "UNKNOWN"))[track], "category", problem)
-    return categories
+    An empty name wins only where there is no other, and a tie goes to the first in the alphabet.
+    """
+    alphabetical = np.argsort(names)
+    rank = np.argsort(alphabetical)[name]
+    votes = pd.Series(np.where(names == "", 1e-9, 1)[name]).groupby([track, rank]).sum()
+    ranked = votes.sort_values(ascending=False, kind="stable").index.to_frame(
+        name=["track", "rank"], index=False
+    )
+    return alphabetical[ranked.groupby("track")["rank"].first().to_numpy()]
 
 
 def category_of(name: str) -> str:
@@ -53,4 +52,5 @@ def category_of(name: str) -> str:
     # Waymo writes TYPE_VEHICLE, and nuScenes vehicle.bus.rigid or human.pedestrian.adult.
     parts = name.lower().removeprefix("type_").split(".")
     part = parts[min(1, len(parts) - 1)] or parts[0]
-    return _CATEGORIES.get(name_key(part), snake_case(part).upper() or "UNKNOWN")
+    known = _CATEGORIES.get(name_key("".join(parts[:2]))) or _CATEGORIES.get(name_key(part))
+    return known or snake_case(part).upper() or "UNKNOWN"

@@ -1,9 +1,10 @@
-"""The plain source's map: GeoJSON in the poses' frame, in meters."""
+"""This module reads a plain log's map: GeoJSON in meters, or in degrees if the poses are GPS fixes."""
 
 import json
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,10 @@ import shapely
 from drivecap.errors import InputError
 from drivecap.scene import LaneGraph, Polylines
 from drivecap.scene.lanes import LARGE_MAP_LANES, near_route
+from drivecap.sources.delimited import read_text
+from drivecap.sources.gps import Projection
+from drivecap.sources.headers import find_columns, name_key, snake_case
 from drivecap.sources.links import LaneShapes
-from drivecap.sources.tables import name_key, read_text, snake_case
 
 DEFAULT_WIDTH_M = 3.5
 
@@ -48,10 +51,13 @@ class _Lane:
     properties: dict[str, Any]
 
 
-def read_lanes(path: Path, route_m: np.ndarray | None = None) -> LaneGraph | None:
+def read_lanes(
+    path: Path, route_m: np.ndarray | None = None, projection: Projection | None = None
+) -> LaneGraph | None:
     """Return the map, or None if it has no lanes. Links that a lane does not state come from its shape.
 
-    Of a city's map, only the lanes near the (N, 2) route are linked and returned.
+    Of a city's map, only the lanes near the (N, 2) route are linked and returned. With a `projection`,
+    the map is in degrees.
     """
     lanes: list[_Lane] = []
     outlines: dict[str, list[np.ndarray]] = {area: [] for area in _AREAS}
@@ -62,6 +68,8 @@ def read_lanes(path: Path, route_m: np.ndarray | None = None) -> LaneGraph | Non
             properties = _by_key(feature.get("properties") or {})
             kind = _TYPES.get(name_key(_text(properties.get("type"))))
             lines = _lines(feature["geometry"])
+            if projection:
+                lines = [_projected(line, projection) for line in lines]
             if not lines:
                 continue
             if kind is None:
@@ -84,7 +92,7 @@ def read_lanes(path: Path, route_m: np.ndarray | None = None) -> LaneGraph | Non
         return None
     if np.median(lengths) < 0.5:
         raise InputError(
-            f"{path.name} seems to be in longitude and latitude; project it to the poses' frame, in meters"
+            f"{path.name} seems to be in longitude and latitude; give the poses so too, or project it"
         )
     counts = Counter(lane.id for lane in lanes)
     if repeated := next((name for name, count in counts.items() if count > 1), None):
@@ -154,12 +162,30 @@ def _lines(geometry: dict[str, Any] | None) -> list[np.ndarray]:
     return lines
 
 
+def _projected(degrees: np.ndarray, projection: Projection) -> np.ndarray:
+    """Return the meters of a line's (N, 2) longitudes and latitudes."""
+    points_m = projection.to_meters(degrees[:, 1], degrees[:, 0])
+    if (np.abs(degrees) > (360, 90)).any() or not np.isfinite(points_m).all():
+        raise ValueError("the poses are in degrees, so each point must be a longitude and then a latitude")
+    return points_m
+
+
+@lru_cache(maxsize=64)
+def _width_property(names: tuple[str, ...]) -> tuple[str, float]:
+    """Return the key of the property that holds a lane's width, and the meters in its unit."""
+    header = find_columns(names, {"width_m": ()}).get("width_m")
+    return (header.text, header.scale or 1.0) if header else ("widthm", 1.0)
+
+
 def _boundaries(lines: list[np.ndarray], properties: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
     if len(lines) == 1:
-        width = _text(properties.get("widthm")) or str(DEFAULT_WIDTH_M)
-        if not re.fullmatch(r"\d+(\.\d+)?", width) or not 0 < float(width) < 30:
+        key, unit_m = _width_property(tuple(name.replace("width", "width_") for name in properties))
+        width = _text(properties.get(name_key(key)))
+        if not width:
+            width, unit_m = str(DEFAULT_WIDTH_M), 1.0
+        if not re.fullmatch(r"\d+(\.\d+)?", width) or not 0 < float(width) * unit_m < 30:
             raise ValueError(f"width_m is {width!r}, not a lane's width in meters")
-        offset_m = _left_normals(lines[0]) * float(width) / 2
+        offset_m = _left_normals(lines[0]) * float(width) * unit_m / 2
         return lines[0] + offset_m, lines[0] - offset_m
     if len(lines) > 2:
         raise ValueError("a lane is one line, its center, or two, its boundaries")

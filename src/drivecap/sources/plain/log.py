@@ -1,7 +1,9 @@
-"""The plain source: a folder with a table of poses and, if wished, tracks, lanes, calibration and video."""
+"""This module reads a plain log: a folder of poses and, if wished, tracks, lanes, calibration and video."""
 
 import glob
 from collections.abc import Collection, Sequence
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +12,18 @@ import shapely
 from drivecap.errors import InputError
 from drivecap.scene import Scene, Tracks
 from drivecap.scene.tracks import clock
-from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M, SYNTHETIC_MARK
+from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M, SYNTHETIC_MARK, tracks_are_late
 from drivecap.sources.limits import check_duration, check_pose_rate
 from drivecap.sources.plain.cameras import picture_files, picture_patterns, read_cameras
+from drivecap.sources.plain.columns import ANY_PLACE, PLACES, TIME_COLUMN
 from drivecap.sources.plain.lanes import read_lanes
 from drivecap.sources.plain.pictures import picture_folders
-from drivecap.sources.plain.tables import read_poses, read_timed_table, read_tracks
+from drivecap.sources.plain.poses import PoseRows
+from drivecap.sources.plain.track_rows import TrackRows
+from drivecap.sources.plain.tracks import TrackBuilder
 from drivecap.sources.reader import Reader
-from drivecap.sources.tables import TABLE_SUFFIXES, WORKBOOK_SUFFIXES
+from drivecap.sources.tables import TABLE_SUFFIXES, WORKBOOK_SUFFIXES, columns_in
+from drivecap.sources.times import Calendar
 from drivecap.sources.videos import is_video
 
 # A workbook counts so that it is refused by name rather than passed over.
@@ -40,7 +46,7 @@ class PlainLogReader(Reader):
         return bool(_named(names, "tracks")) and not holds_other_sources
 
     def read(self, path: Path, member: str, log_id: str) -> Scene:
-        """Read the log. Its time 0 is the earliest track row, or the first pose if it has no tracks."""
+        """Read the log. Its time 0 is the first pose, or the first track row unless that is much later."""
         return _read_log(path, log_id)
 
     def files(self, path: Path, member: str) -> list[Path]:
@@ -59,8 +65,8 @@ class PlainLogReader(Reader):
         return [*used, *picture_patterns(names, cameras)]
 
     def is_streamed(self, name: str) -> bool:
-        """Return whether the file is a video, since the tables are read whole."""
-        return is_video(name)
+        """Return whether the file is a video, the poses or the tracks. The others are read whole."""
+        return is_video(name) or any(_named([name], part) for part in ("poses", "tracks"))
 
 
 def _used(names: Collection[str]) -> list[str]:
@@ -74,40 +80,83 @@ def _read_log(folder: Path, log_id: str) -> Scene:
     )
     if poses_path is None:
         raise InputError("it has tracks but no poses.csv or poses.parquet")
-    pose_rows = read_timed_table(poses_path)
-    track_rows = read_timed_table(tracks_path, ["track_id"]) if tracks_path else None
-    if not len(pose_rows.time_s):
-        raise InputError(f"{poses_path.name} has no rows")
-    first_pose_s = zero_s = pose_rows.time_s.min()
-    if track_rows is not None and len(track_rows.time_s):
-        zero_s = track_rows.time_s.min()
-        if zero_s > pose_rows.time_s.max() or track_rows.time_s.max() < first_pose_s:
+    pose_place, track_place = _places(poses_path, tracks_path)
+    calendar = Calendar()
+    pose_rows = PoseRows.read(poses_path, pose_place, calendar)
+    first_pose_s = float(pose_rows.time_s.min())
+    if tracks_path is None:
+        scene = _moving_scene(log_id, pose_rows, None)
+    else:
+        with closing(TrackRows(tracks_path, track_place)) as track_rows:
+            track_rows.read(calendar, pose_rows.projection)
+            scene = _moving_scene(log_id, pose_rows, track_rows)
+    assert scene.ego is not None
+
+    lanes = None
+    if lanes_path and (lanes := read_lanes(lanes_path, scene.ego.center_m[0, :, :2], pose_rows.projection)):
+        _check_frame(lanes_path, lanes.left.points_m, scene.ego)
+    videos = [folder / name for name in names if is_video(name)]
+    folders = list(picture_folders(folder))
+    cameras, footage = read_cameras(
+        calibration_path, videos, folders, first_pose_s, scene.clock_start_s, scene.duration_s, calendar
+    )
+    return replace(scene, lanes=lanes, cameras=cameras, footage=footage, synthetic=SYNTHETIC_MARK in names)
+
+
+def _places(poses_path: Path, tracks_path: Path | None) -> tuple[str, str]:
+    """Return the keys of `PLACES` by which the poses and the tracks give their positions."""
+
+    def offered(path: Path) -> list[str]:
+        columns = columns_in(path, {**TIME_COLUMN, **ANY_PLACE})
+        return [place for place in PLACES if place in columns]
+
+    of_poses = [place for place in offered(poses_path) if place != "forward_m"] or ["x_m"]
+    if tracks_path is None:
+        return of_poses[0], ""
+    of_tracks = offered(tracks_path) or [of_poses[0]]
+    if of_poses[0] == "latitude_deg":
+        usable = [place for place in of_tracks if place in ("latitude_deg", "forward_m")]
+        if not usable:
             raise InputError(
-                f"the times in {poses_path.name} and {track_rows.table.path.name} do not overlap; "
+                f"{poses_path.name} has latitude and longitude, and {tracks_path.name} has meters in a frame "
+                "of its own; give the tracks as latitude and longitude too, or as forward_m and left_m"
+            )
+        return "latitude_deg", usable[0]
+    if of_tracks[0] != "latitude_deg":
+        return of_poses[0], of_tracks[0]
+    if "latitude_deg" not in of_poses:
+        raise InputError(
+            f"{tracks_path.name} has latitude and longitude, so {poses_path.name} needs them too"
+        )
+    return "latitude_deg", "latitude_deg"
+
+
+def _moving_scene(log_id: str, pose_rows: PoseRows, track_rows: TrackRows | None) -> Scene:
+    """Return a scene with the log's clock, the ego and the tracks."""
+    first_pose_s = float(pose_rows.time_s.min())
+    last_pose_s = float(pose_rows.time_s.max())
+    first_track_s = first_pose_s
+    if track_rows is not None and track_rows.ids:
+        first_track_s = float(track_rows.first_s)
+        if first_track_s > last_pose_s or track_rows.last_s < first_pose_s:
+            raise InputError(
+                f"the times in {pose_rows.path.name} and {track_rows.path.name} do not overlap; "
                 "give both on one clock"
             )
-    duration_s = check_duration(round(float(pose_rows.time_s.max() - zero_s), 6))
-    check_duration(zero_s - first_pose_s)
-    poses, max_gap_s = read_poses(pose_rows, zero_s)
+    zero_s = first_pose_s if tracks_are_late(first_track_s - first_pose_s) else first_track_s
+    duration_s = check_duration(round(last_pose_s - zero_s, 6))
+    motion = pose_rows.motion(zero_s)
     check_pose_rate(duration_s, len(pose_rows.time_s))
-    ego = Tracks.of_ego(poses, clock(duration_s), CENTER_AHEAD_OF_AXLE_M, max_gap_s)
-
-    tracks = lanes = None
-    if tracks_path and track_rows:
-        tracks = read_tracks(track_rows, zero_s, poses, ego)
-        _check_frame(
-            tracks_path,
-            np.concatenate([piece.center_m[piece.valid][:, :2] for piece in tracks.pieces()]),
-            ego,
-        )
-    if lanes_path and (lanes := read_lanes(lanes_path, ego.center_m[0, :, :2])):
-        _check_frame(lanes_path, lanes.left.points_m, ego)
-    videos = [folder / name for name in names if is_video(name)]
-    cameras, footage = read_cameras(
-        calibration_path, videos, list(picture_folders(folder)), first_pose_s, zero_s, duration_s
+    ego = Tracks.of_ego(motion.poses, clock(duration_s), CENTER_AHEAD_OF_AXLE_M, motion.max_gap_s)
+    tracks = None
+    if track_rows is not None:
+        builder = TrackBuilder(track_rows, zero_s, motion, ego)
+        tracks = builder.build()
+        _check_frame(track_rows.path, builder.extremes_m, ego)
+    tracks_from_s = round(first_track_s - zero_s, 6)
+    return Scene(
+        log_id, duration_s, motion.poses, ego, tracks, clock_start_s=zero_s, tracks_from_s=tracks_from_s
     )
-    is_synthetic = SYNTHETIC_MARK in names
-    return Scene(log_id, duration_s, poses, ego, tracks, lanes, cameras, footage, is_synthetic, float(zero_s))
 
 
 def _named(names: Collection[str], part: str) -> list[str]:

@@ -1,6 +1,8 @@
-"""What sparse or bare samples leave out: headings, and the path between samples that are far apart."""
+"""This module adds what bare or sparse samples leave out: headings, and the path between them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -22,13 +24,16 @@ class Samples:
     time_s: np.ndarray  # (N,)
     position_m: np.ndarray  # (N, 3)
     angles_rad: np.ndarray  # (N, 3) heading (NaN where unknown), pitch and roll
+    table_period_s: float | None = None  # the period of the whole table, if these are a part of it
 
     def __len__(self) -> int:
         return len(self.track)
 
-    @property
+    @cached_property
     def period_s(self) -> float:
         """Return the median time between two samples of a track."""
+        if self.table_period_s is not None:
+            return self.table_period_s
         steps_s = np.diff(self.time_s)[np.diff(self.track) == 0]
         return float(np.median(steps_s)) if len(steps_s) else STEP_S
 
@@ -42,7 +47,7 @@ class Samples:
 
         That is a sign of compass bearings, or of degrees given as radians.
         """
-        travel_m, elapsed_s = self._travel()
+        travel_m, elapsed_s = self.travel
         fast = (np.hypot(*travel_m.T) > 5 * elapsed_s) & ~np.isnan(self.angles_rad[:, 0])
         off_rad = wrap_angle(np.arctan2(travel_m[fast, 1], travel_m[fast, 0]) - self.angles_rad[fast, 0])
         return fast.sum() >= 5 and bool(np.median(np.abs(off_rad)) > np.radians(30))
@@ -55,13 +60,22 @@ class Samples:
         unknown = np.isnan(self.angles_rad[:, 0])
         if not unknown.any():
             return self
-        travel_m, _ = self._travel()
+        travel_m, _ = self.travel
         moving = np.hypot(*travel_m.T) > _MIN_TRAVEL_M
         travel_rad = np.where(moving, np.arctan2(travel_m[:, 1], travel_m[:, 0]), np.nan)
         heading_rad = pd.Series(np.where(unknown, travel_rad, self.angles_rad[:, 0]))
         heading_rad = heading_rad.groupby(self.track).ffill().groupby(self.track).bfill()
         heading_rad = np.where(heading_rad.isna(), fallback_rad, heading_rad)
         return replace(self, angles_rad=np.column_stack([heading_rad, self.angles_rad[:, 1:]]))
+
+    def in_parts(self, count: int) -> Iterator["Samples"]:
+        """Yield runs of whole tracks, each of which has about `count` samples once it is filled in."""
+        rows = max(1, int(count * min(1, STEP_S / self.period_s)))
+        starts = np.unique(np.searchsorted(self.track, self.track[::rows]))
+        for part in map(slice, starts, [*starts[1:], len(self)]):
+            arrays = (self.track, self.time_s, self.position_m, self.angles_rad)
+            track, time_s, position_m, angles_rad = (values[part] for values in arrays)
+            yield Samples(track, time_s, position_m, angles_rad, self.period_s)
 
     def filled_in(self) -> "Samples":
         """Add samples along cubic curves if the rate is low.
@@ -105,7 +119,8 @@ class Samples:
         inner *= np.minimum(1, cap / np.maximum(np.linalg.norm(inner, axis=1), 1e-9))[:, None]
         return np.where((joined & follows)[:, None], inner, before + after)
 
-    def _travel(self) -> tuple[np.ndarray, np.ndarray]:
+    @cached_property
+    def travel(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the (N, 2) ground covered around each sample, and the (N,) time that it took."""
         rows = np.arange(len(self))
         run = np.cumsum(~np.roll(self._joined(), 1))

@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 
 from drivecap.errors import InputError
+from drivecap.sources.delimited import read_text
 from drivecap.sources.images import TimedImages
-from drivecap.sources.plain.tables import read_timed_table
+from drivecap.sources.plain.columns import TIME_COLUMN, timed_batches
 from drivecap.sources.sequences import numbered_pictures, picture_numbers, times_in_names
+from drivecap.sources.times import Calendar
 
 _TIMES_FILES = ("timestamps.txt", "timestamps.csv", "times.txt", "times.csv")
 # A folder with such a name is called after the one that holds it, as in `rear/images`.
@@ -98,10 +100,10 @@ def picture_folders(log: Path) -> Iterator[PictureFolder]:
 
 def _read_times(path: Path) -> np.ndarray:
     """Read a table with a column of times, or a list of bare times in seconds or as dates."""
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    lines = read_text(path).splitlines()
     lines = [line.strip() for line in lines if line.strip() and not line.startswith("#")]
     if lines and not re.match(r"[-+.]?\d", lines[0]):
-        return read_timed_table(path).time_s
+        return np.concatenate([time_s for _, time_s in timed_batches(path, TIME_COLUMN, Calendar())])
     cells = pd.Series(lines, dtype="str")
     if cells.str.match(r"\d{4}-\d\d-\d\d").any():
         dates = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")

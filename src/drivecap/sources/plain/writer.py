@@ -1,4 +1,4 @@
-"""Writing any log as the plain source, which makes a template for one's own."""
+"""This module writes any log as a plain log, which makes a template for one's own."""
 
 import json
 from collections import defaultdict
@@ -16,7 +16,7 @@ from drivecap.scene.geometry import matrix_euler_angles
 from drivecap.sources.conventions import INTRINSICS, SYNTHETIC_MARK
 from drivecap.sources.plain.angles import ANGLES
 from drivecap.sources.plain.cameras import LOOKING_AHEAD
-from drivecap.sources.plain.tables import POSITION_COLUMNS
+from drivecap.sources.plain.columns import POSITION_COLUMNS
 from drivecap.tables import write_parquet_parts
 
 _DECIMALS = 5
@@ -35,7 +35,7 @@ def write_plain_log(scene: Scene, folder: Path | str, tables: Literal["csv", "pa
         raise InputError(f"{folder} is not an empty folder; give a new one.")
     frames: dict[str, Iterable[pd.DataFrame]] = {}
     if scene.tracks is not None:
-        frames["tracks"] = _track_rows(scene.tracks, scene.ego)
+        frames["tracks"] = _track_rows(scene.tracks, scene.ego, scene.tracks_from_s)
     if scene.cameras:
         frames["calibration"] = [pd.DataFrame([_camera_row(*named) for named in scene.cameras.items()])]
     if scene.lanes is not None:
@@ -68,13 +68,13 @@ def _pose_rows(poses: Poses, ego: Tracks) -> pd.DataFrame:
     )
 
 
-def _track_rows(tracks: Tracks, ego: Tracks) -> Iterator[pd.DataFrame]:
+def _track_rows(tracks: Tracks, ego: Tracks, from_s: float) -> Iterator[pd.DataFrame]:
     """Yield the rows in order of time, a part of the log at a time."""
     parts = filter(len, (piece.to_frame().sort_values("time_s", kind="stable") for piece in tracks.pieces()))
     first = next(parts, ego.to_frame().head(0))
-    if len(first) and first["time_s"].min() > 0:
-        # Times count from the first row, and a row for the ego does nothing else.
-        yield ego.to_frame().head(1).assign(time_s=0.0)
+    if (first["time_s"].min() if len(first) else 0) != round(from_s, _DECIMALS):
+        # Tracks are known from the first row on, and a row for the ego does nothing else.
+        yield ego.to_frame().head(1).assign(time_s=from_s)
     yield first
     yield from parts
 
