@@ -14,6 +14,7 @@ NEEDS = {
     "tracks": "other road users are not annotated",
     "lanes": "there is no map with lanes",
     "course": "there is no map with lanes, and no traffic to infer them from",
+    "surroundings": "only the road users ahead are annotated",
 }
 _Rule = TypeVar("_Rule", bound=Callable[..., Any])
 
@@ -46,8 +47,9 @@ class Kind:
 
     Attributes:
         name: The value of the `kind` column.
-        needs: What a scene must know besides the ego's motion: "tracks", "lanes" (a map) or
-            "course" (a map, or tracks from which to infer the lanes).
+        needs: What a scene must know besides the ego's motion: "tracks", "lanes" (a map),
+            "course" (a map, or tracks from which to infer the lanes) or
+            "surroundings" (tracks beside and behind the ego too).
         wording: The clause that states the event, such as "{actor} cuts in[ from the {side}]".
         label: The name in a VLM's prompt, if that is not `name` with spaces.
         ahead: Whether a sentence ends with how far ahead the actor is.
@@ -138,5 +140,6 @@ def why_unknown(scene: Scene, needs: Collection[str]) -> str | None:
     """Return why the scene cannot show a kind with these needs, or None if it can."""
     has = {need: getattr(scene, need) is not None for need in ("ego", "tracks", "lanes")}
     has["course"] = has["lanes"] or has["tracks"]
+    has["surroundings"] = has["tracks"] and not scene.tracks_only_ahead
     lacking = (need for need in NEEDS if need in ("ego", *needs) and not has[need])
     return next((NEEDS[need] for need in lacking), None)

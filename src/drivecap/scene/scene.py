@@ -43,6 +43,8 @@ class Scene:
         """Return the scene with every track at every tick, which is refused for a long and busy log."""
         return self if self.tracks is None else replace(self, tracks=self.tracks.in_memory)
 
+    tracks_only_ahead: bool = False  # road users beside and behind the ego are unknown
+
     def window(self, start_s: float, end_s: float, reach_m: float = NEAR_DRIVE_M) -> "Scene":
         """Return the scene with only the ticks from `start_s` to `end_s`, whose tracks are all in memory.
 

@@ -22,20 +22,20 @@ _OVERTAKES = Synonym(
 )
 OVERTAKE = Kind(
     "overtake",
-    needs=["tracks"],
+    needs=["tracks", "surroundings"],
     wording="the ego car overtakes {actor}[ that is on the {side}]",
     synonyms=(_OVERTAKES,),
 )
 OVERTAKEN = Kind(
     "overtaken",
-    needs=["tracks"],
+    needs=["tracks", "surroundings"],
     wording="{actor} overtakes the ego car[ on the {side}]",
     synonyms=(_OVERTAKES,),
     keywords=Ranked(r"overtaken|passed by", 80),
 )
 CYCLIST_PASS = Kind(
     "cyclist_pass",
-    needs=["tracks"],
+    needs=["tracks", "surroundings"],
     wording="the ego car passes {actor}[ who is on the {side}]",
     synonyms=(
         Synonym(

@@ -15,6 +15,7 @@ from drivecap.sources.kitti.calibration import EGO_SE3_IMU, is_rotation
 from drivecap.sources.kitti.text import read_rows, short_name
 
 OXTS_VALUES = 30
+_BUMPER_BEHIND_AXLE_M = 1.0
 _CATEGORIES = {
     "Car": "REGULAR_VEHICLE",
     "Van": "REGULAR_VEHICLE",
@@ -38,6 +39,11 @@ class Boxes:
     size_m: np.ndarray  # (N, 3) length, width, height
     center_m: np.ndarray  # (N, 3)
     forward: np.ndarray  # (N, 3) the direction in which each faces
+
+    def lie_only_ahead(self, ego_SE3_sensor: SE3) -> bool:
+        """Return whether no box is wholly behind the car. KITTI labels only the camera's view."""
+        front_m = ego_SE3_sensor.apply(self.center_m)[:, 0] + self.size_m[:, 0] / 2
+        return not (front_m < -_BUMPER_BEHIND_AXLE_M).any()
 
 
 def oxts_poses(time_s: np.ndarray, packets: np.ndarray) -> Poses:

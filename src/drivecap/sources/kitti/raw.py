@@ -45,9 +45,11 @@ class RawDriveReader(Reader):
         # An extract's pictures are not rectified, and its frames are not the ones that tracklets count.
         is_synced = not path.name.endswith("_extract")
         tracks = None
+        only_ahead = False
         if is_synced and (path / TRACKLETS).exists():
             boxes = read_tracklets(path / TRACKLETS, len(frame_s))
             tracks = place_boxes(boxes, frame_s, poses, calibration.ego_SE3_lidar, ego)
+            only_ahead = boxes.lie_only_ahead(calibration.ego_SE3_lidar)
         return Scene(
             log_id,
             duration_s,
@@ -57,6 +59,7 @@ class RawDriveReader(Reader):
             cameras=calibration.cameras if is_synced else {},
             footage=_footage(path, zero_ns),
             clock_start_s=zero_ns / 1e9,
+            tracks_only_ahead=only_ahead,
         )
 
     def files(self, path: Path, member: str) -> list[Path]:

@@ -51,14 +51,25 @@ class TrackingReader(DatasetReader):
         calibration_file = path / "calib" / f"{member}.txt"
         cameras = {}
         tracks = None
+        only_ahead = False
         if labels.exists() or calibration_file.exists():
             calibration = read_tracking_calibration(calibration_file, _picture_size(pictures))
             cameras = calibration.cameras
             if labels.exists() and calibration.ego_SE3_rectified:
                 boxes = _read_labels(labels, len(poses.time_s))
                 tracks = place_boxes(boxes, poses.time_s, poses, calibration.ego_SE3_rectified, ego)
+                only_ahead = boxes.lie_only_ahead(calibration.ego_SE3_rectified)
         footage = {name: picture_footage(numbered, poses.time_s) for name, numbered in pictures.items()}
-        return Scene(log_id, duration_s, poses, ego, tracks, cameras=cameras, footage=footage)
+        return Scene(
+            log_id,
+            duration_s,
+            poses,
+            ego,
+            tracks,
+            cameras=cameras,
+            footage=footage,
+            tracks_only_ahead=only_ahead,
+        )
 
     def files(self, path: Path, member: str) -> list[Path]:
         """Return the sequence's text files and pictures."""
