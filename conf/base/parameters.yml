@@ -5,6 +5,12 @@ ray:
   address: null # HOST:PORT or auto: do the work on each log on that Ray cluster. null: on this machine
   gpus_per_model: 1 # where the cluster has any
 
+ros: # only for bags in which several topics could serve. null: topics are found by their type
+  ego_topic: null # Odometry, TF, NavSatFix, PoseStamped or PoseWithCovarianceStamped
+  objects_topic: null # TrackedObjects, PredictedObjects or Detection3DArray
+  camera_topic: null # the Image or CompressedImage of the front camera
+  ego_frame: null # the car's frame in TF, if it is not base_link
+
 sample:
   seed: 0
   train_logs: 7

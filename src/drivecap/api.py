@@ -135,14 +135,16 @@ def open_library(path: str | Path | None = None) -> OpenLibrary:
     return OpenLibrary(Library.existing(setup.library), setup.parameters.index.encoder)
 
 
-def read(path: str | Path) -> Scene:
+def read(path: str | Path, params: Mapping[str, Any] | None = None) -> Scene:
     """Read the one log or video at `path` into a Scene: its poses, tracks, lanes and cameras.
+
+    `params` choose among the topics of a bag, as in `{"ros.ego_topic": "/odom"}`.
 
     >>> scene = drivecap.read("data/01_raw/sample/train/synthetic-0-0000")
     >>> scene.duration_s, list(scene.footage)
     (10.0, ['ring_front_center'])
     """
-    return find_one_scene(Path(path))
+    return find_one_scene(Path(path), Setup.load(None, params or {}, None).parameters.ros)
 
 
 def detect(
@@ -158,11 +160,12 @@ def detect(
     >>> len(drivecap.detect("data/01_raw/sample/train/synthetic-0-0000", {"detection.range_m": 5}))
     0
     """
-    settings = Setup.load(env, params or {}, None).parameters.detection
+    parameters = Setup.load(env, params or {}, None).parameters
+    settings = parameters.detection
     if isinstance(source, Scene):
         detections = [Detection(source.log_id, source.log_id, maneuvers.examine(source, settings))]
     else:
-        detections = list(detect_sources(source, settings))
+        detections = list(detect_sources(source, settings, ros=parameters.ros))
     failures = [f"{each.location}: {each.error}" for each in detections if each.error]
     if len(failures) == len(detections):
         raise InputError(f"No log could be used. {failures[0].rstrip('.')}.")

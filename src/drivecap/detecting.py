@@ -19,7 +19,7 @@ from drivecap.remote.bucket import is_remote
 from drivecap.remote.mirror import at_hand, source_name
 from drivecap.scene import Scene
 from drivecap.scene.viewpoint import seen_from
-from drivecap.sources import Source, find_sources
+from drivecap.sources import RosSettings, Source, find_sources
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,10 @@ class Detection:
 
 
 def detect_sources(
-    path: str | Path, settings: DetectionSettings, pictures: Path | None = None
+    path: str | Path,
+    settings: DetectionSettings,
+    pictures: Path | None = None,
+    ros: RosSettings | None = None,
 ) -> Generator[Detection, None, None]:
     """Yield a Detection for each source at or under `path`, which may be an s3:// address, in order.
 
@@ -43,7 +46,7 @@ def detect_sources(
     path = str(path)
     with at_hand(path, cameras=()) as (folder, uncopied):
         work = partial(_detect_source, settings, pictures)
-        for source, outcome in map_logs(work, find_sources(folder), "Detecting"):
+        for source, outcome in map_logs(work, find_sources(folder, ros), "Detecting"):
             location = str(source.path)
             if is_remote(path):
                 location = "/".join([source_name(path), *source.path.relative_to(folder).parts])

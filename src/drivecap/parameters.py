@@ -26,6 +26,7 @@ from drivecap.outputs import source_files
 from drivecap.parallel import RaySettings
 from drivecap.retrieval.settings import TrainingSettings
 from drivecap.sample.writing import SampleSettings
+from drivecap.sources import RosSettings
 
 
 class Parameters(Settings):
@@ -36,6 +37,7 @@ class Parameters(Settings):
     source: str | None = None
     library: str | None = None
     ray: RaySettings = RaySettings()
+    ros: RosSettings = RosSettings()
     sample: SampleSettings = SampleSettings()
     clips: ClipSettings = ClipSettings()
     split: SplitSettings = SplitSettings()

@@ -61,7 +61,7 @@ def detail(recording: NamedRecording, state: Shared) -> SourceDetail:
         name=recording.log_id,
         origin=recording.origin,
         duration_s=recording.duration_s,
-        is_log=not recording.source.is_video,
+        is_log=not recording.source.is_video or recording.scene().ego is not None,
         unknown_kinds=sorted(contents.unknown_kinds(recording.id)),
         unknown_reasons=contents.unknown_kinds(recording.id),
         unknown_stretches=contents.unknown_stretches(recording.id),

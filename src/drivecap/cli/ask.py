@@ -37,7 +37,7 @@ def ask(
     asking.check_question(question)
     settings = (setup := configured(**options)).parameters
     vlm_settings = settings.models.vlm(vlm or settings.ask.vlm)
-    scene = click.get_current_context().with_resource(one_scene(video, settings.clips.camera))
+    scene = click.get_current_context().with_resource(one_scene(video, settings.clips.camera, settings.ros))
     stretch = asking.stretch_within(scene.duration_s, start, end)
     events = events_during(scene, settings.detection.model_copy(update={"viewpoint": None}), *stretch)
     facts = [(e["time_s"], sentence(e, user_wordings(settings.detection))) for e in events.to_dict("records")]

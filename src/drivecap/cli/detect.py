@@ -29,5 +29,7 @@ def detect(
     if viewpoint is not None:
         settings = settings.model_copy(update={"viewpoint": viewpoint})
     pictures = pictures and pictures.expanduser()
-    if not detect_to_file(path, out.expanduser(), settings, pictures, parameters.input_files()):
+    if not detect_to_file(
+        path, out.expanduser(), settings, pictures, parameters.input_files(), parameters.ros
+    ):
         raise SystemExit(1)

@@ -15,15 +15,21 @@ from drivecap.errors import InputError
 from drivecap.maneuvers import EVENT_COLUMNS, DetectionSettings
 from drivecap.maneuvers.output import write_events
 from drivecap.outputs import check_output_file, check_output_folder, source_files, table_of, writing_to
+from drivecap.sources import RosSettings
 
 
 def detect_to_file(
-    path: str, out: Path, settings: DetectionSettings, pictures: Path | None, inputs: Iterable[Path]
+    path: str,
+    out: Path,
+    settings: DetectionSettings,
+    pictures: Path | None,
+    inputs: Iterable[Path],
+    ros: RosSettings,
 ) -> bool:
     """Write the events of every log that can be read, and return whether all of them could."""
     _check_outputs(path, out, pictures, inputs)
     tally = _Tally()
-    with closing(detect_sources(path, settings, pictures)) as detections:
+    with closing(detect_sources(path, settings, pictures, ros)) as detections:
         # A mistyped path shows here, before a folder is made for the output.
         first = next(detections)
         with writing_to(out):

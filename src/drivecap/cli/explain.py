@@ -56,7 +56,7 @@ def explain(
     given = read_plan(plan) if plan else None
     camera = read_front_camera(calibration) if calibration else None
     if log and time_s is not None and not image:
-        with one_scene(log, FRONT) as scene:
+        with one_scene(log, FRONT, setup.parameters.ros) as scene:
             answer = explainer.of_scene(scene, time_s, given, camera)
     elif image and given and camera and not log:
         picture = read_photo(image, image.name, SIDE_PX)

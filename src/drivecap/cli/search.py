@@ -45,7 +45,8 @@ def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: 
         raise InputError("Give the PATH whose sources are to leave the index.")
     # A mistyped path leaves no new library behind.
     added = [] if remove else paths
-    found = [source for path in added if not is_remote(path) for source in find_sources(Path(path))]
+    ros = setup.parameters.ros
+    found = [source for path in added if not is_remote(path) for source in find_sources(Path(path), ros)]
     if source_root(setup.library) in roots and not remove:
         raise InputError(
             f"{setup.library} cannot be both the source and the library; choose another library."
@@ -56,7 +57,7 @@ def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: 
         failed = 0
         for url in filter(is_remote, added):
             failed += len(update_mirror(url, library.root, plan.camera))
-            found += find_sources(source_folder(url, library.root))
+            found += find_sources(source_folder(url, library.root), ros)
         if remove:
             remove_under(indexer, roots)
         else:

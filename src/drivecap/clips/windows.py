@@ -50,7 +50,7 @@ def _filmed_windows(scene: Scene, footage: Footage, settings: ClipSettings) -> l
     spans = [
         (round(first_s + start_s, 3), round(first_s + end_s, 3))
         for first_s, last_s in stretches
-        for start_s, end_s in windows(last_s - first_s, settings, sliding=scene.poses is not None)
+        for start_s, end_s in windows(last_s - first_s, settings, sliding=scene.has_camera_rig)
     ]
     return _spread(spans, settings.max_clips_per_log)
 
@@ -63,7 +63,7 @@ def _spread(spans: list[tuple[float, float]], most: int | None) -> list[tuple[fl
 
 def camera_view(scene: Scene, name: str) -> tuple[Footage, Camera | None]:
     """Return the pictures of the camera `name`, drawn if the log has none, and its calibration if known."""
-    if scene.poses is None:
+    if not scene.has_camera_rig:
         return scene.footage.get(name, scene.footage[FRONT]), None
     if name in scene.footage:
         return scene.footage[name], scene.cameras.get(name)
@@ -107,9 +107,7 @@ def _clips_of(scene: Scene, slot: Slot, library: Library, settings: ClipSettings
     rows = [
         {
             "clip_id": f"{scene.log_id}@{start_s:.1f}",
-            "camera": settings.camera
-            if scene.poses is not None or footage is not scene.footage[FRONT]
-            else "",
+            "camera": settings.camera if scene.has_camera_rig or footage is not scene.footage[FRONT] else "",
             "start_s": start_s,
             "end_s": end_s,
             "frame_times_s": [saved[time_s][0] for time_s in times],

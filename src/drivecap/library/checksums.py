@@ -20,9 +20,14 @@ def checksum(source: Source) -> str:
         source.read()  # This names the cause.
     stats = [path.stat() for path in files]
     digests = [_digest(path, stat.st_size, stat.st_mtime_ns) for path, stat in zip(files, stats, strict=True)]
+    if source.options:
+        return digest(digests, source.member, source.options)
     if files == [source.path] and not source.member:
         return f"{digests[0]}-{stats[0].st_size}-{file_digest(source.path, _OPENING_BYTES)[:8]}"
     names = [Path(os.path.relpath(path, source.path)).as_posix() for path in files]
+    if source.path in files and not source.member:
+        # A file that is named after the source, as a video's GPS track is, is renamed with it.
+        return digest(sorted(digests))
     return digest(names, digests, source.member)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from drivecap.maneuvers.context import Context
 from drivecap.maneuvers.detector import examine_window
 from drivecap.maneuvers.findings import Findings
+from drivecap.maneuvers.gps_limits import within_gps_limits
 from drivecap.maneuvers.seams import Window, join_windows
 from drivecap.maneuvers.settings import DetectionSettings
 from drivecap.scene import Scene
@@ -22,7 +23,8 @@ _MOST_CELLS_AT_ONCE = 1_000_000
 def examine(scene: Scene, settings: DetectionSettings) -> Findings:
     """Return the scene's events, and the kinds and stretches that are unknown in it."""
     if scene.ego is None or is_short(scene):
-        return examine_window(scene.in_memory, settings)
+        findings = examine_window(scene.in_memory, settings)
+        return findings if settings.viewpoint else within_gps_limits(findings, scene)
     end_s = round(float(scene.ego.time_s[-1]), 2)
     return examine_in_windows(scene, settings, np.append(np.arange(0, end_s, _WINDOW_S), end_s))
 
@@ -56,12 +58,13 @@ def examine_in_windows(scene: Scene, settings: DetectionSettings, edges_s: np.nd
         return examine_window(scene, settings)
     context = Context(scene, ego, settings)
     stretches_s = [span for span in itertools.pairwise(edges_s.tolist()) if ego.present(*span)[0]]
-    return join_windows(
+    findings = join_windows(
         [
             Window(start_s, end_s, examine_window(context.around(start_s, end_s), settings))
             for start_s, end_s in stretches_s or [(edges_s[0], edges_s[1])]
         ]
     )
+    return within_gps_limits(findings, scene)
 
 
 def detect(scene: Scene, settings: DetectionSettings) -> pd.DataFrame:

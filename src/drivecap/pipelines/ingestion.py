@@ -18,7 +18,7 @@ from drivecap.library.scenes import Scenes
 from drivecap.remote.bucket import is_remote
 from drivecap.remote.mirror import source_folder, source_name, update_mirror
 from drivecap.sample.writing import SampleSettings, write_sample
-from drivecap.sources import Source, find_sources
+from drivecap.sources import RosSettings, Source, find_sources
 from drivecap.tables import joined, table
 
 _log = logging.getLogger(__name__)
@@ -44,7 +44,9 @@ def earlier_source(scenes: Scenes, library: Library) -> EarlierSource | None:
     return None if name == SAMPLE else EarlierSource(name if is_remote(name) else library.root / name)
 
 
-def find_logs(source: str | None, sample: SampleSettings, clips: ClipSettings, cache: Cache) -> FoundSources:
+def find_logs(
+    source: str | None, sample: SampleSettings, clips: ClipSettings, ros: RosSettings, cache: Cache
+) -> FoundSources:
     """List the sources under `source`, after copying them from S3 or drawing the sample if need be."""
     library = cache.library
     if not source:
@@ -54,7 +56,7 @@ def find_logs(source: str | None, sample: SampleSettings, clips: ClipSettings, c
     uncopied = {} if isinstance(source, EarlierSource) else update_mirror(source, library.root, clips.camera)
     folder = source_folder(source, library.root)
     name = source_name(source) if is_remote(source) else library.stored_path(folder)
-    return FoundSources(name, folder, find_sources(folder), uncopied)
+    return FoundSources(name, folder, find_sources(folder, ros), uncopied)
 
 
 def read_scenes(
@@ -73,7 +75,7 @@ INGESTION = Pipeline(
     [
         Node(
             find_logs,
-            ["params:source", "params:sample", "params:clips", "cache"],
+            ["params:source", "params:sample", "params:clips", "params:ros", "cache"],
             "sources",
             name="find_logs",
         ),

@@ -14,6 +14,7 @@ from drivecap.remote.logs import RemoteLog, find_logs
 from drivecap.scene import Scene
 from drivecap.scene.scene import FRONT
 from drivecap.sources.discovery import find_one_scene, source_root
+from drivecap.sources.settings import RosSettings
 
 _log = logging.getLogger(__name__)
 
@@ -67,10 +68,10 @@ def at_hand(source: str, cameras: Sequence[str], only_one: bool = False) -> Iter
 
 
 @contextmanager
-def one_scene(source: str, camera: str) -> Iterator[Scene]:
+def one_scene(source: str, camera: str, ros: RosSettings) -> Iterator[Scene]:
     """Yield the only scene at a path or s3:// address. Its footage can be read within the block."""
     with at_hand(source, sorted({camera, FRONT}), only_one=True) as (path, _):
-        yield find_one_scene(path)
+        yield find_one_scene(path, ros)
 
 
 def _logs_at(source: str, cameras: Sequence[str]) -> tuple[Bucket, list[RemoteLog]]:

@@ -27,6 +27,12 @@ class Scene:
     synthetic: bool = False
     clock_start_s: float = 0.0  # what the source's own clock shows at the scene's time 0
     tracks_from_s: float = 0.0  # before this time, the other road users are unknown
+    is_lone_video: bool = False  # its one camera has no name, though a GPS track may give it poses
+
+    @property
+    def has_camera_rig(self) -> bool:
+        """Return whether its cameras are a vehicle's, each with a name, as a driving log's are."""
+        return self.poses is not None and not self.is_lone_video
 
     @property
     def memory_bytes(self) -> int:

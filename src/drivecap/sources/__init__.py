@@ -6,6 +6,7 @@ them, and the subpackage `videos`, are shared by all formats.
 
 from drivecap.sources.discovery import find_one_scene, find_sources
 from drivecap.sources.plain.writer import write_plain_log
+from drivecap.sources.settings import RosSettings
 from drivecap.sources.source import Source
 
-__all__ = ["Source", "find_one_scene", "find_sources", "write_plain_log"]
+__all__ = ["RosSettings", "Source", "find_one_scene", "find_sources", "write_plain_log"]

@@ -14,6 +14,7 @@ from drivecap.sources.conventions import SYNTHETIC_MARK
 from drivecap.sources.formats import file_reader, folder_reader
 from drivecap.sources.left_out import LeftOut
 from drivecap.sources.reader import DatasetReader, Reader
+from drivecap.sources.settings import RosSettings
 from drivecap.sources.source import UNREADABLE, Source, list_members
 from drivecap.sources.videos import suffix_by_content
 
@@ -23,9 +24,9 @@ def source_root(path: object) -> Path:
     return Path(os.path.abspath(Path(str(path)).expanduser()))  # noqa: PTH100 - links keep their names
 
 
-def find_one_scene(path: Path | str) -> Scene:
+def find_one_scene(path: Path | str, ros: RosSettings | None = None) -> Scene:
     """Read the only source at or under `path`, and refuse a path that holds several."""
-    source, *others = find_sources(path)
+    source, *others = find_sources(path, ros)
     if others:
         example = f", such as {source.path / source.member}" if source.member else ""
         raise InputError(f"{path} holds {len(others) + 1} logs and videos; name one of them{example}.")
@@ -35,10 +36,11 @@ def find_one_scene(path: Path | str) -> Scene:
         raise InputError(f"{source.path}: {error.message}") from error
 
 
-def find_sources(root: Path | str) -> list[Source]:
+def find_sources(root: Path | str, ros: RosSettings | None = None) -> list[Source]:
     """Return every log and video at or under `root`, in a stable order, each with a different id.
 
-    One scene of a dataset is named as if it were a folder in it: `DATASET/SCENE`.
+    One scene of a dataset is named as if it were a folder in it: `DATASET/SCENE`. Bags carry the choices
+    of `ros` with them.
     """
     root = source_root(root)
     if not root.exists():
@@ -53,6 +55,8 @@ def find_sources(root: Path | str) -> list[Source]:
         raise InputError(f"{root} is not a video or a one-file log; to read any other log, give its folder.")
     if not sources:
         raise InputError(f"There are no driving logs or videos in {root}.")
+    if ros and (options := ros.model_dump(exclude_none=True)):
+        sources = [source.with_options(options) if source.format == "ros" else source for source in sources]
     uses = Counter(source.log_id for source in sources)
     return [
         replace(source, log_id=_printable((source.path / source.member).relative_to(root).as_posix()))

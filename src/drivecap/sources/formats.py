@@ -5,7 +5,7 @@ from importlib import import_module
 from drivecap.sources.reader import Reader
 
 # Each of these subpackages lists its readers as `READERS`. When two claim the same thing, the earlier wins.
-_PACKAGES = ("av2", "kitti", "nuplan", "nuscenes", "plain", "video")
+_PACKAGES = ("av2", "kitti", "nuplan", "nuscenes", "plain", "ros", "video")
 
 READERS: dict[str, Reader] = {
     reader.name: reader

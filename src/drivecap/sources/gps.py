@@ -24,7 +24,9 @@ _MAX_GAP_S = 3.5
 _MAX_PERIOD_S = 5.5
 # Frequent fixes whose velocity scatters by less than this come from a survey-grade receiver.
 _PRECISE_MPS = 0.12
-_LEAST_NOISE_MPS = 0.1
+# Slow drift shows in no scatter, so velocities are taken to have at least this noise.
+_LEAST_STATED_NOISE_MPS = 0.1
+_LEAST_DERIVED_NOISE_MPS = 0.35
 # A velocity that differs this much from the median of the seconds around it is a jump of the fix.
 _JUMP_MPS = 3.0
 _JUMP_WINDOW_S = 7.0
@@ -34,6 +36,8 @@ _SMOOTHING_S = 0.8
 # The path is drawn back to the fixes over this much driving, which is too gentle to look like braking.
 _ANCHOR_S = 10.0
 _FASTEST_REVERSE_MPS = 4.0
+# A slow move is real only if it covers more than the noise in the speed would in this time.
+_WANDER_S = 15.0
 
 
 @dataclass(frozen=True)
@@ -116,7 +120,17 @@ def poses_from_fixes(fixes: Fixes, projection: Projection | None = None) -> Pose
         for values in (fixes.speed_mps, fixes.course_deg)
     )
     readings = _Readings(time_s, position_m, speed_mps, projection.heading_rad(*degrees, course_deg))
-    readings = readings[np.isfinite(position_m)].without_repeats()
+    return _poses(readings[np.isfinite(position_m)])
+
+
+def poses_from_positions(time_s: np.ndarray, position_m: np.ndarray) -> Poses:
+    """Do what `poses_from_fixes` does, for (N, 2) fixes in meters and in strictly rising time."""
+    unknown = np.full(len(time_s), np.nan)
+    return _poses(_Readings(time_s, position_m @ (1, 1j), unknown, unknown))
+
+
+def _poses(readings: "_Readings") -> Poses:
+    readings = readings.without_repeats()
     period_s = readings.period_s
     if period_s > _MAX_PERIOD_S:
         raise InputError(f"its GPS fixes are {period_s:.0f} s apart, which is too far to follow a drive")
@@ -175,12 +189,27 @@ def _follow(readings: _Readings) -> tuple[np.ndarray, np.ndarray, np.ndarray, np
         velocity_mps = np.interp(readings.time_s, *readings.chords(0.5))
         return readings.time_s, readings.position_m, velocity_mps, np.zeros(len(velocity_mps))
     velocity_mps, error_mps = _smoothed(time_s, *readings.chords(1.0), span_s=1.0)
-    if (stated := _stated_velocity(readings, np.interp(readings.time_s, time_s, velocity_mps))) is not None:
+    at_fixes = (np.interp(readings.time_s, time_s, values) for values in (velocity_mps, error_mps))
+    if stated := _stated_velocity(readings, *at_fixes):
         velocity_mps, error_mps = _smoothed(time_s, *stated, span_s=0.0)
     error_mps = np.maximum(error_mps, _sampling_error_mps(readings.period_s))
-    # A standing receiver's position wanders.
-    velocity_mps[np.abs(velocity_mps) < np.clip(error_mps, 0.3, 1.0)] = 0
+    velocity_mps[_is_standing(time_s, velocity_mps, error_mps)] = 0
     return time_s, _path_m(time_s, velocity_mps, readings), velocity_mps, error_mps
+
+
+def _is_standing(time_s: np.ndarray, velocity_mps: np.ndarray, error_mps: np.ndarray) -> np.ndarray:
+    """Return when the car stands. A standing receiver's position wanders, but slowly and not far."""
+    from scipy import ndimage
+
+    speed_mps = np.abs(velocity_mps)
+    is_slow = speed_mps < np.clip(error_mps, 0.3, 1.0)
+    move, count = ndimage.label(~is_slow)
+    moves = np.arange(count + 1)
+    shift_m = sum(
+        unit * np.bincount(move, part) for unit, part in ((1, velocity_mps.real), (1j, velocity_mps.imag))
+    )
+    is_short = np.abs(shift_m) * (time_s[1] - time_s[0]) < _WANDER_S * ndimage.maximum(error_mps, move, moves)
+    return is_slow | (is_short & (ndimage.maximum(speed_mps, move, moves) < _FASTEST_REVERSE_MPS))[move]
 
 
 def _sampling_error_mps(period_s: float) -> float:
@@ -197,7 +226,9 @@ def _is_precise(readings: _Readings) -> bool:
     return bool(np.quantile(scatter_mps, 0.9) < 2 * _PRECISE_MPS and scatter_mps.max() < _JUMP_MPS / 2)
 
 
-def _stated_velocity(readings: _Readings, moved_mps: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+def _stated_velocity(
+    readings: _Readings, moved_mps: np.ndarray, noise_mps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray] | None:
     """Return the times and velocities that the receiver measured, unless the positions contradict them.
 
     They come from the Doppler shift, and are about ten times as exact as the differences of positions.
@@ -205,7 +236,7 @@ def _stated_velocity(readings: _Readings, moved_mps: np.ndarray) -> tuple[np.nda
     known = readings.speed_mps >= 0
     if known.sum() < max(2, 0.8 * len(known)):
         return None
-    fast = known & (np.maximum(np.abs(moved_mps), readings.speed_mps) > 5)
+    fast = known & (np.maximum(np.abs(moved_mps), readings.speed_mps) > np.maximum(5, 5 * noise_mps))
     course_rad = np.where(np.isnan(readings.course_rad), np.angle(moved_mps), readings.course_rad)
     if fast.sum() >= 3:
         ratio = np.median(np.abs(moved_mps[fast])) / max(np.median(readings.speed_mps[fast]), 1e-9)
@@ -242,7 +273,8 @@ def _smoothed(
     period_s = float(np.median(np.diff(time_s)))
     scatter_mps = _scatter_mps(time_s, velocity_mps, max(period_s, 1.0))
     # With noise of 1 m/s on each axis, the median of that scatter is 1.44 m/s.
-    noise_mps = np.maximum(_running_median(scatter_mps, _NOISE_WINDOW_S / period_s) / 1.44, _LEAST_NOISE_MPS)
+    noise_mps = _running_median(scatter_mps, _NOISE_WINDOW_S / period_s) / 1.44
+    noise_mps = np.maximum(noise_mps, _LEAST_DERIVED_NOISE_MPS if span_s else _LEAST_STATED_NOISE_MPS)
     weight = period_s / (grid_s[1] - grid_s[0]) / noise_mps**2
     weight[_jumps(velocity_mps, noise_mps, period_s, span_s)] *= 1e-6
 
@@ -285,7 +317,7 @@ def _path_m(time_s: np.ndarray, velocity_mps: np.ndarray, readings: _Readings) -
 def _headings_rad(velocity_mps: np.ndarray, error_mps: np.ndarray) -> np.ndarray:
     """Return the way that the car faces. It is kept through a standstill, and while the car reverses."""
     speed_mps = np.abs(velocity_mps)
-    moving = np.flatnonzero(speed_mps > np.clip(3 * error_mps, 0.5, 3.0))
+    moving = np.flatnonzero(speed_mps > np.clip(5 * error_mps, 0.5, 3.5))
     if not len(moving):
         return np.zeros(len(speed_mps))
     course_rad = np.angle(velocity_mps[moving])

@@ -1,7 +1,7 @@
 """The protocol that the reader of every format follows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -19,7 +19,7 @@ class Reader(ABC):
     """
 
     name: ClassVar[str]  # Libraries store it, so it must never change.
-    is_video: ClassVar[bool] = False  # Whether a source holds nothing but pictures.
+    is_video: ClassVar[bool] = False  # Whether a source is video, with or without a GPS track.
 
     def claims_folder(self, names: set[str]) -> bool:
         """Return whether a folder that holds `names` is in this format. Subfolders' names end in a slash.
@@ -51,6 +51,10 @@ class Reader(ABC):
     def cameras(self, path: Path, member: str) -> list[str]:
         """Return the names of the scene's cameras that have pictures. The default reads the scene."""
         return list(self.read(path, member, path.name).footage)
+
+    def with_options(self, options: Mapping[str, str]) -> "Reader":
+        """Return a reader that follows the parameters which a `Source` carries. Most readers take none."""
+        return self
 
     def is_streamed(self, name: str) -> bool:
         """Return whether the file `name` is read a piece at a time, and so may be larger than memory."""

@@ -1,8 +1,10 @@
 """The address of one scene: a folder, a file, or a member of a dataset."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import parse_qsl, urlencode
 
 from drivecap.errors import InputError
 from drivecap.files import digest
@@ -20,8 +22,18 @@ class Source:
 
     log_id: str
     path: Path
-    format: str  # the name of a reader
+    format: str  # the name of a reader, and then any options for it, as in ros?ego_topic=/odom
     member: str = ""  # which scene of a dataset at `path`; empty if the path is one source
+
+    @property
+    def options(self) -> dict[str, str]:
+        """Return the parameters that the reader is to follow. They are part of the source's identity."""
+        return dict(parse_qsl(self.format.partition("?")[2]))
+
+    def with_options(self, options: Mapping[str, str]) -> "Source":
+        """Return the source with parameters for its reader, which go with it to workers and libraries."""
+        query = urlencode(sorted(options.items()), safe="/")
+        return replace(self, format=f"{self.format.partition('?')[0]}?{query}".removesuffix("?"))
 
     def read(self) -> Scene:
         """Read the scene, or raise an `InputError` that says why it cannot be read."""
@@ -58,11 +70,11 @@ class Source:
         except (OSError, InputError):
             return UNREADABLE  # Reading it will name the cause.
         versions = [(str(name), stat.st_size, stat.st_mtime_ns) for name, stat in sorted(stats.items())]
-        return digest(versions, self.member) if self.member else digest(versions)
+        return digest(versions, *filter(None, (self.member, self.options)))
 
     @property
     def is_video(self) -> bool:
-        """Return whether the source holds nothing but pictures."""
+        """Return whether the source is video. Its scene says what it knows besides pictures."""
         return self._reader.is_video
 
     @property
@@ -76,8 +88,9 @@ class Source:
 
     @property
     def _reader(self) -> Reader:
-        if self.format in READERS:
-            return READERS[self.format]
+        name, _, query = self.format.partition("?")
+        if name in READERS:
+            return READERS[name].with_options(self.options) if query else READERS[name]
         if self.format == UNREADABLE:
             return _Refusal("the folder cannot be listed; check its permissions")
         return _Refusal(f"this version of drivecap cannot read the format {self.format}")

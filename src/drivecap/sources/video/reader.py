@@ -1,10 +1,12 @@
-"""Reading a video file as a scene that has footage and nothing else."""
+"""Reading a video file as a scene that has footage, and poses if it comes with a GPS track."""
 
 from pathlib import Path
 
 from drivecap.scene import Footage, Scene
 from drivecap.scene.scene import FRONT
 from drivecap.sources.reader import Reader
+from drivecap.sources.video.motion import with_gps
+from drivecap.sources.video.sidecars import sidecar_of
 from drivecap.sources.videos import VideoFile, camera_names, is_video, measure_streams, stream_name
 
 
@@ -32,15 +34,16 @@ class VideoReader(Reader):
             )
             for position, timing in enumerate(timings)
         }
-        return Scene(log_id, max(timing.duration_s for timing in timings), footage=footage)
+        duration_s = max(timing.duration_s for timing in timings)
+        return with_gps(Scene(log_id, duration_s, footage=footage, is_lone_video=True), path)
 
     def cameras(self, path: Path, member: str) -> list[str]:
         """Return the names of the file's cameras, without passing over all of it."""
         return camera_names(path)
 
     def files(self, path: Path, member: str) -> list[Path]:
-        """Return the video file itself."""
-        return [path]
+        """Return the video file itself, and the GPS file beside it if there is one."""
+        return [path, *filter(None, [sidecar_of(path)])]
 
     def is_streamed(self, name: str) -> bool:
         """Return true, since a video is decoded a frame at a time."""

@@ -1,0 +1,123 @@
+"""Finding a bag's cameras, their calibration, and which of them looks ahead."""
+
+import logging
+import re
+from itertools import islice
+
+import numpy as np
+
+from drivecap.errors import InputError
+from drivecap.scene import SE3, Camera, Footage
+from drivecap.scene.scene import FRONT
+from drivecap.sources.images import MAX_OFFSET_S
+from drivecap.sources.ros.bag import Bag, Clock, chosen_topic, stamp_of_ns, tie
+from drivecap.sources.ros.ego import Ego
+from drivecap.sources.ros.frames import Frames, frame_name
+from drivecap.sources.ros.pictures import TopicFootage, encoding_of, is_decodable
+
+_log = logging.getLogger(__name__)
+
+_IMAGES = ("sensor_msgs/msg/CompressedImage", "sensor_msgs/msg/Image")
+_PARAMETER = "ros.camera_topic"
+_ROLE = "the front camera's pictures"
+_AHEAD_DEG = 25
+# This takes points from an optical frame, whose z points forward, to one whose x does.
+_BODY_SE3_OPTICAL = SE3(np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]]), np.zeros(3))
+
+
+def camera_topics(bag: Bag) -> dict[str, str]:
+    """Return a topic for each camera, by the camera's namespace. Rectified color pictures come first."""
+    topics: dict[str, str] = {}
+    for topic in sorted(bag.topics(*_IMAGES), key=lambda topic: ("rect" not in topic, "mono" in topic)):
+        message = bag.first(topic)
+        if re.search("depth|16[us]c1|32[fs]c1|64fc1", f"{topic.lower()} {encoding_of(message)}"):
+            continue
+        if is_decodable(message):
+            topics.setdefault(_namespace(topic), topic)
+        else:
+            _log.warning(
+                "In %s, %s is left out: %r cannot be decoded.", bag.path, topic, encoding_of(message)
+            )
+    return dict(sorted(topics.items()))
+
+
+def read_cameras(
+    bag: Bag, topics: dict[str, str], clock: Clock, frames: Frames, ego: Ego | None, wanted: str | None
+) -> tuple[dict[str, Camera], dict[str, Footage]]:
+    """Return the calibration and the footage by camera name. A camera is named after its namespace."""
+    front = None
+    if wanted and (chosen := chosen_topic([bag.topics(*_IMAGES)], wanted, _PARAMETER, _ROLE)):
+        topics = topics | {_namespace(chosen): chosen}
+        front = chosen
+    cameras = {
+        topic: camera
+        for topic in topics.values()
+        if ego and (camera := _calibration(bag, topic, frames, ego))
+    }
+    candidates = [front] if front else _looking_ahead(list(topics.values()), cameras)
+    if len(candidates) > 1:
+        if ego is None:
+            raise InputError(tie(candidates, _PARAMETER, _ROLE))
+        # Events need no camera, so this tie does not cost the whole bag.
+        _log.warning("In %s, %s.", bag.path, tie(candidates, _PARAMETER, _ROLE))
+    names = {topic: re.sub(r"\W+", "_", space).strip("_") or "camera" for space, topic in topics.items()}
+    if len(candidates) == 1:
+        names[candidates[0]] = FRONT
+    footage: dict[str, Footage] = {
+        name: TopicFootage(bag.path, topic, clock, _reach_s(bag, topic)) for topic, name in names.items()
+    }
+    return {names[topic]: camera for topic, camera in cameras.items()}, footage
+
+
+def _reach_s(bag: Bag, topic: str) -> float:
+    """Return how far from a time its picture may be. A slow camera has no gap between two pictures."""
+    stamps_ns = [stamp_of_ns(message, at_ns) for at_ns, message in islice(bag.messages(topic), 4)]
+    period_s = np.median(np.diff(stamps_ns)) / 1e9 if len(stamps_ns) > 1 else 0.0
+    return float(np.clip(0.55 * period_s, MAX_OFFSET_S, 1.1))
+
+
+def _namespace(topic: str) -> str:
+    """Return what the topics of one camera share, such as /front for /front/image_raw/compressed."""
+    return re.sub(r"(/image(_raw|_rect|_color|_mono)*)?([/_]compressed)?$", "", topic, count=1)
+
+
+def _looking_ahead(topics: list[str], cameras: dict[str, Camera]) -> list[str]:
+    """Return the topics that could be the front camera's, by their calibration and then by their names."""
+    least_ahead = np.cos(np.radians(_AHEAD_DEG))
+    ahead = [topic for topic, camera in cameras.items() if camera.ego_SE3_camera.rotation[0, 2] > least_ahead]
+    candidates = ahead or [topic for topic in topics if topic not in cameras]
+    candidates = [topic for topic in candidates if "front" in topic.lower()] or candidates
+    return [topic for topic in candidates if not re.search("left|right", topic.lower())] or candidates
+
+
+def _calibration(bag: Bag, topic: str, frames: Frames, ego: Ego) -> Camera | None:
+    """Return a camera's calibration, or None if its CameraInfo or its place on the car is missing."""
+    frame = frame_name(bag.first(topic).header.frame_id)
+    infos = bag.topics("sensor_msgs/msg/CameraInfo")
+    beside = (f"{_namespace(topic)}/camera_info", f"{_namespace(topic).rpartition('/')[0]}/camera_info")
+    found = [each for each in beside[:1] if each in infos]
+    found = found or [
+        each for each in infos if frame and frame_name(bag.first(each).header.frame_id) == frame
+    ]
+    found = found or [each for each in beside if each in infos]
+    if not found:
+        return None
+    info = bag.first(found[0])
+    # ROS 1 spells the matrices in capitals.
+    raw, rectified = (np.asarray(getattr(info, name, getattr(info, name.upper(), ()))) for name in "kp")
+    matrix = rectified.reshape(3, 4) if "rect" in topic and rectified[0] > 0 else raw.reshape(3, 3)
+    mount = frames.lookup(ego.frame, frame or frame_name(info.header.frame_id), 0.0, ego.clock.zero_ns)
+    if mount is None or not (matrix[0, 0] > 0 and matrix[1, 1] > 0 and info.width and info.height):
+        return None
+    if mount.rotation[2, 2] > 0.9:
+        # No driving camera looks straight up, so this is the camera's body and not its optical frame.
+        mount = mount.compose(_BODY_SE3_OPTICAL)
+    if matrix.shape[1] == 4:
+        # A stereo pair's second camera states its offset from the first one's frame here.
+        offset_m = -np.linalg.solve(matrix[:, :3], matrix[:, 3])
+        is_shared = any(
+            each != found[0] and bag.first(each).header.frame_id == info.header.frame_id for each in infos
+        )
+        mount = mount.compose(SE3(np.eye(3), offset_m * is_shared))
+    fx_px, fy_px, cx_px, cy_px = matrix[[0, 1, 0, 1], [0, 1, 2, 2]].tolist()
+    return Camera(int(info.width), int(info.height), fx_px, fy_px, cx_px, cy_px, mount)
