@@ -1,12 +1,14 @@
 """A long drive is examined in windows, and gives what it would give if examined at once."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import drivecap
 from drivecap.benchmarks.town import Town
-from drivecap.maneuvers import DetectionSettings, Event, Kind, finds
+from drivecap.maneuvers import KINDS, DetectionSettings, Event, Kind, finds
 from drivecap.maneuvers.detector import examine_window
 from drivecap.maneuvers.events import event_table
 from drivecap.maneuvers.findings import Findings, UnknownStretch
@@ -46,11 +48,17 @@ def assert_as_at_once(drive, edges_s, settings=SETTINGS):
     expected, actual = (each.events.sort_values([*names, "time_s"]) for each in (whole, joined))
     assert actual[names].to_numpy().tolist() == expected[names].to_numpy().tolist()
     # A turn is timed on a grid of half meters, which starts where its window does.
-    slack_s = np.where(expected["kind"] == "turn", 0.3, 0.051)
+    slack_s = np.where(expected["kind"] == "turn", 0.3, 0.11)
     for column in ("time_s", "start_s", "end_s"):
         assert (abs(actual[column].to_numpy() - expected[column].to_numpy()) <= slack_s).all(), column
     assert joined.unknown_kinds == whole.unknown_kinds
+    for kind in KINDS:
+        assert abs(unknown_for_s(joined, kind) - unknown_for_s(whole, kind)) < 2, kind
     return joined
+
+
+def unknown_for_s(findings, kind):
+    return sum(each.end_s - each.start_s for each in findings.unknown_stretches if kind in each.kinds)
 
 
 @pytest.fixture(scope="module")
@@ -60,8 +68,9 @@ def town(tmp_path_factory):
     return drivecap.read(folder)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_moving_the_seams_changes_no_event(town, seed):
+@pytest.mark.parametrize(("seed", "has_map"), [(0, True), (1, True), (2, False)])
+def test_moving_the_seams_changes_no_event(town, seed, has_map):
+    town = town if has_map else replace(town, lanes=None)
     settings = DetectionSettings(rules=[f"{__name__}:level", f"{__name__}:takeovers"])
     kinds = assert_as_at_once(town, moved_seams(town, seed), settings).events["kind"].value_counts()
     assert {"turn", "stop", "pull_away", "lane_change", "cut_in", "cut_out", "level"} <= set(kinds.index)

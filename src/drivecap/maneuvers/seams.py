@@ -9,6 +9,7 @@ import numpy as np
 
 from drivecap.maneuvers.events import event_table
 from drivecap.maneuvers.findings import Findings, UnknownStretch
+from drivecap.maneuvers.unknowns import NO_POSES
 from drivecap.scene import STEP_S
 
 # Two windows time one event alike to within this.
@@ -41,11 +42,16 @@ def join_windows(windows: Sequence[Window]) -> Findings:
     rows = [row for reports in _same_events(windows) if (row := _one_event(reports))]
     rows.sort(key=lambda row: (row["time_s"], row["kind"], row["track_id"]))
     unknown_kinds = {
-        kind: reason
-        for kind, reason in windows[0].findings.unknown_kinds.items()
+        kind: _main_reason([window.findings.unknown_kinds[kind] for window in windows])
+        for kind in windows[0].findings.unknown_kinds
         if all(kind in window.findings.unknown_kinds for window in windows)
     }
     return Findings(event_table(rows), unknown_kinds, _unknown_stretches(windows, unknown_kinds))
+
+
+def _main_reason(reasons: list[str]) -> str:
+    """Return the commonest reason. Missing poses count last, since they hide whatever else is missing."""
+    return max(dict.fromkeys(reasons), key=lambda reason: (reason != NO_POSES, reasons.count(reason)))
 
 
 def _same_events(windows: Sequence[Window]) -> list[list[_Report]]:

@@ -7,10 +7,14 @@ import pandas as pd
 
 from drivecap.maneuvers.context import Context
 from drivecap.maneuvers.detector import examine_window
+from drivecap.maneuvers.events import event_table
 from drivecap.maneuvers.findings import Findings
 from drivecap.maneuvers.gps_limits import within_gps_limits
+from drivecap.maneuvers.rules import KINDS
 from drivecap.maneuvers.seams import Window, join_windows
 from drivecap.maneuvers.settings import DetectionSettings
+from drivecap.maneuvers.unknowns import NO_POSES
+from drivecap.maneuvers.user_rules import user_wordings
 from drivecap.scene import Scene
 from drivecap.scene.viewpoint import seen_from
 
@@ -57,13 +61,13 @@ def examine_in_windows(scene: Scene, settings: DetectionSettings, edges_s: np.nd
     if ego is None:
         return examine_window(scene, settings)
     context = Context(scene, ego, settings)
-    stretches_s = [span for span in itertools.pairwise(edges_s.tolist()) if ego.present(*span)[0]]
-    findings = join_windows(
-        [
-            Window(start_s, end_s, examine_window(context.around(start_s, end_s), settings))
-            for start_s, end_s in stretches_s or [(edges_s[0], edges_s[1])]
-        ]
-    )
+    spans_s = list(itertools.pairwise(edges_s.tolist()))
+    # Where the ego is absent, as a viewpoint mostly is, there is nothing to examine.
+    examined_s = [span_s for span_s in spans_s if ego.present(*span_s)[0]] or spans_s[:1]
+    found = {span_s: examine_window(context.around(*span_s), settings) for span_s in examined_s}
+    kinds = dict.fromkeys([*KINDS, *user_wordings(settings)], NO_POSES)
+    absent = Findings(event_table([]), kinds)
+    findings = join_windows([Window(*span_s, found.get(span_s, absent)) for span_s in spans_s])
     return within_gps_limits(findings, scene)
 
 
