@@ -8,6 +8,7 @@ import pytest
 
 import drivecap
 from drivecap.benchmarks.town import Town
+from drivecap.library.cache import Cache
 from drivecap.library.open_scenes import OpenScenes
 from drivecap.library.registration import register
 from drivecap.library.store import Store
@@ -28,6 +29,10 @@ def scene(town):
     return drivecap.read(town)
 
 
+def add(library, folder):
+    Store(library).save_recordings(register(find_sources(folder), [], Cache(library)).recordings)
+
+
 def test_only_the_lanes_near_the_drive_are_read(scene):
     assert isinstance(scene.tracks, LongTracks)
     assert 500 < len(scene.lanes) < 2400
@@ -35,7 +40,7 @@ def test_only_the_lanes_near_the_drive_are_read(scene):
 
 def test_a_long_log_is_stored_shown_and_labelled(town, scene, library, reviewer, monkeypatch):
     monkeypatch.setattr(Source, "read", lambda _: scene)
-    register(Store(library), find_sources(town))
+    add(library, town)
     stored = drivecap.open_library(library.root).tracks("town").query("track_id != 'ego'")
     stored = stored.sort_values(["track_id", "time_s"])
     whole = scene.tracks.in_memory
@@ -60,7 +65,7 @@ def test_a_long_log_is_written_as_a_plain_log(scene, tmp_path):
 
 
 def test_thumbnails_that_are_asked_for_at_once_read_their_log_once(tmp_path, library, reviewer, monkeypatch):
-    register(Store(library), find_sources(write_monday(tmp_path / "monday", speed_mps=14.3)))
+    add(library, write_monday(tmp_path / "monday", speed_mps=14.3))
     address = reviewer.address("monday")
     reads = []
     read = Source.read

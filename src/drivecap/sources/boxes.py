@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from drivecap.scene import Tracks, TrackSamples
+from drivecap.sources.limits import check_track_count
 
 
 def box_tracks(
@@ -23,6 +24,7 @@ def box_tracks(
     rows = np.flatnonzero(np.isfinite(time_s + heading_rad + center_m.sum(axis=1) + size_m.sum(axis=1)))
     samples = TrackSamples()
     track = samples.numbers(track_ids[rows])
+    check_track_count(len(samples.ids))
     samples.add(track=track, time_s=time_s[rows], center_m=center_m[rows], heading_rad=heading_rad[rows])
     return samples.to_tracks(
         ticks_s,

@@ -79,7 +79,7 @@ def check_pose_rate(duration_s: float, poses: int) -> None:
         )
 
 
-def check_track_count(tracks: int, ticks: int = 0) -> None:
+def check_track_count(tracks: int) -> None:
     """Refuse a log that has too many tracks."""
     if tracks > MAX_TRACKS:
         raise InputError(

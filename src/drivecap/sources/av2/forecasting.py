@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from drivecap.errors import InputError
-from drivecap.scene import STEP_S, Poses, Scene, Tracks
+from drivecap.scene import STEP_S, Poses, Scene, Tracks, TrackSamples
 from drivecap.scene.geometry import yaw_quaternion
 from drivecap.scene.tracks import clock, typical_size_m
 from drivecap.sources.arrow import codes, floats, read_columns
@@ -69,23 +69,17 @@ def _read_scenario(folder: Path, log_id: str) -> Scene:
     poses = _poses(values[known & is_ego])
     duration_s = check_duration(float(poses.time_s[-1]))
     ticks_s = clock(duration_s)
-    check_track_count(len(ids), len(ticks_s))
+    check_track_count(len(ids))
 
     rows = known & ~is_ego
     used, first, track = np.unique(track[rows], return_index=True, return_inverse=True)
     categories = [_CATEGORIES.get(name, name.upper()) for name in type_names[object_type[rows][first]]]
     size_m = np.array([typical_size_m(category) for category in categories]).reshape(-1, 3)
     time_s, x_m, y_m, heading_rad = values[rows].T
-    tracks = Tracks.from_samples(
-        ticks_s,
-        ids=ids[used],
-        categories=np.array(categories, dtype=object),
-        size_m=size_m,
-        track=track,
-        time_s=time_s,
-        center_m=np.column_stack([x_m, y_m, size_m[track, 2] / 2]),
-        heading_rad=heading_rad,
-    )
+    center_m = np.column_stack([x_m, y_m, size_m[track, 2] / 2])
+    samples = TrackSamples()
+    samples.add(track=track, time_s=time_s, center_m=center_m, heading_rad=heading_rad)
+    tracks = samples.to_tracks(ticks_s, ids=ids[used], categories=np.array(categories, object), size_m=size_m)
     ego = Tracks.of_ego(poses, ticks_s, CENTER_AHEAD_OF_AXLE_M)
     return Scene(
         log_id,
