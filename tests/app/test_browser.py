@@ -14,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 from drivecap.library.notes import read_notes
 from drivecap.library.store import Store
 from tests.running import drivecap, tiny_params
-from tests.videos import write_road
+from tests.videos import remux, write_road
 
 OFFLINE = [
     "--disable-quic",
@@ -135,3 +135,23 @@ def test_search_play_ask_label_export_upload_and_locate(page, served, library, s
     expect(page.locator("#candidates li")).to_have_count(2)
     for words in (MARKUP, "47.582000, -122.314000", "of the answers agree"):
         expect(page.locator("#candidates")).to_contain_text(words)
+
+
+def test_the_player_changes_the_camera_and_keeps_the_time(page, served, tmp_path):
+    address, options = served
+    streams = [write_road(tmp_path / f"{color}.mp4", 4, **{color: (0, 4)}) for color in ("red", "blue")]
+    assert drivecap("index", remux(tmp_path / "dashcam.mkv", *streams), *options).exit_code == 0
+    page.goto(address)
+    page.locator(".card").click()
+    expect(page.locator("#clock")).to_have_text("0:04.0 / 0:04.0")
+    page.locator("#seek").fill("2")
+    shows = """channel => {
+        const context = new OffscreenCanvas(128, 96).getContext("2d");
+        context.drawImage(document.getElementById("video"), 0, 0, 128, 96);
+        return context.getImageData(64, 72, 1, 1).data[channel] > 200;
+    }"""
+    for label, channel in (("camera 2", 2), ("front", 0)):
+        page.get_by_label("Camera", exact=True).select_option(label=label)
+        expect(page.locator("#video-state")).to_be_empty()
+        assert any(page.evaluate(shows, channel) or page.wait_for_timeout(100) for _ in range(100))
+        expect(page.locator("#clock")).to_have_text("0:02.0 / 0:04.0")

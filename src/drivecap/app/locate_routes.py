@@ -26,6 +26,7 @@ class Picture(Settings):
     image: Base64Bytes | None = None
     source_id: str | None = None
     time_s: float = Field(default=0, ge=0)
+    camera: str | None = None
 
 
 class Located(BaseModel):
@@ -43,7 +44,8 @@ def locate_picture(body: Picture, state: Shared) -> Located:
     if not settings.gallery:
         raise InputError("There are no aerial tiles; start the app with `drivecap serve --gallery PATH`.")
     if body.source_id:
-        picture = Playback(state.store, state.store.recording(body.source_id)).frame_at(body.time_s, 1280)
+        playback = Playback(state.store, state.store.recording(body.source_id), body.camera)
+        picture = playback.frame_at(body.time_s, 1280)
     else:
         picture = read_photo(io.BytesIO(body.image or b""), "The image")
     features = PlaceFeatures(

@@ -11,11 +11,13 @@ from fastapi.responses import FileResponse
 from pydantic import Base64Bytes, Field, StringConstraints
 from starlette.background import BackgroundTask
 
-from drivecap.app.state import Shared
+from drivecap.app.state import Shared, State
 from drivecap.config.settings import Settings
 from drivecap.errors import InputError
 from drivecap.export.writing import TABLE_FORMATS, Format, export
 from drivecap.files import write_text
+from drivecap.index.cameras import shown_camera
+from drivecap.index.previews import Playback
 from drivecap.library import notes
 from drivecap.query import moments
 from drivecap.query.engine import MAX_QUERY_CHARACTERS, MAX_RESULTS, Query
@@ -34,6 +36,7 @@ class Span(Settings):
     source_id: str
     start_s: float = Field(ge=0)
     end_s: float = Field(ge=0)
+    camera: str | None = None
 
 
 class Search(Settings):
@@ -66,7 +69,18 @@ def search(body: Search, state: Shared) -> list[Moment]:
     """Return moments, best first. With no text, image or `like`, it lists what meets the filters."""
     pictures = [read_photo(io.BytesIO(data), f"Image {number}") for number, data in enumerate(body.images, 1)]
     like = (body.like.source_id, body.like.start_s, body.like.end_s) if body.like else None
-    return state.searcher.search(Query(body.text, pictures, like, body.filters, body.encoder), body.k)
+    camera = _other_camera(body.like, state) if body.like else ""
+    return state.searcher.search(Query(body.text, pictures, like, body.filters, body.encoder, camera), body.k)
+
+
+def _other_camera(span: Span, state: State) -> str:
+    """Return the camera that a span names, or nothing if that is the source's main one."""
+    recording = state.store.recording(span.source_id)
+    playback = Playback(state.store, recording, span.camera)
+    if playback.camera == shown_camera(state.store, recording):
+        return ""
+    playback.footage()  # This refuses a camera that the source lacks.
+    return playback.camera
 
 
 @router.get("/saved")
@@ -78,7 +92,9 @@ def collection(collection: CollectionName, state: Shared) -> list[Moment]:
 @router.post("/saved", status_code=204)
 def save(body: Saving, state: Shared) -> None:
     """Put a moment in a collection, which is started if it is new."""
-    notes.save_moment(state.store, body.collection, body.source_id, body.start_s, body.end_s)
+    notes.save_moment(
+        state.store, body.collection, body.source_id, body.start_s, body.end_s, _other_camera(body, state)
+    )
 
 
 @router.delete("/saved/{saved_id}", status_code=204)

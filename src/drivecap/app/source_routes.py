@@ -40,6 +40,9 @@ class SourceDetail(BaseModel):
     events: list[KnownEvent]
     plays_as_it_is: bool  # if not, play the parts of its preview
     part_s: float
+    camera: str  # its main one
+    cameras: list[str]  # all that can be played
+    filmed_s: list[tuple[float, float]]  # the stretches between its long gaps
 
 
 class Question(Settings):
@@ -50,12 +53,14 @@ class Question(Settings):
     end_s: float | None = None
     earlier: list[tuple[Text, Text]] = Field(default=[], description="The questions and answers so far")
     vlm: str | None = None
+    camera: str | None = None
 
 
 @router.get("")
 def detail(recording: NamedRecording, state: Shared) -> SourceDetail:
     """Describe a source, with its events."""
     contents = state.searcher.contents()
+    playback = Playback(state.store, recording)
     return SourceDetail(
         id=recording.id,
         name=recording.log_id,
@@ -66,8 +71,11 @@ def detail(recording: NamedRecording, state: Shared) -> SourceDetail:
         unknown_reasons=contents.unknown_kinds(recording.id),
         unknown_stretches=contents.unknown_stretches(recording.id),
         events=events(recording, state),
-        plays_as_it_is=Playback(state.store, recording).playable_file() is not None,
+        plays_as_it_is=playback.playable_file() is not None,
         part_s=PART_S,
+        camera=playback.camera,
+        cameras=playback.cameras(),
+        filmed_s=playback.filmed_stretches(),
     )
 
 
@@ -79,10 +87,13 @@ def events(recording: NamedRecording, state: Shared) -> list[KnownEvent]:
 
 @router.get("/thumbnail", response_class=Response)
 def thumbnail(
-    recording: NamedRecording, state: Shared, time_s: Annotated[float, Field(ge=0, lt=1e9)] = 0
+    recording: NamedRecording,
+    state: Shared,
+    time_s: Annotated[float, Field(ge=0, lt=1e9)] = 0,
+    camera: str | None = None,
 ) -> Response:
     """Return a small picture of that time."""
-    picture = Playback(state.store, recording).thumbnail(state.searcher.database, time_s)
+    picture = Playback(state.store, recording, camera).thumbnail(state.searcher.database, time_s)
     return Response(picture, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=60"})
 
 
@@ -95,9 +106,9 @@ def video(recording: NamedRecording, state: Shared) -> FileResponse:
 
 
 @router.get("/preview/{part}", response_class=FileResponse)
-def preview(part: Part, recording: NamedRecording, state: Shared) -> FileResponse:
+def preview(part: Part, recording: NamedRecording, state: Shared, camera: str | None = None) -> FileResponse:
     """Return the footage from `part` times `part_s` on, converted to H.264."""
-    path = Playback(state.store, recording).preview(part, Path(state.scratch.name))
+    path = Playback(state.store, recording, camera).preview(part, Path(state.scratch.name))
     return FileResponse(path, media_type="video/mp4", headers={"Cache-Control": "no-cache"})
 
 
@@ -118,7 +129,7 @@ def explanation(recording: NamedRecording, state: Shared, time_s: float) -> dict
 def ask(body: Question, recording: NamedRecording, state: Shared) -> StreamingResponse:
     """Stream the answer as it is written: JSON lines, each with `text` or `error`."""
     stretch = asking.stretch_within(recording.duration_s, body.start_s, body.end_s)
-    footage = Playback(state.store, recording).footage()
+    footage = Playback(state.store, recording, body.camera).footage()
     known = events_between(state.searcher.contents(), recording.id, *stretch)
     facts = [(event.time_s, event.sentence) for event in known if event.verdict != REJECTED]
     settings = state.parameters.ask

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from drivecap.cli.setup import configured, settings_options
+from drivecap.errors import InputError
 
 
 @click.command()
@@ -13,6 +14,7 @@ from drivecap.cli.setup import configured, settings_options
 @click.argument("question")
 @click.option("--start", type=float, metavar="S", help="Default: the beginning.")
 @click.option("--end", type=float, metavar="S", help="Default: the end.")
+@click.option("--camera", metavar="NAME", help="The one that a search result names. Default: clips.camera.")
 @click.option("--vlm", metavar="NAME", help="Such as qwen3_vl. Default: ask.vlm.")
 @click.option("--chat", is_flag=True, help="Then read further questions from standard input.")
 @settings_options
@@ -21,6 +23,7 @@ def ask(
     question: str,
     start: float | None,
     end: float | None,
+    camera: str | None,
     vlm: str | None,
     chat: bool,
     **options: Any,
@@ -28,6 +31,7 @@ def ask(
     """Answer QUESTION about VIDEO, which may also be a log. A log's events are given as facts."""
     from drivecap import asking
     from drivecap.clips.windows import camera_view
+    from drivecap.index.cameras import scene_camera
     from drivecap.maneuvers import user_wordings
     from drivecap.maneuvers.windows import events_during
     from drivecap.models.vlm import load_vlm
@@ -37,11 +41,14 @@ def ask(
     asking.check_question(question)
     settings = (setup := configured(**options)).parameters
     vlm_settings = settings.models.vlm(vlm or settings.ask.vlm)
-    scene = click.get_current_context().with_resource(one_scene(video, settings.clips.camera, settings.ros))
+    name = scene_camera(camera or settings.clips.camera)
+    scene = click.get_current_context().with_resource(one_scene(video, name, settings.ros))
+    if camera and scene.footage and name not in scene.footage:
+        raise InputError(f"{video} has no camera {camera}, only {', '.join(scene.footage)}.")
     stretch = asking.stretch_within(scene.duration_s, start, end)
     events = events_during(scene, settings.detection.model_copy(update={"viewpoint": None}), *stretch)
     facts = [(e["time_s"], sentence(e, user_wordings(settings.detection))) for e in events.to_dict("records")]
-    footage = camera_view(scene, settings.clips.camera)[0]
+    footage = camera_view(scene, name)[0]
     model = load_vlm(vlm_settings, setup.api_key)
     earlier: list[tuple[str, str]] = []
     while question.strip():

@@ -56,7 +56,7 @@ def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: 
         indexer = Indexer(Store(library), plan)
         failed = 0
         for url in filter(is_remote, added):
-            failed += len(update_mirror(url, library.root, plan.camera))
+            failed += len(update_mirror(url, library.root, plan.camera, *plan.index.cameras_to_copy))
             found += find_sources(source_folder(url, library.root), ros)
         if remove:
             remove_under(indexer, roots)
@@ -147,13 +147,16 @@ def _saved(searcher: "Searcher", name: str) -> list["Moment"]:
 @library_options
 def search(as_json: bool, **options: Any) -> None:
     """Find the moments that TEXT describes, best first."""
+    from drivecap.scene.scene import FRONT
+
     moments = _found(_searcher(_setup(options)), **options)
     if as_json:
         click.echo(json.dumps([moment.model_dump(exclude={"saved_id"}) for moment in moments], indent=1))
         return
     for rank, moment in enumerate(moments, 1):
         origin = "" if moment.origin == "real" else f"  ({moment.origin})"
-        lines = [f"{rank:2}. {moment.source}  {moment.start_s:.1f}-{moment.end_s:.1f} s{origin}"]
+        camera = "" if moment.camera == FRONT else f"  camera {moment.camera}"
+        lines = [f"{rank:2}. {moment.source}  {moment.start_s:.1f}-{moment.end_s:.1f} s{camera}{origin}"]
         lines += [f"    {line}" for line in (moment.caption, *(f"+ {why}" for why in moment.why)) if line]
         click.echo("\n".join(map(printable, lines)))
     if not moments:

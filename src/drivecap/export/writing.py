@@ -24,7 +24,7 @@ TABLE_FORMATS = ("csv", "parquet")
 _COLUMNS = {
     "source": "str",
     **dict.fromkeys(("start_s", "end_s", "score"), "float64"),
-    **dict.fromkeys(("caption", "events", "why", "origin", "path"), "str"),
+    **dict.fromkeys(("caption", "events", "why", "origin", "path", "camera"), "str"),
 }
 _CLIP_SIDE_PX = 1920
 
@@ -87,7 +87,7 @@ def _write_clips(store: Store, moments: Sequence[Moment], folder: Path) -> list[
     for number, moment in enumerate(tqdm(moments, "Writing clips", unit="clip", delay=2), 1):
         name = f"clip{number:04d}.mp4"
         try:
-            playback = Playback(store, store.recording(moment.source_id))
+            playback = Playback(store, store.recording(moment.source_id), moment.camera)
             playback.write_stretch(folder / name, moment.start_s, moment.end_s, _CLIP_SIDE_PX)
             written[name] = moment
         except InputError as error:

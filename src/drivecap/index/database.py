@@ -19,9 +19,11 @@ CREATE VIRTUAL TABLE IF NOT EXISTS captions
 CREATE TABLE IF NOT EXISTS models (
     key TEXT PRIMARY KEY, name TEXT, model TEXT, center BLOB, probes INT, trained_rows INT, tuned_rows INT
 );
--- One recording's vectors from one model. They count only while the entry is live.
+-- One model's vectors of one camera of a recording. They count only while the entry is live.
+-- An empty `camera` stands for the recording's main one.
 CREATE TABLE IF NOT EXISTS entries (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, recording_id TEXT, model_key TEXT, key TEXT, live INT
+    id INTEGER PRIMARY KEY AUTOINCREMENT, recording_id TEXT, model_key TEXT, key TEXT, live INT,
+    camera TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX IF NOT EXISTS entries_by_source ON entries (recording_id, model_key);
 CREATE INDEX IF NOT EXISTS entries_by_life ON entries (live, model_key);

@@ -1,6 +1,5 @@
 """Embedding one source's footage. A worker leaves it in parts on the disk, and the indexer takes them in."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
@@ -31,17 +30,14 @@ Part = dict[float, dict[int, list[View]]]
 
 @dataclass(frozen=True)
 class EmbeddingJob:
-    """The embedding of one camera of one recording. Its parts wait in `folder`."""
+    """Describes the embedding of one camera of one recording. Its parts wait in `folder`."""
 
     recording: Recording
     camera: str
     with_regions: bool
     folder: Path
-
-    @property
-    def key(self) -> str:
-        """The recording's vectors are current if they were stored with this key."""
-        return VECTORS.key(self.recording.id, self.camera, self.with_regions)
+    key: str  # the camera's vectors are current if they were stored with this
+    other_cameras: tuple[str, ...]  # the recording's other indexed cameras
 
 
 def embed_source(encoder: Lazy[ImageTextEncoder], job: EmbeddingJob) -> list[Path]:
@@ -63,17 +59,16 @@ def add_parts(
     job: EmbeddingJob, parts: Sequence[Path], vectors: VectorTable, database: IndexDatabase
 ) -> None:
     """Move a job's finished parts into the index. Searches see all of them at once."""
-    with vectors.replacing(job.recording.id, job.key) as entry:
+    with vectors.replacing(job.recording.id, job.key, job.camera, job.other_cameras) as entry:
         for rows in filter(len, map(pd.read_parquet, parts)):
             vectors.add(entry, rows, np.stack(rows["vector"]))
             thumbnails = rows[["time_s", "thumbnail"]].dropna().itertuples(index=False)
             with database() as sql:
                 sql.executemany("INSERT INTO thumbnails VALUES (?, ?, ?)", [(entry, *t) for t in thumbnails])
-    shutil.rmtree(job.folder.parent, ignore_errors=True)
 
 
 def _parts(views: Sequence[View]) -> Iterator[Part]:
-    """`views` are sorted."""
+    """Group sorted views into parts that each take a short while to embed."""
     part: Part = {}
     for time_s, of_frame in groupby(views, key=lambda view: view.time_s):
         part[time_s] = {
@@ -89,7 +84,7 @@ def _parts(views: Sequence[View]) -> Iterator[Part]:
 def _embedded(
     part: Part, frames: Iterator[tuple[float, Image.Image] | None], encoder: ImageTextEncoder
 ) -> pd.DataFrame:
-    """A row for each view. The first of a frame's rows has its thumbnail."""
+    """Return a row for each view. The first of a frame's rows has its thumbnail."""
     thumbnails = {}
 
     def crops() -> Iterator[tuple[list[View], Image.Image]]:

@@ -1,15 +1,20 @@
 """Bringing the search index in line with the library's recordings and captions."""
 
+import logging
 import shutil
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from drivecap.counting import counted
+from drivecap.errors import InputError
+from drivecap.index.cameras import Choices, indexed_cameras, main_camera, needs_footage_list
 from drivecap.index.database import INDEX, IndexDatabase
 from drivecap.index.embedding import EmbeddingJob, add_parts, embed_source
 from drivecap.index.settings import IndexPlan
@@ -24,7 +29,10 @@ from drivecap.library.stages import PREVIEWS, VECTORS
 from drivecap.library.store import Store
 from drivecap.models.image_text import ImageTextEncoder, load_encoder
 from drivecap.parallel import Lazy, map_logs
+from drivecap.scene.scene import FRONT
 from drivecap.sources import Source
+
+_log = logging.getLogger(__name__)
 
 INDEXED_COLUMNS = {
     **dict.fromkeys(("id", "name", "path", "format", "origin"), "str"),
@@ -68,11 +76,11 @@ class Indexer:
             self.database, self._model.key(), self.plan.index.encoder, self._model.model_dump()
         )
         earlier = self.store.progress(INDEX)
-        choices = {
-            each.id: self._choices(earlier[each.id].details if each.id in earlier else {})
-            for each in recordings
-        }
-        jobs = [self._job(each, choices[each.id], vectors) for each in recordings if each.origin != RENDERED]
+        self._name_cameras(recordings, earlier)
+        choices = {each.id: self._choices(each, earlier.get(each.id)) for each in recordings}
+        filmed = [each for each in recordings if each.origin != RENDERED]
+        self._report_lacking_cameras(filmed, choices)
+        jobs = [job for each in filmed for job in self._jobs(each, choices[each.id], vectors)]
         jobs = [job for job in jobs if not vectors.holds(job.recording.id, job.key)]
         # Choices are noted first, so that an interrupted command can go on without restating them.
         self.store.save_progress(
@@ -80,6 +88,8 @@ class Indexer:
         )
         if jobs:
             self._run(jobs, vectors, failures)
+        finished = (each for each in filmed if each.source not in failures.causes)
+        vectors.keep_only({each.id: indexed_cameras(each, choices[each.id]) for each in finished})
         # One that lacks the camera goes back to the one that its vectors show.
         failed = (job.recording.id for job in jobs if job.recording.source in failures.causes)
         if undone := {
@@ -95,7 +105,10 @@ class Indexer:
             sql.execute("UPDATE models SET center = ? WHERE key = ?", [center, vectors.key])
         vectors.mark_untidy()
         seconds = round(sum(job.recording.duration_s for job in jobs))
-        work = f"Embedding what changes in {seconds:,} s of footage from {counted(len(jobs), 'source')}"
+        cameras_left = Counter(job.recording.id for job in jobs)
+        work = (
+            f"Embedding what changes in {seconds:,} s of footage from {counted(len(cameras_left), 'source')}"
+        )
         embedded = map_logs(
             partial(embed_source, self._encoder),
             jobs,
@@ -109,21 +122,62 @@ class Indexer:
             for job, outcome in embedded:
                 if (parts := failures.value(job.recording.source, outcome)) is not None:
                     add_parts(job, parts, vectors, self.database)
+                    cameras_left[job.recording.id] -= 1
+                    if not cameras_left[job.recording.id]:
+                        shutil.rmtree(job.folder.parent, ignore_errors=True)
 
-    def _choices(self, earlier: Mapping[str, str]) -> dict[str, str]:
-        """A recording keeps its camera and its regions, unless the plan states others."""
-        choices = {"camera": self.plan.camera} | dict(earlier)
+    def _name_cameras(self, recordings: list[Recording], earlier: Mapping[str, Progress]) -> None:
+        """Give entries that name no camera the one that they show, before another becomes the main one."""
+        rows = [
+            (main_camera(each, earlier[each.id].details if each.id in earlier else {}), each.id)
+            for each in recordings
+        ]
+        with self.database() as sql:
+            sql.executemany("UPDATE entries SET camera = ? WHERE recording_id = ? AND camera = ''", rows)
+
+    def _choices(self, recording: Recording, earlier: Progress | None) -> dict[str, Any]:
+        """Return a recording's cameras and regions. It keeps those it had, unless the plan states others."""
+        choices: dict[str, Any] = {"camera": self.plan.camera} | dict(earlier.details if earlier else {})
         if "clips.camera" in self.plan.stated:
             choices["camera"] = self.plan.camera
         if "index.regions" in self.plan.stated:
             choices["regions"] = self.plan.index.regions
+        if "index.cameras" in self.plan.stated or (self.plan.index.cameras and "cameras" not in choices):
+            choices["cameras"] = self.plan.index.cameras
+        if earlier and earlier.state != DONE:
+            choices.pop("footage", None)  # Its files have changed.
+        if (
+            "footage" not in choices
+            and recording.origin != RENDERED
+            and needs_footage_list(recording, choices)
+        ):
+            with suppress(InputError, OSError):  # Embedding it names the cause.
+                choices["footage"] = recording.source.cameras()
         return choices
 
-    def _job(self, recording: Recording, choices: Mapping[str, str], vectors: VectorTable) -> EmbeddingJob:
+    def _report_lacking_cameras(self, recordings: list[Recording], choices: Mapping[str, Choices]) -> None:
+        """Name each camera that the command asks for and that none of the recordings has."""
+        if "index.cameras" in self.plan.stated and isinstance(self.plan.index.cameras, list):
+            present = {name for each in recordings for name in choices[each.id].get("footage", ())}
+            for name in self.plan.index.cameras:
+                if present and name not in present:
+                    _log.warning(
+                        "No source has the camera %s; they have %s.", name, ", ".join(sorted(present))
+                    )
+
+    def _jobs(self, recording: Recording, choices: Choices, vectors: VectorTable) -> Iterator[EmbeddingJob]:
         regions = choices.get("regions", self.plan.index.regions)
         with_regions = regions == "all" or (regions == "videos" and recording.source.is_video)
         folder = self.store.library.root / VECTORS.area / recording.id / vectors.key
-        return EmbeddingJob(recording, choices["camera"], with_regions, folder)
+        cameras = indexed_cameras(recording, choices)
+        # A video's first stream stands in for a `clips.camera` that it lacks, and has that name in its key.
+        stands_in = recording.source.is_video and choices["camera"] not in choices.get("footage", ())
+        for camera in cameras:
+            key = VECTORS.key(
+                recording.id, choices["camera"] if stands_in and camera == FRONT else camera, with_regions
+            )
+            others = tuple(name for name in cameras if name != camera)
+            yield EmbeddingJob(recording, camera, with_regions, folder, key, others)
 
     def _drop_what_has_left(self) -> None:
         held = self.store.recordings()

@@ -8,14 +8,15 @@ from PIL import Image
 
 from drivecap.clips.windows import camera_view
 from drivecap.errors import InputError, NotFoundError
-from drivecap.index.database import INDEX, IndexDatabase
+from drivecap.index.cameras import scene_camera, shown_camera
+from drivecap.index.database import IndexDatabase
 from drivecap.library.cache import Cache
 from drivecap.library.recordings import Recording
 from drivecap.library.stages import PREVIEWS
 from drivecap.library.store import Store
 from drivecap.rendering.thumbnails import THUMBNAIL_PX, jpeg
 from drivecap.scene import Footage
-from drivecap.scene.scene import FRONT
+from drivecap.scene.camera import filmed_stretches
 from drivecap.sources.videos import plays_in_browsers
 
 # Footage is converted a part at a time, so that hours of it start to play at once.
@@ -24,17 +25,31 @@ _PREVIEW_SIDE_PX = 720
 
 
 class Playback:
-    """The camera of one recording that the index shows."""
+    """Shows one camera of a recording. Without a `camera`, it shows the recording's main one."""
 
-    def __init__(self, store: Store, recording: Recording) -> None:
+    def __init__(self, store: Store, recording: Recording, camera: str | None = None) -> None:
         self._recording = recording
         self._library = store.library
-        indexed = store.progress(INDEX).get(recording.id)
-        self._camera = indexed.details.get("camera", FRONT) if indexed else FRONT
+        self._main_camera = shown_camera(store, recording)
+        self.camera = scene_camera(camera or self._main_camera)
+
+    def cameras(self) -> list[str]:
+        """Return the names of all the recording's cameras that can be played, indexed or not."""
+        return list(self._recording.scene().footage) or [self._main_camera]
 
     def footage(self) -> Footage:
         """Return its pictures, which are drawn if the recording has none."""
-        return camera_view(self._recording.scene(), self._camera)[0]
+        if self.camera != self._main_camera and self.camera not in (cameras := self.cameras()):
+            raise NotFoundError(
+                f"{self._recording.log_id} has no camera {self.camera}, only {', '.join(cameras)}."
+            )
+        return camera_view(self._recording.scene(), self.camera)[0]
+
+    def filmed_stretches(self) -> list[tuple[float, float]]:
+        """Return the start and end of each stretch between the camera's long gaps."""
+        footage = self._recording.scene().footage.get(self.camera)
+        whole = 0.0, self._recording.duration_s
+        return filmed_stretches(footage, *whole) if footage else [whole]
 
     def thumbnail(self, database: IndexDatabase, time_s: float) -> bytes:
         """Return a small JPEG of that time, from the index if it has one."""
@@ -42,10 +57,14 @@ class Playback:
             stored = sql.execute(
                 "SELECT jpeg FROM entries e JOIN thumbnails t ON t.entry = e.id "
                 "WHERE e.recording_id = :id AND +e.live AND time_s BETWEEN :t - 0.6 AND :t + 0.6 "
-                "ORDER BY abs(time_s - :t)",
-                {"id": self._recording.id, "t": time_s},
+                "AND iif(e.camera = '', :main, e.camera) = :camera ORDER BY abs(time_s - :t)",
+                {"id": self._recording.id, "t": time_s, "main": self._main_camera, "camera": self.camera},
             ).fetchone()
-        return stored[0] if stored else jpeg(self.frame_at(time_s, THUMBNAIL_PX))
+        if stored:
+            return stored[0]
+        # A time in a gap is shown by the first picture after it.
+        filmed = filmed_stretches(self.footage(), time_s, self._recording.duration_s)
+        return jpeg(self.frame_at(filmed[0][0] if filmed else time_s, THUMBNAIL_PX))
 
     def frame_at(self, time_s: float, longest_side_px: int) -> Image.Image:
         """Return the frame nearest to a time."""
@@ -69,7 +88,7 @@ class Playback:
         if not 0 <= part * PART_S < max(duration_s, 1e-3):
             raise NotFoundError(f"{self._recording.log_id} has no part {part}.")
         path = Cache(self._library).file(
-            PREVIEWS, self._camera, part, suffix=".mp4", folder=self._recording.id
+            PREVIEWS, self.camera, part, suffix=".mp4", folder=self._recording.id
         )
         if not (path.exists() or self._library.is_writable):
             path = scratch / self._recording.id / path.name

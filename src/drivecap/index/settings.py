@@ -1,24 +1,44 @@
 """The parameters of indexing, of questions and of the app."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from drivecap.captions.settings import Variant
 from drivecap.config.settings import Settings
+from drivecap.index.cameras import scene_camera
 from drivecap.maneuvers import DetectionSettings
 from drivecap.models.settings import ModelSettings
+from drivecap.sources.conventions import EVERY_CAMERA
 
-KEPT_SETTINGS = ("detection", "clips.camera", "index.regions")
+KEPT_SETTINGS = ("detection", "clips.camera", "index.regions", "index.cameras")
 
 
 class IndexSettings(Settings):
-    """Which encoder indexes footage, and how."""
+    """These settings say which encoder indexes footage, from which cameras, and how."""
 
     encoder: str = "siglip2"
     regions: Literal["videos", "all", "none"] = "videos"
     checkpoint: Literal["auto"] | Variant | None = "auto"
+    cameras: Literal["all"] | list[str] | None = (
+        None  # None stands for a log's `clips.camera` and all of a video's
+    )
+
+    @field_validator("cameras", mode="before")
+    @classmethod
+    def _as_names(cls, typed: Any) -> Any:
+        if typed is None or typed == "all":
+            return typed
+        names = [typed] if isinstance(typed, str) else typed
+        if not (isinstance(names, list | tuple) and names and all(isinstance(name, str) for name in names)):
+            raise ValueError("give all, or a list of cameras' names such as [front, rear]")
+        return "all" if "all" in names else list(dict.fromkeys(map(scene_camera, names)))
+
+    @property
+    def cameras_to_copy(self) -> list[str]:
+        """Return the cameras whose pictures must be copied from a bucket, beside `clips.camera`."""
+        return [EVERY_CAMERA] if isinstance(self.cameras, str) else self.cameras or []
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import math
 import os
 import shutil
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cached_property
@@ -30,6 +30,10 @@ _PLACE = pa.schema(
 # Up to here an exact search takes about as long as encoding the query.
 EXACT_UP_TO = 30_000
 _WANTED_RECALL = 0.97
+_RETIRE_OTHER_CAMERAS = (
+    "UPDATE entries SET live = 0 WHERE recording_id = ? AND model_key = ? AND +live "
+    "AND camera NOT IN (SELECT value FROM json_each(?))"
+)
 
 
 class VectorTable:
@@ -81,19 +85,30 @@ class VectorTable:
             return sql.execute(query, [recording_id, self.key, key]).fetchone() is not None
 
     @contextmanager
-    def replacing(self, recording_id: str, key: str) -> Iterator[int]:
-        """Yield a new entry to add to. Searches see the old one until the block has finished."""
+    def replacing(
+        self, recording_id: str, key: str, camera: str = "", kept_cameras: Collection[str] = ()
+    ) -> Iterator[int]:
+        """Yield a new entry to add to. It replaces all of the recording's, except those of `kept_cameras`.
+
+        Searches see the old entries until the block has finished.
+        """
         check_hard_links(self._database)
         with self._database() as sql:
             entry = sql.execute(
-                "INSERT INTO entries VALUES (NULL, ?, ?, ?, 0)", [recording_id, self.key, key]
+                "INSERT INTO entries VALUES (NULL, ?, ?, ?, 0, ?)", [recording_id, self.key, key, camera]
             ).lastrowid
         assert entry is not None
         yield entry
         self._force_to_disk()
         with self._database() as sql:
-            query = "UPDATE entries SET live = (id = ?) WHERE recording_id = ? AND model_key = ?"
-            sql.execute(query, [entry, recording_id, self.key])
+            sql.execute(_RETIRE_OTHER_CAMERAS, [recording_id, self.key, json.dumps(list(kept_cameras))])
+            sql.execute("UPDATE entries SET live = 1 WHERE id = ?", [entry])
+
+    def keep_only(self, cameras: Mapping[str, Collection[str]]) -> None:
+        """Retire the vectors of all but the given cameras, for each recording id in `cameras`."""
+        with self._database() as sql:
+            rows = [(each, self.key, json.dumps(list(kept))) for each, kept in cameras.items()]
+            sql.executemany(_RETIRE_OTHER_CAMERAS, rows)
 
     def add(self, entry: int, places: pd.DataFrame, vectors: np.ndarray) -> None:
         """Add vectors to an entry. `places` has the columns `region`, `time_s`, `start_s` and `end_s`."""
@@ -129,25 +144,28 @@ class VectorTable:
     def mark_untidy(self) -> None:
         """Leave a dead entry, so that a later run tidies up if this one does not get to it."""
         with self._database() as sql:
-            sql.execute("INSERT INTO entries VALUES (NULL, '', ?, '', 0)", [self.key])
+            sql.execute("INSERT INTO entries VALUES (NULL, '', ?, '', 0, '')", [self.key])
 
     def nearest(
         self, vector: np.ndarray, count: int, recording_ids: Collection[str] | None = None, where: str = ""
     ) -> pd.DataFrame:
-        """Return the places most like `vector`, best first, with their `recording_id` and `similarity`."""
+        """Return the places most like `vector`, best first, with their recording, camera and similarity."""
         with self._database() as sql:
             probes = sql.execute("SELECT probes FROM models WHERE key = ?", [self.key]).fetchone()[0]
             conditions = [_among(sql, self.key, recording_ids), where]
         if self.table is None or conditions[0] == "false":
-            return pd.DataFrame(columns=[*_PLACE.names, "recording_id", "similarity"])
+            return pd.DataFrame(columns=[*_PLACE.names, "recording_id", "camera", "similarity"])
         found = self._lookup(vector, count, probes, " AND ".join(filter(None, conditions)))
         with self._database() as sql:
             query = (
-                "SELECT id, recording_id FROM entries WHERE live AND id IN (SELECT value FROM json_each(?))"
+                "SELECT id, recording_id, camera FROM entries "
+                "WHERE live AND id IN (SELECT value FROM json_each(?))"
             )
-            owners = dict(map(tuple, sql.execute(query, [json.dumps(found["entry"].unique().to_pylist())])))
+            entries = sql.execute(query, [json.dumps(found["entry"].unique().to_pylist())]).fetchall()
         columns = {name: found[name].to_numpy() for name in _PLACE.names}
-        columns |= {"recording_id": [owners.get(entry, "") for entry in columns["entry"].tolist()]}
+        for name in ("recording_id", "camera"):
+            by_entry = {row["id"]: row[name] for row in entries}
+            columns[name] = [by_entry.get(entry, "") for entry in columns["entry"].tolist()]
         places = pd.DataFrame(columns | {"similarity": 1 - found["_distance"].to_numpy()})
         return places if all(columns["recording_id"]) else places[places["recording_id"] != ""]
 
@@ -159,13 +177,17 @@ class VectorTable:
             query = query.minimum_nprobes(probes).maximum_nprobes(0 if where else probes)
         return (query.where(where) if where else query).limit(count).to_arrow()
 
-    def vectors_of(self, recording_id: str, start_s: float, end_s: float) -> np.ndarray:
-        """Return the vectors of the whole frames in a stretch."""
+    def vectors_of(self, recording_id: str, start_s: float, end_s: float, camera: str) -> np.ndarray:
+        """Return the vectors of the whole frames in a stretch, from `camera` if it is indexed."""
         with self._database() as sql:
-            among = _among(sql, self.key, [recording_id])
-        if self.table is None or among == "false":
+            query = (
+                "SELECT id FROM entries WHERE recording_id = ? AND model_key = ? AND +live "
+                "ORDER BY camera != ?"
+            )
+            entry = sql.execute(query, [recording_id, self.key, camera]).fetchone()
+        if self.table is None or entry is None:
             return np.zeros((0, 0))
-        where = f"{among} AND region = 0 AND end_s > {start_s:f} AND start_s < {end_s:f}"
+        where = f"entry = {entry[0]} AND region = 0 AND end_s > {start_s:f} AND start_s < {end_s:f}"
         rows = self.table.search().where(where).select(["vector"]).limit(600).to_arrow()
         return np.array(rows["vector"].to_pylist(), np.float32)
 

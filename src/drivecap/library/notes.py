@@ -39,7 +39,7 @@ LABEL_COLUMNS = {
     **_PLACE_COLUMNS,
 }
 SAVED_COLUMNS = {
-    **dict.fromkeys(("log_id", "collection"), "str"),
+    **dict.fromkeys(("log_id", "collection", "camera"), "str"),
     **dict.fromkeys(("start_s", "end_s"), "float64"),
     "saved_id": "int64",
     **_PLACE_COLUMNS,
@@ -148,20 +148,22 @@ def remove_label(store: Store, recording_id: str, label_id: int) -> None:
         sql.execute("DELETE FROM labels WHERE id = ?", [label_id])
 
 
-def save_moment(store: Store, collection: str, recording_id: str, start_s: float, end_s: float) -> None:
-    """Put a stretch into a collection, unless it is there already."""
+def save_moment(
+    store: Store, collection: str, recording_id: str, start_s: float, end_s: float, camera: str = ""
+) -> None:
+    """Put a stretch into a collection, unless it is there already. No `camera` stands for the main one."""
     store.library.check_writable()
     recording = store.recording(recording_id)
     if not 0 <= start_s < min(end_s, recording.duration_s):
         raise InputError(
             f"A moment must start before it ends, and {recording.log_id} lasts {recording.duration_s:.1f} s."
         )
-    values = (recording.id, collection, round(start_s, 2), round(min(end_s, recording.duration_s), 2))
-    saved = read_notes(store).saved[["recording_id", "collection", "start_s", "end_s"]].round(2)
+    values = (recording.id, collection, round(start_s, 2), round(min(end_s, recording.duration_s), 2), camera)
+    saved = read_notes(store).saved[["recording_id", "collection", "start_s", "end_s", "camera"]].round(2)
     if values not in set(saved.itertuples(index=False, name=None)):
         with open_notes(store.library) as sql:
             note_recording(sql, recording, store)
-            sql.execute("INSERT OR IGNORE INTO saved_moments VALUES (NULL, ?, ?, ?, ?)", values)
+            sql.execute("INSERT OR IGNORE INTO saved_moments VALUES (NULL, ?, ?, ?, ?, ?)", values)
 
 
 def unsave_moment(store: Store, saved_id: int) -> None:

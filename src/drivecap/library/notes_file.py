@@ -25,8 +25,8 @@ TABLES = (
     )""",
     """CREATE TABLE saved_moments (
         id INTEGER PRIMARY KEY AUTOINCREMENT, noted_id TEXT NOT NULL,
-        collection TEXT, start_s REAL, end_s REAL,
-        UNIQUE (noted_id, collection, start_s, end_s)
+        collection TEXT, start_s REAL, end_s REAL, camera TEXT NOT NULL DEFAULT '',
+        UNIQUE (noted_id, collection, start_s, end_s, camera)
     )""",
 )
 

@@ -47,7 +47,11 @@ def index_sources(
     camera = (
         cameras.pop() if cameras and clip_settings.camera == configured.clips.camera else clip_settings.camera
     )
-    stated = {"clips.camera"} | ({"index.regions"} if settings.regions != configured.index.regions else set())
+    stated = {"clips.camera"} | {
+        f"index.{name}"
+        for name in ("regions", "cameras")
+        if getattr(settings, name) != getattr(configured.index, name)
+    }
     store = Store(cache.library)
     indexer = Indexer(store, IndexPlan(settings, models, configured.detection, camera, frozenset(stated)))
     failures = indexer.update(scenes.recordings.values(), captions)

@@ -9,6 +9,7 @@ import pandas as pd
 from kedro.pipeline import Node, Pipeline
 
 from drivecap.clips.settings import ClipSettings
+from drivecap.index.settings import IndexSettings
 from drivecap.library.cache import Cache
 from drivecap.library.folder import SAMPLE, Library
 from drivecap.library.jobs import FAILURE_COLUMNS
@@ -45,7 +46,12 @@ def earlier_source(scenes: Scenes, library: Library) -> EarlierSource | None:
 
 
 def find_logs(
-    source: str | None, sample: SampleSettings, clips: ClipSettings, ros: RosSettings, cache: Cache
+    source: str | None,
+    sample: SampleSettings,
+    clips: ClipSettings,
+    index: IndexSettings,
+    ros: RosSettings,
+    cache: Cache,
 ) -> FoundSources:
     """List the sources under `source`, after copying them from S3 or drawing the sample if need be."""
     library = cache.library
@@ -53,7 +59,8 @@ def find_logs(
         _log.info("No source was given, so this run uses the built-in synthetic sample.")
         write_sample(library.root / SAMPLE, sample)
         return FoundSources(SAMPLE, library.root / SAMPLE, find_sources(library.root / SAMPLE), {})
-    uncopied = {} if isinstance(source, EarlierSource) else update_mirror(source, library.root, clips.camera)
+    cameras = [clips.camera, *index.cameras_to_copy]
+    uncopied = {} if isinstance(source, EarlierSource) else update_mirror(source, library.root, *cameras)
     folder = source_folder(source, library.root)
     name = source_name(source) if is_remote(source) else library.stored_path(folder)
     return FoundSources(name, folder, find_sources(folder, ros), uncopied)
@@ -75,7 +82,7 @@ INGESTION = Pipeline(
     [
         Node(
             find_logs,
-            ["params:source", "params:sample", "params:clips", "params:ros", "cache"],
+            ["params:source", "params:sample", "params:clips", "params:index", "params:ros", "cache"],
             "sources",
             name="find_logs",
         ),

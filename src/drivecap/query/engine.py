@@ -16,6 +16,7 @@ from PIL import Image
 
 from drivecap.counting import counted
 from drivecap.errors import InputError
+from drivecap.index.cameras import shown_camera
 from drivecap.index.database import IndexDatabase
 from drivecap.index.tuned import TUNED, source_kind
 from drivecap.index.typical import centered, unit
@@ -50,6 +51,7 @@ class Query:
     like: tuple[str, float, float] | None = None  # a recording's id, a start and an end
     filters: Filters = field(default_factory=Filters)
     encoder: str | None = None
+    like_camera: str | None = None  # the camera of `like`, if not the recording's main one
 
 
 class Searcher:
@@ -173,8 +175,10 @@ class Searcher:
                 centered(vector, np.frombuffer(model["center"], np.float32)) if model["center"] else vector
             )
         seen = [self._encoder_of(model).pictures(query.pictures)] if query.pictures else []
-        if query.like and len(frames := self._vectors(model["key"]).vectors_of(*query.like)):
-            seen.append(frames)
+        if query.like:
+            camera = query.like_camera or shown_camera(self.store, self.store.recording(query.like[0]))
+            if len(frames := self._vectors(model["key"]).vectors_of(*query.like, camera)):
+                seen.append(frames)
         if seen:
             # Pictures resemble each other far more than they resemble any text, and would drown it.
             parts.append(unit(np.concatenate(seen).mean(axis=0)) * (0.25 if parts else 1))
@@ -210,13 +214,20 @@ class Searcher:
         hits = picture_hits(
             self._vectors(model["key"]).nearest(self._encoder_of(model).texts([text])[0], 2000, judged)
         )
+        hits = [replace(hit, signal=TUNED_MODEL) for hit in hits]
         for stretch in stretches:
+            # The model has seen only the clips' camera.
+            if stretch.camera not in (
+                "",
+                shown_camera(self.store, contents.recordings[stretch.recording_id]),
+            ):
+                continue
             for hit in (
                 hit for hit in hits if hit.recording_id == stretch.recording_id and stretch.overlaps(hit)
             ):
                 reason = "The fine-tuned model agrees" if hit.strength > 0.5 else ""
                 strength = _TUNED_WEIGHT * (hit.strength - 0.5)
-                stretch.take(replace(hit, signal=TUNED_MODEL, strength=strength, reason=reason))
+                stretch.take(replace(hit, strength=strength, reason=reason))
 
 
 def _event_hits(

@@ -17,3 +17,4 @@ class Hit:
     strength: float  # the best picture has 1; the signals' strengths add up
     reason: str
     region: int = 0
+    camera: str = ""  # the one whose picture matched; empty stands for the recording's main one

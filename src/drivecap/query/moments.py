@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 from pydantic import BaseModel
 
+from drivecap.index.cameras import shown_camera
 from drivecap.index.views import REGIONS, Box
 from drivecap.library.contents import Contents
 from drivecap.library.reviews import REJECTED
@@ -49,6 +50,7 @@ class Moment(BaseModel):
     origin: str
     path: str
     source_id: str  # the recording's id
+    camera: str  # the one whose picture matched, or else the recording's main one
     saved_id: int | None = None  # in a collection
 
 
@@ -62,6 +64,7 @@ class Stretch:
     time_s: float
     hits: dict[str, Hit] = field(default_factory=dict)  # the strongest of each signal
     saved_id: int | None = None
+    camera: str = ""  # empty stands for the recording's main one
 
     @property
     def score(self) -> float:
@@ -69,13 +72,16 @@ class Stretch:
         return sum(hit.strength for hit in self.hits.values())
 
     def overlaps(self, hit: Hit) -> bool:
-        """Tell whether a hit shares any time with this stretch."""
+        """Tell whether a hit shares any time with this stretch, and is not a picture from another camera."""
+        if hit.signal == PICTURE and PICTURE in self.hits and hit.camera != self.camera:
+            return False
         return hit.start_s < self.end_s and self.start_s < hit.end_s
 
     def take(self, hit: Hit) -> None:
         """Keep a hit if it is the strongest of its signal so far."""
         if hit.signal not in self.hits or hit.strength > self.hits[hit.signal].strength:
             self.hits[hit.signal] = hit
+            self.camera = hit.camera if hit.signal == PICTURE else self.camera
 
 
 def fuse(founding: Iterable[Hit], supporting: Iterable[Hit] = ()) -> list[Stretch]:
@@ -135,6 +141,7 @@ def described(contents: Contents, stretches: Sequence[Stretch]) -> list[Moment]:
                 origin=recording.origin,
                 path=str(recording.source.path),
                 source_id=recording.id,
+                camera=stretch.camera or shown_camera(contents.store, recording),
                 saved_id=stretch.saved_id,
             )
         )
@@ -147,7 +154,12 @@ def collection(contents: Contents, name: str) -> list[Moment]:
     rows = saved[saved["placed"] & (saved["collection"] == name)].drop_duplicates("saved_id")
     stretches = [
         Stretch(
-            row.recording_id, row.start_s, row.end_s, (row.start_s + row.end_s) / 2, saved_id=row.saved_id
+            row.recording_id,
+            row.start_s,
+            row.end_s,
+            (row.start_s + row.end_s) / 2,
+            saved_id=row.saved_id,
+            camera=row.camera,
         )
         for row in rows.itertuples()
     ]

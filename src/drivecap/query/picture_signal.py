@@ -18,22 +18,24 @@ _SHADOW_S = 3.0
 
 
 def picture_hits(places: pd.DataFrame) -> list[Hit]:
-    """Merge the places that `VectorTable.nearest` returns into stretches."""
+    """Merge the places that `VectorTable.nearest` returns into stretches of one camera each, best first."""
     if places.empty:
         return []
     similarity = places["similarity"].to_numpy(float)
     spread = similarity.max() - similarity.min()
     strength = (similarity - similarity.min()) / spread if spread > 1e-6 else np.ones_like(similarity)
     columns = (places[name].tolist() for name in ("start_s", "end_s", "time_s", "region"))
-    by_source = defaultdict(list)
-    for recording_id, *place in zip(
-        places["recording_id"].tolist(), strength.tolist(), *columns, strict=True
+    by_camera = defaultdict(list)
+    for recording_id, camera, *place in zip(
+        places["recording_id"].tolist(), places["camera"].tolist(), strength.tolist(), *columns, strict=True
     ):
-        by_source[recording_id].append(place)
-    return [hit for recording_id, own in by_source.items() for hit in _stretches(recording_id, own)]
+        by_camera[recording_id, camera].append(place)
+    hits = [hit for seen_by, its_places in by_camera.items() for hit in _stretches(*seen_by, its_places)]
+    # An event goes with the first picture that it meets, which must be that of the best camera.
+    return sorted(hits, key=lambda hit: -hit.strength)
 
 
-def _stretches(recording_id: str, places: list[list]) -> Iterator[Hit]:
+def _stretches(recording_id: str, camera: str, places: list[list]) -> Iterator[Hit]:
     while places:
         peak, start_s, end_s, time_s, region = places[0]
         time_s = time_s if start_s - 0.5 <= time_s <= end_s else (start_s + end_s) / 2
@@ -44,7 +46,7 @@ def _stretches(recording_id: str, places: list[list]) -> Iterator[Hit]:
             end_s = max(end_s, last_s) if first_s <= end_s + _GAP_S else end_s
         for first_s, last_s in sorted(near, key=lambda span: -span[1]):
             start_s = min(start_s, first_s) if last_s >= start_s - _GAP_S else start_s
-        yield Hit(PICTURE, recording_id, start_s, end_s, time_s, peak, _reason(region), region)
+        yield Hit(PICTURE, recording_id, start_s, end_s, time_s, peak, _reason(region), region, camera)
         places = [p for p in places if p[1] >= end_s + _SHADOW_S or p[2] <= start_s - _SHADOW_S]
 
 

@@ -31,7 +31,7 @@ def source_folder(source: str, library_root: Path) -> Path:
     return source_root(library_root / _MIRROR / bucket_place(source) if is_remote(source) else source)
 
 
-def update_mirror(source: str, library_root: Path, camera: str) -> dict[str, str]:
+def update_mirror(source: str, library_root: Path, *wanted_cameras: str) -> dict[str, str]:
     """Bring the library's copy of an s3:// source up to date, and return each failure's cause by log."""
     if not is_remote(source):
         return {}
@@ -39,7 +39,7 @@ def update_mirror(source: str, library_root: Path, camera: str) -> dict[str, str
     # A camera that an earlier run used stays, or the work on it would be stale.
     record = mirror / ".cameras.json"
     earlier = read_json(record) if record.exists() else []
-    bucket, logs = _logs_at(source, cameras := sorted({camera, FRONT, *earlier}))
+    bucket, logs = _logs_at(source, cameras := sorted({*wanted_cameras, FRONT, *earlier}))
     if cameras != earlier:
         write_json(record, cameras)
     failures = _copy(bucket, logs, mirror)

@@ -10,6 +10,8 @@ QUATERNION = ("qw", "qx", "qy", "qz")
 SIZE = ("length_m", "width_m", "height_m")
 INTRINSICS = ("width_px", "height_px", "fx_px", "fy_px", "cx_px", "cy_px")
 
+# Among the cameras whose pictures are wanted from a bucket, this stands for all that a log has.
+EVERY_CAMERA = "*"
 # Sensors start at slightly different times, and that alone does not move a log's time 0.
 _LONGEST_LEAD_S = 1.0
 

@@ -22,4 +22,6 @@ export async function* jsonLines(path, options) {
   }
 }
 
-export const thumbnail = (moment) => `api/sources/${moment.source_id}/thumbnail?time_s=${moment.time_s}`;
+export const FRONT = "ring_front_center";
+export const cameraLabel = (camera) => (camera === FRONT ? "front" : camera.replaceAll("_", " "));
+export const thumbnail = ({ source_id, time_s, camera }) => `api/sources/${source_id}/thumbnail?${new URLSearchParams({ time_s, camera })}`;

@@ -1,5 +1,5 @@
 // The conversation about the chosen stretch.
-import { jsonLines } from "./api.js";
+import { FRONT, cameraLabel, jsonLines } from "./api.js";
 import { $, clock, el, fillSelect, onSubmit } from "./dom.js";
 import { library, onLibraryChange } from "./library.js";
 
@@ -24,15 +24,15 @@ export function startChat(getSpan) {
 async function ask() {
   const [question, button] = [$("question").value.trim(), $("ask").querySelector("button")];
   if (!question || button.disabled) return;
-  const { source_id, start_s, end_s } = chosenSpan();
-  const about = `About ${clock(start_s)} – ${clock(end_s)}`;
+  const { source_id, camera, start_s, end_s } = chosenSpan();
+  const about = `About ${clock(start_s)} – ${clock(end_s)}${camera === FRONT ? "" : `, ${cameraLabel(camera)}`}`;
   // Earlier answers were about other frames.
   if (about !== topic) [topic, earlier] = [post("quiet", about).textContent, []];
   [$("question").value, button.disabled, running] = ["", true, new AbortController()];
   post("asked", question);
   const answer = post("answer");
   try {
-    const body = { question, start_s, end_s, earlier, vlm: $("vlm").value };
+    const body = { question, camera, start_s, end_s, earlier, vlm: $("vlm").value };
     for await (const line of jsonLines(`sources/${source_id}/ask`, { body, signal: running.signal })) {
       if (line.error) throw new Error(line.error);
       answer.append(answer.textContent ? line.text : line.text.trimStart());

@@ -21,9 +21,11 @@ export function load(next, time) {
 }
 
 export function seek(wanted) {
-  const time = Math.max(0, Math.min(wanted, source.duration_s));
+  // A time in a gap moves on to the next picture.
+  const [filmedFrom] = source.filmed_s.find(([, end]) => wanted < end) ?? [0];
+  const time = Math.max(filmedFrom, Math.min(wanted, source.duration_s));
   const part = source.plays_as_it_is ? 0 : partAt(source, time);
-  const address = `api/sources/${source.id}/${source.plays_as_it_is ? "video" : `preview/${part}`}`;
+  const address = `api/sources/${source.id}/${source.plays_as_it_is ? "video" : `preview/${part}?camera=${encodeURIComponent(source.camera)}`}`;
   offset = part * source.part_s;
   if (video.getAttribute("src") !== address) {
     [pending, video.src] = [time, address];
@@ -44,6 +46,11 @@ video.onloadeddata = () => {
   [video.currentTime, pending] = [pending - offset, null];
   say("");
   if (playing) video.play().catch(() => {});
+};
+
+video.ontimeupdate = () => {
+  const isInGap = source && !source.filmed_s.some(([start, end]) => start - 0.1 <= now() && now() < end);
+  if (playing && isInGap && now() < source.filmed_s.at(-1)[0]) seek(now());
 };
 
 video.onended = () => {

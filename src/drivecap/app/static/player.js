@@ -1,8 +1,8 @@
 // The dialog in which one moment is watched, labelled, saved and asked about.
-import { json, request } from "./api.js";
+import { cameraLabel, json, request } from "./api.js";
 import { drawBirdseye } from "./birdseye.js";
 import { startChat } from "./chat.js";
-import { $, clock, el, onSubmit, placeAlong, reporting, toast } from "./dom.js";
+import { $, clock, el, fillSelect, onSubmit, placeAlong, reporting, toast } from "./dom.js";
 import { addEvent, chosenEvent, judge, showEvents, stepEvent } from "./events.js";
 import { followPlan } from "./explanation.js";
 import { library, onLibraryChange, refreshLibrary } from "./library.js";
@@ -14,7 +14,12 @@ let opening = new AbortController();
 let nextFrame = 0;
 let lastTime = 0;
 
-const span = () => ({ source_id: moments[place].source_id, start_s: Number($("start").value), end_s: Number($("end").value) });
+const span = () => ({
+  source_id: moments[place].source_id,
+  camera: source?.camera ?? moments[place].camera,
+  start_s: Number($("start").value),
+  end_s: Number($("end").value),
+});
 
 export function openPlayer(list, first, moreLike) {
   [moments, onSimilar] = [list, moreLike];
@@ -26,6 +31,7 @@ export function openPlayer(list, first, moreLike) {
 function unload() {
   opening.abort();
   source = null;
+  $("camera").hidden = true;
   load(null);
   showEvents(null);
   startChat(span);
@@ -50,6 +56,9 @@ async function show(wanted) {
     if (error.name !== "AbortError") say(error.message);
     return;
   }
+  fillSelect($("camera"), source.cameras.map((name) => [name, cameraLabel(name)]));
+  $("camera").value = source.camera = moment.camera;
+  $("camera").hidden = source.cameras.length < 2;
   $("seek").max = source.duration_s;
   showEvents(source, moment.time_s);
   load(source, moment.start_s);
@@ -112,7 +121,12 @@ $("previous").onclick = KEYS.p;
 $("next").onclick = KEYS.n;
 $("play").onclick = $("video").onclick = KEYS[" "];
 $("seek").oninput = () => source && seek(Number($("seek").value));
+$("camera").onchange = () => {
+  source.camera = $("camera").value;
+  load(source, now());
+  $("play").focus();
+};
 $("similar").onclick = () => (dialog.close(), onSimilar(moments[place].source, span()));
-$("locate-frame").onclick = () => source && open(`locate.html#source_id=${source.id}&time_s=${now().toFixed(2)}`);
+$("locate-frame").onclick = () => source && open(`locate.html#source_id=${source.id}&time_s=${now().toFixed(2)}&camera=${encodeURIComponent(source.camera)}`);
 onSubmit($("save"), save);
 onLibraryChange(() => $("collection-names").replaceChildren(...Object.keys(library.collections).map((value) => el("option", { value }))));

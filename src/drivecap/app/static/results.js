@@ -1,5 +1,5 @@
 // The grid of moments, and what stands in its place when there is none.
-import { thumbnail } from "./api.js";
+import { FRONT, cameraLabel, thumbnail } from "./api.js";
 import { $, clock, el, placeAlong } from "./dom.js";
 
 function show(heading, cards, notice = []) {
@@ -37,6 +37,7 @@ function card(moment, open, drop) {
     "span",
     { className: "words" },
     el("b", { title: moment.path }, moment.source),
+    moment.camera !== FRONT && el("span", { className: "why" }, `Camera: ${cameraLabel(moment.camera)}`),
     moment.caption && el("span", { className: "told" }, moment.caption),
     ...moment.why.map((why) => el("span", { className: "why" }, why)),
   );

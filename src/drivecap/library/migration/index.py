@@ -84,4 +84,5 @@ def _convert_entries(sql: sqlite3.Connection, sources: Mapping[str, Mapping[str,
             sql.execute(query, [source["shift_s"], entry])
     sql.execute("ALTER TABLE entries RENAME COLUMN source_id TO recording_id")
     sql.execute("ALTER TABLE entries RENAME COLUMN space TO model_key")
+    sql.execute("ALTER TABLE entries ADD COLUMN camera TEXT NOT NULL DEFAULT ''")
     sql.execute("ALTER TABLE spaces RENAME TO models")

@@ -50,7 +50,7 @@ def convert_tables(sql: Connection) -> None:
         "FROM old_labels"
     )
     sql.execute(
-        "INSERT INTO saved_moments SELECT id, footage, collection, start_s, end_s FROM old_saved_moments"
+        "INSERT INTO saved_moments SELECT id, footage, collection, start_s, end_s, '' FROM old_saved_moments"
     )
     for name in ("labels", "saved_moments"):
         sql.execute(f"DROP TABLE old_{name}")

@@ -8,7 +8,7 @@ import numpy as np
 from drivecap.errors import InputError
 from drivecap.scene import Footage, Scene, Tracks
 from drivecap.scene.tracks import clock
-from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M
+from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M, EVERY_CAMERA
 from drivecap.sources.kitti.calibration import CAMERA_NAMES, RAW_FILES, read_raw_calibration
 from drivecap.sources.kitti.motion import OXTS_VALUES, oxts_poses, place_boxes
 from drivecap.sources.kitti.pictures import RetimedVideo, find_video, numbered_pictures, picture_footage
@@ -70,7 +70,9 @@ class RawDriveReader(Reader):
 
     def patterns(self, names: set[str], cameras: Sequence[str]) -> list[str]:
         """Return patterns for the packets, the tracklets, the calibration and the pictures of `cameras`."""
-        folders = [f"image_0{number}" for number, name in CAMERA_NAMES.items() if name in cameras]
+        folders = [
+            f"image_0{number}" for number, name in CAMERA_NAMES.items() if {name, EVERY_CAMERA} & set(cameras)
+        ]
         pictures = [f"{folder}/{pattern}" for folder in folders for pattern in ("*.*", "data/*.*")]
         return ["oxts/timestamps.txt", "oxts/data/*.txt", TRACKLETS, *RAW_FILES, *pictures]
 

@@ -10,7 +10,7 @@ from PIL import Image
 from drivecap.errors import InputError
 from drivecap.scene import Poses, Scene, Tracks
 from drivecap.scene.tracks import clock
-from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M
+from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M, EVERY_CAMERA
 from drivecap.sources.kitti.calibration import CAMERA_NAMES, read_tracking_calibration
 from drivecap.sources.kitti.motion import OXTS_VALUES, Boxes, oxts_poses, place_boxes, read_matrix_poses
 from drivecap.sources.kitti.pictures import numbered_pictures, picture_footage
@@ -78,7 +78,11 @@ class TrackingReader(DatasetReader):
 
     def patterns(self, names: set[str], cameras: Sequence[str]) -> list[str]:
         """Return patterns for the text files and for the pictures of `cameras`."""
-        pictures = (f"image_0{number}/*/*.*" for number, name in CAMERA_NAMES.items() if name in cameras)
+        pictures = (
+            f"image_0{number}/*/*.*"
+            for number, name in CAMERA_NAMES.items()
+            if {name, EVERY_CAMERA} & set(cameras)
+        )
         return [*(f"{folder}/*.txt" for folder in _TEXT_FOLDERS), *pictures]
 
     def stated_split(self, path: Path, member: str) -> str | None:

@@ -16,7 +16,7 @@ from drivecap.scene.scene import FRONT
 from drivecap.scene.tracks import clock
 from drivecap.sources.boxes import box_tracks
 from drivecap.sources.city_maps import near_drive
-from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M
+from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M, EVERY_CAMERA
 from drivecap.sources.images import TimedImages
 from drivecap.sources.limits import check_duration
 from drivecap.sources.nuscenes.map import read_map
@@ -114,7 +114,7 @@ class NuScenesReader(DatasetReader):
         """Return patterns for the tables, the maps and the pictures of `cameras`."""
         if _holds_tables(names):
             return [f"{name}.json" for name in TABLES]
-        channels = [channel for channel, name in _CAMERAS.items() if name in cameras]
+        channels = [channel for channel, name in _CAMERAS.items() if {name, EVERY_CAMERA} & set(cameras)]
         return [
             *(f"v1.0-*/{name}.json" for name in TABLES),
             *(f"{folder}/*.json" for folder in _MAP_FOLDERS),
