@@ -191,9 +191,12 @@ class Table:
 
     @cached_property
     def _has_commas(self) -> bool:
-        return "," in self.decimal_marks or any(
-            self.cells[column].astype(str).str.contains(r"\d,\d").any() for column in self._text_columns
-        )
+        if "," in self.decimal_marks:
+            return True
+        # Few cells hold a comma, and that is far quicker to see than a pattern.
+        columns = (self.cells[column].astype(str) for column in self._text_columns)
+        suspects = (cells for cells in columns if cells.str.contains(",", regex=False).any())
+        return any(cells.str.contains(r"\d,\d").any() for cells in suspects)
 
     @cached_property
     def _text_columns(self) -> list[str]:
