@@ -69,6 +69,7 @@ def dated(pattern, start="2024-05-23 14:00"):
         lambda rows: rows.rename(columns={"x_m": "Easting", "y_m": "Northing"}),
         lambda rows: rows.rename(columns={"track_id": "vehicle_id"}).assign(id=rows.index),
         lambda rows: rows.assign(vehicle_id="van 12").rename(columns={"track_id": "id"}),
+        lambda rows: rows.assign(gps_time_ms=7, tx_m=0).rename(columns={"x_m": "x"}),
         lambda rows: rows.assign(category="vehicle.construction"),
         lambda rows: pd.concat([rows, pd.DataFrame([{"time_s": "Total", "x_m": rows["x_m"].sum()}])]),
         lambda rows: pd.concat(
@@ -144,7 +145,7 @@ def test_what_is_ambiguous_or_absurd_is_refused(log, change, message):
     [
         ("tracks", lambda rows: rows.assign(length_cubits=9), "'cubits' is not a unit"),
         ("tracks", lambda rows: rows.assign(length=14.8), "usual car is 14.8 m long"),
-        ("tracks", lambda rows: pd.concat([rows, rows.assign(track_id=8, category="LKW", y_m=9)]), "'lkw'"),
+        ("tracks", lambda rows: pd.concat([rows, rows.assign(track_id=8, category="LKW", y_m=9)]), "'LKW'"),
         ("poses", lambda rows: rows.assign(y_m=900 * (rows.index == 55)), "line 57: the car jumps 900 m"),
     ],
 )

@@ -136,7 +136,8 @@ class Header:
 def find_columns(headers: Sequence[str], columns: Columns) -> dict[str, Header]:
     """Return the header of each of the `columns` that a table has.
 
-    Where several would do, one that states its unit wins, and then the one with the better name.
+    Where several would do, the better name wins, and then a stated unit. For a time or an angle, the first
+    two names are equally good.
     """
     found = {}
     for column, aliases in columns.items():
@@ -201,12 +202,21 @@ def _candidates(
             spelling = "".join(rest)
             if spelling not in _UNITS.get(unit, ()):
                 spelling = _REMARK.sub("", spelling)
-            if not spelling:
-                yield (1, 0, order, len(rest)), Header(position, text)
-            elif scale := _UNITS[unit].get(spelling) or _UNITS[unit].get(spelling.removeprefix("in")):
-                # Of two clocks or two angles, the one in the finer unit is the less likely to be rounded.
-                fineness = scale if unit in ("s", "rad") else scale != 1
-                yield (0, fineness, order, spelling != unit), Header(position, text, scale)
+            sizes = _UNITS.get(unit, {})
+            scale = sizes.get(spelling) or sizes.get(spelling.removeprefix("in"))
+            if spelling and not scale:
+                continue
+            is_leading = order < 2 and unit in ("s", "rad")
+            # Of two clocks or two angles, the one in the finer unit is the less likely to be rounded.
+            fineness = scale if scale and is_leading else scale != 1
+            rank = (
+                0 if is_leading else order,
+                scale is None,
+                fineness,
+                order,
+                "".join(rest) not in ("", unit),
+            )
+            yield rank, Header(position, text, scale)
 
 
 def _stems(column: str, aliases: Sequence[str]) -> list[str]:

@@ -25,7 +25,7 @@ MAX_LINE_CHARACTERS = 2**20
 def check_file_size(name: str, size: int, is_streamed: bool = False) -> None:
     """Refuse a file that is too large. One that is read as a stream may be much larger."""
     if size > (most_gb := MAX_STREAMED_FILE_GB if is_streamed else MAX_FILE_GB) * 1e9:
-        raise InputError(f"{name} has {size / 1e9:,.1f} GB, and {most_gb} GB is the most; split it")
+        raise InputError(f"{name} has {round(size / 1e9, 3):,} GB, and {most_gb} GB is the most; split it")
 
 
 def check_table_size(name: str, size: int, rows: int = 0) -> None:

@@ -134,7 +134,7 @@ def _tracks(path: Path, zero_ns: int, poses: Poses, ego: Tracks) -> Tracks:
         values = floats(table, QUATERNION + TRANSLATION + SIZE)
         ids, id_index = codes(table, "track_uuid")
         numbers = samples.numbers(ids)
-        check_track_count(numbers.max(initial=0))
+        check_track_count(int(numbers.max(initial=-1)) + 1)
         posed = is_posed[np.minimum(np.rint(time_s / STEP_S).astype(int), len(ego.time_s))]
         rows = np.flatnonzero(posed & np.isfinite(values.sum(axis=1)))
         if not len(rows):

@@ -15,12 +15,12 @@ from drivecap.sources.times import Calendar
 POSITION_COLUMNS = {
     f"{axis}_m": (axis, f"t{axis}", f"position_{axis}", f"pos_{axis}") for axis in ("x", "y", "z")
 }
-TIME_COLUMN = {"time_s": ("timestamp", "seconds", "t", "datetime", "utc", "stamp", "gps_time")}
+TIME_COLUMN = {"time_s": ("timestamp", "seconds", "t", "datetime", "utc", "gps_time")}
 # A table gives positions in one of these ways. The first that it has is used.
 PLACES: dict[str, Columns] = {
     "x_m": POSITION_COLUMNS,
-    "center_x_m": {f"center_{axis}_m": (f"centre_{axis}",) for axis in "xy"},
     "forward_m": {"forward_m": (), "left_m": ()},
+    "center_x_m": {f"center_{axis}_m": (f"centre_{axis}",) for axis in "xy"},
     "easting_m": {"easting_m": ("east", "utm_x", "utm_e"), "northing_m": ("north", "utm_y", "utm_n")},
     "latitude_deg": {
         "latitude_deg": ("lat", "gps_latitude", "gps_lat"),

@@ -50,6 +50,7 @@ class TrackRows:
         self.stored = RowsByTrack(_ROW)
         self.ids: dict[str, int] = {}
         self.category_names: dict[str, int] = {}
+        self.spellings: dict[str, str] = {}  # how each name of a category was first written
         self.first_s = np.inf
         self.last_s = -np.inf
         self.heading_column: HeadingColumn | None = None
@@ -101,7 +102,11 @@ class TrackRows:
         table.refuse(track_id.str.len() > _LONGEST_NAME, self._id_column, "which is too long for an id")
         rows["track"] = _numbered(track_id, self.ids)
         check_track_count(len(self.ids))
-        category = _numbered(table.words("category").str.slice(0, _LONGEST_NAME), self.category_names)
+        names = table.words("category").str.slice(0, _LONGEST_NAME)
+        is_first = ~names.duplicated().to_numpy()
+        for name, written in zip(names[is_first], table.text("category")[is_first], strict=True):
+            self.spellings.setdefault(name, written[:_LONGEST_NAME])
+        category = _numbered(names, self.category_names)
         table.refuse(category >= _MOST_CATEGORIES, "category", "and too many differ for it to be a category")
         rows["category"] = category
         for axis, name in enumerate(SIZE):

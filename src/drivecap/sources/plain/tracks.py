@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.scene import EGO, STEP_S, Tracks, TrackSamples
 from drivecap.scene.tracks import EGO_SIZE_M, MAX_GAP_S, ROAD_USERS, typical_size_m
@@ -184,11 +185,11 @@ class TrackBuilder:
         if (is_unknown := is_unknown & ~self._is_ego).any():
             names = pd.Series(self._names[self._name[is_unknown]]).value_counts().index
             _log.warning(
-                "%s: drivecap does not know the category %s, so %s of the tracks count in no event. "
+                "%s: drivecap does not know the category %s, so events leave out %s. "
                 "Use names such as car, truck, bus, cyclist and pedestrian.",
                 path,
-                " or ".join(repr(name[:30]) for name in names[:5]),
-                f"{is_unknown.sum():,}",
+                " or ".join(repr(self._rows.spellings[name]) for name in names[:5]),
+                counted(int(is_unknown.sum()), "track"),
             )
 
     def _check_lengths(self) -> None:
