@@ -36,3 +36,12 @@ def test_ahead_is_up_and_right_is_right(turn_rad):
 def test_another_viewpoint_without_a_map():
     ego, actor = places(replace(SHOWN["overtake"].scene, lanes=None), viewpoint="a")
     assert actor[:, 1].mean() < ego[:, 1].mean()
+
+
+def test_without_a_map_the_other_vehicles_trails_show_the_road():
+    def gray_pixels(built):
+        event = detect(built, DetectionSettings()).to_dict("records")[0]
+        return (np.asarray(draw_event(built, event)) == (0xCD, 0xD2, 0xD0)).all(axis=2).sum()
+
+    assert gray_pixels(replace(SHOWN["cut_in"].scene, lanes=None)) > 2000
+    assert gray_pixels(SHOWN["cut_in"].scene) == 0

@@ -80,3 +80,12 @@ def long_drive(minutes: tuple[float, ...], tracks_per_s: float, lanes: int) -> N
             f"{length:7g}{cost.track_rows:12d}{cost.events:8d}{cost.cpu_s:9.1f}"
             f"{cost.cpu_s / costs[0].cpu_s:11.1f}{cost.peak_memory_mb:9.0f}"
         )
+
+
+@benchmark.command()
+@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
+def mapless(paths: tuple[Path, ...]) -> None:
+    """Score detection with the maps removed, against the labels.csv in each of PATHS, all taken together."""
+    from drivecap.benchmarks.mapless import score_without_maps
+
+    click.echo(score_without_maps(paths).to_string(index=False, float_format="%.2f"))

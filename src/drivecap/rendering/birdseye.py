@@ -23,8 +23,13 @@ _NARROWEST_VIEW_M = 36.0
 _LONG_EVENT_S = 10.0
 _FAR_M = 150.0
 _BORDER_M = 7.0
+_TRAFFIC_S = 10.0
+_PARKED_M = 6.0
+_TRAIL_WIDTH_M = 2.0
 
 _GROUND = "#e7ebe4"
+_DRIVEN = "#cdd2d0"
+_TRAIL = "#98a0a8"
 _BANNER = "#1d232b"
 _TEXT = "#ffffff"
 _FAINT_TEXT = "#b4bdc9"
@@ -58,6 +63,8 @@ def draw_event(scene: Scene, event: Mapping[str, Any], settings_viewpoint: str |
     view = TopView.around(image, in_view_m, ego.heading_rad[0, 0], _BORDER_M, _NARROWEST_VIEW_M)
     if scene.lanes:
         draw_map(view, scene.lanes.near(view.center_m[None], np.hypot(*view.size_px) / view.px_per_m / 2))
+    if others and event.get("evidence", "map" if scene.lanes else "tracks") != "map":
+        _draw_traffic(view, others.window(start_s - _TRAFFIC_S, end_s + _TRAFFIC_S))
     if others:
         _draw_bystanders(view, others.window(time_s, time_s), 0)
     for (track, color), trail_m in zip(featured, trails_m, strict=True):
@@ -79,6 +86,18 @@ def _within_reach_s(ego: Tracks, time_s: float, edge_s: float) -> float:
     if abs(edge_s - time_s) <= _LONG_EVENT_S or np.ptp(route_m, axis=0).max() <= _FAR_M:
         return edge_s
     return time_s + np.sign(edge_s - time_s) * _LONG_EVENT_S / 2
+
+
+def _draw_traffic(view: TopView, tracks: Tracks) -> None:
+    """Draw the ground that vehicles drive over, which shows the road where no map does."""
+    lines = [
+        view.pixels(center_m[valid, :2]).ravel().tolist()
+        for center_m, valid, category in zip(tracks.center_m, tracks.valid, tracks.categories, strict=True)
+        if category in VEHICLES and valid.any() and np.ptp(center_m[valid, :2], axis=0).max() > _PARKED_M
+    ]
+    for color, width_px in ((_DRIVEN, round(_TRAIL_WIDTH_M * view.px_per_m)), (_TRAIL, _OVERSAMPLING)):
+        for line in lines:
+            view.draw.line(line, color, width_px, joint="curve")
 
 
 def _draw_bystanders(view: TopView, tracks: Tracks, tick: int) -> None:

@@ -10,7 +10,9 @@ from drivecap.maneuvers.inference.trails import EGO_ROW, STANDING_ROW
 from drivecap.maneuvers.path import Path, Place
 
 # Inferred edges are less sure than mapped ones, so a move must be longer than on a map to count.
-LEAST_SHIFT_M = 2.0
+_LEAST_SHIFT_M = 2.0
+# Drivers take different lines through a bend, so this over its radius is added.
+_CORNER_CUTTING_M2 = 40.0
 
 _WIDTHS_M = np.arange(2.8, 4.01, 0.1)
 _WIDTH_SPREAD_M = 0.8
@@ -18,13 +20,14 @@ _WIDTH_SPREAD_M = 0.8
 _ALONG_M = 40.0
 _ACROSS_M = 5.0
 _EGO_WEIGHT = 2.0
+# A chord is a witness of the course if it agrees this well, and its vehicle is neither noisy nor turning.
 _AGREES = 0.35
 _WITNESS_SPREAD_RAD = 0.1
-# A chord vouches for the course this far before and behind its middle.
+# It vouches for the course this far before and behind its middle, and this share of a move needs one.
 _VOUCHES_M = 6.0
+_SHARE = 0.4
 _NEARBY_M = 60.0
 _SAME_PLACE_M = 6.0
-_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Move:
     from_m: float
     at_m: float  # where it crosses the edge
     to_m: float
+    shift_m: float  # sideways
     old_lane: int
     new_lane: int
 
@@ -63,22 +67,30 @@ class InferredLanes:
     def witnessed(self, station_m: np.ndarray, row: int) -> np.ndarray:
         """Tell for each station whether any vehicle but the one in `row` shows the road's course there."""
         others_m = np.sort(self.course.station_m[self._witness & (self.course.trails.row != row)])
-        return np.searchsorted(others_m, station_m + _VOUCHES_M) > np.searchsorted(
-            others_m, station_m - _VOUCHES_M
+        first, last = (
+            np.searchsorted(others_m, station_m + reach_m) for reach_m in (-_VOUCHES_M, _VOUCHES_M)
         )
+        disputed = np.interp(station_m, self.course.path.station_m, self.course.disputed) > 0
+        return (last > first) & ~disputed
 
     def shows(self, move: Move) -> bool:
-        """Tell whether other vehicles show that the road does not itself step aside during the move."""
-        return bool(self.witnessed(np.linspace(move.from_m, move.to_m, 20), move.row).mean() >= _SHARE)
+        """Tell whether the move is long enough, and others show that the road does not make it too."""
+        line = self.course.path
+        before, after = np.interp([move.from_m, move.to_m], line.station_m, line.direction)
+        curvature = abs(np.angle(after * before.conjugate())) / max(abs(move.to_m - move.from_m), STEP_M)
+        witnessed = self.witnessed(np.linspace(move.from_m, move.to_m, 20), move.row)
+        return bool(
+            move.shift_m >= _LEAST_SHIFT_M + _CORNER_CUTTING_M2 * curvature and witnessed.mean() >= _SHARE
+        )
 
     def carries_oncoming(self, lane: int, station_m: float) -> bool:
         """Tell whether more vehicles drive against the ego than with it in this lane, near the station."""
         there = self._in(lane, station_m - _NEARBY_M, station_m + _NEARBY_M) & self._moving & self._witness
         return bool(2 * np.count_nonzero(self.course.oncoming[there]) > np.count_nonzero(there))
 
-    def is_a_lane(self, lane: int, station_m: float) -> bool:
-        """Tell whether any vehicle drives along this lane near the station, and not just across it."""
-        there = self._in(lane, station_m - _NEARBY_M, station_m + _NEARBY_M)
+    def is_a_lane(self, lane: int, move: Move) -> bool:
+        """Tell whether any vehicle drives along this lane near the move, and not just across it."""
+        there = self._in(lane, move.from_m - _NEARBY_M, move.to_m + _NEARBY_M)
         return bool((there & self._moving & self._witness).any())
 
     def is_driven(self, lane: int, from_m: float, to_m: float, row: int) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from drivecap.maneuvers.crossings import Crossing, find_crossings, lasting_stays
 from drivecap.maneuvers.inference.course import fit_course
-from drivecap.maneuvers.inference.lanes import LEAST_SHIFT_M, InferredLane, InferredLanes, Move
+from drivecap.maneuvers.inference.lanes import InferredLane, InferredLanes, Move
 from drivecap.maneuvers.inference.trails import EGO_ROW, Trails
 from drivecap.maneuvers.lane_changes import LaneChange
 from drivecap.maneuvers.motion import Motion
@@ -97,8 +97,9 @@ class _Section:
             if crossing is None or self._is_part_of_a_turn(crossing):
                 continue
             from_m, at_m, to_m = self.station_m[[crossing.start, crossing.index, crossing.end]]
-            move = Move(EGO_ROW, from_m, at_m, to_m, old[0], new[0])
-            verdict = self._changes_lane(move, crossing, stays, index)
+            shift_m = abs(self.place.offset_m[crossing.end] - self.place.offset_m[crossing.start])
+            move = Move(EGO_ROW, from_m, at_m, to_m, shift_m, old[0], new[0])
+            verdict = self._changes_lane(move, stays, index)
             unsure[crossing.start : crossing.end + 1] = verdict is None
             if verdict:
                 self._report(crossing, route.lane_changes)
@@ -137,20 +138,17 @@ class _Section:
             or (self.before_turn and self.station_m[-1] - station_m < swing_m)
         )
 
-    def _changes_lane(
-        self, move: Move, crossing: Crossing, stays: list[tuple[int, int, int]], index: int
-    ) -> bool | None:
+    def _changes_lane(self, move: Move, stays: list[tuple[int, int, int]], index: int) -> bool | None:
         """Tell whether the move from stay `index` to the next is a lane change. None is "cannot tell"."""
         lanes = self.lanes
         both = (move.old_lane, move.new_lane)
-        shift_m = abs(self.place.offset_m[crossing.end] - self.place.offset_m[crossing.start])
-        if shift_m < LEAST_SHIFT_M or not lanes.shows(move):
+        if not lanes.shows(move):
             return None
         if any(lanes.carries_oncoming(lane, move.at_m) for lane in both):
             return False
         doubtful = (
             lanes.lane_ends(move)
-            or not all(lanes.is_a_lane(lane, move.at_m) for lane in both)
+            or not all(lanes.is_a_lane(lane, move) for lane in both)
             or self._may_be_a_detour(move, stays, index, index + 1)
             or self._may_be_a_detour(move, stays, index + 1, index)
         )
@@ -160,7 +158,10 @@ class _Section:
         """Tell whether a stay may be at the curb or in the oncoming lane. The move joins it to `other`."""
         lanes = self.lanes
         lane, start, stop = stays[index]
-        if lanes.is_driven(lane, move.at_m - _DETOUR_M, move.at_m + _DETOUR_M, EGO_ROW):
+        # A lane between two of the ego's direction is of that direction too.
+        beyond = 2 * lane - stays[other][0]
+        around_m = (move.at_m - _DETOUR_M, move.at_m + _DETOUR_M)
+        if any(lanes.is_driven(number, *around_m, EGO_ROW) for number in (lane, beyond)):
             return False
         from_m, to_m = self.station_m[[start, stop - 1]]
         undone = 0 < index < len(stays) - 1 and stays[index - 1][0] == stays[index + 1][0]

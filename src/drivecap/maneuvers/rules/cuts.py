@@ -8,7 +8,7 @@ from drivecap.maneuvers.crossings import Crossing, find_crossings
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.encounters import Encounter
 from drivecap.maneuvers.events import Event, side_name
-from drivecap.maneuvers.inference.lanes import LEAST_SHIFT_M, Move
+from drivecap.maneuvers.inference.lanes import Move
 from drivecap.maneuvers.kinds import Kind, Ranked, Synonym, finds
 from drivecap.maneuvers.motion import angle_deg
 from drivecap.maneuvers.path import OFF_MAP
@@ -220,14 +220,13 @@ def _changes_inferred_lane(drive: Drive, met: Encounter, crossing: Crossing) -> 
     (from_m, at_m, to_m), _ = lanes.locate(met.actor.position_m[ticks])
     beside = lane.number + crossing.edge
     old, new = (beside, lane.number) if crossing.entering else (lane.number, beside)
-    move = Move(drive.row_of(met.actor), from_m, at_m, to_m, old, new)
     shift_m = abs(met.place.offset_m[crossing.end] - met.place.offset_m[crossing.start])
+    move = Move(drive.row_of(met.actor), from_m, at_m, to_m, shift_m, old, new)
     return bool(
         lane.holds(at_m)
-        and shift_m >= LEAST_SHIFT_M
         and abs(met.angle_deg[crossing.start]) < drive.settings.crossing.parallel_deg
         and lanes.shows(move)
-        and lanes.is_a_lane(beside, at_m)
+        and lanes.is_a_lane(beside, move)
         and (crossing.entering or not lanes.lane_ends(move))
     )
 
