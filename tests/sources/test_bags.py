@@ -1,6 +1,8 @@
 """ROS 1 bags, ROS 2 bags and MCAP files."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -118,6 +120,26 @@ def test_objects_that_cannot_be_used_are_unknown(drive, tmp_path, caplog, change
         find_one_scene(write_messages(tmp_path / "a.db3", [*bags.odometry(drive), *objects])).tracks is None
     )
     assert cause in caplog.text
+
+
+def test_definitions_in_idl(tmp_path):
+    structs = {
+        "sensor_msgs/msg/CompressedImage": "std_msgs::msg::Header header; string format; "
+        "sequence<uint8> data;",
+        "std_msgs/msg/Header": "builtin_interfaces::msg::Time stamp; string frame_id;",
+        "builtin_interfaces/msg/Time": '@verbatim (language="comment", text="A" "\\n" "B") '
+        'int32 sec; uint32 nanosec;',
+    }
+    definition = ""
+    for name, fields in structs.items():
+        package, _, struct = name.split("/")
+        definition += f'{"=" * 80}\nIDL: {name}\n// generated\n\n#include "other.idl"\n\n'
+        definition += f"module {package} {{ module msg {{ struct {struct} {{ {fields} }}; }}; }};\n\n"
+    path = write_messages(tmp_path / "a", [bags.jpeg(time_s, shade(1)) for time_s in (0, 2)])
+    with closing(sqlite3.connect(path / "a.db3")) as database, database:
+        change = "UPDATE message_definitions SET encoding = 'ros2idl', encoded_message_definition = ?"
+        database.execute(change, [definition])
+    assert find_one_scene(path).duration_s == 2
 
 
 def test_an_unknown_class_is_named(drive, tmp_path, caplog):

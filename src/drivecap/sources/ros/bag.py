@@ -200,7 +200,8 @@ def _typestore(message_type: str, language: str, definition: str) -> "Typestore"
     if language == "MSG":
         types = get_types_from_msg(definition, message_type)
     else:
-        for part in re.split(r"(?m)^={80}\nIDL: .*\n", definition):
+        # The included files follow in the same text, and the parser knows no includes.
+        for part in re.split(r"(?m)^={80}\nIDL: .*\n", re.sub(r"(?m)^\s*#.*$", "", definition)):
             types |= get_types_from_idl(part) if part.strip() else {}
     store = get_typestore(Stores.EMPTY)
     store.register({name: fields for name, fields in types.items() if name not in store.fielddefs})
