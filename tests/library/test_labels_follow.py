@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
+from tests.fixes import nmea, receive, town_drive
 from tests.logs import write_monday
 from tests.running import drivecap, search
 from tests.videos import write_road, write_video
@@ -173,3 +174,19 @@ def test_one_vehicle_that_differs_among_many_makes_another_drive(index, reviewer
     reviewer.add("A", "cut_out", 6)
     index("--remove", tmp_path / "sim/A")
     assert reviewer.events("B") == []
+
+
+def test_notes_stay_with_a_video_that_gains_and_loses_a_gps_track(index, reviewer, tmp_path):
+    video = write_road(tmp_path / "videos" / "a.mp4", seconds=20)
+    index(video.parent)
+    reviewer.add("a.mp4", "cut_in", 3)
+    reviewer.save("a.mp4", 4, 7)
+    added = ("cut_in", 3, "accepted", False)
+    time_s, position_m = town_drive()
+    video.with_suffix(".nmea").write_text(nmea(receive(time_s[:201], position_m[:201], doppler=True)))
+    index(video.parent)
+    events = reviewer.events("a.mp4")
+    assert (events[0], [event[0] for event in events[1:]]) == (added, ["hard_braking", "stop"])
+    video.with_suffix(".nmea").unlink()
+    index(video.parent)
+    assert (reviewer.events("a.mp4"), reviewer.saved()) == ([added], [("a.mp4", 4, 7)])

@@ -128,7 +128,7 @@ def test_definitions_in_idl(tmp_path):
         "sequence<uint8> data;",
         "std_msgs/msg/Header": "builtin_interfaces::msg::Time stamp; string frame_id;",
         "builtin_interfaces/msg/Time": '@verbatim (language="comment", text="A" "\\n" "B") '
-        'int32 sec; uint32 nanosec;',
+        "int32 sec; uint32 nanosec;",
     }
     definition = ""
     for name, fields in structs.items():

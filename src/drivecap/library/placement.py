@@ -107,7 +107,7 @@ def _successors(
     """
     is_replaced = not any(noted["checksum"] == each.checksum for each in store.recordings().values())
     for recording in candidates:
-        if noted["trace"] is None:
+        if noted["trace"] is None or recording.source.is_video:
             if recording.locations[0].is_reachable and has_grown(
                 noted["checksum"], recording.checksum, recording.source.path
             ):
