@@ -33,7 +33,7 @@ def level(drive):
 
 def takeovers(drive):
     """Times that come from outside the log, as from a safety driver's list."""
-    return [Event("takeover", time_s) for time_s in (10.0, 120.0, 120.5, 187.3)]
+    return [Event("takeover", 10.0, "0-14"), *(Event("takeover", time_s) for time_s in (120.0, 120.5, 187.3))]
 
 
 def moved_seams(drive, seed):

@@ -1,6 +1,7 @@
 """The detector runs every rule on a scene, and says which kinds the scene cannot show."""
 
 from dataclasses import replace
+from math import inf
 
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.events import Event, event_table
@@ -17,8 +18,13 @@ from drivecap.scene.viewpoint import seen_from
 _HITCH_M = 2.0
 
 
-def examine_window(scene: Scene, settings: DetectionSettings) -> Findings:
-    """Run every rule on a scene that is short enough to hold in memory."""
+def examine_window(
+    scene: Scene, settings: DetectionSettings, during_s: tuple[float, float] = (-inf, inf)
+) -> Findings:
+    """Run every rule on a scene that is short enough to hold in memory.
+
+    A user's event that lies outside `during_s` is left to another window, which knows its actor.
+    """
     scene = seen_from(scene, settings.viewpoint)
     rules = user_rules(settings)
     replaced = _replaced_kinds(rules)
@@ -34,7 +40,7 @@ def examine_window(scene: Scene, settings: DetectionSettings) -> Findings:
         # An undeclared rule that is named after a built-in kind must not make an event count twice.
         namesakes = [event for event in found if event.kind == rule.kinds[0].name]
         events = [event for event in events if not any(_overlap(drive, event, one) for one in namesakes)]
-        added += found
+        added += [one for one in found if one.span_s[1] >= during_s[0] and one.span_s[0] <= during_s[1]]
         kinds += its_kinds
     need_tracks = {kind.name for kind in kinds if "tracks" in kind.needs}
     rows = [

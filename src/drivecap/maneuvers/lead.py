@@ -25,4 +25,6 @@ def lead_id(drive: Drive, tick: int) -> str | None:
     in_the_way = np.minimum(across_m, beside_m) < drive.settings.matching.default_width_m / 2
     along = np.cos(tracks.heading_rad[rows, tick] - np.angle(place.direction[:-1])) > 0.5
     leading = (ahead_m > drive.ego.length_m / 2) & (across_m < place.width_m[:-1] / 2) & in_the_way & along
+    # A path that leads round a block comes past what is near the ego a second time.
+    leading &= ahead_m < 3 * drive.settings.range_m
     return str(tracks.ids[rows[leading][ahead_m[leading].argmin()]]) if leading.any() else None

@@ -13,7 +13,7 @@ from drivecap.maneuvers.unknowns import NO_POSES
 from drivecap.scene import STEP_S
 
 # Two windows time one event alike to within this.
-_SLACK_S = 1.0
+SLACK_S = 1.0
 # What lasts this long on both sides of a seam is seen by both windows, if under different track ids.
 _LASTING_S = 10.0
 
@@ -59,9 +59,8 @@ def _same_events(windows: Sequence[Window]) -> list[list[_Report]]:
     events: list[list[_Report]] = []
     open_events: list[list[_Report]] = []
     for window in windows:
-        # An event that a rule puts before or after the log belongs to the first or the last window.
-        low_s = -np.inf if window is windows[0] else window.start_s - _SLACK_S
-        high_s = np.inf if window is windows[-1] else window.end_s + _SLACK_S
+        low_s = window.start_s - SLACK_S
+        high_s = window.end_s + SLACK_S
         table = window.findings.events
         rows = table[(table["end_s"] >= low_s) & (table["start_s"] <= high_s)].to_dict("records")
         earlier = dict(_pairs([reports[-1].row for reports in open_events], rows, window.start_s))
@@ -69,7 +68,7 @@ def _same_events(windows: Sequence[Window]) -> list[list[_Report]]:
         events += [reports for reports in continued if not reports]
         for reports, row in zip(continued, rows, strict=True):
             reports.append(_Report(row, low_s <= row["time_s"] <= high_s))
-        open_events = [reports for reports in continued if reports[-1].row["end_s"] >= high_s - 3 * _SLACK_S]
+        open_events = [reports for reports in continued if reports[-1].row["end_s"] >= high_s - 3 * SLACK_S]
     return events
 
 
@@ -77,7 +76,7 @@ def _pairs(earlier: list[Row], later: list[Row], seam_s: float) -> Iterator[tupl
     """Yield the index in `later` and in `earlier` of each event that both hold, the most alike first."""
     candidates = []
     for new, row in enumerate(later):
-        if row["start_s"] > seam_s + 2 * _SLACK_S:
+        if row["start_s"] > seam_s + 2 * SLACK_S:
             continue
         for old, other in enumerate(earlier):
             if (row["kind"], row["side"]) != (other["kind"], other["side"]):
@@ -87,7 +86,7 @@ def _pairs(earlier: list[Row], later: list[Row], seam_s: float) -> Iterator[tupl
                 seam_s - max(row["start_s"], other["start_s"]), min(row["end_s"], other["end_s"]) - seam_s
             )
             is_same_track = row["track_id"] == other["track_id"]
-            if (is_same_track and (apart_s <= _SLACK_S or shared_s >= -_SLACK_S)) or shared_s >= _LASTING_S:
+            if (is_same_track and (apart_s <= SLACK_S or shared_s >= -SLACK_S)) or shared_s >= _LASTING_S:
                 candidates.append((not is_same_track, apart_s, new, old))
     pairs: dict[int, int] = {}
     for _, _, new, old in sorted(candidates):
@@ -104,7 +103,7 @@ def _one_event(reports: list[_Report]) -> Row | None:
     row = inside[0] if inside else reports[len(reports) // 2].row
     start_s = min(reports[0].row["start_s"], row["time_s"])
     end_s = max(reports[-1].row["end_s"], row["time_s"])
-    if start_s >= row["start_s"] - _SLACK_S and end_s <= row["end_s"] + _SLACK_S:
+    if start_s >= row["start_s"] - SLACK_S and end_s <= row["end_s"] + SLACK_S:
         return row
     min_ttc_s = np.fmin.reduce([report.row["min_ttc_s"] for report in reports])
     return row | {"start_s": start_s, "end_s": end_s, "min_ttc_s": min_ttc_s}

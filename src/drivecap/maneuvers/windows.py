@@ -11,7 +11,7 @@ from drivecap.maneuvers.events import event_table
 from drivecap.maneuvers.findings import Findings
 from drivecap.maneuvers.gps_limits import within_gps_limits
 from drivecap.maneuvers.rules import KINDS
-from drivecap.maneuvers.seams import Window, join_windows
+from drivecap.maneuvers.seams import SLACK_S, Window, join_windows
 from drivecap.maneuvers.settings import DetectionSettings
 from drivecap.maneuvers.unknowns import NO_POSES
 from drivecap.maneuvers.user_rules import user_wordings
@@ -64,7 +64,12 @@ def examine_in_windows(scene: Scene, settings: DetectionSettings, edges_s: np.nd
     spans_s = list(itertools.pairwise(edges_s.tolist()))
     # Where the ego is absent, as a viewpoint mostly is, there is nothing to examine.
     examined_s = [span_s for span_s in spans_s if ego.present(*span_s)[0]] or spans_s[:1]
-    found = {span_s: examine_window(context.around(*span_s), settings) for span_s in examined_s}
+    found = {
+        (start_s, end_s): examine_window(
+            context.around(start_s, end_s), settings, (start_s - SLACK_S, end_s + SLACK_S)
+        )
+        for start_s, end_s in examined_s
+    }
     kinds = dict.fromkeys([*KINDS, *user_wordings(settings)], NO_POSES)
     absent = Findings(event_table([]), kinds)
     findings = join_windows([Window(*span_s, found.get(span_s, absent)) for span_s in spans_s])
