@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -125,7 +125,7 @@ class Format1:
             source = replace(indexed, run_name=run_names.get(indexed.path, ""))
             of_run = sources.get(indexed.path)
             # Where the two stores saw different files, the one that saw the present files is right.
-            if of_run and of_run.fingerprint in (indexed.fingerprint, _fingerprint(of_run)):
+            if of_run and of_run.fingerprint in (indexed.fingerprint, present_fingerprint(of_run)):
                 source = of_run
             sources[source.path] = replace(
                 source,
@@ -185,5 +185,10 @@ def indexed_copy(copies: list[OldSource]) -> OldSource | None:
     return next((each for each in copies if each.indexed_fingerprint == each.fingerprint), None)
 
 
-def _fingerprint(source: OldSource) -> str:
+def present_fingerprint(source: OldSource) -> str:
+    """Return the fingerprint that format 1 would give the source now. It knew no GPS file beside a video."""
+    if source.format == "video":
+        with suppress(OSError):
+            stat = source.path.stat()
+            return digest([(source.path.name, stat.st_size, stat.st_mtime_ns)])
     return source.location.source(source.name).fingerprint()

@@ -6,9 +6,9 @@ from drivecap.files import digest
 from drivecap.library.cache import Cache
 from drivecap.library.jobs import Failures
 from drivecap.library.migration.events import OldEvents, old_events
-from drivecap.library.migration.format_1 import Format1, OldSource
+from drivecap.library.migration.format_1 import Format1, OldSource, present_fingerprint
 from drivecap.library.migration.rereading import reread
-from drivecap.library.recordings import Recording
+from drivecap.library.recordings import Location, Recording
 from drivecap.library.registration import identify, unused_name
 from drivecap.library.stages import TRACKS
 from drivecap.library.tracks import read_recordings
@@ -53,7 +53,9 @@ def _recordings(old: Format1) -> dict[Recording, list[OldSource]]:
     """
     sources = old.sources()
     readers = {source: source.location.source(source.name) for source in sources}
-    unchanged = [reader for source, reader in readers.items() if reader.fingerprint() == source.fingerprint]
+    unchanged = [
+        reader for source, reader in readers.items() if present_fingerprint(source) == source.fingerprint
+    ]
     checksums = identify(unchanged, Failures(TRACKS))
     reached = {source: checksums[reader] for source, reader in readers.items() if reader in checksums}
     # A source that was moved, and indexed again, is there twice with one fingerprint.
@@ -76,7 +78,9 @@ def _recordings(old: Format1) -> dict[Recording, list[OldSource]]:
         recording = Recording(
             id=recording_id,
             log_id=unused_name(source.name, present[0].location, names),
-            locations=tuple(copy.location for copy in present),
+            locations=tuple(
+                Location.of(readers[copy]) if copy in reached else copy.location for copy in present
+            ),
             checksum=content if isinstance(content, str) else "",
             first_id=recording_id,
             first_name=unused_name(source.run_name or source.name, source.location, first_names),
