@@ -8,8 +8,8 @@ MAX_TRACKS = 1_000_000
 _SPARSEST_POSES_S = 4.0
 MAX_PICTURE_PIXELS = 80_000_000
 MAX_VIDEO_HOURS = 48
-# Videos and a log's long tables are read as streams. Other files are read whole, and JSON then takes up to
-# twelve times its size.
+# Videos and a log's long tables are read as streams. Other files are read whole, and JSON then takes about
+# 14 times its size.
 MAX_FILE_GB = 0.2
 MAX_STREAMED_FILE_GB = 500
 # Poses stay in memory. This many last 11 hours at 100 a second.
