@@ -3,7 +3,10 @@ import shutil
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
+from drivecap.index.settings import IndexSettings
+from drivecap.remote.mirror import source_folder, update_mirror
 from drivecap.sources import find_sources, write_plain_log
 from tests.running import drivecap, read, search, stored_work
 from tests.videos import write_road
@@ -81,3 +84,18 @@ def test_explain_takes_one_log_from_a_bucket(s3, logs):
 def test_a_wrong_address_gets_one_sentence(url, cause, logs):
     (line,) = drivecap("run", url, "--pipeline", "detection").stderr.splitlines()
     assert cause in line
+
+
+def test_only_the_wanted_cameras_folders_of_pictures_are_copied(s3, tmp_path):
+    for camera in ("front", "rear"):
+        (folder := tmp_path / "drive" / camera).mkdir(parents=True)
+        (folder / "timestamps.txt").write_text("0\n0.5\n1\n")
+        for number in range(3):
+            Image.new("RGB", (16, 16)).save(folder / f"{number}.png")
+    (tmp_path / "drive/poses.csv").write_text("time_s,x_m,y_m\n0,0,0\n0.5,1,0\n1,2,0\n")
+    s3.put_folder("fleet/drive", tmp_path / "drive")
+    for wanted, expected in (("ring_front_center", []), ("all", ["rear"])):
+        cameras = IndexSettings(cameras=wanted).cameras_to_copy
+        assert not update_mirror("s3://fleet/drive", tmp_path / "library", *cameras)
+        (source,) = find_sources(source_folder("s3://fleet/drive", tmp_path / "library"))
+        assert source.cameras() == ["ring_front_center", *expected]

@@ -92,9 +92,7 @@ class Indexer:
         vectors.keep_only({each.id: indexed_cameras(each, choices[each.id]) for each in finished})
         # One that lacks the camera goes back to the one that its vectors show.
         failed = (job.recording.id for job in jobs if job.recording.source in failures.causes)
-        if undone := {
-            each: Progress(DONE, details=earlier[each].details if each in earlier else {}) for each in failed
-        }:
+        if undone := {each: Progress(DONE, details=_kept_choices(earlier.get(each))) for each in failed}:
             self.store.save_progress({INDEX: undone})
         return failures
 
@@ -137,15 +135,13 @@ class Indexer:
 
     def _choices(self, recording: Recording, earlier: Progress | None) -> dict[str, Any]:
         """Return a recording's cameras and regions. It keeps those it had, unless the plan states others."""
-        choices: dict[str, Any] = {"camera": self.plan.camera} | dict(earlier.details if earlier else {})
+        choices: dict[str, Any] = {"camera": self.plan.camera} | _kept_choices(earlier)
         if "clips.camera" in self.plan.stated:
             choices["camera"] = self.plan.camera
         if "index.regions" in self.plan.stated:
             choices["regions"] = self.plan.index.regions
         if "index.cameras" in self.plan.stated or (self.plan.index.cameras and "cameras" not in choices):
             choices["cameras"] = self.plan.index.cameras
-        if earlier and earlier.state != DONE:
-            choices.pop("footage", None)  # Its files have changed.
         if (
             "footage" not in choices
             and recording.origin != RENDERED
@@ -209,3 +205,12 @@ class Indexer:
             keys = {row[0] for row in sql.execute("SELECT DISTINCT model_key FROM entries WHERE NOT live")}
         for key in keys:
             VectorTable(self.database, key).tidy(typical_queries() if key == self._model.key() else ())
+
+
+def _kept_choices(earlier: Progress | None) -> dict[str, Any]:
+    """Return what was noted for a recording, less its list of cameras if its files have changed since."""
+    if earlier is None:
+        return {}
+    return {
+        name: value for name, value in earlier.details.items() if name != "footage" or earlier.state == DONE
+    }

@@ -106,10 +106,12 @@ class Playback:
 
 
 def _without_gaps(footage: Footage, times_s: list[float], longest_side_px: int) -> Iterator[Image.Image]:
-    """Where a frame is missing, the one before it stays; at the start, the first one comes early."""
-    last, owed = None, 0
+    """Yield a picture for each time. The one before fills a gap, and the first fills one at the start."""
+    last = None
+    owed = 0
     for frame in footage.frames(times_s, longest_side_px):
-        last, owed = frame[1] if frame else last, owed + 1
+        last = frame[1] if frame else last
+        owed += 1
         if last:
             yield from [last] * owed
             owed = 0
