@@ -141,7 +141,9 @@ def test_it_opens_whole_and_no_model_works_again(made, old, no_model_work):
     pipelines = [f"--pipeline={name}" for name in ("preprocessing", "detection", "captioning", "finetuning")]
     assert drivecap("run", home / "earlier", *pipelines, "--library", old, "--params", params).exit_code == 0
     assert len(read(old, "checkpoints")) == 1
-    assert_shows_the_same(old, shown)
+    # Detecting again adds what format 1 had no kind for.
+    events = shown["events"] | {"synthetic-0-0003": [("tailgating", 0.0, "", True)]}
+    assert_shows_the_same(old, shown | {"events": events})
 
 
 def test_the_labels_of_a_removed_source_wait_for_it(made, old):

@@ -44,7 +44,9 @@ def old_events(old: Format1, copies: list[OldSource], today: Rereading | None) -
         rows = table([], EVENTS.columns) if rows is None else rows
     else:
         return None
-    unknown = [kind for kind in KINDS if kind in source.unknown_kinds or kind in _NEWER_KINDS]
+    # A rule of the user's may have found one of the newer kinds.
+    newer = set(_NEWER_KINDS) - set(rows["kind"])
+    unknown = [kind for kind in KINDS if kind in source.unknown_kinds or kind in newer]
     events = OldEvents(
         shifted(rows, today.shift_s if today else 0),
         is_default or source.format == "video",
