@@ -13,6 +13,8 @@ from drivecap.maneuvers.path import Path, Place
 _LEAST_SHIFT_M = 2.0
 # Drivers take different lines through a bend, so this over its radius is added.
 _CORNER_CUTTING_M2 = 40.0
+# The radius is taken over this distance either side.
+_BEND_M = 10.0
 
 _WIDTHS_M = np.arange(2.8, 4.01, 0.1)
 _WIDTH_SPREAD_M = 0.8
@@ -76,9 +78,12 @@ class InferredLanes:
     def shows(self, move: Move) -> bool:
         """Tell whether the move is long enough, and others show that the road does not make it too."""
         line = self.course.path
-        before, after = np.interp([move.from_m, move.to_m], line.station_m, line.direction)
-        curvature = abs(np.angle(after * before.conjugate())) / max(abs(move.to_m - move.from_m), STEP_M)
-        witnessed = self.witnessed(np.linspace(move.from_m, move.to_m, 20), move.row)
+        station_m = np.linspace(move.from_m, move.to_m, 20)
+        before, after = (
+            np.interp(station_m + end_m, line.station_m, line.direction) for end_m in (-_BEND_M, _BEND_M)
+        )
+        curvature = np.abs(np.angle(after * before.conj())).max() / (2 * _BEND_M)
+        witnessed = self.witnessed(station_m, move.row)
         return bool(
             move.shift_m >= _LEAST_SHIFT_M + _CORNER_CUTTING_M2 * curvature and witnessed.mean() >= _SHARE
         )

@@ -8,7 +8,7 @@ from drivecap.maneuvers.crossings import Crossing, find_crossings
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.encounters import Encounter
 from drivecap.maneuvers.events import Event, side_name
-from drivecap.maneuvers.inference.lanes import Move
+from drivecap.maneuvers.inference.lanes import InferredLane, Move
 from drivecap.maneuvers.kinds import Kind, Ranked, Synonym, finds
 from drivecap.maneuvers.motion import angle_deg
 from drivecap.maneuvers.path import OFF_MAP
@@ -100,38 +100,55 @@ def turns_in_and_out(drive: Drive) -> Iterator[Event]:
 
 
 def unsure_ticks(drive: Drive) -> np.ndarray:
-    """Tell for each tick whether a vehicle drives ahead, off the map, where no other shows the lanes."""
+    """Tell for each tick whether a vehicle could enter or leave the ego's lane unseen, for want of a map."""
     unsure = np.zeros(len(drive.time_s), dtype=bool)
-    settings = drive.settings
     for met in drive.meetings(VEHICLES):
         if met.leg.mapped:
             continue
-        ticks = np.arange(met.ticks.start, met.ticks.stop)
-        ticks = ticks[
-            (ticks >= met.leg.start)
-            & (ticks < met.leg.stop)
-            & (met.ahead_m > 0)
-            & (met.distance_m <= settings.range_m)
-            & (np.abs(met.place.offset_m) < _NEAR_WIDTHS * met.place.width_m)
-            & (np.abs(met.angle_deg) < settings.crossing.max_angle_deg)
-            & (met.actor.speed_mps[met.ticks] >= settings.speeds.moving_mps)
-        ]
-        if len(ticks) and (lane := met.leg.inferred):
-            station_m, _ = lane.lanes.locate(met.actor.position_m[ticks])
-            ticks = ticks[~(lane.lanes.witnessed(station_m, drive.row_of(met.actor)) & lane.holds(station_m))]
-        unsure[ticks] = True
+        unsure[_ticks_unwitnessed(drive, met)] = True
+        if lane := met.leg.inferred:
+            for crossing in _crossings(drive, met):
+                move = _move(drive, met, lane, crossing)
+                if _sets_off_along_the_road(drive, met, crossing) and not lane.lanes.shows(move):
+                    unsure[met.ticks][crossing.start : crossing.end + 1] = True
     return unsure
+
+
+def _ticks_unwitnessed(drive: Drive, met: Encounter) -> np.ndarray:
+    """Return the ticks at which the vehicle drives close ahead, where no other shows the lanes."""
+    settings = drive.settings
+    ticks = np.arange(met.ticks.start, met.ticks.stop)
+    ticks = ticks[
+        (ticks >= met.leg.start)
+        & (ticks < met.leg.stop)
+        & (met.ahead_m > 0)
+        & (met.distance_m <= settings.range_m)
+        & (np.abs(met.place.offset_m) < _NEAR_WIDTHS * met.place.width_m)
+        & (np.abs(met.angle_deg) < settings.crossing.max_angle_deg)
+        & (met.actor.speed_mps[met.ticks] >= settings.speeds.moving_mps)
+    ]
+    lane = met.leg.inferred
+    if lane is None or not len(ticks):
+        return ticks
+    station_m, _ = lane.lanes.locate(met.actor.position_m[ticks])
+    return ticks[~(lane.lanes.witnessed(station_m, drive.row_of(met.actor)) & lane.holds(station_m))]
+
+
+def _crossings(drive: Drive, met: Encounter) -> list[Crossing]:
+    """Return the vehicle's moves over an edge of the ego's lane, ahead of the ego."""
+    travel_m = met.actor.travel_m[met.ticks]
+    in_junction = (
+        drive.road.in_junction[met.place.lane] if drive.road else np.zeros(len(travel_m), dtype=bool)
+    )
+    crossings = find_crossings(met.place, travel_m, in_junction, drive.settings.crossing)
+    return [crossing for crossing in crossings if _concerns_the_ego(drive, met, crossing)]
 
 
 def _entries_and_exits(drive: Drive) -> Iterator[Event]:
     settings = drive.settings
     for met in drive.meetings(VEHICLES):
         road = drive.road if met.leg.mapped else None
-        travel_m = met.actor.travel_m[met.ticks]
-        in_junction = road.in_junction[met.place.lane] if road else np.zeros(len(travel_m), dtype=bool)
-        for crossing in find_crossings(met.place, travel_m, in_junction, settings.crossing):
-            if not _concerns_the_ego(drive, met, crossing):
-                continue
+        for crossing in _crossings(drive, met):
             changes_lane = _changes_lane(drive, road, met, crossing)
             # A vehicle that straightens out in the next lane has changed lane, even if it turns soon after.
             settles = changes_lane and abs(met.angle_deg[crossing.outer]) < settings.crossing.parallel_deg
@@ -215,20 +232,27 @@ def _changes_inferred_lane(drive: Drive, met: Encounter, crossing: Crossing) -> 
     lane = met.leg.inferred
     if lane is None:
         return False
-    lanes = lane.lanes
+    move = _move(drive, met, lane, crossing)
+    return bool(
+        lane.holds(np.array(move.at_m))
+        and _sets_off_along_the_road(drive, met, crossing)
+        and lane.lanes.shows(move)
+        and lane.lanes.is_a_lane(lane.number + crossing.edge, move)
+        and (crossing.entering or not lane.lanes.lane_ends(move))
+    )
+
+
+def _move(drive: Drive, met: Encounter, lane: InferredLane, crossing: Crossing) -> Move:
     ticks = met.ticks.start + np.array([crossing.start, crossing.index, crossing.end])
-    (from_m, at_m, to_m), _ = lanes.locate(met.actor.position_m[ticks])
+    (from_m, at_m, to_m), _ = lane.lanes.locate(met.actor.position_m[ticks])
+    shift_m = abs(met.place.offset_m[crossing.end] - met.place.offset_m[crossing.start])
     beside = lane.number + crossing.edge
     old, new = (beside, lane.number) if crossing.entering else (lane.number, beside)
-    shift_m = abs(met.place.offset_m[crossing.end] - met.place.offset_m[crossing.start])
-    move = Move(drive.row_of(met.actor), from_m, at_m, to_m, shift_m, old, new)
-    return bool(
-        lane.holds(at_m)
-        and abs(met.angle_deg[crossing.start]) < drive.settings.crossing.parallel_deg
-        and lanes.shows(move)
-        and lanes.is_a_lane(beside, move)
-        and (crossing.entering or not lanes.lane_ends(move))
-    )
+    return Move(drive.row_of(met.actor), from_m, at_m, to_m, shift_m, old, new)
+
+
+def _sets_off_along_the_road(drive: Drive, met: Encounter, crossing: Crossing) -> bool:
+    return bool(abs(met.angle_deg[crossing.start]) < drive.settings.crossing.parallel_deg)
 
 
 def _round_the_corner(drive: Drive, road: Road, met: Encounter, index: int) -> bool:
