@@ -149,6 +149,22 @@ def test_beyond_the_end_of_its_map_the_ego_relies_on_the_traffic(tmp_path):
     assert events["evidence"].tolist() == ["map", "tracks"]
 
 
+@pytest.mark.parametrize("side", [LEFT, RIGHT], ids=["into the oncoming lane", "onto the shoulder"])
+def test_the_traffic_does_not_overrule_a_map_that_has_no_lane_there(side):
+    built = scene(HIGHWAY, CRUISE + side + 1.3 * side * ease(T, 7, 3), a=CRUISE + 25, b=CRUISE - 20 + side)
+    assert found(replace(built, lanes=None), "lane_change")
+    assert found(built, "lane_change") == []
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_cut_in_where_two_fits_meet_is_found_once(seed):
+    time_s = np.arange(260) / 10
+    along = 20 * time_s
+    cutting = along + 30 + RIGHT * (1 - ease(time_s, 12.25 + seed / 20, 5))
+    built = noisy(on_road("bend", along, a=cutting, b=along - 30 + LEFT), seed, 0.2)
+    assert found(built, *LANE_KINDS) == [("cut_in", "a", "right")]
+
+
 def test_off_the_map_with_no_tracks_lane_changes_are_unknown():
     built = replace(scene(graph(strip(0, -60, 60)), CRUISE), tracks=None)
     (stretch,) = examine(built, SETTINGS).unknown_stretches

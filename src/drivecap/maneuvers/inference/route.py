@@ -58,6 +58,11 @@ def infer_route(ego: Motion, legs: list[Leg], trails: Trails, settings: Detectio
                 _Section(ego, part, road, trails, settings).add_to(route)
             else:
                 route.legs.append(part)
+    for change in list(route.lane_changes):
+        # Where the map reaches, it has the last word: it knows a shoulder or an oncoming lane for what it is.
+        if any(leg.mapped and leg.start - _SEAM_TICKS <= change.at < leg.stop + _SEAM_TICKS for leg in legs):
+            route.lane_changes.remove(change)
+            route.unsure[change.start : change.end + 1] = True
     return route
 
 
