@@ -61,6 +61,7 @@ def test_untimed_forms_agree(read, text):
         ("log_id,kind,time_s\na,cut_in,1\nb,cut_in,\n", "line 3.*other rows have a time"),
         ("log_id,kind,time_s\na,,1\n", "names no kind"),
         ("log_id,kind,time_s\na,cut_in,1717164007\n", "from the start of the log"),
+        ("log_id,kind,time_s,clear\na,cut_in,-1,no\na,cut_in,-1,yes\n", "line 3.*from the start of the log"),
         ("log_id,kind,timestamp_ns\na,cut_in,5\n", "give times as time_s"),
     ],
 )

@@ -25,6 +25,7 @@ LABEL_COLUMNS = {
     "clear": (),
     **dict.fromkeys(MAIN_KINDS, ()),
 }
+_UNDER_WAY_S = 5.0
 _YES = ("true", "yes", "y", "t", "x", "1", "1.0", "1,0")
 _NO = ("false", "no", "n", "f", "0", "0.0", "0,0")
 _SIDES = {"left": "left", "l": "left", "right": "right", "r": "right", "": ""}
@@ -112,7 +113,9 @@ def _times_s(table: Table, has_kind: np.ndarray) -> dict[str, np.ndarray]:
 
 def _checked_times_s(table: Table, column: str, has_kind: np.ndarray) -> np.ndarray:
     time_s = table.numbers(column)
-    outside = (time_s < 0) | (time_s > MAX_LOG_DURATION_S)
+    # A borderline label can mark a maneuver that is already under way when the log begins.
+    earliest_s = np.where(table.words("clear").isin(_NO), -_UNDER_WAY_S, 0)
+    outside = (time_s < earliest_s) | (time_s > MAX_LOG_DURATION_S)
     table.refuse(outside, column, "but must count seconds from the start of the log")
     timed = ~np.isnan(time_s)
     if timed.any():
