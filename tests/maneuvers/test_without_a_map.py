@@ -125,6 +125,16 @@ def test_lane_changes_are_unknown_just_while_the_ego_is_alone():
     assert (findings.unknown_kinds, len(findings.events)) == ({}, 0)
 
 
+def test_lane_changes_are_unknown_on_a_tight_ramp():
+    def on_ramp(along_m):
+        return (
+            30 * np.exp(1j * along_m.clip(40, 110) / 30) * (1 + 1j * (along_m - along_m.clip(40, 110)) / 30)
+        )
+
+    built = scene(None, on_ramp(CRUISE), a=on_ramp(CRUISE + 15), b=on_ramp(CRUISE - 15))
+    assert [is_unknown(built, "lane_change", time_s) for time_s in (2, 7, 13)] == [False, True, False]
+
+
 def test_a_cut_out_where_nobody_else_drives_is_unknown():
     built = scene(None, 0 * T, a=5 + 3 * T + LEFT * SHIFT)
     assert found(built, *LANE_KINDS) == []

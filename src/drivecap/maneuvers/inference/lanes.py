@@ -109,7 +109,7 @@ class InferredLanes:
 
     def lane_ends(self, move: Move) -> bool:
         """Tell whether all who drive in the old lane leave it the same way at the same place."""
-        if self.is_driven(move.old_lane, move.to_m, move.to_m + _NEARBY_M, move.row):
+        if self.is_driven(move.old_lane, (move.at_m + move.to_m) / 2, move.to_m + _NEARBY_M, move.row):
             return False
         course = self.course
         rows = course.trails.row

@@ -28,6 +28,8 @@ _SEAM_TICKS = 10
 _DETOUR_M = 120.0
 # A standing vehicle this near to a move can be its cause.
 _PARKED_M = 40.0
+# A longer turn can be a tight bend, such as a ramp, in which there is room to change lane.
+_LONGEST_TURN_M = 40.0
 
 
 @dataclass
@@ -43,8 +45,11 @@ def infer_route(ego: Motion, legs: list[Leg], trails: Trails, settings: Detectio
     """Return the route with lanes inferred for each unmapped leg. In a turn, the line driven serves."""
     route = InferredRoute(np.zeros(len(ego.valid), dtype=bool))
     on_a_road = ego.valid.copy()
+    long_turns = np.zeros_like(on_a_road)
     for turn in find_turns(ego, settings.turns.under_way_deg, settings.turns.max_radius_m):
-        on_a_road[round(turn.start) : round(turn.end) + 1] = False
+        ticks = slice(round(turn.start), round(turn.end) + 1)
+        on_a_road[ticks] = False
+        long_turns[ticks] = np.ptp(ego.travel_m[ticks]) > _LONGEST_TURN_M
     roads = runs(on_a_road)
     for leg in legs:
         if leg.mapped:
@@ -58,6 +63,7 @@ def infer_route(ego: Motion, legs: list[Leg], trails: Trails, settings: Detectio
                 _Section(ego, part, road, trails, settings).add_to(route)
             else:
                 route.legs.append(part)
+                route.unsure[part.start : part.stop] = long_turns[part.start : part.stop]
     for change in list(route.lane_changes):
         # Where the map reaches, it has the last word: it knows a shoulder or an oncoming lane for what it is.
         if any(leg.mapped and leg.start - _SEAM_TICKS <= change.at < leg.stop + _SEAM_TICKS for leg in legs):
