@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from drivecap.library.jobs import Job, StageResult, run_jobs
 from drivecap.library.scenes import Scenes
 from drivecap.library.schemas import CLIP_COLUMNS, WINDOW_COLUMNS
 from drivecap.library.stages import FRAMES
+from drivecap.maneuvers.series import runs
 from drivecap.rendering.driver_view import DriverView
 from drivecap.scene import FRONT_CAMERA, Camera, Footage, Scene
 from drivecap.scene.camera import filmed_stretches
@@ -27,9 +29,13 @@ _log = logging.getLogger(__name__)
 
 # Frames keep clear of a window's ends. With the defaults they fall on one grid, which windows share.
 _MARGIN = 0.05
+_SHORTEST_CLIP_S = 2.0
+_SAMPLE_SIDE_PX = 32
+
+Span = tuple[float, float]
 
 
-def windows(duration_s: float, settings: ClipSettings, sliding: bool) -> list[tuple[float, float]]:
+def windows(duration_s: float, settings: ClipSettings, sliding: bool) -> list[Span]:
     """Return each clip's start and end. Clips that do not slide cover the source without overlap."""
     if duration_s <= settings.window_s:
         spans = [(0.0, duration_s)]
@@ -44,9 +50,8 @@ def windows(duration_s: float, settings: ClipSettings, sliding: bool) -> list[tu
     return [(round(float(start_s), 3), round(float(end_s), 3)) for start_s, end_s in spans]
 
 
-def _filmed_windows(scene: Scene, footage: Footage, settings: ClipSettings) -> list[tuple[float, float]]:
-    """Return the clips of each stretch between the footage's long gaps."""
-    stretches = filmed_stretches(footage, 0.0, scene.duration_s) or [(0.0, scene.duration_s)]
+def _windows_in(stretches: list[Span], scene: Scene, settings: ClipSettings) -> list[Span]:
+    """Return the clips of each of the scene's stretches."""
     spans = [
         (round(first_s + start_s, 3), round(first_s + end_s, 3))
         for first_s, last_s in stretches
@@ -55,7 +60,16 @@ def _filmed_windows(scene: Scene, footage: Footage, settings: ClipSettings) -> l
     return _spread(spans, settings.max_clips_per_log)
 
 
-def _spread(spans: list[tuple[float, float]], most: int | None) -> list[tuple[float, float]]:
+def _sampled_stretches(footage: Footage, duration_s: float) -> list[Span]:
+    """Return the stretches that have pictures, as a look at every second finds them."""
+    times_s = np.arange(0, duration_s, 1.0).tolist()
+    taken_s = [frame[0] if frame else np.nan for frame in footage.frames(times_s, _SAMPLE_SIDE_PX)]
+    spans = ((taken_s[start], taken_s[stop - 1]) for start, stop in runs(~np.isnan(taken_s)))
+    clipped = ((max(first_s, 0.0), min(last_s, duration_s)) for first_s, last_s in spans)
+    return [(first_s, last_s) for first_s, last_s in clipped if last_s - first_s >= _SHORTEST_CLIP_S]
+
+
+def _spread(spans: list[Span], most: int | None) -> list[Span]:
     if not most or len(spans) <= most:
         return spans
     return [spans[int(share * len(spans))] for share in (np.arange(most) + 0.5) / most]
@@ -91,10 +105,28 @@ def cut_clips(scenes: Scenes, cache: Cache, settings: ClipSettings, split: Split
 
 def _clips_of(scene: Scene, slot: Slot, library: Library, settings: ClipSettings) -> pd.DataFrame:
     footage, _ = camera_view(scene, settings.camera)
+    cut = partial(_cut, scene=scene, footage=footage, slot=slot, library=library, settings=settings)
+    rows = cut(filmed_stretches(footage, 0.0, scene.duration_s) or [(0.0, scene.duration_s)])
+    # A camera that ran for less than one window of its log still gives a shorter clip.
+    rows = rows or cut(_sampled_stretches(footage, scene.duration_s))
+    if not rows:
+        raise InputError("its camera lacks a frame for every one of its clips")
+    return table(rows, WINDOW_COLUMNS)
+
+
+def _cut(
+    stretches: list[Span],
+    scene: Scene,
+    footage: Footage,
+    slot: Slot,
+    library: Library,
+    settings: ClipSettings,
+) -> list[dict[str, Any]]:
+    """Save the frames of the stretches' clips, and return a row for each clip that has all of its frames."""
     shares = np.linspace(_MARGIN, 1 - _MARGIN, settings.frames)
     wanted = {
         (start_s, end_s): (start_s + shares * (end_s - start_s)).round(3).tolist()
-        for start_s, end_s in _filmed_windows(scene, footage, settings)
+        for start_s, end_s in _windows_in(stretches, scene, settings)
     }
     times_s = sorted({time_s for times in wanted.values() for time_s in times})
     saved = {}
@@ -117,11 +149,9 @@ def _clips_of(scene: Scene, slot: Slot, library: Library, settings: ClipSettings
         for (start_s, end_s), times in wanted.items()
         if all(time_s in saved for time_s in times)
     ]
-    if not rows:
-        raise InputError("its camera lacks a frame for every one of its clips")
-    if len(rows) < len(wanted):
+    if 0 < len(rows) < len(wanted):
         _log.warning("%s: %d clips lack a frame and are left out.", scene.log_id, len(wanted) - len(rows))
-    return table(rows, WINDOW_COLUMNS)
+    return rows
 
 
 def _mean_speed_mps(scene: Scene, start_s: float, end_s: float) -> float:
