@@ -61,6 +61,7 @@ detection:
     max_apart_m: 5.5 # center to center, when abreast
     max_angle_deg: 30.0 # between the two headings, when abreast
     walk_across_m: 1.0 # who crosses the ego's path gets this far from its center line on both sides
+    walk_angle_deg: 30.0 # a pedestrian crosses it at this angle or more
 
   following: # tailgating
     headway_s: 0.9 # the gap, bumper to bumper, over the ego's speed is less than this...

@@ -15,6 +15,8 @@ from drivecap.library.cache import Cache
 from drivecap.library.folder import Library
 from drivecap.library.recordings import Location, Recording
 from drivecap.sources import find_sources
+from tests.logs import write_monday
+from tests.videos import write_road
 
 
 def test_a_log_slides_and_a_short_one_is_one_clip():
@@ -70,6 +72,13 @@ def test_a_missing_camera_or_a_damaged_picture_costs_one_log(sample_folder, libr
     assert clips["log_id"].tolist() == [third.name]
     assert "only from ring_rear_left" in failures["cause"][0]
     assert "not a readable picture" in failures["cause"][1]
+
+
+def test_a_camera_that_ran_for_less_than_a_window_gives_a_shorter_clip(library, tmp_path):
+    write_road(write_monday(tmp_path / "monday", end_s=30) / "front.mp4", 5)
+    _, clips, _ = clips_and_events(find_sources(tmp_path / "monday"), library)
+    assert clips[["start_s", "end_s"]].values.tolist() == [[0, 4.9]]
+    assert len(set(clips["frame_times_s"][0])) == 4
 
 
 def test_a_folder_that_is_not_a_library_is_left_alone(tmp_path):

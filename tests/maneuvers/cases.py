@@ -179,6 +179,9 @@ NEAR_MISSES = {
     },
     "pedestrian_crossing": {
         "behind the ego": scene(CROSSROADS, _WAITING, a=_walker(_WAITING - 6 + _WALK)),
+        "drifting over the middle": scene(
+            CROSSROADS, _WAITING, a=_walker(_WAITING + 20 + (-1.3 + 0.4j) * (T - 7))
+        ),
         "along the curb": scene(CROSSROADS, _WAITING, a=_walker(_WAITING - 3j + 1.4 * T)),
         "steps out and turns back": scene(
             CROSSROADS, _WAITING, a=_walker(_WAITING + 9 - 0.5j - 1.4j * abs(T - 7))

@@ -106,6 +106,7 @@ class Passing(Settings):
     max_apart_m: PositiveFloat = 5.5
     max_angle_deg: Degrees = 30.0
     walk_across_m: PositiveFloat = 1.0
+    walk_angle_deg: Degrees = 30.0
 
 
 class Following(Settings):

@@ -48,6 +48,11 @@ def pedestrian_crossings(drive: Drive) -> Iterator[Event]:
     """Find pedestrians who walk across the ego's path ahead."""
     for met in drive.meetings(PEDESTRIANS):
         for start, index, end in _passages(drive, met):
+            across_m = abs(met.place.offset_m[end] - met.place.offset_m[start])
+            along_m = abs(met.place.station_m[end] - met.place.station_m[start])
+            # Someone who walks along the road can drift over its middle.
+            if np.degrees(np.arctan2(across_m, along_m)) < drive.settings.passing.walk_angle_deg:
+                continue
             side = side_name(met.place.offset_m[start])
             yield met.event("pedestrian_crossing", zero_before(met.place.offset_m, index), start, end, side)
 
