@@ -57,7 +57,7 @@ for name, verdict in {
     label(
         name, verdict=verdict, **{key: events(name)[0][key] for key in ("kind", "side", "track_id", "time_s")}
     )
-for name in ("monday", "a.mp4", "upload.mp4"):
+for name in ("monday", "a.mp4", "upload.mp4", "gps.mp4"):
     label(name, verdict="accepted", kind="stop", time_s=8)
 for name in ("monday", "upload.mp4", "synthetic-0-0002", "late"):
     client.post("/api/saved", json={"collection": "Mine", "source_id": ids[name], "start_s": 1, "end_s": 4})

@@ -19,6 +19,7 @@ from drivecap.library.folder import Library
 from drivecap.models.encoder import Encoder
 from drivecap.models.pretrained_encoders import OpenClipEncoder
 from drivecap.training.loop import Loop
+from tests.fixes import nmea, receive, town_drive
 from tests.logs import write_monday
 from tests.reviewing import Reviewer
 from tests.running import drivecap, read, search
@@ -53,6 +54,9 @@ def made(sample_folder, tiny, tmp_path_factory):
     write_monday(home / "removed/late friday", end_s=16, tracks_from_s=LATE_S)
     write_monday(home / "shifted/late", end_s=17, tracks_from_s=LATE_S)
     write_road(home / "shifted/late/front.mp4", 17, green=(11, 14))
+    time_s, position_m = town_drive()
+    fixes = nmea(receive(time_s[:201], position_m[:201], doppler=True))
+    write_road(home / "shifted/gps.mp4", 20).with_suffix(".nmea").write_text(fixes)
     write_monday(home / "strict/tuesday", end_s=18)
     write_road(home / "before/moved.mp4", 4, green=(1, 2))
     write_road(home / "upload.mp4", blue=(6, 8))
@@ -173,6 +177,10 @@ def test_a_log_that_now_begins_earlier_is_indexed_again_with_its_notes_in_place(
             "SELECT min(time_s) FROM thumbnails JOIN entries ON entry = id WHERE live AND recording_id = ?"
         )
         assert sql.execute(query, [late_id]).fetchone()[0] < LATE_S
+    # Format 1 read no GPS file, so this video now has events beside its label.
+    events = Reviewer(old).events("gps.mp4")
+    assert {event[0] for event in events if event[3]} == {"hard_braking", "stop"}
+    assert [event for event in events if not event[3]] == [("stop", 8, "accepted", False)]
     # Its settings were not the defaults, which would find a cut-in.
     assert Reviewer(old).events("tuesday") == []
 

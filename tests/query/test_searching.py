@@ -65,7 +65,10 @@ def test_filters(mixed):
         [("cut_out", "left")]
     ]
     events = [moment["events"][0] for moment in search(mixed, "--min-distance", 0)]
-    assert len(events) == 6
+    assert sorted(event["kind"] for event in events) == [
+        *sorted(["cut_in", "cut_out", "lane_change"] * 2),
+        "tailgating",
+    ]
     for option, keeps in (
         (("--category", "bus"), lambda e: e["category"] == "BUS"),
         (("--max-distance", 24), lambda e: e["track_id"] != "ego" and e["distance_m"] <= 24),
