@@ -38,6 +38,10 @@ _ANCHOR_S = 10.0
 _FASTEST_REVERSE_MPS = 4.0
 # A slow move is real only if it covers more than the noise in the speed would in this time.
 _WANDER_S = 15.0
+# Jitter of 0.4 m gives positions a third difference of this size, which driving does not within 1.5 s.
+_JITTER_M = 2.0
+_LONGEST_TO_JUDGE_S = 1.5
+_FEWEST_TO_JUDGE = 12
 
 
 @dataclass(frozen=True)
@@ -129,6 +133,15 @@ def poses_from_positions(time_s: np.ndarray, position_m: np.ndarray) -> Poses:
     return _poses(_Readings(time_s, position_m @ (1, 1j), unknown, unknown))
 
 
+def has_gps_jitter(time_s: np.ndarray, position_m: np.ndarray) -> bool:
+    """Tell whether (N, 2) positions in strictly rising time scatter as a plain receiver's do."""
+    steps_s = np.diff(time_s)
+    if len(time_s) < _FEWEST_TO_JUDGE or (period_s := np.median(steps_s)) > _LONGEST_TO_JUDGE_S:
+        return False
+    velocity_mps = np.diff(position_m @ (1, 1j)) / steps_s
+    return bool(np.median(np.abs(np.diff(velocity_mps, 2))) * period_s > _JITTER_M)
+
+
 def _poses(readings: "_Readings") -> Poses:
     readings = readings.without_repeats()
     period_s = readings.period_s
@@ -170,7 +183,9 @@ class _Readings:
         new = np.flatnonzero(is_new)
         elapsed_s = np.diff(self.time_s[new])
         leap_mps = np.abs(np.diff(self.position_m[new])) / elapsed_s
-        is_stale = np.append((leap_mps > 1) | (elapsed_s < 1.5), False)
+        is_stale = (leap_mps > 1) | (elapsed_s < 1.5)
+        # No later fix tells about the last one, which is stale unless the car has stood there for a while.
+        is_stale = np.append(is_stale, len(new) > 1 and self.time_s[-1] - self.time_s[new[-1]] < 1.5)
         return self[is_new | ~is_stale[np.cumsum(is_new) - 1]]
 
     def chords(self, span_s: float) -> tuple[np.ndarray, np.ndarray]:

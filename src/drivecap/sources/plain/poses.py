@@ -12,7 +12,7 @@ from drivecap.scene import Poses
 from drivecap.scene.geometry import euler_quaternion, forward_axis, yaw_quaternion
 from drivecap.scene.tracks import MAX_GAP_S
 from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M
-from drivecap.sources.gps import Fixes, Projection, poses_from_fixes
+from drivecap.sources.gps import Fixes, Projection, has_gps_jitter, poses_from_fixes, poses_from_positions
 from drivecap.sources.headers import Columns
 from drivecap.sources.limits import check_pose_count
 from drivecap.sources.plain.angles import read_angles
@@ -91,6 +91,8 @@ class PoseRows:
         samples = Samples(np.zeros(len(rows), int), time_s[rows], position_m[rows], self.angles[rows])
         check_motion(self.path, samples)
         self._check_tilt()
+        if has_gps_jitter(samples.time_s, samples.position_m[:, :2]):
+            return EgoMotion(_smoothed(samples), MAX_GAP_S)
         self._report_jumps(samples, self.line[rows])
         max_gap_s = samples.max_gap_s
         samples = samples.with_headings(np.zeros(len(samples))).filled_in()
@@ -166,6 +168,13 @@ class PoseRows:
 
 def _columns(place: str) -> Columns:
     return {**columns_for(place), **(_SPEED_COLUMN if place == "latitude_deg" else {})}
+
+
+def _smoothed(samples: Samples) -> Poses:
+    """Return the poses of GPS fixes that were saved in meters, at the heights that the table gives."""
+    poses = poses_from_positions(samples.time_s, samples.position_m[:, :2])
+    height_m = np.interp(poses.time_s, samples.time_s, samples.position_m[:, 2])
+    return replace(poses, translation_m=np.column_stack([poses.translation_m[:, :2], height_m]))
 
 
 def _filled(values: np.ndarray, time_s: np.ndarray) -> np.ndarray:
