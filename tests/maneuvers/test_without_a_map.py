@@ -149,6 +149,38 @@ def test_two_vehicles_that_part_alike_leave_it_open_which_one_moved():
     assert is_unknown(built, "cut_out", 5)
 
 
+def test_following_the_lead_into_the_next_lane_is_found_or_unknown():
+    def changing(along_m):
+        return along_m + ease(along_m, 140, 80) * LEFT
+
+    built = scene(None, changing(2 * CRUISE), a=changing(2 * CRUISE + 25), b=2 * CRUISE - 25)
+    assert found(built, "lane_change") or is_unknown(built, "lane_change", 7)
+
+
+def test_a_cut_out_into_a_lane_that_nobody_is_seen_to_keep_is_unknown():
+    leaving = Actor(2 * CRUISE + 30 + RIGHT * SHIFT, seen_s=(0, 8.5))
+    built = scene(None, 2 * CRUISE, a=leaving, b=2 * CRUISE + 55 + LEFT, c=2 * CRUISE - 25)
+    assert found(built, *LANE_KINDS) == []
+    assert is_unknown(built, "cut_out", 7)
+
+
+@pytest.mark.parametrize(("kind", "share"), [("cut_in", 1 - SHIFT), ("cut_out", SHIFT)])
+def test_a_cut_just_past_the_end_of_the_map_is_unknown(kind, share):
+    end_m = np.interp(7, T, CRUISE.real) + 12
+    short_map = graph([lane for y_m in (-WIDTH_M, 0, WIDTH_M) for lane in strip(y_m, -60, end_m)])
+    built = scene(short_map, CRUISE, a=CRUISE + 35 + LEFT * share, b=CRUISE - 12 + LEFT)
+    assert found(built, kind) == []
+    assert is_unknown(built, kind, 7) and not is_unknown(built, kind, 2)
+
+
+@pytest.mark.parametrize(("ends_s", "has_failed"), [((6, 6, 6), True), ((4, 5, 6), False)])
+def test_tracks_that_all_stop_at_once_are_no_empty_road(ends_s, has_failed):
+    others = {f"v{n}": Actor(CRUISE + 15 * n + LEFT, seen_s=(0, end_s)) for n, end_s in enumerate(ends_s)}
+    built = scene(HIGHWAY, CRUISE, **others)
+    assert is_unknown(built, "cut_in", 10) == has_failed
+    assert not is_unknown(built, "cut_in", 3) and not is_unknown(built, "hard_braking", 10)
+
+
 def test_beyond_the_end_of_its_map_the_ego_relies_on_the_traffic(tmp_path):
     short_map = graph([lane for y_m in (-WIDTH_M, 0, WIDTH_M) for lane in strip(y_m, -60, 60)])
     ego = CRUISE + LEFT * (ease(T, 3, 3) - ease(T, 11, 3))

@@ -14,6 +14,7 @@ from drivecap.scene import STEP_S
 NO_POSES = "the recording car's poses are missing"
 NO_TRACKS_YET = "other road users are not annotated yet"
 OFF_THE_MAP = "the ego is off the map"
+MAP_ENDS = "a vehicle moves sideways past the end of the map"
 FEW_VEHICLES = "too few vehicles show where the lanes are"
 
 # A lane is not changed in less time than this, so briefer doubts, and briefer gaps in one, are ignored.
@@ -39,6 +40,7 @@ def unknown_stretches(drive: Drive, kinds: Collection[Kind]) -> Iterator[Unknown
             FEW_VEHICLES if inferred else OFF_THE_MAP,
         ),
         (_lasting(cuts.unsure_ticks(drive) & ~untracked), crossing_kinds, FEW_VEHICLES),
+        (cuts.ticks_past_the_map(drive), crossing_kinds, MAP_ENDS),
     )
     for unknown, affected, reason in causes:
         names = tuple(dict.fromkeys(kind.name for kind in affected))

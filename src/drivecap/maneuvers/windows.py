@@ -7,14 +7,15 @@ import pandas as pd
 
 from drivecap.maneuvers.context import Context
 from drivecap.maneuvers.detector import examine_window
+from drivecap.maneuvers.dropouts import with_dropouts
 from drivecap.maneuvers.events import event_table
 from drivecap.maneuvers.findings import Findings
 from drivecap.maneuvers.gps_limits import within_gps_limits
-from drivecap.maneuvers.rules import KINDS
+from drivecap.maneuvers.rules import BUILT_IN, KINDS
 from drivecap.maneuvers.seams import SLACK_S, Window, join_windows
 from drivecap.maneuvers.settings import DetectionSettings
 from drivecap.maneuvers.unknowns import NO_POSES
-from drivecap.maneuvers.user_rules import user_wordings
+from drivecap.maneuvers.user_rules import user_rules, user_wordings
 from drivecap.scene import Scene
 from drivecap.scene.viewpoint import seen_from
 
@@ -27,10 +28,14 @@ _MOST_CELLS_AT_ONCE = 1_000_000
 def examine(scene: Scene, settings: DetectionSettings) -> Findings:
     """Return the scene's events, and the kinds and stretches that are unknown in it."""
     if scene.ego is None or is_short(scene):
-        findings = examine_window(scene.in_memory, settings)
-        return findings if settings.viewpoint else within_gps_limits(findings, scene)
-    end_s = round(float(scene.ego.time_s[-1]), 2)
-    return examine_in_windows(scene, settings, np.append(np.arange(0, end_s, _WINDOW_S), end_s))
+        scene = scene.in_memory
+        findings = examine_window(scene, settings)
+        findings = findings if settings.viewpoint else within_gps_limits(findings, scene)
+    else:
+        end_s = round(float(scene.ego.time_s[-1]), 2)
+        findings = examine_in_windows(scene, settings, np.append(np.arange(0, end_s, _WINDOW_S), end_s))
+    kinds = [*BUILT_IN.values(), *(kind for rule in user_rules(settings) for kind in rule.kinds)]
+    return with_dropouts(findings, scene.tracks, kinds)
 
 
 def events_during(scene: Scene, settings: DetectionSettings, start_s: float, end_s: float) -> pd.DataFrame:

@@ -41,6 +41,7 @@ _DISPUTED_M = 1.8
 _HALF_VOTE_RAD = 0.06
 _VOTE_POWER = 3.0
 _CLEAR_ODDS = 0.3
+_TWO_TO_ONE = _VOTE_POWER * np.log(2)
 
 
 @dataclass(frozen=True)
@@ -159,11 +160,15 @@ class _Headings:
                 heading_rad[part] += apart_rad[part] / 2
                 continue
             # This is the logarithm of the odds that the others are right, roughly.
-            odds = _VOTE_POWER * np.log((votes[1][part].sum() + 1) / (votes[0][part].sum() + 1))
-            odds += np.log(_winding(ours, start, stop) / _winding(theirs, start, stop))
+            by_votes = _VOTE_POWER * np.log((votes[1][part].sum() + 1) / (votes[0][part].sum() + 1))
+            by_shape = np.log(_winding(ours, start, stop) / _winding(theirs, start, stop))
+            odds = by_votes + by_shape
             if odds > 0:
                 heading_rad[part] = theirs[part]
-            disputed[part] = both_seen[part] & (abs(odds) < _CLEAR_ODDS and apart_m >= _DISPUTED_M)
+            is_close = abs(odds) < _CLEAR_ODDS and apart_m >= _DISPUTED_M
+            # Two vehicles that change lane at one place outvote a third, whose course is the straighter.
+            is_outvoted = odds * by_shape < 0 and abs(by_shape) > _CLEAR_ODDS and abs(by_votes) < _TWO_TO_ONE
+            disputed[part] = both_seen[part] & (is_close or is_outvoted)
         return self.fit(1.0, self._agreement_with(heading_rad) ** 2, rounds=2), disputed
 
     def _agreement_with(self, heading_rad: np.ndarray) -> np.ndarray:

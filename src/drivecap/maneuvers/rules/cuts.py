@@ -109,8 +109,26 @@ def unsure_ticks(drive: Drive) -> np.ndarray:
         if lane := met.leg.inferred:
             for crossing in _crossings(drive, met):
                 move = _move(drive, met, lane, crossing)
-                if _sets_off_along_the_road(drive, met, crossing) and not lane.lanes.shows(move):
+                is_plain = lane.lanes.shows(move) and lane.lanes.is_a_lane(lane.number + crossing.edge, move)
+                if _sets_off_along_the_road(drive, met, crossing) and not is_plain:
                     unsure[met.ticks][crossing.start : crossing.end + 1] = True
+    return unsure
+
+
+def ticks_past_the_map(drive: Drive) -> np.ndarray:
+    """Tell for each tick whether a vehicle may enter or leave the ego's lane where the map has ended."""
+    unsure = np.zeros(len(drive.time_s), dtype=bool)
+    for met in drive.meetings(VEHICLES):
+        past_the_map = met.place.lane == OFF_MAP
+        if not (met.leg.mapped and (past_the_map & (met.ahead_m > 0)).any()):
+            continue
+        for crossing in _crossings(drive, met):
+            during = slice(crossing.start, crossing.end + 1)
+            if past_the_map[during].any() and _sets_off_along_the_road(drive, met, crossing):
+                is_found = not past_the_map[crossing.index] and _changes_lane(
+                    drive, drive.road, met, crossing
+                )
+                unsure[met.ticks][during] |= not is_found
     return unsure
 
 
@@ -149,6 +167,8 @@ def _entries_and_exits(drive: Drive) -> Iterator[Event]:
     for met in drive.meetings(VEHICLES):
         road = drive.road if met.leg.mapped else None
         for crossing in _crossings(drive, met):
+            if road and met.place.lane[crossing.index] == OFF_MAP:
+                continue
             changes_lane = _changes_lane(drive, road, met, crossing)
             # A vehicle that straightens out in the next lane has changed lane, even if it turns soon after.
             settles = changes_lane and abs(met.angle_deg[crossing.outer]) < settings.crossing.parallel_deg
@@ -174,7 +194,6 @@ def _concerns_the_ego(drive: Drive, met: Encounter, crossing: Crossing) -> bool:
     travel_m = met.actor.travel_m[met.ticks]
     return (
         met.is_ahead(crossing.index, settings.range_m)
-        and not (met.leg.mapped and met.place.lane[crossing.index] == OFF_MAP)
         and travel_m[crossing.end] - travel_m[crossing.start] >= settings.tracking.min_travel_m
         and all(abs(change.at - tick) * STEP_S > settings.crossing.reset_s for change in drive.lane_changes)
     )
