@@ -64,7 +64,7 @@ def colors(monkeypatch):
 
     encoder = ColorEncoder()
     for loader in ("OpenClipEncoder", "TransformersEncoder"):
-        monkeypatch.setattr(f"drivecap.models.pretrained_encoders.{loader}", lambda _: encoder)
+        monkeypatch.setattr(f"drivecap.models.pretrained_encoders.{loader}", lambda *_: encoder)
     return encoder
 
 

@@ -54,6 +54,21 @@ reading_failures:
   metadata:
     kedro-viz: {layer: 02_intermediate}
 
+# A row for each source whose footage was tracked. The tracks themselves are in 03_primary/perceived_tracks/.
+tracked_footage:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/03_primary/tracked_footage.parquet
+  schema: drivecap.perception.stored.SUMMARY_COLUMNS
+  metadata:
+    kedro-viz: {layer: 03_primary}
+
+perception_failures:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/03_primary/perception_failures.parquet
+  schema: drivecap.library.jobs.FAILURE_COLUMNS
+  metadata:
+    kedro-viz: {layer: 03_primary}
+
 clips:
   type: drivecap.datasets.LibraryTableDataset
   library: ${_library}

@@ -17,9 +17,11 @@ from drivecap.errors import InputError
 from drivecap.library.cache import Cache
 from drivecap.library.folder import Library
 from drivecap.library.recordings import logs_table
-from drivecap.library.schemas import CLIPS, FACTS, TRACK_COLUMNS
+from drivecap.library.schemas import CLIPS, FACTS, PERCEIVED_COLUMNS, TRACK_COLUMNS
 from drivecap.library.tracks import stored_tracks
 from drivecap.parameters import Setup
+from drivecap.perception.perceiver import Perceiver
+from drivecap.perception.stored import perceived_tracks
 from drivecap.query.engine import Query, Searcher
 from drivecap.query.filters import Filters
 from drivecap.query.moments import Moment
@@ -56,6 +58,8 @@ class OpenLibrary:
     def tracks(self, *log_ids: str) -> pd.DataFrame:
         """Return a row for each road user and tenth of a second, in the named logs or in all.
 
+        Rows whose `evidence` is `video` were read from the footage, and their meters are estimates.
+
         >>> tracks = drivecap.open_library("data").tracks("synthetic-0-0000")
         >>> {"ego", "actor"} <= set(tracks["track_id"])
         True
@@ -64,8 +68,13 @@ class OpenLibrary:
         if strangers := [log_id for log_id in log_ids if log_id not in by_name]:
             raise InputError(f"The library holds no source named '{strangers[0]}'.")
         cache = Cache(self._store.library)
-        parts = (stored_tracks(by_name[name], cache).assign(log_id=name) for name in log_ids or by_name)
-        return joined(parts, {"log_id": "str", **TRACK_COLUMNS})
+        schema = {"log_id": "str", **TRACK_COLUMNS, **PERCEIVED_COLUMNS, "evidence": "str"}
+        parts = (
+            read(by_name[name], cache).assign(log_id=name, recording_id=by_name[name].id, evidence=evidence)
+            for name in log_ids or by_name
+            for read, evidence in ((stored_tracks, "tracks"), (perceived_tracks, "video"))
+        )
+        return joined((part.reindex(columns=list(schema)) for part in parts), schema)
 
     def events(self, rejected: bool = False) -> pd.DataFrame:
         """Return the detected events and those that people added, each with its `verdict`.
@@ -163,18 +172,20 @@ def detect(
     parameters = Setup.load(env, params or {}, None).parameters
     settings = parameters.detection
     if isinstance(source, Scene):
-        detections = [Detection(source.log_id, source.log_id, maneuvers.examine(source, settings))]
+        scene = Perceiver(parameters.perception).perceived(source)
+        detections = [Detection(source.log_id, source.log_id, maneuvers.examine(scene, settings))]
     else:
-        detections = list(detect_sources(source, settings, ros=parameters.ros))
+        detections = list(detect_sources(source, settings, parameters.perception, ros=parameters.ros))
     failures = [f"{each.location}: {each.error}" for each in detections if each.error]
     if len(failures) == len(detections):
         raise InputError(f"No log could be used. {failures[0].rstrip('.')}.")
     notes = UnknownNotes()
     for detection in detections:
-        notes.add(detection)
+        if detection.value:
+            notes.add(detection.log_id, detection.value)
     for message in (*(f"Skipped {failure.rstrip('.')}." for failure in failures), *notes.sentences()):
         warnings.warn(message, stacklevel=2)
-    return joined((each.findings.events for each in detections if each.findings), maneuvers.EVENT_COLUMNS)
+    return joined((each.value.events for each in detections if each.value), maneuvers.EVENT_COLUMNS)
 
 
 def search(text: str = "", k: int = 10, *, library: str | Path | None = None, **options: Any) -> list[Moment]:

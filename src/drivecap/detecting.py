@@ -1,11 +1,12 @@
-"""Detecting the events of every source under a path, with no library and no model."""
+"""Detecting the events of every source under a path, with no library."""
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import pandas as pd
 
@@ -13,46 +14,78 @@ from drivecap.counting import counted
 from drivecap.files import atomic
 from drivecap.maneuvers import KINDS, DetectionSettings, examine, rules_fingerprint
 from drivecap.maneuvers.findings import Findings
+from drivecap.maneuvers.kinds import FIXED_CAMERA
 from drivecap.outputs import writing_to
 from drivecap.parallel import map_logs
+from drivecap.parallel.work import attempt
+from drivecap.perception.perceiver import Perceiver
+from drivecap.perception.settings import PerceptionSettings
 from drivecap.remote.bucket import is_remote
 from drivecap.remote.mirror import at_hand, source_name
 from drivecap.scene import Scene
 from drivecap.scene.viewpoint import seen_from
 from drivecap.sources import RosSettings, Source, find_sources
 
+Value = TypeVar("Value")
+
 
 @dataclass(frozen=True)
-class Detection:
-    """What was found in one source, or else the cause of its failure."""
+class SourceResult(Generic[Value]):
+    """What was made of one source, or else the cause of its failure."""
 
     log_id: str | None  # None for the one failure that stands for all logs that S3 did not deliver
     location: str  # the source's path or s3:// address
-    findings: Findings | None = None
+    value: Value | None = None
     error: str | None = None
+
+
+Detection = SourceResult[Findings]
 
 
 def detect_sources(
     path: str | Path,
     settings: DetectionSettings,
+    perception: PerceptionSettings,
     pictures: Path | None = None,
     ros: RosSettings | None = None,
 ) -> Generator[Detection, None, None]:
     """Yield a Detection for each source at or under `path`, which may be an s3:// address, in order.
 
-    A source that fails costs only itself. With `pictures`, each event is also drawn in that folder.
+    With `pictures`, each event is also drawn in that folder.
     """
     rules_fingerprint(settings)  # This refuses a bad rule name once, and not once for each log.
+    yield from map_scenes(partial(_detect_scene, settings, pictures), path, perception, ros, "Detecting")
+
+
+def map_scenes(
+    work: Callable[[Scene], Value],
+    path: str | Path,
+    perception: PerceptionSettings,
+    ros: RosSettings | None,
+    label: str,
+) -> Generator[SourceResult[Value], None, None]:
+    """Do `work` on the scene of each source at or under `path`, in order. A failure costs only its source.
+
+    Footage that lacks tracks is tracked first. Of a bucket, no pictures are fetched.
+    """
     path = str(path)
+    perceiver = Perceiver(perception)
+
+    def on_footage(source: Source) -> Value:
+        return work(perceiver.perceived(source.read(), source))
+
     with at_hand(path, cameras=()) as (folder, uncopied):
-        work = partial(_detect_source, settings, pictures)
-        for source, outcome in map_logs(work, find_sources(folder, ros), "Detecting"):
+        on_logs = partial(_unless_untracked, work, perception.enabled)
+        for source, outcome in map_logs(on_logs, find_sources(folder, ros), label):
+            # The models use every core, so they run in this process.
+            if outcome.value is None and outcome.error is None:
+                outcome = attempt(on_footage, source)
             location = str(source.path)
             if is_remote(path):
                 location = "/".join([source_name(path), *source.path.relative_to(folder).parts])
-            yield Detection(source.log_id, location, outcome.value, outcome.error)
+            yield SourceResult(source.log_id, location, outcome.value, outcome.error)
     if uncopied:
-        yield Detection(None, source_name(path), error=f"{counted(uncopied, 'log')} could not be copied")
+        yield SourceResult(None, source_name(path), error=f"{counted(uncopied, 'log')} could not be copied")
 
 
 class UnknownNotes:
@@ -62,15 +95,13 @@ class UnknownNotes:
         self._log_ids: dict[str, list[str | None]] = defaultdict(list)
         self._stretches: dict[str, list[tuple[str | None, float, float]]] = defaultdict(list)
 
-    def add(self, detection: Detection) -> None:
+    def add(self, log_id: str | None, findings: Findings) -> None:
         """Note the unknown kinds and stretches of one source."""
-        if not (findings := detection.findings):
-            return
         for reason in dict.fromkeys(findings.unknown_kinds.values()):
             kinds = [kind for kind, why in findings.unknown_kinds.items() if why == reason]
-            self._log_ids[_clause(reason, kinds)].append(detection.log_id)
+            self._log_ids[_clause(reason, kinds)].append(log_id)
         for stretch in findings.unknown_stretches:
-            place = detection.log_id, stretch.start_s, stretch.end_s
+            place = log_id, stretch.start_s, stretch.end_s
             self._stretches[_clause(stretch.reason, stretch.kinds)].append(place)
 
     def sentences(self) -> Iterator[str]:
@@ -88,12 +119,19 @@ class UnknownNotes:
 def _clause(reason: str, kinds: Collection[str]) -> str:
     if set(kinds) >= set(KINDS):
         users = ", ".join(kind for kind in kinds if kind not in KINDS)
-        kinds = [f"all kinds, including {users}" if users else "all kinds"]
+        every = "all kinds of a drive" if reason == FIXED_CAMERA else "all kinds"
+        kinds = [f"{every}, including {users}" if users else every]
     return f"{reason}, so these are unknown: {', '.join(kinds)}"
 
 
-def _detect_source(settings: DetectionSettings, pictures: Path | None, source: Source) -> Findings:
+def _unless_untracked(work: Callable[[Scene], Value], will_track: bool, source: Source) -> Value | None:
+    if will_track and source.is_video:
+        return None
     scene = source.read()
+    return None if will_track and scene.needs_perception else work(scene)
+
+
+def _detect_scene(settings: DetectionSettings, pictures: Path | None, scene: Scene) -> Findings:
     findings = examine(scene, settings)
     if pictures:
         _draw(scene, findings.events, settings.viewpoint, pictures)
@@ -101,12 +139,12 @@ def _detect_source(settings: DetectionSettings, pictures: Path | None, source: S
 
 
 def _draw(scene: Scene, events: pd.DataFrame, viewpoint: str | None, folder: Path) -> None:
-    from drivecap.rendering.birdseye import draw_event
+    from drivecap.rendering.events import event_pictures
 
     scene = seen_from(scene, viewpoint)
-    for event in events.to_dict("records"):
+    for event, picture in zip(events.to_dict("records"), event_pictures(scene, events), strict=True):
         name = f"{event['time_s']:06.2f}s-{event['kind']}-{event['track_id']}"
         # A log's id is a path under the source folder, but a track's id can hold anything.
         path = folder / scene.log_id / (re.sub(r"[^\w.-]", "_", name)[:120] + ".png")
         with writing_to(path), atomic(path) as scratch:
-            draw_event(scene, event).save(scratch, compress_level=3)
+            picture.save(scratch, compress_level=3)

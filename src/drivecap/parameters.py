@@ -24,6 +24,7 @@ from drivecap.maneuvers import DetectionSettings
 from drivecap.models.settings import EncoderSettings, ModelSettings
 from drivecap.outputs import source_files
 from drivecap.parallel import RaySettings
+from drivecap.perception.settings import PerceptionSettings
 from drivecap.retrieval.settings import TrainingSettings
 from drivecap.sample.writing import SampleSettings
 from drivecap.sources import RosSettings
@@ -32,8 +33,6 @@ from drivecap.sources import RosSettings
 class Parameters(Settings):
     """Every job's settings, under the names that conf/base gives them."""
 
-    """Every parameter of drivecap, in the groups that the files of conf/base have."""
-
     source: str | None = None
     library: str | None = None
     ray: RaySettings = RaySettings()
@@ -41,6 +40,7 @@ class Parameters(Settings):
     sample: SampleSettings = SampleSettings()
     clips: ClipSettings = ClipSettings()
     split: SplitSettings = SplitSettings()
+    perception: PerceptionSettings = PerceptionSettings()
     detection: DetectionSettings = DetectionSettings()
     captioning: CaptionSettings = CaptionSettings()
     encoder: EncoderSettings = EncoderSettings()
@@ -57,7 +57,9 @@ class Parameters(Settings):
         """Gather the settings that indexing follows. `stated` names those that the command asked for."""
         index = self.index.model_copy(update={"encoder": encoder or self.index.encoder})
         self.models.encoder(index.encoder)
-        return IndexPlan(index, self.models, self.detection, self.clips.camera, frozenset(stated))
+        return IndexPlan(
+            index, self.models, self.detection, self.clips.camera, frozenset(stated), self.perception
+        )
 
     def input_files(self) -> Iterator[Path]:
         """Yield the user's files that the parameters name, which no command may write over."""
@@ -129,13 +131,11 @@ def library_folder(parameters: Parameters, global_values: Mapping[str, Any]) -> 
 
 def place_questions(settings: GeolocalizationSettings) -> list[Question]:
     """Return the questions that describe a place: the user's own, or the packaged ones."""
-    """Return the questions to ask about a place: the user's own, or else those in conf/base."""
     packaged = packaged_conf() / "base" / "prompts" / "places.yml"
     return read_questions(Path(settings.questions).expanduser() if settings.questions else packaged)
 
 
 def packaged_prompts() -> dict[str, str]:
-    """Return the packaged prompt templates by name."""
     """Return the text of each prompt template in conf/base, by its name."""
     folder = packaged_conf() / "base" / "prompts"
     return {path.stem: path.read_text(encoding="utf-8-sig") for path in sorted(folder.glob("*.txt"))}

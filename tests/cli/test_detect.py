@@ -12,6 +12,7 @@ from drivecap.cli.options import parse_params
 from drivecap.detecting import detect_sources
 from drivecap.errors import InputError
 from drivecap.maneuvers import EVENT_COLUMNS, DetectionSettings
+from drivecap.perception.settings import PerceptionSettings
 from drivecap.sources.av2.sensor import ANNOTATIONS, POSES
 from drivecap.sources.av2.writer import write_sensor_log
 from tests.maneuvers.built import scene
@@ -134,10 +135,10 @@ def test_a_mistake_is_one_sentence_before_any_work(logs, tmp_path, monkeypatch, 
 def test_python_gets_each_sources_events_or_failure(logs):
     (logs / "cut_in" / ANNOTATIONS).unlink()
     (logs / "lane_change" / POSES).write_bytes(b"")
-    read, failed = detect_sources(logs, DetectionSettings())
-    assert (read.log_id, read.error, list(read.findings.events)) == ("cut_in", None, list(EVENT_COLUMNS))
-    assert read.findings.unknown_kinds["cut_in"] == "other road users are not annotated"
-    assert (failed.location, failed.findings) == (str(logs / "lane_change"), None)
+    read, failed = detect_sources(logs, DetectionSettings(), PerceptionSettings())
+    assert (read.log_id, read.error, list(read.value.events)) == ("cut_in", None, list(EVENT_COLUMNS))
+    assert read.value.unknown_kinds["cut_in"] == "other road users are not annotated"
+    assert (failed.location, failed.value) == (str(logs / "lane_change"), None)
     assert f"{POSES} is damaged" in failed.error
 
 

@@ -3,17 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from drivecap.features import FrozenEncoder, Picture
-from drivecap.language.actors import COLORS
 from drivecap.language.facts import ClipFacts, Fact
 from drivecap.language.sentences import noun
-
-_COLORS = sorted(set(COLORS.values()))
-_CAR_BODIES = ("sedan", "SUV", "van", "pickup truck", "hatchback")
-_TEMPERATURE = 0.01
-# Below these probabilities a caption says nothing, which is better than saying something false.
-_SURE_OF_COLOR = 0.5
-_SURE_OF_BODY = 0.8
+from drivecap.models.zero_shot import body_of, color_of
 
 
 def with_appearance(facts: Mapping[str, ClipFacts], encoder: FrozenEncoder) -> dict[str, ClipFacts]:
@@ -29,19 +24,16 @@ def with_appearance(facts: Mapping[str, ClipFacts], encoder: FrozenEncoder) -> d
     }
     encoder.prepare(pictures=crops.values())
 
-    def choose(crop: str, template: str, options: Sequence[str], sure: float) -> str:
-        texts = encoder.texts([template.format(option) for option in options])
-        chances = (texts @ encoder.pictures([crops[crop]]).embedding[0] / _TEMPERATURE).softmax(0)
-        return options[int(chances.argmax())] if chances.max() >= sure else ""
+    def embed(texts: Sequence[str]) -> np.ndarray:
+        return encoder.texts(texts).float().cpu().numpy()
 
     def described(event: Fact) -> Fact:
         if event.crop not in crops:
             return event
-        color = choose(event.crop, "a photo of a vehicle that is painted {}", _COLORS, _SURE_OF_COLOR)
+        crop = encoder.pictures([crops[event.crop]]).embedding[0].float().cpu().numpy()
         # The annotation already tells a truck or a bus from a car.
-        is_car = noun(event.category) == "car"
-        body = choose(event.crop, "a photo of a {}", _CAR_BODIES, _SURE_OF_BODY) if is_car else ""
-        return replace(event, color=color, body=body)
+        body = body_of(crop, embed) if noun(event.category) == "car" else ""
+        return replace(event, color=color_of(crop, embed), body=body)
 
     return {
         clip_id: replace(known, events=tuple(map(described, known.events)))

@@ -17,7 +17,7 @@ def facts_by_clip(clips: pd.DataFrame, facts: pd.DataFrame, logs: pd.DataFrame) 
     log_rows = {log["log_id"]: log for log in logs.to_dict("records")}
     return {
         clip.clip_id: ClipFacts(
-            _events(rows[clip.clip_id]),
+            _events(rows[clip.clip_id], log_rows[clip.log_id].get("is_perceived", False)),
             _unknown_kinds(log_rows[clip.log_id], clip.start_s, clip.end_s),
             None if pd.isna(clip.ego_speed_mps) else clip.ego_speed_mps,
             next((tuple(row["marked_frames"]) for row in rows[clip.clip_id]), ()),
@@ -31,6 +31,6 @@ def _unknown_kinds(log: dict, start_s: float, end_s: float) -> frozenset[str]:
     return frozenset(log["unknown_kinds"]).union(*(stretch.kinds for stretch in met))
 
 
-def _events(rows: Iterable[dict]) -> tuple[Fact, ...]:
+def _events(rows: Iterable[dict], is_estimate: bool) -> tuple[Fact, ...]:
     names = [field.name for field in fields(Fact) if field.name in FACT_COLUMNS]
-    return tuple(Fact(**{name: row[name] for name in names}) for row in rows)
+    return tuple(Fact(**{name: row[name] for name in names}, is_estimate=is_estimate) for row in rows)

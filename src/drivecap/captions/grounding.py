@@ -18,11 +18,13 @@ from drivecap.files import atomic, digest
 from drivecap.library import stages
 from drivecap.library.cache import Cache, Slot
 from drivecap.library.folder import Library
-from drivecap.library.jobs import DONE, Job, Progress, StageResult, run_jobs
+from drivecap.library.jobs import DONE, Progress, StageResult, run_jobs
 from drivecap.library.recordings import RENDERED, renamed
 from drivecap.library.reviews import events_keys
 from drivecap.library.scenes import Scenes
 from drivecap.library.schemas import EVENTS, FACT_COLUMNS, SHOWN_EVENT_COLUMNS
+from drivecap.maneuvers.roadside.zones import AT_PLACES
+from drivecap.perception.stored import perceived_job
 from drivecap.rendering.marks import Box, crop, marked
 from drivecap.scene import EGO, FRONT_CAMERA, Camera, Scene
 from drivecap.scene.scene import FRONT
@@ -49,6 +51,8 @@ def find_facts(
     keys = clips.assign(key=events_keys(clips, events)).groupby("recording_id")["key"].agg(list)
     if settings.kinds is not None:
         events = events[events["kind"].isin(settings.kinds)]
+    # A busy line is crossed every second, and its name means nothing to an encoder.
+    events = events[~events["kind"].isin(AT_PLACES)]
     events = events[["log_id", "kind", "side", "track_id", "category", "time_s", "distance_m"]]
     events_of = dict(list(events.groupby("log_id")))
     jobs = []
@@ -64,7 +68,7 @@ def find_facts(
             compute = partial(
                 _facts_of, clips=its_clips, events=its_events, library=cache.library, frames=count
             )
-            jobs.append(Job(recording, (content_key(its_clips, its_events), count), compute))
+            jobs.append(perceived_job(recording, cache, (content_key(its_clips, its_events), count), compute))
     result = run_jobs(jobs, cache, stages.FACTS, SHOWN_EVENT_COLUMNS | {"recording_id": "str"})
     detections = scenes.progress(EVENTS)
     wordings = [
@@ -139,6 +143,10 @@ class _Pictures:
         self.calibrated = camera is not None
         # A typical front camera is good enough to tell what is in view, but not to draw a box.
         self._camera: Camera | None = camera or (FRONT_CAMERA if camera_name == FRONT else None)
+        if scene.perception:
+            # The boxes were found in the front camera's own pictures, and hold for no other's.
+            self.calibrated = self._footage is scene.footage[FRONT]
+            self._camera = FRONT_CAMERA if self.calibrated else None
 
     def move_to(self, start_s: float, end_s: float) -> None:
         """Read the tracks of one clip, in which all sightings until the next call lie."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from drivecap.errors import InputError
 from drivecap.language.facts import ClipFacts, Fact
 from drivecap.language.patterns import kind_named
-from drivecap.language.sentences import noun, phrase
+from drivecap.language.sentences import noun, phrase, spoken_distance
 from drivecap.models.vlm import Request
 
 _FRAMES = "<frames>"
@@ -39,7 +39,7 @@ def request(
 
 def told_to(variant: str, facts: ClipFacts) -> str:
     """Return what the VLM is told about the clip in the variant `vlm_only`, `default` or `enriched`."""
-    if variant == "vlm_only" or facts.ego_speed_mps is None:
+    if variant == "vlm_only" or (facts.ego_speed_mps is None and not facts.events):
         return _NOT_TOLD
     if not facts.events:
         told = "What happens: ordinary driving, with no maneuver to report."
@@ -61,5 +61,5 @@ def _name(fact: Fact) -> str:
 
 def _in_detail(fact: Fact) -> str:
     clause = phrase(fact, f"{noun(fact.category)} {fact.letter}")
-    away = f", {fact.distance_m:.0f} m away" if fact.letter and math.isfinite(fact.distance_m) else ""
+    away = f", {spoken_distance(fact)} away" if fact.letter and math.isfinite(fact.distance_m) else ""
     return f"At {fact.time_s:.0f} s, {clause}{away}."

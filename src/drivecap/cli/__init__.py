@@ -14,6 +14,7 @@ from drivecap.cli.reproduce import reproduce
 from drivecap.cli.run import run
 from drivecap.cli.search import export, index, search
 from drivecap.cli.serve import serve
+from drivecap.cli.tracks import tracks
 from drivecap.errors import stop_with_one_sentence
 
 
@@ -50,6 +51,7 @@ for command in (
     run,
     search,
     serve,
+    tracks,
 ):
     main.add_command(command)
 

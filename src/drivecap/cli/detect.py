@@ -1,4 +1,4 @@
-"""`drivecap detect`: events straight from the logs, with no library and no model."""
+"""`drivecap detect`: events straight from logs and videos, with no library."""
 
 from pathlib import Path
 
@@ -21,7 +21,7 @@ def detect(
     env: str | None,
     params: tuple[str, ...],
 ) -> None:
-    """Find the maneuvers in the logs at or under PATH."""
+    """Find the maneuvers in the logs and videos at or under PATH."""
     from drivecap.cli.detect_job import detect_to_file
 
     parameters = configured(env, params).parameters
@@ -29,7 +29,5 @@ def detect(
     if viewpoint is not None:
         settings = settings.model_copy(update={"viewpoint": viewpoint})
     pictures = pictures and pictures.expanduser()
-    if not detect_to_file(
-        path, out.expanduser(), settings, pictures, parameters.input_files(), parameters.ros
-    ):
+    if not detect_to_file(path, out.expanduser(), settings, pictures, parameters):
         raise SystemExit(1)

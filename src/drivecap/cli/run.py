@@ -19,7 +19,7 @@ from drivecap.pipelines import BY_DEFAULT, ON_REQUEST
     "pipelines",
     multiple=True,
     type=click.Choice([*BY_DEFAULT, *ON_REQUEST]),
-    help="Default: the first six.",
+    help="Default: the first seven.",
 )
 @click.option("--node", "nodes", multiple=True, metavar="NAME", help="Run only this step of the pipelines.")
 @library_options

@@ -1,4 +1,4 @@
-"""Detecting every recording's events, and drawing each from above."""
+"""Detecting every recording's events, and drawing each."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -15,7 +15,8 @@ from drivecap.library.recordings import Recording
 from drivecap.library.schemas import EVENT_COLUMNS
 from drivecap.library.stages import EVENTS, VIEWPOINT_EVENTS
 from drivecap.maneuvers import DetectionSettings, examine, rules_fingerprint, user_wordings
-from drivecap.rendering.birdseye import draw_event
+from drivecap.perception.stored import perceived_job
+from drivecap.rendering.events import event_pictures
 from drivecap.scene import Scene
 from drivecap.scene.viewpoint import seen_from
 
@@ -24,7 +25,7 @@ def detection_jobs(recordings: Iterable[Recording], cache: Cache, settings: Dete
     """Return the job of detecting in each recording."""
     inputs = (settings.model_dump(), rules_fingerprint(settings))
     compute = partial(_events_of, library=cache.library, settings=settings)
-    return [Job(recording, inputs, compute) for recording in recordings]
+    return [perceived_job(recording, cache, inputs, compute) for recording in recordings]
 
 
 def detect_in_recordings(
@@ -50,11 +51,13 @@ def _events_of(scene: Scene, slot: Slot, library: Library, settings: DetectionSe
     findings = examine(scene, settings)
     events = findings.events
     scene = seen_from(scene, settings.viewpoint)
-    slot.write_details(unknowns_of(findings))
+    slot.write_details(
+        unknowns_of(findings) | ({"mount": scene.perception.mount} if scene.perception else {})
+    )
     pictures = []
-    for number, event in enumerate(events.to_dict("records")):
+    for number, picture in enumerate(event_pictures(scene, events)):
         path = slot.files / f"{number:03d}.png"
         with atomic(path) as scratch:
-            draw_event(scene, event).save(scratch, compress_level=3)
+            picture.save(scratch, compress_level=3)
         pictures.append(library.relative(path))
     return events.assign(picture=pd.array(pictures, "str"))

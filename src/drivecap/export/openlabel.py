@@ -62,7 +62,7 @@ def openlabel(moments: Sequence[Moment]) -> dict[str, Any]:
 
 def _data(event: KnownEvent) -> dict[str, Any]:
     fields = {
-        "text": ("sentence", "side", "verdict"),
+        "text": ("sentence", "side", "verdict", "evidence"),
         "num": ("time_s", "distance_m", "ego_speed_mps", "min_ttc_s"),
     }
     return {

@@ -16,11 +16,8 @@ from drivecap.tracking.store import tracking_place
 class LibraryHooks:
     """Ties a Kedro session to its library."""
 
-    """Connects a Kedro session to a library."""
-
     @hook_impl(tryfirst=True)
     def after_context_created(self, context: KedroContext) -> None:
-        """Open the library, so that the catalog and MLflow both find it."""
         """Open the library that the parameters name, and point the catalog and MLflow at it."""
         config = context.config_loader
         parameters = Parameters.parse(config["parameters"])

@@ -18,7 +18,7 @@ from drivecap.captions.prompts import choose_template
 from drivecap.errors import InputError, UnfinishedError, stop_with_one_sentence
 from drivecap.evaluation.reference_files import read_references
 from drivecap.explanation.texts import read_explanation_texts
-from drivecap.maneuvers import KINDS, rules_fingerprint
+from drivecap.maneuvers import KINDS, ROADSIDE, rules_fingerprint
 from drivecap.parallel import RaySettings, is_main_process, on_cluster, process_count
 from drivecap.parallel.cluster import Cluster
 from drivecap.pipelines.ingestion import EarlierSource, earlier_source
@@ -136,7 +136,7 @@ def _check_inputs(outputs: set[str], catalog: DataCatalog) -> None:
     if "captions" in outputs:
         settings = catalog.load("params:captioning")
         choose_template(settings.template, {name: load() for name, load in catalog.load("prompts").items()})
-        strangers = set(settings.kinds or ()) - {*KINDS, *catalog.load("events")["kind"]}
+        strangers = set(settings.kinds or ()) - {*KINDS, *ROADSIDE, *catalog.load("events")["kind"]}
         if strangers and not catalog.load("params:detection.rules"):
             raise InputError(f"captioning.kinds names '{min(strangers)}', which is not a kind of event.")
     if "plans" in outputs and (texts := catalog.load("params:explanation").texts):

@@ -102,10 +102,10 @@ class Playback:
 
         rate_hz = 25 if self._recording.source.is_video else 10
         times_s = (start_s + np.arange(max(1, round((end_s - start_s) * rate_hz))) / rate_hz).tolist()
-        write_mp4(path, _without_gaps(self.footage(), times_s, longest_side_px), rate_hz)
+        write_mp4(path, without_gaps(self.footage(), times_s, longest_side_px), rate_hz)
 
 
-def _without_gaps(footage: Footage, times_s: list[float], longest_side_px: int) -> Iterator[Image.Image]:
+def without_gaps(footage: Footage, times_s: list[float], longest_side_px: int) -> Iterator[Image.Image]:
     """Yield a picture for each time. The one before fills a gap, and the first fills one at the start."""
     last = None
     owed = 0

@@ -1,6 +1,6 @@
 """The parameters of indexing, of questions and of the app."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
@@ -10,9 +10,10 @@ from drivecap.config.settings import Settings
 from drivecap.index.cameras import scene_camera
 from drivecap.maneuvers import DetectionSettings
 from drivecap.models.settings import ModelSettings
+from drivecap.perception.settings import PerceptionSettings
 from drivecap.sources.conventions import EVERY_CAMERA
 
-KEPT_SETTINGS = ("detection", "clips.camera", "index.regions", "index.cameras")
+KEPT_SETTINGS = ("perception", "detection", "clips.camera", "index.regions", "index.cameras")
 
 
 class IndexSettings(Settings):
@@ -51,6 +52,7 @@ class IndexPlan:
     camera: str
     # Those of KEPT_SETTINGS that the command itself states. In the others, a recording stays as it was made.
     stated: frozenset[str] = frozenset()
+    perception: PerceptionSettings = field(default_factory=PerceptionSettings)
 
 
 class AskSettings(Settings):

@@ -22,6 +22,7 @@ from drivecap.library.registration import register, with_unique_names
 from drivecap.library.schemas import CAPTIONS, EVENTS
 from drivecap.library.store import Store
 from drivecap.maneuvers import DetectionSettings
+from drivecap.perception.stored import perceive_recordings
 from drivecap.sources import Source
 from drivecap.tables import joined
 
@@ -35,9 +36,13 @@ def add_sources(
     store = indexer.store
     registration = register(sources, list(store.recordings().values()), Cache(store.library), searched)
     store.save_recordings(registration.recordings)
-    undetected = list(_detect(registration.found, store, indexer.plan))
+    plan = indexer.plan
+    keep = "perception" not in plan.stated
+    untracked = perceive_recordings(registration.found, Cache(store.library), plan.perception, keep)
+    undetected = list(_detect(registration.found, store, plan))
     settle_notes(store)
-    return joined([registration.failures, *undetected, indexer.update(registration.found)], FAILURE_COLUMNS)
+    unindexed = indexer.update(registration.found)
+    return joined([registration.failures, untracked, *undetected, unindexed], FAILURE_COLUMNS)
 
 
 def sources_at_hand(store: Store) -> list[Source]:

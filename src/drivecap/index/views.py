@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from drivecap.index.changes import SIDE_PX, ClockFinder, SmallFrame, changes
 from drivecap.scene import Footage
 from drivecap.scene.camera import filmed_stretches
+from drivecap.scene.changes import SIDE_PX, ClockFinder, SmallFrame, changes
 
 Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the picture
 

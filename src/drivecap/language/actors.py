@@ -3,13 +3,9 @@
 import re
 from dataclasses import dataclass
 
-COLORS = {
-    **{
-        name: name
-        for name in ("red", "blue", "green", "yellow", "orange", "white", "black", "brown", "beige")
-    },
-    **dict.fromkeys(("gray", "grey", "silver"), "gray"),
-}
+from drivecap.models.zero_shot import PAINTS
+
+COLORS = {**{name: name for name in PAINTS}, "grey": "gray", "silver": "gray"}
 EGO = "ego"
 ANY = "vehicle"
 _GROUPS = {

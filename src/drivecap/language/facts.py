@@ -18,6 +18,7 @@ class Fact:
     color: str = ""
     body: str = ""
     wording: str = ""  # set for a kind that a user's rule declares
+    is_estimate: bool = False  # its distance was read from the footage
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from drivecap.maneuvers import BUILT_IN, Kind
+from drivecap.maneuvers import BUILT_IN, ROADSIDE, Kind
 from drivecap.maneuvers.wording import ACTOR, SIDE, fill, predicate
 
 _TOKEN = re.compile(rf"{re.escape(ACTOR)}|{re.escape(SIDE)}|[\[\]]|[^\W_]+")
@@ -35,13 +35,13 @@ _LITERAL_KINDS = {name: kind for name, kind in BUILT_IN.items() if not _synonyms
 
 def kind_named(name: str, wording: str = "") -> Kind:
     """Return the declaration of a kind. A wording makes it a user's kind, even under a built-in name."""
-    return BUILT_IN[name] if name in BUILT_IN and not wording else Kind(name, wording=wording)
+    return (not wording and (BUILT_IN.get(name) or ROADSIDE.get(name))) or Kind(name, wording=wording)
 
 
 def literal_kinds(user_wordings: Mapping[str, str]) -> dict[str, Kind]:
     """Return the kinds that are recognized by their name and their wording, since no synonym covers that."""
     users = {
-        name: Kind(name, wording=wording)
+        name: kind_named(name, wording)
         for name, wording in user_wordings.items()
         if wording or name not in BUILT_IN
     }

@@ -40,6 +40,11 @@ def phrase(fact: Fact, actor: str) -> str:
     return fill(kind.wording, EGO_CAR if is_ego else actor, fact.side)
 
 
+def spoken_distance(fact: Fact) -> str:
+    """Return how far away the actor is, such as "12 m", or "about 12 m" for an estimate."""
+    return f"{'about ' if fact.is_estimate else ''}{max(1, round(fact.distance_m))} m"
+
+
 def event_sentences(events: Sequence[Fact], distances: bool = True) -> list[str]:
     """Return a sentence for each event, in order. With `distances`, they say how far ahead the actor is."""
     sentences = []
@@ -48,7 +53,7 @@ def event_sentences(events: Sequence[Fact], distances: bool = True) -> list[str]
         seen_before = any(earlier.letter == fact.letter for earlier in events[:index])
         clause = phrase(fact, f"the same {described}" if seen_before else indefinite(described))
         if distances and kind_named(fact.kind, fact.wording).ahead and math.isfinite(fact.distance_m):
-            clause += f", {max(1, round(fact.distance_m))} m ahead"
+            clause += f", {spoken_distance(fact)} ahead"
         sentences.append(_sentence(f"then {clause}" if index else clause))
     return sentences
 

@@ -81,6 +81,12 @@ class Cache:
         """Return the slot of the stage's table for `name`, such as a model, with these inputs."""
         return Slot(self.library.root / stage.area / name, stage.key(*inputs))
 
+    def latest(self, stage: Stage, name: str) -> Slot | None:
+        """Return the stage's filled slot for `name`, whatever its inputs were, or None if there is none."""
+        tables = (self.library.root / stage.area / name).glob("[!.]*.parquet")
+        path = max(tables, key=lambda path: path.stat().st_mtime_ns, default=None)
+        return Slot(path.parent, path.stem) if path else None
+
     def file(self, stage: Stage, *inputs: Any, suffix: str, folder: str | None = None) -> Path:
         """Return the file of a result that is named by its inputs alone, and so is shared by all who ask."""
         return self.file_of_key(stage, stage.key(*inputs), suffix, folder)

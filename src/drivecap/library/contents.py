@@ -9,7 +9,7 @@ from drivecap.library.notes import Notes, read_notes
 from drivecap.library.reviews import REJECTED, events_key, not_rejected, still_true, with_verdicts
 from drivecap.library.schemas import BEST_FIRST, CAPTIONS, EVENTS, LOGS_PATH, PROGRESS_PATH
 from drivecap.library.store import Store
-from drivecap.maneuvers import KINDS
+from drivecap.maneuvers import KINDS, ROADSIDE
 from drivecap.maneuvers.findings import UnknownStretch
 
 Record = dict[str, Any]
@@ -59,7 +59,7 @@ class Contents:
     def kinds(self) -> list[str]:
         """These are the built-in kinds, and then every other that a rule, an event or a label names."""
         named = (*self.wordings, *self._detected["kind"].unique(), *self.notes.labels["kind"].unique())
-        return list(dict.fromkeys([*KINDS, *named]))
+        return list(dict.fromkeys([*KINDS, *ROADSIDE, *named]))
 
     def unknown_kinds(self, recording_id: str) -> dict[str, str]:
         """Return the kinds that cannot be told in a recording, each with the reason."""

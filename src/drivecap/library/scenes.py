@@ -41,7 +41,7 @@ class Scenes(Mapping[str, Scene]):
 
     @cached_property
     def logs(self) -> pd.DataFrame:
-        """This has a row for each recording, with its `unknown_kinds` and `unknown_stretches`."""
+        """This has a row for each recording, with `unknown_kinds`, `unknown_stretches` and `is_perceived`."""
         detections = self.progress(EVENTS)
         unknown = [
             sorted(detections[log_id].details.get("unknown_kinds", KINDS) if log_id in detections else KINDS)
@@ -51,6 +51,7 @@ class Scenes(Mapping[str, Scene]):
         return logs_table(self.recordings.values(), self._store.library).assign(
             unknown_kinds=pd.Series(unknown, dtype=object),
             unknown_stretches=pd.Series(stretches, dtype=object),
+            is_perceived=[log_id in detections and "mount" in detections[log_id].details for log_id in self],
         )
 
     def progress(self, table: Table) -> dict[str, Progress]:

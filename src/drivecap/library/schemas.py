@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from drivecap import maneuvers
+from drivecap.scene.perception import EDGES
 from drivecap.tables import Schema
 
 TRACK_COLUMNS = {
@@ -12,6 +13,13 @@ TRACK_COLUMNS = {
     "category": "str",
     **dict.fromkeys(("x_m", "y_m", "z_m", "heading_rad", "length_m", "width_m", "height_m"), "float64"),
     "speed_mps": "float64",
+}
+# What footage shows of a road user. Meters are estimates, and NaN where they cannot be told.
+PERCEIVED_COLUMNS = {
+    **{name: kind for name, kind in TRACK_COLUMNS.items() if name != "recording_id"},
+    **dict.fromkeys(EDGES, "float64"),
+    **dict.fromkeys(("ahead_m", "left_m"), "float64"),
+    **dict.fromkeys(("color", "body", "direction", "state"), "str"),
 }
 EVENT_COLUMNS = {**maneuvers.EVENT_COLUMNS, "picture": "str", "recording_id": "str"}
 WINDOW_COLUMNS = {

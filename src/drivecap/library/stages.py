@@ -22,6 +22,8 @@ class Stage:
 
 
 TRACKS = Stage("Reading", "03_primary/tracks", "0.2.0")
+OBSERVATIONS = Stage("Tracking", "03_primary/observations", "0.2.0")
+PERCEIVED_TRACKS = Stage("Placing road users", "03_primary/perceived_tracks", "0.2.0")
 FRAMES = Stage("Cutting clips", "03_primary/frames", "0.1.0")
 EVENTS = Stage("Detecting", "03_primary/events", "0.2.0")
 VIEWPOINT_EVENTS = Stage("Detecting from the viewpoint", "03_primary/viewpoint_events", EVENTS.version)
@@ -33,6 +35,8 @@ FORMAT_1_IDS = Stage("Finding the recordings of earlier labels", "02_intermediat
 # These have a subfolder for each recording, which goes when the recording does.
 FOR_EACH_RECORDING = (
     TRACKS,
+    OBSERVATIONS,
+    PERCEIVED_TRACKS,
     FRAMES,
     EVENTS,
     VIEWPOINT_EVENTS,

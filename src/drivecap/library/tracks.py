@@ -10,12 +10,13 @@ import pyarrow.parquet
 
 from drivecap.library.cache import Cache, Slot
 from drivecap.library.jobs import Failures, Job, finish_jobs
-from drivecap.library.recordings import Recording, origin_of
+from drivecap.library.recordings import RENDERED, Recording, origin_of
 from drivecap.library.schemas import TRACK_COLUMNS
 from drivecap.library.stages import TRACKS
 from drivecap.scene import Scene, Tracks
 from drivecap.tables import joined, read_parquet, table
 
+_FIELDS = ("duration_s", "origin", "clock_start_s")
 _ROWS_PER_PART = 200_000
 # A speed is taken over less than this on either side.
 _SPEED_WITHIN_S = 0.5
@@ -26,7 +27,17 @@ def read_recordings(recordings: Sequence[Recording], cache: Cache) -> tuple[list
     jobs = [_job(recording) for recording in recordings]
     failures = finish_jobs(jobs, cache, TRACKS)
     readable = [job for job in jobs if job.recording.source not in failures.causes]
-    return [replace(job.recording, **job.slot(cache, TRACKS).details()) for job in readable], failures
+    details = ((job.recording, job.slot(cache, TRACKS).details()) for job in readable)
+    return [replace(each, **{name: its[name] for name in _FIELDS}) for each, its in details], failures
+
+
+def needs_perception(recording: Recording, cache: Cache) -> bool:
+    """Tell whether a recording has footage and lacks tracks, without reading it."""
+    if recording.source.is_video:
+        return True
+    return recording.origin != RENDERED and bool(
+        _job(recording).slot(cache, TRACKS).details().get("untracked")
+    )
 
 
 def stored_tracks(recording: Recording, cache: Cache) -> pd.DataFrame:
@@ -50,19 +61,22 @@ def stored_track_parts(recording: Recording, cache: Cache) -> Iterator[pd.DataFr
             yield from (batch.to_pandas() for batch in file.iter_batches(_ROWS_PER_PART))
 
 
+def track_parts(tracks: Tracks) -> Iterator[pd.DataFrame]:
+    """Yield a row for each track and tick at which it is known, with its speed, in parts of bounded size."""
+    return (_with_speeds(tracks, *span_s) for span_s in tracks.spans_s())
+
+
 def _job(recording: Recording) -> Job:
     return Job(recording, (), partial(_tracks_of, recording_id=recording.id))
 
 
 def _tracks_of(scene: Scene, slot: Slot, recording_id: str) -> Iterator[pd.DataFrame]:
-    slot.write_details(
-        {"duration_s": scene.duration_s, "origin": origin_of(scene), "clock_start_s": scene.clock_start_s}
-    )
+    values = (scene.duration_s, origin_of(scene), scene.clock_start_s)
+    slot.write_details(dict(zip(_FIELDS, values, strict=True)) | {"untracked": scene.needs_perception})
     yield table([], TRACK_COLUMNS)  # A video has no rows, and still needs the columns.
     for tracks in filter(None, (scene.ego, scene.tracks)):
-        for span_s in tracks.spans_s():
-            if len(rows := _with_speeds(tracks, *span_s)):
-                yield joined([rows.assign(recording_id=recording_id)], TRACK_COLUMNS)
+        for rows in filter(len, track_parts(tracks)):
+            yield joined([rows.assign(recording_id=recording_id)], TRACK_COLUMNS)
 
 
 def _with_speeds(tracks: Tracks, start_s: float, end_s: float) -> pd.DataFrame:

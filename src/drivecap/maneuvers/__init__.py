@@ -4,6 +4,7 @@ from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.events import EVENT_COLUMNS, Event
 from drivecap.maneuvers.findings import Findings, UnknownStretch
 from drivecap.maneuvers.kinds import Kind, finds
+from drivecap.maneuvers.roadside import ROADSIDE
 from drivecap.maneuvers.rules import BUILT_IN, EGO_KINDS, KINDS
 from drivecap.maneuvers.settings import DetectionSettings
 from drivecap.maneuvers.user_rules import rules_fingerprint, user_wordings
@@ -14,6 +15,7 @@ __all__ = [
     "EGO_KINDS",
     "EVENT_COLUMNS",
     "KINDS",
+    "ROADSIDE",
     "DetectionSettings",
     "Drive",
     "Event",

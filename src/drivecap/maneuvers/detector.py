@@ -4,6 +4,7 @@ from dataclasses import replace
 from math import inf
 
 from drivecap.maneuvers.drive import Drive
+from drivecap.maneuvers.estimates import as_far_as_seen, settings_for
 from drivecap.maneuvers.events import Event, event_table
 from drivecap.maneuvers.findings import Findings, UnknownStretch
 from drivecap.maneuvers.kinds import Kind, declared_kinds, why_unknown
@@ -32,7 +33,7 @@ def examine_window(
     if scene.ego is None:
         kinds += [kind for rule in rules for kind in rule.kinds]
         return Findings(event_table([]), _lacking(scene, kinds))
-    drive = Drive(scene, scene.ego, settings)
+    drive = Drive(scene, scene.ego, settings_for(scene, settings))
     events = _built_in_events(drive, replaced)
     added: list[Event] = []
     for rule in rules:
@@ -48,6 +49,7 @@ def examine_window(
         for event in events + added
         if event.kind not in need_tracks or event.time_s >= scene.tracks_from_s - STEP_S / 2
     ]
+    rows = as_far_as_seen(rows, scene, kinds)
     rows.sort(key=lambda row: (row["time_s"], row["kind"], row["track_id"]))
     return Findings(event_table(rows), *_unknowns(drive, kinds, {row["kind"] for row in rows}))
 

@@ -41,7 +41,8 @@ class Drive:
         self._shared: dict[object, list[Event]] = {}
 
     def _infer_lanes(self) -> None:
-        if self.scene.tracks is None:
+        # Tracks from a picture are too rough to show where lanes run.
+        if self.scene.tracks is None or "tracks" in self.scene.estimated:
             for leg in self.legs:
                 self.lanes_unsure[leg.start : leg.stop] = not leg.mapped
             return

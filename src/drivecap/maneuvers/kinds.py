@@ -15,6 +15,13 @@ NEEDS = {
     "lanes": "there is no map with lanes",
     "course": "there is no map with lanes, and no traffic to infer them from",
     "surroundings": "only the road users ahead are annotated",
+    "speed": "video alone gives the car's speed too roughly",
+    "headings": "video alone shows too roughly which way others face",
+}
+FIXED_CAMERA = "the camera is fixed"
+_NO_DRIVE = {
+    "fixed": FIXED_CAMERA,
+    "other": "the camera is neither fixed nor looking ahead from a car",
 }
 _Rule = TypeVar("_Rule", bound=Callable[..., Any])
 
@@ -48,8 +55,9 @@ class Kind:
     Attributes:
         name: The value of the `kind` column.
         needs: What a scene must know besides the ego's motion: "tracks", "lanes" (a map),
-            "course" (a map, or tracks from which to infer the lanes) or
-            "surroundings" (tracks beside and behind the ego too).
+            "course" (a map, or tracks from which to infer the lanes),
+            "surroundings" (tracks beside and behind the ego too), "speed" (the ego's, measured) or
+            "headings" (of others, measured).
         wording: The clause that states the event, such as "{actor} cuts in[ from the {side}]".
         label: The name in a VLM's prompt, if that is not `name` with spaces.
         ahead: Whether a sentence ends with how far ahead the actor is.
@@ -141,5 +149,9 @@ def why_unknown(scene: Scene, needs: Collection[str]) -> str | None:
     has = {need: getattr(scene, need) is not None for need in ("ego", "tracks", "lanes")}
     has["course"] = has["lanes"] or has["tracks"]
     has["surroundings"] = has["tracks"] and not scene.tracks_only_ahead
+    has["speed"] = "ego" not in scene.estimated
+    has["headings"] = "tracks" not in scene.estimated
+    if scene.ego is None and scene.perception:
+        return _NO_DRIVE[scene.perception.mount]
     lacking = (need for need in NEEDS if need in ("ego", *needs) and not has[need])
     return next((NEEDS[need] for need in lacking), None)

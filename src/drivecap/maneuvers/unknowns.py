@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from drivecap.maneuvers.drive import Drive
+from drivecap.maneuvers.estimates import blind_stretches
 from drivecap.maneuvers.findings import UnknownStretch
 from drivecap.maneuvers.kinds import Kind
 from drivecap.maneuvers.rules import cuts
@@ -16,6 +17,8 @@ NO_TRACKS_YET = "other road users are not annotated yet"
 OFF_THE_MAP = "the ego is off the map"
 MAP_ENDS = "a vehicle moves sideways past the end of the map"
 FEW_VEHICLES = "too few vehicles show where the lanes are"
+NO_MARKINGS = "no lane markings can be seen"
+MARKINGS_END = "a vehicle moves sideways beyond the lane markings that can be seen"
 
 # A lane is not changed in less time than this, so briefer doubts, and briefer gaps in one, are ignored.
 _BRIEF_TICKS = round(1.5 / STEP_S)
@@ -28,25 +31,28 @@ def unknown_stretches(drive: Drive, kinds: Collection[Kind]) -> Iterator[Unknown
     for leg in drive.legs:
         off_map[leg.start : leg.stop] = not leg.mapped
     untracked = drive.time_s < drive.scene.tracks_from_s - STEP_S / 2
-    inferred = drive.scene.tracks is not None
+    no_lanes = FEW_VEHICLES if drive.scene.tracks is not None else OFF_THE_MAP
+    off_the_map, map_ends = OFF_THE_MAP, MAP_ENDS
+    if "lanes" in drive.scene.estimated:
+        no_lanes = off_the_map = NO_MARKINGS
+        map_ends = MARKINGS_END
+    elif "tracks" in drive.scene.estimated:
+        no_lanes = OFF_THE_MAP
     crossing_kinds = [kind for kind in kinds if kind in cuts.CROSSING_KINDS]
     causes = (
         (~ego.valid, kinds, NO_POSES),
         (untracked, [kind for kind in kinds if "tracks" in kind.needs], NO_TRACKS_YET),
-        (_lasting(off_map), [kind for kind in kinds if "lanes" in kind.needs], OFF_THE_MAP),
-        (
-            _lasting(drive.lanes_unsure),
-            [kind for kind in kinds if "course" in kind.needs],
-            FEW_VEHICLES if inferred else OFF_THE_MAP,
-        ),
-        (_lasting(cuts.unsure_ticks(drive) & ~untracked), crossing_kinds, FEW_VEHICLES),
-        (cuts.ticks_past_the_map(drive), crossing_kinds, MAP_ENDS),
+        (_lasting(off_map), [kind for kind in kinds if "lanes" in kind.needs], off_the_map),
+        (_lasting(drive.lanes_unsure), [kind for kind in kinds if "course" in kind.needs], no_lanes),
+        (_lasting(cuts.unsure_ticks(drive) & ~untracked), crossing_kinds, no_lanes),
+        (cuts.ticks_past_the_map(drive), crossing_kinds, map_ends),
     )
     for unknown, affected, reason in causes:
         names = tuple(dict.fromkeys(kind.name for kind in affected))
         for start, stop in runs(unknown) if names else []:
             end_s = drive.time_s[min(stop, len(unknown) - 1)]
             yield UnknownStretch(round(float(drive.time_s[start]), 2), round(float(end_s), 2), names, reason)
+    yield from blind_stretches(drive.scene, kinds, (drive.time_s[0], drive.time_s[-1]))
 
 
 def _lasting(mask: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """This module examines a whole drive: a short one at once, and a long one a window at a time."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from drivecap.maneuvers.dropouts import with_dropouts
 from drivecap.maneuvers.events import event_table
 from drivecap.maneuvers.findings import Findings
 from drivecap.maneuvers.gps_limits import within_gps_limits
+from drivecap.maneuvers.roadside.detector import examine_street
 from drivecap.maneuvers.rules import BUILT_IN, KINDS
 from drivecap.maneuvers.seams import SLACK_S, Window, join_windows
 from drivecap.maneuvers.settings import DetectionSettings
@@ -27,6 +29,9 @@ _MOST_CELLS_AT_ONCE = 1_000_000
 
 def examine(scene: Scene, settings: DetectionSettings) -> Findings:
     """Return the scene's events, and the kinds and stretches that are unknown in it."""
+    if scene.perception and scene.perception.mount == "fixed":
+        unknown = examine_window(scene, settings).unknown_kinds
+        return replace(examine_street(scene.log_id, scene.perception, settings), unknown_kinds=unknown)
     if scene.ego is None or is_short(scene):
         scene = scene.in_memory
         findings = examine_window(scene, settings)
@@ -35,7 +40,8 @@ def examine(scene: Scene, settings: DetectionSettings) -> Findings:
         end_s = round(float(scene.ego.time_s[-1]), 2)
         findings = examine_in_windows(scene, settings, np.append(np.arange(0, end_s, _WINDOW_S), end_s))
     kinds = [*BUILT_IN.values(), *(kind for rule in user_rules(settings) for kind in rule.kinds)]
-    return with_dropouts(findings, scene.tracks, kinds)
+    # Road users leave a picture together whenever the car turns.
+    return findings if scene.perception else with_dropouts(findings, scene.tracks, kinds)
 
 
 def events_during(scene: Scene, settings: DetectionSettings, start_s: float, end_s: float) -> pd.DataFrame:

@@ -19,8 +19,8 @@ class ImageTextEncoder(Protocol):
         """Return a row for each text."""
 
 
-def load_encoder(settings: SearchEncoderSettings) -> ImageTextEncoder:
-    """Load the encoder that `settings` name, with open_clip or transformers."""
+def load_encoder(settings: SearchEncoderSettings, int8: bool = False) -> ImageTextEncoder:
+    """Load the encoder that `settings` name. With `int8`, a CPU embeds pictures in OpenVINO."""
     from drivecap.models.pretrained_encoders import OpenClipEncoder, TransformersEncoder
 
-    return OpenClipEncoder(settings) if settings.loader == "open_clip" else TransformersEncoder(settings)
+    return (OpenClipEncoder if settings.loader == "open_clip" else TransformersEncoder)(settings, int8)

@@ -1,6 +1,6 @@
 """This module runs image-text encoders from open_clip and from transformers, for inference."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -28,21 +28,55 @@ def _unit_rows(features: torch.Tensor) -> np.ndarray:
     return functional.normalize(features.float(), dim=-1).cpu().numpy()
 
 
+class _PictureTower(torch.nn.Module):
+    """This is the part of a model that embeds pictures. With `int8`, a CPU runs it in OpenVINO."""
+
+    def __init__(
+        self, model: torch.nn.Module, embed: Callable[[torch.Tensor], torch.Tensor], name: str, int8: bool
+    ) -> None:
+        super().__init__()
+        self.model = model
+        self._embed = embed
+        self._name = name
+        self._wants_int8 = int8 and best_device().type == "cpu"
+        self._converted: Callable[[np.ndarray], list[np.ndarray]] | None = None
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        """Return the features of (N, 3, height, width) normalized `images`."""
+        return self._embed(images.to(next(self.model.parameters())))
+
+    def unit_rows(self, images: torch.Tensor) -> np.ndarray:
+        """Return the same features with unit length."""
+        if self._wants_int8:
+            from drivecap.models.cpu_runtime import compiled, with_int8_weights
+
+            self._converted = compiled(self._name, lambda: with_int8_weights(self, images[:1].numpy()))
+            self._wants_int8 = False
+        if self._converted:
+            rows = [self._converted(image[None])[0] for image in images.numpy()]
+            return _unit_rows(torch.from_numpy(np.concatenate(rows)))
+        with torch.inference_mode():
+            return _unit_rows(self(images))
+
+
+def _dtype(settings: EncoderSettings, int8: bool) -> torch.dtype:
+    """Return the type in which to load a model. One that is to be converted needs full precision."""
+    return torch.float32 if int8 and best_device().type == "cpu" else dtype_for(settings.precision)
+
+
 class OpenClipEncoder:
     """This `ImageTextEncoder` runs an open_clip model."""
 
-    def __init__(self, settings: EncoderSettings) -> None:
+    def __init__(self, settings: EncoderSettings, int8: bool = False) -> None:
         self._encoder = Encoder(settings.model).to(best_device()).eval()
-        self._dtype = dtype_for(settings.precision)
-        self._encoder.clip.to(self._dtype)
+        clip = self._encoder.clip.to(_dtype(settings, int8))
+        self._tower = _PictureTower(clip, clip.encode_image, settings.model, int8)
 
-    @torch.inference_mode()
     def pictures(self, pictures: Sequence[Image.Image]) -> np.ndarray:
         """Return a row of unit length for each picture."""
         encoder = self._encoder
         pixels = torch.stack([squeezed(picture, encoder.image_size) for picture in pictures])
-        images = (pixels.to(best_device()) - encoder.mean) / encoder.std
-        return _unit_rows(encoder.clip.encode_image(images.to(self._dtype)))
+        return self._tower.unit_rows((pixels.to(best_device()) - encoder.mean) / encoder.std)
 
     @torch.inference_mode()
     def texts(self, texts: Sequence[str]) -> np.ndarray:
@@ -53,31 +87,33 @@ class OpenClipEncoder:
 class TransformersEncoder:
     """This `ImageTextEncoder` runs a CLIP, SigLIP, ALIGN or BLIP model from transformers."""
 
-    def __init__(self, settings: EncoderSettings) -> None:
+    def __init__(self, settings: EncoderSettings, int8: bool = False) -> None:
         family = pretrained(transformers.AutoConfig, settings.model).model_type
         if family not in _CLASSES:
             raise InputError(f"'{settings.model}' is a {family} model, not one of {', '.join(_CLASSES)}.")
         kind = getattr(transformers, _CLASSES[family])
-        self._model = pretrained_model(kind, settings.model, dtype=dtype_for(settings.precision))
+        self._model = pretrained_model(kind, settings.model, dtype=_dtype(settings, int8))
         self._processor = pretrained(transformers.AutoProcessor, settings.model)
         self._model.to(best_device()).eval()
         self._family = self._model.config.model_type
         images = self._processor.image_processor
         size = images.crop_size if getattr(images, "do_center_crop", False) else images.size
         self._size = (size["height"], size["width"])
+        self._tower = _PictureTower(self._model, self._picture_features, settings.model, int8)
 
-    @torch.inference_mode()
     def pictures(self, pictures: Sequence[Image.Image]) -> np.ndarray:
         """Return a row of unit length for each picture."""
-        model = self._model
         pixels = [squeezed(picture, self._size) for picture in pictures]
         inputs = self._processor.image_processor(
             pixels, do_resize=False, do_center_crop=False, return_tensors="pt"
         )
-        images = inputs["pixel_values"].to(model.device, model.dtype)
+        return self._tower.unit_rows(inputs["pixel_values"])
+
+    def _picture_features(self, images: torch.Tensor) -> torch.Tensor:
+        model = self._model
         if self._family == "blip":
-            return _unit_rows(model.vision_proj(model.vision_model(images).last_hidden_state[:, 0]))
-        return _unit_rows(model.get_image_features(images).pooler_output)
+            return model.vision_proj(model.vision_model(images).last_hidden_state[:, 0])
+        return model.get_image_features(images).pooler_output
 
     @torch.inference_mode()
     def texts(self, texts: Sequence[str]) -> np.ndarray:

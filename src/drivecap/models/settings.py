@@ -22,13 +22,24 @@ class EncoderSettings(Settings):
 
     def key(self) -> str:
         """Return the key under which this encoder's results are stored."""
-        return _model_key(self.model)
+        return model_key(self.model)
 
 
 class SearchEncoderSettings(EncoderSettings):
     """These settings name an encoder for search, and the library that loads it."""
 
     loader: Literal["open_clip", "transformers"] = "open_clip"
+
+
+class DetectorSettings(Settings):
+    """These settings name an object detector, as a folder or a repository on the hub."""
+
+    model: str = "facebook/detr-resnet-50"
+    pixels: int = Field(default=300_000, ge=4096, le=4_000_000)
+
+    def key(self) -> str:
+        """Return the key under which this detector's results are stored."""
+        return digest(model_key(self.model), self.pixels)
 
 
 class EndpointSettings(Settings):
@@ -50,7 +61,7 @@ class VlmSettings(Settings):
 
     def key(self) -> str:
         """Return the key under which this VLM's answers are stored."""
-        return digest(_model_key(self.model), self.endpoint.url)
+        return digest(model_key(self.model), self.endpoint.url)
 
 
 class ModelSettings(Settings):
@@ -74,7 +85,7 @@ def _named(entries: Mapping[str, Entry], name: str, noun: str) -> Entry:
     return entries[name]
 
 
-def _model_key(model: str) -> str:
+def model_key(model: str) -> str:
     """Return a key that tells one model's results from another's. Precision matters too little to count."""
     folder = Path(model).expanduser()
     files = sorted(folder.glob("*.safetensors")) if folder.is_dir() else []

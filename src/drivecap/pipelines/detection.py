@@ -11,18 +11,19 @@ from drivecap.library.jobs import FAILURE_COLUMNS, StageResult
 from drivecap.library.scenes import Scenes
 from drivecap.maneuvers import DetectionSettings
 from drivecap.parameters import configured_parameters
-from drivecap.pipelines.ingestion import INGESTION
+from drivecap.pipelines import perception
 from drivecap.tables import joined
 
 _log = logging.getLogger(__name__)
 
 
 def detect_events(
-    scenes: Scenes, cache: Cache, settings: DetectionSettings
+    scenes: Scenes, tracked_footage: pd.DataFrame, cache: Cache, settings: DetectionSettings
 ) -> tuple[StageResult, pd.DataFrame, pd.DataFrame]:
     """Return the scenes' events, those seen from a viewpoint if one is set, and the failures.
 
     The library's events are always the recording car's, since captions and search are about its footage.
+    `tracked_footage` only makes this node wait for the tracks, which lie in the cache.
     """
     recordings = scenes.recordings.values()
     from_the_car = settings.model_copy(update={"viewpoint": None})
@@ -43,8 +44,8 @@ def detect_events(
 
 def create_pipeline() -> Pipeline:
     """Return the detection pipeline."""
-    inputs = ["scenes", "cache", "params:detection"]
-    return INGESTION + Pipeline(
+    inputs = ["scenes", "tracked_footage", "cache", "params:detection"]
+    return perception.create_pipeline() + Pipeline(
         [
             Node(
                 detect_events,

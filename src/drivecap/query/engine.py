@@ -26,6 +26,7 @@ from drivecap.library.folder import Library
 from drivecap.library.recordings import RENDERED
 from drivecap.library.reviews import REJECTED
 from drivecap.library.store import Store
+from drivecap.maneuvers import ROADSIDE
 from drivecap.models.image_text import ImageTextEncoder, load_encoder
 from drivecap.models.settings import SearchEncoderSettings
 from drivecap.query.caption_signal import caption_hits
@@ -122,7 +123,7 @@ class Searcher:
             return described(contents, _whole_recordings(contents, chosen, filters)[:count])
 
         words = query.text or _words_for(contents, query.like)
-        named = named_event(words, dict.fromkeys(contents.kinds, "") | contents.wordings)
+        named = named_event(words, dict.fromkeys(set(contents.kinds) - set(ROADSIDE), "") | contents.wordings)
         if filters.need_an_event:
             chosen = set(events_meeting(contents, filters, chosen)["recording_id"])
         wanted = max(_FEWEST_CANDIDATES, 4 * count)

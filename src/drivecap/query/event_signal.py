@@ -12,6 +12,8 @@ from drivecap.language.facts import Fact
 from drivecap.language.sentences import event_sentences, noun
 from drivecap.library.contents import Contents
 from drivecap.maneuvers import EGO_KINDS
+from drivecap.maneuvers.estimates import VIDEO
+from drivecap.maneuvers.roadside.zones import AT_PLACES
 from drivecap.query.filters import Filters
 from drivecap.query.hits import EVENT, Hit
 from drivecap.query.words import NamedEvent
@@ -35,8 +37,13 @@ def sentence(event: Mapping[str, Any], wordings: Mapping[str, str]) -> str:
         letter,
         distance_m=event["distance_m"],
         wording=wordings.get(kind, ""),
+        is_estimate=event["evidence"] == VIDEO,
     )
-    return event_sentences([fact])[0]
+    said = event_sentences([fact])[0]
+    is_at_a_place = (
+        kind in AT_PLACES and not fact.wording and isinstance(event["marking"], str) and event["marking"]
+    )
+    return f'{said[:-1]} "{event["marking"]}".' if is_at_a_place else said
 
 
 def events_meeting(
@@ -73,6 +80,9 @@ def event_hits(
     if named:
         is_exact = (events["side"] == named.side) | (named.side == "")
         is_exact &= _is_of(events, named.nouns) if named.nouns else True
+        is_exact &= (
+            (events["kind"] != "vehicle_turn") | (events["side"] == named.turn_side) | (not named.turn_side)
+        )
         fit = events["kind"].isin(list(named.kinds)) * (1 + is_exact)
     ranked = events.assign(
         fit=fit, unseen=~events["visible"].fillna(False), distance=events["distance_m"].fillna(-1)

@@ -29,6 +29,7 @@ class KnownEvent(BaseModel):
     ego_speed_mps: float | None
     min_ttc_s: float | None
     visible: bool | None
+    evidence: str | None  # `video` means that its meters are estimates
     sentence: str
     detected: bool  # false for one that a person added
     verdict: str  # accepted, rejected or empty

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from drivecap.language.actors import ALLOWED_GROUPS, ANY, COLORS, EGO, find_actors
 from drivecap.language.mentions import find_mentions
 from drivecap.language.patterns import LOOSE_KINDS, kind_named, literal_kinds
-from drivecap.maneuvers import BUILT_IN, EGO_KINDS
+from drivecap.maneuvers import BUILT_IN, EGO_KINDS, ROADSIDE
+from drivecap.maneuvers.rules.words import OTHERS_TURN
 from drivecap.maneuvers.wording import ACTOR
 
 _FILLER = frozenset(
@@ -100,7 +101,9 @@ _ABOUT_EVENTS = frozenset(
 _KEYWORDS = [
     (re.compile(rf"\b(?:{words})\b"), {name})
     for _, words, name in sorted(
-        (kind.keywords.rank, kind.keywords.text, kind.name) for kind in BUILT_IN.values() if kind.keywords
+        (kind.keywords.rank, kind.keywords.text, kind.name)
+        for kind in (BUILT_IN | ROADSIDE).values()
+        if kind.keywords
     )
 ]
 
@@ -113,6 +116,7 @@ class NamedEvent:
     side: str
     nouns: frozenset[str]  # that the actor's category may have; empty for any
     coverage: float  # the share of the query's words that the event accounts for
+    turn_side: str = ""  # the way that another road user turns, as that one sees it
 
 
 def content_words(text: str) -> list[str]:
@@ -136,6 +140,7 @@ def named_event(text: str, user_wordings: Mapping[str, str] = {}) -> NamedEvent 
         span, kinds = keyword
     elif mention:
         span, kinds = mention.span, LOOSE_KINDS.get(mention.kind, {mention.kind})
+        kinds = kinds | {"vehicle_turn"} if mention.kind == OTHERS_TURN else kinds
     else:
         return None
     if mention and mention.kind in kinds:
@@ -159,4 +164,10 @@ def named_event(text: str, user_wordings: Mapping[str, str] = {}) -> NamedEvent 
     left_over = [word for word in rest if word not in _ABOUT_EVENTS and not find_actors(word)]
     # Two other road users act on each other, which is no event of the ego's.
     coverage = max(0.0, 1 - (len(left_over) + len(actors[1:])) / max(1, len(content_words(text))))
-    return NamedEvent(frozenset(kinds), side, frozenset(() if group == ANY else nouns), coverage)
+    return NamedEvent(
+        frozenset(kinds),
+        side,
+        frozenset(() if group == ANY else nouns),
+        coverage,
+        mention.side if mention else "",
+    )

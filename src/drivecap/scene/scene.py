@@ -7,6 +7,7 @@ import numpy as np
 from drivecap.scene.camera import Camera, Footage
 from drivecap.scene.geometry import Poses
 from drivecap.scene.lanes import NEAR_DRIVE_M, LaneGraph
+from drivecap.scene.perception import Part, Perception
 from drivecap.scene.tracks import Tracks
 
 FRONT = "ring_front_center"
@@ -28,11 +29,23 @@ class Scene:
     clock_start_s: float = 0.0  # what the source's own clock shows at the scene's time 0
     tracks_from_s: float = 0.0  # before this time, the other road users are unknown
     is_lone_video: bool = False  # its one camera has no name, though a GPS track may give it poses
+    tracks_only_ahead: bool = False  # road users beside and behind the ego are unknown
+    perception: Perception | None = None  # what was read from the footage, if the source has no tracks
+
+    @property
+    def estimated(self) -> frozenset[Part]:
+        """Return which of the ego, the tracks and the lanes are estimates from the footage."""
+        return self.perception.estimated if self.perception else frozenset()
+
+    @property
+    def needs_perception(self) -> bool:
+        """Return whether it has footage of the front camera, and nothing yet says who is in that."""
+        return FRONT in self.footage and self.tracks is None and self.perception is None
 
     @property
     def has_camera_rig(self) -> bool:
         """Return whether its cameras are a vehicle's, each with a name, as a driving log's are."""
-        return self.poses is not None and not self.is_lone_video
+        return self.poses is not None and not self.is_lone_video and "ego" not in self.estimated
 
     @property
     def memory_bytes(self) -> int:
@@ -48,8 +61,6 @@ class Scene:
     def in_memory(self) -> "Scene":
         """Return the scene with every track at every tick, which is refused for a long and busy log."""
         return self if self.tracks is None else replace(self, tracks=self.tracks.in_memory)
-
-    tracks_only_ahead: bool = False  # road users beside and behind the ego are unknown
 
     def window(self, start_s: float, end_s: float, reach_m: float = NEAR_DRIVE_M) -> "Scene":
         """Return the scene with only the ticks from `start_s` to `end_s`, whose tracks are all in memory.

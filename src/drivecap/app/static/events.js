@@ -32,10 +32,7 @@ function draw() {
 }
 
 // What the list of events leaves out, so that a short list is not taken for a quiet drive.
-function notesOn({ is_log, events, unknown_kinds, unknown_reasons, unknown_stretches }) {
-  if (!is_log && unknown_kinds.includes("hard_braking")) {
-    return ["Maneuvers are not detected in plain video. You can add your own."];
-  }
+function notesOn({ events, unknown_kinds, unknown_reasons, unknown_stretches }) {
   const named = (kinds) => kinds.map((kind) => spoken(kind).toLowerCase()).join(", ");
   const throughout = [...Map.groupBy(unknown_kinds, (kind) => unknown_reasons[kind])].map(
     ([reason, kinds]) => `Unknown here, since ${reason}: ${named(kinds)}.`,

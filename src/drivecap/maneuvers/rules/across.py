@@ -33,7 +33,7 @@ PEDESTRIAN_CROSSING = Kind(
 )
 ONCOMING_TURN = Kind(
     "oncoming_turn",
-    needs=["tracks"],
+    needs=["tracks", "headings"],
     wording="{actor} turns across the ego car's path[ to the {side}]",
     ahead=True,
     synonyms=(Synonym(rf"{TURN}{FEW_WORDS} across", by_ego="turn", by_other="oncoming_turn", rank=40),),

@@ -20,7 +20,7 @@ _NOBODY = -1
 
 TAILGATING = Kind(
     "tailgating",
-    needs=["tracks"],
+    needs=["tracks", "speed"],
     wording="the ego car tailgates {actor}",
     synonyms=(Synonym(r"tailgat(?:es|ed|ing)", by_ego="tailgating", rank=140),),
     keywords=Ranked(r"tailgat\w+|follow\w* (?:too )?close(?:ly)?", 130),

@@ -33,13 +33,14 @@ _BRAKES = (
 )
 HARD_BRAKING = Kind(
     "hard_braking",
+    needs=["speed"],
     wording="the ego car brakes hard",
     synonyms=_BRAKES,
     keywords=Ranked(r"(?:hard|sudden|emergency) stops?", 50),
 )
 LEAD_BRAKING = Kind(
     "lead_braking",
-    needs=["tracks"],
+    needs=["tracks", "speed"],
     wording="{actor} brakes in front",
     synonyms=_BRAKES,
     keywords=Ranked(r"(?:lead\w*(?: car| vehicle)?|(?:car|vehicle) (?:ahead|in front))(?: is)? brak\w+", 40),

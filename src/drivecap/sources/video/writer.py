@@ -12,9 +12,13 @@ from drivecap.files import atomic
 _BT601 = 6  # FFmpeg's AVCOL_SPC_SMPTE170M
 
 
-def write_mp4(path: Path, pictures: Iterable[Image.Image], rate_hz: int, quality: int = 20) -> None:
+def write_mp4(
+    path: Path, pictures: Iterable[Image.Image], rate_hz: int, quality: int = 20, comment: str = ""
+) -> None:
     """Write pictures as H.264, atomically. A lower `quality` gives a better picture and a larger file."""
     with atomic(path) as scratch, av.open(str(scratch), "w", "mp4", {"movflags": "faststart"}) as container:
+        if comment:
+            container.metadata["comment"] = comment
         stream: Any = container.add_stream("libx264", rate_hz, {"preset": "veryfast", "crf": str(quality)})
         for number, picture in enumerate(pictures):
             if number == 0:
@@ -23,3 +27,12 @@ def write_mp4(path: Path, pictures: Iterable[Image.Image], rate_hz: int, quality
                 stream.codec_context.colorspace = _BT601
             container.mux(stream.encode(av.VideoFrame.from_image(picture)))
         container.mux(stream.encode())
+
+
+def comment_of(path: Path) -> str:
+    """Return the comment that `write_mp4` gave a file, or nothing for a file that has none."""
+    try:
+        with path.open("rb") as file, av.open(file, "r", "mp4", metadata_errors="ignore") as container:
+            return container.metadata.get("comment", "")
+    except (av.FFmpegError, OSError):
+        return ""

@@ -1,0 +1,64 @@
+"""This module keeps events that rest on footage within what the footage can show."""
+
+from collections.abc import Collection, Iterator
+from math import nan
+from typing import Any
+
+from drivecap.maneuvers.findings import UnknownStretch
+from drivecap.maneuvers.kinds import Kind
+from drivecap.maneuvers.settings import DetectionSettings
+from drivecap.scene import EGO, Scene
+
+VIDEO = "video"
+# Further away, one pixel of a box is too much of a lane.
+_VIDEO_RANGE_M = 35.0
+_SPEED_COLUMNS = ("ego_speed_mps", "actor_speed_mps", "headway_s", "min_ttc_s")
+
+
+def settings_for(scene: Scene, settings: DetectionSettings) -> DetectionSettings:
+    """Return the settings with their range cut to that of the scene's tracks."""
+    if "tracks" not in scene.estimated:
+        return settings
+    return settings.model_copy(update={"range_m": min(settings.range_m, _VIDEO_RANGE_M)})
+
+
+def blind_stretches(
+    scene: Scene, kinds: Collection[Kind], span_s: tuple[float, float]
+) -> Iterator[UnknownStretch]:
+    """Yield the stretches within a span in which the footage does not show what some of the kinds need."""
+    for spot in scene.perception.blind_spots if scene.perception else ():
+        names = tuple(dict.fromkeys(kind.name for kind in kinds if spot.part in ("ego", *kind.needs)))
+        start_s = round(float(max(spot.start_s, span_s[0])), 2)
+        end_s = round(float(min(spot.end_s, span_s[1])), 2)
+        if names and start_s <= end_s:
+            yield UnknownStretch(start_s, end_s, names, spot.reason)
+
+
+def as_far_as_seen(rows: list[dict[str, Any]], scene: Scene, kinds: Collection[Kind]) -> list[dict[str, Any]]:
+    """Mark the events that rest on the footage, and empty the columns that it cannot give.
+
+    An event is left out where the car's own motion could not be followed. One in the dark is kept, since
+    darkness hides road users but invents none.
+    """
+    if not (scene.perception and scene.estimated):
+        return rows
+    needs = {
+        kind.name: {"ego", *kind.needs, *(["lanes"] if "course" in kind.needs else [])} for kind in kinds
+    }
+    lost = [spot for spot in scene.perception.blind_spots if spot.part == "ego"]
+    kept = []
+    for row in rows:
+        if any(spot.overlaps(row["start_s"], row["end_s"]) for spot in lost):
+            continue
+        if row["track_id"] != EGO or scene.estimated & needs.get(row["kind"], {"ego"}):
+            row["evidence"] = VIDEO
+        else:
+            # These are to the vehicle ahead, which only the footage shows.
+            row |= dict.fromkeys(("gap_m", "headway_s", "min_ttc_s"), nan)
+            row["evidence"] = "tracks" if "lanes" in scene.estimated else row["evidence"]
+        if "ego" in scene.estimated:
+            row |= dict.fromkeys(_SPEED_COLUMNS, nan)
+        if "lanes" in scene.estimated:
+            row["in_junction"] = None
+        kept.append(row)
+    return kept

@@ -1,0 +1,65 @@
+"""This module runs every roadside rule on a fixed camera's scene."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from math import nan
+from typing import Any
+
+from drivecap.maneuvers.estimates import VIDEO
+from drivecap.maneuvers.events import EVENT_COLUMNS, Event, event_table
+from drivecap.maneuvers.findings import Findings, UnknownStretch
+from drivecap.maneuvers.roadside import ROADSIDE, ROADSIDE_RULES
+from drivecap.maneuvers.roadside.street import Street
+from drivecap.maneuvers.roadside.zones import AT_PLACES
+from drivecap.maneuvers.settings import DetectionSettings
+from drivecap.scene.perception import Perception
+
+
+def examine_street(log_id: str, perception: Perception, settings: DetectionSettings) -> Findings:
+    """Return what happens before a fixed camera, and the stretches in which that cannot be told."""
+    street = Street(perception, settings)
+    categories = {user.track_id: user.category for user in street.users}
+    kinds = tuple(name for name in ROADSIDE if perception.places or name not in AT_PLACES)
+    stretches = [
+        UnknownStretch(spot.start_s, spot.end_s, kinds, spot.reason) for spot in perception.blind_spots
+    ]
+    # While the camera pans or zooms, all that stands seems to move.
+    shaken = [spot for spot in perception.blind_spots if spot.part == "ego"]
+    rows = []
+    for found in (found for rule in ROADSIDE_RULES for found in rule(street)):
+        if isinstance(found, UnknownStretch):
+            stretches.append(found)
+        elif not any(spot.overlaps(*found.span_s) for spot in shaken):
+            rows.append(_row(found, log_id, categories[found.track_id]))
+    rows.sort(key=lambda row: (row["time_s"], row["kind"], row["track_id"]))
+    return Findings(event_table(rows), {}, tuple(sorted(_merged(stretches), key=lambda each: each.start_s)))
+
+
+def _row(event: Event, log_id: str, category: str) -> dict[str, Any]:
+    start_s, end_s = event.span_s
+    return dict.fromkeys(EVENT_COLUMNS, nan) | {
+        "log_id": log_id,
+        "kind": event.kind,
+        "track_id": event.track_id,
+        "side": event.side,
+        "time_s": round(event.time_s, 2),
+        "start_s": round(start_s, 2),
+        "end_s": round(end_s, 2),
+        "category": category,
+        "in_junction": None,
+        "marking": event.marking,
+        "visible": True,
+        "evidence": VIDEO,
+    }
+
+
+def _merged(stretches: Iterable[UnknownStretch]) -> Iterator[UnknownStretch]:
+    """Join the stretches that overlap and have the same reason."""
+    last = None
+    for stretch in sorted(stretches, key=lambda each: (each.reason, each.start_s)):
+        if last and last.reason == stretch.reason and stretch.start_s <= last.end_s:
+            last = replace(last, end_s=max(last.end_s, stretch.end_s))
+            continue
+        yield from filter(None, [last])
+        last = stretch
+    yield from filter(None, [last])

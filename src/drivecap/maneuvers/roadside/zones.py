@@ -1,0 +1,68 @@
+"""These rules find who crosses the lines, and who stays in the zones, that a user has named."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from drivecap.maneuvers.events import Event, side_name
+from drivecap.maneuvers.kinds import Kind, Ranked, finds
+from drivecap.maneuvers.roadside.ground import sizes_of
+from drivecap.maneuvers.roadside.street import RoadUser, Street
+from drivecap.maneuvers.series import runs, swings
+from drivecap.scene.perception import Place
+
+LINE_CROSSING = Kind(
+    "line_crossing",
+    wording="{actor} crosses the line",
+    keywords=Ranked(r"line crossings?|cross\w* (?:the|a) line", 6),
+)
+ZONE_VISIT = Kind(
+    "zone_visit", wording="{actor} is in the zone", keywords=Ranked(r"zone visits?|in (?:the|a) zone", 7)
+)
+AT_PLACES = (LINE_CROSSING.name, ZONE_VISIT.name)
+
+# The box of one who waits on a line trembles by less than this many of its sizes.
+_TREMBLE_SIZES = 0.1
+_SHORTEST_VISIT_TICKS = 3
+_LONGEST_ABSENCE_TICKS = 10
+
+
+@finds(LINE_CROSSING)
+def crossings(street: Street) -> Iterator[Event]:
+    """Find each passage over a line. The side that it comes from is as seen from the line's first point."""
+    for line in (place for place in street.places if not place.is_zone):
+        for user in street.users:
+            yield from _crossings(user, line)
+
+
+@finds(ZONE_VISIT)
+def visits(street: Street) -> Iterator[Event]:
+    """Find each stay in a zone, which lasts from the event's start to its end."""
+    from matplotlib.path import Path
+
+    for zone in (place for place in street.places if place.is_zone):
+        outline = Path(zone.points)
+        for user in street.users:
+            # One whose feet lie below the picture is still in a zone that reaches its edge.
+            inside = outline.contains_points(
+                np.column_stack([user.foot.real, user.foot.imag]).clip(0.002, 0.998)
+            )
+            for start, stop in runs(~inside):
+                is_between = start > 0 and stop < len(inside)
+                inside[start:stop] = is_between and stop - start < _LONGEST_ABSENCE_TICKS
+            for start, stop in runs(inside):
+                if stop - start >= _SHORTEST_VISIT_TICKS:
+                    yield user.event("zone_visit", start, start, stop - 1, marking=zone.name)
+
+
+def _crossings(user: RoadUser, line: Place) -> Iterator[Event]:
+    aspect = user.ground.aspect
+    first, last = line.points @ (1, 1j * aspect)
+    # The real part runs from 0 to 1 along the line. Since y points down, a negative imaginary part is left.
+    place = (user.foot.real + 1j * aspect * user.foot.imag - first) / (last - first)
+    right_sizes = place.imag * abs(last - first) / sizes_of(user.edges, aspect)
+    for before, index, after in swings(right_sizes, _TREMBLE_SIZES):
+        if 0 <= place.real[index - 1 : index + 1].mean() <= 1:
+            yield user.event(
+                "line_crossing", index, before, after, side_name(-right_sizes[before]), line.name
+            )

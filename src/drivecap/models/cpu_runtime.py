@@ -1,0 +1,137 @@
+"""This module converts a picture model for OpenVINO once, and runs it there in 8 bits."""
+
+import contextlib
+import io
+import logging
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import openvino
+from filelock import FileLock
+from huggingface_hub import cached_assets_path
+
+from drivecap.errors import InputError, describe
+from drivecap.files import atomic, digest
+from drivecap.models.settings import model_key
+
+_log = logging.getLogger(__name__)
+
+_VERSION = 1
+_CALIBRATION_PICTURES = 8
+_SHAPES_PER_PICTURE = 6000
+
+Preparation = Callable[[np.ndarray], np.ndarray]
+
+
+class CompiledModel:
+    """This runs a converted model on one prepared picture at a time."""
+
+    def __init__(self, path: Path) -> None:
+        # Left alone, OpenVINO pins its threads to cores, which starves the decoder and other workers.
+        options: dict[str, Any] = {"ENABLE_CPU_PINNING": False, "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128}
+        if threads := os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]:
+            options["INFERENCE_NUM_THREADS"] = int(threads)
+        core = openvino.Core()
+        self._model = core.compile_model(core.read_model(path, path.with_suffix(".bin")), "CPU", options)
+
+    def __call__(self, pixels: np.ndarray) -> list[np.ndarray]:
+        """Return the model's outputs for (1, 3, height, width) `pixels`."""
+        return list(self._model(pixels).values())
+
+
+def compiled(name: str, convert: Callable[[], openvino.Model]) -> CompiledModel | None:
+    """Return the model `name`, which is converted on first use and then kept beside the hub's downloads.
+
+    Not every architecture can be converted. For one that cannot, this says so and returns None.
+    """
+    folder = cached_assets_path("drivecap", "openvino")
+    path = folder / f"{digest(_VERSION, model_key(name), openvino.__version__)}.xml"
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            _log.info("Converting %s for this processor. That takes up to a minute, once.", name)
+            try:
+                model = convert()
+            except InputError:
+                raise
+            except Exception as error:
+                _log.warning(
+                    "%s runs in torch, since it cannot be converted (%.200s).", name, describe(error)
+                )
+                return None
+            # The graph is renamed last, so it vouches for the weights.
+            with atomic(path) as graph, atomic(path.with_suffix(".bin")) as weights:
+                openvino.serialize(model, graph, weights)
+    return CompiledModel(path)
+
+
+def with_int8_weights(module: Any, example: np.ndarray) -> openvino.Model:
+    """Convert a torch module that takes pictures of one size, and quantize its weights.
+
+    Activations are quantized as they come. Ranges fixed beforehand cost a transformer too much.
+    """
+    import nncf
+
+    model = _exported(module, example, any_size=False)
+    with _quietly():
+        return nncf.compress_weights(model, mode=nncf.CompressWeightsMode.INT8_ASYM)
+
+
+def with_int8_convolutions(module: Any, size: tuple[int, int], prepare: Preparation) -> openvino.Model:
+    """Convert a torch module that takes pictures of any size, and quantize its convolutions.
+
+    `size` is a height and a width that it takes, and `prepare` turns a picture into its input. Attention
+    and linear layers stay as they are, since they are a small part of the work and lose the most.
+    """
+    import nncf
+
+    rng = np.random.default_rng(0)
+    examples = [prepare(_dead_leaves(rng, *size)) for _ in range(_CALIBRATION_PICTURES)]
+    model = _exported(module, examples[0], any_size=True)
+    spared = nncf.IgnoredScope(types=["MatMul", "ScaledDotProductAttention"], validate=False)
+    with _quietly():
+        return nncf.quantize(
+            model,
+            nncf.Dataset(examples),
+            subset_size=len(examples),
+            preset=nncf.QuantizationPreset.MIXED,
+            ignored_scope=spared,
+        )
+
+
+def _exported(module: Any, example: np.ndarray, any_size: bool) -> openvino.Model:
+    import torch
+
+    sizes = ({2: torch.export.Dim.AUTO, 3: torch.export.Dim.AUTO},) if any_size else None
+    with torch.no_grad(), _quietly():
+        program = torch.export.export(module, (torch.from_numpy(example),), dynamic_shapes=sizes)
+        return openvino.convert_model(program, input=[(1, 3, -1, -1) if any_size else example.shape])
+
+
+def _quietly() -> contextlib.AbstractContextManager[Any]:
+    """Keep the converters' progress bars and notes out of a command's output."""
+    for name in ("nncf", "torch.utils.cpp_extension"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    return contextlib.redirect_stdout(io.StringIO())
+
+
+def _dead_leaves(rng: np.random.Generator, height: int, width: int) -> np.ndarray:
+    """Draw overlapping shapes of all sizes, which have the edges and contrasts of photographs.
+
+    Calibrating on these gives every user the same model, whichever video it meets first.
+    """
+    picture = np.full((height, width, 3), 128, np.uint8)
+    radii: Sequence[float] = np.sort(3 / np.sqrt(rng.uniform(3e-4, 1, _SHAPES_PER_PICTURE)))[::-1].tolist()
+    for radius in radii:
+        center = rng.uniform(0, (width, height))
+        color = np.clip(rng.uniform(0, 255) + rng.normal(0, 30, 3), 0, 255).tolist()
+        if rng.random() < 0.5:
+            cv2.circle(picture, center.astype(int).tolist(), int(radius), color, cv2.FILLED)
+        else:
+            half = radius * rng.uniform(0.2, 1.5, 2)
+            low, high = np.array([center - half, center + half], int).tolist()
+            cv2.rectangle(picture, low, high, color, cv2.FILLED)
+    return cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.4, 1.5))

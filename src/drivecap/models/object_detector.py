@@ -1,0 +1,95 @@
+"""This module runs any object detector that transformers has."""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+import transformers
+
+from drivecap.errors import InputError
+from drivecap.models.device import best_device
+from drivecap.models.hub import pretrained, pretrained_model
+from drivecap.models.objects import Objects
+from drivecap.models.settings import DetectorSettings
+
+_SIDE_MULTIPLE_PX = 32
+_CALIBRATION_SIZE = (384, 512)
+
+
+class TransformersDetector:
+    """This `ObjectDetector` runs on a GPU with torch, and on a CPU with OpenVINO if it converts."""
+
+    def __init__(self, settings: DetectorSettings, int8: bool) -> None:
+        config = pretrained(transformers.AutoConfig, settings.model)
+        if type(config) not in transformers.MODEL_FOR_OBJECT_DETECTION_MAPPING:
+            raise InputError(f"'{settings.model}' is a {config.model_type} model, not an object detector.")
+        self.labels = [str(config.id2label[number]) for number in range(config.num_labels)]
+        self._settings = settings
+        self._processor = pretrained(transformers.AutoImageProcessor, settings.model)
+        converted = self._in_openvino() if int8 and best_device().type == "cpu" else None
+        self._run = converted or self._in_torch()
+
+    def objects(self, picture: np.ndarray, min_score: float) -> Objects:
+        """Return what is found in a (height, width, 3) RGB picture with at least this score."""
+        logits, boxes = map(torch.as_tensor, self._run(self._prepared(picture)))
+        outputs = SimpleNamespace(logits=logits, pred_boxes=boxes)
+        (found,) = self._processor.post_process_object_detection(outputs, min_score, [(1, 1)])
+        return Objects(found["boxes"].numpy().clip(0, 1), found["scores"].numpy(), found["labels"].numpy())
+
+    def _prepared(self, picture: np.ndarray) -> np.ndarray:
+        processor = self._processor
+        height, width = self._size(*picture.shape[:2])
+        how = cv2.INTER_AREA if width < picture.shape[1] else cv2.INTER_CUBIC
+        pixels = cv2.resize(picture, (width, height), interpolation=how).astype(np.float32)
+        if processor.do_rescale:
+            pixels *= processor.rescale_factor
+        if processor.do_normalize:
+            pixels = (pixels - np.float32(processor.image_mean)) / np.float32(processor.image_std)
+        return np.ascontiguousarray(pixels.transpose(2, 0, 1)[None])
+
+    def _size(self, height: int, width: int) -> tuple[int, int]:
+        """Return the one size that the model takes, or else the picture's shape at the allowed pixels."""
+        stated = self._processor.size
+        if stated.get("height") and stated.get("width"):
+            return stated["height"], stated["width"]
+        scale = np.sqrt(self._settings.pixels / (height * width)) / _SIDE_MULTIPLE_PX
+        rows, columns = (max(round(side * scale), 2) * _SIDE_MULTIPLE_PX for side in (height, width))
+        return rows, columns
+
+    def _module(self) -> torch.nn.Module:
+        model = pretrained_model(transformers.AutoModelForObjectDetection, self._settings.model)
+        return _LogitsAndBoxes(model.float()).eval()
+
+    def _in_openvino(self) -> Callable[[np.ndarray], Any] | None:
+        from drivecap.models import cpu_runtime
+
+        def convert() -> Any:
+            return cpu_runtime.with_int8_convolutions(self._module(), _CALIBRATION_SIZE, self._prepared)
+
+        return cpu_runtime.compiled(self._settings.model, convert)
+
+    def _in_torch(self) -> Callable[[np.ndarray], Any]:
+        device = best_device()
+        module = self._module().to(device)
+
+        @torch.inference_mode()
+        def run(pixels: np.ndarray) -> list[torch.Tensor]:
+            return [output.cpu() for output in module(torch.from_numpy(pixels).to(device))]
+
+        return run
+
+
+class _LogitsAndBoxes(torch.nn.Module):
+    """This gives a detector the plain inputs and outputs that exporting needs."""
+
+    def __init__(self, model: torch.nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return the class logits and the boxes."""
+        outputs = self.model(pixel_values=pixels)
+        return outputs.logits, outputs.pred_boxes

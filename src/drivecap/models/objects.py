@@ -1,0 +1,31 @@
+"""This module is the interface to object detectors. Importing it does not import torch."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from drivecap.models.settings import DetectorSettings
+
+
+class Objects(NamedTuple):
+    """These are the N things that a detector finds in one picture."""
+
+    boxes: np.ndarray  # (N, 4) left, top, right and bottom, as shares of the picture
+    scores: np.ndarray  # (N,)
+    labels: np.ndarray  # (N,) indices into the detector's `labels`
+
+
+class ObjectDetector(Protocol):
+    """An object detector finds things in a picture, and gives each a box and one of its `labels`."""
+
+    labels: list[str]
+
+    def objects(self, picture: np.ndarray, min_score: float) -> Objects:
+        """Return what is found in a (height, width, 3) RGB picture with at least this score."""
+
+
+def load_detector(settings: DetectorSettings, int8: bool) -> ObjectDetector:
+    """Load the detector that `settings` name. With `int8`, a CPU runs it in OpenVINO."""
+    from drivecap.models.object_detector import TransformersDetector
+
+    return TransformersDetector(settings, int8)

@@ -1,0 +1,56 @@
+"""This module finds the stretches in which footage shows too little to go by."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from drivecap.maneuvers.series import runs
+from drivecap.perception.driving.camera_motion import is_streaming
+from drivecap.perception.driving.odometry import LONGEST_STEP_S
+from drivecap.perception.mount import MOVED_SHIFT
+from drivecap.scene import STEP_S
+from drivecap.scene.perception import BlindSpot, Mount, Part
+from drivecap.scene.tracks import clock
+
+_DARK_LEVEL = 30
+# A flash of glare, or a wiper, hides no maneuver.
+_BRIEF_TICKS = 10
+
+
+def blind_spots(steps: pd.DataFrame, duration_s: float, mount: Mount, has_poses: bool) -> Iterator[BlindSpot]:
+    """Yield what cannot be seen when, given the steps of MOTION_COLUMNS of all the footage."""
+    ticks_s = clock(duration_s)
+    times_s = np.concatenate([[-STEP_S], steps["time_s"], [max(duration_s, steps["time_s"].max()) + STEP_S]])
+    following = np.searchsorted(times_s, ticks_s).clip(1, len(times_s) - 1)
+    is_unfilmed = np.diff(times_s)[following - 1] > LONGEST_STEP_S
+    at_ticks = steps.reset_index(drop=True).reindex(np.minimum(following, len(steps)) - 1)
+    causes: list[tuple[Part, np.ndarray | pd.Series, str]] = [
+        ("tracks", is_unfilmed, "the footage has fewer than two frames a second"),
+        ("tracks", ~is_unfilmed & (at_ticks["brightness"] < _DARK_LEVEL), "the footage is too dark"),
+    ]
+    if mount == "fixed":
+        causes.append(("ego", at_ticks["shift"] > MOVED_SHIFT, "the camera moves"))
+    elif mount == "vehicle" and not has_poses:
+        reverses = is_streaming(at_ticks["inward"]) & (at_ticks["inward"] > 2 * at_ticks["outward"])
+        causes += [
+            ("ego", is_unfilmed, causes[0][2]),
+            (
+                "ego",
+                ~is_unfilmed & at_ticks["speed"].isna(),
+                "the footage shows too little to follow the car's motion",
+            ),
+            ("ego", reverses, "the camera moves backward"),
+        ]
+    for part, is_blind, reason in causes:
+        for start, stop in _lasting_runs(np.array(is_blind)):
+            end_s = ticks_s[min(stop, len(ticks_s) - 1)]
+            yield BlindSpot(part, round(float(ticks_s[start]), 1), round(float(end_s), 1), reason)
+
+
+def _lasting_runs(mask: np.ndarray) -> list[tuple[int, int]]:
+    """Return the runs that last, once their briefest gaps are filled."""
+    for start, stop in runs(~mask):
+        if start > 0 and stop < len(mask) and stop - start < _BRIEF_TICKS / 3:
+            mask[start:stop] = True
+    return [(start, stop) for start, stop in runs(mask) if stop - start >= min(_BRIEF_TICKS, len(mask))]

@@ -1,0 +1,56 @@
+"""This module fills a scene from the observations of its footage. It needs no model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from drivecap.perception.blind_spots import blind_spots
+from drivecap.perception.driving.calibration import calibrate
+from drivecap.perception.driving.drive import with_drive
+from drivecap.perception.driving.odometry import MOTION_COLUMNS
+from drivecap.perception.driving.view import View, focal_of
+from drivecap.perception.mount import mount_of
+from drivecap.perception.observation import Observation
+from drivecap.perception.settings import PerceptionSettings
+from drivecap.perception.tracking.finishing import joined_pieces
+from drivecap.perception.zones import read_zones
+from drivecap.scene import Scene
+from drivecap.scene.perception import Perception
+from drivecap.scene.scene import FRONT
+from drivecap.tables import joined
+
+
+def filled_scene(
+    scene: Scene, observations: Sequence[Observation], settings: PerceptionSettings, zones: Path | None = None
+) -> Scene:
+    """Return the scene with what its front camera shows, given the observations of its pieces in order.
+
+    `zones` is the file of lines and zones, which is read if the camera is fixed.
+    """
+    aspects = [each.aspect for each in observations if each.aspect]
+    if not aspects:
+        return scene
+    steps = joined((each.motion.steps for each in observations), MOTION_COLUMNS)
+    stated = "vehicle" if scene.has_camera_rig else settings.mount
+    mount = mount_of(observations, steps) if stated == "auto" else stated
+    perception = Perception(
+        mount,
+        aspects[0],
+        joined_pieces(each.boxes for each in observations).assign(ahead_m=np.nan, left_m=np.nan),
+        blind_spots=tuple(blind_spots(steps, scene.duration_s, mount, scene.poses is not None)),
+        places=read_zones(zones) if mount == "fixed" else (),
+    )
+    if mount != "vehicle":
+        return replace(scene, perception=perception)
+    camera = scene.cameras.get(FRONT)
+    guess = (
+        View.of(camera) if camera else View(0.5, perception.aspect / 2, focal_of(settings.field_of_view_deg))
+    )
+    views = [each.motion.view for each in observations if each.motion.view]
+    hoods_y = [each.motion.hood_y for each in observations if each.motion.hood_y]
+    hood_y = float(np.median(hoods_y)) if hoods_y else perception.aspect
+    return with_drive(
+        scene, perception, steps, calibrate(perception.boxes, views, guess, perception.aspect, hood_y)
+    )

@@ -1,0 +1,39 @@
+"""What one pass over a piece of footage has seen. All else is worked out from this, with no model."""
+
+from dataclasses import astuple, dataclass, field
+
+import pandas as pd
+
+from drivecap.library.cache import Slot
+from drivecap.perception.driving.odometry import MOTION_COLUMNS, Motion
+from drivecap.perception.driving.view import View
+from drivecap.tables import write_parquet
+
+_MOTION = "motion.parquet"
+
+
+@dataclass(frozen=True)
+class Observation:
+    """Holds the road users in one piece of footage, and its camera's motion."""
+
+    boxes: pd.DataFrame  # BOX_COLUMNS at the times of the frames; its track ids hold in this piece alone
+    motion: Motion
+    aspect: float = 0.0  # the picture's height over its width; 0 if the piece has no frame
+    looks: dict[str, float] = field(default_factory=dict)  # how much it looks like each mount's footage
+
+    def save(self, slot: Slot) -> None:
+        """Fill a slot with this observation."""
+        steps, view, hood_y = self.motion
+        write_parquet(slot.files / _MOTION, steps, MOTION_COLUMNS)
+        slot.write_details(
+            {"aspect": self.aspect, "looks": self.looks, "view": view and astuple(view), "hood_y": hood_y}
+        )
+        slot.fill(lambda _: self.boxes)
+
+    @classmethod
+    def load(cls, slot: Slot) -> "Observation":
+        """Return what `save` has put into a slot."""
+        details = slot.details()
+        view = details["view"] and View(*details["view"])
+        motion = Motion(pd.read_parquet(slot.files / _MOTION), view, details["hood_y"])
+        return cls(pd.read_parquet(slot.path), motion, details["aspect"], details["looks"])

@@ -1,0 +1,70 @@
+"""This module observes footage in pieces, each stored as it is finished, so that work can be resumed."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from drivecap.library.cache import Slot
+from drivecap.parallel import Lazy
+from drivecap.perception.settings import PerceptionSettings
+from drivecap.scene import STEP_S, Scene
+from drivecap.scene.scene import FRONT
+from drivecap.scene.tracks import clock
+
+if TYPE_CHECKING:
+    from drivecap.perception.observing import Models
+
+# A piece's small frames are held in memory, which this bounds.
+_MOST_PIECE_TICKS = 400
+_PICTURE_PX = 1280
+
+
+class Piece(NamedTuple):
+    """This is a stretch of footage, and the place of its observation."""
+
+    ticks: range
+    slot: Slot
+
+
+def pieces_of(duration_s: float, folder: Path) -> list[Piece]:
+    """Cut footage into pieces of about the same length, to be stored in `folder`."""
+    count = len(clock(duration_s))
+    edges = np.linspace(0, count, -(-count // _MOST_PIECE_TICKS) + 1).round().astype(int)
+    return [
+        Piece(range(start, stop), Slot(folder / f"{start:07d}", "boxes")) for start, stop in pairwise(edges)
+    ]
+
+
+def lazy_models(settings: PerceptionSettings) -> "Lazy[Models]":
+    """Return the detector and the encoder, which are loaded only if some footage needs them."""
+    return Lazy(partial(_load_models, settings))
+
+
+def observe_pieces(
+    scene: Scene, pieces: Sequence[Piece], models: "Lazy[Models]", settings: PerceptionSettings
+) -> None:
+    """Observe and store those of the pieces that are not stored yet."""
+    missing = [piece for piece in pieces if not piece.slot.is_filled]
+    if not missing:
+        return
+    from drivecap.perception.observing import observe
+
+    times_s = [tick * STEP_S for piece in missing for tick in piece.ticks]
+    loaded = models.value
+    # The footage is passed through once, since some files cannot be sought in.
+    frames = scene.footage[FRONT].frames(times_s, _PICTURE_PX)
+    with tqdm(frames, "Tracking", len(times_s), False, unit="frame", delay=2, disable=None) as progress:
+        nearest = iter(progress)
+        for ticks, slot in missing:
+            observe(islice(nearest, len(ticks)), ticks, scene.cameras.get(FRONT), loaded, settings).save(slot)
+
+
+def _load_models(settings: PerceptionSettings) -> "Models":
+    from drivecap.perception.observing import Models
+
+    return Models(settings)

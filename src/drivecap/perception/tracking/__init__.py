@@ -1,0 +1,1 @@
+"""Following road users through the picture, on any kind of camera."""

@@ -1,0 +1,103 @@
+"""This module turns what a detector finds into road users: one box each, and a rider with the bike."""
+
+from typing import NamedTuple
+
+import numpy as np
+from supervision import OverlapMetric, box_iou_batch
+
+from drivecap.errors import InputError
+from drivecap.models.objects import ObjectDetector, Objects
+
+CAR, TRUCK, BUS, MOTORCYCLE, BICYCLE, PERSON = CLASSES = range(6)
+FOUR_WHEELED = (CAR, TRUCK, BUS)
+
+_NAMES = {
+    CAR: ("car", "van", "suv", "taxi", "pickup truck", "vehicle"),
+    TRUCK: ("truck", "lorry", "trailer"),
+    BUS: ("bus", "coach"),
+    MOTORCYCLE: ("motorcycle", "motorbike", "motor", "scooter", "motorcyclist"),
+    BICYCLE: ("bicycle", "bike", "cyclist"),
+    PERSON: ("person", "pedestrian", "people", "rider"),
+}
+_SAME_IOU = 0.55
+_INSIDE_SHARE = 0.85
+# A box that spans the picture's foot is the camera's own car, if it stays low or reaches both sides.
+_HOOD_WIDTH = 0.7
+
+
+class Candidates(NamedTuple):
+    """These are the N road users in one picture."""
+
+    boxes: np.ndarray  # (N, 4) as shares of the picture
+    scores: np.ndarray  # (N,)
+    classes: np.ndarray  # (N,) one of CLASSES
+
+    def select(self, rows: np.ndarray | list[int]) -> "Candidates":
+        """Return the candidates that a mask or a list of rows picks."""
+        return Candidates(self.boxes[rows], self.scores[rows], self.classes[rows])
+
+
+def classes_of(detector: ObjectDetector) -> np.ndarray:
+    """Return our class for each of the detector's labels, or -1 for a thing that is no road user."""
+    by_name = {name: number for number, names in _NAMES.items() for name in names}
+    classes = np.array([by_name.get(label.lower(), -1) for label in detector.labels])
+    if (classes < 0).all():
+        raise InputError("None of the detector's labels is a road user, such as car or person.")
+    return classes
+
+
+def road_users(objects: Objects, classes: np.ndarray) -> Candidates:
+    """Return the road users among the objects, the surest first. `classes` comes from `classes_of`."""
+    found = Candidates(objects.boxes.astype(float), objects.scores.astype(float), classes[objects.labels])
+    left, top, right, bottom = found.boxes.T
+    is_hood = (right - left > _HOOD_WIDTH) & (bottom > 0.95) & ((top > 0.5) | (right - left > 0.95))
+    found = found.select((found.classes >= 0) & (right > left) & (bottom > top) & ~is_hood)
+    found = found.select(np.argsort(-found.scores, kind="stable"))
+    return _without_passengers(_with_riders_mounted(_without_doubles(found)))
+
+
+def _without_doubles(found: Candidates) -> Candidates:
+    """Keep the surest of the boxes that show one thing. A van is often found as a car and as a truck."""
+    group = np.select([found.classes <= BUS, found.classes <= BICYCLE], [0, 1], 2)
+    same = (box_iou_batch(found.boxes, found.boxes) > _SAME_IOU) & (group[:, None] == group)
+    kept: list[int] = []
+    for row in range(len(group)):
+        if not same[row, kept].any():
+            kept.append(row)
+    return found.select(kept)
+
+
+def _with_riders_mounted(found: Candidates) -> Candidates:
+    """Join each bike with the people on it. A bicycle with nobody on it is parked, and is left out."""
+    boxes = found.boxes.copy()
+    scores = found.scores.copy()
+    is_kept = found.classes != BICYCLE
+    for bike in np.flatnonzero(np.isin(found.classes, (MOTORCYCLE, BICYCLE))):
+        left, top, right, bottom = found.boxes[bike]
+        height = bottom - top
+        middle = (found.boxes[:, 0] + found.boxes[:, 2]) / 2
+        rides = (
+            (found.classes == PERSON)
+            & is_kept
+            & (np.abs(middle - (left + right) / 2) < 0.4 * (right - left))
+            & (found.boxes[:, 1] < top + 0.2 * height)
+            & (found.boxes[:, 1] > top - 1.8 * height)
+            & (found.boxes[:, 3] > top + 0.1 * height)
+            & (found.boxes[:, 3] < bottom + 0.1 * height)
+        )
+        if rides.any():
+            together = found.boxes[[bike, *np.flatnonzero(rides)]]
+            boxes[bike] = *together[:, :2].min(axis=0), *together[:, 2:].max(axis=0)
+            scores[bike] = max(scores[bike], scores[rides].max())
+            is_kept[rides] = False
+            is_kept[bike] = True
+    return Candidates(boxes, scores, found.classes).select(is_kept)
+
+
+def _without_passengers(found: Candidates) -> Candidates:
+    """Leave out people who are seen through a vehicle's windows."""
+    inside = box_iou_batch(found.boxes, found.boxes, OverlapMetric.IOS) > _INSIDE_SHARE
+    _, top, _, bottom = found.boxes.T
+    above_the_wheels = bottom[:, None] < top + 0.7 * (bottom - top)
+    is_passenger = (inside & above_the_wheels & np.isin(found.classes, FOUR_WHEELED)).any(axis=1)
+    return found.select(~(is_passenger & (found.classes == PERSON)))

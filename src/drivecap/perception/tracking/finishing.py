@@ -1,0 +1,97 @@
+"""This module turns tracklets into the table of boxes, and joins the tables of a video's pieces."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from drivecap.perception.tracking.appearance import Appearance
+from drivecap.perception.tracking.candidates import FOUR_WHEELED
+from drivecap.perception.tracking.linking import LONGEST_GAP_S, Fragment, chains
+from drivecap.perception.tracking.tracklets import Tracklet
+from drivecap.scene.perception import BOX_COLUMNS, EDGES
+from drivecap.scene.tracks import STEP_S
+from drivecap.tables import joined
+
+FOUR_WHEELED_CATEGORIES = ("REGULAR_VEHICLE", "TRUCK", "BUS")
+
+_FEWEST_SURE_DETECTIONS = 3
+_VERY_SURE_SCORE = 0.97
+
+
+def whole_tracks(tracklets: Sequence[Tracklet], sure_score: float) -> list[Tracklet]:
+    """Join the tracklets of each road user, and leave out what the detector found only in passing."""
+    for tracklet in tracklets:
+        tracklet.end_at_last_detection()
+    fragments = [
+        Fragment(np.array(each.times_s), np.array(each.boxes), each.votes.argmax() in FOUR_WHEELED)
+        for each in tracklets
+    ]
+    tracks = []
+    for first, *rest in chains(fragments):
+        for later in rest:
+            tracklets[first].extend(tracklets[later])
+        scores = np.nan_to_num(tracklets[first].scores)
+        if (scores >= sure_score).sum() + (scores >= _VERY_SURE_SCORE).sum() >= _FEWEST_SURE_DETECTIONS:
+            tracks.append(tracklets[first])
+    return tracks
+
+
+def box_table(tracks: Sequence[Tracklet], appearances: Sequence[Appearance]) -> pd.DataFrame:
+    """Return a row for each track and frame. Tracks are numbered from 1."""
+    parts = (
+        pd.DataFrame(track.boxes, columns=EDGES).assign(
+            track_id=str(number), time_s=track.times_s, score=track.scores, **appearance._asdict()
+        )
+        for number, (track, appearance) in enumerate(zip(tracks, appearances, strict=True), 1)
+    )
+    return joined(parts, BOX_COLUMNS)
+
+
+def joined_pieces(pieces: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Join the box tables of consecutive pieces, so that a road user has one id, and a box at each tick."""
+    tracks: list[list[pd.DataFrame]] = []
+    open_tracks: list[list[pd.DataFrame]] = []
+    for piece in pieces:
+        parts = [part for _, part in piece.groupby("track_id", sort=False)]
+        start_s = piece["time_s"].min()
+        open_tracks = [
+            each for each in open_tracks if not each[-1]["time_s"].iat[-1] < start_s - LONGEST_GAP_S
+        ]
+        earlier_count = len(open_tracks)
+        before: dict[int, int] = {}
+        for chain in chains([_fragment(part) for part in [*(each[-1] for each in open_tracks), *parts]]):
+            before |= {b - earlier_count: a for a, b in pairwise(chain) if a < earlier_count}
+        for row, part in enumerate(parts):
+            if row in before:
+                open_tracks[before[row]].append(part)
+            else:
+                tracks.append([part])
+                open_tracks.append(tracks[-1])
+    return joined((_on_ticks(parts, str(number)) for number, parts in enumerate(tracks, 1)), BOX_COLUMNS)
+
+
+def _fragment(part: pd.DataFrame) -> Fragment:
+    is_vehicle = part["category"].iat[0] in FOUR_WHEELED_CATEGORIES
+    return Fragment(part["time_s"].to_numpy(), part[EDGES].to_numpy(), is_vehicle)
+
+
+def _on_ticks(parts: list[pd.DataFrame], track_id: str) -> pd.DataFrame:
+    """Resample a track. The piece that shows it largest says what it is."""
+    clearest = max(parts, key=lambda part: (part["bottom"] - part["top"]).max())
+    frames = pd.concat(parts)
+    times_s = frames["time_s"].to_numpy()
+    nearest_ticks = np.rint(times_s / STEP_S).astype(int)
+    ticks = np.arange(nearest_ticks[0], nearest_ticks[-1] + 1)
+    scores = np.full(len(ticks), np.nan)
+    np.fmax.at(scores, nearest_ticks - ticks[0], frames["score"].to_numpy())
+    return pd.DataFrame(
+        {
+            "track_id": track_id,
+            **{name: clearest[name].iat[0] for name in Appearance._fields},
+            "time_s": (ticks * STEP_S).round(1),
+            **{edge: np.interp(ticks * STEP_S, times_s, frames[edge]) for edge in EDGES},
+            "score": scores,
+        }
+    )

@@ -1,0 +1,172 @@
+"""This module follows road users from frame to frame, through detections and the flow between them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import supervision
+from PIL import Image
+from trackers import BIoU, BoTSORTTracker
+
+from drivecap.perception.tracking.bridging import bridged
+from drivecap.perception.tracking.candidates import CLASSES, FOUR_WHEELED, Candidates
+
+# The tracker gives a box with this score to a track that it has, but begins no track with it.
+_BRIDGED_SCORE = 0.11
+_LONGEST_BRIDGE_S = 1.0
+_LOST_AFTER_FRAMES = 30  # at 30 a second
+_COVERED_IOU = 0.4
+_CROP_MARGIN = 0.08
+_CROP_PX = 224
+
+
+@dataclass
+class Tracklet:
+    """One road user for as long as it is followed without a break."""
+
+    times_s: list[float] = field(default_factory=list)
+    boxes: list[np.ndarray] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)  # NaN for a box that was bridged
+    votes: np.ndarray = field(default_factory=lambda: np.zeros(len(CLASSES)))
+    detected_s: float = 0.0  # when the detector last found it
+    crop: Image.Image | None = None
+    crop_quality: float = -1.0
+    is_numbered: bool = False  # by the tracker
+
+    def end_at_last_detection(self) -> None:
+        """Drop the boxes after the last detection, since flow goes on following whatever lies there."""
+        count = int(np.flatnonzero(np.isfinite(self.scores))[-1]) + 1
+        del self.times_s[count:], self.boxes[count:], self.scores[count:]
+
+    def extend(self, later: "Tracklet") -> None:
+        """Take in a later tracklet of the same road user."""
+        self.times_s += later.times_s
+        self.boxes += later.boxes
+        self.scores += later.scores
+        self.votes += later.votes
+        if later.crop_quality > self.crop_quality:
+            self.crop = later.crop
+            self.crop_quality = later.crop_quality
+
+
+class Follower:
+    """This takes a camera's frames in order, some with detections, and gathers tracklets."""
+
+    def __init__(self, sure_score: float) -> None:
+        # Vehicles and people have a tracker each, so that neither takes over the other's track.
+        self._groups = [_Group(sure_score), _Group(sure_score)]
+        self._gray: np.ndarray | None = None
+
+    def see(self, time_s: float, picture: Image.Image, gray: np.ndarray, found: Candidates | None) -> None:
+        """Take in the next frame. `found` is None if the detector has not looked at it."""
+        for group, wants_vehicles in zip(self._groups, (True, False), strict=True):
+            its = found and found.select(np.isin(found.classes, FOUR_WHEELED) == wants_vehicles)
+            group.see(time_s, picture, (gray if self._gray is None else self._gray, gray), its)
+        self._gray = gray
+
+    def tracklets(self) -> list[Tracklet]:
+        """Return every tracklet so far, in order of appearance."""
+        every = [tracklet for group in self._groups for tracklet in group.tracklets]
+        return sorted(every, key=lambda tracklet: (tracklet.times_s[0], tracklet.boxes[0][0]))
+
+
+class _Group:
+    def __init__(self, sure_score: float) -> None:
+        self.tracklets: list[Tracklet] = []
+        self._sure_score = sure_score
+        self._numbered: dict[int, Tracklet] = {}
+        self._current: list[Tracklet] = []
+        self._tracker = BoTSORTTracker(
+            lost_track_buffer=_LOST_AFTER_FRAMES,
+            frame_rate=10,
+            track_activation_threshold=sure_score,
+            high_conf_det_threshold=0.75 * sure_score,
+            minimum_consecutive_frames=1,
+            minimum_iou_threshold_first_assoc=0.25,
+            minimum_iou_threshold_second_assoc=0.3,
+            minimum_iou_threshold_unconfirmed_assoc=0.2,
+            enable_cmc=False,
+            iou=BIoU(0.2),
+        )
+
+    def see(
+        self,
+        time_s: float,
+        picture: Image.Image,
+        grays: tuple[np.ndarray, np.ndarray],
+        found: Candidates | None,
+    ) -> None:
+        found = found or Candidates(np.zeros((0, 4)), np.zeros(0), np.zeros(0, dtype=int))
+        boxes, origins = self._with_bridged_boxes(time_s, grays, found.boxes)
+        scores = np.append(found.scores, np.full(len(boxes) - len(found.boxes), _BRIDGED_SCORE))
+        offered = supervision.Detections(
+            boxes * np.tile(picture.size, 2), confidence=scores, data={"row": np.arange(len(boxes))}
+        )
+        matched = self._tracker.update(offered, timestamp=time_s)
+        self._current = []
+        assert matched.tracker_id is not None
+        for number, row in zip(matched.tracker_id, matched.data.get("row", ()), strict=True):
+            if not (tracklet := self._tracklet(number, origins[row], scores[row])):
+                continue
+            is_detected = row < len(found.boxes)
+            tracklet.times_s.append(time_s)
+            tracklet.boxes.append(boxes[row])
+            tracklet.scores.append(scores[row] if is_detected else np.nan)
+            if is_detected:
+                _note_detection(tracklet, time_s, picture, found, row)
+            self._current.append(tracklet)
+
+    def _with_bridged_boxes(
+        self, time_s: float, grays: tuple[np.ndarray, np.ndarray], detected: np.ndarray
+    ) -> tuple[np.ndarray, list[Tracklet | None]]:
+        """Return the detected boxes and then the bridged ones, each with the tracklet that flows to it."""
+        recent = [each for each in self._current if time_s - each.detected_s <= _LONGEST_BRIDGE_S]
+        carried = bridged(*grays, np.reshape([each.boxes[-1] for each in recent], (-1, 4)))
+        boxes = list(detected)
+        origins: list[Tracklet | None] = [None] * len(detected)
+        for tracklet, box in zip(recent, carried, strict=True):
+            if np.isnan(box[0]):
+                continue
+            overlap = supervision.box_iou_batch(box[None], detected)[0]
+            if overlap.max(initial=0) >= _COVERED_IOU:
+                origins[overlap.argmax()] = tracklet
+            else:
+                boxes.append(box)
+                origins.append(tracklet)
+        return np.reshape(boxes, (-1, 4)), origins
+
+    def _tracklet(self, number: int, origin: Tracklet | None, score: float) -> Tracklet | None:
+        """Return the tracklet that a box belongs to. The tracker numbers a track only at its second box."""
+        if number in self._numbered:
+            return self._numbered[number]
+        if number >= 0 and origin and not origin.is_numbered:
+            tracklet = origin
+        elif score >= self._sure_score or (number >= 0 and score > _BRIDGED_SCORE):
+            tracklet = Tracklet()
+            self.tracklets.append(tracklet)
+        else:
+            return None
+        if number >= 0:
+            tracklet.is_numbered = True
+            self._numbered[number] = tracklet
+        return tracklet
+
+
+def _note_detection(
+    tracklet: Tracklet, time_s: float, picture: Image.Image, found: Candidates, row: int
+) -> None:
+    """Count the detection's vote, and keep its crop if that is the largest clear view so far."""
+    box = found.boxes[row]
+    size_px = (box[2:] - box[:2]) * picture.size
+    tracklet.detected_s = time_s
+    tracklet.votes[found.classes[row]] += found.scores[row] * np.sqrt(size_px.prod())
+    nearer = found.boxes[found.boxes[:, 3] > box[3]]
+    covered = (np.minimum(nearer[:, 2:], box[2:]) - np.maximum(nearer[:, :2], box[:2])).clip(0).prod(axis=1)
+    unhidden = 1 - min(covered.sum() / (box[2:] - box[:2]).prod(), 0.9)
+    is_cut_off = box[:2].min() < 0.005 or box[2:].max() > 0.995
+    quality = min(np.sqrt(size_px.prod()), _CROP_PX) * found.scores[row] * unhidden**2 / (1 + 2 * is_cut_off)
+    if quality > tracklet.crop_quality:
+        margin = _CROP_MARGIN * (box[2:] - box[:2])
+        edges_px = np.append(box[:2] - margin, box[2:] + margin).clip(0, 1) * np.tile(picture.size, 2)
+        tracklet.crop = picture.crop((*np.floor(edges_px[:2]), *np.ceil(edges_px[2:])))
+        tracklet.crop.thumbnail((_CROP_PX, _CROP_PX))
+        tracklet.crop_quality = quality
