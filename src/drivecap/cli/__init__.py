@@ -2,7 +2,7 @@
 
 import click
 
-from drivecap.cli import benchmark_models, benchmark_places, benchmark_search
+from drivecap.cli import benchmark_models, benchmark_perception, benchmark_places, benchmark_search
 from drivecap.cli.ask import ask
 from drivecap.cli.benchmark import benchmark
 from drivecap.cli.detect import detect
@@ -33,7 +33,7 @@ def main() -> None:
     """Find and describe what happens in driving video."""
 
 
-for module in (benchmark_models, benchmark_places, benchmark_search):
+for module in (benchmark_models, benchmark_perception, benchmark_places, benchmark_search):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             benchmark.add_command(command)

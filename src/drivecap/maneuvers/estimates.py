@@ -8,10 +8,12 @@ from drivecap.maneuvers.findings import UnknownStretch
 from drivecap.maneuvers.kinds import Kind
 from drivecap.maneuvers.settings import DetectionSettings
 from drivecap.scene import EGO, Scene
+from drivecap.scene.perception import BlindSpot
 
 VIDEO = "video"
 # Further away, one pixel of a box is too much of a lane.
 _VIDEO_RANGE_M = 35.0
+_AT_THE_LINE_S = 0.5
 _SPEED_COLUMNS = ("ego_speed_mps", "actor_speed_mps", "headway_s", "min_ttc_s")
 
 
@@ -27,7 +29,7 @@ def blind_stretches(
 ) -> Iterator[UnknownStretch]:
     """Yield the stretches within a span in which the footage does not show what some of the kinds need."""
     for spot in scene.perception.blind_spots if scene.perception else ():
-        names = tuple(dict.fromkeys(kind.name for kind in kinds if spot.part in ("ego", *kind.needs)))
+        names = tuple(dict.fromkeys(kind.name for kind in kinds if spot.part in _parts_needed(kind)))
         start_s = round(float(max(spot.start_s, span_s[0])), 2)
         end_s = round(float(min(spot.end_s, span_s[1])), 2)
         if names and start_s <= end_s:
@@ -37,18 +39,15 @@ def blind_stretches(
 def as_far_as_seen(rows: list[dict[str, Any]], scene: Scene, kinds: Collection[Kind]) -> list[dict[str, Any]]:
     """Mark the events that rest on the footage, and empty the columns that it cannot give.
 
-    An event is left out where the car's own motion could not be followed. One in the dark is kept, since
-    darkness hides road users but invents none.
+    An event is left out where the car's own motion or its lane could not be followed. One in the dark is
+    kept, since darkness hides road users but invents none.
     """
     if not (scene.perception and scene.estimated):
         return rows
-    needs = {
-        kind.name: {"ego", *kind.needs, *(["lanes"] if "course" in kind.needs else [])} for kind in kinds
-    }
-    lost = [spot for spot in scene.perception.blind_spots if spot.part == "ego"]
+    needs = {kind.name: _parts_needed(kind) for kind in kinds}
     kept = []
     for row in rows:
-        if any(spot.overlaps(row["start_s"], row["end_s"]) for spot in lost):
+        if any(_hides(spot, row, needs.get(row["kind"], {"ego"})) for spot in scene.perception.blind_spots):
             continue
         if row["track_id"] != EGO or scene.estimated & needs.get(row["kind"], {"ego"}):
             row["evidence"] = VIDEO
@@ -62,3 +61,15 @@ def as_far_as_seen(rows: list[dict[str, Any]], scene: Scene, kinds: Collection[K
             row["in_junction"] = None
         kept.append(row)
     return kept
+
+
+def _parts_needed(kind: Kind) -> set[str]:
+    return {"ego", *kind.needs, *(["lanes"] if "course" in kind.needs else [])}
+
+
+def _hides(spot: BlindSpot, row: dict[str, Any], needs: set[str]) -> bool:
+    if spot.part == "lanes":
+        return "lanes" in needs and spot.overlaps(
+            row["time_s"] - _AT_THE_LINE_S, row["time_s"] + _AT_THE_LINE_S
+        )
+    return spot.part == "ego" and spot.overlaps(row["start_s"], row["end_s"])

@@ -32,18 +32,21 @@ def unknown_stretches(drive: Drive, kinds: Collection[Kind]) -> Iterator[Unknown
         off_map[leg.start : leg.stop] = not leg.mapped
     untracked = drive.time_s < drive.scene.tracks_from_s - STEP_S / 2
     no_lanes = FEW_VEHICLES if drive.scene.tracks is not None else OFF_THE_MAP
-    off_the_map, map_ends = OFF_THE_MAP, MAP_ENDS
+    map_ends = MAP_ENDS
+    lanes_unsure = drive.lanes_unsure
     if "lanes" in drive.scene.estimated:
-        no_lanes = off_the_map = NO_MARKINGS
+        no_lanes = NO_MARKINGS
         map_ends = MARKINGS_END
+        # The scene's blind spots say where the markings were not seen.
+        off_map = lanes_unsure = np.zeros_like(off_map)
     elif "tracks" in drive.scene.estimated:
         no_lanes = OFF_THE_MAP
     crossing_kinds = [kind for kind in kinds if kind in cuts.CROSSING_KINDS]
     causes = (
         (~ego.valid, kinds, NO_POSES),
         (untracked, [kind for kind in kinds if "tracks" in kind.needs], NO_TRACKS_YET),
-        (_lasting(off_map), [kind for kind in kinds if "lanes" in kind.needs], off_the_map),
-        (_lasting(drive.lanes_unsure), [kind for kind in kinds if "course" in kind.needs], no_lanes),
+        (_lasting(off_map), [kind for kind in kinds if "lanes" in kind.needs], OFF_THE_MAP),
+        (_lasting(lanes_unsure), [kind for kind in kinds if "course" in kind.needs], no_lanes),
         (_lasting(cuts.unsure_ticks(drive) & ~untracked), crossing_kinds, no_lanes),
         (cuts.ticks_past_the_map(drive), crossing_kinds, map_ends),
     )

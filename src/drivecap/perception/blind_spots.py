@@ -8,7 +8,7 @@ import pandas as pd
 from drivecap.maneuvers.series import runs
 from drivecap.perception.driving.camera_motion import is_streaming
 from drivecap.perception.driving.odometry import LONGEST_STEP_S
-from drivecap.perception.mount import MOVED_SHIFT
+from drivecap.perception.mount import is_panning
 from drivecap.scene import STEP_S
 from drivecap.scene.perception import BlindSpot, Mount, Part
 from drivecap.scene.tracks import clock
@@ -30,7 +30,7 @@ def blind_spots(steps: pd.DataFrame, duration_s: float, mount: Mount, has_poses:
         ("tracks", ~is_unfilmed & (at_ticks["brightness"] < _DARK_LEVEL), "the footage is too dark"),
     ]
     if mount == "fixed":
-        causes.append(("ego", at_ticks["shift"] > MOVED_SHIFT, "the camera moves"))
+        causes.append(("ego", is_panning(at_ticks), "the camera moves"))
     elif mount == "vehicle" and not has_poses:
         reverses = is_streaming(at_ticks["inward"]) & (at_ticks["inward"] > 2 * at_ticks["outward"])
         causes += [

@@ -1,10 +1,12 @@
 """This module tells a camera on a car from a fixed one, and from one that is neither."""
 
 from collections.abc import Sequence
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
 
+from drivecap.maneuvers.series import runs
 from drivecap.models.zero_shot import EmbedTexts, chances
 from drivecap.perception.driving.camera_motion import is_streaming
 from drivecap.perception.observation import Observation
@@ -16,14 +18,21 @@ _LOOKS = {
     "a street seen from the driver's seat of a car": "vehicle",
     "cctv footage of a street, from a traffic camera high on a pole": "fixed",
     "a road seen from above by a surveillance camera": "fixed",
+    "a top-down view of cars on asphalt": "fixed",
     "a photo taken by a person on foot": "other",
     "a room": "other",
     "a screen with text and graphics": "other",
 }
-# The scenery of a camera that pans or travels moves this many picture widths between frames.
-MOVED_SHIFT = 0.002
+# A pole sways back within this many steps, but a camera that pans has moved on by this many picture widths.
+_SWAY_STEPS = 11
+_PANNED = 0.025
+_MOST_MOVING_SHARE = 0.3
 _FEWEST_DRIVING_STEPS = 8
-_MOST_MOVING_SHARE = 0.2
+_LEAST_DRIVING_SHARE = 0.02
+# A car's camera is about as high as the roofs of other cars, so those lie along one line of its picture.
+_ROOFS_SPREAD_HEIGHTS = (0.5, 0.8)
+_FEWEST_CARS = 3
+_LONGEST_WAIT_S = 300.0
 
 
 def looks_of(picture: np.ndarray, embed: EmbedTexts) -> dict[str, float]:
@@ -33,21 +42,52 @@ def looks_of(picture: np.ndarray, embed: EmbedTexts) -> dict[str, float]:
 
 
 def mount_of(observations: Sequence[Observation], steps: pd.DataFrame) -> Mount:
-    """Return what carries the camera, given all pieces of its footage and their steps of motion."""
+    """Return what carries the camera, given the pieces of its footage and their steps of motion."""
     looks = pd.DataFrame(
         [each.looks for each in observations if each.looks], columns=["vehicle", "fixed"]
     ).mean()
-    forward = np.count_nonzero(is_streaming(steps["outward"]) & (steps["outward"] > 2 * steps["inward"]))
-    backward = np.count_nonzero(is_streaming(steps["inward"]) & (steps["inward"] > 2 * steps["outward"]))
+    forward, backward = (
+        _travel_steps(steps[one], steps[other]) for one, other in permutations(("outward", "inward"))
+    )
     views = [(each.motion.view, each.aspect) for each in observations if each.motion.view]
     faces_the_road = any(0.2 < view.ahead_x < 0.8 and 0 < view.horizon_y < aspect for view, aspect in views)
-    moving_share = (steps["shift"] > MOVED_SHIFT).mean()
-    if backward > max(forward, _FEWEST_DRIVING_STEPS) and moving_share > _MOST_MOVING_SHARE:
+    spread = _roofs_spread(observations)
+    is_low, is_high = spread < _ROOFS_SPREAD_HEIGHTS[0], spread > _ROOFS_SPREAD_HEIGHTS[1]
+    if backward > max(forward, _MOST_MOVING_SHARE * len(steps)):
         return "other"
     # A traffic camera that zooms in streams as a car's does.
-    if forward >= _FEWEST_DRIVING_STEPS and faces_the_road and looks["fixed"] < 0.9:
+    is_overhead = is_high and looks["fixed"] > 0.5
+    if forward > _LEAST_DRIVING_SHARE * len(steps) and faces_the_road and not is_overhead:
         return "vehicle"
-    if moving_share > _MOST_MOVING_SHARE:
+    if is_panning(steps).mean() > _MOST_MOVING_SHARE or forward > _MOST_MOVING_SHARE * len(steps):
         return "other"
+    if is_high or np.ptp(steps["time_s"]) > _LONGEST_WAIT_S:
+        return "fixed"
     # A car that waits throughout moves no more than a pole does, so only its looks tell.
-    return "vehicle" if looks["vehicle"] > 0.5 else "fixed"
+    return "vehicle" if looks["vehicle"] > (0.5 * looks["fixed"] if is_low else 0.6) else "fixed"
+
+
+def is_panning(steps: pd.DataFrame) -> np.ndarray:
+    """Tell for each step of MOTION_COLUMNS whether the whole picture moves on."""
+    shifts = steps[["shift_x", "shift_y"]].fillna(0).rolling(_SWAY_STEPS, min_periods=1, center=True)
+    # The median passes over a frame in which one large vehicle fills the picture.
+    return np.hypot(*shifts.median().to_numpy().T) * _SWAY_STEPS > _PANNED
+
+
+def _travel_steps(streaming: pd.Series, opposite: pd.Series) -> int:
+    """Count the steps in which the scenery streams one way for long enough not to be a shake."""
+    streams = is_streaming(streaming.to_numpy()) & (streaming > 2 * opposite).to_numpy()
+    return sum(stop - start for start, stop in runs(streams) if stop - start >= _FEWEST_DRIVING_STEPS)
+
+
+def _roofs_spread(observations: Sequence[Observation]) -> float:
+    """Return how far apart the tops of cars lie, in heights of the nearer cars. With few cars, it is NaN."""
+    spreads = []
+    for boxes in (each.boxes for each in observations):
+        cars = boxes[(boxes["category"] == "REGULAR_VEHICLE") & (boxes["top"] > 0.01)]
+        cars = cars.groupby("track_id")[["top", "bottom"]].median()
+        if len(cars) >= _FEWEST_CARS:
+            spreads.append(
+                np.ptp(cars["top"].quantile([0.2, 0.8])) / (cars["bottom"] - cars["top"]).quantile(0.9)
+            )
+    return float(np.median(spreads)) if spreads else np.nan

@@ -21,6 +21,13 @@ _log = logging.getLogger(__name__)
 _WORTH_SAYING_S = 60
 
 
+def cache_folder(source: Source) -> Path:
+    """Return where a source's observations are kept, which is beside the converted models."""
+    from huggingface_hub import cached_assets_path
+
+    return cached_assets_path("drivecap", "observations") / digest(source.path.resolve(), source.member)
+
+
 class Perceiver:
     """This fills scenes from their footage. It loads the models when a scene first needs them."""
 
@@ -40,13 +47,12 @@ class Perceiver:
         if source is None:
             with TemporaryDirectory() as scratch:
                 return self._filled(scene, Path(scratch), None, during_s)
-        from huggingface_hub import cached_assets_path
-
         zones = zones_file(source)
         read_zones(zones)  # A mistake in it should not surface after an hour of tracking.
-        folder = cached_assets_path("drivecap", "observations") / digest(source.path.resolve(), source.member)
+        folder = cache_folder(source)
         slot = Slot(folder, OBSERVATIONS.key(source.fingerprint(), scene.duration_s, self.settings.key()))
-        with FileLock(folder.with_suffix(".lock")):
+        folder.mkdir(exist_ok=True)
+        with FileLock(folder / ".lock"):
             # This clears away what was observed of the file before it changed.
             slot.fill(lambda _: pd.DataFrame({"duration_s": [scene.duration_s]}))
             return self._filled(scene, slot.files, zones, during_s)

@@ -1,5 +1,6 @@
 """Scoring tracks in the picture against KITTI's labels."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,11 +10,19 @@ from scipy.optimize import linear_sum_assignment
 from supervision import box_iou_batch
 from trackers.eval.identity import compute_identity_metrics
 
+from drivecap.benchmarks.perception.bench import Bench, Row, boxes_px
 from drivecap.scene.perception import EDGES
 from drivecap.scene.tracks import STEP_S
 from drivecap.sources.categories import category_of
 
+KITTI_SIZE_PX = (1242, 375)
 SMALLEST_PX = 25
+_RANGE_M = 40.0
+_SEQUENCES = {
+    "2011_09_26_drive_0005_sync": "0000",
+    "2011_09_26_drive_0009_sync": "0001",
+    "2011_09_26_drive_0013_sync": "0003",
+}
 _MATCH_IOU = 0.5
 _ROAD_USERS = ("Car", "Van", "Truck", "Pedestrian", "Cyclist")
 _LABEL_COLUMNS = [
@@ -30,6 +39,34 @@ class Matches(NamedTuple):
     found: int
     identified: int  # labelled boxes that the one best track for their road user finds
     pairs: list[tuple[int, int]]  # the index of a labelled row and that of the found row which matches it
+
+
+def score_tracking(bench: Bench) -> Iterator[Row]:
+    """Yield recall, IDF1 and the error of distance for each of KITTI's raw drives that has labels."""
+    for video, row in bench.among(bench.data.glob("kitti_raw/*/*/image_02/video.mp4")):
+        if not (sequence := _SEQUENCES.get(row["clip"])):
+            continue
+        scene = bench.scene(video)
+        labels = read_kitti_labels(bench.data / "kitti_tracking" / "label_02" / f"{sequence}.txt")
+        labels = labels[labels["time_s"] < scene.duration_s]
+        found = boxes_px(scene, *KITTI_SIZE_PX)
+        matches = match_boxes(labels, found)
+        rows, found_rows = np.reshape(matches.pairs, (-1, 2)).T
+        errors = distance_errors(labels.loc[rows], found.loc[found_rows])
+        yield row | {
+            "boxes": matches.labelled,
+            "recall": len(rows) / matches.labelled,
+            "precision": len(rows) / max(matches.found, 1),
+            "idf1": 2 * matches.identified / (matches.labelled + matches.found),
+            "distance_error": np.median(errors),
+        }
+
+
+def distance_errors(labels: pd.DataFrame, found: pd.DataFrame) -> np.ndarray:
+    """Return the relative errors of matched rows within 40 m. A distance that is not given is wholly wrong."""
+    true_m = labels["distance_m"].to_numpy()
+    errors = np.abs(np.hypot(found["ahead_m"], found["left_m"]).to_numpy() / true_m - 1)
+    return np.nan_to_num(errors, nan=1.0)[true_m <= _RANGE_M]
 
 
 def read_kitti_labels(path: Path) -> pd.DataFrame:

@@ -21,6 +21,7 @@ from drivecap.scene.tracks import VEHICLES
 # A vehicle this many lane widths from the center of the ego's lane is in it or in the next one.
 _NEAR_WIDTHS = 1.5
 _UNMARKED_RANGE_M = 20.0
+_TURNED_WIDTHS = 2.0
 _CUT = r"cut(?:s|ting)?"
 _OUR = r"(?:our|my|the (?:ego|camera|dashcam|recording)(?:[- ](?:car|vehicle))?(?:'s)?)"
 CUT_IN = Kind(
@@ -239,8 +240,14 @@ def _changes_lane(drive: Drive, road: Road | None, met: Encounter, crossing: Cro
     start, end = crossing.start, crossing.end
     if np.abs(met.angle_deg[start : end + 1]).max() > settings.max_angle_deg:
         return False
-    if road is None and "tracks" in drive.scene.estimated:
-        return _crosses_a_steady_course(drive, met, crossing)
+    if "tracks" in drive.scene.estimated:
+        # Headings are too rough to show a turn, but one who turns goes on past the next lane.
+        first, last = met.around(crossing.index, settings.window_m)
+        beyond = slice(first, crossing.index) if crossing.entering else slice(crossing.index, last + 1)
+        if np.abs(met.place.offset_m[beyond]).max() > _TURNED_WIDTHS * met.place.width_m[crossing.index]:
+            return False
+        if road is None:
+            return _crosses_a_steady_course(drive, met, crossing)
     if road is None:
         return _changes_inferred_lane(drive, met, crossing)
     if _round_the_corner(drive, road, met, crossing.index):

@@ -19,6 +19,7 @@ _STREAMING_SHARE = 0.12
 _FEWEST_MOVING_STEPS = 5
 _MOST_STEPS_FOR_HEADING = 80
 _CELLS = 32
+_SHIFT_CELLS = 6
 
 
 class Flow(NamedTuple):
@@ -56,6 +57,15 @@ def scenery_flow(before: np.ndarray, after: np.ndarray, is_scenery: np.ndarray) 
     points_px = np.zeros((0, 2)) if corners is None else 2.0 * corners[:, 0] + 0.5
     moved_px, is_followed = follow(before, after, points_px, _WINDOW_PX)
     return Flow(points_px / before.shape[1], moved_px / before.shape[1]).select(is_followed)
+
+
+def shift_of(flow: Flow) -> tuple[float, float]:
+    """Return how far most of the picture has moved. One vehicle's many corners count as one part of it."""
+    column, row = (flow.before * _SHIFT_CELLS).astype(int).T
+    cells = row * _SHIFT_CELLS + column
+    moves = [np.median((flow.after - flow.before)[cells == cell], axis=0) for cell in np.unique(cells)]
+    x, y = np.median(moves, axis=0) if len(moves) >= _SHIFT_CELLS else (np.nan, np.nan)
+    return float(x), float(y)
 
 
 def without_own_car(flows: Sequence[Flow]) -> list[Flow]:

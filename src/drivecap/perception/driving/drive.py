@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 
+from drivecap.maneuvers.series import runs
+from drivecap.maneuvers.unknowns import NO_MARKINGS
 from drivecap.perception.driving.calibration import Calibration
 from drivecap.perception.driving.ground_tracks import ground_tracks
 from drivecap.perception.driving.marked_lanes import marked_lanes
-from drivecap.perception.driving.placement import place_track
+from drivecap.perception.driving.placement import place_track, stands_on_the_road
 from drivecap.scene import STEP_S, Poses, Scene, Tracks
 from drivecap.scene.geometry import yaw_quaternion
-from drivecap.scene.perception import Part, Perception
+from drivecap.scene.perception import BlindSpot, Part, Perception
 from drivecap.scene.scene import FRONT
 from drivecap.scene.tracks import clock
 from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M
@@ -20,6 +22,7 @@ from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M
 # A dashcam hangs behind the windshield.
 _USUAL_MOUNT_M = np.array([CENTER_AHEAD_OF_AXLE_M + 0.3, 0.0, 0.0])
 _SPEED_SMOOTHING_TICKS = 3
+_BRIEF_TICKS = 3
 
 
 def with_drive(scene: Scene, perception: Perception, steps: pd.DataFrame, calibration: Calibration) -> Scene:
@@ -35,10 +38,19 @@ def with_drive(scene: Scene, perception: Perception, steps: pd.DataFrame, calibr
     mount_m = camera.ego_SE3_camera.translation_m if camera else _USUAL_MOUNT_M
     camera_m = city_SE3_ego.apply(mount_m)[:, :2] @ (1, 1j)
     lanes = scene.lanes
+    blind_spots = perception.blind_spots
     if lanes is None:
         estimated.add("lanes")
-        lanes = marked_lanes(steps, camera_m, city_SE3_ego.yaw_rad, calibration.height_m)
-    boxes = with_places(perception.boxes, calibration)
+        lanes, is_marked = marked_lanes(steps, camera_m, city_SE3_ego.yaw_rad, calibration.height_m)
+        blind_spots += tuple(
+            BlindSpot("lanes", round(start * STEP_S, 1), round((stop - 1) * STEP_S, 1), NO_MARKINGS)
+            for start, stop in runs(~is_marked)
+            if stop - start > _BRIEF_TICKS
+        )
+    boxes = perception.boxes.groupby("track_id", sort=False).filter(
+        stands_on_the_road, calibration=calibration
+    )
+    boxes = with_places(boxes.reset_index(drop=True), calibration)
     on_the_clock = boxes[boxes["time_s"].between(0, ego.time_s[-1] + STEP_S / 4)]
     return replace(
         scene,
@@ -46,7 +58,7 @@ def with_drive(scene: Scene, perception: Perception, steps: pd.DataFrame, calibr
         ego=ego,
         tracks=ground_tracks(on_the_clock, camera_m, city_SE3_ego.yaw_rad, ego.time_s),
         lanes=lanes,
-        perception=replace(perception, boxes=boxes, estimated=frozenset(estimated)),
+        perception=replace(perception, boxes=boxes, estimated=frozenset(estimated), blind_spots=blind_spots),
     )
 
 

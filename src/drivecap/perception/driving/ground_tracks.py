@@ -16,6 +16,8 @@ _MOVING_MPS = 1.0
 # A road user who leaves by the side of the picture this near is followed on until it has been passed.
 _BESIDE_M = 12.0
 _UNSEEN_TICKS = 50
+# One who keeps the ego's pace was out of sight beside it at least this long.
+_BESIDE_TICKS = 10
 _SEEN_TICKS = 12
 _STRAIGHT_RAD = np.radians(10)
 
@@ -89,8 +91,8 @@ def _with_unseen_ends(
         further_m = seen_m[-1] + course * step_m * (unseen - seen_ticks[-1])
         behind_m = -((further_m - camera_m[unseen]) * facing[unseen].conj()).real
         passed = np.flatnonzero(behind_m > (length_m + EGO_SIZE_M[0]) / 2 + 2)
-        if len(passed):
-            parts.append((unseen[: passed[0] + 1], further_m[: passed[0] + 1]))
+        count = passed[0] + 1 if len(passed) else _BESIDE_TICKS
+        parts.append((unseen[:count], further_m[:count]))
     ticks, place_m = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(ticks)
     return ticks[order], place_m[order]

@@ -29,12 +29,13 @@ class _Stretch(NamedTuple):
     edge_m: np.ndarray  # (N,) complex
     across_m: np.ndarray  # (N,) complex, one lane to the right
     lanes: range
+    ticks: np.ndarray
 
 
 def marked_lanes(
     steps: pd.DataFrame, camera_m: np.ndarray, heading_rad: np.ndarray, height_m: float
-) -> LaneGraph | None:
-    """Return the ego's lanes and those beside them, or None if it never saw its own.
+) -> tuple[LaneGraph | None, np.ndarray]:
+    """Return the ego's lanes and those beside them, if it ever saw its own, and at which ticks it did.
 
     `steps` are of MOTION_COLUMNS. The camera's complex place and its heading are given at each tick.
     """
@@ -42,7 +43,9 @@ def marked_lanes(
     rights: list[np.ndarray] = []
     neighbors: list[tuple[int, int]] = []
     successions = []
+    is_marked = np.zeros(len(camera_m), dtype=bool)
     for stretch in _stretches(steps, camera_m, heading_rad, height_m):
+        is_marked[stretch.ticks] = True
         count = len(stretch.lanes)
         last = len(stretch.edge_m) - 1
         for start, stop in pairwise([*range(0, last, _POINTS_PER_SEGMENT), last]):
@@ -59,10 +62,10 @@ def marked_lanes(
                 )
                 successions += [(row - count, row)] if start else []
     if not lefts:
-        return None
+        return None, is_marked
     unknown = np.full(len(lefts), "", dtype=object)
     left_neighbors, right_neighbors = np.array(neighbors).T
-    return LaneGraph(
+    graph = LaneGraph(
         ids=np.arange(len(lefts)),
         left=Polylines.of(lefts),
         right=Polylines.of(rights),
@@ -76,6 +79,7 @@ def marked_lanes(
         crossings=Polylines.of([]),
         drivable_areas=Polylines.of([]),
     )
+    return graph, is_marked
 
 
 def _stretches(
@@ -109,7 +113,7 @@ def _stretches(
             -1j * direction * np.interp(np.arange(len(middle_m)) * _POINT_STEP_M, travel_m, np.abs(across_m))
         )
         lanes = range(int(np.floor(position.min())) - 1, int(np.floor(position.max())) + 2)
-        yield _Stretch(middle_m - lane_m / 2, lane_m, lanes)
+        yield _Stretch(middle_m - lane_m / 2, lane_m, lanes, ticks)
 
 
 def _with_the_road_in_view(middle_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

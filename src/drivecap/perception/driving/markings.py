@@ -19,6 +19,7 @@ _SLANTS = np.linspace(-0.3, 0.3, 31)  # how far right a line runs for each unit 
 _FAINTEST = 0.06  # of the road's brightness
 _CLEAR = 0.25
 _SLANT_COST = 0.08
+_SWING_COST = 1.2
 _WIDTHS = np.arange(1.4, 3.7, 0.15)
 _PLACES = np.arange(32) / 32  # of the camera across its lane, from the left line
 # A state is a place across a lane of some width.
@@ -56,12 +57,13 @@ def line_strengths(gray: np.ndarray, is_scenery: np.ndarray, view: View, nearest
     return np.array(strengths) - ndimage.grey_opening(strengths, (1, _PAINT_CELLS + 2))
 
 
-def lane_lines(strengths: np.ndarray, travel: np.ndarray) -> np.ndarray:
+def lane_lines(strengths: np.ndarray, travel: np.ndarray, yaw_rad: np.ndarray) -> np.ndarray:
     """Return (frames, 2) how far right of the camera its lane's left and right lines lie, or NaN if unseen.
 
-    `strengths` are the `line_strengths` of consecutive frames, and `travel` is how far the car went to each.
+    `strengths` are the `line_strengths` of consecutive frames. The others say how far the car went and
+    turned on its way to each.
     """
-    profiles, slants = _along_the_road(strengths)
+    profiles, slants = _along_the_road(strengths, yaw_rad)
     # A car that drives at a slant to the lines moves across them.
     drifts = np.trunc(travel * slants / _DRIFT_STEP).clip(-6, 6) * _DRIFT_STEP
     left, width = _LEFT, _WIDTH
@@ -86,12 +88,19 @@ def lane_lines(strengths: np.ndarray, travel: np.ndarray) -> np.ndarray:
     return lines
 
 
-def _along_the_road(strengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _along_the_road(strengths: np.ndarray, yaw_rad: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return (frames, right) the paint at the slant that each frame's lines share, and that slant."""
     sharpness = (strengths**2).sum(axis=2)
     sharpness /= sharpness.max(axis=1, keepdims=True) + 0.3
-    steps = np.arange(len(_SLANTS))
-    slant = best_path(sharpness, lambda _: _SLANT_COST * np.abs(steps[:, None] - steps))
+    step = _SLANTS[1] - _SLANTS[0]
+    change = (_SLANTS[:, None] - _SLANTS) / step
+
+    def costs(frame: int) -> np.ndarray:
+        # The road swings in the picture only as far as the car turns. An exit's line swings by itself.
+        low, high = sorted((0, yaw_rad[frame] / step))
+        return _SLANT_COST * np.abs(change) + _SWING_COST * (change - change.clip(low - 0.5, high + 0.5)) ** 2
+
+    slant = best_path(sharpness, costs)
     return (strengths[np.arange(len(slant)), slant] / _FULL_STRENGTH).clip(0, 1), _SLANTS[slant]
 
 

@@ -22,7 +22,8 @@ MOTION_COLUMNS = dict.fromkeys(
         "yaw_rad",  # to the left, since the frame before
         "outward",  # the share of the scenery that streams away from the point ahead
         "inward",
-        "shift",  # how far most of the scenery has moved, in picture widths
+        "shift_x",  # how far most of the picture has moved, in picture widths
+        "shift_y",
         "speed",  # a second
         "left_line",  # how far right of the camera it lies
         "right_line",
@@ -66,18 +67,22 @@ def measure_motion(frames: Sequence[Frame], boxes: pd.DataFrame, guess: View, is
     kept = np.flatnonzero(~_repeats(flows))
     frames = [frames[row] for row in kept.tolist()]
     masks = [masks[row] for row in kept]
-    flows = camera_motion.without_own_car([flows[row - 1] for row in kept[1:]])
+    flows = [flows[row - 1] for row in kept[1:]]
+    shifts = [(np.nan, np.nan), *map(camera_motion.shift_of, flows)]
+    flows = camera_motion.without_own_car(flows)
     view = guess if is_calibrated else camera_motion.point_ahead(flows, guess)
     steps = [camera_motion.step_of(flow, view or guess) for flow in flows]
     motion = pd.DataFrame(np.nan, range(len(frames)), list(MOTION_COLUMNS))
     motion["time_s"] = [frame.time_s for frame in frames]
     motion["brightness"] = [np.quantile(frame.gray[::6, ::6], 0.8) for frame in frames]
-    for row, (flow, step) in enumerate(zip(flows, steps, strict=True), 1):
-        if step:
-            motion.iloc[row, 2:6] = step.turn_rad[0], step.outward, step.inward, np.median(flow.length)
+    motion[["shift_x", "shift_y"]] = shifts
+    measured = [
+        (step.turn_rad[0], step.outward, step.inward) if step else (np.nan,) * 3 for step in (None, *steps)
+    ]
+    motion[["yaw_rad", "outward", "inward"]] = measured
     driving = np.flatnonzero(is_streaming(motion["outward"].to_numpy()))
     if len(driving) < _FEWEST_DRIVING_STEPS:
-        motion.loc[motion["shift"].notna(), "speed"] = 0.0
+        motion.loc[motion["yaw_rad"].notna(), "speed"] = 0.0
         return Motion(joined([motion], MOTION_COLUMNS), view, None)
     seen_by = view or guess
     sample = driving[:: len(driving) // _FRAMES_FOR_THE_HOOD + 1]
@@ -118,9 +123,9 @@ def _measure_road(
         markings.line_strengths(frame.gray, mask, view, nearest)
         for frame, mask in zip(frames, masks, strict=True)
     ]
-    motion[["left_line", "right_line"]] = markings.lane_lines(
-        np.array(strengths), np.append(0, speed * np.diff(motion["time_s"]))
-    )
+    travel = np.append(0, speed * np.diff(motion["time_s"]))
+    lines = markings.lane_lines(np.array(strengths), travel, motion["yaw_rad"].fillna(0).to_numpy())
+    motion[["left_line", "right_line"]] = lines
 
 
 def _scenery_masks(frames: Sequence[Frame], boxes: pd.DataFrame) -> list[np.ndarray]:

@@ -11,6 +11,7 @@ from drivecap.scene.perception import EDGES
 # The horizon is this unsure, in picture widths, from the car's pitching and the slope of the road.
 _HORIZON_ERROR = 0.008
 _EDGE = 0.006
+_LEAST_HEIGHT_SHARE = 0.45
 _DEPTH_TICKS = 7
 _SIDEWAYS_TICKS = 3
 # The near side of a vehicle that is only ever seen in part is taken to be this far from the camera.
@@ -57,6 +58,15 @@ def place_track(track: pd.DataFrame, calibration: Calibration) -> np.ndarray:
             ahead_m = apart_m / np.maximum(side * inner, 0.1) - build.length_m / 2
             center_m[rows] = (_smoothed(ahead_m, rows, _SIDEWAYS_TICKS) + 1j * beside_m)[rows]
     return center_m
+
+
+def stands_on_the_road(track: pd.DataFrame, calibration: Calibration) -> bool:
+    """Tell whether a track is tall enough for where it is seen. One on the car's own dashboard is not."""
+    top_y, foot_y = track[["top", "bottom"]].to_numpy().T * calibration.aspect
+    below = foot_y - calibration.view.horizon_y
+    height_m = calibration.height_m * (foot_y - top_y) / np.maximum(below - 3 * _HORIZON_ERROR, 1e-6)
+    usual_m = build_of(track["category"].iat[0], track["body"].iat[0]).height_m
+    return bool(np.median(height_m) > _LEAST_HEIGHT_SHARE * usual_m)
 
 
 def _height_m(build: Build, top: np.ndarray, bottom: np.ndarray, calibration: Calibration) -> float:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drivecap.models.zero_shot import EmbedTexts, body_of, chances, color_of
-from drivecap.perception.tracking.candidates import BICYCLE, BUS, CAR, MOTORCYCLE, PERSON, TRUCK
+from drivecap.perception.tracking.candidates import BICYCLE, BUS, CAR, MOTORCYCLE, PERSON, THING, TRUCK
 from drivecap.perception.tracking.tracklets import Tracklet
 
 CATEGORIES = {
@@ -44,6 +44,7 @@ _TRUCK_VOTES_FOR_CARS = 0.5
 SMALLEST_CROP_PX = 20
 _SURELY_SOMEBODY_SCORE = 0.95
 _SURE_OF_NOBODY = 0.9
+_SURE_OF_A_CAR = 0.8
 
 
 class Appearance(NamedTuple):
@@ -56,12 +57,16 @@ class Appearance(NamedTuple):
 
 def appearance_of(track: Tracklet, crop: np.ndarray | None, embed: EmbedTexts) -> Appearance | None:
     """Return what a track shows, or None if it is no road user. `crop` is the embedding of its best crop."""
-    belief = _belief(track.votes)
+    is_thing = track.votes[THING] > track.votes.sum() / 2
+    belief = _belief(track.votes[:THING] + track.votes[THING] * (np.arange(THING) == CAR))
     if crop is None:
-        return Appearance(CATEGORIES[int(belief.argmax())])
+        return None if is_thing else Appearance(CATEGORIES[int(belief.argmax())])
     texts = [f"a photo of {description}" for description in _DESCRIPTIONS]
     seen = np.bincount(list(_DESCRIPTIONS.values()), chances(crop, texts, embed))
     if seen[_NOBODY] > _SURE_OF_NOBODY and np.nanmedian(track.scores) < _SURELY_SOMEBODY_SCORE:
+        return None
+    # The encoder is offered few other things, so the detector must have seen a vehicle in it too.
+    if is_thing and (seen[CAR] < _SURE_OF_A_CAR or not track.votes[: BUS + 1].any()):
         return None
     chosen = int((belief * (seen[:_NOBODY] + 0.02)).argmax())
     return Appearance(

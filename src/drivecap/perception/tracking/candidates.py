@@ -8,8 +8,9 @@ from supervision import OverlapMetric, box_iou_batch
 from drivecap.errors import InputError
 from drivecap.models.objects import ObjectDetector, Objects
 
-CAR, TRUCK, BUS, MOTORCYCLE, BICYCLE, PERSON = CLASSES = range(6)
-FOUR_WHEELED = (CAR, TRUCK, BUS)
+# From straight above, detectors take a car for a phone or a boat. Such a THING is left to the encoder.
+CAR, TRUCK, BUS, MOTORCYCLE, BICYCLE, PERSON, THING = CLASSES = range(7)
+FOUR_WHEELED = (CAR, TRUCK, BUS, THING)
 
 _NAMES = {
     CAR: ("car", "van", "suv", "taxi", "pickup truck", "vehicle"),
@@ -21,6 +22,7 @@ _NAMES = {
 }
 _SAME_IOU = 0.55
 _INSIDE_SHARE = 0.85
+_SMALLEST_THING = 0.02  # of the picture's area
 # A box that spans the picture's foot is the camera's own car, if it stays low or reaches both sides.
 _HOOD_WIDTH = 0.7
 
@@ -38,10 +40,10 @@ class Candidates(NamedTuple):
 
 
 def classes_of(detector: ObjectDetector) -> np.ndarray:
-    """Return our class for each of the detector's labels, or -1 for a thing that is no road user."""
+    """Return our class for each of the detector's labels, which is THING for all but road users."""
     by_name = {name: number for number, names in _NAMES.items() for name in names}
-    classes = np.array([by_name.get(label.lower(), -1) for label in detector.labels])
-    if (classes < 0).all():
+    classes = np.array([by_name.get(label.lower(), THING) for label in detector.labels])
+    if (classes == THING).all():
         raise InputError("None of the detector's labels is a road user, such as car or person.")
     return classes
 
@@ -51,14 +53,19 @@ def road_users(objects: Objects, classes: np.ndarray) -> Candidates:
     found = Candidates(objects.boxes.astype(float), objects.scores.astype(float), classes[objects.labels])
     left, top, right, bottom = found.boxes.T
     is_hood = (right - left > _HOOD_WIDTH) & (bottom > 0.95) & ((top > 0.5) | (right - left > 0.95))
-    found = found.select((found.classes >= 0) & (right > left) & (bottom > top) & ~is_hood)
+    is_thing = found.classes == THING
+    is_alone = (
+        box_iou_batch(found.boxes, found.boxes[~is_thing], OverlapMetric.IOS).max(axis=1, initial=0) < 0.3
+    )
+    is_wanted = ~is_thing | (is_alone & ((right - left) * (bottom - top) > _SMALLEST_THING))
+    found = found.select(is_wanted & (right > left) & (bottom > top) & ~is_hood)
     found = found.select(np.argsort(-found.scores, kind="stable"))
     return _without_passengers(_with_riders_mounted(_without_doubles(found)))
 
 
 def _without_doubles(found: Candidates) -> Candidates:
     """Keep the surest of the boxes that show one thing. A van is often found as a car and as a truck."""
-    group = np.select([found.classes <= BUS, found.classes <= BICYCLE], [0, 1], 2)
+    group = np.select([np.isin(found.classes, FOUR_WHEELED), found.classes <= BICYCLE], [0, 1], 2)
     same = (box_iou_batch(found.boxes, found.boxes) > _SAME_IOU) & (group[:, None] == group)
     kept: list[int] = []
     for row in range(len(group)):
@@ -99,5 +106,5 @@ def _without_passengers(found: Candidates) -> Candidates:
     inside = box_iou_batch(found.boxes, found.boxes, OverlapMetric.IOS) > _INSIDE_SHARE
     _, top, _, bottom = found.boxes.T
     above_the_wheels = bottom[:, None] < top + 0.7 * (bottom - top)
-    is_passenger = (inside & above_the_wheels & np.isin(found.classes, FOUR_WHEELED)).any(axis=1)
+    is_passenger = (inside & above_the_wheels & (found.classes <= BUS)).any(axis=1)
     return found.select(~(is_passenger & (found.classes == PERSON)))

@@ -1,0 +1,33 @@
+"""This module runs a drivecap command in a process of its own, to measure what it takes."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from drivecap.errors import InputError
+
+
+class CommandCost(NamedTuple):
+    """Holds what a command took, its start-up included."""
+
+    wall_s: float
+    cpu_s: float
+    peak_memory_mb: float
+
+
+def run_measured(arguments: Sequence[str]) -> CommandCost:
+    """Run `drivecap` with these arguments."""
+    command = [sys.executable, "-m", "drivecap", *arguments]
+    started_s = time.monotonic()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+        messages = process.stderr.read() if process.stderr else ""
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        cause = messages.strip().rpartition("\n")[2] or f"its exit status is {process.returncode}"
+        raise InputError(f"`drivecap {arguments[0]}` failed on the generated input ({cause.rstrip('.')}).")
+    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return CommandCost(time.monotonic() - started_s, usage.ru_utime + usage.ru_stime, peak_bytes / 1e6)
