@@ -16,6 +16,7 @@ from drivecap.perception.mount import looks_of
 from drivecap.perception.observation import Observation
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.perception.tracking.appearance import SMALLEST_CROP_PX, appearance_of
+from drivecap.perception.tracking.backward import extend_backward
 from drivecap.perception.tracking.candidates import PERSON, Candidates, classes_of, road_users
 from drivecap.perception.tracking.finishing import box_table, whole_tracks
 from drivecap.perception.tracking.tracklets import Follower, Tracklet
@@ -58,6 +59,7 @@ def observe(
     follower = Follower(settings.sure_score)
     lookout = _Lookout(models, settings)
     frames: list[Frame] = []
+    detections = []
     glimpse = None
     for tick, time_s, picture in _new_frames(nearest, ticks):
         pixels = np.asarray(picture)
@@ -66,11 +68,14 @@ def observe(
         gray = frames[-1].gray if is_still else cv2.transform(small, _GRAY_WEIGHTS)
         follower.see(time_s, picture, gray, found)
         frames.append(Frame(time_s, gray, is_still))
+        detections.append(found)
         if glimpse is None or tick <= ticks[len(ticks) // 2]:
             glimpse = picture
     if glimpse is None:
         return Observation(table([], BOX_COLUMNS), Motion(table([], MOTION_COLUMNS), None, None))
-    boxes = _described(whole_tracks(follower.tracklets(), settings.sure_score), models)
+    tracks = whole_tracks(follower.tracklets(), settings.sure_score)
+    extend_backward(tracks, [frame.time_s for frame in frames], [frame.gray for frame in frames], detections)
+    boxes = _described(tracks, models)
     aspect = glimpse.height / glimpse.width
     guess = View.of(camera) if camera else View(0.5, aspect / 2, focal_of(settings.field_of_view_deg))
     looks = looks_of(models.encoder.pictures([glimpse])[0], models.embed_texts)

@@ -15,6 +15,7 @@ from drivecap.scene.scene import FRONT
 from drivecap.scene.tracks import PEDESTRIANS
 
 _SMALLEST_PX = 20
+_LEAST_TRAVEL_HEIGHTS = 2.5
 
 
 def score_traffic(bench: Bench) -> Iterator[Row]:
@@ -42,11 +43,14 @@ def _count(boxes: pd.DataFrame, track: str) -> int:
 
 
 def _verdict_on_a_pasted_vehicle(bench: Bench, video: Path, labels: pd.DataFrame, frames: int) -> str:
-    """Paste in the labelled vehicle that goes farthest, running backward in time along its own way."""
-    large = labels[labels["bottom"] - labels["top"] >= _SMALLEST_PX]
+    """Paste in the labelled car that goes farthest, running backward in time along its own way."""
+    large = labels[(labels["bottom"] - labels["top"] >= _SMALLEST_PX) & (labels["type"] == "car")]
     centers = (large["left"] + large["right"] + 1j * (large["top"] + large["bottom"])).groupby(large["track"])
     sizes = (large["bottom"] - large["top"]).groupby(large["track"]).median()
-    track = (centers.apply(lambda each: abs(each.iat[-1] - each.iat[0])) / sizes).idxmax()
+    travel_heights = centers.apply(lambda each: abs(each.iat[-1] - each.iat[0]) / 2) / sizes
+    if not travel_heights.max() >= _LEAST_TRAVEL_HEIGHTS:
+        return "no car drives far"
+    track = travel_heights.idxmax()
     findings = examine(
         bench.scene(video, _pasting(bench, video, labels[labels["track"] == track], frames)), bench.detection
     )

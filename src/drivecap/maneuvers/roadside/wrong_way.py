@@ -64,7 +64,7 @@ def wrong_ways(street: Street) -> Iterator[Event | UnknownStretch]:
         is_far = len(wrong) >= _FEWEST_STATIONS and abs(way_m[wrong[-1]] - way_m[wrong[0]]) >= _SHORTEST_M
         if is_far and len(wrong) > 2 * is_right[wrong[0] : wrong[-1]].sum():
             yield driver.event("wrong_way", *driver.stations[wrong[[len(wrong) // 2, 0, -1]]])
-        elif not is_right.any() and abs(way_m[-1] - way_m[0]) >= _SHORTEST_M:
+        elif is_right.sum() <= len(wrong) and abs(way_m[-1] - way_m[0]) >= _SHORTEST_M:
             start_s, end_s = driver.time_s[driver.stations[[0, -1]]].tolist()
             yield UnknownStretch(start_s, end_s, ("wrong_way",), NO_FLOW)
 

@@ -82,7 +82,11 @@ def _passages(drive: Drive, met: Encounter) -> Iterator[tuple[int, int, int]]:
     """Yield each passage over the path ahead as three indices: into the lane, over its center, and out."""
     offset_m = met.place.offset_m
     settings = drive.settings
-    for before, index, after in swings(offset_m, settings.passing.walk_across_m):
+    margin_m = settings.passing.walk_across_m
+    if "tracks" in drive.scene.estimated and np.ptp(offset_m) >= 2 * margin_m:
+        # A camera often first sees someone who is already on the road.
+        margin_m /= 2
+    for before, index, after in swings(offset_m, margin_m):
         # Far from a bend the nearest part of the path can flip, and the offset's sign with it.
         continuous = abs(offset_m[index] - offset_m[index - 1]) < met.place.width_m[index]
         if (

@@ -21,6 +21,8 @@ _NAMES = {
     PERSON: ("person", "pedestrian", "people", "rider"),
 }
 _SAME_IOU = 0.55
+_PART_SHARE = 0.7
+_FAINTER = 0.9
 _INSIDE_SHARE = 0.85
 _SMALLEST_THING = 0.02  # of the picture's area
 # A box that spans the picture's foot is the camera's own car, if it stays low or reaches both sides.
@@ -66,7 +68,10 @@ def road_users(objects: Objects, classes: np.ndarray) -> Candidates:
 def _without_doubles(found: Candidates) -> Candidates:
     """Keep the surest of the boxes that show one thing. A van is often found as a car and as a truck."""
     group = np.select([np.isin(found.classes, FOUR_WHEELED), found.classes <= BICYCLE], [0, 1], 2)
-    same = (box_iou_batch(found.boxes, found.boxes) > _SAME_IOU) & (group[:, None] == group)
+    # In a row of parked cars, a faint box often covers parts of two.
+    is_part = box_iou_batch(found.boxes, found.boxes, OverlapMetric.IOS) > _PART_SHARE
+    is_part &= found.scores[:, None] < _FAINTER * found.scores
+    same = ((box_iou_batch(found.boxes, found.boxes) > _SAME_IOU) | is_part) & (group[:, None] == group)
     kept: list[int] = []
     for row in range(len(group)):
         if not same[row, kept].any():

@@ -1,0 +1,63 @@
+"""This module follows each track back from its first sure detection, while fainter ones bear it out."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from supervision import box_iou_batch
+
+from drivecap.perception.tracking.bridging import bridged
+from drivecap.perception.tracking.candidates import FOUR_WHEELED, Candidates
+from drivecap.perception.tracking.tracklets import Tracklet
+
+_SAME_IOU = 0.3
+_TAKEN_IOU = 0.5
+
+
+def extend_backward(
+    tracks: Sequence[Tracklet],
+    times_s: Sequence[float],
+    grays: Sequence[np.ndarray],
+    looks: Sequence[Candidates | None],
+) -> None:
+    """Give the tracks their earlier boxes, given each frame's time, picture and detections."""
+    taken = defaultdict(list)
+    beginning = defaultdict(list)
+    for track in tracks:
+        beginning[track.times_s[0]].append(track)
+        for time_s, box in zip(track.times_s, track.boxes, strict=True):
+            taken[time_s].append(box)
+    followed: list[Tracklet] = []
+    for frame in range(len(times_s) - 1, 0, -1):
+        followed += beginning[times_s[frame]]
+        carried = bridged(
+            grays[frame], grays[frame - 1], np.reshape([each.boxes[0] for each in followed], (-1, 4))
+        )
+        time_s = times_s[frame - 1]
+        for track, box in zip(followed, carried, strict=True):
+            box, score = _borne_out(track, box, looks[frame - 1])
+            if np.isfinite(box[0]) and _overlaps(box, taken[time_s]).max(initial=0) < _TAKEN_IOU:
+                track.times_s.insert(0, time_s)
+                track.boxes.insert(0, box)
+                track.scores.insert(0, score)
+                taken[time_s].append(box)
+        followed = [track for track in followed if track.times_s[0] == time_s]
+    for track in tracks:
+        # It came into view at some time between the detector's two looks.
+        unconfirmed = int(np.isfinite(track.scores).argmax()) // 2
+        del track.times_s[:unconfirmed], track.boxes[:unconfirmed], track.scores[:unconfirmed]
+
+
+def _borne_out(track: Tracklet, box: np.ndarray, found: Candidates | None) -> tuple[np.ndarray, float]:
+    """Return the detection at a carried box, with its score. The box is NaN if the detector saw none there."""
+    if found is None or np.isnan(box[0]):
+        return box, np.nan
+    alike = found.select(np.isin(found.classes, FOUR_WHEELED) == (track.votes.argmax() in FOUR_WHEELED))
+    overlaps = _overlaps(box, list(alike.boxes))
+    if overlaps.max(initial=0) < _SAME_IOU:
+        return np.full(4, np.nan), np.nan
+    return alike.boxes[overlaps.argmax()], alike.scores[overlaps.argmax()]
+
+
+def _overlaps(box: np.ndarray, others: Sequence[np.ndarray]) -> np.ndarray:
+    return box_iou_batch(box[None], np.reshape(others, (-1, 4)))[0]
