@@ -68,6 +68,27 @@ def colors(monkeypatch):
     return encoder
 
 
+@pytest.fixture(scope="session", autouse=True)
+def stand_ins_for_perception(tmp_path_factory):
+    """Perception runs on every test's videos, with models that see colors, and keeps out of the user's cache."""
+    from tests.videos import ColorDetector, ColorEncoder
+
+    detector = ColorDetector()
+    with pytest.MonkeyPatch.context() as patch:
+        assets = str(tmp_path_factory.mktemp("assets"))
+        patch.setenv("HF_ASSETS_CACHE", assets)
+        patch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", assets)
+        patch.setattr("drivecap.perception.observing.load_detector", lambda *_: detector)
+        patch.setattr("drivecap.perception.observing.load_encoder", ColorEncoder)
+        yield detector
+
+
+@pytest.fixture
+def detector(stand_ins_for_perception):
+    stand_ins_for_perception.seen = 0
+    return stand_ins_for_perception
+
+
 @pytest.fixture
 def server():
     from tests.endpoint import serving

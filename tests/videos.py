@@ -4,6 +4,9 @@ from fractions import Fraction
 
 import av
 import numpy as np
+from scipy import ndimage
+
+from drivecap.models.objects import Objects
 
 EVERY_TENTH_MS = range(0, 3000, 100)
 
@@ -75,6 +78,29 @@ class ColorEncoder:
     def texts(self, texts):
         rows = np.array([[*(float(color in text) for color in COLORS), 0.05] for text in texts])
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+class ColorDetector:
+    """Stands in for a trained detector: red patches are cars, green ones buses, and blue ones people."""
+
+    labels = ("car", "bus", "person")
+
+    def __init__(self):
+        self.seen = 0
+
+    def objects(self, picture, min_score):
+        self.seen += 1
+        size = np.tile(picture.shape[1::-1], 2)
+        found = [
+            ((columns.start, rows.start, columns.stop, rows.stop) / size, label)
+            for label, color in enumerate(COLORS.values())
+            for rows, columns in ndimage.find_objects(
+                ndimage.label(np.abs(picture - np.int16(color)).max(axis=2) < 70)[0]
+            )
+            if min(rows.stop - rows.start, columns.stop - columns.start) > 3
+        ]
+        boxes = np.reshape([box for box, _ in found], (-1, 4))
+        return Objects(boxes, np.full(len(found), 0.99), np.array([label for _, label in found], int))
 
 
 def remux(target, *videos, keep=lambda number, packet: True, prepare=lambda stream: None, **options):

@@ -1,6 +1,6 @@
 # The maneuver detector. docs/events.md describes the method.
 detection:
-  range_m: 50.0 # farthest actor, center to center, at the event's time
+  range_m: 50.0 # farthest actor, center to center, at the event's time; at most 35 where tracks come from video
   viewpoint: null # a track id to treat as the ego; a pipeline puts those events in viewpoint_events.parquet
   rules: [] # your own rules, each as "module:function"
 

@@ -1,16 +1,19 @@
 """A conversation with a VLM about a stretch of footage."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 
 from drivecap.errors import InputError
 from drivecap.index.settings import AskSettings
+from drivecap.language.sentences import noun
 from drivecap.models.vlm import Request, Vlm
-from drivecap.scene import Footage
+from drivecap.scene import EGO, Footage
 from drivecap.scene.camera import filmed_stretches
 
 MAX_QUESTION_CHARACTERS = 2000
@@ -37,6 +40,18 @@ def stretch_within(duration_s: float, start_s: float | None, end_s: float | None
     if not start_s < end_s:
         raise InputError("The end must come after the start.")
     return start_s, min(end_s, duration_s)
+
+
+def road_users_told(tracks: pd.DataFrame, stretch: tuple[float, float]) -> str:
+    """Return a sentence that counts the road users who were tracked in a stretch of footage, if any were."""
+    seen = tracks[tracks["time_s"].between(*stretch) & (tracks["track_id"] != EGO)].drop_duplicates(
+        "track_id"
+    )
+    counts = [
+        f"{count} {name}{'' if count == 1 else 'es' if name == 'bus' else 's'}"
+        for name, count in Counter(map(noun, seen["category"])).most_common()
+    ]
+    return f"A tracker counted about {', '.join(counts)}." if counts else ""
 
 
 def frames_request(
@@ -69,10 +84,12 @@ def ask(
     earlier: Sequence[tuple[str, str]],
     question: str,
     settings: AskSettings,
+    road_users: str = "",
 ) -> Iterator[str]:
     """Yield the answer in pieces. `events` are times with sentences, and `earlier` the exchanges so far."""
     check_question(question)
     facts = ["The frames are drawings; their colors and weather mean nothing."] if is_rendered else []
+    facts += [road_users] if road_users else []
     if len(events) > _MOST_EVENTS_TOLD:
         facts.append(f"There are {len(events):,} events in all, of which {_MOST_EVENTS_TOLD} are told here.")
         events = [events[index * len(events) // _MOST_EVENTS_TOLD] for index in range(_MOST_EVENTS_TOLD)]

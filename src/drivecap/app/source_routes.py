@@ -14,9 +14,11 @@ from drivecap.config.settings import Settings
 from drivecap.errors import InputError, NotFoundError
 from drivecap.index.previews import PART_S, Playback
 from drivecap.library import notes
+from drivecap.library.cache import Cache
 from drivecap.library.recordings import RENDERED
 from drivecap.library.reviews import REJECTED
 from drivecap.maneuvers.findings import UnknownStretch
+from drivecap.perception.stored import perceived_tracks
 from drivecap.query.moments import KnownEvent, events_between
 from drivecap.rendering.thumbnails import jpeg_url
 
@@ -134,10 +136,11 @@ def ask(body: Question, recording: NamedRecording, state: Shared) -> StreamingRe
     facts = [(event.time_s, event.sentence) for event in known if event.verdict != REJECTED]
     settings = state.parameters.ask
     is_rendered = recording.origin == RENDERED
+    seen = asking.road_users_told(perceived_tracks(recording, Cache(state.store.library)), stretch)
     lines = state.chat.lines(
         state.parameters.models.vlm(body.vlm or settings.vlm),
         lambda vlm: asking.ask(
-            vlm, footage, stretch, facts, is_rendered, body.earlier, body.question, settings
+            vlm, footage, stretch, facts, is_rendered, body.earlier, body.question, settings, seen
         ),
     )
     return StreamingResponse(lines, media_type="application/x-ndjson")

@@ -28,15 +28,18 @@ def ask(
     chat: bool,
     **options: Any,
 ) -> None:
-    """Answer QUESTION about VIDEO, which may also be a log. A log's events are given as facts."""
+    """Answer QUESTION about VIDEO, which may also be a log. Its events are given as facts."""
     from drivecap import asking
     from drivecap.clips.windows import camera_view
     from drivecap.index.cameras import scene_camera
     from drivecap.maneuvers import user_wordings
     from drivecap.maneuvers.windows import events_during
     from drivecap.models.vlm import load_vlm
+    from drivecap.perception.perceiver import Perceiver
     from drivecap.query.event_signal import sentence
+    from drivecap.remote.bucket import is_remote
     from drivecap.remote.mirror import one_scene
+    from drivecap.sources import find_sources
 
     asking.check_question(question)
     settings = (setup := configured(**options)).parameters
@@ -46,7 +49,10 @@ def ask(
     if camera and scene.footage and name not in scene.footage:
         raise InputError(f"{video} has no camera {camera}, only {', '.join(scene.footage)}.")
     stretch = asking.stretch_within(scene.duration_s, start, end)
+    stored_as = None if is_remote(video) else find_sources(video, settings.ros)[0]
+    scene = Perceiver(settings.perception).perceived(scene, stored_as, stretch)
     events = events_during(scene, settings.detection.model_copy(update={"viewpoint": None}), *stretch)
+    seen = asking.road_users_told(scene.perception.boxes, stretch) if scene.perception else ""
     facts = [(e["time_s"], sentence(e, user_wordings(settings.detection))) for e in events.to_dict("records")]
     footage = camera_view(scene, name)[0]
     model = load_vlm(vlm_settings, setup.api_key)
@@ -54,7 +60,7 @@ def ask(
     while question.strip():
         answer = ""
         for piece in asking.ask(
-            model, footage, stretch, facts, not scene.footage, earlier, question, settings.ask
+            model, footage, stretch, facts, not scene.footage, earlier, question, settings.ask, seen
         ):
             piece = "".join(c for c in piece if c.isprintable() or c == "\n")
             click.echo(piece if answer else piece.lstrip(), nl=False)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from drivecap.files import digest
+from drivecap.maneuvers.estimates import VIDEO
 
 ACCEPTED, REJECTED = "accepted", "rejected"
 # A label is about an event of its kind, side and actor that lies this near.
@@ -23,18 +24,21 @@ def labelled_pairs(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
     """Return each event's index, as `event`, beside each label that is about it. Better fits come first.
 
     A label that leaves the side or the actor empty fits any. One that names the actor outranks one that does
-    not, and a later one an earlier one.
+    not, and a later one an earlier one. Footage that is tracked again has other track ids, so there a label
+    also fits the only event of its kind, side and category at its time.
     """
-    shared = ["recording_id", "kind", "side", "track_id", "time_s"]
+    shared = ["recording_id", "kind", "side", "track_id", "category", "time_s"]
     pairs = (
-        events[shared]
+        events[[*shared, "evidence"]]
         .reset_index(names="event")
         .merge(labels[[*shared, "label_id", "verdict"]], on=shared[:2], suffixes=("_of_event", ""))
     )
     fits = (pairs["time_s"] - pairs["time_s_of_event"]).abs() <= SAME_EVENT_S
-    for name in ("side", "track_id"):
-        fits &= (pairs[name] == "") | (pairs[name] == pairs[f"{name}_of_event"])
-    pairs = pairs[fits].assign(names_actor=lambda rows: rows["track_id"] != "")
+    pairs = pairs[fits & ((pairs["side"] == "") | (pairs["side"] == pairs["side_of_event"]))]
+    has_actor = (pairs["track_id"] == "") | (pairs["track_id"] == pairs["track_id_of_event"])
+    is_alike = (pairs["evidence"] == VIDEO) & (pairs["category"] == pairs["category_of_event"])
+    is_renumbered = is_alike & ~pairs["label_id"].duplicated(keep=False)
+    pairs = pairs[has_actor | is_renumbered].assign(names_actor=lambda rows: rows["track_id"] != "")
     return pairs.sort_values(["names_actor", "label_id"], ascending=False)[["event", "label_id", "verdict"]]
 
 

@@ -13,15 +13,21 @@ from drivecap.scene.perception import BlindSpot
 VIDEO = "video"
 # Further away, one pixel of a box is too much of a lane.
 _VIDEO_RANGE_M = 35.0
+# The speed that footage gives can be as low as this share of the true one.
+_LOWEST_SPEED_SHARE = 0.7
 _AT_THE_LINE_S = 0.5
 _SPEED_COLUMNS = ("ego_speed_mps", "actor_speed_mps", "headway_s", "min_ttc_s")
 
 
 def settings_for(scene: Scene, settings: DetectionSettings) -> DetectionSettings:
-    """Return the settings with their range cut to that of the scene's tracks."""
+    """Return the settings with their range and speeds fitted to what footage can tell."""
     if "tracks" not in scene.estimated:
         return settings
-    return settings.model_copy(update={"range_m": min(settings.range_m, _VIDEO_RANGE_M)})
+    speeds = settings.speeds
+    if "ego" in scene.estimated:
+        moving_mps = max(_LOWEST_SPEED_SHARE * speeds.moving_mps, speeds.stopped_mps)
+        speeds = speeds.model_copy(update={"moving_mps": moving_mps})
+    return settings.model_copy(update={"range_m": min(settings.range_m, _VIDEO_RANGE_M), "speeds": speeds})
 
 
 def blind_stretches(

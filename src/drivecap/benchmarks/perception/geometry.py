@@ -71,17 +71,16 @@ def score_distances(bench: Bench) -> Iterator[Row]:
 def score_cuts(bench: Bench, folders: list[Path]) -> Iterator[Row]:
     """Yield the scores of cut-ins and cut-outs within 30 m, with each log's tracks replaced by noisy boxes."""
     for folder in folders:
-        labels = read_labels(folder / "labels.csv")
-        far = pd.read_csv(folder / "labels.csv").query(f"distance_m > {_SCORED_M}")
-        is_far = pd.MultiIndex.from_frame(labels[["log_id", "time_s"]]).isin(
-            list(zip(far["log_id"], far["time_s"], strict=True))
-        )
-        labels = labels.assign(clear=labels["clear"] & ~is_far, track_id="")
+        every_label = read_labels(folder / "labels.csv")
         for name in bench.sets:
             sources = [
                 each for each in find_sources(folder) if is_set_aside(each.log_id) == (name != DEVELOPMENT)
             ]
             scenes = [each.read() for each in sources]
+            by_id = {scene.log_id: scene for scene in scenes}
+            labels = every_label[every_label["log_id"].isin(list(by_id))]
+            is_near = [_is_near(by_id[row.log_id], row.track_id, row.time_s) for row in labels.itertuples()]
+            labels = labels.assign(clear=labels["clear"] & np.array(is_near, bool), track_id="")
             for lanes in ("map", "none"):
                 seen = (as_seen(each if lanes == "map" else replace(each, lanes=None)) for each in scenes)
                 events = pd.concat(detect(each, bench.detection) for each in seen)
@@ -114,6 +113,13 @@ def as_seen(scene: Scene, noise_share: float = _NOISE_SHARE) -> Scene:
     steps = pd.DataFrame({"time_s": tracks.time_s, "brightness": 128.0}).reindex(columns=list(MOTION_COLUMNS))
     observation = Observation(boxes, Motion(steps, None, None), DASHCAM.height_px / DASHCAM.width_px)
     return filled_scene(replace(scene, tracks=None, cameras={}), [observation], PerceptionSettings())
+
+
+def _is_near(scene: Scene, track_id: str, time_s: float) -> bool:
+    assert scene.tracks is not None and scene.ego is not None
+    tick = scene.ego.tick(time_s)
+    apart_m = scene.tracks.center_m[scene.tracks.ids == track_id, tick] - scene.ego.center_m[0, tick]
+    return bool((np.linalg.norm(apart_m, axis=1) <= _SCORED_M).any())
 
 
 def _unhidden(boxes: pd.DataFrame) -> pd.DataFrame:

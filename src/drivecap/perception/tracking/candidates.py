@@ -70,7 +70,7 @@ def _without_doubles(found: Candidates) -> Candidates:
     group = np.select([np.isin(found.classes, FOUR_WHEELED), found.classes <= BICYCLE], [0, 1], 2)
     # In a row of parked cars, a faint box often covers parts of two.
     is_part = box_iou_batch(found.boxes, found.boxes, OverlapMetric.IOS) > _PART_SHARE
-    is_part &= found.scores[:, None] < _FAINTER * found.scores
+    is_part &= (found.scores[:, None] < _FAINTER * found.scores) & (group == 0)
     same = ((box_iou_batch(found.boxes, found.boxes) > _SAME_IOU) | is_part) & (group[:, None] == group)
     kept: list[int] = []
     for row in range(len(group)):

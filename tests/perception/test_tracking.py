@@ -1,0 +1,109 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import transformers as tf
+
+from drivecap.benchmarks.perception.tracking import match_boxes
+from drivecap.errors import InputError
+from drivecap.maneuvers import DetectionSettings, detect
+from drivecap.models.image_text import load_encoder
+from drivecap.models.objects import Objects, load_detector
+from drivecap.models.settings import DetectorSettings
+from drivecap.perception.perceiver import Perceiver
+from drivecap.perception.settings import PerceptionSettings
+from drivecap.perception.tracking.candidates import BICYCLE, CAR, PERSON, THING, TRUCK, road_users
+from drivecap.perception.tracking.linking import Fragment, chains
+from drivecap.scene.perception import EDGES
+from drivecap.sources import find_one_scene
+
+
+def test_a_road_user_has_one_box_and_what_only_looks_like_one_has_none():
+    things = {
+        "van": ([0.1, 0.4, 0.3, 0.6], CAR),
+        "the van as a truck": ([0.1, 0.41, 0.3, 0.6], TRUCK),
+        "its driver": ([0.15, 0.42, 0.19, 0.48], PERSON),
+        "bicycle": ([0.5, 0.5, 0.56, 0.6], BICYCLE),
+        "its rider": ([0.51, 0.42, 0.55, 0.56], PERSON),
+        "parked bicycle": ([0.7, 0.5, 0.76, 0.6], BICYCLE),
+        "walker": ([0.9, 0.42, 0.93, 0.6], PERSON),
+        "own hood": ([0.0, 0.8, 1.0, 1.0], CAR),
+        "traffic light": ([0.4, 0.1, 0.42, 0.15], THING),
+    }
+    boxes, labels = map(np.array, zip(*things.values(), strict=True))
+    found = road_users(Objects(boxes, np.linspace(0.99, 0.9, len(boxes)), labels), np.arange(7))
+    assert found.classes.tolist() == [CAR, BICYCLE, PERSON]
+    assert found.boxes[1].tolist() == [0.5, 0.42, 0.56, 0.6]
+
+
+def test_a_track_is_joined_across_an_occlusion_but_not_to_one_that_goes_the_other_way():
+    def fragment(start_s, start_x, speed):
+        times_s = start_s + np.arange(10) / 10
+        x = start_x + speed * (times_s - start_s)
+        return Fragment(times_s, np.column_stack([x, 0 * x + 0.4, x + 0.1, 0 * x + 0.5]), True)
+
+    assert chains([fragment(0, 0.1, 0.2), fragment(2, 0.5, -0.2), fragment(2.1, 0.52, 0.2)]) == [[0, 2], [1]]
+
+
+def test_a_track_that_changes_its_id_halfway_keeps_its_recall_and_loses_half_its_identity():
+    labels = pd.DataFrame([[0, 0, 40, 40]] * 10, columns=EDGES).assign(
+        time_s=range(10), track_id=1, is_scored=True
+    )
+    matches = match_boxes(labels, labels.assign(track_id=[1] * 5 + [2] * 5))
+    assert (len(matches.pairs), matches.labelled, matches.found, matches.identified) == (10, 10, 10, 5)
+
+
+@pytest.mark.parametrize("family", ["detr", "yolos"])
+def test_a_transformers_detector_runs_in_torch_and_alike_in_openvino(tmp_path, family):
+    torch.manual_seed(0)
+    labels = {"id2label": {0: "car", 1: "person"}}
+    if family == "detr":
+        backbone = tf.ResNetConfig(embedding_size=8, hidden_sizes=[8], depths=[1], out_features=["stage1"])
+        sizes = {
+            f"{part}_{name}": size
+            for part in ("encoder", "decoder")
+            for name, size in (("layers", 1), ("ffn_dim", 8), ("attention_heads", 2))
+        }
+        model = tf.DetrForObjectDetection(
+            tf.DetrConfig(backbone_config=backbone, d_model=16, num_queries=3, **sizes, **labels)
+        )
+        tf.DetrImageProcessor().save_pretrained(tmp_path)
+    else:
+        sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
+        model = tf.YolosForObjectDetection(
+            tf.YolosConfig(image_size=[64, 64], num_detection_tokens=3, **sizes, **labels)
+        )
+        tf.YolosImageProcessor().save_pretrained(tmp_path)
+    model.save_pretrained(tmp_path)
+    settings = DetectorSettings(model=str(tmp_path), pixels=8192)
+    picture = np.random.default_rng(0).integers(0, 255, (48, 96, 3), np.uint8)
+    plain = load_detector(settings, int8=False).objects(picture, 0)
+    assert plain.boxes.shape == (3, 4) and (plain.boxes[:, 2:] > plain.boxes[:, :2]).all()
+    if family == "detr":
+        from huggingface_hub import cached_assets_path
+
+        assert load_detector(settings, int8=True).objects(picture, 0).boxes == pytest.approx(
+            plain.boxes, abs=0.03
+        )
+        assert torch.cuda.is_available() or list(
+            Path(cached_assets_path("drivecap", "openvino")).glob("*.xml")
+        )
+
+
+def test_a_model_that_is_no_detector_is_named(tmp_path):
+    tf.BertConfig().save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="is a bert model, not an object detector"):
+        load_detector(DetectorSettings(model=str(tmp_path)), int8=False)
+
+
+def test_with_real_weights_a_pedestrian_is_seen_to_cross_from_the_right(shared_data, monkeypatch):
+    monkeypatch.setattr("drivecap.perception.observing.load_detector", load_detector)
+    monkeypatch.setattr("drivecap.perception.observing.load_encoder", load_encoder)
+    # Converting the models would take longer than running them.
+    perceiver = Perceiver(PerceptionSettings(int8=False, detections_per_s=2))
+    scene = perceiver.perceived(find_one_scene(shared_data / "jaad/JAAD_clips/video_0044.mp4"))
+    (event,) = detect(scene, DetectionSettings()).query("kind == 'pedestrian_crossing'").itertuples()
+    assert (event.side, event.category, event.evidence) == ("right", "PEDESTRIAN", "video")
+    assert scene.perception.boxes["track_id"].nunique() == 1

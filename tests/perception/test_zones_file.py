@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+from drivecap.errors import InputError
+from drivecap.perception.zones import read_zones, zones_file
+from drivecap.sources import Source
+
+CLEAN = "lines:\n  no: [[0.1, 0.5], [0.9, 0.5]]\nzones:\n  Bus lane: [[0, 0], [0.5, 0], [0.5, 1]]\n"
+
+
+def read(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "zones.yml").write_bytes(text.encode(encoding))
+    return [
+        (name, np.round(points, 3).tolist(), is_zone)
+        for name, points, is_zone in read_zones(tmp_path / "zones.yml")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (CLEAN, "utf-8"),
+        (CLEAN.replace("\n", "\r\n\r\n"), "utf-8-sig"),
+        (CLEAN.replace("  ", "\t").replace("lines", "Lines"), "utf-16"),
+        (
+            "size: [200, 100]\nlines: {no: [[20, 50], [180, 50]]}\nzones: {Bus lane: [[0, 0], [100, 0], [100, 100]]}",
+            "utf-8",
+        ),
+    ],
+)
+def test_the_file_reads_the_same_however_it_is_saved(tmp_path, text, encoding):
+    assert read(tmp_path, text, encoding) == [
+        ("no", [[0.1, 0.5], [0.9, 0.5]], False),
+        ("Bus lane", [[0, 0], [0.5, 0], [0.5, 1]], True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("lines: {exit: [[20, 50], [180, 50]]}", "state the picture's size"),
+        ("size: [200, 100]\nlines: {exit: [[0, 0.5], [1, 0.5]]}", "in shares"),
+        ("lines: {exit: [[0,1, 0,5], [0,9, 0,5]]}", "lines.exit"),
+        ("lines: {exit: [[0.5, 0.5], [0.5, 0.5]]}", "has no length"),
+        ("zones: {strip: [[0, 0], [0.5, 0.5], [1, 1]]}", "has no area"),
+        ("lines: {a: [[0, 0], [1, 1]], A: [[0, 1], [1, 1]]}", "given twice"),
+        ("lanes: {}", "did you mean 'zones.yml.lines'"),
+        ("- a", "must hold"),
+        ("lines: [", "not valid YAML"),
+        ("#" * 200_000, "larger than"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_mistake_is_named(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text)
+
+
+def test_a_videos_own_file_comes_before_its_folders(tmp_path):
+    north, south = (Source(name, tmp_path / name, "video") for name in ("north.mp4", "south.mp4"))
+    assert zones_file(north) is None
+    for name in ("Zones.YAML", "north.zones.yml"):
+        (tmp_path / name).touch()
+    assert (zones_file(north).name, zones_file(south).name) == ("north.zones.yml", "Zones.YAML")
