@@ -70,7 +70,7 @@ def colors(monkeypatch):
 
 @pytest.fixture(scope="session", autouse=True)
 def stand_ins_for_perception(tmp_path_factory):
-    """Perception runs on every test's videos, with models that see colors, and keeps out of the user's cache."""
+    """Perception runs on every test's videos with models that see colors, and a cache of its own."""
     from tests.videos import ColorDetector, ColorEncoder
 
     detector = ColorDetector()
@@ -99,6 +99,21 @@ def server():
 @pytest.fixture(scope="session")
 def tiny(tiny_encoder, tiny_vlm):
     return tiny_params(tiny_encoder, tiny_vlm)
+
+
+@pytest.fixture(scope="session")
+def tiny_perception(tmp_path_factory, tiny_encoder):
+    """The parameters for a command in another process, which the stand-ins do not reach."""
+    from tests.tiny_models import save_detector
+
+    values = {
+        "detector.model": save_detector(tmp_path_factory.mktemp("detector")),
+        "detector.pixels": 4096,
+        "encoder.model": tiny_encoder,
+        "encoder.loader": "open_clip",
+        "int8": "false",
+    }
+    return ",".join(f"perception.{name}={value}" for name, value in values.items())
 
 
 @pytest.fixture(scope="session")

@@ -109,6 +109,27 @@ def save_transformers_encoder(folder, family):
     return str(folder)
 
 
+def save_detector(folder, family="detr"):
+    """It is sure that each of its three boxes is a car."""
+    torch.manual_seed(0)
+    labels = {"id2label": {0: "car", 1: "person"}}
+    if family == "detr":
+        backbone = tf.ResNetConfig(embedding_size=8, hidden_sizes=[8], depths=[1], out_features=["stage1"])
+        layers = {"layers": 1, "ffn_dim": 8, "attention_heads": 2}
+        sizes = {f"{part}_{name}": size for part in ("encoder", "decoder") for name, size in layers.items()}
+        config = tf.DetrConfig(backbone_config=backbone, d_model=16, num_queries=3, **sizes, **labels)
+        model, processor = tf.DetrForObjectDetection(config), tf.DetrImageProcessor()
+        model.class_labels_classifier.bias.data[0] = 6
+    else:
+        sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
+        config = tf.YolosConfig(image_size=[64, 64], num_detection_tokens=3, **sizes, **labels)
+        model, processor = tf.YolosForObjectDetection(config), tf.YolosImageProcessor()
+        model.class_labels_classifier.layers[-1].bias.data[0] = 6
+    model.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    return str(folder)
+
+
 def save_language_model(folder, family):
     """`t5`, `gpt2`, `bert` as a sentence encoder, or a whole `blip2` with OPT."""
     torch.manual_seed(0)

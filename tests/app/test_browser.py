@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from drivecap.library.notes import read_notes
 from drivecap.library.store import Store
-from tests.running import drivecap, tiny_params
+from tests.running import drivecap
 from tests.videos import remux, write_road
 
 OFFLINE = [
@@ -42,7 +42,7 @@ def page():
 
 
 @pytest.fixture
-def served(library, tiny_encoder, tiny_vlm, tmp_path):
+def served(library, tiny, tiny_perception, tmp_path):
     (tmp_path / "tiles").mkdir()
     for name in ("tile_47.5820_-122.3140", MARKUP):
         Image.effect_noise((32, 32), 50).save(tmp_path / "tiles" / f"{name}.png")
@@ -50,7 +50,7 @@ def served(library, tiny_encoder, tiny_vlm, tmp_path):
         "--library",
         str(library.root),
         "--params",
-        f"{tiny_params(tiny_encoder, tiny_vlm)},ask.max_tokens=20",
+        f"{tiny},{tiny_perception},ask.max_tokens=20",
     ]
     command = [
         sys.executable,

@@ -47,7 +47,7 @@ def test_a_users_rule_is_unknown_on_a_plain_video(rule, tmp_path):
     write_road(tmp_path / "road.mp4", seconds=1)
     name = rule(UNDECLARED.replace("tailgating", "crowding"), "crowding")
     said, _ = detect_command(tmp_path / "road.mp4", name)
-    assert "these are unknown: all kinds, including crowding." in said
+    assert "these are unknown: all kinds of a drive, including crowding." in said
 
 
 def test_an_undeclared_rule_is_unknown_without_the_tracks_that_it_reads(rule, tmp_path):

@@ -2,7 +2,8 @@ import os
 import signal
 
 from drivecap.parallel.cluster import Cluster
-from tests.running import assert_same_outputs, drivecap
+from tests.running import assert_same_outputs, drivecap, read
+from tests.videos import write_road
 
 
 def test_two_nodes_give_the_local_tables_though_workers_are_killed(
@@ -38,3 +39,16 @@ def test_two_nodes_give_the_local_tables_though_workers_are_killed(
     assert result.exit_code == 0, result.output
     assert {"_answer", "embed_source", "_stored_result03_primary/frames"} <= killed
     assert_same_outputs(library, finished)
+
+
+def test_footage_is_tracked_on_the_cluster(ray_address, tiny_perception, detector, tmp_path):
+    video = write_road(tmp_path / "a.mp4", 3, red=(0, 3))
+    params = f"{tiny_perception},ray.address={ray_address}"
+    result = drivecap(
+        "run", video, "--pipeline", "perception", "--library", tmp_path / "library", "--params", params
+    )
+    assert result.exit_code == 0, result.output
+    assert read(tmp_path / "library", "tracked_footage")[["mount", "road_users"]].to_numpy().tolist() == [
+        ["fixed", 1]
+    ]
+    assert detector.seen == 0

@@ -19,7 +19,7 @@ def pole(tilt_deg=25, height_m=9):
 
 
 def drive(*points, start_s=0.0, speed_mps=6.0, waits=None):
-    """The times and places of one who goes through the points, and `waits` so many seconds at some of them."""
+    """The times and places of one who goes through the points, and `waits` some seconds at some."""
     times_s, places = [start_s], [points[0]]
     for number, point in enumerate(points):
         times_s += [

@@ -77,7 +77,7 @@ def test_the_same_rules_find_a_kind_in_noisy_boxes_and_on_the_other_side_in_a_mi
 @pytest.mark.parametrize("kind", ["cut_in", "cut_out", "pedestrian_crossing", "lead_braking"])
 def test_a_near_miss_stays_one_in_noisy_boxes(kind):
     scenes = {name: scene for name, scene in NEAR_MISSES[kind].items() if scene.tracks}
-    assert {name: found(as_seen(scene), kind) for name, scene in scenes.items()} == dict.fromkeys(scenes, [])
+    assert [name for name, scene in scenes.items() if found(as_seen(scene), kind)] == []
 
 
 def test_nothing_is_reported_where_the_cars_own_motion_was_lost():

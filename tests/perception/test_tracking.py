@@ -18,6 +18,7 @@ from drivecap.perception.tracking.candidates import BICYCLE, CAR, PERSON, THING,
 from drivecap.perception.tracking.linking import Fragment, chains
 from drivecap.scene.perception import EDGES
 from drivecap.sources import find_one_scene
+from tests.tiny_models import save_detector
 
 
 def test_a_road_user_has_one_box_and_what_only_looks_like_one_has_none():
@@ -57,26 +58,7 @@ def test_a_track_that_changes_its_id_halfway_keeps_its_recall_and_loses_half_its
 
 @pytest.mark.parametrize("family", ["detr", "yolos"])
 def test_a_transformers_detector_runs_in_torch_and_alike_in_openvino(tmp_path, family):
-    torch.manual_seed(0)
-    labels = {"id2label": {0: "car", 1: "person"}}
-    if family == "detr":
-        backbone = tf.ResNetConfig(embedding_size=8, hidden_sizes=[8], depths=[1], out_features=["stage1"])
-        sizes = {
-            f"{part}_{name}": size
-            for part in ("encoder", "decoder")
-            for name, size in (("layers", 1), ("ffn_dim", 8), ("attention_heads", 2))
-        }
-        model = tf.DetrForObjectDetection(
-            tf.DetrConfig(backbone_config=backbone, d_model=16, num_queries=3, **sizes, **labels)
-        )
-        tf.DetrImageProcessor().save_pretrained(tmp_path)
-    else:
-        sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
-        model = tf.YolosForObjectDetection(
-            tf.YolosConfig(image_size=[64, 64], num_detection_tokens=3, **sizes, **labels)
-        )
-        tf.YolosImageProcessor().save_pretrained(tmp_path)
-    model.save_pretrained(tmp_path)
+    save_detector(tmp_path, family)
     settings = DetectorSettings(model=str(tmp_path), pixels=8192)
     picture = np.random.default_rng(0).integers(0, 255, (48, 96, 3), np.uint8)
     plain = load_detector(settings, int8=False).objects(picture, 0)

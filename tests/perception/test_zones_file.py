@@ -23,7 +23,8 @@ def read(tmp_path, text, encoding="utf-8"):
         (CLEAN.replace("\n", "\r\n\r\n"), "utf-8-sig"),
         (CLEAN.replace("  ", "\t").replace("lines", "Lines"), "utf-16"),
         (
-            "size: [200, 100]\nlines: {no: [[20, 50], [180, 50]]}\nzones: {Bus lane: [[0, 0], [100, 0], [100, 100]]}",
+            "size: [200, 100]\nlines: {no: [[20, 50], [180, 50]]}\n"
+            "zones: {Bus lane: [[0, 0], [100, 0], [100, 100]]}",
             "utf-8",
         ),
     ],

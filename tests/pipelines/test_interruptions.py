@@ -23,6 +23,7 @@ def start():
     """Starts the command with its imports done, so that kills fall on work."""
     context = multiprocessing.get_context("forkserver")
     slow = ("settings", "captions.engine", "models.local_vlm", "retrieval.training", "report.page")
+    slow += ("perception.observing", "perception.filling", "models.object_detector")
     context.set_forkserver_preload(["tests.running", *(f"drivecap.{name}" for name in slow)])
 
     def started(*arguments):
@@ -36,14 +37,16 @@ def answers(library):
     return {path: path.stat().st_mtime_ns for path in library.glob("04_feature/answers/*/[!.]*")}
 
 
-def test_twenty_kills_end_in_the_outputs_of_an_undisturbed_run(start, sample_folder, tiny, tmp_path):
+def test_twenty_kills_end_in_the_outputs_of_an_undisturbed_run(
+    start, sample_folder, tiny, tiny_perception, tmp_path
+):
     source, calm, library = shutil.copytree(sample_folder, tmp_path / "in"), tmp_path / "a", tmp_path / "b"
     write_road(source / "road.mp4", red=(3, 5))
     command = [
         "run",
         source,
         "--params",
-        f"{tiny},finetuning.save_every_s=0,finetuning.variants=[rules,checked]",
+        f"{tiny},{tiny_perception},finetuning.save_every_s=0,finetuning.variants=[rules,checked]",
     ]
     (undisturbed := start(*command, "--library", calm)).join()
     assert undisturbed.exitcode == 0

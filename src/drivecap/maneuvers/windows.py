@@ -30,7 +30,7 @@ _MOST_CELLS_AT_ONCE = 1_000_000
 def examine(scene: Scene, settings: DetectionSettings) -> Findings:
     """Return the scene's events, and the kinds and stretches that are unknown in it."""
     if scene.perception and scene.perception.mount == "fixed":
-        unknown = examine_window(scene, settings).unknown_kinds
+        unknown = examine_window(replace(scene, ego=None, poses=None), settings).unknown_kinds
         return replace(examine_street(scene.log_id, scene.perception, settings), unknown_kinds=unknown)
     if scene.ego is None or is_short(scene):
         scene = scene.in_memory

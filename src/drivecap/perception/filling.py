@@ -21,6 +21,8 @@ from drivecap.scene.perception import Perception
 from drivecap.scene.scene import FRONT
 from drivecap.tables import joined
 
+_GPS_DRIFT_M = 15.0
+
 
 def filled_scene(
     scene: Scene, observations: Sequence[Observation], settings: PerceptionSettings, zones: Path | None = None
@@ -35,6 +37,13 @@ def filled_scene(
     steps = joined((each.motion.steps for each in observations), MOTION_COLUMNS)
     stated = "vehicle" if scene.has_camera_rig else settings.mount
     mount = mount_of(observations, steps) if stated == "auto" else stated
+    if (
+        mount == "fixed"
+        and scene.poses
+        and np.ptp(scene.poses.translation_m[:, :2], axis=0).max() > _GPS_DRIFT_M
+    ):
+        # It travels, and faces something that travels with it.
+        mount = "other"
     perception = Perception(
         mount,
         aspects[0],

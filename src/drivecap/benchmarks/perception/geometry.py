@@ -69,7 +69,7 @@ def score_distances(bench: Bench) -> Iterator[Row]:
 
 
 def score_cuts(bench: Bench, folders: list[Path]) -> Iterator[Row]:
-    """Yield the scores of cut-ins and cut-outs within 30 m, with each log's tracks replaced by noisy boxes."""
+    """Yield the scores of cut-ins and cut-outs within 30 m, from noisy boxes in place of tracks."""
     for folder in folders:
         every_label = read_labels(folder / "labels.csv")
         for name in bench.sets:

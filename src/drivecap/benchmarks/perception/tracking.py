@@ -63,7 +63,7 @@ def score_tracking(bench: Bench) -> Iterator[Row]:
 
 
 def distance_errors(labels: pd.DataFrame, found: pd.DataFrame) -> np.ndarray:
-    """Return the relative errors of matched rows within 40 m. A distance that is not given is wholly wrong."""
+    """Return the relative errors of matched rows within 40 m. A missing distance is wholly wrong."""
     true_m = labels["distance_m"].to_numpy()
     errors = np.abs(np.hypot(found["ahead_m"], found["left_m"]).to_numpy() / true_m - 1)
     return np.nan_to_num(errors, nan=1.0)[true_m <= _RANGE_M]

@@ -49,7 +49,7 @@ def extend_backward(
 
 
 def _borne_out(track: Tracklet, box: np.ndarray, found: Candidates | None) -> tuple[np.ndarray, float]:
-    """Return the detection at a carried box, with its score. The box is NaN if the detector saw none there."""
+    """Return the detection at a carried box, with its score. It is NaN if the detector saw none there."""
     if found is None or np.isnan(box[0]):
         return box, np.nan
     alike = found.select(np.isin(found.classes, FOUR_WHEELED) == (track.votes.argmax() in FOUR_WHEELED))
