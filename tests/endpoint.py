@@ -38,6 +38,7 @@ class Handler(BaseHTTPRequestHandler):
             return
         echo = body["messages"][0]["content"][-1]["text"]
         canned = (EMPTY | {"space": SPACE}).get(status)
+        canned = canned if server.answer is None else ({"content": server.answer}, "stop")
         message, finish_reason = canned or ({"content": f" {echo} "}, "stop")
         status = 200 if canned else status
         reply = {"choices": [{"message": message, "finish_reason": finish_reason}]}
@@ -73,6 +74,7 @@ def serving():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as mock:
         mock.lock, mock.seen, mock.script, mock.busy, mock.most_busy = threading.Lock(), [], [], 0, 0
         mock.rule = lambda _body: 200
+        mock.answer = None  # words that it says whatever it is asked
         threading.Thread(target=mock.serve_forever, args=(0.02,), daemon=True).start()
         yield mock
         mock.shutdown()

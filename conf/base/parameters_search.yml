@@ -4,6 +4,9 @@ index:
   cameras: null # all, or a list such as [front, rear]. null: a log's clips.camera, and every stream of a video
   checkpoint: auto # auto: a fine-tuned model, where it beat the base one. Or a caption variant, or null
 
+search:
+  reader: null # a name from parameters_models.yml that has an endpoint; it is sent the queries that the grammar cannot read
+
 ask:
   vlm: smolvlm2 # a name from parameters_models.yml
   frames: 6

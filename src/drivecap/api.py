@@ -22,9 +22,12 @@ from drivecap.library.tracks import stored_tracks
 from drivecap.parameters import Setup
 from drivecap.perception.perceiver import Perceiver
 from drivecap.perception.stored import perceived_tracks
-from drivecap.query.engine import Query, Searcher
+from drivecap.query.engine import Searcher
 from drivecap.query.filters import Filters
-from drivecap.query.moments import Moment
+from drivecap.query.form import Query
+from drivecap.query.reading.by_model import reader
+from drivecap.query.reading.reading import read_form
+from drivecap.query.results import Results, Search
 from drivecap.scene import Scene
 from drivecap.sources import find_one_scene
 from drivecap.sources.images import read_photo
@@ -36,9 +39,12 @@ _LOG_FIELDS = ["log_id", "path", "format", "duration_s", "origin", "recording_id
 class OpenLibrary:
     """A library's tables and its search. Each call sees the library as it is then, and changes nothing."""
 
-    def __init__(self, library: Library, default_encoder: str) -> None:
+    def __init__(self, library: Library, setup: Setup) -> None:
         self.root = library.root
-        self._searcher = Searcher(library, default_encoder)
+        parameters = setup.parameters
+        self._searcher = Searcher(
+            library, parameters.index.encoder, reader(parameters.query_reader(), setup.api_key)
+        )
         self._store = self._searcher.store
 
     def __repr__(self) -> str:
@@ -106,14 +112,18 @@ class OpenLibrary:
 
     def search(
         self,
-        text: str = "",
-        k: int = 10,
+        text: str | Query | Mapping[str, Any] = "",
+        k: int | None = 10,
         *,
+        similar: bool = False,
         images: Sequence[str | Path] = (),
         encoder: str | None = None,
         **filters: Any,
-    ) -> list[Moment]:
-        """Return the `k` moments that best fit the text, the pictures and the filters, best first.
+    ) -> Results:
+        """Return the `k` best moments that match the words or typed query, or with None all of them.
+
+        The list also has the `reading`, the `total` and the `unjudged` sources. What was not understood or
+        could not be judged gives a warning.
 
         The filters are `sources`, `kinds` and `categories` (each a name or a list), `side`, `from_s`, `to_s`,
         `min_distance_m`, `max_distance_m`, `min_speed_mps` and `max_speed_mps`. The encoder stays loaded
@@ -125,10 +135,12 @@ class OpenLibrary:
             if isinstance(filters.get(name), str)
         }
         pictures = [read_photo(Path(path), str(path)) for path in images]
-        query = Query(text, pictures, None, Filters.parse(filters | lists), encoder)
-        for caveat in self._searcher.caveats(query):
+        words, typed = (text, None) if isinstance(text, str) else ("", read_form(text).query)
+        search = Search(words, pictures, None, Filters.parse(filters | lists), encoder, None, typed, similar)
+        results = self._searcher.search(search, k)
+        for caveat in results.caveats():
             warnings.warn(caveat, stacklevel=2)
-        return self._searcher.search(query, k)
+        return results
 
 
 def open_library(path: str | Path | None = None) -> OpenLibrary:
@@ -141,7 +153,7 @@ def open_library(path: str | Path | None = None) -> OpenLibrary:
     0  cut_in  left      BUS
     """
     setup = Setup.load(None, {}, None if path is None else Path(path))
-    return OpenLibrary(Library.existing(setup.library), setup.parameters.index.encoder)
+    return OpenLibrary(Library.existing(setup.library), setup)
 
 
 def read(path: str | Path, params: Mapping[str, Any] | None = None) -> Scene:
@@ -188,7 +200,13 @@ def detect(
     return joined((each.value.events for each in detections if each.value), maneuvers.EVENT_COLUMNS)
 
 
-def search(text: str = "", k: int = 10, *, library: str | Path | None = None, **options: Any) -> list[Moment]:
+def search(
+    text: str | Query | Mapping[str, Any] = "",
+    k: int | None = 10,
+    *,
+    library: str | Path | None = None,
+    **options: Any,
+) -> Results:
     """Search a library once, with the options of `OpenLibrary.search`. For several searches, open it instead.
 
     >>> (best,) = drivecap.search("a bus cuts in from the left", 1, library="data")

@@ -11,7 +11,7 @@ import pandas as pd
 
 from drivecap.errors import InputError
 from drivecap.index.settings import AskSettings
-from drivecap.language.sentences import noun
+from drivecap.language.sentences import noun, plural
 from drivecap.models.vlm import Request, Vlm
 from drivecap.scene import EGO, Footage
 from drivecap.scene.camera import filmed_stretches
@@ -48,7 +48,7 @@ def road_users_told(tracks: pd.DataFrame, stretch: tuple[float, float]) -> str:
         "track_id"
     )
     counts = [
-        f"{count} {name}{'' if count == 1 else 'es' if name == 'bus' else 's'}"
+        f"{count} {name if count == 1 else plural(name)}"
         for name, count in Counter(map(noun, seen["category"])).most_common()
     ]
     return f"A tracker counted about {', '.join(counts)}." if counts else ""

@@ -19,9 +19,9 @@ from drivecap.explanation.settings import ExplanationSettings
 from drivecap.geolocalization.datasets import read_places
 from drivecap.geolocalization.questions import Question, read_questions
 from drivecap.geolocalization.settings import GeolocalizationSettings
-from drivecap.index.settings import AppSettings, AskSettings, IndexPlan, IndexSettings
+from drivecap.index.settings import AppSettings, AskSettings, IndexPlan, IndexSettings, SearchSettings
 from drivecap.maneuvers import DetectionSettings
-from drivecap.models.settings import EncoderSettings, ModelSettings
+from drivecap.models.settings import EncoderSettings, ModelSettings, VlmSettings
 from drivecap.outputs import source_files
 from drivecap.parallel import RaySettings
 from drivecap.perception.settings import PerceptionSettings
@@ -50,6 +50,7 @@ class Parameters(Settings):
     geolocalization: GeolocalizationSettings = GeolocalizationSettings()
     models: ModelSettings = ModelSettings()
     index: IndexSettings = IndexSettings()
+    search: SearchSettings = SearchSettings()
     ask: AskSettings = AskSettings()
     app: AppSettings = AppSettings()
 
@@ -60,6 +61,10 @@ class Parameters(Settings):
         return IndexPlan(
             index, self.models, self.detection, self.clips.camera, frozenset(stated), self.perception
         )
+
+    def query_reader(self) -> VlmSettings | None:
+        """Return the model that `search.reader` names, if it names one."""
+        return self.models.vlm(self.search.reader) if self.search.reader else None
 
     def input_files(self) -> Iterator[Path]:
         """Yield the user's files that the parameters name, which no command may write over."""

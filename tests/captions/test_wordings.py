@@ -16,7 +16,9 @@ from drivecap.captions.prompts import told_to
 from drivecap.language.facts import ClipFacts, Fact
 from drivecap.language.sentences import rules_caption
 from drivecap.maneuvers import KINDS
-from drivecap.query.words import named_event
+from drivecap.query.reading.reading import read_words
+from drivecap.query.reading.scanner import Vocabulary
+from tests.query.test_reading import kinds_in
 
 FOLLOWS = "the ego car follows {actor} closely[ on the {side}]"
 TAILGATING = Fact("tailgating", "left", "BUS", "A", color="red", wording=FOLLOWS)
@@ -53,8 +55,8 @@ def test_a_wording_passes_its_own_check_beside_built_in_kinds(wording, side):
 @pytest.mark.parametrize("wording", WORDINGS)
 def test_a_search_finds_a_kind_by_its_sentence_and_by_its_name(wording):
     for text in (rules_caption(clip(replace(TAILGATING, wording=wording))), "Tailgating"):
-        named = named_event(text, {"tailgating": wording})
-        assert (named.kinds, named.coverage) == ({"tailgating"}, 1)
+        query = read_words(text, Vocabulary({"tailgating": wording})).query
+        assert (kinds_in(text, Vocabulary({"tailgating": wording})), query.appearance) == ({"tailgating"}, "")
 
 
 def test_sentences_and_prompts_use_the_wording():
@@ -80,16 +82,18 @@ def test_the_check_holds_a_users_kind_to_its_details(text, problems):
 
 
 def test_a_search_reads_the_side_and_the_actor_of_a_users_kind():
-    named = named_event("following a bus closely on the left", {"tailgating": FOLLOWS})
-    assert (named.kinds, named.side, named.nouns) == ({"tailgating"}, "left", {"bus"})
-    assert named_event("the ego car comes to a stop", {"halt": "{actor} comes to a stop"}).kinds == {"stop"}
+    reading = read_words("following a bus closely on the left", Vocabulary({"tailgating": FOLLOWS}))
+    assert reading.sentence == "A bus that acts in a tailgating (side left)."
+    assert kinds_in("the ego car comes to a stop", Vocabulary({"halt": "{actor} comes to a stop"})) == {
+        "stop"
+    }
 
 
 def test_a_users_wording_of_a_built_in_name_is_used():
     facts = clip(Fact("cut_in", letter="A", distance_m=9, wording="{actor} barges in"))
     assert rules_caption(facts) == "A car barges in."
     assert check_caption("A car barges in.", facts).problems == ()
-    assert named_event("a car barges in", facts.wordings).kinds == {"cut_in"}
+    assert kinds_in("a car barges in", Vocabulary(facts.wordings)) == {"cut_in"}
 
 
 def test_a_concise_caption_states_a_users_event_once():
@@ -136,7 +140,7 @@ from drivecap.captions.check import check_caption
 from drivecap.language.facts import ClipFacts, Fact
 from drivecap.language.sentences import rules_caption
 from drivecap.maneuvers import unknown_kinds
-from drivecap.query.words import named_event
+from tests.query.test_reading import kinds_in
 from tests.maneuvers.built import found
 from tests.maneuvers.cases import SHOWN
 
@@ -147,7 +151,7 @@ facts = ClipFacts((Fact("close_call", letter="A"),))
 assert rules_caption(facts) == "A car comes very close."
 assert check_caption("A car comes very close.", facts).problems == ()
 assert check_caption("A car comes very close.", ClipFacts()).problems == ("invented",)
-assert named_event("close call").kinds == named_event("a bus coming very close").kinds == {"close_call"}
+assert kinds_in("close call") == kinds_in("a bus coming very close") == {"close_call"}
 """
 
 

@@ -7,7 +7,8 @@ import pytest
 from drivecap.index import embedding, vectors
 from drivecap.index.database import IndexDatabase
 from drivecap.index.typical import unit
-from drivecap.query.engine import Query, Searcher
+from drivecap.query.engine import Searcher
+from drivecap.query.results import Search
 from tests.running import drivecap, search
 from tests.videos import road, write_road, write_video
 
@@ -105,7 +106,7 @@ def test_search_works_while_a_source_is_being_added(index, library, monkeypatch,
 
     def add_and_search(*values):
         add(*values)
-        found.append({moment.source for moment in Searcher(library, "siglip2").search(Query("red"), 10)})
+        found.append({moment.source for moment in Searcher(library, "siglip2").search(Search("red"), 10)})
 
     monkeypatch.setattr(vectors.VectorTable, "add", add_and_search)
     assert index(write_road(tmp_path / "b.mp4", red=(6, 8))).exit_code == 0

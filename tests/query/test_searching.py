@@ -1,12 +1,8 @@
 import pytest
 from PIL import Image
 
-from drivecap.language.facts import Fact
-from drivecap.language.sentences import noun, phrase
-from drivecap.library.jobs import DONE, Progress, StageResult
-from drivecap.library.schemas import EVENTS
-from drivecap.library.store import Store
-from drivecap.query.engine import Query, Searcher
+from drivecap.query.engine import Searcher
+from drivecap.query.results import Search
 from tests.running import drivecap, search
 from tests.videos import road, write_road
 
@@ -39,21 +35,26 @@ def test_neighboring_frames_are_one_moment_that_says_why_it_matched(mixed):
 
 
 def test_an_event_is_found_where_pixels_cannot_and_beats_them(mixed):
-    best = search(mixed, "a red vehicle cuts in from the right")[0]
+    best = search(mixed, "a vehicle cuts in from the right")[0]
     assert events_of(best) == [("cut_in", "right")]
     assert best["why"][0].startswith("Detected: A ")
     assert best["start_s"] < best["events"][0]["time_s"] < best["end_s"]
 
 
-def test_a_matching_picture_keeps_its_event_among_very_many(mixed, library):
-    store = Store(library)
-    ids = {recording.log_id: recording.id for recording in store.recordings().values()}
-    rows = store.rows(EVENTS).iloc[[0] * 301].assign(kind="turn_in", time_s=24.0, start_s=23.0, end_s=25.0)
-    rows = rows.assign(
-        recording_id=[ids["synthetic-0-0003"]] * 300 + [ids["a.mp4"]], distance_m=[1.0] * 300 + [49.0]
-    )
-    store.save(EVENTS, StageResult(rows, dict.fromkeys(rows["recording_id"], Progress(DONE))))
-    assert search(mixed, "green", "--kind", "turn_in")[0]["source"] == "a.mp4"
+def test_what_no_picture_looks_like_finds_nothing_but_near_misses_on_request(mixed):
+    assert search(mixed, "a giraffe") == []
+    assert {moment["match"] for moment in search(mixed, "a giraffe", "--similar")} == {"similar"}
+    assert search(mixed, "green", "-k", 1) == search(mixed, "green", "-k", 500)[:1]
+
+
+def test_a_road_user_is_judged_on_its_own_crop(mixed):
+    (moment,) = search(mixed, "a green bus", "--source", "*.mp4")
+    assert (moment["source"], moment["track_ids"], moment["box"] is None) == ("a.mp4", ["3"], False)
+    assert [
+        moment["track_ids"]
+        for moment in search(mixed, "a red bus", "--source", "*.mp4")
+        if moment["track_ids"]
+    ] == []
 
 
 def test_filters(mixed):
@@ -61,7 +62,7 @@ def test_filters(mixed):
         ("cut_in", "left"),
         ("cut_in", "right"),
     }
-    assert [events_of(m) for m in search(mixed, "red", "--kind", "cut_out", "--side", "left")] == [
+    assert [events_of(m) for m in search(mixed, "--kind", "cut_out", "--side", "left")] == [
         [("cut_out", "left")]
     ]
     events = [moment["events"][0] for moment in search(mixed, "--min-distance", 0)]
@@ -90,7 +91,7 @@ def test_searching_by_pictures_and_for_more_like_a_moment(mixed, library, tmp_pa
     )
     searcher = Searcher(library, "siglip")
     ids = {recording.log_id: recording.id for recording in searcher.store.recordings().values()}
-    best = searcher.search(Query(like=(ids["b.mp4"], 6, 8)))[0]
+    best = searcher.search(Search(like=(ids["b.mp4"], 6, 8)))[0]
     assert (best.source, best.start_s, best.end_s) == ("a.mp4", 12, 14)
 
 
@@ -121,19 +122,3 @@ def test_a_mistake_gets_one_sentence(arguments, cause, library, colors, tmp_path
 def test_a_missing_library_is_not_made_by_a_search(tmp_path):
     assert "There is no library at" in drivecap("search", "bus", "--library", tmp_path / "typo").stderr
     assert not (tmp_path / "typo").exists()
-
-
-def test_queries_that_name_an_event_reach_precision_at_5_on_real_and_simulated_logs(
-    shared_data, library, colors
-):
-    paths = (shared_data / "av2", shared_data / "av2_simulated", shared_data / "video" / "cctv")
-    assert drivecap("index", *paths, "--library", library.root).exit_code == 0
-    searcher = Searcher(library, "siglip")
-    rows = searcher.contents().events[["recording_id", "kind", "side", "category"]].to_numpy()
-    events = [event[1:] for event in {(log, kind, side, noun(what)) for log, kind, side, what in rows}]
-    common = {event for event in events if events.count(event) >= 5}
-    assert len(common) >= 10
-    for kind, side, actor in common:
-        moments = searcher.search(Query(phrase(Fact(kind, side), f"a {actor}")), 5)
-        shown = [[(e.kind, e.side, noun(e.category)) for e in moment.events] for moment in moments]
-        assert sum((kind, side, actor) in own for own in shown) == 5

@@ -52,7 +52,7 @@ class Jobs:
                 with library.writing(wait=True):
                     failures = []
                     for plan in plans:
-                        indexer = Indexer(self._searcher.store, plan, self._searcher.encoder)
+                        indexer = Indexer(self._searcher.store, plan, self._searcher.pictures.encoder)
                         indexer.on_source = report
                         failures.append(step(indexer))
                 if causes := [f"{row.log_id}: {row.cause}" for part in failures for row in part.itertuples()]:

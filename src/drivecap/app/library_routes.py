@@ -54,7 +54,7 @@ def overview(state: Shared) -> Overview:
     """Describe what the library holds, and which models can be chosen."""
     parameters = state.parameters
     contents = state.searcher.contents()
-    indexed = list(state.searcher.indexed_models())
+    indexed = list(state.searcher.pictures.indexed_models())
     return Overview(
         sources=[
             SourceSummary(id=each.id, name=each.log_id, origin=each.origin, duration_s=each.duration_s)
@@ -65,7 +65,7 @@ def overview(state: Shared) -> Overview:
         collections=contents.notes.collection_sizes(),
         unplaced_notes=contents.notes.unplaced_count,
         indexed_encoders=indexed,
-        left_out={name: state.searcher.left_out(name) for name in indexed},
+        left_out={name: state.searcher.pictures.left_out(name) for name in indexed},
         encoders=list(parameters.models.encoders),
         vlms=sorted(parameters.models.vlms, key=lambda name: name != parameters.ask.vlm),
         max_upload_mb=parameters.app.max_upload_mb,
@@ -95,7 +95,9 @@ async def upload(name: Annotated[str, Field(max_length=1000)], request: Request,
         if isinstance(error, InputError | OSError):
             raise InputError(f"{name} was not added: {getattr(error, 'strerror', None) or error}.") from error
         raise
-    in_use = [each for each in state.searcher.indexed_models() if each in state.parameters.models.encoders]
+    in_use = [
+        each for each in state.searcher.pictures.indexed_models() if each in state.parameters.models.encoders
+    ]
     plans = [state.parameters.index_plan(each) for each in in_use or [""]]
     return state.jobs.index(plans, lambda indexer: add_sources(indexer, [source]))
 

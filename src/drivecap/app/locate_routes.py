@@ -54,7 +54,7 @@ def locate_picture(body: Picture, state: Shared) -> Located:
         state.parameters.models,
         place_questions(settings),
         state.chat.model,
-        state.searcher.encoder,
+        state.searcher.pictures.encoder,
     )
     with TemporaryDirectory() as folder:
         picture.save(path := Path(folder) / "picture.png", compress_level=1)

@@ -1,14 +1,16 @@
 """Searching, collections and export."""
 
 import io
+import json
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import Annotated, Any
+from urllib.parse import quote
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
-from pydantic import Base64Bytes, Field, StringConstraints
+from pydantic import Base64Bytes, BaseModel, Field, StringConstraints
 from starlette.background import BackgroundTask
 
 from drivecap.app.state import Shared, State
@@ -19,10 +21,12 @@ from drivecap.files import write_text
 from drivecap.index.cameras import shown_camera
 from drivecap.index.previews import Playback
 from drivecap.library import notes
-from drivecap.query import moments
-from drivecap.query.engine import MAX_QUERY_CHARACTERS, MAX_RESULTS, Query
+from drivecap.query import moments, results
+from drivecap.query.engine import MAX_RESULTS
 from drivecap.query.filters import Filters
+from drivecap.query.form import Query
 from drivecap.query.moments import Moment
+from drivecap.query.reading.reading import MAX_QUERY_CHARACTERS
 from drivecap.sources.images import read_photo
 
 router = APIRouter(prefix="/api")
@@ -43,10 +47,12 @@ class Search(Settings):
     """A query, and how many moments to return."""
 
     text: str = Field(default="", max_length=MAX_QUERY_CHARACTERS)
+    query: Query | None = None
     images: list[Base64Bytes] = Field(default=[], max_length=8)
     like: Span | None = None
     filters: Filters = Filters()
     encoder: str | None = None
+    similar: bool = False
     k: int = Field(default=24, ge=1, le=MAX_RESULTS)
 
 
@@ -64,13 +70,44 @@ class Export(Settings):
     collection: CollectionName | None = None
 
 
+class Found(BaseModel):
+    """The moments of a search, with how it was read and what could not be judged."""
+
+    moments: list[Moment]
+    query: dict[str, Any]
+    reading: str
+    appearance: str
+    not_understood: list[str]
+    total: int  # of exact matches
+    unjudged: dict[str, int]  # the number of sources for each reason
+    caveats: list[str]
+
+
 @router.post("/search")
-def search(body: Search, state: Shared) -> list[Moment]:
-    """Return moments, best first. With no text, image or `like`, it lists what meets the filters."""
+def search(body: Search, state: Shared, response: Response) -> list[Moment]:
+    """Return moments, best first. The Drivecap-Reading header has the reading, as percent-encoded JSON."""
+    found = state.searcher.search(_asked(body, state), body.k)
+    brief = {name: value for name, value in found.summary().items() if name not in ("query", "caveats")}
+    response.headers["Drivecap-Reading"] = quote(
+        json.dumps(brief | {"reading": brief["reading"][:1000]}), safe=' :,{}[]"'
+    )
+    return found
+
+
+@router.post("/find")
+def find(body: Search, state: Shared) -> Found:
+    """Search, and say how. With no text, query, image or `like`, it lists what meets the filters."""
+    found = state.searcher.search(_asked(body, state), body.k)
+    return Found(moments=found, **found.summary())
+
+
+def _asked(body: Search, state: State) -> results.Search:
     pictures = [read_photo(io.BytesIO(data), f"Image {number}") for number, data in enumerate(body.images, 1)]
     like = (body.like.source_id, body.like.start_s, body.like.end_s) if body.like else None
     camera = _other_camera(body.like, state) if body.like else ""
-    return state.searcher.search(Query(body.text, pictures, like, body.filters, body.encoder, camera), body.k)
+    return results.Search(
+        body.text, pictures, like, body.filters, body.encoder, camera, body.query, body.similar
+    )
 
 
 def _other_camera(span: Span, state: State) -> str:
@@ -107,7 +144,8 @@ def unsave(saved_id: Annotated[int, Field(ge=0, lt=2**62)], state: Shared) -> No
 def download(body: Export, state: Shared) -> FileResponse:
     """Return a search or a collection as a table, or as a ZIP file of clips or OpenLABEL files."""
     if body.search and not body.collection:
-        chosen = search(body.search, state)
+        count = body.search.k if "k" in body.search.model_fields_set else None
+        chosen: list[Moment] = state.searcher.search(_asked(body.search, state), count)
     elif body.collection and not body.search:
         chosen = moments.collection(state.searcher.contents(), body.collection)
     else:

@@ -19,6 +19,7 @@ from drivecap.explanation.explainer import Explainer
 from drivecap.library.folder import Library
 from drivecap.parameters import Parameters
 from drivecap.query.engine import Searcher
+from drivecap.query.reading.by_model import reader
 
 
 def create_app(
@@ -27,7 +28,7 @@ def create_app(
     """Return the app for one library. With a `token`, every request must carry it."""
     # FastAPI's own documentation pages load their scripts from a CDN.
     app = FastAPI(title="drivecap", version=__version__, docs_url=None, redoc_url=None)
-    searcher = Searcher(library, parameters.index.encoder)
+    searcher = Searcher(library, parameters.index.encoder, reader(parameters.query_reader(), api_key))
     explainer = Explainer(library.root, parameters.explanation, parameters.detection)
     app.state.shared = State(parameters, searcher, Chat(api_key), Jobs(searcher), explainer)
     for routes in (library_routes, locate_routes, search_routes, source_routes):

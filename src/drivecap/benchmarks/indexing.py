@@ -19,7 +19,10 @@ def benchmark_indexing(
     """The baseline costs the same for every second, so it runs on the first `baseline_s` and is scaled up."""
     path = library.root / "01_raw" / "still.mp4"
     passes, searcher = write_still_footage(path, duration_s, seed), Searcher(library, plan.index.encoder)
-    encoder, (source,) = searcher.encoder(plan.models.encoder(plan.index.encoder)), find_sources(path)
+    encoder, (source,) = (
+        searcher.pictures.encoder(plan.models.encoder(plan.index.encoder)),
+        find_sources(path),
+    )
     footage, baseline_s = source.read().footage[FRONT], min(baseline_s, duration_s)
     frame_a_second(footage, min(8, duration_s), encoder)
 
@@ -27,7 +30,7 @@ def benchmark_indexing(
     frame_a_second(footage, baseline_s, encoder)
     plain_s = (time.perf_counter() - started_s) * duration_s / baseline_s
     started_s = time.perf_counter()
-    add_sources(Indexer(searcher.store, plan, searcher.encoder), [source])
+    add_sources(Indexer(searcher.store, plan, searcher.pictures.encoder), [source])
     ours_s = time.perf_counter() - started_s
     return {"plain_s": plain_s, "ours_s": ours_s, "speedup": plain_s / ours_s} | benchmark_moments(
         passes, searcher

@@ -34,19 +34,21 @@ class Question:
     answer: int
 
 
-def _filled(path: Path, columns: dict[str, tuple[str, ...]]) -> Table:
+def _filled(path: Path, columns: dict[str, tuple[str, ...]], optional: str = "") -> Table:
     table = read_table(path, columns, list(columns), typed=True)
     if not len(table):
         raise InputError(f"{path.name} has a header and no rows")
-    for column in columns:
+    for column in (each for each in columns if each != optional):
         table.refuse(table.text(column) == "", column, "but every row needs one")
     return table
 
 
 def read_queries(path: Path, timed: bool) -> pd.DataFrame:
-    """`query` and a right `source`; if `timed`, also the moment's `start_s` and `end_s`."""
+    """Read each `query` and a right `source`, or none for an absent thing. `timed` ones have their times."""
     times = {"start_s": ("start",), "end_s": ("end",)} if timed else {}
-    table = _filled(path, {**_QUERY, "source": ("video", "log_id", "file"), **times})
+    table = _filled(
+        path, {**_QUERY, "source": ("video", "log_id", "file"), **times}, "" if timed else "source"
+    )
     rows = pd.DataFrame(
         {name: table.text(name) for name in ("query", "source")} | {n: table.numbers(n) for n in times}
     )

@@ -24,7 +24,7 @@ def benchmark_lookup(
     searcher: Searcher, name: str, model: SearchEncoderSettings, count: int, app_query: Callable[[str], Any]
 ) -> dict[str, float]:
     """Vectors lie in random clusters. Those for the typed queries lie around the texts' own vectors."""
-    rng, encoder = np.random.default_rng(0), searcher.encoder(model)
+    rng, encoder = np.random.default_rng(0), searcher.pictures.encoder(model)
     texts = [f"{thing} that is {color}" for color, thing in product(COLORS, TYPICAL_QUERIES[:6])]
     centers = encoder.texts(texts)
     centers = np.concatenate(

@@ -11,7 +11,9 @@ from drivecap.evaluation import metrics
 from drivecap.index.previews import Playback
 from drivecap.library.recordings import Recording
 from drivecap.models.image_text import ImageTextEncoder
-from drivecap.query.engine import Query, Searcher
+from drivecap.query.engine import Searcher
+from drivecap.query.filters import Filters
+from drivecap.query.results import Search
 from drivecap.scene import Footage
 
 _DEPTHS, _LEAST_IOUS = (1, 5), (0.3, 0.5, 0.7)
@@ -33,9 +35,13 @@ def _by_name(searcher: Searcher, names: pd.Series) -> dict[str, Recording]:
 
 
 def benchmark_videos(queries: pd.DataFrame, searcher: Searcher, plain: ImageTextEncoder) -> Iterator[dict]:
-    """Rank the library's videos for each query, and do the same with `plain` on a frame a second."""
-    videos = [each for each in _by_name(searcher, queries["source"]).values() if each.source.is_video]
-    right = queries.groupby("query")["source"].agg(set)
+    """Rank the library's videos for each query, and do the same with `plain` on a frame a second.
+
+    A query with no source is for something that is absent. One that is refused finds nothing.
+    """
+    named = queries.loc[queries["source"] != "", "source"]
+    videos = [each for each in _by_name(searcher, named).values() if each.source.is_video]
+    right = queries.groupby("query")["source"].agg(lambda names: set(names) - {""})
     texts = plain.texts(list(right.index))
     scores = np.array(
         [
@@ -45,16 +51,27 @@ def benchmark_videos(queries: pd.DataFrame, searcher: Searcher, plain: ImageText
     )
     rankings: dict[str, Sequence[Sequence[str]]] = {
         "plain": [[videos[row].log_id for row in np.argsort(-column)] for column in scores.T],
-        "drivecap": [
-            list(dict.fromkeys(m.source for m in searcher.search(Query(text)))) for text in right.index
-        ],
+        "drivecap": [sources_found(searcher, text, videos, False) for text in right.index],
+        "with similar": [sources_found(searcher, text, videos, True) for text in right.index],
     }
     for method, orders in rankings.items():
-        pairs = list(zip(orders, right, strict=True))
-        shares = {
-            f"right_in_{n}": np.mean([bool(own & set(order[:n])) for order, own in pairs]) for n in (1, 3)
+        present = [(order, own) for order, own in zip(orders, right, strict=True) if own]
+        absent = [not order for order, own in zip(orders, right, strict=True) if not own]
+        shares: dict[str, float | np.floating] = {
+            f"right_in_{n}": np.mean([bool(own & set(order[:n])) for order, own in present]) for n in (1, 3)
         }
-        yield {"method": method, "queries": len(right)} | shares
+        shares |= {"absent": len(absent), "nothing_for_absent": np.mean(absent)} if absent else {}
+        yield {"method": method, "queries": len(present)} | shares
+
+
+def sources_found(searcher: Searcher, text: str, videos: Sequence[Recording], similar: bool) -> list[str]:
+    """Return the names of the videos in which a search finds something, best first."""
+    filters = Filters(sources=tuple(each.id for each in videos))
+    try:
+        moments = searcher.search(Search(text, filters=filters, similar=similar), 100)
+    except InputError:
+        return []
+    return list(dict.fromkeys(moment.source for moment in moments))
 
 
 def benchmark_moments(queries: pd.DataFrame, searcher: Searcher) -> dict[str, float]:
@@ -62,7 +79,7 @@ def benchmark_moments(queries: pd.DataFrame, searcher: Searcher) -> dict[str, fl
     recordings, rows = _by_name(searcher, queries["source"]), []
     for query in queries.itertuples():
         true, duration_s = (query.start_s, query.end_s), recordings[query.source].duration_s
-        spans = [((m.start_s, m.end_s), m.source) for m in searcher.search(Query(query.query), max(_DEPTHS))]
+        spans = [((m.start_s, m.end_s), m.source) for m in searcher.search(Search(query.query), max(_DEPTHS))]
         ious = [metrics.temporal_iou(span, true) * (source == query.source) for span, source in spans]
         discounts = [metrics.boundary_discount(span, true, duration_s) for span, _ in spans]
         row = {"miou": ious[0] if ious else 0.0}

@@ -12,7 +12,7 @@ from drivecap.cli.labels import labels
 from drivecap.cli.locate import locate
 from drivecap.cli.reproduce import reproduce
 from drivecap.cli.run import run
-from drivecap.cli.search import export, index, search
+from drivecap.cli.search import export, index, query, search
 from drivecap.cli.serve import serve
 from drivecap.cli.tracks import tracks
 from drivecap.errors import stop_with_one_sentence
@@ -47,6 +47,7 @@ for command in (
     index,
     labels,
     locate,
+    query,
     reproduce,
     run,
     search,

@@ -36,7 +36,7 @@ def ask(
     from drivecap.maneuvers.windows import events_during
     from drivecap.models.vlm import load_vlm
     from drivecap.perception.perceiver import Perceiver
-    from drivecap.query.event_signal import sentence
+    from drivecap.query.event_sentence import sentence
     from drivecap.remote.bucket import is_remote
     from drivecap.remote.mirror import one_scene
     from drivecap.sources import find_sources

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from drivecap.cli.benchmark_output import report, scratch_library
+from drivecap.cli.benchmark_output import report, scratch_library, show
 from drivecap.cli.setup import configured, library_options
 
 if TYPE_CHECKING:
@@ -77,11 +77,11 @@ def videos(queries: Path, **options: Any) -> None:
     setup = configured(**options)
     rows = read_queries(queries, timed=False)
     searcher = _searcher(setup)
-    plain = searcher.encoder(setup.parameters.models.encoder("siglip"))
+    plain = searcher.pictures.encoder(setup.parameters.models.encoder("siglip"))
     report(
         setup,
         "videos",
-        next(iter(searcher.indexed_models()), "none"),
+        next(iter(searcher.pictures.indexed_models()), "none"),
         benchmark_videos(rows, searcher, plain),
     )
 
@@ -98,7 +98,10 @@ def moments(queries: Path, **options: Any) -> None:
     rows = read_queries(queries, timed=True)
     searcher = _searcher(setup)
     report(
-        setup, "moments", next(iter(searcher.indexed_models()), "none"), [benchmark_moments(rows, searcher)]
+        setup,
+        "moments",
+        next(iter(searcher.pictures.indexed_models()), "none"),
+        [benchmark_moments(rows, searcher)],
     )
 
 
@@ -143,3 +146,25 @@ def lookup(vectors: int, **options: Any) -> None:
                 lambda text: client.post("/api/search", json={"text": text}).raise_for_status(),
             )
     report(setup, "lookup", name, [figures])
+
+
+@click.command()
+@click.argument("path", type=_PATH)
+@click.option(
+    "--logs",
+    "sizes",
+    type=click.IntRange(1, 100_000),
+    multiple=True,
+    default=(300, 3000),
+    show_default=True,
+    help="The size of a library. Repeat it for each library.",
+)
+def query(path: Path, sizes: tuple[int, ...]) -> None:
+    """Time queries of events and of relations, in libraries that repeat the logs under PATH."""
+    import pandas as pd
+
+    from drivecap.benchmarks.querying import benchmark_queries
+    from drivecap.sources import find_sources
+
+    with scratch_library() as library:
+        show(pd.DataFrame(benchmark_queries(find_sources(path)[: max(sizes)], library, sizes)))

@@ -1,4 +1,4 @@
-"""`drivecap index`, `search` and `export`."""
+"""`drivecap index`, `query`, `search` and `export`."""
 
 import json
 from collections.abc import Callable
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from drivecap.parameters import Setup
     from drivecap.query.engine import Searcher
     from drivecap.query.moments import Moment
+    from drivecap.query.results import Results
 
 _PATH = click.Path(path_type=Path)
 _MEASURE = click.FloatRange(0)
@@ -75,8 +76,15 @@ def _query_options(command: Callable[..., None]) -> Callable[..., None]:
             "--image", "images", multiple=True, type=_PATH, metavar="FILE", help="Find what looks like it."
         ),
         click.option(
-            "-k", "count", type=click.IntRange(1, 1000), default=10, show_default=True, help="How many."
+            "--query", "query_file", type=_PATH, metavar="FILE", help="A typed query, in place of TEXT."
         ),
+        click.option(
+            "-k",
+            "count",
+            type=click.IntRange(1, 1000),
+            help="How many. Default: 10, or all matches in an export.",
+        ),
+        click.option("--similar", is_flag=True, help="Add the nearest misses after the matches."),
         click.option("--encoder", metavar="NAME", help="One that the library is indexed with."),
         click.option("--source", "sources", multiple=True, metavar="NAME", help="May hold * and ?."),
         click.option("--from", "from_s", type=_MEASURE, metavar="S", help="Seconds into a source."),
@@ -102,28 +110,51 @@ def _setup(options: dict[str, Any]) -> "Setup":
 def _searcher(setup: "Setup") -> "Searcher":
     from drivecap.library.folder import Library
     from drivecap.query.engine import Searcher
+    from drivecap.query.reading.by_model import reader
 
-    searcher = Searcher(Library.existing(setup.library), setup.parameters.index.encoder)
+    parameters = setup.parameters
+    read = reader(parameters.query_reader(), setup.api_key)
+    searcher = Searcher(Library.existing(setup.library), parameters.index.encoder, read)
     if not searcher.store.recordings():
         raise InputError(f"Nothing is indexed in {setup.library}; run `drivecap index PATH` first.")
     return searcher
 
 
 def _found(
-    searcher: "Searcher", text: str, images: tuple[Path, ...], count: int, encoder: str | None, **filters: Any
-) -> list["Moment"]:
-    from drivecap.query.engine import Query
+    searcher: "Searcher",
+    text: str,
+    images: tuple[Path, ...],
+    query_file: Path | None,
+    count: int | None,
+    similar: bool,
+    encoder: str | None,
+    **limits: Any,
+) -> "Results":
+    """Search, and say on standard error how the query was read and what came of it."""
+    from drivecap.counting import counted
     from drivecap.query.filters import Filters
+    from drivecap.query.reading.reading import read_file
+    from drivecap.query.results import Search
     from drivecap.sources.images import read_photo
 
-    query = Query(
-        text, [read_photo(path, path.name) for path in images], None, Filters.parse(filters), encoder
-    )
-    if not (text.strip() or images or query.filters != Filters()):
-        raise InputError("Give words to search for, an --image, or a filter.")
-    for caveat in searcher.caveats(query):
-        click.echo(caveat, err=True)
-    return searcher.search(query, count)
+    filters = Filters.parse(limits)
+    if not (text.strip() or images or query_file or filters != Filters()):
+        raise InputError("Give words to search for, a --query, an --image, or a filter.")
+    pictures = [read_photo(path, path.name) for path in images]
+    typed = read_file(query_file.expanduser()).query if query_file else None
+    # Likeness has no end, so it needs a count.
+    count = count or (10 if similar or images else None)
+    results = searcher.search(Search(text, pictures, None, filters, encoder, None, typed, similar), count)
+    shown = sum(moment.match == "exact" for moment in results)
+    outcome = f"{counted(results.total, 'moment')} {'matches' if results.total == 1 else 'match'}"
+    outcome += f"; these are the best {shown:,}." if shown < results.total else "."
+    if not results.total:
+        judged = " where that could be judged" if results.unjudged else ""
+        outcome = f"Nothing matches{judged}.{'' if results else ' --similar adds the nearest misses.'}"
+    lines = [f"Read as: {results.reading.sentence}", outcome] if results.reading.query.as_json() else []
+    for line in (*lines, *results.caveats()):
+        click.echo(printable(line), err=True)
+    return results
 
 
 def _saved(searcher: "Searcher", name: str) -> list["Moment"]:
@@ -142,6 +173,26 @@ def _saved(searcher: "Searcher", name: str) -> list["Moment"]:
 
 
 @click.command()
+@click.argument("text")
+@click.option("--json", "as_json", is_flag=True, help="Print the typed form too, as JSON.")
+@library_options
+def query(text: str, as_json: bool, **options: Any) -> None:
+    """Show how TEXT is read. With --library, that library's own kinds, lines and zones are known too."""
+    from drivecap.query.reading.by_model import reader
+    from drivecap.query.reading.scanner import Vocabulary
+    from drivecap.query.results import Search
+
+    setup = configured(**options)
+    if options["library"]:
+        reading = _searcher(setup).reading(Search(text))
+    else:
+        reading = reader(setup.parameters.query_reader(), setup.api_key)(text, Vocabulary())
+    click.echo(json.dumps(reading.as_json(), indent=1) if as_json else printable(reading.sentence))
+    if reading.not_understood and not as_json:
+        click.echo(printable(f"Not understood: {', '.join(reading.not_understood)}"))
+
+
+@click.command()
 @_query_options
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
 @library_options
@@ -149,18 +200,30 @@ def search(as_json: bool, **options: Any) -> None:
     """Find the moments that TEXT describes, best first."""
     from drivecap.scene.scene import FRONT
 
+    options["count"] = options["count"] or 10
     moments = _found(_searcher(_setup(options)), **options)
     if as_json:
         click.echo(json.dumps([moment.model_dump(exclude={"saved_id"}) for moment in moments], indent=1))
         return
     for rank, moment in enumerate(moments, 1):
+        if moment.match == "similar" and rank > 1 and moments[rank - 2].match == "exact":
+            click.echo("Similar, but no match:")
         origin = "" if moment.origin == "real" else f"  ({moment.origin})"
         camera = "" if moment.camera == FRONT else f"  camera {moment.camera}"
-        lines = [f"{rank:2}. {moment.source}  {moment.start_s:.1f}-{moment.end_s:.1f} s{camera}{origin}"]
-        lines += [f"    {line}" for line in (moment.caption, *(f"+ {why}" for why in moment.why)) if line]
+        tracks = f"  track {', '.join(moment.track_ids[:3])}" if moment.track_ids else ""
+        tracks += "  (similar)" if moment.match == "similar" else ""
+        lines = [
+            f"{rank:2}. {moment.source}  {moment.start_s:.1f}-{moment.end_s:.1f} s{camera}{origin}{tracks}"
+        ]
+        lines += [
+            f"    {line}"
+            for line in (
+                moment.caption,
+                *(f"+ {why}" for why in moment.why if not why.endswith(moment.caption or "\n")),
+            )
+            if line
+        ]
         click.echo("\n".join(map(printable, lines)))
-    if not moments:
-        click.echo("Nothing matches.", err=True)
 
 
 @click.command()
@@ -191,11 +254,19 @@ def export(collection: str | None, out: Path, form: str | None, **options: Any) 
     )
     source_files = (path for source in sources for path in source.files())
     exports.check_destination(
-        out, form, chain(options["images"], setup.parameters.input_files(), source_files)
+        out,
+        form,
+        chain(
+            options["images"],
+            filter(None, [options["query_file"]]),
+            setup.parameters.input_files(),
+            source_files,
+        ),
     )
+    chosen: list[Moment]
     if collection is None:
         chosen = _found(searcher, **options)
-    elif any(value not in (None, "", ()) for name, value in options.items() if name != "count"):
+    elif any(value not in (None, "", (), False) for name, value in options.items() if name != "count"):
         raise InputError("Give either a search or --collection, not both.")
     else:
         chosen = _saved(searcher, collection)

@@ -51,9 +51,10 @@ def _events_of(scene: Scene, slot: Slot, library: Library, settings: DetectionSe
     findings = examine(scene, settings)
     events = findings.events
     scene = seen_from(scene, settings.viewpoint)
-    slot.write_details(
-        unknowns_of(findings) | ({"mount": scene.perception.mount} if scene.perception else {})
-    )
+    details = unknowns_of(findings)
+    if seen := scene.perception:
+        details |= {"mount": seen.mount, "places": [(place.name, place.is_zone) for place in seen.places]}
+    slot.write_details(details)
     pictures = []
     for number, picture in enumerate(event_pictures(scene, events)):
         path = slot.files / f"{number:03d}.png"

@@ -24,7 +24,7 @@ TABLE_FORMATS = ("csv", "parquet")
 _COLUMNS = {
     "source": "str",
     **dict.fromkeys(("start_s", "end_s", "score"), "float64"),
-    **dict.fromkeys(("caption", "events", "why", "origin", "path", "camera"), "str"),
+    **dict.fromkeys(("caption", "events", "why", "origin", "path", "camera", "match", "track_ids"), "str"),
 }
 _CLIP_SIDE_PX = 1920
 
@@ -75,6 +75,7 @@ def _rows(moments: Sequence[Moment]) -> pd.DataFrame:
                     f"{e.kind} {e.side}".strip() + f" at {e.time_s:.1f} s" for e in moment.events
                 ),
                 "why": "; ".join(moment.why),
+                "track_ids": "; ".join(moment.track_ids),
             }
             for moment in moments
         ),

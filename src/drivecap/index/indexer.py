@@ -17,11 +17,12 @@ from drivecap.errors import InputError
 from drivecap.index.cameras import Choices, indexed_cameras, main_camera, needs_footage_list
 from drivecap.index.database import INDEX, IndexDatabase
 from drivecap.index.embedding import EmbeddingJob, add_parts, embed_source
+from drivecap.index.road_users import embed_crops, store_states
 from drivecap.index.settings import IndexPlan
 from drivecap.index.typical import TYPICAL_QUERIES, centered, query_center
 from drivecap.index.vectors import VectorTable, check_hard_links
 from drivecap.library.contents import SEARCH_FIELDS, searchable_captions
-from drivecap.library.jobs import DONE, Failures, Progress
+from drivecap.library.jobs import DONE, FAILURE_COLUMNS, Failures, Progress
 from drivecap.library.pace import paced
 from drivecap.library.recordings import RENDERED, Recording
 from drivecap.library.schemas import CAPTIONS
@@ -31,6 +32,7 @@ from drivecap.models.image_text import ImageTextEncoder, load_encoder
 from drivecap.parallel import Lazy, map_logs
 from drivecap.scene.scene import FRONT
 from drivecap.sources import Source
+from drivecap.tables import joined
 
 _log = logging.getLogger(__name__)
 
@@ -64,9 +66,14 @@ class Indexer:
         """
         self._drop_what_has_left()
         self._index_captions(self.store.rows(CAPTIONS, SEARCH_FIELDS) if captions is None else captions)
-        failures = self._embed(list(recordings))
+        recordings = list(recordings)
+        failures = [self._embed(recordings)]
+        # A source that cannot be read is named once.
+        readable = [each for each in recordings if each.source not in failures[0].causes]
+        failures.append(store_states(readable, self.store))
+        failures.append(embed_crops(readable, self.store, self._model.key(), self._encoder))
         self._tidy()
-        return failures.table()
+        return joined((each.table() for each in failures), FAILURE_COLUMNS)
 
     def _embed(self, recordings: list[Recording]) -> Failures:
         failures = Failures(VECTORS)

@@ -55,6 +55,12 @@ class IndexPlan:
     perception: PerceptionSettings = field(default_factory=PerceptionSettings)
 
 
+class SearchSettings(Settings):
+    """Which model on a server, if any, reads the queries that the grammar cannot."""
+
+    reader: str | None = None
+
+
 class AskSettings(Settings):
     """Which VLM answers questions, and from how many frames."""
 

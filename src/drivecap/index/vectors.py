@@ -147,7 +147,12 @@ class VectorTable:
             sql.execute("INSERT INTO entries VALUES (NULL, '', ?, '', 0, '')", [self.key])
 
     def nearest(
-        self, vector: np.ndarray, count: int, recording_ids: Collection[str] | None = None, where: str = ""
+        self,
+        vector: np.ndarray,
+        count: int,
+        recording_ids: Collection[str] | None = None,
+        where: str = "",
+        with_vectors: bool = False,
     ) -> pd.DataFrame:
         """Return the places most like `vector`, best first, with their recording, camera and similarity."""
         with self._database() as sql:
@@ -155,7 +160,7 @@ class VectorTable:
             conditions = [_among(sql, self.key, recording_ids), where]
         if self.table is None or conditions[0] == "false":
             return pd.DataFrame(columns=[*_PLACE.names, "recording_id", "camera", "similarity"])
-        found = self._lookup(vector, count, probes, " AND ".join(filter(None, conditions)))
+        found = self._lookup(vector, count, probes, " AND ".join(filter(None, conditions)), with_vectors)
         with self._database() as sql:
             query = (
                 "SELECT id, recording_id, camera FROM entries "
@@ -166,12 +171,22 @@ class VectorTable:
         for name in ("recording_id", "camera"):
             by_entry = {row["id"]: row[name] for row in entries}
             columns[name] = [by_entry.get(entry, "") for entry in columns["entry"].tolist()]
+        if with_vectors:
+            columns["vector"] = list(
+                found["vector"].combine_chunks().flatten().to_numpy().reshape(len(found), len(vector))
+            )
         places = pd.DataFrame(columns | {"similarity": 1 - found["_distance"].to_numpy()})
         return places if all(columns["recording_id"]) else places[places["recording_id"] != ""]
 
-    def _lookup(self, vector: np.ndarray, count: int, probes: int | None, where: str = "") -> pa.Table:
+    def _lookup(
+        self, vector: np.ndarray, count: int, probes: int | None, where: str, with_vectors: bool
+    ) -> pa.Table:
         # Every stored vector has unit length, so the cosine ranks as the dot product does.
-        query = self.table.search(vector).distance_type("cosine").select([*_PLACE.names, "_distance"])
+        query = (
+            self.table.search(vector)
+            .distance_type("cosine")
+            .select([*_PLACE.names, *["vector"] * with_vectors, "_distance"])
+        )
         if probes:
             # With a filter, more partitions are probed if these hold too few rows.
             query = query.minimum_nprobes(probes).maximum_nprobes(0 if where else probes)

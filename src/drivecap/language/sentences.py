@@ -28,6 +28,11 @@ def indefinite(words: str) -> str:
     return f"an {words}" if words[0] in "aeiou" or words.startswith("SUV") else f"a {words}"
 
 
+def plural(name: str) -> str:
+    """Return the plural of a road user's noun."""
+    return f"{name}es" if name.endswith("s") else f"{name}s"
+
+
 def phrase(fact: Fact, actor: str) -> str:
     """Return the event as a clause about `actor`. A kind that has no wording is stated by its name."""
     kind = kind_named(fact.kind, fact.wording)

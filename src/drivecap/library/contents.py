@@ -11,6 +11,7 @@ from drivecap.library.schemas import BEST_FIRST, CAPTIONS, EVENTS, LOGS_PATH, PR
 from drivecap.library.store import Store
 from drivecap.maneuvers import KINDS, ROADSIDE
 from drivecap.maneuvers.findings import UnknownStretch
+from drivecap.maneuvers.roadside.zones import AT_PLACES
 
 Record = dict[str, Any]
 
@@ -61,12 +62,44 @@ class Contents:
         named = (*self.wordings, *self._detected["kind"].unique(), *self.notes.labels["kind"].unique())
         return list(dict.fromkeys([*KINDS, *ROADSIDE, *named]))
 
+    @cached_property
+    def own_kinds(self) -> dict[str, str]:
+        """Each kind that is the user's own has its wording here, or an empty one."""
+        return {kind: "" for kind in self.kinds if kind not in KINDS and kind not in ROADSIDE} | self.wordings
+
     def unknown_kinds(self, recording_id: str) -> dict[str, str]:
         """Return the kinds that cannot be told in a recording, each with the reason."""
         progress = self._detections.get(recording_id)
         if progress is None or progress.details.get("recording_id") != recording_id:
             return dict.fromkeys(KINDS, _NOT_DETECTED)
         return progress.details["unknown_kinds"]
+
+    def why_unknown(self, recording_id: str, kind: str) -> str | None:
+        """Return why one kind cannot be told anywhere in a recording, or None if it can."""
+        progress = self._detections.get(recording_id)
+        details = (
+            progress.details if progress and progress.details.get("recording_id") == recording_id else None
+        )
+        if details is None:
+            return _NOT_DETECTED
+        if kind in details["unknown_kinds"] or kind in KINDS or kind in details.get("wordings", {}):
+            return details["unknown_kinds"].get(kind)
+        if kind not in ROADSIDE:
+            return "its rule has not run on it" if kind in self.wordings else None
+        if details.get("mount") != "fixed":
+            return "it is not from a fixed camera"
+        return (
+            "no lines or zones are named for it" if kind in AT_PLACES and not details.get("places") else None
+        )
+
+    @cached_property
+    def places(self) -> dict[str, bool]:
+        """Each line and zone that is named for a fixed camera is here, with whether it is a zone."""
+        return {
+            name: is_zone
+            for each in self._detections.values()
+            for name, is_zone in each.details.get("places", ())
+        }
 
     def unknown_stretches(self, recording_id: str) -> list[UnknownStretch]:
         """Return the parts of a recording in which further kinds cannot be told."""

@@ -32,6 +32,8 @@ CAPTIONS = Stage("Captioning", "04_feature/captions", "0.2.0")
 PLANS = Stage("Drawing plans", "04_feature/plans", "0.1.0")
 PICTURE_FEATURES = Stage("Embedding pictures", "04_feature/features")
 FORMAT_1_IDS = Stage("Finding the recordings of earlier labels", "02_intermediate/format_1_ids")
+STATES = Stage("Following road users", "index/states", "0.2.0")
+CROPS = Stage("Embedding road users", "index/crops")
 # These have a subfolder for each recording, which goes when the recording does.
 FOR_EACH_RECORDING = (
     TRACKS,
@@ -45,6 +47,8 @@ FOR_EACH_RECORDING = (
     PLANS,
     PICTURE_FEATURES,
     FORMAT_1_IDS,
+    STATES,
+    CROPS,
 )
 
 ANSWERS = Stage("Asking the VLM", "04_feature/answers")

@@ -61,8 +61,7 @@ class Kind:
         wording: The clause that states the event, such as "{actor} cuts in[ from the {side}]".
         label: The name in a VLM's prompt, if that is not `name` with spaces.
         ahead: Whether a sentence ends with how far ahead the actor is.
-        synonyms: Other words with which a caption or a search can state the event.
-        keywords: A regular expression for searches that are too short to be a clause.
+        synonyms: Other words with which a caption can state the event.
         only_by: The group of road users, such as "pedestrian", of whom alone the synonyms count.
         loosely: A vaguer name that this kind shares with others, and that a synonym can give.
         opposite: A verb, its particle and the particle that reverses it, for hard negatives.
@@ -76,7 +75,6 @@ class Kind:
     label: str = ""
     ahead: bool = False
     synonyms: tuple[Synonym, ...] = ()
-    keywords: Ranked | None = None
     only_by: str = ""
     loosely: str = ""
     opposite: tuple[str, str, str] | None = None

@@ -26,7 +26,7 @@ def blind_spots(steps: pd.DataFrame, duration_s: float, mount: Mount, has_poses:
     is_unfilmed = np.diff(times_s)[following - 1] > LONGEST_STEP_S
     at_ticks = steps.reset_index(drop=True).reindex(np.minimum(following, len(steps)) - 1)
     causes: list[tuple[Part, np.ndarray | pd.Series, str]] = [
-        ("tracks", is_unfilmed, "the footage has fewer than two frames a second"),
+        ("tracks", is_unfilmed, "the footage is missing or has fewer than two frames a second"),
         ("tracks", ~is_unfilmed & (at_ticks["brightness"] < _DARK_LEVEL), "the footage is too dark"),
     ]
     if mount == "fixed":

@@ -9,10 +9,20 @@ from sqlite3 import Connection, Row
 from drivecap.library.contents import Contents
 from drivecap.query.filters import Filters
 from drivecap.query.hits import CAPTION, Hit
-from drivecap.query.words import content_words
 
 # Only some sources have captions, and a small VLM errs, so words count for less than pixels.
 _WEIGHT = 0.5
+_FILLER = re.compile(
+    "an?|the|of|in|on|at|to|from|by|with|and|or|is|are|was|that|who|its?|s|as|for|into|out|off|then|there|where"
+    "|when|while|some|another|other|any|find|show|me|us|our|my|we|clips?|video|moment"
+)
+
+
+def content_words(text: str) -> list[str]:
+    """Return a text's distinct words in lower case, without those that carry no meaning."""
+    return [
+        word for word in dict.fromkeys(re.findall(r"[^\W_]+", text.lower())) if not _FILLER.fullmatch(word)
+    ]
 
 
 def caption_hits(

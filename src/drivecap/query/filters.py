@@ -1,16 +1,23 @@
 """What a search is limited to."""
 
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from drivecap.config.settings import Settings
+from drivecap.errors import InputError
+from drivecap.library.recordings import Recording
+from drivecap.maneuvers import EGO_KINDS
+from drivecap.query.form import Anyone, Condition, Event, Is, Query, Range, all_of
+from drivecap.sources.headers import snake_case
 
 Measure = Annotated[float | None, Field(ge=0)]
 
 
 class Filters(Settings):
-    """The sources, times and events that a search is limited to."""
+    """The sources and times that a search is limited to, and a shorthand for an event in its query."""
 
     sources: tuple[str, ...] = ()  # names or ids; a name may hold * and ?
     from_s: Measure = None
@@ -35,7 +42,51 @@ class Filters(Settings):
                 raise ValueError(f"{low} is above {high}")
         return self
 
-    @property
-    def need_an_event(self) -> bool:
-        """Whether any filter is about events, so that a moment must hold one."""
-        return bool(self.model_dump(exclude_defaults=True).keys() - {"sources", "from_s", "to_s"})
+    def applied_to(self, query: Query) -> Query:
+        """Return the query with the event that the filters stand for, if they ask for one."""
+        if not self.model_dump(exclude_defaults=True).keys() - {"sources", "from_s", "to_s"}:
+            return query
+        ranges = {
+            "distance_m": Range(min=self.min_distance_m, max=self.max_distance_m),
+            "ego_speed_mps": Range(min=self.min_speed_mps, max=self.max_speed_mps),
+        }
+        where = {name: bounds for name, bounds in ranges.items() if bounds != Range()}
+        event = Event.model_validate({"kinds": self.kinds, "side": self.side, "where": where})
+        parts: list[Condition] = (
+            [Is.parse({"any_of": self.categories}, "category")] if self.categories else []
+        )
+        if query.find is None:
+            return query.model_copy(update={"find": all_of(*parts, event)})
+        # With "a pedestrian" and hard braking, the words are about someone other than the event's actor.
+        is_the_egos = bool(self.kinds) and {snake_case(kind) for kind in self.kinds} <= EGO_KINDS
+        words = Anyone(who=query.find) if is_the_egos and query.find.type in ("is", "all") else query.find
+        return query.model_copy(
+            update={
+                "find": all_of(*parts, event, words)
+                if words is not query.find
+                else all_of(words, *parts, event)
+            }
+        )
+
+    def chosen(self, recordings: Iterable[Recording]) -> set[str] | None:
+        """Return the ids of the recordings that `sources` names, or None for all. A copy's name counts."""
+        if not self.sources:
+            return None
+        recordings = list(recordings)
+        chosen = set()
+        for name in self.sources:
+            exact = {
+                each.id
+                for each in recordings
+                if name in (each.id, each.log_id, *(str(at.path) for at in each.locations))
+            }
+            matching = exact or {
+                each.id
+                for each in recordings
+                for known in (each.log_id, *(copy.name for copy in each.locations[1:]))
+                if fnmatchcase(known.lower(), name.lower())
+            }
+            if not matching:
+                raise InputError(f"The library holds no source named '{name}'.")
+            chosen |= matching
+        return chosen

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-EVENT, CAPTION, PICTURE, TUNED_MODEL = "event", "caption", "picture", "model"
+FACTS, CAPTION, PICTURE, TUNED_MODEL = "facts", "caption", "picture", "model"
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Hit:
     start_s: float
     end_s: float
     time_s: float  # what to show first
-    strength: float  # the best picture has 1; the signals' strengths add up
+    strength: float  # up to 1; the signals' strengths add up
     reason: str
     region: int = 0
     camera: str = ""  # the one whose picture matched; empty stands for the recording's main one

@@ -3,16 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import pandas as pd
 from pydantic import BaseModel
 
 from drivecap.index.cameras import shown_camera
 from drivecap.index.views import REGIONS, Box
-from drivecap.library.contents import Contents
+from drivecap.library.contents import Contents, Record
 from drivecap.library.reviews import REJECTED
-from drivecap.query.event_signal import sentence
-from drivecap.query.hits import EVENT, PICTURE, Hit
+from drivecap.query.event_sentence import sentence
+from drivecap.query.hits import PICTURE, Hit
 
 
 class KnownEvent(BaseModel):
@@ -52,6 +53,8 @@ class Moment(BaseModel):
     path: str
     source_id: str  # the recording's id
     camera: str  # the one whose picture matched, or else the recording's main one
+    match: Literal["exact", "similar"] = "exact"  # a similar one misses some of what was asked
+    track_ids: list[str] = []  # the road user that was asked for, and then those that made it fit
     saved_id: int | None = None  # in a collection
 
 
@@ -66,6 +69,12 @@ class Stretch:
     hits: dict[str, Hit] = field(default_factory=dict)  # the strongest of each signal
     saved_id: int | None = None
     camera: str = ""  # empty stands for the recording's main one
+    is_exact: bool = True
+    track_ids: list[str] = field(default_factory=list)
+    # Where facts have found it: the events that were asked for, and what to say if no caption tells of them.
+    events: list[Record] | None = None
+    sentence: str = ""
+    box: Box | None = None
 
     @property
     def score(self) -> float:
@@ -95,20 +104,18 @@ def fuse(founding: Iterable[Hit], supporting: Iterable[Hit] = ()) -> list[Stretc
                 met = [Stretch(hit.recording_id, hit.start_s, hit.end_s, hit.time_s)]
                 stretches[hit.recording_id] += met
             for stretch in met:
-                # A second event beside the first must not be cut off.
-                if founds and len(met) == 1 and set(stretch.hits) == {hit.signal} == {EVENT}:
-                    stretch.start_s, stretch.end_s = (
-                        min(stretch.start_s, hit.start_s),
-                        max(stretch.end_s, hit.end_s),
-                    )
                 stretch.take(hit)
     return [stretch for of_recording in stretches.values() for stretch in of_recording]
 
 
 def events_between(contents: Contents, recording_id: str, start_s: float, end_s: float) -> list[KnownEvent]:
     """Return the events in a stretch of one recording, rejected ones included."""
+    return _known(contents, contents.events_between(recording_id, start_s, end_s))
+
+
+def _known(contents: Contents, events: Iterable[Record]) -> list[KnownEvent]:
     known = []
-    for event in contents.events_between(recording_id, start_s, end_s):
+    for event in events:
         values = {name: None if pd.isna(value) else value for name, value in event.items()}
         known.append(KnownEvent.model_validate(values | {"sentence": sentence(event, contents.wordings)}))
     return known
@@ -123,8 +130,12 @@ def described(contents: Contents, stretches: Sequence[Stretch]) -> list[Moment]:
         end_s = round(min(recording.duration_s, stretch.end_s), 2)
         if start_s >= end_s:
             continue
-        in_stretch = events_between(contents, recording.id, start_s, end_s)
-        events = [event for event in in_stretch if event.verdict != REJECTED]
+        told = stretch.events or contents.events_between(recording.id, start_s, end_s)
+        events = [event for event in _known(contents, told) if event.verdict != REJECTED]
+        # A clip's caption tells of the events that its camera shows, and of no other match.
+        is_captioned = stretch.events is None or (
+            stretch.events and all(event.visible and event.detected for event in events)
+        )
         picture = stretch.hits.get(PICTURE)
         moments.append(
             Moment(
@@ -132,17 +143,21 @@ def described(contents: Contents, stretches: Sequence[Stretch]) -> list[Moment]:
                 start_s=start_s,
                 end_s=end_s,
                 score=round(stretch.score, 4),
-                caption=_caption(contents, stretch) or " ".join(event.sentence for event in events),
+                caption=(_caption(contents, stretch) if is_captioned else "")
+                or stretch.sentence
+                or " ".join(event.sentence for event in events),
                 events=events,
                 why=[hit.reason for hit in stretch.hits.values() if hit.reason],
                 time_s=round(min(max(stretch.time_s, start_s), end_s), 2),
                 box=REGIONS[picture.region]
                 if picture and picture.region and picture.time_s == stretch.time_s
-                else None,
+                else stretch.box,
                 origin=recording.origin,
                 path=str(recording.source.path),
                 source_id=recording.id,
                 camera=stretch.camera or shown_camera(contents.store, recording),
+                match="exact" if stretch.is_exact else "similar",
+                track_ids=stretch.track_ids,
                 saved_id=stretch.saved_id,
             )
         )

@@ -4,7 +4,7 @@ import { $, counted, el, fillSelect, onSubmit, reporting, shrunk, toast } from "
 import { chosenFilters, onFilterChange, setFilters } from "./filters.js";
 import { indexWith, library, onLibraryChange, refreshLibrary, upload } from "./library.js";
 import { openPlayer } from "./player.js";
-import { showMoments, showNotice, showWaiting } from "./results.js";
+import { showMoments, showNotice, showReading, showWaiting } from "./results.js";
 
 const PAGE = 24;
 const MOST_RESULTS = 1000;
@@ -17,6 +17,7 @@ const IDEAS = {
 };
 let [images, like, count] = [[], null, PAGE];
 let shown = null; // the search or collection on the page, as the export takes it
+let more = null;
 let running = new AbortController();
 
 async function load(heading, path, body) {
@@ -33,7 +34,7 @@ async function load(heading, path, body) {
   }
 }
 
-async function search(wanted = PAGE) {
+async function search(wanted = PAGE, similar = false) {
   count = Math.min(wanted, MOST_RESULTS);
   const [text, filters, encoder] = [$("query").value.trim(), chosenFilters(), $("encoder").value];
   const filtered = Object.keys(filters).length > 0;
@@ -51,19 +52,25 @@ async function search(wanted = PAGE) {
     const run = () => (showWaiting(`Indexing with ${encoder}…`), indexWith(encoder).then(() => search()));
     return showNotice(`Nothing is indexed with ${encoder} yet`, words, { label: `Index with ${encoder}`, run });
   }
-  const body = { text, filters, images: images.map((url) => url.split(",")[1]), like: like?.span, k: count };
+  const body = { text, filters, images: images.map((url) => url.split(",")[1]), like: like?.span, similar };
   if (!isDefault) body.encoder = encoder;
-  const moments = await load("Searching… The first search loads the model.", "search", body);
-  if (!moments) return;
+  const found = await load("Searching… The first search loads the model.", "find", { ...body, k: count });
+  if (!found) return;
+  const { moments, total } = found;
+  const addSimilar = { label: "Show similar moments", run: () => search(count, true) };
   if (!moments.length) {
     const clear = filtered && { label: "Clear filters", run: () => $("filters").reset() };
-    return showNotice("Nothing matches", ["Try other words, or fewer filters."], clear);
+    showNotice("Nothing matches", ["Try other words, or fewer filters."], clear || (!similar && addSimilar));
+    return showReading(found);
   }
-  shown = { search: body };
+  const hasSimilar = moments.some((moment) => moment.match === "similar");
+  shown = { search: hasSimilar ? { ...body, k: count } : body };
+  more = () => search(count + 2 * PAGE, similar);
   const heading = browsing
     ? `${counted(library.sources.length, "source")} in this library`
-    : counted(moments.length, "moment") + (text && ` for “${text}”`);
+    : (total || !hasSimilar ? counted(total, "moment") : counted(moments.length, "similar moment")) + (text && ` for “${text}”`);
   showMoments(heading, moments, (place) => openPlayer(moments, place, moreLike));
+  if (text || filtered) showReading(found, !similar && !hasSimilar && total < count && addSimilar);
   if (library.left_out[encoder]) {
     const label = `${counted(library.left_out[encoder], "source")} not indexed with ${encoder}: index now`;
     $("suggestions").append(el("button", { className: "chip", onclick: () => indexWith(encoder).then(() => search()) }, label));
@@ -176,7 +183,7 @@ onFiles($("pick-images"), $("images"), addImages);
 onFiles($("pick-videos"), $("videos"), addVideos);
 $("encoder").onchange = () => search();
 $("collections").onchange = () => showCollection($("collections").value);
-$("more").onclick = () => search(count + 2 * PAGE);
+$("more").onclick = () => more();
 $("export").onchange = () => {
   download($("export").value);
   $("export").value = "";

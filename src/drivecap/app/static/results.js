@@ -4,6 +4,7 @@ import { $, clock, el, placeAlong } from "./dom.js";
 
 function show(heading, cards, notice = []) {
   $("heading").textContent = heading;
+  $("reading").replaceChildren();
   $("results").replaceChildren(...cards);
   $("notice").replaceChildren(...notice);
   $("notice").hidden = !notice.length;
@@ -17,6 +18,12 @@ export function showWaiting(heading) {
 export function showNotice(title, words, action) {
   const button = action && el("button", { className: "primary", onclick: action.run }, action.label);
   show("", [], [el("h2", {}, title), el("p", {}, ...words), button].filter(Boolean));
+}
+
+// How the query was read, and what keeps the moments from being the whole answer.
+export function showReading({ reading, caveats }, action) {
+  const button = action && el("button", { className: "chip", onclick: action.run }, action.label);
+  $("reading").replaceChildren(...[`Read as: ${reading}`, ...caveats].map((line) => el("p", {}, line)), button || "");
 }
 
 export function showMoments(heading, moments, open, drop) {
@@ -38,8 +45,9 @@ function card(moment, open, drop) {
     { className: "words" },
     el("b", { title: moment.path }, moment.source),
     moment.camera !== FRONT && el("span", { className: "why" }, `Camera: ${cameraLabel(moment.camera)}`),
+    moment.match === "similar" && el("span", { className: "why" }, "Similar, but no match"),
     moment.caption && el("span", { className: "told" }, moment.caption),
-    ...moment.why.map((why) => el("span", { className: "why" }, why)),
+    ...moment.why.filter((why) => !(moment.caption && why.endsWith(moment.caption))).map((why) => el("span", { className: "why" }, why)),
   );
   const remove = drop && el("button", { className: "drop", onclick: () => drop(moment) }, "Remove");
   return el("article", { className: "card" }, el("button", { className: "open", onclick: open }, picture, words), remove);

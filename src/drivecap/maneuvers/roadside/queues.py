@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from drivecap.maneuvers.events import Event
 from drivecap.maneuvers.findings import UnknownStretch
-from drivecap.maneuvers.kinds import Kind, Ranked, finds
+from drivecap.maneuvers.kinds import Kind, finds
 from drivecap.maneuvers.roadside.ground import sizes_of
 from drivecap.maneuvers.roadside.street import STANDING, WAITING, RoadUser, Street
 from drivecap.maneuvers.series import runs
@@ -16,7 +16,6 @@ from drivecap.maneuvers.series import runs
 QUEUE = Kind(
     "queue",
     wording="{actor} waits in a queue",
-    keywords=Ranked(r"queu\w+|traffic jams?|tailbacks?", 150),
 )
 MAY_BE_PARKED = "a row of vehicles is never seen to move, and may be parked"
 

@@ -7,15 +7,12 @@ from scipy.spatial import KDTree
 
 from drivecap.maneuvers.events import Event
 from drivecap.maneuvers.findings import UnknownStretch
-from drivecap.maneuvers.kinds import Kind, Ranked, finds
+from drivecap.maneuvers.kinds import Kind, finds
 from drivecap.maneuvers.roadside.street import Street
 
 WRONG_WAY = Kind(
     "wrong_way",
     wording="{actor} goes the wrong way",
-    keywords=Ranked(
-        r"(?:(?:go|driv|head)\w* )?(?:the )?wrong[ -](?:way|direction)|against (?:the )?(?:traffic|flow)", 5
-    ),
 )
 NO_FLOW = "too few vehicles show the usual flow"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from drivecap.maneuvers.events import Event, side_name
-from drivecap.maneuvers.kinds import Kind, Ranked, finds
+from drivecap.maneuvers.kinds import Kind, finds
 from drivecap.maneuvers.roadside.ground import sizes_of
 from drivecap.maneuvers.roadside.street import RoadUser, Street
 from drivecap.maneuvers.series import runs, swings
@@ -14,11 +14,8 @@ from drivecap.scene.perception import Place
 LINE_CROSSING = Kind(
     "line_crossing",
     wording="{actor} crosses the line",
-    keywords=Ranked(r"line crossings?|cross\w* (?:the|a) line", 6),
 )
-ZONE_VISIT = Kind(
-    "zone_visit", wording="{actor} is in the zone", keywords=Ranked(r"zone visits?|in (?:the|a) zone", 7)
-)
+ZONE_VISIT = Kind("zone_visit", wording="{actor} is in the zone")
 AT_PLACES = (LINE_CROSSING.name, ZONE_VISIT.name)
 
 # The box of one who waits on a line trembles by less than this many of its sizes.

@@ -25,9 +25,6 @@ PEDESTRIAN_CROSSING = Kind(
             rank=140,
         ),
     ),
-    keywords=Ranked(
-        r"(?:pedestrians?|person|people)(?: \w+){0,2}? cross\w*|crossing pedestrians?|jaywalk\w*", 60
-    ),
     only_by="pedestrian",
     cause=Ranked("Because a pedestrian is crossing ahead.", 10),
 )
@@ -37,7 +34,6 @@ ONCOMING_TURN = Kind(
     wording="{actor} turns across the ego car's path[ to the {side}]",
     ahead=True,
     synonyms=(Synonym(rf"{TURN}{FEW_WORDS} across", by_ego="turn", by_other="oncoming_turn", rank=40),),
-    keywords=Ranked(r"oncoming(?: \w+){0,3}? turn\w*(?: across)?", 30),
     loosely=OTHERS_TURN,
     cause=Ranked("Because a vehicle is turning across my path.", 40),
 )

@@ -39,7 +39,6 @@ CUT_IN = Kind(
             rank=20,
         ),
     ),
-    keywords=Ranked(r"cut[ -]?ins?", 10),
     loosely=OTHERS_LANE_CHANGE,
     opposite=("cut", "in", "out"),
     cause=Ranked("Because a vehicle is cutting in.", 20),
@@ -59,7 +58,6 @@ CUT_OUT = Kind(
             rank=10,
         ),
     ),
-    keywords=Ranked(r"cut[ -]?outs?", 20),
     loosely=OTHERS_LANE_CHANGE,
     opposite=("cut", "out", "in"),
 )
@@ -70,7 +68,6 @@ TURN_IN = Kind(
     label="turn-in",
     ahead=True,
     synonyms=(Synonym(rf"{TURN}[- ]in(?= from| ahead|,|\.)", by_ego="turn", by_other="turn_in", rank=50),),
-    keywords=Ranked(r"^turn[ -]ins?", 90),
     loosely=OTHERS_TURN,
     opposite=("turn", "in", "off"),
     cause=Ranked("Because a vehicle is turning into my lane.", 30),
@@ -82,7 +79,6 @@ TURN_OUT = Kind(
     label="turn-out",
     ahead=True,
     synonyms=(Synonym(rf"{TURN}[- ](?:off|out)", by_ego="turn", by_other="turn_out", rank=60),),
-    keywords=Ranked(r"^turn[ -]outs?", 100),
     loosely=OTHERS_TURN,
     opposite=("turn", "off", "in"),
 )

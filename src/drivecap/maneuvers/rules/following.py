@@ -7,7 +7,7 @@ import numpy as np
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.encounters import Encounter
 from drivecap.maneuvers.events import Event
-from drivecap.maneuvers.kinds import Kind, Ranked, Synonym, finds
+from drivecap.maneuvers.kinds import Kind, Synonym, finds
 from drivecap.maneuvers.series import runs, stretches
 from drivecap.scene import STEP_S
 from drivecap.scene.tracks import VEHICLES
@@ -23,7 +23,6 @@ TAILGATING = Kind(
     needs=["tracks", "speed"],
     wording="the ego car tailgates {actor}",
     synonyms=(Synonym(r"tailgat(?:es|ed|ing)", by_ego="tailgating", rank=140),),
-    keywords=Ranked(r"tailgat\w+|follow\w* (?:too )?close(?:ly)?", 130),
 )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.encounters import Encounter
 from drivecap.maneuvers.events import Event, side_name
-from drivecap.maneuvers.kinds import Kind, Ranked, Synonym, finds
+from drivecap.maneuvers.kinds import Kind, Synonym, finds
 from drivecap.maneuvers.motion import angle_deg
 from drivecap.maneuvers.series import swings, zero_before
 from drivecap.scene import STEP_S
@@ -31,7 +31,6 @@ OVERTAKEN = Kind(
     needs=["tracks", "surroundings"],
     wording="{actor} overtakes the ego car[ on the {side}]",
     synonyms=(_OVERTAKES,),
-    keywords=Ranked(r"overtaken|passed by", 80),
 )
 CYCLIST_PASS = Kind(
     "cyclist_pass",
@@ -44,7 +43,6 @@ CYCLIST_PASS = Kind(
             rank=120,
         ),
     ),
-    keywords=Ranked(r"(?:bi)?cyclists? pass\w*|pass\w*(?: \w+)? (?:bi)?cyclists?", 70),
 )
 
 

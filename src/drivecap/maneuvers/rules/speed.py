@@ -6,7 +6,7 @@ import numpy as np
 
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.events import Event
-from drivecap.maneuvers.kinds import Kind, Ranked, Synonym, finds
+from drivecap.maneuvers.kinds import Kind, Synonym, finds
 from drivecap.maneuvers.lead import lead_id
 from drivecap.maneuvers.series import runs
 from drivecap.maneuvers.settings import DetectionSettings
@@ -36,14 +36,12 @@ HARD_BRAKING = Kind(
     needs=["speed"],
     wording="the ego car brakes hard",
     synonyms=_BRAKES,
-    keywords=Ranked(r"(?:hard|sudden|emergency) stops?", 50),
 )
 LEAD_BRAKING = Kind(
     "lead_braking",
     needs=["tracks", "speed"],
     wording="{actor} brakes in front",
     synonyms=_BRAKES,
-    keywords=Ranked(r"(?:lead\w*(?: car| vehicle)?|(?:car|vehicle) (?:ahead|in front))(?: is)? brak\w+", 40),
 )
 STOP = Kind(
     "stop",
@@ -55,7 +53,6 @@ STOP = Kind(
             rank=100,
         ),
     ),
-    keywords=Ranked(r"^(?:ego )?stop(?:s|ping)?$", 120),
 )
 PULL_AWAY = Kind(
     "pull_away",

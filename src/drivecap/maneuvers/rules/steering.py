@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.events import Event, side_name
-from drivecap.maneuvers.kinds import Kind, Ranked, Synonym, finds
+from drivecap.maneuvers.kinds import Kind, Synonym, finds
 from drivecap.maneuvers.rules.words import MOVE, OTHERS_LANE_CHANGE, OTHERS_TURN, TURN
 from drivecap.maneuvers.turning import find_turns
 from drivecap.scene import EGO
@@ -37,7 +37,6 @@ EGO_TURN = Kind(
             rank=70,
         ),
     ),
-    keywords=Ranked(r"^(?:ego |an? )?(?:(?:left|right)(?:[ -]hand)? )?turn(?:s|ing)?$", 110),
 )
 
 

@@ -1,0 +1,128 @@
+"""This module stores road users' states, which queries run over, and a vector of each one's best view."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from operator import attrgetter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet
+
+from drivecap.library.cache import Cache, Slot
+from drivecap.library.folder import Library
+from drivecap.library.jobs import DONE, Failures, Progress, finish_jobs
+from drivecap.library.recordings import Recording
+from drivecap.library.stages import CROPS, STATES
+from drivecap.library.store import Store
+from drivecap.models.image_text import ImageTextEncoder
+from drivecap.parallel import Lazy, map_logs
+from drivecap.perception.stored import perceived_job
+from drivecap.rendering.marks import crop
+from drivecap.scene import Scene
+from drivecap.scene.perception import EDGES
+from drivecap.scene.scene import FRONT
+from drivecap.states.columns import VIEW_COLUMNS
+from drivecap.tables import read_parquet, write_parquet
+
+# Under this name, the progress table has each recording's key, and what it cannot tell.
+STATES_TABLE = "states"
+_VIEWS = "views.parquet"
+_FRAME_SIDE_PX = 1920
+_FULLY_LABELLED_FORMATS = ("av2_sensor",)
+
+
+def store_states(recordings: Sequence[Recording], store: Store) -> Failures:
+    """Work out the states of those recordings whose stored ones are missing or stale."""
+    cache = Cache(store.library)
+    jobs = [
+        perceived_job(each, cache, (), partial(_states_of, each.source.format in _FULLY_LABELLED_FORMATS))
+        for each in recordings
+    ]
+    failures = finish_jobs(jobs, cache, STATES)
+    earlier = store.progress(STATES_TABLE)
+    slots = {
+        job.recording.id: job.slot(cache, STATES)
+        for job in jobs
+        if job.recording.source not in failures.causes
+    }
+    finished = {
+        each: Progress(
+            DONE, slot.key, slot.details() | {"rows": pyarrow.parquet.read_metadata(slot.path).num_rows}
+        )
+        for each, slot in slots.items()
+        if each not in earlier or replace(earlier[each], details={}) != Progress(DONE, slot.key)
+    }
+    if finished:
+        store.save_progress({STATES_TABLE: finished})
+    return failures
+
+
+def states_slot(library: Library, recording: Recording, progress: Progress) -> Slot:
+    """Return the place of the states that `progress` names."""
+    return Slot(library.root / STATES.area / recording.folder, progress.key)
+
+
+def crops_slot(library: Library, recording: Recording, progress: Progress, model_key: str) -> Slot:
+    """Return the place of one encoder's vectors of the best views that go with those states."""
+    return Cache(library).slot(CROPS, f"{recording.folder}/{model_key}", progress.key)
+
+
+def embed_crops(
+    recordings: Sequence[Recording], store: Store, model_key: str, encoder: Lazy[ImageTextEncoder]
+) -> Failures:
+    """Embed the best view of each road user of the recordings, where that is not done yet."""
+    progress = store.progress(STATES_TABLE)
+    due = [
+        (each, states_slot(store.library, each, its).files / _VIEWS, slot)
+        for each in recordings
+        if (its := progress.get(each.id)) and its.state == DONE and its.details["views"]
+        if not (slot := crops_slot(store.library, each, its, model_key)).is_filled
+    ]
+    failures = Failures(CROPS)
+    work = partial(_embed_views, encoder)
+    with closing(
+        map_logs(work, due, CROPS.label, lambda job: job[0].source.path, True, "source")
+    ) as outcomes:
+        for (recording, _, _), outcome in outcomes if due else ():
+            failures.value(recording.source, outcome)
+    return failures
+
+
+def _states_of(is_fully_labelled: bool, scene: Scene, slot: Slot) -> Iterator[pd.DataFrame]:
+    from drivecap.states.table import best_views, state_parts, what_is_lacking
+
+    if len(views := best_views(scene)):
+        write_parquet(slot.files / _VIEWS, views, VIEW_COLUMNS)
+    categories = set(scene.tracks.categories) if scene.tracks is not None else set()
+    slot.write_details(
+        {
+            "lacks": what_is_lacking(scene),
+            "categories": None if is_fully_labelled and not scene.perception else sorted(categories),
+            "views": len(views),
+        }
+    )
+    return state_parts(scene)
+
+
+def _embed_views(encoder: Lazy[ImageTextEncoder], job: tuple[Recording, Path, Slot]) -> None:
+    recording, path, slot = job
+    views = read_parquet(path, VIEW_COLUMNS)
+    by_time = [list(group) for _, group in groupby(views.itertuples(), attrgetter("time_s"))]
+    frames = recording.scene().footage[FRONT].frames([group[0].time_s for group in by_time], _FRAME_SIDE_PX)
+    vectors: dict[int, np.ndarray] = {}
+    for group, frame in zip(by_time, frames, strict=True):
+        if frame:
+            rows = [view.Index for view in group]
+            boxes_px = views.loc[rows, EDGES].to_numpy() * np.tile(frame[1].size, 2)
+            vectors |= dict(
+                zip(rows, encoder.value.pictures([crop(frame[1], box) for box in boxes_px]), strict=True)
+            )
+    slot.fill(
+        lambda _: views.loc[list(vectors)].assign(
+            vector=[each.astype(np.float32) for each in vectors.values()]
+        )
+    )

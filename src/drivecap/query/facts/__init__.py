@@ -1,0 +1,1 @@
+"""Running a query's conditions over the stored states and events, with Polars."""

@@ -1,0 +1,1 @@
+"""Reading English into the typed form of a query, with a grammar and no model."""
