@@ -54,7 +54,7 @@ def test_sources_come_change_and_go_without_redoing_the_rest(index, library, col
 
     blue.unlink()
     assert index().exit_code == 0
-    assert {moment["source"] for moment in search(library.root, "blue")} == {"a.mp4"}
+    assert {moment["source"] for moment in search(library.root, "blue", "--similar")} == {"a.mp4"}
     assert "holds 0 logs" in index("--remove", red).stdout
     assert red.exists()
     with IndexDatabase(library)() as sql:
@@ -79,7 +79,7 @@ def test_an_interrupted_source_is_never_half_searchable(index, library, monkeypa
     with monkeypatch.context() as patch:
         patch.setattr(vectors.VectorTable, "add", lambda *values: (add(*values), signal_interrupt()))
         assert index(write_road(tmp_path / "b.mp4", blue=(6, 8))).exit_code == 1
-    assert {moment["source"] for moment in search(library.root, "blue")} == {"a.mp4"}
+    assert {moment["source"] for moment in search(library.root, "blue", "--similar")} == {"a.mp4"}
     assert index(tmp_path / "b.mp4").exit_code == 0
     assert first(library, "blue") == ("b.mp4", 6, 8)
 
@@ -129,7 +129,7 @@ def test_two_encoders_never_share_vectors(index, library, tmp_path):
     index(write_road(tmp_path / "b.mp4", red=(6, 8)), "--encoder", "clip")
     assert {m["source"] for m in search(library.root, "red")} == {"a.mp4"}
     assert {m["source"] for m in search(library.root, "red", "--encoder", "clip")} == {"b.mp4"}
-    assert "1 source are not searched" in drivecap("search", "red", "--library", library.root).stderr
+    assert "its pictures are not indexed" in drivecap("search", "red", "--library", library.root).stderr
     refusal = drivecap("search", "red", "--encoder", "blip", "--library", library.root)
     assert "Nothing is indexed with 'blip'" in refusal.stderr
 

@@ -63,6 +63,14 @@ def test_a_kind_is_read_from_its_own_sentence(kind):
             "no pedestrians on a wet road",
             'A time when there are no pedestrians; in frames that look like "on a wet road".',
         ),
+        (
+            "a bus turns while a cyclist is on its right",
+            "A bus that turns and has a cyclist right of it, at most 10 m away.",
+        ),
+        (
+            "a bus stands while a car is behind it",
+            "A bus that does not move and has a car behind and in the same lane as it, at most 50 m away.",
+        ),
         ("more than 2 buses", "A time when there are at least 3 buses."),
         (
             "a white van at night",

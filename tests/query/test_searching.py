@@ -95,7 +95,7 @@ def test_searching_by_pictures_and_for_more_like_a_moment(mixed, library, tmp_pa
     assert (best.source, best.start_s, best.end_s) == ("a.mp4", 12, 14)
 
 
-@pytest.mark.parametrize("text", ['"; DROP TABLE events; --', "NEAR(a b) OR * ^'", "<script>=1+1", "é 中"])
+@pytest.mark.parametrize("text", ['"; DROP TABLE events; --', "NEAR(a b) OR * ^'", "<script>=A+B", "é 中"])
 def test_a_query_stays_text(mixed, text):
     assert spans(search(mixed, f"green {text}", "--source", "a.mp4"))[0] == ("a.mp4", 22, 26)
 

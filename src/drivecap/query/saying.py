@@ -69,12 +69,14 @@ def _who(condition: Condition, count: Range | None = None, is_inner: bool = Fals
         )
     nouns = [name.lower().replace("regular_vehicle", "car").replace("_", " ") for name in names]
     phrase = " or ".join("the ego" if noun == EGO else indefinite(noun) for noun in nouns)
+    which = ", which" if names == (EGO,) else " that"
     if count and count != Range(min=1):
+        which = " of the kind that"
         plurals = " or ".join(plural(noun) for noun in nouns if noun != EGO)
         phrase = f"{'no' if count.max == 0 else _range(count, '')} {plurals}"
     if not parts:
         return phrase
-    phrase += f"{', which' if names == (EGO,) else ' that'} {' and '.join(map(_does, parts))}"
+    phrase += f"{which} {' and '.join(map(_does, parts))}"
     return f"({phrase})" if is_inner else phrase
 
 

@@ -1,5 +1,6 @@
 """This part of the grammar reads whole clauses, and how they follow one another."""
 
+import re
 from dataclasses import dataclass, replace
 
 from drivecap.errors import InputError
@@ -10,7 +11,7 @@ from drivecap.query.reading.event_words import read_event_adjective, read_event_
 from drivecap.query.reading.leftovers import refuse_logic, set_aside_words
 from drivecap.query.reading.predicates import Predicates
 from drivecap.query.reading.quantities import TIME, read_count, read_quantity
-from drivecap.query.reading.relations import as_any_vehicle
+from drivecap.query.reading.relations import as_any_vehicle, placed_around
 from drivecap.query.reading.subject import Subject
 
 _PREAMBLE = (
@@ -154,7 +155,9 @@ class Clauses(Predicates):
                 continue
             scanner.back_to(start)
             if other := self._circumstance():
-                parts.append(other.elsewhere())
+                # In "while a bus is on its right", the place is seen from the subject, and not from the ego.
+                is_its = not subject.is_ego and re.search(r"\bits?\b", scanner.text[start.at : scanner.at])
+                parts.append((is_its and placed_around(other)) or other.elsewhere())
                 continue
             scanner.back_to(start)
             if not scanner.take(f"(?:{_AT_ONCE})(?! (?:then|not followed|afterwards))"):

@@ -242,4 +242,5 @@ NOT_VISIBLE = (
     r"|unprotected|almost|about to"
     r"|twice|again|always|often|too|dangerous|risky|revers\w+|swerv\w+|weav\w+|drift\w*|signal\w*|indicat\w+|occluded|hidden"
     r"|cuts?|cutting|merg\w+|brak(?:es|ing)|accelerat\w+|overtak\w+|tailgat\w+|approaching|each other"
+    r"|(?:opposite|same|different) directions?"
 )

@@ -109,23 +109,10 @@ class Relations(Phrases):
         )
         mark = scanner.mark()
         # As in "with a truck ahead and a bus behind", which has no second "with".
-        if scanner.take("and") and (more := self._further(subject)):
+        if scanner.take("and") and (further := self.object()) and (more := placed_around(further)):
             return all_of(Not(condition=related) if word["without"] else related, more)
         scanner.back_to(mark)
         return Not(condition=related) if word["without"] else related
-
-    def _further(self, subject: Subject) -> Condition | None:
-        other = self.object()
-        if other is None or not (placements := other.take_placements()):
-            return None
-        distance_m = next((each.distance_m for each in placements if each.distance_m), None)
-        return Related(
-            other=other.condition(),
-            links=_merged_links(placements, other),
-            inverse=True,
-            distance_m=distance_m,
-            count=other.count or Range(min=1),
-        )
 
     def _passive(self, subject: Subject) -> Condition | None:
         scanner = self.scanner
@@ -225,6 +212,8 @@ class Relations(Phrases):
             found and found[0][0].split()[-1] in ("behind", "beside", "alongside", "to", "near", "around")
         )
         other = self.object() if takes_object else None
+        if takes_object and other is None and scanner.take("it"):
+            mark, joint, takes_object = scanner.mark(), None, False
         if other is None:
             scanner.back_to(mark)
             # The words are about something that is no road user.
@@ -259,6 +248,19 @@ class Relations(Phrases):
         return Related(
             other=other.condition(), links=links, distance_m=distance_m, count=other.count or Range(min=1)
         )
+
+
+def placed_around(other: Subject) -> Condition | None:
+    """Return the condition that the subject has such another where that one was said to be, if it was."""
+    if not (placements := other.take_placements()):
+        return None
+    return Related(
+        other=other.condition(),
+        links=_merged_links(placements, other),
+        inverse=True,
+        distance_m=next((each.distance_m for each in placements if each.distance_m), None),
+        count=other.count or Range(min=1),
+    )
 
 
 def as_any_vehicle(condition: Condition) -> Condition:
