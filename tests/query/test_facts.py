@@ -22,6 +22,10 @@ def walker(position):
     return Actor(position, "PEDESTRIAN")
 
 
+def with_bike_lanes_in_junctions(lanes):
+    return replace(lanes, lane_types=np.where(lanes.in_junction, "BIKE", lanes.lane_types).astype(object))
+
+
 def with_a_bike_lane(lanes):
     is_right_lane = np.array([line[:, 1].max() < -1 for line in lanes.left])
     return replace(lanes, lane_types=np.where(is_right_lane, "BIKE", lanes.lane_types).astype(object))
@@ -46,11 +50,12 @@ SCENES = {
         rightward=CRUISE - 40 + RIGHT * SHIFT,
         drifter=CRUISE + 100 + 0.3 * LEFT * SHIFT,
         braker=Actor(travel([0, 5, 7], [14, 14, 4]) + 150 + RIGHT, "TRUCK"),
+        jittery=CRUISE - 90 + 1.5 * np.sin(2.5 * T),
         coaster=Actor(travel([0, 3, 11], [8, 8, 6]) + 120 + 2 * LEFT, "SCHOOL_BUS"),
         starter=Actor(travel([0, 6, 10], [0, 0, 8]) - 50 + LEFT, "BUS"),
     ),
     "town": scene(
-        replace(CROSSROADS, crossings=ZEBRA),
+        replace(with_bike_lanes_in_junctions(CROSSROADS), crossings=ZEBRA),
         -30 + OUTER + STILL,
         turner=through(LEFT_TURN, 6 * T - 25),
         straight=-60 + 5 * T + INNER,
@@ -122,6 +127,7 @@ def built(tmp_path_factory):
         ("changes", "a stopped bus then accelerates", "starter"),
         ("town", "a car turning left in a junction", "turner"),
         ("town", "a car turning right", ""),
+        ("town", "a car in a bike lane", ""),
         ("town", "a parked car", "parked"),
         ("town", "a car that is not on the road", "parked"),
         ("town", "a pedestrian on a crosswalk", "crosser"),

@@ -67,6 +67,10 @@ class Look:
             self._words,
         )
         self.is_only_conditions = bool(self._conditions) and not re.sub(_SAYS_NOTHING, "", rest).strip()
+        # A bright patch looks like snow, and a dark one like night or a tunnel.
+        self.needs_whole_frames = self.is_only_conditions or (
+            is_in_context and self._words.startswith(("in ", "inside ", "through "))
+        )
         self._is_in_context = is_in_context
         what = re.sub(_LEADS_IN, "", self._words) if is_in_context else self._words
         self.vector = self._vector(f"a street {self._words}" if self.is_only_conditions else what)

@@ -164,7 +164,10 @@ class Finding:
         _support(stretches, hits)
         open_ones = filmed - matched if is_one_thing(query) else set()
         if query.appearance and open_ones:
+            # An empty road at night looks much like "a truck at night", so each half must fit too.
+            thing = self._reading.text.replace(query.appearance, "").strip()
             open_ones &= set(self._fitting(query.appearance, open_ones, {}, True)["recording_id"])
+            open_ones &= set(self._fitting(thing, open_ones, {})["recording_id"])
         untracked = {each for each in untold if not has_looks or self._crops(self._ids.index(each)) is None}
         for recording_id in untracked:
             del self.unjudged[recording_id]

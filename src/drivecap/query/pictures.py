@@ -111,8 +111,7 @@ class Pictures:
         look = self.look(model, words, is_in_context=is_in_context)
         vector = _centered(look.vector, model)
         count = _FIRST_PLACES
-        # A bright patch looks like snow, and a dark one like night.
-        where = " AND ".join(filter(None, [_where(filters), f"region = {WHOLE}" * look.is_only_conditions]))
+        where = " AND ".join(filter(None, [_where(filters), f"region = {WHOLE}" * look.needs_whole_frames]))
         while True:
             places = self._vectors(model["key"]).nearest(vector, count, chosen, where, with_vectors=True)
             margins = look.margins(np.stack(places["vector"])) if len(places) else np.zeros(0)

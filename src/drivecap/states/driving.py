@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import maximum_filter1d
 
 from drivecap.maneuvers import DetectionSettings
 from drivecap.maneuvers.lane_changes import settle_route
@@ -23,7 +24,10 @@ _SETTINGS = DetectionSettings()
 _WINDOW_S = 60.0
 _CONTEXT_S = 15.0
 # Trackers distort speed this near the ends of a track.
-_END_TICKS = 8
+_END_TICKS = 15
+# A speed that both rises and falls this fast within 1.5 s either way is a tracker's noise.
+_SWING_MPS2 = 1.2
+_SWING_TICKS = 31
 _PARKED_AFTER_S = 180.0
 # One that never moves is parked if it stands this far from the middle of any lane.
 _AT_THE_CURB_M = 1.0
@@ -77,6 +81,11 @@ def _rows(
     is_inner = (padded[:, : -2 * _END_TICKS] & padded[:, 2 * _END_TICKS :])[row, tick]
     heading_rad = np.unwrap(np.angle(direction), axis=1)
     _, (acceleration, yaw_rate) = fit_lines(np.array([speed_mps, heading_rad]), tracks.valid, 5)
+    rises, falls = (
+        maximum_filter1d(tracks.valid & (sign * acceleration / STEP_S > _SWING_MPS2), _SWING_TICKS, axis=1)
+        for sign in (1, -1)
+    )
+    is_sound = is_inner & (~(rises & falls)[row, tick] | (tracks.ids[row] == EGO))
     rows = pd.DataFrame(
         {
             "track_id": tracks.ids[row],
@@ -89,9 +98,9 @@ def _rows(
             "heading_rad": np.angle(direction[row, tick]),
             "course_rad": np.angle(direction[row, tick]),
             "speed_mps": speed_mps[row, tick],
-            "acceleration_mps2": np.where(is_inner, acceleration[row, tick] / STEP_S, np.nan),
+            "acceleration_mps2": np.where(is_sound, acceleration[row, tick] / STEP_S, np.nan),
             "lateral_acceleration_mps2": np.where(
-                is_inner, np.abs(yaw_rate * speed_mps)[row, tick] / STEP_S, np.nan
+                is_sound, np.abs(yaw_rate * speed_mps)[row, tick] / STEP_S, np.nan
             ),
             "is_scaled": True,
             "is_oriented": True,

@@ -29,8 +29,9 @@ def map_columns(road: Road, position_m: np.ndarray, direction: np.ndarray) -> pd
         "junction": outlines[lanes.in_junction],
         "crossing": _polygons(lanes.crossings),
         "road": np.append(outlines, _polygons(lanes.drivable_areas)),
-        "bike_lane": outlines[lanes.lane_types == "BIKE"],
-        "bus_lane": outlines[lanes.lane_types == "BUS"],
+        # Within a junction, everyone drives across these.
+        "bike_lane": outlines[(lanes.lane_types == "BIKE") & ~lanes.in_junction],
+        "bus_lane": outlines[(lanes.lane_types == "BUS") & ~lanes.in_junction],
         "vehicle_lane": outlines[~np.isin(lanes.lane_types, ("BIKE", "BUS"))],
     }
     columns = pd.DataFrame({f"{place}_m": _distances_m(points, areas[place]) for place in PLACES})

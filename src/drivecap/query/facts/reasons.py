@@ -48,7 +48,7 @@ def why_unjudged(
         "tracks",
         *sorted(asked_for, key=lambda need: (need != "ego", need in ("surroundings", "track_ends"))),
     ]
-    lacks = lacks | {"track_ends": "acceleration is not known at the very ends of a track"}
+    lacks = lacks | {"track_ends": "acceleration is unknown at a track's ends, or where it is noisy"}
     if any(each.type == "looks" for each in conditions):
         lacks = lacks | {
             "looks": "some road users are not seen well enough" if states.details["views"] else NO_PICTURES
