@@ -72,7 +72,7 @@ def assert_same_outputs(library, reference):
         elif path.name not in ("run.json", "report.html"):
             assert (library / path).read_bytes() == (reference / path).read_bytes(), path
     for words in ("a bus cuts in from the left", "a road"):
-        ours, theirs = (search(root, words, "-k", 50) for root in (library, reference))
+        ours, theirs = (search(root, words, "-k", 50, "--similar") for root in (library, reference))
         assert len(theirs) >= 7
         assert ours == [moment | {"score": pytest.approx(moment["score"], abs=0.01)} for moment in theirs]
 

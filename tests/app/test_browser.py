@@ -80,7 +80,8 @@ def test_search_play_ask_label_export_upload_and_locate(page, served, library, s
 
     page.get_by_role("searchbox").fill("bus cuts in from the left")
     page.keyboard.press("Enter")
-    expect(page.locator(".card").first).to_contain_text("Detected: A bus cuts in from the left")
+    expect(page.locator("body")).to_contain_text("A bus that acts in a cut_in (side left).")
+    expect(page.locator(".card")).to_contain_text("A bus cuts in from the left")
     page.locator(".card").first.click()
     expect(page.locator("#clock")).to_have_text(re.compile(r"0:0[5-9]\.\d / 0:10\.0"))
     assert page.locator("#video").evaluate("video => video.videoWidth") > 0

@@ -94,7 +94,8 @@ def test_new_settings_take_the_captions_of_lost_events_with_them(copy, tiny, tmp
     ok("index", "--library", copy, "--params", f"{tiny},detection.range_m=5")
     assert not told_of_cut_in(copy, tiny, tmp_path)
     assert LOG not in set(read(copy, "captions")["log_id"])
-    assert any(why.startswith("The caption has") for why in search(copy, "changes lanes")[0]["why"])
+    moments = search(copy, "changes lanes", "--similar")
+    assert any(why.startswith("The caption has") for moment in moments for why in moment["why"])
 
 
 def test_a_rejection_hides_the_captions_that_tell_of_it_until_it_is_undone(copy, tiny, tmp_path):

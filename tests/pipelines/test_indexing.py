@@ -12,10 +12,11 @@ from tests.running import drivecap, read, search
 
 
 def test_a_run_ends_searchable_by_its_captions_and_without_its_unproven_model(finished):
-    assert list(Searcher(Library(finished), "siglip").indexed_models()) == ["siglip"]
+    assert list(Searcher(Library(finished), "siglip").pictures.indexed_models()) == ["siglip"]
     best = search(finished, "cuts out to the left")[0]
     assert best["caption"] in set(read(finished, "captions").query("variant == 'checked'")["text"])
-    assert any(why.startswith("The caption has: cuts") for why in best["why"])
+    by_words = search(finished, '"cuts out to the left"', "--similar")
+    assert any(why.startswith("The caption has: cuts") for moment in by_words for why in moment["why"])
 
 
 def test_a_model_that_has_won_helps_rank_and_can_be_chosen(finished, tiny, tmp_path, monkeypatch):

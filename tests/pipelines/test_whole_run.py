@@ -106,4 +106,4 @@ def test_a_run_on_one_source_ends_searchable(kind, sample_folder, tiny, tmp_path
     params = f"{tiny},captioning.variants=[rules,checked],clips.window_s=4,clips.max_clips_per_log=3"
     result = drivecap("run", source, "--library", tmp_path / "library", "--params", params)
     assert result.exit_code == 0, result.output
-    assert search(tmp_path / "library", "a road")[0]["source"] == source.name
+    assert search(tmp_path / "library", "a road", "--similar")[0]["source"] == source.name

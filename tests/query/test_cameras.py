@@ -16,6 +16,9 @@ from drivecap.scene.scene import FRONT
 from tests.running import drivecap, search
 from tests.videos import remux, write_road, write_video
 
+# The red car's best view is embedded once, whichever cameras are indexed.
+CROPS = 1
+
 
 @pytest.fixture
 def index(library, colors):
@@ -60,15 +63,15 @@ def test_a_logs_cameras_are_added_kept_and_dropped_without_embedding_twice(
     index, library, log, colors, caplog
 ):
     index(log)
-    for_one = colors.seen
+    for_both = 2 * colors.seen - CROPS
     assert cameras_found(library) == {FRONT}
     index(log, cameras="all")
     index()
-    assert colors.seen == 2 * for_one
+    assert colors.seen == for_both
     assert (best(library, "red"), best(library, "blue")) == ((FRONT, 2, 4), ("rear", 2, 4))
     index(log, cameras="[rear,raer]")
     assert "No source has the camera raer" in caplog.text
-    assert (cameras_found(library), colors.seen) == ({"rear"}, 2 * for_one)
+    assert (cameras_found(library), colors.seen) == ({"rear"}, for_both)
     assert "no pictures from the camera roof" in index(log, cameras="roof", exit_code=1).output
     assert cameras_found(library) == {"rear"}
     index(log, cameras="null")
@@ -84,12 +87,12 @@ def test_every_stream_of_a_video_is_searchable(index, library, log, tmp_path):
 
 def test_vectors_that_name_no_camera_stay_valid(index, library, log, colors):
     assert drivecap("index", log, "--library", library.root, "--params", "clips.camera=rear").exit_code == 0
-    for_one = colors.seen
+    for_both = 2 * colors.seen - CROPS
     with IndexDatabase(library)() as sql:
         sql.execute("UPDATE entries SET camera = ''")
     assert best(library, "blue") == ("rear", 2, 4)
     index(log, cameras="all")
-    assert (best(library, "blue"), colors.seen) == (("rear", 2, 4), 2 * for_one)
+    assert (best(library, "blue"), colors.seen) == (("rear", 2, 4), for_both)
 
 
 def test_no_moment_lies_in_a_gap(index, library, tmp_path):
