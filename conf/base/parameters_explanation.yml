@@ -1,6 +1,6 @@
 explanation:
   variants: [image_only, plan_only, concatenated, overlaid, cross_attention, swapped, recent_frames]
-  answer_with: cross_attention # the variant that `drivecap explain` and the app use; null: the rules alone
+  answer_with: null # a trained variant for `drivecap explain` and the app, such as cross_attention; null: the rules
   texts: null # your own actions and justifications, or BDD-X's CSV; null: derived by rules
   horizon_s: 3.0 # of a log's own plan
   stride_s: 1.5 # between the moments to train on

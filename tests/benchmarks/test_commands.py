@@ -7,7 +7,8 @@ import pytest
 from PIL import Image
 
 from drivecap.benchmarks.inputs import read_traffic_qa
-from drivecap.benchmarks.qa import chosen_option, questions_from_tracks
+from drivecap.benchmarks.labelled_questions import labelled_questions
+from drivecap.benchmarks.qa import chosen_option
 from tests.running import drivecap, tiny_params
 from tests.videos import write_road
 
@@ -70,10 +71,10 @@ def test_an_answer_is_read_by_letter_or_by_words(answer, place):
 def test_real_question_files(shared_data):
     third = read_traffic_qa(shared_data / "formats" / "sutd_trafficqa.jsonl")[2]
     assert third.options[third.answer] == "A few scratches or dents"
-    derived = {
-        (q.video, q.text): q.options[q.answer] for q in questions_from_tracks(shared_data / "video_tracks")
-    }
+    questions = labelled_questions(shared_data)
+    derived = {(each.video, each.text): each.options[each.answer] for each in questions}
     assert derived["london_05", "How many buses appear in the video?"] == "Six or more"
+    assert list(derived.values()).count("Yes") == list(derived.values()).count("No") > 20
 
 
 def test_indexing_and_lookup(benchmark, colors):

@@ -53,8 +53,9 @@ def test_mirroring_swaps_every_side_and_masking_hides_every_maneuver(known):
 
 
 @given(st.text(max_size=200), facts())
-def test_the_fallback_passes_whatever_the_model_wrote(draft, known):
-    assert check_caption(repair.fallback(known, [repair.tidied(draft)]), known).problems == ()
+def test_a_checked_caption_passes_whatever_the_model_wrote(draft, known):
+    further = repair.backed_sentences(draft, known, lambda thing: True)
+    assert check_caption(repair.checked(known, further), known).problems == ()
 
 
 @pytest.mark.parametrize(
@@ -129,12 +130,12 @@ def test_a_hard_negative_changes_one_fact():
 
 
 def test_concise_keeps_the_maneuver_and_what_else_fits():
-    checked = "A red truck cuts in from the left. The road is long and wide and dry. It is dusk. Rain falls."
+    further = ["There are tall and very old brick buildings.", "Trees grow."]
     known = ClipFacts((CUT_IN,))
-    assert repair.concise(checked, known, lambda text: len(text.split()) <= 13) == (
-        "A red truck cuts in from the left, 20 m ahead. Rain falls."
+    assert repair.concise(known, further, lambda text: len(text.split()) <= 13) == (
+        "A red truck cuts in from the left, 20 m ahead. Trees grow."
     )
     assert (
-        repair.concise(checked, known, lambda text: len(text.split()) <= 8)
+        repair.concise(known, further, lambda text: len(text.split()) <= 8)
         == "A red truck cuts in from the left."
     )

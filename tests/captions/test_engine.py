@@ -9,6 +9,7 @@ from drivecap.captions.answers import Answers
 from drivecap.captions.engine import caption_clips
 from drivecap.captions.facts import facts_by_clip
 from drivecap.captions.grounding import find_facts
+from drivecap.captions.in_view import find_in_view, with_those_in_view
 from drivecap.captions.prompts import choose_template
 from drivecap.captions.settings import CaptionSettings
 from drivecap.captions.stored import with_described
@@ -53,6 +54,9 @@ def caption(library, tiny_encoder):
         )
         answers = Answers(settings.vlm, library)
         answers.vlm, clips = Lazy(lambda: vlm), with_described(clips, settings)
+        facts = with_those_in_view(
+            facts, find_in_view(scenes, clips[clips["described"]], Cache(library)).rows
+        )
         table = caption_clips(clips, facts, TEMPLATES, answers, Tokenizer(tiny_encoder), library, settings)
         return table.set_index("variant")
 
@@ -72,26 +76,26 @@ def test_each_variant_is_told_what_it_should_be(caption, cut_in_log):
     assert "bus A cuts in from the left" in told["enriched"] and " m away" in told["enriched"]
     assert captions.loc["enriched", "text"].endswith("The sky is")
     assert captions.loc["enriched", "problems"] == "cut_off"
-    assert captions.loc["checked", ["text", "verdict", "attempt"]].tolist() == [
-        "A bus cuts in from the left.",
-        "passed",
-        "first",
-    ]
+    assert "bus cuts in from the left" in told["checked"] and "lanes in its direction" in told["checked"]
 
 
-def test_a_wrong_draft_is_retried_and_then_replaced(caption, cut_in_log, library):
-    retried = caption(
-        cut_in_log, ScriptedVlm(lambda r: f"{r.opening} is dry." if r.opening else "A bus stops.")
+def test_only_what_the_frames_show_is_kept_of_a_draft(caption, cut_in_log, monkeypatch):
+    monkeypatch.setattr(
+        "drivecap.captions.appearance.Looks.shows", lambda _self, _frames, thing: thing == "palms"
     )
-    assert retried.loc["checked", "attempt"] == "retry"
+    draft = "A bus cuts in from the left. There are palms. There is a castle."
+    captions = caption(cut_in_log, ScriptedVlm(lambda request: draft))
+    checked = captions.loc["checked"]
+    assert (checked["attempt"], checked["verdict"]) == ("first", "passed")
+    assert checked["text"].count("cuts in") == 1 and checked["text"].endswith("direction. There are palms.")
+    assert captions.loc["enriched", ["text", "verdict"]].tolist() == [draft, "unverified"]
 
-    shutil.rmtree(library.root / "04_feature" / "answers")
-    checked = caption(cut_in_log, ScriptedVlm(lambda r: "We turn left. The road is dry.")).loc["checked"]
-    assert (checked["attempt"], checked["verdict"]) == ("fallback", "passed")
-    assert "bus cuts in from the left" in checked["text"] and checked["text"].endswith(
-        "ahead. The road is dry."
-    )
-    assert "turn" not in checked["text"]
+
+def test_a_draft_that_is_all_wrong_leaves_the_facts(caption, cut_in_log):
+    captions = caption(cut_in_log, ScriptedVlm(lambda r: "We turn left. A cyclist is there."))
+    assert captions.loc["checked", ["attempt", "verdict"]].tolist() == ["fallback", "passed"]
+    assert "turn" not in captions.loc["checked", "text"] and "cyclist" not in captions.loc["checked", "text"]
+    assert "wrong_road_user" in captions.loc["enriched", "problems"]
 
 
 def test_marks_reach_the_vlm_and_never_the_training_frames(caption, cut_in_log, library):

@@ -96,12 +96,10 @@ def test_a_users_wording_of_a_built_in_name_is_used():
     assert kinds_in("a car barges in", Vocabulary(facts.wordings)) == {"cut_in"}
 
 
-def test_a_concise_caption_states_a_users_event_once():
+def test_a_users_event_is_stated_once():
     facts = clip(Fact("near_miss", letter="A"))
-    checked = "A car is involved in a near miss. It is dusk. Rain falls."
-    assert (
-        repair.concise(checked, facts, lambda text: True) == "A car is involved in a near miss. Rain falls."
-    )
+    draft = "A car is involved in a near miss. There are trees."
+    assert repair.backed_sentences(draft, facts, lambda thing: True) == ["There are trees."]
 
 
 def test_the_built_in_kinds_keep_their_order_and_their_prompt():

@@ -48,7 +48,7 @@ def test_all_variants_are_scored_on_unseen_logs_and_a_wrong_model_is_overruled(
     train(sample_folder, "")
     assert stored_work(library.root) == before
 
-    def explain():
+    def explain(params="explanation.answer_with=cross_attention"):
         arguments = [
             sample_folder / "train" / "synthetic-0-0003",
             "--at",
@@ -57,7 +57,9 @@ def test_all_variants_are_scored_on_unseen_logs_and_a_wrong_model_is_overruled(
             "--library",
             library.root,
         ]
-        return json.loads(drivecap("explain", *arguments).stdout)
+        return json.loads(drivecap("explain", *arguments, *(["--params", params] if params else [])).stdout)
+
+    assert "No trained model" in explain("")["note"]
 
     truth = explain()
     assert (truth["action"], truth["by"]) == (STEADY, "rules") and "did not fit the plan" in truth["note"]

@@ -8,6 +8,7 @@ from PIL import Image
 from safetensors.torch import save_file
 
 from drivecap.geolocalization import study
+from drivecap.geolocalization.questions import UNSURE, agreement, sure_answer
 from drivecap.sources.images import read_photo
 from tests.running import drivecap, read, stored_work, tiny_params
 from tests.tiny_models import save_language_model
@@ -56,12 +57,34 @@ def test_locate_works_before_any_training_on_a_small_gallery(command, pairs):
     )
     best = ranked[0]
     assert (best["aerial"], best["latitude"], best["longitude"]) == (str(pairs / "aerial" / "5.png"), 5, 10)
-    assert best["description"].startswith("Trees: ") and (len(best["agree"]), best["differ"]) == (2, [])
+    assert best["differ"] == []
     bare = json.loads(
         command("locate", pairs / "ground" / "5.png", "--gallery", pairs / "aerial", "--json").stdout
     )
     assert "latitude" not in bare[0]
     assert "There is no file at" in command("locate", pairs / "typo.png", "--gallery", pairs).stderr
+
+
+def test_only_what_the_picture_itself_speaks_for_is_said(command, pairs, monkeypatch):
+    class LeansToYes:
+        """It says yes to anything, and more firmly to green pictures than to red ones."""
+
+        def option_scores(self, picture, choices):
+            red, green, _ = np.asarray(Image.open(picture))[0, 0] / 255
+            return [np.array([4 + 2 * (green - red), 0]), np.array([3, 0, 0.5 * green])]
+
+    monkeypatch.setattr("drivecap.models.vlm.load_vlm", lambda *_, **__: LeansToYes())
+    ranked = json.loads(command("locate", pairs / "ground" / "2.png", "--gallery", pairs, "--json").stdout)
+    tiles = {each["latitude"]: each for each in ranked}
+    assert [tiles[number]["description"] for number in (1, 2, 3)] == ["Trees: no.", "Trees: yes.", ""]
+    assert [(len(tiles[n]["agree"]), len(tiles[n]["differ"])) for n in (1, 2, 3)] == [(0, 1), (1, 0), (0, 0)]
+
+
+def test_an_answer_needs_both_models_where_a_question_has_looks():
+    by_vlm = np.array([2.0, 0])
+    answers = [sure_answer(by_vlm, np.array(cosines)) for cosines in ([0.1, 0.09], [0.09, 0.1])]
+    assert answers == [0, UNSURE] and sure_answer(by_vlm / 10, np.array([0.1, 0.09])) == UNSURE
+    assert agreement(np.array([0, 1, UNSURE, 1]), np.array([0, 0, 0, UNSURE])) == 0.5
 
 
 def test_a_bad_tile_costs_only_itself_and_a_deep_gray_one_keeps_its_picture(command, pairs):
@@ -93,6 +116,8 @@ def test_the_pipeline_keeps_a_reranker_only_if_it_wins(command, pairs, library, 
     assert stored_work(library.root) == before
     result = command(*locate)
     assert result.exit_code == 0 and "picture similarity alone" not in result.stderr
+    (pairs / "aerial" / "7.png").unlink()
+    assert "picture similarity alone" in command(*locate[:-1], pairs / "aerial").stderr
 
 
 def test_a_sample4geo_checkpoint_loads_through_timm(command, pairs, tmp_path):

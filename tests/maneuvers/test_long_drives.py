@@ -13,7 +13,7 @@ from drivecap.maneuvers.detector import examine_window
 from drivecap.maneuvers.events import event_table
 from drivecap.maneuvers.findings import Findings, UnknownStretch
 from drivecap.maneuvers.seams import Window, join_windows
-from drivecap.maneuvers.windows import events_during, examine_in_windows
+from drivecap.maneuvers.windows import examine_during, examine_in_windows
 from drivecap.scene.tracks import STEP_S, VEHICLES, clock
 from tests import running
 from tests.maneuvers.built import LEFT_TURN, Actor, crossroads, ease, graph, scene, strip, through
@@ -87,7 +87,8 @@ def test_a_stretch_alone_has_the_events_that_the_whole_drive_has_there(town):
     events = examine_window(town.in_memory, SETTINGS).events
     expected = events.loc[events["time_s"].between(100, 170), "kind"].tolist()
     assert len(expected) > 2
-    assert events_during(town, SETTINGS, 100, 170)["kind"].tolist() == expected
+    events = examine_during(town, SETTINGS, 100, 170).events
+    assert events.loc[events["time_s"].between(100, 170), "kind"].tolist() == expected
 
 
 def travelled_m(time_s, times_s, speeds_mps):

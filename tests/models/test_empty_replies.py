@@ -77,12 +77,12 @@ def test_each_cause_is_named_however_the_model_is_asked(kind, server, vlm, pictu
     with pytest.raises(InputError, match=CAUSES[kind]):
         list(vlm.stream(request))
     with pytest.raises(InputError, match=CAUSES[kind]):
-        vlm.choose(picture, [Choice("Which?", ("x", "y"))])
+        vlm.option_scores(picture, [Choice("Which?", ("x", "y"))])
 
 
 def test_a_first_token_that_is_a_space_still_tells_the_option(server, vlm, picture):
     server.script = ["space"]
-    assert vlm.choose(picture, [Choice("Which?", ("x", "y"))]) == [1]
+    assert vlm.option_scores(picture, [Choice("Which?", ("x", "y"))])[0].tolist() == [-3, -2]
 
 
 @pytest.mark.parametrize("kind", ["refusal", "filter error"])
@@ -104,7 +104,9 @@ def test_an_endpoint_that_never_answers_is_not_sent_every_request(server, vlm, p
 def test_ask_says_why_there_is_no_answer(server, url, sample_folder):
     server.script = ["thinking"]
     log = next((sample_folder / "val").glob("[!.]*"))
-    result = drivecap("ask", log, "What happens?", "--params", f"models.vlms.smolvlm2.endpoint.url={url}")
+    result = drivecap(
+        "ask", log, "What is the weather like?", "--params", f"models.vlms.smolvlm2.endpoint.url={url}"
+    )
     assert result.exit_code == 1 and CAUSES["thinking"] in result.stderr
 
 

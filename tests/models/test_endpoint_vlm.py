@@ -73,6 +73,6 @@ def test_a_conversation_streams_from_the_endpoint(server, tmp_path):
 def test_the_likeliest_valid_option_is_chosen(server, tmp_path):
     Image.new("RGB", (8, 8)).save(tmp_path / "frame.png")
     vlm = load_vlm(VlmSettings(endpoint={"url": f"http://127.0.0.1:{server.server_port}/v1"}))
-    assert vlm.choose(
-        tmp_path / "frame.png", [Choice("Which?", ("x", "y")), Choice("Which?", ("x", "y", "z"))]
-    ) == [1, 2]
+    choices = [Choice("Which?", ("x", "y")), Choice("Which?", ("w", "y", "z"))]
+    scores = vlm.option_scores(tmp_path / "frame.png", choices)
+    assert [each.tolist() for each in scores] == [[-3, -2], [-4, -2, -1]]

@@ -66,9 +66,10 @@ def test_a_conversation_streams_and_depends_on_its_earlier_turns(family, picture
 def test_choices_in_one_batch_are_those_made_one_by_one(family, pictures, tmp_path):
     vlm = load_vlm(VlmSettings(model=save_vlm(tmp_path / "model", family), precision="fp32"))
     choices = [Choice(f"Is it {'very ' * n}wide?", tuple("abcdefgh"[: 2 + n % 7])) for n in range(14)]
-    chosen = vlm.choose(pictures[1], choices)
-    assert chosen == PlainVlm.choose(vlm, pictures[1], choices) and len(set(chosen)) > 1
-    assert vlm.choose(pictures[1], choices[5:6]) == chosen[5:6]
+    scores = vlm.option_scores(pictures[1], choices)
+    for ours, plain in zip(scores, PlainVlm.option_scores(vlm, pictures[1], choices), strict=True):
+        assert ours == pytest.approx(plain, abs=1e-4) and ours.std() > 0
+    assert vlm.option_scores(pictures[1], choices[5:6])[0] == pytest.approx(scores[5], abs=1e-4)
 
 
 def test_the_quick_kernels_keep_a_bf16_model_s_predictions(tiny_vlm, pictures):

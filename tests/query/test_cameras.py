@@ -47,7 +47,7 @@ def best(library, text):
 
 
 def cameras_found(library):
-    return {moment["camera"] for moment in search(library.root, "blue")}
+    return {moment["camera"] for moment in search(library.root, "blue", "--similar")}
 
 
 def brightest_channel(picture):

@@ -2,13 +2,14 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import SecretStr
 
+from drivecap.asking.answer import Answer
 from drivecap.errors import describe
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Vlm, load_vlm
@@ -23,19 +24,18 @@ class Chat:
         self._api_key, self._pool = api_key, ThreadPoolExecutor(1)
         self._loaded: dict[VlmSettings, Vlm] = {}
 
-    async def lines(
-        self, settings: VlmSettings, answer: Callable[[Vlm], Iterator[str]]
-    ) -> AsyncIterator[str]:
-        """JSON lines, each with `text` or `error`. The work stops when the reader leaves."""
+    async def lines(self, answering: Callable[[], Answer]) -> AsyncIterator[str]:
+        """Yield JSON lines with `text` or `error`, the last with the details. A reader's leaving stops it."""
         loop, abandoned = asyncio.get_running_loop(), Event()
-        said: asyncio.Queue[dict[str, str] | None] = asyncio.Queue()
+        said: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
 
         def work() -> None:
             try:
-                for piece in answer(self.model(settings)):
+                for piece in (answer := answering()).pieces:
                     if abandoned.is_set():
                         return
                     loop.call_soon_threadsafe(said.put_nowait, {"text": piece})
+                loop.call_soon_threadsafe(said.put_nowait, {"text": ""} | answer.details())
             except Exception as error:
                 loop.call_soon_threadsafe(said.put_nowait, {"error": describe(error)})
             loop.call_soon_threadsafe(said.put_nowait, None)

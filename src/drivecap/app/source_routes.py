@@ -1,5 +1,6 @@
 """One source: watching it, asking about it and labelling it."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,24 +8,27 @@ from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import BaseModel, Field
 
-from drivecap import asking
 from drivecap.app.birdseye import birdseye
 from drivecap.app.state import NamedRecording, Shared
+from drivecap.asking import answering
+from drivecap.asking.answer import Subject
+from drivecap.asking.frames import stretch_within
+from drivecap.asking.questions import MAX_QUESTION_CHARACTERS
 from drivecap.config.settings import Settings
 from drivecap.errors import InputError, NotFoundError
+from drivecap.explanation.reviewed import standing_in
 from drivecap.index.previews import PART_S, Playback
 from drivecap.library import notes
 from drivecap.library.cache import Cache
-from drivecap.library.recordings import RENDERED
-from drivecap.library.reviews import REJECTED
 from drivecap.maneuvers.findings import UnknownStretch
 from drivecap.perception.stored import perceived_tracks
 from drivecap.query.moments import KnownEvent, events_between
 from drivecap.rendering.thumbnails import jpeg_url
+from drivecap.scene.scene import FRONT
 
 router = APIRouter(prefix="/api/sources/{source_id}")
 
-Text = Annotated[str, Field(max_length=4 * asking.MAX_QUESTION_CHARACTERS)]
+Text = Annotated[str, Field(max_length=4 * MAX_QUESTION_CHARACTERS)]
 Part = Annotated[int, Field(ge=0, lt=10**6)]
 
 
@@ -50,7 +54,7 @@ class SourceDetail(BaseModel):
 class Question(Settings):
     """A question about a stretch of a source."""
 
-    question: str = Field(min_length=1, max_length=asking.MAX_QUESTION_CHARACTERS)
+    question: str = Field(min_length=1, max_length=MAX_QUESTION_CHARACTERS)
     start_s: float | None = None
     end_s: float | None = None
     earlier: list[tuple[Text, Text]] = Field(default=[], description="The questions and answers so far")
@@ -123,26 +127,26 @@ def from_above(part: Part, recording: NamedRecording) -> dict[str, Any]:
 @router.get("/explanation")
 def explanation(recording: NamedRecording, state: Shared, time_s: float) -> dict[str, str]:
     """Return a log's `action` and `justification`, what they come `by`, and an `overlay` picture."""
-    answer = state.explainer.of_scene(recording.scene(), time_s)
+    standing = standing_in(state.searcher.contents().notes.labels, recording.id)
+    answer = state.explainer.of_scene(recording.scene(), time_s, standing=standing)
     return answer.as_json() | {"overlay": jpeg_url(answer.overlay, 640)}
 
 
 @router.post("/ask", response_class=StreamingResponse)
 def ask(body: Question, recording: NamedRecording, state: Shared) -> StreamingResponse:
-    """Stream the answer as it is written: JSON lines, each with `text` or `error`."""
-    stretch = asking.stretch_within(recording.duration_s, body.start_s, body.end_s)
-    footage = Playback(state.store, recording, body.camera).footage()
-    known = events_between(state.searcher.contents(), recording.id, *stretch)
-    facts = [(event.time_s, event.sentence) for event in known if event.verdict != REJECTED]
+    """Stream the answer as JSON lines with `text` or `error`. The last adds `value`, `by` and `moments`."""
     settings = state.parameters.ask
-    is_rendered = recording.origin == RENDERED
-    seen = asking.road_users_told(perceived_tracks(recording, Cache(state.store.library)), stretch)
-    lines = state.chat.lines(
-        state.parameters.models.vlm(body.vlm or settings.vlm),
-        lambda vlm: asking.ask(
-            vlm, footage, stretch, facts, is_rendered, body.earlier, body.question, settings, seen
-        ),
+    playback = Playback(state.store, recording, body.camera)
+    subject = Subject(
+        state.searcher.facts(),
+        recording,
+        stretch_within(recording.duration_s, body.start_s, body.end_s),
+        perceived_tracks(recording, Cache(state.store.library)),
+        playback.footage,
+        playback.camera == FRONT,
     )
+    model = partial(state.chat.model, state.parameters.models.vlm(body.vlm or settings.vlm))
+    lines = state.chat.lines(partial(answering.ask, subject, body.question, body.earlier, model, settings))
     return StreamingResponse(lines, media_type="application/x-ndjson")
 
 

@@ -12,7 +12,7 @@ from drivecap.benchmarks.clips import clips_and_facts
 from drivecap.captions import prompts
 from drivecap.captions.facts import facts_by_clip
 from drivecap.captions.settings import CaptionSettings
-from drivecap.language.sentences import event_sentences
+from drivecap.language.sentences import fact_sentences
 from drivecap.library.folder import Library
 from drivecap.models.local_vlm import load_local_vlm, load_parts
 from drivecap.models.plain_vlm import PlainVlm
@@ -58,7 +58,7 @@ def benchmark_captioning(
             for clip in clips.itertuples()
         ],
         "marked": [
-            request("checked", " ".join(event_sentences(known.events)), known.marked_frames)
+            request("checked", " ".join(fact_sentences(known)), known.marked_frames)
             for known in facts.values()
             if known.marked_frames
         ],

@@ -27,7 +27,7 @@ def benchmark_describing(
         vlm = load_local_vlm(settings)
         list(PlainVlm.answers(vlm, warm_up))
         started_s = time.perf_counter()
-        runs.append(vlm.choose(picture, choices))
+        runs.append([int(each.argmax()) for each in vlm.option_scores(picture, choices)])
         times_s.append(time.perf_counter() - started_s)
     return {
         "plain_s": plain_s,

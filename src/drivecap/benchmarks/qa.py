@@ -1,63 +1,35 @@
 """Multiple-choice questions about videos."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from drivecap.asking import frames_request
-from drivecap.benchmarks.cvat import read_cvat_boxes
+from drivecap.asking import answering
+from drivecap.asking.answer import Value
+from drivecap.asking.frames import frames_request
+from drivecap.asking.lone_source import subject_of
 from drivecap.benchmarks.inputs import Question
+from drivecap.benchmarks.labelled_questions import AMOUNTS, NO_YES, amount_of
 from drivecap.errors import InputError
+from drivecap.index.settings import AskSettings
+from drivecap.maneuvers import DetectionSettings
 from drivecap.models.vlm import Vlm
+from drivecap.perception.perceiver import Perceiver
 from drivecap.scene.scene import FRONT
-from drivecap.sources import Source
+from drivecap.sources import Source, find_sources
 
 _LETTERS = "ABCD"
-_VEHICLES = {"car": "cars", "truck": "trucks", "bus": "buses", "motorbike": "motorbikes"}
+_SAME_THING = {"motorcycles": "motorbikes"}
 
-
-def questions_from_tracks(folder: Path) -> list[Question]:
-    """From CVAT files named like their videos. The options are shuffled, so that no letter is favored."""
-    rng, questions = np.random.default_rng(0), []
-    for path in sorted(folder.glob("*.xml")):
-        if len(boxes := read_cvat_boxes(path)):
-            for kind, text, options, answer in _asked_of(boxes):
-                order = rng.permutation(len(options)).tolist()
-                questions.append(
-                    Question(path.stem, kind, text, tuple(options[i] for i in order), order.index(answer))
-                )
-    if not questions:
-        raise InputError(f"{folder} has no CVAT .xml file with tracks.")
-    return questions
-
-
-def _asked_of(boxes: pd.DataFrame) -> Iterator[tuple[str, str, Sequence[str], int]]:
-    counts = boxes.drop_duplicates("track")["type"].value_counts().reindex(list(_VEHICLES), fill_value=0)
-    for kind, name in list(_VEHICLES.items())[1:]:
-        yield "presence", f"Are there any {name} in the video?", ("No", "Yes"), int(counts[kind] > 0)
-        amounts = ("None", "One or two", "Three to five", "Six or more")
-        yield (
-            "counting",
-            f"How many {name} appear in the video?",
-            amounts,
-            int(np.digitize(counts[kind], (1, 3, 6))),
-        )
-    others = counts[1:]
-    if (others == others.max()).sum() == 1:
-        names = list(_VEHICLES.values())[1:]
-        yield (
-            "comparison",
-            "Apart from cars, which vehicles are the most common?",
-            names,
-            int(others.argmax()),
-        )
+# This returns the place of the option that is chosen for each question on a video. It is None where
+# there is no answer, and -1 where the answer is none of the options.
+Chooser = Callable[[Source, Sequence[Question]], list[int | None]]
 
 
 def chosen_option(answer: str, options: Sequence[str]) -> int | None:
@@ -70,29 +42,68 @@ def chosen_option(answer: str, options: Sequence[str]) -> int | None:
     return max(said, key=lambda place: len(options[place]), default=None)
 
 
-def with_videos(questions: Sequence[Question], sources: Sequence[Source]) -> list[tuple[Source, Question]]:
-    """Pair each question with its video, and leave out those whose video is missing."""
-    videos = {name: s for s in sources if s.is_video for name in (s.path.name, s.path.stem)}
+def with_videos(questions: Sequence[Question], folder: Path) -> list[tuple[Source, Question]]:
+    """Pair each question with its video, and leave out those whose video is not under `folder`."""
+    videos = {name: s for s in find_sources(folder) if s.is_video for name in (s.path.name, s.path.stem)}
+    # A drive's camera is asked about as a plain video, so that its labels stay hidden.
+    paths = {each.video for each in questions if Path(each.video).parent.name == "image_02"}
+    videos |= {path: find_sources(Path(path))[0] for path in paths}
     if not (pairs := [(videos[q.video], q) for q in questions if q.video in videos]):
         raise InputError(f"None of the questions' videos, such as {questions[0].video}, is there.")
     return sorted(pairs, key=lambda pair: pair[0].path)
 
 
-def benchmark_qa(pairs: Sequence[tuple[Source, Question]], vlm: Vlm, frames: int) -> Iterator[dict]:
-    """Accuracy by type of question. An answer that names no option is wrong."""
+def benchmark_qa(pairs: Sequence[tuple[Source, Question]], choose: Chooser) -> Iterator[dict]:
+    """Yield the accuracy by type of question. No answer counts as wrong, but not as `sure_and_wrong`."""
     rows = []
     for source, own in groupby(tqdm(pairs, "Asking", unit="question"), key=lambda pair: pair[0]):
-        scene, questions = source.read(), [question for _, question in own]
-        with TemporaryDirectory() as folder:
-            shown = frames_request(scene.footage[FRONT], (0, scene.duration_s), frames, Path(folder), "", 12)
-            requests = [replace(shown, question=_prompt(question)) for question in questions]
-            answers = dict(vlm.answers(requests))
-        for question, request in zip(questions, requests, strict=True):
-            choice, chance = chosen_option(answers[request].text, question.options), 1 / len(question.options)
-            rows.append((question.type, choice == question.answer, chance, choice is None))
-    results = pd.DataFrame(rows, columns=["type", "accuracy", "chance", "no_option"])
+        questions = [question for _, question in own]
+        for each, choice in zip(questions, choose(source, questions), strict=True):
+            is_right = choice == each.answer
+            rows.append(
+                (each.type, is_right, 1 / len(each.options), choice is None, not (is_right or choice is None))
+            )
+    results = pd.DataFrame(rows, columns=["type", "accuracy", "chance", "no_option", "sure_and_wrong"])
     for kind, own_rows in [*results.groupby("type"), ("all", results)]:
         yield {"type": kind, "questions": len(own_rows)} | own_rows.drop(columns="type").mean().to_dict()
+
+
+def by_the_vlm_alone(vlm: Vlm, frames: int) -> Chooser:
+    """Return the chooser that shows a VLM the frames and the lettered options."""
+
+    def choose(source: Source, questions: Sequence[Question]) -> list[int | None]:
+        scene = source.read()
+        with TemporaryDirectory() as folder:
+            shown, _ = frames_request(
+                scene.footage[FRONT], (0, scene.duration_s), frames, Path(folder), "", 12
+            )
+            requests = [replace(shown, question=_prompt(question)) for question in questions]
+            answers = dict(vlm.answers(requests))
+        return [chosen_option(answers[r].text, q.options) for q, r in zip(questions, requests, strict=True)]
+
+    return choose
+
+
+def by_asking(vlm: Vlm, perceiver: Perceiver, detection: DetectionSettings, settings: AskSettings) -> Chooser:
+    """Return the chooser that asks as `drivecap ask` does, which never sees the options."""
+
+    def choose(source: Source, questions: Sequence[Question]) -> list[int | None]:
+        scene = perceiver.perceived(source.read(), source)
+        with TemporaryDirectory() as folder:
+            subject = subject_of(source, scene, (0, scene.duration_s), FRONT, detection, Path(folder))
+            answers = (answering.ask(subject, each.text, [], lambda: vlm, settings) for each in questions)
+            return [_option_of(answer.value, each) for each, answer in zip(questions, answers, strict=True)]
+
+    return choose
+
+
+def _option_of(value: Value, question: Question) -> int | None:
+    if value is None:
+        return None
+    if isinstance(value, int):
+        value = NO_YES[value] if isinstance(value, bool) else AMOUNTS[amount_of(value)]
+    words = _SAME_THING.get(str(value), str(value))
+    return question.options.index(words) if words in question.options else -1
 
 
 def _prompt(question: Question) -> str:

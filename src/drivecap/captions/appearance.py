@@ -1,41 +1,98 @@
-"""An image-text encoder reads an actor's color and body type from its crop."""
+"""An image-text encoder reads road users' colors from their crops, and the scene from the frames."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from drivecap.features import FrozenEncoder, Picture
-from drivecap.language.facts import ClipFacts, Fact
+from drivecap.language.facts import ClipFacts, Fact, RoadUser
+from drivecap.language.scenery import CHOICES, WEATHER, Option
 from drivecap.language.sentences import noun
 from drivecap.models.zero_shot import body_of, color_of
 
+# By how much an option's cosine must beat the next one's. docs/figures.md has how often that is right.
+_SURE_LEAD = 0.012
+# By how much naming a thing must raise a plain description's cosine.
+_SHOWN_LEAD = 0.005
+_PLAIN = "a photo of a road"
 
-def with_appearance(facts: Mapping[str, ClipFacts], encoder: FrozenEncoder) -> dict[str, ClipFacts]:
-    """Return the facts with each vehicle's color and body type, where the encoder is sure of them.
+Who = TypeVar("Who", Fact, RoadUser)
 
-    `facts` are keyed by clip id.
-    """
-    crops = {
-        event.crop: Picture(event.crop)
-        for known in facts.values()
-        for event in known.events
-        if event.crop and noun(event.category) not in ("pedestrian", "cyclist")
-    }
-    encoder.prepare(pictures=crops.values())
 
-    def embed(texts: Sequence[str]) -> np.ndarray:
-        return encoder.texts(texts).float().cpu().numpy()
+class Looks:
+    """Judges the pictures of clips. The encoder's outputs are stored, so each is computed once."""
 
-    def described(event: Fact) -> Fact:
-        if event.crop not in crops:
-            return event
-        crop = encoder.pictures([crops[event.crop]]).embedding[0].float().cpu().numpy()
+    def __init__(self, encoder: FrozenEncoder) -> None:
+        self._encoder = encoder
+
+    def added_to(
+        self, facts: Mapping[str, ClipFacts], frames: Mapping[str, Sequence[str]]
+    ) -> dict[str, ClipFacts]:
+        """Return the facts, by clip id, with the colors, body types and scenery of which it is sure."""
+        crops = [who.crop for known in facts.values() for who in _vehicles(known)]
+        self._encoder.prepare(
+            pictures=map(Picture, [*crops, *(path for each in facts for path in frames[each])])
+        )
+        return {clip_id: self._with_looks(known, frames[clip_id]) for clip_id, known in facts.items()}
+
+    def shows(self, frames: Sequence[str], thing: str) -> bool:
+        """Tell whether most frames fit a description better with the thing in it than without."""
+        named, plain = self._embed([f"{_PLAIN} with {thing}", _PLAIN]) @ self._pictures(frames).T
+        return bool(np.median(named - plain) >= _SHOWN_LEAD)
+
+    def _with_looks(self, known: ClipFacts, frames: Sequence[str]) -> ClipFacts:
+        tracked = {user.track_id: user for user in known.road_users or ()}
+        events = tuple(self._described(each, tracked.get(each.track_id)) for each in known.events)
+        actors = {event.track_id: event for event in events if event.color}
+        users = known.road_users and tuple(
+            replace(user, color=actors[user.track_id].color)
+            if user.track_id in actors
+            else self._described(user, user)
+            for user in known.road_users
+        )
+        return replace(known, events=events, road_users=users, scenery=self._scenery(self._pictures(frames)))
+
+    def _described(self, who: Who, tracked: RoadUser | None) -> Who:
+        """Where tracking has read a color or a body too, it is kept only if the two readings agree."""
+        if not _is_a_cropped_vehicle(who):
+            return replace(who, color="", body="")
+        crop = self._pictures([who.crop])[0]
+        color = color_of(crop, self._embed)
         # The annotation already tells a truck or a bus from a car.
-        body = body_of(crop, embed) if noun(event.category) == "car" else ""
-        return replace(event, color=color_of(crop, embed), body=body)
+        body = body_of(crop, self._embed) if noun(who.category) == "car" else ""
+        if tracked and tracked.is_perceived:
+            color, body = color * (color == tracked.color), body * (body == tracked.body)
+        return replace(who, color=color, body=body)
 
-    return {
-        clip_id: replace(known, events=tuple(map(described, known.events)))
-        for clip_id, known in facts.items()
-    }
+    def _scenery(self, frames: np.ndarray) -> tuple[str, ...]:
+        chosen: list[str] = []
+        for choice in CHOICES:
+            # The sky says little in the dark.
+            if choice is WEATHER and "day" not in chosen:
+                continue
+            fits = np.array([self._fit(option, frames) for option in choice])
+            second, best = np.argsort(fits)[-2:]
+            if fits[best] - fits[second] >= _SURE_LEAD:
+                chosen.append(choice[best].name)
+        return tuple(chosen)
+
+    def _fit(self, option: Option, frames: np.ndarray) -> float:
+        texts = self._embed([f"a photo of {each}" for each in option.pictures])
+        return float((frames @ texts.T).max(axis=1).mean())
+
+    def _pictures(self, paths: Sequence[str]) -> np.ndarray:
+        return self._encoder.pictures(list(map(Picture, paths))).embedding.float().cpu().numpy()
+
+    def _embed(self, texts: Sequence[str]) -> np.ndarray:
+        return self._encoder.texts(texts).float().cpu().numpy()
+
+
+def _vehicles(known: ClipFacts) -> list[Fact | RoadUser]:
+    everyone: list[Fact | RoadUser] = [*known.events, *(known.road_users or ())]
+    return list(filter(_is_a_cropped_vehicle, everyone))
+
+
+def _is_a_cropped_vehicle(who: Fact | RoadUser) -> bool:
+    return bool(who.crop) and noun(who.category) not in ("pedestrian", "cyclist", "motorcycle")

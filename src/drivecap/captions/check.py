@@ -4,10 +4,12 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from drivecap.language.actors import ALLOWED_GROUPS
+from drivecap.language.actors import ALLOWED_GROUPS, Actor, find_actors
 from drivecap.language.facts import ClipFacts, Fact
 from drivecap.language.mentions import Mention, find_mentions, sentence_spans
 from drivecap.language.patterns import LOOSE_KINDS, literal_kinds
+from drivecap.language.road_users import is_wrong_about, wrongly_says_empty
+from drivecap.language.scenery import is_ruled_out, stated_options
 from drivecap.language.sentences import noun
 from drivecap.maneuvers.wording import ACTOR, SIDE
 
@@ -21,6 +23,8 @@ PROBLEMS = (
     "no_side",
     "wrong_actor",
     "wrong_color",
+    "wrong_road_user",
+    "wrong_scene",
     "late_lead",
     "marks",
     "loop",
@@ -31,6 +35,8 @@ _MARKS = re.compile(
     r"|highlighted|outlined|label+ed|the letters?)\b)"
     r"|\b(?:[Vv]ehicle|[Cc]ar|[Tt]ruck|[Bb]us|marked) [A-H]\b|[\"'(][A-H][\"')]"
 )
+_NUMBERS = ("one", "two", "three", "four")
+_LANES = re.compile(rf"\b({'|'.join(_NUMBERS)})[- ]lanes?\b")
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,7 @@ class Check:
 
 
 def check_caption(text: str, facts: ClipFacts) -> Check:
-    """Check that `text` states each fact once, in order and with the right details, and invents none."""
+    """Check that `text` states each fact once, in order and with the right details, and goes against none."""
     mentions = find_mentions(text, facts.wordings)
     problems = _form_problems(text, mentions)
     if any(mention.negated for mention in mentions):
@@ -64,12 +70,40 @@ def check_caption(text: str, facts: ClipFacts) -> Check:
             problems.add("invented")
         elif true and all(true):
             problems.add("repeated")
+    for start, end in sentence_spans(text):
+        problems |= _sentence_problems(
+            text[start:end].lower(), facts, [match.actor for match in matches if match]
+        )
     stated = [match for match in matches if match]
     if stated != sorted(stated, key=lambda match: match.span):
         problems.add("out_of_order")
     if stated and min(match.sentence for match in stated) > 0:
         problems.add("late_lead")
     return Check(tuple(name for name in PROBLEMS if name in problems), tuple(matches))
+
+
+def contradicts(sentence: str, facts: ClipFacts) -> bool:
+    """Tell whether one sentence, which need not tell of any fact, goes against them or adds a maneuver."""
+    kinds = {(fact.kind, side) for fact in facts.events for side in (fact.side, "")}
+    for mention in find_mentions(sentence, facts.wordings):
+        names = LOOSE_KINDS.get(mention.kind, {mention.kind})
+        if any((name, mention.side) in kinds for name in names) == mention.negated:
+            return True
+    return bool(_sentence_problems(sentence.lower(), facts, []))
+
+
+def _sentence_problems(sentence: str, facts: ClipFacts, acting: list[Actor | None]) -> set[str]:
+    """Return what a lower-case sentence gets wrong of the scene, and of road users who are not `acting`."""
+    others = (actor for actor in find_actors(sentence) if actor not in acting)
+    lanes = _LANES.search(sentence)
+    is_wrong = {
+        "wrong_road_user": any(is_wrong_about(actor, sentence, facts) for actor in others)
+        or wrongly_says_empty(sentence, facts),
+        "wrong_scene": any(is_ruled_out(option, facts.scenery) for option, _ in stated_options(sentence))
+        # A road has at least the lanes of one direction.
+        or bool(lanes and _NUMBERS.index(lanes[1]) + 1 < (facts.lanes or 0)),
+    }
+    return {name for name, applies in is_wrong.items() if applies}
 
 
 def whole_sentences(text: str) -> list[str]:

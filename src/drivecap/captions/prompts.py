@@ -15,7 +15,7 @@ _FACTS = "$facts"
 _NOT_TOLD = "Nothing is known about maneuvers here. Report only what you see."
 
 
-def choose_template(name: str, templates: Mapping[str, str], needs_facts: bool = True) -> str:
+def choose_template(name: str, templates: Mapping[str, str]) -> str:
     """Return the template of that name, or else the text of the user's file at that path."""
     path = Path(name).expanduser()
     if name not in templates and not path.is_file():
@@ -24,17 +24,15 @@ def choose_template(name: str, templates: Mapping[str, str], needs_facts: bool =
         text = templates[name] if name in templates else path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"The prompt template {path} is not UTF-8 text.") from error
-    if text.count(_FRAMES) != 1 or (needs_facts and _FACTS not in text):
+    if text.count(_FRAMES) != 1 or _FACTS not in text:
         raise InputError(f"The prompt template '{name}' must hold {_FRAMES} once, and {_FACTS}.")
     return text
 
 
-def request(
-    template: str, told: str, pictures: Sequence[Path], max_tokens: int, opening: str = ""
-) -> Request:
+def request(template: str, told: str, pictures: Sequence[Path], max_tokens: int) -> Request:
     """Build the VLM request from a template, the text for its `$facts` and the clip's pictures."""
     preamble, question = (part.replace(_FACTS, told).strip() for part in template.split(_FRAMES))
-    return Request(preamble, tuple(pictures), question, max_tokens, opening)
+    return Request(preamble, tuple(pictures), question, max_tokens)
 
 
 def told_to(variant: str, facts: ClipFacts) -> str:

@@ -1,54 +1,42 @@
-"""These functions turn a VLM's drafts into captions that pass the check, in full or within a token limit."""
+"""These functions make a caption from the facts and what is backed in a VLM's draft."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
+from drivecap.captions.backing import Shows, things_of
 from drivecap.captions.check import check_caption, whole_sentences
 from drivecap.language.facts import ClipFacts
 from drivecap.language.mentions import find_mentions
-from drivecap.language.sentences import event_sentences, rules_caption
+from drivecap.language.sentences import event_sentences, fact_sentences, rules_caption
 
 
-def tidied(draft: str) -> str:
-    """Return the draft as one paragraph that ends with a whole sentence."""
-    return " ".join(whole_sentences(" ".join(draft.split())))
+def backed_sentences(draft: str, facts: ClipFacts, shows: Shows) -> list[str]:
+    """Return the draft's sentences that add something to the facts, and say nothing that is not backed."""
+    lead = fact_sentences(facts)
+    kept: list[str] = []
+    for sentence in whole_sentences(" ".join(draft.split())):
+        if find_mentions(sentence, facts.wordings):
+            continue
+        said = " ".join([*lead, *kept])
+        is_new = any(thing not in said for thing in things_of(sentence, facts, shows) or ())
+        if is_new and not check_caption(f"{said} {sentence}".strip(), facts).problems:
+            kept.append(sentence)
+    return kept
 
 
-def fallback(facts: ClipFacts, drafts: Iterable[str]) -> str:
-    """Return the fact sentences, followed by the longest description of the scene in any draft.
-
-    The result is empty if nothing is known and no draft describes the scene.
-    """
-    lead = event_sentences(facts.events)
-    scenery = max((_scene_sentences(draft, facts) for draft in drafts), key=len)
-    return " ".join(lead + scenery) or rules_caption(facts) or ""
+def checked(facts: ClipFacts, further: list[str]) -> str:
+    """Return the facts' sentences and then the `further` ones. It is empty if there is nothing to say."""
+    return " ".join([*fact_sentences(facts), *further]) or rules_caption(facts) or ""
 
 
-def concise(checked: str, facts: ClipFacts, fits: Callable[[str], bool]) -> str:
-    """Return the maneuvers, then as much of the scene as fits. Distances are dropped first."""
+def concise(facts: ClipFacts, further: list[str], fits: Callable[[str], bool]) -> str:
+    """Return the maneuvers, then as much of the rest as fits. Distances are dropped first."""
     sentences = event_sentences(facts.events)
     if not fits(" ".join(sentences)):
         sentences = event_sentences(facts.events, distances=False)
     while len(sentences) > 1 and not fits(" ".join(sentences)):
         sentences.pop()
-    for sentence in _scene_sentences(checked, facts) if facts.events else whole_sentences(checked):
+    rest = [*fact_sentences(facts)[len(facts.events) :], *further]
+    for sentence in rest:
         if fits(" ".join([*sentences, sentence])):
             sentences.append(sentence)
-    return " ".join(sentences) or _shortened(checked, fits)
-
-
-def _scene_sentences(text: str, facts: ClipFacts) -> list[str]:
-    kept: list[str] = []
-    for sentence in whole_sentences(text):
-        # A sentence that opens with "It" would lose what it refers to.
-        stands_alone = not sentence.startswith(("It ", "Its ", "Then "))
-        is_scenery = stands_alone and not find_mentions(sentence, facts.wordings)
-        if is_scenery and not check_caption(" ".join([*kept, sentence]), ClipFacts()).problems:
-            kept.append(sentence)
-    return kept
-
-
-def _shortened(text: str, fits: Callable[[str], bool]) -> str:
-    words = whole_sentences(text)[0].split()
-    while len(words) > 1 and not fits(" ".join(words) + "."):
-        words.pop()
-    return " ".join(words).rstrip(",;:.") + "."
+    return " ".join(sentences or rest[:1]) or rules_caption(facts) or ""

@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import SecretStr
 
 from drivecap.captions.facts import facts_by_clip
+from drivecap.captions.in_view import find_in_view, with_those_in_view
 from drivecap.captions.settings import CaptionSettings
 from drivecap.files import digest
 from drivecap.library import stages
@@ -44,12 +45,14 @@ def caption_scenes(
     clips_of, facts_of = (
         dict(list(scenes.for_keys(rows).groupby("recording_id"))) for rows in (clips, facts)
     )
+    in_view = find_in_view(scenes, clips[clips["described"]], cache)
     slots = {
         log.log_id: cache.slot(
             stages.CAPTIONS,
             scenes.recordings[log.log_id].folder,
             shared,
             content_key(clips_of[log.recording_id], facts_of.get(log.recording_id, facts[:0])),
+            in_view.progress.get(log.recording_id, Progress(DONE)).key,
             list(log.unknown_kinds),
             *log.unknown_stretches,
         )
@@ -62,7 +65,7 @@ def caption_scenes(
         from drivecap.captions.engine import caption_clips
         from drivecap.models.encoder import Tokenizer
 
-        known = facts_by_clip(stale, facts, scenes.logs)
+        known = with_those_in_view(facts_by_clip(stale, facts, scenes.logs), in_view.rows)
         answers = Answers(settings.vlm, cache.library, api_key)
         written = caption_clips(
             stale, known, templates, answers, Tokenizer(encoder.model), cache.library, settings

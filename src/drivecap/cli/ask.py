@@ -1,6 +1,10 @@
-"""`drivecap ask`: a VLM's answer about a stretch of one video or log."""
+"""`drivecap ask`: an answer about a stretch of one video or log."""
 
+import json
 import sys
+from functools import cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
@@ -17,6 +21,7 @@ from drivecap.errors import InputError
 @click.option("--camera", metavar="NAME", help="The one that a search result names. Default: clips.camera.")
 @click.option("--vlm", metavar="NAME", help="Such as qwen3_vl. Default: ask.vlm.")
 @click.option("--chat", is_flag=True, help="Then read further questions from standard input.")
+@click.option("--json", "as_json", is_flag=True, help="Print each answer as JSON, with its moments.")
 @settings_options
 def ask(
     video: str,
@@ -26,47 +31,42 @@ def ask(
     camera: str | None,
     vlm: str | None,
     chat: bool,
+    as_json: bool,
     **options: Any,
 ) -> None:
-    """Answer QUESTION about VIDEO, which may also be a log. Its events are given as facts."""
-    from drivecap import asking
-    from drivecap.clips.windows import camera_view
+    """Answer QUESTION about VIDEO, or a log: from its facts, or by a VLM if it is about looks."""
+    from drivecap.asking import answering
+    from drivecap.asking.frames import stretch_within
+    from drivecap.asking.lone_source import subject_of
+    from drivecap.asking.questions import check_question
     from drivecap.index.cameras import scene_camera
-    from drivecap.maneuvers import user_wordings
-    from drivecap.maneuvers.windows import events_during
     from drivecap.models.vlm import load_vlm
     from drivecap.perception.perceiver import Perceiver
-    from drivecap.query.event_sentence import sentence
     from drivecap.remote.bucket import is_remote
     from drivecap.remote.mirror import one_scene
-    from drivecap.sources import find_sources
 
-    asking.check_question(question)
+    check_question(question)
     settings = (setup := configured(**options)).parameters
-    vlm_settings = settings.models.vlm(vlm or settings.ask.vlm)
+    model = cache(partial(load_vlm, settings.models.vlm(vlm or settings.ask.vlm), setup.api_key))
     name = scene_camera(camera or settings.clips.camera)
-    scene = click.get_current_context().with_resource(one_scene(video, name, settings.ros))
+    context = click.get_current_context()
+    source, scene = context.with_resource(one_scene(video, name, settings.ros))
     if camera and scene.footage and name not in scene.footage:
         raise InputError(f"{video} has no camera {camera}, only {', '.join(scene.footage)}.")
-    stretch = asking.stretch_within(scene.duration_s, start, end)
-    stored_as = None if is_remote(video) else find_sources(video, settings.ros)[0]
-    scene = Perceiver(settings.perception).perceived(scene, stored_as, stretch)
-    events = events_during(scene, settings.detection.model_copy(update={"viewpoint": None}), *stretch)
-    seen = asking.road_users_told(scene.perception.boxes, stretch) if scene.perception else ""
-    facts = [(e["time_s"], sentence(e, user_wordings(settings.detection))) for e in events.to_dict("records")]
-    footage = camera_view(scene, name)[0]
-    model = load_vlm(vlm_settings, setup.api_key)
+    stretch_s = stretch_within(scene.duration_s, start, end)
+    scene = Perceiver(settings.perception).perceived(scene, None if is_remote(video) else source, stretch_s)
+    scratch = Path(context.with_resource(TemporaryDirectory(prefix="drivecap-")))
+    subject = subject_of(source, scene, stretch_s, name, settings.detection, scratch)
     earlier: list[tuple[str, str]] = []
     while question.strip():
-        answer = ""
-        for piece in asking.ask(
-            model, footage, stretch, facts, not scene.footage, earlier, question, settings.ask, seen
-        ):
-            piece = "".join(c for c in piece if c.isprintable() or c == "\n")
-            click.echo(piece if answer else piece.lstrip(), nl=False)
-            answer += piece
-        click.echo()
-        earlier.append((question, answer.strip()))
+        answer = answering.ask(subject, question, earlier, model, settings.ask)
+        words = ""
+        for piece in answer.pieces:
+            words += piece
+            if not as_json:
+                click.echo("".join(filter(str.isprintable, piece)), nl=False)
+        click.echo(json.dumps({"answer": words} | answer.details()) if as_json else "")
+        earlier.append((question.strip(), words))
         if chat:
             click.echo("> ", nl=False, err=True)
         question = sys.stdin.readline() if chat else ""

@@ -44,26 +44,37 @@ def images(
 
 @click.command()
 @click.argument("questions", type=_PATH)
-@click.argument("videos", type=_PATH)
+@click.argument("videos", type=_PATH, required=False)
 @click.option("--vlm", "vlms", multiple=True, metavar="NAME", help="May be given several times.")
+@click.option("--vlm-alone", is_flag=True, help="Give the VLM the options, and no facts.")
 @library_options
-def qa(questions: Path, videos: Path, vlms: tuple[str, ...], **options: Any) -> None:
-    """Score multiple choice on VIDEOS. QUESTIONS is a SUTD-TrafficQA file, or a folder of CVAT tracks."""
+def qa(questions: Path, videos: Path | None, vlms: tuple[str, ...], vlm_alone: bool, **options: Any) -> None:
+    """Score `ask` on VIDEOS, with questions that follow from the labels in the folder QUESTIONS.
+
+    QUESTIONS may also be a SUTD-TrafficQA file, whose multiple choice goes to the VLM alone.
+    """
     from drivecap.benchmarks.inputs import read_traffic_qa
-    from drivecap.benchmarks.qa import benchmark_qa, questions_from_tracks, with_videos
+    from drivecap.benchmarks.labelled_questions import labelled_questions
+    from drivecap.benchmarks.qa import benchmark_qa, by_asking, by_the_vlm_alone, with_videos
     from drivecap.models.vlm import load_vlm
-    from drivecap.sources import find_sources
+    from drivecap.perception.perceiver import Perceiver
 
     setup = configured(**options)
-    asked = questions_from_tracks(questions) if questions.is_dir() else read_traffic_qa(questions)
-    pairs = with_videos(asked, find_sources(videos))
-    settings = setup.parameters.ask
+    asked = labelled_questions(questions) if questions.is_dir() else read_traffic_qa(questions)
+    videos = videos or (questions if questions.is_dir() else questions.parent)
+    pairs = with_videos(asked, videos)
+    parameters = setup.parameters
     if len(pairs) < len(asked):
         click.echo(
             f"{len(asked) - len(pairs):,} questions are left out: their videos are not in {videos}.", err=True
         )
-    for model in [setup.parameters.models.vlm(name) for name in vlms or [settings.vlm]]:
-        report(setup, "qa", model.model, benchmark_qa(pairs, load_vlm(model, setup.api_key), settings.frames))
+    for model in [parameters.models.vlm(name) for name in vlms or [parameters.ask.vlm]]:
+        vlm = load_vlm(model, setup.api_key)
+        if vlm_alone or not questions.is_dir():
+            choose = by_the_vlm_alone(vlm, parameters.ask.frames)
+        else:
+            choose = by_asking(vlm, Perceiver(parameters.perception), parameters.detection, parameters.ask)
+        report(setup, "qa", model.model, benchmark_qa(pairs, choose))
 
 
 @click.command()

@@ -60,6 +60,6 @@ def _show(location: "Location") -> None:
         )
     if not location.reranked:
         click.echo(
-            "Ranked by picture similarity alone: the library has no reranker that won on validation.",
+            "Ranked by picture similarity alone: the library has no reranker that won on this gallery.",
             err=True,
         )

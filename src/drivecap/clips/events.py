@@ -15,6 +15,7 @@ from drivecap.library.recordings import Recording
 from drivecap.library.schemas import EVENT_COLUMNS
 from drivecap.library.stages import EVENTS, VIEWPOINT_EVENTS
 from drivecap.maneuvers import DetectionSettings, examine, rules_fingerprint, user_wordings
+from drivecap.maneuvers.findings import Findings
 from drivecap.perception.stored import perceived_job
 from drivecap.rendering.events import event_pictures
 from drivecap.scene import Scene
@@ -47,14 +48,19 @@ def detect_in_recordings(
     return replace(result, progress=progress)
 
 
+def detection_details(scene: Scene, findings: Findings) -> dict[str, Any]:
+    """Return what is kept beside a recording's events: what is unknown, and what its camera is."""
+    details = unknowns_of(findings)
+    if seen := scene.perception:
+        details |= {"mount": seen.mount, "places": [(place.name, place.is_zone) for place in seen.places]}
+    return details
+
+
 def _events_of(scene: Scene, slot: Slot, library: Library, settings: DetectionSettings) -> pd.DataFrame:
     findings = examine(scene, settings)
     events = findings.events
     scene = seen_from(scene, settings.viewpoint)
-    details = unknowns_of(findings)
-    if seen := scene.perception:
-        details |= {"mount": seen.mount, "places": [(place.name, place.is_zone) for place in seen.places]}
-    slot.write_details(details)
+    slot.write_details(detection_details(scene, findings))
     pictures = []
     for number, picture in enumerate(event_pictures(scene, events)):
         path = slot.files / f"{number:03d}.png"

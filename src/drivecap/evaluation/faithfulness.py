@@ -16,16 +16,14 @@ def faithfulness(
 
     `true_colors` holds the actors' colors that are known, by log and track.
     """
-    checked = captions[captions["verdict"] != "unverified"]
-    problems = checked["problems"].str.split()
+    problems = captions["problems"].str.split()
     colors = pd.Series(_color_verdicts(captions, facts, true_colors), dtype=str)
     attempts = captions.loc[captions["attempt"] != "", "attempt"]
     return {
         "captions": len(captions),
-        "checked_count": len(checked),
-        "passed": (checked["verdict"] == "passed").mean(),
+        **{name: (captions["verdict"] == name).mean() for name in ("passed", "unverified")},
         **{name: pd.Series([name in found for found in problems], dtype=float).mean() for name in PROBLEMS},
-        **{name: (attempts == name).mean() for name in ("retry", "fallback")},
+        "fallback": (attempts == "fallback").mean(),
         "cut": captions["cut"].mean(),
         "color_count": len(colors),
         "color_right": (colors == "right").mean(),

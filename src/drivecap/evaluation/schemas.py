@@ -20,8 +20,7 @@ RETRIEVAL_COLUMNS = {
 FAITHFULNESS_COLUMNS = {
     "variant": "str",
     "captions": "int64",
-    "checked_count": "int64",
-    **dict.fromkeys(("passed", *PROBLEMS, "retry", "fallback", "cut"), "float64"),
+    **dict.fromkeys(("passed", "unverified", *PROBLEMS, "fallback", "cut"), "float64"),
     "color_count": "int64",
     "color_right": "float64",
     "color_wrong": "float64",

@@ -1,5 +1,6 @@
 """Why the car acts as it does, as far as the tracks show. Nothing here knows of traffic lights or signs."""
 
+import math
 from dataclasses import dataclass
 
 from drivecap.explanation.actions import STANDING_MPS, Action
@@ -7,8 +8,7 @@ from drivecap.maneuvers import BUILT_IN
 
 NOT_SHOWN = "The data shows no reason for it."
 UNKNOWN = "Other road users are unknown, so no reason can be given."
-_CAUSES = sorted((kind.cause.rank, kind.name, kind.cause.text) for kind in BUILT_IN.values() if kind.cause)
-_FOR_EVENT = {name: sentence for _, name, sentence in _CAUSES}
+FOR_EVENT = {kind.name: kind.cause for kind in BUILT_IN.values() if kind.cause}
 _STOPPED, _BRAKING, _SLOWER, _LEAVING = (
     f"Because the vehicle ahead is {state}." for state in ("stopped", "braking", "slower", "moving away")
 )
@@ -18,7 +18,7 @@ _CLEAR = "Because the lane ahead is clear."
 _ROUTE = "Because my route leads that way."
 _TURN_AHEAD = "Because I am approaching a turn."
 SENTENCES = frozenset(
-    {NOT_SHOWN, UNKNOWN, *_FOR_EVENT.values(), _STOPPED, _BRAKING, _SLOWER, _LEAVING}
+    {NOT_SHOWN, UNKNOWN, *FOR_EVENT.values(), _STOPPED, _BRAKING, _SLOWER, _LEAVING}
     | {_FOLLOWING, _SAFE, _CLEAR, _ROUTE, _TURN_AHEAD}
 )
 _BRAKING_MPS2 = 0.8
@@ -27,15 +27,24 @@ _SLOWER_MPS = 1.0
 _REACH_M = 10.0
 _REACH_S = 4.0
 _FOLLOWING_S = 2.0
+# A driver keeps a speed from which braking this gently would do, and looks this far ahead in time.
+_EASY_BRAKING_MPS2 = 2.0
+_FORESIGHT_S = 1.5
 
 
 @dataclass(frozen=True)
-class Lead:
-    """The gap to the vehicle ahead in the ego's lane, and how that vehicle moves."""
+class Ahead:
+    """The gap to a road user on or near the ego's way, and how it moves along that way."""
 
     gap_m: float
     speed_mps: float
-    acceleration_mps2: float
+    acceleration_mps2: float = 0.0
+
+    @property
+    def allowed_mps(self) -> float:
+        """The highest speed at which the ego could still keep clear of it by braking gently."""
+        soon_mps = max(0.0, self.speed_mps + min(0.0, self.acceleration_mps2) * _FORESIGHT_S)
+        return math.sqrt(soon_mps**2 + 2 * _EASY_BRAKING_MPS2 * max(0.0, self.gap_m))
 
 
 @dataclass(frozen=True)
@@ -43,10 +52,14 @@ class Surroundings:
     """What the tracks show around the ego at one moment."""
 
     speed_mps: float  # the ego's
-    lead: Lead | None
-    events: frozenset[str]  # the kinds that other road users are doing ahead just now
+    lead: Ahead | None
+    intruders: tuple[tuple[str, Ahead], ...]  # each kind of FOR_EVENT that is under way ahead, and its actor
     turn_is_near: bool
     is_obstructed: bool = False  # someone other than the lead is in the lane ahead
+
+    def reaches(self, other: Ahead) -> bool:
+        """Tell whether a road user is near enough to be a reason."""
+        return other.gap_m <= _REACH_M + _REACH_S * self.speed_mps
 
 
 def justification(action: Action, around: Surroundings | None) -> str:
@@ -57,20 +70,21 @@ def justification(action: Action, around: Surroundings | None) -> str:
         return UNKNOWN
     lead = around.lead
     hindrance = _hindrance(around)
+    intruders = [(kind, actor) for kind, actor in around.intruders if around.reaches(actor)]
     if action.name.startswith("lane"):
         return hindrance or NOT_SHOWN
     if action.name in ("slow", "stop", "stand"):
         if action.name == "stop" and lead and lead.gap_m < _REACH_M:
             hindrance = hindrance or _FOLLOWING
-        event = next((sentence for kind, sentence in _FOR_EVENT.items() if kind in around.events), None)
-        return (
-            event
-            or hindrance
-            or (_TURN_AHEAD if action.name == "slow" and around.turn_is_near else NOT_SHOWN)
-        )
+        # Where the lead is itself the one who cuts in, the event is the better reason, so it comes first.
+        reasons = [(actor.allowed_mps, FOR_EVENT[kind]) for kind, actor in intruders]
+        reasons += [(lead.allowed_mps, hindrance)] if lead and hindrance else []
+        if reasons:
+            return min(reasons, key=lambda reason: reason[0])[1]
+        return _TURN_AHEAD if action.name == "slow" and around.turn_is_near else NOT_SHOWN
     # What would be a reason to slow down is no reason to go on.
     is_closing = lead and lead.gap_m < _REACH_S * (around.speed_mps - lead.speed_mps)
-    if around.is_obstructed or is_closing or hindrance == _STOPPED or around.events & _FOR_EVENT.keys():
+    if around.is_obstructed or is_closing or hindrance == _STOPPED or intruders:
         return NOT_SHOWN
     if lead is None:
         return _CLEAR
@@ -81,7 +95,7 @@ def justification(action: Action, around: Surroundings | None) -> str:
 
 def _hindrance(around: Surroundings) -> str | None:
     lead = around.lead
-    if lead is None or lead.gap_m > _REACH_M + _REACH_S * around.speed_mps:
+    if lead is None or not around.reaches(lead):
         return None
     if lead.speed_mps < STANDING_MPS:
         return _STOPPED

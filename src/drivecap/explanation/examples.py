@@ -11,14 +11,16 @@ from drivecap.clips.settings import SplitSettings
 from drivecap.clips.splits import split_recordings
 from drivecap.errors import InputError
 from drivecap.explanation.causes import justification
-from drivecap.explanation.logged import LoggedDrives
+from drivecap.explanation.logged import LoggedDrives, Standing
 from drivecap.explanation.pictures import STREAMS, check_in_front, view_of
+from drivecap.explanation.reviewed import standing_in
 from drivecap.explanation.settings import ExplanationSettings
 from drivecap.explanation.texts import read_explanation_texts
 from drivecap.files import atomic
 from drivecap.library.cache import Cache, Slot
 from drivecap.library.folder import Library
 from drivecap.library.jobs import Job, run_jobs
+from drivecap.library.reviews import REJECTED
 from drivecap.library.scenes import Scenes
 from drivecap.library.stages import PLANS
 from drivecap.maneuvers import DetectionSettings, rules_fingerprint
@@ -34,11 +36,13 @@ _OWN_COLUMNS = {
     **dict.fromkeys(("along", "across"), "str"),  # what the plan does; empty where there is none
     **dict.fromkeys(STREAMS, "str"),  # paths inside the library
 }
+_REJECTED_EVENT = ["kind", "side", "track_id", "time_s"]
 MOMENT_COLUMNS = {**_OWN_COLUMNS, "origin": "str", "split": "str"}
 
 
 def build_moments(
     scenes: Scenes,
+    labels: pd.DataFrame,
     cache: Cache,
     settings: ExplanationSettings,
     detection: DetectionSettings,
@@ -55,11 +59,16 @@ def build_moments(
         rules_fingerprint(detection),
     )
     compute = partial(_moments_of, library=cache.library, settings=settings, detection=detection)
+    rejections = dict(list(labels[labels["verdict"] == REJECTED].groupby("recording_id")))
     jobs = [
         Job(
             recording,
-            (shared, texts and content_key(texts[log_id])),
-            partial(compute, texts=texts.get(log_id)),
+            (
+                shared,
+                texts and content_key(texts[log_id]),
+                content_key(rejections[recording.id][_REJECTED_EVENT]) if recording.id in rejections else "",
+            ),
+            partial(compute, texts=texts.get(log_id), standing=standing_in(labels, recording.id)),
         )
         for log_id, recording in scenes.recordings.items()
         if (log_id in texts if texts else not recording.source.is_video)
@@ -90,11 +99,12 @@ def _moments_of(
     scene: Scene,
     slot: Slot,
     texts: pd.DataFrame | None,
+    standing: Standing,
     library: Library,
     settings: ExplanationSettings,
     detection: DetectionSettings,
 ) -> pd.DataFrame:
-    drives = LoggedDrives(scene, detection, settings.horizon_s) if scene.poses else None
+    drives = LoggedDrives(scene, detection, settings.horizon_s, standing) if scene.poses else None
     if texts is None:
         times_s = np.arange(
             settings.history_s, scene.duration_s - settings.horizon_s + 1e-6, settings.stride_s

@@ -1,4 +1,4 @@
-"""Explaining one moment: with a trained model where there is a fitting one, and always within the facts."""
+"""Explaining one moment: by the rules, or with a trained model that is asked for and keeps to the facts."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +10,7 @@ from PIL import Image
 
 from drivecap.errors import InputError
 from drivecap.explanation import actions, causes
-from drivecap.explanation.logged import LoggedDrives
+from drivecap.explanation.logged import LoggedDrives, Standing
 from drivecap.explanation.pictures import View, check_in_front, view_of
 from drivecap.explanation.settings import ExplanationSettings
 from drivecap.files import LIBRARY_MARK
@@ -50,7 +50,12 @@ class Explainer:
         self._loaded: dict[str, _Trained] = {}
 
     def of_scene(
-        self, scene: Scene, time_s: float, plan: Plan | None = None, camera: Camera | None = None
+        self,
+        scene: Scene,
+        time_s: float,
+        plan: Plan | None = None,
+        camera: Camera | None = None,
+        standing: Standing | None = None,
     ) -> Explanation:
         """Explain a log's own next seconds after `time_s`, or a planner's `plan` at that time."""
         trained = self._trained()
@@ -64,7 +69,7 @@ class Explainer:
         if plan and scene.poses is None:
             action = actions.action_of(plan)
         else:
-            drive = LoggedDrives(scene, self._detection, settings.horizon_s).at(time_s)
+            drive = LoggedDrives(scene, self._detection, settings.horizon_s, standing).at(time_s)
             if plan:
                 plan = drive.with_map(plan, time_s)
                 action = actions.action_of(plan)
@@ -122,8 +127,10 @@ class Explainer:
         return Explanation(said_action, said_why, "model", note, origin, streams["overlay"])
 
     def _trained(self) -> "_Trained | None":
-        library = Library.open(self._root) if (self._root / LIBRARY_MARK).exists() else None
-        if not (library and (self._root / MODELS_TABLE).exists()):
+        if not (self._settings.answer_with and (self._root / LIBRARY_MARK).exists()):
+            return None
+        library = Library.open(self._root)
+        if not (self._root / MODELS_TABLE).exists():
             return None
         models = pd.read_parquet(self._root / MODELS_TABLE)
         row = next(models[models["variant"] == self._settings.answer_with].itertuples(), None)

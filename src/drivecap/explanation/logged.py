@@ -1,14 +1,16 @@
 """A log's own next seconds as a plan, and what surrounds the car then."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import shapely
 
 from drivecap.errors import InputError
 from drivecap.explanation import actions
-from drivecap.explanation.causes import Lead, Surroundings
+from drivecap.explanation.causes import FOR_EVENT, Ahead, Surroundings
 from drivecap.maneuvers import DetectionSettings
 from drivecap.maneuvers.context import Context
 from drivecap.maneuvers.detector import examine_window
@@ -17,7 +19,7 @@ from drivecap.maneuvers.lead import lead_id
 from drivecap.maneuvers.motion import on_ground
 from drivecap.maneuvers.path import OFF_MAP
 from drivecap.maneuvers.windows import is_short
-from drivecap.scene import EGO, SE3, STEP_S, Scene
+from drivecap.scene import SE3, STEP_S, Scene
 from drivecap.scene.geometry import yaw_quaternion
 from drivecap.scene.plan import Plan
 from drivecap.scene.tracks import ROAD_USERS, VEHICLES
@@ -26,13 +28,21 @@ _SHORTEST_PLAN_S = 1.0
 _RANGE_M = 70.0
 _CLEAR_FOR_M = 30.0
 _WINDOW_S = 60.0
+# An event is a reason from when it begins, and at least for this long before and after its time.
+_AROUND_EVENT_S = 1.5
+
+# This returns those of a log's events that nobody has rejected.
+Standing = Callable[[pd.DataFrame], pd.DataFrame]
 
 
 class LoggedDrives:
     """Gives the `LoggedDrive` for any time of a log. A long log has one for each window of time."""
 
-    def __init__(self, scene: Scene, detection: DetectionSettings, horizon_s: float) -> None:
+    def __init__(
+        self, scene: Scene, detection: DetectionSettings, horizon_s: float, standing: Standing | None = None
+    ) -> None:
         self._scene = scene
+        self._standing = standing
         self._detection = detection
         self._horizon_s = horizon_s
         self._context = None if scene.ego is None or is_short(scene) else Context(scene, scene.ego, detection)
@@ -47,14 +57,16 @@ class LoggedDrives:
         if self._latest is None or self._latest[0] != start_s:
             end_s = start_s + _WINDOW_S + self._horizon_s
             scene = self._context.around(start_s, end_s) if self._context else scene.in_memory
-            self._latest = (start_s, LoggedDrive(scene, self._detection, self._horizon_s))
+            self._latest = (start_s, LoggedDrive(scene, self._detection, self._horizon_s, self._standing))
         return self._latest[1]
 
 
 class LoggedDrive:
     """Reads the ego's plan, action and surroundings from a short log, or from one window of a long one."""
 
-    def __init__(self, scene: Scene, detection: DetectionSettings, horizon_s: float) -> None:
+    def __init__(
+        self, scene: Scene, detection: DetectionSettings, horizon_s: float, standing: Standing | None = None
+    ) -> None:
         if scene.ego is None or scene.poses is None:
             raise InputError(f"{scene.log_id} is a plain video and holds no plan; give one with --plan.")
         detection = detection.model_copy(update={"viewpoint": None})
@@ -63,7 +75,8 @@ class LoggedDrive:
         self._poses = scene.poses
         self._horizon_s = horizon_s
         self._drive = Drive(scene, scene.ego, detection)
-        self._events = examine_window(scene, detection).events
+        events = examine_window(scene, detection).events
+        self._events = standing(events) if standing else events
 
     def plan(self, time_s: float) -> Plan:
         """Return the way that the ego really drove after `time_s`, as a plan in its frame at that time."""
@@ -128,20 +141,41 @@ class LoggedDrive:
         ego = self._drive.ego
         events = self._events
         track_id = lead_id(self._drive, tick)
-        lead = None
-        if track_id and (other := self._drive.motion_of(track_id, tick)):
-            around = [t for t in range(max(0, tick - 7), min(len(other.valid), tick + 4)) if other.valid[t]]
-            change_mps = other.speed_mps[around[-1]] - other.speed_mps[around[0]] if around else 0.0
-            gap_m = abs(other.position_m[tick] - ego.position_m[tick]) - (other.length_m + ego.length_m) / 2
-            lead = Lead(gap_m, other.speed_mps[tick], change_mps / (max(1, len(around) - 1) * STEP_S))
-        now = events[(events["track_id"] != EGO) & events["time_s"].between(time_s - 1.5, time_s + 1.5)]
+        is_under_way = (np.minimum(events["start_s"], events["time_s"] - _AROUND_EVENT_S) <= time_s) & (
+            time_s <= events["time_s"] + _AROUND_EVENT_S
+        )
+        intruders = tuple(
+            (event.kind, actor)
+            for event in events[is_under_way & events["kind"].isin(list(FOR_EVENT))].itertuples()
+            if (actor := self._ahead(event.track_id, tick))
+        )
         turns = events[(events["kind"] == "turn") & events["start_s"].between(time_s, time_s + 6)]
         return Surroundings(
             ego.speed_mps[tick],
-            lead,
-            frozenset(now["kind"]),
+            self._ahead(track_id, tick) if track_id else None,
+            intruders,
             len(turns) > 0,
             self._is_obstructed(tick, track_id),
+        )
+
+    def _ahead(self, track_id: str, tick: int) -> Ahead | None:
+        """Return how a road user stands to the ego along its way, or None if it is unseen or not ahead."""
+        ego = self._drive.ego
+        other = self._drive.motion_of(track_id, tick)
+        if other is None or not other.valid[tick]:
+            return None
+        offset_m = other.position_m[tick] - ego.position_m[tick]
+        if (offset_m / ego.direction[tick]).real <= 0:
+            return None
+        leg = self._drive.leg_at(tick)
+        way = leg.path.locate(other.position_m[[tick]]).direction[0] if leg else ego.direction[tick]
+        along = max(0.0, (other.direction[tick] / way).real)
+        around = [t for t in range(max(0, tick - 7), min(len(other.valid), tick + 4)) if other.valid[t]]
+        change_mps = other.speed_mps[around[-1]] - other.speed_mps[around[0]]
+        return Ahead(
+            abs(offset_m) - (other.length_m + ego.length_m) / 2,
+            along * other.speed_mps[tick],
+            along * change_mps / (max(1, len(around) - 1) * STEP_S),
         )
 
     def _is_obstructed(self, tick: int, lead: str | None) -> bool:

@@ -16,7 +16,7 @@ class ExplanationSettings(LoopSettings):
     """Which explanation models are built, from which pretrained parts, and how they are trained."""
 
     variants: tuple[Variant, ...] = Field(default=get_args(Variant), min_length=1)
-    answer_with: Variant | None = "cross_attention"
+    answer_with: Variant | None = None
     texts: str | None = None
     horizon_s: float = Field(default=3.0, ge=1, le=10)
     stride_s: float = Field(default=1.5, ge=0.1)

@@ -13,11 +13,12 @@ from PIL import Image
 
 from drivecap.errors import InputError
 from drivecap.files import digest, file_digest
-from drivecap.geolocalization.questions import Question
+from drivecap.geolocalization.questions import UNSURE, Question, sure_answer
 from drivecap.geolocalization.settings import GeolocalizationSettings
 from drivecap.library.cache import Cache
 from drivecap.library.folder import Library
 from drivecap.library.stages import PLACE_FEATURES
+from drivecap.models.calibration import CalibratedVlm
 from drivecap.models.image_text import ImageTextEncoder, load_encoder
 from drivecap.models.settings import ModelSettings, SearchEncoderSettings, VlmSettings
 from drivecap.models.vlm import Choice, Vlm
@@ -26,6 +27,7 @@ from drivecap.sources.images import read_photo
 _log = logging.getLogger(__name__)
 
 GROUND, AERIAL = "ground", "aerial"
+_PHOTOS = {GROUND: "a street view photo of", AERIAL: "a satellite photo of"}
 
 
 class PlaceFeatures:
@@ -47,7 +49,9 @@ class PlaceFeatures:
             if not (weights := Path(settings.timm.weights).expanduser()).is_file():
                 raise InputError(f"There is no checkpoint at {weights}.")
             self._encoder_key = digest(settings.timm.model_dump(exclude={"weights"}), file_digest(weights))
-        self._answers_key = digest(self._vlm_settings.key(), [(q.ask, q.options) for q in questions])
+        self._looks_by_view: dict[str, dict[Question, np.ndarray]] = {}
+        asked = [(each.ask, each.options, each.looks) for each in questions]
+        self._answers_key = digest(self._vlm_settings.key(), self._encoder.key(), asked)
 
     @property
     def key(self) -> str:
@@ -58,6 +62,10 @@ class PlaceFeatures:
             [q.says for q in self.questions],
             self.settings.sentence_encoder,
         )
+
+    def reranker_key(self, tiles: Sequence[Path]) -> str:
+        """Return what a reranker was shown to help: these features, on the gallery of these tiles."""
+        return digest(self.key, sorted(set(map(file_digest, tiles))))
 
     def embeddings(self, paths: Sequence[Path], view: str) -> np.ndarray:
         """Return a vector for each picture, which is a GROUND or an AERIAL `view`."""
@@ -78,30 +86,50 @@ class PlaceFeatures:
 
         return list(map(check, paths))
 
-    def answers(self, paths: Sequence[Path]) -> np.ndarray:
-        """Return the index of the option that the VLM chose, with shape (pictures, questions)."""
-        return self._stored(
-            paths, self._answers_key, lambda one: [self.answers_of(one[0])], "Describing", 1, 3.0
-        )
+    def answers(self, paths: Sequence[Path], view: str) -> np.ndarray:
+        """Return the index of each chosen option, or UNSURE, with shape (pictures, questions)."""
+        key = self._answers_key, view
+        return self._stored(paths, key, lambda one: [self.answers_of(one[0], view)], "Describing", 1, 3.0)
 
-    def answers_of(self, picture: Image.Image) -> list[int]:
-        """Ask the VLM all questions about one picture, without the cache."""
+    def answers_of(self, picture: Image.Image, view: str) -> list[int]:
+        """Put all questions about one picture to the VLM and the encoder, without the cache."""
         with TemporaryDirectory() as folder:
             picture.save(path := Path(folder) / "picture.png", compress_level=1)
-            return self._vlm.choose(
-                path, [Choice(question.ask, question.options) for question in self.questions]
+            by_vlm = self._vlm.option_scores(
+                path, [Choice(each.ask, each.options) for each in self.questions]
             )
+        looks = self._looks(view)
+        vector = self._named_encoder.pictures([picture])[0] if looks else None
+        return [
+            sure_answer(scores, looks[question] @ vector if question.looks else None)
+            for question, scores in zip(self.questions, by_vlm, strict=True)
+        ]
 
     def texts(self, answers: np.ndarray) -> np.ndarray:
         """A description's vector is the mean of its sentences', so that no end of it is cut off."""
         firsts = np.cumsum([0, *(len(question.options) for question in self.questions[:-1])])
+        is_sure = answers != UNSURE
         chosen = np.zeros((len(answers), len(self._sentences)), np.float32)
-        np.put_along_axis(chosen, answers + firsts, 1 / len(self.questions), axis=1)
+        shares = is_sure / is_sure.sum(axis=1, keepdims=True).clip(1)
+        np.put_along_axis(chosen, answers.clip(0) + firsts, shares, axis=1)
         return chosen @ self._sentences
 
+    def _looks(self, view: str) -> dict[Question, np.ndarray]:
+        if view not in self._looks_by_view:
+            self._looks_by_view[view] = {
+                each: self._named_encoder.texts([f"{_PHOTOS[view]} {look}" for look in each.looks])
+                for each in self.questions
+                if each.looks
+            }
+        return self._looks_by_view[view]
+
     @cached_property
-    def _vlm(self) -> Vlm:
-        return self._load_vlm(self._vlm_settings)
+    def _vlm(self) -> CalibratedVlm:
+        return CalibratedVlm(self._load_vlm(self._vlm_settings))
+
+    @cached_property
+    def _named_encoder(self) -> ImageTextEncoder:
+        return self._load_encoder(self._encoder)
 
     @cached_property
     def _sentences(self) -> np.ndarray:
@@ -115,8 +143,7 @@ class PlaceFeatures:
     @cached_property
     def _embed(self) -> Callable[[str], Callable[[Sequence[Image.Image]], np.ndarray]]:
         if not (timm := self.settings.timm).weights:
-            encoder = self._load_encoder(self._encoder)
-            return lambda _view: encoder.pictures
+            return lambda _view: self._named_encoder.pictures
         from drivecap.models.timm_encoder import TimmEncoder
 
         own = TimmEncoder(timm.architecture, Path(timm.weights).expanduser())

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from drivecap.errors import InputError
 from drivecap.geolocalization.datasets import read_places
 from drivecap.geolocalization.features import AERIAL, GROUND, PlaceFeatures
-from drivecap.geolocalization.questions import description
+from drivecap.geolocalization.questions import UNSURE, description
 from drivecap.geolocalization.settings import GeolocalizationSettings
 from drivecap.sources.discovery import source_root
 
@@ -53,17 +53,18 @@ def read_gallery(path: object, settings: GeolocalizationSettings) -> pd.DataFram
 
 
 def locate(picture: Path, tiles: pd.DataFrame, features: PlaceFeatures) -> Location:
-    """Rank the tiles for a picture, with the library's reranker if it has one that won on validation."""
+    """Rank the tiles for a picture, with the library's reranker if it has one that won on this gallery."""
     is_readable = np.array(features.readable(list(tiles["path"]), AERIAL))
     unreadable = [str(path) for path in tiles["path"][~is_readable]]
+    path = _reranker(features, list(tiles["path"][is_readable]))
     if (tiles := tiles[is_readable & (tiles["path"] != picture)]).empty:
         raise InputError("The gallery has no readable tile besides the picture itself.")
     ground = features.embeddings([picture], GROUND)
     aerial = features.embeddings(list(tiles["path"]), AERIAL)
     best = np.argsort(-(aerial @ ground[0]), kind="stable")[: features.settings.candidates]
     tiles, aerial, scores = tiles.iloc[best], aerial[best], aerial[best] @ ground[0]
-    answers = features.answers([picture, *tiles["path"]])
-    if path := _reranker(features):
+    answers = np.vstack([features.answers([picture], GROUND), features.answers(list(tiles["path"]), AERIAL)])
+    if path:
         from drivecap.geolocalization.reranker import Reranker, Vectors
 
         texts = features.texts(answers)
@@ -76,6 +77,7 @@ def locate(picture: Path, tiles: pd.DataFrame, features: PlaceFeatures) -> Locat
         compared = [
             Comparison(question=question.ask, ground=question.options[seen], aerial=question.options[above])
             for question, seen, above in zip(features.questions, answers[0], tile_answers, strict=True)
+            if UNSURE not in (seen, above)
         ]
         return Candidate(
             aerial=str(tile["path"]),
@@ -98,9 +100,10 @@ def locate(picture: Path, tiles: pd.DataFrame, features: PlaceFeatures) -> Locat
     )
 
 
-def _reranker(features: PlaceFeatures) -> Path | None:
+def _reranker(features: PlaceFeatures, tiles: list[Path]) -> Path | None:
     root = features.library.root
     if not (root / RERANKERS_TABLE).exists():
         return None
     kept = pd.read_parquet(root / RERANKERS_TABLE)
-    return next((root / path for path in kept.loc[kept["features"] == features.key, "path"]), None)
+    fitting = kept.loc[kept["features"] == features.reranker_key(tiles), "path"]
+    return next((root / path for path in fitting), None)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Self
 
+import numpy as np
 import yaml
 from pydantic import Field, model_validator
 
@@ -11,7 +12,12 @@ from drivecap.config.settings import Settings
 from drivecap.errors import InputError
 from drivecap.sources.delimited import read_text
 
-Answers = Sequence[int]  # for each question, the place of the chosen option
+# docs/figures.md has how often answers with these leads are right.
+_LOGITS_PER_COSINE = 50.0
+_LEAD_OF_BOTH = 1.5
+_LEAD_OF_THE_VLM_ALONE = 1.0
+UNSURE = -1
+Answers = Sequence[int]  # for each question, the place of the chosen option, or UNSURE
 
 
 class Question(Settings):
@@ -20,11 +26,14 @@ class Question(Settings):
     ask: str = Field(min_length=1)
     options: tuple[Annotated[str, Field(min_length=1)], ...] = Field(min_length=2)
     says: Annotated[str, Field(pattern=r"\{\}")] | tuple[str, ...]
+    looks: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _has_a_sentence_for_each_option(self) -> Self:
         if isinstance(self.says, tuple) and len(self.says) != len(self.options):
             raise ValueError("says needs as many sentences as there are options")
+        if self.looks and len(self.looks) != len(self.options):
+            raise ValueError("looks needs as many descriptions as there are options")
         return self
 
     def sentence(self, answer: int) -> str:
@@ -49,5 +58,24 @@ def read_questions(path: Path) -> list[Question]:
 
 
 def description(questions: Sequence[Question], answers: Answers) -> str:
-    """Join the sentences of a picture's answers into its description."""
-    return " ".join(question.sentence(answer) for question, answer in zip(questions, answers, strict=True))
+    """Join the sentences of a picture's sure answers into its description."""
+    pairs = zip(questions, answers, strict=True)
+    return " ".join(question.sentence(answer) for question, answer in pairs if answer != UNSURE)
+
+
+def sure_answer(by_vlm: np.ndarray, by_encoder: np.ndarray | None) -> int:
+    """Return the option that clearly leads, given a VLM's calibrated logits and an encoder's cosines."""
+    if by_encoder is None:
+        scores, least_lead = by_vlm, _LEAD_OF_THE_VLM_ALONE
+    elif by_encoder.argmax() == by_vlm.argmax():
+        scores, least_lead = by_vlm + _LOGITS_PER_COSINE * by_encoder, _LEAD_OF_BOTH
+    else:
+        return UNSURE
+    second, best = np.sort(scores)[-2:]
+    return int(scores.argmax()) if best - second >= least_lead else UNSURE
+
+
+def agreement(first: np.ndarray, second: np.ndarray) -> float:
+    """Return the share of equal answers, among the questions on which both are sure."""
+    are_sure = (first != UNSURE) & (second != UNSURE)
+    return float((first == second)[are_sure].mean()) if are_sure.any() else np.nan

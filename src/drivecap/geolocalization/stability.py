@@ -27,12 +27,12 @@ _CHANGES = {
 }
 
 
-def stability(features: PlaceFeatures, paths: Sequence[Path]) -> pd.DataFrame:
+def stability(features: PlaceFeatures, paths: Sequence[Path], views: Sequence[str]) -> pd.DataFrame:
     """Measure how much the pictures' descriptions change, with one row for each kind of change.
 
     The row `another_picture` shows the figures when nothing but the template is shared.
     """
-    originals = features.answers(paths)
+    originals = np.vstack([features.answers([path], view) for path, view in zip(paths, views, strict=True)])
     rows = []
 
     def compare(change: str, pair: np.ndarray, time_s: float) -> None:
@@ -40,8 +40,8 @@ def stability(features: PlaceFeatures, paths: Sequence[Path]) -> pd.DataFrame:
             re.findall(r"\w+", description(features.questions, answers).lower()) for answers in pair
         )
         vectors = features.texts(pair)
-        cosine = vectors[0] @ vectors[1] / np.linalg.norm(vectors, axis=1).prod()
-        jaccard = len({*first} & {*second}) / len({*first, *second})
+        cosine = vectors[0] @ vectors[1] / max(np.linalg.norm(vectors, axis=1).prod(), 1e-9)
+        jaccard = len({*first} & {*second}) / max(len({*first, *second}), 1)
         figures = (
             (pair[0] == pair[1]).mean(),
             cosine,
@@ -58,7 +58,7 @@ def stability(features: PlaceFeatures, paths: Sequence[Path]) -> pd.DataFrame:
             started_s = time.perf_counter()
             compare(
                 name,
-                np.array([originals[number], features.answers_of(picture)]),
+                np.array([originals[number], features.answers_of(picture, views[number])]),
                 time.perf_counter() - started_s,
             )
         if number:

@@ -38,10 +38,7 @@ _FULLY_LABELLED_FORMATS = ("av2_sensor",)
 def store_states(recordings: Sequence[Recording], store: Store) -> Failures:
     """Work out the states of those recordings whose stored ones are missing or stale."""
     cache = Cache(store.library)
-    jobs = [
-        perceived_job(each, cache, (), partial(_states_of, each.source.format in _FULLY_LABELLED_FORMATS))
-        for each in recordings
-    ]
+    jobs = [perceived_job(each, cache, (), partial(_states_of, each)) for each in recordings]
     failures = finish_jobs(jobs, cache, STATES)
     earlier = store.progress(STATES_TABLE)
     slots = {
@@ -50,15 +47,26 @@ def store_states(recordings: Sequence[Recording], store: Store) -> Failures:
         if job.recording.source not in failures.causes
     }
     finished = {
-        each: Progress(
-            DONE, slot.key, slot.details() | {"rows": pyarrow.parquet.read_metadata(slot.path).num_rows}
-        )
+        each: _progress_of(slot)
         for each, slot in slots.items()
         if each not in earlier or replace(earlier[each], details={}) != Progress(DONE, slot.key)
     }
     if finished:
         store.save_progress({STATES_TABLE: finished})
     return failures
+
+
+def store_scene_states(recording: Recording, scene: Scene, store: Store) -> None:
+    """Store the states of a scene that is at hand as the recording's. It may be only a part of that."""
+    slot = Cache(store.library).slot(STATES, recording.folder, recording.id)
+    slot.fill(partial(_states_of, recording, scene))
+    store.save_progress({STATES_TABLE: {recording.id: _progress_of(slot)}})
+
+
+def _progress_of(slot: Slot) -> Progress:
+    return Progress(
+        DONE, slot.key, slot.details() | {"rows": pyarrow.parquet.read_metadata(slot.path).num_rows}
+    )
 
 
 def states_slot(library: Library, recording: Recording, progress: Progress) -> Slot:
@@ -92,11 +100,12 @@ def embed_crops(
     return failures
 
 
-def _states_of(is_fully_labelled: bool, scene: Scene, slot: Slot) -> Iterator[pd.DataFrame]:
+def _states_of(recording: Recording, scene: Scene, slot: Slot) -> Iterator[pd.DataFrame]:
     from drivecap.states.table import best_views, state_parts, what_is_lacking
 
     if len(views := best_views(scene)):
         write_parquet(slot.files / _VIEWS, views, VIEW_COLUMNS)
+    is_fully_labelled = recording.source.format in _FULLY_LABELLED_FORMATS
     categories = set(scene.tracks.categories) if scene.tracks is not None else set()
     slot.write_details(
         {

@@ -62,7 +62,7 @@ class SearchSettings(Settings):
 
 
 class AskSettings(Settings):
-    """Which VLM answers questions, and from how many frames."""
+    """Which VLM answers questions about looks, and from how many frames."""
 
     vlm: str = "smolvlm2"
     frames: int = Field(default=6, ge=1, le=64)

@@ -17,8 +17,8 @@ _GROUPS = {
     "bus": r"bus(?:es)?|coach(?:es)?",
     "motorcycle": r"motorcycl(?:e|ist)s?|motorbikes?|scooters?",
     "cyclist": r"(?:bi)?cyclists?|bicycles?|bikes?|riders?",
-    "pedestrian": r"pedestrians?|person|people|man|woman|child",
-    ANY: r"vehicles?",
+    "pedestrian": r"pedestrians?|persons?|people|m[ae]n|wom[ae]n|child(?:ren)?",
+    ANY: r"vehicles?|traffic(?! (?:lights?|signs?|signals?|cones?|islands?|cameras?|video)\b)",
 }
 # By the noun of an actor's category: the groups that may name it.
 ALLOWED_GROUPS = {
@@ -31,10 +31,12 @@ ALLOWED_GROUPS = {
     "pedestrian": {"pedestrian"},
     "vehicle": {"car", "van", "pickup", "truck", "bus", ANY},
 }
+
 _COLOR = "|".join(COLORS)
 _ACTOR = re.compile(
     rf"\b(?:(?P<color>{_COLOR})(?:[- ](?!and\b)[a-z]+){{0,2}}? )?"
-    rf"(?:{'|'.join(f'(?P<{group}>{words})' for group, words in _GROUPS.items())})\b(?!'s| lane| stop\b)"
+    rf"(?:{'|'.join(f'(?P<{group}>{words})' for group, words in _GROUPS.items())})\b(?!'s| (?:lanes?"
+    r"|stops?|crossings?|parks?|paths?|shelters?|signs?|racks?)\b)"
 )
 _OBJECT_OF = re.compile(
     r"\b(?:of|behind|beside|past|near|from|to|with|toward|towards|follow(?:s|ing)?|overtak\w+|pass(?:es|ing)?)"
@@ -44,11 +46,12 @@ _OBJECT_OF = re.compile(
 
 @dataclass(frozen=True)
 class Actor:
-    """A road user as a sentence names it. `start` is the position of its first word."""
+    """A road user as a sentence names it. `start` and `end` are the positions of its words."""
 
     group: str
     color: str
     start: int
+    end: int
     is_object: bool  # as in "behind a truck", where it is not the one who acts
     is_bare: bool  # "the car" and nothing more, which is what models often call the ego
 
@@ -61,5 +64,5 @@ def find_actors(sentence: str) -> list[Actor]:
         group = next(name for name in _GROUPS if match[name])
         is_bare = match[0] in ("car", "vehicle") and before.endswith("the ")
         is_object = bool(_OBJECT_OF.search(before)) and not before.endswith(("video of a ", "view of a "))
-        actors.append(Actor(group, COLORS.get(match["color"], ""), match.start(), is_object, is_bare))
+        actors.append(Actor(group, COLORS.get(match["color"], ""), *match.span(), is_object, is_bare))
     return actors

@@ -22,6 +22,19 @@ class Fact:
 
 
 @dataclass(frozen=True)
+class RoadUser:
+    """Someone who is in a clip's pictures. `color` and `body` are empty where they cannot be told."""
+
+    track_id: str
+    category: str
+    color: str = ""
+    body: str = ""
+    prominence: float = 0.0  # its largest height as a share of the picture's, or 0 if it is never seen well
+    crop: str = ""
+    is_perceived: bool = False  # it was found in the footage, with its color and body
+
+
+@dataclass(frozen=True)
 class ClipFacts:
     """Everything that is known about one clip, with its events in order of time."""
 
@@ -29,6 +42,9 @@ class ClipFacts:
     unknown_kinds: frozenset[str] = frozenset()  # kinds that the source cannot show either way
     ego_speed_mps: float | None = None  # None if the ego's motion is unknown
     marked_frames: tuple[str, ...] = ()
+    road_users: tuple[RoadUser, ...] | None = None  # the most prominent first; None if they are unknown
+    lanes: int | None = None  # in the ego's direction, by the map
+    scenery: tuple[str, ...] = ()  # the options of `language.scenery` of which the encoder is sure
 
     @property
     def wordings(self) -> dict[str, str]:

@@ -1,10 +1,13 @@
 """These functions put facts into words without a model."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
+from drivecap.counting import counted
 from drivecap.language.facts import ClipFacts, Fact
 from drivecap.language.patterns import kind_named
+from drivecap.language.scenery import scenery_sentence
 from drivecap.maneuvers.wording import EGO_CAR, fill
 
 _NOUNS = {
@@ -16,11 +19,18 @@ _NOUNS = {
     **dict.fromkeys(("BICYCLE", "BICYCLIST", "WHEELED_RIDER"), "cyclist"),
     **dict.fromkeys(("PEDESTRIAN", "OFFICIAL_SIGNALER"), "pedestrian"),
 }
+_MOST_NAMED = 3
+_SEVERAL = 3
 
 
-def noun(category: str) -> str:
+def noun(category: str, otherwise: str = "vehicle") -> str:
     """Return the everyday word for a track's category, such as "truck" for BOX_TRUCK."""
-    return _NOUNS.get(category, "vehicle")
+    return _NOUNS.get(category, otherwise)
+
+
+def listed(items: Sequence[str]) -> str:
+    """Join words as in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def indefinite(words: str) -> str:
@@ -76,6 +86,30 @@ def rules_caption(facts: ClipFacts) -> str | None:
     if speed_kmh < 0.5:
         return "The ego car stands still."
     return f"The ego car drives at about {max(1, round(speed_kmh / 5)) * 5} km/h."
+
+
+def road_users_sentence(facts: ClipFacts) -> str:
+    """Return a sentence on those who are seen well, apart from the events' actors, or nothing if none is."""
+    actors = {fact.track_id: noun(fact.category) for fact in facts.events if fact.letter}
+    seen = [user for user in facts.road_users or () if user.prominence and user.track_id not in actors]
+    named = [user for user in seen if user.color][:_MOST_NAMED]
+    looks = Counter(f"{user.color} {user.body or noun(user.category)}" for user in named)
+    told = {*actors.values(), *(noun(user.category) for user in named)}
+    # A track can break in two, so only "one" and "more" are said.
+    parts = [indefinite(look) for look in looks]
+    for name, count in Counter(noun(user.category) for user in seen if user not in named).items():
+        if count >= _SEVERAL:
+            parts.append(f"other {plural(name)}" if name in told else plural(name))
+        elif name not in told:
+            parts.append(indefinite(name))
+    return f"The view {'also ' if actors else ''}has {listed(parts)}." if parts else ""
+
+
+def fact_sentences(facts: ClipFacts, distances: bool = True) -> list[str]:
+    """Return all that is known of a clip: its events, its other road users, and its scene."""
+    lanes = f"The ego car has {counted(facts.lanes, 'lane')} in its direction." if facts.lanes else ""
+    rest = [road_users_sentence(facts), scenery_sentence(facts.scenery), lanes]
+    return [*event_sentences(facts.events, distances), *filter(None, rest)]
 
 
 def _sentence(clause: str) -> str:

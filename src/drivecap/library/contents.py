@@ -149,9 +149,11 @@ class Contents:
 def searchable_captions(captions: pd.DataFrame) -> pd.DataFrame:
     """Return each clip's best caption. One that failed its check would make a search find the wrong clip."""
     passed = captions[captions["verdict"] != "failed"]
-    ranked = passed.sort_values(
-        "variant", key=lambda names: names.map({v: n for n, v in enumerate(BEST_FIRST)}), kind="stable"
-    )
+    places = passed["variant"].map({variant: place for place, variant in enumerate(BEST_FIRST)}).astype(float)
+    is_unbacked = passed["verdict"] != "passed"
+    ranked = passed.loc[
+        (places.fillna(len(BEST_FIRST)) + is_unbacked * len(BEST_FIRST)).sort_values(kind="stable").index
+    ]
     return ranked.drop_duplicates(["recording_id", "start_s", "end_s"]).sort_index()
 
 

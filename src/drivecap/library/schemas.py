@@ -57,9 +57,9 @@ WRITTEN_CAPTION_COLUMNS = {
     "origin": "str",
     "variant": "str",
     "text": "str",
-    "verdict": "str",  # passed, failed, or unverified where there are no facts
+    "verdict": "str",  # passed, failed, or unverified where something in it is not backed
     "problems": "str",
-    "attempt": "str",  # checked and concise: first, retry or fallback
+    "attempt": "str",  # checked and concise: first, or fallback if nothing of the VLM's draft is kept
     "tokens": "int64",
     "cut": "bool",  # longer than the encoder reads
     "model": "str",
@@ -73,7 +73,7 @@ CAPTION_COLUMNS = {
     "events_key": "str",  # a digest of the events that the clip held when the caption was written
     "recording_id": "str",
 }
-# Of a clip's captions, search shows the first of these that has not failed its check.
+# Of a clip's captions, search shows the first of these that passed its check, or else that did not fail.
 BEST_FIRST = ("checked", "concise", "enriched", "default", "vlm_only", "rules")
 
 

@@ -28,8 +28,9 @@ FRAMES = Stage("Cutting clips", "03_primary/frames", "0.1.0")
 EVENTS = Stage("Detecting", "03_primary/events", "0.2.0")
 VIEWPOINT_EVENTS = Stage("Detecting from the viewpoint", "03_primary/viewpoint_events", EVENTS.version)
 FACTS = Stage("Matching events to clips", "04_feature/facts", "0.1.0")
+IN_VIEW = Stage("Finding who is in view", "04_feature/in_view", "0.2.0")
 CAPTIONS = Stage("Captioning", "04_feature/captions", "0.2.0")
-PLANS = Stage("Drawing plans", "04_feature/plans", "0.1.0")
+PLANS = Stage("Drawing plans", "04_feature/plans", "0.2.0")
 PICTURE_FEATURES = Stage("Embedding pictures", "04_feature/features")
 FORMAT_1_IDS = Stage("Finding the recordings of earlier labels", "02_intermediate/format_1_ids")
 STATES = Stage("Following road users", "index/states", "0.2.0")
@@ -43,6 +44,7 @@ FOR_EACH_RECORDING = (
     EVENTS,
     VIEWPOINT_EVENTS,
     FACTS,
+    IN_VIEW,
     CAPTIONS,
     PLANS,
     PICTURE_FEATURES,

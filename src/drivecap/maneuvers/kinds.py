@@ -39,13 +39,6 @@ class Synonym(NamedTuple):
     rank: int = 0
 
 
-class Ranked(NamedTuple):
-    """A text that competes with those of other kinds. Where several apply, the lowest rank wins."""
-
-    text: str
-    rank: int = 0
-
-
 @dataclass(frozen=True)
 class Kind:
     """A kind of event, with everything that detection, captions and search need to know about it.
@@ -78,7 +71,7 @@ class Kind:
     only_by: str = ""
     loosely: str = ""
     opposite: tuple[str, str, str] | None = None
-    cause: Ranked | None = None
+    cause: str = ""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and self.name):

@@ -44,14 +44,12 @@ def examine(scene: Scene, settings: DetectionSettings) -> Findings:
     return findings if scene.perception else with_dropouts(findings, scene.tracks, kinds)
 
 
-def events_during(scene: Scene, settings: DetectionSettings, start_s: float, end_s: float) -> pd.DataFrame:
-    """Return the events whose time lies in a stretch, without examining the rest of a long drive."""
+def examine_during(scene: Scene, settings: DetectionSettings, start_s: float, end_s: float) -> Findings:
+    """Return findings that hold for a stretch, without examining the rest of a long drive."""
     if scene.ego is None or is_short(scene):
-        events = detect(scene, settings)
-    else:
-        seams_s = np.arange(start_s + _WINDOW_S, end_s, _WINDOW_S)
-        events = examine_in_windows(scene, settings, np.array([start_s, *seams_s, end_s])).events
-    return events[events["time_s"].between(start_s, end_s)]
+        return examine(scene, settings)
+    seams_s = np.arange(start_s + _WINDOW_S, end_s, _WINDOW_S)
+    return examine_in_windows(scene, settings, np.array([start_s, *seams_s, end_s]))
 
 
 def is_short(scene: Scene) -> bool:

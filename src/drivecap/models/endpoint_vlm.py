@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import openai
 from pydantic import SecretStr
 
 from drivecap.errors import InputError
 from drivecap.models.settings import EndpointSettings
-from drivecap.models.vlm import Answer, Choice, EmptyReplyError, Request
+from drivecap.models.vlm import Answer, Choice, EmptyReplyError, NoProbabilitiesError, Request
 
 # If this many requests, drawn at random, all get empty replies, the rest are not sent.
 _SAMPLE_SIZE = 20
@@ -130,12 +131,12 @@ class EndpointVlm:
             if cause := reply.why_empty(request.max_tokens):
                 raise _NoAnswerError(cause)
 
-    def choose(self, picture: Path, choices: Sequence[Choice]) -> list[int]:
-        """Return the index of each question's likeliest option, by the probabilities of the first token."""
+    def option_scores(self, picture: Path, choices: Sequence[Choice]) -> list[np.ndarray]:
+        """Return the log-probability of each option's first token, for each question."""
         with self._empty_reply_named(), ThreadPoolExecutor(self._settings.concurrency) as pool:
-            return list(pool.map(lambda choice: self._likeliest(picture, choice), choices))
+            return list(pool.map(lambda choice: self._of_options(picture, choice), choices))
 
-    def _likeliest(self, picture: Path, choice: Choice) -> int:
+    def _of_options(self, picture: Path, choice: Choice) -> np.ndarray:
         request = choice.request(picture)
         reply = _Reply()
         with self._failures_explained():
@@ -146,11 +147,18 @@ class EndpointVlm:
         begins_with_space = steps and reply.text.isspace() and not reply.has_reasoning
         if not begins_with_space and (cause := reply.why_empty(request.max_tokens)):
             raise _NoAnswerError(cause)
-        for offer in sorted(steps[0].top_logprobs if steps else [], key=lambda offer: -offer.logprob):
+        offers = steps[0].top_logprobs if steps else []
+        scores = np.full(len(choice.options), -np.inf)
+        for offer in offers:
             begun = [option.lower().startswith(offer.token.strip().lower()) for option in choice.options]
             if sum(begun) == 1:
-                return begun.index(True)
-        raise InputError(f"The VLM endpoint {self._settings.url} gives no probabilities for the options.")
+                scores[begun] = np.logaddexp(scores[begun], offer.logprob)
+        if np.isinf(scores).all():
+            raise NoProbabilitiesError(
+                f"The VLM endpoint {self._settings.url} gives no probabilities for the options."
+            )
+        # An option that is not among the likeliest tokens is less likely than any of them.
+        return np.maximum(scores, min(offer.logprob for offer in offers) - 1)
 
     def _ask(self, request: Request) -> Answer:
         reply = _Reply()

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from PIL import Image
 from torch.nn.utils.rnn import pad_sequence
@@ -80,8 +81,8 @@ class SharingVlm(PlainVlm):
                 yielded = len(text)
 
     @torch.inference_mode()
-    def choose(self, picture: Path, choices: Sequence[Choice]) -> list[int]:
-        """Return the index of each question's likeliest option.
+    def option_scores(self, picture: Path, choices: Sequence[Choice]) -> list[np.ndarray]:
+        """Return the logit of each option's first token, for each question.
 
         The picture is read once, and then all questions in one batch.
         """
@@ -108,7 +109,7 @@ class SharingVlm(PlainVlm):
             input_ids=input_ids, position_ids=positions.expand_as(input_ids), cache=cache, use_cache=True
         ).last_hidden_state
         last = hidden[torch.arange(len(tails)), [len(tail) - 1 for tail in tails]]
-        return self._likeliest(self.model.lm_head(last), choices)
+        return self._of_options(self.model.lm_head(last), choices)
 
     @torch.inference_mode()
     def _prefill(self, request: Request) -> PrefilledPrompt:

@@ -7,6 +7,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
+import numpy as np
 import torch
 from PIL import Image
 from transformers import BatchFeature, TextIteratorStreamer
@@ -16,7 +17,7 @@ from drivecap.models.vlm import Answer, Choice, Request
 
 
 class PlainVlm:
-    """This `Vlm` answers one request at a time, and works with by_option model family."""
+    """This `Vlm` answers one request at a time, and works with any model family."""
 
     def __init__(self, model: Any, processor: Any) -> None:
         self.model = model.eval()
@@ -56,15 +57,15 @@ class PlainVlm:
             work.result()
 
     @torch.inference_mode()
-    def choose(self, picture: Path, choices: Sequence[Choice]) -> list[int]:
-        """Return the index of each question's likeliest option, by the logits of the first token."""
+    def option_scores(self, picture: Path, choices: Sequence[Choice]) -> list[np.ndarray]:
+        """Return the logit of each option's first token, for each question."""
         inputs = (self.inputs(choice.request(picture)).to(self.model.dtype) for choice in choices)
-        return self._likeliest(
+        return self._of_options(
             [self.model(**each, logits_to_keep=1).logits[0, -1] for each in inputs], choices
         )
 
-    def _likeliest(self, logits: Sequence[torch.Tensor], choices: Sequence[Choice]) -> list[int]:
-        chosen = []
+    def _of_options(self, logits: Sequence[torch.Tensor], choices: Sequence[Choice]) -> list[np.ndarray]:
+        found = []
         for scores, choice in zip(logits, choices, strict=True):
             by_option = [self._first_tokens(option) for option in choice.options]
             # A token that could begin two options speaks for neither.
@@ -73,8 +74,8 @@ class PlainVlm:
             ]
             if not all(starts):
                 raise InputError(f"The options of '{choice.question}' begin too much alike; reword one.")
-            chosen.append(int(torch.stack([scores[tokens].max() for tokens in starts]).argmax()))
-        return chosen
+            found.append(torch.stack([scores[each].float().logsumexp(0) for each in starts]).cpu().numpy())
+        return found
 
     def _first_tokens(self, option: str) -> set[int]:
         spellings = (space + word for space in ("", " ") for word in (option, option.capitalize()))

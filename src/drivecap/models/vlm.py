@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
 from pydantic import SecretStr
 
 from drivecap.errors import InputError
@@ -15,6 +16,10 @@ from drivecap.models.settings import VlmSettings
 
 class EmptyReplyError(InputError):
     """An endpoint replied without an answer. The message says why, and what to do."""
+
+
+class NoProbabilitiesError(InputError):
+    """An endpoint does not say how likely each option is."""
 
 
 @dataclass(frozen=True)
@@ -98,8 +103,8 @@ class Vlm(Protocol):
     def stream(self, request: Request) -> Iterator[str]:
         """Yield the answer in pieces, as it is written."""
 
-    def choose(self, picture: Path, choices: Sequence[Choice]) -> list[int]:
-        """Return, for each question, the index of the option with which the answer most likely begins."""
+    def option_scores(self, picture: Path, choices: Sequence[Choice]) -> list[np.ndarray]:
+        """Return, for each question, the logit of its answer beginning with each option."""
 
 
 def load_vlm(settings: VlmSettings, api_key: SecretStr | None = None) -> Vlm:

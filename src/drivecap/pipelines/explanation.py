@@ -31,13 +31,14 @@ _log = logging.getLogger(__name__)
 
 def draw_plans(
     scenes: Scenes,
+    reviews: pd.DataFrame,
     cache: Cache,
     settings: ExplanationSettings,
     detection: DetectionSettings,
     split: SplitSettings,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Choose the moments to learn from, and draw each one's plan on its frames."""
-    moments, failures = build_moments(scenes, cache, settings, detection, split)
+    moments, failures = build_moments(scenes, reviews, cache, settings, detection, split)
     train, val = ((moments["split"] == name).sum() for name in (TRAIN, VAL))
     _log.info("%d moments: %d to train on, %d to validate on.", len(moments), train, val)
     return moments, failures
@@ -128,7 +129,7 @@ def score_explainers(
 def create_pipeline() -> Pipeline:
     """Return the explanation pipeline."""
     settings = "params:explanation"
-    drawing = ["scenes", "cache", settings, "params:detection", "params:split"]
+    drawing = ["scenes", "reviews", "cache", settings, "params:detection", "params:split"]
     scoring = ["scenes", "plans", "explainers", "cache", settings]
     return INGESTION + Pipeline(
         [

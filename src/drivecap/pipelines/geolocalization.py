@@ -16,7 +16,7 @@ from drivecap.geolocalization.datasets import read_places
 from drivecap.geolocalization.features import AERIAL, GROUND, PlaceFeatures
 from drivecap.geolocalization.locating import RERANKER_COLUMNS
 from drivecap.geolocalization.places import Places
-from drivecap.geolocalization.questions import description
+from drivecap.geolocalization.questions import agreement, description
 from drivecap.geolocalization.scores import SCORE_COLUMNS, score_stage
 from drivecap.geolocalization.settings import GeolocalizationSettings
 from drivecap.geolocalization.stability import STABILITY_COLUMNS, stability
@@ -31,6 +31,7 @@ from drivecap.tracking.runs import log_figures
 
 _log = logging.getLogger(__name__)
 
+_PICTURES_COMPARED = 100
 DESCRIPTION_COLUMNS = {"path": "str", "view": "str", "description": "str", "answers": "object"}
 
 
@@ -73,17 +74,31 @@ def _described_tiles(candidates: Candidates) -> np.ndarray:
 
 def describe_places(places: Places, candidates: Candidates, features: PlaceFeatures) -> pd.DataFrame:
     """Describe the ground pictures, and then the tiles that are a candidate for any of them."""
-    paths = [*places.queries["path"], *places.tiles["path"].iloc[_described_tiles(candidates)]]
+    tiles = _described_tiles(candidates)
+    paths = {GROUND: list(places.queries["path"]), AERIAL: list(places.tiles["path"].iloc[tiles])}
+    answers = {view: features.answers(each, view) for view, each in paths.items()}
+    _log_agreement(places, tiles, answers[GROUND], answers[AERIAL])
     rows = [
-        {
-            "path": str(path),
-            "view": GROUND if number < len(places.queries) else AERIAL,
-            "description": description(features.questions, answers),
-            "answers": answers,
-        }
-        for number, (path, answers) in enumerate(zip(paths, features.answers(paths).tolist(), strict=True))
+        {"path": str(path), "view": view, "description": description(features.questions, its), "answers": its}
+        for view in paths
+        for path, its in zip(paths[view], answers[view].tolist(), strict=True)
     ]
     return table(rows, DESCRIPTION_COLUMNS)
+
+
+def _log_agreement(places: Places, tiles: np.ndarray, ground: np.ndarray, aerial: np.ndarray) -> None:
+    """Say how much better the first pictures' answers agree with their own tiles' than with the others'."""
+    rights = places.queries["right"].iloc[:_PICTURES_COMPARED]
+    is_own = np.array([np.isin(tiles, right) for right in rights])
+    own, other = (
+        agreement(ground[pictures], aerial[columns])
+        for pictures, columns in (is_own.nonzero(), (~is_own).nonzero())
+    )
+    _log.info(
+        "Sure answers agree with a picture's own tile in %.0f%%, and with others in %.0f%%.",
+        100 * own,
+        100 * other,
+    )
 
 
 def rerank_tiles(
@@ -112,7 +127,8 @@ def rerank_tiles(
         "The reranker %s.",
         "won on validation, and is kept" if outcome.kept else "has not won on validation, and is not used",
     )
-    kept = [{"features": features.key, "path": library.relative(outcome.kept)}] if outcome.kept else []
+    key = features.reranker_key(list(places.tiles["path"]))
+    kept = [{"features": key, "path": library.relative(outcome.kept)}] if outcome.kept else []
     scores = table(rows, SCORE_COLUMNS)
     log_figures(scores[["stage", "metric", "value"]], outcome.kept)
     return table(kept, RERANKER_COLUMNS), scores
@@ -121,14 +137,12 @@ def rerank_tiles(
 def check_stability(descriptions: pd.DataFrame, features: PlaceFeatures) -> pd.DataFrame:
     """Measure how much the descriptions change when a picture changes a little."""
     count = min(features.settings.stability_pictures, len(descriptions))
-    paths = [
-        Path(path)
-        for path in descriptions["path"].iloc[np.linspace(0, len(descriptions) - 1, count).astype(int)]
-    ]
+    chosen = descriptions.iloc[np.linspace(0, len(descriptions) - 1, count).astype(int)]
+    paths = list(map(Path, chosen["path"]))
     if not paths:
         return table([], STABILITY_COLUMNS)
     slot = Cache(features.library).slot(STABILITY, "stability", features.key, list(map(file_digest, paths)))
-    figures = slot.table(lambda _: stability(features, paths))
+    figures = slot.table(lambda _: stability(features, paths, list(chosen["view"])))
     log_figures(figures)
     return figures
 

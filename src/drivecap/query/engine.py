@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
 from drivecap.errors import InputError
 from drivecap.library.contents import Contents, contents_of
 from drivecap.library.folder import Library
@@ -39,6 +37,13 @@ class Searcher:
         """Return the library's events, captions and notes as they are now."""
         return contents_of(self.store)
 
+    def facts(self) -> Facts:
+        """Return the engine that judges conditions on those contents."""
+        contents, facts = self.contents(), self._facts
+        if facts is None or facts.events.contents is not contents:
+            facts = self._facts = Facts(contents, facts)
+        return facts
+
     def reading(self, search: Search) -> Reading:
         """Return how a search is read, with its filters as conditions."""
         if search.query is not None and search.text.strip():
@@ -57,10 +62,7 @@ class Searcher:
         if reading.query == Query() and not (search.pictures or search.like):
             whole = [] if search.text.strip() else _whole_recordings(contents, search.filters)
             return Results(described(contents, whole[:count]), reading, len(whole), {})
-        facts = self._facts
-        if facts is None or facts.events.contents is not contents:
-            facts = self._facts = Facts(contents, facts)
-        finding = Finding(search, reading, facts, self.pictures)
+        finding = Finding(search, reading, self.facts(), self.pictures)
         moments = described(contents, finding.stretches(count))
         unjudged = defaultdict(list)
         for recording_id, reason in finding.unjudged.items():
@@ -77,8 +79,7 @@ class Searcher:
 
 def _whole_recordings(contents: Contents, filters: Filters) -> list[Stretch]:
     chosen = filters.chosen(contents.recordings.values())
-    start_s = filters.from_s or 0
-    end_s = np.inf if filters.to_s is None else filters.to_s
+    start_s, end_s = filters.span_s
     return [
         Stretch(each.id, start_s, end_s, (start_s + min(each.duration_s, end_s)) / 2)
         for each in sorted(contents.recordings.values(), key=lambda recording: recording.log_id)

@@ -1,5 +1,6 @@
 """What a search is limited to."""
 
+import math
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
@@ -41,6 +42,11 @@ class Filters(Settings):
             if None not in (pair := (getattr(self, low), getattr(self, high))) and pair[0] > pair[1]:
                 raise ValueError(f"{low} is above {high}")
         return self
+
+    @property
+    def span_s(self) -> tuple[float, float]:
+        """Return the first and the last time that count."""
+        return self.from_s or 0, math.inf if self.to_s is None else self.to_s
 
     def applied_to(self, query: Query) -> Query:
         """Return the query with the event that the filters stand for, if they ask for one."""

@@ -98,7 +98,7 @@ class Finding:
         sources = [
             number for number, each in enumerate(self._ids) if self._chosen is None or each in self._chosen
         ]
-        matches = self._facts.matches(query, set(sources), self._judge_looks)
+        matches = self._facts.matches(query, set(sources), self._judge_looks, self._search.filters.span_s)
         unjudged |= {self._ids[source]: reason for source, reason in sorted(matches.unjudged.items())}
         rows = ranked(matches.rows, self._facts.events, self._search.filters)
         if not query.appearance or rows.is_empty():
@@ -252,10 +252,9 @@ class Finding:
             return caption_hits(sql, self._contents, words, self._search.filters, chosen, _CAPTIONS)
 
     def _within_the_times(self, stretches: list[Stretch]) -> list[Stretch]:
-        filters = self._search.filters
-        end_s = np.inf if filters.to_s is None else filters.to_s
+        from_s, to_s = self._search.filters.span_s
         return [
-            replace(each, start_s=max(each.start_s, filters.from_s or 0), end_s=min(each.end_s, end_s))
+            replace(each, start_s=max(each.start_s, from_s), end_s=min(each.end_s, to_s))
             for each in stretches
         ]
 

@@ -12,13 +12,20 @@ def relaxed(query: Query) -> Iterator[Query]:
     """Yield ever looser queries: with no looks and no sequel, and then with only the kind of event."""
     if query.find is None:
         return
+    if (looser := without_looks(query)) != query and looser.find:
+        yield looser
     parts = query.find.of if isinstance(query.find, form.All) else (query.find,)
     facts = [part for part in parts if part.type != "looks"]
-    if facts and (looser := Query(find=all_of(*facts))) != query:
-        yield looser
     kinds = next((part.kinds for part in parts if isinstance(part, form.Event) and not part.during), ())
     if kinds and facts != [form.Event(kinds=kinds)]:
         yield Query(find=form.Event(kinds=kinds))
+
+
+def without_looks(query: Query) -> Query:
+    """Return the query with no sequel, and nothing on the looks of its subject or of the frames."""
+    parts = query.find.of if isinstance(query.find, form.All) else (query.find,)
+    facts = [part for part in parts if part and part.type != "looks"]
+    return Query(find=all_of(*facts) if facts else None)
 
 
 def is_plain_to_see(query: Query) -> bool:

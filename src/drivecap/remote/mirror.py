@@ -13,7 +13,8 @@ from drivecap.remote.copying import bytes_to_copy, check_room, copy_logs, drop_o
 from drivecap.remote.logs import RemoteLog, find_logs
 from drivecap.scene import Scene
 from drivecap.scene.scene import FRONT
-from drivecap.sources.discovery import find_one_scene, source_root
+from drivecap.sources import Source
+from drivecap.sources.discovery import read_one_source, source_root
 from drivecap.sources.settings import RosSettings
 
 _log = logging.getLogger(__name__)
@@ -68,10 +69,10 @@ def at_hand(source: str, cameras: Sequence[str], only_one: bool = False) -> Iter
 
 
 @contextmanager
-def one_scene(source: str, camera: str, ros: RosSettings) -> Iterator[Scene]:
-    """Yield the only scene at a path or s3:// address. Its footage can be read within the block."""
+def one_scene(source: str, camera: str, ros: RosSettings) -> Iterator[tuple[Source, Scene]]:
+    """Yield the only source at a path or s3:// address, and its scene. Both hold within the block."""
     with at_hand(source, sorted({camera, FRONT}), only_one=True) as (path, _):
-        yield find_one_scene(path, ros)
+        yield read_one_source(path, ros)
 
 
 def _logs_at(source: str, cameras: Sequence[str]) -> tuple[Bucket, list[RemoteLog]]:

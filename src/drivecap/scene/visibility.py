@@ -69,6 +69,15 @@ def boxes_in_view(tracks: Tracks, poses: Poses, camera: Camera, time_s: float) -
     return pd.DataFrame(edges[is_in_view], columns=EDGES).assign(track_id=ids[is_in_view])
 
 
+def unhidden_shares(edges: np.ndarray) -> np.ndarray:
+    """Return how much of each of a frame's (N, 4) boxes is not covered by a lower, and so nearer, one."""
+    shared = (
+        np.minimum(edges[:, None, 2:], edges[:, 2:]) - np.maximum(edges[:, None, :2], edges[:, :2])
+    ).clip(0)
+    covered = (shared.prod(axis=2) * (edges[:, 3] > edges[:, None, 3])).sum(axis=1)
+    return 1 - covered / np.maximum((edges[:, 2:] - edges[:, :2]).prod(axis=1), 1e-9)
+
+
 def _projected(tracks: Tracks, poses: Poses, camera: Camera, time_s: float) -> _Projected:
     tracks = tracks.window(time_s - _VELOCITY_WITHIN_S, time_s + _VELOCITY_WITHIN_S)
     tick = tracks.tick(time_s)

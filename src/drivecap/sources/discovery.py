@@ -26,12 +26,17 @@ def source_root(path: object) -> Path:
 
 def find_one_scene(path: Path | str, ros: RosSettings | None = None) -> Scene:
     """Read the only source at or under `path`, and refuse a path that holds several."""
+    return read_one_source(path, ros)[1]
+
+
+def read_one_source(path: Path | str, ros: RosSettings | None = None) -> tuple[Source, Scene]:
+    """Return what `find_one_scene` does, after the source that it was read from."""
     source, *others = find_sources(path, ros)
     if others:
         example = f", such as {source.path / source.member}" if source.member else ""
         raise InputError(f"{path} holds {len(others) + 1} logs and videos; name one of them{example}.")
     try:
-        return source.read()
+        return source, source.read()
     except InputError as error:
         raise InputError(f"{source.path}: {error.message}") from error
 

@@ -11,7 +11,7 @@ from drivecap.scene import EGO, STEP_S, Scene
 from drivecap.scene.perception import EDGES, Perception
 from drivecap.scene.scene import FRONT
 from drivecap.scene.tracks import VEHICLES, typical_size_m
-from drivecap.scene.visibility import boxes_in_view
+from drivecap.scene.visibility import boxes_in_view, unhidden_shares
 from drivecap.states.columns import CAMERA, STATE_COLUMNS, TICK_S, VIEW_COLUMNS
 from drivecap.states.driving import driving_states
 from drivecap.tables import joined, table
@@ -101,11 +101,7 @@ def best_views(scene: Scene) -> pd.DataFrame:
 def _qualities(edges: np.ndarray) -> np.ndarray:
     """Return how well each box of one frame shows its road user, which is 0 if it is tiny or hidden."""
     sizes = edges[:, 2:] - edges[:, :2]
-    shared = (
-        np.minimum(edges[:, None, 2:], edges[:, 2:]) - np.maximum(edges[:, None, :2], edges[:, :2])
-    ).clip(0)
-    covered = (shared.prod(axis=2) * (edges[:, 3] > edges[:, None, 3])).sum(axis=1)
-    unhidden = 1 - covered / np.maximum(sizes.prod(axis=1), 1e-9)
+    unhidden = unhidden_shares(edges)
     is_cut_off = (edges[:, :2].min(axis=1) < 0.005) | (edges[:, 2:].max(axis=1) > 0.995)
     quality = np.minimum(np.sqrt(sizes.prod(axis=1)), _LARGE_VIEW) * unhidden**2 / (1 + 2 * is_cut_off)
     return quality * (sizes[:, 1] >= _SMALLEST_VIEW) * (unhidden >= _LEAST_UNHIDDEN)

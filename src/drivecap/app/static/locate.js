@@ -36,8 +36,8 @@ async function locate(makeBody) {
     $("ground").replaceChildren(
       el("h2", {}, "Your picture"),
       el("img", { src: picture, alt: "The picture to locate" }),
-      el("p", {}, location.description),
-      el("p", { className: "quiet" }, `${how} A model gave these answers, and it can be wrong.`),
+      el("p", {}, location.description || "The models are sure of nothing in it."),
+      el("p", { className: "quiet" }, `${how} Only answers on which two models agree are shown, and they can still be wrong.`),
     );
     if (location.unreadable.length) $("ground").append(el("p", { className: "error" }, `Unreadable tiles: ${location.unreadable.join(", ")}`));
     $("candidates").replaceChildren(...location.candidates.map((each, place) => card(each, place, tiles[place])));

@@ -18,7 +18,7 @@ from drivecap.sources.categories import category_of
 KITTI_SIZE_PX = (1242, 375)
 SMALLEST_PX = 25
 _RANGE_M = 40.0
-_SEQUENCES = {
+KITTI_SEQUENCES = {
     "2011_09_26_drive_0005_sync": "0000",
     "2011_09_26_drive_0009_sync": "0001",
     "2011_09_26_drive_0013_sync": "0003",
@@ -44,7 +44,7 @@ class Matches(NamedTuple):
 def score_tracking(bench: Bench) -> Iterator[Row]:
     """Yield recall, IDF1 and the error of distance for each of KITTI's raw drives that has labels."""
     for video, row in bench.among(bench.data.glob("kitti_raw/*/*/image_02/video.mp4")):
-        if not (sequence := _SEQUENCES.get(row["clip"])):
+        if not (sequence := KITTI_SEQUENCES.get(row["clip"])):
             continue
         scene = bench.scene(video)
         labels = read_kitti_labels(bench.data / "kitti_tracking" / "label_02" / f"{sequence}.txt")

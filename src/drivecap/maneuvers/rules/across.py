@@ -7,7 +7,7 @@ import numpy as np
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.encounters import Encounter
 from drivecap.maneuvers.events import Event, side_name
-from drivecap.maneuvers.kinds import Kind, Ranked, Synonym, finds
+from drivecap.maneuvers.kinds import Kind, Synonym, finds
 from drivecap.maneuvers.motion import angle_deg
 from drivecap.maneuvers.rules.words import FEW_WORDS, OTHERS_TURN, TURN
 from drivecap.maneuvers.series import swings, zero_before
@@ -26,7 +26,7 @@ PEDESTRIAN_CROSSING = Kind(
         ),
     ),
     only_by="pedestrian",
-    cause=Ranked("Because a pedestrian is crossing ahead.", 10),
+    cause="Because a pedestrian is crossing ahead.",
 )
 ONCOMING_TURN = Kind(
     "oncoming_turn",
@@ -35,7 +35,7 @@ ONCOMING_TURN = Kind(
     ahead=True,
     synonyms=(Synonym(rf"{TURN}{FEW_WORDS} across", by_ego="turn", by_other="oncoming_turn", rank=40),),
     loosely=OTHERS_TURN,
-    cause=Ranked("Because a vehicle is turning across my path.", 40),
+    cause="Because a vehicle is turning across my path.",
 )
 
 

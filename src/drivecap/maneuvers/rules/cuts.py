@@ -9,7 +9,7 @@ from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.encounters import Encounter
 from drivecap.maneuvers.events import Event, side_name
 from drivecap.maneuvers.inference.lanes import InferredLane, Move
-from drivecap.maneuvers.kinds import Kind, Ranked, Synonym, finds
+from drivecap.maneuvers.kinds import Kind, Synonym, finds
 from drivecap.maneuvers.motion import angle_deg
 from drivecap.maneuvers.path import OFF_MAP
 from drivecap.maneuvers.road import Road
@@ -41,7 +41,7 @@ CUT_IN = Kind(
     ),
     loosely=OTHERS_LANE_CHANGE,
     opposite=("cut", "in", "out"),
-    cause=Ranked("Because a vehicle is cutting in.", 20),
+    cause="Because a vehicle is cutting in.",
 )
 CUT_OUT = Kind(
     "cut_out",
@@ -70,7 +70,7 @@ TURN_IN = Kind(
     synonyms=(Synonym(rf"{TURN}[- ]in(?= from| ahead|,|\.)", by_ego="turn", by_other="turn_in", rank=50),),
     loosely=OTHERS_TURN,
     opposite=("turn", "in", "off"),
-    cause=Ranked("Because a vehicle is turning into my lane.", 30),
+    cause="Because a vehicle is turning into my lane.",
 )
 TURN_OUT = Kind(
     "turn_out",

@@ -1,5 +1,6 @@
 """This module finds the stretches in which a query's conditions hold, and the sources that cannot tell."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -30,6 +31,8 @@ MATCH_COLUMNS: dict[str, Any] = {
 }
 _OF_EVENTS_ALONE = ("all", "any", "not", "is", "event", "ego", "looks")
 _DEEPEST_WITNESS = 3
+
+Span = tuple[float, float]
 
 _c = pl.col
 
@@ -70,12 +73,18 @@ class Facts:
             if its.details["categories"] is not None
         }
 
-    def matches(self, query: Query, sources: Collection[int], judge_looks: JudgeLooks) -> Matches:
-        """Return where a query's `find` holds in these sources, and is followed by what it says."""
+    def matches(
+        self, query: Query, sources: Collection[int], judge_looks: JudgeLooks, span_s: Span = (0, math.inf)
+    ) -> Matches:
+        """Return where a query's `find` holds in these sources, and is followed by what it says.
+
+        A source counts as unjudged only for what is unknown within `span_s`.
+        """
         assert query.find is not None
-        found = self._matches(query.find, sources, judge_looks)
+        found = self._matches(query.find, sources, judge_looks, span_s)
         for step in query.then:
-            later = self._matches(step.find, set(found.rows["source"]), judge_looks)
+            span_s = (span_s[0], span_s[1] + step.within_s)
+            later = self._matches(step.find, set(found.rows["source"]), judge_looks, span_s)
             rows = _followed(found.rows, later.rows, step)
             if step.absent:
                 # What cannot be told is not known to be absent.
@@ -83,7 +92,13 @@ class Facts:
             found = Matches(rows, later.unjudged | found.unjudged)
         return found
 
-    def _matches(self, condition: Condition, sources: Collection[int], judge_looks: JudgeLooks) -> Matches:
+    def states_of(self, source: int) -> pl.DataFrame:
+        """Return one source's rows of STATE_COLUMNS."""
+        return next(self._states.batches([source]))[1]
+
+    def _matches(
+        self, condition: Condition, sources: Collection[int], judge_looks: JudgeLooks, span_s: Span
+    ) -> Matches:
         parts = [pl.DataFrame(schema=MATCH_COLUMNS)]
         unjudged: dict[int, str] = {}
         every = list(walk(condition))
@@ -91,7 +106,9 @@ class Facts:
         if anchors := _anchors(condition):
             # Only where such an event lies can the condition hold.
             for anchor in anchors:
-                stretches = self.events.unknown(self.events.kinds_of(anchor))
+                stretches = self.events.unknown(self.events.kinds_of(anchor)).filter(
+                    _c("end_s") > span_s[0], _c("start_s") < span_s[1]
+                )
                 unjudged |= {
                     source: why
                     for source, why in stretches.select("source", "reason").rows()[::-1]
@@ -109,7 +126,10 @@ class Facts:
             verdict = verdicts.of(condition)
             parts.append(_stretches(verdicts, verdict.fill_null(False)))
             is_out_of_view = (_c("unseen") == OUT_OF_VIEW) & (not _is_placed_from_the_ego(condition))
-            for source in rows.filter(verdict.is_null()).filter(~is_out_of_view)["source"].unique():
+            unknown = rows.filter(verdict.is_null()).filter(
+                ~is_out_of_view, (_c("tick") * TICK_S).is_between(*span_s)
+            )
+            for source in unknown["source"].unique():
                 unjudged.setdefault(
                     source, why_unjudged(every, self.events, source, self.progress.get(source))
                 )

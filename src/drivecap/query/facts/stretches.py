@@ -1,7 +1,5 @@
 """This module ranks the matches of a query's facts, and gives each its span and its words."""
 
-import math
-
 import polars as pl
 
 from drivecap.language.things import SCENE
@@ -25,15 +23,18 @@ _HALF_STRONG_S = 1.0
 _c = pl.col
 
 
-def ranked(matches: pl.DataFrame, events: EventTables, filters: Filters) -> pl.DataFrame:
+def ranked(
+    matches: pl.DataFrame, events: EventTables, filters: Filters, each_one: bool = False
+) -> pl.DataFrame:
     """Return the matches within the filters' times, with their `start_s`, `end_s` and `strength`, best first.
 
     Those in footage come first, and then those that look most as asked, are visible, near, large and long.
+    "Two who are side by side" is found from each of them, and is one match unless `each_one` is to count.
     """
-    # "Two who are side by side" is found once from each of them.
-    matches = matches.unique(
-        ["source", "first_s", "last_s", "others", "events"], keep="first", maintain_order=True
-    )
+    if not each_one:
+        matches = matches.unique(
+            ["source", "first_s", "last_s", "others", "events"], keep="first", maintain_order=True
+        )
     moments = events.table.select("event", "tick", "time_s", "start_s", "end_s", "distance_m", "visible")
     spans = (
         matches.with_row_index("match")
@@ -75,8 +76,7 @@ def ranked(matches: pl.DataFrame, events: EventTables, filters: Filters) -> pl.D
             / 2,
         )
     )
-    from_s = filters.from_s or 0
-    to_s = math.inf if filters.to_s is None else filters.to_s
+    from_s, to_s = filters.span_s
     is_inside = pl.coalesce(
         _c("event_s").is_between(from_s, to_s), (_c("last_s") >= from_s) & (_c("first_s") <= to_s)
     )

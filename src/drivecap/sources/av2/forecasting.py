@@ -10,8 +10,9 @@ from drivecap.errors import InputError
 from drivecap.scene import STEP_S, Poses, Scene, Tracks, TrackSamples
 from drivecap.scene.geometry import yaw_quaternion
 from drivecap.scene.tracks import clock, typical_size_m
-from drivecap.sources.arrow import codes, floats, read_columns
+from drivecap.sources.arrow import codes, column_names, floats, read_columns
 from drivecap.sources.av2.map import read_map
+from drivecap.sources.av2.track_ends import with_mended_ends
 from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M
 from drivecap.sources.limits import check_duration, check_track_count
 from drivecap.sources.reader import Reader
@@ -19,6 +20,7 @@ from drivecap.sources.reader import Reader
 _SCENARIO = "scenario_*.parquet"
 _PATTERNS = (_SCENARIO, "log_map_archive_*.json")
 _NUMBERS = ("timestep", "position_x", "position_y", "heading")
+_VELOCITY = ("velocity_x", "velocity_y")
 _CATEGORIES = {
     "vehicle": "REGULAR_VEHICLE",
     "bus": "BUS",
@@ -56,7 +58,8 @@ def _read_scenario(folder: Path, log_id: str) -> Scene:
     path, *others = sorted(folder.glob(_SCENARIO))
     if others:
         raise InputError("the folder holds several scenarios; give each a folder of its own")
-    table = read_columns(path, ("track_id", "object_type", *_NUMBERS))
+    velocities = _VELOCITY if set(_VELOCITY) <= set(column_names(path)) else ()
+    table = read_columns(path, ("track_id", "object_type", *_NUMBERS, *velocities))
     values = floats(table, _NUMBERS)
     ids, track = codes(table, "track_id")
     type_names, object_type = codes(table, "object_type")
@@ -64,6 +67,12 @@ def _read_scenario(folder: Path, log_id: str) -> Scene:
     is_ego = (ids == "AV")[track]
     if not (known & is_ego).any():
         raise InputError(f"{path.name} has no valid row for the recording car, track AV")
+    if velocities:
+        velocity_mps = floats(table, velocities)[known] @ (1, 1j)
+        position_m = with_mended_ends(
+            track[known], values[known, 0], values[known, 1:3] @ (1, 1j), velocity_mps
+        )
+        values[known, 1:3] = np.column_stack([position_m.real, position_m.imag])
     first_step = values[known, 0].min()
     values[:, 0] = (values[:, 0] - first_step) * STEP_S
     poses = _poses(values[known & is_ego])

@@ -1,0 +1,32 @@
+"""This module leaves the events that people have rejected out of an explanation."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from drivecap.explanation.logged import Standing
+from drivecap.files import LIBRARY_MARK
+from drivecap.library.folder import Library
+from drivecap.library.jobs import Failures
+from drivecap.library.notes import read_notes
+from drivecap.library.registration import identify
+from drivecap.library.reviews import not_rejected
+from drivecap.library.stages import PLANS
+from drivecap.library.store import Store
+from drivecap.sources import Source
+
+
+def standing_in(labels: pd.DataFrame, recording_id: str) -> Standing:
+    """Return the filter of one recording's events, given a library's labels."""
+    its_labels = labels[labels["recording_id"] == recording_id]
+    return lambda events: not_rejected(events.assign(recording_id=recording_id), its_labels)
+
+
+def standing_of(source: Source, root: Path) -> Standing | None:
+    """Return that filter for a source, if there is a library at `root` and it has labels."""
+    if not (root.expanduser() / LIBRARY_MARK).exists():
+        return None
+    labels = read_notes(Store(Library.open(root.expanduser()))).labels
+    if labels.empty:
+        return None
+    return standing_in(labels, identify([source], Failures(PLANS)).get(source, ""))
