@@ -11,7 +11,7 @@ from drivecap.models.zero_shot import EmbedTexts
 
 _TEMPLATES = ("{}", "a photo of {}", "this is a photo of {}.", "a street scene with {}")
 # These were set for SigLIP 2 on real footage. docs/figures.md has what they let through.
-_FRAME_BAR = 0.068
+_FRAME_BAR = 0.08
 _CROP_BAR = 0.04
 _BAR_IN_CONTEXT = 0.058
 # An unusual name must beat the ordinary ones by this much. A color or a body may trail another by this much.

@@ -27,8 +27,6 @@ from drivecap.query.results import Search
 from drivecap.scene.perception import EDGES
 
 _CAPTIONS = 1000
-# Frames must look this strongly like the words to count in a source whose tracks show no such thing.
-_OVER_THE_TRACKS = 0.42
 # The fine-tuned model and example pictures reorder this many of the best matches.
 _REORDERED = 1000
 
@@ -172,12 +170,7 @@ class Finding:
         for recording_id in untracked:
             del self.unjudged[recording_id]
         # Small road users have no track, or no view that is good enough to judge.
-        return fuse(
-            hit
-            for hit in hits
-            if hit.recording_id in open_ones
-            and (hit.recording_id in untracked or hit.strength >= _OVER_THE_TRACKS)
-        )
+        return fuse(hit for hit in hits if hit.recording_id in open_ones)
 
     def _fitting(
         self,
