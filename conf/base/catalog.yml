@@ -41,6 +41,13 @@ sources:
   metadata:
     kedro-viz: {layer: 01_raw}
 
+selection:
+  type: drivecap.datasets.TableDataset
+  filepath: ${_library}/02_intermediate/selection.parquet
+  schema: drivecap.clips.selection.SELECTION_COLUMNS
+  metadata:
+    kedro-viz: {layer: 02_intermediate}
+
 scenes:
   type: drivecap.datasets.ScenesDataset
   library: ${_library}

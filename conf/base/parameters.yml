@@ -1,6 +1,10 @@
 # A log, a video, or any folder above them, here or at an s3:// address. null: the built-in synthetic sample.
 source: null
 
+selection: # in place of a source: caption and train on just these moments of the library
+  collection: null # the name of a saved collection
+  search: null # or the words of a search
+
 ray:
   address: null # HOST:PORT or auto: do the work on each log on that Ray cluster. null: on this machine
   gpus_per_model: 1 # where the cluster has any
@@ -16,6 +20,7 @@ sample:
   train_logs: 7
   val_logs: 7
   frame_rate_hz: 5.0
+  varied: false # far more kinds of traffic, camera, texture and event, for a model that carries over
 
 clips:
   camera: ring_front_center

@@ -16,8 +16,9 @@ finetuning:
   max_gradient_norm: 1.0
   temperature: 0.02
   seed: 0
-  augmentation: # cached mode uses the flip alone
+  augmentation: # cached mode uses the first two alone
     flip_probability: 0.5
+    reverse_probability: 0.5 # of playing backward a clip whose one maneuver has an exact opposite
     brightness: 0.3
     contrast: 0.3
     saturation: 0.0

@@ -20,6 +20,8 @@ finetuning:
   batch_size: 8
   temperature: 0.01
   loader_workers: 4
+  augmentation:
+    reverse_probability: 0.0
 
 evaluation:
   common_queries: enriched

@@ -25,6 +25,7 @@ from drivecap.models.settings import EncoderSettings, ModelSettings, VlmSettings
 from drivecap.outputs import source_files
 from drivecap.parallel import RaySettings
 from drivecap.perception.settings import PerceptionSettings
+from drivecap.query.selection import Selection
 from drivecap.retrieval.settings import TrainingSettings
 from drivecap.sample.writing import SampleSettings
 from drivecap.sources import RosSettings
@@ -35,6 +36,7 @@ class Parameters(Settings):
 
     source: str | None = None
     library: str | None = None
+    selection: Selection = Selection()
     ray: RaySettings = RaySettings()
     ros: RosSettings = RosSettings()
     sample: SampleSettings = SampleSettings()

@@ -122,9 +122,17 @@ def test_a_video_is_counted_by_its_tracks_and_the_model_never_overrules_them(tmp
     )
     counted, cyclist, busiest, wearing = given.values()
     assert (counted["value"], counted["answer"][:7]) == (1, "About 1")
-    assert (cyclist["value"], cyclist["by"]) == (False, "facts")
+    assert "too coarse" in cyclist["answer"] and cyclist["by"] == "facts"
     assert 2 <= busiest["value"] <= 5 and len(busiest["moments"]) == 1
     assert wearing["answer"] == "I cannot tell: no cyclist was found." and not vlm.requests
+
+
+def test_a_glimpse_is_no_yes_and_fine_footage_can_say_no(tmp_path, monkeypatch):
+    monkeypatch.setattr("drivecap.asking.evidence._FEWEST_PIXELS", 0)
+    video = write_road(tmp_path / "a.mp4", red=(2, 5), green=(8, 9.3))
+    car, bus, cyclist = answers(video, "Is there a car?", "Is there a bus?", "Is there a cyclist?").values()
+    assert (car["value"], bus["value"], cyclist["value"]) == (True, None, False)
+    assert "but not clearly" in bus["answer"]
 
 
 def test_the_lean_to_yes_is_taken_out(tmp_path, vlm):

@@ -142,7 +142,7 @@ def unsave(saved_id: Annotated[int, Field(ge=0, lt=2**62)], state: Shared) -> No
 
 @router.post("/export", response_class=FileResponse)
 def download(body: Export, state: Shared) -> FileResponse:
-    """Return a search or a collection as a table, or as a ZIP file of clips or OpenLABEL files."""
+    """Return a search or a collection as a table, or as a ZIP file in any other format."""
     if body.search and not body.collection:
         count = body.search.k if "k" in body.search.model_fields_set else None
         chosen: list[Moment] = state.searcher.search(_asked(body.search, state), count)
@@ -154,9 +154,7 @@ def download(body: Export, state: Shared) -> FileResponse:
         raise InputError("There is nothing to export.")
     folder, is_table = TemporaryDirectory(), body.format in TABLE_FORMATS
     path = Path(folder.name) / (f"moments.{body.format}" if is_table else f"moments-{body.format}")
-    if failures := export(state.store, chosen, path, body.format):
-        if len(failures) == len(chosen):
-            raise InputError(failures[0])
+    if failures := export(state.searcher.facts(), chosen, path, body.format):
         write_text(path / "left-out.txt", "\n".join(failures))
     if not is_table:
         path = Path(shutil.make_archive(str(path), "zip", path))

@@ -1,7 +1,7 @@
 """This module words the answer to each form of question, from the matches of its query."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import polars as pl
 
@@ -74,7 +74,7 @@ def _how_long(evidence: Evidence, found: Found) -> Answer:
 
 def _which_way(evidence: Evidence, found: Found) -> Answer:
     if sides := [event["side"] for event in found.events if event["side"]]:
-        return Answer([_told(evidence, found)], _only(sides))
+        return Answer([_told(evidence, found)], _most(sides))
     seen = evidence.subject.perceived
     seen = seen[
         seen["track_id"].isin(found.track_ids)
@@ -146,9 +146,10 @@ def _told(evidence: Evidence, found: Found) -> str:
     return f"It shows {listed(parts)}."
 
 
-def _only(values: Iterable[str]) -> Value:
-    (value, *others) = set(values)
-    return None if others else value
+def _most(sides: list[str]) -> Value:
+    """Return the side that at least two in three have, if there is one."""
+    side, count = Counter(sides).most_common(1)[0]
+    return side if 3 * count >= 2 * len(sides) else None
 
 
 FORMS: dict[str, Callable[[Evidence, Found], Answer]] = {

@@ -24,8 +24,8 @@ from drivecap.query.moments import Stretch
 _TURNS_KEPT = 8
 _MOST_EVENTS_TOLD = 100
 # These are log-odds of yes, beyond the model's lean. docs/figures.md has how often they are right.
-_SURE_YES = 2.5
-_SURE_NO = 1.5
+_SURE_YES = 2.2
+_SURE_NO = 1.2
 _AROUND_FRAME_S = 1.0
 
 
@@ -46,8 +46,7 @@ class Looker:
             except NoProbabilitiesError:
                 return self._whether_in_words(request)
         odds = np.array([yes - no for yes, no in scores])
-        # One frame alone may be a fluke.
-        if np.sort(odds)[-2:].mean() >= _SURE_YES:
+        if odds.max() >= _SURE_YES:
             time_s = times_s[int(odds.argmax())]
             recording_id = self._evidence.subject.recording.id
             shown = Stretch(recording_id, time_s - _AROUND_FRAME_S, time_s + _AROUND_FRAME_S, time_s)

@@ -10,6 +10,7 @@ import polars as pl
 from drivecap.asking.answer import Subject
 from drivecap.language.actors import COLORS
 from drivecap.language.facts import ClipFacts, Fact, RoadUser
+from drivecap.language.things import categories_of
 from drivecap.library.contents import Record
 from drivecap.library.reviews import REJECTED
 from drivecap.maneuvers import KINDS
@@ -20,11 +21,17 @@ from drivecap.query.form import Query
 from drivecap.query.moments import Moment, Stretch, described
 from drivecap.query.reading.reading import Reading, read_words
 from drivecap.query.reading.scanner import Vocabulary
-from drivecap.scene import EGO
+from drivecap.scene import EGO, STEP_S
+from drivecap.scene.tracks import VEHICLES
 from drivecap.states.columns import TICK_S
 
 _MOST_MOMENTS = 100
 _FITS = 0.03
+_SHORTEST_SURE_S = 1.5
+_SURE_SCORE = 0.85
+# In smaller pictures, the detector takes many buses, trucks and motorcycles for cars, or misses them.
+_FEWEST_PIXELS = 200_000
+_ANY_SIDE_PX = 1024
 _BODIES = {"van": "van", "suv": "SUV", "sedan": "sedan", "hatchback": "hatchback", "pickup": "pickup truck"}
 _PLAIN_NOUNS = r"(?:car|vehicle|truck|lorr(?:y|ie)|buse?|bus|motorcycle|motorbike)s?"
 
@@ -70,7 +77,37 @@ class Evidence:
         matches = facts.matches(query, {self._source}, self._judge_looks, (start_s, end_s))
         rows = ranked(matches.rows, facts.events, Filters(from_s=start_s, to_s=end_s), each_one=True)
         rows = rows.sort("first_s", "track_id")
-        return Found(rows, stretches_of(rows, facts.events, query), matches.unjudged.get(self._source, ""))
+        doubt = matches.unjudged.get(self._source, "")
+        if self.is_estimate and (own_doubt := self._doubt_of_tracking(query, rows)):
+            rows, doubt = rows.clear(), doubt or own_doubt
+        return Found(rows, stretches_of(rows, facts.events, query), doubt)
+
+    def _doubt_of_tracking(self, query: Query, rows: pl.DataFrame) -> str:
+        """Return why tracking cannot settle whether a kind of road user is there, if it cannot."""
+        conditions = query.conditions()
+        asked = frozenset().union(
+            *(categories_of(name) for each in conditions if each.type == "is" for name in each.any_of)
+        )
+        if not asked or any(each.type == "event" for each in conditions):
+            return ""
+        tracks = self.subject.perceived.groupby("track_id")["score"].agg(["size", "median"])
+        if len(rows):
+            sure = tracks.index[
+                (tracks["size"] * STEP_S >= _SHORTEST_SURE_S) & (tracks["median"] >= _SURE_SCORE)
+            ]
+            is_sure = rows["track_id"].is_in([EGO, *sure]).any()
+            return (
+                "" if is_sure else f"something like that shows at {rows['time_s'][0]:.1f} s, but not clearly"
+            )
+        has_vehicles = self.subject.perceived["category"].isin(list(VEHICLES)).any()
+        if has_vehicles and not asked >= VEHICLES and self._pixels < _FEWEST_PIXELS:
+            return "none was found, but the footage is too coarse to be sure of that"
+        return ""
+
+    @cached_property
+    def _pixels(self) -> int:
+        frame = next(self.subject.footage().frames([sum(self.subject.stretch_s) / 2], _ANY_SIDE_PX))
+        return frame[1].width * frame[1].height if frame else 0
 
     def moments(self, stretches: list[Stretch]) -> list[Moment]:
         """Return the first of these stretches as moments, cut to the subject's own."""
@@ -87,7 +124,9 @@ class Evidence:
     @cached_property
     def states(self) -> pl.DataFrame:
         """These are the states within the stretch, with their `time_s`."""
-        states = self.subject.facts.states_of(self._source).with_columns(time_s=pl.col("tick") * TICK_S)
+        states = next(self.subject.facts.state_batches([self._source])).with_columns(
+            time_s=pl.col("tick") * TICK_S
+        )
         return states.filter(pl.col("time_s").is_between(*self.subject.stretch_s))
 
     @cached_property

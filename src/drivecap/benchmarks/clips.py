@@ -16,6 +16,8 @@ from drivecap.library.scenes import Scenes
 from drivecap.library.schemas import EVENTS
 from drivecap.library.store import Store
 from drivecap.maneuvers import DetectionSettings
+from drivecap.perception.settings import PerceptionSettings
+from drivecap.perception.stored import perceive_recordings
 from drivecap.sources import Source
 
 
@@ -27,6 +29,7 @@ def clips_and_events(
     cache = Cache(library)
     registration = register(sources, list(store.recordings().values()), cache)
     store.save_recordings(registration.recordings)
+    perceive_recordings(registration.found, cache, PerceptionSettings(), keep=True)
     events = detect_in_recordings(registration.found, cache, DetectionSettings())
     store.save(EVENTS, events)
     scenes = Scenes(registration.found, store)

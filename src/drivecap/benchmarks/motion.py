@@ -20,7 +20,7 @@ from drivecap.retrieval.training import Trainer
 from drivecap.tables import content_key
 
 _SIDES = ("left", "right")
-_BOOTSTRAP_SAMPLES = 1000
+BOOTSTRAP_SAMPLES = 1000
 
 
 def benchmark_motion(
@@ -33,17 +33,21 @@ def benchmark_motion(
     """All poolings get the same clips, steps and seed, and each is scored at its last epoch."""
     models: dict[str, Embedder] = {ZERO_SHOT: ZeroShot(frozen)}
     for pooling in poolings:
-        own = settings.model_copy(update={"pooling": pooling})
-        inputs = content_key(training.clips), own.that_matter(), frozen.settings.key()
-        path = Cache(frozen.library).weights(f"motion-{pooling}", *inputs)
-        if not path.exists():
-            Trainer(training.clips, frozen, own).fit(path, f"Training with {pooling} pooling")
-        models[pooling] = FineTuned.load(path, frozen.library, next(training.clips.itertuples()), frozen)
+        models[pooling] = trained(training.clips, frozen, settings.model_copy(update={"pooling": pooling}))
     return pd.DataFrame(
         {"test": name, "events": len(test.clips), "model": label} | dict(_figures(model, test))
         for name, test in tests.items()
         for label, model in models.items()
     )
+
+
+def trained(clips: pd.DataFrame, frozen: FrozenEncoder, settings: TrainingSettings) -> FineTuned:
+    """Return the model that these clips and settings give, which is trained unless the library has it."""
+    inputs = content_key(clips), settings.that_matter(), frozen.settings.key()
+    path = Cache(frozen.library).weights(f"motion-{settings.pooling}", *inputs)
+    if not path.exists():
+        Trainer(clips, frozen, settings).fit(path, f"Training with {settings.pooling} pooling")
+    return FineTuned.load(path, frozen.library, next(clips.itertuples()), frozen)
 
 
 def _figures(model: Embedder, test: LabelledClips) -> Iterator[tuple[str, Any]]:
@@ -61,18 +65,20 @@ def _figures(model: Embedder, test: LabelledClips) -> Iterator[tuple[str, Any]]:
         ("in_or_out", facts["kind"].map(CUTS.index).to_numpy(), kind),
         ("left_or_right", facts["side"].map(_SIDES.index).to_numpy(), side),
     ):
-        yield name, _accuracy(truth, guess, worlds)
+        yield name, accuracy(truth, guess, worlds)
     queries = short_queries(list(test.clips["clip_id"]), facts)
-    for row in short_query_scores(model.texts(queries.texts) @ videos.T, queries, worlds, _BOOTSTRAP_SAMPLES):
-        yield row["metric"], _with_interval(row["value"], row["low"], row["high"])
+    for row in short_query_scores(model.texts(queries.texts) @ videos.T, queries, worlds, BOOTSTRAP_SAMPLES):
+        yield row["metric"], with_interval(row["value"], row["low"], row["high"])
 
 
-def _accuracy(truth: np.ndarray, guess: np.ndarray, worlds: np.ndarray) -> str:
+def accuracy(truth: np.ndarray, guess: np.ndarray, worlds: np.ndarray) -> str:
+    """Return the balanced accuracy, with its interval over the worlds."""
     bounds = metrics.interval(
-        lambda rows: metrics.balanced_accuracy(truth[rows], guess[rows]), worlds, _BOOTSTRAP_SAMPLES
+        lambda rows: metrics.balanced_accuracy(truth[rows], guess[rows]), worlds, BOOTSTRAP_SAMPLES
     )
-    return _with_interval(metrics.balanced_accuracy(truth, guess), *bounds)
+    return with_interval(metrics.balanced_accuracy(truth, guess), *bounds)
 
 
-def _with_interval(value: float, low: float, high: float) -> str:
+def with_interval(value: float, low: float, high: float) -> str:
+    """Return a figure and its interval as text."""
     return f"{value:.3f} ({low:.2f}-{high:.2f})"

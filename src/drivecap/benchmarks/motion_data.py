@@ -1,5 +1,6 @@
 """Labelled clips for the motion study, prepared by the same steps as a user's logs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,9 +12,9 @@ from drivecap.captions.settings import CaptionSettings
 from drivecap.clips.settings import ClipSettings
 from drivecap.language.sentences import rules_caption
 from drivecap.library.folder import Library
-from drivecap.sample.drives import draw_drive, matched_drives
+from drivecap.sample.drives import draw_drive, draw_varied_drive, matched_drives
 from drivecap.sample.writing import write_drives
-from drivecap.sources import find_sources
+from drivecap.sources import Source, find_sources
 
 CUTS = ("cut_in", "cut_out")
 
@@ -27,9 +28,11 @@ class LabelledClips:
 
 
 def training_drives(library: Library, count: int, seed: int) -> LabelledClips:
-    """Return unrelated drives with all of the sample's maneuvers, captioned by rules."""
+    """Return unrelated drives of the varied generator, captioned by rules."""
     folder = library.root / "01_raw" / f"motion-training-{seed}"
-    write_drives(folder, {"train": [draw_drive(seed, index) for index in range(count)]}, frame_rate_hz=2)
+    write_drives(
+        folder, {"train": [draw_varied_drive(seed, index) for index in range(count)]}, frame_rate_hz=2
+    )
     return labelled_clips(folder, library)
 
 
@@ -42,11 +45,10 @@ def matched_test_drives(library: Library, worlds: int, seed: int) -> LabelledCli
     return replace(test, clips=test.clips.assign(world=test.clips["log_id"].map(world_of)))
 
 
-def labelled_clips(source: Path, library: Library) -> LabelledClips:
-    """Return the clips of the logs under `source`, captioned by rules."""
-    scenes, clips, facts = clips_and_facts(
-        find_sources(source), library, CaptionSettings(variants=("rules",))
-    )
+def labelled_clips(source: Path | Sequence[Source], library: Library) -> LabelledClips:
+    """Return the clips of some sources, or of those under a folder, captioned by rules."""
+    sources = find_sources(source) if isinstance(source, Path) else source
+    scenes, clips, facts = clips_and_facts(sources, library, CaptionSettings(variants=("rules",)))
     known = facts_by_clip(clips, facts, scenes.logs).values()
     texts, kinds = [rules_caption(f) for f in known], [sorted({e.kind for e in f.events}) for f in known]
     return LabelledClips(clips.assign(text=texts, kinds=kinds, world=clips["log_id"]), facts)

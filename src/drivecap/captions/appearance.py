@@ -14,9 +14,6 @@ from drivecap.models.zero_shot import body_of, color_of
 
 # By how much an option's cosine must beat the next one's. docs/figures.md has how often that is right.
 _SURE_LEAD = 0.012
-# By how much naming a thing must raise a plain description's cosine.
-_SHOWN_LEAD = 0.005
-_PLAIN = "a photo of a road"
 
 Who = TypeVar("Who", Fact, RoadUser)
 
@@ -38,9 +35,10 @@ class Looks:
         return {clip_id: self._with_looks(known, frames[clip_id]) for clip_id, known in facts.items()}
 
     def shows(self, frames: Sequence[str], thing: str) -> bool:
-        """Tell whether most frames fit a description better with the thing in it than without."""
-        named, plain = self._embed([f"{_PLAIN} with {thing}", _PLAIN]) @ self._pictures(frames).T
-        return bool(np.median(named - plain) >= _SHOWN_LEAD)
+        """Tell whether most frames look more like a road with the thing than like one without it."""
+        texts = self._embed([f"a road lined with {thing}", f"a road without {thing}"])
+        with_it, without_it = texts @ self._pictures(frames).T
+        return bool(np.median(with_it - without_it) > 0)
 
     def _with_looks(self, known: ClipFacts, frames: Sequence[str]) -> ClipFacts:
         tracked = {user.track_id: user for user in known.road_users or ()}
@@ -80,7 +78,7 @@ class Looks:
 
     def _fit(self, option: Option, frames: np.ndarray) -> float:
         texts = self._embed([f"a photo of {each}" for each in option.pictures])
-        return float((frames @ texts.T).max(axis=1).mean())
+        return float((frames @ texts.T).max(axis=1).mean()) - option.lean
 
     def _pictures(self, paths: Sequence[str]) -> np.ndarray:
         return self._encoder.pictures(list(map(Picture, paths))).embedding.float().cpu().numpy()

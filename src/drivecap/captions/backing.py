@@ -20,7 +20,8 @@ _UNCHECKABLE = re.compile(
     r"|left|right|behind|ahead|front|middle|center|(?:opposite|same|other|either|each) \w+|next"
     r"|between|direction"
     r"|mov\w+|driv\w+|travel\w*|go(?:es|ing)|pass\w+|turn\w*|stop(?:s|ped|ping)|park(?:ed|s)|wait\w*|walk\w*|rid(?:es|ing)"
-    r"|cross(?:es|ed)|approach\w*|follow\w*|speed\w*|slow\w*|fast|heavy|busy|quiet|straight|curv\w+|dry|clear"
+    r"|cross(?:es|ed|ing (?:the|an?))|approach\w*|follow\w*|speed\w*|slow\w*|fast|heavy|busy|quiet"
+    r"|straight|curv\w+|dry|clear"
     r"|appears?|seems?|likely|possibly|probably|perhaps|suggest\w*|indicat\w+|may|might|could|or|says?|reads?"
     r"|morning|afternoon|summer|winter|spring|autumn|fall|it|its|they|their|them|this|these)\b"
 )

@@ -1,4 +1,4 @@
-"""These functions reword a caption: for mirrored frames, to make one fact wrong, or to hide its maneuvers."""
+"""These functions reword a caption: for mirrored or reversed frames, to make it wrong, or to mask it."""
 
 import re
 
@@ -11,6 +11,7 @@ _SIDE_WORD = re.compile(
     r"|(?<!has )(?<!have )(?<!had )left(?! (?:the|its|our|behind)\b))(?=(?:most|wards?)?\b)",
     re.IGNORECASE,
 )
+_CHANGE_SIDE_BACKWARD = ("lane_change", "turn", "pedestrian_crossing")
 
 
 def mirrored(text: str) -> str:
@@ -31,6 +32,17 @@ def hard_negatives(text: str) -> list[str]:
     start, end = mention.span[0], mention.reach
     edits = (mirrored(text[start:end]), _reversed(text[start:end], mention))
     return [text[:start] + words + text[end:] for words in edits if words != text[start:end]]
+
+
+def played_backward(text: str) -> str | None:
+    """Return the caption of a clip in reverse, or None unless its one maneuver has an opposite."""
+    mentions = find_mentions(text)
+    if len(mentions) != 1 or mentions[0].negated or not mentions[0].side:
+        return None
+    start, end = mentions[0].span[0], mentions[0].reach
+    words = text[start:end]
+    edited = mirrored(words) if mentions[0].kind in _CHANGE_SIDE_BACKWARD else _reversed(words, mentions[0])
+    return None if edited == words else text[:start] + edited + text[end:]
 
 
 def masked(text: str) -> str:

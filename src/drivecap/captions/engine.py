@@ -1,7 +1,7 @@
 """The captioning engine: every variant's caption for every clip, with its verdict and provenance."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -23,6 +23,8 @@ from drivecap.models.vlm import Request
 from drivecap.tables import table
 
 _UNREPAIRED = ("vlm_only", "default", "enriched")
+# Left to itself, a small model lists cars until it runs out of tokens.
+_OPENING = "The road is lined with"
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ class _Writer:
     def draft(self, facts: ClipFacts, frames: Sequence[str]) -> Request:
         """Ask for what the frames show beyond the facts."""
         told = " ".join(fact_sentences(facts)) or "Nothing."
-        return self._request(self._checked, told, facts.marked_frames or frames)
+        return replace(self._request(self._checked, told, facts.marked_frames or frames), opening=_OPENING)
 
     def _request(self, template: str, told: str, frames: Sequence[str]) -> Request:
         pictures = [self._library.root / path for path in frames]

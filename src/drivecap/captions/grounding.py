@@ -23,6 +23,7 @@ from drivecap.library.recordings import RENDERED, renamed
 from drivecap.library.reviews import events_keys
 from drivecap.library.scenes import Scenes
 from drivecap.library.schemas import EVENTS, FACT_COLUMNS, SHOWN_EVENT_COLUMNS
+from drivecap.maneuvers import EGO_KINDS
 from drivecap.maneuvers.roadside.zones import AT_PLACES
 from drivecap.perception.stored import perceived_job
 from drivecap.rendering.marks import Box, crop, marked
@@ -34,6 +35,7 @@ from drivecap.tables import content_key, joined, table
 # Shares of the actor's box that must be in the picture and unhidden: to count as shown, and to be described.
 _SHOWN = 0.25
 _SEEN_WELL = 0.7
+_UNNAMED = "added at "
 _SMALLEST_CROP_PX = 16
 _AROUND_EVENT_S = 2.0
 _MARKED_SIDE_PX = 768
@@ -54,6 +56,10 @@ def find_facts(
     # A busy line is crossed every second, and its name means nothing to an encoder.
     events = events[~events["kind"].isin(AT_PLACES)]
     events = events[["log_id", "kind", "side", "track_id", "category", "time_s", "distance_m"]]
+    # Someone who adds an event need not name its actor, who then has no box to mark.
+    unnamed = events["kind"].isin(list(EGO_KINDS)).map({True: EGO, False: _UNNAMED}).astype("str")
+    unnamed = unnamed.where(unnamed == EGO, _UNNAMED + events["time_s"].astype("str"))
+    events = events.assign(track_id=events["track_id"].where(events["track_id"] != "", unnamed))
     events_of = dict(list(events.groupby("log_id")))
     jobs = []
     for log_id, its_clips in clips.groupby("log_id", sort=False):
@@ -155,7 +161,8 @@ class _Pictures:
             self._window = replace(self._scene, tracks=window)
 
     def show(self, track_id: str, times_s: Sequence[float]) -> bool:
-        return track_id == EGO or any(self._sighting(track_id, time_s, _SHOWN) for time_s in times_s)
+        is_vouched_for = track_id == EGO or track_id.startswith(_UNNAMED)
+        return is_vouched_for or any(self._sighting(track_id, time_s, _SHOWN) for time_s in times_s)
 
     def marked(self, times_s: Sequence[float], letters: dict[str, str]) -> list[str]:
         paths = []

@@ -37,6 +37,8 @@ IN_VIEW_COLUMNS = {
 _BLANK = {"category": "", "color": "", "body": "", "crop": "", "prominence": 0.0, "lanes": np.nan}
 # Shares of the picture's height, from which a road user is seen well enough to be told of.
 _WELL_SEEN = 0.07
+_PERSON_WELL_SEEN = 0.1
+_EDGE = 0.008
 _LEAST_UNHIDDEN = 0.6
 _SHORTEST_TRACK_S = 1.0
 _SURE_SCORE = 0.9
@@ -125,11 +127,14 @@ def _road_users(
     boxes = boxes.reset_index(drop=True).assign(prominence=0.0)
     for _, at_once in boxes.groupby("time_s"):
         edges = at_once[EDGES].to_numpy()
-        width, height = (edges[:, 2:] - edges[:, :2]).T
-        # Little of a vehicle may be left at the picture's side.
-        is_whole = (width >= height / 2) | ~at_once["category"].isin(list(VEHICLES))
-        is_seen = at_once["frame_s"].notna() & is_whole & (unhidden_shares(edges) >= _LEAST_UNHIDDEN)
-        boxes.loc[at_once.index, "prominence"] = height * (is_seen & (height >= _WELL_SEEN))
+        height = edges[:, 3] - edges[:, 1]
+        # What the picture's edge cuts off is often taken for something else.
+        is_whole = (edges[:, :2].min(axis=1) > _EDGE) & (edges[:, 2:].max(axis=1) < 1 - _EDGE)
+        is_large = height >= np.where(at_once["category"].isin(list(VEHICLES)), _WELL_SEEN, _PERSON_WELL_SEEN)
+        is_seen = (
+            at_once["frame_s"].notna() & is_whole & is_large & (unhidden_shares(edges) >= _LEAST_UNHIDDEN)
+        )
+        boxes.loc[at_once.index, "prominence"] = height * is_seen
     best = boxes.sort_values(["prominence", "track_id"], ascending=[False, True]).drop_duplicates("track_id")
     cropped = best[(best["prominence"] > 0) & best["category"].isin(list(VEHICLES))].head(_CROPS_FOR_A_CLIP)
     for index, user in best.iterrows():

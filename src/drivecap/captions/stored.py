@@ -10,13 +10,15 @@ from pydantic import SecretStr
 from drivecap.captions.facts import facts_by_clip
 from drivecap.captions.in_view import find_in_view, with_those_in_view
 from drivecap.captions.settings import CaptionSettings
+from drivecap.clips.selection import is_selected
 from drivecap.files import digest
 from drivecap.library import stages
 from drivecap.library.cache import Cache
 from drivecap.library.jobs import DONE, Progress, StageResult, rows_of
 from drivecap.library.recordings import RENDERED
 from drivecap.library.scenes import Scenes
-from drivecap.library.schemas import CAPTION_COLUMNS, FACTS, WRITTEN_CAPTION_COLUMNS
+from drivecap.library.schemas import CAPTION_COLUMNS, CAPTIONS, FACTS, WRITTEN_CAPTION_COLUMNS
+from drivecap.library.store import Store
 from drivecap.models.settings import EncoderSettings
 from drivecap.tables import content_key, joined
 
@@ -27,6 +29,7 @@ def caption_scenes(
     scenes: Scenes,
     clips: pd.DataFrame,
     facts: pd.DataFrame,
+    selection: pd.DataFrame,
     templates: Mapping[str, str],
     cache: Cache,
     settings: CaptionSettings,
@@ -41,6 +44,10 @@ def caption_scenes(
     )
     # A log's captions do not depend on its split, which can change when another log is added.
     clips = with_described(scenes.select(clips), settings).drop(columns="split")
+    if len(selection):
+        # A selection takes no caption away from the other clips.
+        written = Store(cache.library).rows(CAPTIONS, ["clip_id", "model"]).query("model != ''")
+        clips["described"] &= is_selected(clips, selection) | clips["clip_id"].isin(written["clip_id"])
     facts = scenes.select(facts)
     clips_of, facts_of = (
         dict(list(scenes.for_keys(rows).groupby("recording_id"))) for rows in (clips, facts)

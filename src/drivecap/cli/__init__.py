@@ -14,6 +14,7 @@ from drivecap.cli.reproduce import reproduce
 from drivecap.cli.run import run
 from drivecap.cli.search import export, index, query, search
 from drivecap.cli.serve import serve
+from drivecap.cli.stats import stats
 from drivecap.cli.tracks import tracks
 from drivecap.errors import stop_with_one_sentence
 
@@ -52,6 +53,7 @@ for command in (
     run,
     search,
     serve,
+    stats,
     tracks,
 ):
     main.add_command(command)

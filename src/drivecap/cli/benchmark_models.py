@@ -46,12 +46,18 @@ def training(steps: int, **options: Any) -> None:
 @click.option(
     "--library", "root", required=True, type=click.Path(path_type=Path), help="Where to keep the work."
 )
-@click.option("--train-logs", type=click.IntRange(2), default=280, show_default=True)
+@click.option("--train-logs", type=click.IntRange(2), default=504, show_default=True)
 @click.option(
     "--test-worlds", type=click.IntRange(1), default=50, show_default=True, help="Four events each."
 )
 @click.option("--test-seed", type=click.IntRange(2), default=3, show_default=True)
 @click.option("--pooling", "poolings", multiple=True, type=click.Choice(_POOLINGS), default=_POOLINGS)
+@click.option(
+    "--real",
+    type=click.Path(path_type=Path),
+    metavar="DATA",
+    help="Also score, and learn from, its real clips.",
+)
 @settings_options
 def motion(
     path: Path | None,
@@ -60,12 +66,14 @@ def motion(
     test_worlds: int,
     test_seed: int,
     poolings: tuple[str, ...],
+    real: Path | None,
     **options: Any,
 ) -> None:
     """Train on synthetic drives; tell in from out and left from right on unseen ones, and on PATH's logs."""
     parameters = configured(**options).parameters
     from drivecap.benchmarks import motion_data
     from drivecap.benchmarks.motion import benchmark_motion
+    from drivecap.benchmarks.real_motion import benchmark_real_motion
     from drivecap.features import FrozenEncoder
     from drivecap.library.folder import Library
 
@@ -78,3 +86,5 @@ def motion(
     training_clips = motion_data.training_drives(library, train_logs, seed=1)
     frozen = FrozenEncoder(parameters.encoder, library)
     show(benchmark_motion(training_clips, tests, frozen, parameters.finetuning, poolings))
+    if real:
+        show(benchmark_real_motion(real, training_clips, frozen, parameters.finetuning))

@@ -22,17 +22,23 @@ from drivecap.pipelines import BY_DEFAULT, ON_REQUEST
     help="Default: the first seven.",
 )
 @click.option("--node", "nodes", multiple=True, metavar="NAME", help="Run only this step of the pipelines.")
+@click.option("--collection", metavar="NAME", help="In place of PATH: a saved collection of the library.")
+@click.option("--search", metavar="TEXT", help="In place of PATH: all that a search of the library matches.")
 @library_options
 def run(
     path: str | None,
     pipelines: tuple[str, ...],
     nodes: tuple[str, ...],
+    collection: str | None,
+    search: str | None,
     env: str | None,
     library: Path | None,
     params: tuple[str, ...],
 ) -> None:
-    """Run the pipelines on the logs and videos at or under PATH, or on the built-in sample."""
-    run_pipelines(path, pipelines, nodes, env, library, parse_params(",".join(params)))
+    """Run the pipelines on the logs and videos at or under PATH, a selection, or the built-in sample."""
+    chosen = {"selection.collection": collection, "selection.search": search}
+    values = {name: value for name, value in chosen.items() if value is not None}
+    run_pipelines(path, pipelines, nodes, env, library, {**parse_params(",".join(params)), **values})
 
 
 def run_pipelines(

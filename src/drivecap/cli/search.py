@@ -1,24 +1,20 @@
 """`drivecap index`, `query`, `search` and `export`."""
 
 import json
-from collections.abc import Callable
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from drivecap.cli.searching import found, open_searcher, query_options, saved, take_setup
 from drivecap.cli.setup import configured, library_options, printable
 from drivecap.errors import InputError
 
 if TYPE_CHECKING:
-    from drivecap.parameters import Setup
-    from drivecap.query.engine import Searcher
     from drivecap.query.moments import Moment
-    from drivecap.query.results import Results
 
 _PATH = click.Path(path_type=Path)
-_MEASURE = click.FloatRange(0)
 
 
 @click.command()
@@ -47,7 +43,9 @@ def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: 
     # A mistyped path leaves no new library behind.
     added = [] if remove else paths
     ros = setup.parameters.ros
-    found = [source for path in added if not is_remote(path) for source in find_sources(Path(path), ros)]
+    sources_found = [
+        source for path in added if not is_remote(path) for source in find_sources(Path(path), ros)
+    ]
     if source_root(setup.library) in roots and not remove:
         raise InputError(
             f"{setup.library} cannot be both the source and the library; choose another library."
@@ -58,118 +56,17 @@ def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: 
         failed = 0
         for url in filter(is_remote, added):
             failed += len(update_mirror(url, library.root, plan.camera, *plan.index.cameras_to_copy))
-            found += find_sources(source_folder(url, library.root), ros)
+            sources_found += find_sources(source_folder(url, library.root), ros)
         if remove:
             remove_under(indexer, roots)
         else:
-            sources = {(each.path, each.member): each for each in found or sources_at_hand(indexer.store)}
+            sources = {
+                (each.path, each.member): each for each in sources_found or sources_at_hand(indexer.store)
+            }
             failed += len(add_sources(indexer, list(sources.values()), roots or None))
         click.echo(f"The index of {library.root} holds {len(indexer.store.recordings()):,} logs and videos.")
     if failed:
         raise SystemExit(1)
-
-
-def _query_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = [
-        click.argument("text", required=False, default=""),
-        click.option(
-            "--image", "images", multiple=True, type=_PATH, metavar="FILE", help="Find what looks like it."
-        ),
-        click.option(
-            "--query", "query_file", type=_PATH, metavar="FILE", help="A typed query, in place of TEXT."
-        ),
-        click.option(
-            "-k",
-            "count",
-            type=click.IntRange(1, 1000),
-            help="How many. Default: 10, or all matches in an export.",
-        ),
-        click.option("--similar", is_flag=True, help="Add the nearest misses after the matches."),
-        click.option("--encoder", metavar="NAME", help="One that the library is indexed with."),
-        click.option("--source", "sources", multiple=True, metavar="NAME", help="May hold * and ?."),
-        click.option("--from", "from_s", type=_MEASURE, metavar="S", help="Seconds into a source."),
-        click.option("--to", "to_s", type=_MEASURE, metavar="S"),
-        click.option("--kind", "kinds", multiple=True, help="Such as cut_in."),
-        click.option("--side", type=click.Choice(["left", "right"], case_sensitive=False)),
-        click.option("--category", "categories", multiple=True, help="Such as truck."),
-        click.option("--min-distance", "min_distance_m", type=_MEASURE, metavar="M"),
-        click.option("--max-distance", "max_distance_m", type=_MEASURE, metavar="M"),
-        click.option("--min-speed", "min_speed_mps", type=_MEASURE, metavar="M/S", help="The ego's."),
-        click.option("--max-speed", "max_speed_mps", type=_MEASURE, metavar="M/S"),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
-
-
-def _setup(options: dict[str, Any]) -> "Setup":
-    """Take the library and the configuration out of a command's options, which leaves the query."""
-    return configured(**{name: options.pop(name) for name in ("library", "env", "params")})
-
-
-def _searcher(setup: "Setup") -> "Searcher":
-    from drivecap.library.folder import Library
-    from drivecap.query.engine import Searcher
-    from drivecap.query.reading.by_model import reader
-
-    parameters = setup.parameters
-    read = reader(parameters.query_reader(), setup.api_key)
-    searcher = Searcher(Library.existing(setup.library), parameters.index.encoder, read)
-    if not searcher.store.recordings():
-        raise InputError(f"Nothing is indexed in {setup.library}; run `drivecap index PATH` first.")
-    return searcher
-
-
-def _found(
-    searcher: "Searcher",
-    text: str,
-    images: tuple[Path, ...],
-    query_file: Path | None,
-    count: int | None,
-    similar: bool,
-    encoder: str | None,
-    **limits: Any,
-) -> "Results":
-    """Search, and say on standard error how the query was read and what came of it."""
-    from drivecap.counting import counted
-    from drivecap.query.filters import Filters
-    from drivecap.query.reading.reading import read_file
-    from drivecap.query.results import Search
-    from drivecap.sources.images import read_photo
-
-    filters = Filters.parse(limits)
-    if not (text.strip() or images or query_file or filters != Filters()):
-        raise InputError("Give words to search for, a --query, an --image, or a filter.")
-    pictures = [read_photo(path, path.name) for path in images]
-    typed = read_file(query_file.expanduser()).query if query_file else None
-    # Likeness has no end, so it needs a count.
-    count = count or (10 if similar or images else None)
-    results = searcher.search(Search(text, pictures, None, filters, encoder, None, typed, similar), count)
-    shown = sum(moment.match == "exact" for moment in results)
-    outcome = f"{counted(results.total, 'moment')} {'matches' if results.total == 1 else 'match'}"
-    outcome += f"; these are the best {shown:,}." if shown < results.total else "."
-    if not results.total:
-        judged = " where that could be judged" if results.unjudged else ""
-        outcome = f"Nothing matches{judged}.{'' if results else ' --similar adds the nearest misses.'}"
-    lines = [f"Read as: {results.reading.sentence}", outcome] if results.reading.query.as_json() else []
-    for line in (*lines, *results.caveats()):
-        click.echo(printable(line), err=True)
-    return results
-
-
-def _saved(searcher: "Searcher", name: str) -> list["Moment"]:
-    from drivecap.query.moments import collection
-
-    contents = searcher.contents()
-    saved = contents.notes.saved
-    if name not in (names := list(saved["collection"].unique())):
-        raise InputError(f"There is no collection '{name}'; the library has {', '.join(names) or 'none'}.")
-    if unplaced := (~saved.loc[saved["collection"] == name, "placed"]).sum():
-        click.echo(
-            f"No recording fits {unplaced:,} of its stretches; `drivecap labels --unplaced` lists them.",
-            err=True,
-        )
-    return collection(contents, name)
 
 
 @click.command()
@@ -184,7 +81,7 @@ def query(text: str, as_json: bool, **options: Any) -> None:
 
     setup = configured(**options)
     if options["library"]:
-        reading = _searcher(setup).reading(Search(text))
+        reading = open_searcher(setup).reading(Search(text))
     else:
         reading = reader(setup.parameters.query_reader(), setup.api_key)(text, Vocabulary())
     click.echo(json.dumps(reading.as_json(), indent=1) if as_json else printable(reading.sentence))
@@ -193,7 +90,7 @@ def query(text: str, as_json: bool, **options: Any) -> None:
 
 
 @click.command()
-@_query_options
+@query_options
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
 @library_options
 def search(as_json: bool, **options: Any) -> None:
@@ -201,7 +98,7 @@ def search(as_json: bool, **options: Any) -> None:
     from drivecap.scene.scene import FRONT
 
     options["count"] = options["count"] or 10
-    moments = _found(_searcher(_setup(options)), **options)
+    moments = found(open_searcher(take_setup(options)), **options)
     if as_json:
         click.echo(json.dumps([moment.model_dump(exclude={"saved_id"}) for moment in moments], indent=1))
         return
@@ -227,25 +124,32 @@ def search(as_json: bool, **options: Any) -> None:
 
 
 @click.command()
-@_query_options
+@query_options
 @click.option("--collection", metavar="NAME", help="Export this saved collection instead of a search.")
 @click.option("--out", required=True, type=_PATH, help="A .csv or .parquet file, or a new folder.")
 @click.option(
-    "--format", "form", type=click.Choice(["csv", "parquet", "mp4", "openlabel"], case_sensitive=False)
+    "--format",
+    "form",
+    type=click.Choice(
+        ["csv", "parquet", "mp4", "openlabel", "fiftyone", "openscenario"], case_sensitive=False
+    ),
+)
+@click.option(
+    "--paths", "with_paths", is_flag=True, help="Name the sources' places in clips' and labels' files."
 )
 @library_options
-def export(collection: str | None, out: Path, form: str | None, **options: Any) -> None:
-    """Write a search or a collection as a table, MP4 clips or OpenLABEL files."""
+def export(collection: str | None, out: Path, form: str | None, with_paths: bool, **options: Any) -> None:
+    """Write a search or a collection as a table, clips, a dataset, labels or scenarios."""
     from drivecap.export import writing as exports
 
     out = out.expanduser()
     if form is None and out.suffix.lower()[1:] not in exports.TABLE_FORMATS:
         raise InputError(
-            f"{out} is neither a .csv nor a .parquet file; for a folder, add --format mp4 or openlabel."
+            f"{out} is neither a .csv nor a .parquet file; for a folder, add --format, such as mp4."
         )
     form = form or out.suffix.lower()[1:]
-    setup = _setup(options)
-    searcher = _searcher(setup)
+    setup = take_setup(options)
+    searcher = open_searcher(setup)
     sources = (
         at.source("")
         for each in searcher.store.recordings().values()
@@ -265,14 +169,14 @@ def export(collection: str | None, out: Path, form: str | None, **options: Any) 
     )
     chosen: list[Moment]
     if collection is None:
-        chosen = _found(searcher, **options)
+        chosen = found(searcher, **options)
     elif any(value not in (None, "", (), False) for name, value in options.items() if name != "count"):
         raise InputError("Give either a search or --collection, not both.")
     else:
-        chosen = _saved(searcher, collection)
+        chosen = saved(searcher, collection)
     if not chosen:
         raise InputError("Nothing matches, so nothing was written.")
-    failures = exports.export(searcher.store, chosen, out, form)
+    failures = exports.export(searcher.facts(), chosen, out, form, with_paths)
     for failure in failures:
         click.echo(failure, err=True)
     click.echo(f"{len(chosen) - len(failures)} moments are in {out}")

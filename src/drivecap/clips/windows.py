@@ -3,11 +3,13 @@
 import logging
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from drivecap.clips.selection import showing
 from drivecap.clips.settings import ClipSettings, SplitSettings
 from drivecap.clips.splits import split_recordings
 from drivecap.errors import InputError
@@ -23,7 +25,7 @@ from drivecap.rendering.driver_view import DriverView
 from drivecap.scene import FRONT_CAMERA, Camera, Footage, Scene
 from drivecap.scene.camera import filmed_stretches
 from drivecap.scene.scene import FRONT
-from drivecap.tables import joined, table
+from drivecap.tables import content_key, joined, table
 
 _log = logging.getLogger(__name__)
 
@@ -89,11 +91,28 @@ def camera_view(scene: Scene, name: str) -> tuple[Footage, Camera | None]:
     return DriverView(scene, camera), camera
 
 
-def cut_clips(scenes: Scenes, cache: Cache, settings: ClipSettings, split: SplitSettings) -> StageResult:
-    """Return every scene's clips, with their frames stored and their split dealt."""
+def cut_clips(
+    scenes: Scenes,
+    cache: Cache,
+    settings: ClipSettings,
+    split: SplitSettings,
+    selection: pd.DataFrame | None = None,
+) -> StageResult:
+    """Return every scene's clips, with their frames stored and their split dealt.
+
+    With a `selection`, only its clips are cut, unless all of a scene's are already there.
+    """
     recordings = scenes.recordings.values()
     compute = partial(_clips_of, library=cache.library, settings=settings)
     jobs = [Job(recording, (settings.model_dump(),), compute) for recording in recordings]
+    moments_of = dict(list(selection.groupby("recording_id"))) if selection is not None else {}
+    for place, job in enumerate(jobs):
+        if (moments := moments_of.get(job.recording.id)) is not None and not job.slot(
+            cache, FRAMES
+        ).is_filled:
+            jobs[place] = Job(
+                job.recording, (*job.inputs, content_key(moments)), partial(compute, moments=moments)
+            )
     result = run_jobs(jobs, cache, FRAMES, WINDOW_COLUMNS | {"recording_id": "str"})
     log_ids = result.rows["log_id"]
     origins = {recording.log_id: recording.origin for recording in recordings}
@@ -103,9 +122,13 @@ def cut_clips(scenes: Scenes, cache: Cache, settings: ClipSettings, split: Split
     return replace(result, rows=joined([clips], CLIP_COLUMNS))
 
 
-def _clips_of(scene: Scene, slot: Slot, library: Library, settings: ClipSettings) -> pd.DataFrame:
+def _clips_of(
+    scene: Scene, slot: Slot, library: Library, settings: ClipSettings, moments: pd.DataFrame | None = None
+) -> pd.DataFrame:
     footage, _ = camera_view(scene, settings.camera)
-    cut = partial(_cut, scene=scene, footage=footage, slot=slot, library=library, settings=settings)
+    cut = partial(
+        _cut, scene=scene, footage=footage, slot=slot, library=library, settings=settings, moments=moments
+    )
     rows = cut(filmed_stretches(footage, 0.0, scene.duration_s) or [(0.0, scene.duration_s)])
     # A camera that ran for less than one window of its log still gives a shorter clip.
     rows = rows or cut(_sampled_stretches(footage, scene.duration_s))
@@ -121,12 +144,14 @@ def _cut(
     slot: Slot,
     library: Library,
     settings: ClipSettings,
+    moments: pd.DataFrame | None,
 ) -> list[dict[str, Any]]:
     """Save the frames of the stretches' clips, and return a row for each clip that has all of its frames."""
     shares = np.linspace(_MARGIN, 1 - _MARGIN, settings.frames)
+    spans = _windows_in(stretches, scene, settings)
     wanted = {
         (start_s, end_s): (start_s + shares * (end_s - start_s)).round(3).tolist()
-        for start_s, end_s in _windows_in(stretches, scene, settings)
+        for start_s, end_s in (spans if moments is None else compress(spans, showing(spans, moments)))
     }
     times_s = sorted({time_s for times in wanted.values() for time_s in times})
     saved = {}

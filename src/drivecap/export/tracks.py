@@ -46,7 +46,7 @@ def track_table(scene: Scene) -> pd.DataFrame:
         rows = perceived_rows(scene).assign(evidence=VIDEO)
         rows = rows[rows["track_id"] != EGO]
     elif scene.tracks is not None:
-        rows = pd.concat(_annotated_parts(scene, scene.tracks)).assign(evidence="tracks")
+        rows = pd.concat(annotated_parts(scene, scene.tracks)).assign(evidence="tracks")
     else:
         raise InputError("it has no tracks, and none were read from footage")
     rows = rows.reindex(columns=list(TRACK_FILE_COLUMNS)).assign(source=scene.log_id)
@@ -91,7 +91,7 @@ def is_track_video(path: Path) -> bool:
     return comment_of(path) == _VIDEO_COMMENT
 
 
-def _annotated_parts(scene: Scene, tracks: Tracks) -> Iterator[pd.DataFrame]:
+def annotated_parts(scene: Scene, tracks: Tracks) -> Iterator[pd.DataFrame]:
     """Yield a log's own tracks, with their places from the ego, and boxes if it has a calibration."""
     camera = scene.cameras.get(FRONT)
     for rows in track_parts(tracks):

@@ -22,6 +22,7 @@ from drivecap.maneuvers import KINDS, ROADSIDE, rules_fingerprint
 from drivecap.parallel import RaySettings, is_main_process, on_cluster, process_count
 from drivecap.parallel.cluster import Cluster
 from drivecap.pipelines.ingestion import EarlierSource, earlier_source
+from drivecap.query.selection import Selection
 from drivecap.remote.mirror import source_name
 from drivecap.sources.labels import read_labels
 
@@ -49,7 +50,10 @@ class RunHooks:
         library = catalog.load("cache").library
         asked = catalog.load("params:source")
         earlier = earlier_source(catalog.load("scenes"), library)
-        if "scenes" in pipeline.inputs() and asked and source_name(str(asked)) != earlier:
+        selected = Selection.parse(catalog.load("params:selection"), "selection").name
+        name = source_name(str(asked)) if asked else selected
+        asked = asked or selected.replace("::", " ")
+        if "scenes" in pipeline.inputs() and asked and name != earlier:
             raise InputError(
                 f"The library's latest run was not on {asked}; run preprocessing and detection on it first."
             )

@@ -96,13 +96,14 @@ class Playback:
             self.write_stretch(path, part * PART_S, min((part + 1) * PART_S, duration_s), _PREVIEW_SIDE_PX)
         return path
 
-    def write_stretch(self, path: Path, start_s: float, end_s: float, longest_side_px: int) -> None:
-        """Write a stretch of the footage as an MP4 file."""
+    def write_stretch(self, path: Path, start_s: float, end_s: float, longest_side_px: int) -> np.ndarray:
+        """Write a stretch of the footage as an MP4 file, and return the source's time of each frame."""
         from drivecap.sources.video.writer import write_mp4
 
         rate_hz = 25 if self._recording.source.is_video else 10
-        times_s = (start_s + np.arange(max(1, round((end_s - start_s) * rate_hz))) / rate_hz).tolist()
-        write_mp4(path, without_gaps(self.footage(), times_s, longest_side_px), rate_hz)
+        times_s = start_s + np.arange(max(1, round((end_s - start_s) * rate_hz))) / rate_hz
+        write_mp4(path, without_gaps(self.footage(), times_s.tolist(), longest_side_px), rate_hz)
+        return times_s
 
 
 def without_gaps(footage: Footage, times_s: list[float], longest_side_px: int) -> Iterator[Image.Image]:

@@ -12,6 +12,7 @@ class Option(NamedTuple):
     words: str
     pattern: str  # for the words with which any text states it
     pictures: tuple[str, ...]  # descriptions of pictures that show it
+    lean: float = 0.0  # by how much its cosine is too high, whatever the picture
 
 
 ROAD = (
@@ -62,6 +63,7 @@ WEATHER = (
         "in sunshine",
         r"sunny|sunshine|sunlit|(?:clear|blue)(?: blue)? sk(?:y|ies)|sky is (?:clear|blue)",
         ("a road on a sunny day", "a road in sunshine under a blue sky"),
+        lean=0.01,
     ),
     Option(
         "overcast",

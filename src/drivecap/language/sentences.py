@@ -96,7 +96,8 @@ def road_users_sentence(facts: ClipFacts) -> str:
     looks = Counter(f"{user.color} {user.body or noun(user.category)}" for user in named)
     told = {*actors.values(), *(noun(user.category) for user in named)}
     # A track can break in two, so only "one" and "more" are said.
-    parts = [indefinite(look) for look in looks]
+    of_actors = {f"{fact.color} {fact.body or noun(fact.category)}" for fact in facts.events}
+    parts = [f"another {look}" if look in of_actors else indefinite(look) for look in looks]
     for name, count in Counter(noun(user.category) for user in seen if user not in named).items():
         if count >= _SEVERAL:
             parts.append(f"other {plural(name)}" if name in told else plural(name))

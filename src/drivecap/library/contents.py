@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from drivecap.library.notes import Notes, read_notes
-from drivecap.library.reviews import REJECTED, events_key, not_rejected, still_true, with_verdicts
+from drivecap.library.reviews import REJECTED, borne_out, events_key, with_verdicts
 from drivecap.library.schemas import BEST_FIRST, CAPTIONS, EVENTS, LOGS_PATH, PROGRESS_PATH
 from drivecap.library.store import Store
 from drivecap.maneuvers import KINDS, ROADSIDE
@@ -116,16 +116,18 @@ class Contents:
     def captions(self) -> pd.DataFrame:
         """Return every caption but those that tell of an event which has since been rejected."""
         captions = self.store.rows(CAPTIONS)
-        return captions[still_true(captions, not_rejected(self._detected, self.notes.labels))]
+        return captions[borne_out(captions, self._detected, self.notes.labels)]
 
     def best_captions(self, recording_id: str) -> list[Record]:
         """Return the best caption of each of a recording's clips, of those that `captions` would give."""
         if recording_id not in self._best_captions:
-            events = [e for e in self._events_of[recording_id] if e["detected"] and e["verdict"] != REJECTED]
+            events = [each for each in self._events_of[recording_id] if each["verdict"] != REJECTED]
+            detected = [each for each in events if each["detected"]]
             self._best_captions[recording_id] = [
                 caption
                 for caption in self._captions_of[recording_id]
-                if caption["events_key"] == events_key(events, caption["start_s"], caption["end_s"])
+                if caption["events_key"]
+                in (events_key(each, caption["start_s"], caption["end_s"]) for each in (events, detected))
             ]
         return self._best_captions[recording_id]
 

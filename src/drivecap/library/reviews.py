@@ -17,6 +17,7 @@ ACCEPTED, REJECTED = "accepted", "rejected"
 SAME_EVENT_S = 1.0
 # An event that a person added is taken to last this long before and after its time.
 _ADDED_SPAN_S = 1.0
+_ONLY_ACTORS = {"pedestrian_crossing": "PEDESTRIAN", "cyclist_pass": "BICYCLIST"}
 _TOLD = ("kind", "side", "track_id", "category")
 
 
@@ -63,6 +64,7 @@ def with_verdicts(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
     added = added.assign(
         start_s=(added["time_s"] - _ADDED_SPAN_S).clip(lower=0),
         end_s=added["time_s"] + _ADDED_SPAN_S,
+        category=added["category"].where(added["category"] != "", added["kind"].map(_ONLY_ACTORS).fillna("")),
         visible=True,
         detected=False,
         marking="",
@@ -73,8 +75,19 @@ def with_verdicts(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([judged, added], ignore_index=True)
 
 
+def standing(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
+    """Return the events that captions tell of: the detected ones that nobody has rejected, and added ones."""
+    judged = with_verdicts(events, labels[labels["placed"]])
+    return judged[judged["verdict"] != REJECTED]
+
+
+def borne_out(captions: pd.DataFrame, events: pd.DataFrame, labels: pd.DataFrame) -> np.ndarray:
+    """Tell which captions hold under these labels. One from before an event was added is still true."""
+    return still_true(captions, not_rejected(events, labels)) | still_true(captions, standing(events, labels))
+
+
 def not_rejected(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
-    """Return the detected events that nobody has rejected. Captions tell of these."""
+    """Return the detected events that nobody has rejected."""
     best = labelled_pairs(events, labels).drop_duplicates("event")
     return events.drop(index=best.loc[best["verdict"] == REJECTED, "event"])
 

@@ -19,6 +19,7 @@ PERCEIVED_COLUMNS = {
     **{name: kind for name, kind in TRACK_COLUMNS.items() if name != "recording_id"},
     **dict.fromkeys(EDGES, "float64"),
     **dict.fromkeys(("ahead_m", "left_m"), "float64"),
+    "score": "float64",  # the detector's; NaN between its detections
     **dict.fromkeys(("color", "body", "direction", "state"), "str"),
 }
 EVENT_COLUMNS = {**maneuvers.EVENT_COLUMNS, "picture": "str", "recording_id": "str"}

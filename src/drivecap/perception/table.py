@@ -33,7 +33,7 @@ def perceived_rows(scene: Scene) -> pd.DataFrame:
         rows = pd.concat([_on_the_ground(scene.ego), rows]).assign(speed_mps=np.nan)
     rows = rows.reindex(columns=list(PERCEIVED_COLUMNS)).astype(dict.fromkeys(_EMPTY_TEXTS, "str"))
     # More digits would claim more than a picture can tell.
-    digits = dict.fromkeys(EDGES, 4) | dict.fromkeys(["ahead_m", "left_m", *_ON_THE_GROUND], 2)
+    digits = dict.fromkeys(EDGES, 4) | dict.fromkeys(["ahead_m", "left_m", "score", *_ON_THE_GROUND], 2)
     return joined([rows.fillna(_EMPTY_TEXTS).round(digits)], PERCEIVED_COLUMNS)
 
 

@@ -12,7 +12,7 @@ from drivecap.captions.settings import CaptionSettings
 from drivecap.captions.stored import caption_scenes
 from drivecap.library.cache import Cache
 from drivecap.library.jobs import StageResult
-from drivecap.library.reviews import not_rejected
+from drivecap.library.reviews import standing
 from drivecap.library.scenes import Scenes
 from drivecap.library.schemas import CLIPS, EVENTS, FACTS
 from drivecap.models.settings import EncoderSettings
@@ -28,11 +28,13 @@ def match_events_to_clips(
     cache: Cache,
     settings: CaptionSettings,
 ) -> tuple[StageResult, pd.DataFrame]:
-    """Choose the events that each clip shows, of those that nobody has rejected."""
+    """Choose the events that each clip shows, as people's labels have left them."""
     scenes.require(CLIPS, EVENTS)
     # A log whose events could not be found must not be captioned as uneventful.
     scenes = scenes.finished(CLIPS, EVENTS)
-    facts = find_facts(scenes, clips, not_rejected(scenes.select(events), reviews), cache, settings)
+    facts = find_facts(
+        scenes, clips, standing(scenes.select(events), scenes.select(reviews)), cache, settings
+    )
     return facts, facts.failures
 
 
@@ -40,6 +42,7 @@ def write_captions(
     scenes: Scenes,
     clips: pd.DataFrame,
     facts: pd.DataFrame,
+    selection: pd.DataFrame,
     prompts: Mapping[str, Callable[[], str]],
     api_key: SecretStr,
     cache: Cache,
@@ -50,7 +53,15 @@ def write_captions(
     scenes.require(FACTS)
     templates = {name: load() for name, load in prompts.items()}
     captions = caption_scenes(
-        scenes.finished(CLIPS, EVENTS, FACTS), clips, facts, templates, cache, settings, encoder, api_key
+        scenes.finished(CLIPS, EVENTS, FACTS),
+        clips,
+        facts,
+        selection,
+        templates,
+        cache,
+        settings,
+        encoder,
+        api_key,
     )
     counts = ", ".join(
         f"{count} {name}" for name, count in captions.rows["variant"].value_counts(sort=False).items()
@@ -68,6 +79,7 @@ def create_pipeline() -> Pipeline:
         "scenes",
         "clips",
         "facts",
+        "selection",
         "prompts",
         "vlm_key",
         "cache",

@@ -19,7 +19,7 @@ from drivecap.evaluation.schemas import DETECTION_COLUMNS, FAITHFULNESS_COLUMNS,
 from drivecap.evaluation.settings import EvaluationSettings
 from drivecap.library.cache import Cache, Slot
 from drivecap.library.recordings import SYNTHETIC
-from drivecap.library.reviews import not_rejected, still_true, with_verdicts
+from drivecap.library.reviews import borne_out, with_verdicts
 from drivecap.library.scenes import Scenes
 from drivecap.library.schemas import CAPTIONS, CLIPS, EVENTS, SHOWN_EVENT_COLUMNS
 from drivecap.library.stages import MODEL_SCORES
@@ -214,7 +214,7 @@ def write_report(
     examples, checkpoints = current_training(scenes, clips, captions, examples, checkpoints)
     events = scenes.finished(EVENTS).select(events)
     facts, captions = map(scenes.captioned().select, (facts, captions))
-    is_true = still_true(captions, not_rejected(events, reviews))
+    is_true = borne_out(captions, events, reviews)
     results = Results(
         logs=scenes.logs,
         clips=scenes.finished(CLIPS).select(clips),

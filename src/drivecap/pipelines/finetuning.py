@@ -10,11 +10,12 @@ import pandas as pd
 from kedro.pipeline import Node, Pipeline
 
 from drivecap.captions.settings import CaptionSettings
+from drivecap.clips.selection import is_selected
 from drivecap.clips.splits import TRAIN
 from drivecap.evaluation.retrieval import recalls
 from drivecap.files import file_digest, read_json
 from drivecap.library.cache import Cache
-from drivecap.library.reviews import not_rejected, still_true
+from drivecap.library.reviews import borne_out
 from drivecap.library.scenes import Scenes
 from drivecap.library.schemas import CAPTIONS, CLIPS, EVENTS
 from drivecap.models.settings import EncoderSettings
@@ -40,14 +41,17 @@ def choose_examples(
     facts: pd.DataFrame,
     captions: pd.DataFrame,
     reviews: pd.DataFrame,
+    selection: pd.DataFrame,
     settings: TrainingSettings,
 ) -> pd.DataFrame:
     """Pair the run's clips with their captions, less those that tell of a rejected event."""
     scenes.require(CLIPS, EVENTS, CAPTIONS)
     made_from = training_key(scenes, clips, captions)
     clips, events, facts, captions = map(scenes.captioned().select, (clips, events, facts, captions))
-    captions = captions[still_true(captions, not_rejected(events, reviews))]
-    return build_examples(clips, facts, captions, settings.include_rendered).assign(made_from=made_from)
+    captions = captions[borne_out(captions, events, reviews)]
+    return build_examples(
+        clips[is_selected(clips, selection)], facts, captions, settings.include_rendered
+    ).assign(made_from=made_from)
 
 
 def train_models(
@@ -130,7 +134,16 @@ def create_pipeline() -> Pipeline:
         [
             Node(
                 choose_examples,
-                ["scenes", "clips", "events", "facts", "captions", "reviews", "params:finetuning"],
+                [
+                    "scenes",
+                    "clips",
+                    "events",
+                    "facts",
+                    "captions",
+                    "reviews",
+                    "selection",
+                    "params:finetuning",
+                ],
                 "examples",
                 name="choose_examples",
             ),

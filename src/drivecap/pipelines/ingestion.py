@@ -8,7 +8,10 @@ from pathlib import Path
 import pandas as pd
 from kedro.pipeline import Node, Pipeline
 
+from drivecap.clips.selection import SELECTION_COLUMNS
 from drivecap.clips.settings import ClipSettings
+from drivecap.counting import counted
+from drivecap.errors import InputError
 from drivecap.index.settings import IndexSettings
 from drivecap.library.cache import Cache
 from drivecap.library.folder import SAMPLE, Library
@@ -16,6 +19,8 @@ from drivecap.library.jobs import FAILURE_COLUMNS
 from drivecap.library.recordings import Recording
 from drivecap.library.registration import Registration, register
 from drivecap.library.scenes import Scenes
+from drivecap.library.store import Store
+from drivecap.query.selection import Selection
 from drivecap.remote.bucket import is_remote
 from drivecap.remote.mirror import source_folder, source_name, update_mirror
 from drivecap.sample.writing import SampleSettings, write_sample
@@ -30,7 +35,7 @@ class FoundSources:
     """The logs and videos under a run's PATH."""
 
     name: str  # of that PATH, as the library keeps it
-    folder: Path
+    folders: list[Path]  # in which a source that is gone has been deleted
     sources: list[Source]
     uncopied: dict[str, str]  # the cause, for each log that is still in its bucket
 
@@ -42,35 +47,78 @@ class EarlierSource(str):
 def earlier_source(scenes: Scenes, library: Library) -> EarlierSource | None:
     """Return the PATH of the latest run, or None if that was the built-in sample or there was no run."""
     name = next((recording.run_source for recording in scenes.recordings.values()), SAMPLE)
-    return None if name == SAMPLE else EarlierSource(name if is_remote(name) else library.root / name)
+    is_no_path = is_remote(name) or Selection.named(name).name
+    return None if name == SAMPLE else EarlierSource(name if is_no_path else library.root / name)
+
+
+def _moments_of(selection: Selection, index: IndexSettings, cache: Cache) -> pd.DataFrame:
+    from drivecap.query.engine import Searcher
+    from drivecap.query.moments import check_collection, collection
+    from drivecap.query.results import Search
+
+    searcher = Searcher(cache.library, index.encoder)
+    if selection.collection is not None:
+        check_collection(searcher.contents(), selection.collection)
+        moments = collection(searcher.contents(), selection.collection)
+    else:
+        moments = searcher.search(Search(selection.search or ""), None)
+        for line in (f"Read as: {moments.reading.sentence}", *moments.caveats()):
+            _log.info("%s", line)
+    if not moments:
+        raise InputError("The selection holds no moment, so there is nothing to run on.")
+    _log.info("The selection holds %s.", counted(len(moments), "moment"))
+    rows = table(
+        ((each.source_id, each.start_s, each.end_s, each.time_s) for each in moments), SELECTION_COLUMNS
+    )
+    return rows.sort_values(list(SELECTION_COLUMNS), ignore_index=True)
 
 
 def find_logs(
     source: str | None,
+    selection: Selection,
     sample: SampleSettings,
     clips: ClipSettings,
     index: IndexSettings,
     ros: RosSettings,
     cache: Cache,
+) -> tuple[FoundSources, pd.DataFrame]:
+    """Return the sources of the run, and the moments that it keeps to if it is on a selection."""
+    if source and selection.name:
+        raise InputError("Give either a PATH or a selection, not both.")
+    selection = Selection.named(source) if isinstance(source, EarlierSource) else selection
+    if not selection.name:
+        return _found_at(source, sample, clips, index, ros, cache.library), table([], SELECTION_COLUMNS)
+    moments = _moments_of(selection, index, cache)
+    recordings = Store(cache.library).recordings()
+    sources = [recordings[each].source for each in moments["recording_id"].unique()]
+    return FoundSources(selection.name, [], sources, {}), moments
+
+
+def _found_at(
+    source: str | None,
+    sample: SampleSettings,
+    clips: ClipSettings,
+    index: IndexSettings,
+    ros: RosSettings,
+    library: Library,
 ) -> FoundSources:
     """List the sources under `source`, after copying them from S3 or drawing the sample if need be."""
-    library = cache.library
     if not source:
         _log.info("No source was given, so this run uses the built-in synthetic sample.")
         write_sample(library.root / SAMPLE, sample)
-        return FoundSources(SAMPLE, library.root / SAMPLE, find_sources(library.root / SAMPLE), {})
+        return FoundSources(SAMPLE, [library.root / SAMPLE], find_sources(library.root / SAMPLE), {})
     cameras = [clips.camera, *index.cameras_to_copy]
     uncopied = {} if isinstance(source, EarlierSource) else update_mirror(source, library.root, *cameras)
     folder = source_folder(source, library.root)
     name = source_name(source) if is_remote(source) else library.stored_path(folder)
-    return FoundSources(name, folder, find_sources(folder, ros), uncopied)
+    return FoundSources(name, [folder], find_sources(folder, ros), uncopied)
 
 
 def read_scenes(
     found: FoundSources, recordings: list[Recording], cache: Cache
 ) -> tuple[Registration, pd.DataFrame]:
     """Recognize each source as one of the library's `recordings`, or read it as a new one."""
-    registration = register(found.sources, recordings, cache, [found.folder], found.name)
+    registration = register(found.sources, recordings, cache, found.folders, found.name)
     origins = Counter(recording.origin for recording in registration.found).most_common()
     frames = ", ".join(f"{count:,} {origin}" for origin, count in origins)
     _log.info("%s logs and videos; their frames: %s.", f"{len(registration.found):,}", frames)
@@ -82,8 +130,16 @@ INGESTION = Pipeline(
     [
         Node(
             find_logs,
-            ["params:source", "params:sample", "params:clips", "params:index", "params:ros", "cache"],
-            "sources",
+            [
+                "params:source",
+                "params:selection",
+                "params:sample",
+                "params:clips",
+                "params:index",
+                "params:ros",
+                "cache",
+            ],
+            ["sources", "selection"],
             name="find_logs",
         ),
         Node(

@@ -5,6 +5,7 @@ import logging
 import pandas as pd
 from kedro.pipeline import Node, Pipeline
 
+from drivecap.clips.selection import is_selected
 from drivecap.clips.settings import ClipSettings, SplitSettings
 from drivecap.clips.splits import TRAIN, VAL
 from drivecap.clips.windows import cut_clips
@@ -17,16 +18,17 @@ _log = logging.getLogger(__name__)
 
 
 def make_clips(
-    scenes: Scenes, cache: Cache, settings: ClipSettings, split: SplitSettings
+    scenes: Scenes, selection: pd.DataFrame, cache: Cache, settings: ClipSettings, split: SplitSettings
 ) -> tuple[StageResult, pd.DataFrame]:
     """Cut the scenes into clips, and deal those to training and validation."""
-    clips = cut_clips(scenes, cache, settings, split)
-    train, val = ((clips.rows["split"] == name).sum() for name in (TRAIN, VAL))
-    _log.info("%d clips: %d to train on, %d to validate on.", len(clips.rows), train, val)
+    clips = cut_clips(scenes, cache, settings, split, selection)
+    splits = clips.rows.loc[is_selected(clips.rows, selection), "split"]
+    train, val = ((splits == name).sum() for name in (TRAIN, VAL))
+    _log.info("%d clips: %d to train on, %d to validate on.", len(splits), train, val)
     return clips, clips.failures
 
 
 def create_pipeline() -> Pipeline:
     """Return the preprocessing pipeline."""
-    inputs = ["scenes", "cache", "params:clips", "params:split"]
+    inputs = ["scenes", "selection", "cache", "params:clips", "params:split"]
     return INGESTION + Pipeline([Node(make_clips, inputs, ["clips", "clip_failures"], name="make_clips")])

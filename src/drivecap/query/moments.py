@@ -8,6 +8,7 @@ from typing import Literal
 import pandas as pd
 from pydantic import BaseModel
 
+from drivecap.errors import InputError
 from drivecap.index.cameras import shown_camera
 from drivecap.index.views import REGIONS, Box
 from drivecap.library.contents import Contents, Record
@@ -28,7 +29,12 @@ class KnownEvent(BaseModel):
     end_s: float
     distance_m: float | None
     ego_speed_mps: float | None
+    actor_speed_mps: float | None
+    gap_m: float | None
+    headway_s: float | None
     min_ttc_s: float | None
+    in_junction: bool | None
+    marking: str | None
     visible: bool | None
     evidence: str | None  # `video` means that its meters are estimates
     sentence: str
@@ -162,6 +168,12 @@ def described(contents: Contents, stretches: Sequence[Stretch]) -> list[Moment]:
             )
         )
     return moments
+
+
+def check_collection(contents: Contents, name: str) -> None:
+    """Refuse a name that no collection has."""
+    if name not in (names := list(contents.notes.saved["collection"].unique())):
+        raise InputError(f"There is no collection '{name}'; the library has {', '.join(names) or 'none'}.")
 
 
 def collection(contents: Contents, name: str) -> list[Moment]:

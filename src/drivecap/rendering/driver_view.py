@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from drivecap.rendering import shapes
 from drivecap.rendering.canvas import Canvas, Color
@@ -52,6 +52,9 @@ class Look:
     brightness: float = 1.0
     bodies: Mapping[str, tuple[str, Color]] = field(default_factory=dict)  # track id: shape and paint
     scenery: Sequence[Solid] = ()
+    patches_m: np.ndarray | None = None  # (N, 4, 2) darker stains on the ground
+    blur_px: float = 0.0
+    grain: float = 0.0  # the standard deviation of the sensor's noise, in levels
 
 
 class DriverView:
@@ -84,7 +87,16 @@ class DriverView:
         for row in np.argsort(-distances_m, kind="stable"):
             if distances_m[row] < _RANGE_M and centers_m[row, 2] > -solids[row].size_m[0]:
                 self._draw_solid(canvas, solids[row], distances_m[row])
-        return image.reduce(_SUPERSAMPLING)
+        return self._as_filmed(image.reduce(_SUPERSAMPLING), time_s)
+
+    def _as_filmed(self, image: Image.Image, time_s: float) -> Image.Image:
+        if not (self._look.blur_px or self._look.grain):
+            return image
+        pixels = np.asarray(image.filter(ImageFilter.GaussianBlur(self._look.blur_px)))
+        noise = np.random.default_rng(round(abs(time_s) * 1000)).normal(
+            0, self._look.grain, (*pixels.shape[:2], 1)
+        )
+        return Image.fromarray((pixels + noise).clip(0, 255).astype(np.uint8))
 
     def _lit(self, color: Color | np.ndarray) -> np.ndarray:
         return np.array(color) * self._look.brightness
@@ -124,6 +136,8 @@ class DriverView:
         for outline_m in lanes.crossings:
             if len(outline_m) > 2:
                 canvas.fill(outline_m[None], road * 1.6)
+        if self._look.patches_m is not None and len(self._look.patches_m):
+            canvas.fill(self._look.patches_m, road * 0.8)
         canvas.fill(strips_m, self._lit(np.where(yellow[:, None], (235, 195, 50), (238, 238, 238))))
 
     def _road_users(self, time_s: float) -> Iterator[Solid]:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from drivecap.evaluation.retrieval import common_variant
 from drivecap.evaluation.settings import EvaluationSettings
@@ -13,6 +12,7 @@ from drivecap.library.reviews import REJECTED
 from drivecap.library.schemas import BEST_FIRST
 from drivecap.report.pictures import thumbnail, training_curves
 from drivecap.report.tables import plain_table, retrieval_tables
+from drivecap.report.templates import template
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,6 @@ class Results:
 
 def render_report(results: Results, library: Library, settings: EvaluationSettings) -> str:
     """Return the report as one HTML page that needs no other file."""
-    environment = Environment(
-        loader=PackageLoader("drivecap.report", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-    )
     scores, retrieval, common = results.retrieval_scores, None, None
     if len(scores):
         common = common_variant(set(scores["queries"]), settings.common_queries)
@@ -49,7 +43,7 @@ def render_report(results: Results, library: Library, settings: EvaluationSettin
     standing = results.events[results.events["verdict"] != REJECTED]
     turns = standing[standing["picture"] != ""].groupby("kind").cumcount()
     pictured = standing.loc[turns.sort_values(kind="stable").index[: settings.report_events]]
-    return environment.get_template("report.html").render(
+    return template("report.html").render(
         results=results,
         origins=results.logs["origin"].value_counts().to_dict(),
         partly_unknown=int(results.logs[["unknown_kinds", "unknown_stretches"]].map(len).any(axis=1).sum()),

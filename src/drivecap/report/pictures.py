@@ -13,8 +13,11 @@ from PIL import Image
 from drivecap.rendering.thumbnails import jpeg_url
 
 
-def _address(data: bytes, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+def chart_url(figure: Figure, dpi: int = 160) -> str:
+    """Return a chart as a PNG data URL."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=dpi)
+    return f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
 def thumbnail(path: Path, side_px: int) -> str:
@@ -48,6 +51,4 @@ def training_curves(checkpoints: pd.DataFrame) -> str:
             axes.set_ylim(-0.03, 1.03)
             axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=160)
-    return _address(buffer.getvalue(), "png")
+    return chart_url(figure)

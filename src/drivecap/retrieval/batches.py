@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 from torch.utils.data import default_collate
 
-from drivecap.captions.edits import hard_negatives, mirrored
+from drivecap.captions.edits import hard_negatives, mirrored, played_backward
 from drivecap.retrieval.model import ClipInput, ClipReader
 from drivecap.retrieval.settings import TrainingSettings
 from drivecap.training.batches import Steps
@@ -53,6 +53,7 @@ class Batches(Steps):
         rows = self._examples.iloc[self.rows(step)]
         rngs = [np.random.default_rng([self._settings.seed, 1, step, slot]) for slot in range(self.size)]
         flips = [bool(rng.random() < self._settings.augmentation.flip_probability) for rng in rngs]
+        rows = self._some_backward(rows, step)
         captions = [mirrored(text) if flip else text for text, flip in zip(rows["text"], flips, strict=True)]
         count = NEGATIVES if self._settings.hard_negatives else 0
         negatives = [_negatives(caption)[:count] for caption in captions]
@@ -70,13 +71,29 @@ class Batches(Steps):
 
     def every_text(self) -> Iterator[str]:
         """Yield every text that any step can use, so that all can be embedded first."""
-        for text in self._examples["text"]:
-            for caption in (
-                (text, mirrored(text)) if self._settings.augmentation.flip_probability else (text,)
-            ):
-                yield from (caption, *(_negatives(caption) if self._settings.hard_negatives else ()))
+        augmentation = self._settings.augmentation
+        texts = list(self._examples["text"])
+        texts += list(filter(None, map(_backward, texts if augmentation.reverse_probability else ())))
+        texts += list(map(mirrored, texts if augmentation.flip_probability else ()))
+        for caption in texts:
+            yield from (caption, *(_negatives(caption) if self._settings.hard_negatives else ()))
+
+    def _some_backward(self, rows: pd.DataFrame, step: int) -> pd.DataFrame:
+        """Play some clips backward, which gives an exact opposite that differs in nothing but order."""
+        draws = np.random.default_rng([self._settings.seed, 2, step]).random(len(rows))
+        share = self._settings.augmentation.reverse_probability
+        texts = [
+            _backward(text) if draw < share else None for text, draw in zip(rows["text"], draws, strict=True)
+        ]
+        return rows.assign(
+            text=[new or old for new, old in zip(texts, rows["text"], strict=True)],
+            frames=[
+                frames[::-1] if new else frames for new, frames in zip(texts, rows["frames"], strict=True)
+            ],
+        )
 
 
+_backward = cache(played_backward)
 _negatives = cache(hard_negatives)
 
 

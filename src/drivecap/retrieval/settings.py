@@ -13,6 +13,7 @@ class AugmentationSettings(Settings):
     """These settings limit the random changes that are made to a training clip."""
 
     flip_probability: float = Field(default=0.5, ge=0, le=1)
+    reverse_probability: float = Field(default=0.5, ge=0, le=1)
     brightness: float = Field(default=0.3, ge=0, lt=1)
     contrast: float = Field(default=0.3, ge=0, lt=1)
     saturation: float = Field(default=0.0, ge=0, le=1)

@@ -20,6 +20,11 @@ class Road:
         self.end_m = drive.speed_mps * drive.duration_s + _AHEAD_M
         self._along_m = np.arange(-_BEHIND_M, self.end_m + _SEGMENT_M, 1.0)
         curvature = drive.curvature_per_m * (np.cos(self._along_m / 45) if drive.winding else 1)
+        radius_m = 13 + drive.seed % 9
+        is_near = np.abs(self._along_m - drive.speed_mps * drive.time_s) < radius_m * np.pi / 4
+        self._is_corner = is_near & (drive.maneuver == "turn")
+        if self._is_corner.any():
+            curvature = self._is_corner / radius_m * (1 if drive.side == "left" else -1)
         self._heading_rad = drive.seed % 628 / 100 + np.cumsum(curvature * np.ones_like(self._along_m))
         self._x_m, self._y_m = np.cumsum(np.cos(self._heading_rad)), np.cumsum(np.sin(self._heading_rad))
         # Lanes are numbered from the ego's, rising to the left; the last one is oncoming.
@@ -35,11 +40,21 @@ class Road:
         x_m, y_m = np.interp(along_m, self._along_m, self._x_m), np.interp(along_m, self._along_m, self._y_m)
         return np.stack([x_m - left_m * np.sin(heading_rad), y_m + left_m * np.cos(heading_rad)], axis=-1)
 
+    def distance_m(self, point_m: np.ndarray) -> float:
+        """Return how far a city-frame point lies from the middle of the ego's lane."""
+        return float(np.hypot(self._x_m - point_m[0], self._y_m - point_m[1]).min())
+
     def lane_graph(self) -> LaneGraph:
         """Return the road as a map of linked lane segments."""
         width_m = self._drive.lane_width_m
         per_section = len(self.lane_numbers)
-        sections = list(pairwise(np.arange(-_BEHIND_M, self.end_m, _SEGMENT_M)))
+        corner_m = self._along_m[self._is_corner]
+        seams_m = np.arange(-_BEHIND_M, self.end_m, _SEGMENT_M)
+        if len(corner_m):
+            # The corner is one segment, which the map calls a junction.
+            is_clear = (seams_m < corner_m[0] - 5) | (seams_m > corner_m[-1] + 5)
+            seams_m = np.union1d(seams_m[is_clear], corner_m[[0, -1]])
+        sections = list(pairwise(seams_m))
         left: list[np.ndarray] = []
         right = []
         marks = []
@@ -75,7 +90,7 @@ class Road:
             left_marks=np.array(marks, dtype=object)[:, 0],
             right_marks=np.array(marks, dtype=object)[:, 1],
             lane_types=np.full(len(left), "VEHICLE", dtype=object),
-            in_junction=np.zeros(len(left), bool),
+            in_junction=np.isin(seams_m[:-1], corner_m[:1]).repeat(per_section),
             left_neighbors=np.array(neighbors)[:, 0],
             right_neighbors=np.array(neighbors)[:, 1],
             successions=np.array(successions),

@@ -1,12 +1,12 @@
 """A drive played out: the scene that its sensors would record, and how it looks."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from drivecap.rendering.driver_view import Look, Solid
-from drivecap.sample.drives import ACTOR, BODIES, COLORS, Drive
+from drivecap.sample.drives import BODIES, PAINTS, PEOPLE, Drive
+from drivecap.sample.maneuvers import Mover, movers
 from drivecap.sample.road import Road
+from drivecap.sample.variety import varied_camera, varied_look
 from drivecap.scene import FRONT_CAMERA, Poses, Scene, Tracks
 from drivecap.scene.geometry import wrap_angle, yaw_quaternion
 from drivecap.scene.scene import FRONT
@@ -26,32 +26,13 @@ _GROUNDS = {"town": (150, 148, 142), "country": (92, 138, 66), "open": (186, 166
 _WALLS = ((176, 112, 88), (205, 195, 175), (140, 146, 156), (190, 170, 135))
 
 
-@dataclass(frozen=True)
-class _Vehicle:
-    name: str
-    body: str
-    color: str
-    along_m: np.ndarray
-    left_m: np.ndarray
-
-
 def build_world(drive: Drive) -> tuple[Scene, Look]:
     """Play out a drive, and return its scene with the look in which to draw it."""
     road = Road(drive)
     time_s = clock(drive.duration_s)
     rng = np.random.default_rng(drive.seed)
-    ego_along_m = drive.speed_mps * time_s
-    progress = np.clip((time_s - drive.time_s) / drive.takes_s + 0.5, 0, 1)
-    crossed = (1 - np.cos(np.pi * progress)) / 2
-    aside_m = drive.lane_width_m * (1 if drive.side == "left" else -1)
-    ego_left_m = aside_m * crossed * (drive.maneuver == "lane_change") + _sway_m(rng, time_s)
-    share_aside = {"cut_in": 1 - crossed, "cut_out": crossed}.get(drive.maneuver, 0 * crossed)
-    gap_m = drive.gap_m + rng.uniform(-0.3, 0.3) * (time_s - drive.time_s)
-    actor_left_m = aside_m * share_aside + _sway_m(rng, time_s)
-    actor = _Vehicle(ACTOR, drive.body, drive.color, ego_along_m + gap_m, actor_left_m)
-    vehicles = [actor, *_traffic(drive, road, rng, time_s)]
-
-    center_m, heading_rad = _path(road, ego_along_m, ego_left_m)
+    ego, *vehicles = movers(drive, road, rng, time_s)
+    center_m, heading_rad = _path(road, ego.along_m, ego.left_m)
     axle_m = center_m - CENTER_AHEAD_OF_AXLE_M * np.column_stack([np.cos(heading_rad), np.sin(heading_rad)])
     poses = Poses(time_s, yaw_quaternion(heading_rad), np.column_stack([axle_m, 0 * time_s]))
     scene = Scene(
@@ -61,7 +42,7 @@ def build_world(drive: Drive) -> tuple[Scene, Look]:
         ego=Tracks.of_ego(poses, time_s, CENTER_AHEAD_OF_AXLE_M),
         tracks=_tracks(road, vehicles, time_s),
         lanes=road.lane_graph(),
-        cameras={FRONT: FRONT_CAMERA.resized(IMAGE_SIDE_PX)},
+        cameras={FRONT: varied_camera(rng) if drive.is_varied else FRONT_CAMERA.resized(IMAGE_SIDE_PX)},
         synthetic=True,
     )
     zenith, horizon, brightness = _SKIES[drive.light]
@@ -72,29 +53,10 @@ def build_world(drive: Drive) -> tuple[Scene, Look]:
         ground=_GROUNDS[drive.setting],
         road=(gray, gray, gray + 4),
         brightness=brightness,
-        bodies={vehicle.name: (vehicle.body, COLORS[vehicle.color]) for vehicle in vehicles},
+        bodies={vehicle.name: (vehicle.body, PAINTS[vehicle.color]) for vehicle in vehicles},
         scenery=_scenery(drive, road, rng),
     )
-    return scene, look
-
-
-def _sway_m(rng: np.random.Generator, time_s: np.ndarray) -> np.ndarray:
-    return rng.uniform(0, 0.15) * np.sin(time_s * rng.uniform(0.4, 0.9) + rng.uniform(0, 2 * np.pi))
-
-
-def _traffic(drive: Drive, road: Road, rng: np.random.Generator, time_s: np.ndarray) -> list[_Vehicle]:
-    """Return vehicles that keep their lanes, clear of the actor. None depends on the maneuver."""
-    vehicles = []
-    for lane in road.lane_numbers:
-        oncoming = lane == road.lane_numbers[-1]
-        for _ in range(int(rng.integers(0, 2))):
-            start_m = rng.uniform(15, 60) if abs(lane) > 1 else drive.gap_m + rng.uniform(20, 50)
-            speed_mps = drive.speed_mps + rng.uniform(-0.4, 0.8)
-            along_m = start_m + 120 - 12 * time_s if oncoming else start_m + speed_mps * time_s
-            body = str(rng.choice(list(BODIES), p=(0.4, 0.3, 0.15, 0.1, 0.05)))
-            left_m = lane * drive.lane_width_m + _sway_m(rng, time_s)
-            vehicles.append(_Vehicle(f"other{lane:+d}", body, str(rng.choice(list(COLORS))), along_m, left_m))
-    return vehicles
+    return scene, varied_look(look, road, rng) if drive.is_varied else look
 
 
 def _path(road: Road, along_m: np.ndarray, left_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -102,15 +64,15 @@ def _path(road: Road, along_m: np.ndarray, left_m: np.ndarray) -> tuple[np.ndarr
     return road.position_m(along_m, left_m), wrap_angle(heading_rad)
 
 
-def _tracks(road: Road, vehicles: list[_Vehicle], time_s: np.ndarray) -> Tracks:
+def _tracks(road: Road, vehicles: list[Mover], time_s: np.ndarray) -> Tracks:
     vehicles = sorted(vehicles, key=lambda vehicle: vehicle.name)
     positions_m, headings_rad = zip(*(_path(road, v.along_m, v.left_m) for v in vehicles), strict=True)
-    size_m = np.array([BODIES[vehicle.body][1] for vehicle in vehicles])
+    size_m = np.array([vehicle.size_m for vehicle in vehicles])
     heights_m = np.broadcast_to(size_m[:, None, 2:] / 2, (len(vehicles), len(time_s), 1))
     return Tracks(
         time_s,
         np.array([vehicle.name for vehicle in vehicles], dtype=object),
-        np.array([BODIES[vehicle.body][0] for vehicle in vehicles], dtype=object),
+        np.array([(BODIES | PEOPLE)[vehicle.body][0] for vehicle in vehicles], dtype=object),
         size_m,
         np.concatenate([np.array(positions_m), heights_m], axis=2),
         np.array(headings_rad),
@@ -134,5 +96,7 @@ def _scenery(drive: Drive, road: Road, rng: np.random.Generator) -> list[Solid]:
                 size_m = (crown_m := rng.uniform(3, 6), crown_m, rng.uniform(6, 11))
             left_m = outermost * drive.lane_width_m + outward * (size_m[1] / 2 + rng.uniform(5, 10))
             x_m, y_m = road.position_m(along_m, left_m)
-            solids.append(Solid(shape, color, (x_m, y_m), float(road.heading_rad(along_m)), size_m))
+            # The inside of a corner has no room for what lies beside both of its roads.
+            if road.distance_m(np.array([x_m, y_m])) > 0.85 * abs(left_m):
+                solids.append(Solid(shape, color, (x_m, y_m), float(road.heading_rad(along_m)), size_m))
     return solids

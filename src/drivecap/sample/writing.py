@@ -15,8 +15,8 @@ from drivecap.errors import InputError
 from drivecap.files import force_to_disk, force_tree_to_disk, make_folder, read_json, write_json
 from drivecap.parallel import map_logs
 from drivecap.rendering.driver_view import DriverView
-from drivecap.sample.drives import ACTOR, Drive, draw_drive
-from drivecap.sample.world import IMAGE_SIDE_PX, build_world
+from drivecap.sample.drives import ACTOR, MANEUVERS, Drive, draw_drive, draw_varied_drive
+from drivecap.sample.world import build_world
 from drivecap.scene import EGO
 from drivecap.scene.scene import FRONT
 from drivecap.sources.av2.writer import write_camera_images, write_sensor_log
@@ -30,11 +30,13 @@ class SampleSettings(Settings):
     train_logs: int = Field(default=7, ge=1, le=10_000)
     val_logs: int = Field(default=7, ge=1, le=10_000)
     frame_rate_hz: float = Field(default=5.0, ge=2, le=10)
+    varied: bool = False
 
 
 def write_sample(folder: Path, settings: SampleSettings) -> None:
     """Write the sample's drives into the subfolders `train` and `val` of `folder`."""
-    drives = [draw_drive(settings.seed, index) for index in range(settings.train_logs + settings.val_logs)]
+    draw = draw_varied_drive if settings.varied else draw_drive
+    drives = [draw(settings.seed, index) for index in range(settings.train_logs + settings.val_logs)]
     splits = {"train": drives[: settings.train_logs], "val": drives[settings.train_logs :]}
     write_drives(folder, splits, settings.frame_rate_hz)
 
@@ -58,19 +60,20 @@ def read_drive(log_folder: Path) -> Drive:
 
 
 def true_events(drives: Mapping[str, Drive]) -> pd.DataFrame:
-    """Return the maneuver that each drive was given, as a table of labels with the actor's color."""
+    """Return the cut or lane change of each drive, as a table of labels with the actor's color."""
     rows = [
         (log_id, drive.maneuver, ACTOR, drive.side, drive.time_s, True, drive.color)
         if drive.maneuver != "lane_change"
         else (log_id, drive.maneuver, EGO, drive.side, drive.time_s, True, "")
         for log_id, drive in drives.items()
-        if drive.maneuver != "none"
+        if drive.side and (drive.maneuver, drive.side) in MANEUVERS
     ]
     return pd.DataFrame(rows, columns=["log_id", "kind", "track_id", "side", "time_s", "clear", "color"])
 
 
 def _record(drive: Drive, frame_rate_hz: float) -> dict[str, object]:
-    return {"drive": asdict(drive), "frame_rate_hz": frame_rate_hz}
+    fields = {name: value for name, value in asdict(drive).items() if name != "is_varied" or value}
+    return {"drive": fields, "frame_rate_hz": frame_rate_hz}
 
 
 def _write_drive(job: tuple[Path, Drive], frame_rate_hz: float) -> None:
@@ -79,8 +82,9 @@ def _write_drive(job: tuple[Path, Drive], frame_rate_hz: float) -> None:
     scene, look = build_world(drive)
     write_sensor_log(scene, scratch)
     times_s = np.unique(np.arange(0, drive.duration_s + 1e-6, 1 / frame_rate_hz).round(1)).tolist()
-    view = DriverView(scene, scene.cameras[FRONT], look)
-    write_camera_images(view.frames(times_s, IMAGE_SIDE_PX), scratch, FRONT)
+    camera = scene.cameras[FRONT]
+    side_px = max(camera.width_px, camera.height_px)
+    write_camera_images(DriverView(scene, camera, look).frames(times_s, side_px), scratch, FRONT)
     write_json(scratch / SYNTHETIC_MARK, _record(drive, frame_rate_hz))
     force_tree_to_disk(scratch)
     scratch.rename(path)

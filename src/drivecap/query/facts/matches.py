@@ -1,7 +1,7 @@
 """This module finds the stretches in which a query's conditions hold, and the sources that cannot tell."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -92,9 +92,9 @@ class Facts:
             found = Matches(rows, later.unjudged | found.unjudged)
         return found
 
-    def states_of(self, source: int) -> pl.DataFrame:
-        """Return one source's rows of STATE_COLUMNS."""
-        return next(self._states.batches([source]))[1]
+    def state_batches(self, sources: Collection[int]) -> Iterator[pl.DataFrame]:
+        """Yield the rows of STATE_COLUMNS of these sources, with their `source`, a few sources at a time."""
+        return (rows for _, rows in self._states.batches(sources))
 
     def _matches(
         self, condition: Condition, sources: Collection[int], judge_looks: JudgeLooks, span_s: Span

@@ -9,7 +9,8 @@ from PIL import Image
 
 from drivecap.files import atomic
 
-_BT601 = 6  # FFmpeg's AVCOL_SPC_SMPTE170M
+# FFmpeg's numbers for BT.601's matrix, the limited range, and the primaries and transfer of BT.709.
+_COLOR = {"colorspace": 6, "color_range": 1, "color_primaries": 1, "color_trc": 1}
 
 
 def write_mp4(
@@ -24,7 +25,8 @@ def write_mp4(
             if number == 0:
                 stream.width, stream.height = (side + side % 2 for side in picture.size)
                 # The frames are converted by BT.601, and a browser takes a large untagged video for BT.709.
-                stream.codec_context.colorspace = _BT601
+                for name, value in _COLOR.items():
+                    setattr(stream.codec_context, name, value)
             container.mux(stream.encode(av.VideoFrame.from_image(picture)))
         container.mux(stream.encode())
 

@@ -1,0 +1,124 @@
+"""What the commands that take a search share: its options, and saying how it went."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from drivecap.cli.setup import configured, printable
+from drivecap.errors import InputError
+
+if TYPE_CHECKING:
+    from drivecap.parameters import Setup
+    from drivecap.query.engine import Searcher
+    from drivecap.query.moments import Moment
+    from drivecap.query.results import Results
+
+_PATH = click.Path(path_type=Path)
+_MEASURE = click.FloatRange(0)
+
+
+def query_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the words, the filters and the other options of a search."""
+    options = [
+        click.argument("text", required=False, default=""),
+        click.option(
+            "--image", "images", multiple=True, type=_PATH, metavar="FILE", help="Find what looks like it."
+        ),
+        click.option(
+            "--query", "query_file", type=_PATH, metavar="FILE", help="A typed query, in place of TEXT."
+        ),
+        click.option(
+            "-k",
+            "count",
+            type=click.IntRange(1, 1000),
+            help="How many. Default: 10, or all matches in an export.",
+        ),
+        click.option("--similar", is_flag=True, help="Add the nearest misses after the matches."),
+        click.option("--encoder", metavar="NAME", help="One that the library is indexed with."),
+        click.option("--source", "sources", multiple=True, metavar="NAME", help="May hold * and ?."),
+        click.option("--from", "from_s", type=_MEASURE, metavar="S", help="Seconds into a source."),
+        click.option("--to", "to_s", type=_MEASURE, metavar="S"),
+        click.option("--kind", "kinds", multiple=True, help="Such as cut_in."),
+        click.option("--side", type=click.Choice(["left", "right"], case_sensitive=False)),
+        click.option("--category", "categories", multiple=True, help="Such as truck."),
+        click.option("--min-distance", "min_distance_m", type=_MEASURE, metavar="M"),
+        click.option("--max-distance", "max_distance_m", type=_MEASURE, metavar="M"),
+        click.option("--min-speed", "min_speed_mps", type=_MEASURE, metavar="M/S", help="The ego's."),
+        click.option("--max-speed", "max_speed_mps", type=_MEASURE, metavar="M/S"),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def take_setup(options: dict[str, Any]) -> "Setup":
+    """Take the library and the configuration out of a command's options, which leaves the query."""
+    return configured(**{name: options.pop(name) for name in ("library", "env", "params")})
+
+
+def open_searcher(setup: "Setup") -> "Searcher":
+    """Return the searcher of a library that holds something."""
+    from drivecap.library.folder import Library
+    from drivecap.query.engine import Searcher
+    from drivecap.query.reading.by_model import reader
+
+    parameters = setup.parameters
+    read = reader(parameters.query_reader(), setup.api_key)
+    searcher = Searcher(Library.existing(setup.library), parameters.index.encoder, read)
+    if not searcher.store.recordings():
+        raise InputError(f"Nothing is indexed in {setup.library}; run `drivecap index PATH` first.")
+    return searcher
+
+
+def found(
+    searcher: "Searcher",
+    text: str,
+    images: tuple[Path, ...],
+    query_file: Path | None,
+    count: int | None,
+    similar: bool,
+    encoder: str | None,
+    **limits: Any,
+) -> "Results":
+    """Search, and say on standard error how the query was read and what came of it."""
+    from drivecap.counting import counted
+    from drivecap.query.filters import Filters
+    from drivecap.query.reading.reading import read_file
+    from drivecap.query.results import Search
+    from drivecap.sources.images import read_photo
+
+    filters = Filters.parse(limits)
+    if not (text.strip() or images or query_file or filters != Filters()):
+        raise InputError("Give words to search for, a --query, an --image, or a filter.")
+    pictures = [read_photo(path, path.name) for path in images]
+    typed = read_file(query_file.expanduser()).query if query_file else None
+    # Likeness has no end, so it needs a count.
+    count = count or (10 if similar or images else None)
+    results = searcher.search(Search(text, pictures, None, filters, encoder, None, typed, similar), count)
+    shown = sum(moment.match == "exact" for moment in results)
+    outcome = f"{counted(results.total, 'moment')} {'matches' if results.total == 1 else 'match'}"
+    outcome += f"; these are the best {shown:,}." if shown < results.total else "."
+    if not results.total:
+        judged = " where that could be judged" if results.unjudged else ""
+        outcome = f"Nothing matches{judged}.{'' if results else ' --similar adds the nearest misses.'}"
+    lines = [f"Read as: {results.reading.sentence}", outcome] if results.reading.query.as_json() else []
+    for line in (*lines, *results.caveats()):
+        click.echo(printable(line), err=True)
+    return results
+
+
+def saved(searcher: "Searcher", name: str) -> list["Moment"]:
+    """Return a collection's moments, and say how many of its stretches no recording fits."""
+    from drivecap.query.moments import check_collection, collection
+
+    contents = searcher.contents()
+    stretches = contents.notes.saved
+    check_collection(contents, name)
+    if unplaced := (~stretches.loc[stretches["collection"] == name, "placed"]).sum():
+        click.echo(
+            f"No recording fits {unplaced:,} of its stretches; `drivecap labels --unplaced` lists them.",
+            err=True,
+        )
+    return collection(contents, name)

@@ -1,0 +1,54 @@
+"""`drivecap stats`: counts, rates and distributions."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from drivecap.cli.searching import found, open_searcher, query_options, take_setup
+from drivecap.cli.setup import library_options, printable
+from drivecap.errors import InputError
+
+_CHOOSE_FOOTAGE = ("sources", "from_s", "to_s")
+
+
+@click.command()
+@query_options
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--out", type=click.Path(path_type=Path), metavar="FILE.html", help="Write a page with plots.")
+@library_options
+def stats(as_json: bool, out: Path | None, **options: Any) -> None:
+    """Count the library's events, or those of a search. With one --source, the page is its trip report."""
+    from drivecap.files import write_text
+    from drivecap.outputs import check_output_file, writing_to
+    from drivecap.query.filters import Filters
+    from drivecap.stats.summary import statistics
+    from drivecap.stats.tables import headline, tables
+
+    if options["count"] or options["similar"] or options["images"]:
+        raise InputError("Statistics are of all exact matches, so -k, --similar and --image do not apply.")
+    if out:
+        if (out := out.expanduser()).suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"{out} must end in .html.")
+        check_output_file(out)
+    searcher = open_searcher(take_setup(options))
+    footage = Filters.parse({name: options[name] for name in _CHOOSE_FOOTAGE})
+    asked = (value for name, value in options.items() if name not in (*_CHOOSE_FOOTAGE, "similar"))
+    results = found(searcher, **options) if any(value not in (None, "", ()) for value in asked) else None
+    figures = statistics(searcher.facts(), footage, results)
+    if out:
+        from drivecap.report.stats_page import render_stats
+        from drivecap.stats.trip import trip_of
+
+        caveats = [] if results is None else list(results.caveats())
+        page = render_stats(figures, trip_of(searcher.facts(), footage, results), caveats)
+        with writing_to(out):
+            write_text(out, page)
+        click.echo(f"The page is at {out}", err=as_json)
+    if as_json:
+        click.echo(figures.model_dump_json(indent=1))
+    elif not out:
+        click.echo(headline(figures))
+        for title, rows in tables(figures).items():
+            click.echo(f"\n{title}")
+            click.echo(rows.map(lambda cell: printable(str(cell))).to_string(index=False))
