@@ -1,4 +1,4 @@
-# Needs Python 3.11 or 3.12; choose one with `make setup PYTHON=python3.12`.
+# Needs Python 3.11 to 3.13; choose one with `make setup PYTHON=python3.12`.
 PYTHON ?= python3
 BIN := .venv/bin
 UV_VERSION := 0.13.15
@@ -9,7 +9,7 @@ export DO_NOT_TRACK := 1
 setup: .venv/.installed
 
 .venv/.installed: requirements.lock pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.version_info[:2] in ((3, 11), (3, 12)) or sys.exit("drivecap needs Python 3.11 or 3.12; name one, as in: make setup PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.version_info[:2] in ((3, 11), (3, 12), (3, 13)) or sys.exit("drivecap needs Python 3.11 to 3.13; name one, as in: make setup PYTHON=python3.12")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv==$(UV_VERSION)
 	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --no-deps -r requirements.lock -e .

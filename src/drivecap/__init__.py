@@ -4,6 +4,7 @@
 """
 
 import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ os.environ.update(
 os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
 os.environ.setdefault("LANCEDB_LOG", "error")
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+if not (sys.stderr and sys.stderr.isatty()):
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
 
 def __getattr__(name: str) -> Any:

@@ -12,7 +12,7 @@ from drivecap.files import digest, file_digest
 from drivecap.library.cache import Cache
 from drivecap.library.folder import Library
 from drivecap.library.stages import PICTURE_FEATURES, TEXT_FEATURES
-from drivecap.models.device import best_device, uses_bf16
+from drivecap.models.device import autocast, best_device, dtype_for
 from drivecap.models.encoder import Encoder, FrameFeatures
 from drivecap.models.pixels import read_pixels
 from drivecap.models.settings import EncoderSettings
@@ -115,7 +115,7 @@ class FrozenEncoder:
         device = best_device().type
         with (
             torch.no_grad(),
-            torch.autocast(device, torch.bfloat16, enabled=uses_bf16(self.settings.precision)),
+            autocast(dtype_for(self.settings.precision)),
         ):
             self._cache.fill_files(
                 wanted,

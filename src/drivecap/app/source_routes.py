@@ -135,7 +135,8 @@ def explanation(recording: NamedRecording, state: Shared, time_s: float) -> dict
 @router.post("/ask", response_class=StreamingResponse)
 def ask(body: Question, recording: NamedRecording, state: Shared) -> StreamingResponse:
     """Stream the answer as JSON lines with `text` or `error`. The last adds `value`, `by` and `moments`."""
-    settings = state.parameters.ask
+    vlm = state.parameters.models.vlm(body.vlm or state.parameters.ask.vlm)
+    settings = state.parameters.ask.for_model(vlm)
     playback = Playback(state.store, recording, body.camera)
     subject = Subject(
         state.searcher.facts(),
@@ -145,7 +146,7 @@ def ask(body: Question, recording: NamedRecording, state: Shared) -> StreamingRe
         playback.footage,
         playback.camera == FRONT,
     )
-    model = partial(state.chat.model, state.parameters.models.vlm(body.vlm or settings.vlm))
+    model = partial(state.chat.model, vlm)
     lines = state.chat.lines(partial(answering.ask, subject, body.question, body.earlier, model, settings))
     return StreamingResponse(lines, media_type="application/x-ndjson")
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
-from tqdm import tqdm
 
 from drivecap.benchmarks.clips import clips_and_facts
 from drivecap.captions import prompts
@@ -17,6 +16,7 @@ from drivecap.library.folder import Library
 from drivecap.models.local_vlm import load_local_vlm, load_parts
 from drivecap.models.plain_vlm import PlainVlm
 from drivecap.models.vlm import Request
+from drivecap.progress import progress_bar
 from drivecap.sample.drives import draw_drive
 from drivecap.sample.writing import write_drives
 from drivecap.sources import find_sources
@@ -79,5 +79,5 @@ def _timed(vlm: PlainVlm, requests: list[Request], label: str) -> tuple[dict[Req
     # Weights are read from disk at first use. A plain answer does that, and leaves nothing to reuse.
     list(PlainVlm.answers(vlm, [replace(requests[0], pictures=requests[0].pictures[:1], max_tokens=2)]))
     started_s = time.perf_counter()
-    answers = tqdm(vlm.answers(requests), label, len(requests), unit="clip")
+    answers = progress_bar(vlm.answers(requests), label, len(requests), unit="clip")
     return {request: answer.text for request, answer in answers}, time.perf_counter() - started_s

@@ -1,6 +1,10 @@
-"""The speed of indexing mostly still footage, against embedding a frame a second."""
+"""The speed of indexing: of mostly still footage, and of busy real footage."""
 
 import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from drivecap.benchmarks.search import benchmark_moments, frame_a_second
 from drivecap.benchmarks.still_footage import write_still_footage
@@ -8,9 +12,15 @@ from drivecap.index.indexer import Indexer
 from drivecap.index.settings import IndexPlan
 from drivecap.index.updating import add_sources
 from drivecap.library.folder import Library
+from drivecap.library.store import Store
+from drivecap.models.image_text import load_encoder
+from drivecap.models.objects import load_detector
 from drivecap.query.engine import Searcher
 from drivecap.scene.scene import FRONT
-from drivecap.sources import find_sources
+from drivecap.scene.tracks import clock
+from drivecap.sources import Source, find_sources
+
+_FRAME_SIDE_PX = 1280
 
 
 def benchmark_indexing(
@@ -35,3 +45,36 @@ def benchmark_indexing(
     return {"plain_s": plain_s, "ours_s": ours_s, "speedup": plain_s / ours_s} | benchmark_moments(
         passes, searcher
     )
+
+
+def benchmark_busy_indexing(library: Library, plan: IndexPlan, sources: Sequence[Source]) -> Iterator[dict]:
+    """Time indexing real videos with tracking, beside decoding them and a plain loop over the same models.
+
+    The plain loop detects as often as tracking does and embeds a frame a second, in torch.
+    It costs the same for every second, so it runs on the first video and is scaled up.
+    """
+    scenes = [source.read() for source in sources]
+    played_s = sum(scene.duration_s for scene in scenes)
+
+    def row(method: str, seconds: float) -> dict:
+        return {"method": method, "seconds": seconds, "share_of_playing_time": seconds / played_s}
+
+    started_s = time.perf_counter()
+    for scene in scenes:
+        deque(scene.footage[FRONT].frames(clock(scene.duration_s).tolist(), _FRAME_SIDE_PX), maxlen=0)
+    yield row("decoding", time.perf_counter() - started_s)
+
+    detector = load_detector(plan.perception.detector, False)
+    encoder = load_encoder(plan.models.encoder(plan.index.encoder))
+    first = scenes[0]
+    times_s = np.arange(0, first.duration_s, 1 / plan.perception.detections_per_s).tolist()
+    started_s = time.perf_counter()
+    for _, picture in filter(None, first.footage[FRONT].frames(times_s, _FRAME_SIDE_PX)):
+        detector.objects(np.asarray(picture), plan.perception.sure_score)
+    frame_a_second(first.footage[FRONT], first.duration_s, encoder)
+    yield row("plain loop", (time.perf_counter() - started_s) * played_s / first.duration_s)
+
+    del detector, encoder
+    started_s = time.perf_counter()
+    add_sources(Indexer(Store(library), plan), sources)
+    yield row("drivecap", time.perf_counter() - started_s)

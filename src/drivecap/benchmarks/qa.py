@@ -8,7 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
-from tqdm import tqdm
 
 from drivecap.asking import answering
 from drivecap.asking.answer import Value
@@ -21,6 +20,7 @@ from drivecap.index.settings import AskSettings
 from drivecap.maneuvers import DetectionSettings
 from drivecap.models.vlm import Vlm
 from drivecap.perception.perceiver import Perceiver
+from drivecap.progress import progress_bar
 from drivecap.scene.scene import FRONT
 from drivecap.sources import Source, find_sources
 
@@ -56,7 +56,7 @@ def with_videos(questions: Sequence[Question], folder: Path) -> list[tuple[Sourc
 def benchmark_qa(pairs: Sequence[tuple[Source, Question]], choose: Chooser) -> Iterator[dict]:
     """Yield the accuracy by type of question. No answer counts as wrong, but not as `sure_and_wrong`."""
     rows = []
-    for source, own in groupby(tqdm(pairs, "Asking", unit="question"), key=lambda pair: pair[0]):
+    for source, own in groupby(progress_bar(pairs, "Asking", unit="question"), key=lambda pair: pair[0]):
         questions = [question for _, question in own]
         for each, choice in zip(questions, choose(source, questions), strict=True):
             is_right = choice == each.answer

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw
 from scipy.spatial.transform import Rotation
-from tqdm import trange
 
 from drivecap.language.sentences import indefinite
+from drivecap.progress import progress_bar
 from drivecap.rendering.driver_view import DriverView, Solid
 from drivecap.sample.drives import BODIES, COLORS, draw_drive
 from drivecap.sample.world import build_world
@@ -51,7 +51,7 @@ def _pictures(passes: pd.DataFrame, duration_s: float, rng: np.random.Generator)
         return Image.fromarray((pixels + noise[number % len(noise)]).clip(0, 255).astype(np.uint8))
 
     empty, upcoming = [noisy(drawn(), number) for number in range(len(noise))], list(passes.itertuples())
-    for number in trange(round(duration_s * _RATE_HZ), desc="Drawing footage", unit="frame"):
+    for number in progress_bar(range(round(duration_s * _RATE_HZ)), desc="Drawing footage", unit="frame"):
         time_s, picture = number / _RATE_HZ, empty[number % len(empty)].copy()
         upcoming = [each for each in upcoming if each.end_s > time_s]
         if upcoming and (now := upcoming[0]).start_s <= time_s:

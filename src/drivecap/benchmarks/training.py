@@ -13,7 +13,7 @@ from torchvision.transforms import v2
 
 from drivecap.features import FrozenEncoder
 from drivecap.library.folder import Library
-from drivecap.models.device import best_device, uses_bf16
+from drivecap.models.device import best_device, dtype_for
 from drivecap.models.encoder import Encoder
 from drivecap.models.settings import EncoderSettings
 from drivecap.rendering.driver_view import DriverView
@@ -37,8 +37,8 @@ def benchmark_training(
     frozen = FrozenEncoder(encoder, library)
     loops = {
         "plain open_clip, fp32": lambda: _plain_loop(examples, library, encoder, blocks),
-        f"blocks, {'bf16' if uses_bf16(encoder.precision) else 'fp32'}": lambda: _our_loop(
-            examples, frozen, blocks
+        f"blocks, {'bf16' if dtype_for(encoder.precision, True) == torch.bfloat16 else 'fp32'}": lambda: (
+            _our_loop(examples, frozen, blocks)
         ),
         "cached": lambda: _our_loop(examples, frozen, cached),
     }

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 from pydantic import SecretStr
-from tqdm import tqdm
 
 from drivecap.errors import InputError
 from drivecap.files import digest, read_json, write_json
@@ -18,6 +17,7 @@ from drivecap.models.device import best_device
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Answer, Request, load_vlm
 from drivecap.parallel import Lazy, map_logs
+from drivecap.progress import progress_bar
 
 
 class Answers:
@@ -43,7 +43,9 @@ class Answers:
             if self.settings.endpoint.url:
                 # There is no model to spread, and the endpoint's limit on requests must hold.
                 answers = self.vlm.value.answers(missing)
-                for request, answer in tqdm(answers, label, len(missing), unit="caption", smoothing=0):
+                for request, answer in progress_bar(
+                    answers, label, len(missing), unit="caption", smoothing=0
+                ):
                     write_json(self._file(request), asdict(answer))
                 return
             size = self.settings.batch_size

@@ -47,7 +47,8 @@ def ask(
 
     check_question(question)
     settings = (setup := configured(**options)).parameters
-    model = cache(partial(load_vlm, settings.models.vlm(vlm or settings.ask.vlm), setup.api_key))
+    vlm_settings = settings.models.vlm(vlm or settings.ask.vlm)
+    model = cache(partial(load_vlm, vlm_settings, setup.api_key))
     name = scene_camera(camera or settings.clips.camera)
     context = click.get_current_context()
     source, scene = context.with_resource(one_scene(video, name, settings.ros))
@@ -59,7 +60,7 @@ def ask(
     subject = subject_of(source, scene, stretch_s, name, settings.detection, scratch)
     earlier: list[tuple[str, str]] = []
     while question.strip():
-        answer = answering.ask(subject, question, earlier, model, settings.ask)
+        answer = answering.ask(subject, question, earlier, model, settings.ask.for_model(vlm_settings))
         words = ""
         for piece in answer.pieces:
             words += piece

@@ -14,7 +14,7 @@ from transformers import Blip2QFormerConfig, Blip2QFormerModel
 from drivecap.explanation.fusion import Fusion
 from drivecap.explanation.language import Speaker
 from drivecap.explanation.parts import Parts
-from drivecap.models.device import best_device, uses_bf16
+from drivecap.models.device import autocast, best_device, dtype_for
 from drivecap.training.checkpoints import read_checkpoint
 
 Features = Mapping[str, torch.Tensor]
@@ -104,9 +104,7 @@ class ExplanationModel(nn.Module):
 
     def _seen(self, features: Features) -> torch.Tensor:
         device = self.queries.device
-        bf16 = uses_bf16(self._settings.precision)
-        with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
-            dtype = torch.bfloat16 if bf16 else torch.float32
+        with autocast(dtype := dtype_for(self._settings.precision, has_wide_range=True)):
             fused = self.fusion({stream: rows.to(device, dtype) for stream, rows in features.items()})
             queries = self.queries.expand(len(fused), -1, -1)
             return self.qformer(query_embeds=queries, encoder_hidden_states=fused).last_hidden_state.float()

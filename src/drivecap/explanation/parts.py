@@ -12,7 +12,7 @@ from PIL import Image
 from drivecap.explanation.settings import ExplanationSettings
 from drivecap.features import FrozenEncoder
 from drivecap.library.folder import Library
-from drivecap.models.device import best_device, dtype_for, uses_bf16
+from drivecap.models.device import autocast, best_device, dtype_for
 from drivecap.models.encoder import FrameFeatures
 from drivecap.models.hub import pretrained, pretrained_model
 from drivecap.models.pixels import squeezed
@@ -27,7 +27,7 @@ class Parts:
     library: Library
 
     def _weights(self, kind: Any, name: str) -> Any:
-        model = pretrained_model(kind, name, dtype=dtype_for(self.settings.precision))
+        model = pretrained_model(kind, name, dtype=dtype_for(self.settings.precision, has_wide_range=True))
         return model.requires_grad_(False).eval().to(best_device())
 
     @cached_property
@@ -68,7 +68,7 @@ class Parts:
         encoder = self.frozen.encoder
         device = best_device()
         pixels = torch.stack([squeezed(picture, encoder.image_size) for picture in pictures])
-        with torch.autocast(device.type, torch.bfloat16, enabled=uses_bf16(self.settings.precision)):
+        with autocast(dtype_for(self.settings.precision)):
             return encoder.encode_frames(pixels.to(device)).grid.flatten(1, -2)
 
 

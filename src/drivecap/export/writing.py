@@ -9,7 +9,6 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from drivecap.errors import InputError, describe
 from drivecap.export import fiftyone
@@ -19,6 +18,7 @@ from drivecap.export.table import MOMENT_COLUMNS, moment_rows
 from drivecap.files import atomic, write_json
 from drivecap.index.previews import Playback
 from drivecap.outputs import check_output_file, check_output_folder, table_of, writing_to
+from drivecap.progress import progress_bar
 from drivecap.query.facts.matches import Facts
 from drivecap.query.moments import Moment
 from drivecap.scene.scene import FRONT
@@ -131,7 +131,9 @@ class _Folder:
             )
 
     def _each(self, what: str, write: Callable[[str, Moment], object]) -> Iterator[tuple[str, Moment]]:
-        for number, moment in enumerate(tqdm(self._moments, f"Writing {what}s", unit=what, delay=2), 1):
+        for number, moment in enumerate(
+            progress_bar(self._moments, f"Writing {what}s", unit=what, delay=2), 1
+        ):
             try:
                 write(name := f"{what}{number:04d}", moment)
                 yield name, moment

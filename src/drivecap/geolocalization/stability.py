@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from PIL import ImageEnhance, ImageOps
-from tqdm import tqdm
 
 from drivecap.geolocalization.features import PlaceFeatures
 from drivecap.geolocalization.questions import description
+from drivecap.progress import progress_bar
 from drivecap.sources.images import read_photo
 from drivecap.tables import table
 
@@ -52,7 +52,7 @@ def stability(features: PlaceFeatures, paths: Sequence[Path], views: Sequence[st
         )
         rows.append(dict(zip(STABILITY_COLUMNS, (change, *figures), strict=True)))
 
-    for number, path in enumerate(tqdm(paths, "Checking stability", unit="picture", delay=2)):
+    for number, path in enumerate(progress_bar(paths, "Checking stability", unit="picture", delay=2)):
         for name, change in _CHANGES.items():
             picture = change(read_photo(path, str(path)))
             started_s = time.perf_counter()

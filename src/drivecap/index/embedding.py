@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from PIL import Image
-from tqdm import tqdm
 
 from drivecap.clips.windows import camera_view
 from drivecap.files import atomic
@@ -19,6 +18,7 @@ from drivecap.library.recordings import Recording
 from drivecap.library.stages import VECTORS
 from drivecap.models.image_text import ImageTextEncoder
 from drivecap.parallel import Lazy
+from drivecap.progress import progress_bar
 from drivecap.rendering.thumbnails import jpeg
 
 _FRAME_SIDE_PX = 1280
@@ -38,17 +38,18 @@ class EmbeddingJob:
     folder: Path
     key: str  # the camera's vectors are current if they were stored with this
     other_cameras: tuple[str, ...]  # the recording's other indexed cameras
+    is_tracked: bool = False  # its road users are known, and embedded one by one
 
 
 def embed_source(encoder: Lazy[ImageTextEncoder], job: EmbeddingJob) -> list[Path]:
     """Embed the footage, and return the files of its parts. Those that an earlier try finished are kept."""
     footage, _ = camera_view(job.recording.scene(), job.camera)
-    parts = _parts(choose_views(footage, job.recording.duration_s, job.with_regions))
+    parts = _parts(choose_views(footage, job.recording.duration_s, job.with_regions, job.is_tracked))
     files = {job.folder / f"{VECTORS.key(job.key, list(part.values()))}.parquet": part for part in parts}
     missing = {path: part for path, part in files.items() if not path.exists()}
     # The footage is passed through once, since some files cannot be sought in.
     frames = footage.frames([time_s for part in missing.values() for time_s in part], _FRAME_SIDE_PX)
-    for path, part in tqdm(missing.items(), "Embedding", unit="part", delay=2, leave=False):
+    for path, part in progress_bar(missing.items(), "Embedding", unit="part", delay=2, leave=False):
         rows = _embedded(part, frames, encoder.value)
         with atomic(path) as scratch:
             rows.to_parquet(scratch, index=False)

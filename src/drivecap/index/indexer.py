@@ -21,6 +21,8 @@ from drivecap.index.road_users import embed_crops, store_states
 from drivecap.index.settings import IndexPlan
 from drivecap.index.typical import TYPICAL_QUERIES, centered, query_center
 from drivecap.index.vectors import VectorTable, check_hard_links
+from drivecap.library.activity import busy_seconds
+from drivecap.library.cache import Cache
 from drivecap.library.contents import SEARCH_FIELDS, searchable_captions
 from drivecap.library.jobs import DONE, FAILURE_COLUMNS, Failures, Progress
 from drivecap.library.pace import paced
@@ -30,6 +32,7 @@ from drivecap.library.stages import PREVIEWS, VECTORS
 from drivecap.library.store import Store
 from drivecap.models.image_text import ImageTextEncoder, load_encoder
 from drivecap.parallel import Lazy, map_logs
+from drivecap.perception.stored import Observed
 from drivecap.scene.scene import FRONT
 from drivecap.sources import Source
 from drivecap.tables import joined
@@ -54,7 +57,7 @@ class Indexer:
         self.database = IndexDatabase(store.library)
         self.on_source: Callable[[Source], None] = lambda _: None
         self._model = plan.models.encoder(plan.index.encoder)
-        self._encoder = Lazy(partial(load, self._model))
+        self._encoder = Lazy(partial(load, self._model, plan.index.int8))
 
     def update(
         self, recordings: Iterable[Recording] = (), captions: pd.DataFrame | None = None
@@ -110,6 +113,7 @@ class Indexer:
             sql.execute("UPDATE models SET center = ? WHERE key = ?", [center, vectors.key])
         vectors.mark_untidy()
         seconds = round(sum(job.recording.duration_s for job in jobs))
+        busy_s = busy_seconds([job.recording for job in jobs])
         cameras_left = Counter(job.recording.id for job in jobs)
         work = (
             f"Embedding what changes in {seconds:,} s of footage from {counted(len(cameras_left), 'source')}"
@@ -123,7 +127,10 @@ class Indexer:
             unit="source",
             on_next=lambda job: self.on_source(job.recording.source),
         )
-        with paced(self.store.library, work, seconds, (vectors.key, VECTORS.label), 0.4), closing(embedded):
+        with (
+            paced(self.store.library, work, busy_s, (vectors.key, VECTORS.label, "busy"), 0.15),
+            closing(embedded),
+        ):
             for job, outcome in embedded:
                 if (parts := failures.value(job.recording.source, outcome)) is not None:
                     add_parts(job, parts, vectors, self.database)
@@ -180,7 +187,8 @@ class Indexer:
                 recording.id, choices["camera"] if stands_in and camera == FRONT else camera, with_regions
             )
             others = tuple(name for name in cameras if name != camera)
-            yield EmbeddingJob(recording, camera, with_regions, folder, key, others)
+            is_tracked = camera == FRONT and Observed.of(recording, Cache(self.store.library)) is not None
+            yield EmbeddingJob(recording, camera, with_regions, folder, key, others, is_tracked)
 
     def _drop_what_has_left(self) -> None:
         held = self.store.recordings()

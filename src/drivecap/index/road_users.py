@@ -20,13 +20,13 @@ from drivecap.library.stages import CROPS, STATES
 from drivecap.library.store import Store
 from drivecap.models.image_text import ImageTextEncoder
 from drivecap.parallel import Lazy, map_logs
-from drivecap.perception.stored import perceived_job
+from drivecap.perception.stored import Observed, perceived_job, perceived_tracks
 from drivecap.rendering.marks import crop
 from drivecap.scene import Scene
 from drivecap.scene.perception import EDGES
 from drivecap.scene.scene import FRONT
 from drivecap.states.columns import VIEW_COLUMNS
-from drivecap.tables import read_parquet, write_parquet
+from drivecap.tables import read_parquet, table, write_parquet
 
 # Under this name, the progress table has each recording's key, and what it cannot tell.
 STATES_TABLE = "states"
@@ -91,7 +91,7 @@ def embed_crops(
         if not (slot := crops_slot(store.library, each, its, model_key)).is_filled
     ]
     failures = Failures(CROPS)
-    work = partial(_embed_views, encoder)
+    work = partial(_embed_views, encoder, model_key, Cache(store.library))
     with closing(
         map_logs(work, due, CROPS.label, lambda job: job[0].source.path, True, "source")
     ) as outcomes:
@@ -117,11 +117,17 @@ def _states_of(recording: Recording, scene: Scene, slot: Slot) -> Iterator[pd.Da
     return state_parts(scene)
 
 
-def _embed_views(encoder: Lazy[ImageTextEncoder], job: tuple[Recording, Path, Slot]) -> None:
+def _embed_views(
+    encoder: Lazy[ImageTextEncoder], model_key: str, cache: Cache, job: tuple[Recording, Path, Slot]
+) -> None:
     recording, path, slot = job
     views = read_parquet(path, VIEW_COLUMNS)
+    known = _embedded_while_tracking(recording, cache, model_key)
+    known = known[known["track_id"].isin(views["track_id"])]
+    views = views[~views["track_id"].isin(known["track_id"])]
     by_time = [list(group) for _, group in groupby(views.itertuples(), attrgetter("time_s"))]
-    frames = recording.scene().footage[FRONT].frames([group[0].time_s for group in by_time], _FRAME_SIDE_PX)
+    times_s = [group[0].time_s for group in by_time]
+    frames = recording.scene().footage[FRONT].frames(times_s, _FRAME_SIDE_PX) if times_s else iter(())
     vectors: dict[int, np.ndarray] = {}
     for group, frame in zip(by_time, frames, strict=True):
         if frame:
@@ -130,8 +136,22 @@ def _embed_views(encoder: Lazy[ImageTextEncoder], job: tuple[Recording, Path, Sl
             vectors |= dict(
                 zip(rows, encoder.value.pictures([crop(frame[1], box) for box in boxes_px]), strict=True)
             )
-    slot.fill(
-        lambda _: views.loc[list(vectors)].assign(
-            vector=[each.astype(np.float32) for each in vectors.values()]
-        )
+    fresh = views.loc[list(vectors)].assign(vector=[each.astype(np.float32) for each in vectors.values()])
+    slot.fill(lambda _: pd.concat([fresh, known], ignore_index=True) if len(known) else fresh)
+
+
+def _embedded_while_tracking(recording: Recording, cache: Cache, model_key: str) -> pd.DataFrame:
+    """Return the VIEW_COLUMNS and `vector` of the largest crop of each track that has one already."""
+    observed = Observed.of(recording, cache)
+    crops = observed.crops(recording.duration_s, model_key) if observed else None
+    if crops is None:
+        return table([], VIEW_COLUMNS)
+    # Tracks are numbered anew when pieces are joined, so a crop's track is the one whose box it has.
+    boxes = perceived_tracks(recording, cache).dropna(subset=EDGES)[["track_id", "time_s", *EDGES]]
+    pairs = crops.round({"time_s": 1}).reset_index().merge(boxes, on="time_s", suffixes=("", "_of_track"))
+    apart = np.abs(pairs[EDGES].to_numpy() - pairs[[f"{edge}_of_track" for edge in EDGES]].to_numpy()).max(
+        axis=1
     )
+    pairs = pairs.assign(apart=apart, height=pairs["bottom"] - pairs["top"]).sort_values("apart")
+    pairs = pairs[pairs["apart"] < pairs["height"] / 4].drop_duplicates("index")
+    return pairs.sort_values("height").drop_duplicates("track_id", keep="last")[[*VIEW_COLUMNS, "vector"]]

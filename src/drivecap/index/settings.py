@@ -9,7 +9,7 @@ from drivecap.captions.settings import Variant
 from drivecap.config.settings import Settings
 from drivecap.index.cameras import scene_camera
 from drivecap.maneuvers import DetectionSettings
-from drivecap.models.settings import ModelSettings
+from drivecap.models.settings import ModelSettings, VlmSettings
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.sources.conventions import EVERY_CAMERA
 
@@ -21,6 +21,7 @@ class IndexSettings(Settings):
 
     encoder: str = "siglip2"
     regions: Literal["videos", "all", "none"] = "videos"
+    int8: bool = True
     checkpoint: Literal["auto"] | Variant | None = "auto"
     cameras: Literal["all"] | list[str] | None = (
         None  # None stands for a log's `clips.camera` and all of a video's
@@ -67,6 +68,11 @@ class AskSettings(Settings):
     vlm: str = "smolvlm2"
     frames: int = Field(default=6, ge=1, le=64)
     max_tokens: int = Field(default=160, ge=1)
+
+    def for_model(self, vlm: VlmSettings) -> "AskSettings":
+        """Return these settings with the frames for that VLM. Many servers take no more than four at once."""
+        is_default = self.frames == AskSettings().frames
+        return self.model_copy(update={"frames": 4}) if is_default and vlm.endpoint.url else self
 
 
 class AppSettings(Settings):

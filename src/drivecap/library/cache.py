@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import pandas as pd
-from tqdm import tqdm
 
 from drivecap.files import PARTIAL, atomic, digest, read_json, write_json
 from drivecap.library.folder import Library
 from drivecap.library.pace import paced
 from drivecap.library.stages import CHECKPOINTS, FOR_EACH_RECORDING, Stage
+from drivecap.progress import progress_bar
 from drivecap.tables import write_parquet_parts
 
 Item = TypeVar("Item")
@@ -124,7 +124,7 @@ class Cache:
             return
         with (
             paced(self.library, f"{label} {len(missing):,} {unit}s", len(missing), *pace),
-            tqdm(total=len(missing), desc=label, unit=unit, delay=2) as progress,
+            progress_bar(total=len(missing), desc=label, unit=unit, delay=2) as progress,
         ):
             for start in range(0, len(missing), batch_size):
                 paths = missing[start : start + batch_size]

@@ -82,6 +82,9 @@ class EndpointVlm:
             timeout=settings.timeout_s,
             max_retries=settings.retries,
         )
+        # The client reads these from the environment, and would send them to any address.
+        self._client.organization = self._client.project = self._client.admin_api_key = None
+        self._refused: set[str] = set()  # parameters that the model does not take
 
     def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Answer]]:
         """Yield each request with its answer as that arrives, and then raise if some got none.
@@ -154,9 +157,7 @@ class EndpointVlm:
             if sum(begun) == 1:
                 scores[begun] = np.logaddexp(scores[begun], offer.logprob)
         if np.isinf(scores).all():
-            raise NoProbabilitiesError(
-                f"The VLM endpoint {self._settings.url} gives no probabilities for the options."
-            )
+            raise self._no_probabilities()
         # An option that is not among the likeliest tokens is less likely than any of them.
         return np.maximum(scores, min(offer.logprob for offer in offers) - 1)
 
@@ -176,8 +177,27 @@ class EndpointVlm:
         if request.opening:
             opening = f'\nBegin with exactly these words, then go on: "{request.opening}"'
             messages[-1]["content"][-1]["text"] += opening
-        return self._client.chat.completions.create(
-            model=self._model, messages=messages, max_tokens=request.max_tokens, temperature=0, **options
+        while True:
+            refused = set(self._refused)
+            limit = "max_completion_tokens" if "max_tokens" in refused else "max_tokens"
+            sent: dict[str, Any] = (
+                options
+                | {limit: request.max_tokens}
+                | ({} if "temperature" in refused else {"temperature": 0})
+            )
+            try:
+                return self._client.chat.completions.create(model=self._model, messages=messages, **sent)
+            except openai.BadRequestError as error:
+                # Reasoning models name the parameter that they do not take.
+                if error.param in ("logprobs", "top_logprobs"):
+                    raise self._no_probabilities() from None
+                if error.param not in {"max_tokens", "temperature"} - refused:
+                    raise
+                self._refused.add(error.param)
+
+    def _no_probabilities(self) -> NoProbabilitiesError:
+        return NoProbabilitiesError(
+            f"The VLM endpoint {self._settings.url} gives no probabilities for the options."
         )
 
     def _summary(self, requests: Sequence[Request], empty: dict[int, str], answered: int) -> str:

@@ -39,19 +39,28 @@ def _why_not_loaded(name: str, error: Exception) -> str:
         return f"The model '{name}' could not be loaded ({cause})."
     # transformers uses the same words when the hub is out of reach. The cache records a real "not found".
     files = [missing["file"]] if missing["file"] else ["model.safetensors", "model.safetensors.index.json"]
-    if not Path(name).is_dir() and any(try_to_load_from_cache(name, file) is None for file in files):
+    repository, _, revision = name.partition("@")
+    is_unseen = (
+        try_to_load_from_cache(repository, file, revision=revision or None) is None for file in files
+    )
+    if not Path(name).is_dir() and any(is_unseen):
         return f"The weights of the model '{name}' could not be downloaded; check the connection to the hub."
     return (
         f"The model '{name}' has no safetensors weights, and drivecap loads no pickles; "
-        "convert it yourself, and give the folder as the model."
+        "name a revision that has them, as in NAME@refs/pr/1, or convert it and give the folder."
     )
 
 
 def pretrained(kind: Any, name: str, **options: Any) -> Any:
-    """Call a transformers class's `from_pretrained`, without ever running a repository's code."""
+    """Call a transformers class's `from_pretrained`, without ever running a repository's code.
+
+    A repository's name may end in @ and a revision, such as that of a pull request that adds safetensors.
+    """
+    repository, _, revision = (name, "", "") if Path(name).is_dir() else name.partition("@")
+    options |= {"revision": revision} if revision else {}
 
     def load(local: bool) -> Any:
-        loaded = kind.from_pretrained(name, local_files_only=local, trust_remote_code=False, **options)
+        loaded = kind.from_pretrained(repository, local_files_only=local, trust_remote_code=False, **options)
         return _with_vocabulary(loaded)
 
     return cached_or_downloaded(name, load)

@@ -18,7 +18,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor, BatchFeatur
 
 from drivecap.models import cpu_kernels
 from drivecap.models.decoding import PrefilledPrompt, decode
-from drivecap.models.device import best_device, dtype_for
+from drivecap.models.device import dtype_for, placement
 from drivecap.models.hub import pretrained, pretrained_model
 from drivecap.models.plain_vlm import PlainVlm
 from drivecap.models.settings import VlmSettings
@@ -34,7 +34,7 @@ def load_parts(settings: VlmSettings) -> tuple[Any, Any]:
         AutoModelForImageTextToText,
         settings.model,
         dtype=dtype_for(settings.precision),
-        device_map="auto" if best_device().type == "cuda" else None,
+        **placement(),
     )
     return model, pretrained(AutoProcessor, settings.model)
 

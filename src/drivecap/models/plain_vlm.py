@@ -87,6 +87,11 @@ class PlainVlm:
         # Text that spells one of the model's own tokens must stay text.
         for part in (part for message in messages for part in message["content"] if "text" in part):
             part["text"] = re.sub(r"<(?=[^<>\s]+>)", "< ", part["text"])
+        if self.model.config.model_type == "llava_onevision":
+            # Its template moves all pictures to the front, which would part each frame from its time.
+            for message in messages:
+                parts = (part.get("text", f"{self.processor.image_token}\n") for part in message["content"])
+                message["content"] = [{"type": "text", "text": "".join(parts)}]
         text = self.processor.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
         if request.opening:
             text += request.opening if text[-1].isspace() else f" {request.opening}"

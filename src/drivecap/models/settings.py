@@ -10,7 +10,7 @@ from drivecap.config.settings import Settings
 from drivecap.errors import InputError
 from drivecap.files import digest
 
-Precision = Literal["auto", "bf16", "fp32"]
+Precision = Literal["auto", "bf16", "fp16", "fp32"]
 Entry = TypeVar("Entry")
 
 

@@ -6,11 +6,10 @@ from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-from tqdm import tqdm
-
 from drivecap.parallel import local
 from drivecap.parallel.cluster import Cluster, RaySettings
 from drivecap.parallel.work import Item, Lazy, Outcome, Result
+from drivecap.progress import progress_bar
 
 __all__ = ["Lazy", "Outcome", "RaySettings", "is_main_process", "map_logs", "on_cluster", "process_count"]
 
@@ -57,7 +56,10 @@ def map_logs(
         outcomes = cluster.outcomes(work, items, path_of, with_model)
     else:
         outcomes = local.outcomes(work, items, with_model)
-    with closing(outcomes), tqdm(total=len(items), desc=label, unit=unit, disable=len(items) < 2) as progress:
+    with (
+        closing(outcomes),
+        progress_bar(total=len(items), desc=label, unit=unit, is_wanted=len(items) > 1) as progress,
+    ):
         for item in items:
             on_next(item)
             outcome = next(outcomes)

@@ -180,7 +180,7 @@ class Cluster:
             max_restarts=MAX_DEATHS - 1,
             max_task_retries=-1,
         )
-        actor = remote(Worker).remote(__version__, self._probe, Path.cwd())
+        actor = remote(Worker).remote(__version__, self._probe, Path.cwd(), "GPU" in self._needs)
         self._busy[actor.start.remote()] = actor, None
 
     def _stop_idle_workers(self) -> None:

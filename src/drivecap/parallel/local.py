@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -13,6 +14,7 @@ from drivecap.parallel.work import MAX_DEATHS, WORKER_DIED, Item, Outcome, Resul
 
 # Starting workers costs more than a few small logs do.
 _MIN_ITEMS_FOR_WORKERS = 8
+_MOST_ON_WINDOWS = 61
 
 
 def outcomes(
@@ -49,7 +51,9 @@ def _retry_alone(work: Callable[[Item], Result], item: Item) -> Outcome[Result]:
 
 
 def _pool(workers: int) -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(workers, initializer=_end_with_parent)
+    return ProcessPoolExecutor(
+        min(workers, _MOST_ON_WINDOWS) if sys.platform == "win32" else workers, initializer=_end_with_parent
+    )
 
 
 def _end_with_parent() -> None:

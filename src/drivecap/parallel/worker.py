@@ -25,10 +25,13 @@ class Reply(NamedTuple):
 class Worker:
     """This Ray actor does one item at a time. After a death, Ray builds it again from its arguments."""
 
-    def __init__(self, version: str, probe: Path, folder: Path) -> None:
+    def __init__(self, version: str, probe: Path, folder: Path, has_gpus: bool) -> None:
         """Set up a worker. `probe` is a new file in the library, and `folder` is where the run started."""
         import ray
 
+        if not has_gpus:
+            # Ray leaves all of a node's GPUs visible to an actor that asks for none.
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""
         self._version = version
         self._probe = probe
         self._was_restarted = ray.get_runtime_context().was_current_actor_reconstructed

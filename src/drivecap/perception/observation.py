@@ -4,12 +4,14 @@ from dataclasses import astuple, dataclass, field
 
 import pandas as pd
 
+from drivecap.files import atomic
 from drivecap.library.cache import Slot
 from drivecap.perception.driving.odometry import MOTION_COLUMNS, Motion
 from drivecap.perception.driving.view import View
 from drivecap.tables import write_parquet
 
 _MOTION = "motion.parquet"
+_CROPS = "crops.parquet"
 
 
 @dataclass(frozen=True)
@@ -20,11 +22,15 @@ class Observation:
     motion: Motion
     aspect: float = 0.0  # the picture's height over its width; 0 if the piece has no frame
     looks: dict[str, float] = field(default_factory=dict)  # how much it looks like each mount's footage
+    crops: pd.DataFrame | None = None  # the `time_s`, EDGES and `vector` of each crop that was read
 
     def save(self, slot: Slot) -> None:
         """Fill a slot with this observation."""
         steps, view, hood_y = self.motion
         write_parquet(slot.files / _MOTION, steps, MOTION_COLUMNS)
+        if self.crops is not None and len(self.crops):
+            with atomic(slot.files / _CROPS) as scratch:
+                self.crops.to_parquet(scratch, index=False)
         slot.write_details(
             {"aspect": self.aspect, "looks": self.looks, "view": view and astuple(view), "hood_y": hood_y}
         )
@@ -37,3 +43,8 @@ class Observation:
         view = details["view"] and View(*details["view"])
         motion = Motion(pd.read_parquet(slot.files / _MOTION), view, details["hood_y"])
         return cls(pd.read_parquet(slot.path), motion, details["aspect"], details["looks"])
+
+
+def read_crops(slot: Slot) -> pd.DataFrame | None:
+    """Return the crops of the observation in a slot, which `load` leaves on the disk, if it has any."""
+    return pd.read_parquet(slot.files / _CROPS) if (slot.files / _CROPS).exists() else None

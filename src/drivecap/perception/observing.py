@@ -22,7 +22,7 @@ from drivecap.perception.tracking.finishing import box_table, whole_tracks
 from drivecap.perception.tracking.tracklets import Follower, Tracklet
 from drivecap.scene import STEP_S, Camera
 from drivecap.scene.changes import SIDE_PX, ClockFinder, SmallFrame, changes
-from drivecap.scene.perception import BOX_COLUMNS
+from drivecap.scene.perception import BOX_COLUMNS, EDGES
 from drivecap.tables import table
 
 _GRAY_PX = 640
@@ -75,11 +75,11 @@ def observe(
         return Observation(table([], BOX_COLUMNS), Motion(table([], MOTION_COLUMNS), None, None))
     tracks = whole_tracks(follower.tracklets(), settings.sure_score)
     extend_backward(tracks, [frame.time_s for frame in frames], [frame.gray for frame in frames], detections)
-    boxes = _described(tracks, models)
+    boxes, crops = _described(tracks, models)
     aspect = glimpse.height / glimpse.width
     guess = View.of(camera) if camera else View(0.5, aspect / 2, focal_of(settings.field_of_view_deg))
     looks = looks_of(models.encoder.pictures([glimpse])[0], models.embed_texts)
-    return Observation(boxes, measure_motion(frames, boxes, guess, camera is not None), aspect, looks)
+    return Observation(boxes, measure_motion(frames, boxes, guess, camera is not None), aspect, looks, crops)
 
 
 def _new_frames(
@@ -147,8 +147,9 @@ class _Look:
     was_repeated: bool = False  # at a later time that was due, the picture was still the same
 
 
-def _described(tracks: Sequence[Tracklet], models: Models) -> pd.DataFrame:
-    """Return the table of the tracks that are road users, with what the encoder makes of each."""
+def _described(tracks: Sequence[Tracklet], models: Models) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the tracks that are road users, as the encoder reads them, and their crops' vectors."""
+    crops = []
     kept = []
     appearances = []
     for track in tracks:
@@ -156,7 +157,8 @@ def _described(tracks: Sequence[Tracklet], models: Models) -> pd.DataFrame:
         if appearance := appearance_of(track, crop, models.embed_texts):
             kept.append(track)
             appearances.append(appearance)
-    return box_table(kept, appearances)
+            crops += [] if crop is None else [(*track.crop_view, crop.astype(np.float32))]
+    return box_table(kept, appearances), pd.DataFrame(crops, columns=["time_s", *EDGES, "vector"])
 
 
 def _is_worth_reading(track: Tracklet) -> bool:

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from drivecap.library.cache import Slot
 from drivecap.parallel import Lazy
 from drivecap.perception.settings import PerceptionSettings
+from drivecap.progress import progress_bar
 from drivecap.scene import STEP_S, Scene
 from drivecap.scene.scene import FRONT
 from drivecap.scene.tracks import clock
@@ -58,7 +58,7 @@ def observe_pieces(
     loaded = models.value
     # The footage is passed through once, since some files cannot be sought in.
     frames = scene.footage[FRONT].frames(times_s, _PICTURE_PX)
-    with tqdm(frames, "Tracking", len(times_s), False, unit="frame", delay=2, disable=None) as progress:
+    with progress_bar(frames, "Tracking", len(times_s), False, unit="frame", delay=2) as progress:
         nearest = iter(progress)
         for ticks, slot in missing:
             observe(islice(nearest, len(ticks)), ticks, scene.cameras.get(FRONT), loaded, settings).save(slot)

@@ -12,6 +12,7 @@ import pandas as pd
 
 from drivecap.counting import counted
 from drivecap.files import file_digest
+from drivecap.library.activity import busy_seconds
 from drivecap.library.cache import Cache, Rows, Slot
 from drivecap.library.jobs import FAILURE_COLUMNS, Failures, Job, finish_jobs
 from drivecap.library.pace import paced
@@ -50,6 +51,19 @@ class Observed:
     def key(self) -> tuple[str, ...]:
         """Return all that the filled scene depends on."""
         return self.slot.key, PERCEIVED_TRACKS.version, file_digest(self.zones) if self.zones else ""
+
+    def crops(self, duration_s: float, encoder_key: str) -> pd.DataFrame | None:
+        """Return the crops that tracking has embedded, if it did so with that encoder."""
+        from drivecap.perception.observation import read_crops
+
+        if (
+            PerceptionSettings.parse(self.slot.details()["settings"], "perception").encoder.key()
+            != encoder_key
+        ):
+            return None
+        parts = [read_crops(piece.slot) for piece in pieces_of(duration_s, self.slot.files)]
+        parts = [part for part in parts if part is not None]
+        return pd.concat(parts, ignore_index=True) if parts else None
 
     def fill(self, scene: Scene) -> Scene:
         """Return the recording's scene with what was observed."""
@@ -121,7 +135,8 @@ def _observe_all(recordings: Sequence[Recording], cache: Cache, settings: Percep
     task = f"Tracking road users in {seconds:,} s of footage from {counted(len(recordings), 'source')}"
     work = partial(_observe, lazy_models(settings), cache, settings)
     outcomes = map_logs(work, recordings, OBSERVATIONS.label, attrgetter("source.path"), True, "source")
-    with paced(cache.library, task, seconds, (settings.key(), OBSERVATIONS.label), 0.7), closing(outcomes):
+    kind = (settings.key(), OBSERVATIONS.label, "busy")
+    with paced(cache.library, task, busy_seconds(recordings), kind, 0.5), closing(outcomes):
         for recording, outcome in outcomes:
             failures.value(recording.source, outcome)
     return failures

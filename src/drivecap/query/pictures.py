@@ -87,9 +87,9 @@ class Pictures:
         filmed = (each for each in self.store.recordings().values() if each.origin != RENDERED)
         return 0 if name == TUNED else sum(each.id not in indexed for each in filmed)
 
-    def encoder(self, settings: SearchEncoderSettings) -> ImageTextEncoder:
+    def encoder(self, settings: SearchEncoderSettings, int8: bool = False) -> ImageTextEncoder:
         """Return an encoder, which is loaded only once."""
-        return self._loaded(settings.key(), lambda: load_encoder(settings))
+        return self._loaded(f"{settings.key()}{' int8' * int8}", lambda: load_encoder(settings, int8))
 
     def look(self, model: Row, words: str, of_a_crop: bool = False, is_in_context: bool = False) -> Look:
         """Return the test of whether a picture looks like these words."""

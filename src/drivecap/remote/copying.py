@@ -23,6 +23,7 @@ from drivecap.files import (
     write_json,
 )
 from drivecap.parallel.work import attempt
+from drivecap.progress import progress_bar
 from drivecap.remote.bucket import SCHEME, Bucket, RemoteFile, UnreachableError
 from drivecap.remote.logs import RemoteLog
 from drivecap.sources.limits import check_file_size
@@ -87,7 +88,7 @@ class _Copier:
         self._unanswered = 0
         self._is_closed = False
         self.by_log, self._by_file = (ThreadPoolExecutor(bucket.connections) for _ in range(2))
-        self._progress = tqdm(desc="Downloading", total=size, unit="B", unit_scale=True)
+        self._progress = progress_bar(desc="Downloading", total=size, unit="B", unit_scale=True)
 
     def close(self) -> None:
         """Stop the copies in progress, and wait for their threads to end."""

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache, partial
 
-from tqdm import tqdm
-
 from drivecap.errors import NotFoundError
+from drivecap.progress import progress_bar
 from drivecap.remote.bucket import Bucket, Listing, RemoteFile
 from drivecap.sources.discovery import used_patterns
 from drivecap.sources.formats import file_reader, folder_reader
@@ -40,7 +39,7 @@ def find_logs(bucket: Bucket, roots: Sequence[str], cameras: Sequence[str]) -> l
     while places:
         with ThreadPoolExecutor(bucket.connections) as pool:
             pending = pool.map(partial(_look_at, bucket, cameras), places)
-            results = list(tqdm(pending, "Listing", len(places), unit="folder", delay=2, leave=False))
+            results = list(progress_bar(pending, "Listing", len(places), unit="folder", delay=2, leave=False))
         logs += [log for found, _ in results for log in found]
         places = [place for _, below in results for place in below]
     return sorted(logs, key=lambda log: log.place)

@@ -14,7 +14,7 @@ from torch.utils.data import default_collate
 from drivecap.errors import InputError
 from drivecap.features import FrozenEncoder
 from drivecap.library.folder import Library
-from drivecap.models.device import best_device, uses_bf16
+from drivecap.models.device import autocast, best_device, dtype_for
 from drivecap.models.encoder import Encoder
 from drivecap.models.settings import EncoderSettings
 from drivecap.retrieval.heads import Adapter
@@ -119,7 +119,6 @@ class FineTuned:
     @torch.no_grad()
     def _in_batches(self, encode: Any, items: Sequence[Any], size: int) -> np.ndarray:
         self._model.eval()
-        bf16 = self._model.encoder is not None and uses_bf16(self._model.frozen.settings.precision)
-        with torch.autocast(self._model.device.type, torch.bfloat16, enabled=bf16):
+        with autocast(dtype_for(self._model.frozen.settings.precision if self._model.encoder else "fp32")):
             parts = [encode(items[start : start + size]).float() for start in range(0, len(items), size)]
         return torch.cat(parts).cpu().numpy()

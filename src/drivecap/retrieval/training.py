@@ -4,7 +4,7 @@ import pandas as pd
 import torch
 
 from drivecap.features import FrozenEncoder
-from drivecap.models.device import uses_bf16
+from drivecap.models.device import autocast, dtype_for
 from drivecap.retrieval.batches import Batch, Batches
 from drivecap.retrieval.loss import contrastive_loss, gathered
 from drivecap.retrieval.model import VideoTextModel, pictures_of
@@ -27,7 +27,7 @@ class Trainer(Loop):
                 pictures = (p for row in examples.itertuples() for f in flips for p in pictures_of(row, f))
                 frozen.prepare(pictures, self.batches.every_text())
         self._temperature = settings.temperature
-        self._bf16 = settings.mode == "blocks" and uses_bf16(frozen.settings.precision)
+        self._dtype = dtype_for(frozen.settings.precision if settings.mode == "blocks" else "fp32", True)
         self.prepare(
             lambda name: (
                 settings.learning_rate if name.startswith("encoder.") else settings.head_learning_rate
@@ -40,7 +40,7 @@ class Trainer(Loop):
     def loss(self, batch: Batch) -> torch.Tensor:
         """Return the contrastive loss of one batch, over all processes."""
         device = self.accelerator.device
-        with torch.autocast(device.type, torch.bfloat16, enabled=self._bf16):
+        with autocast(self._dtype):
             clips, texts = self.wrapped(batch.clips, batch.texts)
         return contrastive_loss(
             gathered(clips.float()),

@@ -6,7 +6,6 @@ from contextlib import closing
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-import mlflow
 import requests
 from filelock import FileLock
 
@@ -60,8 +59,12 @@ def _check_server(uri: str) -> None:
 
 def _create(path: Path) -> None:
     """Create a store atomically, since MLflow cannot open one whose many set-up steps were cut short."""
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
     with atomic(path) as scratch:
-        mlflow.MlflowClient(f"sqlite:///{scratch.as_posix()}").search_experiments()
+        store = SqlAlchemyStore(f"sqlite:///{scratch.as_posix()}", str(path.parent / "mlflow"))
+        # Windows cannot rename a file that is open.
+        store.engine.dispose()
 
 
 def _follow_move(path: Path, artifacts: Path) -> None:

@@ -5,20 +5,21 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, InitProcessGroupKwargs
 from torch import nn
 from torch.utils.data import DataLoader
-from tqdm import tqdm
 
 from drivecap.errors import InputError
 from drivecap.library.folder import Library
 from drivecap.library.pace import paced
 from drivecap.models.device import best_device
+from drivecap.progress import progress_bar
 from drivecap.training.batches import Steps
 from drivecap.training.checkpoints import Progress, read_checkpoint, trained_parameters, write_checkpoint
 from drivecap.training.settings import LoopSettings
@@ -36,7 +37,9 @@ class Loop(ABC):
     batches: Steps
 
     def __init__(self, examples: int, settings: LoopSettings, library: Library) -> None:
-        self.accelerator = Accelerator(cpu=best_device().type == "cpu")
+        # The other processes wait while the first embeds every frame, which can take many hours.
+        patience = InitProcessGroupKwargs(backend=None, timeout=timedelta(days=7))
+        self.accelerator = Accelerator(cpu=best_device().type == "cpu", kwargs_handlers=[patience])
         self._loop = settings
         self._library = library
         self.place = (self.accelerator.process_index, self.accelerator.num_processes)
@@ -52,7 +55,8 @@ class Loop(ABC):
         checkpoint. For the estimate of the time, an example of this `kind` takes `typical_s` on a CPU.
         """
         self.wrapped = self.accelerator.prepare(self.model)
-        self.optimizer = _optimizer(self.model, rate_of, self._loop.weight_decay)
+        # Only a prepared optimizer undoes the scaling of the loss that fp16 needs.
+        self.optimizer = self.accelerator.prepare(_optimizer(self.model, rate_of, self._loop.weight_decay))
         self._recipe = recipe
         device = self.accelerator.device.type
         self._pace = ((kind, device), typical_s if device == "cpu" else typical_s / 20)
@@ -108,7 +112,9 @@ class Loop(ABC):
         steps = len(self.batches) - progress.step
         work = f"{label}: {steps:,} steps of {self.batches.size} examples"
         with paced(self._library, work, steps * self.batches.size, *self._pace):
-            for batch in tqdm(self.loader(progress.step), label, steps, unit="step", disable=not is_main):
+            for batch in progress_bar(
+                self.loader(progress.step), label, steps, unit="step", is_wanted=is_main
+            ):
                 progress.epoch_losses.append(self.step(batch, progress.step))
                 progress.step += 1
                 if is_main and progress.step % self.batches.per_epoch == 0:

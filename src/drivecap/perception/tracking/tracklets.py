@@ -29,6 +29,7 @@ class Tracklet:
     votes: np.ndarray = field(default_factory=lambda: np.zeros(len(CLASSES)))
     detected_s: float = 0.0  # when the detector last found it
     crop: Image.Image | None = None
+    crop_view: tuple[float, ...] = ()  # its time, and the edges of the box
     crop_quality: float = -1.0
     is_numbered: bool = False  # by the tracker
 
@@ -45,6 +46,7 @@ class Tracklet:
         self.votes += later.votes
         if later.crop_quality > self.crop_quality:
             self.crop = later.crop
+            self.crop_view = later.crop_view
             self.crop_quality = later.crop_quality
 
 
@@ -169,4 +171,5 @@ def _note_detection(
         edges_px = np.append(box[:2] - margin, box[2:] + margin).clip(0, 1) * np.tile(picture.size, 2)
         tracklet.crop = picture.crop((*np.floor(edges_px[:2]), *np.ceil(edges_px[2:])))
         tracklet.crop.thumbnail((_CROP_PX, _CROP_PX))
+        tracklet.crop_view = (time_s, *box)
         tracklet.crop_quality = quality
