@@ -28,6 +28,7 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         with server.lock:
             server.seen.append((self.headers["Authorization"], body))
+            server.headers = self.headers
             status = server.script.pop(0) if server.script else server.rule(body)
             server.busy += 1
             server.most_busy = max(server.most_busy, server.busy)
@@ -50,6 +51,9 @@ class Handler(BaseHTTPRequestHandler):
         if status == "filter error":
             status = 400
             reply = {"error": {"code": "content_filter", "message": "The prompt was filtered."}}
+        elif status in ("max_tokens", "temperature"):
+            reply = {"error": {"param": status, "message": "Unsupported parameter."}}
+            status = 400
         elif status != 200:
             reply = {"error": f"refused {self.headers['Authorization']}"}
         data = json.dumps(reply).encode()

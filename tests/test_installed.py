@@ -1,4 +1,4 @@
-"""The wheel, in an empty folder, without Ray or OpenCV, and with only loopback to talk to."""
+"""The wheel, in an empty folder, without Ray, and with only loopback to talk to."""
 
 import json
 import os
@@ -9,11 +9,13 @@ from zipfile import ZipFile
 
 import requests
 
+from tests.videos import write_road
+
 PROJECT = Path(__file__).resolve().parents[1]
 GUARD = """
 import os, sys
 
-sys.modules.update(dict.fromkeys(["av2", "cv2", "ray"]))
+sys.modules.update(dict.fromkeys(["av2", "ray"]))
 
 def refuse(event, arguments):
     if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"):
@@ -26,7 +28,7 @@ sys.addaudithook(refuse)
 """
 
 
-def test_run_search_and_serve_work_from_the_wheel(sample_folder, tiny, tmp_path):
+def test_run_search_and_serve_work_from_the_wheel(sample_folder, tiny, tiny_perception, tmp_path):
     site, empty = tmp_path / "site", tmp_path / "empty"
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=PROJECT, check=True
@@ -51,6 +53,10 @@ def test_run_search_and_serve_work_from_the_wheel(sample_folder, tiny, tmp_path)
     assert [path.name[:7] for path in empty.glob("data/06_models/*/")] == ["checked"]
     best = json.loads(output("-m", "drivecap", "search", "cut-in", "--json"))[0]
     assert best["events"][0]["kind"] == "cut_in"
+    video = write_road(tmp_path / "camera.mp4", 3, red=(0, 3))
+    output("-m", "drivecap", "index", video, "--params", f"{tiny},{tiny_perception}")
+    assert list(empty.glob("data/*/perceived_tracks/camera*"))
+    assert "camera.mp4" in output("-m", "drivecap", "search", "a red road", "--similar", "-k", "99")
 
     with subprocess.Popen([sys.executable, "-m", "drivecap", "serve", "--port", "0"], **python) as server:
         try:

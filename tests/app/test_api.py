@@ -1,33 +1,30 @@
+import base64
 import io
+import json
 import time
 
 import av
 import pytest
-from fastapi.testclient import TestClient
-from pydantic import SecretStr
+from PIL import Image
 
 from drivecap.app.guard import token_for
-from drivecap.app.server import create_app
-from drivecap.parameters import Setup
+from tests.running import drivecap
 from tests.videos import write_road
 
 TOKEN = "a-token-of-enough-length"
 
 
-@pytest.fixture
-def connect(library, colors):
-    def client(token=None, address="http://localhost:8642"):
-        parameters = Setup.load("base", {"app": {"max_upload_mb": 1}}, None).parameters
-        return TestClient(create_app(library, parameters, SecretStr(""), token), address)
-
-    return client
-
-
-def upload(client, path, name):
-    job = client.post("/api/uploads", params={"name": name}, content=path.read_bytes()).json()
+def finished(client, job):
     while job["state"] in ("waiting", "running"):
         time.sleep(0.05)
         job = client.get(f"/api/jobs/{job['id']}").json()
+    return job
+
+
+def upload(client, path, name):
+    job = finished(
+        client, client.post("/api/uploads", params={"name": name}, content=path.read_bytes()).json()
+    )
     assert job["state"] == "done", job
     return client.post("/api/search", json={"text": "blue"}).json()[0]
 
@@ -70,6 +67,35 @@ def test_an_upload_stays_in_the_library_and_plays_as_it_is(connect, library, tmp
     assert (part.status_code, part.content) == (206, path.read_bytes()[:100])
     assert client.delete(f"/api/sources/{moment['source_id']}").status_code == 204
     assert client.get(f"/api/sources/{moment['source_id']}/video").status_code == 404
+    assert not list(library.root.glob("01_raw/uploads/*"))
+
+
+def test_removing_a_source_leaves_the_users_own_file(connect, library, tmp_path):
+    path = write_road(tmp_path / "camera" / "a.mp4", 2)
+    drivecap("index", path, "--library", library.root)
+    client = connect()
+    (source,) = client.get("/api/library").json()["sources"]
+    assert client.delete(f"/api/sources/{source['id']}").status_code == 204
+    assert path.exists() and client.get("/api/library").json()["sources"] == []
+
+
+def test_jobs_that_a_stopped_server_left_are_done_by_the_next(connect, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("drivecap.app.jobs.Jobs._work", lambda _: None)
+        client = connect()
+        replies = [
+            client.post(
+                "/api/uploads",
+                params={"name": name},
+                content=write_road(tmp_path / name, 3, **{color: (0, 2)}).read_bytes(),
+            ).json()
+            for name, color in (("a.mp4", "red"), ("b.mp4", "blue"), ("c.mp4", "red"))
+        ]
+    assert replies[2] == {"detail": "c.mp4 was not added: it is already in the library, as a.mp4."}
+    client = connect()
+    assert [finished(client, job)["state"] for job in replies[:2]] == ["done", "done"]
+    assert client.post("/api/search", json={"text": "blue"}).json()[0]["source"] == "b.mp4"
+    assert connect().get("/api/jobs").json() == []
 
 
 def test_other_footage_is_converted_a_part_at_a_time(connect, tmp_path):
@@ -85,7 +111,9 @@ def test_other_footage_is_converted_a_part_at_a_time(connect, tmp_path):
 
 def test_a_bad_upload_is_refused_and_leaves_nothing(connect, library):
     client = connect()
+    Image.new("RGB", (64, 48)).save(photo := io.BytesIO(), "JPEG")
     for name, content, status, cause in (
+        ("a.mp4", photo.getvalue(), 400, "it is a single picture, not a video"),
         ("a.mp4", b"x" * 2**21, 413, "1 MB"),
         ("a.mp4", iter([b"x" * 2**20] * 2), 413, "1 MB"),
         ("a.html", b"<script>", 400, "not a video file"),
@@ -111,3 +139,45 @@ def test_a_malformed_request_gets_one_sentence(connect):
     assert connect().post("/api/search", json={"k": 0}).json() == {
         "detail": "k: Input should be greater than or equal to 1."
     }
+
+
+@pytest.mark.parametrize(
+    ("filters", "sentence"),
+    [
+        ({"min_distance_m": 9, "max_distance_m": 2}, "The distance runs backwards, from 9 to 2 m."),
+        ({"weather": "rain"}, "There is no filter 'weather'."),
+        *(({name: ["\ud800"]}, "") for name in ("sources", "kinds", "categories", "side", "\ud800")),
+    ],
+)
+def test_a_bad_filter_is_refused_in_plain_words(connect, filters, sentence):
+    body = json.dumps({"filters": filters})
+    response = connect().post("/api/find", content=body, headers={"Content-Type": "application/json"})
+    assert response.status_code in (400, 422) and sentence in response.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"), [(401, "401"), (500, "500"), ("hang", "timed out"), ("refusal", "refused")]
+)
+def test_an_endpoint_that_gives_no_answer_is_named_in_chat_and_in_locate(
+    connect, server, tmp_path, reply, cause
+):
+    (tmp_path / "tiles").mkdir()
+    Image.effect_noise((32, 32), 50).save(tile := tmp_path / "tiles" / "tile.png")
+    endpoint = {
+        "url": f"http://127.0.0.1:{server.server_port}/v1",
+        "retries": 0,
+        "timeout_s": 0.3,
+        "concurrency": 16,
+    }
+    client = connect(
+        models={"vlms": {"smolvlm2": {"endpoint": endpoint}}}, geolocalization={"gallery": str(tile.parent)}
+    )
+    moment = upload(client, write_road(tmp_path / "a.mp4", 6, blue=(1, 3)), "a.mp4")
+    server.rule = lambda _: reply
+    lines = client.post(
+        f"/api/sources/{moment['source_id']}/ask", json={"question": "What is the weather like?"}
+    )
+    assert cause in json.loads(lines.text.splitlines()[-1])["error"]
+    assert 1 <= json.dumps(server.seen[0]).count("data:image") <= 4
+    located = client.post("/api/locate", json={"image": base64.b64encode(tile.read_bytes()).decode()})
+    assert located.status_code == 400 and cause in located.json()["detail"]

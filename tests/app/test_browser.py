@@ -1,44 +1,20 @@
 """The app in Chromium, served by the real command with tiny models."""
 
-import os
 import re
-import shutil
 import subprocess
 import sys
 
 import pandas as pd
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from drivecap.library.notes import read_notes
 from drivecap.library.store import Store
 from tests.running import drivecap
 from tests.videos import remux, write_road
 
-OFFLINE = [
-    "--disable-quic",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture
-def page():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not chromium:
-        (pytest.fail if os.environ.get("DRIVECAP_REQUIRE_SHARED") else pytest.skip)("needs Chromium")
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=OFFLINE).new_page()
-        problems = []
-        page.on("pageerror", problems.append)
-        page.on("dialog", problems.append)
-        page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or problems.append(sent.url))
-        yield page
-        assert not problems
 
 
 @pytest.fixture
@@ -78,9 +54,9 @@ def test_search_play_ask_label_export_upload_and_locate(page, served, library, s
     page.reload()
     expect(page.locator("#heading")).to_have_text("7 sources in this library")
 
-    page.get_by_role("searchbox").fill("bus cuts in from the left")
+    page.locator("#query").fill("bus cuts in from the left")
     page.keyboard.press("Enter")
-    expect(page.locator("body")).to_contain_text("A bus that acts in a cut_in (side left).")
+    expect(page.locator(".condition summary")).to_have_text(["a bus", "acts in a cut_in (side left)"])
     expect(page.locator(".card")).to_contain_text("A bus cuts in from the left")
     page.locator(".card").first.click()
     expect(page.locator("#clock")).to_have_text(re.compile(r"0:0[5-9]\.\d / 0:10\.0"))
@@ -103,7 +79,7 @@ def test_search_play_ask_label_export_upload_and_locate(page, served, library, s
         page.locator("#question").fill(question)
         page.keyboard.press("Enter")
         expect(page.locator(".answer").nth(turn)).not_to_be_empty()
-        expect(page.locator("#ask button")).to_be_enabled()
+        expect(page.locator("#send")).to_be_visible()
     expect(page.locator(".asked").last).to_have_text(MARKUP)
     expect(page.locator(".answer.error")).to_have_count(0)
 
@@ -113,14 +89,15 @@ def test_search_play_ask_label_export_upload_and_locate(page, served, library, s
     page.keyboard.press("Escape")
     page.locator("#collections").select_option(MARKUP)
     expect(page.locator("#heading")).to_have_text(f"{MARKUP}: 1 moment")
+    page.get_by_text("Export all 1 moment").click()
     with page.expect_download() as download:
-        page.locator("#export").select_option("csv")
+        page.get_by_role("button", name="CSV").click()
     assert pd.read_csv(download.value.path())["source"].tolist() == ["synthetic-0-0000"]
 
     page.locator("#videos").set_input_files(write_road(tmp_path / f"{MARKUP}.avi", 23, red=(3, 5)))
     expect(page.locator(".toast").last).to_have_text(f"{MARKUP}.avi is ready to search.")
-    page.get_by_role("searchbox").fill("")
-    page.get_by_label("Source", exact=True).select_option(label=f"{MARKUP}.avi")
+    page.get_by_role("button", name="Library").click()
+    page.get_by_role("button", name=f"{MARKUP}.avi", exact=True).click()
     expect(page.locator(".card b")).to_have_text(f"{MARKUP}.avi")
     page.locator(".card").click()
     expect(page.locator("#clock")).to_contain_text("/ 0:23.0")
@@ -128,7 +105,7 @@ def test_search_play_ask_label_export_upload_and_locate(page, served, library, s
     expect(page.locator("#clock")).to_have_text("0:23.0 / 0:23.0")
     page.keyboard.press("Escape")
     page.get_by_label("Event", exact=True).select_option("cut_in")
-    expect(page.locator("#notice")).to_contain_text("Nothing matches")
+    expect(page.locator("#notice")).to_contain_text("Nothing fits")
 
     page.get_by_role("link", name="Locate").click()
     page.wait_for_load_state()
@@ -138,11 +115,12 @@ def test_search_play_ask_label_export_upload_and_locate(page, served, library, s
         expect(page.locator("#candidates")).to_contain_text(words)
 
 
-def test_the_player_changes_the_camera_and_keeps_the_time(page, served, tmp_path):
-    address, options = served
+def test_the_player_changes_the_camera_and_keeps_the_time(page, serve, library, tmp_path):
     streams = [write_road(tmp_path / f"{color}.mp4", 4, **{color: (0, 4)}) for color in ("red", "blue")]
-    assert drivecap("index", remux(tmp_path / "dashcam.mkv", *streams), *options).exit_code == 0
-    page.goto(address)
+    assert (
+        drivecap("index", remux(tmp_path / "dashcam.mkv", *streams), "--library", library.root).exit_code == 0
+    )
+    page.goto(serve())
     page.locator(".card").click()
     expect(page.locator("#clock")).to_have_text("0:04.0 / 0:04.0")
     page.locator("#seek").fill("2")

@@ -76,3 +76,17 @@ def test_the_likeliest_valid_option_is_chosen(server, tmp_path):
     choices = [Choice("Which?", ("x", "y")), Choice("Which?", ("w", "y", "z"))]
     scores = vlm.option_scores(tmp_path / "frame.png", choices)
     assert [each.tolist() for each in scores] == [[-3, -2], [-4, -2, -1]]
+
+
+def test_the_users_organization_and_project_are_not_sent(ask, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_ORG_ID", "private-organization")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "private-project")
+    list(ask())
+    assert "private" not in str(server.headers)
+
+
+def test_a_reasoning_model_is_asked_without_the_parameters_that_it_refuses(ask, server):
+    server.rule = lambda body: next((name for name in ("max_tokens", "temperature") if name in body), 200)
+    assert len(list(ask(3, concurrency=1))) == 3
+    assert len(server.seen) == 5
+    assert server.seen[-1][1]["max_completion_tokens"] == 9

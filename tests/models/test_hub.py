@@ -17,3 +17,15 @@ def test_a_folder_with_only_pickled_weights_is_refused(tmp_path):
     (tmp_path / "pytorch_model.bin").touch()
     with pytest.raises(InputError, match="has no safetensors weights"):
         pretrained_model(AutoModel, str(tmp_path))
+
+
+def test_a_revision_follows_the_name_after_an_at_sign():
+    asked = []
+
+    class Kind:
+        @staticmethod
+        def from_pretrained(name, **options):
+            asked.append((name, options.get("revision")))
+
+    pretrained(Kind, "someone/model@refs/pr/1")
+    assert asked == [("someone/model", "refs/pr/1")]

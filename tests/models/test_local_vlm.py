@@ -84,3 +84,13 @@ def test_the_quick_kernels_keep_a_bf16_model_s_predictions(tiny_vlm, pictures):
 def test_a_folder_that_holds_no_model_is_named(tmp_path):
     with pytest.raises(InputError, match="could not be loaded"):
         load_vlm(VlmSettings(model=str(tmp_path)))
+
+
+def test_frames_stay_beside_their_times_where_the_template_puts_pictures_first(pictures, tmp_path):
+    vlm = load_vlm(VlmSettings(model=save_vlm(tmp_path / "model", "llava_onevision"), precision="fp32"))
+    vlm.processor.chat_template = (
+        "{% for part in messages[0].content if part.type == 'image' %}<image>{% endfor %}"
+        "{% for part in messages[0].content if part.type == 'text' %}{{ part.text }}{% endfor %}"
+    )
+    prompt = vlm.prompt_of(Request("", tuple(pictures[:2]), "Why?", 9, labels=("At 1 s:", "At 2 s:")))
+    assert re.findall(r"At . s|<image>", prompt) == ["At 1 s", "<image>", "At 2 s", "<image>"]

@@ -53,3 +53,7 @@ def load_model(folder):
 
 def use_model(model, _number):
     return model.value
+
+
+def visible_gpus(_number):
+    return [os.environ.get("CUDA_VISIBLE_DEVICES")]

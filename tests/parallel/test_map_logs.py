@@ -3,12 +3,14 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
 from drivecap.errors import InputError
-from drivecap.parallel import Lazy, RaySettings, map_logs, on_cluster
+from drivecap.parallel import Lazy, RaySettings, local, map_logs, on_cluster
 from drivecap.parallel.cluster import _model_needs
+from drivecap.progress import watched_by
 from tests.parallel import jobs
 
 
@@ -100,3 +102,24 @@ def test_a_model_gets_its_gpus_and_their_share_of_the_cores():
     assert _model_needs(nodes[:1], 1) == {"CPU": 2}
     with pytest.raises(InputError, match="no node has more than 4"):
         _model_needs(nodes, 8)
+
+
+def test_an_actor_that_asks_for_no_gpu_sees_none(ray_address, library):
+    with on_cluster(RaySettings(address=ray_address, gpus_per_model=0), library.root):
+        assert results(jobs.visible_gpus, 1, with_model=True) == [[""]]
+
+
+def test_a_pool_on_windows_has_at_most_61_workers(monkeypatch):
+    monkeypatch.setattr(local, "ProcessPoolExecutor", lambda workers, **_: workers)
+    assert local._pool(128) == 128
+    monkeypatch.setattr(local, "sys", SimpleNamespace(platform="win32"))
+    assert local._pool(128) == 61
+
+
+def test_progress_stays_out_of_a_redirected_log_and_reaches_a_watcher(capfd):
+    results(abs, 4)
+    assert capfd.readouterr().err == ""
+    steps = []
+    with watched_by(lambda *step: steps.append(step)):
+        results(abs, 4)
+    assert (steps[0], steps[-1]) == (("Test", 0), ("Test", 1))

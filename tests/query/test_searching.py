@@ -108,7 +108,7 @@ def test_a_query_stays_text(mixed, text):
         (["--kind", "cutin'"], "is not a kind of event"),
         (["--category", "tram"], "is not a kind of road user"),
         (["--source", "c.mp4"], "no source named 'c.mp4'"),
-        (["--from", "9", "--to", "2"], "from_s is above to_s"),
+        (["--from", "9", "--to", "2"], "the time runs backwards, from 9 to 2 s"),
         (["--image", __file__], "is not a readable picture"),
     ],
 )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from accelerate import Accelerator
 from safetensors.torch import load_file
 
 from drivecap.features import FrozenEncoder
@@ -175,3 +176,24 @@ def test_a_clips_frames_are_augmented_alike():
 
 def test_the_learning_rate_warms_up_and_decays():
     assert [rate_share(step, 10, 0.2) for step in (0, 1, 2, 6)] == pytest.approx([0.5, 1, 1, 0.5])
+
+
+def test_training_survives_the_loss_scaling_of_fp16(examples, frozen, monkeypatch):
+    def weights(folder):
+        return load_file(fit(examples, frozen, folder, epochs=3, batch_size=4)[0])
+
+    def as_on_a_gpu(**options):
+        accelerator = Accelerator(**options)
+        accelerator.scaler = torch.amp.GradScaler("cpu")
+        accelerator.unscale_gradients = lambda: accelerator.scaler.unscale_(
+            accelerator._optimizers[0].optimizer
+        )
+        return accelerator
+
+    plain = weights("plain")
+    monkeypatch.setattr("drivecap.training.loop.Accelerator", as_on_a_gpu)
+    torch.testing.assert_close(weights("scaled"), plain, atol=1e-4, rtol=1e-3)
+
+
+def test_other_processes_wait_for_days_while_the_first_embeds(examples, frozen):
+    assert Trainer(examples, frozen, TrainingSettings()).accelerator.init_handler.timeout.days >= 1

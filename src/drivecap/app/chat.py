@@ -13,6 +13,7 @@ from drivecap.asking.answer import Answer
 from drivecap.errors import describe
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Vlm, load_vlm
+from drivecap.progress import watched_by
 
 Result = TypeVar("Result")
 
@@ -23,6 +24,7 @@ class Chat:
     def __init__(self, api_key: SecretStr) -> None:
         self._api_key, self._pool = api_key, ThreadPoolExecutor(1)
         self._loaded: dict[VlmSettings, Vlm] = {}
+        self.progress: tuple[str, float | None] = ("", None)  # of the work that `in_turn` does
 
     async def lines(self, answering: Callable[[], Answer]) -> AsyncIterator[str]:
         """Yield JSON lines with `text` or `error`, the last with the details. A reader's leaving stops it."""
@@ -50,7 +52,13 @@ class Chat:
 
     def in_turn(self, work: Callable[[], Result]) -> Result:
         """Do other `work` that calls `model`."""
-        return self._pool.submit(work).result()
+
+        def watched() -> Result:
+            self.progress = ("Loading the models", None)
+            with watched_by(lambda step, share: setattr(self, "progress", (step, share))):
+                return work()
+
+        return self._pool.submit(watched).result()
 
     def model(self, settings: VlmSettings) -> Vlm:
         """Return the VLM for these settings, in place of the one that was loaded before."""

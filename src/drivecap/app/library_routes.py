@@ -1,27 +1,22 @@
-"""The library as a whole: what it holds, and adding to it."""
+"""The library as a whole: what it holds, and its statistics."""
 
-import re
-import shutil
-import uuid
-from pathlib import Path
-from typing import Annotated
+import shlex
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Request
-from pydantic import BaseModel, Field
-from starlette.concurrency import run_in_threadpool
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel
 
-from drivecap.app.guard import UPLOADS
-from drivecap.app.jobs import Job
-from drivecap.app.state import NamedRecording, Shared
-from drivecap.errors import InputError
-from drivecap.files import atomic
-from drivecap.index.indexer import Indexer
-from drivecap.index.updating import add_sources, remove_recording
-from drivecap.library.folder import UPLOADS as UPLOADS_FOLDER
-from drivecap.sources import find_sources
-from drivecap.sources.videos import VIDEO_SUFFIXES, is_video
+from drivecap.app.state import Shared
+from drivecap.app.upload_routes import is_upload
+from drivecap.library.recordings import RENDERED, Recording
+from drivecap.maneuvers import EGO_KINDS
+from drivecap.query.filters import Filters
+from drivecap.stats.summary import statistics
+from drivecap.stats.tables import headline, tables
 
-router = APIRouter()
+router = APIRouter(prefix="/api")
+
+Sources = Annotated[list[str], Query(default_factory=list)]
 
 
 class SourceSummary(BaseModel):
@@ -31,6 +26,9 @@ class SourceSummary(BaseModel):
     name: str
     origin: str
     duration_s: float
+    folder: str
+    is_upload: bool
+    state: Literal["ready", "indexing", "not indexed"]
 
 
 class Overview(BaseModel):
@@ -38,87 +36,78 @@ class Overview(BaseModel):
 
     sources: list[SourceSummary]
     kinds: list[str]
+    ego_kinds: list[str]  # those that have no other road user
     event_counts: dict[str, int]
     collections: dict[str, int]
     unplaced_notes: int  # labels and saved stretches that no recording fits now
     indexed_encoders: list[str]  # the default one first
     left_out: dict[str, int]  # by encoder, the sources with footage that it has not indexed
-    encoders: list[str]
+    encoders: list[str]  # the configured one first
     vlms: list[str]  # the default one first
     max_upload_mb: int
     has_gallery: bool
+    index_command: str
 
 
-@router.get("/api/library")
+@router.get("/library")
 def overview(state: Shared) -> Overview:
     """Describe what the library holds, and which models can be chosen."""
     parameters = state.parameters
+    library = state.store.library
+    pictures = state.searcher.pictures
     contents = state.searcher.contents()
-    indexed = list(state.searcher.pictures.indexed_models())
+    indexed = list(pictures.indexed_models())
+    embedded = pictures.indexed_with(indexed[0]) if indexed else set()
+    busy = {job.subject for job in state.jobs.unfinished() if job.state != "failed"}
+
+    def summary(recording: Recording) -> SourceSummary:
+        path = recording.source.path
+        uploaded = is_upload(path, library)
+        is_ready = recording.origin == RENDERED or recording.id in embedded
+        is_busy = recording.id in busy or (uploaded and library.relative(path) in busy)
+        return SourceSummary(
+            id=recording.id,
+            name=recording.log_id,
+            origin=recording.origin,
+            duration_s=recording.duration_s,
+            folder=str(path.parents[uploaded]),
+            is_upload=uploaded,
+            state="indexing" if is_busy else "ready" if is_ready else "not indexed",
+        )
+
     return Overview(
-        sources=[
-            SourceSummary(id=each.id, name=each.log_id, origin=each.origin, duration_s=each.duration_s)
-            for each in sorted(contents.recordings.values(), key=lambda recording: recording.log_id)
-        ],
+        sources=sorted(map(summary, contents.recordings.values()), key=lambda source: source.name),
         kinds=contents.kinds,
+        ego_kinds=sorted(EGO_KINDS),
         event_counts=contents.standing_events["kind"].value_counts().sort_index().to_dict(),
         collections=contents.notes.collection_sizes(),
         unplaced_notes=contents.notes.unplaced_count,
         indexed_encoders=indexed,
-        left_out={name: state.searcher.pictures.left_out(name) for name in indexed},
-        encoders=list(parameters.models.encoders),
+        left_out={name: pictures.left_out(name) for name in indexed},
+        encoders=sorted(parameters.models.encoders, key=lambda name: name != parameters.index.encoder),
         vlms=sorted(parameters.models.vlms, key=lambda name: name != parameters.ask.vlm),
         max_upload_mb=parameters.app.max_upload_mb,
         has_gallery=bool(parameters.geolocalization.gallery),
+        index_command=f"drivecap index PATH --library {shlex.quote(str(library.root))}",
     )
 
 
-@router.post(
-    UPLOADS, status_code=202, openapi_extra={"requestBody": {"content": {"application/octet-stream": {}}}}
-)
-async def upload(name: Annotated[str, Field(max_length=1000)], request: Request, state: Shared) -> Job:
-    """The body is one video file. It is kept in the library, and indexed with each encoder in use."""
-    name = re.sub(r"[\x00-\x1f\x7f]", "_", re.split(r"[/\\]", name)[-1]).lstrip(". ")
-    if not is_video(name):
-        raise InputError(f"{name} is not a video file; these are: {' '.join(sorted(VIDEO_SUFFIXES))}")
-    name = Path(name).stem.encode()[:200].decode(errors="ignore") + Path(name).suffix
-    state.store.library.check_writable()
-    folder = state.store.library.root / UPLOADS_FOLDER / uuid.uuid4().hex[:12]
-    try:
-        with atomic(folder / name) as scratch, scratch.open("wb") as file:
-            async for chunk in request.stream():
-                file.write(chunk)
-        (source,) = find_sources(folder / name)
-        await run_in_threadpool(source.read)
-    except BaseException as error:
-        shutil.rmtree(folder, ignore_errors=True)
-        if isinstance(error, InputError | OSError):
-            raise InputError(f"{name} was not added: {getattr(error, 'strerror', None) or error}.") from error
-        raise
-    in_use = [
-        each for each in state.searcher.pictures.indexed_models() if each in state.parameters.models.encoders
-    ]
-    plans = [state.parameters.index_plan(each) for each in in_use or [""]]
-    return state.jobs.index(plans, lambda indexer: add_sources(indexer, [source]))
+@router.get("/stats")
+def stats(state: Shared, sources: Sources) -> dict[str, Any]:
+    """Return the `figures` of `drivecap stats`, and its `headline` and `tables` as text."""
+    figures = statistics(state.searcher.facts(), Filters(sources=tuple(sources)))
+    texts = {title: rows.astype(str).to_dict("split", index=False) for title, rows in tables(figures).items()}
+    return {"figures": figures, "headline": headline(figures), "tables": texts}
 
 
-@router.post("/api/encoders/{name}/index", status_code=202)
-def index_with(name: str, state: Shared) -> Job:
-    """Embed all of the library's footage with another encoder, which is downloaded if need be."""
-    return state.jobs.index(
-        [state.parameters.index_plan(name)],
-        lambda indexer: indexer.update(indexer.store.recordings().values()),
-    )
+@router.get("/stats/page", response_class=Response)
+def stats_page(state: Shared, sources: Sources) -> Response:
+    """Return the statistics as a page with plots, to be saved. For one source it is the trip report."""
+    from drivecap.report.stats_page import render_stats
+    from drivecap.stats.trip import trip_of
 
-
-@router.get("/api/jobs/{job_id}")
-def job(job_id: str, state: Shared) -> Job:
-    """Tell how far a job has come."""
-    return state.jobs[job_id]
-
-
-@router.delete("/api/sources/{source_id}", status_code=204)
-def remove(recording: NamedRecording, state: Shared) -> None:
-    """Take a source out of the library. Its files and its labels stay."""
-    with state.store.library.writing():
-        remove_recording(Indexer(state.store, state.parameters.index_plan()), recording.id)
+    facts = state.searcher.facts()
+    footage = Filters(sources=tuple(sources))
+    page = render_stats(statistics(facts, footage), trip_of(facts, footage, None), [])
+    headers = {"Content-Disposition": 'attachment; filename="statistics.html"'}
+    return Response(page, media_type="text/html", headers=headers)

@@ -37,6 +37,12 @@ class Located(BaseModel):
     tiles: list[str]
 
 
+@router.get("/api/locate/progress")
+def progress(state: Shared) -> dict[str, str | float | None]:
+    """Tell which step the running search for a place is at, and the `share` of it that is done."""
+    return dict(zip(("message", "share"), state.chat.progress, strict=True))
+
+
 @router.post("/api/locate")
 def locate_picture(body: Picture, state: Shared) -> Located:
     """Rank the gallery's tiles for a picture."""

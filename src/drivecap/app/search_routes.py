@@ -27,6 +27,7 @@ from drivecap.query.filters import Filters
 from drivecap.query.form import Query
 from drivecap.query.moments import Moment
 from drivecap.query.reading.reading import MAX_QUERY_CHARACTERS
+from drivecap.query.saying import conditions_said
 from drivecap.sources.images import read_photo
 
 router = APIRouter(prefix="/api")
@@ -70,11 +71,20 @@ class Export(Settings):
     collection: CollectionName | None = None
 
 
+class Condition(BaseModel):
+    """One condition in words, and the keys that lead to it in the typed form."""
+
+    path: list[str | int]
+    words: str
+
+
 class Found(BaseModel):
     """The moments of a search, with how it was read and what could not be judged."""
 
     moments: list[Moment]
     query: dict[str, Any]
+    as_typed: dict[str, Any]  # the query without the filters
+    conditions: list[Condition]  # of `as_typed`
     reading: str
     appearance: str
     not_understood: list[str]
@@ -98,7 +108,9 @@ def search(body: Search, state: Shared, response: Response) -> list[Moment]:
 def find(body: Search, state: Shared) -> Found:
     """Search, and say how. With no text, query, image or `like`, it lists what meets the filters."""
     found = state.searcher.search(_asked(body, state), body.k)
-    return Found(moments=found, **found.summary())
+    typed = found.reading.without_filters or found.reading.query
+    conditions = [Condition(path=list(path), words=words) for path, words in conditions_said(typed)]
+    return Found(moments=found, as_typed=typed.as_json(), conditions=conditions, **found.summary())
 
 
 def _asked(body: Search, state: State) -> results.Search:

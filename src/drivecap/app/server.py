@@ -9,7 +9,14 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import SecretStr
 
 from drivecap import __version__
-from drivecap.app import library_routes, locate_routes, search_routes, source_routes
+from drivecap.app import (
+    library_routes,
+    locate_routes,
+    picture_routes,
+    search_routes,
+    source_routes,
+    upload_routes,
+)
 from drivecap.app.chat import Chat
 from drivecap.app.guard import Guard
 from drivecap.app.jobs import Jobs
@@ -30,15 +37,22 @@ def create_app(
     app = FastAPI(title="drivecap", version=__version__, docs_url=None, redoc_url=None)
     searcher = Searcher(library, parameters.index.encoder, reader(parameters.query_reader(), api_key))
     explainer = Explainer(library.root, parameters.explanation, parameters.detection)
-    app.state.shared = State(parameters, searcher, Chat(api_key), Jobs(searcher), explainer)
-    for routes in (library_routes, locate_routes, search_routes, source_routes):
+    app.state.shared = State(parameters, searcher, Chat(api_key), Jobs(searcher, parameters), explainer)
+    for routes in (
+        library_routes,
+        locate_routes,
+        picture_routes,
+        search_routes,
+        source_routes,
+        upload_routes,
+    ):
         app.include_router(routes.router)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     app.add_middleware(Guard, token=token, max_upload_mb=parameters.app.max_upload_mb)
 
     @app.exception_handler(InputError)
     async def mistake(_: Request, error: InputError) -> JSONResponse:
-        return JSONResponse({"detail": error.message}, 404 if isinstance(error, NotFoundError) else 400)
+        return _refusal(error.message, 404 if isinstance(error, NotFoundError) else 400)
 
     @app.exception_handler(OSError)
     async def fault_of_the_disk(request: Request, error: OSError) -> JSONResponse:
@@ -51,7 +65,17 @@ def create_app(
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:
         first = error.errors()[0]
+        if first["type"] == "extra_forbidden" and "filters" in first["loc"]:
+            return _refusal(f"There is no filter '{first['loc'][-1]}'.", 422)
+        if first["type"] == "value_error":
+            reason = first["msg"].removeprefix("Value error, ")
+            return _refusal(f"{reason[0].upper()}{reason[1:]}.", 422)
         place = ".".join(ascii(part).strip("'") for part in first["loc"][1:]) or "The request"
-        return JSONResponse({"detail": f"{place}: {first['msg'].removeprefix('Value error, ')}."}, 422)
+        return _refusal(f"{place}: {first['msg']}.", 422)
 
     return app
+
+
+def _refusal(sentence: str, status: int) -> JSONResponse:
+    # The sentence may quote half of a surrogate pair, which UTF-8 cannot hold.
+    return JSONResponse({"detail": sentence.encode(errors="replace").decode()}, status)

@@ -20,8 +20,9 @@ from drivecap.explanation.reviewed import standing_in
 from drivecap.index.previews import PART_S, Playback
 from drivecap.library import notes
 from drivecap.library.cache import Cache
+from drivecap.library.reviews import ACCEPTED, ADDED, SAME_EVENT_S
 from drivecap.maneuvers.findings import UnknownStretch
-from drivecap.perception.stored import perceived_tracks
+from drivecap.perception.stored import perceived_tracks, summary
 from drivecap.query.moments import KnownEvent, events_between
 from drivecap.rendering.thumbnails import jpeg_url
 from drivecap.scene.scene import FRONT
@@ -40,6 +41,7 @@ class SourceDetail(BaseModel):
     origin: str
     duration_s: float
     is_log: bool
+    is_fixed_camera: bool
     unknown_kinds: list[str]
     unknown_reasons: dict[str, str]  # for each of those kinds
     unknown_stretches: list[UnknownStretch]
@@ -73,6 +75,7 @@ def detail(recording: NamedRecording, state: Shared) -> SourceDetail:
         origin=recording.origin,
         duration_s=recording.duration_s,
         is_log=not recording.source.is_video or recording.scene().ego is not None,
+        is_fixed_camera="fixed" in summary([recording], Cache(state.store.library))["mount"].tolist(),
         unknown_kinds=sorted(contents.unknown_kinds(recording.id)),
         unknown_reasons=contents.unknown_kinds(recording.id),
         unknown_stretches=contents.unknown_stretches(recording.id),
@@ -156,6 +159,11 @@ def label(body: notes.Label, recording: NamedRecording, state: Shared) -> list[K
     """Accept, reject or add an event, and return the source's events."""
     if body.kind not in state.searcher.contents().kinds:
         raise InputError(f"'{body.kind}' is not a kind of event.")
+    if body.verdict == ADDED:
+        alike = [event for event in events(recording, state) if event.kind == body.kind]
+        # One with no neighbor can still become a verdict on an event that a later detector finds there.
+        if all(abs(event.time_s - body.time_s) > SAME_EVENT_S for event in alike):
+            body = body.model_copy(update={"verdict": ACCEPTED})
     notes.add_label(state.store, recording.id, body)
     return events(recording, state)
 

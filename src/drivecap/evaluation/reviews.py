@@ -4,7 +4,7 @@ import pandas as pd
 
 from drivecap.evaluation.metrics import precision_recall_f1
 from drivecap.evaluation.schemas import REVIEW_COLUMNS
-from drivecap.library.reviews import ACCEPTED, REJECTED, labelled_pairs
+from drivecap.library.reviews import REJECTED, labelled_pairs
 from drivecap.tables import table
 
 
@@ -14,9 +14,9 @@ def score_reviews(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
     labels = labels.assign(has_event=labels["label_id"].isin(deciding["label_id"]))
     rows = []
     for kind, of_kind in labels.groupby("kind"):
-        accepted, rejected = (
-            of_kind.loc[of_kind["verdict"] == each, "has_event"] for each in (ACCEPTED, REJECTED)
-        )
+        is_rejected = of_kind["verdict"] == REJECTED
+        accepted = of_kind.loc[~is_rejected, "has_event"]
+        rejected = of_kind.loc[is_rejected, "has_event"]
         found, false, missed = int(accepted.sum()), int(rejected.sum()), int((~accepted).sum())
         counts = {"found": found, "false": false, "missed": missed, "no_longer_false": int((~rejected).sum())}
         rows.append({"kind": kind} | counts | precision_recall_f1(found, false, missed))

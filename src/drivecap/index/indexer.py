@@ -34,7 +34,6 @@ from drivecap.models.image_text import ImageTextEncoder, load_encoder
 from drivecap.parallel import Lazy, map_logs
 from drivecap.perception.stored import Observed
 from drivecap.scene.scene import FRONT
-from drivecap.sources import Source
 from drivecap.tables import joined
 
 _log = logging.getLogger(__name__)
@@ -55,7 +54,6 @@ class Indexer:
         self.store = store
         self.plan = plan
         self.database = IndexDatabase(store.library)
-        self.on_source: Callable[[Source], None] = lambda _: None
         self._model = plan.models.encoder(plan.index.encoder)
         self._encoder = Lazy(partial(load, self._model, plan.index.int8))
 
@@ -125,7 +123,6 @@ class Indexer:
             attrgetter("recording.source.path"),
             with_model=True,
             unit="source",
-            on_next=lambda job: self.on_source(job.recording.source),
         )
         with (
             paced(self.store.library, work, busy_s, (vectors.key, VECTORS.label, "busy"), 0.15),

@@ -21,7 +21,7 @@ from drivecap.library.placement import (
     update_placements,
 )
 from drivecap.library.recordings import Recording
-from drivecap.library.reviews import SAME_EVENT_S
+from drivecap.library.reviews import ADDED, SAME_EVENT_S
 from drivecap.library.schemas import LOGS_PATH
 from drivecap.library.store import Store
 from drivecap.library.traces import trace_of
@@ -47,11 +47,14 @@ SAVED_COLUMNS = {
 
 
 class Label(BaseModel):
-    """A verdict on an event. Accepting an event that the detector did not find adds it."""
+    """A verdict on an event. Accepting one that the detector did not find adds it.
+
+    An `added` one stays an event of its own beside any that lies near.
+    """
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    verdict: Literal["accepted", "rejected"]
+    verdict: Literal["accepted", "rejected", "added"]
     kind: str = Field(min_length=1, max_length=80)
     side: Literal["left", "right", ""] = ""
     track_id: str = Field(default="", max_length=200)
@@ -125,6 +128,7 @@ def add_label(store: Store, recording_id: str, label: Label) -> None:
     same = (earlier["recording_id"] == recording.id) & (
         (earlier["time_s"] - label.time_s).abs() <= SAME_EVENT_S
     )
+    same &= (earlier["verdict"] != ADDED) & (label.verdict != ADDED)
     for name in ("kind", "side", "track_id"):
         same &= earlier[name] == getattr(label, name)
     # One that another recording has too stays for that one. Here the new label outranks it.

@@ -13,6 +13,8 @@ from drivecap.files import digest
 from drivecap.maneuvers.estimates import VIDEO
 
 ACCEPTED, REJECTED = "accepted", "rejected"
+# This verdict is about no detected event, however near one lies.
+ADDED = "added"
 # A label is about an event of its kind, side and actor that lies this near.
 SAME_EVENT_S = 1.0
 # An event that a person added is taken to last this long before and after its time.
@@ -32,7 +34,11 @@ def labelled_pairs(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
     pairs = (
         events[[*shared, "evidence"]]
         .reset_index(names="event")
-        .merge(labels[[*shared, "label_id", "verdict"]], on=shared[:2], suffixes=("_of_event", ""))
+        .merge(
+            labels.loc[labels["verdict"] != ADDED, [*shared, "label_id", "verdict"]],
+            on=shared[:2],
+            suffixes=("_of_event", ""),
+        )
     )
     fits = (pairs["time_s"] - pairs["time_s_of_event"]).abs() <= SAME_EVENT_S
     pairs = pairs[fits & ((pairs["side"] == "") | (pairs["side"] == pairs["side_of_event"]))]
@@ -58,13 +64,14 @@ def with_verdicts(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
     of_standing_events = pairs.loc[
         pairs["event"].isin(judged.index[judged["verdict"] != REJECTED]), "label_id"
     ]
-    added = labels[(labels["verdict"] == ACCEPTED) & ~labels["label_id"].isin(of_standing_events)]
+    added = labels[(labels["verdict"] != REJECTED) & ~labels["label_id"].isin(of_standing_events)]
     if added.empty:
         return judged
     added = added.assign(
         start_s=(added["time_s"] - _ADDED_SPAN_S).clip(lower=0),
         end_s=added["time_s"] + _ADDED_SPAN_S,
         category=added["category"].where(added["category"] != "", added["kind"].map(_ONLY_ACTORS).fillna("")),
+        verdict=ACCEPTED,
         visible=True,
         detected=False,
         marking="",

@@ -44,13 +44,12 @@ def map_logs(
     path_of: Callable[[Item], Path] | None = None,
     with_model: bool = False,
     unit: str = "log",
-    on_next: Callable[[Item], None] = lambda _: None,
 ) -> Generator[tuple[Item, Outcome[Result]], None, None]:
     """Do `work` on each item, and yield the items with their outcomes, in order.
 
     `work` and the items must be picklable, and an item may be tried again after its worker died. `path_of`
     returns an item's source, which a cluster's nodes must see. Set `with_model` for work that keeps a model
-    in a `Lazy`. `on_next` is called with each item before its outcome is awaited.
+    in a `Lazy`.
     """
     if cluster := _cluster.get():
         outcomes = cluster.outcomes(work, items, path_of, with_model)
@@ -61,7 +60,6 @@ def map_logs(
         progress_bar(total=len(items), desc=label, unit=unit, is_wanted=len(items) > 1) as progress,
     ):
         for item in items:
-            on_next(item)
             outcome = next(outcomes)
             progress.update()
             yield item, outcome

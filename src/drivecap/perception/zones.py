@@ -1,5 +1,7 @@
-"""This module reads the file in which a user names lines and zones in a fixed camera's picture."""
+"""This module reads and writes the file in which a user names lines and zones in a fixed camera's picture."""
 
+import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -9,6 +11,7 @@ from pydantic import Field, FiniteFloat, PositiveInt, model_validator
 
 from drivecap.config.settings import Settings
 from drivecap.errors import InputError
+from drivecap.files import write_text
 from drivecap.scene.perception import Place
 from drivecap.sources import Source
 from drivecap.sources.delimited import read_text
@@ -89,3 +92,25 @@ def read_zones(path: Path | None) -> tuple[Place, ...]:
     if not isinstance(entries, dict | None):
         raise InputError(f"{path.name} must hold `lines:` or `zones:`, each with names and their points.")
     return _ZonesFile.parse(entries or {}, path.name).places()
+
+
+def write_zones(source: Source, shapes: Sequence[tuple[str, Sequence[Sequence[float]], bool]]) -> None:
+    """Write a video's own file from names, points in shares of the picture, and whether each is a zone.
+
+    Its folder's file is left alone. An earlier file with comments is first copied to a name with .bak.
+    """
+    if not source.is_video:
+        raise InputError(f"{source.log_id} is no video, so it cannot have lines and zones.")
+    names = [name.strip().lower() for name, _, _ in shapes]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two lines or zones are named '{twice[0]}'.")
+    entries: dict[str, dict[str, list[list[float]]]] = {"lines": {}, "zones": {}}
+    for name, points, is_zone in shapes:
+        entries["zones" if is_zone else "lines"][name.strip()] = np.round(points, 4).tolist()
+    _ZonesFile.parse(entries)
+    path = zones_file(source)
+    if path is None or not path.name.lower().startswith(f"{source.path.name.lower()}."):
+        path = source.path.with_name(f"{source.path.name}.{_NAMES[0]}")
+    elif "#" in read_text(path):
+        shutil.copyfile(path, path.with_name(f"{path.name}.bak"))
+    write_text(path, yaml.safe_dump(entries, allow_unicode=True, default_flow_style=None, sort_keys=False))

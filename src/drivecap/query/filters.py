@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -20,7 +21,7 @@ Measure = Annotated[float | None, Field(ge=0)]
 class Filters(Settings):
     """The sources and times that a search is limited to, and a shorthand for an event in its query."""
 
-    sources: tuple[str, ...] = ()  # names or ids; a name may hold * and ?
+    sources: tuple[str, ...] = ()  # names, ids or the full paths of folders; a name may hold * and ?
     from_s: Measure = None
     to_s: Measure = None
     # A moment must hold one event that meets all of the rest.
@@ -34,13 +35,13 @@ class Filters(Settings):
 
     @model_validator(mode="after")
     def _ranges_rise(self) -> Self:
-        for low, high in (
-            ("from_s", "to_s"),
-            ("min_distance_m", "max_distance_m"),
-            ("min_speed_mps", "max_speed_mps"),
+        for what, unit, low, high in (
+            ("time", "s", self.from_s, self.to_s),
+            ("distance", "m", self.min_distance_m, self.max_distance_m),
+            ("speed", "m/s", self.min_speed_mps, self.max_speed_mps),
         ):
-            if None not in (pair := (getattr(self, low), getattr(self, high))) and pair[0] > pair[1]:
-                raise ValueError(f"{low} is above {high}")
+            if low is not None and high is not None and low > high:
+                raise ValueError(f"the {what} runs backwards, from {low:g} to {high:g} {unit}")
         return self
 
     @property
@@ -81,10 +82,12 @@ class Filters(Settings):
         recordings = list(recordings)
         chosen = set()
         for name in self.sources:
+            is_path = Path(name).is_absolute()
             exact = {
                 each.id
                 for each in recordings
-                if name in (each.id, each.log_id, *(str(at.path) for at in each.locations))
+                if name in (each.id, each.log_id)
+                or (is_path and any(at.path.is_relative_to(name) for at in each.locations))
             }
             matching = exact or {
                 each.id

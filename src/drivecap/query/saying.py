@@ -38,15 +38,33 @@ _ORDINALS = {1: "nearest", 2: "second", 3: "third"}
 def said(query: Query) -> str:
     """Return a sentence that says all that a query asks for."""
     parts = [_who(query.find)] if query.find else []
-    for step in query.then:
-        who = f"the same one {_does(_without_noun(step.find))}" if step.same_subject else _who(step.find)
-        parts.append(
-            f"{'and not followed' if step.absent else 'followed'} within {step.within_s:g} s by this: {who}"
-        )
+    parts += map(_next, query.then)
     if query.appearance:
         parts.append(f'{"in " if parts else ""}frames that look like "{query.appearance}"')
     sentence = "; ".join(parts) or "everything"
     return f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def conditions_said(query: Query) -> list[tuple[tuple[str | int, ...], str]]:
+    """Return the words for each condition that can be left out by itself, with its path in the typed form."""
+    found: list[tuple[tuple[str | int, ...], str]] = []
+    if isinstance(query.find, form.All):
+        found += [
+            (("find", "of", place), _who(part) if isinstance(part, form.Is) else _does(part))
+            for place, part in enumerate(query.find.of)
+        ]
+    elif query.find:
+        found.append((("find",), _who(query.find)))
+    for place, step in enumerate(query.then):
+        found.append((("then", place), _next(step)))
+    if query.appearance:
+        found.append((("appearance",), f'looks like "{query.appearance}"'))
+    return found
+
+
+def _next(step: form.Then) -> str:
+    who = f"the same one {_does(_without_noun(step.find))}" if step.same_subject else _who(step.find)
+    return f"{'and not followed' if step.absent else 'followed'} within {step.within_s:g} s by this: {who}"
 
 
 def _without_noun(condition: Condition) -> Condition:

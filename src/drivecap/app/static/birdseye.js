@@ -1,13 +1,12 @@
 // The log from above, with the ego driving up the canvas.
-import { json } from "./api.js";
 import { $ } from "./dom.js";
-import { partAt } from "./playback.js";
+import { partLoader } from "./parts.js";
 
 const canvas = $("birdseye");
 const MAP_COLORS = { paved: "#343b46", lanes: "#414956", crossings: "#606a78", white: "#dfe4ea", yellow: "#f0cd55" };
 const [EGO, ACTOR, VEHICLE, PERSON] = ["#3d9bff", "#ff8a2b", "#aab2bc", "#c9a6e8"];
 const [HEIGHT_M, EGO_AT] = [80, 0.74];
-let [address, view] = [null, null];
+let view = null;
 
 function path(outlines) {
   const shape = new Path2D();
@@ -19,12 +18,10 @@ function path(outlines) {
   return shape;
 }
 
-async function fetchPart(wanted) {
-  [address, view] = [wanted, null];
-  const loaded = await json(wanted).catch((error) => ({ error: error.message }));
-  const layers = Object.entries(loaded.map ?? {}).map(([name, outlines]) => [MAP_COLORS[name], path(outlines)]);
-  if (address === wanted) view = { ...loaded, layers };
-}
+const viewAt = partLoader("birdseye", (part) => ({
+  ...part,
+  layers: Object.entries(part.map).map(([name, outlines]) => [MAP_COLORS[name], path(outlines)]),
+}));
 
 function poseAt(track, time) {
   const tick = Math.max(0, Math.min((time - view.start_s) / view.step_s, track.poses.length - 1));
@@ -46,11 +43,10 @@ function drawUser(pen, track, [x, y, heading], color) {
   pen.restore();
 }
 
-export function drawBirdseye(source, time, actorId) {
+export function drawBirdseye(source, time, marked) {
   canvas.hidden = !source?.is_log;
   if (canvas.hidden) return;
-  const wanted = `sources/${source.id}/birdseye/${partAt(source, time)}`;
-  if (wanted !== address) fetchPart(wanted);
+  view = viewAt(source, time);
   const [width, height, pen] = [canvas.clientWidth, canvas.clientHeight, canvas.getContext("2d")];
   [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
   pen.scale(devicePixelRatio, devicePixelRatio);
@@ -74,7 +70,7 @@ export function drawBirdseye(source, time, actorId) {
   for (const other of others) {
     const isPerson = other.track.noun === "pedestrian" || other.track.noun === "cyclist";
     other.distance = Math.hypot(other.pose[0] - ego[0], other.pose[1] - ego[1]);
-    other.isActor = other.track.id === actorId;
+    other.isActor = marked.includes(other.track.id);
     drawUser(pen, other.track, other.pose, other.isActor ? ACTOR : isPerson ? PERSON : VEHICLE);
   }
   drawUser(pen, view.ego, ego, EGO);

@@ -1,53 +1,65 @@
-// The conversation about the chosen stretch.
+// The conversation about a source. It lasts as long as the tab does.
 import { FRONT, cameraLabel, jsonLines } from "./api.js";
 import { $, clock, el, fillSelect, onSubmit } from "./dom.js";
 import { library, onLibraryChange } from "./library.js";
+import { seek } from "./playback.js";
 
+const HINT = "Counts, times and sides come from the tracks and events. The model is asked only how things look.";
+const MOST_TIMES = 8;
 let chosenSpan = null;
-let [topic, earlier] = [null, []];
-let running = new AbortController();
+let running = null;
 
-function post(className, text) {
-  const node = el("p", { className }, text);
-  $("messages").append(node);
-  node.scrollIntoView({ block: "nearest" });
-  return node;
+const turnsOf = (sourceId) => JSON.parse(sessionStorage.getItem(`talk-${sourceId}`) ?? "[]");
+
+function draw(turns) {
+  const nodes = turns.flatMap(({ about, question, answer, failed, times = [] }, place) => [
+    about !== turns[place - 1]?.about && el("p", { className: "quiet" }, about),
+    el("p", { className: "asked" }, question),
+    el("p", { className: failed ? "answer error" : "answer" }, answer),
+    times.length && el("div", { className: "row" }, ...times.map((time) => el("button", { className: "chip", onclick: () => seek(time) }, clock(time)))),
+  ]);
+  $("messages").replaceChildren(el("p", { className: "quiet" }, HINT), ...nodes.filter(Boolean));
+  $("messages").scrollTop = $("messages").scrollHeight;
+  [$("send").hidden, $("stop").hidden] = [Boolean(running), !running];
 }
 
 export function startChat(getSpan) {
-  running.abort();
-  [chosenSpan, topic] = [getSpan, null];
-  const hint = "The model sees a few frames of the stretch, with their times and its known events. It can be wrong.";
-  $("messages").replaceChildren(el("p", { className: "quiet" }, hint));
+  running?.abort();
+  [chosenSpan, running] = [getSpan, null];
+  draw(getSpan ? turnsOf(getSpan().source_id) : []);
 }
 
 async function ask() {
-  const [question, button] = [$("question").value.trim(), $("ask").querySelector("button")];
-  if (!question || button.disabled) return;
+  const question = $("question").value.trim();
+  if (!question || running) return;
   const { source_id, camera, start_s, end_s } = chosenSpan();
   const about = `About ${clock(start_s)} – ${clock(end_s)}${camera === FRONT ? "" : `, ${cameraLabel(camera)}`}`;
-  // Earlier answers were about other frames.
-  if (about !== topic) [topic, earlier] = [post("quiet", about).textContent, []];
-  [$("question").value, button.disabled, running] = ["", true, new AbortController()];
-  post("asked", question);
-  const answer = post("answer");
+  const turns = turnsOf(source_id);
+  // Answers about another stretch were about other frames.
+  const earlier = turns.filter((each) => each.about === about && !each.failed).map((each) => [each.question, each.answer]);
+  const [turn, own] = [{ about, question, answer: "" }, new AbortController()];
+  [$("question").value, running] = ["", own];
+  turns.push(turn);
+  draw(turns);
   try {
     const body = { question, camera, start_s, end_s, earlier, vlm: $("vlm").value };
-    for await (const line of jsonLines(`sources/${source_id}/ask`, { body, signal: running.signal })) {
+    for await (const line of jsonLines(`sources/${source_id}/ask`, { body, signal: own.signal })) {
       if (line.error) throw new Error(line.error);
-      answer.append(answer.textContent ? line.text : line.text.trimStart());
-      answer.scrollIntoView({ block: "nearest" });
+      turn.answer = (turn.answer + line.text).trimStart();
+      turn.times = [...new Set(line.moments?.map((moment) => moment.start_s))].slice(0, MOST_TIMES);
+      draw(turns);
     }
-    earlier.push([question, answer.textContent]);
-    answer.textContent ||= "The model said nothing.";
+    turn.answer ||= "The model said nothing.";
   } catch (error) {
-    if (error.name === "AbortError") return;
-    [answer.textContent, answer.className] = [error.message, "answer error"];
-    $("question").value ||= question;
-  } finally {
-    button.disabled = false;
+    Object.assign(turn, { failed: true, answer: own.signal.aborted ? `${turn.answer} (Stopped.)`.trim() : error.message });
+    if (!own.signal.aborted) $("question").value ||= question;
   }
+  sessionStorage.setItem(`talk-${source_id}`, JSON.stringify(turns));
+  if (running !== own) return;
+  running = null;
+  draw(turns);
 }
 
 onSubmit($("ask"), ask);
+$("stop").onclick = () => running.abort();
 onLibraryChange(() => fillSelect($("vlm"), library.vlms.map((name) => [name, name])));

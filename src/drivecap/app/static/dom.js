@@ -10,6 +10,7 @@ export function el(tag, properties = {}, ...children) {
 
 export function fillSelect(select, choices) {
   const before = select.value;
+  if (JSON.stringify(choices) === JSON.stringify([...select.options].map(({ value, text }) => [value, text]))) return;
   select.replaceChildren(...choices.map(([value, label]) => new Option(label, value)));
   if (choices.some(([value]) => value === before)) select.value = before;
 }
@@ -60,6 +61,10 @@ export const reporting = (handler) => async (...values) => {
     if (error.name !== "AbortError") toast("").finish(error.message, true);
   }
 };
+
+// Changes are sent one after the other, so that each sees what the last one left.
+let lastChange = Promise.resolve();
+export const inTurn = (handler) => (...values) => (lastChange = lastChange.then(() => reporting(handler)(...values)));
 
 export function onSubmit(form, handler) {
   form.addEventListener("submit", (event) => {

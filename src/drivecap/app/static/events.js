@@ -1,34 +1,39 @@
-// A source's events, on the timeline and as a list, and people's verdicts on them.
+// A source's events as a list, and people's verdicts on them.
 import { json } from "./api.js";
-import { $, clock, counted, el, fillSelect, onSubmit, placeAlong, reporting, spoken } from "./dom.js";
-import { library, onLibraryChange, refreshLibrary } from "./library.js";
+import { $, clock, counted, el, fillSelect, inTurn, onSubmit, spoken, toast } from "./dom.js";
+import { announceChange, library, onContentsChange, onLibraryChange } from "./library.js";
 import { now, seek } from "./playback.js";
+import { markTimeline } from "./timeline.js";
 
+const ONLY_ACTORS = { pedestrian_crossing: "PEDESTRIAN", cyclist_pass: "BICYCLIST" };
+const changes = new Map(); // by source id, each changed event and the verdict that it had before
 let source = null;
-let chosen = 0;
+let chosen = null;
 
-export const chosenEvent = () => source?.events[chosen];
+const isSame = (one, other) => ["kind", "side", "track_id", "time_s", "detected"].every((name) => one[name] === other[name]);
+const among = (of, event) => of.events.find((each) => isSame(each, event));
+const changesIn = ({ id }) => changes.get(id) ?? changes.set(id, []).get(id);
 
-export function showEvents(next, time) {
+export const chosenEvent = () => (source && chosen && among(source, chosen)) || undefined;
+
+export function showEvents(next, time, trackIds = []) {
   source = next;
-  const gaps = source?.events.map((event) => Math.abs(event.time_s - time)) ?? [];
-  chosen = gaps.indexOf(Math.min(...gaps));
+  const gap = (event) => Math.abs(event.time_s - time) - (event.track_id === trackIds[0] ? 0.5 : 0);
+  chosen = source?.events.toSorted((one, other) => gap(one) - gap(other))[0];
   draw();
 }
 
 function draw() {
   const events = source?.events ?? [];
-  const marks = events.map((event, place) => {
-    const mark = el("div", { className: event.verdict });
-    mark.style.top = `${6 + 8 * (place % 3)}px`;
-    return placeAlong(mark, event.start_s / source.duration_s, event.end_s / source.duration_s);
-  });
-  const gaps = (source?.unknown_stretches ?? []).map((stretch) =>
-    placeAlong(el("div", { className: "unknown" }), stretch.start_s / source.duration_s, stretch.end_s / source.duration_s),
-  );
-  $("marks").replaceChildren(...gaps, ...marks);
-  const notes = source ? notesOn(source).map((note) => el("li", { className: "quiet" }, note)) : [];
-  $("events").replaceChildren(...events.map(row), ...notes);
+  markTimeline(events, source?.unknown_stretches ?? [], chosenEvent(), choose);
+  $("events").replaceChildren(...events.map(row));
+  $("event-notes").replaceChildren(...(source ? notesOn(source) : []).map((note) => el("p", {}, note)));
+  $("undo").disabled = !source || !changesIn(source).length;
+}
+
+function reveal() {
+  draw();
+  $("events").querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
 }
 
 // What the list of events leaves out, so that a short list is not taken for a quiet drive.
@@ -46,48 +51,85 @@ function notesOn({ events, unknown_kinds, unknown_reasons, unknown_stretches }) 
   return [...(events.length ? [] : ["No event was detected."]), ...throughout, ...inParts];
 }
 
-function row(event, place) {
-  const button = (label, verdict) => el("button", { onclick: () => ((chosen = place), judge(verdict)) }, label);
+function row(event) {
+  // The second click of a double click would land on the button that takes this one's place.
+  const button = (label, verdict) => el("button", { onclick: ({ detail }) => detail > 1 || ((chosen = event), judge(verdict)) }, label);
   const verdict = el("span", { className: "verdict" }, event.detected ? event.verdict : "added");
   return el(
     "li",
-    { className: `${event.verdict} ${place === chosen ? "chosen" : ""}` },
-    el("button", { className: "go", onclick: () => choose(place) }, el("time", {}, clock(event.time_s)), " ", event.sentence),
-    ...(event.verdict ? [verdict, button("Undo", null)] : [button("Accept", "accepted"), button("Reject", "rejected")]),
+    { className: `${event.verdict} ${event === chosenEvent() ? "chosen" : ""}` },
+    el("button", { className: "go", onclick: () => choose(event) }, el("time", {}, clock(event.time_s)), " ", event.sentence),
+    ...(event.verdict ? [verdict, button(event.detected ? "Clear" : "Remove", "")] : [button("Accept", "accepted"), button("Reject", "rejected")]),
   );
 }
 
-function choose(place) {
-  if (!source?.events[place]) return;
-  chosen = place;
-  seek(chosenEvent().start_s);
-  draw();
-}
-
-export const stepEvent = (step) => choose(chosen + step);
-
-async function send(path, options, chosenTime) {
-  const own = source;
-  own.events = await json(`sources/${own.id}/${path}`, options);
-  if (own === source) chosenTime === undefined ? draw() : showEvents(own, chosenTime);
-  await refreshLibrary();
-}
-
-export const judge = reporting(async (verdict) => {
-  const event = chosenEvent();
+function choose(event) {
   if (!event) return;
-  const { kind, side, track_id, category, time_s, label_id, detected } = event;
-  // To reject an event that a person added is to take it back.
-  if (verdict === "accepted" || (verdict && detected)) await send("labels", { body: { verdict, kind, side, track_id, category, time_s } });
-  else if (label_id !== null) await send(`labels/${label_id}`, { method: "DELETE" });
+  chosen = event;
+  seek(event.start_s);
+  reveal();
+}
+
+export const stepEvent = (step) => choose(source.events[source.events.indexOf(chosenEvent()) + step]);
+
+// Gives an event a verdict, or with "" none. An event that a person added exists only while it is accepted.
+async function setVerdict(own, event, verdict) {
+  const { kind, side, track_id, category, time_s, detected } = event;
+  const labels = `sources/${own.id}/labels`;
+  const body = { verdict: detected ? verdict : "added", kind, side, track_id, category, time_s };
+  const labelId = among(own, event)?.label_id ?? null;
+  if (verdict) own.events = await json(labels, { body });
+  else if (labelId !== null) own.events = await json(`${labels}/${labelId}`, { method: "DELETE" });
+  if (own === source) chosen = event;
+}
+
+const change = inTurn(async (own, event, wanted) => {
+  const verdict = event.detected || wanted === "accepted" ? wanted : "";
+  const before = among(own, event)?.verdict ?? "";
+  if (verdict === before) return;
+  await setVerdict(own, event, verdict);
+  changesIn(own).push([event, before]);
+  reveal();
+  await announceChange();
 });
 
-export const addEvent = reporting(async () => {
+const undoLast = inTurn(async (own) => {
+  if (!changesIn(own).length) return toast("").finish("There is nothing to undo here.");
+  await setVerdict(own, ...changesIn(own).at(-1));
+  changesIn(own).pop();
+  reveal();
+  await announceChange();
+});
+
+export const judge = (verdict) => chosenEvent() && change(source, chosenEvent(), verdict);
+export const undo = () => undoLast(source);
+
+export function addEvent() {
   if (!source) return;
   const time_s = Math.round(Math.min(now(), source.duration_s) * 100) / 100;
-  const body = { verdict: "accepted", kind: $("new-kind").value, side: $("new-side").value, time_s };
-  await send("labels", { body }, time_s);
-});
+  const [kind, side, category] = ["new-kind", "new-side", "new-actor"].map((id) => $(id).value);
+  change(source, { kind, side, category: $("new-actor").hidden ? "" : category, track_id: "", time_s, detected: false }, "accepted");
+}
+
+function offerActors() {
+  const kind = $("new-kind").value;
+  $("new-actor").hidden = library.ego_kinds.includes(kind);
+  if (ONLY_ACTORS[kind] || $("new-actor").disabled) $("new-actor").value = ONLY_ACTORS[kind] ?? "REGULAR_VEHICLE";
+  $("new-actor").disabled = kind in ONLY_ACTORS;
+}
 
 onSubmit($("add-event"), addEvent);
-onLibraryChange(() => fillSelect($("new-kind"), library.kinds.map((kind) => [kind, spoken(kind)])));
+$("undo").onclick = undo;
+$("new-kind").onchange = offerActors;
+onLibraryChange(() => {
+  fillSelect($("new-kind"), library.kinds.map((kind) => [kind, spoken(kind)]));
+  offerActors();
+});
+// Another tab, or new lines and zones, may have changed the events.
+onContentsChange(inTurn(async () => {
+  const own = source;
+  const events = own && (await json(`sources/${own.id}/events`));
+  if (!own || JSON.stringify(events) === JSON.stringify(own.events)) return;
+  own.events = events;
+  draw();
+}));

@@ -8,7 +8,7 @@ let [source, askedFor, busy] = [null, null, false];
 function show({ action = "", justification = "", note = "", overlay = null }, time) {
   $("plan-time").textContent = time === undefined ? "" : `at ${clock(time)}`;
   [$("action").textContent, $("justification").textContent, $("plan-note").textContent] = [action, justification, note];
-  $("overlay").hidden = !overlay;
+  $("overlay").hidden = $("legend").hidden = !overlay;
   if (overlay) $("overlay").src = overlay;
 }
 

@@ -2,6 +2,8 @@
 import { json } from "./api.js";
 import { $, el, shrunk } from "./dom.js";
 
+const POLL_MS = 700;
+
 function answers(className, title, rows, open) {
   const line = (tag, ...cells) => el("tr", {}, ...cells.map((cell) => el(tag, {}, cell)));
   const body = rows.map(({ question, ground, aerial }) => line("td", question, ground, aerial));
@@ -27,9 +29,15 @@ function say(message, failed = false) {
   $("found").hidden = Boolean(message);
 }
 
+async function showProgress() {
+  const { message, share } = await json("locate/progress").catch(() => ({}));
+  if (message && $("pick").disabled) $("state").replaceChildren(`${message}…`, el("progress", share === null ? {} : { value: share }));
+}
+
 async function locate(makeBody) {
   say("Describing the picture and its candidates… New tiles take a few seconds each.");
   $("pick").disabled = true;
+  const polling = setInterval(showProgress, POLL_MS);
   try {
     const { location, picture, tiles } = await json("locate", { body: await makeBody() });
     const how = location.reranked ? "Ranked by the pictures and their descriptions." : "Ranked by the pictures alone.";
@@ -45,6 +53,7 @@ async function locate(makeBody) {
   } catch (error) {
     say(error.message, true);
   }
+  clearInterval(polling);
   $("pick").disabled = false;
 }
 

@@ -21,6 +21,7 @@ export function load(next, time) {
 }
 
 export function seek(wanted) {
+  if (!source) return;
   // A time in a gap moves on to the next picture.
   const [filmedFrom] = source.filmed_s.find(([, end]) => wanted < end) ?? [0];
   const time = Math.max(filmedFrom, Math.min(wanted, source.duration_s));

@@ -1,75 +1,89 @@
-// The dialog in which one moment is watched, labelled, saved and asked about.
+// The dialog in which the state's open moment is watched, labelled, saved and asked about.
+import { go, retreatTo, state } from "./address.js";
 import { cameraLabel, json, request } from "./api.js";
 import { drawBirdseye } from "./birdseye.js";
 import { startChat } from "./chat.js";
-import { $, clock, el, fillSelect, onSubmit, placeAlong, reporting, toast } from "./dom.js";
-import { addEvent, chosenEvent, judge, showEvents, stepEvent } from "./events.js";
+import { $, clock, el, fillSelect, onSubmit, reporting, toast } from "./dom.js";
+import { addEvent, chosenEvent, judge, showEvents, stepEvent, undo } from "./events.js";
 import { followPlan } from "./explanation.js";
-import { library, onLibraryChange, refreshLibrary } from "./library.js";
+import { announceChange, library, onContentsChange, onLibraryChange } from "./library.js";
 import { isPlaying, load, now, say, seek, setPlaying } from "./playback.js";
+import { linkTo, sameMoment, shownMoments } from "./results.js";
+import { followTimeline, startTimeline, zoom } from "./timeline.js";
+import { drawTracks } from "./tracks.js";
+import { showZones } from "./zones.js";
 
+// Playing starts no earlier than this before what the thumbnail shows.
+const LEAD_S = 2;
 const dialog = $("player");
-let [moments, place, source, onSimilar] = [[], 0, null, null];
+let [moment, source] = [null, null];
 let opening = new AbortController();
 let nextFrame = 0;
 let lastTime = 0;
 
+const place = () => shownMoments().findIndex((each) => sameMoment(each, moment));
 const span = () => ({
-  source_id: moments[place].source_id,
-  camera: source?.camera ?? moments[place].camera,
+  source_id: moment.source_id,
+  camera: source?.camera ?? moment.camera,
   start_s: Number($("start").value),
   end_s: Number($("end").value),
 });
 
-export function openPlayer(list, first, moreLike) {
-  [moments, onSimilar] = [list, moreLike];
-  dialog.showModal();
-  show(first);
-  follow();
-}
-
-function unload() {
+export function showPlayer() {
+  if (state.open && moment && sameMoment(state.open, moment)) return;
   opening.abort();
-  source = null;
+  [moment, source] = [state.open, null];
   $("camera").hidden = true;
   load(null);
   showEvents(null);
-  startChat(span);
+  showZones(null);
+  startChat(moment && span);
+  if (!moment) return dialog.close();
+  if (!dialog.open) dialog.showModal();
+  open();
+  follow();
 }
 
-async function show(wanted) {
-  const moment = moments[wanted];
+function showPlaceInList() {
   if (!moment) return;
-  place = wanted;
-  unload();
-  $("title").textContent = moment.source;
-  $("origin").textContent = moment.origin === "real" ? "" : moment.origin;
-  $("caption").textContent = moment.caption;
+  [$("previous").disabled, $("next").disabled] = [place() <= 0, place() === shownMoments().length - 1];
+  // A caption tells of the events as they stood when it was found.
+  const isOutdated = source?.events.some((event) => event.verdict === "rejected" && moment.start_s <= event.time_s && event.time_s <= moment.end_s);
+  $("caption").textContent = isOutdated ? "" : (shownMoments()[place()]?.caption ?? "");
+}
+
+async function open() {
+  $("title").textContent = $("origin").textContent = "";
   [$("start").value, $("end").value] = [moment.start_s, moment.end_s];
-  [$("previous").disabled, $("next").disabled] = [place === 0, place === moments.length - 1];
+  showPlaceInList();
   $("play").focus();
   say("Loading…");
   opening = new AbortController();
   try {
-    source = await json(`sources/${moment.source_id}`, { signal: opening.signal });
+    source = await json(`sources/${encodeURIComponent(moment.source_id)}`, { signal: opening.signal });
   } catch (error) {
     if (error.name !== "AbortError") say(error.message);
     return;
   }
+  $("title").textContent = source.name;
+  $("origin").textContent = source.origin === "real" ? "" : source.origin;
   fillSelect($("camera"), source.cameras.map((name) => [name, cameraLabel(name)]));
   $("camera").value = source.camera = moment.camera;
   $("camera").hidden = source.cameras.length < 2;
-  $("seek").max = source.duration_s;
-  showEvents(source, moment.time_s);
-  load(source, moment.start_s);
+  startTimeline(source, moment.time_s);
+  showEvents(source, moment.time_s, moment.track_ids);
+  showZones(source);
+  load(source, Math.max(moment.start_s, moment.time_s - LEAD_S));
   setPlaying(true);
 }
 
 function follow() {
   cancelAnimationFrame(nextFrame);
-  if (!dialog.open) return;
+  if (!moment) return;
   nextFrame = requestAnimationFrame(follow);
-  drawBirdseye(source, now(), chosenEvent()?.track_id);
+  const marked = [...(moment.track_ids ?? []), chosenEvent()?.track_id];
+  drawBirdseye(source, now(), marked);
+  drawTracks(source, now(), marked);
   followPlan(source, now(), isPlaying());
   if (!source) return;
   // Playing pauses once at the end of the stretch; Play goes on from there.
@@ -77,15 +91,22 @@ function follow() {
   if (isPlaying() && lastTime < end_s && end_s <= now() && now() - lastTime < 0.5 && end_s < source.duration_s - 0.1) {
     setPlaying(false);
   }
-  $("seek").value = lastTime = now();
+  lastTime = now();
   $("clock").textContent = `${clock(now())} / ${clock(source.duration_s)}`;
-  placeAlong($("stretch"), span().start_s / source.duration_s, span().end_s / source.duration_s);
+  followTimeline(span());
 }
+
+function step(by) {
+  const next = shownMoments()[place() + by];
+  if (next) go({ ...state, open: linkTo(next) }, { replace: true });
+}
+
+const close = () => retreatTo({ ...state, open: null });
 
 const save = reporting(async () => {
   const collection = $("collection").value;
   await request("saved", { body: { ...span(), collection } });
-  await refreshLibrary();
+  await announceChange({ isShown: state.collection !== collection });
   toast("").finish(`Saved to ${collection}.`);
 });
 
@@ -95,38 +116,43 @@ const KEYS = {
   arrowright: () => seek(now() + 1),
   a: () => judge("accepted"),
   r: () => judge("rejected"),
-  u: () => judge(null),
+  u: undo,
   e: addEvent,
   j: () => stepEvent(1),
   k: () => stepEvent(-1),
-  n: () => show(place + 1),
-  p: () => show(place - 1),
+  n: () => step(1),
+  p: () => step(-1),
   i: () => ($("start").value = now().toFixed(1)),
   o: () => ($("end").value = now().toFixed(1)),
   s: save,
+  "+": () => zoom(0.5),
+  "-": () => zoom(2),
 };
 
 document.addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
-  const isTyping = event.target.matches("select, input:not([type=range])") || (key === " " && event.target.matches("button"));
+  const isTyping = event.target.matches("select, input:not([type=range], [type=checkbox])") || (key === " " && event.target.matches("button, summary, input[type=checkbox]"));
   const needsSource = key !== "n" && key !== "p";
   if (!dialog.open || !KEYS[key] || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   if (source || !needsSource) KEYS[key]();
 });
 
-dialog.onclose = () => dialog.open || unload();
-$("close").onclick = () => dialog.close();
+// A button that was clicked would keep the focus, and Space would press it again.
+dialog.addEventListener("click", (event) => event.detail && event.target.closest("button") && $("play").focus({ preventScroll: true }), true);
+dialog.onclose = () => moment && !dialog.open && close();
+$("close").onclick = close;
 $("previous").onclick = KEYS.p;
 $("next").onclick = KEYS.n;
 $("play").onclick = $("video").onclick = KEYS[" "];
-$("seek").oninput = () => source && seek(Number($("seek").value));
 $("camera").onchange = () => {
   source.camera = $("camera").value;
   load(source, now());
   $("play").focus();
 };
-$("similar").onclick = () => (dialog.close(), onSimilar(moments[place].source, span()));
-$("locate-frame").onclick = () => source && open(`locate.html#source_id=${source.id}&time_s=${now().toFixed(2)}&camera=${encodeURIComponent(source.camera)}`);
+$("similar").onclick = () => source && go({ filters: state.filters, encoder: state.encoder, like: { name: source.name, span: span() } });
+$("locate-frame").onclick = () => source && window.open(`locate.html#source_id=${source.id}&time_s=${now().toFixed(2)}&camera=${encodeURIComponent(source.camera)}`);
 onSubmit($("save"), save);
+addEventListener("moments", showPlaceInList);
+onContentsChange(showPlaceInList);
 onLibraryChange(() => $("collection-names").replaceChildren(...Object.keys(library.collections).map((value) => el("option", { value }))));

@@ -1,37 +1,60 @@
 // The grid of moments, and what stands in its place when there is none.
-import { FRONT, cameraLabel, thumbnail } from "./api.js";
+import { addressOf, go, state } from "./address.js";
+import { FRONT, cameraLabel, json, thumbnail } from "./api.js";
 import { $, clock, el, placeAlong } from "./dom.js";
+
+const WAIT_MS = 150;
+let moments = [];
+let running = new AbortController();
+
+export const shownMoments = () => moments;
+// This much of a moment goes into the address.
+export const linkTo = ({ source_id, camera, start_s, end_s, time_s, track_ids }) => ({ source_id, camera, start_s, end_s, time_s, track_ids });
+export const sameMoment = (one, other) => JSON.stringify(linkTo(one)) === JSON.stringify(linkTo(other));
 
 function show(heading, cards, notice = []) {
   $("heading").textContent = heading;
-  $("reading").replaceChildren();
+  for (const id of ["reading", "suggestions"]) $(id).replaceChildren();
   $("results").replaceChildren(...cards);
   $("notice").replaceChildren(...notice);
   $("notice").hidden = !notice.length;
-  $("more").hidden = $("export").disabled = true;
+  $("more").hidden = $("export").hidden = true;
 }
 
-export function showWaiting(heading) {
-  show(heading, Array.from({ length: 10 }, () => el("div", { className: "card waiting" })));
+// Returns the answer, or null if it failed or a later request took its place.
+export async function load(heading, path, makeBody, keepsThePage = false) {
+  running.abort();
+  running = new AbortController();
+  const waiting = () => show(heading, Array.from({ length: 10 }, () => el("div", { className: "card waiting" })));
+  const slow = keepsThePage ? 0 : setTimeout(waiting, WAIT_MS);
+  try {
+    return await json(path, { body: makeBody?.(), signal: running.signal });
+  } catch (error) {
+    const actions = [{ label: "Try again", run: () => location.reload() }, { label: "Start over", run: () => go({}) }];
+    if (error.name !== "AbortError") showNotice("That did not work", [error.message], ...actions);
+    return null;
+  } finally {
+    clearTimeout(slow);
+  }
 }
 
-export function showNotice(title, words, action) {
-  const button = action && el("button", { className: "primary", onclick: action.run }, action.label);
-  show("", [], [el("h2", {}, title), el("p", {}, ...words), button].filter(Boolean));
+export function showNotice(title, words, ...actions) {
+  running.abort();
+  moments = [];
+  const buttons = actions.filter(Boolean).map(({ label, run }, place) => el("button", { className: place ? "" : "primary", onclick: run }, label));
+  show("", [], [el("h2", {}, title), el("p", {}, ...words), el("div", { className: "row" }, ...buttons)]);
 }
 
-// How the query was read, and what keeps the moments from being the whole answer.
-export function showReading({ reading, caveats }, action) {
-  const button = action && el("button", { className: "chip", onclick: action.run }, action.label);
-  $("reading").replaceChildren(...[`Read as: ${reading}`, ...caveats].map((line) => el("p", {}, line)), button || "");
+export function showMoments(heading, found, { setsApart = false, extra } = {}) {
+  moments = found;
+  const cards = moments.map((moment) => card(moment, extra?.(moment)));
+  const firstMiss = moments.findIndex((moment) => moment.match === "similar");
+  if (setsApart && firstMiss >= 0) cards.splice(firstMiss, 0, el("h2", { className: "apart" }, "Near misses: these lack some of what was asked"));
+  show(heading, cards);
+  dispatchEvent(new Event("moments"));
 }
 
-export function showMoments(heading, moments, open, drop) {
-  show(heading, moments.map((moment, place) => card(moment, () => open(place), drop)));
-  $("export").disabled = false;
-}
-
-function card(moment, open, drop) {
+function card(moment, extra) {
   const picture = el(
     "span",
     { className: "picture" },
@@ -45,12 +68,16 @@ function card(moment, open, drop) {
     { className: "words" },
     el("b", { title: moment.path }, moment.source),
     moment.camera !== FRONT && el("span", { className: "why" }, `Camera: ${cameraLabel(moment.camera)}`),
-    moment.match === "similar" && el("span", { className: "why" }, "Similar, but no match"),
     moment.caption && el("span", { className: "told" }, moment.caption),
     ...moment.why.filter((why) => !(moment.caption && why.endsWith(moment.caption))).map((why) => el("span", { className: "why" }, why)),
   );
-  const remove = drop && el("button", { className: "drop", onclick: () => drop(moment) }, "Remove");
-  return el("article", { className: "card" }, el("button", { className: "open", onclick: open }, picture, words), remove);
+  const onclick = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    go({ ...state, open: linkTo(moment) });
+  };
+  const link = el("a", { className: "open", href: addressOf({ ...state, open: linkTo(moment) }), onclick }, picture, words);
+  return el("article", { className: "card" }, link, extra);
 }
 
 function box([left, top, right, bottom]) {

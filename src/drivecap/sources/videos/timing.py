@@ -154,6 +154,8 @@ class _StreamMeter:
         count = sum(run.frames for run in self._runs)
         if not count:
             raise InputError("it holds no frames")
+        if count == 1 and self._container.format.name.endswith(("_pipe", "image2", "mjpeg")):
+            raise InputError("it is a single picture, not a video")
         if self._is_indexed and count < self._stated_frames - 1:
             raise InputError(
                 f"it is an unfinished MP4, cut short at {count} of its {self._stated_frames} frames"

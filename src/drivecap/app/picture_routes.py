@@ -1,0 +1,58 @@
+"""What the player draws on a source's picture: its road users, and its lines and zones."""
+
+from typing import Any
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from drivecap.app.jobs import Job
+from drivecap.app.source_routes import Part
+from drivecap.app.state import NamedRecording, Shared
+from drivecap.config.settings import Settings
+from drivecap.export.road_users import RoadUsers, with_boxes
+from drivecap.index.previews import PART_S
+from drivecap.language.sentences import noun
+from drivecap.perception.zones import read_zones, write_zones, zones_file
+from drivecap.scene import STEP_S
+from drivecap.scene.perception import EDGES
+from drivecap.scene.tracks import ROAD_USERS
+
+router = APIRouter(prefix="/api/sources/{source_id}")
+
+
+class Shape(Settings):
+    """A line or a zone, with its points in shares of the picture."""
+
+    name: str = Field(min_length=1, max_length=80)
+    points: list[tuple[float, float]] = Field(max_length=100)
+    is_zone: bool
+
+
+@router.get("/boxes/{part}")
+def boxes(part: Part, recording: NamedRecording, state: Shared) -> dict[str, Any]:
+    """Return each road user's edges in the front camera, by tick, for one part of a source."""
+    rows = with_boxes(RoadUsers(state.store).between(recording, part * PART_S, (part + 1) * PART_S))
+    tracks = [
+        {
+            "id": str(track_id),
+            "noun": noun(its["category"].iloc[0]),
+            "boxes": dict(zip(its["tick"].tolist(), its[EDGES].round(3).to_numpy().tolist(), strict=True)),
+        }
+        for track_id, its in rows[rows["category"].isin(ROAD_USERS)].groupby("track_id")
+    ]
+    return {"step_s": STEP_S, "tracks": tracks}
+
+
+@router.get("/zones")
+def zones(recording: NamedRecording) -> list[Shape]:
+    """List a fixed camera's lines and zones."""
+    places = read_zones(zones_file(recording.source))
+    return [Shape(name=each.name, points=each.points.tolist(), is_zone=each.is_zone) for each in places]
+
+
+@router.put("/zones", status_code=202)
+def replace_zones(body: list[Shape], recording: NamedRecording, state: Shared) -> Job:
+    """Write the video's own file of lines and zones, beside it, and find its events again."""
+    state.store.library.check_writable()
+    write_zones(recording.source, [(each.name, each.points, each.is_zone) for each in body])
+    return state.jobs.start("source", recording.id, recording.log_id)

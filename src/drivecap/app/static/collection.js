@@ -1,0 +1,44 @@
+// Shows the collection that the state names.
+import { state } from "./address.js";
+import { json, request } from "./api.js";
+import { $, counted, el, inTurn } from "./dom.js";
+import { offerExport } from "./exporting.js";
+import { announceChange, library } from "./library.js";
+import { load, showMoments } from "./results.js";
+
+const addressOf = (name) => `saved?collection=${encodeURIComponent(name)}`;
+
+function showSize(name) {
+  const size = library.collections[name] ?? 0;
+  $("heading").textContent = `${name}: ${counted(size, "moment")}`;
+  offerExport(size && `Export all ${counted(size, "moment")}`, { collection: name });
+}
+
+// A removed stretch keeps its place, so that no other slides under the pointer, and it can be put back.
+function removeButton(collection, moment) {
+  const { source_id, start_s, end_s, camera } = moment;
+  const button = el("button", { className: "drop" }, "Remove");
+  const toggle = inTurn(async () => {
+    if (moment.saved_id === null) {
+      await request("saved", { body: { collection, source_id, start_s, end_s, camera } });
+      moment.saved_id = (await json(addressOf(collection))).at(-1).saved_id;
+    } else {
+      await request(`saved/${moment.saved_id}`, { method: "DELETE" });
+      moment.saved_id = null;
+    }
+    button.textContent = moment.saved_id === null ? "Removed. Undo" : "Remove";
+    button.closest(".card").classList.toggle("removed", moment.saved_id === null);
+    await announceChange({ isShown: true });
+    showSize(collection);
+  });
+  button.onclick = (event) => event.detail > 1 || toggle();
+  return button;
+}
+
+export async function showCollection() {
+  const name = state.collection;
+  const moments = await load("Opening…", addressOf(name));
+  if (!moments) return;
+  showMoments("", moments, { extra: (moment) => removeButton(name, moment) });
+  showSize(name);
+}

@@ -1,0 +1,37 @@
+// The Export menu.
+import { request } from "./api.js";
+import { $, el, toast } from "./dom.js";
+
+let selection = null;
+
+export function offerExport(label, chosen) {
+  selection = chosen;
+  $("export").hidden = !label;
+  $("export").firstElementChild.textContent = label;
+}
+
+async function download(format) {
+  $("export").open = false;
+  const progress = toast("Preparing the export…");
+  try {
+    const response = await request("export", { body: { format, ...selection } });
+    const name = response.headers.get("Content-Disposition").match(/filename="(.+)"/)[1];
+    const link = el("a", { href: URL.createObjectURL(await response.blob()), download: name });
+    link.click();
+    setTimeout(() => URL.revokeObjectURL(link.href), 60000);
+    progress.finish(`Exported ${name}.`);
+  } catch (error) {
+    progress.finish(error.message, true);
+  }
+}
+
+const formats = [...$("export").querySelectorAll("button")];
+for (const button of formats) button.onclick = () => download(button.value);
+$("export").onkeydown = (event) => {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (event.key === "Escape") $("export").open = false;
+  if (!step) return;
+  event.preventDefault();
+  $("export").open = true;
+  formats.at((formats.indexOf(event.target) + step) % formats.length).focus();
+};

@@ -1,0 +1,70 @@
+// How the query was read, as conditions that can be changed or removed.
+import { changeSearch, state } from "./address.js";
+import { $, el, spoken } from "./dom.js";
+
+const UNITS = { _mps2: "m/s²", _mps: "m/s", _m: "m", _s: "s" };
+const WORDS = { min: "at least", max: "at most", any_of: "road user", kinds: "event", like: "looks like", appearance: "looks like", seconds: "duration_s" };
+const TEXTS = ["any_of", "kinds", "like", "appearance", "side"];
+
+const at = (tree, path) => path.reduce((node, key) => node[key], tree);
+
+function without(typed, path) {
+  const query = structuredClone(typed);
+  const [holder, key] = [at(query, path.slice(0, -1)), path.at(-1)];
+  if (Array.isArray(holder)) holder.splice(key, 1);
+  else delete holder[key];
+  if (query.find?.type === "all" && query.find.of.length === 1) query.find = query.find.of[0];
+  if (!query.find && query.then?.length) query.find = query.then.shift().find;
+  return query;
+}
+
+// Yields the path and the name of each number and word in a condition that people can change.
+function* values(node, path, name = "") {
+  const key = path.findLast((step) => typeof step === "string");
+  if (typeof node === "object") {
+    for (const [inner, value] of Object.entries(node)) {
+      yield* values(value, [...path, Array.isArray(node) ? Number(inner) : inner], node.type === "measure" ? node.of : key);
+    }
+  } else if (key === "min" || key === "max") yield [path, `${measure(name)} ${WORDS[key]}`];
+  else if (typeof node === "number" || TEXTS.includes(key)) yield [path, measure(key)];
+}
+
+function measure(key) {
+  const name = WORDS[key] ?? key;
+  const [suffix, unit] = Object.entries(UNITS).find(([end]) => name.endsWith(end)) ?? [""];
+  return spoken(name.slice(0, name.length - suffix.length).replace("min_ttc", "time to collision")) + (unit ? ` (${unit})` : "");
+}
+
+function editor(typed, path) {
+  const query = structuredClone(typed);
+  const fields = [...values(at(query, path), path)].map(([leaf, name]) => {
+    const isNumber = typeof at(query, leaf) === "number";
+    const field = leaf.at(-1) === "side"
+      ? el("select", {}, new Option("left"), new Option("right"))
+      : el("input", isNumber ? { type: "number", step: "any", required: true } : { required: true });
+    field.value = at(query, leaf);
+    field.oninput = () => (at(query, leaf.slice(0, -1))[leaf.at(-1)] = isNumber ? Number(field.value) : field.value);
+    return el("label", {}, `${name} `, field);
+  });
+  const onsubmit = (event) => (event.preventDefault(), changeSearch({ query, text: "" }));
+  return el("form", { onsubmit }, ...fields, fields.length ? el("button", { className: "primary" }, "Apply") : "This can only be removed.");
+}
+
+function condition(typed, { path, words }) {
+  const remove = el("button", { ariaLabel: `Remove: ${words}`, onclick: () => changeSearch({ query: without(typed, path), text: "" }) }, "✕");
+  const change = el("details", { className: "menu" }, el("summary", { title: "Change this" }, words), editor(typed, path));
+  return el("span", { className: "condition" }, change, remove);
+}
+
+export function showReading({ as_typed, conditions, not_understood, caveats }, action) {
+  const unread = not_understood.map((words) => {
+    const remove = el("button", { ariaLabel: `Search without: ${words}`, onclick: () => changeSearch({ query: as_typed, text: "" }) }, "✕");
+    return el("span", { className: "condition error" }, `Not understood: ${words}`, remove);
+  });
+  const parts = [...conditions.map((each) => condition(as_typed, each)), ...unread];
+  $("reading").replaceChildren(
+    parts.length ? el("div", { className: "row" }, state.query ? "Searching for" : "Read as", ...parts) : "",
+    ...caveats.slice(unread.length ? 1 : 0).map((line) => el("p", {}, line)),
+    action ? el("button", { className: "chip", onclick: action.run }, action.label) : "",
+  );
+}

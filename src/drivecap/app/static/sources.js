@@ -1,0 +1,59 @@
+// The library page: its statistics, and its sources by folder.
+import { go } from "./address.js";
+import { json, request } from "./api.js";
+import { $, clock, counted, el, reporting } from "./dom.js";
+import { startJob } from "./jobs.js";
+import { announceChange, folderName, library } from "./library.js";
+
+const MOST_LISTED = 300;
+
+const searchIn = (label, source) => el("button", { className: "plain", onclick: () => go({ filters: { sources: [source] } }) }, label);
+const table = (columns, rows) => {
+  const line = (tag, cells) => el("tr", {}, ...cells.map((cell) => el(tag, {}, ...[cell].flat())));
+  return el("div", { className: "scroll" }, el("table", {}, line("th", columns), ...rows.map((cells) => line("td", cells))));
+};
+
+const remove = reporting(async ({ id, name, is_upload }) => {
+  const fate = is_upload ? "Its file is deleted for good." : "Its files stay where they are.";
+  if (!confirm(`Remove ${name} from the library? ${fate} Its labels are kept.`)) return;
+  await request(`sources/${id}`, { method: "DELETE" });
+  await announceChange();
+});
+
+function row(source) {
+  const tags = [source.is_upload && "upload", source.origin !== "real" && source.origin].filter(Boolean);
+  return [
+    [searchIn(source.name, source.id), ...tags.map((tag) => el("span", { className: "tag" }, tag))],
+    clock(source.duration_s),
+    [source.state, source.state === "not indexed" && el("button", { onclick: () => startJob(`sources/${source.id}/index`) }, "Index")],
+    [
+      el("a", { className: "button", href: `api/stats/page?sources=${source.id}` }, "Report"),
+      el("button", { ariaLabel: `Remove ${source.name}`, disabled: source.state === "indexing", onclick: () => remove(source) }, "Remove"),
+    ],
+  ];
+}
+
+function listSources() {
+  const typed = $("find-source").value.toLowerCase();
+  const fitting = library.sources.filter(({ name, folder, state }) => `${name} ${folder} ${state}`.toLowerCase().includes(typed));
+  const folders = [...Map.groupBy(fitting.slice(0, MOST_LISTED), ({ folder }) => folder)].flatMap(([folder, inside]) => [
+    el("h3", { title: folder }, inside[0].is_upload ? "Uploads" : folderName(folder), searchIn("Search this folder", folder)),
+    table(["Name", "Length", "State", ""], inside.map(row)),
+  ]);
+  const rest = fitting.length - MOST_LISTED;
+  $("source-list").replaceChildren(...folders, rest > 0 ? `Type a name to see ${counted(rest, "more source")}.` : "");
+}
+
+export async function showSources() {
+  listSources();
+  $("figures-headline").textContent = "Counting…";
+  try {
+    const { headline, tables } = await json("stats");
+    $("figures-headline").textContent = headline;
+    $("figures").replaceChildren(...Object.entries(tables).flatMap(([title, { columns, data }]) => [el("h3", {}, title), table(columns, data)]));
+  } catch (error) {
+    $("figures-headline").textContent = error.message;
+  }
+}
+
+$("find-source").oninput = listSources;

@@ -1,0 +1,78 @@
+// Drawing and naming a fixed camera's lines and zones.
+import { json } from "./api.js";
+import { $, el, inTurn, onSubmit, reporting } from "./dom.js";
+import { startJob } from "./jobs.js";
+import { setPlaying } from "./playback.js";
+
+const COLOR = "#4de1c1";
+let [source, shapes, draft] = [null, [], null];
+
+function draw() {
+  $("zones").hidden = !source;
+  $("name-zone").hidden = !draft;
+  $("drawing").classList.toggle("drafting", Boolean(draft));
+  $("zone-hint").textContent = draft?.is_zone ? "Click its corners on the picture." : "Click its two ends on the picture.";
+  const chip = (shape) => el("button", { className: "chip", ariaLabel: `Remove ${shape.name}`, onclick: () => remove(shape) }, `${shape.name} ✕`);
+  $("zone-names").replaceChildren(...shapes.map(chip));
+}
+
+export const showZones = reporting(async (next) => {
+  [source, shapes, draft] = [next?.is_fixed_camera ? next : null, [], null];
+  draw();
+  if (source) await reload(source);
+});
+
+async function reload(own) {
+  const stored = await json(`sources/${own.id}/zones`);
+  if (own === source) shapes = stored;
+  draw();
+}
+
+// The change is made to what is stored now, which another tab may have added to.
+const store = inTurn(async (own, changed) => {
+  const path = `sources/${own.id}/zones`;
+  await startJob(path, { method: "PUT", body: changed(await json(path)) });
+  await reload(own);
+});
+
+function remove({ name }) {
+  if (confirm(`Remove “${name}” and its events?`)) store(source, (stored) => stored.filter((shape) => shape.name !== name));
+}
+
+export function drawZones(pen, width, height) {
+  Object.assign(pen, { strokeStyle: COLOR, lineWidth: 2 });
+  for (const { name, points, is_zone } of draft ? [...shapes, draft] : shapes) {
+    const corners = points.map(([x, y]) => [x * width, y * height]);
+    pen.beginPath();
+    for (const corner of corners) pen.lineTo(...corner);
+    pen.fillStyle = `${COLOR}30`;
+    if (is_zone) pen.closePath(), pen.fill();
+    pen.stroke();
+    pen.fillStyle = COLOR;
+    for (const [x, y] of corners) pen.fillRect(x - 3, y - 3, 6, 6);
+    if (name) pen.fillText(name, corners[0][0] + 6, Math.max(12, corners[0][1] - 6));
+  }
+}
+
+function begin(is_zone) {
+  draft = { points: [], is_zone };
+  setPlaying(false);
+  draw();
+}
+
+$("new-line").onclick = () => begin(false);
+$("new-zone").onclick = () => begin(true);
+$("cancel-zone").onclick = () => ((draft = null), draw());
+$("drawing").onclick = ({ offsetX, offsetY, target }) => {
+  draft.points.push([offsetX / target.clientWidth, offsetY / target.clientHeight]);
+  if (!draft.is_zone) draft.points = draft.points.slice(-2);
+  $("zone-name").focus({ preventScroll: true });
+};
+onSubmit($("name-zone"), async () => {
+  if (draft.points.length < (draft.is_zone ? 3 : 2)) throw new Error($("zone-hint").textContent);
+  const shape = { ...draft, name: $("zone-name").value.trim() };
+  if (shapes.some(({ name }) => name.toLowerCase() === shape.name.toLowerCase())) throw new Error(`“${shape.name}” is taken.`);
+  await store(source, (stored) => [...stored, shape]);
+  if (shapes.some(({ name }) => name === shape.name)) [draft, $("zone-name").value] = [null, ""];
+  draw();
+});

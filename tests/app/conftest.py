@@ -1,0 +1,74 @@
+import os
+import shutil
+import socket
+import threading
+from contextlib import ExitStack
+
+import pytest
+import uvicorn
+from fastapi.testclient import TestClient
+from playwright.sync_api import expect, sync_playwright
+from pydantic import SecretStr
+
+from drivecap.app.server import create_app
+from drivecap.parameters import Setup
+
+OFFLINE = [
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@pytest.fixture
+def connect(library, colors):
+    def client(token=None, address="http://localhost:8642", **values):
+        parameters = Setup.load("base", {"app": {"max_upload_mb": 1}} | values, None).parameters
+        return TestClient(create_app(library, parameters, SecretStr(""), token), address)
+
+    return client
+
+
+@pytest.fixture
+def serve(library, colors):
+    """Returns a function that serves the library with the shipped settings, and models that see colors."""
+    with ExitStack() as stack:
+
+        def start(**values):
+            app = create_app(library, Setup.load("base", values, None).parameters, SecretStr(""))
+            server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
+            listener = socket.create_server(("127.0.0.1", 0))
+            thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(setattr, server, "should_exit", True)
+            return f"http://127.0.0.1:{listener.getsockname()[1]}/"
+
+        yield start
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not chromium:
+        (pytest.fail if os.environ.get("DRIVECAP_REQUIRE_SHARED") else pytest.skip)("needs Chromium")
+    expect.set_options(timeout=40_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+
+
+@pytest.fixture
+def page(browser):
+    """The page confirms what it is asked, and may raise no error or alert, nor ask another host."""
+    problems = []
+    with browser.new_context() as context:
+        context.on("weberror", lambda error: problems.append(error.error))
+        context.on(
+            "dialog", lambda asked: problems.append(asked) if asked.type == "alert" else asked.accept()
+        )
+        context.on(
+            "request", lambda sent: sent.url.startswith("http://127.0.0.1:") or problems.append(sent.url)
+        )
+        yield context.new_page()
+    assert not problems
