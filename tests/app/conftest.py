@@ -53,7 +53,7 @@ def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not chromium:
         (pytest.fail if os.environ.get("DRIVECAP_REQUIRE_SHARED") else pytest.skip)("needs Chromium")
-    expect.set_options(timeout=40_000)
+    expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
 

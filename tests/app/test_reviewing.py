@@ -60,7 +60,7 @@ def test_uploads_from_an_empty_library_on(page, serve, library, tmp_path, monkey
         expect(page.locator("#jobs li")).to_have_count(2)
     expect(page.locator("#heading")).to_have_text("2 sources in this library")
     search(page, "a red car")
-    expect(page.locator(".card b")).to_have_text("red.mp4")
+    expect(page.locator(".card b")).to_have_text(["red.mp4"])
     page.evaluate(DROP, ["again.mp4", list(red.read_bytes())])
     expect(page.locator(".toast.error")).to_contain_text("already in the library, as red.mp4")
 

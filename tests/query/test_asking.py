@@ -129,7 +129,8 @@ def test_a_video_is_counted_by_its_tracks_and_the_model_never_overrules_them(tmp
 
 def test_a_glimpse_is_no_yes_and_fine_footage_can_say_no(tmp_path, monkeypatch):
     monkeypatch.setattr("drivecap.asking.evidence._FEWEST_PIXELS", 0)
-    video = write_road(tmp_path / "a.mp4", red=(2, 5), green=(8, 9.3))
+    monkeypatch.setattr("drivecap.asking.evidence._SHORTEST_SURE_S", 4)
+    video = write_road(tmp_path / "a.mp4", red=(1, 7), green=(8, 11))
     car, bus, cyclist = answers(video, "Is there a car?", "Is there a bus?", "Is there a cyclist?").values()
     assert (car["value"], bus["value"], cyclist["value"]) == (True, None, False)
     assert "but not clearly" in bus["answer"]

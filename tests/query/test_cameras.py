@@ -16,9 +16,6 @@ from drivecap.scene.scene import FRONT
 from tests.running import drivecap, search
 from tests.videos import remux, write_road, write_video
 
-# The red car's best view is embedded once, whichever cameras are indexed.
-CROPS = 1
-
 
 @pytest.fixture
 def index(library, colors):
@@ -63,7 +60,7 @@ def test_a_logs_cameras_are_added_kept_and_dropped_without_embedding_twice(
     index, library, log, colors, caplog
 ):
     index(log)
-    for_both = 2 * colors.seen - CROPS
+    for_both = 2 * colors.seen
     assert cameras_found(library) == {FRONT}
     index(log, cameras="all")
     index()
@@ -87,7 +84,7 @@ def test_every_stream_of_a_video_is_searchable(index, library, log, tmp_path):
 
 def test_vectors_that_name_no_camera_stay_valid(index, library, log, colors):
     assert drivecap("index", log, "--library", library.root, "--params", "clips.camera=rear").exit_code == 0
-    for_both = 2 * colors.seen - CROPS
+    for_both = 2 * colors.seen
     with IndexDatabase(library)() as sql:
         sql.execute("UPDATE entries SET camera = ''")
     assert best(library, "blue") == ("rear", 2, 4)

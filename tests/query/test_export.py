@@ -85,7 +85,7 @@ def test_a_row_has_its_event_and_its_road_user(library, colors, tmp_path):
     assert [thing[name] for name in ("road_user_category", "road_user_speed_mps", "ego_speed_mps")] == [
         *("REGULAR_VEHICLE", pytest.approx(15, abs=0.1), 15)
     ]
-    assert pd.isna(thing["event_kind"])
+    assert thing["event_track_id"] == thing["road_user_track_id"]
 
 
 def test_a_fiftyone_dataset_has_boxes_where_the_clip_shows_them(export, tmp_path):

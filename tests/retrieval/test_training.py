@@ -146,11 +146,20 @@ def test_overlapping_windows_and_identical_captions_are_related():
     ]
 
 
+def test_a_clip_that_is_played_backward_gets_the_opposite_caption(examples):
+    def frames(row, _flip, _rng):
+        return torch.tensor([int(row.log_id), row.frames[0] != examples["frames"][int(row.log_id)][0]])
+
+    batch = Batches(examples, frames, TrainingSettings(augmentation={"flip_probability": 0}))[0]
+    assert 0 < batch.clips[:, 1].sum() < 8
+    assert batch.texts[::3] == [
+        TEXTS[number % 4 ^ is_backward] for number, is_backward in batch.clips.tolist()
+    ]
+
+
 def test_a_flip_mirrors_the_frames_and_the_caption_together(examples):
-    batches = Batches(
-        examples, lambda row, flip, rng: torch.tensor([int(row.log_id), flip]), TrainingSettings()
-    )
-    batch = batches[0]
+    settings = TrainingSettings(augmentation={"reverse_probability": 0})
+    batch = Batches(examples, lambda row, flip, rng: torch.tensor([int(row.log_id), flip]), settings)[0]
     assert sorted(batch.clips[:, 0].tolist()) == list(range(8))
     assert 0 < batch.clips[:, 1].sum() < 8
     assert batch.texts[::3] == [TEXTS[(number + 2 * flip) % 4] for number, flip in batch.clips.tolist()]

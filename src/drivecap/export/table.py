@@ -51,7 +51,13 @@ def moment_rows(facts: Facts, moments: Sequence[Moment]) -> list[dict[str, Any]]
 
 
 def _own_columns(moment: Moment) -> dict[str, Any]:
-    main = min(moment.events, key=lambda event: abs(event.time_s - moment.time_s), default=None)
+    # A row does not put another road user's event beside the one that was asked for.
+    its_events = [
+        event
+        for event in moment.events
+        if not moment.track_ids or event.track_id in (*moment.track_ids, EGO, "")
+    ]
+    main = min(its_events, key=lambda event: abs(event.time_s - moment.time_s), default=None)
     actors = (each for each in (*moment.track_ids, main.track_id if main else "") if each not in ("", EGO))
     return (
         moment.model_dump()

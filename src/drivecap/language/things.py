@@ -43,6 +43,6 @@ def categories_of(name: str) -> frozenset[str]:
     if name.isupper() and name.isidentifier():  # a category of the user's own
         return frozenset({name})
     raise ValueError(
-        f"'{name}' is not a kind of road user; there are {', '.join(_GROUPS)}, and categories such as "
+        f"{name!r} is not a kind of road user; there are {', '.join(_GROUPS)}, and categories such as "
         "BOX_TRUCK"
     )

@@ -35,8 +35,9 @@ function draw() {
   showPlayer();
   // The list keeps its order while it is being stepped through in the player.
   if (!isNew && (open || !isStale)) return;
+  // Words that were typed while the page loaded stay.
+  if (isNew && (drawn !== null || state.text)) $("query").value = state.text ?? "";
   [drawn, isStale] = [JSON.stringify(page), false];
-  if (isNew) $("query").value = state.text ?? "";
   $("sources-page").hidden = state.view !== "library";
   $("search-page").hidden = state.view === "library";
   $("filters").hidden = $("encoder-label").hidden = Boolean(state.collection);
