@@ -18,6 +18,10 @@ setup: .venv/.installed
 
 demo: setup
 	$(BIN)/kedro run
+	$(BIN)/drivecap search "a vehicle cuts in from the left closer than 30 m while moving faster than 20 km/h"
+	rm -rf build/demo
+	$(BIN)/drivecap export --source synthetic-0-0000 --format mp4 --out build/demo/plain
+	$(BIN)/drivecap tracks build/demo/plain --out build/demo/tracks.csv --video build/demo/tracked.mp4
 
 test: setup
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile

@@ -82,7 +82,14 @@ def benchmark_moments(queries: pd.DataFrame, searcher: Searcher) -> dict[str, fl
         spans = [((m.start_s, m.end_s), m.source) for m in searcher.search(Search(query.query), max(_DEPTHS))]
         ious = [metrics.temporal_iou(span, true) * (source == query.source) for span, source in spans]
         discounts = [metrics.boundary_discount(span, true, duration_s) for span, _ in spans]
-        row = {"miou": ious[0] if ious else 0.0}
+        nearest = searcher.search(Search(query.query, similar=True), 1)
+        row = {
+            "miou": ious[0] if ious else 0.0,
+            "overlap_in_1_with_similar": any(
+                each.source == query.source and metrics.temporal_iou((each.start_s, each.end_s), true)
+                for each in nearest
+            ),
+        }
         for depth in _DEPTHS:
             row[f"overlap_in_{depth}"] = any(ious[:depth])
             for least in _LEAST_IOUS:

@@ -6,6 +6,7 @@ import math
 import os
 import shutil
 import time
+import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
@@ -23,6 +24,8 @@ from drivecap.files import PARTIAL, force_to_disk, force_tree_to_disk, make_fold
 from drivecap.index.database import INDEX, IndexDatabase
 
 _log = logging.getLogger(__name__)
+# Forked workers never use LanceDB; only the process that writes the index does.
+warnings.filterwarnings("ignore", "lancedb fork support", RuntimeWarning)
 
 _PLACE = pa.schema(
     {"entry": pa.int64(), "region": pa.int8(), **dict.fromkeys(("time_s", "start_s", "end_s"), pa.float32())}

@@ -29,7 +29,7 @@ _GRAY_PX = 640
 # Without blue, yellow paint is as bright as white.
 _GRAY_WEIGHTS = np.array([[0.5, 0.5, 0.0]])
 # Even footage that shows no change is looked at this often, since dusk comes too slowly to be one.
-_LONGEST_REST_S = 10.0
+_LONGEST_REST_S = 30.0
 
 
 class Models:
