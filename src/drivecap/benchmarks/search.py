@@ -58,7 +58,9 @@ def benchmark_videos(queries: pd.DataFrame, searcher: Searcher, plain: ImageText
         present = [(order, own) for order, own in zip(orders, right, strict=True) if own]
         absent = [not order for order, own in zip(orders, right, strict=True) if not own]
         shares: dict[str, float | np.floating] = {
-            f"right_in_{n}": np.mean([bool(own & set(order[:n])) for order, own in present]) for n in (1, 3)
+            f"right_in_{n}": np.mean([bool(own & set(order[:n])) for order, own in present])
+            for n in (1, 3)
+            if present
         }
         shares |= {"absent": len(absent), "nothing_for_absent": np.mean(absent)} if absent else {}
         yield {"method": method, "queries": len(present)} | shares

@@ -38,13 +38,12 @@ class EmbeddingJob:
     folder: Path
     key: str  # the camera's vectors are current if they were stored with this
     other_cameras: tuple[str, ...]  # the recording's other indexed cameras
-    is_tracked: bool = False  # its road users are known, and embedded one by one
 
 
 def embed_source(encoder: Lazy[ImageTextEncoder], job: EmbeddingJob) -> list[Path]:
     """Embed the footage, and return the files of its parts. Those that an earlier try finished are kept."""
     footage, _ = camera_view(job.recording.scene(), job.camera)
-    parts = _parts(choose_views(footage, job.recording.duration_s, job.with_regions, job.is_tracked))
+    parts = _parts(choose_views(footage, job.recording.duration_s, job.with_regions))
     files = {job.folder / f"{VECTORS.key(job.key, list(part.values()))}.parquet": part for part in parts}
     missing = {path: part for path, part in files.items() if not path.exists()}
     # The footage is passed through once, since some files cannot be sought in.

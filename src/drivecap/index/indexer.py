@@ -22,7 +22,6 @@ from drivecap.index.settings import IndexPlan
 from drivecap.index.typical import TYPICAL_QUERIES, centered, query_center
 from drivecap.index.vectors import VectorTable, check_hard_links
 from drivecap.library.activity import busy_seconds
-from drivecap.library.cache import Cache
 from drivecap.library.contents import SEARCH_FIELDS, searchable_captions
 from drivecap.library.jobs import DONE, FAILURE_COLUMNS, Failures, Progress
 from drivecap.library.pace import paced
@@ -32,7 +31,6 @@ from drivecap.library.stages import PREVIEWS, VECTORS
 from drivecap.library.store import Store
 from drivecap.models.image_text import ImageTextEncoder, load_encoder
 from drivecap.parallel import Lazy, map_logs
-from drivecap.perception.stored import Observed
 from drivecap.scene.scene import FRONT
 from drivecap.tables import joined
 
@@ -125,7 +123,7 @@ class Indexer:
             unit="source",
         )
         with (
-            paced(self.store.library, work, busy_s, (vectors.key, VECTORS.label, "busy"), 0.15),
+            paced(self.store.library, work, busy_s, (vectors.key, VECTORS.label, "busy"), 0.25),
             closing(embedded),
         ):
             for job, outcome in embedded:
@@ -184,8 +182,7 @@ class Indexer:
                 recording.id, choices["camera"] if stands_in and camera == FRONT else camera, with_regions
             )
             others = tuple(name for name in cameras if name != camera)
-            is_tracked = camera == FRONT and Observed.of(recording, Cache(self.store.library)) is not None
-            yield EmbeddingJob(recording, camera, with_regions, folder, key, others, is_tracked)
+            yield EmbeddingJob(recording, camera, with_regions, folder, key, others)
 
     def _drop_what_has_left(self) -> None:
         held = self.store.recordings()

@@ -26,8 +26,6 @@ REGIONS: tuple[Box, ...] = ((0, 0, 1, 1), *_grid(2, 0.6), *_grid(3, 0.4))
 _SAMPLES_PER_S = 4
 # A part that keeps changing is embedded this often, after a first burst that catches a passing vehicle.
 _BUSY_PERIOD_S, _BURST = 3, 2
-# Where road users are tracked, each is embedded by itself, and the parts are left to show the scenery.
-_TRACKED_PERIOD_S = 10
 _BACKGROUND_AFTER_S, _BACKGROUNDS_KEPT = 3, 12
 _OWN_SHARE = 0.1
 # A picture does not stand for a longer stretch in which the camera gave none.
@@ -48,9 +46,7 @@ def cropped(picture: Image.Image, region: int) -> Image.Image:
     return picture.crop(tuple((np.array(REGIONS[region]) * (picture.size * 2)).round()))
 
 
-def choose_views(
-    footage: Footage, duration_s: float, with_regions: bool, is_tracked: bool = False
-) -> list[View]:
+def choose_views(footage: Footage, duration_s: float, with_regions: bool) -> list[View]:
     """Choose what to embed: of each second at most the frame that differs most from the last."""
     views: list[View] = []
     trackers: list[_RegionTracker] = []
@@ -62,7 +58,7 @@ def choose_views(
                 tracker.close(filmed_until_s if is_after_gap else second)
             clocks, regions = ClockFinder(small_frames[0]), range(len(REGIONS) if with_regions else 1)
             trackers, last = (
-                [_RegionTracker(region, small_frames[0], views, is_tracked) for region in regions],
+                [_RegionTracker(region, small_frames[0], views) for region in regions],
                 small_frames[0],
             )
         filmed_until_s = second + 1
@@ -113,14 +109,13 @@ def _small_frames(frames: Iterable[tuple[float, Image.Image] | None]) -> list[Sm
 class _Appearance:
     small_frame: SmallFrame
     since_s: float
-    changed_s: float = np.inf  # it stands in for a little longer, until the region may be embedded again
+    has_changed: bool = False  # but stands in until the region may be embedded again
 
 
 class _RegionTracker:
     """Follows one region, and adds its views to a list."""
 
-    def __init__(self, region: int, first: SmallFrame, views: list[View], is_tracked: bool) -> None:
-        self._period_s, self._burst = (_TRACKED_PERIOD_S, 1) if is_tracked else (_BUSY_PERIOD_S, _BURST)
+    def __init__(self, region: int, first: SmallFrame, views: list[View]) -> None:
         self._region, self._views, self.shape = region, views, first.pixels.shape
         height, width = self.shape[1:]
         left, top, right, bottom = (np.array(REGIONS[region]) * (width, height, width, height)).astype(int)
@@ -137,12 +132,9 @@ class _RegionTracker:
             return self._inside
         changed = changes(self._appearance.small_frame, small_frame, watched & self._inside)
         if changed.any():
-            if (
-                self._appearance.changed_s > second
-                and second - self._appearance.since_s >= _BACKGROUND_AFTER_S
-            ):
+            if not self._appearance.has_changed and second - self._appearance.since_s >= _BACKGROUND_AFTER_S:
                 self._remember(self._appearance.small_frame)
-            self._appearance.changed_s = min(self._appearance.changed_s, second)
+            self._appearance.has_changed = True
             for background in self._backgrounds:
                 if not changes(background, small_frame, watched & self._inside).any():
                     self._begin(background, second)
@@ -151,20 +143,17 @@ class _RegionTracker:
 
     def take(self, small_frame: SmallFrame, second: int) -> bool:
         """Embed the region from this frame on, unless it must rest first. Return whether it did."""
-        self.is_behind = (
-            self._region != WHOLE and self._rested_s - second > (self._burst - 1) * self._period_s
-        )
+        self.is_behind = self._region != WHOLE and self._rested_s - second > (_BURST - 1) * _BUSY_PERIOD_S
         if not self.is_behind:
             self._begin(small_frame, second)
-            self._rested_s = max(self._rested_s, second) + self._period_s
+            self._rested_s = max(self._rested_s, second) + _BUSY_PERIOD_S
         return not self.is_behind
 
     def close(self, time_s: float) -> None:
         if self._appearance:
-            appearance = self._appearance
-            is_stale = self._burst == 1 and self._region != WHOLE
-            end_s = min(time_s, appearance.changed_s + 1) if is_stale else time_s
-            self._views.append(View(appearance.small_frame.time_s, self._region, appearance.since_s, end_s))
+            self._views.append(
+                View(self._appearance.small_frame.time_s, self._region, self._appearance.since_s, time_s)
+            )
 
     def _remember(self, still: SmallFrame) -> None:
         """Several, since a codec redraws a still scene a little differently at each key frame."""

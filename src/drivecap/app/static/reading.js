@@ -1,6 +1,6 @@
 // How the query was read, as conditions that can be changed or removed.
 import { changeSearch, state } from "./address.js";
-import { $, el, spoken } from "./dom.js";
+import { $, counted, el, spoken } from "./dom.js";
 
 const UNITS = { _mps2: "m/s²", _mps: "m/s", _m: "m", _s: "s" };
 const WORDS = { min: "at least", max: "at most", any_of: "road user", kinds: "event", like: "looks like", appearance: "looks like", seconds: "duration_s" };
@@ -56,15 +56,20 @@ function condition(typed, { path, words }) {
   return el("span", { className: "condition" }, change, remove);
 }
 
-export function showReading({ as_typed, conditions, not_understood, caveats }, action) {
+export function showReading({ as_typed, conditions, not_understood, unjudged, caveats }, action) {
   const unread = not_understood.map((words) => {
     const remove = el("button", { ariaLabel: `Search without: ${words}`, onclick: () => changeSearch({ query: as_typed, text: "" }) }, "✕");
     return el("span", { className: "condition error" }, `Not understood: ${words}`, remove);
   });
   const parts = [...conditions.map((each) => condition(as_typed, each)), ...unread];
+  // The caveats are: what was not understood, a line for each reason of `unjudged`, and then any others.
+  const lines = caveats.slice(unread.length ? 1 : 0).map((line) => el("p", {}, line));
+  const reasons = lines.splice(0, Object.keys(unjudged).length);
+  const sources = counted(Object.values(unjudged).reduce((sum, count) => sum + count, 0), "source");
   $("reading").replaceChildren(
     parts.length ? el("div", { className: "row" }, state.query ? "Searching for" : "Read as", ...parts) : "",
-    ...caveats.slice(unread.length ? 1 : 0).map((line) => el("p", {}, line)),
+    reasons.length ? el("details", { className: "quiet" }, el("summary", {}, `${sources} could not be judged, and may hold more`), ...reasons) : "",
+    ...lines,
     action ? el("button", { className: "chip", onclick: action.run }, action.label) : "",
   );
 }
