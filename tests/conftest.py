@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,10 @@ from tests.running import drivecap, tiny_params
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+# These compare with the av2 package, which has no wheel for Python 3.13.
+if sys.version_info >= (3, 13):
+    collect_ignore = ["scene/test_against_av2.py", "sample/test_sample.py", "explanation/test_drawing.py"]
 
 
 def pytest_configure():
