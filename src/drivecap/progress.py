@@ -17,7 +17,8 @@ _WATCHER: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 class _Watched(tqdm):
     def __init__(self, watcher: Watcher, *arguments: Any, **options: Any) -> None:
         self._watcher = watcher
-        super().__init__(*arguments, **options | {"file": io.StringIO(), "delay": 0, "disable": False})
+        options.update(file=io.StringIO(), delay=0, disable=False)
+        super().__init__(*arguments, **options)
 
     def display(self, *_: Any, **__: Any) -> None:
         self._watcher(self.desc, self.n / self.total if self.total else None)

@@ -9,6 +9,7 @@ import click
 
 from drivecap.cli.searching import found, open_searcher, query_options, saved, take_setup
 from drivecap.cli.setup import configured, library_options, printable
+from drivecap.counting import counted
 from drivecap.errors import InputError
 
 if TYPE_CHECKING:
@@ -179,6 +180,6 @@ def export(collection: str | None, out: Path, form: str | None, with_paths: bool
     failures = exports.export(searcher.facts(), chosen, out, form, with_paths)
     for failure in failures:
         click.echo(failure, err=True)
-    click.echo(f"{len(chosen) - len(failures)} moments are in {out}")
+    click.echo(f"Wrote {counted(len(chosen) - len(failures), 'moment')} to {out}")
     if failures:
         raise SystemExit(1)
