@@ -2,14 +2,17 @@ import base64
 import io
 import json
 import time
+from zipfile import ZipFile
 
 import av
+import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
 from drivecap.app.guard import token_for
 from tests.running import drivecap
-from tests.videos import write_road
+from tests.videos import road, write_road, write_video
 
 TOKEN = "a-token-of-enough-length"
 
@@ -107,6 +110,35 @@ def test_other_footage_is_converted_a_part_at_a_time(connect, tmp_path):
         blue_s = [f.time for f in clip.decode(video=0) if f.to_ndarray(format="rgb24")[..., 2].max() > 200]
         assert (blue_s[0], blue_s[-1], clip.duration / 1e6) == pytest.approx((2, 4, 7), abs=0.11)
     assert client.get(f"{source}/preview/2").status_code == 404
+
+
+def test_a_late_moment_of_a_long_log_is_found_played_and_exported_from_its_camera(connect, library, tmp_path):
+    (log := tmp_path / "drive").mkdir()
+    write_video(log / "front.mp4", range(0, 600_000, 500), draw=road(blue=(545, 548)))
+    time_s = np.arange(0, 600, 0.1)
+    speed_mps = np.interp(time_s, [545, 547], [20, 8])
+    pd.DataFrame({"time_s": time_s, "x_m": speed_mps.cumsum() / 10, "y_m": 0}).to_csv(
+        log / "poses.csv", index=False
+    )
+    drivecap("index", log, "--library", library.root, "--params", "perception.enabled=false")
+    client = connect()
+    (braking,), (blue,) = (
+        client.post("/api/search", json={"text": text}).json() for text in ("hard braking", "blue")
+    )
+    assert 544 < braking["time_s"] < 548 and (blue["start_s"], blue["end_s"]) == pytest.approx(
+        (545, 548), abs=1
+    )
+    preview = client.get(f"/api/sources/{blue['source_id']}/preview/27").content
+    archive = client.post("/api/export", json={"format": "mp4", "search": {"text": "blue"}}).content
+    for clip, first_s in (
+        (preview, 5),
+        (ZipFile(io.BytesIO(archive)).read("clip0001.mp4"), 545 - blue["start_s"]),
+    ):
+        with av.open(io.BytesIO(clip)) as frames:
+            blue_s = [
+                f.time for f in frames.decode(video=0) if f.to_ndarray(format="rgb24")[..., 2].max() > 200
+            ]
+        assert (blue_s[0], blue_s[-1]) == pytest.approx((first_s, first_s + 3), abs=0.4)
 
 
 def test_a_bad_upload_is_refused_and_leaves_nothing(connect, library):

@@ -119,7 +119,7 @@ def test_an_interrupted_run_keeps_its_answers(caption, sample_folder):
 
 
 def test_a_plain_video_is_asked_about_once_and_has_no_rules_caption(caption, shared_data):
-    vlm = ScriptedVlm(lambda request: "A car changes lanes.")
+    vlm = ScriptedVlm(lambda request: "The ego car brakes hard.")
     captions = caption(
         shared_data / "video/dashcam/highway_02.mp4",
         vlm,

@@ -17,7 +17,6 @@ import pytest
 
 from drivecap.library.folder import Library
 from drivecap.models.encoder import Encoder
-from drivecap.models.pretrained_encoders import OpenClipEncoder
 from drivecap.training.loop import Loop
 from tests.fixes import nmea, receive, town_drive
 from tests.logs import write_monday
@@ -88,7 +87,7 @@ def old(made, tmp_path):
 
 @pytest.fixture
 def no_model_work(monkeypatch):
-    """Queries may still be embedded, and nothing else."""
+    """Queries may still be embedded, and road users, of whom format 1 had no vectors."""
 
     def refuse(*_, **__):
         pytest.fail("A model was put to work.")
@@ -98,7 +97,7 @@ def no_model_work(monkeypatch):
     monkeypatch.setattr("drivecap.pipelines.evaluation.score_model", refuse)
     monkeypatch.setattr("drivecap.retrieval.embedding.FineTuned.clips", refuse)
     monkeypatch.setattr(Encoder, "encode_frames", refuse)
-    monkeypatch.setattr(OpenClipEncoder, "pictures", refuse)
+    monkeypatch.setattr("drivecap.index.embedding._embedded", refuse)
     monkeypatch.setattr(Loop, "fit", refuse)
     monkeypatch.setattr("os.sched_getaffinity", lambda _: {0})
 
@@ -143,14 +142,17 @@ def test_it_opens_whole_and_no_model_works_again(made, old, no_model_work):
     assert set(read(home / "data", "captions")["text"]) <= set(captions)
 
     indexing = ["index", *(home / name for name in ("earlier", "run", "indexed", "after", "strict"))]
-    for command in (["run", "--pipeline", "evaluation"], indexing):
+    # Detecting again finds tailgating in this log, of which its captions do not tell.
+    still_true = read(old, "captions").query("log_id != 'synthetic-0-0003'")["text"].tolist()
+    for command, kept in ((["run", "--pipeline", "evaluation"], captions), (indexing, still_true)):
         result = drivecap(*command, "--library", old, "--params", params)
         assert result.exit_code == 0, result.output
         for name in ("retrieval_scores", "detection_scores"):
             pd.testing.assert_frame_equal(read(old, name), read(home / "data", name))
-        assert read(old, "captions")["text"].tolist() == captions
+        assert read(old, "captions")["text"].tolist() == kept
     assert model_files(old) == before and len(before) > 100
     pipelines = [f"--pipeline={name}" for name in ("preprocessing", "detection", "captioning", "finetuning")]
+    params += ",finetuning.augmentation.reverse_probability=0"
     assert drivecap("run", home / "earlier", *pipelines, "--library", old, "--params", params).exit_code == 0
     assert len(read(old, "checkpoints")) == 1
     # Detecting again adds what format 1 had no kind for.
@@ -243,7 +245,7 @@ def test_a_migration_that_is_killed_at_any_write_loses_nothing(made, old):
         (process := context.Process(target=migrate_and_die, args=(library, step))).start()
         process.join()
         # Searches load the models, which takes longer than all the rest.
-        assert_shows_the_same(library, made[2] | ({"searches": []} if step % 4 else {}))
+        assert_shows_the_same(library, made[2] | ({"searches": []} if step % 12 else {}))
         shutil.rmtree(library)
         if process.exitcode == 0:
             break

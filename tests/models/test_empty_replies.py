@@ -8,6 +8,7 @@ from PIL import Image
 from pydantic import SecretStr
 
 from drivecap.app.chat import Chat
+from drivecap.asking.answer import Answer
 from drivecap.errors import InputError
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Choice, Request, load_vlm
@@ -113,7 +114,8 @@ def test_ask_says_why_there_is_no_answer(server, url, sample_folder):
 def test_the_apps_chat_says_why_there_is_no_answer(server, url, picture):
     async def lines():
         settings = VlmSettings(endpoint={"url": url})
-        said = Chat(SecretStr("")).lines(settings, lambda vlm: vlm.stream(*numbered(picture, 1)))
+        chat = Chat(SecretStr(""))
+        said = chat.lines(lambda: Answer(chat.model(settings).stream(*numbered(picture, 1))))
         return [json.loads(line) async for line in said]
 
     server.script = ["refusal"]

@@ -1,5 +1,6 @@
 """This module runs work on all of this machine's cores, with only a few items in memory at a time."""
 
+import gc
 import multiprocessing
 import os
 import sys
@@ -15,6 +16,10 @@ from drivecap.parallel.work import MAX_DEATHS, WORKER_DIED, Item, Outcome, Resul
 # Starting workers costs more than a few small logs do.
 _MIN_ITEMS_FOR_WORKERS = 8
 _MOST_ON_WINDOWS = 61
+
+if sys.platform != "win32":
+    # A forked child crashes if it collects its parent's native objects, whose threads it does not have.
+    os.register_at_fork(after_in_child=gc.freeze)
 
 
 def outcomes(

@@ -1,6 +1,6 @@
 """These are the settings for fine-tuning the retrieval model."""
 
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -39,3 +39,10 @@ class TrainingSettings(LoopSettings):
     gradient_checkpointing: bool = False
 
     NOT_IN_WEIGHTS: ClassVar[set[str]] = {"variants", "include_rendered", "gradient_checkpointing"}
+
+    def that_matter(self) -> dict[str, Any]:
+        """Return the settings that change the trained weights. A model that never saw a reversal is kept."""
+        values: dict[str, Any] = super().that_matter()
+        if not self.augmentation.reverse_probability:
+            del values["augmentation"]["reverse_probability"]
+        return values

@@ -19,7 +19,10 @@ def with_mended_ends(
 ) -> np.ndarray:
     """Return the rows' complex positions, with each pulled end redrawn from its velocities."""
     mended_m = position_m.copy()
-    order = np.lexsort((step, track))
+    # A row that is repeated follows the first of its copies.
+    _, order, copy_of = np.unique(
+        np.column_stack([track, step]), axis=0, return_index=True, return_inverse=True
+    )
     # A track that pauses has two more ends.
     breaks = np.flatnonzero((np.diff(track[order]) != 0) | (np.diff(step[order]) != 1)) + 1
     for rows in np.split(order, breaks):
@@ -28,7 +31,7 @@ def with_mended_ends(
             continue
         for outward, sign in ((rows[::-1][-reach - 1 :], -1), (rows[-reach - 1 :], 1)):
             mended_m[outward[1:]] = _end(position_m[outward], sign * velocity_mps[outward])
-    return mended_m
+    return mended_m[order][copy_of.ravel()]
 
 
 def _end(position_m: np.ndarray, velocity_mps: np.ndarray) -> np.ndarray:
