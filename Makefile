@@ -23,8 +23,9 @@ demo: setup
 	$(BIN)/drivecap export --source synthetic-0-0004 --format mp4 --out build/demo/plain
 	$(BIN)/drivecap tracks build/demo/plain --out build/demo/tracks.csv --video build/demo/tracked.mp4
 
+# A third worker uses the time in which the others wait for disks, servers and browsers.
 test: setup
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 lint: setup
 	$(BIN)/ruff check .

@@ -21,6 +21,18 @@ def pytest_configure():
     import kedro.framework.project  # noqa: F401
 
 
+def pytest_collection_modifyitems(items):
+    """The files that take minutes go first, so that none of them is left to run alone at the end."""
+    slow = {
+        "test_migration.py",
+        "test_interruptions.py",
+        "test_cluster_run.py",
+        "test_installed.py",
+        "test_real_weights.py",
+    }
+    items.sort(key=lambda item: item.path.name not in slow)
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """The real test data, which lies beside the checkout and is never committed."""
