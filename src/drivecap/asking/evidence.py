@@ -10,7 +10,6 @@ import polars as pl
 from drivecap.asking.answer import Subject
 from drivecap.language.actors import COLORS
 from drivecap.language.facts import ClipFacts, Fact, RoadUser
-from drivecap.language.things import categories_of
 from drivecap.library.contents import Record
 from drivecap.library.reviews import REJECTED
 from drivecap.maneuvers import KINDS
@@ -23,7 +22,6 @@ from drivecap.query.reading.reading import Reading, read_words
 from drivecap.query.reading.scanner import Vocabulary
 from drivecap.scene import EGO, STEP_S
 from drivecap.scene.tracks import VEHICLES
-from drivecap.states.columns import TICK_S
 
 _MOST_MOMENTS = 100
 _FITS = 0.03
@@ -62,7 +60,7 @@ class Evidence:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         self.contents = subject.facts.events.contents
-        self._source = subject.facts.events.ids.index(subject.recording.id)
+        self._source = subject.facts.events.sources[subject.recording.id]
         progress = subject.facts.progress.get(self._source)
         self.lacks: dict[str, str] = progress.details["lacks"] if progress else {}
         self.is_estimate = not subject.perceived.empty
@@ -85,9 +83,7 @@ class Evidence:
     def _doubt_of_tracking(self, query: Query, rows: pl.DataFrame) -> str:
         """Return why tracking cannot settle whether a kind of road user is there, if it cannot."""
         conditions = query.conditions()
-        asked = frozenset().union(
-            *(categories_of(name) for each in conditions if each.type == "is" for name in each.any_of)
-        )
+        asked = frozenset().union(*(each.categories for each in conditions if each.type == "is"))
         if not asked or any(each.type == "event" for each in conditions):
             return ""
         tracks = self.subject.perceived.groupby("track_id")["score"].agg(["size", "median"])
@@ -124,9 +120,7 @@ class Evidence:
     @cached_property
     def states(self) -> pl.DataFrame:
         """These are the states within the stretch, with their `time_s`."""
-        states = next(self.subject.facts.state_batches([self._source])).with_columns(
-            time_s=pl.col("tick") * TICK_S
-        )
+        states = self.subject.facts.states_of(self._source)
         return states.filter(pl.col("time_s").is_between(*self.subject.stretch_s))
 
     @cached_property

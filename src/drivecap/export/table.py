@@ -33,7 +33,7 @@ MOMENT_COLUMNS = {
 def moment_rows(facts: Facts, moments: Sequence[Moment]) -> list[dict[str, Any]]:
     """Return a row of MOMENT_COLUMNS for each moment, less the values that are unknown."""
     rows = [_own_columns(moment) for moment in moments]
-    sources = {recording_id: number for number, recording_id in enumerate(facts.events.ids)}
+    sources = facts.events.sources
     wanted = pl.DataFrame(
         [
             (row, sources[moment.source_id], round(moment.time_s / TICK_S), rows[row]["road_user_track_id"])

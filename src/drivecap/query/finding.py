@@ -41,6 +41,7 @@ class Finding:
         self._pictures = pictures
         self._contents = facts.events.contents
         self._ids = facts.events.ids
+        self._sources = facts.events.sources
         self._model = pictures.model(search.encoder)
         self._chosen = search.filters.chosen(self._contents.recordings.values())
         self.total = 0
@@ -107,10 +108,9 @@ class Finding:
             unjudged,
             True,
         )
-        numbers = {recording_id: number for number, recording_id in enumerate(self._ids)}
         seen = pl.DataFrame(
             {
-                "source": pl.Series([numbers[each] for each in places["recording_id"]], dtype=pl.Int32),
+                "source": pl.Series([self._sources[each] for each in places["recording_id"]], dtype=pl.Int32),
                 **{f"seen_{name}": places[name].to_numpy(float) for name in ("start_s", "end_s", "strength")},
             }
         )
@@ -131,9 +131,7 @@ class Finding:
     def _described(self, rows: pl.DataFrame, count: int | None, query: Query) -> list[Stretch]:
         stretches = stretches_of(rows if count is None else rows.head(count), self._facts.events, query)
         for stretch in stretches:
-            crops = (
-                self._crops(self._ids.index(stretch.recording_id)) if stretch.track_ids and count else None
-            )
+            crops = self._crops(self._sources[stretch.recording_id]) if stretch.track_ids and count else None
             if crops is not None and not stretch.events and stretch.track_ids[0] in crops.index:
                 view = crops.loc[stretch.track_ids[0]]
                 if stretch.start_s <= view["time_s"] <= stretch.end_s:
@@ -166,7 +164,7 @@ class Finding:
             thing = self._reading.text.replace(query.appearance, "").strip()
             open_ones &= set(self._fitting(query.appearance, open_ones, {}, True)["recording_id"])
             open_ones &= set(self._fitting(thing, open_ones, {})["recording_id"])
-        untracked = {each for each in untold if not has_looks or self._crops(self._ids.index(each)) is None}
+        untracked = {each for each in untold if not has_looks or self._crops(self._sources[each]) is None}
         for recording_id in untracked:
             del self.unjudged[recording_id]
         # Small road users have no track, or no view that is good enough to judge.

@@ -70,6 +70,11 @@ class Is(Settings):
             categories_of(str(name))
         return names
 
+    @property
+    def categories(self) -> frozenset[str]:
+        """These are the categories that the names stand for."""
+        return frozenset().union(*map(categories_of, self.any_of))
+
 
 class State(Settings):
     """The subject is in a state. `turning` and `changing_lane` may have a side."""

@@ -17,7 +17,6 @@ from drivecap.query.filters import Filters
 from drivecap.query.moments import KnownEvent
 from drivecap.query.results import Results
 from drivecap.scene import EGO
-from drivecap.states.columns import TICK_S
 from drivecap.stats.exposure import Odometer, Span, count_within, judged_spans, odometers
 
 MEASURES = {
@@ -129,15 +128,15 @@ def statistics(facts: Facts, filters: Filters, results: Results | None = None) -
 
 def chosen_events(facts: Facts, spans_s: dict[int, Span], results: Results | None) -> pd.DataFrame:
     """Return the standing events in those spans, or those of the results, each once and with its `source`."""
-    numbers = {recording_id: number for number, recording_id in enumerate(facts.events.ids)}
-    events = facts.events.rows.assign(source=facts.events.rows["recording_id"].map(numbers))
+    sources = facts.events.sources
+    events = facts.events.rows.assign(source=facts.events.rows["recording_id"].map(sources))
     keys = list(events[["source", "kind", "track_id", "time_s"]].itertuples(index=False, name=None))
     if results is None:
         is_chosen = [
             source in spans_s and spans_s[source][0] <= t <= spans_s[source][1] for source, _, _, t in keys
         ]
     else:
-        found = {_key(numbers[each.source_id], event) for each in results for event in each.events}
+        found = {_key(sources[each.source_id], event) for each in results for event in each.events}
         is_chosen = [key in found for key in keys]
     return events[np.array(is_chosen, dtype=bool)]
 
@@ -225,7 +224,7 @@ def _camera_counts(facts: Facts, spans_s: dict[int, Span], results: Results | No
         is_fixed = progress is not None and progress.details["lacks"].get("ego") == FIXED_CAMERA
         if not is_fixed or (results is not None and not found[recording.id]):
             continue
-        states = next(facts.state_batches([source])).with_columns(time_s=pl.col("tick") * TICK_S)
+        states = facts.states_of(source)
         states = states.filter(pl.col("track_id") != EGO, pl.col("time_s").is_between(start_s, end_s))
         states = states if results is None else states.filter(pl.col("track_id").is_in(found[recording.id]))
         firsts = states.group_by("track_id").agg(pl.col("time_s").min(), pl.col("category").first())

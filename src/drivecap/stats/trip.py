@@ -16,7 +16,6 @@ from drivecap.query.facts.matches import Facts
 from drivecap.query.filters import Filters
 from drivecap.query.results import Results
 from drivecap.scene import EGO
-from drivecap.states.columns import TICK_S
 from drivecap.stats.summary import chosen_events
 
 _MOST_MOMENTS = 6
@@ -54,10 +53,10 @@ def trip_of(facts: Facts, filters: Filters, results: Results | None = None) -> T
     if len(chosen) != 1:
         return None
     recording = contents.recordings[min(chosen)]
-    source = facts.events.ids.index(recording.id)
+    source = facts.events.sources[recording.id]
     if source in facts.progress and facts.progress[source].details["lacks"].get("ego") == FIXED_CAMERA:
         return None
-    states = next(facts.state_batches([source])).with_columns(time_s=pl.col("tick") * TICK_S)
+    states = facts.states_of(source)
     ego = states.filter(pl.col("track_id") == EGO, "is_scaled", pl.col("time_s").is_between(*filters.span_s))
     events = chosen_events(facts, {source: filters.span_s}, results)
     riskiest = events.assign(risk=_risks(events)).sort_values(["risk", "time_s"]).head(_MOST_MOMENTS)

@@ -8,6 +8,7 @@ import polars as pl
 from drivecap.errors import InputError
 from drivecap.library.contents import Contents
 from drivecap.maneuvers import EGO_KINDS
+from drivecap.maneuvers.roadside.zones import AT_PLACES
 from drivecap.query.facts.links import within
 from drivecap.query.form import Event
 from drivecap.scene import EGO
@@ -36,9 +37,9 @@ class EventTables:
     def __init__(self, contents: Contents) -> None:
         self.contents = contents
         self.ids = list(contents.recordings)
+        self.sources = {recording_id: source for source, recording_id in enumerate(self.ids)}
         self.rows = contents.standing_events.reset_index(drop=True)
-        numbers = {recording_id: number for number, recording_id in enumerate(self.ids)}
-        rows = self.rows.assign(source=self.rows["recording_id"].map(numbers))
+        rows = self.rows.assign(source=self.rows["recording_id"].map(self.sources))
         table = pl.from_pandas(rows[["source", *_NUMBERS, *_TEXTS, "in_junction", "visible"]]).with_row_index(
             "event"
         )
@@ -107,7 +108,7 @@ class EventTables:
     def _has_marking(typed: str) -> pl.Expr:
         """Match a user's line or zone by its whole name, and a painted line by a word of its type."""
         name = pl.col("marking").str.to_lowercase()
-        is_painted = ~pl.col("kind").is_in(["line_crossing", "zone_visit"])
+        is_painted = ~pl.col("kind").is_in(AT_PLACES)
         has_it = (name == typed.lower()) | (is_painted & name.str.contains(typed.lower(), literal=True))
         return pl.when(~is_painted | (name != "")).then(has_it)
 

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from drivecap.index.road_users import STATES_TABLE, states_slot
-from drivecap.language.things import COMMON_CATEGORIES, categories_of
+from drivecap.language.things import COMMON_CATEGORIES
 from drivecap.library.contents import Contents
 from drivecap.library.jobs import DONE
 from drivecap.query import form
@@ -96,6 +96,10 @@ class Facts:
         """Yield the rows of STATE_COLUMNS of these sources, with their `source`, a few sources at a time."""
         return (rows for _, rows in self._states.batches(sources))
 
+    def states_of(self, source: int) -> pl.DataFrame:
+        """Return the rows of STATE_COLUMNS of one source, with their `time_s`."""
+        return next(self.state_batches([source])).with_columns(time_s=_c("tick") * TICK_S)
+
     def _matches(
         self, condition: Condition, sources: Collection[int], judge_looks: JudgeLooks, span_s: Span
     ) -> Matches:
@@ -152,9 +156,7 @@ class Facts:
             rows = with_event_rows(rows, events)
         if not has_states:
             return rows
-        wanted = [
-            frozenset().union(*map(categories_of, each.any_of)) for each in every if isinstance(each, form.Is)
-        ]
+        wanted = [each.categories for each in every if isinstance(each, form.Is)]
         uncommon = [each for each in wanted if each and not each & COMMON_CATEGORIES]
         unlabelled = [
             source

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from drivecap.language.things import COMMON_CATEGORIES, categories_of
+from drivecap.language.things import COMMON_CATEGORIES
 from drivecap.library.jobs import Progress
 from drivecap.query import form
 from drivecap.query.facts.events import EventTables
@@ -40,7 +40,7 @@ def why_unjudged(
     labelled = states.details["categories"]
     for condition in conditions:
         if isinstance(condition, form.Is) and labelled is not None and "tracks" not in lacks:
-            asked = frozenset().union(*map(categories_of, condition.any_of))
+            asked = condition.categories
             if asked and not asked & {*labelled, *COMMON_CATEGORIES}:
                 return f"its tracks have no such category as {condition.any_of[0].lower().replace('_', ' ')}"
     asked_for = [need for condition in conditions for need in _needs(condition)]

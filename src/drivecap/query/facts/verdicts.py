@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 import polars as pl
 
-from drivecap.language.things import COMMON_CATEGORIES, OBJECT, SCENE, categories_of
+from drivecap.language.things import COMMON_CATEGORIES, OBJECT, SCENE
 from drivecap.maneuvers import BUILT_IN, EGO_KINDS, ROADSIDE
 from drivecap.query import form
 from drivecap.query.facts import links
@@ -100,7 +100,7 @@ class Verdicts:
 
     def _is(self, condition: form.Is, _: pl.Series) -> pl.Expr:
         names = {name.lower() for name in condition.any_of}
-        categories = frozenset().union(*map(categories_of, condition.any_of))
+        categories = condition.categories
         if OBJECT in names:
             is_one, is_common = pl.lit(True), True
         else:
