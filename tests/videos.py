@@ -84,6 +84,7 @@ class ColorDetector:
     """Stands in for a trained detector: red patches are cars, green ones buses, and blue ones people."""
 
     labels = ("car", "bus", "person")
+    streams = 1
 
     def __init__(self):
         self.seen = 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -13,16 +13,18 @@ from drivecap.clips.windows import camera_view
 from drivecap.files import atomic
 from drivecap.index.database import IndexDatabase
 from drivecap.index.vectors import VectorTable
-from drivecap.index.views import WHOLE, View, choose_views, cropped
+from drivecap.library.cache import Cache
 from drivecap.library.recordings import Recording
+from drivecap.library.scans import stored_scan
 from drivecap.library.stages import VECTORS
-from drivecap.models.image_text import ImageTextEncoder
+from drivecap.models.image_text import ImageTextEncoder, embed_all
 from drivecap.parallel import Lazy
 from drivecap.progress import progress_bar
 from drivecap.rendering.thumbnails import jpeg
+from drivecap.scene.views import WHOLE, View, cropped
 
 _FRAME_SIDE_PX = 1280
-_BATCH, _PICTURES_PER_PART = 8, 256
+_PICTURES_PER_PART = 256
 
 # By a frame's time and then by region, the views that share one picture, and so its vector.
 Part = dict[float, dict[int, list[View]]]
@@ -40,10 +42,11 @@ class EmbeddingJob:
     other_cameras: tuple[str, ...]  # the recording's other indexed cameras
 
 
-def embed_source(encoder: Lazy[ImageTextEncoder], job: EmbeddingJob) -> list[Path]:
+def embed_source(encoder: Lazy[ImageTextEncoder], cache: Cache, job: EmbeddingJob) -> list[Path]:
     """Embed the footage, and return the files of its parts. Those that an earlier try finished are kept."""
     footage, _ = camera_view(job.recording.scene(), job.camera)
-    parts = _parts(choose_views(footage, job.recording.duration_s, job.with_regions))
+    views = stored_scan(job.recording, job.camera, footage, cache).views
+    parts = _parts([view for view in views if job.with_regions or view.region == WHOLE])
     files = {job.folder / f"{VECTORS.key(job.key, list(part.values()))}.parquet": part for part in parts}
     missing = {path: part for path, part in files.items() if not path.exists()}
     # The footage is passed through once, since some files cannot be sought in.
@@ -86,17 +89,20 @@ def _embedded(
 ) -> pd.DataFrame:
     """Return a row for each view. The first of a frame's rows has its thumbnail."""
     thumbnails = {}
+    groups = []
 
-    def crops() -> Iterator[tuple[list[View], Image.Image]]:
+    def pictures() -> Iterator[Image.Image]:
         for time_s, regions in part.items():
             if frame := next(frames):
                 thumbnails[time_s] = jpeg(frame[1])
                 for region, views in regions.items():
-                    yield views, frame[1] if region == WHOLE else cropped(frame[1], region)
+                    groups.append(views)
+                    yield frame[1] if region == WHOLE else cropped(frame[1], region)
 
-    rows, waiting = [], crops()
-    while batch := list(islice(waiting, _BATCH)):
-        groups, pictures = zip(*batch, strict=True)
-        for views, vector in zip(groups, encoder.pictures(pictures), strict=True):
-            rows += [(*view, vector, thumbnails.pop(view.time_s, None)) for view in views]
+    vectors = list(embed_all(encoder, pictures()))
+    rows = [
+        (*view, vector, thumbnails.pop(view.time_s, None))
+        for views, vector in zip(groups, vectors, strict=True)
+        for view in views
+    ]
     return pd.DataFrame(rows, columns=[*View._fields, "vector", "thumbnail"])

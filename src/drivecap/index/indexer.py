@@ -22,6 +22,7 @@ from drivecap.index.settings import IndexPlan
 from drivecap.index.typical import TYPICAL_QUERIES, centered, query_center
 from drivecap.index.vectors import VectorTable, check_hard_links
 from drivecap.library.activity import busy_seconds
+from drivecap.library.cache import Cache
 from drivecap.library.contents import SEARCH_FIELDS, searchable_captions
 from drivecap.library.jobs import DONE, FAILURE_COLUMNS, Failures, Progress
 from drivecap.library.pace import paced
@@ -54,6 +55,16 @@ class Indexer:
         self.database = IndexDatabase(store.library)
         self._model = plan.models.encoder(plan.index.encoder)
         self._encoder = Lazy(partial(load, self._model, plan.index.int8))
+
+    @property
+    def tracking_encoder(self) -> Lazy[ImageTextEncoder] | None:
+        """This is the index's encoder if tracking uses the same one, which then need not be loaded twice."""
+        perception = self.plan.perception
+        return (
+            self._encoder
+            if (perception.encoder, perception.int8) == (self._model, self.plan.index.int8)
+            else None
+        )
 
     def update(
         self, recordings: Iterable[Recording] = (), captions: pd.DataFrame | None = None
@@ -115,7 +126,7 @@ class Indexer:
             f"Embedding what changes in {seconds:,} s of footage from {counted(len(cameras_left), 'source')}"
         )
         embedded = map_logs(
-            partial(embed_source, self._encoder),
+            partial(embed_source, self._encoder, Cache(self.store.library)),
             jobs,
             VECTORS.label,
             attrgetter("recording.source.path"),

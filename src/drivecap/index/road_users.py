@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow.parquet
+from PIL import Image
 
 from drivecap.library.cache import Cache, Slot
 from drivecap.library.folder import Library
@@ -18,7 +19,7 @@ from drivecap.library.jobs import DONE, Failures, Progress, finish_jobs
 from drivecap.library.recordings import Recording
 from drivecap.library.stages import CROPS, STATES
 from drivecap.library.store import Store
-from drivecap.models.image_text import ImageTextEncoder
+from drivecap.models.image_text import ImageTextEncoder, embed_all
 from drivecap.parallel import Lazy, map_logs
 from drivecap.perception.stored import Observed, perceived_job, perceived_tracks
 from drivecap.rendering.marks import crop
@@ -128,15 +129,19 @@ def _embed_views(
     by_time = [list(group) for _, group in groupby(views.itertuples(), attrgetter("time_s"))]
     times_s = [group[0].time_s for group in by_time]
     frames = recording.scene().footage[FRONT].frames(times_s, _FRAME_SIDE_PX) if times_s else iter(())
-    vectors: dict[int, np.ndarray] = {}
-    for group, frame in zip(by_time, frames, strict=True):
-        if frame:
-            rows = [view.Index for view in group]
-            boxes_px = views.loc[rows, EDGES].to_numpy() * np.tile(frame[1].size, 2)
-            vectors |= dict(
-                zip(rows, encoder.value.pictures([crop(frame[1], box) for box in boxes_px]), strict=True)
-            )
-    fresh = views.loc[list(vectors)].assign(vector=[each.astype(np.float32) for each in vectors.values()])
+    rows = []
+
+    def crops() -> Iterator[Image.Image]:
+        for group, frame in zip(by_time, frames, strict=True):
+            if frame:
+                for view in group:
+                    rows.append(view.Index)
+                    yield crop(
+                        frame[1], views.loc[view.Index, EDGES].to_numpy(float) * np.tile(frame[1].size, 2)
+                    )
+
+    vectors = [each.astype(np.float32) for each in embed_all(encoder.value, crops())] if times_s else []
+    fresh = views.loc[rows].assign(vector=vectors)
     slot.fill(lambda _: pd.concat([fresh, known], ignore_index=True) if len(known) else fresh)
 
 

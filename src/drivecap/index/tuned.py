@@ -14,12 +14,12 @@ from drivecap.evaluation.retrieval import common_variant, same_caption
 from drivecap.files import digest, read_json, write_json
 from drivecap.index.database import IndexDatabase
 from drivecap.index.vectors import VectorTable
-from drivecap.index.views import WHOLE
 from drivecap.library.recordings import Recording
 from drivecap.library.scenes import Scenes
 from drivecap.library.stages import WINS
 from drivecap.models.settings import EncoderSettings
 from drivecap.retrieval.examples import GALLERY, pairs_for_keys
+from drivecap.scene.views import WHOLE
 from drivecap.tables import content_key, values_of
 
 if TYPE_CHECKING:

@@ -38,7 +38,9 @@ def add_sources(
     store.save_recordings(registration.recordings)
     plan = indexer.plan
     keep = "perception" not in plan.stated
-    untracked = perceive_recordings(registration.found, Cache(store.library), plan.perception, keep)
+    untracked = perceive_recordings(
+        registration.found, Cache(store.library), plan.perception, keep, indexer.tracking_encoder
+    )
     undetected = list(_detect(registration.found, store, plan))
     settle_notes(store)
     unindexed = indexer.update(registration.found)

@@ -14,7 +14,6 @@ _LOOKS = 10
 # Shorter footage is done before a guess would help. A file that cannot be sought in is looked at this far.
 _SHORT_S = 120.0
 _STILL_COST = 0.1
-_CLOCK_BAND = 0.12
 
 
 def busy_seconds(recordings: Sequence[Recording]) -> int:
@@ -31,7 +30,7 @@ def _busy_share(recording: Recording) -> float:
         span_s = recording.duration_s if getattr(footage, "seekable", True) else _SHORT_S
         times_s = np.add.outer(np.linspace(0, span_s - 2, _LOOKS), (0, 1)).ravel().tolist()
         frames = [
-            frame and SmallFrame(frame[0], np.asarray(frame[1]).transpose(2, 0, 1).astype(np.int16))
+            frame and SmallFrame.of(frame[0], np.asarray(frame[1]))
             for frame in footage.frames(times_s, SIDE_PX)
         ]
         pairs = zip(frames[::2], frames[1::2], strict=True)
@@ -42,6 +41,4 @@ def _busy_share(recording: Recording) -> float:
 
 
 def _has_changed(before: SmallFrame, after: SmallFrame) -> bool:
-    height = after.pixels.shape[1]
-    watched = (np.abs((np.arange(height) + 0.5) / height - 0.5) < 0.5 - _CLOCK_BAND)[:, None]
-    return before.pixels.shape != after.pixels.shape or bool(changes(before, after, watched).any())
+    return before.pixels.shape != after.pixels.shape or bool(changes(before, after, ~after.clock_band).any())

@@ -22,6 +22,7 @@ class Stage:
 
 
 TRACKS = Stage("Reading", "03_primary/tracks", "0.2.0")
+SCANS = Stage("Scanning", "03_primary/scans", "0.2.0")
 OBSERVATIONS = Stage("Tracking", "03_primary/observations", "0.2.0")
 PERCEIVED_TRACKS = Stage("Placing road users", "03_primary/perceived_tracks", "0.2.0")
 FRAMES = Stage("Cutting clips", "03_primary/frames", "0.1.0")
@@ -38,6 +39,7 @@ CROPS = Stage("Embedding road users", "index/crops")
 # These have a subfolder for each recording, which goes when the recording does.
 FOR_EACH_RECORDING = (
     TRACKS,
+    SCANS,
     OBSERVATIONS,
     PERCEIVED_TRACKS,
     FRAMES,

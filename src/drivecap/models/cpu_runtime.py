@@ -17,10 +17,13 @@ from huggingface_hub import cached_assets_path
 from drivecap.errors import InputError, describe
 from drivecap.files import atomic, digest
 from drivecap.models.settings import model_key
+from drivecap.parallel.local import core_count
+from drivecap.parallel.threads import ahead
 
 _log = logging.getLogger(__name__)
 
 _VERSION = 1
+_MOST_STREAMS = 4
 _CALIBRATION_PICTURES = 8
 _SHAPES_PER_PICTURE = 6000
 
@@ -28,19 +31,33 @@ Preparation = Callable[[np.ndarray], np.ndarray]
 
 
 class CompiledModel:
-    """This runs a converted model on one prepared picture at a time."""
+    """This runs a converted model on prepared pictures, of which `streams` fit on the cores at once."""
 
     def __init__(self, path: Path) -> None:
-        # Left alone, OpenVINO pins its threads to cores, which starves the decoder and other workers.
-        options: dict[str, Any] = {"ENABLE_CPU_PINNING": False, "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128}
-        if threads := os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]:
-            options["INFERENCE_NUM_THREADS"] = int(threads)
+        threads = int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or core_count())
+        # A picture for each core is faster than all cores on each picture, but each needs its own memory.
+        self.streams = min(threads, _MOST_STREAMS)
+        options: dict[str, Any] = {
+            # Left alone, OpenVINO pins its threads to cores, which starves the decoder and other workers.
+            "ENABLE_CPU_PINNING": False,
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128,
+            "INFERENCE_NUM_THREADS": threads,
+            "NUM_STREAMS": self.streams,
+        }
         core = openvino.Core()
         self._model = core.compile_model(core.read_model(path, path.with_suffix(".bin")), "CPU", options)
 
     def __call__(self, pixels: np.ndarray) -> list[np.ndarray]:
-        """Return the model's outputs for (1, 3, height, width) `pixels`."""
-        return list(self._model(pixels).values())
+        """Return the model's outputs for (1, 3, height, width) `pixels`. Any thread may call this."""
+        request = self._model.create_infer_request()
+        request.start_async(pixels)
+        request.wait()
+        return list(request.results.values())
+
+    def first_outputs(self, pictures: np.ndarray) -> np.ndarray:
+        """Return the model's first output for (N, 3, height, width) `pictures`."""
+        done = ahead(self, pictures[:, None], 2 * self.streams, len(pictures))
+        return np.concatenate([outputs[0] for _, outputs in done])
 
 
 def compiled(name: str, convert: Callable[[], openvino.Model]) -> CompiledModel | None:

@@ -1,12 +1,16 @@
 """This module is the interface to image-text encoders. Importing it does not import torch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Protocol
 
 import numpy as np
 from PIL import Image
 
 from drivecap.models.settings import SearchEncoderSettings
+from drivecap.parallel.threads import ahead
+
+_BATCH = 16
 
 
 class ImageTextEncoder(Protocol):
@@ -24,3 +28,10 @@ def load_encoder(settings: SearchEncoderSettings, int8: bool = False) -> ImageTe
     from drivecap.models.pretrained_encoders import OpenClipEncoder, TransformersEncoder
 
     return (OpenClipEncoder if settings.loader == "open_clip" else TransformersEncoder)(settings, int8)
+
+
+def embed_all(encoder: ImageTextEncoder, pictures: Iterable[Image.Image]) -> Iterator[np.ndarray]:
+    """Yield the row of each picture. While one batch is embedded, the next is taken from `pictures`."""
+    waiting = iter(pictures)
+    for _, rows in ahead(encoder.pictures, iter(lambda: list(islice(waiting, _BATCH)), [])):
+        yield from rows

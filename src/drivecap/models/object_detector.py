@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -14,6 +14,9 @@ from drivecap.models.device import best_device
 from drivecap.models.hub import pretrained, pretrained_model
 from drivecap.models.objects import Objects
 from drivecap.models.settings import DetectorSettings
+
+if TYPE_CHECKING:
+    from drivecap.models.cpu_runtime import CompiledModel
 
 _SIDE_MULTIPLE_PX = 32
 _CALIBRATION_SIZE = (384, 512)
@@ -31,6 +34,7 @@ class TransformersDetector:
         self._processor = pretrained(transformers.AutoImageProcessor, settings.model)
         converted = self._in_openvino() if int8 and best_device().type == "cpu" else None
         self._run = converted or self._in_torch()
+        self.streams = converted.streams if converted else 1
 
     def objects(self, picture: np.ndarray, min_score: float) -> Objects:
         """Return what is found in a (height, width, 3) RGB picture with at least this score."""
@@ -43,12 +47,14 @@ class TransformersDetector:
         processor = self._processor
         height, width = self._size(*picture.shape[:2])
         how = cv2.INTER_AREA if width < picture.shape[1] else cv2.INTER_CUBIC
-        pixels = cv2.resize(picture, (width, height), interpolation=how).astype(np.float32)
+        resized = cv2.resize(picture, (width, height), interpolation=how)
+        pixels = np.ascontiguousarray(resized.transpose(2, 0, 1), np.float32)
         if processor.do_rescale:
             pixels *= processor.rescale_factor
         if processor.do_normalize:
-            pixels = (pixels - np.float32(processor.image_mean)) / np.float32(processor.image_std)
-        return np.ascontiguousarray(pixels.transpose(2, 0, 1)[None])
+            pixels -= np.reshape(np.float32(processor.image_mean), (-1, 1, 1))
+            pixels /= np.reshape(np.float32(processor.image_std), (-1, 1, 1))
+        return pixels[None]
 
     def _size(self, height: int, width: int) -> tuple[int, int]:
         """Return the one size that the model takes, or else the picture's shape at the allowed pixels."""
@@ -63,7 +69,7 @@ class TransformersDetector:
         model = pretrained_model(transformers.AutoModelForObjectDetection, self._settings.model)
         return _LogitsAndBoxes(model.float()).eval()
 
-    def _in_openvino(self) -> Callable[[np.ndarray], Any] | None:
+    def _in_openvino(self) -> "CompiledModel | None":
         from drivecap.models import cpu_runtime
 
         def convert() -> Any:

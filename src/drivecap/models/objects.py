@@ -19,6 +19,7 @@ class ObjectDetector(Protocol):
     """An object detector finds things in a picture, and gives each a box and one of its `labels`."""
 
     labels: list[str]
+    streams: int  # how many threads should call it at once
 
     def objects(self, picture: np.ndarray, min_score: float) -> Objects:
         """Return what is found in a (height, width, 3) RGB picture with at least this score."""

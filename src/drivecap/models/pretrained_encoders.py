@@ -1,6 +1,7 @@
 """This module runs image-text encoders from open_clip and from transformers, for inference."""
 
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -9,11 +10,13 @@ from PIL import Image
 from torch.nn import functional
 
 from drivecap.errors import InputError
-from drivecap.models.device import best_device, dtype_for
-from drivecap.models.encoder import Encoder
+from drivecap.models.device import autocast, best_device, dtype_for
 from drivecap.models.hub import pretrained, pretrained_model
 from drivecap.models.pixels import squeezed
 from drivecap.models.settings import EncoderSettings
+
+if TYPE_CHECKING:
+    from drivecap.models.cpu_runtime import CompiledModel
 
 _CLASSES = {
     "clip": "CLIPModel",
@@ -39,7 +42,7 @@ class _PictureTower(torch.nn.Module):
         self._embed = embed
         self._name = name
         self._wants_int8 = int8 and best_device().type == "cpu"
-        self._converted: Callable[[np.ndarray], list[np.ndarray]] | None = None
+        self._converted: CompiledModel | None = None
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         """Return the features of (N, 3, height, width) normalized `images`."""
@@ -53,8 +56,7 @@ class _PictureTower(torch.nn.Module):
             self._converted = compiled(self._name, lambda: with_int8_weights(self, images[:1].numpy()))
             self._wants_int8 = False
         if self._converted:
-            rows = [self._converted(image[None])[0] for image in images.numpy()]
-            return _unit_rows(torch.from_numpy(np.concatenate(rows)))
+            return _unit_rows(torch.from_numpy(self._converted.first_outputs(images.numpy())))
         with torch.inference_mode():
             return _unit_rows(self(images))
 
@@ -68,6 +70,9 @@ class OpenClipEncoder:
     """This `ImageTextEncoder` runs an open_clip model."""
 
     def __init__(self, settings: EncoderSettings, int8: bool = False) -> None:
+        from drivecap.models.encoder import Encoder  # Importing open_clip takes a second.
+
+        self._text_dtype = dtype_for(settings.precision)
         self._encoder = Encoder(settings.model).to(best_device()).eval()
         clip = self._encoder.clip.to(_dtype(settings, int8))
         self._tower = _PictureTower(clip, clip.encode_image, settings.model, int8)
@@ -81,7 +86,8 @@ class OpenClipEncoder:
     @torch.inference_mode()
     def texts(self, texts: Sequence[str]) -> np.ndarray:
         """Return a row of unit length for each text."""
-        return _unit_rows(self._encoder.encode_texts(texts))
+        with autocast(self._text_dtype):
+            return _unit_rows(self._encoder.encode_texts(texts))
 
 
 class TransformersEncoder:
@@ -95,6 +101,7 @@ class TransformersEncoder:
         self._model = pretrained_model(kind, settings.model, dtype=_dtype(settings, int8))
         self._processor = pretrained(transformers.AutoProcessor, settings.model)
         self._model.to(best_device()).eval()
+        self._text_dtype = dtype_for(settings.precision)
         self._family = self._model.config.model_type
         images = self._processor.image_processor
         size = images.crop_size if getattr(images, "do_center_crop", False) else images.size
@@ -130,6 +137,7 @@ class TransformersEncoder:
             return_token_type_ids=False,
             return_tensors="pt",
         ).to(model.device)
-        if self._family == "blip":
-            return _unit_rows(model.text_proj(model.text_encoder(**inputs).last_hidden_state[:, 0]))
-        return _unit_rows(model.get_text_features(**inputs).pooler_output)
+        with autocast(self._text_dtype):
+            if self._family == "blip":
+                return _unit_rows(model.text_proj(model.text_encoder(**inputs).last_hidden_state[:, 0]))
+            return _unit_rows(model.get_text_features(**inputs).pooler_output)

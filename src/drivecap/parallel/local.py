@@ -22,11 +22,16 @@ if sys.platform != "win32":
     os.register_at_fork(after_in_child=gc.freeze)
 
 
+def core_count() -> int:
+    """Return how many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def outcomes(
     work: Callable[[Item], Result], items: Sequence[Item], with_model: bool
 ) -> Generator[Outcome[Result], None, None]:
     """Yield the outcome of `work` on each item, in order. Few items, or a model's, run in this process."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = core_count()
     # A model uses every core by itself.
     if with_model or cores == 1 or len(items) < _MIN_ITEMS_FOR_WORKERS:
         yield from (attempt(work, item) for item in items)

@@ -14,6 +14,8 @@ from drivecap.perception.pieces import lazy_models, observe_pieces, pieces_of
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.perception.zones import read_zones, zones_file
 from drivecap.scene import STEP_S, Scene
+from drivecap.scene.scene import FRONT
+from drivecap.scene.views import Scan, scan
 from drivecap.sources import Source
 
 _log = logging.getLogger(__name__)
@@ -76,5 +78,10 @@ class Perceiver:
                 f"{due_s:,.0f}",
                 scene.log_id,
             )
-        observe_pieces(scene, pieces, self._models, self.settings)
+
+        def scanned() -> Scan:
+            end_s = min(pieces[-1].ticks.stop * STEP_S, scene.duration_s)
+            return scan(scene.footage[FRONT], pieces[0].ticks.start * STEP_S, end_s)
+
+        observe_pieces(scene, pieces, scanned, self._models, self.settings)
         return filled_scene(scene, [Observation.load(piece.slot) for piece in pieces], self.settings, zones)

@@ -1,6 +1,6 @@
 """This module observes footage in pieces, each stored as it is finished, so that work can be resumed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice, pairwise
 from pathlib import Path
@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from drivecap.library.cache import Slot
+from drivecap.models.image_text import ImageTextEncoder
 from drivecap.parallel import Lazy
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.progress import progress_bar
 from drivecap.scene import STEP_S, Scene
 from drivecap.scene.scene import FRONT
 from drivecap.scene.tracks import clock
+from drivecap.scene.views import SHORTEST_STILL_S, Scan
 
 if TYPE_CHECKING:
     from drivecap.perception.observing import Models
@@ -40,31 +42,49 @@ def pieces_of(duration_s: float, folder: Path) -> list[Piece]:
     ]
 
 
-def lazy_models(settings: PerceptionSettings) -> "Lazy[Models]":
+def lazy_models(
+    settings: PerceptionSettings, encoder: Lazy[ImageTextEncoder] | None = None
+) -> "Lazy[Models]":
     """Return the detector and the encoder, which are loaded only if some footage needs them."""
-    return Lazy(partial(_load_models, settings))
+    return Lazy(partial(_load_models, settings, encoder))
 
 
 def observe_pieces(
-    scene: Scene, pieces: Sequence[Piece], models: "Lazy[Models]", settings: PerceptionSettings
+    scene: Scene,
+    pieces: Sequence[Piece],
+    scanned: Callable[[], Scan],
+    models: "Lazy[Models]",
+    settings: PerceptionSettings,
 ) -> None:
-    """Observe and store those of the pieces that are not stored yet."""
-    missing = [piece for piece in pieces if not piece.slot.is_filled]
+    """Observe and store those of the consecutive pieces that are not stored yet.
+
+    `scanned` returns a scan of the footage that begins with the first piece.
+    """
+    missing = [number for number, piece in enumerate(pieces) if not piece.slot.is_filled]
     if not missing:
         return
+    from drivecap.perception.observation import Observation
     from drivecap.perception.observing import observe
+    from drivecap.perception.stills import held_on, held_over, ticks_to_watch
 
-    times_s = [tick * STEP_S for piece in missing for tick in piece.ticks]
+    stills = scanned().stills if scene.duration_s > SHORTEST_STILL_S else []
+    watched = {number: ticks_to_watch(pieces[number].ticks, stills) for number in missing}
+    times_s = [tick * STEP_S for ticks in watched.values() for tick in ticks]
     loaded = models.value
     # The footage is passed through once, since some files cannot be sought in.
     frames = scene.footage[FRONT].frames(times_s, _PICTURE_PX)
     with progress_bar(frames, "Tracking", len(times_s), False, unit="frame", delay=2) as progress:
         nearest = iter(progress)
-        for ticks, slot in missing:
-            observe(islice(nearest, len(ticks)), ticks, scene.cameras.get(FRONT), loaded, settings).save(slot)
+        for number, ticks in watched.items():
+            piece = pieces[number]
+            if ticks:
+                seen = observe(islice(nearest, len(ticks)), ticks, scene.cameras.get(FRONT), loaded, settings)
+                held_over(seen, ticks, piece.ticks).save(piece.slot)
+            else:
+                held_on(Observation.load(pieces[number - 1].slot), piece.ticks).save(piece.slot)
 
 
-def _load_models(settings: PerceptionSettings) -> "Models":
+def _load_models(settings: PerceptionSettings, encoder: Lazy[ImageTextEncoder] | None) -> "Models":
     from drivecap.perception.observing import Models
 
-    return Models(settings)
+    return Models(settings, encoder)

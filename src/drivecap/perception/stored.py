@@ -17,14 +17,17 @@ from drivecap.library.cache import Cache, Rows, Slot
 from drivecap.library.jobs import FAILURE_COLUMNS, Failures, Job, finish_jobs
 from drivecap.library.pace import paced
 from drivecap.library.recordings import Recording
+from drivecap.library.scans import stored_scan
 from drivecap.library.schemas import PERCEIVED_COLUMNS
 from drivecap.library.stages import OBSERVATIONS, PERCEIVED_TRACKS
 from drivecap.library.tracks import needs_perception
+from drivecap.models.image_text import ImageTextEncoder
 from drivecap.parallel import Lazy, map_logs
 from drivecap.perception.pieces import lazy_models, observe_pieces, pieces_of
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.perception.zones import zones_file
 from drivecap.scene import Scene
+from drivecap.scene.scene import FRONT
 from drivecap.tables import joined, table
 
 if TYPE_CHECKING:
@@ -76,11 +79,16 @@ class Observed:
 
 
 def perceive_recordings(
-    recordings: Iterable[Recording], cache: Cache, settings: PerceptionSettings, keep: bool = False
+    recordings: Iterable[Recording],
+    cache: Cache,
+    settings: PerceptionSettings,
+    keep: bool = False,
+    encoder: Lazy[ImageTextEncoder] | None = None,
 ) -> pd.DataFrame:
     """Track the footage of those recordings that lack tracks, store the tracks, and return the failures.
 
-    With `keep`, what was tracked with other settings is not tracked again.
+    With `keep`, what was tracked with other settings is not tracked again. `encoder` is that of
+    the settings, if the caller will need it too.
     """
     untracked = [each for each in recordings if needs_perception(each, cache)]
     due = [
@@ -88,7 +96,7 @@ def perceive_recordings(
         for each in (untracked if settings.enabled else ())
         if not (_slot(each, cache, settings).is_filled or (keep and Observed.of(each, cache)))
     ]
-    unobserved = _observe_all(due, cache, settings)
+    unobserved = _observe_all(due, cache, settings, lazy_models(settings, encoder))
     jobs = [job for each in untracked if (job := _table_job(each, cache))]
     return joined([unobserved.table(), finish_jobs(jobs, cache, PERCEIVED_TRACKS).table()], FAILURE_COLUMNS)
 
@@ -127,13 +135,15 @@ def _slot(recording: Recording, cache: Cache, settings: PerceptionSettings) -> S
     return cache.slot(OBSERVATIONS, recording.folder, recording.id, settings.key())
 
 
-def _observe_all(recordings: Sequence[Recording], cache: Cache, settings: PerceptionSettings) -> Failures:
+def _observe_all(
+    recordings: Sequence[Recording], cache: Cache, settings: PerceptionSettings, models: "Lazy[Models]"
+) -> Failures:
     failures = Failures(OBSERVATIONS)
     if not recordings:
         return failures
     seconds = round(sum(each.duration_s for each in recordings))
     task = f"Tracking road users in {seconds:,} s of footage from {counted(len(recordings), 'source')}"
-    work = partial(_observe, lazy_models(settings), cache, settings)
+    work = partial(_observe, models, cache, settings)
     outcomes = map_logs(work, recordings, OBSERVATIONS.label, attrgetter("source.path"), True, "source")
     kind = (settings.key(), OBSERVATIONS.label, "busy")
     with paced(cache.library, task, busy_seconds(recordings), kind, 0.5), closing(outcomes):
@@ -148,7 +158,8 @@ def _observe(
     def pieces_table(slot: Slot) -> pd.DataFrame:
         scene = recording.readable_source().read()
         pieces = pieces_of(scene.duration_s, slot.files)
-        observe_pieces(scene, pieces, models, settings)
+        scanned = partial(stored_scan, recording, FRONT, scene.footage[FRONT], cache)
+        observe_pieces(scene, pieces, scanned, models, settings)
         made_from = [recording.id, OBSERVATIONS.version]
         slot.write_details({"made_from": made_from, "settings": settings.model_dump(mode="json")})
         return pd.DataFrame({"first_tick": [piece.ticks.start for piece in pieces]})

@@ -10,11 +10,11 @@ from pydantic import BaseModel
 
 from drivecap.errors import InputError
 from drivecap.index.cameras import shown_camera
-from drivecap.index.views import REGIONS, Box
 from drivecap.library.contents import Contents, Record
 from drivecap.library.reviews import REJECTED
 from drivecap.query.event_sentence import sentence
 from drivecap.query.hits import PICTURE, Hit
+from drivecap.scene.views import REGIONS, Box
 
 
 class KnownEvent(BaseModel):

@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from drivecap.index.views import REGIONS, WHOLE
 from drivecap.query.hits import PICTURE, Hit
+from drivecap.scene.views import REGIONS, WHOLE
 
 # A stretch holds the frames that reach this share of its peak's strength.
 _NEAR_PEAK = 0.6

@@ -19,7 +19,6 @@ from drivecap.index.database import IndexDatabase
 from drivecap.index.tuned import TUNED, source_kind
 from drivecap.index.typical import centered, unit
 from drivecap.index.vectors import VectorTable
-from drivecap.index.views import WHOLE
 from drivecap.library.recordings import RENDERED
 from drivecap.library.store import Store
 from drivecap.models.image_text import ImageTextEncoder, load_encoder
@@ -31,6 +30,7 @@ from drivecap.query.moments import Stretch
 from drivecap.query.one_thread import OnOneThread
 from drivecap.query.picture_signal import nearest_hits, picture_hits
 from drivecap.query.results import Search
+from drivecap.scene.views import WHOLE
 
 MOST_PLACES = 25_600
 _FIRST_PLACES = 400

@@ -10,7 +10,7 @@ SIDE_PX = 128
 _LEVELS = 20  # of 255; scaling down has averaged most noise away
 _FEWEST_PIXELS = 3
 _MOST_EXPOSURE_CHANGE = 1.25
-_OVERLAY_BAND = 0.12
+_CLOCK_BAND = 0.12
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,17 @@ class SmallFrame:
 
     time_s: float
     pixels: np.ndarray  # (3, height, width) int16
+
+    @classmethod
+    def of(cls, time_s: float, picture: np.ndarray) -> "SmallFrame":
+        """Return the frame for a (height, width, 3) picture whose longer side is at most SIDE_PX."""
+        return cls(time_s, np.ascontiguousarray(picture.transpose(2, 0, 1), np.int16))
+
+    @property
+    def clock_band(self) -> np.ndarray:
+        """This marks the rows at the top and the bottom, where recorders burn in their clock."""
+        height = self.pixels.shape[1]
+        return (np.abs((np.arange(height) + 0.5) / height - 0.5) > 0.5 - _CLOCK_BAND)[:, None]
 
     @cached_property
     def brightness(self) -> float:
@@ -44,8 +55,7 @@ class ClockFinder:
 
     def __init__(self, first: SmallFrame) -> None:
         self._last, self._restlessness = first, np.zeros(first.pixels.shape[1:], np.float32)
-        height = first.pixels.shape[1]
-        self._in_band = (np.abs((np.arange(height) + 0.5) / height - 0.5) > 0.5 - _OVERLAY_BAND)[:, None]
+        self._in_band = first.clock_band
 
     def elsewhere(self, next_second: SmallFrame) -> np.ndarray:
         """Take in the next second's frame, and return the pixels that belong to no clock."""

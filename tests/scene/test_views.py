@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from drivecap.index.views import REGIONS, WHOLE, choose_views
+from drivecap.scene.views import REGIONS, WHOLE, choose_views
 from tests.videos import road
 
 

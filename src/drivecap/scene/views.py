@@ -1,0 +1,205 @@
+"""This module scans footage cheaply for what the models must look at, and for where nothing happens."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from drivecap.progress import progress_bar
+from drivecap.scene.camera import Footage, filmed_stretches
+from drivecap.scene.changes import SIDE_PX, ClockFinder, SmallFrame, changes
+
+Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the picture
+
+
+def _grid(count: int, side: float) -> list[Box]:
+    corners = np.linspace(0, 1 - side, count).round(3).tolist()
+    return [(left, top, round(left + side, 3), round(top + side, 3)) for top in corners for left in corners]
+
+
+WHOLE = 0
+REGIONS: tuple[Box, ...] = ((0, 0, 1, 1), *_grid(2, 0.6), *_grid(3, 0.4))
+_SAMPLES_PER_S = 4
+# Parts overlap, so in busy footage they take turns. What quiet seconds save goes to a passing vehicle.
+_PARTS_PER_S, _MOST_SAVED_PARTS = 2, 10
+_LONGEST_WAIT_S = 30
+_BACKGROUND_AFTER_S, _BACKGROUNDS_KEPT = 3, 12
+_OWN_SHARE = 0.1
+# A picture does not stand for a longer stretch in which the camera gave none.
+_LONGEST_BRIDGED_S = 5
+# Between frames that are further apart, somebody could have passed.
+_LONGEST_STILL_STEP_S = 0.55
+SHORTEST_STILL_S = 10
+
+
+class View(NamedTuple):
+    """From `start_s` to `end_s`, the region looks as it does in the frame at `time_s`."""
+
+    time_s: float
+    region: int
+    start_s: float
+    end_s: float
+
+
+class Scan(NamedTuple):
+    """This holds the views to embed, in order, and the start and end of each long stretch with no change."""
+
+    views: list[View]
+    stills: list[tuple[float, float]]
+
+
+def cropped(picture: Image.Image, region: int) -> Image.Image:
+    """Return one of REGIONS of a picture."""
+    return picture.crop(tuple((np.array(REGIONS[region]) * (picture.size * 2)).round()))
+
+
+def scan(footage: Footage, start_s: float, end_s: float) -> Scan:
+    """Scan a stretch of footage. Each second gives at most the frame that differs most from the last."""
+    views: list[View] = []
+    stills: list[tuple[float, float]] = []
+    regions: _Regions | None = None
+    filmed_until_s = start_s
+    last_frame_s = -np.inf
+    for second, small_frames in _seconds(footage, start_s, end_s):
+        is_after_gap = second - filmed_until_s > _LONGEST_BRIDGED_S
+        if regions is None or is_after_gap or small_frames[0].pixels.shape != regions.shape:
+            if regions:
+                regions.close(filmed_until_s if is_after_gap else second)
+            regions = _Regions(small_frames[0], second, views)
+            last_frame_s = -np.inf
+        filmed_until_s = second + 1
+        steps_s = np.diff([last_frame_s, *(each.time_s for each in small_frames)])
+        last_frame_s = small_frames[-1].time_s
+        if not regions.see(second, small_frames) and steps_s.max() <= _LONGEST_STILL_STEP_S:
+            goes_on = stills and stills[-1][1] == second
+            stills.append((stills.pop()[0] if goes_on else second, min(second + 1, end_s)))
+    if regions:
+        regions.close(filmed_until_s if end_s - filmed_until_s > _LONGEST_BRIDGED_S else end_s)
+    return Scan(sorted(views), [each for each in stills if each[1] - each[0] >= SHORTEST_STILL_S])
+
+
+def _seconds(footage: Footage, start_s: float, end_s: float) -> Iterator[tuple[int, list[SmallFrame]]]:
+    stretches = filmed_stretches(footage, start_s, max(end_s, start_s + 1e-3))
+    times_s = [time_s for stretch in stretches for time_s in np.arange(*stretch, 1 / _SAMPLES_PER_S).tolist()]
+    frames = zip(times_s, footage.frames(times_s, SIDE_PX), strict=True)
+    with progress_bar(frames, "Scanning", len(times_s), False, unit="frame", delay=2) as progress:
+        for second, group in groupby(progress, key=lambda pair: int(pair[0])):
+            if small_frames := _small_frames(frame for _, frame in group):
+                yield second, small_frames
+
+
+def _small_frames(frames: Iterable[tuple[float, Image.Image] | None]) -> list[SmallFrame]:
+    pictures: Sequence[tuple[float, Image.Image]] = list(dict(filter(None, frames)).items())
+    return [
+        SmallFrame.of(round(time_s, 3), np.asarray(picture))
+        for time_s, picture in pictures
+        if picture.size == pictures[0][1].size
+    ]
+
+
+class _Regions:
+    """This follows all regions through footage of one size that has no gap."""
+
+    def __init__(self, first: SmallFrame, second: int, views: list[View]) -> None:
+        self.shape = first.pixels.shape
+        self._trackers = [_RegionTracker(region, first, views) for region in range(len(REGIONS))]
+        self._clocks = ClockFinder(first)
+        self._last = first
+        self._second = second
+        self._parts_left = len(REGIONS) - 1
+
+    def see(self, second: int, small_frames: list[SmallFrame]) -> bool:
+        """Take in one second's frames, and return whether anything changed."""
+        if second > self._second:
+            saved = self._parts_left + _PARTS_PER_S * (second - self._second)
+            self._parts_left, self._second = min(saved, _MOST_SAVED_PARTS), second
+        watched = self._clocks.elsewhere(small_frames[0])
+        # The middle of the second wins a tie.
+        candidates = sorted(small_frames, key=lambda small_frame: abs(small_frame.time_s - second - 0.5))
+        counts = [np.count_nonzero(changes(self._last, small_frame, watched)) for small_frame in candidates]
+        best = candidates[int(np.argmax(counts))]
+        self._last = best if any(counts) else self._last
+        self._update([each for each in self._trackers if any(counts) or each.is_behind], best, watched)
+        return any(counts)
+
+    def close(self, time_s: float) -> None:
+        for tracker in self._trackers:
+            tracker.close(time_s)
+
+    def _update(self, trackers: list["_RegionTracker"], small_frame: SmallFrame, watched: np.ndarray) -> None:
+        """Renew the most outdated views. Of parts of one size, one that adds nothing is passed over."""
+        second = self._second
+        unseen = [(tracker, tracker.unseen_changes(small_frame, second, watched)) for tracker in trackers]
+        shown: dict[float, np.ndarray] = defaultdict(lambda: np.zeros_like(watched))
+        for tracker, changed in sorted(unseen, key=lambda pair: -pair[0].urgency(pair[1], second)):
+            own = np.count_nonzero(changed & ~shown[tracker.side])
+            adds = bool(own > _OWN_SHARE * np.count_nonzero(changed))
+            is_part = tracker.region != WHOLE
+            tracker.is_behind = adds and is_part and not self._parts_left
+            if adds and not tracker.is_behind:
+                tracker.begin(small_frame, second)
+                shown[tracker.side] |= changed
+                self._parts_left -= is_part
+
+
+@dataclass
+class _Appearance:
+    small_frame: SmallFrame
+    since_s: float
+    has_changed: bool = False  # but stands in until the region may be embedded again
+
+
+class _RegionTracker:
+    """Follows one region, and adds its views to a list."""
+
+    def __init__(self, region: int, first: SmallFrame, views: list[View]) -> None:
+        self.region, self._views, self.shape = region, views, first.pixels.shape
+        height, width = self.shape[1:]
+        left, top, right, bottom = (np.array(REGIONS[region]) * (width, height, width, height)).astype(int)
+        self.side = round(REGIONS[region][2] - REGIONS[region][0], 3)
+        self._inside = np.zeros((height, width), bool)
+        self._inside[top:bottom, left:right] = True
+        self._appearance: _Appearance | None = None
+        self._backgrounds: list[SmallFrame] = []
+        self.is_behind = True
+
+    def unseen_changes(self, small_frame: SmallFrame, second: int, watched: np.ndarray) -> np.ndarray:
+        """Return the pixels that no stored view shows as they are. A return to a background is noted."""
+        if self._appearance is None:
+            return self._inside
+        changed = changes(self._appearance.small_frame, small_frame, watched & self._inside)
+        if changed.any():
+            if not self._appearance.has_changed and second - self._appearance.since_s >= _BACKGROUND_AFTER_S:
+                self._remember(self._appearance.small_frame)
+            self._appearance.has_changed = True
+            for background in self._backgrounds:
+                if not changes(background, small_frame, watched & self._inside).any():
+                    self.begin(background, second)
+                    return np.zeros_like(changed)
+        return changed
+
+    def urgency(self, changed: np.ndarray, second: int) -> float:
+        """Return how outdated the region's view is, by its age and by how much has changed."""
+        waited_s = second - self._appearance.since_s if self._appearance else 1
+        return min(waited_s, _LONGEST_WAIT_S) * float(
+            np.sqrt(np.count_nonzero(changed) / changed.size) / self.side
+        )
+
+    def close(self, time_s: float) -> None:
+        if self._appearance:
+            self._views.append(
+                View(self._appearance.small_frame.time_s, self.region, self._appearance.since_s, time_s)
+            )
+
+    def _remember(self, still: SmallFrame) -> None:
+        """Several, since a codec redraws a still scene a little differently at each key frame."""
+        others = [each for each in self._backgrounds if each is not still]
+        self._backgrounds = [still, *others][:_BACKGROUNDS_KEPT]
+
+    def begin(self, small_frame: SmallFrame, second: int) -> None:
+        self.close(second)
+        self._appearance = _Appearance(small_frame, second)
