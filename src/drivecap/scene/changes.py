@@ -7,7 +7,9 @@ import numpy as np
 from scipy.ndimage import maximum_filter
 
 SIDE_PX = 128
-_LEVELS = 20  # of 255; scaling down has averaged most noise away
+# Of 255, for red, green and blue. Scaling down has averaged most noise away, but a codec's errors in color
+# come out 1.4 times as large in red and 1.8 times in blue.
+_LEVELS = np.array([28, 20, 36], np.int16)[:, None, None]
 _FEWEST_PIXELS = 3
 _MOST_EXPOSURE_CHANGE = 1.25
 _CLOCK_BAND = 0.12
@@ -47,7 +49,7 @@ def changes(before: SmallFrame, now: SmallFrame, watched: np.ndarray) -> np.ndar
 
 
 def _differs(before: np.ndarray, now: np.ndarray) -> np.ndarray:
-    return np.abs(now - before).max(axis=0) > _LEVELS
+    return (np.abs(now - before) > _LEVELS).any(axis=0)
 
 
 class ClockFinder:
