@@ -23,6 +23,7 @@ def tiny_params(encoder, vlm):
             "geolocalization.encoder=siglip",
             f"models.encoders.siglip.model={encoder}",
             f"models.vlms.smolvlm2.model={vlm}",
+            "captioning.vlm.int8=false",
             "captioning.max_tokens=8",
             "finetuning.epochs=2",
             "finetuning.frozen_image_blocks=1",

@@ -12,6 +12,7 @@ captioning:
   vlm:
     model: HuggingFaceTB/SmolVLM2-500M-Video-Instruct
     precision: auto
+    int8: true # on a CPU, run SmolVLM's vision tower in OpenVINO in 8 bits
     batch_size: 16
     endpoint:
       url: null # such as http://127.0.0.1:8000/v1; frames are then sent there

@@ -10,7 +10,7 @@ search:
 
 ask:
   vlm: smolvlm2 # a name from parameters_models.yml
-  frames: 6
+  frames: null # 6, or 4 for an endpoint
   max_tokens: 160
 
 app:

@@ -77,6 +77,19 @@ def test_real_question_files(shared_data):
     assert list(derived.values()).count("Yes") == list(derived.values()).count("No") > 20
 
 
+def test_busy_indexing_is_timed_beside_another_installation(library, tiny, tiny_perception, tmp_path):
+    other = tmp_path / "other drivecap"
+    other.write_text(f'#!/bin/sh\necho "$@" > "{tmp_path}/given"\n')
+    other.chmod(0o755)
+    video = write_road(tmp_path / "a.mp4", 2, red=(0, 2))
+    options = ["--library", library.root, "--params", f"{tiny},{tiny_perception}", "--against", other]
+    result = drivecap("benchmark", "indexing", video, *options)
+    methods = [line.rsplit(maxsplit=2)[0].strip() for line in result.stdout.splitlines()[-4:]]
+    assert methods == ["decoding", "plain loop", "the other installation", "drivecap"], result.output
+    assert (tmp_path / "given").read_text().startswith(f"index {video} --library")
+    assert "needs the PATH" in drivecap("benchmark", "indexing", *options).stderr
+
+
 def test_indexing_and_lookup(benchmark, colors):
     assert benchmark("indexing", "--minutes", 0.5)["queries"] == 2
     assert benchmark("lookup", "--vectors", 2000)["recall_at_10"] > 0.9

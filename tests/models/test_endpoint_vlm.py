@@ -5,6 +5,7 @@ from PIL import Image
 from pydantic import SecretStr
 
 from drivecap.errors import InputError
+from drivecap.index.settings import AskSettings
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Choice, Request, load_vlm
 from tests.endpoint import KEY
@@ -90,3 +91,13 @@ def test_a_reasoning_model_is_asked_without_the_parameters_that_it_refuses(ask, 
     assert len(list(ask(3, concurrency=1))) == 3
     assert len(server.seen) == 5
     assert server.seen[-1][1]["max_completion_tokens"] == 9
+
+
+def test_an_endpoint_is_shown_four_frames_unless_a_number_is_stated():
+    remote = VlmSettings(endpoint={"url": "http://127.0.0.1:1/v1"})
+    counts = [
+        AskSettings(frames=stated).for_model(vlm).frame_count
+        for stated in (None, 6)
+        for vlm in (VlmSettings(), remote)
+    ]
+    assert counts == [6, 4, 6, 6]

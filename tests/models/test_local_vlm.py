@@ -81,6 +81,17 @@ def test_the_quick_kernels_keep_a_bf16_model_s_predictions(tiny_vlm, pictures):
     assert torch.cosine_similarity(*logits, dim=0) > 0.99
 
 
+@pytest.mark.skipif(torch.cuda.is_available(), reason="A GPU runs the tower in torch.")
+def test_the_converted_vision_blocks_keep_a_model_s_predictions(tiny_vlm, pictures):
+    logits = []
+    for int8 in (False, True):
+        vlm = load_vlm(VlmSettings(model=tiny_vlm, precision="fp32", int8=int8))
+        with torch.inference_mode():
+            inputs = vlm.inputs(Request("Look.", tuple(pictures), "What happens?", 4))
+            logits.append(vlm.model(**inputs).logits.flatten())
+    assert torch.cosine_similarity(*logits, dim=0) > 0.999 and not torch.equal(*logits)
+
+
 def test_a_folder_that_holds_no_model_is_named(tmp_path):
     with pytest.raises(InputError, match="could not be loaded"):
         load_vlm(VlmSettings(model=str(tmp_path)))

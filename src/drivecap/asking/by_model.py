@@ -100,7 +100,7 @@ class Looker:
             yield frames_request(
                 subject.footage(),
                 subject.stretch_s,
-                settings.frames,
+                settings.frame_count,
                 Path(folder),
                 question,
                 settings.max_tokens,

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from drivecap.errors import InputError
@@ -18,9 +19,9 @@ class CommandCost(NamedTuple):
     peak_memory_mb: float
 
 
-def run_measured(arguments: Sequence[str]) -> CommandCost:
-    """Run `drivecap` with these arguments."""
-    command = [sys.executable, "-m", "drivecap", *arguments]
+def run_measured(arguments: Sequence[str], program: Path | None = None) -> CommandCost:
+    """Run `drivecap` with these arguments. `program` is the command of another installation."""
+    command = [str(program), *arguments] if program else [sys.executable, "-m", "drivecap", *arguments]
     started_s = time.monotonic()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         messages = process.stderr.read() if process.stderr else ""
@@ -28,6 +29,6 @@ def run_measured(arguments: Sequence[str]) -> CommandCost:
         process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         cause = messages.strip().rpartition("\n")[2] or f"its exit status is {process.returncode}"
-        raise InputError(f"`drivecap {arguments[0]}` failed on the generated input ({cause.rstrip('.')}).")
+        raise InputError(f"`drivecap {arguments[0]}` failed in the benchmark ({cause.rstrip('.')}).")
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return CommandCost(time.monotonic() - started_s, usage.ru_utime + usage.ru_stime, peak_bytes / 1e6)

@@ -3,16 +3,17 @@
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
+from drivecap.benchmarks.commands import run_measured
 from drivecap.benchmarks.search import benchmark_moments, frame_a_second
 from drivecap.benchmarks.still_footage import write_still_footage
 from drivecap.index.indexer import Indexer
 from drivecap.index.settings import IndexPlan
 from drivecap.index.updating import add_sources
 from drivecap.library.folder import Library
-from drivecap.library.store import Store
 from drivecap.models.image_text import load_encoder
 from drivecap.models.objects import load_detector
 from drivecap.query.engine import Searcher
@@ -47,11 +48,15 @@ def benchmark_indexing(
     )
 
 
-def benchmark_busy_indexing(library: Library, plan: IndexPlan, sources: Sequence[Source]) -> Iterator[dict]:
+def benchmark_busy_indexing(
+    library: Library, plan: IndexPlan, sources: Sequence[Source], options: Sequence[str], against: Path | None
+) -> Iterator[dict]:
     """Time indexing real videos with tracking, beside decoding them and a plain loop over the same models.
 
     The plain loop detects as often as tracking does and embeds a frame a second, in torch.
-    It costs the same for every second, so it runs on the first video and is scaled up.
+    It costs the same for every second, so it runs on the first video and is scaled up. `drivecap index`
+    runs in a process of its own, with the `options` that gave the plan. `against` is the command of another
+    installation, which runs with its defaults.
     """
     scenes = [source.read() for source in sources]
     played_s = sum(scene.duration_s for scene in scenes)
@@ -75,6 +80,9 @@ def benchmark_busy_indexing(library: Library, plan: IndexPlan, sources: Sequence
     yield row("plain loop", (time.perf_counter() - started_s) * played_s / first.duration_s)
 
     del detector, encoder
-    started_s = time.perf_counter()
-    add_sources(Indexer(Store(library), plan), sources)
-    yield row("drivecap", time.perf_counter() - started_s)
+    index = ["index", *(str(source.path) for source in sources), "--library"]
+    if against:
+        yield row(
+            "the other installation", run_measured([*index, str(library.root / "other")], against).wall_s
+        )
+    yield row("drivecap", run_measured([*index, str(library.root / "own"), *options]).wall_s)

@@ -21,7 +21,7 @@ class CaptionSettings(Settings):
     max_vlm_clips: int | None = Field(default=None, ge=0)
     marked_frames: int = Field(default=3, ge=2, le=32)
     appearance_encoder: EncoderSettings = EncoderSettings()
-    vlm: VlmSettings = VlmSettings()
+    vlm: VlmSettings = VlmSettings(int8=True)
 
     @property
     def checks(self) -> bool:

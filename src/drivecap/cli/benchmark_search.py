@@ -71,7 +71,7 @@ def qa(questions: Path, videos: Path | None, vlms: tuple[str, ...], vlm_alone: b
     for model in [parameters.models.vlm(name) for name in vlms or [parameters.ask.vlm]]:
         vlm = load_vlm(model, setup.api_key)
         if vlm_alone or not questions.is_dir():
-            choose = by_the_vlm_alone(vlm, parameters.ask.for_model(model).frames)
+            choose = by_the_vlm_alone(vlm, parameters.ask.for_model(model).frame_count)
         else:
             choose = by_asking(vlm, Perceiver(parameters.perception), parameters.detection, parameters.ask)
         report(setup, "qa", model.model, benchmark_qa(pairs, choose))
@@ -121,19 +121,37 @@ def moments(queries: Path, **options: Any) -> None:
 @click.option("--minutes", type=click.FloatRange(0.5, 600), default=60, show_default=True)
 @click.option("--baseline-minutes", type=click.FloatRange(0.1), default=10, show_default=True)
 @click.option("--seed", type=click.IntRange(0), default=1, show_default=True)
+@click.option(
+    "--against",
+    type=click.Path(exists=True, dir_okay=False, executable=True, resolve_path=True, path_type=Path),
+    metavar="PROGRAM",
+    help="Also time another installation's drivecap command on PATH.",
+)
 @library_options
-def indexing(path: Path | None, minutes: float, baseline_minutes: float, seed: int, **options: Any) -> None:
+def indexing(
+    path: Path | None,
+    minutes: float,
+    baseline_minutes: float,
+    seed: int,
+    against: Path | None,
+    **options: Any,
+) -> None:
     """Time indexing the videos under PATH, or rendered footage of a quiet road and finding what passes."""
     from drivecap.benchmarks.indexing import benchmark_busy_indexing, benchmark_indexing
     from drivecap.sources import find_sources
 
+    if against and path is None:
+        raise click.UsageError("--against needs the PATH of some videos.")
     setup = configured(**options)
+    typed = [f"--params={each}" for each in options["params"]] + [f"--env={options['env']}"] * bool(
+        options["env"]
+    )
     plan = setup.parameters.index_plan()
     with scratch_library() as library:
         if path is None:
             rows = [benchmark_indexing(library, plan, 60 * minutes, 60 * baseline_minutes, seed)]
         elif sources := [each for each in find_sources(path) if each.is_video]:
-            rows = list(benchmark_busy_indexing(library, plan, sources))
+            rows = list(benchmark_busy_indexing(library, plan, sources, typed, against))
         else:
             raise click.ClickException(f"There is no video under {path}.")
     report(setup, "indexing", plan.index.encoder, rows)

@@ -1,7 +1,5 @@
 """This module gives the road users of a stretch of one of a library's recordings, for the exports."""
 
-from functools import lru_cache
-
 import numpy as np
 import pandas as pd
 
@@ -20,12 +18,11 @@ class RoadUsers:
     """Reads the rows of one recording at a time, so moments that are in order of their source go fastest."""
 
     def __init__(self, store: Store) -> None:
-        self._store = store
-        self._perceived = lru_cache(maxsize=4)(lambda each: perceived_tracks(each, Cache(store.library)))
+        self._cache = Cache(store.library)
 
     def between(self, recording: Recording, start_s: float, end_s: float) -> pd.DataFrame:
         """Return a row of PERCEIVED_COLUMNS for each road user and `tick`. Boxes are the front camera's."""
-        rows = self._perceived(recording)
+        rows = perceived_tracks(recording, self._cache)
         if rows.empty and (scene := recording.scene()).tracks is not None:
             parts = annotated_parts(scene, scene.tracks.window(start_s, end_s))
             rows = joined(
@@ -37,7 +34,7 @@ class RoadUsers:
 
     def are_estimates(self, recording: Recording) -> bool:
         """Tell whether a recording's road users were found in its footage."""
-        return not self._perceived(recording).empty
+        return not perceived_tracks(recording, self._cache).empty
 
 
 def with_boxes(rows: pd.DataFrame) -> pd.DataFrame:

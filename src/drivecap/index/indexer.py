@@ -134,7 +134,7 @@ class Indexer:
             unit="source",
         )
         with (
-            paced(self.store.library, work, busy_s, (vectors.key, VECTORS.label, "busy"), 0.25),
+            paced(self.store.library, work, busy_s, (vectors.key, VECTORS.label, "busy"), 0.16),
             closing(embedded),
         ):
             for job, outcome in embedded:

@@ -66,13 +66,18 @@ class AskSettings(Settings):
     """Which VLM answers questions about looks, and from how many frames."""
 
     vlm: str = "smolvlm2"
-    frames: int = Field(default=6, ge=1, le=64)
+    frames: int | None = Field(default=None, ge=1, le=64)
     max_tokens: int = Field(default=160, ge=1)
 
     def for_model(self, vlm: VlmSettings) -> "AskSettings":
         """Return these settings with the frames for that VLM. Many servers take no more than four at once."""
-        is_default = self.frames == AskSettings().frames
-        return self.model_copy(update={"frames": 4}) if is_default and vlm.endpoint.url else self
+        is_limited = self.frames is None and vlm.endpoint.url
+        return self.model_copy(update={"frames": 4}) if is_limited else self
+
+    @property
+    def frame_count(self) -> int:
+        """This is how many frames the VLM is shown."""
+        return self.frames or 6
 
 
 class AppSettings(Settings):

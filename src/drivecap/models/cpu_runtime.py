@@ -33,10 +33,10 @@ Preparation = Callable[[np.ndarray], np.ndarray]
 class CompiledModel:
     """This runs a converted model on prepared pictures, of which `streams` fit on the cores at once."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, most_streams: int) -> None:
         threads = int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or core_count())
         # A picture for each core is faster than all cores on each picture, but each needs its own memory.
-        self.streams = min(threads, _MOST_STREAMS)
+        self.streams = min(threads, most_streams)
         options: dict[str, Any] = {
             # Left alone, OpenVINO pins its threads to cores, which starves the decoder and other workers.
             "ENABLE_CPU_PINNING": False,
@@ -48,19 +48,21 @@ class CompiledModel:
         self._model = core.compile_model(core.read_model(path, path.with_suffix(".bin")), "CPU", options)
 
     def __call__(self, pixels: np.ndarray) -> list[np.ndarray]:
-        """Return the model's outputs for (1, 3, height, width) `pixels`. Any thread may call this."""
+        """Return the model's outputs for a batch of one picture. Any thread may call this."""
         request = self._model.create_infer_request()
         request.start_async(pixels)
         request.wait()
         return list(request.results.values())
 
     def first_outputs(self, pictures: np.ndarray) -> np.ndarray:
-        """Return the model's first output for (N, 3, height, width) `pictures`."""
+        """Return the model's first output for each of the `pictures`, which lie along the first axis."""
         done = ahead(self, pictures[:, None], 2 * self.streams, len(pictures))
         return np.concatenate([outputs[0] for _, outputs in done])
 
 
-def compiled(name: str, convert: Callable[[], openvino.Model]) -> CompiledModel | None:
+def compiled(
+    name: str, convert: Callable[[], openvino.Model], most_streams: int = _MOST_STREAMS
+) -> CompiledModel | None:
     """Return the model `name`, which is converted on first use and then kept beside the hub's downloads.
 
     Not every architecture can be converted. For one that cannot, this says so and returns None.
@@ -82,7 +84,7 @@ def compiled(name: str, convert: Callable[[], openvino.Model]) -> CompiledModel 
             # The graph is renamed last, so it vouches for the weights.
             with atomic(path) as graph, atomic(path.with_suffix(".bin")) as weights:
                 openvino.serialize(model, graph, weights)
-    return CompiledModel(path)
+    return CompiledModel(path, most_streams)
 
 
 def with_int8_weights(module: Any, example: np.ndarray) -> openvino.Model:

@@ -18,7 +18,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor, BatchFeatur
 
 from drivecap.models import cpu_kernels
 from drivecap.models.decoding import PrefilledPrompt, decode
-from drivecap.models.device import dtype_for, placement
+from drivecap.models.device import best_device, dtype_for, placement
 from drivecap.models.hub import pretrained, pretrained_model
 from drivecap.models.plain_vlm import PlainVlm
 from drivecap.models.settings import VlmSettings
@@ -42,6 +42,10 @@ def load_parts(settings: VlmSettings) -> tuple[Any, Any]:
 def load_local_vlm(settings: VlmSettings) -> PlainVlm:
     """Load a VLM, as a `SharingVlm` if its family allows that."""
     model, processor = load_parts(settings)
+    if settings.int8 and best_device().type == "cpu":
+        from drivecap.models.converted_blocks import convert_vision_blocks
+
+        convert_vision_blocks(model, settings.model)
     if model.config.model_type in _SHARING_FAMILIES:
         return SharingVlm(model, processor, settings.batch_size)
     return PlainVlm(model, processor)

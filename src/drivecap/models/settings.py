@@ -56,6 +56,7 @@ class VlmSettings(Settings):
 
     model: str = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
     precision: Precision = "auto"
+    int8: bool = False
     batch_size: int = Field(default=16, ge=1)
     endpoint: EndpointSettings = EndpointSettings()
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,7 @@ import pandas as pd
 
 from drivecap.counting import counted
 from drivecap.files import file_digest
-from drivecap.library.activity import busy_seconds
+from drivecap.library.activity import TRACKING_PACE, busy_seconds
 from drivecap.library.cache import Cache, Rows, Slot
 from drivecap.library.jobs import FAILURE_COLUMNS, Failures, Job, finish_jobs
 from drivecap.library.pace import paced
@@ -113,7 +113,7 @@ def perceived_job(
 def perceived_tracks(recording: Recording, cache: Cache) -> pd.DataFrame:
     """Return the stored rows of PERCEIVED_COLUMNS, of which there are none unless it was tracked."""
     slot = _table_slot(recording, cache)
-    return pd.read_parquet(slot.path) if slot else table([], PERCEIVED_COLUMNS)
+    return _stored_rows(slot.path).copy(deep=False) if slot else table([], PERCEIVED_COLUMNS)
 
 
 def summary(recordings: Iterable[Recording], cache: Cache) -> pd.DataFrame:
@@ -123,6 +123,12 @@ def summary(recordings: Iterable[Recording], cache: Cache) -> pd.DataFrame:
         {"log_id": each.log_id, "recording_id": each.id, **slot.details()} for each, slot in slots if slot
     )
     return table(rows, SUMMARY_COLUMNS)
+
+
+@lru_cache(maxsize=4)
+def _stored_rows(path: Path) -> pd.DataFrame:
+    """A player asks for the same table every few seconds. The file's name says what it holds."""
+    return pd.read_parquet(path)
 
 
 def _computed_on(
@@ -146,7 +152,10 @@ def _observe_all(
     work = partial(_observe, models, cache, settings)
     outcomes = map_logs(work, recordings, OBSERVATIONS.label, attrgetter("source.path"), True, "source")
     kind = (settings.key(), OBSERVATIONS.label, "busy")
-    with paced(cache.library, task, busy_seconds(recordings), kind, 0.5), closing(outcomes):
+    with (
+        paced(cache.library, task, busy_seconds(recordings, with_scan=True), kind, TRACKING_PACE),
+        closing(outcomes),
+    ):
         for recording, outcome in outcomes:
             failures.value(recording.source, outcome)
     return failures
