@@ -6,6 +6,7 @@ import mlflow
 import pytest
 from PIL import Image
 
+import drivecap as api
 from drivecap.benchmarks.inputs import read_traffic_qa
 from drivecap.benchmarks.labelled_questions import labelled_questions
 from drivecap.benchmarks.qa import chosen_option
@@ -75,6 +76,15 @@ def test_real_question_files(shared_data):
     derived = {(each.video, each.text): each.options[each.answer] for each in questions}
     assert derived["london_05", "How many buses appear in the video?"] == "Six or more"
     assert list(derived.values()).count("Yes") == list(derived.values()).count("No") > 20
+
+
+def test_coarse_data_counts_the_events_that_each_change_keeps(sample_folder):
+    log = sample_folder / "train" / "synthetic-0-0000"
+    lines = drivecap("benchmark", "coarse", log).stdout.splitlines()[1:]
+    counts = {
+        name.strip(): tuple(map(int, rest)) for name, *rest in (line.rsplit(maxsplit=3) for line in lines)
+    }
+    assert counts["none"] == counts["2 Hz"] == (len(api.detect(log)), 0, 0) and len(counts) == 6
 
 
 def test_busy_indexing_is_timed_beside_another_installation(library, tiny, tiny_perception, tmp_path):

@@ -25,9 +25,19 @@ HEADINGS_RAD = {
 }
 
 
+_TIGHT_RAD = {
+    "tight S-bend": ((_STATIONS_M - 40).clip(0, 40) - (_STATIONS_M - 80).clip(0, 40)) / 80,
+    "chicane": (
+        (_STATIONS_M - 45).clip(0, 24) - (_STATIONS_M - 69).clip(0, 48) + (_STATIONS_M - 117).clip(0, 24)
+    )
+    / 80,
+    "winding road": 0.3 * np.sin(_STATIONS_M / 24),
+}
+
+
 def on_road(road, ego, **others):
     """Build a scene with no map from positions along a straight road, which is then bent."""
-    heading_rad = HEADINGS_RAD[road]
+    heading_rad = (HEADINGS_RAD | _TIGHT_RAD)[road]
     center = np.cumsum(np.exp(1j * heading_rad))
 
     def bent(position):
@@ -69,6 +79,12 @@ def test_each_maneuver_is_found_alone_and_on_time_on_any_road(expected, road):
 @pytest.mark.parametrize("others", [{}, {"a": CRUISE + 20}, TRAFFIC], ids=["alone", "a lead", "traffic"])
 def test_following_the_road_is_no_maneuver(road, others):
     assert found(on_road(road, CRUISE, **others), *LANE_KINDS) == []
+
+
+@pytest.mark.parametrize("road", _TIGHT_RAD)
+def test_noisy_tracks_in_tight_bends_give_no_maneuver(road):
+    for seed in range(6):
+        assert found(noisy(on_road(road, CRUISE, a=CRUISE + 20, **TRAFFIC), seed, 0.3), *LANE_KINDS) == []
 
 
 @pytest.mark.parametrize("seed", range(9))

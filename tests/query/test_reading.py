@@ -204,3 +204,8 @@ def test_a_model_on_a_server_reads_only_what_the_grammar_cannot_and_is_checked(s
     assert read("a cut-out", "") == form("a cut-out") and len(server.seen) == 1
     for wrong in ("import os", json.dumps({"query": {"find": {"type": "event", "kinds": ["dance"]}}})):
         assert read("ein Auto schert ein", wrong) == {"appearance": "ein Auto schert ein"}
+
+
+@pytest.mark.parametrize("text", ["a queue of cars in front of a coach", "a traffic jam next to a truck"])
+def test_what_follows_a_fixed_cameras_event_is_about_its_road_user_and_not_an_ego(text):
+    assert [each["type"] for each in form(text)["find"]["of"]] == ["event", "related"]

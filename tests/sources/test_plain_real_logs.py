@@ -1,10 +1,9 @@
 """Real logs give the same events once they are written as the plain source."""
 
-import json
-
 import pandas as pd
 import pytest
 
+from drivecap.benchmarks.coarse import keep_only_the_shapes_of_lanes
 from drivecap.maneuvers import DetectionSettings, detect
 from drivecap.sources import find_sources, write_plain_log
 from drivecap.sources.labels import MAIN_KINDS, read_labels
@@ -22,13 +21,6 @@ def save_as_a_german_spreadsheet(folder):
         pd.read_csv(path, dtype={"track_id": str}).to_csv(
             path, index=False, sep=";", decimal=",", float_format="%.10g", encoding="utf-8-sig"
         )
-
-
-def keep_only_the_shapes_of_lanes(folder):
-    document = json.loads((folder / "lanes.geojson").read_text())
-    for feature in document["features"]:
-        feature["properties"] = {"type": feature["properties"]["type"]}
-    (folder / "lanes.geojson").write_text(json.dumps(document))
 
 
 @pytest.fixture(scope="module")

@@ -21,9 +21,12 @@ _QUERIES = 50
 
 
 def benchmark_lookup(
-    searcher: Searcher, name: str, model: SearchEncoderSettings, count: int, app_query: Callable[[str], Any]
+    searcher: Searcher, name: str, model: SearchEncoderSettings, count: int, app_query: Callable[[str], int]
 ) -> dict[str, float]:
-    """Vectors lie in random clusters. Those for the typed queries lie around the texts' own vectors."""
+    """Vectors lie in random clusters. Those for the typed queries lie around the texts' own vectors.
+
+    `app_query` searches as the app does, and returns the number of matches, all of which it had to judge.
+    """
     rng, encoder = np.random.default_rng(0), searcher.pictures.encoder(model)
     texts = [f"{thing} that is {color}" for color, thing in product(COLORS, TYPICAL_QUERIES[:6])]
     centers = encoder.texts(texts)
@@ -56,7 +59,7 @@ def benchmark_lookup(
     )
     lookup_s, found = _warm_median(lambda query: table.nearest(query, 10)["time_s"], queries, queries)
     encoding_s, _ = _warm_median(lambda text: encoder.texts([text]), texts, texts[:2])
-    app_s, _ = _warm_median(app_query, texts, texts)
+    app_s, matches = _warm_median(app_query, texts, texts)
     return {
         "exact_ms": 1000 * exact_s,
         "lookup_ms": 1000 * lookup_s,
@@ -64,6 +67,7 @@ def benchmark_lookup(
         "recall_at_10": float(np.mean([np.isin(a, b).mean() for a, b in zip(exact, found, strict=True)])),
         "encoding_ms": 1000 * encoding_s,
         "app_query_ms": 1000 * app_s,
+        "app_query_matches": float(np.median(matches)),
         "app_over_encoding": app_s / encoding_s,
     }
 

@@ -89,3 +89,14 @@ def mapless(paths: tuple[Path, ...]) -> None:
     from drivecap.benchmarks.mapless import score_without_maps
 
     click.echo(score_without_maps(paths).to_string(index=False, float_format="%.2f"))
+
+
+@benchmark.command()
+@click.argument("path", type=click.Path(path_type=Path))
+def coarse(path: Path) -> None:
+    """Count the events of the logs under PATH that survive a lower rate, rounding and missing columns."""
+    from drivecap.benchmarks.coarse import count_surviving_events
+    from drivecap.sources import find_sources
+
+    logs = (source for source in find_sources(path) if not source.is_video)
+    click.echo(count_surviving_events(logs).to_string(index=False))

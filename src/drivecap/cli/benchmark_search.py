@@ -179,7 +179,7 @@ def lookup(vectors: int, **options: Any) -> None:
                 name,
                 setup.parameters.models.encoder(name),
                 vectors,
-                lambda text: client.post("/api/search", json={"text": text}).raise_for_status(),
+                lambda text: client.post("/api/find", json={"text": text}).raise_for_status().json()["total"],
             )
     report(setup, "lookup", name, [figures])
 

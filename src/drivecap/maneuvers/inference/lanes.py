@@ -28,6 +28,8 @@ _WITNESS_SPREAD_RAD = 0.1
 # It vouches for the course this far before and behind its middle, and this share of a move needs one.
 _VOUCHES_M = 6.0
 _SHARE = 0.4
+# A vehicle that drives this share of a move's length shows whether the road itself shifts.
+_ALONGSIDE = 0.6
 _NEARBY_M = 60.0
 _SAME_PLACE_M = 6.0
 
@@ -84,9 +86,24 @@ class InferredLanes:
         )
         curvature = np.abs(np.angle(after * before.conj())).max() / (2 * _BEND_M)
         witnessed = self.witnessed(station_m, move.row)
-        return bool(
-            move.shift_m >= _LEAST_SHIFT_M + _CORNER_CUTTING_M2 * curvature and witnessed.mean() >= _SHARE
+        least_m = _LEAST_SHIFT_M + _CORNER_CUTTING_M2 * curvature
+        return bool(move.shift_m - self._shared_shift_m(move) >= least_m and witnessed.mean() >= _SHARE)
+
+    def _shared_shift_m(self, move: Move) -> float:
+        """Return how far all other vehicles there shift the move's way, which is the course's own error.
+
+        With noisy tracks, the fit rounds off a tight S-bend, and all who follow the road seem to move over.
+        """
+        course = self.course
+        there = (course.station_m >= move.from_m) & (course.station_m <= move.to_m)
+        there &= self._moving & (course.trails.row != move.row)
+        sideways_m = (
+            np.abs(course.trails.chord_m) * np.sin(course.skew_rad) * np.sign(move.new_lane - move.old_lane)
         )
+        rows = np.unique(course.trails.row[there], return_inverse=True)[1]
+        covered_m = np.bincount(rows, np.abs(course.trails.chord_m[there]))
+        shifts_m = np.bincount(rows, sideways_m[there])[covered_m >= _ALONGSIDE * (move.to_m - move.from_m)]
+        return max(float(shifts_m.min()), 0.0) if len(shifts_m) else 0.0
 
     def carries_oncoming(self, lane: int, station_m: float) -> bool:
         """Tell whether more vehicles drive against the ego than with it in this lane, near the station."""

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from drivecap.language.patterns import kind_named
-from drivecap.maneuvers import Kind
+from drivecap.maneuvers import ROADSIDE, Kind
 from drivecap.query import form
 from drivecap.query.form import (
     Anyone,
@@ -123,7 +123,9 @@ class Predicates(Relations):
             if found := read(subject):
                 return found
             scanner.back_to(start)
-        doer = Subject.ego() if subject.is_egos_counterpart else subject
+        # A fixed camera's events have no ego, so what follows one is about its road user.
+        is_about_ego = subject.is_egos_counterpart and not (subject.kind and subject.kind.name in ROADSIDE)
+        doer = Subject.ego() if is_about_ego else subject
         options = []
         for read in (self._maneuver, self._measure, self._state, self._place, self.relation):
             if found := read(doer):
@@ -135,7 +137,7 @@ class Predicates(Relations):
         scanner.back_to(end)
         if isinstance(found, Event) and subject.is_ego:
             subject.kind = kind_named(found.kinds[0])
-        return Ego(condition=found) if subject.is_egos_counterpart else found
+        return Ego(condition=found) if is_about_ego else found
 
     def act(
         self, subject: Subject, kind: Kind, side: str | None = None, actor: Subject | None = None
