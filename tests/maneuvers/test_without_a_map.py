@@ -132,6 +132,13 @@ def test_a_near_miss_is_not_reported_without_its_map_either(kind, name):
     assert found(replace(NEAR_MISSES[kind][name], lanes=None), kind) == expected
 
 
+def test_a_lane_change_that_the_only_other_vehicle_makes_at_the_same_place_is_unknown():
+    ego, lead = (along + LEFT * ease(along, 70, 50) for along in (CRUISE, CRUISE + 20))
+    assert is_unknown(scene(None, ego, a=lead), "lane_change", 7)
+    assert not is_unknown(scene(None, CRUISE, a=CRUISE + 20), "lane_change", 7)
+    assert not is_unknown(on_road("step of one lane", CRUISE, **TRAFFIC), "lane_change", 7)
+
+
 def test_lane_changes_are_unknown_just_while_the_ego_is_alone():
     built = scene(None, CRUISE + LEFT * ease(T, 10, 4), a=Actor(CRUISE + 10 + RIGHT, seen_s=(0, 4)))
     findings = examine(built, SETTINGS)

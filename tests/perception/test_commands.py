@@ -93,6 +93,14 @@ def test_work_is_kept_resumed_and_spared_on_still_footage(tmp_path, detector, mo
     assert set(tracks(video)["category"]) == {"BUS"}
 
 
+def test_search_calls_nothing_absent_that_the_footage_is_too_coarse_to_show(video, library, colors):
+    drivecap("index", video, "--library", library.root)
+    motorcycle, bus = (
+        drivecap("search", words, "--library", library.root).stderr for words in ("a motorcycle", "a bus")
+    )
+    assert "too coarse" in motorcycle and "too coarse" not in bus
+
+
 def test_dark_and_slow_footage_is_unknown_and_not_empty(tmp_path):
     write_video(tmp_path / "dark.mp4", draw=lambda time_s: road()(time_s) // 9)
     write_video(tmp_path / "slow.mp4", range(0, 8000, 1000), draw=road(red=(0, 8)))

@@ -21,15 +21,11 @@ from drivecap.query.moments import Moment, Stretch, described
 from drivecap.query.reading.reading import Reading, read_words
 from drivecap.query.reading.scanner import Vocabulary
 from drivecap.scene import EGO, STEP_S
-from drivecap.scene.tracks import VEHICLES
 
 _MOST_MOMENTS = 100
 _FITS = 0.03
 _SHORTEST_SURE_S = 1.5
 _SURE_SCORE = 0.85
-# In smaller pictures, the detector takes many buses, trucks and motorcycles for cars, or misses them.
-_FEWEST_PIXELS = 200_000
-_ANY_SIDE_PX = 1024
 _BODIES = {"van": "van", "suv": "SUV", "sedan": "sedan", "hatchback": "hatchback", "pickup": "pickup truck"}
 _PLAIN_NOUNS = r"(?:car|vehicle|truck|lorr(?:y|ie)|buse?|bus|motorcycle|motorbike)s?"
 
@@ -84,26 +80,12 @@ class Evidence:
         """Return why tracking cannot settle whether a kind of road user is there, if it cannot."""
         conditions = query.conditions()
         asked = frozenset().union(*(each.categories for each in conditions if each.type == "is"))
-        if not asked or any(each.type == "event" for each in conditions):
+        if rows.is_empty() or not asked or any(each.type == "event" for each in conditions):
             return ""
         tracks = self.subject.perceived.groupby("track_id")["score"].agg(["size", "median"])
-        if len(rows):
-            sure = tracks.index[
-                (tracks["size"] * STEP_S >= _SHORTEST_SURE_S) & (tracks["median"] >= _SURE_SCORE)
-            ]
-            is_sure = rows["track_id"].is_in([EGO, *sure]).any()
-            return (
-                "" if is_sure else f"something like that shows at {rows['time_s'][0]:.1f} s, but not clearly"
-            )
-        has_vehicles = self.subject.perceived["category"].isin(list(VEHICLES)).any()
-        if has_vehicles and not asked >= VEHICLES and self._pixels < _FEWEST_PIXELS:
-            return "none was found, but the footage is too coarse to be sure of that"
-        return ""
-
-    @cached_property
-    def _pixels(self) -> int:
-        frame = next(self.subject.footage().frames([sum(self.subject.stretch_s) / 2], _ANY_SIDE_PX))
-        return frame[1].width * frame[1].height if frame else 0
+        sure = tracks.index[(tracks["size"] * STEP_S >= _SHORTEST_SURE_S) & (tracks["median"] >= _SURE_SCORE)]
+        is_sure = rows["track_id"].is_in([EGO, *sure]).any()
+        return "" if is_sure else f"something like that shows at {rows['time_s'][0]:.1f} s, but not clearly"
 
     def moments(self, stretches: list[Stretch]) -> list[Moment]:
         """Return the first of these stretches as moments, cut to the subject's own."""

@@ -11,6 +11,8 @@ from drivecap.library.folder import Library
 _log = logging.getLogger(__name__)
 
 _WORTH_SAYING_S = 3
+# All such work begins by loading a model.
+_LOADING_S = 8
 
 
 @contextmanager
@@ -19,7 +21,7 @@ def paced(library: Library, work: str, count: int, kind: object, typical_s: floa
     record = library.root / "02_intermediate" / "pace" / f"{digest(kind)}.json"
     each_s, basis = (read_json(record), "the last run's") if record.exists() else (typical_s, "a typical")
     if count * each_s >= _WORTH_SAYING_S:
-        _log.info("%s: about %s at %s pace.", work, spoken_duration(count * each_s), basis)
+        _log.info("%s: about %s at %s pace.", work, spoken_duration(_LOADING_S + count * each_s), basis)
     started_s = time.monotonic()
     yield
     # Loading a model would swamp the pace of a short job.

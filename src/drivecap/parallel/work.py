@@ -26,12 +26,15 @@ WORKER_DIED: Outcome[Any] = Outcome(error=f"its worker died {MAX_DEATHS} times, 
 
 
 def attempt(work: Callable[[Item], Result], item: Item) -> Outcome[Result]:
-    """Do the work on one item, and turn an error into an outcome. Only a full disk is raised."""
+    """Do the work on one item, and turn an error into an outcome. A full disk is raised."""
     try:
         return Outcome(work(item))
     except Exception as error:
         # That is no fault of the log's, which would then be missing from every table.
         stop_if_disk_is_full(error)
+        if isinstance(error, RuntimeError) and "after interpreter shutdown" in str(error):
+            # Nor is this, which a background thread meets while the program ends.
+            raise SystemExit from error
         return Outcome(error=describe(error))
 
 

@@ -1,22 +1,29 @@
 """This module runs the detector a few times a second, and not at all while the picture stays the same."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from PIL import Image
+from supervision import box_iou_batch
 
 from drivecap.models.objects import ObjectDetector
 from drivecap.parallel.threads import ahead
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.perception.tracking.candidates import Candidates, classes_of, road_users
-from drivecap.scene import STEP_S
+from drivecap.scene import STEP_S, Footage
 from drivecap.scene.changes import SIDE_PX, ClockFinder, SmallFrame, changes
+from drivecap.scene.views import SHORTEST_STILL_S
 
+PICTURE_PX = 1280
 _SMALL_PX = 640
-# Changes can be too small or too slow to count as one.
-_LONGEST_REST_S = 30.0
+# A small or faint road user changes too little of the picture to count, so the detector looks all the same.
+_LONGEST_REST_S = 10.0
+_STILL_CHECK_S = 30.0
+_SAME_IOU = 0.5
 
 
 class Sight(NamedTuple):
@@ -50,6 +57,46 @@ def watch(
     for sight, found in ahead(detect, sights, detector.streams, 2 * detector.streams * period_ticks):
         last = last if found is None else found
         yield sight, last if sight.is_due else None
+
+
+def confirmed_stills(
+    stills: Sequence[tuple[float, float]],
+    footage: Footage,
+    detector: ObjectDetector,
+    settings: PerceptionSettings,
+) -> list[tuple[float, float]]:
+    """Return the parts of still stretches in which the detector, too, keeps finding the same road users."""
+    classes = classes_of(detector)
+
+    def detect(frame: tuple[float, Image.Image] | None) -> Candidates | None:
+        return frame and road_users(detector.objects(np.asarray(frame[1]), settings.sure_score / 2), classes)
+
+    checks_s = [
+        np.linspace(start_s, end_s - 0.5, math.ceil((end_s - start_s) / _STILL_CHECK_S) + 1).tolist()
+        for start_s, end_s in stills
+    ]
+    frames = footage.frames(list(chain(*checks_s)), PICTURE_PX) if stills else ()
+    looks = (found for _, found in ahead(detect, frames, detector.streams, 2 * detector.streams))
+    parts = []
+    for (start_s, end_s), times_s in zip(stills, checks_s, strict=True):
+        for (before_s, before), (after_s, after) in pairwise(zip(times_s, looks, strict=False)):
+            if not _are_alike(before, after, settings.sure_score):
+                parts.append((start_s, before_s))
+                # Tracking must get to look again after the change.
+                start_s = after_s + _LONGEST_REST_S
+        parts.append((start_s, end_s))
+    return [(start_s, end_s) for start_s, end_s in parts if end_s - start_s >= SHORTEST_STILL_S]
+
+
+def _are_alike(one: Candidates | None, other: Candidates | None, sure_score: float) -> bool:
+    """Tell whether each look has at least a faint box wherever the other has a sure one."""
+    if one is None or other is None:
+        return False
+    is_same = box_iou_batch(one.boxes, other.boxes) >= _SAME_IOU
+    return bool(
+        is_same[one.scores >= sure_score].any(axis=1).all()
+        and is_same[:, other.scores >= sure_score].any(axis=0).all()
+    )
 
 
 def _sights(

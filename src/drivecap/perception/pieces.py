@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 # A piece's small frames are held in memory, which this bounds.
 _MOST_PIECE_TICKS = 400
-_PICTURE_PX = 1280
 
 
 class Piece(NamedTuple):
@@ -63,16 +62,25 @@ def observe_pieces(
     missing = [number for number, piece in enumerate(pieces) if not piece.slot.is_filled]
     if not missing:
         return
+    from drivecap.perception.lookout import PICTURE_PX, confirmed_stills
     from drivecap.perception.observation import Observation
     from drivecap.perception.observing import observe
     from drivecap.perception.stills import held_on, held_over, ticks_to_watch
 
-    stills = scanned().stills if scene.duration_s > SHORTEST_STILL_S else []
-    watched = {number: ticks_to_watch(pieces[number].ticks, stills) for number in missing}
-    times_s = [tick * STEP_S for ticks in watched.values() for tick in ticks]
     loaded = models.value
+    first_s = pieces[missing[0]].ticks.start * STEP_S
+    stills = (
+        [each for each in scanned().stills if each[1] >= first_s]
+        if scene.duration_s > SHORTEST_STILL_S
+        else []
+    )
+    stills = confirmed_stills(stills, scene.footage[FRONT], loaded.detector, settings)
+    watched = {
+        number: ticks_to_watch(pieces[number].ticks, stills, settings.detections_per_s) for number in missing
+    }
+    times_s = [tick * STEP_S for ticks in watched.values() for tick in ticks]
     # The footage is passed through once, since some files cannot be sought in.
-    frames = scene.footage[FRONT].frames(times_s, _PICTURE_PX)
+    frames = scene.footage[FRONT].frames(times_s, PICTURE_PX)
     with progress_bar(frames, "Tracking", len(times_s), False, unit="frame", delay=2) as progress:
         nearest = iter(progress)
         for number, ticks in watched.items():

@@ -6,21 +6,23 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from drivecap.perception.driving.odometry import MOTION_COLUMNS
+from drivecap.perception.driving.odometry import LONGEST_STEP_S, MOTION_COLUMNS
 from drivecap.perception.observation import Observation
+from drivecap.perception.tracking.finishing import FEWEST_SURE_DETECTIONS
 from drivecap.scene import STEP_S
 from drivecap.scene.perception import BOX_COLUMNS
 from drivecap.tables import joined
 
-# So much of each end of a still stretch is looked at, which is enough to track whoever stands there.
-_MARGIN_S = 1.2
 _MOTIONS = ["yaw_rad", "outward", "inward", "shift_x", "shift_y", "speed"]
 
 
-def ticks_to_watch(ticks: range, stills: Sequence[tuple[float, float]]) -> range:
+def ticks_to_watch(ticks: range, stills: Sequence[tuple[float, float]], detections_per_s: float) -> range:
     """Return a piece's ticks less the still ones at its start and its end. None may be left."""
     first, stop = ticks.start, ticks.stop
-    margin = round(_MARGIN_S / STEP_S)
+    # This much of each end of a still stretch is enough to track whoever stands there, even with few frames.
+    margin = round(
+        (FEWEST_SURE_DETECTIONS * max(1 / detections_per_s, LONGEST_STEP_S) + LONGEST_STEP_S) / STEP_S
+    )
     for start_s, end_s in stills:
         # The last tick of all lies at the footage's very end.
         start, end = round(start_s / STEP_S), round(end_s / STEP_S) + 1
@@ -55,7 +57,7 @@ def _held(observation: Observation, end: int, ticks: range) -> Observation:
     steps = observation.motion.steps
     times = pd.DataFrame({"time_s": (np.array(ticks) * STEP_S).round(1)})
     # Repeated frames have no step, so the boxes may reach a little beyond the steps.
-    is_there = (observation.boxes["time_s"] - steps["time_s"].iat[end]).abs() < _MARGIN_S / 2
+    is_there = (observation.boxes["time_s"] - steps["time_s"].iat[end]).abs() <= LONGEST_STEP_S
     by_track = observation.boxes[is_there].groupby("track_id", sort=False, as_index=False)
     boxes = (by_track.last() if end else by_track.first()).drop(columns="time_s").merge(times, how="cross")
     # A first frame has no motion. Where motion cannot be measured, it stays unknown.

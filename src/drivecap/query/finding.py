@@ -25,6 +25,7 @@ from drivecap.query.reading.reading import Reading
 from drivecap.query.relaxing import is_one_thing, is_plain_to_see, relaxed
 from drivecap.query.results import Search
 from drivecap.scene.perception import EDGES
+from drivecap.states.columns import TOO_COARSE
 
 _CAPTIONS = 1000
 # The fine-tuned model and example pictures reorder this many of the best matches.
@@ -165,7 +166,9 @@ class Finding:
             open_ones &= set(self._fitting(query.appearance, open_ones, {}, True)["recording_id"])
             open_ones &= set(self._fitting(thing, open_ones, {})["recording_id"])
         untracked = {each for each in untold if not has_looks or self._crops(self._sources[each]) is None}
-        for recording_id in untracked:
+        # Frames that are too coarse for tracking do not show that a thing is absent either.
+        coarse = {each for each in untracked if self.unjudged[each] == TOO_COARSE}
+        for recording_id in untracked - (coarse - {hit.recording_id for hit in hits}):
             del self.unjudged[recording_id]
         # Small road users have no track, or no view that is good enough to judge.
         return fuse(hit for hit in hits if hit.recording_id in open_ones)

@@ -72,11 +72,13 @@ def scan(footage: Footage, start_s: float, end_s: float) -> Scan:
             regions = _Regions(small_frames[0], second, views)
             last_frame_s = -np.inf
         filmed_until_s = second + 1
-        steps_s = np.diff([last_frame_s, *(each.time_s for each in small_frames)])
+        until_s = min(second + 1, end_s)
+        # A frame that merely stands in for missing ones lies far from the second's end, or from the last.
+        steps_s = np.diff([last_frame_s, *(each.time_s for each in small_frames), until_s])
         last_frame_s = small_frames[-1].time_s
-        if not regions.see(second, small_frames) and steps_s.max() <= _LONGEST_STILL_STEP_S:
+        if not regions.see(second, small_frames) and np.abs(steps_s).max() <= _LONGEST_STILL_STEP_S:
             goes_on = stills and stills[-1][1] == second
-            stills.append((stills.pop()[0] if goes_on else second, min(second + 1, end_s)))
+            stills.append((stills.pop()[0] if goes_on else second, until_s))
     if regions:
         regions.close(filmed_until_s if end_s - filmed_until_s > _LONGEST_BRIDGED_S else end_s)
     return Scan(sorted(views), [each for each in stills if each[1] - each[0] >= SHORTEST_STILL_S])

@@ -22,3 +22,5 @@ STATE_COLUMNS = {
     "others_known": "bool",  # of the ego's row
 }
 VIEW_COLUMNS = {"track_id": "str", **dict.fromkeys(("time_s", "left", "top", "right", "bottom"), "float64")}
+
+TOO_COARSE = "none was found, but the footage is too coarse to be sure of that"

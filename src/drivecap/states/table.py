@@ -12,10 +12,13 @@ from drivecap.scene.perception import EDGES, Perception
 from drivecap.scene.scene import FRONT
 from drivecap.scene.tracks import VEHICLES, typical_size_m
 from drivecap.scene.visibility import boxes_in_view, unhidden_shares
-from drivecap.states.columns import CAMERA, STATE_COLUMNS, TICK_S, VIEW_COLUMNS
+from drivecap.states.columns import CAMERA, STATE_COLUMNS, TICK_S, TOO_COARSE, VIEW_COLUMNS
 from drivecap.states.driving import driving_states
 from drivecap.tables import joined, table
 
+# In smaller pictures, the detector takes many buses, trucks and motorcycles for cars, or misses them.
+_FEWEST_PIXELS = 200_000
+_ANY_SIDE_PX = 1024
 _FLAGS = ["is_scaled", "is_oriented", "others_known"]
 _SMALLEST_VIEW = 0.03  # of the picture's height
 _LARGE_VIEW = 0.3
@@ -66,12 +69,21 @@ def what_is_lacking(scene: Scene) -> dict[str, str]:
         "speeds": (scene.ego is None or "ego" in scene.estimated, "video alone gives speeds too roughly"),
         "headings": (bool(mount), "video alone shows too roughly which way others face"),
         "map": (scene.lanes is None or "lanes" in scene.estimated, "it has no map"),
+        "detail": (_is_coarse(scene), TOO_COARSE),
         "surroundings": (
             scene.tracks_only_ahead or mount == "vehicle",
             "only the road users ahead are known",
         ),
     }
     return {need: reason for need, (is_lacking, reason) in causes.items() if is_lacking}
+
+
+def _is_coarse(scene: Scene) -> bool:
+    """Tell whether vehicles were tracked in pictures too small to tell their kinds apart."""
+    if not (scene.perception and scene.perception.boxes["category"].isin(list(VEHICLES)).any()):
+        return False
+    frame = next(scene.footage[FRONT].frames([scene.perception.boxes["time_s"].iat[0]], _ANY_SIDE_PX))
+    return frame is not None and frame[1].width * frame[1].height < _FEWEST_PIXELS
 
 
 def best_views(scene: Scene) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from drivecap.maneuvers.inference.course import STEP_M, Course
 from drivecap.maneuvers.inference.trails import EGO_ROW, STANDING_ROW
+from drivecap.maneuvers.motion import unit
 from drivecap.maneuvers.path import Path, Place
 
 # Inferred edges are less sure than mapped ones, so a move must be longer than on a map to count.
@@ -30,6 +31,9 @@ _VOUCHES_M = 6.0
 _SHARE = 0.4
 # A vehicle that drives this share of a move's length shows whether the road itself shifts.
 _ALONGSIDE = 0.6
+# A course steps aside if it has the same heading this far before and after a place.
+_STEP_REACH_M = 55.0
+_STRAIGHT_RAD = 0.03
 _NEARBY_M = 60.0
 _SAME_PLACE_M = 6.0
 
@@ -76,6 +80,24 @@ class InferredLanes:
         )
         disputed = np.interp(station_m, self.course.path.station_m, self.course.disputed) > 0
         return (last > first) & ~disputed
+
+    def may_hide_a_move(self, station_m: np.ndarray) -> np.ndarray:
+        """Tell for each station whether the course steps aside by a lane, with one other vehicle to show it.
+
+        The road may do that, or that vehicle and the ego may both have changed lane.
+        """
+        course = self.course
+        line = course.path
+        ends_m = station_m + np.array([[-_STEP_REACH_M], [_STEP_REACH_M]])
+        before_m, after_m = np.interp(ends_m, line.station_m, line.points_m)
+        before, after = np.interp(ends_m, line.station_m, line.direction)
+        aside = np.abs(((after_m - before_m) / unit(before + after)).imag) / self.width_m
+        is_step = (np.abs(np.angle(after / before)) < _STRAIGHT_RAD) & (np.abs(aside - 1) < 0.3)
+        is_other = self._witness & (course.trails.row != EGO_ROW)
+        for tick in np.flatnonzero(is_step):
+            rows = course.trails.row[is_other & (np.abs(course.station_m - station_m[tick]) < _VOUCHES_M)]
+            is_step[tick] = len(set(rows)) < 2 and STANDING_ROW not in rows
+        return is_step
 
     def shows(self, move: Move) -> bool:
         """Tell whether the move is long enough, and others show that the road does not make it too."""

@@ -99,7 +99,7 @@ class _Section:
         """Add this section's legs, lane changes and doubts to the route."""
         leg = self.leg
         shift = self.ticks.start
-        unsure = ~self.lanes.witnessed(self.station_m, EGO_ROW)
+        unsure = ~self.lanes.witnessed(self.station_m, EGO_ROW) | self.lanes.may_hide_a_move(self.station_m)
         stays = self._stays()
         limits = [shift]
         for index, (old, new) in enumerate(itertools.pairwise(stays)):

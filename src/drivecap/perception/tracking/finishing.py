@@ -16,7 +16,7 @@ from drivecap.tables import joined
 
 FOUR_WHEELED_CATEGORIES = ("REGULAR_VEHICLE", "TRUCK", "BUS")
 
-_FEWEST_SURE_DETECTIONS = 3
+FEWEST_SURE_DETECTIONS = 3
 _VERY_SURE_SCORE = 0.97
 
 
@@ -33,7 +33,7 @@ def whole_tracks(tracklets: Sequence[Tracklet], sure_score: float) -> list[Track
         for later in rest:
             tracklets[first].extend(tracklets[later])
         scores = np.nan_to_num(tracklets[first].scores)
-        if (scores >= sure_score).sum() + (scores >= _VERY_SURE_SCORE).sum() >= _FEWEST_SURE_DETECTIONS:
+        if (scores >= sure_score).sum() + (scores >= _VERY_SURE_SCORE).sum() >= FEWEST_SURE_DETECTIONS:
             tracks.append(tracklets[first])
     return tracks
 

@@ -137,7 +137,16 @@ class Facts:
                 unjudged.setdefault(
                     source, why_unjudged(every, self.events, source, self.progress.get(source))
                 )
-        return Matches(pl.concat(parts), unjudged)
+        found = pl.concat(parts)
+        if any(
+            each.type == "is" and each.categories and "REGULAR_VEHICLE" not in each.categories
+            for each in every
+        ):
+            # Coarse footage shows its cars well enough, and the others often not.
+            for source in (set(sources) - set(found["source"])) & self.progress.keys():
+                if reason := self.progress[source].details["lacks"].get("detail"):
+                    unjudged.setdefault(source, reason)
+        return Matches(found, unjudged)
 
     def _completed(
         self,
