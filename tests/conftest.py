@@ -1,4 +1,5 @@
 import os
+import pickle
 import sys
 from pathlib import Path
 
@@ -98,6 +99,23 @@ def stand_ins_for_perception(tmp_path_factory):
         patch.setattr("drivecap.perception.observing.load_detector", lambda *_: detector)
         patch.setattr("drivecap.perception.observing.load_encoder", ColorEncoder)
         yield detector
+
+
+@pytest.fixture(scope="session", autouse=True)
+def work_can_travel():
+    """Most tests have too few logs to start workers, so this checks that their work could be sent to one."""
+    from drivecap.parallel import local
+
+    outcomes = local.outcomes
+
+    def checked(work, items, with_model):
+        if not with_model:
+            pickle.dumps((work, items[:1]))
+        return outcomes(work, items, with_model)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(local, "outcomes", checked)
+        yield
 
 
 @pytest.fixture

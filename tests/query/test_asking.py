@@ -128,7 +128,7 @@ def test_a_video_is_counted_by_its_tracks_and_the_model_never_overrules_them(tmp
 
 
 def test_a_glimpse_is_no_yes_and_fine_footage_can_say_no(tmp_path, monkeypatch):
-    monkeypatch.setattr("drivecap.asking.evidence._FEWEST_PIXELS", 0)
+    monkeypatch.setattr("drivecap.states.table._FEWEST_PIXELS", 0)
     monkeypatch.setattr("drivecap.asking.evidence._SHORTEST_SURE_S", 4)
     video = write_road(tmp_path / "a.mp4", red=(1, 7), green=(8, 11))
     car, bus, cyclist = answers(video, "Is there a car?", "Is there a bus?", "Is there a cyclist?").values()

@@ -1,5 +1,6 @@
 """This module leaves the events that people have rejected out of an explanation."""
 
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -18,8 +19,11 @@ from drivecap.sources import Source
 
 def standing_in(labels: pd.DataFrame, recording_id: str) -> Standing:
     """Return the filter of one recording's events, given a library's labels."""
-    its_labels = labels[labels["recording_id"] == recording_id]
-    return lambda events: not_rejected(events.assign(recording_id=recording_id), its_labels)
+    return partial(_standing, labels[labels["recording_id"] == recording_id], recording_id)
+
+
+def _standing(labels: pd.DataFrame, recording_id: str, events: pd.DataFrame) -> pd.DataFrame:
+    return not_rejected(events.assign(recording_id=recording_id), labels)
 
 
 def standing_of(source: Source, root: Path) -> Standing | None:
