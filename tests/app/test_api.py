@@ -167,9 +167,23 @@ def test_only_the_librarys_sources_are_served(connect, tmp_path):
         assert client.get(path).status_code == 404
 
 
+@pytest.mark.parametrize(
+    ("path", "body", "sentence"),
+    [
+        ("saved", {"start_s": -1, "collection": "a"}, "The start time must be at least 0."),
+        ("saved", {"start_s": 0, "collection": " "}, "The collection's name cannot be empty."),
+        ("saved", {"start_s": None, "collection": "a"}, "The start time must be a number."),
+        ("find", {"filters": {"categories": ["zzz"]}}, "'zzz' is not a kind of road user;"),
+    ],
+)
+def test_a_refusal_names_a_field_in_plain_words(connect, path, body, sentence):
+    span = {"source_id": "a", "end_s": 1} if path == "saved" else {}
+    assert connect().post(f"/api/{path}", json=span | body).json()["detail"].startswith(sentence)
+
+
 def test_a_malformed_request_gets_one_sentence(connect):
     assert connect().post("/api/search", json={"k": 0}).json() == {
-        "detail": "k: Input should be greater than or equal to 1."
+        "detail": "The number of results must be at least 1."
     }
 
 
@@ -177,6 +191,8 @@ def test_a_malformed_request_gets_one_sentence(connect):
     ("filters", "sentence"),
     [
         ({"min_distance_m": 9, "max_distance_m": 2}, "The distance runs backwards, from 9 to 2 m."),
+        ({"min_distance_m": -5}, "The lowest distance must be at least 0."),
+        ({"side": "up"}, "The side must be 'left' or 'right'."),
         ({"weather": "rain"}, "There is no filter 'weather'."),
         *(({name: ["\ud800"]}, "") for name in ("sources", "kinds", "categories", "side", "\ud800")),
     ],

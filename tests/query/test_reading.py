@@ -47,18 +47,18 @@ def test_a_kind_is_read_from_its_own_sentence(kind):
 @pytest.mark.parametrize(
     ("text", "sentence"),
     [
-        ("cut-ins closer than 20 m", "A road user that acts in a cut_in (a distance of at most 20 m)."),
+        ("cut-ins closer than 20 m", "A road user that cuts in with a distance of at most 20 m."),
         (
             "CUT-IN not from the left",
-            "A road user that acts in a cut_in and does not act in a cut_in (side left).",
+            "A road user that cuts in and does not cut in from the left.",
         ),
-        ("a car cuts me off from the left", "A car that acts in a cut_in (side left)."),
-        ("a bus cuts in to the left", "A bus that acts in a cut_in (side right)."),
-        ("cut-ins except by trucks", "A road user that acts in a cut_in and is not a truck."),
+        ("a car cuts me off from the left", "A car that cuts in from the left."),
+        ("a bus cuts in to the left", "A bus that cuts in from the right."),
+        ("cut-ins except by trucks", "A road user that cuts in and is not a truck."),
         ("vehicle changing lanes to the right", "A vehicle or the ego that changes lane to the right."),
         ("a truck brakes hard", "A truck that has an acceleration of at most -3 m/s\u00b2."),
         ("a car that does not turn or move", "A car that does not turn and does not move."),
-        ("ego stopped for more than 5 s", "The ego, which does not move for at least 5 s."),
+        ("ego stopped for more than 5 s", "The ego does not move for at least 5 s."),
         (
             "no pedestrians on a wet road",
             'A time when there are no pedestrians; in frames that look like "on a wet road".',

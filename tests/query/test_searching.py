@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from PIL import Image
 
@@ -27,7 +29,7 @@ def test_neighboring_frames_are_one_moment_that_says_why_it_matched(mixed):
     moments = search(mixed, "green", "--source", "*.MP4")
     assert spans(moments)[0] == ("a.mp4", 22, 26)
     assert list(moments[0])[:6] == ["source", "start_s", "end_s", "score", "caption", "events"]
-    assert "Looks like it (lower" in moments[0]["why"][0]
+    assert re.match(r"Looks like it, in the lower \w+ part of the picture", moments[0]["why"][0])
     assert [m["score"] for m in moments] == sorted((m["score"] for m in moments), reverse=True)
     assert not any(
         source == "a.mp4" and start_s < 26 and end_s > 22 for source, start_s, end_s in spans(moments)[1:]

@@ -109,7 +109,8 @@ def find(body: Search, state: Shared) -> Found:
     """Search, and say how. With no text, query, image or `like`, it lists what meets the filters."""
     found = state.searcher.search(_asked(body, state), body.k)
     typed = found.reading.without_filters or found.reading.query
-    conditions = [Condition(path=list(path), words=words) for path, words in conditions_said(typed)]
+    worded = conditions_said(typed, found.reading.wordings)
+    conditions = [Condition(path=list(path), words=words) for path, words in worded]
     return Found(moments=found, as_typed=typed.as_json(), conditions=conditions, **found.summary())
 
 

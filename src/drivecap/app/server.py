@@ -20,6 +20,7 @@ from drivecap.app import (
 from drivecap.app.chat import Chat
 from drivecap.app.guard import Guard
 from drivecap.app.jobs import Jobs
+from drivecap.app.refusals import in_plain_words
 from drivecap.app.state import State
 from drivecap.errors import InputError, NotFoundError, stop_with_one_sentence
 from drivecap.explanation.explainer import Explainer
@@ -64,14 +65,7 @@ def create_app(
 
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:
-        first = error.errors()[0]
-        if first["type"] == "extra_forbidden" and "filters" in first["loc"]:
-            return _refusal(f"There is no filter '{first['loc'][-1]}'.", 422)
-        if first["type"] == "value_error":
-            reason = first["msg"].removeprefix("Value error, ")
-            return _refusal(f"{reason[0].upper()}{reason[1:]}.", 422)
-        place = ".".join(ascii(part).strip("'") for part in first["loc"][1:]) or "The request"
-        return _refusal(f"{place}: {first['msg']}.", 422)
+        return _refusal(in_plain_words(error.errors()[0]), 422)
 
     return app
 

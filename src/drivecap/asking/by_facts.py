@@ -24,7 +24,7 @@ def answer_from(evidence: Evidence, form: str, query: Query, found: Found) -> An
     if found.rows.is_empty():
         if found.doubt:
             return cannot_tell(found.doubt)
-        nothing = f"Nothing fits this: {said(query)}"
+        nothing = f"Nothing fits this: {said(query, evidence.contents.own_kinds)}"
         words, value = {"whether": (f"No. {nothing}", False), "how_many": (f"0. {nothing}", 0)}.get(
             form, (nothing, None)
         )

@@ -51,7 +51,8 @@ class Searcher:
         contents = self.contents()
         vocabulary = Vocabulary(contents.own_kinds, contents.places)
         reading = self._read(search.text, vocabulary) if search.query is None else Reading(search.query)
-        return replace(reading, query=search.filters.applied_to(reading.query), without_filters=reading.query)
+        query = search.filters.applied_to(reading.query)
+        return replace(reading, query=query, without_filters=reading.query, wordings=contents.own_kinds)
 
     def search(self, search: Search, count: int | None = 10) -> Results:
         """Return up to `count` moments, best first, or with None every exact match."""

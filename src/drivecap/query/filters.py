@@ -6,13 +6,14 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from drivecap.config.settings import Settings
 from drivecap.errors import InputError
+from drivecap.language.things import EGO
 from drivecap.library.recordings import Recording
 from drivecap.maneuvers import EGO_KINDS
-from drivecap.query.form import Anyone, Condition, Event, Is, Query, Range, all_of
+from drivecap.query.form import All, Anyone, Condition, Event, Is, Query, Range, all_of
 from drivecap.sources.headers import snake_case
 
 Measure = Annotated[float | None, Field(ge=0)]
@@ -59,14 +60,17 @@ class Filters(Settings):
         }
         where = {name: bounds for name, bounds in ranges.items() if bounds != Range()}
         event = Event.model_validate({"kinds": self.kinds, "side": self.side, "where": where})
-        parts: list[Condition] = (
-            [Is.parse({"any_of": self.categories}, "category")] if self.categories else []
-        )
+        try:
+            parts: list[Condition] = [Is(any_of=self.categories)] if self.categories else []
+        except ValidationError as error:
+            raise InputError(f"{error.errors()[0]['msg'].removeprefix('Value error, ')}.") from None
         if query.find is None:
             return query.model_copy(update={"find": all_of(*parts, event)})
         # With "a pedestrian" and hard braking, the words are about someone other than the event's actor.
         is_the_egos = bool(self.kinds) and {snake_case(kind) for kind in self.kinds} <= EGO_KINDS
-        words = Anyone(who=query.find) if is_the_egos and query.find.type in ("is", "all") else query.find
+        subject = query.find.of[0] if isinstance(query.find, All) else query.find
+        is_of_another = query.find.type in ("is", "all") and subject != Is(any_of=(EGO,))
+        words = Anyone(who=query.find) if is_the_egos and is_of_another else query.find
         return query.model_copy(
             update={
                 "find": all_of(*parts, event, words)

@@ -67,4 +67,4 @@ def _part(region: int) -> str:
     left, top, right, bottom = REGIONS[region]
     row, column = (int(np.sign(round(total - 1, 2))) + 1 for total in (top + bottom, left + right))
     name = f"{('upper', '', 'lower')[row]} {('left', 'middle', 'right')[column]}".strip()
-    return f" ({name})"
+    return f", in the {name}{'' if name == 'middle' else ' part'} of the picture"

@@ -1,7 +1,7 @@
 """Reading a query: from text, from a file, or from its typed form."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -28,11 +28,12 @@ class Reading:
     text: str = ""
     not_understood: tuple[str, ...] = ()
     without_filters: Query | None = None  # what was read, before a search's filters were added to it
+    wordings: Mapping[str, str] = field(default_factory=dict, compare=False)  # of the users' own kinds
 
     @property
     def sentence(self) -> str:
         """Return the query in words."""
-        return said(self.query)
+        return said(self.query, self.wordings)
 
     def as_json(self) -> dict[str, Any]:
         """Return what `drivecap query --json` prints."""
@@ -67,7 +68,7 @@ def read_words(text: str, vocabulary: Vocabulary | None = None) -> Reading:
         ) from None
     except RecursionError:
         raise InputError("The query has too many parts; split it up.") from None
-    return Reading(query, text, tuple(unknown))
+    return Reading(query, text, tuple(unknown), wordings=scanner.vocabulary.wordings)
 
 
 def read_form(values: Any, name: str = "query") -> Reading:
