@@ -1,8 +1,10 @@
 """The app in Chromium, served by the real command with tiny models."""
 
+import json
 import re
 import subprocess
 import sys
+from urllib.parse import quote
 
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ from playwright.sync_api import expect
 
 from drivecap.library.notes import read_notes
 from drivecap.library.store import Store
+from tests.logs import write_monday
 from tests.running import drivecap
 from tests.videos import remux, write_road
 
@@ -56,7 +59,7 @@ def test_search_play_ask_label_export_upload_and_locate(page, served, library, s
 
     page.locator("#query").fill("bus cuts in from the left")
     page.keyboard.press("Enter")
-    expect(page.locator(".condition summary")).to_have_text(["a bus", "acts in a cut_in (side left)"])
+    expect(page.locator(".condition summary")).to_have_text(["a bus", "cuts in from the left"])
     expect(page.locator(".card")).to_contain_text("A bus cuts in from the left")
     page.locator(".card").first.click()
     expect(page.locator("#clock")).to_have_text(re.compile(r"0:0[5-9]\.\d / 0:10\.0"))
@@ -134,3 +137,45 @@ def test_the_player_changes_the_camera_and_keeps_the_time(page, serve, library, 
         expect(page.locator("#video-state")).to_be_empty()
         assert any(page.evaluate(shows, channel) or page.wait_for_timeout(100) for _ in range(100))
         expect(page.locator("#clock")).to_have_text("0:02.0 / 0:04.0")
+
+
+def test_a_link_that_cannot_be_read_says_so(page, serve):
+    address = serve()
+    for saved, words in (
+        ('{"text":"a bu', "cut off"),
+        ('{"filter":{"side":"left"}}', "filter\u201d, which is none of"),
+        ('{"images":"a"}', 'cannot be "a"'),
+    ):
+        page.goto(f"{address}#{quote(saved)}")
+        expect(page.locator("#notice h2")).to_have_text("This link cannot be read")
+        expect(page.locator("#notice")).to_contain_text(words)
+    page.get_by_role("button", name="Start over").click()
+    expect(page.locator("#notice h2")).to_have_text("This library is empty")
+
+
+def test_edited_conditions_hold_until_the_words_change(page, serve, library, tmp_path):
+    assert drivecap("index", write_monday(tmp_path / "monday"), "--library", library.root).exit_code == 0
+    words, conditions = "a bus cuts in", page.locator(".condition summary")
+    page.goto(f"{serve()}#{quote(json.dumps({'text': words}))}")
+    page.get_by_label("Remove: a bus").click()
+    expect(page.locator("#reading")).to_contain_text("Edited to")
+    expect(page.locator("#query")).to_have_value(words)
+    with page.expect_response("**/api/find") as answer:
+        page.get_by_role("button", name="Search", exact=True).click()
+    assert answer.value.json()["reading"] == "A road user that cuts in."
+    page.locator("#query").fill("a truck")
+    page.keyboard.press("Enter")
+    expect(conditions).to_have_text(["a truck"])
+    page.get_by_label("Remove: a truck").click()
+    expect(page.locator("#heading")).to_have_text("1 source in this library")
+    expect(page.locator("#query")).to_have_value("")
+
+
+def test_a_library_is_not_called_empty_while_its_first_video_is_added(page, serve):
+    job = {"id": "1", "name": "a.mp4", "state": "running", "message": "Indexing", "share": None}
+    jobs = [job]
+    page.route("**/api/jobs", lambda route: route.fulfill(json=jobs))
+    page.goto(serve())
+    expect(page.locator("#notice h2")).to_have_text("Your video is being added")
+    job["state"] = "failed"
+    expect(page.locator("#notice h2")).to_have_text("This library is empty")

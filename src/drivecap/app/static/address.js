@@ -1,21 +1,38 @@
 // The page's one state. It lives in the address, so that Reload, Back, bookmarks and new tabs agree.
 //   view: "library"            collection: a name
-//   text or query, filters, images, like, encoder, similar, count: a search
+//   text, query, filters, images, like, encoder, similar, count: a search, whose query outranks its text
 //   open: the moment in the player
 
 export let state = {};
+export let fault = ""; // why the address holds no state, if it should
 let draw = () => {};
+
+const TYPES = new Map(Object.entries({
+  view: String, collection: String, text: String, query: Object, filters: Object, images: Array,
+  like: Object, encoder: String, similar: Boolean, count: Number, open: Object,
+}));
+const DAMAGED = "It is cut off or damaged. Copy the whole link again.";
+const isBlank = (value) => !value || (typeof value === "object" && !Object.keys(value).length);
+
+function faultOf(saved) {
+  if (saved === null || Object.getPrototypeOf(saved) !== Object.prototype) return DAMAGED;
+  for (const [key, value] of Object.entries(saved)) {
+    if (!TYPES.has(key)) return `It holds “${key}”, which is none of ${[...TYPES.keys()].join(", ")}.`;
+    const fits = key === "view" ? value === "library" : value?.constructor === TYPES.get(key);
+    if (value && !fits) return `Its “${key}” cannot be ${JSON.stringify(value)}.`;
+  }
+  return "";
+}
 
 function read() {
   try {
-    const saved = JSON.parse(decodeURIComponent(location.hash.slice(1)));
-    state = saved?.constructor === Object ? saved : {};
+    const saved = JSON.parse(decodeURIComponent(location.hash.slice(1)) || "{}");
+    fault = faultOf(saved);
+    state = fault ? {} : saved;
   } catch {
-    state = {};
+    [state, fault] = [{}, DAMAGED];
   }
 }
-
-const isBlank = (value) => !value || (typeof value === "object" && !Object.keys(value).length);
 
 export function addressOf(next) {
   const kept = Object.entries(next).filter(([, value]) => !isBlank(value));

@@ -6,6 +6,13 @@ import { announceChange, library } from "./library.js";
 const POLL_MS = 700;
 const rows = new Map(); // by job id
 let [timer, sending] = [0, 0];
+export let isBusy = false; // whether an upload or a job is under way
+
+function noteBusy() {
+  const wasBusy = isBusy;
+  isBusy = sending > 0 || [...rows.values()].some(({ state }) => state !== "failed");
+  if (isBusy !== wasBusy) dispatchEvent(new Event("busy"));
+}
 
 function draw(job) {
   if (rows.get(job.id)?.state !== job.state) {
@@ -34,6 +41,7 @@ export async function followJobs() {
   for (const id of gone) rows.get(id).node.remove(), rows.delete(id);
   jobs.forEach(draw);
   if (gone.length || hasFailed) await reporting(announceChange)();
+  noteBusy();
   for (const { name } of finished) toast("").finish(`${name} is ready to search.`);
 }
 
@@ -60,6 +68,7 @@ export async function upload(file) {
     call.send(file);
   };
   sending += 1;
+  noteBusy();
   try {
     follow(await new Promise(send));
     progress.finish(`${file.name} has arrived.`);
@@ -67,6 +76,7 @@ export async function upload(file) {
     progress.finish(error.message, true);
   }
   sending -= 1;
+  noteBusy();
 }
 
 // A page cannot take up a half-sent file again, so the browser asks before it leaves.

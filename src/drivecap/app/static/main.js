@@ -1,5 +1,5 @@
 // Draws the page from its state, and turns what is done in the header into a new state.
-import { changeSearch, followAddress, go, state } from "./address.js";
+import { changeSearch, fault, followAddress, go, state } from "./address.js";
 import { showCollection } from "./collection.js";
 import { $, fillSelect, onSubmit, reporting } from "./dom.js";
 import { addImages, showExamples } from "./examples.js";
@@ -30,18 +30,19 @@ function drawControls() {
 
 function draw() {
   const { open, ...page } = state;
-  const isNew = JSON.stringify(page) !== drawn;
+  const isNew = JSON.stringify([page, fault]) !== drawn;
   drawControls();
   showPlayer();
   // The list keeps its order while it is being stepped through in the player.
   if (!isNew && (open || !isStale)) return;
   // Words that were typed while the page loaded stay.
   if (isNew && (drawn !== null || state.text)) $("query").value = state.text ?? "";
-  [drawn, isStale] = [JSON.stringify(page), false];
+  [drawn, isStale] = [JSON.stringify([page, fault]), false];
   $("sources-page").hidden = state.view !== "library";
   $("search-page").hidden = state.view === "library";
   $("filters").hidden = $("encoder-label").hidden = Boolean(state.collection);
-  if (state.view === "library") showSources();
+  if (fault) showNotice("This link cannot be read", [fault], { label: "Start over", run: () => go({}) });
+  else if (state.view === "library") showSources();
   else if (state.collection) showCollection();
   else showSearch();
 }
@@ -54,6 +55,12 @@ async function start() {
   }
   onContentsChange((isShown) => {
     isStale ||= !isShown;
+    draw();
+  });
+  // An empty library's page says whether something is on its way.
+  addEventListener("busy", () => {
+    if (library.sources.length) return;
+    isStale = true;
     draw();
   });
   followAddress(draw);
@@ -70,7 +77,9 @@ function onFiles(button, input, handler) {
 
 onSubmit($("search"), () => {
   isStale = true;
-  changeSearch({ text: $("query").value.trim(), query: null });
+  const text = $("query").value.trim();
+  // Edited conditions hold until the words change.
+  changeSearch(text === (state.text ?? "") ? {} : { text, query: null });
 });
 onFiles($("pick-images"), $("images"), addImages);
 onFiles($("pick-videos"), $("videos"), (files) => files.forEach(upload));

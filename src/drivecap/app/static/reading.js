@@ -7,6 +7,8 @@ const WORDS = { min: "at least", max: "at most", any_of: "road user", kinds: "ev
 const TEXTS = ["any_of", "kinds", "like", "appearance", "side"];
 
 const at = (tree, path) => path.reduce((node, key) => node[key], tree);
+// The words stay in the box, unless no condition is left, when they would be read anew.
+const searchFor = (query) => changeSearch(query.find || query.appearance ? { query } : { query: null, text: "" });
 
 function without(typed, path) {
   const query = structuredClone(typed);
@@ -46,19 +48,19 @@ function editor(typed, path) {
     field.oninput = () => (at(query, leaf.slice(0, -1))[leaf.at(-1)] = isNumber ? Number(field.value) : field.value);
     return el("label", {}, `${name} `, field);
   });
-  const onsubmit = (event) => (event.preventDefault(), changeSearch({ query, text: "" }));
+  const onsubmit = (event) => (event.preventDefault(), searchFor(query));
   return el("form", { onsubmit }, ...fields, fields.length ? el("button", { className: "primary" }, "Apply") : "This can only be removed.");
 }
 
 function condition(typed, { path, words }) {
-  const remove = el("button", { ariaLabel: `Remove: ${words}`, onclick: () => changeSearch({ query: without(typed, path), text: "" }) }, "✕");
+  const remove = el("button", { ariaLabel: `Remove: ${words}`, onclick: () => searchFor(without(typed, path)) }, "✕");
   const change = el("details", { className: "menu" }, el("summary", { title: "Change this" }, words), editor(typed, path));
   return el("span", { className: "condition" }, change, remove);
 }
 
 export function showReading({ as_typed, conditions, not_understood, unjudged, caveats }, action) {
   const unread = not_understood.map((words) => {
-    const remove = el("button", { ariaLabel: `Search without: ${words}`, onclick: () => changeSearch({ query: as_typed, text: "" }) }, "✕");
+    const remove = el("button", { ariaLabel: `Search without: ${words}`, onclick: () => searchFor(as_typed) }, "✕");
     return el("span", { className: "condition error" }, `Not understood: ${words}`, remove);
   });
   const parts = [...conditions.map((each) => condition(as_typed, each)), ...unread];
@@ -67,7 +69,7 @@ export function showReading({ as_typed, conditions, not_understood, unjudged, ca
   const reasons = lines.splice(0, Object.keys(unjudged).length);
   const sources = counted(Object.values(unjudged).reduce((sum, count) => sum + count, 0), "source");
   $("reading").replaceChildren(
-    parts.length ? el("div", { className: "row" }, state.query ? "Searching for" : "Read as", ...parts) : "",
+    parts.length ? el("div", { className: "row" }, !state.query ? "Read as" : state.text ? "Edited to" : "Searching for", ...parts) : "",
     reasons.length ? el("details", { className: "quiet" }, el("summary", {}, `${sources} could not be judged, and may hold more`), ...reasons) : "",
     ...lines,
     action ? el("button", { className: "chip", onclick: action.run }, action.label) : "",

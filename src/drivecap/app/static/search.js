@@ -3,7 +3,7 @@ import { changeSearch, go, state } from "./address.js";
 import { $, counted, el } from "./dom.js";
 import { imagesOf } from "./examples.js";
 import { offerExport } from "./exporting.js";
-import { startJob } from "./jobs.js";
+import { isBusy, startJob } from "./jobs.js";
 import { defaultEncoder, library } from "./library.js";
 import { showReading } from "./reading.js";
 import { load, sameMoment, showMoments, showNotice, shownMoments } from "./results.js";
@@ -41,6 +41,7 @@ export async function showSearch() {
   const { encoder, similar, filters, text } = state;
   const count = Math.min(state.count ?? PAGE, MOST_RESULTS);
   if (!library.sources.length) {
+    if (isBusy) return showNotice("Your video is being added", ["It shows here as soon as it can be searched."]);
     const words = ["Drop a video here, or add logs and videos with ", el("code", {}, library.index_command), "."];
     return showNotice("This library is empty", words, { label: "Upload a video", run: () => $("videos").click() });
   }
@@ -70,7 +71,7 @@ export async function showSearch() {
   const hasSimilar = moments.some((moment) => moment.match === "similar");
   if (!isBrowsing) showReading(found, !similar && !hasSimilar && found.total < count && addSimilar);
   if (found.total) offerExport(`Export all ${counted(found.total, "moment")}`, { search: { ...requestBody(), similar: false } });
-  else offerExport(`Export the ${found.moments.length} best`, { search: { ...requestBody(), k: count } });
+  else offerExport(found.moments.length === 1 ? "Export the best one" : `Export the ${found.moments.length} best`, { search: { ...requestBody(), k: count } });
   $("more").hidden = found.moments.length < count || count === MOST_RESULTS || (!hasSimilar && !similar && found.total === count);
   $("more").onclick = () => go({ ...state, count: count + 2 * PAGE }, { replace: true });
 }
