@@ -37,7 +37,7 @@ def test_detect_gives_the_commands_table_and_warns_of_what_it_cannot_tell(tmp_pa
     pd.testing.assert_frame_equal(events, pd.read_parquet(tmp_path / "e.parquet"))
     pd.testing.assert_frame_equal(events, drivecap.detect(drivecap.read(tmp_path / "logs/monday")))
     assert ["Skipped" in str(warned[0].message), "In no tracks" in str(warned[1].message)] == [True, True]
-    with pytest.raises(InputError, match="No log could be used"):
+    with pytest.raises(InputError, match="No log or video could be used"):
         drivecap.detect(tmp_path / "logs/broken")
 
 

@@ -36,7 +36,7 @@ def test_csv_and_parquet_hold_the_same_events(logs, tmp_path):
     for name in ("events.csv", "new/events.parquet"):
         result = run("detect", logs, "--out", tmp_path / name)
         assert (result.exit_code, result.stdout) == (0, "")
-        assert "Wrote 2 events from 2 logs" in result.stderr
+        assert "Wrote 2 events from 2 sources" in result.stderr
     table = pd.read_parquet(tmp_path / "new/events.parquet")
     assert table["kind"].tolist() == table["log_id"].tolist() == ["cut_in", "lane_change"]
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "events.csv", dtype=EVENT_COLUMNS), table)

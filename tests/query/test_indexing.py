@@ -55,7 +55,7 @@ def test_sources_come_change_and_go_without_redoing_the_rest(index, library, col
     blue.unlink()
     assert index().exit_code == 0
     assert {moment["source"] for moment in search(library.root, "blue", "--similar")} == {"a.mp4"}
-    assert "holds 0 logs" in index("--remove", red).stdout
+    assert "holds 0 sources" in index("--remove", red).stdout
     assert red.exists()
     with IndexDatabase(library)() as sql:
         assert sql.execute("SELECT count(*) FROM thumbnails").fetchone()[0] == 0

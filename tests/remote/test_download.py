@@ -124,7 +124,7 @@ def test_a_server_that_stops_answering_is_not_asked_for_every_file(s3, monkeypat
     monkeypatch.setattr(copying, "_MOST_UNANSWERED", 1)
     s3.drops = lambda what, request: isinstance(what, tuple)
     result = download("--all", "--connections", 1)
-    assert result.exit_code == 1 and "4 more logs were left" in result.stderr
+    assert result.exit_code == 1 and "Left 4 more logs uncopied" in result.stderr
     assert len(set(s3.fetched)) == 1
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
+from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.files import digest, read_json, write_json
 from drivecap.library.cache import Cache
@@ -38,7 +39,7 @@ class Answers:
         if not missing:
             return
         place = "endpoint" if self.settings.endpoint.url else best_device().type
-        work = f"{label}: {len(missing):,} requests to {self.settings.model}"
+        work = f"{label}: {counted(len(missing), 'request')} to {self.settings.model}"
         with paced(self._library, work, len(missing), (self._key, place), 6.0 if place == "cpu" else 1.0):
             if self.settings.endpoint.url:
                 # There is no model to spread, and the endpoint's limit on requests must hold.

@@ -11,6 +11,7 @@ from drivecap.captions.facts import facts_by_clip
 from drivecap.captions.in_view import find_in_view, with_those_in_view
 from drivecap.captions.settings import CaptionSettings
 from drivecap.clips.selection import is_selected
+from drivecap.counting import counted
 from drivecap.files import digest
 from drivecap.library import stages
 from drivecap.library.cache import Cache
@@ -101,7 +102,8 @@ def _clips_for_vlm(clips: pd.DataFrame, settings: CaptionSettings) -> pd.DataFra
     drawn = clips["origin"] == RENDERED
     if drawn.any() and not settings.describe_rendered:
         _log.info(
-            "%d rendered clips get a rules caption only (see captioning.describe_rendered).", drawn.sum()
+            "Writing only a rules caption for %s (see captioning.describe_rendered).",
+            counted(drawn.sum(), "rendered clip"),
         )
         clips = clips[~drawn]
     if settings.max_vlm_clips is None:

@@ -77,7 +77,7 @@ def download(
     sizes = [file.size for log in logs for file in log.files.values()]
     left = bytes_to_copy(destinations)
     click.echo(
-        f"{counted(len(logs), 'log')}, {len(sizes):,} files, {spoken_size(sum(sizes))}; "
+        f"{counted(len(logs), 'log')}, {counted(len(sizes), 'file')}, {spoken_size(sum(sizes))}; "
         f"{spoken_size(left)} to fetch.\n{argoverse.LICENSE}",
         err=True,
     )

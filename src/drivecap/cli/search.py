@@ -65,7 +65,7 @@ def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: 
                 (each.path, each.member): each for each in sources_found or sources_at_hand(indexer.store)
             }
             failed += len(add_sources(indexer, list(sources.values()), roots or None))
-        click.echo(f"The index of {library.root} holds {len(indexer.store.recordings()):,} logs and videos.")
+        click.echo(f"The index of {library.root} holds {counted(len(indexer.store.recordings()), 'source')}.")
     if failed:
         raise SystemExit(1)
 
@@ -134,6 +134,7 @@ def search(as_json: bool, **options: Any) -> None:
     type=click.Choice(
         ["csv", "parquet", "mp4", "openlabel", "fiftyone", "openscenario"], case_sensitive=False
     ),
+    help="Default: the ending of --out.",
 )
 @click.option(
     "--paths", "with_paths", is_flag=True, help="Name the sources' places in clips' and labels' files."

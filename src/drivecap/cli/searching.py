@@ -21,10 +21,25 @@ _MEASURE = click.FloatRange(0)
 
 def query_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the words, the filters and the other options of a search."""
+    return _with_options(command, is_exact=False)
+
+
+def exact_query_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give the same options to a command that takes all exact matches. Its help omits those that rank."""
+    return _with_options(command, is_exact=True)
+
+
+def _with_options(command: Callable[..., None], is_exact: bool) -> Callable[..., None]:
     options = [
         click.argument("text", required=False, default=""),
         click.option(
-            "--image", "images", multiple=True, type=_PATH, metavar="FILE", help="Find what looks like it."
+            "--image",
+            "images",
+            multiple=True,
+            type=_PATH,
+            metavar="FILE",
+            hidden=is_exact,
+            help="Find what looks like it.",
         ),
         click.option(
             "--query", "query_file", type=_PATH, metavar="FILE", help="A typed query, in place of TEXT."
@@ -33,20 +48,55 @@ def query_options(command: Callable[..., None]) -> Callable[..., None]:
             "-k",
             "count",
             type=click.IntRange(1, 1000),
+            hidden=is_exact,
             help="How many. Default: 10, or all matches in an export.",
         ),
-        click.option("--similar", is_flag=True, help="Add the nearest misses after the matches."),
+        click.option(
+            "--similar", is_flag=True, hidden=is_exact, help="Add the nearest misses after the matches."
+        ),
         click.option("--encoder", metavar="NAME", help="One that the library is indexed with."),
-        click.option("--source", "sources", multiple=True, metavar="NAME", help="May hold * and ?."),
-        click.option("--from", "from_s", type=_MEASURE, metavar="S", help="Seconds into a source."),
-        click.option("--to", "to_s", type=_MEASURE, metavar="S"),
-        click.option("--kind", "kinds", multiple=True, help="Such as cut_in."),
-        click.option("--side", type=click.Choice(["left", "right"], case_sensitive=False)),
-        click.option("--category", "categories", multiple=True, help="Such as truck."),
-        click.option("--min-distance", "min_distance_m", type=_MEASURE, metavar="M"),
-        click.option("--max-distance", "max_distance_m", type=_MEASURE, metavar="M"),
-        click.option("--min-speed", "min_speed_mps", type=_MEASURE, metavar="M/S", help="The ego's."),
-        click.option("--max-speed", "max_speed_mps", type=_MEASURE, metavar="M/S"),
+        click.option(
+            "--source", "sources", multiple=True, metavar="NAME", help="Only this source. May hold * and ?."
+        ),
+        click.option(
+            "--from", "from_s", type=_MEASURE, metavar="S", help="Start so many seconds into each source."
+        ),
+        click.option(
+            "--to", "to_s", type=_MEASURE, metavar="S", help="End so many seconds into each source."
+        ),
+        click.option("--kind", "kinds", multiple=True, help="The kind of event, such as cut_in."),
+        click.option(
+            "--side", type=click.Choice(["left", "right"], case_sensitive=False), help="The event's side."
+        ),
+        click.option("--category", "categories", multiple=True, help="The event's road user, such as truck."),
+        click.option(
+            "--min-distance",
+            "min_distance_m",
+            type=_MEASURE,
+            metavar="M",
+            help="The least distance to that road user.",
+        ),
+        click.option(
+            "--max-distance",
+            "max_distance_m",
+            type=_MEASURE,
+            metavar="M",
+            help="The greatest distance to that road user.",
+        ),
+        click.option(
+            "--min-speed",
+            "min_speed_mps",
+            type=_MEASURE,
+            metavar="M/S",
+            help="The ego's least speed in the event.",
+        ),
+        click.option(
+            "--max-speed",
+            "max_speed_mps",
+            type=_MEASURE,
+            metavar="M/S",
+            help="The ego's greatest speed in the event.",
+        ),
     ]
     for option in reversed(options):
         command = option(command)
@@ -99,7 +149,8 @@ def found(
     results = searcher.search(Search(text, pictures, None, filters, encoder, None, typed, similar), count)
     shown = sum(moment.match == "exact" for moment in results)
     outcome = f"{counted(results.total, 'moment')} {'matches' if results.total == 1 else 'match'}"
-    outcome += f"; these are the best {shown:,}." if shown < results.total else "."
+    best = "this is the best one" if shown == 1 else f"these are the best {shown:,}"
+    outcome += f"; {best}." if shown < results.total else "."
     if not results.total:
         judged = " where that could be judged" if results.unjudged else ""
         outcome = f"Nothing matches{judged}.{'' if results else ' --similar adds the nearest misses.'}"

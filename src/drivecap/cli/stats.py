@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from drivecap.cli.searching import found, open_searcher, query_options, take_setup
+from drivecap.cli.searching import exact_query_options, found, open_searcher, take_setup
 from drivecap.cli.setup import library_options, printable
 from drivecap.errors import InputError
 
@@ -13,7 +13,7 @@ _CHOOSE_FOOTAGE = ("sources", "from_s", "to_s")
 
 
 @click.command()
-@query_options
+@exact_query_options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--out", type=click.Path(path_type=Path), metavar="FILE.html", help="Write a page with plots.")
 @library_options

@@ -16,7 +16,7 @@ Value = TypeVar("Value")
 
 
 class Tally:
-    """Counts the logs that were read and skipped."""
+    """Counts the sources that were read and skipped."""
 
     def __init__(self, out: Path) -> None:
         self._out = out
@@ -30,9 +30,9 @@ class Tally:
         return self._successes(chain([next(results)], results))
 
     def say_done(self, written: str) -> None:
-        """Say what was written, and from how many logs."""
-        skipped = f"; skipped {counted(self._skipped, 'log')}" if self._skipped else ""
-        say(f"Wrote {written} from {counted(self._read, 'log')} to {self._out}{skipped}.")
+        """Say what was written, and from how many sources."""
+        skipped = f"; skipped {counted(self._skipped, 'source')}" if self._skipped else ""
+        say(f"Wrote {written} from {counted(self._read, 'source')} to {self._out}{skipped}.")
 
     def _successes(self, results: Iterable[SourceResult[Value]]) -> Iterator[tuple[str, Value]]:
         for result in results:
@@ -46,7 +46,7 @@ class Tally:
                 self._skipped += 1
                 say(f"Skipped {result.location}: {str(result.error).rstrip('.')}.")
         if not self._read:
-            raise InputError(f"No log could be used, so {self._out} was not written.")
+            raise InputError(f"No log or video could be used, so {self._out} was not written.")
 
 
 def say(message: str) -> None:

@@ -12,6 +12,7 @@ import pandas as pd
 from drivecap.clips.selection import showing
 from drivecap.clips.settings import ClipSettings, SplitSettings
 from drivecap.clips.splits import split_recordings
+from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.files import atomic
 from drivecap.library.cache import Cache, Slot
@@ -175,7 +176,9 @@ def _cut(
         if all(time_s in saved for time_s in times)
     ]
     if 0 < len(rows) < len(wanted):
-        _log.warning("%s: %d clips lack a frame and are left out.", scene.log_id, len(wanted) - len(rows))
+        _log.warning(
+            "%s: left out %s for lack of a frame.", scene.log_id, counted(len(wanted) - len(rows), "clip")
+        )
     return rows
 
 

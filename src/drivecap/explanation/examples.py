@@ -9,6 +9,7 @@ import pandas as pd
 
 from drivecap.clips.settings import SplitSettings
 from drivecap.clips.splits import split_recordings
+from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.explanation.causes import justification
 from drivecap.explanation.logged import LoggedDrives, Standing
@@ -91,7 +92,7 @@ def _texts_by_log(scenes: Scenes, path: Path) -> dict[str, pd.DataFrame]:
     if log_ids.isna().all():
         raise InputError(f"{path.name} names none of the logs or videos; its first is {texts['log_id'][0]}.")
     if log_ids.isna().any():
-        _log.info("%d texts are left out: their logs or videos are not here.", log_ids.isna().sum())
+        _log.info("Left out %s whose log or video is not here.", counted(log_ids.isna().sum(), "text"))
     return dict(list(texts.groupby(log_ids)))
 
 

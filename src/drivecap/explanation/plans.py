@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.scene import Camera
 from drivecap.scene.plan import Plan
@@ -41,7 +42,7 @@ def read_plan(path: Path) -> Plan:
     )
     if is_plan.sum() < 2 or len(table) > MAX_POINTS:
         raise InputError(
-            f"The plan in {path.name} has {is_plan.sum():,} points; it needs 2 to {MAX_POINTS:,}."
+            f"The plan in {path.name} has {counted(is_plan.sum(), 'point')}; it needs 2 to {MAX_POINTS:,}."
         )
     table.require(["time_s", "x_m", "y_m"])
     if unit := next((name for name in table.cells if name.startswith("speed") and name != "speed_mps"), None):

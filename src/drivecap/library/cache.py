@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import pandas as pd
 
+from drivecap.counting import counted
 from drivecap.files import PARTIAL, atomic, digest, read_json, write_json
 from drivecap.library.folder import Library
 from drivecap.library.pace import paced
@@ -123,7 +124,7 @@ class Cache:
         if not missing:
             return
         with (
-            paced(self.library, f"{label} {len(missing):,} {unit}s", len(missing), *pace),
+            paced(self.library, f"{label} {counted(len(missing), unit)}", len(missing), *pace),
             progress_bar(total=len(missing), desc=label, unit=unit, delay=2) as progress,
         ):
             for start in range(0, len(missing), batch_size):

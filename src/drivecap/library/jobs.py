@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
+from drivecap.counting import counted
 from drivecap.library.cache import Cache, Rows, Slot
 from drivecap.library.recordings import Recording, renamed
 from drivecap.library.stages import Stage
@@ -99,7 +100,9 @@ def finish_jobs(jobs: Sequence[Job], cache: Cache, stage: Stage) -> Failures:
     """Do the jobs whose results are not yet stored, here or on the cluster."""
     due = [job for job in jobs if not job.slot(cache, stage).is_filled]
     if 0 < len(due) < len(jobs):
-        _log.info("%s: %s of %s logs; the others are stored.", stage.label, f"{len(due):,}", f"{len(jobs):,}")
+        _log.info(
+            "%s: %s of %s; the rest is stored.", stage.label, f"{len(due):,}", counted(len(jobs), "source")
+        )
     failures = Failures(stage)
     work = partial(_stored_result, cache=cache, stage=stage)
     for job, outcome in map_logs(work, due, stage.label, lambda job: job.recording.source.path):

@@ -67,7 +67,7 @@ def write_captions(
         f"{count} {name}" for name, count in captions.rows["variant"].value_counts(sort=False).items()
     )
     _log.info(
-        "Captions: %s. %d are longer than the encoder reads.", counts or "none", captions.rows["cut"].sum()
+        "Captions: %s. Longer than the encoder reads: %d.", counts or "none", captions.rows["cut"].sum()
     )
     return captions
 

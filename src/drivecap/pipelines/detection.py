@@ -6,6 +6,7 @@ import pandas as pd
 from kedro.pipeline import Node, Pipeline
 
 from drivecap.clips.events import detect_in_recordings
+from drivecap.counting import counted
 from drivecap.library.cache import Cache
 from drivecap.library.jobs import FAILURE_COLUMNS, StageResult
 from drivecap.library.scenes import Scenes
@@ -32,12 +33,12 @@ def detect_events(
     )
     elsewhere = detect_in_recordings(recordings if settings.viewpoint else (), cache, settings)
     counts = ", ".join(f"{count} {kind}" for kind, count in events.rows["kind"].value_counts().items())
-    _log.info("%d events%s.", len(events.rows), counts and f": {counts}")
+    _log.info("%s%s.", counted(len(events.rows), "event"), counts and f": {counts}")
     if partial := sum(
         bool(each.details.get("unknown_kinds") or each.unknown_stretches) for each in events.progress.values()
     ):
         _log.info(
-            "In %d logs or videos, some or all kinds are unknown, throughout or for a stretch.", partial
+            "In %s, some or all kinds are unknown, throughout or for a stretch.", counted(partial, "source")
         )
     return events, elsewhere.rows, joined([events.failures, elsewhere.failures], FAILURE_COLUMNS)
 

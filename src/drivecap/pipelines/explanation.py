@@ -10,6 +10,7 @@ from kedro.pipeline import Node, Pipeline
 
 from drivecap.clips.settings import SplitSettings
 from drivecap.clips.splits import TRAIN, VAL
+from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.explanation.examples import build_moments
 from drivecap.explanation.pictures import STREAMS
@@ -40,7 +41,7 @@ def draw_plans(
     """Choose the moments to learn from, and draw each one's plan on its frames."""
     moments, failures = build_moments(scenes, reviews, cache, settings, detection, split)
     train, val = ((moments["split"] == name).sum() for name in (TRAIN, VAL))
-    _log.info("%d moments: %d to train on, %d to validate on.", len(moments), train, val)
+    _log.info("%s: %d to train on, %d to validate on.", counted(len(moments), "moment"), train, val)
     return moments, failures
 
 
@@ -64,7 +65,9 @@ def train_explainers(
     library = cache.library
     train = moments[moments["split"] == TRAIN]
     if len(train) < 2:
-        raise InputError(f"Only {len(train)} moments can be trained on; add longer logs, or more of them.")
+        raise InputError(
+            f"Only {counted(len(train), 'moment')} can be trained on; add longer logs, or more of them."
+        )
     key = digest(*_key(train, scenes, library))
     origins = sorted(set(train["origin"]))
     rows = []

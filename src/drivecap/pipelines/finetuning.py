@@ -12,6 +12,7 @@ from kedro.pipeline import Node, Pipeline
 from drivecap.captions.settings import CaptionSettings
 from drivecap.clips.selection import is_selected
 from drivecap.clips.splits import TRAIN
+from drivecap.counting import counted
 from drivecap.evaluation.retrieval import recalls
 from drivecap.files import file_digest, read_json
 from drivecap.library.cache import Cache
@@ -77,7 +78,9 @@ def train_models(
         train, gallery = (pairs[pairs["role"] == role] for role in (TRAIN, GALLERY))
         if len(train) < 2:
             _log.info(
-                "Skipping %s: %d training clips have that caption, and it takes two.", variant, len(train)
+                "Skipping %s: that caption exists for %s, and it takes two.",
+                variant,
+                counted(len(train), "training clip"),
             )
             continue
         # Frames count by their content, so that a change elsewhere in their source costs no training run.

@@ -9,6 +9,7 @@ import pandas as pd
 from kedro.pipeline import Node, Pipeline
 from pydantic import SecretStr
 
+from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.files import file_digest
 from drivecap.geolocalization.candidates import NONE, Candidates, retrieve
@@ -42,9 +43,11 @@ def read_pairs(source: str | None, settings: GeolocalizationSettings) -> Places:
     places = read_places(source_root(source), settings.vigor_area, settings.university_views)
     if len(places.queries) < 2:
         raise InputError(
-            f"{source} pairs {len(places.queries)} ground pictures with tiles, and it takes two."
+            f"{source} pairs {counted(len(places.queries), 'ground picture')} with tiles, and it takes two."
         )
-    _log.info("%s ground pictures and %s tiles.", f"{len(places.queries):,}", f"{len(places.tiles):,}")
+    _log.info(
+        "%s and %s.", counted(len(places.queries), "ground picture"), counted(len(places.tiles), "tile")
+    )
     return places.check_files()
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 from kedro.pipeline import Node, Pipeline
 
 from drivecap.clips.settings import ClipSettings
+from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.index.indexer import INDEXED_COLUMNS, Indexer
 from drivecap.index.settings import IndexPlan, IndexSettings
@@ -71,7 +72,7 @@ def index_sources(
         )
         for each in store.recordings().values()
     ]
-    _log.info("The library holds %s logs and videos.", f"{len(rows):,}")
+    _log.info("The library holds %s.", counted(len(rows), "source"))
     return table(rows, INDEXED_COLUMNS), failures
 
 

@@ -121,7 +121,7 @@ def read_scenes(
     registration = register(found.sources, recordings, cache, found.folders, found.name)
     origins = Counter(recording.origin for recording in registration.found).most_common()
     frames = ", ".join(f"{count:,} {origin}" for origin, count in origins)
-    _log.info("%s logs and videos; their frames: %s.", f"{len(registration.found):,}", frames)
+    _log.info("%s; frames: %s.", counted(len(registration.found), "source"), frames)
     uncopied = table(((name, "Copying", cause) for name, cause in found.uncopied.items()), FAILURE_COLUMNS)
     return registration, joined([uncopied, registration.failures], FAILURE_COLUMNS)
 

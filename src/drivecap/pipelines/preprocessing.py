@@ -9,6 +9,7 @@ from drivecap.clips.selection import is_selected
 from drivecap.clips.settings import ClipSettings, SplitSettings
 from drivecap.clips.splits import TRAIN, VAL
 from drivecap.clips.windows import cut_clips
+from drivecap.counting import counted
 from drivecap.library.cache import Cache
 from drivecap.library.jobs import StageResult
 from drivecap.library.scenes import Scenes
@@ -24,7 +25,7 @@ def make_clips(
     clips = cut_clips(scenes, cache, settings, split, selection)
     splits = clips.rows.loc[is_selected(clips.rows, selection), "split"]
     train, val = ((splits == name).sum() for name in (TRAIN, VAL))
-    _log.info("%d clips: %d to train on, %d to validate on.", len(splits), train, val)
+    _log.info("%s: %d to train on, %d to validate on.", counted(len(splits), "clip"), train, val)
     return clips, clips.failures
 
 

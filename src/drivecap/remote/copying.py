@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.files import (
     check_folder,
@@ -75,7 +76,7 @@ def copy_logs(bucket: Bucket, logs: Destinations) -> dict[str, str]:
                     tqdm.write(f"{SCHEME}{log.place}: {outcome.error}", file=sys.stderr)
                 failures[log.name] = outcome.error
     if untried := sum(cause == _SERVER_SILENT for cause in failures.values()):
-        tqdm.write(f"{untried:,} more logs were left, as {_SERVER_SILENT}.", file=sys.stderr)
+        tqdm.write(f"Left {counted(untried, 'more log')} uncopied, as {_SERVER_SILENT}.", file=sys.stderr)
     for folder in {path.parent / _STAGING for path in outdated}:
         with suppress(OSError):
             folder.rmdir()

@@ -5,6 +5,7 @@ import logging
 import pandas as pd
 
 from drivecap.clips.splits import TRAIN, VAL
+from drivecap.counting import counted
 from drivecap.library.recordings import RENDERED
 from drivecap.library.scenes import Scenes
 from drivecap.library.schemas import CAPTIONS
@@ -46,7 +47,10 @@ def build_examples(
     """Pair the training clips, and one clip of each validation log, with each of their captions."""
     drawn = clips["origin"] == RENDERED
     if drawn.any() and not drawn.all() and not include_rendered:
-        _log.info("%d rendered clips stay out of training (see finetuning.include_rendered).", drawn.sum())
+        _log.info(
+            "Keeping %s out of training (see finetuning.include_rendered).",
+            counted(drawn.sum(), "rendered clip"),
+        )
         clips = clips[~drawn]
     kinds = facts.groupby("clip_id")["kind"].unique()
     clips = clips.assign(kinds=[sorted(kinds.get(clip_id, ())) for clip_id in clips["clip_id"]])

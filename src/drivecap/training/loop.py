@@ -15,6 +15,7 @@ from accelerate import Accelerator, InitProcessGroupKwargs
 from torch import nn
 from torch.utils.data import DataLoader
 
+from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.library.folder import Library
 from drivecap.library.pace import paced
@@ -110,7 +111,7 @@ class Loop(ABC):
         is_main = self.accelerator.is_main_process
         saved_s = time.monotonic()
         steps = len(self.batches) - progress.step
-        work = f"{label}: {steps:,} steps of {self.batches.size} examples"
+        work = f"{label}: {counted(steps, 'step')} of {counted(self.batches.size, 'example')}"
         with paced(self._library, work, steps * self.batches.size, *self._pace):
             for batch in progress_bar(
                 self.loader(progress.step), label, steps, unit="step", is_wanted=is_main
