@@ -10,8 +10,9 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from drivecap.index import vectors
-from drivecap.library.notes import read_notes, save_moment
+from drivecap.library.notes import Label, add_label, read_notes, save_moment
 from drivecap.library.store import Store
+from drivecap.scene.scene import FRONT
 from tests.running import drivecap
 from tests.videos import COLORS, road, write_road, write_video
 
@@ -24,6 +25,11 @@ HAS_COLOR = """(canvas, [red, green, blue]) => {
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
     const pixels = new Uint32Array(data.buffer);
     return pixels.includes((0xff000000 | (blue << 16) | (green << 8) | red) >>> 0);
+}"""
+
+IS_IN_SIGHT = """(row) => {
+    const { x, y, height } = row.getBoundingClientRect();
+    return row.contains(document.elementFromPoint(x + 40, y + height / 2));
 }"""
 
 
@@ -41,6 +47,13 @@ def pause_at(page, time_s):
     expect(page.locator("#video-state")).to_be_empty()
     page.evaluate("import('./playback.js').then((playback) => playback.setPlaying(false))")
     page.locator("#seek").fill(f"{time_s:g}")
+
+
+def open_at(page, address, source_id, time_s):
+    moment = {"source_id": source_id, "camera": FRONT, "start_s": time_s - 0.4, "end_s": time_s + 0.4}
+    page.goto("about:blank")
+    page.goto(f"{address}#{quote(json.dumps({'open': moment | {'time_s': time_s}}))}")
+    expect(page.locator("#title")).not_to_be_empty()
 
 
 def comes_to_show(page, canvas, color):
@@ -163,6 +176,62 @@ def test_labels_are_kept_apart_undone_exactly_and_agree_in_all_tabs(page, serve,
     expect(page.locator(".card", has_text="synthetic-0-0000").first).to_be_visible()
 
 
+def test_events_added_at_one_time_are_results_of_their_own(page, serve, library, tmp_path):
+    drivecap("index", write_road(tmp_path / "road.mp4", 6), "--library", library.root)
+    page.goto(serve())
+    page.locator(".card .open").click()
+    pause_at(page, 3)
+    page.get_by_label("Kind of event").select_option("cut_in")
+    for category in ("TRUCK", "BUS", "BUS"):
+        page.get_by_label("Road user of event").select_option(category)
+        page.get_by_role("button", name="Add at this time").click()
+    expect(page.locator(".toast")).to_have_text("This event has been added already.")
+    expect(page.locator("#events .go")).to_contain_text(["A truck cuts in", "A bus cuts in"])
+    page.keyboard.press("Escape")
+    search(page, "cut-ins")
+    expect(page.locator("#heading")).to_have_text("2 moments")
+    first, second = page.locator(".card .told").all_text_contents()
+    page.locator(".card").first.click()
+    expect(page.locator("#events .chosen")).to_contain_text(first)
+    page.keyboard.press("n")
+    expect(page.locator("#events .chosen")).to_contain_text(second)
+
+
+def test_keys_act_on_an_event_that_is_in_sight_and_keep_their_place(page, serve, logs, library):
+    store = Store(library)
+    source_id = min(store.recordings())
+    for time_s in (1, 1.5, 2, 2.5, 3, 3.5, 7.5, 8, 8.5):
+        add_label(store, source_id, Label(verdict="added", kind="stop", time_s=time_s))
+    page.set_viewport_size({"width": 1366, "height": 768})
+    chosen, verdicts = page.locator("#events .chosen"), page.locator("#events .verdict")
+    open_at(page, address := serve(), source_id, 0.4)
+    page.keyboard.press("r")
+    expect(page.locator(".toast")).to_contain_text("No event is chosen")
+
+    open_at(page, address, source_id, 8)
+    expect(chosen).to_contain_text("0:08.0")
+    pause_at(page, 1)
+    assert chosen.evaluate(IS_IN_SIGHT)
+    for count, key, next_time in ((8, "k", "0:07.5"), (7, "j", "0:08.5")):
+        page.keyboard.press("r")
+        expect(verdicts).to_have_count(count)
+        page.keyboard.press(key)
+        expect(chosen).to_contain_text(next_time)
+
+    kinds = page.get_by_label("Kind of event")
+    kinds.click()
+    for key in ("ArrowDown", "Enter", "e", "s"):
+        page.keyboard.press(key)
+    expect(verdicts).to_have_count(8)
+    expect(page.locator(".toast")).to_contain_text("Saved to")
+    for key in ("Tab", "Shift+Tab"):
+        page.keyboard.press(key)
+    page.keyboard.type("pedestrian")
+    expect(kinds).to_have_value("pedestrian_crossing")
+    expect(page.get_by_label("Road user of event")).to_have_value("PEDESTRIAN")
+    assert len(read_notes(store).labels) == 8
+
+
 def test_a_collection_loses_one_stretch_to_a_double_click_and_gets_it_back(page, serve, logs, library):
     store = Store(library)
     for start_s in range(3):
@@ -171,6 +240,14 @@ def test_a_collection_loses_one_stretch_to_a_double_click_and_gets_it_back(page,
     page.locator("#collections").select_option("Kept")
     page.locator(".drop").first.dblclick()
     expect(page.locator("#heading")).to_have_text("Kept: 2 moments")
+    page.locator(".card .open").last.click()
+    pause_at(page, 3)
+    page.keyboard.press("e")
+    expect(page.locator("#events .verdict")).to_have_text("added")
+    with page.expect_response("**/saved?*"):
+        page.keyboard.press("Escape")
+    expect(page.locator(".card").last).to_contain_text("changes lanes")
+    expect(page.locator(".drop")).to_have_text(["Removed. Undo", "Remove", "Remove"])
     page.get_by_role("button", name="Removed. Undo").click()
     expect(page.locator("#heading")).to_have_text("Kept: 3 moments")
     page.reload()
@@ -205,6 +282,7 @@ def test_a_long_fixed_camera_zooms_takes_a_line_and_keeps_its_talk(page, serve, 
     endpoint = {"url": f"http://127.0.0.1:{server.server_port}/v1"}
     page.goto(serve(models={"vlms": {"smolvlm2": {"endpoint": endpoint}}}))
     search(page, "a red car")
+    expect(page.locator("#heading")).to_have_text("1 moment")
     page.locator(".card").click()
     expect(page.locator("#shown-time")).to_have_text("0:00.0 – 2:00.0")  # noqa: RUF001
     page.keyboard.press("-")
@@ -216,6 +294,9 @@ def test_a_long_fixed_camera_zooms_takes_a_line_and_keeps_its_talk(page, serve, 
         page.locator("#drawing").click(position={"x": size["width"] / 2, "y": size["height"] * share})
     page.keyboard.type("north exit\n")
     expect(page.locator("#events")).to_contain_text('crosses the line "north exit"')
+    page.locator("#events li", has_text="north exit").get_by_role("button", name="Reject").click()
+    expect(page.locator("#events .rejected")).to_have_count(1)
+    assert read_notes(Store(library)).labels["marking"].tolist() == ["north exit"]
     assert "north exit" in video.with_name("north.mp4.zones.yml").read_text()
 
     server.rule = lambda _: "hang"

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from drivecap.app.state import Shared
 from drivecap.app.upload_routes import is_upload
 from drivecap.library.recordings import RENDERED, Recording
+from drivecap.library.reviews import ONLY_ACTORS
 from drivecap.maneuvers import EGO_KINDS
 from drivecap.query.filters import Filters
 from drivecap.stats.summary import statistics
@@ -37,6 +38,7 @@ class Overview(BaseModel):
     sources: list[SourceSummary]
     kinds: list[str]
     ego_kinds: list[str]  # those that have no other road user
+    only_actors: dict[str, str]  # the category of each kind that can have only one
     event_counts: dict[str, int]
     collections: dict[str, int]
     unplaced_notes: int  # labels and saved stretches that no recording fits now
@@ -79,6 +81,7 @@ def overview(state: Shared) -> Overview:
         sources=sorted(map(summary, contents.recordings.values()), key=lambda source: source.name),
         kinds=contents.kinds,
         ego_kinds=sorted(EGO_KINDS),
+        only_actors=ONLY_ACTORS,
         event_counts=contents.standing_events["kind"].value_counts().sort_index().to_dict(),
         collections=contents.notes.collection_sizes(),
         unplaced_notes=contents.notes.unplaced_count,

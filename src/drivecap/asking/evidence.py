@@ -11,7 +11,7 @@ from drivecap.asking.answer import Subject
 from drivecap.language.actors import COLORS
 from drivecap.language.facts import ClipFacts, Fact, RoadUser
 from drivecap.library.contents import Record
-from drivecap.library.reviews import REJECTED
+from drivecap.library.reviews import IDENTITY, REJECTED
 from drivecap.maneuvers import KINDS
 from drivecap.query.event_sentence import sentence
 from drivecap.query.facts.stretches import ranked, stretches_of
@@ -42,7 +42,7 @@ class Found:
     def events(self) -> list[Record]:
         """Return the events that the matches are about, each once."""
         events = (event for stretch in self.stretches for event in stretch.events or ())
-        return list({(each["kind"], each["track_id"], each["time_s"]): each for each in events}.values())
+        return list({tuple(each[name] for name in IDENTITY): each for each in events}.values())
 
     @property
     def track_ids(self) -> list[str]:

@@ -27,9 +27,9 @@ def labels(unplaced: bool, as_json: bool, **options: Any) -> None:
         click.echo(json.dumps({"labels": verdicts, "saved": saved}, indent=1))
         return
     for label in verdicts:
-        event = " ".join(
-            filter(None, (label["kind"], label["side"], label["track_id"] and f"by {label['track_id']}"))
-        )
+        actor = label["track_id"] and f"by {label['track_id']}"
+        place = label["marking"] and f'at "{label["marking"]}"'
+        event = " ".join(filter(None, (label["kind"], label["side"], actor, place)))
         _show(label, f"{label['time_s']:.1f} s  {label['verdict']} {event}")
     for stretch in saved:
         _show(stretch, f"{stretch['start_s']:.1f}-{stretch['end_s']:.1f} s  saved in {stretch['collection']}")

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from drivecap.counting import counted
 from drivecap.errors import InputError, NotFoundError
 from drivecap.library.cache import Cache
-from drivecap.library.notes_file import has_notes, open_notes
+from drivecap.library.notes_file import add_marking_column, has_notes, open_notes
 from drivecap.library.placement import (
     PLACEMENTS_PATH,
     Placements,
@@ -21,11 +21,12 @@ from drivecap.library.placement import (
     update_placements,
 )
 from drivecap.library.recordings import Recording
-from drivecap.library.reviews import ADDED, SAME_EVENT_S
-from drivecap.library.schemas import LOGS_PATH
+from drivecap.library.reviews import ADDED, SAME_EVENT_S, labelled_pairs
+from drivecap.library.schemas import EVENTS, LOGS_PATH
 from drivecap.library.store import Store
 from drivecap.library.traces import trace_of
 from drivecap.library.tracks import stored_track_parts
+from drivecap.maneuvers import KINDS
 from drivecap.tables import table
 
 _log = logging.getLogger(__name__)
@@ -33,7 +34,7 @@ _log = logging.getLogger(__name__)
 # A note that cannot be placed has no `recording_id`, and keeps the name and the times that it was made with.
 _PLACE_COLUMNS = {"recording_id": "str", "placed": "bool"}
 LABEL_COLUMNS = {
-    **dict.fromkeys(("log_id", "verdict", "kind", "side", "track_id", "category"), "str"),
+    **dict.fromkeys(("log_id", "verdict", "kind", "side", "track_id", "category", "marking"), "str"),
     "time_s": "float64",
     "label_id": "int64",
     **_PLACE_COLUMNS,
@@ -59,6 +60,7 @@ class Label(BaseModel):
     side: Literal["left", "right", ""] = ""
     track_id: str = Field(default="", max_length=200)
     category: str = Field(default="", max_length=80)
+    marking: str = Field(default="", max_length=1000, description="The name of the event's line or zone")
     time_s: float = Field(ge=0)
 
 
@@ -93,8 +95,9 @@ def read_notes(store: Store) -> Notes:
 
     def place() -> Notes:
         placements = read_placements(store)
+        placed_labels = _placed(labels, noted, placements["labels"], store)
         return Notes(
-            table(_placed(labels, noted, placements["labels"], store), LABEL_COLUMNS),
+            table(({"marking": ""} | label for label in placed_labels), LABEL_COLUMNS),
             table(_placed(saved, noted, placements["saved_moments"], store), SAVED_COLUMNS),
         )
 
@@ -124,21 +127,16 @@ def add_label(store: Store, recording_id: str, label: Label) -> None:
         raise InputError(
             f"{recording.log_id} ends at {recording.duration_s:.1f} s, before {label.time_s:g} s."
         )
-    earlier = read_notes(store).labels
-    same = (earlier["recording_id"] == recording.id) & (
-        (earlier["time_s"] - label.time_s).abs() <= SAME_EVENT_S
-    )
-    same &= (earlier["verdict"] != ADDED) & (label.verdict != ADDED)
-    for name in ("kind", "side", "track_id"):
-        same &= earlier[name] == getattr(label, name)
-    # One that another recording has too stays for that one. Here the new label outranks it.
-    same &= ~earlier["label_id"].duplicated(keep=False)
+    if label.kind in KINDS:
+        # Here the marking is the type of a painted line, which other settings may read differently.
+        label = label.model_copy(update={"marking": ""})
+    replaced = _replaced_by(label, recording, store)
     values = label.model_dump() | {"noted_id": recording.id}
     with open_notes(store.library) as sql:
+        sql.execute("BEGIN IMMEDIATE")
+        add_marking_column(sql)
         note_recording(sql, recording, store)
-        sql.executemany(
-            "DELETE FROM labels WHERE id = ?", [(each,) for each in earlier.loc[same, "label_id"]]
-        )
+        sql.executemany("DELETE FROM labels WHERE id = ?", [(each,) for each in replaced])
         sql.execute(f"INSERT INTO labels ({', '.join(values)}) VALUES (:{', :'.join(values)})", values)
 
 
@@ -196,6 +194,29 @@ def note_recording(sql: Connection, recording: Recording, store: Store) -> None:
             trace_of(stored_track_parts(recording, Cache(store.library))),
         ],
     )
+
+
+def _replaced_by(label: Label, recording: Recording, store: Store) -> list[int]:
+    """Return the ids of the earlier labels that are about the same event as a new one."""
+    if label.verdict == ADDED:
+        return []
+    earlier = read_notes(store).labels
+    same = (earlier["recording_id"] == recording.id) & (earlier["verdict"] != ADDED)
+    same &= (earlier["time_s"] - label.time_s).abs() <= SAME_EVENT_S
+    for name in ("kind", "side", "track_id"):
+        same &= earlier[name] == getattr(label, name)
+    # The line or zone tells events apart, and so does the category where no actor is named.
+    for name in ("marking",) if label.track_id else ("marking", "category"):
+        if value := getattr(label, name):
+            same &= earlier[name].isin(["", value])
+    # One that another recording has too stays for that one. Here the new label outranks it.
+    same &= ~earlier["label_id"].duplicated(keep=False)
+    if not same.any():
+        return []
+    new = label.model_dump() | {"recording_id": recording.id, "label_id": -1, "placed": True}
+    labels = pd.concat([earlier[same], table([new], LABEL_COLUMNS)])
+    event_of = labelled_pairs(store.rows(EVENTS), labels).set_index("label_id")["event"].to_dict()
+    return [each for each in earlier.loc[same, "label_id"] if event_of.get(each) == event_of.get(-1)]
 
 
 def _placed(

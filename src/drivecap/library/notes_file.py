@@ -21,7 +21,7 @@ TABLES = (
     )""",
     """CREATE TABLE labels (
         id INTEGER PRIMARY KEY AUTOINCREMENT, noted_id TEXT NOT NULL, verdict TEXT,
-        kind TEXT, side TEXT, track_id TEXT, category TEXT, time_s REAL
+        kind TEXT, side TEXT, track_id TEXT, category TEXT, time_s REAL, marking TEXT NOT NULL DEFAULT ''
     )""",
     """CREATE TABLE saved_moments (
         id INTEGER PRIMARY KEY AUTOINCREMENT, noted_id TEXT NOT NULL,
@@ -49,6 +49,12 @@ def open_notes(library: Library) -> Iterator[sqlite3.Connection]:
                 yield sql
     except sqlite3.DatabaseError as error:
         raise InputError(f"The labels and collections in {path} cannot be used: {error}.") from error
+
+
+def add_marking_column(sql: sqlite3.Connection) -> None:
+    """Give the labels their `marking` if the file lacks it. Only a writer may, since it can be read-only."""
+    if not sql.execute("SELECT 1 FROM pragma_table_info('labels') WHERE name = 'marking'").fetchone():
+        sql.execute("ALTER TABLE labels ADD COLUMN marking TEXT NOT NULL DEFAULT ''")
 
 
 def _version(sql: sqlite3.Connection) -> int:

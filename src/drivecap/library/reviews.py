@@ -17,20 +17,29 @@ ACCEPTED, REJECTED = "accepted", "rejected"
 ADDED = "added"
 # A label is about an event of its kind, side and actor that lies this near.
 SAME_EVENT_S = 1.0
+# No two events of a recording agree in all of these.
+IDENTITY = ("kind", "side", "track_id", "category", "marking", "time_s")
+# These kinds can have only one category of road user.
+ONLY_ACTORS = {"pedestrian_crossing": "PEDESTRIAN", "cyclist_pass": "BICYCLIST"}
+# A line or zone that has only been renamed has its events at the very same times.
+_SAME_TIME_S = 0.01
 # An event that a person added is taken to last this long before and after its time.
 _ADDED_SPAN_S = 1.0
-_ONLY_ACTORS = {"pedestrian_crossing": "PEDESTRIAN", "cyclist_pass": "BICYCLIST"}
 _TOLD = ("kind", "side", "track_id", "category")
 
 
 def labelled_pairs(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
-    """Return each event's index, as `event`, beside each label that is about it. Better fits come first.
+    """Return each label beside the index, as `event`, of the one event that it fits best, if it fits any.
 
-    A label that leaves the side or the actor empty fits any. One that names the actor outranks one that does
-    not, and a later one an earlier one. Footage that is tracked again has other track ids, so there a label
-    also fits the only event of its kind, side and category at its time.
+    A label that leaves the side, the actor or the line or zone empty fits any. Footage that is tracked again
+    has other track ids, so there a label also fits the only event of its kind, side and category at its time.
+
+    Of the labels on one event, the deciding one comes first. One that names the actor outranks one that does
+    not, and a later one an earlier one.
     """
-    shared = ["recording_id", "kind", "side", "track_id", "category", "time_s"]
+    shared = ["recording_id", *IDENTITY]
+    # A label that was carried over is on two recordings, and has an event in each.
+    placed_label = ["recording_id", "label_id"]
     pairs = (
         events[[*shared, "evidence"]]
         .reset_index(names="event")
@@ -40,13 +49,26 @@ def labelled_pairs(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
             suffixes=("_of_event", ""),
         )
     )
-    fits = (pairs["time_s"] - pairs["time_s_of_event"]).abs() <= SAME_EVENT_S
+    pairs = pairs.assign(
+        gap_s=(pairs["time_s"] - pairs["time_s_of_event"]).abs(),
+        has_place=(pairs["marking"] == "") | (pairs["marking"] == pairs["marking_of_event"]),
+    )
+    is_name_in_use = pairs.groupby(placed_label)["has_place"].transform("any")
+    is_renamed = ~is_name_in_use & (pairs["gap_s"] <= _SAME_TIME_S)
+    fits = (pairs["gap_s"] <= SAME_EVENT_S) & (pairs["has_place"] | is_renamed)
     pairs = pairs[fits & ((pairs["side"] == "") | (pairs["side"] == pairs["side_of_event"]))]
-    has_actor = (pairs["track_id"] == "") | (pairs["track_id"] == pairs["track_id_of_event"])
-    is_alike = (pairs["evidence"] == VIDEO) & (pairs["category"] == pairs["category_of_event"])
-    is_renumbered = is_alike & ~pairs["label_id"].duplicated(keep=False)
-    pairs = pairs[has_actor | is_renumbered].assign(names_actor=lambda rows: rows["track_id"] != "")
-    return pairs.sort_values(["names_actor", "label_id"], ascending=False)[["event", "label_id", "verdict"]]
+    pairs = pairs.assign(
+        other_category=pairs["category"] != pairs["category_of_event"],
+        other_side=pairs["side"] != pairs["side_of_event"],
+        names_actor=pairs["track_id"] != "",
+    )
+    has_actor = ~pairs["names_actor"] | (pairs["track_id"] == pairs["track_id_of_event"])
+    is_alike = (pairs["evidence"] == VIDEO) & ~pairs["other_category"]
+    is_renumbered = is_alike & ~pairs.duplicated(placed_label, keep=False)
+    best_first = ["other_category", "gap_s", "other_side", "marking_of_event", "track_id_of_event"]
+    pairs = pairs[has_actor | is_renumbered].sort_values(best_first).drop_duplicates(placed_label)
+    deciding_first = pairs.sort_values(["names_actor", "has_place", "label_id"], ascending=False)
+    return deciding_first[["event", "label_id", "verdict"]]
 
 
 def with_verdicts(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
@@ -70,11 +92,10 @@ def with_verdicts(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
     added = added.assign(
         start_s=(added["time_s"] - _ADDED_SPAN_S).clip(lower=0),
         end_s=added["time_s"] + _ADDED_SPAN_S,
-        category=added["category"].where(added["category"] != "", added["kind"].map(_ONLY_ACTORS).fillna("")),
+        category=added["category"].where(added["category"] != "", added["kind"].map(ONLY_ACTORS).fillna("")),
         verdict=ACCEPTED,
         visible=True,
         detected=False,
-        marking="",
         evidence="",
         picture="",
     )

@@ -5,22 +5,27 @@ import { announceChange, library, onContentsChange, onLibraryChange } from "./li
 import { now, seek } from "./playback.js";
 import { markTimeline } from "./timeline.js";
 
-const ONLY_ACTORS = { pedestrian_crossing: "PEDESTRIAN", cyclist_pass: "BICYCLIST" };
+const IDENTITY = ["kind", "side", "track_id", "category", "marking", "time_s", "detected"];
 const changes = new Map(); // by source id, each changed event and the verdict that it had before
 let source = null;
 let chosen = null;
 
-const isSame = (one, other) => ["kind", "side", "track_id", "time_s", "detected"].every((name) => one[name] === other[name]);
+const isSame = (one, other) => IDENTITY.every((name) => one[name] === other[name]);
 const among = (of, event) => of.events.find((each) => isSame(each, event));
 const changesIn = ({ id }) => changes.get(id) ?? changes.set(id, []).get(id);
 
 export const chosenEvent = () => (source && chosen && among(source, chosen)) || undefined;
 
-export function showEvents(next, time, trackIds = []) {
+// Chooses the event that a moment is about, if any lies in it. `told` are the events on its card.
+export function showEvents(next, moment, told = []) {
   source = next;
-  const gap = (event) => Math.abs(event.time_s - time) - (event.track_id === trackIds[0] ? 0.5 : 0);
-  chosen = source?.events.toSorted((one, other) => gap(one) - gap(other))[0];
-  draw();
+  const inside = source?.events.filter(({ time_s }) => moment.start_s <= time_s && time_s <= moment.end_s) ?? [];
+  const meant = inside.filter((event) => event.label_id === moment.label_id || told.some((each) => isSame(each, event)));
+  const gap = (event) => Math.abs(event.time_s - moment.time_s) - (event.track_id === moment.track_ids?.[0] ? 0.5 : 0);
+  chosen = (meant.length ? meant : inside).toSorted((one, other) => gap(one) - gap(other))[0];
+  reveal();
+  // On a phone the whole player scrolls, and the picture comes first.
+  $("events").closest(".panes").scrollTop = 0;
 }
 
 function draw() {
@@ -70,23 +75,29 @@ function choose(event) {
   reveal();
 }
 
-export const stepEvent = (step) => choose(source.events[source.events.indexOf(chosenEvent()) + step]);
+export function stepEvent(step) {
+  const { events } = source;
+  if (chosenEvent()) return choose(events[events.indexOf(chosenEvent()) + step]);
+  // An event that has been removed still marks the place in the list.
+  const from = chosen?.time_s ?? now();
+  choose(step > 0 ? events.find(({ time_s }) => time_s >= from) : events.findLast(({ time_s }) => time_s <= from));
+}
 
 // Gives an event a verdict, or with "" none. An event that a person added exists only while it is accepted.
 async function setVerdict(own, event, verdict) {
-  const { kind, side, track_id, category, time_s, detected } = event;
+  const { kind, side, track_id, category, marking, time_s, detected } = event;
   const labels = `sources/${own.id}/labels`;
-  const body = { verdict: detected ? verdict : "added", kind, side, track_id, category, time_s };
+  const body = { verdict: detected ? verdict : "added", kind, side, track_id, category, marking: marking ?? "", time_s };
   const labelId = among(own, event)?.label_id ?? null;
   if (verdict) own.events = await json(labels, { body });
   else if (labelId !== null) own.events = await json(`${labels}/${labelId}`, { method: "DELETE" });
   if (own === source) chosen = event;
 }
 
-const change = inTurn(async (own, event, wanted) => {
+const change = inTurn(async (own, event, wanted, isNew = false) => {
   const verdict = event.detected || wanted === "accepted" ? wanted : "";
   const before = among(own, event)?.verdict ?? "";
-  if (verdict === before) return;
+  if (verdict === before) return isNew && toast("").finish("This event has been added already.");
   await setVerdict(own, event, verdict);
   changesIn(own).push([event, before]);
   reveal();
@@ -101,21 +112,22 @@ const undoLast = inTurn(async (own) => {
   await announceChange();
 });
 
-export const judge = (verdict) => chosenEvent() && change(source, chosenEvent(), verdict);
+export const judge = (verdict) => (chosenEvent() ? change(source, chosenEvent(), verdict) : toast("").finish("No event is chosen. Click one, or press J or K."));
 export const undo = () => undoLast(source);
 
 export function addEvent() {
   if (!source) return;
   const time_s = Math.round(Math.min(now(), source.duration_s) * 100) / 100;
   const [kind, side, category] = ["new-kind", "new-side", "new-actor"].map((id) => $(id).value);
-  change(source, { kind, side, category: $("new-actor").hidden ? "" : category, track_id: "", time_s, detected: false }, "accepted");
+  change(source, { kind, side, category: $("new-actor").hidden ? "" : category, track_id: "", marking: "", time_s, detected: false }, "accepted", true);
 }
 
 function offerActors() {
   const kind = $("new-kind").value;
   $("new-actor").hidden = library.ego_kinds.includes(kind);
-  if (ONLY_ACTORS[kind] || $("new-actor").disabled) $("new-actor").value = ONLY_ACTORS[kind] ?? "REGULAR_VEHICLE";
-  $("new-actor").disabled = kind in ONLY_ACTORS;
+  const only = library.only_actors[kind];
+  if (only || $("new-actor").disabled) $("new-actor").value = only ?? "REGULAR_VEHICLE";
+  $("new-actor").disabled = Boolean(only);
 }
 
 onSubmit($("add-event"), addEvent);

@@ -20,6 +20,7 @@ let [moment, source] = [null, null];
 let opening = new AbortController();
 let nextFrame = 0;
 let lastTime = 0;
+let sinceTab = null; // what has been typed since Tab moved the focus, or null after any other key or a click
 
 const place = () => shownMoments().findIndex((each) => sameMoment(each, moment));
 const span = () => ({
@@ -71,8 +72,8 @@ async function open() {
   $("camera").value = source.camera = moment.camera;
   $("camera").hidden = source.cameras.length < 2;
   startTimeline(source, moment.time_s);
-  showEvents(source, moment.time_s, moment.track_ids);
   showZones(source);
+  showEvents(source, moment, shownMoments()[place()]?.events);
   load(source, Math.max(moment.start_s, moment.time_s - LEAD_S));
   setPlaying(true);
 }
@@ -131,13 +132,17 @@ const KEYS = {
 
 document.addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
-  const isTyping = event.target.matches("select, input:not([type=range], [type=checkbox])") || (key === " " && event.target.matches("button, summary, input[type=checkbox]"));
+  sinceTab = key === "tab" ? "" : sinceTab !== null && key.length === 1 ? sinceTab + key : key === "shift" ? sinceTab : null;
+  // A menu keeps its arrows and Space. It gets letters only from someone who has tabbed to it to spell a choice.
+  const isForMenu = event.target.matches("select") && (key === " " || key.length > 1 || /^\S/.test(sinceTab ?? ""));
+  const isTyping = isForMenu || event.target.matches("input:not([type=range], [type=checkbox])") || (key === " " && event.target.matches("button, summary, input[type=checkbox]"));
   const needsSource = key !== "n" && key !== "p";
   if (!dialog.open || !KEYS[key] || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   if (source || !needsSource) KEYS[key]();
 });
 
+dialog.addEventListener("pointerdown", () => (sinceTab = null));
 // A button that was clicked would keep the focus, and Space would press it again.
 dialog.addEventListener("click", (event) => event.detail && event.target.closest("button") && $("play").focus({ preventScroll: true }), true);
 dialog.onclose = () => moment && !dialog.open && close();

@@ -9,7 +9,11 @@ let running = new AbortController();
 
 export const shownMoments = () => moments;
 // This much of a moment goes into the address.
-export const linkTo = ({ source_id, camera, start_s, end_s, time_s, track_ids }) => ({ source_id, camera, start_s, end_s, time_s, track_ids });
+export function linkTo({ source_id, camera, start_s, end_s, time_s, track_ids, label_id, events, saved_id }) {
+  // Events that were added at one time have no tracks to tell their moments apart.
+  const isOfAddedEvent = events?.length === 1 && !events[0].detected && !saved_id;
+  return { source_id, camera, start_s, end_s, time_s, track_ids, label_id: isOfAddedEvent ? events[0].label_id : label_id };
+}
 export const sameMoment = (one, other) => JSON.stringify(linkTo(one)) === JSON.stringify(linkTo(other));
 
 function show(heading, cards, notice = []) {

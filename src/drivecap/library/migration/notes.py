@@ -46,7 +46,7 @@ def convert_tables(sql: Connection) -> None:
     )
     sql.execute(
         "INSERT INTO labels "
-        "SELECT id, footage || '/' || file_name, verdict, kind, side, track_id, category, time_s "
+        "SELECT id, footage || '/' || file_name, verdict, kind, side, track_id, category, time_s, '' "
         "FROM old_labels"
     )
     sql.execute(
@@ -111,8 +111,8 @@ def _move_notes(sql: Connection, noted: Row, shifts_s: Mapping[Recording, float]
         first, *others = _with_the_event(label, times_s, store) or named
         values = [first.id, times_s[first], label["id"]]
         sql.execute("UPDATE labels SET noted_id = ?, time_s = ? WHERE id = ?", values)
-        copies = [(other.id, *tuple(label)[2:-1], times_s[other]) for other in others]
-        sql.executemany("INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", copies)
+        copies = [dict(label) | {"id": None, "noted_id": each.id, "time_s": times_s[each]} for each in others]
+        sql.executemany(f"INSERT INTO labels VALUES (:{', :'.join(label.keys())})", copies)
     sql.execute(
         "UPDATE OR REPLACE saved_moments SET noted_id = :id, start_s = start_s + :shift_s, "
         "end_s = end_s + :shift_s WHERE noted_id = :old_id",
@@ -131,7 +131,7 @@ def _with_the_event(label: Row, times_s: Mapping[Recording, float], store: Store
         return list(times_s)
     events = store.rows(EVENTS)
     labels = pd.DataFrame(
-        dict(label) | {"label_id": label["id"], "recording_id": each.id, "time_s": time_s}
+        {"marking": ""} | dict(label) | {"label_id": label["id"], "recording_id": each.id, "time_s": time_s}
         for each, time_s in times_s.items()
     )
     fitting = set(events.loc[labelled_pairs(events, labels)["event"], "recording_id"])

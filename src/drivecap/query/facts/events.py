@@ -15,6 +15,8 @@ from drivecap.scene import EGO
 from drivecap.sources.headers import snake_case
 from drivecap.states.columns import TICK_S
 
+# The track id of an added event's actor begins so, if no track is known for it.
+UNNAMED = "?added "
 _NUMBERS = [
     "time_s",
     "start_s",
@@ -47,10 +49,12 @@ class EventTables:
         self.table = table.with_columns(
             pl.col("source").cast(pl.Int32),
             pl.col("category", "marking", "side").fill_null(""),
-            # Someone who adds an event need not name its actor.
-            track_id=pl.when((track_id == "") & pl.col("kind").is_in(list(EGO_KINDS)))
+            # Someone who adds an event need not name its actor. Each such actor is a road user of its own.
+            track_id=pl.when(track_id != "")
+            .then(track_id)
+            .when(pl.col("kind").is_in(list(EGO_KINDS)))
             .then(pl.lit(EGO))
-            .otherwise(track_id),
+            .otherwise(UNNAMED + pl.col("event").cast(pl.String)),
             tick=tick_of(pl.col("time_s")),
             duration_s=pl.col("end_s") - pl.col("start_s"),
         )

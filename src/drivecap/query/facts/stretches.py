@@ -7,7 +7,7 @@ from drivecap.library.recordings import RENDERED
 from drivecap.query import form
 from drivecap.query.appearance import strength_of
 from drivecap.query.event_sentence import sentence
-from drivecap.query.facts.events import EventTables
+from drivecap.query.facts.events import UNNAMED, EventTables
 from drivecap.query.filters import Filters
 from drivecap.query.form import Query
 from drivecap.query.hits import FACTS, Hit
@@ -107,7 +107,11 @@ def stretches_of(rows: pl.DataFrame, events: EventTables, query: Query) -> list[
         )
         ids = dict.fromkeys([row["track_id"], *row["others"]])
         stretch.track_ids = [
-            each for each in ids if each and not (each == EGO == row["track_id"] and is_of_the_scene)
+            each
+            for each in ids
+            if each
+            and not each.startswith(UNNAMED)
+            and not (each == EGO == row["track_id"] and is_of_the_scene)
         ]
         stretches.append(stretch)
     return stretches
