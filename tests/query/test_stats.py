@@ -2,8 +2,13 @@
 
 import json
 
+import click
 import pytest
 
+from drivecap.cli.search import export, search
+from drivecap.cli.stats import stats as stats_command
+from drivecap.stats.summary import Statistics
+from drivecap.stats.tables import KINDS, tables
 from tests.logs import write_monday
 from tests.reviewing import Reviewer
 from tests.running import drivecap
@@ -64,3 +69,29 @@ def test_the_page_of_one_drive_is_its_trip_report_and_needs_no_other_file(stats,
     assert MARKUP not in page and page.count("src=") == page.count('src="data:')
     assert stats("a giraffe", "--out", tmp_path / "none.html").exit_code == 0
     assert "must end in .html" in stats("--out", tmp_path / "a.csv").stderr
+
+
+def test_the_table_shows_which_events_each_rate_counts(stats, monkeypatch):
+    monkeypatch.setattr("drivecap.stats.summary.judged_spans", lambda *_: [(0, 0.5)])
+    rows = tables(Statistics.model_validate_json(stats("--json").stdout))[KINDS].set_index("kind")
+    columns = ["all events", "events in those hours", "per hour", "events in those km", "per 100 km"]
+    assert rows.loc["cut_in", columns].tolist() == ["2", "0", "0.0", "0", "0.0"]
+    short = tables(Statistics.model_validate_json(stats("--source", "slow", "--json").stdout))[KINDS]
+    assert set(short["hours judged"]) == {"<0.001"}
+
+
+def test_the_help_lists_only_options_that_apply():
+    for option in ("-k ", "--similar", "--image"):
+        assert option in drivecap("search", "--help").stdout
+        assert option not in drivecap("stats", "--help").stdout
+
+
+@pytest.mark.parametrize("command", [search, export, stats_command])
+def test_every_option_of_a_search_has_help(command):
+    assert not [each.name for each in command.params if isinstance(each, click.Option) and not each.help]
+
+
+def test_one_of_anything_is_counted_in_the_singular(library, colors, tmp_path):
+    drive = write_monday(tmp_path / "monday")
+    assert "holds 1 source." in drivecap("index", drive, "--library", library.root).stdout
+    assert "1 event from 1 source " in drivecap("detect", drive, "--out", tmp_path / "events.csv").stderr

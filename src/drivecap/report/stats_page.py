@@ -12,7 +12,8 @@ from drivecap.stats.trip import Trip
 _MOST_CAMERA_CHARTS = 30
 _NOTES = {
     KINDS: (
-        "A rate counts only the footage in which that kind could be told. Kilometers need measured speeds."
+        "A rate counts only the footage in which that kind could be judged, and the events in that footage. "
+        "Kilometers need measured speeds."
     ),
     DISTRIBUTIONS: "Estimates are the values that were read from video.",
     CAMERAS: (

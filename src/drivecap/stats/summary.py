@@ -10,6 +10,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from drivecap.language.sentences import noun
+from drivecap.library.reviews import IDENTITY
 from drivecap.maneuvers.estimates import VIDEO
 from drivecap.maneuvers.kinds import FIXED_CAMERA
 from drivecap.query.facts.matches import Facts
@@ -37,8 +38,10 @@ class KindRate(BaseModel):
     kind: str
     events: int
     judged_hours: float
+    events_in_judged_hours: int
     per_hour: float | None
     judged_km: float
+    events_in_judged_km: int
     per_100_km: float | None
 
 
@@ -130,10 +133,10 @@ def chosen_events(facts: Facts, spans_s: dict[int, Span], results: Results | Non
     """Return the standing events in those spans, or those of the results, each once and with its `source`."""
     sources = facts.events.sources
     events = facts.events.rows.assign(source=facts.events.rows["recording_id"].map(sources))
-    keys = list(events[["source", "kind", "track_id", "time_s"]].itertuples(index=False, name=None))
+    keys = list(events[["source", *IDENTITY]].itertuples(index=False, name=None))
     if results is None:
         is_chosen = [
-            source in spans_s and spans_s[source][0] <= t <= spans_s[source][1] for source, _, _, t in keys
+            source in spans_s and spans_s[source][0] <= t <= spans_s[source][1] for source, *_, t in keys
         ]
     else:
         found = {_key(sources[each.source_id], event) for each in results for event in each.events}
@@ -142,7 +145,7 @@ def chosen_events(facts: Facts, spans_s: dict[int, Span], results: Results | Non
 
 
 def _key(source: int, event: KnownEvent) -> tuple[Any, ...]:
-    return source, event.kind, event.track_id, event.time_s
+    return source, *(getattr(event, name) for name in IDENTITY)
 
 
 def _rate(
@@ -164,8 +167,10 @@ def _rate(
         kind=kind,
         events=len(of_kind),
         judged_hours=hours,
+        events_in_judged_hours=in_hours,
         per_hour=in_hours / hours if hours else None,
         judged_km=km,
+        events_in_judged_km=in_km,
         per_100_km=100 * in_km / km if km > 0.001 else None,
     )
 

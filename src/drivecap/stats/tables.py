@@ -33,11 +33,13 @@ def tables(figures: Statistics) -> dict[str, pd.DataFrame]:
     kinds = [
         {
             "kind": each.kind,
-            "events": f"{each.events:,}",
-            "hours judged": _number(each.judged_hours, 3),
-            "per hour": _number(each.per_hour),
-            "km judged": _number(each.judged_km, 2),
-            "per 100 km": _number(each.per_100_km),
+            "all events": f"{each.events:,}",
+            "hours judged": _amount(each.judged_hours, 3),
+            "events in those hours": f"{each.events_in_judged_hours:,}",
+            "per hour": _amount(each.per_hour),
+            "km judged": _amount(each.judged_km, 2),
+            "events in those km": f"{each.events_in_judged_km:,}",
+            "per 100 km": _amount(each.per_100_km),
         }
         for each in figures.kinds
     ]
@@ -63,6 +65,11 @@ def tables(figures: Statistics) -> dict[str, pd.DataFrame]:
         CAMERAS: pd.DataFrame(cameras).fillna(0).convert_dtypes(),
     }
     return {title: rows for title, rows in made.items() if len(rows)}
+
+
+def _amount(value: float | None, digits: int = 1) -> str:
+    """Return a number that reads as zero only if it is."""
+    return f"<{10**-digits:.{digits}f}" if value and not round(value, digits) else _number(value, digits)
 
 
 def _number(value: float | None, digits: int = 1) -> str:
