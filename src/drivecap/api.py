@@ -190,7 +190,7 @@ def detect(
         detections = list(detect_sources(source, settings, parameters.perception, ros=parameters.ros))
     failures = [f"{each.location}: {each.error}" for each in detections if each.error]
     if len(failures) == len(detections):
-        raise InputError(f"No log could be used. {failures[0].rstrip('.')}.")
+        raise InputError(f"No log or video could be used. {failures[0].rstrip('.')}.")
     notes = UnknownNotes()
     for detection in detections:
         if detection.value:

@@ -85,7 +85,7 @@ def ranked(
 
 def stretches_of(rows: pl.DataFrame, events: EventTables, query: Query) -> list[Stretch]:
     """Return a stretch for each of the `ranked` rows."""
-    reading = said(query)
+    reading = said(query, events.contents.own_kinds)
     is_of_the_scene = form.Is(any_of=(SCENE,)) in query.conditions()
     numbers = rows["events"].explode().drop_nulls().unique().to_list()
     records = dict(zip(numbers, events.rows.iloc[numbers].to_dict("records"), strict=True))
