@@ -62,7 +62,9 @@ def made(sample_folder, tiny, tmp_path_factory):
     params = f"{tiny},finetuning.variants=[rules,checked],index.checkpoint=checked"
     env = os.environ | {"PYTHONPATH": str(home / "old/src")}
     env.pop("MLFLOW_TRACKING_URI", None)
-    subprocess.run([sys.executable, MAKER, params], cwd=home, env=env, check=True)
+    # Format 1 has no such parameter.
+    old_params = params.replace(",captioning.vlm.int8=false", "")
+    subprocess.run([sys.executable, MAKER, old_params], cwd=home, env=env, check=True)
     assert json.loads((home / "data/drivecap-library.json").read_text()) == {"format_version": 1}
     return home, params, on_todays_clock(json.loads((home / "shown.json").read_text()))
 
