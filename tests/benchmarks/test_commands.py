@@ -18,7 +18,7 @@ from tests.videos import write_road
 def benchmark(library):
     def figures(name, *arguments):
         result = drivecap("benchmark", name, *arguments, "--library", library.root)
-        assert result.exit_code == 0, result.output
+        assert result.exit_code == 0 and "%|" not in result.stderr, result.output
         client = mlflow.MlflowClient(library.tracking_uri)
         (run,) = client.search_runs([client.get_experiment_by_name(f"benchmark-{name}").experiment_id])
         return run.data.metrics

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from tqdm import trange
 
 from drivecap.evaluation import metrics
 from drivecap.models.image_text import ImageTextEncoder
+from drivecap.progress import progress_bar
 from drivecap.sources.images import read_photo
 
 _BATCH = 16
@@ -19,7 +19,7 @@ def benchmark_images(
     """Each class is a query. NDCG gives 2 to its own pictures and 1 to the others of its group."""
     vectors = [
         encoder.pictures([read_photo(path, str(path)) for path in pictures["path"][start : start + _BATCH]])
-        for start in trange(0, len(pictures), _BATCH, desc="Embedding", unit="batch")
+        for start in progress_bar(range(0, len(pictures), _BATCH), desc="Embedding", unit="batch")
     ]
     classes = pictures.drop_duplicates("query")
     scores = (

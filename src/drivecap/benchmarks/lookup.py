@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from tqdm import trange
 
 from drivecap.index.typical import TYPICAL_QUERIES, unit
 from drivecap.index.vectors import VectorTable
 from drivecap.library.recordings import SYNTHETIC, Location, Recording
 from drivecap.models.settings import SearchEncoderSettings
+from drivecap.progress import progress_bar
 from drivecap.query.engine import Searcher
 from drivecap.sample.drives import COLORS
 
@@ -41,7 +41,7 @@ def benchmark_lookup(
     table = VectorTable.start(searcher.database, model.key(), name, model.model_dump())
     vectors = np.empty((count, centers.shape[1]), np.float32)
     recordings = []
-    for start in trange(0, count, _PER_SOURCE, desc="Writing vectors", unit="source"):
+    for start in progress_bar(range(0, count, _PER_SOURCE), desc="Writing vectors", unit="source"):
         times_s = np.arange(start, min(start + _PER_SOURCE, count))
         vectors[times_s] = draw(len(times_s))
         key = str(start)
