@@ -209,3 +209,9 @@ def test_a_model_on_a_server_reads_only_what_the_grammar_cannot_and_is_checked(s
 @pytest.mark.parametrize("text", ["a queue of cars in front of a coach", "a traffic jam next to a truck"])
 def test_what_follows_a_fixed_cameras_event_is_about_its_road_user_and_not_an_ego(text):
     assert [each["type"] for each in form(text)["find"]["of"]] == ["event", "related"]
+
+
+def test_a_color_after_the_verb_counts_as_one_before_the_noun():
+    assert form("a bus that is red") == form("a red bus")
+    assert form("trucks which are dark blue and turn left") == form("dark blue trucks turn left")
+    assert read_words("a bus that is red and white").not_understood

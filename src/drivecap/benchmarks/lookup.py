@@ -59,7 +59,9 @@ def benchmark_lookup(
     )
     lookup_s, found = _warm_median(lambda query: table.nearest(query, 10)["time_s"], queries, queries)
     encoding_s, _ = _warm_median(lambda text: encoder.texts([text]), texts, texts[:2])
-    app_s, matches = _warm_median(app_query, texts, texts)
+    # In quotes, words are not read as conditions on tracks, of which these sources have none.
+    quoted = [f'"{text}"' for text in texts]
+    app_s, matches = _warm_median(app_query, quoted, quoted)
     return {
         "exact_ms": 1000 * exact_s,
         "lookup_ms": 1000 * lookup_s,

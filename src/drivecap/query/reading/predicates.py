@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from drivecap.language.actors import COLORS
 from drivecap.language.patterns import kind_named
 from drivecap.maneuvers import ROADSIDE, Kind
 from drivecap.query import form
@@ -84,6 +85,8 @@ class Predicates(Relations):
                 scanner.take("the")
             if not is_denied and word != "or" and self._duration(subject):
                 continue
+            if is_finite and not is_denied and word != "or" and self._color(subject):
+                continue
             if found := self.predicate(subject):
                 found = Not(condition=found) if is_denied else found
                 is_alternative = word == "or" and len(before) > (0 if subject.is_egos_counterpart else 1)
@@ -103,6 +106,22 @@ class Predicates(Relations):
             scanner.back_to(start)
             if is_object or not self._rest(subject):
                 return
+
+    def _color(self, subject: Subject) -> bool:
+        """Read the color in "a bus that is red", which then counts as it does in "a red bus"."""
+        if (
+            subject.speaks_of_ego
+            or not subject.things
+            or any(each.type == "looks" for each in subject.conditions)
+        ):
+            return False
+        color = f"(?:{'|'.join(COLORS)})"
+        ends = rf"(?=\s*$| (?:and|{lexicon.PREPOSITIONS})\b(?! {color}))"
+        paint = self.scanner.take(f"(?:(?:dark|light) )?{color}{ends}")
+        if paint:
+            subject.conditions.append(Looks(like=f"{paint[0].strip()} {subject.words.split()[-1].lower()}"))
+            subject.may_be_ego = False
+        return bool(paint)
 
     def predicate(self, subject: Subject) -> Condition | None:
         """Read one thing that is said of the subject."""
