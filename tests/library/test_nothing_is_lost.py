@@ -128,7 +128,8 @@ def test_a_disk_without_hard_links_is_named_before_any_footage_is_embedded(
 ):
     monkeypatch.setattr(os, "link", refuse_link)
     assert drivecap("index", write_monday(tmp_path / "monday"), "--library", library.root).exit_code == 0
-    result = drivecap("index", write_road(tmp_path / "a.mp4"), "--library", library.root)
+    untracked = ["--params", "perception.enabled=false"]
+    result = drivecap("index", write_road(tmp_path / "a.mp4"), "--library", library.root, *untracked)
     assert result.exit_code == 1 and "needs a disk with hard links" in result.stderr.splitlines()[-1]
     assert colors.seen == 0 and len(read(library.root, "events")) == 1
 

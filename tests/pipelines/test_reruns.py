@@ -24,7 +24,7 @@ def rerun(finished, tiny, tmp_path, monkeypatch):
 
     watch(Source, "read", "read", lambda source: [source.log_id])
     watch(engine, "caption_clips", "captioned", lambda clips, *_: clips["log_id"])
-    watch(indexer, "embed_source", "embedded", lambda _, job: [job.recording.log_id])
+    watch(indexer, "embed_source", "embedded", lambda *given: [given[-1].recording.log_id])
 
     def run(source, params=""):
         before = stored_work(library)

@@ -29,6 +29,12 @@ def index(library, colors):
 
 
 @pytest.fixture
+def own_encoder(monkeypatch):
+    """Tracking gets an encoder of its own, so that only the index's pictures are counted."""
+    monkeypatch.setattr("drivecap.index.indexer.Indexer.tracking_encoder", None)
+
+
+@pytest.fixture
 def log(tmp_path):
     """A red car passes the front camera while a blue one passes the rear camera."""
     write_road(tmp_path / "drive/front.mp4", 6, red=(2, 4))
@@ -57,7 +63,7 @@ def frame_of(video, number):
 
 
 def test_a_logs_cameras_are_added_kept_and_dropped_without_embedding_twice(
-    index, library, log, colors, caplog
+    index, library, log, colors, own_encoder, caplog
 ):
     index(log)
     for_both = 2 * colors.seen
@@ -82,7 +88,7 @@ def test_every_stream_of_a_video_is_searchable(index, library, log, tmp_path):
     assert (best(library, "red"), best(library, "blue")) == ((FRONT, 2, 4), ("camera_2", 2, 4))
 
 
-def test_vectors_that_name_no_camera_stay_valid(index, library, log, colors):
+def test_vectors_that_name_no_camera_stay_valid(index, library, log, colors, own_encoder):
     assert drivecap("index", log, "--library", library.root, "--params", "clips.camera=rear").exit_code == 0
     for_both = 2 * colors.seen
     with IndexDatabase(library)() as sql:
