@@ -143,9 +143,9 @@ def indexing(
     if against and path is None:
         raise click.UsageError("--against needs the PATH of some videos.")
     setup = configured(**options)
-    typed = [f"--params={each}" for each in options["params"]] + [f"--env={options['env']}"] * bool(
-        options["env"]
-    )
+    typed = [f"--params={each}" for each in options["params"]]
+    if options["env"]:
+        typed.append(f"--env={options['env']}")
     plan = setup.parameters.index_plan()
     with scratch_library() as library:
         if path is None:

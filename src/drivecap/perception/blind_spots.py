@@ -7,9 +7,9 @@ import pandas as pd
 
 from drivecap.maneuvers.series import runs
 from drivecap.perception.driving.camera_motion import is_streaming
-from drivecap.perception.driving.odometry import LONGEST_STEP_S
 from drivecap.perception.mount import is_panning
 from drivecap.scene import STEP_S
+from drivecap.scene.changes import LONGEST_STEP_S
 from drivecap.scene.perception import BlindSpot, Mount, Part
 from drivecap.scene.tracks import clock
 

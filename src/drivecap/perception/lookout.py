@@ -1,7 +1,7 @@
-"""This module runs the detector a few times a second, and not at all while the picture stays the same."""
+"""This module runs the detector a few times a second, and seldom while the picture stays the same."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -44,13 +44,13 @@ def watch(
     settings: PerceptionSettings,
 ) -> Iterator[tuple[Sight, Candidates | None]]:
     """Yield each new frame, with its road users if they are due. The detector works a few frames ahead."""
-    classes = classes_of(detector)
+    find = _finder(detector, settings)
     period_ticks = round(1 / (settings.detections_per_s * STEP_S))
 
     def detect(sight: Sight) -> Candidates | None:
         if sight.is_still or not sight.is_due:
             return None
-        return road_users(detector.objects(np.asarray(sight.picture), settings.sure_score / 2), classes)
+        return find(sight.picture)
 
     last = None
     sights = _sights(nearest, ticks, period_ticks)
@@ -66,10 +66,10 @@ def confirmed_stills(
     settings: PerceptionSettings,
 ) -> list[tuple[float, float]]:
     """Return the parts of still stretches in which the detector, too, keeps finding the same road users."""
-    classes = classes_of(detector)
+    find = _finder(detector, settings)
 
     def detect(frame: tuple[float, Image.Image] | None) -> Candidates | None:
-        return frame and road_users(detector.objects(np.asarray(frame[1]), settings.sure_score / 2), classes)
+        return frame and find(frame[1])
 
     checks_s = [
         np.linspace(start_s, end_s - 0.5, math.ceil((end_s - start_s) / _STILL_CHECK_S) + 1).tolist()
@@ -86,6 +86,12 @@ def confirmed_stills(
                 start_s = after_s + _LONGEST_REST_S
         parts.append((start_s, end_s))
     return [(start_s, end_s) for start_s, end_s in parts if end_s - start_s >= SHORTEST_STILL_S]
+
+
+def _finder(detector: ObjectDetector, settings: PerceptionSettings) -> Callable[[Image.Image], Candidates]:
+    """Return the function that finds a picture's road users, the faint ones included."""
+    classes = classes_of(detector)
+    return lambda picture: road_users(detector.objects(np.asarray(picture), settings.sure_score / 2), classes)
 
 
 def _are_alike(one: Candidates | None, other: Candidates | None, sure_score: float) -> bool:

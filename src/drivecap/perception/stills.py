@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from drivecap.perception.driving.odometry import LONGEST_STEP_S, MOTION_COLUMNS
+from drivecap.perception.driving.odometry import MOTION_COLUMNS
 from drivecap.perception.observation import Observation
 from drivecap.perception.tracking.finishing import FEWEST_SURE_DETECTIONS
 from drivecap.scene import STEP_S
+from drivecap.scene.changes import LONGEST_STEP_S
 from drivecap.scene.perception import BOX_COLUMNS
 from drivecap.tables import joined
 

@@ -3,7 +3,7 @@
 A condition is true, false or unknown of one road user, its subject, at each half second.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -260,6 +260,21 @@ def walk(condition: Condition) -> Iterator[Condition]:
     yield condition
     for part in parts_of(condition):
         yield from walk(part)
+
+
+def merged(
+    conditions: Iterable[Condition], as_one: Callable[[Condition, Condition], Condition | None]
+) -> list[Condition]:
+    """Return the conditions, each joined to the first earlier one of which `as_one` makes one condition."""
+    parts: list[Condition] = []
+    for part in conditions:
+        for place, earlier in enumerate(parts):
+            if both := as_one(earlier, part):
+                parts[place] = both
+                break
+        else:
+            parts.append(part)
+    return parts
 
 
 def all_of(*conditions: Condition) -> Condition:

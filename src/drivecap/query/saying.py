@@ -246,15 +246,7 @@ def _without_noun(condition: Condition) -> Condition:
 
 def _each_once(conditions: Sequence[Condition]) -> list[Condition]:
     """Return conditions that all hold, without what a filter and the words both say."""
-    parts: list[Condition] = []
-    for part in conditions:
-        for place, earlier in enumerate(parts):
-            if both := _as_one(earlier, part):
-                parts[place] = both
-                break
-        else:
-            parts.append(part)
-    return parts
+    return form.merged(conditions, _as_one)
 
 
 def _as_one(first: Condition, second: Condition) -> Condition | None:

@@ -7,6 +7,8 @@ import numpy as np
 from scipy.ndimage import maximum_filter
 
 SIDE_PX = 128
+# Between frames that are further apart, points cannot be followed, and somebody could have passed.
+LONGEST_STEP_S = 0.55
 # Of 255, for red, green and blue. Scaling down has averaged most noise away, but a codec's errors in color
 # come out 1.4 times as large in red and 1.8 times in blue.
 _LEVELS = np.array([28, 20, 36], np.int16)[:, None, None]

@@ -11,7 +11,7 @@ from PIL import Image
 
 from drivecap.progress import progress_bar
 from drivecap.scene.camera import Footage, filmed_stretches
-from drivecap.scene.changes import SIDE_PX, ClockFinder, SmallFrame, changes
+from drivecap.scene.changes import LONGEST_STEP_S, SIDE_PX, ClockFinder, SmallFrame, changes
 
 Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the picture
 
@@ -31,8 +31,6 @@ _BACKGROUND_AFTER_S, _BACKGROUNDS_KEPT = 3, 12
 _OWN_SHARE = 0.1
 # A picture does not stand for a longer stretch in which the camera gave none.
 _LONGEST_BRIDGED_S = 5
-# Between frames that are further apart, somebody could have passed.
-_LONGEST_STILL_STEP_S = 0.55
 SHORTEST_STILL_S = 10
 
 
@@ -76,7 +74,7 @@ def scan(footage: Footage, start_s: float, end_s: float) -> Scan:
         # A frame that merely stands in for missing ones lies far from the second's end, or from the last.
         steps_s = np.diff([last_frame_s, *(each.time_s for each in small_frames), until_s])
         last_frame_s = small_frames[-1].time_s
-        if not regions.see(second, small_frames) and np.abs(steps_s).max() <= _LONGEST_STILL_STEP_S:
+        if not regions.see(second, small_frames) and np.abs(steps_s).max() <= LONGEST_STEP_S:
             goes_on = stills and stills[-1][1] == second
             stills.append((stills.pop()[0] if goes_on else second, until_s))
     if regions:
@@ -159,8 +157,8 @@ class _RegionTracker:
     """Follows one region, and adds its views to a list."""
 
     def __init__(self, region: int, first: SmallFrame, views: list[View]) -> None:
-        self.region, self._views, self.shape = region, views, first.pixels.shape
-        height, width = self.shape[1:]
+        self.region, self._views = region, views
+        height, width = first.pixels.shape[1:]
         left, top, right, bottom = (np.array(REGIONS[region]) * (width, height, width, height)).astype(int)
         self.side = round(REGIONS[region][2] - REGIONS[region][0], 3)
         self._inside = np.zeros((height, width), bool)

@@ -11,6 +11,7 @@ from drivecap.perception.driving import camera_motion, ground_speed, markings
 from drivecap.perception.driving.camera_motion import Flow, Step, is_streaming
 from drivecap.perception.driving.hood import nearest_road
 from drivecap.perception.driving.view import View
+from drivecap.scene.changes import LONGEST_STEP_S
 from drivecap.scene.perception import EDGES
 from drivecap.tables import joined
 
@@ -34,8 +35,6 @@ MOTION_COLUMNS = dict.fromkeys(
 _MOST_REPEATS = 4
 _REPEAT_SHARE = 0.2
 _PLAIN_SHIFT = 0.001
-# Between frames that are further apart, points cannot be followed.
-LONGEST_STEP_S = 0.55
 _BOX_MARGIN = 0.005
 _FEWEST_DRIVING_STEPS = 5
 _FRAMES_FOR_THE_HOOD = 30

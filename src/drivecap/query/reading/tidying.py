@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from drivecap.query import form
-from drivecap.query.form import All, AnyOf, Condition, Event, Is, Range, Related, all_of, any_of, walk
+from drivecap.query.form import All, AnyOf, Condition, Event, Is, Range, Related, all_of, any_of, merged, walk
 from drivecap.query.reading.lexicon import IS_EGO
 from drivecap.query.reading.subject import HOST
 
@@ -35,15 +35,7 @@ def _simplified(condition: Condition) -> Condition:
         return condition.condition.condition
     if not isinstance(condition, All):
         return condition
-    parts: list[Condition] = []
-    for part in condition.of:
-        for number, earlier in enumerate(parts):
-            if both := _joined(earlier, part):
-                parts[number] = both
-                break
-        else:
-            parts.append(part)
-    return all_of(*parts)
+    return all_of(*merged(condition.of, _joined))
 
 
 def _joined(first: Condition, second: Condition) -> Condition | None:
