@@ -13,7 +13,11 @@ settings.load_profile("seeded")
 
 # These compare with the av2 package, which has no wheel for Python 3.13.
 if sys.version_info >= (3, 13):
-    collect_ignore = ["scene/test_against_av2.py", "sample/test_sample.py", "explanation/test_drawing.py"]
+    collect_ignore = [
+        "scene/test_against_av2.py",
+        "sources/sample/test_sample.py",
+        "explanation/test_drawing.py",
+    ]
 
 
 def pytest_configure():
@@ -61,7 +65,7 @@ def tiny_vlm(tmp_path_factory):
 @pytest.fixture(scope="session")
 def sample_folder(tmp_path_factory):
     """Seven synthetic drives, one of each maneuver. Copy it before changing it."""
-    from drivecap.sample.writing import SampleSettings, write_sample
+    from drivecap.sources.sample.writing import SampleSettings, write_sample
 
     folder = tmp_path_factory.mktemp("sample")
     write_sample(folder, SampleSettings(train_logs=4, val_logs=3, frame_rate_hz=2))

@@ -4,11 +4,11 @@ _library: ${runtime_params:library,${globals:library}}
 
 # Nodes find and keep their work on each recording here. Tables are written only by the datasets below.
 cache:
-  type: drivecap.datasets.CacheDataset
+  type: drivecap.pipelines.datasets.CacheDataset
   library: ${_library}
 
 vlm_key:
-  type: drivecap.datasets.ApiKeyDataset
+  type: drivecap.pipelines.datasets.ApiKeyDataset
   credentials: vlm_endpoint
 
 prompts:
@@ -23,14 +23,14 @@ prompts:
     kedro-viz: {layer: 01_raw}
 
 reviews:
-  type: drivecap.datasets.LabelsDataset
+  type: drivecap.pipelines.datasets.LabelsDataset
   library: ${_library}
   metadata:
     kedro-viz: {layer: 01_raw}
 
 # What the library holds before a run adds to it.
 recordings:
-  type: drivecap.datasets.RecordingsDataset
+  type: drivecap.pipelines.datasets.RecordingsDataset
   library: ${_library}
   metadata:
     kedro-viz: {layer: 01_raw}
@@ -42,20 +42,20 @@ sources:
     kedro-viz: {layer: 01_raw}
 
 selection:
-  type: drivecap.datasets.TableDataset
+  type: drivecap.pipelines.datasets.TableDataset
   filepath: ${_library}/02_intermediate/selection.parquet
-  schema: drivecap.clips.selection.SELECTION_COLUMNS
+  schema: drivecap.captions.clips.selection.SELECTION_COLUMNS
   metadata:
     kedro-viz: {layer: 02_intermediate}
 
 scenes:
-  type: drivecap.datasets.ScenesDataset
+  type: drivecap.pipelines.datasets.ScenesDataset
   library: ${_library}
   metadata:
     kedro-viz: {layer: 02_intermediate}
 
 reading_failures:
-  type: drivecap.datasets.TableDataset
+  type: drivecap.pipelines.datasets.TableDataset
   filepath: ${_library}/02_intermediate/reading_failures.parquet
   schema: drivecap.library.jobs.FAILURE_COLUMNS
   metadata:
@@ -63,35 +63,35 @@ reading_failures:
 
 # A row for each source whose footage was tracked. The tracks themselves are in 03_primary/perceived_tracks/.
 tracked_footage:
-  type: drivecap.datasets.TableDataset
+  type: drivecap.pipelines.datasets.TableDataset
   filepath: ${_library}/03_primary/tracked_footage.parquet
-  schema: drivecap.perception.stored.SUMMARY_COLUMNS
+  schema: drivecap.library.perceived.SUMMARY_COLUMNS
   metadata:
     kedro-viz: {layer: 03_primary}
 
 perception_failures:
-  type: drivecap.datasets.TableDataset
+  type: drivecap.pipelines.datasets.TableDataset
   filepath: ${_library}/03_primary/perception_failures.parquet
   schema: drivecap.library.jobs.FAILURE_COLUMNS
   metadata:
     kedro-viz: {layer: 03_primary}
 
 clips:
-  type: drivecap.datasets.LibraryTableDataset
+  type: drivecap.pipelines.datasets.LibraryTableDataset
   library: ${_library}
   table: clips
   metadata:
     kedro-viz: {layer: 03_primary}
 
 clip_failures:
-  type: drivecap.datasets.TableDataset
+  type: drivecap.pipelines.datasets.TableDataset
   filepath: ${_library}/03_primary/clip_failures.parquet
   schema: drivecap.library.jobs.FAILURE_COLUMNS
   metadata:
     kedro-viz: {layer: 03_primary}
 
 events:
-  type: drivecap.datasets.LibraryTableDataset
+  type: drivecap.pipelines.datasets.LibraryTableDataset
   library: ${_library}
   table: events
   metadata:
@@ -99,77 +99,77 @@ events:
 
 # The latest run's events as seen from detection.viewpoint, if that was set.
 viewpoint_events:
-  type: drivecap.datasets.TableDataset
+  type: drivecap.pipelines.datasets.TableDataset
   filepath: ${_library}/03_primary/viewpoint_events.parquet
   schema: drivecap.library.schemas.EVENT_COLUMNS
   metadata:
     kedro-viz: {layer: 03_primary}
 
 detection_failures:
-  type: drivecap.datasets.TableDataset
+  type: drivecap.pipelines.datasets.TableDataset
   filepath: ${_library}/03_primary/detection_failures.parquet
   schema: drivecap.library.jobs.FAILURE_COLUMNS
   metadata:
     kedro-viz: {layer: 03_primary}
 
 facts:
-  type: drivecap.datasets.LibraryTableDataset
+  type: drivecap.pipelines.datasets.LibraryTableDataset
   library: ${_library}
   table: facts
   metadata:
     kedro-viz: {layer: 04_feature}
 
 fact_failures:
-  type: drivecap.datasets.TableDataset
+  type: drivecap.pipelines.datasets.TableDataset
   filepath: ${_library}/04_feature/fact_failures.parquet
   schema: drivecap.library.jobs.FAILURE_COLUMNS
   metadata:
     kedro-viz: {layer: 04_feature}
 
 captions:
-  type: drivecap.datasets.LibraryTableDataset
+  type: drivecap.pipelines.datasets.LibraryTableDataset
   library: ${_library}
   table: captions
   metadata:
     kedro-viz: {layer: 04_feature}
 
 examples:
-  type: drivecap.datasets.TableDataset
+  type: drivecap.pipelines.datasets.TableDataset
   filepath: ${_library}/05_model_input/examples.parquet
   schema: drivecap.retrieval.examples.EXAMPLE_COLUMNS
   metadata:
     kedro-viz: {layer: 05_model_input}
 
 checkpoints:
-  type: drivecap.datasets.TableDataset
+  type: drivecap.pipelines.datasets.TableDataset
   filepath: ${_library}/06_models/checkpoints.parquet
   schema: drivecap.retrieval.examples.CHECKPOINT_COLUMNS
   metadata:
     kedro-viz: {layer: 06_models}
 
 retrieval_scores:
-  type: drivecap.datasets.TableDataset
+  type: drivecap.pipelines.datasets.TableDataset
   filepath: ${_library}/07_model_output/retrieval_scores.parquet
-  schema: drivecap.evaluation.schemas.RETRIEVAL_COLUMNS
+  schema: drivecap.retrieval.scoring.RETRIEVAL_COLUMNS
   metadata:
     kedro-viz: {layer: 07_model_output}
 
 caption_scores:
-  type: drivecap.datasets.TableDataset
+  type: drivecap.pipelines.datasets.TableDataset
   filepath: ${_library}/07_model_output/caption_scores.parquet
   schema: drivecap.evaluation.schemas.FAITHFULNESS_COLUMNS
   metadata:
     kedro-viz: {layer: 07_model_output}
 
 detection_scores:
-  type: drivecap.datasets.TableDataset
+  type: drivecap.pipelines.datasets.TableDataset
   filepath: ${_library}/07_model_output/detection_scores.parquet
   schema: drivecap.evaluation.schemas.DETECTION_COLUMNS
   metadata:
     kedro-viz: {layer: 07_model_output}
 
 review_scores:
-  type: drivecap.datasets.TableDataset
+  type: drivecap.pipelines.datasets.TableDataset
   filepath: ${_library}/07_model_output/review_scores.parquet
   schema: drivecap.evaluation.schemas.REVIEW_COLUMNS
   metadata:
@@ -177,21 +177,21 @@ review_scores:
 
 # What is searchable. The index itself is in the folder index/.
 index:
-  type: drivecap.datasets.TableDataset
+  type: drivecap.pipelines.datasets.TableDataset
   filepath: ${_library}/07_model_output/indexed_sources.parquet
-  schema: drivecap.index.indexer.INDEXED_COLUMNS
+  schema: drivecap.searching.index.indexer.INDEXED_COLUMNS
   metadata:
     kedro-viz: {layer: 07_model_output}
 
 index_failures:
-  type: drivecap.datasets.TableDataset
+  type: drivecap.pipelines.datasets.TableDataset
   filepath: ${_library}/07_model_output/index_failures.parquet
   schema: drivecap.library.jobs.FAILURE_COLUMNS
   metadata:
     kedro-viz: {layer: 07_model_output}
 
 report:
-  type: drivecap.datasets.PageDataset
+  type: drivecap.pipelines.datasets.PageDataset
   filepath: ${_library}/08_reporting/report.html
   metadata:
     kedro-viz: {layer: 08_reporting}

@@ -19,28 +19,28 @@ place_candidates:
     kedro-viz: {layer: 03_primary}
 
 place_descriptions:
-  type: drivecap.datasets.TableDataset
+  type: drivecap.pipelines.datasets.TableDataset
   filepath: ${_library}/04_feature/place_descriptions.parquet
   schema: drivecap.pipelines.geolocalization.DESCRIPTION_COLUMNS
   metadata:
     kedro-viz: {layer: 04_feature}
 
 rerankers:
-  type: drivecap.datasets.TableDataset
+  type: drivecap.pipelines.datasets.TableDataset
   filepath: ${_library}/06_models/rerankers.parquet
   schema: drivecap.geolocalization.locating.RERANKER_COLUMNS
   metadata:
     kedro-viz: {layer: 06_models}
 
 place_scores:
-  type: drivecap.datasets.TableDataset
+  type: drivecap.pipelines.datasets.TableDataset
   filepath: ${_library}/07_model_output/place_scores.parquet
   schema: drivecap.geolocalization.scores.SCORE_COLUMNS
   metadata:
     kedro-viz: {layer: 07_model_output}
 
 place_stability:
-  type: drivecap.datasets.TableDataset
+  type: drivecap.pipelines.datasets.TableDataset
   filepath: ${_library}/07_model_output/place_stability.parquet
   schema: drivecap.geolocalization.stability.STABILITY_COLUMNS
   metadata:

@@ -12,23 +12,23 @@ import pandas as pd
 
 from drivecap import maneuvers
 from drivecap.counting import counted
-from drivecap.detecting import Detection, UnknownNotes, detect_sources
 from drivecap.errors import InputError
 from drivecap.library.cache import Cache
+from drivecap.library.detecting import Detection, UnknownNotes, detect_sources
 from drivecap.library.folder import Library
+from drivecap.library.perceived import perceived_tracks
+from drivecap.library.perceiver import Perceiver
 from drivecap.library.recordings import logs_table
 from drivecap.library.schemas import CLIPS, FACTS, PERCEIVED_COLUMNS, TRACK_COLUMNS
 from drivecap.library.tracks import stored_tracks
 from drivecap.parameters import Setup
-from drivecap.perception.perceiver import Perceiver
-from drivecap.perception.stored import perceived_tracks
-from drivecap.query.engine import Searcher
-from drivecap.query.filters import Filters
-from drivecap.query.form import Query
-from drivecap.query.reading.by_model import reader
-from drivecap.query.reading.reading import read_form
-from drivecap.query.results import Results, Search
 from drivecap.scene import Scene
+from drivecap.searching.engine import Searcher
+from drivecap.searching.filters import Filters
+from drivecap.searching.form import Query
+from drivecap.searching.parser.by_model import reader
+from drivecap.searching.parser.reading import read_form
+from drivecap.searching.results import Results, Search
 from drivecap.sources import find_one_scene
 from drivecap.sources.images import read_photo
 from drivecap.tables import joined

@@ -9,26 +9,26 @@ from typing import Any
 
 from pydantic import SecretStr
 
+from drivecap.captions.clips.settings import ClipSettings, SplitSettings
 from drivecap.captions.settings import CaptionSettings
-from drivecap.clips.settings import ClipSettings, SplitSettings
-from drivecap.config.loader import Configuration, as_overrides, packaged_conf
-from drivecap.config.settings import Settings
+from drivecap.config import Settings
+from drivecap.configuration import Configuration, as_overrides, packaged_conf
 from drivecap.errors import InputError
 from drivecap.evaluation.settings import EvaluationSettings
 from drivecap.explanation.settings import ExplanationSettings
 from drivecap.geolocalization.datasets import read_places
 from drivecap.geolocalization.questions import Question, read_questions
 from drivecap.geolocalization.settings import GeolocalizationSettings
-from drivecap.index.settings import AppSettings, AskSettings, IndexPlan, IndexSettings, SearchSettings
+from drivecap.library.outputs import source_files
 from drivecap.maneuvers import DetectionSettings
 from drivecap.models.settings import EncoderSettings, ModelSettings, VlmSettings
-from drivecap.outputs import source_files
 from drivecap.parallel import RaySettings
 from drivecap.perception.settings import PerceptionSettings
-from drivecap.query.selection import Selection
 from drivecap.retrieval.settings import TrainingSettings
-from drivecap.sample.writing import SampleSettings
+from drivecap.searching.selection import Selection
+from drivecap.searching.settings import AppSettings, AskSettings, IndexPlan, IndexSettings, SearchSettings
 from drivecap.sources import RosSettings
+from drivecap.sources.sample.writing import SampleSettings
 
 
 class Parameters(Settings):

@@ -2,10 +2,10 @@
 
 import warnings
 
-from drivecap.config.loader import packaged_conf
-from drivecap.hooks.config_loader import ConfigLoader
-from drivecap.hooks.library import LibraryHooks
-from drivecap.hooks.runs import RunHooks
+from drivecap.configuration import packaged_conf
+from drivecap.pipelines.hooks.config_loader import ConfigLoader
+from drivecap.pipelines.hooks.library import LibraryHooks
+from drivecap.pipelines.hooks.runs import RunHooks
 
 # Importing kedro-mlflow sets off a warning in MLflow, which overrides any filter.
 with warnings.catch_warnings(record=True):

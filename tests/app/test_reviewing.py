@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from drivecap.index import vectors
 from drivecap.library.notes import Label, add_label, read_notes, save_moment
 from drivecap.library.store import Store
 from drivecap.scene.scene import FRONT
+from drivecap.searching.index import vectors
 from tests.running import drivecap
 from tests.videos import COLORS, road, write_road, write_video
 

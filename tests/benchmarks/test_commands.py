@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 import drivecap as api
-from drivecap.benchmarks.inputs import read_traffic_qa
 from drivecap.benchmarks.labelled_questions import labelled_questions
-from drivecap.benchmarks.qa import chosen_option
+from drivecap.evaluation.inputs import read_traffic_qa
+from drivecap.evaluation.qa import chosen_option
 from tests.running import drivecap, tiny_params
 from tests.videos import write_road
 

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from drivecap.captions import repair
 from drivecap.captions.backing import is_backed
 from drivecap.captions.check import check_caption
-from drivecap.language.facts import ClipFacts, Fact, RoadUser
-from drivecap.language.scenery import CHOICES
-from drivecap.language.sentences import fact_sentences
 from drivecap.maneuvers.lane_count import lanes_of_the_ego
-from drivecap.sample.drives import draw_drive
-from drivecap.sample.world import build_world
+from drivecap.maneuvers.language.facts import ClipFacts, Fact, RoadUser
+from drivecap.maneuvers.language.scenery import CHOICES
+from drivecap.maneuvers.language.sentences import fact_sentences
+from drivecap.sources.sample.drives import draw_drive
+from drivecap.sources.sample.world import build_world
 
 STREET = ClipFacts(
     road_users=(

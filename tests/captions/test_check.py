@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from drivecap.captions import repair
 from drivecap.captions.check import check_caption
 from drivecap.captions.edits import hard_negatives, masked, mirrored
-from drivecap.language.facts import ClipFacts, Fact
-from drivecap.language.mentions import find_mentions
-from drivecap.language.sentences import rules_caption
 from drivecap.maneuvers import KINDS
+from drivecap.maneuvers.language.facts import ClipFacts, Fact
+from drivecap.maneuvers.language.mentions import find_mentions
+from drivecap.maneuvers.language.sentences import rules_caption
 
 CUT_IN = Fact("cut_in", "left", "BOX_TRUCK", "A", distance_m=20, color="red")
 LANE_CHANGE = Fact("lane_change", "right")

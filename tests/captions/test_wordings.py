@@ -13,12 +13,12 @@ import drivecap
 from drivecap.captions import repair
 from drivecap.captions.check import check_caption
 from drivecap.captions.prompts import told_to
-from drivecap.language.facts import ClipFacts, Fact
-from drivecap.language.sentences import rules_caption
 from drivecap.maneuvers import KINDS
-from drivecap.query.reading.reading import read_words
-from drivecap.query.reading.scanner import Vocabulary
-from tests.query.test_reading import kinds_in
+from drivecap.maneuvers.language.facts import ClipFacts, Fact
+from drivecap.maneuvers.language.sentences import rules_caption
+from drivecap.searching.parser.reading import read_words
+from drivecap.searching.parser.scanner import Vocabulary
+from tests.searching.test_reading import kinds_in
 
 FOLLOWS = "the ego car follows {actor} closely[ on the {side}]"
 TAILGATING = Fact("tailgating", "left", "BUS", "A", color="red", wording=FOLLOWS)
@@ -135,10 +135,10 @@ def close_calls(drive: Drive) -> Iterator[Event]:
 USE_OF_NEW_KIND = """
 from dataclasses import replace
 from drivecap.captions.check import check_caption
-from drivecap.language.facts import ClipFacts, Fact
-from drivecap.language.sentences import rules_caption
+from drivecap.maneuvers.language.facts import ClipFacts, Fact
+from drivecap.maneuvers.language.sentences import rules_caption
 from drivecap.maneuvers import unknown_kinds
-from tests.query.test_reading import kinds_in
+from tests.searching.test_reading import kinds_in
 from tests.maneuvers.built import found
 from tests.maneuvers.cases import SHOWN
 

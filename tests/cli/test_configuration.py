@@ -60,7 +60,7 @@ def test_detect_run_and_kedro_find_the_same_events(tmp_path, folder, option):
 def test_kedros_conventions_hold(env):
     from kedro.config import OmegaConfigLoader
 
-    from drivecap.config.loader import Configuration, as_overrides, packaged_conf
+    from drivecap.configuration import Configuration, as_overrides, packaged_conf
 
     folder = env(
         globals="near: {range_m: 12}",
@@ -116,7 +116,7 @@ def test_values_are_nested_or_dotted():
 
 
 def test_a_command_states_only_what_it_asked_for(env, tmp_path):
-    from drivecap.config.loader import Configuration
+    from drivecap.configuration import Configuration
 
     names = ["detection", "detection.range_m", "detection.range", "clips", "clips.camera", "clips.frames"]
 

@@ -1,7 +1,7 @@
 import re
 
-from drivecap.sample.writing import read_drive, true_events
 from drivecap.sources import find_sources
+from drivecap.sources.sample.writing import read_drive, true_events
 from tests.running import drivecap, read
 from tests.tiny_models import save_encoder, save_vlm
 

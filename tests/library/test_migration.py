@@ -17,7 +17,7 @@ import pytest
 
 from drivecap.library.folder import Library
 from drivecap.models.encoder import Encoder
-from drivecap.training.loop import Loop
+from drivecap.models.training.loop import Loop
 from tests.fixes import nmea, receive, town_drive
 from tests.logs import write_monday
 from tests.reviewing import Reviewer
@@ -95,11 +95,11 @@ def no_model_work(monkeypatch):
         pytest.fail("A model was put to work.")
 
     monkeypatch.setattr("drivecap.captions.answers.load_vlm", refuse)
-    monkeypatch.setattr("drivecap.features.FrozenEncoder._encode_texts", refuse)
+    monkeypatch.setattr("drivecap.library.features.FrozenEncoder._encode_texts", refuse)
     monkeypatch.setattr("drivecap.pipelines.evaluation.score_model", refuse)
     monkeypatch.setattr("drivecap.retrieval.embedding.FineTuned.clips", refuse)
     monkeypatch.setattr(Encoder, "encode_frames", refuse)
-    monkeypatch.setattr("drivecap.index.embedding._embedded", refuse)
+    monkeypatch.setattr("drivecap.searching.index.embedding._embedded", refuse)
     monkeypatch.setattr(Loop, "fit", refuse)
     monkeypatch.setattr("os.sched_getaffinity", lambda _: {0})
 

@@ -8,9 +8,9 @@ import pytest
 from drivecap.library.contents import contents_of
 from drivecap.library.notes import read_notes
 from drivecap.library.store import Store
-from drivecap.query.facts.matches import Facts
-from drivecap.query.moments import Moment
-from drivecap.stats.summary import chosen_events
+from drivecap.reports.stats.summary import chosen_events
+from drivecap.searching.facts.matches import Facts
+from drivecap.searching.moments import Moment
 from tests.logs import write_monday
 from tests.running import drivecap, search
 from tests.videos import write_road

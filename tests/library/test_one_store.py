@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import drivecap as api
-from drivecap.clips import events as detection
+from drivecap.library import events as detection
 from drivecap.library import stages
 from drivecap.maneuvers import Drive
 from tests.logs import write_monday

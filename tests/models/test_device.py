@@ -76,7 +76,7 @@ def test_weights_leave_room_on_each_gpu_for_the_key_value_cache(machine, monkeyp
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the process's open files")
 def test_the_new_mlflow_file_is_closed_before_it_is_renamed_as_windows_demands(tmp_path):
-    from drivecap.tracking.store import _create
+    from drivecap.pipelines.mlflow_store import _create
 
     _create(tmp_path / "mlflow.db")
     open_files = [os.path.realpath(entry.path) for entry in os.scandir("/proc/self/fd")]

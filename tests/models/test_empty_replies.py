@@ -8,10 +8,10 @@ from PIL import Image
 from pydantic import SecretStr
 
 from drivecap.app.chat import Chat
-from drivecap.asking.answer import Answer
 from drivecap.errors import InputError
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Choice, Request, load_vlm
+from drivecap.searching.asking.answer import Answer
 from tests.running import drivecap, read
 
 CAUSES = {

@@ -5,9 +5,9 @@ from PIL import Image
 from pydantic import SecretStr
 
 from drivecap.errors import InputError
-from drivecap.index.settings import AskSettings
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Choice, Request, load_vlm
+from drivecap.searching.settings import AskSettings
 from tests.endpoint import KEY
 
 

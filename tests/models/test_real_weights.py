@@ -4,13 +4,13 @@ from drivecap.benchmarks.clips import clips_and_facts
 from drivecap.captions.appearance import Looks
 from drivecap.captions.facts import facts_by_clip
 from drivecap.captions.settings import CaptionSettings
-from drivecap.features import FrozenEncoder
 from drivecap.geolocalization.settings import GeolocalizationSettings
+from drivecap.library.features import FrozenEncoder
 from drivecap.models.sentences import embed_sentences
 from drivecap.models.settings import EncoderSettings, VlmSettings
 from drivecap.models.vlm import Request, load_vlm
-from drivecap.sample.writing import read_drive
 from drivecap.sources import find_sources
+from drivecap.sources.sample.writing import read_drive
 
 
 def test_siglip_reads_each_actors_color_from_its_crop(sample_folder, library):

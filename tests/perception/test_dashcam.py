@@ -11,11 +11,11 @@ from PIL import ImageOps
 
 from drivecap.benchmarks.perception.bench import Bench
 from drivecap.benchmarks.perception.geometry import as_seen
+from drivecap.library.perceiver import Perceiver
 from drivecap.maneuvers import DetectionSettings, examine
 from drivecap.perception.driving.calibration import Calibration
 from drivecap.perception.driving.placement import place_track, stands_on_the_road
 from drivecap.perception.driving.view import View
-from drivecap.perception.perceiver import Perceiver
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.scene.perception import EDGES, BlindSpot
 from tests.maneuvers.built import found, moved

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from drivecap.export.tracks import counts_over_time, track_table
 from drivecap.maneuvers import KINDS, DetectionSettings, examine
 from drivecap.maneuvers.roadside.ground import ground_of
+from drivecap.reports.export.tracks import counts_over_time, track_table
 from drivecap.scene.perception import Place
 from tests.perception.streets import drive, found, pole, street, unknown
 

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drivecap.perception.perceiver import Perceiver
+from drivecap.library.perceiver import Perceiver
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.perception.stills import ticks_to_watch
 from drivecap.scene.perception import EDGES
 from drivecap.sources import find_one_scene
-from drivecap.sources.videos.footage import VideoFile
+from drivecap.sources.decoding.footage import VideoFile
 from tests.running import drivecap
 from tests.videos import COLORS, road, write_video
 

@@ -8,11 +8,11 @@ import transformers as tf
 
 from drivecap.benchmarks.perception.tracking import match_boxes
 from drivecap.errors import InputError
+from drivecap.library.perceiver import Perceiver
 from drivecap.maneuvers import DetectionSettings, detect
 from drivecap.models.image_text import load_encoder
 from drivecap.models.objects import Objects, load_detector
 from drivecap.models.settings import DetectorSettings
-from drivecap.perception.perceiver import Perceiver
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.perception.tracking.candidates import BICYCLE, CAR, PERSON, THING, TRUCK, road_users
 from drivecap.perception.tracking.linking import Fragment, chains

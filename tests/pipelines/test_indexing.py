@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from drivecap.index import tuned
 from drivecap.library.folder import Library
-from drivecap.query.engine import Searcher
 from drivecap.retrieval.embedding import FineTuned, TunedTexts
+from drivecap.searching.engine import Searcher
+from drivecap.searching.index import tuned
 from tests.running import drivecap, read, search
 
 

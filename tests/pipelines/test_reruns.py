@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from drivecap.captions import engine
-from drivecap.index import indexer
 from drivecap.library.folder import Library
+from drivecap.searching.index import indexer
 from drivecap.sources import Source
 from tests.running import drivecap, read, stored_work
 

@@ -6,8 +6,8 @@ import pytest
 
 from drivecap.captions.edits import played_backward
 from drivecap.maneuvers import DetectionSettings, detect
-from drivecap.sample.drives import VARIED_MANEUVERS, draw_varied_drive
-from drivecap.sample.world import build_world
+from drivecap.sources.sample.drives import VARIED_MANEUVERS, draw_varied_drive
+from drivecap.sources.sample.world import build_world
 from tests.logs import write_monday
 from tests.reviewing import Reviewer
 from tests.running import drivecap, read

@@ -11,7 +11,7 @@ import pytest
 import requests
 
 from drivecap.library.folder import Library
-from drivecap.tracking.store import tracking_place
+from drivecap.pipelines.mlflow_store import tracking_place
 from tests.running import drivecap
 
 

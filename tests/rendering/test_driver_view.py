@@ -7,11 +7,11 @@ from hypothesis.extra.numpy import arrays
 
 from drivecap.rendering.canvas import clip_at_near_plane
 from drivecap.rendering.driver_view import DriverView
-from drivecap.sample.drives import ACTOR, draw_drive
-from drivecap.sample.world import build_world
 from drivecap.scene import FRONT_CAMERA
 from drivecap.scene.camera import NEAR_PLANE_M
 from drivecap.scene.visibility import sighting
+from drivecap.sources.sample.drives import ACTOR, draw_drive
+from drivecap.sources.sample.world import build_world
 
 
 @given(arrays(float, (5, 3), elements=st.floats(-20, 20)))

@@ -7,12 +7,12 @@ import pandas as pd
 import torch
 from safetensors.torch import save_file
 
-from drivecap.features import FrozenEncoder
+from drivecap.library.features import FrozenEncoder
 from drivecap.library.folder import Library
 from drivecap.models.settings import EncoderSettings
+from drivecap.models.training.checkpoints import trained_parameters
 from drivecap.retrieval.settings import TrainingSettings
 from drivecap.retrieval.training import Trainer
-from drivecap.training.checkpoints import trained_parameters
 
 
 def save_gradients(library, encoder, batch_size, out):

@@ -10,16 +10,16 @@ import torch
 from accelerate import Accelerator
 from safetensors.torch import load_file
 
-from drivecap.features import FrozenEncoder
+from drivecap.library.features import FrozenEncoder
 from drivecap.models.settings import EncoderSettings
+from drivecap.models.training.checkpoints import trained_parameters
+from drivecap.models.training.loop import rate_share
 from drivecap.retrieval.augmentation import augmented
 from drivecap.retrieval.batches import Batches, related_pairs, sampling_weights
 from drivecap.retrieval.embedding import FineTuned, ZeroShot
 from drivecap.retrieval.loss import contrastive_loss
 from drivecap.retrieval.settings import AugmentationSettings, TrainingSettings
 from drivecap.retrieval.training import Trainer
-from drivecap.training.checkpoints import trained_parameters
-from drivecap.training.loop import rate_share
 from tests.retrieval.gradients_script import save_gradients
 from tests.retrieval.toy_examples import TEXTS, toy_examples
 from tests.tiny_models import save_encoder
@@ -200,7 +200,7 @@ def test_training_survives_the_loss_scaling_of_fp16(examples, frozen, monkeypatc
         return accelerator
 
     plain = weights("plain")
-    monkeypatch.setattr("drivecap.training.loop.Accelerator", as_on_a_gpu)
+    monkeypatch.setattr("drivecap.models.training.loop.Accelerator", as_on_a_gpu)
     torch.testing.assert_close(weights("scaled"), plain, atol=1e-4, rtol=1e-3)
 
 

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyproj import Geod
 
-from drivecap.clips.windows import camera_view
+from drivecap.captions.clips.windows import camera_view
 from drivecap.errors import InputError
 from drivecap.files import digest
 from drivecap.library.checksums import checksum

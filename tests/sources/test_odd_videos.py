@@ -174,8 +174,8 @@ def test_a_clock_jump_is_a_named_gap(tmp_path, caplog):
 
 
 def test_clips_keep_to_the_pictures_that_exist(tmp_path, library):
-    from drivecap.clips.settings import ClipSettings, SplitSettings
-    from drivecap.clips.windows import cut_clips
+    from drivecap.captions.clips.settings import ClipSettings, SplitSettings
+    from drivecap.captions.clips.windows import cut_clips
     from drivecap.library.cache import Cache
     from drivecap.library.registration import register
     from drivecap.library.scenes import Scenes
@@ -251,7 +251,7 @@ def test_any_part_of_an_mp4_is_read_or_refused_in_a_sentence(tmp_path):
     "make", [in_decode_order, between_key_frames, mirrored, with_cover, with_clock_jump, hdr]
 )
 def test_a_migration_can_tell_what_the_release_read_wrongly(make, tmp_path):
-    from drivecap.library.migration.videos import reads_differently
+    from drivecap.library.migrations.videos import reads_differently
 
     assert reads_differently(make(tmp_path))
     assert not any(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from drivecap.errors import NotFoundError
-from drivecap.language.sentences import noun
+from drivecap.maneuvers.language.sentences import noun
 from drivecap.rendering.markings import marking_strips
 from drivecap.scene import STEP_S, Scene, Tracks
 from drivecap.scene.tracks import ROAD_USERS

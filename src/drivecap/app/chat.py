@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 from pydantic import SecretStr
 
-from drivecap.asking.answer import Answer
 from drivecap.errors import describe
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Vlm, load_vlm
 from drivecap.progress import watched_by
+from drivecap.searching.asking.answer import Answer
 
 Result = TypeVar("Result")
 

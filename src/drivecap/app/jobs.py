@@ -13,11 +13,11 @@ from pydantic import BaseModel, ValidationError
 
 from drivecap.errors import InputError, NotFoundError, describe
 from drivecap.files import write_text
-from drivecap.index.indexer import Indexer
-from drivecap.index.updating import add_sources
 from drivecap.parameters import Parameters
 from drivecap.progress import watched_by
-from drivecap.query.engine import Searcher
+from drivecap.searching.engine import Searcher
+from drivecap.searching.index.indexer import Indexer
+from drivecap.searching.index.updating import add_sources
 from drivecap.sources import find_sources
 
 _FOLDER = "jobs"

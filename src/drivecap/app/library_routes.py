@@ -11,9 +11,9 @@ from drivecap.app.upload_routes import is_upload
 from drivecap.library.recordings import RENDERED, Recording
 from drivecap.library.reviews import ONLY_ACTORS
 from drivecap.maneuvers import EGO_KINDS
-from drivecap.query.filters import Filters
-from drivecap.stats.summary import statistics
-from drivecap.stats.tables import headline, tables
+from drivecap.reports.stats.summary import statistics
+from drivecap.reports.stats.tables import headline, tables
+from drivecap.searching.filters import Filters
 
 router = APIRouter(prefix="/api")
 
@@ -106,8 +106,8 @@ def stats(state: Shared, sources: Sources) -> dict[str, Any]:
 @router.get("/stats/page", response_class=Response)
 def stats_page(state: Shared, sources: Sources) -> Response:
     """Return the statistics as a page with plots, to be saved. For one source it is the trip report."""
-    from drivecap.report.stats_page import render_stats
-    from drivecap.stats.trip import trip_of
+    from drivecap.reports.pages.stats_page import render_stats
+    from drivecap.reports.stats.trip import trip_of
 
     facts = state.searcher.facts()
     footage = Filters(sources=tuple(sources))

@@ -8,13 +8,13 @@ from fastapi import APIRouter
 from pydantic import Base64Bytes, BaseModel, Field
 
 from drivecap.app.state import Shared
-from drivecap.config.settings import Settings
+from drivecap.config import Settings
 from drivecap.errors import InputError
 from drivecap.geolocalization.features import PlaceFeatures
 from drivecap.geolocalization.locating import Location, locate, read_gallery
-from drivecap.index.previews import Playback
 from drivecap.parameters import place_questions
 from drivecap.rendering.thumbnails import jpeg_url
+from drivecap.searching.index.previews import Playback
 from drivecap.sources.images import read_photo
 
 router = APIRouter()

@@ -8,14 +8,14 @@ from pydantic import Field
 from drivecap.app.jobs import Job
 from drivecap.app.source_routes import Part
 from drivecap.app.state import NamedRecording, Shared
-from drivecap.config.settings import Settings
-from drivecap.export.road_users import RoadUsers, with_boxes
-from drivecap.index.previews import PART_S
-from drivecap.language.sentences import noun
+from drivecap.config import Settings
+from drivecap.maneuvers.language.sentences import noun
 from drivecap.perception.zones import read_zones, write_zones, zones_file
+from drivecap.reports.export.road_users import RoadUsers, with_boxes
 from drivecap.scene import STEP_S
 from drivecap.scene.perception import EDGES
 from drivecap.scene.tracks import ROAD_USERS
+from drivecap.searching.index.previews import PART_S
 
 router = APIRouter(prefix="/api/sources/{source_id}")
 

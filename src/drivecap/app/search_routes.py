@@ -14,20 +14,20 @@ from pydantic import Base64Bytes, BaseModel, Field, StringConstraints
 from starlette.background import BackgroundTask
 
 from drivecap.app.state import Shared, State
-from drivecap.config.settings import Settings
+from drivecap.config import Settings
 from drivecap.errors import InputError
-from drivecap.export.writing import TABLE_FORMATS, Format, export
 from drivecap.files import write_text
-from drivecap.index.cameras import shown_camera
-from drivecap.index.previews import Playback
 from drivecap.library import notes
-from drivecap.query import moments, results
-from drivecap.query.engine import MAX_RESULTS
-from drivecap.query.filters import Filters
-from drivecap.query.form import Query
-from drivecap.query.moments import Moment
-from drivecap.query.reading.reading import MAX_QUERY_CHARACTERS
-from drivecap.query.saying import conditions_said
+from drivecap.reports.export.writing import TABLE_FORMATS, Format, export
+from drivecap.searching import moments, results
+from drivecap.searching.engine import MAX_RESULTS
+from drivecap.searching.filters import Filters
+from drivecap.searching.form import Query
+from drivecap.searching.index.cameras import shown_camera
+from drivecap.searching.index.previews import Playback
+from drivecap.searching.moments import Moment
+from drivecap.searching.parser.reading import MAX_QUERY_CHARACTERS
+from drivecap.searching.saying import conditions_said
 from drivecap.sources.images import read_photo
 
 router = APIRouter(prefix="/api")

@@ -26,8 +26,8 @@ from drivecap.errors import InputError, NotFoundError, stop_with_one_sentence
 from drivecap.explanation.explainer import Explainer
 from drivecap.library.folder import Library
 from drivecap.parameters import Parameters
-from drivecap.query.engine import Searcher
-from drivecap.query.reading.by_model import reader
+from drivecap.searching.engine import Searcher
+from drivecap.searching.parser.by_model import reader
 
 
 def create_app(

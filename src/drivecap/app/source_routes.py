@@ -10,22 +10,22 @@ from pydantic import BaseModel, Field
 
 from drivecap.app.birdseye import birdseye
 from drivecap.app.state import NamedRecording, Shared
-from drivecap.asking import answering
-from drivecap.asking.answer import Subject
-from drivecap.asking.frames import stretch_within
-from drivecap.asking.questions import MAX_QUESTION_CHARACTERS
-from drivecap.config.settings import Settings
+from drivecap.config import Settings
 from drivecap.errors import InputError, NotFoundError
 from drivecap.explanation.reviewed import standing_in
-from drivecap.index.previews import PART_S, Playback
 from drivecap.library import notes
 from drivecap.library.cache import Cache
+from drivecap.library.perceived import perceived_tracks, summary
 from drivecap.library.reviews import ACCEPTED, ADDED, SAME_EVENT_S
 from drivecap.maneuvers.findings import UnknownStretch
-from drivecap.perception.stored import perceived_tracks, summary
-from drivecap.query.moments import KnownEvent, events_between
 from drivecap.rendering.thumbnails import jpeg_url
 from drivecap.scene.scene import FRONT
+from drivecap.searching.asking import answering
+from drivecap.searching.asking.answer import Subject
+from drivecap.searching.asking.frames import stretch_within
+from drivecap.searching.asking.questions import MAX_QUESTION_CHARACTERS
+from drivecap.searching.index.previews import PART_S, Playback
+from drivecap.searching.moments import KnownEvent, events_between
 
 router = APIRouter(prefix="/api/sources/{source_id}")
 

@@ -12,7 +12,7 @@ from drivecap.explanation.explainer import Explainer
 from drivecap.library.recordings import Recording
 from drivecap.library.store import Store
 from drivecap.parameters import Parameters
-from drivecap.query.engine import Searcher
+from drivecap.searching.engine import Searcher
 
 
 @dataclass(frozen=True)

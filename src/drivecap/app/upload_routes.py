@@ -16,13 +16,13 @@ from drivecap.app.jobs import Job
 from drivecap.app.state import NamedRecording, Shared, State
 from drivecap.errors import InputError
 from drivecap.files import atomic
-from drivecap.index.indexer import Indexer
-from drivecap.index.updating import remove_recording
 from drivecap.library.checksums import checksum
 from drivecap.library.folder import UPLOADS as UPLOADS_FOLDER
 from drivecap.library.folder import Library
+from drivecap.searching.index.indexer import Indexer
+from drivecap.searching.index.updating import remove_recording
 from drivecap.sources import find_sources
-from drivecap.sources.videos import VIDEO_SUFFIXES, is_video
+from drivecap.sources.decoding import VIDEO_SUFFIXES, is_video
 
 router = APIRouter()
 

@@ -11,15 +11,15 @@ from drivecap.benchmarks.clips import clips_and_facts
 from drivecap.captions import prompts
 from drivecap.captions.facts import facts_by_clip
 from drivecap.captions.settings import CaptionSettings
-from drivecap.language.sentences import fact_sentences
 from drivecap.library.folder import Library
+from drivecap.maneuvers.language.sentences import fact_sentences
 from drivecap.models.local_vlm import load_local_vlm, load_parts
 from drivecap.models.plain_vlm import PlainVlm
 from drivecap.models.vlm import Request
 from drivecap.progress import progress_bar
-from drivecap.sample.drives import draw_drive
-from drivecap.sample.writing import write_drives
 from drivecap.sources import find_sources
+from drivecap.sources.sample.drives import draw_drive
+from drivecap.sources.sample.writing import write_drives
 
 _SENSOR_LOG_S = 15.5
 

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from drivecap.captions.clips.settings import ClipSettings, SplitSettings
+from drivecap.captions.clips.windows import cut_clips
 from drivecap.captions.grounding import find_facts
 from drivecap.captions.settings import CaptionSettings
-from drivecap.clips.events import detect_in_recordings
-from drivecap.clips.settings import ClipSettings, SplitSettings
-from drivecap.clips.windows import cut_clips
 from drivecap.library.cache import Cache
+from drivecap.library.events import detect_in_recordings
 from drivecap.library.folder import Library
+from drivecap.library.perceived import perceive_recordings
 from drivecap.library.registration import register
 from drivecap.library.scenes import Scenes
 from drivecap.library.schemas import EVENTS
 from drivecap.library.store import Store
 from drivecap.maneuvers import DetectionSettings
 from drivecap.perception.settings import PerceptionSettings
-from drivecap.perception.stored import perceive_recordings
 from drivecap.sources import Source
 
 

@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from drivecap.benchmarks.commands import run_measured
-from drivecap.benchmarks.search import benchmark_moments, frame_a_second
 from drivecap.benchmarks.still_footage import write_still_footage
-from drivecap.index.indexer import Indexer
-from drivecap.index.settings import IndexPlan
-from drivecap.index.updating import add_sources
+from drivecap.evaluation.search import benchmark_moments, frame_a_second
 from drivecap.library.folder import Library
 from drivecap.models.image_text import load_encoder
 from drivecap.models.objects import load_detector
-from drivecap.query.engine import Searcher
 from drivecap.scene.scene import FRONT
 from drivecap.scene.tracks import clock
+from drivecap.searching.engine import Searcher
+from drivecap.searching.index.indexer import Indexer
+from drivecap.searching.index.updating import add_sources
+from drivecap.searching.settings import IndexPlan
 from drivecap.sources import Source, find_sources
 
 _FRAME_SIDE_PX = 1280

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from drivecap.benchmarks.cvat import read_cvat_boxes
-from drivecap.benchmarks.inputs import Question
 from drivecap.benchmarks.perception.crossings import labelled_sides
 from drivecap.benchmarks.perception.tracking import KITTI_SEQUENCES, read_kitti_labels
 from drivecap.errors import InputError
+from drivecap.evaluation.inputs import Question
 from drivecap.sources import find_one_scene
 
 NO_YES = ("No", "Yes")

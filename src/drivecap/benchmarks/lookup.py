@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from drivecap.index.typical import TYPICAL_QUERIES, unit
-from drivecap.index.vectors import VectorTable
 from drivecap.library.recordings import SYNTHETIC, Location, Recording
 from drivecap.models.settings import SearchEncoderSettings
 from drivecap.progress import progress_bar
-from drivecap.query.engine import Searcher
-from drivecap.sample.drives import COLORS
+from drivecap.searching.engine import Searcher
+from drivecap.searching.index.typical import TYPICAL_QUERIES, unit
+from drivecap.searching.index.vectors import VectorTable
+from drivecap.sources.sample.drives import COLORS
 
 _PER_SOURCE, _PER_CLUSTER = 5000, 500
 _QUERIES = 50

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from drivecap.benchmarks.motion_data import CUTS, LabelledClips
-from drivecap.evaluation import metrics
-from drivecap.evaluation.queries import short_queries
-from drivecap.evaluation.retrieval import ZERO_SHOT, short_query_scores
-from drivecap.features import FrozenEncoder
-from drivecap.language.facts import Fact
-from drivecap.language.sentences import indefinite, noun, phrase
 from drivecap.library.cache import Cache
+from drivecap.library.features import FrozenEncoder
+from drivecap.maneuvers.language.facts import Fact
+from drivecap.maneuvers.language.sentences import indefinite, noun, phrase
+from drivecap.retrieval import metrics
 from drivecap.retrieval.embedding import Embedder, FineTuned, ZeroShot
+from drivecap.retrieval.queries import short_queries
+from drivecap.retrieval.scoring import ZERO_SHOT, short_query_scores
 from drivecap.retrieval.settings import TrainingSettings
 from drivecap.retrieval.training import Trainer
 from drivecap.tables import content_key

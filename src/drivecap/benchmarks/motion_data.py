@@ -7,14 +7,14 @@ from pathlib import Path
 import pandas as pd
 
 from drivecap.benchmarks.clips import clips_and_facts
+from drivecap.captions.clips.settings import ClipSettings
 from drivecap.captions.facts import facts_by_clip
 from drivecap.captions.settings import CaptionSettings
-from drivecap.clips.settings import ClipSettings
-from drivecap.language.sentences import rules_caption
 from drivecap.library.folder import Library
-from drivecap.sample.drives import draw_drive, draw_varied_drive, matched_drives
-from drivecap.sample.writing import write_drives
+from drivecap.maneuvers.language.sentences import rules_caption
 from drivecap.sources import Source, find_sources
+from drivecap.sources.sample.drives import draw_drive, draw_varied_drive, matched_drives
+from drivecap.sources.sample.writing import write_drives
 
 CUTS = ("cut_in", "cut_out")
 

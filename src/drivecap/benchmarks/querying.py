@@ -9,19 +9,19 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from drivecap.clips.events import detect_in_recordings
 from drivecap.errors import InputError
 from drivecap.files import atomic
-from drivecap.index.road_users import STATES_TABLE, states_slot, store_states
 from drivecap.library.cache import Cache
+from drivecap.library.events import detect_in_recordings
 from drivecap.library.folder import Library
 from drivecap.library.jobs import StageResult
 from drivecap.library.registration import register
 from drivecap.library.schemas import EVENTS
 from drivecap.library.store import Store
 from drivecap.maneuvers import DetectionSettings
-from drivecap.query.engine import Searcher
-from drivecap.query.results import Search
+from drivecap.searching.engine import Searcher
+from drivecap.searching.index.road_users import STATES_TABLE, states_slot, store_states
+from drivecap.searching.results import Search
 from drivecap.sources import Source
 
 QUERIES = (

@@ -11,14 +11,14 @@ from drivecap.benchmarks.motion import BOOTSTRAP_SAMPLES, accuracy, trained, wit
 from drivecap.benchmarks.motion_data import LabelledClips, labelled_clips
 from drivecap.benchmarks.perception.crossings import labelled_sides
 from drivecap.errors import InputError
-from drivecap.evaluation.queries import short_queries
-from drivecap.evaluation.retrieval import ZERO_SHOT, short_query_scores
-from drivecap.features import FrozenEncoder
 from drivecap.files import atomic, file_digest
-from drivecap.language.facts import Fact
-from drivecap.language.sentences import phrase
+from drivecap.library.features import FrozenEncoder
 from drivecap.library.folder import Library
+from drivecap.maneuvers.language.facts import Fact
+from drivecap.maneuvers.language.sentences import phrase
 from drivecap.retrieval.embedding import Embedder, ZeroShot
+from drivecap.retrieval.queries import short_queries
+from drivecap.retrieval.scoring import ZERO_SHOT, short_query_scores
 from drivecap.retrieval.settings import TrainingSettings
 from drivecap.sources import find_sources
 

@@ -11,7 +11,7 @@ from drivecap.geolocalization.places import TEST, TRAIN, Places, tiles_at
 from drivecap.geolocalization.reranker import Vectors
 from drivecap.geolocalization.scores import score_stage
 from drivecap.geolocalization.study import Study
-from drivecap.index.typical import unit
+from drivecap.searching.index.typical import unit
 
 _LOOK_ALIKES, _WIDTH = 5, 64
 _DISAGREEING = 0.25

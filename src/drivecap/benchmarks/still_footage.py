@@ -10,12 +10,12 @@ import pandas as pd
 from PIL import Image, ImageDraw
 from scipy.spatial.transform import Rotation
 
-from drivecap.language.sentences import indefinite
+from drivecap.maneuvers.language.sentences import indefinite
 from drivecap.progress import progress_bar
 from drivecap.rendering.driver_view import DriverView, Solid
-from drivecap.sample.drives import BODIES, COLORS, draw_drive
-from drivecap.sample.world import build_world
 from drivecap.scene import SE3, Camera
+from drivecap.sources.sample.drives import BODIES, COLORS, draw_drive
+from drivecap.sources.sample.world import build_world
 from drivecap.sources.video.writer import write_mp4
 
 _RATE_HZ, _SIZE_PX = 15, (352, 288)

@@ -11,7 +11,7 @@ from PIL import Image
 from torch.nn import functional
 from torchvision.transforms import v2
 
-from drivecap.features import FrozenEncoder
+from drivecap.library.features import FrozenEncoder
 from drivecap.library.folder import Library
 from drivecap.models.device import best_device, dtype_for
 from drivecap.models.encoder import Encoder
@@ -19,9 +19,9 @@ from drivecap.models.settings import EncoderSettings
 from drivecap.rendering.driver_view import DriverView
 from drivecap.retrieval.settings import TrainingSettings
 from drivecap.retrieval.training import Trainer
-from drivecap.sample.drives import draw_drive
-from drivecap.sample.world import build_world
 from drivecap.scene import FRONT_CAMERA
+from drivecap.sources.sample.drives import draw_drive
+from drivecap.sources.sample.world import build_world
 
 _BATCH_SIZE = 8
 

@@ -12,13 +12,12 @@ from drivecap.errors import InputError
 from drivecap.files import digest, read_json, write_json
 from drivecap.library.cache import Cache
 from drivecap.library.folder import Library
-from drivecap.library.pace import paced
 from drivecap.library.stages import ANSWERS
 from drivecap.models.device import best_device
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Answer, Request, load_vlm
 from drivecap.parallel import Lazy, map_logs
-from drivecap.progress import progress_bar
+from drivecap.progress import paced, progress_bar
 
 
 class Answers:
@@ -40,7 +39,9 @@ class Answers:
             return
         place = "endpoint" if self.settings.endpoint.url else best_device().type
         work = f"{label}: {counted(len(missing), 'request')} to {self.settings.model}"
-        with paced(self._library, work, len(missing), (self._key, place), 6.0 if place == "cpu" else 1.0):
+        with paced(
+            self._library.paces, work, len(missing), (self._key, place), 6.0 if place == "cpu" else 1.0
+        ):
             if self.settings.endpoint.url:
                 # There is no model to spread, and the endpoint's limit on requests must hold.
                 answers = self.vlm.value.answers(missing)

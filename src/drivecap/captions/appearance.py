@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from drivecap.features import FrozenEncoder, Picture
-from drivecap.language.facts import ClipFacts, Fact, RoadUser
-from drivecap.language.scenery import CHOICES, WEATHER, Option
-from drivecap.language.sentences import noun
+from drivecap.library.features import FrozenEncoder, Picture
+from drivecap.maneuvers.language.facts import ClipFacts, Fact, RoadUser
+from drivecap.maneuvers.language.scenery import CHOICES, WEATHER, Option
+from drivecap.maneuvers.language.sentences import noun
 from drivecap.models.zero_shot import body_of, color_of
 
 # By how much an option's cosine must beat the next one's. docs/figures.md has how often that is right.

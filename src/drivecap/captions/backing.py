@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable
 
 from drivecap.captions.check import contradicts, whole_sentences
-from drivecap.language.actors import EGO, find_actors
-from drivecap.language.facts import ClipFacts
-from drivecap.language.mentions import find_mentions
-from drivecap.language.road_users import colors_of
-from drivecap.language.scenery import stated_options
-from drivecap.language.sentences import fact_sentences, rules_caption
+from drivecap.maneuvers.language.actors import EGO, find_actors
+from drivecap.maneuvers.language.facts import ClipFacts
+from drivecap.maneuvers.language.mentions import find_mentions
+from drivecap.maneuvers.language.road_users import colors_of
+from drivecap.maneuvers.language.scenery import stated_options
+from drivecap.maneuvers.language.sentences import fact_sentences, rules_caption
 
 # This tells whether the frames show a thing, such as "brick buildings".
 Shows = Callable[[str], bool]

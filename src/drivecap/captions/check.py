@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from drivecap.language.actors import ALLOWED_GROUPS, Actor, find_actors
-from drivecap.language.facts import ClipFacts, Fact
-from drivecap.language.mentions import Mention, find_mentions, sentence_spans
-from drivecap.language.patterns import LOOSE_KINDS, literal_kinds
-from drivecap.language.road_users import is_wrong_about, wrongly_says_empty
-from drivecap.language.scenery import is_ruled_out, stated_options
-from drivecap.language.sentences import noun
+from drivecap.maneuvers.language.actors import ALLOWED_GROUPS, Actor, find_actors
+from drivecap.maneuvers.language.facts import ClipFacts, Fact
+from drivecap.maneuvers.language.mentions import Mention, find_mentions, sentence_spans
+from drivecap.maneuvers.language.patterns import LOOSE_KINDS, literal_kinds
+from drivecap.maneuvers.language.road_users import is_wrong_about, wrongly_says_empty
+from drivecap.maneuvers.language.scenery import is_ruled_out, stated_options
+from drivecap.maneuvers.language.sentences import noun
 from drivecap.maneuvers.wording import ACTOR, SIDE
 
 PROBLEMS = (

@@ -13,11 +13,11 @@ from drivecap.captions.appearance import Looks
 from drivecap.captions.backing import Shows, is_backed
 from drivecap.captions.check import check_caption
 from drivecap.captions.settings import CaptionSettings
-from drivecap.features import FrozenEncoder
-from drivecap.language.facts import ClipFacts
-from drivecap.language.sentences import fact_sentences, rules_caption
+from drivecap.library.features import FrozenEncoder
 from drivecap.library.folder import Library
 from drivecap.library.schemas import WRITTEN_CAPTION_COLUMNS
+from drivecap.maneuvers.language.facts import ClipFacts
+from drivecap.maneuvers.language.sentences import fact_sentences, rules_caption
 from drivecap.models.encoder import Tokenizer
 from drivecap.models.vlm import Request
 from drivecap.tables import table

@@ -5,8 +5,8 @@ from dataclasses import fields
 
 import pandas as pd
 
-from drivecap.language.facts import ClipFacts, Fact
 from drivecap.library.schemas import FACT_COLUMNS
+from drivecap.maneuvers.language.facts import ClipFacts, Fact
 
 
 def facts_by_clip(clips: pd.DataFrame, facts: pd.DataFrame, logs: pd.DataFrame) -> dict[str, ClipFacts]:

@@ -12,24 +12,25 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from drivecap.captions.clips.windows import camera_view
 from drivecap.captions.settings import CaptionSettings
-from drivecap.clips.windows import camera_view
 from drivecap.files import atomic, digest
 from drivecap.library import stages
-from drivecap.library.cache import Cache, Slot
+from drivecap.library.cache import Cache
 from drivecap.library.folder import Library
 from drivecap.library.jobs import DONE, Progress, StageResult, run_jobs
+from drivecap.library.perceived import perceived_job
 from drivecap.library.recordings import RENDERED, renamed
 from drivecap.library.reviews import events_keys
 from drivecap.library.scenes import Scenes
 from drivecap.library.schemas import EVENTS, FACT_COLUMNS, SHOWN_EVENT_COLUMNS
 from drivecap.maneuvers import EGO_KINDS
 from drivecap.maneuvers.roadside.zones import AT_PLACES
-from drivecap.perception.stored import perceived_job
 from drivecap.rendering.marks import Box, crop, marked
 from drivecap.scene import EGO, FRONT_CAMERA, Camera, Scene
 from drivecap.scene.scene import FRONT
 from drivecap.scene.visibility import Sighting, sighting
+from drivecap.slots import Slot
 from drivecap.tables import content_key, joined, table
 
 # Shares of the actor's box that must be in the picture and unhidden: to count as shown, and to be described.

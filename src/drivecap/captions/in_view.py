@@ -9,23 +9,24 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from drivecap.clips.windows import camera_view
+from drivecap.captions.clips.windows import camera_view
 from drivecap.files import atomic, digest
-from drivecap.language.facts import ClipFacts, RoadUser
-from drivecap.library.cache import Cache, Slot
+from drivecap.library.cache import Cache
 from drivecap.library.folder import Library
 from drivecap.library.jobs import StageResult, run_jobs
+from drivecap.library.perceived import perceived_job
 from drivecap.library.recordings import renamed
 from drivecap.library.scenes import Scenes
 from drivecap.library.stages import IN_VIEW
 from drivecap.maneuvers.lane_count import lanes_of_the_ego
-from drivecap.perception.stored import perceived_job
+from drivecap.maneuvers.language.facts import ClipFacts, RoadUser
 from drivecap.rendering.marks import crop
 from drivecap.scene import EGO, STEP_S, Scene
 from drivecap.scene.perception import EDGES
 from drivecap.scene.scene import FRONT
 from drivecap.scene.tracks import ROAD_USERS, VEHICLES
 from drivecap.scene.visibility import boxes_in_view, unhidden_shares
+from drivecap.slots import Slot
 from drivecap.tables import content_key, table
 
 # A clip has a row for the ego, whose `others_known` and `lanes` are about the clip, and one for each other.

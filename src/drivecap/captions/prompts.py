@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from drivecap.errors import InputError
-from drivecap.language.facts import ClipFacts, Fact
-from drivecap.language.patterns import kind_named
-from drivecap.language.sentences import noun, phrase, spoken_distance
+from drivecap.maneuvers.language.facts import ClipFacts, Fact
+from drivecap.maneuvers.language.patterns import kind_named
+from drivecap.maneuvers.language.sentences import noun, phrase, spoken_distance
 from drivecap.models.vlm import Request
 
 _FRAMES = "<frames>"

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from drivecap.captions.backing import Shows, things_of
 from drivecap.captions.check import check_caption, whole_sentences
-from drivecap.language.facts import ClipFacts
-from drivecap.language.mentions import find_mentions
-from drivecap.language.sentences import event_sentences, fact_sentences, rules_caption
+from drivecap.maneuvers.language.facts import ClipFacts
+from drivecap.maneuvers.language.mentions import find_mentions
+from drivecap.maneuvers.language.sentences import event_sentences, fact_sentences, rules_caption
 
 
 def backed_sentences(draft: str, facts: ClipFacts, shows: Shows) -> list[str]:

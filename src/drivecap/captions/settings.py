@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
-from drivecap.config.settings import Settings
+from drivecap.config import Settings
 from drivecap.models.settings import EncoderSettings, VlmSettings
 
 Variant = Literal["rules", "vlm_only", "default", "enriched", "checked", "concise"]

@@ -7,10 +7,10 @@ from pathlib import Path
 import pandas as pd
 from pydantic import SecretStr
 
+from drivecap.captions.clips.selection import is_selected
 from drivecap.captions.facts import facts_by_clip
 from drivecap.captions.in_view import find_in_view, with_those_in_view
 from drivecap.captions.settings import CaptionSettings
-from drivecap.clips.selection import is_selected
 from drivecap.counting import counted
 from drivecap.files import digest
 from drivecap.library import stages

@@ -35,15 +35,15 @@ def ask(
     **options: Any,
 ) -> None:
     """Answer QUESTION about VIDEO, or a log: from its facts, or by a VLM if it is about looks."""
-    from drivecap.asking import answering
-    from drivecap.asking.frames import stretch_within
-    from drivecap.asking.lone_source import subject_of
-    from drivecap.asking.questions import check_question
-    from drivecap.index.cameras import scene_camera
+    from drivecap.library.perceiver import Perceiver
     from drivecap.models.vlm import load_vlm
-    from drivecap.perception.perceiver import Perceiver
-    from drivecap.remote.bucket import is_remote
-    from drivecap.remote.mirror import one_scene
+    from drivecap.searching.asking import answering
+    from drivecap.searching.asking.frames import stretch_within
+    from drivecap.searching.asking.lone_source import subject_of
+    from drivecap.searching.asking.questions import check_question
+    from drivecap.searching.index.cameras import scene_camera
+    from drivecap.sources.s3.bucket import is_remote
+    from drivecap.sources.s3.mirror import one_scene
 
     check_question(question)
     settings = (setup := configured(**options)).parameters

@@ -74,7 +74,7 @@ def motion(
     from drivecap.benchmarks import motion_data
     from drivecap.benchmarks.motion import benchmark_motion
     from drivecap.benchmarks.real_motion import benchmark_real_motion
-    from drivecap.features import FrozenEncoder
+    from drivecap.library.features import FrozenEncoder
     from drivecap.library.folder import Library
 
     library = Library.open(root)

@@ -34,7 +34,7 @@ def report(setup: "Setup", benchmark: str, model: str, rows: Iterable[dict[str, 
     import pandas as pd
 
     from drivecap.library.folder import Library
-    from drivecap.tracking.runs import log_benchmark
+    from drivecap.pipelines.mlflow_runs import log_benchmark
 
     library = Library.open(setup.library)
     results = pd.DataFrame(rows)

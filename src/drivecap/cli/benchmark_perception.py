@@ -44,7 +44,7 @@ def perception(
 
     from drivecap.benchmarks.perception import crossings, events, geometry, speed, tracking, traffic
     from drivecap.benchmarks.perception.bench import DEVELOPMENT, SET_ASIDE, Bench
-    from drivecap.perception.perceiver import Perceiver
+    from drivecap.library.perceiver import Perceiver
 
     parameters = configured(env, params).parameters
     perceiver = Perceiver(parameters.perception.model_copy(update={"enabled": True}))

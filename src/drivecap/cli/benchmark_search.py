@@ -10,14 +10,14 @@ from drivecap.cli.setup import configured, library_options
 
 if TYPE_CHECKING:
     from drivecap.parameters import Setup
-    from drivecap.query.engine import Searcher
+    from drivecap.searching.engine import Searcher
 
 _PATH = click.Path(path_type=Path)
 
 
 def _searcher(setup: "Setup") -> "Searcher":
     from drivecap.library.folder import Library
-    from drivecap.query.engine import Searcher
+    from drivecap.searching.engine import Searcher
 
     return Searcher(Library.existing(setup.library), setup.parameters.index.encoder)
 
@@ -32,8 +32,8 @@ def images(
     folder: Path, classes: Path | None, encoders: tuple[str, ...], ks: tuple[int, ...], **options: Any
 ) -> None:
     """Score text-to-image retrieval on the labelled pictures in FOLDER."""
-    from drivecap.benchmarks.images import benchmark_images
-    from drivecap.benchmarks.inputs import read_labelled_folder
+    from drivecap.evaluation.images import benchmark_images
+    from drivecap.evaluation.inputs import read_labelled_folder
     from drivecap.models.image_text import load_encoder
 
     setup = configured(**options)
@@ -53,11 +53,11 @@ def qa(questions: Path, videos: Path | None, vlms: tuple[str, ...], vlm_alone: b
 
     QUESTIONS may also be a SUTD-TrafficQA file, whose multiple choice goes to the VLM alone.
     """
-    from drivecap.benchmarks.inputs import read_traffic_qa
     from drivecap.benchmarks.labelled_questions import labelled_questions
-    from drivecap.benchmarks.qa import benchmark_qa, by_asking, by_the_vlm_alone, with_videos
+    from drivecap.evaluation.inputs import read_traffic_qa
+    from drivecap.evaluation.qa import benchmark_qa, by_asking, by_the_vlm_alone, with_videos
+    from drivecap.library.perceiver import Perceiver
     from drivecap.models.vlm import load_vlm
-    from drivecap.perception.perceiver import Perceiver
 
     setup = configured(**options)
     asked = labelled_questions(questions) if questions.is_dir() else read_traffic_qa(questions)
@@ -82,8 +82,8 @@ def qa(questions: Path, videos: Path | None, vlms: tuple[str, ...], vlm_alone: b
 @library_options
 def videos(queries: Path, **options: Any) -> None:
     """Count how often a right video is first, against plain SigLIP. QUERIES is a CSV of query and source."""
-    from drivecap.benchmarks.inputs import read_queries
-    from drivecap.benchmarks.search import benchmark_videos
+    from drivecap.evaluation.inputs import read_queries
+    from drivecap.evaluation.search import benchmark_videos
 
     setup = configured(**options)
     rows = read_queries(queries, timed=False)
@@ -102,8 +102,8 @@ def videos(queries: Path, **options: Any) -> None:
 @library_options
 def moments(queries: Path, **options: Any) -> None:
     """Score moment retrieval in the library. QUERIES is a CSV of query, source, start_s and end_s."""
-    from drivecap.benchmarks.inputs import read_queries
-    from drivecap.benchmarks.search import benchmark_moments
+    from drivecap.evaluation.inputs import read_queries
+    from drivecap.evaluation.search import benchmark_moments
 
     setup = configured(**options)
     rows = read_queries(queries, timed=True)

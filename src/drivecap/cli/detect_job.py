@@ -9,9 +9,9 @@ import pandas as pd
 from drivecap.cli.table_file import check_table_file, write_table_file
 from drivecap.cli.tally import Tally, say
 from drivecap.counting import counted
-from drivecap.detecting import UnknownNotes, detect_sources
+from drivecap.library.detecting import UnknownNotes, detect_sources
+from drivecap.library.outputs import check_output_folder
 from drivecap.maneuvers import EVENT_COLUMNS, DetectionSettings, Findings
-from drivecap.outputs import check_output_folder
 from drivecap.parameters import Parameters
 
 

@@ -52,10 +52,10 @@ def download(
     """Fetch the files that drivecap reads of Argoverse 2 logs, into DIR/DATASET/SPLIT."""
     from filelock import FileLock, Timeout
 
-    from drivecap.outputs import check_output_folder, writing_to
-    from drivecap.remote import argoverse
-    from drivecap.remote.bucket import Bucket, bucket_place
-    from drivecap.remote.copying import bytes_to_copy, check_room, copy_logs, spoken_size
+    from drivecap.library.outputs import check_output_folder, writing_to
+    from drivecap.sources.s3 import argoverse
+    from drivecap.sources.s3.bucket import Bucket, bucket_place
+    from drivecap.sources.s3.copying import bytes_to_copy, check_room, copy_logs, spoken_size
 
     names = re.findall(r"[^\s,;]+", " ".join(log_ids))
     if sum(map(bool, (count, names, everything))) != 1:

@@ -40,10 +40,10 @@ def explain(
     from drivecap.explanation.pictures import SIDE_PX, checked_view
     from drivecap.explanation.plans import read_front_camera, read_plan
     from drivecap.explanation.reviewed import standing_of
-    from drivecap.outputs import check_output_file, source_files, writing_to
-    from drivecap.remote.mirror import one_scene
+    from drivecap.library.outputs import check_output_file, source_files, writing_to
     from drivecap.scene.scene import FRONT
     from drivecap.sources.images import read_photo
+    from drivecap.sources.s3.mirror import one_scene
 
     setup = configured(**options)
     if overlay:

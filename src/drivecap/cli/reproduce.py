@@ -34,7 +34,7 @@ def reproduce(
     from drivecap.cli.options import parse_params
     from drivecap.models.encoder import Tokenizer
     from drivecap.parameters import Setup
-    from drivecap.report import paper
+    from drivecap.reports.pages import paper
     from drivecap.sources.labels import read_labels
 
     env = env or "thesis"

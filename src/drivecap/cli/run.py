@@ -50,7 +50,7 @@ def run_pipelines(
     values: Mapping[str, Any],
 ) -> None:
     """Run pipelines in a Kedro session. `values` change parameters, and are nested or have dotted keys."""
-    from drivecap.config.loader import environment, packaged_conf
+    from drivecap.configuration import environment, packaged_conf
 
     paths = {"source": path, "library": library}
     values = {**values, **{name: str(value) for name, value in paths.items() if value}}

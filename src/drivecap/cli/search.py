@@ -13,7 +13,7 @@ from drivecap.counting import counted
 from drivecap.errors import InputError
 
 if TYPE_CHECKING:
-    from drivecap.query.moments import Moment
+    from drivecap.searching.moments import Moment
 
 _PATH = click.Path(path_type=Path)
 
@@ -25,16 +25,16 @@ _PATH = click.Path(path_type=Path)
 @library_options
 def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: Any) -> None:
     """Make the logs and videos at or under each PATH searchable. With no PATH, update what is indexed."""
-    from drivecap.index.indexer import Indexer
-    from drivecap.index.settings import KEPT_SETTINGS
-    from drivecap.index.updating import add_sources, remove_under, sources_at_hand
     from drivecap.library.folder import Library
     from drivecap.library.store import Store
     from drivecap.parallel import on_cluster
-    from drivecap.remote.bucket import is_remote
-    from drivecap.remote.mirror import source_folder, update_mirror
+    from drivecap.searching.index.indexer import Indexer
+    from drivecap.searching.index.updating import add_sources, remove_under, sources_at_hand
+    from drivecap.searching.settings import KEPT_SETTINGS
     from drivecap.sources import find_sources
     from drivecap.sources.discovery import source_root
+    from drivecap.sources.s3.bucket import is_remote
+    from drivecap.sources.s3.mirror import source_folder, update_mirror
 
     setup = configured(**options)
     plan = setup.parameters.index_plan(encoder, filter(setup.states, KEPT_SETTINGS))
@@ -76,9 +76,9 @@ def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: 
 @library_options
 def query(text: str, as_json: bool, **options: Any) -> None:
     """Show how TEXT is read. With --library, that library's own kinds, lines and zones are known too."""
-    from drivecap.query.reading.by_model import reader
-    from drivecap.query.reading.scanner import Vocabulary
-    from drivecap.query.results import Search
+    from drivecap.searching.parser.by_model import reader
+    from drivecap.searching.parser.scanner import Vocabulary
+    from drivecap.searching.results import Search
 
     setup = configured(**options)
     if options["library"]:
@@ -142,7 +142,7 @@ def search(as_json: bool, **options: Any) -> None:
 @library_options
 def export(collection: str | None, out: Path, form: str | None, with_paths: bool, **options: Any) -> None:
     """Write a search or a collection as a table, clips, a dataset, labels or scenarios."""
-    from drivecap.export import writing as exports
+    from drivecap.reports.export import writing as exports
 
     out = out.expanduser()
     if form is None and out.suffix.lower()[1:] not in exports.TABLE_FORMATS:

@@ -11,9 +11,9 @@ from drivecap.errors import InputError
 
 if TYPE_CHECKING:
     from drivecap.parameters import Setup
-    from drivecap.query.engine import Searcher
-    from drivecap.query.moments import Moment
-    from drivecap.query.results import Results
+    from drivecap.searching.engine import Searcher
+    from drivecap.searching.moments import Moment
+    from drivecap.searching.results import Results
 
 _PATH = click.Path(path_type=Path)
 _MEASURE = click.FloatRange(0)
@@ -111,8 +111,8 @@ def take_setup(options: dict[str, Any]) -> "Setup":
 def open_searcher(setup: "Setup") -> "Searcher":
     """Return the searcher of a library that holds something."""
     from drivecap.library.folder import Library
-    from drivecap.query.engine import Searcher
-    from drivecap.query.reading.by_model import reader
+    from drivecap.searching.engine import Searcher
+    from drivecap.searching.parser.by_model import reader
 
     parameters = setup.parameters
     read = reader(parameters.query_reader(), setup.api_key)
@@ -134,9 +134,9 @@ def found(
 ) -> "Results":
     """Search, and say on standard error how the query was read and what came of it."""
     from drivecap.counting import counted
-    from drivecap.query.filters import Filters
-    from drivecap.query.reading.reading import read_file
-    from drivecap.query.results import Search
+    from drivecap.searching.filters import Filters
+    from drivecap.searching.parser.reading import read_file
+    from drivecap.searching.results import Search
     from drivecap.sources.images import read_photo
 
     filters = Filters.parse(limits)
@@ -162,7 +162,7 @@ def found(
 
 def saved(searcher: "Searcher", name: str) -> list["Moment"]:
     """Return a collection's moments, and say how many of its stretches no recording fits."""
-    from drivecap.query.moments import check_collection, collection
+    from drivecap.searching.moments import check_collection, collection
 
     contents = searcher.contents()
     stretches = contents.notes.saved

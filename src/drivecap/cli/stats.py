@@ -20,10 +20,10 @@ _CHOOSE_FOOTAGE = ("sources", "from_s", "to_s")
 def stats(as_json: bool, out: Path | None, **options: Any) -> None:
     """Count the library's events, or those of a search. With one --source, the page is its trip report."""
     from drivecap.files import write_text
-    from drivecap.outputs import check_output_file, writing_to
-    from drivecap.query.filters import Filters
-    from drivecap.stats.summary import statistics
-    from drivecap.stats.tables import headline, tables
+    from drivecap.library.outputs import check_output_file, writing_to
+    from drivecap.reports.stats.summary import statistics
+    from drivecap.reports.stats.tables import headline, tables
+    from drivecap.searching.filters import Filters
 
     if options["count"] or options["similar"] or options["images"]:
         raise InputError("Statistics are of all exact matches, so -k, --similar and --image do not apply.")
@@ -37,8 +37,8 @@ def stats(as_json: bool, out: Path | None, **options: Any) -> None:
     results = found(searcher, **options) if any(value not in (None, "", ()) for value in asked) else None
     figures = statistics(searcher.facts(), footage, results)
     if out:
-        from drivecap.report.stats_page import render_stats
-        from drivecap.stats.trip import trip_of
+        from drivecap.reports.pages.stats_page import render_stats
+        from drivecap.reports.stats.trip import trip_of
 
         caveats = [] if results is None else list(results.caveats())
         page = render_stats(figures, trip_of(searcher.facts(), footage, results), caveats)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from drivecap.errors import InputError
 from drivecap.files import atomic
-from drivecap.outputs import check_output_file, source_files, table_of, writing_to
+from drivecap.library.outputs import check_output_file, source_files, table_of, writing_to
 from drivecap.tables import Schema, for_spreadsheets, joined, table, write_parquet_parts
 
 _LOGS_PER_WRITE = 64

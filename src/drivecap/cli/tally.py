@@ -9,8 +9,8 @@ from typing import TypeVar
 from tqdm import tqdm
 
 from drivecap.counting import counted
-from drivecap.detecting import SourceResult
 from drivecap.errors import InputError
+from drivecap.library.detecting import SourceResult
 
 Value = TypeVar("Value")
 

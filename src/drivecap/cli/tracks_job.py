@@ -13,9 +13,11 @@ import pandas as pd
 from drivecap.cli.table_file import check_table_file, write_table_file
 from drivecap.cli.tally import Tally, say
 from drivecap.counting import counted
-from drivecap.detecting import map_scenes
 from drivecap.errors import InputError
-from drivecap.export.tracks import (
+from drivecap.library.detecting import map_scenes
+from drivecap.library.outputs import check_output_file, source_files, writing_to
+from drivecap.parameters import Parameters
+from drivecap.reports.export.tracks import (
     COUNT_COLUMNS,
     TRACK_FILE_COLUMNS,
     counts_over_time,
@@ -23,11 +25,9 @@ from drivecap.export.tracks import (
     track_table,
     write_track_video,
 )
-from drivecap.outputs import check_output_file, source_files, writing_to
-from drivecap.parameters import Parameters
-from drivecap.remote.bucket import is_remote
 from drivecap.scene import Scene
 from drivecap.sources import find_sources
+from drivecap.sources.s3.bucket import is_remote
 
 
 class TrackFiles(NamedTuple):

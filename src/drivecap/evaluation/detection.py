@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from drivecap.errors import InputError
-from drivecap.evaluation.metrics import precision_recall_f1
+from drivecap.retrieval.metrics import precision_recall_f1
 from drivecap.sources.labels import MAIN_KINDS
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from drivecap.captions.check import PROBLEMS, check_caption
-from drivecap.language.facts import ClipFacts
+from drivecap.maneuvers.language.facts import ClipFacts
 
 
 def faithfulness(

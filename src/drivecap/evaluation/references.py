@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from drivecap.errors import InputError
-from drivecap.evaluation.metrics import text_overlap
-from drivecap.language.mentions import sentence_spans
+from drivecap.maneuvers.language.mentions import sentence_spans
+from drivecap.retrieval.metrics import text_overlap
 
 _START_TOLERANCE_S = 0.06
 

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from drivecap.evaluation.metrics import precision_recall_f1
 from drivecap.evaluation.schemas import REVIEW_COLUMNS
 from drivecap.library.reviews import REJECTED, labelled_pairs
+from drivecap.retrieval.metrics import precision_recall_f1
 from drivecap.tables import table
 
 

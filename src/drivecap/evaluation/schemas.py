@@ -2,20 +2,6 @@
 
 from drivecap.captions.check import PROBLEMS
 
-RETRIEVAL_COLUMNS = {
-    "model": "str",  # zero-shot, or the caption variant that it was trained on
-    "queries": "str",  # a caption variant, or short
-    "masked": "bool",  # maneuver and side words were hidden
-    "kind": "str",  # all, none, or a kind of event
-    "direction": "str",  # text_to_video, video_to_text, or empty
-    "metric": "str",
-    "value": "float64",
-    "low": "float64",  # 95% interval
-    "high": "float64",
-    "chance": "float64",
-    "count": "int64",  # of queries
-    "gallery": "int64",
-}
 # Shares of a variant's captions, unless the name ends in `_count` or is `captions`.
 FAITHFULNESS_COLUMNS = {
     "variant": "str",

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from drivecap.captions.settings import Variant
-from drivecap.config.settings import Settings
+from drivecap.config import Settings
 
 
 class StudySettings(Settings):

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from drivecap.clips.settings import SplitSettings
-from drivecap.clips.splits import split_recordings
+from drivecap.captions.clips.settings import SplitSettings
+from drivecap.captions.clips.splits import split_recordings
 from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.explanation.causes import justification
@@ -18,7 +18,7 @@ from drivecap.explanation.reviewed import standing_in
 from drivecap.explanation.settings import ExplanationSettings
 from drivecap.explanation.texts import read_explanation_texts
 from drivecap.files import atomic
-from drivecap.library.cache import Cache, Slot
+from drivecap.library.cache import Cache
 from drivecap.library.folder import Library
 from drivecap.library.jobs import Job, run_jobs
 from drivecap.library.reviews import REJECTED
@@ -26,6 +26,7 @@ from drivecap.library.scenes import Scenes
 from drivecap.library.stages import PLANS
 from drivecap.maneuvers import DetectionSettings, rules_fingerprint
 from drivecap.scene import Scene
+from drivecap.slots import Slot
 from drivecap.tables import content_key, table
 
 _log = logging.getLogger(__name__)

@@ -141,7 +141,7 @@ class Explainer:
 
 class _Trained:
     def __init__(self, library: Library, path: str, origins: list[str]) -> None:
-        from drivecap.training.checkpoints import read_checkpoint
+        from drivecap.models.training.checkpoints import read_checkpoint
 
         self._library = library
         self._path = library.root / path

@@ -15,7 +15,7 @@ from drivecap.explanation.fusion import Fusion
 from drivecap.explanation.language import Speaker
 from drivecap.explanation.parts import Parts
 from drivecap.models.device import autocast, best_device, dtype_for
-from drivecap.training.checkpoints import read_checkpoint
+from drivecap.models.training.checkpoints import read_checkpoint
 
 Features = Mapping[str, torch.Tensor]
 _WIDTH = 96

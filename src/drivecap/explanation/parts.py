@@ -10,7 +10,7 @@ import transformers
 from PIL import Image
 
 from drivecap.explanation.settings import ExplanationSettings
-from drivecap.features import FrozenEncoder
+from drivecap.library.features import FrozenEncoder
 from drivecap.library.folder import Library
 from drivecap.models.device import autocast, best_device, dtype_for
 from drivecap.models.encoder import FrameFeatures

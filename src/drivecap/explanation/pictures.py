@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from PIL import Image
 
-from drivecap.clips.windows import camera_view
+from drivecap.captions.clips.windows import camera_view
 from drivecap.errors import InputError
 from drivecap.rendering.trajectory import draw_plan, draw_speed_chart
 from drivecap.scene import FRONT_CAMERA, Camera, Scene

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from drivecap.evaluation import metrics
 from drivecap.explanation.actions import Action, claims
+from drivecap.retrieval import metrics
 
 _PARTS = ("whole", "action", "justification")
 PREDICTION_COLUMNS = {

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, get_args
 from pydantic import Field
 
 from drivecap.models.settings import Precision
-from drivecap.training.settings import LoopSettings
+from drivecap.models.training.settings import LoopSettings
 
 Variant = Literal[
     "image_only", "plan_only", "concatenated", "overlaid", "cross_attention", "swapped", "recent_frames"

@@ -10,9 +10,9 @@ from drivecap.explanation.fusion import STREAMS_OF
 from drivecap.explanation.language import one_text, vocabulary_of
 from drivecap.explanation.model import ExplanationModel, Features, Recipe
 from drivecap.explanation.parts import Parts
-from drivecap.features import FrozenEncoder, Picture
-from drivecap.training.batches import Steps
-from drivecap.training.loop import Loop
+from drivecap.library.features import FrozenEncoder, Picture
+from drivecap.models.training.batches import Steps
+from drivecap.models.training.loop import Loop
 
 _AT_ONCE = 32
 # That layer's output is not normalized, and at the full rate it soon drowns the present frame.
@@ -65,7 +65,7 @@ class ExplanationTrainer(Loop):
 
     def __init__(self, moments: pd.DataFrame, variant: str, parts: Parts) -> None:
         settings = parts.settings
-        super().__init__(len(moments), settings, parts.library)
+        super().__init__(len(moments), settings, parts.library.paces)
         with self.accelerator.main_process_first():
             store_features(parts.frozen, moments, [variant])
         self.batches = batches = _Batches(moments, variant, parts, *self.place)

@@ -8,7 +8,7 @@ import numpy as np
 import yaml
 from pydantic import Field, model_validator
 
-from drivecap.config.settings import Settings
+from drivecap.config import Settings
 from drivecap.errors import InputError
 from drivecap.sources.delimited import read_text
 

@@ -11,9 +11,9 @@ from torch import nn
 from drivecap.geolocalization.candidates import Candidates
 from drivecap.geolocalization.settings import RerankerSettings
 from drivecap.library.folder import Library
-from drivecap.training.batches import Steps
-from drivecap.training.checkpoints import read_checkpoint
-from drivecap.training.loop import Loop
+from drivecap.models.training.batches import Steps
+from drivecap.models.training.checkpoints import read_checkpoint
+from drivecap.models.training.loop import Loop
 
 _WIDTH = 128
 # Cosines differ by hundredths; this puts them on the scale of the margin.
@@ -101,7 +101,7 @@ class RerankerTrainer(Loop):
         self, candidates: Candidates, vectors: Vectors, settings: RerankerSettings, library: Library
     ) -> None:
         """Prepare to train. Each query must have a right tile among its candidates."""
-        super().__init__(len(candidates), settings, library)
+        super().__init__(len(candidates), settings, library.paces)
         self._candidates = candidates
         self._vectors = vectors
         self._margin = settings.margin

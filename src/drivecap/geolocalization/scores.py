@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from pyproj import Geod
 
-from drivecap.evaluation import metrics
 from drivecap.geolocalization.candidates import NONE, Candidates
 from drivecap.geolocalization.places import Places
+from drivecap.retrieval import metrics
 
 SCORE_COLUMNS = {
     **dict.fromkeys(("stage", "metric"), "str"),

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from drivecap.config.settings import Settings
-from drivecap.training.settings import LoopSettings
+from drivecap.config import Settings
+from drivecap.models.training.settings import LoopSettings
 
 UniversityView = Literal["street", "drone", "satellite"]
 

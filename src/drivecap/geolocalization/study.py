@@ -8,13 +8,13 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from drivecap.evaluation import metrics
 from drivecap.geolocalization.candidates import Candidates
 from drivecap.geolocalization.places import TEST, TRAIN, Places
 from drivecap.geolocalization.reranker import Reranker, RerankerTrainer, Vectors
 from drivecap.geolocalization.settings import GeolocalizationSettings
 from drivecap.library.cache import Cache
 from drivecap.library.folder import Library
+from drivecap.retrieval import metrics
 
 FIRST_STAGE = "first_stage"
 RERANKED = "reranked"

@@ -40,7 +40,7 @@ class Library:
         if version > FORMAT_VERSION:
             raise InputError(f"The library {library.root} has format {version}; upgrade drivecap to open it.")
         if version < FORMAT_VERSION or (library.root / MIGRATION_FOLDER).exists():
-            from drivecap.library.migration import migrate
+            from drivecap.library.migrations import migrate
 
             migrate(library)
         return library
@@ -72,6 +72,11 @@ class Library:
     def tracking_uri(self) -> str:
         """MLflow opens its store by this address."""
         return f"sqlite:///{self.tracking_file.as_posix()}"
+
+    @property
+    def paces(self) -> Path:
+        """The folder of measured speeds, from which the time of later work is estimated."""
+        return self.root / "02_intermediate" / "pace"
 
     def relative(self, path: Path) -> str:
         """Return a path inside the library as tables hold it, so that the library can be moved."""

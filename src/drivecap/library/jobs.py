@@ -11,13 +11,14 @@ import pandas as pd
 from tqdm import tqdm
 
 from drivecap.counting import counted
-from drivecap.library.cache import Cache, Rows, Slot
+from drivecap.library.cache import Cache
 from drivecap.library.recordings import Recording, renamed
 from drivecap.library.stages import Stage
 from drivecap.maneuvers.findings import Findings, UnknownStretch
 from drivecap.parallel import map_logs
 from drivecap.parallel.work import Outcome, Result, attempt
 from drivecap.scene import Scene
+from drivecap.slots import Rows, Slot
 from drivecap.sources import Source
 from drivecap.tables import Schema, joined, table
 

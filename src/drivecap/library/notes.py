@@ -108,7 +108,7 @@ def settle_notes(store: Store) -> None:
     """After the library's recordings have changed, find the notes' places and report those that have none."""
     if not has_notes(store.library):
         return
-    from drivecap.library.migration.notes import adopt_notes
+    from drivecap.library.migrations.notes import adopt_notes
 
     adopt_notes(store)
     update_placements(store)

@@ -68,7 +68,7 @@ def _bring_up_to_date(sql: sqlite3.Connection) -> None:
         if _version(sql) >= _VERSION:
             return
         if sql.execute("SELECT 1 FROM sqlite_master WHERE name = 'labels'").fetchone():
-            from drivecap.library.migration.notes import convert_tables
+            from drivecap.library.migrations.notes import convert_tables
 
             convert_tables(sql)
         else:

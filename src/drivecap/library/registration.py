@@ -161,7 +161,7 @@ def _still_valid(recording: Recording | None, source: Source) -> Recording | Non
     """Return a recording that its library's migration could not reach, unless it reads otherwise now."""
     if recording is None:
         return None
-    from drivecap.library.migration.rereading import is_read_otherwise
+    from drivecap.library.migrations.rereading import is_read_otherwise
 
     return None if attempt(lambda each: is_read_otherwise(each, each.read()), source).value else recording
 

@@ -3,11 +3,12 @@
 import pandas as pd
 
 from drivecap.files import digest
-from drivecap.library.cache import Cache, Slot
+from drivecap.library.cache import Cache
 from drivecap.library.recordings import Recording
 from drivecap.library.stages import SCANS
 from drivecap.scene import Footage
 from drivecap.scene.views import Scan, View, scan
+from drivecap.slots import Slot
 
 
 def stored_scan(recording: Recording, camera: str, footage: Footage, cache: Cache) -> Scan:

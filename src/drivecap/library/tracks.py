@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet
 
-from drivecap.library.cache import Cache, Slot
+from drivecap.library.cache import Cache
 from drivecap.library.jobs import Failures, Job, finish_jobs
 from drivecap.library.recordings import RENDERED, Recording, origin_of
 from drivecap.library.schemas import TRACK_COLUMNS
 from drivecap.library.stages import TRACKS
 from drivecap.scene import Scene, Tracks
+from drivecap.slots import Slot
 from drivecap.tables import joined, read_parquet, table
 
 _FIELDS = ("duration_s", "origin", "clock_start_s")

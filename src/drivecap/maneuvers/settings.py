@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
-from drivecap.config.settings import Settings
+from drivecap.config import Settings
 
 Degrees = Annotated[float, Field(gt=0, lt=180)]
 Reach = Annotated[float, Field(gt=0, le=1000)]

@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 
 from pydantic import Field
 
-from drivecap.config.settings import Settings
+from drivecap.config import Settings
 from drivecap.errors import InputError
 from drivecap.files import digest
 

@@ -17,7 +17,7 @@ from typing import Any
 from pydantic import Field
 
 from drivecap import __version__
-from drivecap.config.settings import Settings
+from drivecap.config import Settings
 from drivecap.errors import InputError, describe
 from drivecap.files import PARTIAL, remove_partial_files
 from drivecap.parallel.work import MAX_DEATHS, WORKER_DIED, Item, Outcome, Result

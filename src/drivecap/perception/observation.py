@@ -5,9 +5,9 @@ from dataclasses import astuple, dataclass, field
 import pandas as pd
 
 from drivecap.files import atomic
-from drivecap.library.cache import Slot
 from drivecap.perception.driving.odometry import MOTION_COLUMNS, Motion
 from drivecap.perception.driving.view import View
+from drivecap.slots import Slot
 from drivecap.tables import write_parquet
 
 _MOTION = "motion.parquet"

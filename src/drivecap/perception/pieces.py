@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from drivecap.library.cache import Slot
 from drivecap.models.image_text import ImageTextEncoder
 from drivecap.parallel import Lazy
 from drivecap.perception.settings import PerceptionSettings
@@ -17,6 +16,7 @@ from drivecap.scene import STEP_S, Scene
 from drivecap.scene.scene import FRONT
 from drivecap.scene.tracks import clock
 from drivecap.scene.views import SHORTEST_STILL_S, Scan
+from drivecap.slots import Slot
 
 if TYPE_CHECKING:
     from drivecap.perception.observing import Models

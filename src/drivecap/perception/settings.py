@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from drivecap.config.settings import Settings
+from drivecap.config import Settings
 from drivecap.models.settings import DetectorSettings, SearchEncoderSettings
 
 

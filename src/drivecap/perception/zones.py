@@ -9,7 +9,7 @@ import numpy as np
 import yaml
 from pydantic import Field, FiniteFloat, PositiveInt, model_validator
 
-from drivecap.config.settings import Settings
+from drivecap.config import Settings
 from drivecap.errors import InputError
 from drivecap.files import write_text
 from drivecap.scene.perception import Place

@@ -5,9 +5,9 @@ import logging
 import pandas as pd
 from kedro.pipeline import Node, Pipeline
 
-from drivecap.clips.events import detect_in_recordings
 from drivecap.counting import counted
 from drivecap.library.cache import Cache
+from drivecap.library.events import detect_in_recordings
 from drivecap.library.jobs import FAILURE_COLUMNS, StageResult
 from drivecap.library.scenes import Scenes
 from drivecap.maneuvers import DetectionSettings

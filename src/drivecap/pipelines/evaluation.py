@@ -13,23 +13,24 @@ from drivecap.errors import InputError
 from drivecap.evaluation.detection import score_detection
 from drivecap.evaluation.faithfulness import faithfulness
 from drivecap.evaluation.reference_files import read_references
-from drivecap.evaluation.retrieval import ZERO_SHOT, common_variant, score_model
 from drivecap.evaluation.reviews import score_reviews
-from drivecap.evaluation.schemas import DETECTION_COLUMNS, FAITHFULNESS_COLUMNS, RETRIEVAL_COLUMNS
+from drivecap.evaluation.schemas import DETECTION_COLUMNS, FAITHFULNESS_COLUMNS
 from drivecap.evaluation.settings import EvaluationSettings
-from drivecap.library.cache import Cache, Slot
+from drivecap.library.cache import Cache
 from drivecap.library.recordings import SYNTHETIC
 from drivecap.library.reviews import borne_out, with_verdicts
 from drivecap.library.scenes import Scenes
 from drivecap.library.schemas import CAPTIONS, CLIPS, EVENTS, SHOWN_EVENT_COLUMNS
 from drivecap.library.stages import MODEL_SCORES
 from drivecap.models.settings import EncoderSettings
+from drivecap.pipelines.mlflow_runs import RUN, ModelRun
 from drivecap.retrieval.examples import GALLERY, current_training, pairs_for_keys
-from drivecap.sample.writing import read_drive, true_events
+from drivecap.retrieval.scoring import RETRIEVAL_COLUMNS, ZERO_SHOT, common_variant, score_model
+from drivecap.slots import Slot
 from drivecap.sources.conventions import SYNTHETIC_MARK
 from drivecap.sources.labels import read_labels
+from drivecap.sources.sample.writing import read_drive, true_events
 from drivecap.tables import content_key, joined, table
-from drivecap.tracking.runs import RUN, ModelRun
 
 _log = logging.getLogger(__name__)
 
@@ -105,7 +106,7 @@ def score_captions(
     }
     if settings.references and rows:
         from drivecap.evaluation.references import closeness, references_by_clip
-        from drivecap.features import FrozenEncoder
+        from drivecap.library.features import FrozenEncoder
         from drivecap.retrieval.embedding import ZeroShot
 
         references = references_by_clip(
@@ -144,7 +145,7 @@ def score_retrieval(
 
     @once
     def frozen() -> Any:
-        from drivecap.features import FrozenEncoder
+        from drivecap.library.features import FrozenEncoder
 
         return FrozenEncoder(encoder, library)
 
@@ -207,7 +208,7 @@ def write_report(
     *later_failures: pd.DataFrame,
 ) -> str:
     """Write one page about the run. What is not current, or tells of a rejected event, is left out."""
-    from drivecap.report.page import Results, render_report
+    from drivecap.reports.pages.page import Results, render_report
 
     for stale in (each for each in (CLIPS, CAPTIONS) if not scenes.is_current(each)):
         _log.info("Some results of %s are missing or stale, so the report leaves them out.", stale.pipeline)

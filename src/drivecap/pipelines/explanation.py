@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 from kedro.pipeline import Node, Pipeline
 
-from drivecap.clips.settings import SplitSettings
-from drivecap.clips.splits import TRAIN, VAL
+from drivecap.captions.clips.settings import SplitSettings
+from drivecap.captions.clips.splits import TRAIN, VAL
 from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.explanation.examples import build_moments
@@ -17,15 +17,16 @@ from drivecap.explanation.pictures import STREAMS
 from drivecap.explanation.scores import MODEL_COLUMNS, PREDICTION_COLUMNS, SCORE_COLUMNS, score
 from drivecap.explanation.settings import ExplanationSettings
 from drivecap.files import digest, file_digest
-from drivecap.library.cache import Cache, Slot
+from drivecap.library.cache import Cache
 from drivecap.library.folder import Library
 from drivecap.library.scenes import Scenes
 from drivecap.library.stages import PREDICTIONS
 from drivecap.maneuvers import DetectionSettings
 from drivecap.parallel import process_count
 from drivecap.pipelines.ingestion import INGESTION
+from drivecap.pipelines.mlflow_runs import RUN, ModelRun, is_trained, train_tracked
+from drivecap.slots import Slot
 from drivecap.tables import content_key, joined, table
-from drivecap.tracking.runs import RUN, ModelRun, is_trained, train_tracked
 
 _log = logging.getLogger(__name__)
 

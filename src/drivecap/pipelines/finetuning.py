@@ -9,11 +9,10 @@ from typing import Any
 import pandas as pd
 from kedro.pipeline import Node, Pipeline
 
+from drivecap.captions.clips.selection import is_selected
+from drivecap.captions.clips.splits import TRAIN
 from drivecap.captions.settings import CaptionSettings
-from drivecap.clips.selection import is_selected
-from drivecap.clips.splits import TRAIN
 from drivecap.counting import counted
-from drivecap.evaluation.retrieval import recalls
 from drivecap.files import file_digest, read_json
 from drivecap.library.cache import Cache
 from drivecap.library.reviews import borne_out
@@ -21,6 +20,7 @@ from drivecap.library.scenes import Scenes
 from drivecap.library.schemas import CAPTIONS, CLIPS, EVENTS
 from drivecap.models.settings import EncoderSettings
 from drivecap.parallel import process_count
+from drivecap.pipelines.mlflow_runs import HISTORY, RUN, is_trained, train_tracked
 from drivecap.retrieval.examples import (
     CHECKPOINT_COLUMNS,
     GALLERY,
@@ -28,9 +28,9 @@ from drivecap.retrieval.examples import (
     pairs_for_keys,
     training_key,
 )
+from drivecap.retrieval.scoring import recalls
 from drivecap.retrieval.settings import TrainingSettings
 from drivecap.tables import content_key, table
-from drivecap.tracking.runs import HISTORY, RUN, is_trained, train_tracked
 
 _log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ def train_models(
 
     @once
     def frozen() -> Any:
-        from drivecap.features import FrozenEncoder
+        from drivecap.library.features import FrozenEncoder
 
         return FrozenEncoder(encoder, library)
 

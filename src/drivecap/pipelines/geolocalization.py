@@ -26,9 +26,9 @@ from drivecap.library.stages import STABILITY
 from drivecap.models.settings import ModelSettings
 from drivecap.models.vlm import load_vlm
 from drivecap.parameters import place_questions
+from drivecap.pipelines.mlflow_runs import log_figures
 from drivecap.sources.discovery import source_root
 from drivecap.tables import table
-from drivecap.tracking.runs import log_figures
 
 _log = logging.getLogger(__name__)
 

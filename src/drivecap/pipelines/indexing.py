@@ -5,12 +5,9 @@ import logging
 import pandas as pd
 from kedro.pipeline import Node, Pipeline
 
-from drivecap.clips.settings import ClipSettings
+from drivecap.captions.clips.settings import ClipSettings
 from drivecap.counting import counted
 from drivecap.errors import InputError
-from drivecap.index.indexer import INDEXED_COLUMNS, Indexer
-from drivecap.index.settings import IndexPlan, IndexSettings
-from drivecap.index.tuned import index_tuned
 from drivecap.library.cache import Cache
 from drivecap.library.scenes import Scenes
 from drivecap.library.schemas import CLIPS, EVENTS
@@ -18,6 +15,9 @@ from drivecap.library.store import Store
 from drivecap.models.settings import ModelSettings
 from drivecap.parameters import configured_parameters
 from drivecap.retrieval.examples import current_training
+from drivecap.searching.index.indexer import INDEXED_COLUMNS, Indexer
+from drivecap.searching.index.tuned import index_tuned
+from drivecap.searching.settings import IndexPlan, IndexSettings
 from drivecap.tables import table
 
 _log = logging.getLogger(__name__)

@@ -8,11 +8,10 @@ from pathlib import Path
 import pandas as pd
 from kedro.pipeline import Node, Pipeline
 
-from drivecap.clips.selection import SELECTION_COLUMNS
-from drivecap.clips.settings import ClipSettings
+from drivecap.captions.clips.selection import SELECTION_COLUMNS
+from drivecap.captions.clips.settings import ClipSettings
 from drivecap.counting import counted
 from drivecap.errors import InputError
-from drivecap.index.settings import IndexSettings
 from drivecap.library.cache import Cache
 from drivecap.library.folder import SAMPLE, Library
 from drivecap.library.jobs import FAILURE_COLUMNS
@@ -20,11 +19,12 @@ from drivecap.library.recordings import Recording
 from drivecap.library.registration import Registration, register
 from drivecap.library.scenes import Scenes
 from drivecap.library.store import Store
-from drivecap.query.selection import Selection
-from drivecap.remote.bucket import is_remote
-from drivecap.remote.mirror import source_folder, source_name, update_mirror
-from drivecap.sample.writing import SampleSettings, write_sample
+from drivecap.searching.selection import Selection
+from drivecap.searching.settings import IndexSettings
 from drivecap.sources import RosSettings, Source, find_sources
+from drivecap.sources.s3.bucket import is_remote
+from drivecap.sources.s3.mirror import source_folder, source_name, update_mirror
+from drivecap.sources.sample.writing import SampleSettings, write_sample
 from drivecap.tables import joined, table
 
 _log = logging.getLogger(__name__)
@@ -52,9 +52,9 @@ def earlier_source(scenes: Scenes, library: Library) -> EarlierSource | None:
 
 
 def _moments_of(selection: Selection, index: IndexSettings, cache: Cache) -> pd.DataFrame:
-    from drivecap.query.engine import Searcher
-    from drivecap.query.moments import check_collection, collection
-    from drivecap.query.results import Search
+    from drivecap.searching.engine import Searcher
+    from drivecap.searching.moments import check_collection, collection
+    from drivecap.searching.results import Search
 
     searcher = Searcher(cache.library, index.encoder)
     if selection.collection is not None:

@@ -7,9 +7,9 @@ from kedro.pipeline import Node, Pipeline
 
 from drivecap.counting import counted
 from drivecap.library.cache import Cache
+from drivecap.library.perceived import perceive_recordings, summary
 from drivecap.library.scenes import Scenes
 from drivecap.perception.settings import PerceptionSettings
-from drivecap.perception.stored import perceive_recordings, summary
 from drivecap.pipelines.ingestion import INGESTION
 
 _log = logging.getLogger(__name__)

@@ -5,10 +5,10 @@ import logging
 import pandas as pd
 from kedro.pipeline import Node, Pipeline
 
-from drivecap.clips.selection import is_selected
-from drivecap.clips.settings import ClipSettings, SplitSettings
-from drivecap.clips.splits import TRAIN, VAL
-from drivecap.clips.windows import cut_clips
+from drivecap.captions.clips.selection import is_selected
+from drivecap.captions.clips.settings import ClipSettings, SplitSettings
+from drivecap.captions.clips.splits import TRAIN, VAL
+from drivecap.captions.clips.windows import cut_clips
 from drivecap.counting import counted
 from drivecap.library.cache import Cache
 from drivecap.library.jobs import StageResult

@@ -11,9 +11,9 @@ import torch
 from torch.utils.data import default_collate
 
 from drivecap.captions.edits import hard_negatives, mirrored, played_backward
+from drivecap.models.training.batches import Steps
 from drivecap.retrieval.model import ClipInput, ClipReader
 from drivecap.retrieval.settings import TrainingSettings
-from drivecap.training.batches import Steps
 
 NEGATIVES = 2
 

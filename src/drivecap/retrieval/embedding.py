@@ -12,15 +12,15 @@ from torch.nn import functional
 from torch.utils.data import default_collate
 
 from drivecap.errors import InputError
-from drivecap.features import FrozenEncoder
+from drivecap.library.features import FrozenEncoder
 from drivecap.library.folder import Library
 from drivecap.models.device import autocast, best_device, dtype_for
 from drivecap.models.encoder import Encoder
 from drivecap.models.settings import EncoderSettings
+from drivecap.models.training.checkpoints import read_checkpoint
 from drivecap.retrieval.heads import Adapter
 from drivecap.retrieval.model import VideoTextModel, pictures_of
 from drivecap.retrieval.settings import TrainingSettings
-from drivecap.training.checkpoints import read_checkpoint
 
 _CLIPS_AT_ONCE, _TEXTS_AT_ONCE = 4, 32
 

@@ -4,7 +4,7 @@ import logging
 
 import pandas as pd
 
-from drivecap.clips.splits import TRAIN, VAL
+from drivecap.captions.clips.splits import TRAIN, VAL
 from drivecap.counting import counted
 from drivecap.library.recordings import RENDERED
 from drivecap.library.scenes import Scenes

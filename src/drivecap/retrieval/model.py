@@ -8,7 +8,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from drivecap.features import FrozenEncoder, Picture
+from drivecap.library.features import FrozenEncoder, Picture
 from drivecap.models.encoder import Encoder, FrameFeatures
 from drivecap.models.pixels import read_pixels
 from drivecap.retrieval.augmentation import augmented

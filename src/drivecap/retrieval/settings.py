@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 
 from drivecap.captions.settings import Variant
-from drivecap.config.settings import Settings
-from drivecap.training.settings import LoopSettings
+from drivecap.config import Settings
+from drivecap.models.training.settings import LoopSettings
 
 
 class AugmentationSettings(Settings):

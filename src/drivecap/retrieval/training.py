@@ -3,13 +3,13 @@
 import pandas as pd
 import torch
 
-from drivecap.features import FrozenEncoder
+from drivecap.library.features import FrozenEncoder
 from drivecap.models.device import autocast, dtype_for
+from drivecap.models.training.loop import Loop
 from drivecap.retrieval.batches import Batch, Batches
 from drivecap.retrieval.loss import contrastive_loss, gathered
 from drivecap.retrieval.model import VideoTextModel, pictures_of
 from drivecap.retrieval.settings import TrainingSettings
-from drivecap.training.loop import Loop
 
 _TYPICAL_S = {"cached": 0.004, "blocks": 2.0}
 
@@ -18,7 +18,7 @@ class Trainer(Loop):
     """The training loop of a video-text model."""
 
     def __init__(self, examples: pd.DataFrame, frozen: FrozenEncoder, settings: TrainingSettings) -> None:
-        super().__init__(len(examples), settings, frozen.library)
+        super().__init__(len(examples), settings, frozen.library.paces)
         with self.accelerator.main_process_first():
             self.model = VideoTextModel(frozen, settings, next(examples.itertuples()))
             self.batches: Batches = Batches(examples, self.model.read, settings, *self.place)

@@ -11,12 +11,12 @@ from drivecap.errors import InputError
 from drivecap.files import LIBRARY_MARK, nearest_existing
 from drivecap.scene import Scene
 from drivecap.sources.conventions import SYNTHETIC_MARK
+from drivecap.sources.decoding import suffix_by_content
 from drivecap.sources.formats import file_reader, folder_reader
 from drivecap.sources.left_out import LeftOut
 from drivecap.sources.reader import DatasetReader, Reader
 from drivecap.sources.settings import RosSettings
 from drivecap.sources.source import UNREADABLE, Source, list_members
-from drivecap.sources.videos import suffix_by_content
 
 
 def source_root(path: object) -> Path:

@@ -8,10 +8,10 @@ from itertools import groupby
 from pathlib import Path
 
 from drivecap.errors import InputError
+from drivecap.sources.decoding import is_video, suffix_by_content
 from drivecap.sources.images import PICTURE_SUFFIXES
 from drivecap.sources.sequences import HOW_TO_TIME_PICTURES, have_one_size, numbered_pictures
 from drivecap.sources.source import Source
-from drivecap.sources.videos import is_video, suffix_by_content
 
 _log = logging.getLogger(__name__)
 

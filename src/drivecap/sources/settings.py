@@ -1,6 +1,6 @@
 """The parameters that readers take. conf/base/parameters.yml says what each one does."""
 
-from drivecap.config.settings import Settings
+from drivecap.config import Settings
 
 
 class RosSettings(Settings):

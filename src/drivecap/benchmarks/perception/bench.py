@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 from PIL import Image
 
+from drivecap.library.perceiver import Perceiver
 from drivecap.maneuvers import DetectionSettings, detect
-from drivecap.perception.perceiver import Perceiver
 from drivecap.scene import Footage, Scene
 from drivecap.scene.scene import FRONT
 from drivecap.sources import find_sources

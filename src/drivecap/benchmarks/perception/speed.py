@@ -10,9 +10,9 @@ from PIL import Image
 
 from drivecap.benchmarks.commands import run_measured
 from drivecap.benchmarks.perception.bench import Bench, Row
-from drivecap.index.previews import without_gaps
-from drivecap.perception.perceiver import cache_folder
+from drivecap.library.perceiver import cache_folder
 from drivecap.scene.scene import FRONT
+from drivecap.searching.index.previews import without_gaps
 from drivecap.sources import find_sources
 from drivecap.sources.video.writer import write_mp4
 

@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 
 from drivecap.scene import Footage
+from drivecap.sources.decoding import VideoFile, frame_period_s, is_video
 from drivecap.sources.images import PICTURE_SUFFIXES, TimedImages, nearest_picture
-from drivecap.sources.videos import VideoFile, frame_period_s, is_video
 
 
 @dataclass(frozen=True, eq=False)

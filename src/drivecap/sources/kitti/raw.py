@@ -9,6 +9,7 @@ from drivecap.errors import InputError
 from drivecap.scene import Footage, Scene, Tracks
 from drivecap.scene.tracks import clock
 from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M, EVERY_CAMERA
+from drivecap.sources.decoding import is_video
 from drivecap.sources.kitti.calibration import CAMERA_NAMES, RAW_FILES, read_raw_calibration
 from drivecap.sources.kitti.motion import OXTS_VALUES, oxts_poses, place_boxes
 from drivecap.sources.kitti.pictures import RetimedVideo, find_video, numbered_pictures, picture_footage
@@ -16,7 +17,6 @@ from drivecap.sources.kitti.text import NO_TIME, read_rows, read_stamps_ns
 from drivecap.sources.kitti.tracklets import TRACKLETS, read_tracklets
 from drivecap.sources.limits import check_duration
 from drivecap.sources.reader import Reader
-from drivecap.sources.videos import is_video
 
 _BESIDE_OXTS = {TRACKLETS, "velodyne_points/", *(f"image_0{number}/" for number in CAMERA_NAMES)}
 

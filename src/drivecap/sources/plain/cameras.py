@@ -14,6 +14,7 @@ from drivecap.scene import FRONT_CAMERA, SE3, Camera, Footage
 from drivecap.scene.geometry import euler_quaternion
 from drivecap.scene.scene import FRONT
 from drivecap.sources.conventions import INTRINSICS
+from drivecap.sources.decoding import cameras_of_log_video, is_video
 from drivecap.sources.headers import snake_case
 from drivecap.sources.images import PICTURE_SUFFIXES
 from drivecap.sources.limits import MAX_LOG_DURATION_S
@@ -23,7 +24,6 @@ from drivecap.sources.plain.pictures import PictureFolder, picture_folders
 from drivecap.sources.sequences import HOW_TO_TIME_PICTURES, have_one_size
 from drivecap.sources.tables import Table, read_table
 from drivecap.sources.times import Calendar
-from drivecap.sources.videos import cameras_of_log_video, is_video
 
 _log = logging.getLogger(__name__)
 

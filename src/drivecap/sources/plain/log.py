@@ -13,6 +13,7 @@ from drivecap.errors import InputError
 from drivecap.scene import Scene, Tracks
 from drivecap.scene.tracks import clock
 from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M, SYNTHETIC_MARK, tracks_are_late
+from drivecap.sources.decoding import is_video
 from drivecap.sources.limits import check_duration, check_pose_rate
 from drivecap.sources.plain.cameras import picture_files, picture_patterns, read_cameras
 from drivecap.sources.plain.columns import ANY_PLACE, PLACES, TIME_COLUMN
@@ -24,7 +25,6 @@ from drivecap.sources.plain.tracks import TrackBuilder
 from drivecap.sources.reader import Reader
 from drivecap.sources.tables import TABLE_SUFFIXES, WORKBOOK_SUFFIXES, columns_in
 from drivecap.sources.times import Calendar
-from drivecap.sources.videos import is_video
 
 # A workbook counts so that it is refused by name rather than passed over.
 _TABLE = (TABLE_SUFFIXES, WORKBOOK_SUFFIXES)

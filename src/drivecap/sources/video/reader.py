@@ -4,10 +4,10 @@ from pathlib import Path
 
 from drivecap.scene import Footage, Scene
 from drivecap.scene.scene import FRONT
+from drivecap.sources.decoding import VideoFile, camera_names, is_video, measure_streams, stream_name
 from drivecap.sources.reader import Reader
 from drivecap.sources.video.motion import with_gps
 from drivecap.sources.video.sidecars import sidecar_of
-from drivecap.sources.videos import VideoFile, camera_names, is_video, measure_streams, stream_name
 
 
 class VideoReader(Reader):

@@ -1,1 +1,0 @@
-"""Parameters and their one loader."""

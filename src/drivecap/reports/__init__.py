@@ -1,0 +1,1 @@
+"""Statistics, exports, and the pages that present them."""

@@ -1,0 +1,160 @@
+"""Writing moments as a table, or as a folder of clips, labels or scenarios."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from drivecap.errors import InputError, describe
+from drivecap.files import atomic, write_json
+from drivecap.library.outputs import check_output_file, check_output_folder, table_of, writing_to
+from drivecap.progress import progress_bar
+from drivecap.reports.export import fiftyone
+from drivecap.reports.export.openlabel import openlabel
+from drivecap.reports.export.road_users import RoadUsers, with_boxes
+from drivecap.reports.export.table import MOMENT_COLUMNS, moment_rows
+from drivecap.scene.scene import FRONT
+from drivecap.searching.facts.matches import Facts
+from drivecap.searching.index.previews import Playback
+from drivecap.searching.moments import Moment
+from drivecap.tables import for_spreadsheets, table
+
+Format = Literal["csv", "parquet", "mp4", "openlabel", "fiftyone", "openscenario"]
+TABLE_FORMATS = ("csv", "parquet")
+_CLIP_SIDE_PX = 1920
+_ANY_SIDE_PX = 16_384
+
+
+def check_destination(path: Path, form: str, inputs: Iterable[Path] = ()) -> None:
+    """Raise an InputError unless an export in this format may go to `path`, which is none of `inputs`."""
+    if form not in TABLE_FORMATS:
+        check_output_folder(path, must_be_empty=True)
+    elif path.suffix.lower() != f".{form}":
+        raise InputError(f"{path} must end in .{form}.")
+    else:
+        check_output_file(path, inputs, table_of(MOMENT_COLUMNS))
+
+
+def export(
+    facts: Facts, moments: Sequence[Moment], path: Path, form: str, with_paths: bool = False
+) -> list[str]:
+    """Write a table as one file, or the other formats as a folder. Return each moment that was left out.
+
+    A folder names the places of sources on this machine only `with_paths`, since it may be shared.
+    """
+    check_destination(path, form)
+    with writing_to(path):
+        if form in TABLE_FORMATS:
+            rows = table(moment_rows(facts, moments), MOMENT_COLUMNS)
+            with atomic(path) as scratch:
+                if form == "csv":
+                    for_spreadsheets(rows).to_csv(scratch, index=False)
+                else:
+                    rows.to_parquet(scratch, index=False)
+            return []
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=path.parent, prefix=".partial-") as holder:
+            (folder := Path(holder) / "export").mkdir()
+            writer = _Folder(facts, moments, folder, with_paths)
+            getattr(writer, form)()
+            if len(writer.failures) == len(moments):
+                raise InputError(f"No moment could be exported. {writer.failures[0].rstrip('.')}.")
+            path.mkdir(exist_ok=True)
+            for file in folder.iterdir():
+                file.rename(path / file.name)
+        return writer.failures
+
+
+class _Folder:
+    """Has a method for each format that is a folder. A moment that cannot be written costs only itself."""
+
+    def __init__(self, facts: Facts, moments: Sequence[Moment], folder: Path, with_paths: bool) -> None:
+        self._facts = facts
+        self._store = facts.events.contents.store
+        self._moments = moments
+        self._folder = folder
+        self._with_paths = with_paths
+        self._road_users = RoadUsers(self._store)
+        self.failures: list[str] = []
+
+    def mp4(self) -> None:
+        written = dict(self._each("clip", lambda name, moment: self._clip(f"{name}.mp4", moment)))
+        rows = table(moment_rows(self._facts, list(written.values())), MOMENT_COLUMNS)
+        rows = rows if self._with_paths else rows.drop(columns="path")
+        rows.insert(0, "file_name", [f"{name}.mp4" for name in written])
+        rows.to_json(self._folder / "metadata.jsonl", orient="records", lines=True, force_ascii=False)
+
+    def fiftyone(self) -> None:
+        def write(name: str, moment: Moment) -> None:
+            road_users = self._road_users_of(moment)
+            times_s = self._clip(f"data/{name}.mp4", moment)
+            labels = fiftyone.video_labels(
+                moment, times_s, road_users if moment.camera == FRONT else road_users[:0]
+            )
+            write_json(self._folder / "labels" / f"{name}.json", labels)
+
+        write_json(self._folder / "manifest.json", fiftyone.manifest(list(dict(self._each("clip", write)))))
+
+    def openscenario(self) -> None:
+        from drivecap.reports.export.openscenario import write_scenario
+
+        def write(name: str, moment: Moment) -> None:
+            write_scenario(
+                self._store.recording(moment.source_id).scene(), moment, self._folder / f"{name}.xosc"
+            )
+
+        list(self._each("scenario", write))
+
+    def openlabel(self) -> None:
+        in_order = sorted(self._moments, key=lambda moment: (moment.source, moment.source_id, moment.start_s))
+        for number, (source_id, group) in enumerate(groupby(in_order, lambda moment: moment.source_id), 1):
+            moments = list(group)
+            try:
+                road_users = pd.concat(map(self._road_users_of, moments)).drop_duplicates(
+                    ["track_id", "tick"]
+                )
+                size_px = self._size_px(source_id, with_boxes(road_users))
+            except InputError as error:
+                self.failures += [_failure(moment, error) for moment in moments]
+                continue
+            if self._road_users.are_estimates(self._store.recording(source_id)):
+                road_users = road_users.assign(x_m=np.nan)
+            tagged = moments[0].path if self._with_paths else moments[0].source
+            name = re.sub(r"[^A-Za-z0-9-]+", "_", moments[0].source)[:60]
+            write_json(
+                self._folder / f"{number:04d}_{name}.json", openlabel(moments, road_users, size_px, tagged)
+            )
+
+    def _each(self, what: str, write: Callable[[str, Moment], object]) -> Iterator[tuple[str, Moment]]:
+        for number, moment in enumerate(
+            progress_bar(self._moments, f"Writing {what}s", unit=what, delay=2), 1
+        ):
+            try:
+                write(name := f"{what}{number:04d}", moment)
+                yield name, moment
+            except InputError as error:
+                self.failures.append(_failure(moment, error))
+
+    def _clip(self, name: str, moment: Moment) -> np.ndarray:
+        playback = Playback(self._store, self._store.recording(moment.source_id), moment.camera)
+        return playback.write_stretch(self._folder / name, moment.start_s, moment.end_s, _CLIP_SIDE_PX)
+
+    def _road_users_of(self, moment: Moment) -> pd.DataFrame:
+        return self._road_users.between(self._store.recording(moment.source_id), moment.start_s, moment.end_s)
+
+    def _size_px(self, source_id: str, boxed: pd.DataFrame) -> tuple[int, int] | None:
+        if boxed.empty:
+            return None
+        recording = self._store.recording(source_id)
+        if camera := recording.scene().cameras.get(FRONT):
+            return camera.width_px, camera.height_px
+        return Playback(self._store, recording, FRONT).frame_at(boxed["time_s"].iat[0], _ANY_SIDE_PX).size
+
+
+def _failure(moment: Moment, error: InputError) -> str:
+    return f"{moment.source} at {moment.start_s:g} s: {describe(error)}"

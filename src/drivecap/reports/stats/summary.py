@@ -1,0 +1,247 @@
+"""This module works out a library's statistics, or those of a search."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from pydantic import BaseModel
+
+from drivecap.library.reviews import IDENTITY
+from drivecap.maneuvers.estimates import VIDEO
+from drivecap.maneuvers.kinds import FIXED_CAMERA
+from drivecap.maneuvers.language.sentences import noun
+from drivecap.reports.stats.exposure import Odometer, Span, count_within, judged_spans, odometers
+from drivecap.scene import EGO
+from drivecap.searching.facts.matches import Facts
+from drivecap.searching.filters import Filters
+from drivecap.searching.moments import KnownEvent
+from drivecap.searching.results import Results
+
+MEASURES = {
+    "distance_m": "Distance to the actor (m)",
+    "ego_speed_mps": "Speed of the ego (m/s)",
+    "headway_s": "Headway (s)",
+    "min_ttc_s": "Least time to collision (s)",
+}
+_RAREST = 10
+_BINS = 12
+_COUNT_STEPS_S = (2, 5, 10, 30, 60, 300, 900, 3600)
+_MOST_COUNT_STEPS = 30
+
+
+class KindRate(BaseModel):
+    """How often one kind occurs. A rate counts only the footage, and the events, where it can be told."""
+
+    kind: str
+    events: int
+    judged_hours: float
+    events_in_judged_hours: int
+    per_hour: float | None
+    judged_km: float
+    events_in_judged_km: int
+    per_100_km: float | None
+
+
+class Distribution(BaseModel):
+    """The values of one of the events' columns. `estimates` of them were read from video."""
+
+    measure: str
+    values: int
+    estimates: int
+    min: float
+    p10: float
+    median: float
+    p90: float
+    max: float
+    bin_edges: list[float]
+    bin_counts: list[int]
+
+
+class Combination(BaseModel):
+    """A kind of event with its side, its actor and its place, and how often that occurs."""
+
+    kind: str
+    side: str
+    actor: str
+    in_junction: bool | None
+    events: int
+
+
+class CameraCounts(BaseModel):
+    """How many of each kind of road user a fixed camera first sees in each step of time."""
+
+    source: str
+    step_s: float
+    starts_s: list[float]
+    arrived: dict[str, list[int]]
+
+
+class Statistics(BaseModel):
+    """All the figures. The footage is all that was searched, and `km` is that of `sources_with_km`."""
+
+    reading: str  # of the search, if there is one
+    moments: int | None
+    sources: int
+    hours: float
+    sources_with_km: int
+    km: float
+    kinds: list[KindRate]
+    distributions: list[Distribution]
+    rarest: list[Combination]
+    cameras: list[CameraCounts]
+
+
+def statistics(facts: Facts, filters: Filters, results: Results | None = None) -> Statistics:
+    """Return the figures of the sources and times that `filters` choose, or of a search's `results` there."""
+    contents = facts.events.contents
+    chosen = filters.chosen(contents.recordings.values())
+    from_s, to_s = filters.span_s
+    spans_s = {
+        source: (from_s, min(to_s, each.duration_s))
+        for source, each in enumerate(contents.recordings.values())
+        if (chosen is None or each.id in chosen) and from_s < each.duration_s
+    }
+    events = chosen_events(facts, spans_s, results)
+    driven = odometers(facts, spans_s)
+    asked = (
+        (kind for each in results.reading.query.conditions() for kind in getattr(each, "kinds", ()))
+        if results is not None
+        else ()
+    )
+    kinds = dict.fromkeys(
+        [*events["kind"].value_counts().index, *(contents.kinds if results is None else asked)]
+    )
+    rates = (_rate(facts, kind, events, spans_s, driven) for kind in kinds)
+    return Statistics(
+        reading="" if results is None else results.reading.sentence,
+        moments=None if results is None else results.total,
+        sources=len(spans_s),
+        hours=sum(end_s - start_s for start_s, end_s in spans_s.values()) / 3600,
+        sources_with_km=len(driven),
+        km=sum(each.between(*spans_s[source]) for source, each in driven.items()) / 1000,
+        kinds=[rate for rate in rates if rate.events or rate.judged_hours or results is not None],
+        distributions=list(_distributions(events)),
+        rarest=_rarest(events),
+        cameras=list(_camera_counts(facts, spans_s, results)),
+    )
+
+
+def chosen_events(facts: Facts, spans_s: dict[int, Span], results: Results | None) -> pd.DataFrame:
+    """Return the standing events in those spans, or those of the results, each once and with its `source`."""
+    sources = facts.events.sources
+    events = facts.events.rows.assign(source=facts.events.rows["recording_id"].map(sources))
+    keys = list(events[["source", *IDENTITY]].itertuples(index=False, name=None))
+    if results is None:
+        is_chosen = [
+            source in spans_s and spans_s[source][0] <= t <= spans_s[source][1] for source, *_, t in keys
+        ]
+    else:
+        found = {_key(sources[each.source_id], event) for each in results for event in each.events}
+        is_chosen = [key in found for key in keys]
+    return events[np.array(is_chosen, dtype=bool)]
+
+
+def _key(source: int, event: KnownEvent) -> tuple[Any, ...]:
+    return source, *(getattr(event, name) for name in IDENTITY)
+
+
+def _rate(
+    facts: Facts, kind: str, events: pd.DataFrame, spans_s: dict[int, Span], driven: dict[int, Odometer]
+) -> KindRate:
+    of_kind = events[events["kind"] == kind]
+    times_s = of_kind.groupby("source")["time_s"].agg(list).to_dict()
+    hours = km = 0.0
+    in_hours = in_km = 0
+    for source, within_s in spans_s.items():
+        judged = judged_spans(facts.events.contents, facts.events.ids[source], kind, within_s)
+        count = count_within(times_s.get(source, ()), judged)
+        hours += sum(end_s - start_s for start_s, end_s in judged) / 3600
+        in_hours += count
+        if source in driven:
+            km += sum(driven[source].between(*span_s) for span_s in judged) / 1000
+            in_km += count
+    return KindRate(
+        kind=kind,
+        events=len(of_kind),
+        judged_hours=hours,
+        events_in_judged_hours=in_hours,
+        per_hour=in_hours / hours if hours else None,
+        judged_km=km,
+        events_in_judged_km=in_km,
+        per_100_km=100 * in_km / km if km > 0.001 else None,
+    )
+
+
+def _distributions(events: pd.DataFrame) -> Iterator[Distribution]:
+    for measure in MEASURES:
+        is_known = np.isfinite(events[measure])
+        # The ego's own events have no actor to be distant from.
+        rows = events[is_known & ((events["track_id"] != EGO) | (measure != "distance_m"))]
+        if len(rows):
+            counts, edges = np.histogram(rows[measure], _BINS)
+            least, p10, median, p90, most = rows[measure].quantile([0, 0.1, 0.5, 0.9, 1])
+            yield Distribution(
+                measure=measure,
+                values=len(rows),
+                estimates=int((rows["evidence"] == VIDEO).sum()),
+                min=least,
+                p10=p10,
+                median=median,
+                p90=p90,
+                max=most,
+                bin_edges=edges.round(3).tolist(),
+                bin_counts=counts.tolist(),
+            )
+
+
+def _rarest(events: pd.DataFrame) -> list[Combination]:
+    counts = Counter(
+        (
+            each.kind,
+            each.side,
+            "ego" if each.track_id == EGO else noun(each.category),
+            _flag(each.in_junction),
+        )
+        for each in events.itertuples()
+    )
+    rarest = sorted(counts.items(), key=lambda item: (item[1], str(item[0])))[:_RAREST]
+    return [
+        Combination(kind=kind, side=side, actor=actor, in_junction=in_junction, events=count)
+        for (kind, side, actor, in_junction), count in rarest
+    ]
+
+
+def _flag(value: Any) -> bool | None:
+    return None if pd.isna(value) else bool(value)
+
+
+def _camera_counts(facts: Facts, spans_s: dict[int, Span], results: Results | None) -> Iterator[CameraCounts]:
+    """Yield each fixed camera's counts: of everyone, or of those whom the results are about."""
+    found: dict[str, list[str]] = defaultdict(list)
+    for moment in results or ():
+        found[moment.source_id] += moment.track_ids[:1]
+    for source, (start_s, end_s) in spans_s.items():
+        recording = facts.events.contents.recordings[facts.events.ids[source]]
+        progress = facts.progress.get(source)
+        is_fixed = progress is not None and progress.details["lacks"].get("ego") == FIXED_CAMERA
+        if not is_fixed or (results is not None and not found[recording.id]):
+            continue
+        states = facts.states_of(source)
+        states = states.filter(pl.col("track_id") != EGO, pl.col("time_s").is_between(start_s, end_s))
+        states = states if results is None else states.filter(pl.col("track_id").is_in(found[recording.id]))
+        firsts = states.group_by("track_id").agg(pl.col("time_s").min(), pl.col("category").first())
+        yield _counts(recording.log_id, firsts.select("category", "time_s").rows(), start_s, end_s)
+
+
+def _counts(source: str, arrivals: Sequence[tuple[str, float]], start_s: float, end_s: float) -> CameraCounts:
+    step_s = next(
+        (each for each in _COUNT_STEPS_S if end_s - start_s <= each * _MOST_COUNT_STEPS), _COUNT_STEPS_S[-1]
+    )
+    starts_s = np.arange(start_s, end_s, step_s)
+    arrived: dict[str, list[int]] = defaultdict(lambda: [0] * len(starts_s))
+    for category, time_s in sorted(arrivals):
+        arrived[noun(category)][int(np.searchsorted(starts_s, time_s, "right")) - 1] += 1
+    return CameraCounts(source=source, step_s=step_s, starts_s=starts_s.tolist(), arrived=arrived)

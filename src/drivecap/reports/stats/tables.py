@@ -1,0 +1,76 @@
+"""The statistics as tables of text, which the command prints and the page shows."""
+
+import pandas as pd
+
+from drivecap.counting import counted
+from drivecap.reports.stats.summary import MEASURES, Statistics
+
+KINDS = "Events by kind"
+DISTRIBUTIONS = "Distributions over the events"
+CAMERAS = "Road users at fixed cameras"
+_UNKNOWN = "-"
+
+
+def headline(figures: Statistics) -> str:
+    """Return a sentence on how much footage there is."""
+    minutes = 60 * figures.hours
+    time = f"{figures.hours:,.1f} hours" if figures.hours >= 1 else f"{minutes:.1f} minutes"
+    words = f"{counted(figures.sources, 'source')}, {time}"
+    if figures.sources_with_km:
+        some = (
+            ""
+            if figures.sources_with_km == figures.sources
+            else f" in the {figures.sources_with_km:,} with measured speeds"
+        )
+        words += f", {figures.km:,.2f} km{some}"
+    return words + (
+        "." if figures.moments is None else f". The search finds {counted(figures.moments, 'moment')}."
+    )
+
+
+def tables(figures: Statistics) -> dict[str, pd.DataFrame]:
+    """Return each table that has rows, by its title."""
+    kinds = [
+        {
+            "kind": each.kind,
+            "all events": f"{each.events:,}",
+            "hours judged": _amount(each.judged_hours, 3),
+            "events in those hours": f"{each.events_in_judged_hours:,}",
+            "per hour": _amount(each.per_hour),
+            "km judged": _amount(each.judged_km, 2),
+            "events in those km": f"{each.events_in_judged_km:,}",
+            "per 100 km": _amount(each.per_100_km),
+        }
+        for each in figures.kinds
+    ]
+    distributions = [
+        {"measure": MEASURES[each.measure], "values": f"{each.values:,}", "estimates": f"{each.estimates:,}"}
+        | {name: _number(getattr(each, name)) for name in ("min", "p10", "median", "p90", "max")}
+        for each in figures.distributions
+    ]
+    places = {True: "in a junction", False: "outside junctions", None: _UNKNOWN}
+    rarest = [
+        each.model_dump(exclude={"in_junction", "events"})
+        | {"place": places[each.in_junction], "events": each.events}
+        for each in figures.rarest
+    ]
+    cameras = [
+        {"camera": each.source} | {name: sum(counts) for name, counts in each.arrived.items()}
+        for each in figures.cameras
+    ]
+    made = {
+        KINDS: pd.DataFrame(kinds),
+        DISTRIBUTIONS: pd.DataFrame(distributions),
+        "The rarest combinations": pd.DataFrame(rarest),
+        CAMERAS: pd.DataFrame(cameras).fillna(0).convert_dtypes(),
+    }
+    return {title: rows for title, rows in made.items() if len(rows)}
+
+
+def _amount(value: float | None, digits: int = 1) -> str:
+    """Return a number that reads as zero only if it is."""
+    return f"<{10**-digits:.{digits}f}" if value and not round(value, digits) else _number(value, digits)
+
+
+def _number(value: float | None, digits: int = 1) -> str:
+    return _UNKNOWN if value is None else f"{value:,.{digits}f}"

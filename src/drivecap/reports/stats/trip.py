@@ -1,0 +1,96 @@
+"""One drive's route, its speed, and its riskiest moments."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from PIL import Image
+
+from drivecap.errors import InputError
+from drivecap.library.recordings import RENDERED, Recording
+from drivecap.maneuvers.kinds import FIXED_CAMERA
+from drivecap.reports.stats.summary import chosen_events
+from drivecap.scene import EGO
+from drivecap.searching.event_sentence import sentence
+from drivecap.searching.facts.matches import Facts
+from drivecap.searching.filters import Filters
+from drivecap.searching.index.previews import Playback
+from drivecap.searching.results import Results
+
+_MOST_MOMENTS = 6
+_PICTURE_PX = 640
+# An event's risk is the least of its measures, each as a share of what is taken to be at ease.
+_AT_EASE = {"min_ttc_s": 6.0, "headway_s": 2.0, "distance_m": 25.0}
+_BRAKING_RISK = 0.4
+_UNMEASURED_RISK = 3.0
+
+
+@dataclass(frozen=True)
+class RiskyMoment:
+    """An event, in words and in a picture. `picture` is None if the source is out of reach."""
+
+    time_s: float
+    words: str
+    figures: str
+    picture: Image.Image | None
+
+
+@dataclass(frozen=True)
+class Trip:
+    """A drive. `path` has `time_s`, `x_m`, `y_m` and `speed_mps`, and no rows unless those were measured."""
+
+    name: str
+    is_drawn: bool
+    path: pd.DataFrame
+    riskiest: list[RiskyMoment]
+
+
+def trip_of(facts: Facts, filters: Filters, results: Results | None = None) -> Trip | None:
+    """Return the trip, if the library or the filters hold one source and that is no fixed camera."""
+    contents = facts.events.contents
+    chosen = filters.chosen(contents.recordings.values()) or contents.recordings.keys()
+    if len(chosen) != 1:
+        return None
+    recording = contents.recordings[min(chosen)]
+    source = facts.events.sources[recording.id]
+    if source in facts.progress and facts.progress[source].details["lacks"].get("ego") == FIXED_CAMERA:
+        return None
+    states = facts.states_of(source)
+    ego = states.filter(pl.col("track_id") == EGO, "is_scaled", pl.col("time_s").is_between(*filters.span_s))
+    events = chosen_events(facts, {source: filters.span_s}, results)
+    riskiest = events.assign(risk=_risks(events)).sort_values(["risk", "time_s"]).head(_MOST_MOMENTS)
+    moments = [
+        RiskyMoment(
+            each["time_s"],
+            sentence(each, contents.wordings),
+            _figures(each),
+            _picture(facts, recording, each["time_s"]),
+        )
+        for each in riskiest.to_dict("records")
+    ]
+    path = ego.select("time_s", "x_m", "y_m", "speed_mps").to_pandas().dropna()
+    return Trip(recording.log_id, recording.origin == RENDERED, path, moments)
+
+
+def _risks(events: pd.DataFrame) -> pd.Series:
+    measures = events[list(_AT_EASE)].assign(distance_m=events["distance_m"].where(events["track_id"] != EGO))
+    shares = (measures / pd.Series(_AT_EASE)).assign(
+        braking=np.where(events["kind"] == "hard_braking", _BRAKING_RISK, _UNMEASURED_RISK)
+    )
+    return shares.min(axis=1)
+
+
+def _figures(event: dict) -> str:
+    names = {"min_ttc_s": "{:.1f} s to collision", "headway_s": "{:.1f} s of headway"}
+    parts = [words.format(event[name]) for name, words in names.items() if np.isfinite(event[name])]
+    if np.isfinite(event["ego_speed_mps"]):
+        parts.append(f"at {3.6 * event['ego_speed_mps']:.0f} km/h")
+    return ", ".join(parts)
+
+
+def _picture(facts: Facts, recording: Recording, time_s: float) -> Image.Image | None:
+    try:
+        return Playback(facts.events.contents.store, recording).frame_at(time_s, _PICTURE_PX)
+    except InputError:
+        return None

@@ -1,0 +1,118 @@
+"""This module lets a VLM answer about appearance, and keeps what it says within the facts."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from drivecap.captions.check import contradicts
+from drivecap.maneuvers.language.mentions import sentence_spans
+from drivecap.models.calibration import CalibratedVlm
+from drivecap.models.vlm import Choice, NoProbabilitiesError, Request, Vlm
+from drivecap.searching.asking.answer import CANNOT_TELL, Answer
+from drivecap.searching.asking.evidence import Evidence
+from drivecap.searching.asking.frames import frames_request
+from drivecap.searching.asking.overviews import road_users_told
+from drivecap.searching.moments import Stretch
+from drivecap.searching.settings import AskSettings
+
+# Older turns are dropped, so that a long talk cannot outgrow the model.
+_TURNS_KEPT = 8
+_MOST_EVENTS_TOLD = 100
+# These are log-odds of yes, beyond the model's lean. docs/figures.md has how often they are right.
+_SURE_YES = 2.2
+_SURE_NO = 1.2
+_AROUND_FRAME_S = 1.0
+
+
+class Looker:
+    """Shows a VLM the frames of one subject. The model is loaded when it is first needed."""
+
+    def __init__(self, evidence: Evidence, load: Callable[[], Vlm], settings: AskSettings) -> None:
+        self._evidence = evidence
+        self._load = load
+        self._settings = settings
+
+    def whether(self, question: str) -> Answer:
+        """Answer yes or no, if the frames move the model far enough from what it says of a blank picture."""
+        with self._request(question) as (request, times_s):
+            try:
+                vlm, choice = CalibratedVlm(self._load()), Choice(question, ("yes", "no"))
+                scores = [vlm.option_scores(picture, [choice])[0] for picture in request.pictures]
+            except NoProbabilitiesError:
+                return self._whether_in_words(request)
+        odds = np.array([yes - no for yes, no in scores])
+        if odds.max() >= _SURE_YES:
+            time_s = times_s[int(odds.argmax())]
+            recording_id = self._evidence.subject.recording.id
+            shown = Stretch(recording_id, time_s - _AROUND_FRAME_S, time_s + _AROUND_FRAME_S, time_s)
+            return Answer(
+                [f"Yes. It looks so at {time_s:.1f} s."], True, "model", self._evidence.moments([shown])
+            )
+        if odds.max() <= _SURE_NO:
+            return Answer([f"No. None of {len(odds)} frames looks so."], False, "model")
+        return Answer([f"{CANNOT_TELL}: the frames do not show it clearly."], by="model")
+
+    def in_words(self, question: str, earlier: Sequence[tuple[str, str]]) -> Answer:
+        """Answer freely. Each sentence comes once it is whole, unless it goes against the facts."""
+        return Answer(self._sentences(question, earlier), by="model")
+
+    def _whether_in_words(self, request: Request) -> Answer:
+        asked = replace(request, question=f"{request.question}\nAnswer yes, no or unsure.")
+        first = re.match(r"\W*(yes|no)\b", "".join(self._load().stream(asked)).lower())
+        if first is None:
+            return Answer([f"{CANNOT_TELL}: the model is unsure."], by="model")
+        return Answer([f"{first[1].capitalize()}."], first[1] == "yes", "model")
+
+    def _sentences(self, question: str, earlier: Sequence[tuple[str, str]]) -> Iterator[str]:
+        texts = [*(text for exchange in earlier[-_TURNS_KEPT:] for text in exchange), question]
+        texts[0] = "\n".join([*self._told(), texts[0]])
+        gap = ""
+        with self._request(texts[-1]) as (request, _):
+            talk = replace(request, earlier=tuple(zip(texts[:-1:2], texts[1::2], strict=True)))
+            for sentence in _by_sentence(self._load().stream(talk)):
+                if not contradicts(sentence, self._evidence.known):
+                    yield gap + sentence
+                    gap = " "
+        if not gap:
+            yield f"{CANNOT_TELL}: what the model said does not fit the facts."
+
+    def _told(self) -> list[str]:
+        events = self._evidence.events
+        facts = list(filter(None, [road_users_told(self._evidence)]))
+        if len(events) > _MOST_EVENTS_TOLD:
+            facts.append(
+                f"There are {len(events):,} events in all, of which {_MOST_EVENTS_TOLD} are told here."
+            )
+            events = [events[index * len(events) // _MOST_EVENTS_TOLD] for index in range(_MOST_EVENTS_TOLD)]
+        if events:
+            facts.append(f"What happens: {' '.join(self._evidence.timed_sentences(events))}")
+        return facts
+
+    @contextmanager
+    def _request(self, question: str) -> Iterator[tuple[Request, list[float]]]:
+        subject, settings = self._evidence.subject, self._settings
+        with TemporaryDirectory() as folder:
+            yield frames_request(
+                subject.footage(),
+                subject.stretch_s,
+                settings.frame_count,
+                Path(folder),
+                question,
+                settings.max_tokens,
+            )
+
+
+def _by_sentence(pieces: Iterator[str]) -> Iterator[str]:
+    text = ""
+    for piece in pieces:
+        text += piece
+        *whole, last = sentence_spans(text) or [(0, 0)]
+        yield from (text[start:end] for start, end in whole)
+        text = text[last[0] :]
+    if text.strip():
+        yield text.strip()

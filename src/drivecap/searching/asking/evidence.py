@@ -1,0 +1,158 @@
+"""This module runs a question's words as a query over one stretch of one recording."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+import polars as pl
+
+from drivecap.library.contents import Record
+from drivecap.library.reviews import IDENTITY, REJECTED
+from drivecap.maneuvers import KINDS
+from drivecap.maneuvers.language.actors import COLORS
+from drivecap.maneuvers.language.facts import ClipFacts, Fact, RoadUser
+from drivecap.scene import EGO, STEP_S
+from drivecap.searching.asking.answer import Subject
+from drivecap.searching.event_sentence import sentence
+from drivecap.searching.facts.stretches import ranked, stretches_of
+from drivecap.searching.filters import Filters
+from drivecap.searching.form import Query
+from drivecap.searching.moments import Moment, Stretch, described
+from drivecap.searching.parser.reading import Reading, read_words
+from drivecap.searching.parser.scanner import Vocabulary
+
+_MOST_MOMENTS = 100
+_FITS = 0.03
+_SHORTEST_SURE_S = 1.5
+_SURE_SCORE = 0.85
+_BODIES = {"van": "van", "suv": "SUV", "sedan": "sedan", "hatchback": "hatchback", "pickup": "pickup truck"}
+_PLAIN_NOUNS = r"(?:car|vehicle|truck|lorr(?:y|ie)|buse?|bus|motorcycle|motorbike)s?"
+
+
+@dataclass(frozen=True)
+class Found:
+    """The matches of a query in order of time, and why there may be more, if there may."""
+
+    rows: pl.DataFrame  # from `ranked`
+    stretches: list[Stretch]
+    doubt: str
+
+    @property
+    def events(self) -> list[Record]:
+        """Return the events that the matches are about, each once."""
+        events = (event for stretch in self.stretches for event in stretch.events or ())
+        return list({tuple(each[name] for name in IDENTITY): each for each in events}.values())
+
+    @property
+    def track_ids(self) -> list[str]:
+        """Return the road users that were asked for, each once."""
+        return self.rows["track_id"].unique(maintain_order=True).to_list()
+
+
+class Evidence:
+    """Finds what the facts say of one subject."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self.contents = subject.facts.events.contents
+        self._source = subject.facts.events.sources[subject.recording.id]
+        progress = subject.facts.progress.get(self._source)
+        self.lacks: dict[str, str] = progress.details["lacks"] if progress else {}
+        self.is_estimate = not subject.perceived.empty
+
+    def read(self, words: str) -> Reading:
+        """Read words as a query, with the library's own kinds and places."""
+        return read_words(words, Vocabulary(self.contents.own_kinds, self.contents.places))
+
+    def find(self, query: Query) -> Found:
+        """Return the matches of a query's facts."""
+        facts, (start_s, end_s) = self.subject.facts, self.subject.stretch_s
+        matches = facts.matches(query, {self._source}, self._judge_looks, (start_s, end_s))
+        rows = ranked(matches.rows, facts.events, Filters(from_s=start_s, to_s=end_s), each_one=True)
+        rows = rows.sort("first_s", "track_id")
+        doubt = matches.unjudged.get(self._source, "")
+        if self.is_estimate and (own_doubt := self._doubt_of_tracking(query, rows)):
+            rows, doubt = rows.clear(), doubt or own_doubt
+        return Found(rows, stretches_of(rows, facts.events, query), doubt)
+
+    def _doubt_of_tracking(self, query: Query, rows: pl.DataFrame) -> str:
+        """Return why tracking cannot settle whether a kind of road user is there, if it cannot."""
+        conditions = query.conditions()
+        asked = frozenset().union(*(each.categories for each in conditions if each.type == "is"))
+        if rows.is_empty() or not asked or any(each.type == "event" for each in conditions):
+            return ""
+        tracks = self.subject.perceived.groupby("track_id")["score"].agg(["size", "median"])
+        sure = tracks.index[(tracks["size"] * STEP_S >= _SHORTEST_SURE_S) & (tracks["median"] >= _SURE_SCORE)]
+        is_sure = rows["track_id"].is_in([EGO, *sure]).any()
+        return "" if is_sure else f"something like that shows at {rows['time_s'][0]:.1f} s, but not clearly"
+
+    def moments(self, stretches: list[Stretch]) -> list[Moment]:
+        """Return the first of these stretches as moments, cut to the subject's own."""
+        start_s, end_s = self.subject.stretch_s
+        for each in stretches:
+            each.start_s, each.end_s = max(each.start_s, start_s), min(each.end_s, end_s)
+        return described(self.contents, stretches[:_MOST_MOMENTS])
+
+    def timed_sentences(self, events: list[Record]) -> list[str]:
+        """Return a sentence for each event, with its time."""
+        told = (sentence(event, self.contents.wordings).rstrip(".") for event in events)
+        return [f"{words}, at {event['time_s']:.1f} s." for words, event in zip(told, events, strict=True)]
+
+    @cached_property
+    def states(self) -> pl.DataFrame:
+        """These are the states within the stretch, with their `time_s`."""
+        states = self.subject.facts.states_of(self._source)
+        return states.filter(pl.col("time_s").is_between(*self.subject.stretch_s))
+
+    @cached_property
+    def events(self) -> list[Record]:
+        """These are the stretch's events that nobody has rejected."""
+        events = self.contents.events_between(self.subject.recording.id, *self.subject.stretch_s)
+        return [event for event in events if event["verdict"] != REJECTED]
+
+    @cached_property
+    def looks(self) -> pd.DataFrame:
+        """This has the `color` and `body` of each road user that was found in the footage, by track."""
+        return self.subject.perceived.drop_duplicates("track_id").set_index("track_id")[["color", "body"]]
+
+    @cached_property
+    def known(self) -> ClipFacts:
+        """This is what a model's words must not contradict."""
+        others = self.states.filter(pl.col("track_id") != EGO).unique("track_id", maintain_order=True)
+        users = tuple(RoadUser(*row) for row in others.select("track_id", "category").rows())
+        are_known = bool(self.states["others_known"].any()) and (
+            self.subject.is_front or not self.is_estimate
+        )
+        events = tuple(Fact(each["kind"], each["side"], each["category"]) for each in self.events)
+        # A maneuver that the facts cannot tell is still not the model's to tell.
+        return ClipFacts(events, frozenset(), road_users=users if are_known else None)
+
+    @property
+    def unknown_kinds(self) -> list[str]:
+        """Return the built-in kinds that cannot be told in all of the stretch."""
+        start_s, end_s = self.subject.stretch_s
+        recording_id = self.subject.recording.id
+        unknown = set(self.contents.unknown_kinds(recording_id)).union(
+            *(
+                each.kinds
+                for each in self.contents.unknown_stretches(recording_id)
+                if each.start_s < end_s and start_s < each.end_s
+            )
+        )
+        return [kind for kind in KINDS if kind in unknown]
+
+    def _judge_looks(self, words: str, tracks: pl.DataFrame) -> pl.Series:
+        """Judge a color and a body type by what tracking has read. Any other look is unknown."""
+        wanted = {}
+        for word in re.sub(rf"\b{_PLAIN_NOUNS}\b", "", words).split():
+            if word in COLORS:
+                wanted["color"] = COLORS[word]
+            elif word.removesuffix("s") in _BODIES:
+                wanted["body"] = _BODIES[word.removesuffix("s")]
+            else:
+                return pl.Series([None] * len(tracks), dtype=pl.Float64)
+        read = self.looks.reindex(tracks["track_id"].to_list()).fillna("")[list(wanted)]
+        differs = ((read != "") & (read != pd.Series(wanted))).any(axis=1)
+        margins = pd.Series(_FITS, read.index).where((read != "").all(axis=1)).mask(differs, -_FITS)
+        return pl.Series(margins.to_numpy(float)).fill_nan(None)

@@ -1,0 +1,236 @@
+"""Bringing the search index in line with the library's recordings and captions."""
+
+import logging
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, suppress
+from functools import partial
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from drivecap.counting import counted
+from drivecap.errors import InputError
+from drivecap.library.activity import busy_seconds
+from drivecap.library.cache import Cache
+from drivecap.library.contents import SEARCH_FIELDS, searchable_captions
+from drivecap.library.jobs import DONE, FAILURE_COLUMNS, Failures, Progress
+from drivecap.library.recordings import RENDERED, Recording
+from drivecap.library.schemas import CAPTIONS
+from drivecap.library.stages import PREVIEWS, VECTORS
+from drivecap.library.store import Store
+from drivecap.models.image_text import ImageTextEncoder, load_encoder
+from drivecap.parallel import Lazy, map_logs
+from drivecap.progress import paced
+from drivecap.scene.scene import FRONT
+from drivecap.searching.index.cameras import Choices, indexed_cameras, main_camera, needs_footage_list
+from drivecap.searching.index.database import INDEX, IndexDatabase
+from drivecap.searching.index.embedding import EmbeddingJob, add_parts, embed_source
+from drivecap.searching.index.road_users import embed_crops, store_states
+from drivecap.searching.index.typical import TYPICAL_QUERIES, centered, query_center
+from drivecap.searching.index.vectors import VectorTable, check_hard_links
+from drivecap.searching.settings import IndexPlan
+from drivecap.tables import joined
+
+_log = logging.getLogger(__name__)
+
+INDEXED_COLUMNS = {
+    **dict.fromkeys(("id", "name", "path", "format", "origin"), "str"),
+    "duration_s": "float64",
+    "events": "int64",
+}
+
+
+class Indexer:
+    """Writes the index, while workers embed for it. The caller holds the library's right to write."""
+
+    def __init__(
+        self, store: Store, plan: IndexPlan, load: Callable[..., ImageTextEncoder] = load_encoder
+    ) -> None:
+        self.store = store
+        self.plan = plan
+        self.database = IndexDatabase(store.library)
+        self._model = plan.models.encoder(plan.index.encoder)
+        self._encoder = Lazy(partial(load, self._model, plan.index.int8))
+
+    @property
+    def tracking_encoder(self) -> Lazy[ImageTextEncoder] | None:
+        """This is the index's encoder if tracking uses the same one, which then need not be loaded twice."""
+        perception = self.plan.perception
+        return (
+            self._encoder
+            if (perception.encoder, perception.int8) == (self._model, self.plan.index.int8)
+            else None
+        )
+
+    def update(
+        self, recordings: Iterable[Recording] = (), captions: pd.DataFrame | None = None
+    ) -> pd.DataFrame:
+        """Embed the footage of those `recordings` that lack vectors, and follow the library in all else.
+
+        `captions` is the library's captions table, if the caller has read it already. Return the failures; a
+        recording that fails keeps the vectors that it had.
+        """
+        self._drop_what_has_left()
+        self._index_captions(self.store.rows(CAPTIONS, SEARCH_FIELDS) if captions is None else captions)
+        recordings = list(recordings)
+        failures = [self._embed(recordings)]
+        # A source that cannot be read is named once.
+        readable = [each for each in recordings if each.source not in failures[0].causes]
+        failures.append(store_states(readable, self.store))
+        failures.append(embed_crops(readable, self.store, self._model.key(), self._encoder))
+        self._tidy()
+        return joined((each.table() for each in failures), FAILURE_COLUMNS)
+
+    def _embed(self, recordings: list[Recording]) -> Failures:
+        failures = Failures(VECTORS)
+        if not recordings:
+            return failures
+        vectors = VectorTable.start(
+            self.database, self._model.key(), self.plan.index.encoder, self._model.model_dump()
+        )
+        earlier = self.store.progress(INDEX)
+        self._name_cameras(recordings, earlier)
+        choices = {each.id: self._choices(each, earlier.get(each.id)) for each in recordings}
+        filmed = [each for each in recordings if each.origin != RENDERED]
+        self._report_lacking_cameras(filmed, choices)
+        jobs = [job for each in filmed for job in self._jobs(each, choices[each.id], vectors)]
+        jobs = [job for job in jobs if not vectors.holds(job.recording.id, job.key)]
+        # Choices are noted first, so that an interrupted command can go on without restating them.
+        self.store.save_progress(
+            {INDEX: {each: Progress(DONE, details=chosen) for each, chosen in choices.items()}}
+        )
+        if jobs:
+            self._run(jobs, vectors, failures)
+        finished = (each for each in filmed if each.source not in failures.causes)
+        vectors.keep_only({each.id: indexed_cameras(each, choices[each.id]) for each in finished})
+        # One that lacks the camera goes back to the one that its vectors show.
+        failed = (job.recording.id for job in jobs if job.recording.source in failures.causes)
+        if undone := {each: Progress(DONE, details=_kept_choices(earlier.get(each))) for each in failed}:
+            self.store.save_progress({INDEX: undone})
+        return failures
+
+    def _run(self, jobs: list[EmbeddingJob], vectors: VectorTable, failures: Failures) -> None:
+        check_hard_links(self.database)
+        center = query_center(self._encoder.value).astype(np.float32).tobytes()
+        with self.database() as sql:
+            sql.execute("UPDATE models SET center = ? WHERE key = ?", [center, vectors.key])
+        vectors.mark_untidy()
+        seconds = round(sum(job.recording.duration_s for job in jobs))
+        busy_s = busy_seconds([job.recording for job in jobs])
+        cameras_left = Counter(job.recording.id for job in jobs)
+        work = (
+            f"Embedding what changes in {seconds:,} s of footage from {counted(len(cameras_left), 'source')}"
+        )
+        embedded = map_logs(
+            partial(embed_source, self._encoder, Cache(self.store.library)),
+            jobs,
+            VECTORS.label,
+            attrgetter("recording.source.path"),
+            with_model=True,
+            unit="source",
+        )
+        with (
+            paced(self.store.library.paces, work, busy_s, (vectors.key, VECTORS.label, "busy"), 0.16),
+            closing(embedded),
+        ):
+            for job, outcome in embedded:
+                if (parts := failures.value(job.recording.source, outcome)) is not None:
+                    add_parts(job, parts, vectors, self.database)
+                    cameras_left[job.recording.id] -= 1
+                    if not cameras_left[job.recording.id]:
+                        shutil.rmtree(job.folder.parent, ignore_errors=True)
+
+    def _name_cameras(self, recordings: list[Recording], earlier: Mapping[str, Progress]) -> None:
+        """Give entries that name no camera the one that they show, before another becomes the main one."""
+        rows = [
+            (main_camera(each, earlier[each.id].details if each.id in earlier else {}), each.id)
+            for each in recordings
+        ]
+        with self.database() as sql:
+            sql.executemany("UPDATE entries SET camera = ? WHERE recording_id = ? AND camera = ''", rows)
+
+    def _choices(self, recording: Recording, earlier: Progress | None) -> dict[str, Any]:
+        """Return a recording's cameras and regions. It keeps those it had, unless the plan states others."""
+        choices: dict[str, Any] = {"camera": self.plan.camera} | _kept_choices(earlier)
+        if "clips.camera" in self.plan.stated:
+            choices["camera"] = self.plan.camera
+        if "index.regions" in self.plan.stated:
+            choices["regions"] = self.plan.index.regions
+        if "index.cameras" in self.plan.stated or (self.plan.index.cameras and "cameras" not in choices):
+            choices["cameras"] = self.plan.index.cameras
+        if (
+            "footage" not in choices
+            and recording.origin != RENDERED
+            and needs_footage_list(recording, choices)
+        ):
+            with suppress(InputError, OSError):  # Embedding it names the cause.
+                choices["footage"] = recording.source.cameras()
+        return choices
+
+    def _report_lacking_cameras(self, recordings: list[Recording], choices: Mapping[str, Choices]) -> None:
+        """Name each camera that the command asks for and that none of the recordings has."""
+        if "index.cameras" in self.plan.stated and isinstance(self.plan.index.cameras, list):
+            present = {name for each in recordings for name in choices[each.id].get("footage", ())}
+            for name in self.plan.index.cameras:
+                if present and name not in present:
+                    _log.warning(
+                        "No source has the camera %s; they have %s.", name, ", ".join(sorted(present))
+                    )
+
+    def _jobs(self, recording: Recording, choices: Choices, vectors: VectorTable) -> Iterator[EmbeddingJob]:
+        regions = choices.get("regions", self.plan.index.regions)
+        with_regions = regions == "all" or (regions == "videos" and recording.source.is_video)
+        folder = self.store.library.root / VECTORS.area / recording.id / vectors.key
+        cameras = indexed_cameras(recording, choices)
+        # A video's first stream stands in for a `clips.camera` that it lacks, and has that name in its key.
+        stands_in = recording.source.is_video and choices["camera"] not in choices.get("footage", ())
+        for camera in cameras:
+            key = VECTORS.key(
+                recording.id, choices["camera"] if stands_in and camera == FRONT else camera, with_regions
+            )
+            others = tuple(name for name in cameras if name != camera)
+            yield EmbeddingJob(recording, camera, with_regions, folder, key, others)
+
+    def _drop_what_has_left(self) -> None:
+        held = self.store.recordings()
+        with self.database() as sql:
+            indexed = {row[0] for row in sql.execute("SELECT DISTINCT recording_id FROM entries WHERE live")}
+            sql.executemany(
+                "UPDATE entries SET live = 0 WHERE recording_id = ?",
+                [[each] for each in indexed - held.keys()],
+            )
+        for stage in (VECTORS, PREVIEWS):
+            for folder in list((self.store.library.root / stage.area).glob("*/")):
+                if folder.name not in held:
+                    shutil.rmtree(folder, ignore_errors=True)
+
+    def _index_captions(self, captions: pd.DataFrame) -> None:
+        captions = searchable_captions(captions)[["text", "recording_id", "start_s", "end_s"]]
+        rows = list(captions.itertuples(index=False, name=None))
+        with self.database() as sql:
+            if rows != list(map(tuple, sql.execute("SELECT * FROM captions ORDER BY rowid"))):
+                sql.execute("DELETE FROM captions")
+                sql.executemany("INSERT INTO captions VALUES (?, ?, ?, ?)", rows)
+
+    def _tidy(self) -> None:
+        def typical_queries() -> Iterator[np.ndarray]:
+            encoder = self._encoder.value
+            yield from centered(encoder.texts(TYPICAL_QUERIES), query_center(encoder))
+
+        with self.database() as sql:
+            keys = {row[0] for row in sql.execute("SELECT DISTINCT model_key FROM entries WHERE NOT live")}
+        for key in keys:
+            VectorTable(self.database, key).tidy(typical_queries() if key == self._model.key() else ())
+
+
+def _kept_choices(earlier: Progress | None) -> dict[str, Any]:
+    """Return what was noted for a recording, less its list of cameras if its files have changed since."""
+    if earlier is None:
+        return {}
+    return {
+        name: value for name, value in earlier.details.items() if name != "footage" or earlier.state == DONE
+    }

@@ -1,0 +1,120 @@
+"""Pictures and playable video of any recording."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from drivecap.captions.clips.windows import camera_view
+from drivecap.errors import InputError, NotFoundError
+from drivecap.library.cache import Cache
+from drivecap.library.recordings import Recording
+from drivecap.library.stages import PREVIEWS
+from drivecap.library.store import Store
+from drivecap.rendering.thumbnails import THUMBNAIL_PX, jpeg
+from drivecap.scene import Footage
+from drivecap.scene.camera import filmed_stretches
+from drivecap.searching.index.cameras import scene_camera, shown_camera
+from drivecap.searching.index.database import IndexDatabase
+from drivecap.sources.decoding import plays_in_browsers
+
+# Footage is converted a part at a time, so that hours of it start to play at once.
+PART_S = 20
+_PREVIEW_SIDE_PX = 720
+
+
+class Playback:
+    """Shows one camera of a recording. Without a `camera`, it shows the recording's main one."""
+
+    def __init__(self, store: Store, recording: Recording, camera: str | None = None) -> None:
+        self._recording = recording
+        self._library = store.library
+        self._main_camera = shown_camera(store, recording)
+        self.camera = scene_camera(camera or self._main_camera)
+
+    def cameras(self) -> list[str]:
+        """Return the names of all the recording's cameras that can be played, indexed or not."""
+        return list(self._recording.scene().footage) or [self._main_camera]
+
+    def footage(self) -> Footage:
+        """Return its pictures, which are drawn if the recording has none."""
+        if self.camera != self._main_camera and self.camera not in (cameras := self.cameras()):
+            raise NotFoundError(
+                f"{self._recording.log_id} has no camera {self.camera}, only {', '.join(cameras)}."
+            )
+        return camera_view(self._recording.scene(), self.camera)[0]
+
+    def filmed_stretches(self) -> list[tuple[float, float]]:
+        """Return the start and end of each stretch between the camera's long gaps."""
+        footage = self._recording.scene().footage.get(self.camera)
+        whole = 0.0, self._recording.duration_s
+        return filmed_stretches(footage, *whole) if footage else [whole]
+
+    def thumbnail(self, database: IndexDatabase, time_s: float) -> bytes:
+        """Return a small JPEG of that time, from the index if it has one."""
+        with database() as sql:
+            stored = sql.execute(
+                "SELECT jpeg FROM entries e JOIN thumbnails t ON t.entry = e.id "
+                "WHERE e.recording_id = :id AND +e.live AND time_s BETWEEN :t - 0.6 AND :t + 0.6 "
+                "AND iif(e.camera = '', :main, e.camera) = :camera ORDER BY abs(time_s - :t)",
+                {"id": self._recording.id, "t": time_s, "main": self._main_camera, "camera": self.camera},
+            ).fetchone()
+        if stored:
+            return stored[0]
+        # A time in a gap is shown by the first picture after it.
+        filmed = filmed_stretches(self.footage(), time_s, self._recording.duration_s)
+        return jpeg(self.frame_at(filmed[0][0] if filmed else time_s, THUMBNAIL_PX))
+
+    def frame_at(self, time_s: float, longest_side_px: int) -> Image.Image:
+        """Return the frame nearest to a time."""
+        if not (
+            frame := next(self.footage().frames([min(time_s, self._recording.duration_s)], longest_side_px))
+        ):
+            raise NotFoundError(f"{self._recording.log_id} has no frame at {time_s:.1f} s.")
+        return frame[1]
+
+    def playable_file(self) -> Path | None:
+        """Return the recording's own file if a browser can play it as it is."""
+        source = self._recording.readable_source()
+        is_playable = (
+            source.is_video and getattr(self.footage(), "seekable", False) and plays_in_browsers(source.path)
+        )
+        return source.path if is_playable else None
+
+    def preview(self, part: int, scratch: Path) -> Path:
+        """Return one part of the footage as H.264. A read-only library keeps it in `scratch`."""
+        duration_s = self._recording.duration_s
+        if not 0 <= part * PART_S < max(duration_s, 1e-3):
+            raise NotFoundError(f"{self._recording.log_id} has no part {part}.")
+        path = Cache(self._library).file(
+            PREVIEWS, self.camera, part, suffix=".mp4", folder=self._recording.id
+        )
+        if not (path.exists() or self._library.is_writable):
+            path = scratch / self._recording.id / path.name
+        if not path.exists():
+            self.write_stretch(path, part * PART_S, min((part + 1) * PART_S, duration_s), _PREVIEW_SIDE_PX)
+        return path
+
+    def write_stretch(self, path: Path, start_s: float, end_s: float, longest_side_px: int) -> np.ndarray:
+        """Write a stretch of the footage as an MP4 file, and return the source's time of each frame."""
+        from drivecap.sources.video.writer import write_mp4
+
+        rate_hz = 25 if self._recording.source.is_video else 10
+        times_s = start_s + np.arange(max(1, round((end_s - start_s) * rate_hz))) / rate_hz
+        write_mp4(path, without_gaps(self.footage(), times_s.tolist(), longest_side_px), rate_hz)
+        return times_s
+
+
+def without_gaps(footage: Footage, times_s: list[float], longest_side_px: int) -> Iterator[Image.Image]:
+    """Yield a picture for each time. The one before fills a gap, and the first fills one at the start."""
+    last = None
+    owed = 0
+    for frame in footage.frames(times_s, longest_side_px):
+        last = frame[1] if frame else last
+        owed += 1
+        if last:
+            yield from [last] * owed
+            owed = 0
+    if owed:
+        raise InputError(f"There is no frame between {times_s[0]:.1f} and {times_s[-1]:.1f} s.")

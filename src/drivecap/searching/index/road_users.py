@@ -1,0 +1,163 @@
+"""This module stores road users' states, which queries run over, and a vector of each one's best view."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from operator import attrgetter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet
+from PIL import Image
+
+from drivecap.library.cache import Cache
+from drivecap.library.folder import Library
+from drivecap.library.jobs import DONE, Failures, Progress, finish_jobs
+from drivecap.library.perceived import Observed, perceived_job, perceived_tracks
+from drivecap.library.recordings import Recording
+from drivecap.library.stages import CROPS, STATES
+from drivecap.library.store import Store
+from drivecap.maneuvers.states.columns import VIEW_COLUMNS
+from drivecap.models.image_text import ImageTextEncoder, embed_all
+from drivecap.parallel import Lazy, map_logs
+from drivecap.rendering.marks import crop
+from drivecap.scene import Scene
+from drivecap.scene.perception import EDGES
+from drivecap.scene.scene import FRONT
+from drivecap.slots import Slot
+from drivecap.tables import read_parquet, table, write_parquet
+
+# Under this name, the progress table has each recording's key, and what it cannot tell.
+STATES_TABLE = "states"
+_VIEWS = "views.parquet"
+_FRAME_SIDE_PX = 1920
+_FULLY_LABELLED_FORMATS = ("av2_sensor",)
+
+
+def store_states(recordings: Sequence[Recording], store: Store) -> Failures:
+    """Work out the states of those recordings whose stored ones are missing or stale."""
+    cache = Cache(store.library)
+    jobs = [perceived_job(each, cache, (), partial(_states_of, each)) for each in recordings]
+    failures = finish_jobs(jobs, cache, STATES)
+    earlier = store.progress(STATES_TABLE)
+    slots = {
+        job.recording.id: job.slot(cache, STATES)
+        for job in jobs
+        if job.recording.source not in failures.causes
+    }
+    finished = {
+        each: _progress_of(slot)
+        for each, slot in slots.items()
+        if each not in earlier or replace(earlier[each], details={}) != Progress(DONE, slot.key)
+    }
+    if finished:
+        store.save_progress({STATES_TABLE: finished})
+    return failures
+
+
+def store_scene_states(recording: Recording, scene: Scene, store: Store) -> None:
+    """Store the states of a scene that is at hand as the recording's. It may be only a part of that."""
+    slot = Cache(store.library).slot(STATES, recording.folder, recording.id)
+    slot.fill(partial(_states_of, recording, scene))
+    store.save_progress({STATES_TABLE: {recording.id: _progress_of(slot)}})
+
+
+def _progress_of(slot: Slot) -> Progress:
+    return Progress(
+        DONE, slot.key, slot.details() | {"rows": pyarrow.parquet.read_metadata(slot.path).num_rows}
+    )
+
+
+def states_slot(library: Library, recording: Recording, progress: Progress) -> Slot:
+    """Return the place of the states that `progress` names."""
+    return Slot(library.root / STATES.area / recording.folder, progress.key)
+
+
+def crops_slot(library: Library, recording: Recording, progress: Progress, model_key: str) -> Slot:
+    """Return the place of one encoder's vectors of the best views that go with those states."""
+    return Cache(library).slot(CROPS, f"{recording.folder}/{model_key}", progress.key)
+
+
+def embed_crops(
+    recordings: Sequence[Recording], store: Store, model_key: str, encoder: Lazy[ImageTextEncoder]
+) -> Failures:
+    """Embed the best view of each road user of the recordings, where that is not done yet."""
+    progress = store.progress(STATES_TABLE)
+    due = [
+        (each, states_slot(store.library, each, its).files / _VIEWS, slot)
+        for each in recordings
+        if (its := progress.get(each.id)) and its.state == DONE and its.details["views"]
+        if not (slot := crops_slot(store.library, each, its, model_key)).is_filled
+    ]
+    failures = Failures(CROPS)
+    work = partial(_embed_views, encoder, model_key, Cache(store.library))
+    with closing(
+        map_logs(work, due, CROPS.label, lambda job: job[0].source.path, True, "source")
+    ) as outcomes:
+        for (recording, _, _), outcome in outcomes if due else ():
+            failures.value(recording.source, outcome)
+    return failures
+
+
+def _states_of(recording: Recording, scene: Scene, slot: Slot) -> Iterator[pd.DataFrame]:
+    from drivecap.maneuvers.states.table import best_views, state_parts, what_is_lacking
+
+    if len(views := best_views(scene)):
+        write_parquet(slot.files / _VIEWS, views, VIEW_COLUMNS)
+    is_fully_labelled = recording.source.format in _FULLY_LABELLED_FORMATS
+    categories = set(scene.tracks.categories) if scene.tracks is not None else set()
+    slot.write_details(
+        {
+            "lacks": what_is_lacking(scene),
+            "categories": None if is_fully_labelled and not scene.perception else sorted(categories),
+            "views": len(views),
+        }
+    )
+    return state_parts(scene)
+
+
+def _embed_views(
+    encoder: Lazy[ImageTextEncoder], model_key: str, cache: Cache, job: tuple[Recording, Path, Slot]
+) -> None:
+    recording, path, slot = job
+    views = read_parquet(path, VIEW_COLUMNS)
+    known = _embedded_while_tracking(recording, cache, model_key)
+    known = known[known["track_id"].isin(views["track_id"])]
+    views = views[~views["track_id"].isin(known["track_id"])]
+    by_time = [list(group) for _, group in groupby(views.itertuples(), attrgetter("time_s"))]
+    times_s = [group[0].time_s for group in by_time]
+    frames = recording.scene().footage[FRONT].frames(times_s, _FRAME_SIDE_PX) if times_s else iter(())
+    rows = []
+
+    def crops() -> Iterator[Image.Image]:
+        for group, frame in zip(by_time, frames, strict=True):
+            if frame:
+                for view in group:
+                    rows.append(view.Index)
+                    yield crop(
+                        frame[1], views.loc[view.Index, EDGES].to_numpy(float) * np.tile(frame[1].size, 2)
+                    )
+
+    vectors = [each.astype(np.float32) for each in embed_all(encoder.value, crops())] if times_s else []
+    fresh = views.loc[rows].assign(vector=vectors)
+    slot.fill(lambda _: pd.concat([fresh, known], ignore_index=True) if len(known) else fresh)
+
+
+def _embedded_while_tracking(recording: Recording, cache: Cache, model_key: str) -> pd.DataFrame:
+    """Return the VIEW_COLUMNS and `vector` of the largest crop of each track that has one already."""
+    observed = Observed.of(recording, cache)
+    crops = observed.crops(recording.duration_s, model_key) if observed else None
+    if crops is None:
+        return table([], VIEW_COLUMNS)
+    # Tracks are numbered anew when pieces are joined, so a crop's track is the one whose box it has.
+    boxes = perceived_tracks(recording, cache).dropna(subset=EDGES)[["track_id", "time_s", *EDGES]]
+    pairs = crops.round({"time_s": 1}).reset_index().merge(boxes, on="time_s", suffixes=("", "_of_track"))
+    apart = np.abs(pairs[EDGES].to_numpy() - pairs[[f"{edge}_of_track" for edge in EDGES]].to_numpy()).max(
+        axis=1
+    )
+    pairs = pairs.assign(apart=apart, height=pairs["bottom"] - pairs["top"]).sort_values("apart")
+    pairs = pairs[pairs["apart"] < pairs["height"] / 4].drop_duplicates("index")
+    return pairs.sort_values("height").drop_duplicates("track_id", keep="last")[[*VIEW_COLUMNS, "vector"]]

@@ -1,0 +1,205 @@
+"""Moments: the signals' hits fused, with what the library knows of each stretch."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pandas as pd
+from pydantic import BaseModel
+
+from drivecap.errors import InputError
+from drivecap.library.contents import Contents, Record
+from drivecap.library.reviews import REJECTED
+from drivecap.scene.views import REGIONS, Box
+from drivecap.searching.event_sentence import sentence
+from drivecap.searching.hits import PICTURE, Hit
+from drivecap.searching.index.cameras import shown_camera
+
+
+class KnownEvent(BaseModel):
+    """An event as results and the app show it."""
+
+    kind: str
+    side: str
+    track_id: str
+    category: str
+    time_s: float
+    start_s: float
+    end_s: float
+    distance_m: float | None
+    ego_speed_mps: float | None
+    actor_speed_mps: float | None
+    gap_m: float | None
+    headway_s: float | None
+    min_ttc_s: float | None
+    in_junction: bool | None
+    marking: str | None
+    visible: bool | None
+    evidence: str | None  # `video` means that its meters are estimates
+    sentence: str
+    detected: bool  # false for one that a person added
+    verdict: str  # accepted, rejected or empty
+    label_id: int | None
+
+
+class Moment(BaseModel):
+    """One result: a stretch of a recording, what happens in it, and why it was found."""
+
+    source: str
+    start_s: float
+    end_s: float
+    score: float
+    caption: str
+    events: list[KnownEvent]
+    why: list[str]
+    time_s: float
+    box: Box | None  # the part of the picture that matched
+    origin: str
+    path: str
+    source_id: str  # the recording's id
+    camera: str  # the one whose picture matched, or else the recording's main one
+    match: Literal["exact", "similar"] = "exact"  # a similar one misses some of what was asked
+    track_ids: list[str] = []  # the road user that was asked for, and then those that made it fit
+    saved_id: int | None = None  # in a collection
+
+
+@dataclass
+class Stretch:
+    """A moment in the making, which gathers hits."""
+
+    recording_id: str
+    start_s: float
+    end_s: float
+    time_s: float
+    hits: dict[str, Hit] = field(default_factory=dict)  # the strongest of each signal
+    saved_id: int | None = None
+    camera: str = ""  # empty stands for the recording's main one
+    is_exact: bool = True
+    track_ids: list[str] = field(default_factory=list)
+    # Where facts have found it: the events that were asked for, and what to say if no caption tells of them.
+    events: list[Record] | None = None
+    sentence: str = ""
+    box: Box | None = None
+
+    @property
+    def score(self) -> float:
+        """The signals' strengths add up."""
+        return sum(hit.strength for hit in self.hits.values())
+
+    def overlaps(self, hit: Hit) -> bool:
+        """Tell whether a hit shares any time with this stretch, and is not a picture from another camera."""
+        if hit.signal == PICTURE and PICTURE in self.hits and hit.camera != self.camera:
+            return False
+        return hit.start_s < self.end_s and self.start_s < hit.end_s
+
+    def take(self, hit: Hit) -> None:
+        """Keep a hit if it is the strongest of its signal so far."""
+        if hit.signal not in self.hits or hit.strength > self.hits[hit.signal].strength:
+            self.hits[hit.signal] = hit
+            self.camera = hit.camera if hit.signal == PICTURE else self.camera
+
+
+def fuse(founding: Iterable[Hit], supporting: Iterable[Hit] = ()) -> list[Stretch]:
+    """A hit joins the stretches that it overlaps. A founding one that overlaps none starts its own."""
+    stretches: dict[str, list[Stretch]] = defaultdict(list)
+    for founds, hits in ((True, founding), (False, supporting)):
+        for hit in hits:
+            met = [stretch for stretch in stretches[hit.recording_id] if stretch.overlaps(hit)]
+            if founds and not met:
+                met = [Stretch(hit.recording_id, hit.start_s, hit.end_s, hit.time_s)]
+                stretches[hit.recording_id] += met
+            for stretch in met:
+                stretch.take(hit)
+    return [stretch for of_recording in stretches.values() for stretch in of_recording]
+
+
+def events_between(contents: Contents, recording_id: str, start_s: float, end_s: float) -> list[KnownEvent]:
+    """Return the events in a stretch of one recording, rejected ones included."""
+    return _known(contents, contents.events_between(recording_id, start_s, end_s))
+
+
+def _known(contents: Contents, events: Iterable[Record]) -> list[KnownEvent]:
+    known = []
+    for event in events:
+        values = {name: None if pd.isna(value) else value for name, value in event.items()}
+        known.append(KnownEvent.model_validate(values | {"sentence": sentence(event, contents.wordings)}))
+    return known
+
+
+def described(contents: Contents, stretches: Sequence[Stretch]) -> list[Moment]:
+    """Turn stretches into moments, with the events and the caption that the library has for each."""
+    moments = []
+    for stretch in stretches:
+        recording = contents.recordings[stretch.recording_id]
+        start_s = round(max(0.0, stretch.start_s), 2)
+        end_s = round(min(recording.duration_s, stretch.end_s), 2)
+        if start_s >= end_s:
+            continue
+        told = stretch.events or contents.events_between(recording.id, start_s, end_s)
+        events = [event for event in _known(contents, told) if event.verdict != REJECTED]
+        # A clip's caption tells of the events that its camera shows, and of no other match.
+        is_captioned = stretch.events is None or (
+            stretch.events and all(event.visible and event.detected for event in events)
+        )
+        picture = stretch.hits.get(PICTURE)
+        moments.append(
+            Moment(
+                source=recording.log_id,
+                start_s=start_s,
+                end_s=end_s,
+                score=round(stretch.score, 4),
+                caption=(_caption(contents, stretch) if is_captioned else "")
+                or stretch.sentence
+                or " ".join(event.sentence for event in events),
+                events=events,
+                why=[hit.reason for hit in stretch.hits.values() if hit.reason],
+                time_s=round(min(max(stretch.time_s, start_s), end_s), 2),
+                box=REGIONS[picture.region]
+                if picture and picture.region and picture.time_s == stretch.time_s
+                else stretch.box,
+                origin=recording.origin,
+                path=str(recording.source.path),
+                source_id=recording.id,
+                camera=stretch.camera or shown_camera(contents.store, recording),
+                match="exact" if stretch.is_exact else "similar",
+                track_ids=stretch.track_ids,
+                saved_id=stretch.saved_id,
+            )
+        )
+    return moments
+
+
+def check_collection(contents: Contents, name: str) -> None:
+    """Refuse a name that no collection has."""
+    if name not in (names := list(contents.notes.saved["collection"].unique())):
+        raise InputError(f"There is no collection '{name}'; the library has {', '.join(names) or 'none'}.")
+
+
+def collection(contents: Contents, name: str) -> list[Moment]:
+    """Return the moments of a collection whose recordings the library holds, in the order of saving."""
+    saved = contents.notes.saved
+    rows = saved[saved["placed"] & (saved["collection"] == name)].drop_duplicates("saved_id")
+    stretches = [
+        Stretch(
+            row.recording_id,
+            row.start_s,
+            row.end_s,
+            (row.start_s + row.end_s) / 2,
+            saved_id=row.saved_id,
+            camera=row.camera,
+        )
+        for row in rows.itertuples()
+    ]
+    return described(contents, stretches)
+
+
+def _caption(contents: Contents, stretch: Stretch) -> str:
+    """Return the caption of the clip that has the stretch's time nearest its middle."""
+    around = [
+        c
+        for c in contents.best_captions(stretch.recording_id)
+        if c["start_s"] <= stretch.time_s <= c["end_s"]
+    ]
+    nearest = min(around, key=lambda c: abs(c["start_s"] + c["end_s"] - 2 * stretch.time_s), default=None)
+    return nearest["text"] if nearest else ""

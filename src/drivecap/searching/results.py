@@ -1,0 +1,70 @@
+"""What a search is given, and what it gives back."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from PIL import Image
+
+from drivecap.counting import counted
+from drivecap.searching.filters import Filters
+from drivecap.searching.form import Query
+from drivecap.searching.moments import Moment
+from drivecap.searching.parser.reading import Reading
+
+
+@dataclass(frozen=True)
+class Search:
+    """What to search for. With no text, query, picture or moment, a search lists what meets the filters."""
+
+    text: str = ""
+    pictures: Sequence[Image.Image] = ()
+    like: tuple[str, float, float] | None = None  # a recording's id, a start and an end
+    filters: Filters = field(default_factory=Filters)
+    encoder: str | None = None
+    like_camera: str | None = None  # the camera of `like`, if not the recording's main one
+    query: Query | None = None  # in place of `text`
+    similar: bool = False  # whether near misses follow the matches
+
+
+class Results(list[Moment]):
+    """These are the best moments, with how the query was read, and what the search could not tell.
+
+    `total` counts all exact matches, and `unjudged` names the sources that may hold more, by the reason.
+    """
+
+    def __init__(
+        self,
+        moments: Iterable[Moment],
+        reading: Reading,
+        total: int,
+        unjudged: dict[str, list[str]],
+        notes: Sequence[str] = (),
+    ) -> None:
+        super().__init__(moments)
+        self.reading = reading
+        self.total = total
+        self.unjudged = unjudged
+        self._notes = notes
+
+    def caveats(self) -> Iterator[str]:
+        """Yield a sentence for each thing that keeps these moments from being the whole answer."""
+        if words := self.reading.not_understood:
+            named = ", ".join(f"'{each}'" for each in words)
+            yield (
+                f"Not understood: {named}. So no moment is an exact match; ask for similar ones to see "
+                "the rest."
+            )
+        for reason, (first, *others) in self.unjudged.items():
+            sources = f"{counted(1 + len(others), 'source')} ({first}{', ...' if others else ''})"
+            yield f"{sources} could not be judged, or not throughout: {reason}."
+        yield from self._notes
+
+    def summary(self) -> dict[str, Any]:
+        """Return all but the moments, as JSON."""
+        unjudged = {reason: len(names) for reason, names in self.unjudged.items()}
+        return self.reading.as_json() | {
+            "total": self.total,
+            "unjudged": unjudged,
+            "caveats": list(self.caveats()),
+        }

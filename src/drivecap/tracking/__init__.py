@@ -1,1 +1,0 @@
-"""This package chooses where MLflow keeps runs, and records one run for each model."""

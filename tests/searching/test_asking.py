@@ -1,0 +1,183 @@
+"""Questions are answered from the facts, and by a VLM only where they are about looks."""
+
+import json
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+from drivecap.cli import main
+from drivecap.searching.asking.questions import read_question
+from tests.logs import write_monday
+from tests.reviewing import Reviewer
+from tests.running import drivecap
+from tests.videos import write_road
+
+
+class Scripted:
+    """It leans far to yes, and a little farther for pictures with red in them."""
+
+    def __init__(self):
+        self.requests, self.says = [], "It is gray."
+
+    def stream(self, request):
+        assert all(path.exists() for path in request.pictures)
+        self.requests.append(request)
+        yield from (f" {word}" for word in self.says.split())
+
+    def option_scores(self, picture, choices):
+        pixels = np.asarray(Image.open(picture).convert("RGB")).astype(int)
+        has_red = (pixels[..., 0] - pixels[..., 1] > 100).any()
+        return [np.array([5.0 + 3 * has_red, 0]) for _ in choices]
+
+
+@pytest.fixture
+def vlm(monkeypatch):
+    vlm = Scripted()
+    for place in ("drivecap.models.vlm", "drivecap.app.chat"):
+        monkeypatch.setattr(f"{place}.load_vlm", lambda *_: vlm)
+    return vlm
+
+
+def answers(source, *questions, options=()):
+    arguments = ["ask", str(source), questions[0], "--json", "--chat", *map(str, options)]
+    result = CliRunner().invoke(main, arguments, input="\n".join(questions[1:]), catch_exceptions=False)
+    return dict(zip(questions, map(json.loads, result.stdout.splitlines()), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("text", "form", "about"),
+    [
+        ("How many buses appear in the video?", "how_many", "buses"),
+        ("how many cars are there", "how_many", "cars"),
+        ("How many cars did we overtake?", "how_many", "we overtake cars"),
+        ("How often does the car stop?", "how_many", "the ego stop"),
+        ("Is a vehicle going the wrong way?", "whether", "a vehicle going the wrong way"),
+        ("Does anyone cross the road?", "whether", "someone cross the road"),
+        ("Can you see a cyclist?", "whether", "a cyclist"),
+        ("Any trucks?", "whether", "a trucks"),
+        ("Does the car ahead brake?", "whether", "the car ahead brake"),
+        ("Does the bus turn left or right?", "which_way", "the bus turn"),
+        ("Which way does the truck go?", "which_way", "the truck moving"),
+        ("When does the cut-in happen?", "when", "the cut-in"),
+        ("When is it busiest?", "busiest", ""),
+        ("How close does the cyclist get to us?", "how_close", "the cyclist"),
+        ("How fast are we going?", "how_fast", "we"),
+        ("What happens?", "what_happens", ""),
+        ("What is the weather like?", "looks", ""),
+        ("Why does the car stop?", "beyond", ""),
+        ("Did anyone run a red light?", "beyond", ""),
+        ("Wie viele Autos?", "beyond", ""),
+    ],
+)
+def test_a_question_is_read_as_a_form_and_a_query(text, form, about):
+    question = read_question(text, has_ego=True)
+    assert (question.form, question.about) == (form, about)
+
+
+def test_a_log_answers_from_its_facts_with_no_model(tmp_path, monkeypatch):
+    monkeypatch.setattr("drivecap.models.vlm.load_vlm", lambda *_: pytest.fail("A model was loaded."))
+    expected = {
+        "Does a car cut in?": ("Yes. A car cuts in from the left", True),
+        "Does a car cut in from the right?": ("No.", False),
+        "Is there a bus?": ("No.", False),
+        "How many cars are there?": ("1.", 1),
+        "How many trucks are there?": ("0.", 0),
+        "From which side does a car cut in?": ("A car cuts in from the left", "left"),
+        "When does a car cut in?": ("A car", 5.5),
+        "How close does a car get?": ("19 m", 18.6),
+        "How fast are we going?": ("About 54 km/h", 54),
+        "What is ahead of us?": ("A car.", "car"),
+        "What happens?": ("A car cuts in from the left", None),
+        "Is the road wet?": ("I cannot tell: it has no camera pictures", None),
+        "Does a car cut in illegally?": ("I cannot tell", None),
+        "Why does a car cut in?": ("I cannot tell", None),
+    }
+    given = answers(write_monday(tmp_path / "monday"), *expected)
+    for question, (start, value) in expected.items():
+        answer = given[question]
+        assert answer["answer"].startswith(start) and answer["by"] == "facts", (question, answer["answer"])
+        if question != "What happens?":
+            assert answer["value"] == (pytest.approx(value, abs=0.2) if isinstance(value, float) else value)
+    (moment,) = given["Does a car cut in?"]["moments"]
+    assert moment["track_ids"][0] == "007" and moment["start_s"] < 5.5 < moment["end_s"]
+
+
+def test_what_is_unknown_in_the_stretch_is_no_no(tmp_path):
+    log = write_monday(tmp_path / "late", cuts_in=False, tracks_from_s=4)
+    question = "Is there a bus?"
+    assert answers(log, question)[question]["answer"].startswith("I cannot tell")
+    assert answers(log, question, options=["--start", 6])[question]["value"] is False
+
+
+def test_a_video_is_counted_by_its_tracks_and_the_model_never_overrules_them(tmp_path, vlm):
+    video = write_road(tmp_path / "a.mp4", red=(2, 5))
+    given = answers(
+        video,
+        "How many cars are there?",
+        "Is there a cyclist?",
+        "When is it busiest?",
+        "What is the cyclist wearing?",
+    )
+    counted, cyclist, busiest, wearing = given.values()
+    assert (counted["value"], counted["answer"][:7]) == (1, "About 1")
+    assert "too coarse" in cyclist["answer"] and cyclist["by"] == "facts"
+    assert 2 <= busiest["value"] <= 5 and len(busiest["moments"]) == 1
+    assert wearing["answer"] == "I cannot tell: no cyclist was found." and not vlm.requests
+
+
+def test_a_glimpse_is_no_yes_and_fine_footage_can_say_no(tmp_path, monkeypatch):
+    monkeypatch.setattr("drivecap.maneuvers.states.table._FEWEST_PIXELS", 0)
+    monkeypatch.setattr("drivecap.searching.asking.evidence._SHORTEST_SURE_S", 4)
+    video = write_road(tmp_path / "a.mp4", red=(1, 7), green=(8, 11))
+    car, bus, cyclist = answers(video, "Is there a car?", "Is there a bus?", "Is there a cyclist?").values()
+    assert (car["value"], bus["value"], cyclist["value"]) == (True, None, False)
+    assert "but not clearly" in bus["answer"]
+
+
+def test_the_lean_to_yes_is_taken_out(tmp_path, vlm):
+    video = write_road(tmp_path / "a.mp4", red=(1, 5))
+    question = "Is there a sunset?"
+    seen, unseen = (
+        answers(video, question, options=part)[question] for part in (["--end", 6], ["--start", 6])
+    )
+    assert (seen["value"], seen["by"], unseen["value"]) == (True, "model", False)
+    assert 1 <= seen["moments"][0]["time_s"] <= 5
+
+
+def test_the_model_is_told_the_facts_and_its_sentences_against_them_are_dropped(sample_folder, vlm):
+    vlm.says = "The sky\x1b is gray. A cyclist rides by. A bus cuts in from the right. It is dry"
+    log = sample_folder / "train" / "synthetic-0-0000"
+    arguments = ["ask", str(log), "What is the sky like?", "--start", "2", "--end", "8", "--chat"]
+    printed = CliRunner().invoke(main, arguments, input="What grows there?\n").stdout
+    assert printed == "The sky is gray. It is dry\n" * 2
+    first, second = vlm.requests
+    assert first.labels == tuple(f"Frame at {second + 0.5} s:" for second in range(2, 8))
+    assert "A bus cuts in from the left" in first.question and first.question.endswith("sky like?")
+    assert second.earlier[0][0] == first.question and second.question == "What grows there?"
+
+
+def test_the_app_gives_the_commands_answer_and_respects_a_rejection(tmp_path, library, colors):
+    log = write_monday(tmp_path / "monday")
+    drivecap("index", log, "--library", library.root)
+    reviewer = Reviewer(library.root)
+    question = "Does a car cut in?"
+
+    def asked():
+        reply = reviewer.client.post(f"{reviewer.address('monday')}/ask", json={"question": question})
+        lines = list(map(json.loads, reply.text.splitlines()))
+        return "".join(line["text"] for line in lines), lines[-1]["value"]
+
+    assert asked() == (answers(log, question)[question]["answer"], True)
+    reviewer.judge("monday", "cut_in", "rejected")
+    assert asked()[1] is False
+
+
+def test_a_video_is_answered_by_a_local_model_and_mistakes_are_named(tiny_vlm, tmp_path):
+    video, params = write_road(tmp_path / "a.mp4"), f"models.vlms.tiny.model={tiny_vlm},ask.max_tokens=20"
+    for question in ("What is the weather like?", "Is the road wet?"):
+        result = drivecap("ask", video, question, "--vlm", "tiny", "--params", params, "--json")
+        assert json.loads(result.stdout)["by"] == "model"
+    assert "lasts 12.0 s" in drivecap("ask", video, "What?", "--start", 30).stderr
+    assert "There is no VLM named 'gpt'" in drivecap("ask", video, "What?", "--vlm", "gpt").stderr

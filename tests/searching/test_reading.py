@@ -1,0 +1,217 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from drivecap.errors import InputError
+from drivecap.maneuvers import KINDS, ROADSIDE
+from drivecap.maneuvers.language.facts import Fact
+from drivecap.maneuvers.language.sentences import phrase
+from drivecap.searching.form import Query
+from drivecap.searching.parser.reading import read_file, read_form, read_words
+from drivecap.searching.parser.scanner import Vocabulary
+from tests.running import drivecap
+
+CUT_IN = {"type": "event", "kinds": ["cut_in"]}
+
+
+def form(text, vocabulary=None):
+    reading = read_words(text, vocabulary)
+    assert reading.not_understood == ()
+    return reading.query.as_json()
+
+
+def kinds_in(text, vocabulary=None):
+    return {
+        kind
+        for each in read_words(text, vocabulary).query.conditions()
+        for kind in getattr(each, "kinds", ())
+    }
+
+
+@pytest.mark.parametrize("kind", [*KINDS, *ROADSIDE])
+def test_a_kind_is_read_from_its_name(kind):
+    assert kinds_in(kind) == kinds_in(kind.replace("_", " ").title()) == {kind}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_kind_is_read_from_its_own_sentence(kind):
+    actor = {"pedestrian_crossing": "a pedestrian", "cyclist_pass": "a cyclist"}.get(kind, "a truck")
+    side = "" if kind in ("hard_braking", "stop", "pull_away", "lead_braking", "tailgating") else "left"
+    query = Query.parse(form(phrase(Fact(kind, side), actor)))
+    (event,) = (each for each in query.conditions() if each.type == "event")
+    assert (event.kinds, event.side or "", query.appearance) == ((kind,), side, "")
+
+
+@pytest.mark.parametrize(
+    ("text", "sentence"),
+    [
+        ("cut-ins closer than 20 m", "A road user that cuts in with a distance of at most 20 m."),
+        (
+            "CUT-IN not from the left",
+            "A road user that cuts in and does not cut in from the left.",
+        ),
+        ("a car cuts me off from the left", "A car that cuts in from the left."),
+        ("a bus cuts in to the left", "A bus that cuts in from the right."),
+        ("cut-ins except by trucks", "A road user that cuts in and is not a truck."),
+        ("vehicle changing lanes to the right", "A vehicle or the ego that changes lane to the right."),
+        ("a truck brakes hard", "A truck that has an acceleration of at most -3 m/s\u00b2."),
+        ("a car that does not turn or move", "A car that does not turn and does not move."),
+        ("ego stopped for more than 5 s", "The ego does not move for at least 5 s."),
+        (
+            "no pedestrians on a wet road",
+            'A time when there are no pedestrians; in frames that look like "on a wet road".',
+        ),
+        (
+            "a bus turns while a cyclist is on its right",
+            "A bus that turns and has a cyclist right of it, at most 10 m away.",
+        ),
+        (
+            "a bus stands while a car is behind it",
+            "A bus that does not move and has a car behind and in the same lane as it, at most 50 m away.",
+        ),
+        ("more than 2 buses", "A time when there are at least 3 buses."),
+        (
+            "a white van at night",
+            'A car or a truck or a large vehicle that looks like "white van"; '
+            'in frames that look like "at night".',
+        ),
+        ("a bus stop", 'Frames that look like "a bus stop".'),
+        ("Fu\u00dfg\u00e4nger in der Nacht", 'Frames that look like "Fu\u00dfg\u00e4nger in der Nacht".'),
+        ('"a road with no markings"', 'Frames that look like "a road with no markings".'),
+        (
+            "a dog near a stopped bus in a junction",
+            "A dog that has (a bus that does not move and is in a junction) at most 10 m away.",
+        ),
+        (
+            "a car behind a bus turns left",
+            "A car that is behind and in the same lane as a bus, at most 50 m away and turns to the left.",
+        ),
+    ],
+)
+def test_words_are_read_as(text, sentence):
+    reading = read_words(text)
+    assert (reading.sentence, reading.not_understood) == (sentence, ())
+
+
+@pytest.mark.parametrize(
+    ("words", "column", "bounds"),
+    [
+        ("within 20m", "distance_m", {"max": 20}),
+        ("< 2,5 metres", "distance_m", {"max": 2.5}),
+        ("closer than 100 ft", "distance_m", {"max": 30.48}),
+        ("between ten and twenty-five meters", "distance_m", {"min": 10, "max": 25}),
+        ("5-20 m ahead", "distance_m", {"min": 5, "max": 20}),
+        ("at over 72 km/h", "ego_speed_mps", {"min": 20}),
+        ("at 50 mph or less", "ego_speed_mps", {"max": 22.352}),
+        ("with TTC under 1.5 s", "min_ttc_s", {"max": 1.5}),
+        ("lasting 3 seconds", "duration_s", {"min": 3}),
+    ],
+)
+def test_numbers_take_the_units_that_people_type(words, column, bounds):
+    assert form(f"cut-in {words}") == {"find": CUT_IN | {"where": {column: bounds}}}
+
+
+def test_an_order_reads_the_same_from_either_end():
+    braking = {
+        "type": "all",
+        "of": [{"type": "is", "any_of": ["ego"]}, {"type": "event", "kinds": ["hard_braking"]}],
+    }
+    expected = {"find": CUT_IN, "then": [{"find": braking, "within_s": 3}]}
+    assert form("a cut-in followed by hard braking within 3 s") == expected
+    assert form("a cut-in, then within 3 seconds the ego brakes hard") == expected
+    assert form("hard braking within 3 s after a cut-in") == expected
+    assert form("a cut-in not followed by hard braking")["then"][0]["absent"]
+    assert form("a car stops and then turns left")["then"][0]["same_subject"]
+
+
+@pytest.mark.parametrize(
+    ("text", "what"),
+    [
+        ("a road without markings", "negation"),
+        ("a car closer than 10", "number"),
+        ("two umbrellas", "number"),
+        ("a cut-in then a rainbow", "order"),
+    ],
+)
+def test_logic_that_cannot_be_read_is_refused_with_a_wording_that_works(text, what):
+    with pytest.raises(InputError, match=f"The {what} in .* Say it as in") as refusal:
+        read_words(text)
+    assert all("find" in form(example) for example in refusal.value.message.split('"')[1::2])
+
+
+def test_what_no_picture_shows_is_named_and_not_left_to_the_pictures():
+    assert read_words("an illegal lane change").not_understood == ("illegal",)
+    assert read_words("a truck reversing").not_understood == ("reversing",)
+
+
+def test_a_librarys_lines_and_zones_are_known_by_name():
+    vocabulary = Vocabulary(places={"Bus lane": True, "north exit": False})
+    assert form("a truck crosses the north exit", vocabulary)["find"]["of"][1]["marking"] == "north exit"
+    assert kinds_in("a car in the bus lane for 10 s", vocabulary) == {"zone_visit"}
+    assert form('a car in the zone "Dock 7"')["find"]["of"][1]["marking"] == "Dock 7"
+
+
+def test_every_refav_prompt_is_read_into_facts_alone(shared_data):
+    prompts = (shared_data / "queries/refav_prompts.txt").read_text().splitlines()
+    assert [text for text in prompts if list(form(text)) != ["find"]] == []
+
+
+WORDS = (
+    "cut-in|a car|buses|ego|no|not|then|after|while|or|and|with|left|ahead of|between|two|5 m|3 s|"
+    'within|for|turns|following|near|at night|red|giraffe|"|,|-|is|by'
+)
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(WORDS.split("|")) | st.text(max_size=3), max_size=9))
+def test_any_text_is_read_or_refused_and_its_form_reads_back_the_same(words):
+    try:
+        reading = read_words(" ".join(words))
+    except InputError:
+        return
+    printed = json.loads(json.dumps(reading.as_json()))
+    assert read_form(printed).query == reading.query
+    assert "giraffe" not in words or "giraffe" in json.dumps(printed).lower()
+
+
+def test_the_command_needs_no_library_and_prints_a_form_that_a_file_can_hold(tmp_path):
+    printed = drivecap("query", "a red bus cuts in at night", "--json").stdout
+    assert list(json.loads(printed)) == ["query", "reading", "appearance", "not_understood"]
+    assert json.loads(printed)["appearance"] == "red bus at night"
+    (path := tmp_path / "query.json").write_text(printed, encoding="utf-16")
+    assert read_file(path).query == read_words("a red bus cuts in at night").query
+    for text, message in (
+        ("find: {type: is, any_of: unicorn}", "not a kind of road user"),
+        ("a: &a [1]\nb: *a", "references"),
+        ("[]", "must hold"),
+    ):
+        path.write_text(text)
+        with pytest.raises(InputError, match=message):
+            read_file(path)
+
+
+def test_a_model_on_a_server_reads_only_what_the_grammar_cannot_and_is_checked(server):
+    url = f"http://127.0.0.1:{server.server_port}/v1"
+    params = f"search.reader=mine,models.vlms.mine.model=m,models.vlms.mine.endpoint.url={url}"
+
+    def read(text, answer):
+        server.answer = answer
+        return json.loads(drivecap("query", text, "--json", "--params", params).stdout)["query"]
+
+    assert read("ein Auto schert ein", json.dumps({"query": {"find": CUT_IN}})) == {"find": CUT_IN}
+    assert read("a cut-out", "") == form("a cut-out") and len(server.seen) == 1
+    for wrong in ("import os", json.dumps({"query": {"find": {"type": "event", "kinds": ["dance"]}}})):
+        assert read("ein Auto schert ein", wrong) == {"appearance": "ein Auto schert ein"}
+
+
+@pytest.mark.parametrize("text", ["a queue of cars in front of a coach", "a traffic jam next to a truck"])
+def test_what_follows_a_fixed_cameras_event_is_about_its_road_user_and_not_an_ego(text):
+    assert [each["type"] for each in form(text)["find"]["of"]] == ["event", "related"]
+
+
+def test_a_color_after_the_verb_counts_as_one_before_the_noun():
+    assert form("a bus that is red") == form("a red bus")
+    assert form("trucks which are dark blue and turn left") == form("dark blue trucks turn left")
+    assert read_words("a bus that is red and white").not_understood
