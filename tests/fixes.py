@@ -9,7 +9,7 @@ from pyproj import Geod
 
 from drivecap.scene import Scene, Tracks
 from drivecap.scene.tracks import clock
-from drivecap.sources.gps import Fixes, poses_from_fixes
+from drivecap.sources.parts.gps import Fixes, poses_from_fixes
 
 START_S = datetime(2025, 3, 1, 23, 59, 40, tzinfo=UTC).timestamp()
 TIME_S = clock(60)

@@ -30,7 +30,7 @@ from drivecap.searching.parser.by_model import reader
 from drivecap.searching.parser.reading import read_form
 from drivecap.searching.results import Results, Search
 from drivecap.sources import find_one_scene
-from drivecap.sources.images import read_photo
+from drivecap.sources.decoding.images import read_photo
 from drivecap.tables import joined
 
 _LOG_FIELDS = ["log_id", "path", "format", "duration_s", "origin", "recording_id"]

@@ -9,7 +9,7 @@ from safetensors.torch import save_file
 
 from drivecap.geolocalization import study
 from drivecap.geolocalization.questions import UNSURE, agreement, sure_answer
-from drivecap.sources.images import read_photo
+from drivecap.sources.decoding.images import read_photo
 from tests.running import drivecap, read, stored_work, tiny_params
 from tests.tiny_models import save_language_model
 

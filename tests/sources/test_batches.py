@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 
 from drivecap.errors import InputError
-from drivecap.sources import arrow, delimited, find_one_scene, limits
+from drivecap.sources import find_one_scene, limits
 from drivecap.sources.av2.sensor import ANNOTATIONS
 from drivecap.sources.av2.writer import write_sensor_log
 from drivecap.sources.labels import read_labels
 from drivecap.sources.plain import by_track, tracks
+from drivecap.sources.tabular import arrow, delimited
 from tests.logs import write_monday
 from tests.maneuvers.cases import SHOWN
 

@@ -20,7 +20,7 @@ from drivecap.library.checksums import checksum
 from drivecap.maneuvers import DetectionSettings, detect, examine
 from drivecap.scene.tracks import clock
 from drivecap.sources import find_one_scene, find_sources
-from drivecap.sources.gps import Fixes, Projection, poses_from_fixes
+from drivecap.sources.parts.gps import Fixes, Projection, poses_from_fixes
 from drivecap.sources.video.gpmf import read_gpmf
 from drivecap.sources.video.sidecars import read_sidecar
 from tests.fixes import EVENTS, START_S, assert_events, degrees, gpx, nmea, receive, scene_of, town_drive

@@ -11,7 +11,7 @@ from drivecap.errors import InputError
 from drivecap.scene import FRONT_CAMERA
 from drivecap.scene.scene import FRONT
 from drivecap.sources import find_sources, write_plain_log
-from drivecap.sources.categories import category_of
+from drivecap.sources.parts.categories import category_of
 from tests.cameras import sees
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drivecap.errors import InputError
-from drivecap.sources.tables import read_table
+from drivecap.sources.tabular.tables import read_table
 
 COLUMNS = {"id": (), "time_s": ("time",), "x_m": ()}
 

@@ -8,7 +8,7 @@ from PIL import Image
 from drivecap.errors import InputError
 from drivecap.scene.scene import FRONT
 from drivecap.sources import find_sources
-from drivecap.sources.images import ImageSequence
+from drivecap.sources.decoding.images import ImageSequence
 from tests.videos import write_video
 
 

@@ -15,7 +15,7 @@ from drivecap.geolocalization.locating import Location, locate, read_gallery
 from drivecap.parameters import place_questions
 from drivecap.rendering.thumbnails import jpeg_url
 from drivecap.searching.index.previews import Playback
-from drivecap.sources.images import read_photo
+from drivecap.sources.decoding.images import read_photo
 
 router = APIRouter()
 

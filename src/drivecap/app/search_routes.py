@@ -28,7 +28,7 @@ from drivecap.searching.index.previews import Playback
 from drivecap.searching.moments import Moment
 from drivecap.searching.parser.reading import MAX_QUERY_CHARACTERS
 from drivecap.searching.saying import conditions_said
-from drivecap.sources.images import read_photo
+from drivecap.sources.decoding.images import read_photo
 
 router = APIRouter(prefix="/api")
 

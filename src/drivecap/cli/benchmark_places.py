@@ -16,7 +16,7 @@ def describing(image: Path, **options: Any) -> None:
     """Time answering all questions about IMAGE at once, against one generate call for each."""
     from drivecap.benchmarks.describing import benchmark_describing
     from drivecap.parameters import place_questions
-    from drivecap.sources.images import read_photo
+    from drivecap.sources.decoding.images import read_photo
 
     setup = configured(**options)
     settings = setup.parameters.geolocalization

@@ -42,7 +42,7 @@ def explain(
     from drivecap.explanation.reviewed import standing_of
     from drivecap.library.outputs import check_output_file, source_files, writing_to
     from drivecap.scene.scene import FRONT
-    from drivecap.sources.images import read_photo
+    from drivecap.sources.decoding.images import read_photo
     from drivecap.sources.s3.mirror import one_scene
 
     setup = configured(**options)

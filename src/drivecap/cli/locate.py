@@ -28,8 +28,8 @@ def locate(image: Path, gallery: Path | None, as_json: bool, **options: Any) -> 
     from drivecap.library.folder import Library
     from drivecap.models.vlm import load_vlm
     from drivecap.parameters import place_questions
+    from drivecap.sources.decoding.images import read_photo
     from drivecap.sources.discovery import source_root
-    from drivecap.sources.images import read_photo
 
     setup = configured(**options)
     image = source_root(image)

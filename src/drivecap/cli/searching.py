@@ -137,7 +137,7 @@ def found(
     from drivecap.searching.filters import Filters
     from drivecap.searching.parser.reading import read_file
     from drivecap.searching.results import Search
-    from drivecap.sources.images import read_photo
+    from drivecap.sources.decoding.images import read_photo
 
     filters = Filters.parse(limits)
     if not (text.strip() or images or query_file or filters != Filters()):

@@ -8,7 +8,7 @@ import pandas as pd
 from drivecap.models.image_text import ImageTextEncoder
 from drivecap.progress import progress_bar
 from drivecap.retrieval import metrics
-from drivecap.sources.images import read_photo
+from drivecap.sources.decoding.images import read_photo
 
 _BATCH = 16
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from drivecap.errors import InputError
-from drivecap.sources.delimited import read_text
-from drivecap.sources.images import pictures_under
-from drivecap.sources.tables import Table, read_table
+from drivecap.sources.decoding.images import pictures_under
+from drivecap.sources.tabular.delimited import read_text
+from drivecap.sources.tabular.tables import Table, read_table
 
 _QUERY = {"query": ("text", "description", "name")}
 _QUESTION_TYPES = {

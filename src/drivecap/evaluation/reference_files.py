@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from drivecap.errors import InputError
-from drivecap.sources.tables import read_table
+from drivecap.sources.tabular.tables import read_table
 
 _COLUMNS = {
     "log_id": ("log", "video"),

@@ -11,11 +11,11 @@ from drivecap.errors import InputError
 from drivecap.scene import Camera
 from drivecap.scene.plan import Plan
 from drivecap.scene.scene import FRONT
-from drivecap.sources.delimited import read_text
-from drivecap.sources.headers import check_headers, name_key
 from drivecap.sources.plain.cameras import read_cameras
 from drivecap.sources.plain.columns import POSITION_COLUMNS
-from drivecap.sources.tables import Table, read_table
+from drivecap.sources.tabular.delimited import read_text
+from drivecap.sources.tabular.headers import check_headers, name_key
+from drivecap.sources.tabular.tables import Table, read_table
 
 MAX_POINTS = 20_000
 MAX_HORIZON_S = 60

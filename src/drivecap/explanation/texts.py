@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from drivecap.errors import InputError
-from drivecap.sources.tables import Table, read_table
+from drivecap.sources.tabular.tables import Table, read_table
 
 _FIELDS = {"start_s": "start", "end_s": "end", "action": "action", "justification": "justification"}
 _COLUMNS = {

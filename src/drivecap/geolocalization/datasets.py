@@ -7,8 +7,8 @@ import pandas as pd
 
 from drivecap.errors import InputError
 from drivecap.geolocalization.places import TEST, TRAIN, Places, read_pairs, tiles_at
-from drivecap.sources.delimited import read_text
-from drivecap.sources.images import pictures_under
+from drivecap.sources.decoding.images import pictures_under
+from drivecap.sources.tabular.delimited import read_text
 
 _CROSS_AREA_TRAINING = ("NewYork", "Seattle")
 

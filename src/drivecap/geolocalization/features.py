@@ -22,7 +22,7 @@ from drivecap.models.calibration import CalibratedVlm
 from drivecap.models.image_text import ImageTextEncoder, load_encoder
 from drivecap.models.settings import ModelSettings, SearchEncoderSettings, VlmSettings
 from drivecap.models.vlm import Choice, Vlm
-from drivecap.sources.images import read_photo
+from drivecap.sources.decoding.images import read_photo
 
 _log = logging.getLogger(__name__)
 

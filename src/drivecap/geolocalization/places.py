@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from drivecap.errors import InputError
-from drivecap.sources.tables import Table, read_table
+from drivecap.sources.tabular.tables import Table, read_table
 
 TRAIN = "train"
 TEST = "test"

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from drivecap.config import Settings
 from drivecap.errors import InputError
-from drivecap.sources.delimited import read_text
+from drivecap.sources.tabular.delimited import read_text
 
 # docs/figures.md has how often answers with these leads are right.
 _LOGITS_PER_COSINE = 50.0

@@ -12,7 +12,7 @@ from PIL import ImageEnhance, ImageOps
 from drivecap.geolocalization.features import PlaceFeatures
 from drivecap.geolocalization.questions import description
 from drivecap.progress import progress_bar
-from drivecap.sources.images import read_photo
+from drivecap.sources.decoding.images import read_photo
 from drivecap.tables import table
 
 STABILITY_COLUMNS = {

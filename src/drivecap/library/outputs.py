@@ -15,14 +15,14 @@ from pathlib import Path, PurePath
 from drivecap.errors import InputError, stop_if_disk_is_full
 from drivecap.files import LIBRARY_MARK, check_folder
 from drivecap.maneuvers import KINDS
-from drivecap.sources.arrow import column_names
-from drivecap.sources.delimited import possible_headers
 from drivecap.sources.discovery import find_sources, used_patterns
-from drivecap.sources.headers import Columns, find_columns, name_key
 from drivecap.sources.labels import LABEL_COLUMNS
 from drivecap.sources.plain.columns import ANY_PLACE, PLACES, TIME_COLUMN
 from drivecap.sources.s3.bucket import is_remote
-from drivecap.sources.tables import TABLE_SUFFIXES
+from drivecap.sources.tabular.arrow import column_names
+from drivecap.sources.tabular.delimited import possible_headers
+from drivecap.sources.tabular.headers import Columns, find_columns, name_key
+from drivecap.sources.tabular.tables import TABLE_SUFFIXES
 
 # What a library keeps in its top folder: its layers, the index, MLflow's store, databases and hidden files.
 _LIBRARY_ENTRY = re.compile(rf"0\d_[a-z_]+|index|mlflow|.*\.db(-\w+)?|\..*|{re.escape(LIBRARY_MARK)}")

@@ -14,7 +14,7 @@ from drivecap.errors import InputError
 from drivecap.files import write_text
 from drivecap.scene.perception import Place
 from drivecap.sources import Source
-from drivecap.sources.delimited import read_text
+from drivecap.sources.tabular.delimited import read_text
 
 _NAMES = ("zones.yml", "zones.yaml")
 _MOST_BYTES = 100_000

@@ -12,7 +12,7 @@ from drivecap.maneuvers.wording import ACTOR, EGO_CAR, SIDE, fill, predicate
 from drivecap.searching import form
 from drivecap.searching.facts.links import reach_of
 from drivecap.searching.form import Condition, Query, Range
-from drivecap.sources.headers import snake_case
+from drivecap.sources.tabular.headers import snake_case
 
 _STATES = {
     "moving": "moves",

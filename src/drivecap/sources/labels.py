@@ -8,9 +8,9 @@ import pandas as pd
 
 from drivecap.errors import InputError
 from drivecap.scene import EGO
-from drivecap.sources.headers import name_key, snake_case
 from drivecap.sources.limits import MAX_LOG_DURATION_S
-from drivecap.sources.tables import Table, read_table
+from drivecap.sources.tabular.headers import name_key, snake_case
+from drivecap.sources.tabular.tables import Table, read_table
 
 MAIN_KINDS = ("lane_change", "cut_in", "cut_out")
 

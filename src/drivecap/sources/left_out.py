@@ -9,8 +9,8 @@ from pathlib import Path
 
 from drivecap.errors import InputError
 from drivecap.sources.decoding import is_video, suffix_by_content
-from drivecap.sources.images import PICTURE_SUFFIXES
-from drivecap.sources.sequences import HOW_TO_TIME_PICTURES, have_one_size, numbered_pictures
+from drivecap.sources.decoding.images import PICTURE_SUFFIXES
+from drivecap.sources.decoding.sequences import HOW_TO_TIME_PICTURES, have_one_size, numbered_pictures
 from drivecap.sources.source import Source
 
 _log = logging.getLogger(__name__)

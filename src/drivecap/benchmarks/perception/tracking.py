@@ -13,7 +13,7 @@ from trackers.eval.identity import compute_identity_metrics
 from drivecap.benchmarks.perception.bench import Bench, Row, boxes_px
 from drivecap.scene.perception import EDGES
 from drivecap.scene.tracks import STEP_S
-from drivecap.sources.categories import category_of
+from drivecap.sources.parts.categories import category_of
 
 KITTI_SIZE_PX = (1242, 375)
 SMALLEST_PX = 25

@@ -1,8 +1,8 @@
 """The names by which a query asks for road users and other things, and the categories of each."""
 
 from drivecap.scene.tracks import CYCLISTS, PEDESTRIANS, ROAD_USERS, VEHICLES
-from drivecap.sources.categories import KNOWN_CATEGORIES
-from drivecap.sources.headers import snake_case
+from drivecap.sources.parts.categories import KNOWN_CATEGORIES
+from drivecap.sources.tabular.headers import snake_case
 
 EGO, OBJECT, SCENE = "ego", "object", "scene"
 _ROADWORKS = ("CONSTRUCTION_CONE", "CONSTRUCTION_BARREL", "CONSTRUCTION", "CZONE_SIGN")

@@ -14,7 +14,7 @@ from drivecap.searching.parser.clauses import Clauses
 from drivecap.searching.parser.scanner import Scanner, Vocabulary
 from drivecap.searching.parser.tidying import tidied
 from drivecap.searching.saying import said
-from drivecap.sources.delimited import read_text
+from drivecap.sources.tabular.delimited import read_text
 
 MAX_QUERY_CHARACTERS = 1000
 _MOST_FILE_BYTES = 100_000

@@ -10,12 +10,12 @@ from drivecap.errors import InputError
 from drivecap.scene import STEP_S, Poses, Scene, Tracks, TrackSamples
 from drivecap.scene.geometry import yaw_quaternion
 from drivecap.scene.tracks import clock, typical_size_m
-from drivecap.sources.arrow import codes, column_names, floats, read_columns
 from drivecap.sources.av2.map import read_map
 from drivecap.sources.av2.track_ends import with_mended_ends
 from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M
 from drivecap.sources.limits import check_duration, check_track_count
 from drivecap.sources.reader import Reader
+from drivecap.sources.tabular.arrow import codes, column_names, floats, read_columns
 
 _SCENARIO = "scenario_*.parquet"
 _PATTERNS = (_SCENARIO, "log_map_archive_*.json")

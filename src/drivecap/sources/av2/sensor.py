@@ -10,7 +10,6 @@ from drivecap.errors import InputError
 from drivecap.scene import SE3, STEP_S, Camera, Footage, Poses, Scene, Tracks, TrackSamples
 from drivecap.scene.geometry import forward_axis
 from drivecap.scene.tracks import clock
-from drivecap.sources.arrow import codes, floats, read_columns, record_batches
 from drivecap.sources.av2.map import read_map
 from drivecap.sources.conventions import (
     CENTER_AHEAD_OF_AXLE_M,
@@ -20,9 +19,10 @@ from drivecap.sources.conventions import (
     SYNTHETIC_MARK,
     tracks_are_late,
 )
-from drivecap.sources.images import ImageSequence
+from drivecap.sources.decoding.images import ImageSequence
 from drivecap.sources.limits import check_duration, check_pose_count, check_track_count
 from drivecap.sources.reader import Reader
+from drivecap.sources.tabular.arrow import codes, floats, read_columns, record_batches
 
 POSES = "city_SE3_egovehicle.feather"
 ANNOTATIONS = "annotations.feather"

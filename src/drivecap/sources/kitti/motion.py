@@ -9,10 +9,10 @@ from scipy.spatial.transform import Rotation
 from drivecap.errors import InputError
 from drivecap.scene import SE3, Poses, Tracks
 from drivecap.scene.geometry import euler_quaternion
-from drivecap.sources.boxes import box_tracks
-from drivecap.sources.gps import Projection, has_fix
 from drivecap.sources.kitti.calibration import EGO_SE3_IMU, is_rotation
 from drivecap.sources.kitti.text import read_rows, short_name
+from drivecap.sources.parts.boxes import box_tracks
+from drivecap.sources.parts.gps import Projection, has_fix
 
 OXTS_VALUES = 30
 _BUMPER_BEHIND_AXLE_M = 1.0

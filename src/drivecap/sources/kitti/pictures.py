@@ -9,7 +9,7 @@ from PIL import Image
 
 from drivecap.scene import Footage
 from drivecap.sources.decoding import VideoFile, frame_period_s, is_video
-from drivecap.sources.images import PICTURE_SUFFIXES, TimedImages, nearest_picture
+from drivecap.sources.decoding.images import PICTURE_SUFFIXES, TimedImages, nearest_picture
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from PIL import Image
 from drivecap.errors import InputError
 from drivecap.scene import SE3, Camera, Footage
 from drivecap.scene.scene import FRONT
-from drivecap.sources.images import TimedImages
+from drivecap.sources.decoding.images import TimedImages
 
 _NAMES = {
     "CAM_F0": FRONT,

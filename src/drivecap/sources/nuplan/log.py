@@ -10,12 +10,12 @@ import numpy as np
 from drivecap.errors import InputError
 from drivecap.scene import SE3, Poses, Scene, Tracks, TrackSamples
 from drivecap.scene.tracks import clock, typical_size_m
-from drivecap.sources.city_maps import near_drive
 from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M
 from drivecap.sources.limits import check_duration
 from drivecap.sources.nuplan.cameras import find_pictures, read_cameras
 from drivecap.sources.nuplan.database import opened
 from drivecap.sources.nuplan.map import read_map
+from drivecap.sources.parts.city_maps import near_drive
 from drivecap.sources.reader import DatasetReader
 
 # nuPlan's origin is the middle of the rear axle, which is a wheel's radius above ours.

@@ -9,8 +9,8 @@ import shapely
 
 from drivecap.errors import InputError, describe
 from drivecap.scene import LaneGraph
-from drivecap.sources.city_maps import Lane, lane_graph
 from drivecap.sources.nuplan.database import opened
+from drivecap.sources.parts.city_maps import Lane, lane_graph
 from drivecap.sources.versions import file_version
 
 _MARKS = {0: "DASHED_WHITE", 2: "SOLID_WHITE"}

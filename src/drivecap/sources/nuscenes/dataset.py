@@ -14,14 +14,14 @@ from drivecap.scene import SE3, Camera, Footage, Poses, Scene, Tracks
 from drivecap.scene.geometry import forward_axis
 from drivecap.scene.scene import FRONT
 from drivecap.scene.tracks import clock
-from drivecap.sources.boxes import box_tracks
-from drivecap.sources.city_maps import near_drive
 from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M, EVERY_CAMERA
-from drivecap.sources.images import TimedImages
+from drivecap.sources.decoding.images import TimedImages
 from drivecap.sources.limits import check_duration
 from drivecap.sources.nuscenes.map import read_map
 from drivecap.sources.nuscenes.splits import official_split
 from drivecap.sources.nuscenes.tables import TABLES, Tables, check_complete, read_tables, scene_names, vectors
+from drivecap.sources.parts.boxes import box_tracks
+from drivecap.sources.parts.city_maps import near_drive
 from drivecap.sources.reader import DatasetReader
 
 _CAMERAS = {

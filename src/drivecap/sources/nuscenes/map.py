@@ -14,8 +14,8 @@ import shapely
 
 from drivecap.errors import InputError, describe
 from drivecap.scene import LaneGraph
-from drivecap.sources.city_maps import Lane, lane_graph
 from drivecap.sources.limits import check_file_size
+from drivecap.sources.parts.city_maps import Lane, lane_graph
 from drivecap.sources.versions import file_version
 
 _SPACING_M = 1.5

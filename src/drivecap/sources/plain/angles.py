@@ -4,7 +4,7 @@ import numpy as np
 
 from drivecap.scene.geometry import euler_angles
 from drivecap.sources.conventions import QUATERNION
-from drivecap.sources.tables import Table
+from drivecap.sources.tabular.tables import Table
 
 ANGLES = ("heading", "pitch", "roll")
 ANGLE_COLUMNS = {

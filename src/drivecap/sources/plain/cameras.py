@@ -15,15 +15,15 @@ from drivecap.scene.geometry import euler_quaternion
 from drivecap.scene.scene import FRONT
 from drivecap.sources.conventions import INTRINSICS
 from drivecap.sources.decoding import cameras_of_log_video, is_video
-from drivecap.sources.headers import snake_case
-from drivecap.sources.images import PICTURE_SUFFIXES
+from drivecap.sources.decoding.images import PICTURE_SUFFIXES
+from drivecap.sources.decoding.sequences import HOW_TO_TIME_PICTURES, have_one_size
 from drivecap.sources.limits import MAX_LOG_DURATION_S
 from drivecap.sources.plain.angles import ANGLE_COLUMNS, read_angles, read_quaternions
 from drivecap.sources.plain.columns import POSITION_COLUMNS
 from drivecap.sources.plain.pictures import PictureFolder, picture_folders
-from drivecap.sources.sequences import HOW_TO_TIME_PICTURES, have_one_size
-from drivecap.sources.tables import Table, read_table
-from drivecap.sources.times import Calendar
+from drivecap.sources.tabular.headers import snake_case
+from drivecap.sources.tabular.tables import Table, read_table
+from drivecap.sources.tabular.times import Calendar
 
 _log = logging.getLogger(__name__)
 

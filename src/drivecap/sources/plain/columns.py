@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from drivecap.sources.conventions import SIZE
-from drivecap.sources.headers import Columns
 from drivecap.sources.plain.angles import ANGLE_COLUMNS
-from drivecap.sources.tables import Table, read_batches
-from drivecap.sources.times import Calendar
+from drivecap.sources.tabular.headers import Columns
+from drivecap.sources.tabular.tables import Table, read_batches
+from drivecap.sources.tabular.times import Calendar
 
 POSITION_COLUMNS = {
     f"{axis}_m": (axis, f"t{axis}", f"position_{axis}", f"pos_{axis}") for axis in ("x", "y", "z")

@@ -11,9 +11,9 @@ import numpy as np
 
 from drivecap.errors import InputError
 from drivecap.scene.geometry import wrap_angle
-from drivecap.sources.headers import name_key
 from drivecap.sources.plain.angles import LARGEST_RAD, read_angles
-from drivecap.sources.tables import Table
+from drivecap.sources.tabular.headers import name_key
+from drivecap.sources.tabular.tables import Table
 
 _DEGREE_RAD = np.pi / 180
 _FEWEST_ROWS = 3

@@ -14,10 +14,10 @@ import shapely
 from drivecap.errors import InputError
 from drivecap.scene import LaneGraph, Polylines
 from drivecap.scene.lanes import LARGE_MAP_LANES, near_route
-from drivecap.sources.delimited import read_text
-from drivecap.sources.gps import Projection
-from drivecap.sources.headers import find_columns, name_key, snake_case
-from drivecap.sources.links import LaneShapes
+from drivecap.sources.parts.gps import Projection
+from drivecap.sources.parts.links import LaneShapes
+from drivecap.sources.tabular.delimited import read_text
+from drivecap.sources.tabular.headers import find_columns, name_key, snake_case
 
 DEFAULT_WIDTH_M = 3.5
 

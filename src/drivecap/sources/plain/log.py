@@ -23,8 +23,8 @@ from drivecap.sources.plain.poses import PoseRows
 from drivecap.sources.plain.track_rows import TrackRows
 from drivecap.sources.plain.tracks import TrackBuilder
 from drivecap.sources.reader import Reader
-from drivecap.sources.tables import TABLE_SUFFIXES, WORKBOOK_SUFFIXES, columns_in
-from drivecap.sources.times import Calendar
+from drivecap.sources.tabular.tables import TABLE_SUFFIXES, WORKBOOK_SUFFIXES, columns_in
+from drivecap.sources.tabular.times import Calendar
 
 # A workbook counts so that it is refused by name rather than passed over.
 _TABLE = (TABLE_SUFFIXES, WORKBOOK_SUFFIXES)

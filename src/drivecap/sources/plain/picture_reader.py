@@ -7,12 +7,12 @@ from drivecap.errors import InputError
 from drivecap.scene import Scene
 from drivecap.scene.scene import FRONT
 from drivecap.sources.decoding import find_gaps, is_video, report_gaps
+from drivecap.sources.decoding.sequences import HOW_TO_TIME_PICTURES, numbered_pictures, times_in_names
 from drivecap.sources.limits import check_video_length
 from drivecap.sources.plain.cameras import read_rates
 from drivecap.sources.plain.pictures import PictureFolder, picture_folders, times_file_among, usual_step_s
 from drivecap.sources.reader import Reader
-from drivecap.sources.sequences import HOW_TO_TIME_PICTURES, numbered_pictures, times_in_names
-from drivecap.sources.tables import TABLE_SUFFIXES
+from drivecap.sources.tabular.tables import TABLE_SUFFIXES
 
 
 class PictureFolderReader(Reader):

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from drivecap.errors import InputError
-from drivecap.sources.delimited import read_text
-from drivecap.sources.images import TimedImages
+from drivecap.sources.decoding.images import TimedImages
+from drivecap.sources.decoding.sequences import numbered_pictures, picture_numbers, times_in_names
 from drivecap.sources.plain.columns import TIME_COLUMN, timed_batches
-from drivecap.sources.sequences import numbered_pictures, picture_numbers, times_in_names
-from drivecap.sources.times import Calendar
+from drivecap.sources.tabular.delimited import read_text
+from drivecap.sources.tabular.times import Calendar
 
 _TIMES_FILES = ("timestamps.txt", "timestamps.csv", "times.txt", "times.csv")
 # A folder with such a name is called after the one that holds it, as in `rear/images`.

@@ -12,15 +12,21 @@ from drivecap.scene import Poses
 from drivecap.scene.geometry import euler_quaternion, forward_axis, yaw_quaternion
 from drivecap.scene.tracks import MAX_GAP_S
 from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M
-from drivecap.sources.gps import Fixes, Projection, has_gps_jitter, poses_from_fixes, poses_from_positions
-from drivecap.sources.headers import Columns
 from drivecap.sources.limits import check_pose_count
+from drivecap.sources.parts.gps import (
+    Fixes,
+    Projection,
+    has_gps_jitter,
+    poses_from_fixes,
+    poses_from_positions,
+)
 from drivecap.sources.plain.angles import read_angles
 from drivecap.sources.plain.checks import FASTEST_MPS, check_motion, ordered_rows
 from drivecap.sources.plain.columns import columns_for, read_positions, refuse_line, timed_batches
 from drivecap.sources.plain.compass import Convention, HeadingColumn, read_headings
 from drivecap.sources.plain.motion import Samples
-from drivecap.sources.times import Calendar
+from drivecap.sources.tabular.headers import Columns
+from drivecap.sources.tabular.times import Calendar
 
 _log = logging.getLogger(__name__)
 

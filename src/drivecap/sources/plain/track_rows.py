@@ -7,8 +7,8 @@ import pandas as pd
 
 from drivecap.errors import InputError
 from drivecap.sources.conventions import SIZE
-from drivecap.sources.gps import Projection
 from drivecap.sources.limits import check_track_count
+from drivecap.sources.parts.gps import Projection
 from drivecap.sources.plain.angles import read_angles
 from drivecap.sources.plain.by_track import RowsByTrack
 from drivecap.sources.plain.columns import (
@@ -19,8 +19,8 @@ from drivecap.sources.plain.columns import (
     timed_batches,
 )
 from drivecap.sources.plain.compass import HeadingColumn, read_headings
-from drivecap.sources.tables import Table
-from drivecap.sources.times import Calendar
+from drivecap.sources.tabular.tables import Table
+from drivecap.sources.tabular.times import Calendar
 
 _ROW = np.dtype(
     [

@@ -11,7 +11,7 @@ from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.scene import EGO, STEP_S, Tracks, TrackSamples
 from drivecap.scene.tracks import EGO_SIZE_M, MAX_GAP_S, ROAD_USERS, typical_size_m
-from drivecap.sources.categories import KNOWN_CATEGORIES, category_of, commonest
+from drivecap.sources.parts.categories import KNOWN_CATEGORIES, category_of, commonest
 from drivecap.sources.plain.checks import check_motion, ordered_rows
 from drivecap.sources.plain.compass import Convention
 from drivecap.sources.plain.motion import Samples

@@ -9,7 +9,7 @@ import numpy as np
 from drivecap.errors import InputError
 from drivecap.scene import SE3, Camera, Footage
 from drivecap.scene.scene import FRONT
-from drivecap.sources.images import MAX_OFFSET_S
+from drivecap.sources.decoding.images import MAX_OFFSET_S
 from drivecap.sources.ros.bag import Bag, Clock, chosen_topic, stamp_of_ns, tie
 from drivecap.sources.ros.ego import Ego
 from drivecap.sources.ros.frames import Frames, frame_name

@@ -8,8 +8,8 @@ import numpy as np
 from drivecap.errors import InputError
 from drivecap.scene import SE3, STEP_S, Poses
 from drivecap.scene.geometry import euler_quaternion, matrix_euler_angles
-from drivecap.sources.gps import Fixes, has_fix, poses_from_fixes, poses_from_positions
 from drivecap.sources.limits import check_duration
+from drivecap.sources.parts.gps import Fixes, has_fix, poses_from_fixes, poses_from_positions
 from drivecap.sources.ros.bag import Bag, Clock, chosen_topic, stamp_of_ns, tie
 from drivecap.sources.ros.frames import TF_TYPES, Frames, PoseSeries, frame_name, pose_values
 from drivecap.sources.settings import RosSettings

@@ -9,7 +9,7 @@ import numpy as np
 
 from drivecap.scene import SE3, Tracks, TrackSamples
 from drivecap.scene.tracks import EGO, MAX_GAP_S, typical_size_m
-from drivecap.sources.categories import KNOWN_CATEGORIES, category_of
+from drivecap.sources.parts.categories import KNOWN_CATEGORIES, category_of
 from drivecap.sources.ros.bag import Bag, chosen_topic, listed
 from drivecap.sources.ros.ego import Ego
 from drivecap.sources.ros.frames import Frames, frame_name, pose_values

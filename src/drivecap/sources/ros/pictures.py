@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from drivecap.errors import InputError
-from drivecap.sources.images import read_photo
+from drivecap.sources.decoding.images import read_photo
 from drivecap.sources.limits import check_picture_size
 from drivecap.sources.ros.bag import Bag, Clock, open_bag
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from drivecap.errors import InputError
-from drivecap.sources.gps import Fixes
+from drivecap.sources.parts.gps import Fixes
 
 # Both kinds of row begin with latitude, longitude, height and ground speed.
 _ROW_TYPES = {

@@ -12,7 +12,7 @@ from drivecap.errors import InputError
 from drivecap.scene import Scene, Tracks
 from drivecap.scene.tracks import clock
 from drivecap.sources.decoding.container import opened_stream
-from drivecap.sources.gps import Fixes, has_fix, poses_from_fixes
+from drivecap.sources.parts.gps import Fixes, has_fix, poses_from_fixes
 from drivecap.sources.video.gpmf import read_gpmf
 from drivecap.sources.video.sidecars import Sidecar, read_sidecar, sidecar_of, unix_time_s
 

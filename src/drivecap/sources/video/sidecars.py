@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from drivecap.errors import InputError
-from drivecap.sources.gps import Fixes
+from drivecap.sources.parts.gps import Fixes
 
 # Of several files, the first counts. NMEA comes first because it states the speed.
 _SUFFIXES = (".nmea", ".gps", ".nma", ".gpx")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from drivecap.scene import LaneGraph, Polylines, Tracks
-from drivecap.sources.links import LaneShapes
+from drivecap.sources.parts.links import LaneShapes
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from drivecap.scene.tracks import ROAD_USERS
-from drivecap.sources.headers import name_key, snake_case
+from drivecap.sources.tabular.headers import name_key, snake_case
 
 _NAMES = {
     "REGULAR_VEHICLE": "car vehicle auto automobile passenger passengercar passengervehicle sedan suv van "

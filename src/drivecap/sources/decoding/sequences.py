@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from drivecap.sources.images import PICTURE_SUFFIXES
+from drivecap.sources.decoding.images import PICTURE_SUFFIXES
 
 HOW_TO_TIME_PICTURES = "list their times in timestamps.txt, or give rate_hz in calibration.csv"
 

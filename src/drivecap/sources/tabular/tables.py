@@ -11,11 +11,11 @@ import pandas as pd
 import pyarrow as pa
 
 from drivecap.errors import InputError
-from drivecap.sources.arrow import column_names, record_batches
-from drivecap.sources.delimited import find_header, read_blocks
-from drivecap.sources.headers import Columns, Header, check_headers, find_columns, snake_case, unit_of
 from drivecap.sources.limits import check_file_size, check_table_size
-from drivecap.sources.times import Calendar, duration_s
+from drivecap.sources.tabular.arrow import column_names, record_batches
+from drivecap.sources.tabular.delimited import find_header, read_blocks
+from drivecap.sources.tabular.headers import Columns, Header, check_headers, find_columns, snake_case, unit_of
+from drivecap.sources.tabular.times import Calendar, duration_s
 
 TABLE_SUFFIXES = (".parquet", ".csv", ".tsv")
 WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")

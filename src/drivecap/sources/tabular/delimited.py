@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from drivecap.errors import InputError, describe
-from drivecap.sources.headers import Columns, find_columns, with_units_row
 from drivecap.sources.limits import MAX_COLUMNS, MAX_LINE_CHARACTERS, check_file_size
+from drivecap.sources.tabular.headers import Columns, find_columns, with_units_row
 
 SEPARATORS = ",;\t|"
 
