@@ -25,9 +25,9 @@ from drivecap.parameters import Setup
 from drivecap.scene import Scene
 from drivecap.searching.engine import Searcher
 from drivecap.searching.filters import Filters
-from drivecap.searching.form import Query
-from drivecap.searching.parser.by_model import reader
-from drivecap.searching.parser.reading import read_form
+from drivecap.searching.parser.llm import reader
+from drivecap.searching.parser.parse import parse_form
+from drivecap.searching.query.form import Query
 from drivecap.searching.results import Results, Search
 from drivecap.sources import find_one_scene
 from drivecap.sources.decoding.images import read_photo
@@ -135,7 +135,7 @@ class OpenLibrary:
             if isinstance(filters.get(name), str)
         }
         pictures = [read_photo(Path(path), str(path)) for path in images]
-        words, typed = (text, None) if isinstance(text, str) else ("", read_form(text).query)
+        words, typed = (text, None) if isinstance(text, str) else ("", parse_form(text).query)
         search = Search(words, pictures, None, Filters.parse(filters | lists), encoder, None, typed, similar)
         results = self._searcher.search(search, k)
         for caveat in results.caveats():

@@ -25,8 +25,9 @@ from drivecap.models.settings import EncoderSettings, ModelSettings, VlmSettings
 from drivecap.parallel import RaySettings
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.retrieval.settings import TrainingSettings
+from drivecap.searching.index.plan import IndexPlan, IndexSettings
 from drivecap.searching.selection import Selection
-from drivecap.searching.settings import AppSettings, AskSettings, IndexPlan, IndexSettings, SearchSettings
+from drivecap.searching.settings import AppSettings, AskSettings, SearchSettings
 from drivecap.sources import RosSettings
 from drivecap.sources.sample.writing import SampleSettings
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from tests.searching.test_reading import kinds_in
 
 import drivecap
 from drivecap.captions import repair
@@ -16,9 +17,8 @@ from drivecap.captions.prompts import told_to
 from drivecap.maneuvers import KINDS
 from drivecap.maneuvers.language.facts import ClipFacts, Fact
 from drivecap.maneuvers.language.sentences import rules_caption
-from drivecap.searching.parser.reading import read_words
+from drivecap.searching.parser.parse import parse_text
 from drivecap.searching.parser.scanner import Vocabulary
-from tests.searching.test_reading import kinds_in
 
 FOLLOWS = "the ego car follows {actor} closely[ on the {side}]"
 TAILGATING = Fact("tailgating", "left", "BUS", "A", color="red", wording=FOLLOWS)
@@ -55,7 +55,7 @@ def test_a_wording_passes_its_own_check_beside_built_in_kinds(wording, side):
 @pytest.mark.parametrize("wording", WORDINGS)
 def test_a_search_finds_a_kind_by_its_sentence_and_by_its_name(wording):
     for text in (rules_caption(clip(replace(TAILGATING, wording=wording))), "Tailgating"):
-        query = read_words(text, Vocabulary({"tailgating": wording})).query
+        query = parse_text(text, Vocabulary({"tailgating": wording})).query
         assert (kinds_in(text, Vocabulary({"tailgating": wording})), query.appearance) == ({"tailgating"}, "")
 
 
@@ -82,7 +82,7 @@ def test_the_check_holds_a_users_kind_to_its_details(text, problems):
 
 
 def test_a_search_reads_the_side_and_the_actor_of_a_users_kind():
-    reading = read_words("following a bus closely on the left", Vocabulary({"tailgating": FOLLOWS}))
+    reading = parse_text("following a bus closely on the left", Vocabulary({"tailgating": FOLLOWS}))
     assert reading.sentence == "A bus that is involved when the ego follows it closely on the left."
     assert kinds_in("the ego car comes to a stop", Vocabulary({"halt": "{actor} comes to a stop"})) == {
         "stop"

@@ -11,11 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from drivecap.library.schemas import EVENT_COLUMNS
-from drivecap.searching import form
+from drivecap.searching.facts.evaluator import Evaluator
 from drivecap.searching.facts.events import EventTables
 from drivecap.searching.facts.rows import no_rows, with_the_unseen
-from drivecap.searching.facts.verdicts import Verdicts
-from drivecap.searching.form import Range
+from drivecap.searching.query import form
+from drivecap.searching.query.form import Range
 from drivecap.tables import table
 
 TICKS = 5
@@ -220,7 +220,7 @@ CONDITIONS = st.recursive(
 @given(CONDITIONS, st.integers(0, 20))
 def test_the_verdicts_agree_with_plain_loops(condition, seed):
     frame, events, contents = random_world(seed)
-    verdicts = Verdicts(frame, EventTables(contents), {}, None).of(condition).to_list()
+    verdicts = Evaluator(frame, EventTables(contents), {}, None).of(condition).to_list()
     rows = frame.to_dicts()
     seen = [number for number, row in enumerate(rows) if not row["unseen"]]
     assert [verdicts[number] for number in seen] == [

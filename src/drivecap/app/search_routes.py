@@ -22,12 +22,12 @@ from drivecap.reports.export.writing import TABLE_FORMATS, Format, export
 from drivecap.searching import moments, results
 from drivecap.searching.engine import MAX_RESULTS
 from drivecap.searching.filters import Filters
-from drivecap.searching.form import Query
 from drivecap.searching.index.cameras import shown_camera
 from drivecap.searching.index.previews import Playback
 from drivecap.searching.moments import Moment
-from drivecap.searching.parser.reading import MAX_QUERY_CHARACTERS
-from drivecap.searching.saying import conditions_said
+from drivecap.searching.parser.parse import MAX_QUERY_CHARACTERS
+from drivecap.searching.query.description import describe_conditions
+from drivecap.searching.query.form import Query
 from drivecap.sources.decoding.images import read_photo
 
 router = APIRouter(prefix="/api")
@@ -109,7 +109,7 @@ def find(body: Search, state: Shared) -> Found:
     """Search, and say how. With no text, query, image or `like`, it lists what meets the filters."""
     found = state.searcher.search(_asked(body, state), body.k)
     typed = found.reading.without_filters or found.reading.query
-    worded = conditions_said(typed, found.reading.wordings)
+    worded = describe_conditions(typed, found.reading.wordings)
     conditions = [Condition(path=list(path), words=words) for path, words in worded]
     return Found(moments=found, as_typed=typed.as_json(), conditions=conditions, **found.summary())
 

@@ -27,7 +27,7 @@ from drivecap.explanation.explainer import Explainer
 from drivecap.library.folder import Library
 from drivecap.parameters import Parameters
 from drivecap.searching.engine import Searcher
-from drivecap.searching.parser.by_model import reader
+from drivecap.searching.parser.llm import reader
 
 
 def create_app(

@@ -17,8 +17,8 @@ from drivecap.scene.scene import FRONT
 from drivecap.scene.tracks import clock
 from drivecap.searching.engine import Searcher
 from drivecap.searching.index.indexer import Indexer
+from drivecap.searching.index.plan import IndexPlan
 from drivecap.searching.index.updating import add_sources
-from drivecap.searching.settings import IndexPlan
 from drivecap.sources import Source, find_sources
 
 _FRAME_SIDE_PX = 1280

@@ -29,8 +29,8 @@ def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: 
     from drivecap.library.store import Store
     from drivecap.parallel import on_cluster
     from drivecap.searching.index.indexer import Indexer
+    from drivecap.searching.index.plan import KEPT_SETTINGS
     from drivecap.searching.index.updating import add_sources, remove_under, sources_at_hand
-    from drivecap.searching.settings import KEPT_SETTINGS
     from drivecap.sources import find_sources
     from drivecap.sources.discovery import source_root
     from drivecap.sources.s3.bucket import is_remote
@@ -76,7 +76,7 @@ def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: 
 @library_options
 def query(text: str, as_json: bool, **options: Any) -> None:
     """Show how TEXT is read. With --library, that library's own kinds, lines and zones are known too."""
-    from drivecap.searching.parser.by_model import reader
+    from drivecap.searching.parser.llm import reader
     from drivecap.searching.parser.scanner import Vocabulary
     from drivecap.searching.results import Search
 

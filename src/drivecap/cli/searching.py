@@ -112,7 +112,7 @@ def open_searcher(setup: "Setup") -> "Searcher":
     """Return the searcher of a library that holds something."""
     from drivecap.library.folder import Library
     from drivecap.searching.engine import Searcher
-    from drivecap.searching.parser.by_model import reader
+    from drivecap.searching.parser.llm import reader
 
     parameters = setup.parameters
     read = reader(parameters.query_reader(), setup.api_key)
@@ -135,7 +135,7 @@ def found(
     """Search, and say on standard error how the query was read and what came of it."""
     from drivecap.counting import counted
     from drivecap.searching.filters import Filters
-    from drivecap.searching.parser.reading import read_file
+    from drivecap.searching.parser.parse import parse_file
     from drivecap.searching.results import Search
     from drivecap.sources.decoding.images import read_photo
 
@@ -143,7 +143,7 @@ def found(
     if not (text.strip() or images or query_file or filters != Filters()):
         raise InputError("Give words to search for, a --query, an --image, or a filter.")
     pictures = [read_photo(path, path.name) for path in images]
-    typed = read_file(query_file.expanduser()).query if query_file else None
+    typed = parse_file(query_file.expanduser()).query if query_file else None
     # Likeness has no end, so it needs a count.
     count = count or (10 if similar or images else None)
     results = searcher.search(Search(text, pictures, None, filters, encoder, None, typed, similar), count)

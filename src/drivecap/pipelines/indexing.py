@@ -16,8 +16,8 @@ from drivecap.models.settings import ModelSettings
 from drivecap.parameters import configured_parameters
 from drivecap.retrieval.examples import current_training
 from drivecap.searching.index.indexer import INDEXED_COLUMNS, Indexer
+from drivecap.searching.index.plan import IndexPlan, IndexSettings
 from drivecap.searching.index.tuned import index_tuned
-from drivecap.searching.settings import IndexPlan, IndexSettings
 from drivecap.tables import table
 
 _log = logging.getLogger(__name__)

@@ -19,8 +19,8 @@ from drivecap.library.recordings import Recording
 from drivecap.library.registration import Registration, register
 from drivecap.library.scenes import Scenes
 from drivecap.library.store import Store
+from drivecap.searching.index.plan import IndexSettings
 from drivecap.searching.selection import Selection
-from drivecap.searching.settings import IndexSettings
 from drivecap.sources import RosSettings, Source, find_sources
 from drivecap.sources.s3.bucket import is_remote
 from drivecap.sources.s3.mirror import source_folder, source_name, update_mirror

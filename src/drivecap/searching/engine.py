@@ -8,14 +8,15 @@ from drivecap.errors import InputError
 from drivecap.library.contents import Contents, contents_of
 from drivecap.library.folder import Library
 from drivecap.library.store import Store
+from drivecap.searching.candidates import Candidate
+from drivecap.searching.execution import Execution
 from drivecap.searching.facts.matches import Facts
 from drivecap.searching.filters import Filters
-from drivecap.searching.finding import Finding
-from drivecap.searching.form import Query
-from drivecap.searching.moments import Stretch, described
-from drivecap.searching.parser.reading import Reading, read_words
+from drivecap.searching.moments import to_moments
+from drivecap.searching.parser.parse import Reading, parse_text
 from drivecap.searching.parser.scanner import Vocabulary
-from drivecap.searching.pictures import Pictures
+from drivecap.searching.query.form import Query
+from drivecap.searching.ranking.vector_search import VectorSearch
 from drivecap.searching.results import Results, Search
 
 MAX_RESULTS = 1000
@@ -26,9 +27,9 @@ Reader = Callable[[str, Vocabulary], Reading]
 class Searcher:
     """Answers searches on one library. Its models and tables stay in memory between them."""
 
-    def __init__(self, library: Library, default_encoder: str, read: Reader = read_words) -> None:
+    def __init__(self, library: Library, default_encoder: str, read: Reader = parse_text) -> None:
         self.store = Store(library)
-        self.pictures = Pictures(self.store, default_encoder)
+        self.pictures = VectorSearch(self.store, default_encoder)
         self.database = self.pictures.database
         self._read = read
         self._facts: Facts | None = None
@@ -62,9 +63,9 @@ class Searcher:
         reading = self.reading(search)
         if reading.query == Query() and not (search.pictures or search.like):
             whole = [] if search.text.strip() else _whole_recordings(contents, search.filters)
-            return Results(described(contents, whole[:count]), reading, len(whole), {})
-        finding = Finding(search, reading, self.facts(), self.pictures)
-        moments = described(contents, finding.stretches(count))
+            return Results(to_moments(contents, whole[:count]), reading, len(whole), {})
+        finding = Execution(search, reading, self.facts(), self.pictures)
+        moments = to_moments(contents, finding.stretches(count))
         unjudged = defaultdict(list)
         for recording_id, reason in finding.unjudged.items():
             unjudged[reason].append(contents.recordings[recording_id].log_id)
@@ -78,11 +79,11 @@ class Searcher:
         )
 
 
-def _whole_recordings(contents: Contents, filters: Filters) -> list[Stretch]:
+def _whole_recordings(contents: Contents, filters: Filters) -> list[Candidate]:
     chosen = filters.chosen(contents.recordings.values())
     start_s, end_s = filters.span_s
     return [
-        Stretch(each.id, start_s, end_s, (start_s + min(each.duration_s, end_s)) / 2)
+        Candidate(each.id, start_s, end_s, (start_s + min(each.duration_s, end_s)) / 2)
         for each in sorted(contents.recordings.values(), key=lambda recording: recording.log_id)
         if each.duration_s > start_s and (chosen is None or each.id in chosen)
     ]

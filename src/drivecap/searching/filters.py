@@ -13,7 +13,7 @@ from drivecap.errors import InputError
 from drivecap.library.recordings import Recording
 from drivecap.maneuvers import EGO_KINDS
 from drivecap.maneuvers.language.things import EGO
-from drivecap.searching.form import All, Anyone, Condition, Event, Is, Query, Range, all_of
+from drivecap.searching.query.form import All, Anyone, Condition, Event, Is, Query, Range, all_of
 from drivecap.sources.tabular.headers import snake_case
 
 Measure = Annotated[float | None, Field(ge=0)]

@@ -1,8 +1,6 @@
 """Moments: the signals' hits fused, with what the library knows of each stretch."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import Literal
 
 import pandas as pd
@@ -12,8 +10,8 @@ from drivecap.errors import InputError
 from drivecap.library.contents import Contents, Record
 from drivecap.library.reviews import REJECTED
 from drivecap.scene.views import REGIONS, Box
+from drivecap.searching.candidates import PICTURE, Candidate
 from drivecap.searching.event_sentence import sentence
-from drivecap.searching.hits import PICTURE, Hit
 from drivecap.searching.index.cameras import shown_camera
 
 
@@ -64,56 +62,6 @@ class Moment(BaseModel):
     saved_id: int | None = None  # in a collection
 
 
-@dataclass
-class Stretch:
-    """A moment in the making, which gathers hits."""
-
-    recording_id: str
-    start_s: float
-    end_s: float
-    time_s: float
-    hits: dict[str, Hit] = field(default_factory=dict)  # the strongest of each signal
-    saved_id: int | None = None
-    camera: str = ""  # empty stands for the recording's main one
-    is_exact: bool = True
-    track_ids: list[str] = field(default_factory=list)
-    # Where facts have found it: the events that were asked for, and what to say if no caption tells of them.
-    events: list[Record] | None = None
-    sentence: str = ""
-    box: Box | None = None
-
-    @property
-    def score(self) -> float:
-        """The signals' strengths add up."""
-        return sum(hit.strength for hit in self.hits.values())
-
-    def overlaps(self, hit: Hit) -> bool:
-        """Tell whether a hit shares any time with this stretch, and is not a picture from another camera."""
-        if hit.signal == PICTURE and PICTURE in self.hits and hit.camera != self.camera:
-            return False
-        return hit.start_s < self.end_s and self.start_s < hit.end_s
-
-    def take(self, hit: Hit) -> None:
-        """Keep a hit if it is the strongest of its signal so far."""
-        if hit.signal not in self.hits or hit.strength > self.hits[hit.signal].strength:
-            self.hits[hit.signal] = hit
-            self.camera = hit.camera if hit.signal == PICTURE else self.camera
-
-
-def fuse(founding: Iterable[Hit], supporting: Iterable[Hit] = ()) -> list[Stretch]:
-    """A hit joins the stretches that it overlaps. A founding one that overlaps none starts its own."""
-    stretches: dict[str, list[Stretch]] = defaultdict(list)
-    for founds, hits in ((True, founding), (False, supporting)):
-        for hit in hits:
-            met = [stretch for stretch in stretches[hit.recording_id] if stretch.overlaps(hit)]
-            if founds and not met:
-                met = [Stretch(hit.recording_id, hit.start_s, hit.end_s, hit.time_s)]
-                stretches[hit.recording_id] += met
-            for stretch in met:
-                stretch.take(hit)
-    return [stretch for of_recording in stretches.values() for stretch in of_recording]
-
-
 def events_between(contents: Contents, recording_id: str, start_s: float, end_s: float) -> list[KnownEvent]:
     """Return the events in a stretch of one recording, rejected ones included."""
     return _known(contents, contents.events_between(recording_id, start_s, end_s))
@@ -127,7 +75,7 @@ def _known(contents: Contents, events: Iterable[Record]) -> list[KnownEvent]:
     return known
 
 
-def described(contents: Contents, stretches: Sequence[Stretch]) -> list[Moment]:
+def to_moments(contents: Contents, stretches: Sequence[Candidate]) -> list[Moment]:
     """Turn stretches into moments, with the events and the caption that the library has for each."""
     moments = []
     for stretch in stretches:
@@ -181,7 +129,7 @@ def collection(contents: Contents, name: str) -> list[Moment]:
     saved = contents.notes.saved
     rows = saved[saved["placed"] & (saved["collection"] == name)].drop_duplicates("saved_id")
     stretches = [
-        Stretch(
+        Candidate(
             row.recording_id,
             row.start_s,
             row.end_s,
@@ -191,10 +139,10 @@ def collection(contents: Contents, name: str) -> list[Moment]:
         )
         for row in rows.itertuples()
     ]
-    return described(contents, stretches)
+    return to_moments(contents, stretches)
 
 
-def _caption(contents: Contents, stretch: Stretch) -> str:
+def _caption(contents: Contents, stretch: Candidate) -> str:
     """Return the caption of the clip that has the stretch's time nearest its middle."""
     around = [
         c

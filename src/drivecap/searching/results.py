@@ -8,9 +8,9 @@ from PIL import Image
 
 from drivecap.counting import counted
 from drivecap.searching.filters import Filters
-from drivecap.searching.form import Query
 from drivecap.searching.moments import Moment
-from drivecap.searching.parser.reading import Reading
+from drivecap.searching.parser.parse import Reading
+from drivecap.searching.query.form import Query
 
 
 @dataclass(frozen=True)

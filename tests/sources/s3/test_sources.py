@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from drivecap.searching.settings import IndexSettings
+from drivecap.searching.index.plan import IndexSettings
 from drivecap.sources import find_sources, write_plain_log
 from drivecap.sources.s3.mirror import source_folder, update_mirror
 from tests.running import drivecap, read, search, stored_work

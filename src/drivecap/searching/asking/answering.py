@@ -10,15 +10,15 @@ from drivecap.maneuvers.language.actors import find_actors
 from drivecap.maneuvers.language.mentions import find_mentions
 from drivecap.maneuvers.language.road_users import may_be_there
 from drivecap.models.vlm import Vlm
-from drivecap.searching.asking import overviews
+from drivecap.searching.asking import summaries as summaries
 from drivecap.searching.asking.answer import Answer, Subject, cannot_tell
-from drivecap.searching.asking.by_facts import answer_from
-from drivecap.searching.asking.by_model import Looker
 from drivecap.searching.asking.evidence import Evidence, Found
+from drivecap.searching.asking.fact_answers import answer_from
 from drivecap.searching.asking.questions import Question, read_question
+from drivecap.searching.asking.vlm_answers import VlmAnswerer
 from drivecap.searching.facts.reasons import NO_PICTURES
-from drivecap.searching.form import Query
-from drivecap.searching.relaxing import is_plain_to_see, without_looks
+from drivecap.searching.query.form import Query
+from drivecap.searching.query.relaxation import is_plain_to_see, without_looks
 from drivecap.searching.settings import AskSettings
 
 _BEYOND = "neither the tracks nor a look at the frames can settle that"
@@ -41,14 +41,14 @@ def ask(
     evidence = Evidence(subject)
     question = read_question(text, evidence.lacks.get("ego") != FIXED_CAMERA)
     try:
-        return _Answering(evidence, question, Looker(evidence, load_vlm, settings), earlier).answer()
+        return _Answering(evidence, question, VlmAnswerer(evidence, load_vlm, settings), earlier).answer()
     except _CannotTellError as error:
         return cannot_tell(str(error))
 
 
 class _Answering:
     def __init__(
-        self, evidence: Evidence, question: Question, looker: Looker, earlier: Sequence[tuple[str, str]]
+        self, evidence: Evidence, question: Question, looker: VlmAnswerer, earlier: Sequence[tuple[str, str]]
     ) -> None:
         self._evidence = evidence
         self._question = question
@@ -61,18 +61,18 @@ class _Answering:
             case "beyond":
                 raise _CannotTellError(_BEYOND)
             case "what_happens":
-                return overviews.what_happens(evidence)
+                return summaries.what_happens(evidence)
             case "busiest" | "quietest":
                 found = self._found(question.about or "road users")
-                return overviews.busiest(evidence, found, question.form == "quietest")
+                return summaries.busiest(evidence, found, question.form == "quietest")
             case "most_common":
                 others = question.about or question.other
                 among = "road users" if "road user" in question.text.lower() else "vehicles"
-                return overviews.most_common(
+                return summaries.most_common(
                     evidence, self._found(among), self._found(others) if others else None
                 )
             case "more":
-                return overviews.more(evidence, self._found(question.about), self._found(question.other))
+                return summaries.more(evidence, self._found(question.about), self._found(question.other))
             case "whether":
                 return self._whether()
             case "looks" | "color":
@@ -111,7 +111,7 @@ class _Answering:
         if answer.value is None:
             return answer
         words = (
-            f"No. {overviews.road_users_told(self._evidence)}" if answer.value else "Yes. It has no vehicle."
+            f"No. {summaries.road_users_told(self._evidence)}" if answer.value else "Yes. It has no vehicle."
         )
         return Answer([words], not answer.value, moments=answer.moments)
 

@@ -14,13 +14,14 @@ from drivecap.maneuvers.language.actors import COLORS
 from drivecap.maneuvers.language.facts import ClipFacts, Fact, RoadUser
 from drivecap.scene import EGO, STEP_S
 from drivecap.searching.asking.answer import Subject
+from drivecap.searching.candidates import Candidate
 from drivecap.searching.event_sentence import sentence
-from drivecap.searching.facts.stretches import ranked, stretches_of
 from drivecap.searching.filters import Filters
-from drivecap.searching.form import Query
-from drivecap.searching.moments import Moment, Stretch, described
-from drivecap.searching.parser.reading import Reading, read_words
+from drivecap.searching.moments import Moment, to_moments
+from drivecap.searching.parser.parse import Reading, parse_text
 from drivecap.searching.parser.scanner import Vocabulary
+from drivecap.searching.query.form import Query
+from drivecap.searching.ranking.facts import ranked, stretches_of
 
 _MOST_MOMENTS = 100
 _FITS = 0.03
@@ -35,7 +36,7 @@ class Found:
     """The matches of a query in order of time, and why there may be more, if there may."""
 
     rows: pl.DataFrame  # from `ranked`
-    stretches: list[Stretch]
+    stretches: list[Candidate]
     doubt: str
 
     @property
@@ -63,7 +64,7 @@ class Evidence:
 
     def read(self, words: str) -> Reading:
         """Read words as a query, with the library's own kinds and places."""
-        return read_words(words, Vocabulary(self.contents.own_kinds, self.contents.places))
+        return parse_text(words, Vocabulary(self.contents.own_kinds, self.contents.places))
 
     def find(self, query: Query) -> Found:
         """Return the matches of a query's facts."""
@@ -87,12 +88,12 @@ class Evidence:
         is_sure = rows["track_id"].is_in([EGO, *sure]).any()
         return "" if is_sure else f"something like that shows at {rows['time_s'][0]:.1f} s, but not clearly"
 
-    def moments(self, stretches: list[Stretch]) -> list[Moment]:
+    def moments(self, stretches: list[Candidate]) -> list[Moment]:
         """Return the first of these stretches as moments, cut to the subject's own."""
         start_s, end_s = self.subject.stretch_s
         for each in stretches:
             each.start_s, each.end_s = max(each.start_s, start_s), min(each.end_s, end_s)
-        return described(self.contents, stretches[:_MOST_MOMENTS])
+        return to_moments(self.contents, stretches[:_MOST_MOMENTS])
 
     def timed_sentences(self, events: list[Record]) -> list[str]:
         """Return a sentence for each event, with its time."""

@@ -12,7 +12,7 @@ from drivecap.maneuvers.roadside.zones import AT_PLACES
 from drivecap.maneuvers.states.columns import TICK_S
 from drivecap.scene import EGO
 from drivecap.searching.facts.links import within
-from drivecap.searching.form import Event
+from drivecap.searching.query.form import Event
 from drivecap.sources.tabular.headers import snake_case
 
 # The track id of an added event's actor begins so, if no track is known for it.

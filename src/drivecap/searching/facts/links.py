@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from drivecap.searching.form import Link, Range
+from drivecap.searching.query.form import Link, Range, reach_of
 
 PAIR_COLUMNS = (
     "x_m",
@@ -23,23 +23,6 @@ PAIR_COLUMNS = (
     "is_scaled",
     "is_oriented",
 )
-NEAR_M = 10.0
-_FAR_M = 50.0
-_REACH_M: dict[Link, float] = {
-    **dict.fromkeys(("left_of", "right_of"), NEAR_M),
-    **dict.fromkeys(("beside", "passing"), 5.0),
-    **dict.fromkeys(
-        (
-            "ahead_left_of",
-            "ahead_right_of",
-            "behind_left_of",
-            "behind_right_of",
-            "facing",
-            "crossing_path_of",
-        ),
-        25.0,
-    ),
-}
 _HALF_LANE_M = 1.9
 _NEXT_LANE_M = 5.5
 _ROAD_M = 15.0
@@ -140,11 +123,6 @@ LINKS: dict[Link, pl.Expr] = {
         & _IS_ACROSS
     ),
 }
-
-
-def reach_of(links: Iterable[Link]) -> float:
-    """Return how far apart two so linked may be, where a query does not say."""
-    return min((_REACH_M.get(link, _FAR_M) for link in links), default=NEAR_M)
 
 
 def within(value: pl.Expr, bounds: Range) -> pl.Expr:

@@ -12,13 +12,13 @@ from drivecap.library.jobs import DONE
 from drivecap.maneuvers.language.things import COMMON_CATEGORIES
 from drivecap.maneuvers.states.columns import TICK_S
 from drivecap.scene import EGO
-from drivecap.searching import form
+from drivecap.searching.facts.evaluator import OUT_OF_VIEW, SEEN, Evaluator, JudgeLooks, run_numbers
 from drivecap.searching.facts.events import EventTables
 from drivecap.searching.facts.reasons import NOT_INDEXED, why_unjudged
 from drivecap.searching.facts.rows import StoredStates, no_rows, with_event_rows, with_the_unseen
-from drivecap.searching.facts.verdicts import OUT_OF_VIEW, SEEN, JudgeLooks, Verdicts, run_numbers
-from drivecap.searching.form import Condition, Query, Then, parts_of, walk
 from drivecap.searching.index.road_users import STATES_TABLE, states_slot
+from drivecap.searching.query import form
+from drivecap.searching.query.form import Condition, Query, Then, parts_of, walk
 
 MATCH_COLUMNS: dict[str, Any] = {
     "source": pl.Int32,
@@ -126,7 +126,7 @@ class Facts:
             unjudged = {source: NOT_INDEXED for source in sources if source not in self.progress}
         for batch, rows in self._states.batches(sources) if needs_states else [(list(sources), no_rows())]:
             rows = self._completed(rows, batch, every, times, needs_states)
-            verdicts = Verdicts(rows, self.events, self._labelled, judge_looks)
+            verdicts = Evaluator(rows, self.events, self._labelled, judge_looks)
             verdict = verdicts.of(condition)
             parts.append(_stretches(verdicts, verdict.fill_null(False)))
             is_out_of_view = (_c("unseen") == OUT_OF_VIEW) & (not _is_placed_from_the_ego(condition))
@@ -203,7 +203,7 @@ def _is_placed_from_the_ego(condition: Condition) -> bool:
     )
 
 
-def _stretches(verdicts: Verdicts, holds: pl.Series) -> pl.DataFrame:
+def _stretches(verdicts: Evaluator, holds: pl.Series) -> pl.DataFrame:
     """Return a row of MATCH_COLUMNS for each unbroken stretch in which one road user meets the condition."""
     rows = verdicts.rows
     held = rows.select(

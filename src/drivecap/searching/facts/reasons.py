@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from drivecap.library.jobs import Progress
 from drivecap.maneuvers.language.things import COMMON_CATEGORIES
 from drivecap.scene import EGO
-from drivecap.searching import form
 from drivecap.searching.facts.events import EventTables
-from drivecap.searching.form import Condition
+from drivecap.searching.query import form
+from drivecap.searching.query.form import Condition
 
 NOT_INDEXED = "its road users are not indexed; run `drivecap index`"
 NO_PICTURES = "it has no camera pictures"

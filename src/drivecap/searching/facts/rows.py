@@ -9,7 +9,7 @@ import polars as pl
 from drivecap.errors import InputError, describe
 from drivecap.maneuvers.states.columns import STATE_COLUMNS
 from drivecap.scene import EGO
-from drivecap.searching.facts.verdicts import OUT_OF_VIEW, SEEN, UNLABELLED, UNTRACKED
+from drivecap.searching.facts.evaluator import OUT_OF_VIEW, SEEN, UNLABELLED, UNTRACKED
 from drivecap.tables import table
 
 _ROWS_PER_BATCH = 300_000

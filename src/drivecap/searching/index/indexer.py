@@ -29,10 +29,10 @@ from drivecap.scene.scene import FRONT
 from drivecap.searching.index.cameras import Choices, indexed_cameras, main_camera, needs_footage_list
 from drivecap.searching.index.database import INDEX, IndexDatabase
 from drivecap.searching.index.embedding import EmbeddingJob, add_parts, embed_source
+from drivecap.searching.index.plan import IndexPlan
 from drivecap.searching.index.road_users import embed_crops, store_states
 from drivecap.searching.index.typical import TYPICAL_QUERIES, centered, query_center
 from drivecap.searching.index.vectors import VectorTable, check_hard_links
-from drivecap.searching.settings import IndexPlan
 from drivecap.tables import joined
 
 _log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""Pictures and playable video of any recording."""
+"""VectorSearch and playable video of any recording."""
 
 from collections.abc import Iterator
 from pathlib import Path

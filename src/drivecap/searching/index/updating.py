@@ -22,7 +22,7 @@ from drivecap.library.schemas import CAPTIONS, EVENTS
 from drivecap.library.store import Store
 from drivecap.maneuvers import DetectionSettings
 from drivecap.searching.index.indexer import Indexer
-from drivecap.searching.settings import IndexPlan
+from drivecap.searching.index.plan import IndexPlan
 from drivecap.sources import Source
 from drivecap.tables import joined
 

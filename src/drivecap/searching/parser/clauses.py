@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 from drivecap.errors import InputError
 from drivecap.maneuvers.language.things import SCENE
-from drivecap.searching.form import Anyone, Condition, Event, Is, Not, Range, Then, all_of, any_of
 from drivecap.searching.parser import lexicon
 from drivecap.searching.parser.event_words import read_event_adjective, read_event_noun, read_wording, risky
-from drivecap.searching.parser.leftovers import refuse_logic, set_aside_words
 from drivecap.searching.parser.predicates import Predicates
 from drivecap.searching.parser.quantities import TIME, read_count, read_quantity
 from drivecap.searching.parser.relations import as_any_vehicle, placed_around
 from drivecap.searching.parser.subject import Subject
+from drivecap.searching.parser.unknown_words import refuse_logic, set_aside_words
+from drivecap.searching.query.form import Anyone, Condition, Event, Is, Not, Range, Then, all_of, any_of
 
 _PREAMBLE = (
     "(?:please )?(?:(?:find|show|get|give|list|search for|look for)(?: me| us)? )?(?:all |any "

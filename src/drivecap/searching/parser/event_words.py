@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from drivecap.maneuvers import BUILT_IN, EGO_KINDS, ROADSIDE, Kind
 from drivecap.maneuvers.language.patterns import kind_named, wording_pattern
 from drivecap.maneuvers.wording import ACTOR
-from drivecap.searching.form import Condition, Event, Range, any_of
 from drivecap.searching.parser.lexicon import BRAKE, GO, HARD, OUR_LANE, SIDE, THE
 from drivecap.searching.parser.quantities import LENGTH, SPEED, TIME, read_quantity
 from drivecap.searching.parser.scanner import Scanner
+from drivecap.searching.query.form import Condition, Event, Range, any_of
 
 _CUT = "cut(?:s|ting)?"
 _MOVE = "(?:mov|merg|chang|swerv|squeez)(?:es?|ed|ing)|pull(?:s|ed|ing)?"

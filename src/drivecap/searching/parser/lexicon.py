@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from drivecap.maneuvers.language.things import EGO, OBJECT
-from drivecap.searching.form import (
+from drivecap.searching.query.form import (
     At,
     Condition,
     Is,

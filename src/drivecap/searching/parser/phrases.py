@@ -3,7 +3,12 @@
 import re
 from abc import ABC, abstractmethod
 
-from drivecap.searching.form import (
+from drivecap.searching.parser import lexicon
+from drivecap.searching.parser.lexicon import GO, IS_EGO, THE
+from drivecap.searching.parser.quantities import LENGTH, read_count, read_quantity
+from drivecap.searching.parser.scanner import Scanner
+from drivecap.searching.parser.subject import HOST, Subject
+from drivecap.searching.query.form import (
     At,
     Condition,
     Is,
@@ -14,11 +19,6 @@ from drivecap.searching.form import (
     Related,
     any_of,
 )
-from drivecap.searching.parser import lexicon
-from drivecap.searching.parser.lexicon import GO, IS_EGO, THE
-from drivecap.searching.parser.quantities import LENGTH, read_count, read_quantity
-from drivecap.searching.parser.scanner import Scanner
-from drivecap.searching.parser.subject import HOST, Subject
 
 FUNCTION_WORDS = (
     f"{lexicon.PREPOSITIONS}|{lexicon.CONNECTIVES}|{lexicon.NEGATIONS}|{lexicon.AUXILIARIES}|an?|the"

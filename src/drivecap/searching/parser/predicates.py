@@ -6,8 +6,15 @@ from typing import Any
 from drivecap.maneuvers import ROADSIDE, Kind
 from drivecap.maneuvers.language.actors import COLORS
 from drivecap.maneuvers.language.patterns import kind_named
-from drivecap.searching import form
-from drivecap.searching.form import (
+from drivecap.searching.parser import event_words, lexicon
+from drivecap.searching.parser.event_words import is_the_egos_own, name_words, read_detail, read_wording
+from drivecap.searching.parser.lexicon import SIDE, THE
+from drivecap.searching.parser.quantities import ACCELERATION, SPEED, TIME, read_quantity
+from drivecap.searching.parser.relations import Relations
+from drivecap.searching.parser.subject import Subject
+from drivecap.searching.parser.unknown_words import set_aside_words
+from drivecap.searching.query import form
+from drivecap.searching.query.form import (
     Anyone,
     Condition,
     Ego,
@@ -21,13 +28,6 @@ from drivecap.searching.form import (
     all_of,
     any_of,
 )
-from drivecap.searching.parser import event_words, lexicon
-from drivecap.searching.parser.event_words import is_the_egos_own, name_words, read_detail, read_wording
-from drivecap.searching.parser.leftovers import set_aside_words
-from drivecap.searching.parser.lexicon import SIDE, THE
-from drivecap.searching.parser.quantities import ACCELERATION, SPEED, TIME, read_quantity
-from drivecap.searching.parser.relations import Relations
-from drivecap.searching.parser.subject import Subject
 
 _JOINTS = "and|but|or|nor|while|whilst|when|as|(?P<relative>that|who|which)"
 _AUXILIARY = (

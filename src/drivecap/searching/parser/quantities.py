@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from drivecap.errors import InputError
-from drivecap.searching.form import Range
 from drivecap.searching.parser.scanner import NUMBER_WORDS, Scanner
+from drivecap.searching.query.form import Range
 
 LENGTH, SPEED, ACCELERATION, TIME = "length", "speed", "acceleration", "time"
 

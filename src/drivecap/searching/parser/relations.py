@@ -2,7 +2,12 @@
 
 from collections.abc import Sequence
 
-from drivecap.searching.form import (
+from drivecap.searching.parser import lexicon
+from drivecap.searching.parser.lexicon import IS_EGO, SIDE, THE
+from drivecap.searching.parser.phrases import FUNCTION_WORDS, GROUP_M, IN_LINE, Phrases
+from drivecap.searching.parser.quantities import LENGTH, read_count, read_quantity
+from drivecap.searching.parser.subject import HOST, Subject
+from drivecap.searching.query.form import (
     All,
     Between,
     Condition,
@@ -14,11 +19,6 @@ from drivecap.searching.form import (
     all_of,
     walk,
 )
-from drivecap.searching.parser import lexicon
-from drivecap.searching.parser.lexicon import IS_EGO, SIDE, THE
-from drivecap.searching.parser.phrases import FUNCTION_WORDS, GROUP_M, IN_LINE, Phrases
-from drivecap.searching.parser.quantities import LENGTH, read_count, read_quantity
-from drivecap.searching.parser.subject import HOST, Subject
 
 _MOTOR_VEHICLES = {"vehicle", "car", "truck", "bus", "BOX_TRUCK", "TRUCK_CAB"}
 _CLOSELY_M = 10.0

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from drivecap.maneuvers import Kind
 from drivecap.maneuvers.language.things import SCENE
-from drivecap.searching.form import Anyone, Condition, Ego, Is, Range, Related, all_of
 from drivecap.searching.parser.lexicon import IS_EGO
+from drivecap.searching.query.form import Anyone, Condition, Ego, Is, Range, Related, all_of
 
 # This stands for the missing object of words such as "ahead", until it is known whom they are about.
 HOST = Is(any_of=(SCENE,))

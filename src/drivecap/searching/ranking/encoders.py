@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 
-class OnOneThread:
+class SingleThreadEncoder:
     """An encoder that is loaded and run on the given thread, whichever thread calls it."""
 
     def __init__(self, load: Callable[[], Any], thread: ThreadPoolExecutor) -> None:

@@ -9,9 +9,8 @@ from drivecap.maneuvers.language.sentences import indefinite, listed, plural
 from drivecap.maneuvers.language.things import EGO, SCENE
 from drivecap.maneuvers.roadside.zones import AT_PLACES
 from drivecap.maneuvers.wording import ACTOR, EGO_CAR, SIDE, fill, predicate
-from drivecap.searching import form
-from drivecap.searching.facts.links import reach_of
-from drivecap.searching.form import Condition, Query, Range
+from drivecap.searching.query import form
+from drivecap.searching.query.form import Condition, Query, Range, reach_of
 from drivecap.sources.tabular.headers import snake_case
 
 _STATES = {
@@ -45,7 +44,7 @@ _ORDINALS = {1: "nearest", 2: "second", 3: "third"}
 _PARTICIPLES = {"overtakes": "overtaken", "passes": "passed", "tailgates": "tailgated"}
 
 
-def said(query: Query, wordings: Mapping[str, str] | None = None) -> str:
+def describe_query(query: Query, wordings: Mapping[str, str] | None = None) -> str:
     """Return a sentence that says all that a query asks for. `wordings` are those of the users' own kinds."""
     words = _Words(wordings or {})
     parts = [words.who(query.find)] if query.find else []
@@ -56,7 +55,7 @@ def said(query: Query, wordings: Mapping[str, str] | None = None) -> str:
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
-def conditions_said(query: Query, wordings: Mapping[str, str]) -> list[tuple[tuple[str | int, ...], str]]:
+def describe_conditions(query: Query, wordings: Mapping[str, str]) -> list[tuple[tuple[str | int, ...], str]]:
     """Return the words for each condition that can be left out by itself, with its path in the typed form."""
     words = _Words(wordings)
     found: list[tuple[tuple[str | int, ...], str]] = []

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from drivecap.searching import form
-from drivecap.searching.form import Condition, Query, Range, all_of
+from drivecap.searching.query import form
+from drivecap.searching.query.form import Condition, Query, Range, all_of
 
 _SEEN_IN_A_PICTURE = ("pedestrian_crossing", "queue")
 

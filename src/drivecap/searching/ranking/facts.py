@@ -6,15 +6,14 @@ from drivecap.library.recordings import RENDERED
 from drivecap.maneuvers.language.things import SCENE
 from drivecap.maneuvers.states.columns import TICK_S
 from drivecap.scene import EGO
-from drivecap.searching import form
-from drivecap.searching.appearance import strength_of
+from drivecap.searching.candidates import FACTS, Candidate, Hit
 from drivecap.searching.event_sentence import sentence
 from drivecap.searching.facts.events import UNNAMED, EventTables
 from drivecap.searching.filters import Filters
-from drivecap.searching.form import Query
-from drivecap.searching.hits import FACTS, Hit
-from drivecap.searching.moments import Stretch
-from drivecap.searching.saying import said
+from drivecap.searching.query import form
+from drivecap.searching.query.description import describe_query
+from drivecap.searching.query.form import Query
+from drivecap.searching.ranking.appearance import strength_of
 
 _CONTEXT_S = 1.5
 _HALF_STRONG_M = 15.0
@@ -83,9 +82,9 @@ def ranked(
     return rows.filter(is_inside).sort("strength", "match", descending=[True, False]).drop("match")
 
 
-def stretches_of(rows: pl.DataFrame, events: EventTables, query: Query) -> list[Stretch]:
+def stretches_of(rows: pl.DataFrame, events: EventTables, query: Query) -> list[Candidate]:
     """Return a stretch for each of the `ranked` rows."""
-    reading = said(query, events.contents.own_kinds)
+    reading = describe_query(query, events.contents.own_kinds)
     is_of_the_scene = form.Is(any_of=(SCENE,)) in query.conditions()
     numbers = rows["events"].explode().drop_nulls().unique().to_list()
     records = dict(zip(numbers, events.rows.iloc[numbers].to_dict("records"), strict=True))
@@ -99,7 +98,7 @@ def stretches_of(rows: pl.DataFrame, events: EventTables, query: Query) -> list[
             if found
             else f"Tracked: {reading}"
         )
-        stretch = Stretch(
+        stretch = Candidate(
             recording_id, row["start_s"], row["end_s"], row["time_s"], events=found, sentence=told or reading
         )
         stretch.take(

@@ -9,11 +9,11 @@ import yaml
 from pydantic import ValidationError
 
 from drivecap.errors import InputError
-from drivecap.searching.form import Query
 from drivecap.searching.parser.clauses import Clauses
 from drivecap.searching.parser.scanner import Scanner, Vocabulary
-from drivecap.searching.parser.tidying import tidied
-from drivecap.searching.saying import said
+from drivecap.searching.parser.simplification import simplified
+from drivecap.searching.query.description import describe_query
+from drivecap.searching.query.form import Query
 from drivecap.sources.tabular.delimited import read_text
 
 MAX_QUERY_CHARACTERS = 1000
@@ -33,7 +33,7 @@ class Reading:
     @property
     def sentence(self) -> str:
         """Return the query in words."""
-        return said(self.query, self.wordings)
+        return describe_query(self.query, self.wordings)
 
     def as_json(self) -> dict[str, Any]:
         """Return what `drivecap query --json` prints."""
@@ -46,7 +46,7 @@ class Reading:
         }
 
 
-def read_words(text: str, vocabulary: Vocabulary | None = None) -> Reading:
+def parse_text(text: str, vocabulary: Vocabulary | None = None) -> Reading:
     """Read English. A negation, a number or an order that cannot be read is refused."""
     if len(text) > MAX_QUERY_CHARACTERS:
         raise InputError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters at most.")
@@ -60,8 +60,8 @@ def read_words(text: str, vocabulary: Vocabulary | None = None) -> Reading:
         if found is None:
             # With no facts to be wrong about, all of it is left to the pictures.
             return Reading(Query(appearance=" ".join([*appearance, *unknown]).replace('"', "")), text)
-        then = tuple(step.model_copy(update={"find": tidied(step.find)}) for step in found[1])
-        query = Query(find=tidied(found[0]), then=then, appearance=" ".join(appearance).replace('"', ""))
+        then = tuple(step.model_copy(update={"find": simplified(step.find)}) for step in found[1])
+        query = Query(find=simplified(found[0]), then=then, appearance=" ".join(appearance).replace('"', ""))
     except ValidationError as error:
         raise InputError(
             f"The query cannot be used: {error.errors()[0]['msg'].removeprefix('Value error, ')}."
@@ -71,7 +71,7 @@ def read_words(text: str, vocabulary: Vocabulary | None = None) -> Reading:
     return Reading(query, text, tuple(unknown), wordings=scanner.vocabulary.wordings)
 
 
-def read_form(values: Any, name: str = "query") -> Reading:
+def parse_form(values: Any, name: str = "query") -> Reading:
     """Read the typed form, or all that `drivecap query --json` has printed."""
     if isinstance(values, Query):
         return Reading(values)
@@ -82,7 +82,7 @@ def read_form(values: Any, name: str = "query") -> Reading:
     )
 
 
-def read_file(path: Path) -> Reading:
+def parse_file(path: Path) -> Reading:
     """Read the typed form from a YAML or JSON file."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
@@ -93,6 +93,6 @@ def read_file(path: Path) -> Reading:
         # A few lines of references can stand for millions of conditions.
         if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text)):
             raise InputError(f"{path.name} may not use references such as *name.")
-        return read_form(yaml.safe_load(text), path.name)
+        return parse_form(yaml.safe_load(text), path.name)
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path.name} is not valid YAML or JSON: {' '.join(str(error).split())}") from error

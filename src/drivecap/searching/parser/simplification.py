@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
-from drivecap.searching import form
-from drivecap.searching.form import (
+from drivecap.searching.parser.lexicon import IS_EGO
+from drivecap.searching.parser.subject import HOST
+from drivecap.searching.query import form
+from drivecap.searching.query.form import (
     All,
     AnyOf,
     Condition,
@@ -16,13 +18,11 @@ from drivecap.searching.form import (
     merged,
     walk,
 )
-from drivecap.searching.parser.lexicon import IS_EGO
-from drivecap.searching.parser.subject import HOST
 
 _PARTS = ("condition", "other", "who", "first", "second")
 
 
-def tidied(condition: Condition) -> Condition:
+def simplified(condition: Condition) -> Condition:
     """Return the condition with what is said of one event joined, and with only its first event a moment."""
     return _timed(_simplified(condition), is_moment=True)
 

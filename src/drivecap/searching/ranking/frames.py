@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from drivecap.scene.views import REGIONS, WHOLE
-from drivecap.searching.hits import PICTURE, Hit
+from drivecap.searching.candidates import PICTURE, Hit
 
 # A stretch holds the frames that reach this share of its peak's strength.
 _NEAR_PEAK = 0.6

@@ -19,17 +19,16 @@ from drivecap.library.store import Store
 from drivecap.models.image_text import ImageTextEncoder, load_encoder
 from drivecap.models.settings import SearchEncoderSettings
 from drivecap.scene.views import WHOLE
-from drivecap.searching.appearance import Look, strength_of
+from drivecap.searching.candidates import TUNED_MODEL, Candidate, Hit
 from drivecap.searching.filters import Filters
-from drivecap.searching.hits import TUNED_MODEL, Hit
 from drivecap.searching.index.cameras import shown_camera
 from drivecap.searching.index.database import IndexDatabase
 from drivecap.searching.index.tuned import TUNED, source_kind
 from drivecap.searching.index.typical import centered, unit
 from drivecap.searching.index.vectors import VectorTable
-from drivecap.searching.moments import Stretch
-from drivecap.searching.one_thread import OnOneThread
-from drivecap.searching.picture_signal import nearest_hits, picture_hits
+from drivecap.searching.ranking.appearance import Look, strength_of
+from drivecap.searching.ranking.encoders import SingleThreadEncoder
+from drivecap.searching.ranking.frames import nearest_hits, picture_hits
 from drivecap.searching.results import Search
 
 MOST_PLACES = 25_600
@@ -38,7 +37,7 @@ _NEAREST_PLACES = 1000
 _TUNED_WEIGHT = 0.5
 
 
-class Pictures:
+class VectorSearch:
     """Holds one library's vectors and the encoders that go with them, which stay loaded."""
 
     def __init__(self, store: Store, default_encoder: str) -> None:
@@ -149,7 +148,7 @@ class Pictures:
             vectors.nearest(unit(np.sum(parts, axis=0)), _NEAREST_PLACES, chosen, _where(search.filters))
         )
 
-    def add_tuned_opinion(self, stretches: Sequence[Stretch], text: str) -> None:
+    def add_tuned_opinion(self, stretches: Sequence[Candidate], text: str) -> None:
         """Let a fine-tuned model move moments among their own kind. On average they stay where they were."""
         if not (model := self.indexed_models().get(TUNED)):
             return
@@ -181,7 +180,7 @@ class Pictures:
     def _loaded(self, key: str, load: Callable[[], Any]) -> Any:
         if key not in self._models:
             with self._loading:
-                self._models[key] = self._models.get(key) or OnOneThread(load, self._thread)
+                self._models[key] = self._models.get(key) or SingleThreadEncoder(load, self._thread)
         return self._models[key]
 
     def _encoder_of(self, model: Row) -> Any:

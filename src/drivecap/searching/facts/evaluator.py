@@ -10,11 +10,11 @@ from drivecap.maneuvers.language.things import COMMON_CATEGORIES, OBJECT, SCENE
 from drivecap.maneuvers.states.columns import CAMERA, TICK_S
 from drivecap.scene import EGO
 from drivecap.scene.tracks import VEHICLES
-from drivecap.searching import form
 from drivecap.searching.facts import links
 from drivecap.searching.facts.events import EventTables, tick_of
 from drivecap.searching.facts.links import PAIR_COLUMNS, within
-from drivecap.searching.form import Condition, Range
+from drivecap.searching.query import form
+from drivecap.searching.query.form import Condition, Range
 
 # A row stands for a road user that is seen, or else for any number of them that the source would not show.
 SEEN, UNTRACKED, UNLABELLED, OUT_OF_VIEW = range(4)
@@ -37,7 +37,7 @@ _IS_EGO = _c("track_id") == EGO
 _UNKNOWN = pl.lit(None, pl.Boolean)
 
 
-class Verdicts:
+class Evaluator:
     """Judges conditions on rows of STATE_COLUMNS with `source` and `unseen`, sorted by track and tick.
 
     `labelled` has, for each source that labels only some categories, the uncommon ones that it does.

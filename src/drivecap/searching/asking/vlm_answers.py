@@ -16,8 +16,8 @@ from drivecap.models.vlm import Choice, NoProbabilitiesError, Request, Vlm
 from drivecap.searching.asking.answer import CANNOT_TELL, Answer
 from drivecap.searching.asking.evidence import Evidence
 from drivecap.searching.asking.frames import frames_request
-from drivecap.searching.asking.overviews import road_users_told
-from drivecap.searching.moments import Stretch
+from drivecap.searching.asking.summaries import road_users_told
+from drivecap.searching.candidates import Candidate
 from drivecap.searching.settings import AskSettings
 
 # Older turns are dropped, so that a long talk cannot outgrow the model.
@@ -29,7 +29,7 @@ _SURE_NO = 1.2
 _AROUND_FRAME_S = 1.0
 
 
-class Looker:
+class VlmAnswerer:
     """Shows a VLM the frames of one subject. The model is loaded when it is first needed."""
 
     def __init__(self, evidence: Evidence, load: Callable[[], Vlm], settings: AskSettings) -> None:
@@ -49,7 +49,7 @@ class Looker:
         if odds.max() >= _SURE_YES:
             time_s = times_s[int(odds.argmax())]
             recording_id = self._evidence.subject.recording.id
-            shown = Stretch(recording_id, time_s - _AROUND_FRAME_S, time_s + _AROUND_FRAME_S, time_s)
+            shown = Candidate(recording_id, time_s - _AROUND_FRAME_S, time_s + _AROUND_FRAME_S, time_s)
             return Answer(
                 [f"Yes. It looks so at {time_s:.1f} s."], True, "model", self._evidence.moments([shown])
             )

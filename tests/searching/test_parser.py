@@ -8,16 +8,16 @@ from drivecap.errors import InputError
 from drivecap.maneuvers import KINDS, ROADSIDE
 from drivecap.maneuvers.language.facts import Fact
 from drivecap.maneuvers.language.sentences import phrase
-from drivecap.searching.form import Query
-from drivecap.searching.parser.reading import read_file, read_form, read_words
+from drivecap.searching.parser.parse import parse_file, parse_form, parse_text
 from drivecap.searching.parser.scanner import Vocabulary
+from drivecap.searching.query.form import Query
 from tests.running import drivecap
 
 CUT_IN = {"type": "event", "kinds": ["cut_in"]}
 
 
 def form(text, vocabulary=None):
-    reading = read_words(text, vocabulary)
+    reading = parse_text(text, vocabulary)
     assert reading.not_understood == ()
     return reading.query.as_json()
 
@@ -25,7 +25,7 @@ def form(text, vocabulary=None):
 def kinds_in(text, vocabulary=None):
     return {
         kind
-        for each in read_words(text, vocabulary).query.conditions()
+        for each in parse_text(text, vocabulary).query.conditions()
         for kind in getattr(each, "kinds", ())
     }
 
@@ -91,7 +91,7 @@ def test_a_kind_is_read_from_its_own_sentence(kind):
     ],
 )
 def test_words_are_read_as(text, sentence):
-    reading = read_words(text)
+    reading = parse_text(text)
     assert (reading.sentence, reading.not_understood) == (sentence, ())
 
 
@@ -137,13 +137,13 @@ def test_an_order_reads_the_same_from_either_end():
 )
 def test_logic_that_cannot_be_read_is_refused_with_a_wording_that_works(text, what):
     with pytest.raises(InputError, match=f"The {what} in .* Say it as in") as refusal:
-        read_words(text)
+        parse_text(text)
     assert all("find" in form(example) for example in refusal.value.message.split('"')[1::2])
 
 
 def test_what_no_picture_shows_is_named_and_not_left_to_the_pictures():
-    assert read_words("an illegal lane change").not_understood == ("illegal",)
-    assert read_words("a truck reversing").not_understood == ("reversing",)
+    assert parse_text("an illegal lane change").not_understood == ("illegal",)
+    assert parse_text("a truck reversing").not_understood == ("reversing",)
 
 
 def test_a_librarys_lines_and_zones_are_known_by_name():
@@ -168,11 +168,11 @@ WORDS = (
 @given(st.lists(st.sampled_from(WORDS.split("|")) | st.text(max_size=3), max_size=9))
 def test_any_text_is_read_or_refused_and_its_form_reads_back_the_same(words):
     try:
-        reading = read_words(" ".join(words))
+        reading = parse_text(" ".join(words))
     except InputError:
         return
     printed = json.loads(json.dumps(reading.as_json()))
-    assert read_form(printed).query == reading.query
+    assert parse_form(printed).query == reading.query
     assert "giraffe" not in words or "giraffe" in json.dumps(printed).lower()
 
 
@@ -181,7 +181,7 @@ def test_the_command_needs_no_library_and_prints_a_form_that_a_file_can_hold(tmp
     assert list(json.loads(printed)) == ["query", "reading", "appearance", "not_understood"]
     assert json.loads(printed)["appearance"] == "red bus at night"
     (path := tmp_path / "query.json").write_text(printed, encoding="utf-16")
-    assert read_file(path).query == read_words("a red bus cuts in at night").query
+    assert parse_file(path).query == parse_text("a red bus cuts in at night").query
     for text, message in (
         ("find: {type: is, any_of: unicorn}", "not a kind of road user"),
         ("a: &a [1]\nb: *a", "references"),
@@ -189,7 +189,7 @@ def test_the_command_needs_no_library_and_prints_a_form_that_a_file_can_hold(tmp
     ):
         path.write_text(text)
         with pytest.raises(InputError, match=message):
-            read_file(path)
+            parse_file(path)
 
 
 def test_a_model_on_a_server_reads_only_what_the_grammar_cannot_and_is_checked(server):
@@ -214,4 +214,4 @@ def test_what_follows_a_fixed_cameras_event_is_about_its_road_user_and_not_an_eg
 def test_a_color_after_the_verb_counts_as_one_before_the_noun():
     assert form("a bus that is red") == form("a red bus")
     assert form("trucks which are dark blue and turn left") == form("dark blue trucks turn left")
-    assert read_words("a bus that is red and white").not_understood
+    assert parse_text("a bus that is red and white").not_understood

@@ -10,9 +10,9 @@ from drivecap.maneuvers.language.sentences import listed, noun, plural
 from drivecap.maneuvers.states.columns import TICK_S
 from drivecap.scene.tracks import ROAD_USERS
 from drivecap.searching.asking.answer import Answer, cannot_tell
-from drivecap.searching.asking.by_facts import count_of
 from drivecap.searching.asking.evidence import Evidence, Found
-from drivecap.searching.moments import Stretch
+from drivecap.searching.asking.fact_answers import count_of
+from drivecap.searching.candidates import Candidate
 
 _MOST_EVENTS_TOLD = 20
 _AROUND_EVENT_S = 1.5
@@ -35,7 +35,7 @@ def what_happens(evidence: Evidence) -> Answer:
         names = listed([kind.replace("_", " ") for kind in unknown])
         sentences.append(f"These cannot be told, or not throughout: {names}.")
     stretches = [
-        Stretch(
+        Candidate(
             each["recording_id"],
             each["start_s"] - _AROUND_EVENT_S,
             each["end_s"] + _AROUND_EVENT_S,
@@ -74,7 +74,7 @@ def busiest(evidence: Evidence, found: Found, is_reversed: bool) -> Answer:
     words = (
         f"At about {time_s:.0f} s, with {means[best]:.0f} at a time, against {counts.mean():.0f} on average."
     )
-    stretch = Stretch(evidence.subject.recording.id, start_s, end_s + TICK_S, time_s)
+    stretch = Candidate(evidence.subject.recording.id, start_s, end_s + TICK_S, time_s)
     return Answer([words], time_s, moments=evidence.moments([stretch]))
 
 

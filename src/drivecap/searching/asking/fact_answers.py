@@ -12,8 +12,8 @@ from drivecap.maneuvers.states.columns import TICK_S
 from drivecap.scene import EGO
 from drivecap.searching.asking.answer import Answer, Value, cannot_tell
 from drivecap.searching.asking.evidence import Evidence, Found
-from drivecap.searching.form import Query
-from drivecap.searching.saying import said
+from drivecap.searching.query.description import describe_query
+from drivecap.searching.query.form import Query
 
 _MOST_TOLD = 5
 _c = pl.col
@@ -24,7 +24,7 @@ def answer_from(evidence: Evidence, form: str, query: Query, found: Found) -> An
     if found.rows.is_empty():
         if found.doubt:
             return cannot_tell(found.doubt)
-        nothing = f"Nothing fits this: {said(query, evidence.contents.own_kinds)}"
+        nothing = f"Nothing fits this: {describe_query(query, evidence.contents.own_kinds)}"
         words, value = {"whether": (f"No. {nothing}", False), "how_many": (f"0. {nothing}", 0)}.get(
             form, (nothing, None)
         )

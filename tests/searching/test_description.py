@@ -4,9 +4,9 @@ import pytest
 
 from drivecap.maneuvers import KINDS, ROADSIDE
 from drivecap.searching.filters import Filters
-from drivecap.searching.form import All, At, Event, Is, Not, Query, Range
-from drivecap.searching.parser.reading import read_words
-from drivecap.searching.saying import said
+from drivecap.searching.parser.parse import parse_text
+from drivecap.searching.query.description import describe_query
+from drivecap.searching.query.form import All, At, Event, Is, Not, Query, Range
 
 OWN = {
     "close_call": "",
@@ -50,12 +50,15 @@ def event(*kinds, **details):
     ],
 )
 def test_a_condition_is_said_in_full(condition, words):
-    assert said(Query(find=All(of=(Is(any_of=("truck",)), condition))), OWN) == f"A truck that {words}."
+    assert (
+        describe_query(Query(find=All(of=(Is(any_of=("truck",)), condition))), OWN)
+        == f"A truck that {words}."
+    )
 
 
 @pytest.mark.parametrize("kind", [*KINDS, *ROADSIDE])
 def test_every_kind_has_words_of_its_own_that_state_the_side(kind):
-    words = said(Query(find=event(kind, side="left")))
+    words = describe_query(Query(find=event(kind, side="left")))
     assert words.count("left") == 1 and "involved" not in words and not {*"_{}[]"} & {*words}
 
 
@@ -79,4 +82,4 @@ def test_every_kind_has_words_of_its_own_that_state_the_side(kind):
     ],
 )
 def test_what_the_words_and_a_filter_both_ask_for_is_said_once(text, filters, sentence):
-    assert said(Filters.parse(filters).applied_to(read_words(text).query)) == sentence
+    assert describe_query(Filters.parse(filters).applied_to(parse_text(text).query)) == sentence

@@ -7,8 +7,8 @@ from itertools import islice
 from sqlite3 import Connection, Row
 
 from drivecap.library.contents import Contents
+from drivecap.searching.candidates import CAPTION, Hit
 from drivecap.searching.filters import Filters
-from drivecap.searching.hits import CAPTION, Hit
 
 # Only some sources have captions, and a small VLM errs, so words count for less than pixels.
 _WEIGHT = 0.5

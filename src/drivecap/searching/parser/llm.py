@@ -13,9 +13,9 @@ from drivecap.maneuvers import KINDS, ROADSIDE
 from drivecap.maneuvers.language.things import THINGS
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Request, load_vlm
-from drivecap.searching import form
-from drivecap.searching.parser.reading import MAX_QUERY_CHARACTERS, Reading, read_form, read_words
+from drivecap.searching.parser.parse import MAX_QUERY_CHARACTERS, Reading, parse_form, parse_text
 from drivecap.searching.parser.scanner import Vocabulary
+from drivecap.searching.query import form
 
 _log = logging.getLogger(__name__)
 
@@ -30,14 +30,14 @@ _MOST_TOKENS = 1200
 def reader(settings: VlmSettings | None, api_key: SecretStr | None) -> Callable[[str, Vocabulary], Reading]:
     """Return the grammar, or with an endpoint a reader that asks it wherever the grammar falls short."""
     if settings is None:
-        return read_words
+        return parse_text
     if not settings.endpoint.url:
         raise InputError("search.reader must name a model that has an endpoint.")
     model = cache(lambda: load_vlm(settings, api_key))
 
     def read(text: str, vocabulary: Vocabulary) -> Reading:
         try:
-            reading = read_words(text, vocabulary)
+            reading = parse_text(text, vocabulary)
             if not text.strip() or (reading.query.find and not reading.not_understood):
                 return reading
         except InputError:
@@ -51,14 +51,14 @@ def reader(settings: VlmSettings | None, api_key: SecretStr | None) -> Callable[
             )
         except InputError as error:
             _log.warning("The model's reading is not used: %s", error.message)
-            return read_words(text, vocabulary)
+            return parse_text(text, vocabulary)
 
     return read
 
 
 def _instructions(vocabulary: Vocabulary) -> str:
     examples = (
-        f"{text}\n{json.dumps({'query': read_words(text).query.as_json(), 'not_understood': []})}"
+        f"{text}\n{json.dumps({'query': parse_text(text).query.as_json(), 'not_understood': []})}"
         for text in _EXAMPLES
     )
     return "\n\n".join(
@@ -86,7 +86,7 @@ def _checked(answer: str, text: str, vocabulary: Vocabulary) -> Reading:
         unknown = tuple(str(words) for words in values.get("not_understood") or ())
     except (ValueError, TypeError, RecursionError):
         raise InputError("it is not the JSON that was asked for.") from None
-    query = read_form(values.get("query")).query
+    query = parse_form(values.get("query")).query
     asked = {kind for each in query.conditions() if isinstance(each, form.Event) for kind in each.kinds}
     if query == form.Query() or asked - set(_kinds(vocabulary)):
         raise InputError("it is empty, or names a kind of event that there is not.")

@@ -41,6 +41,23 @@ Link = Literal[
     "passing",
     "crossing_path_of",
 ]
+_NEAR_M = 10.0
+_FAR_M = 50.0
+_REACH_M: dict[Link, float] = {
+    **dict.fromkeys(("left_of", "right_of"), _NEAR_M),
+    **dict.fromkeys(("beside", "passing"), 5.0),
+    **dict.fromkeys(
+        (
+            "ahead_left_of",
+            "ahead_right_of",
+            "behind_left_of",
+            "behind_right_of",
+            "facing",
+            "crossing_path_of",
+        ),
+        25.0,
+    ),
+}
 
 
 class Range(Settings):
@@ -245,6 +262,11 @@ class Query(Settings):
     def as_json(self) -> dict[str, Any]:
         """Return the form as people write it, with no value that is the default."""
         return _plain(self)
+
+
+def reach_of(links: Iterable[Link]) -> float:
+    """Return how far apart two so linked may be, where a query does not say."""
+    return min((_REACH_M.get(link, _FAR_M) for link in links), default=_NEAR_M)
 
 
 def parts_of(condition: Condition) -> list[Condition]:

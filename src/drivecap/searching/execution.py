@@ -12,19 +12,19 @@ from drivecap.library.recordings import RENDERED
 from drivecap.library.reviews import REJECTED
 from drivecap.maneuvers.states.columns import TOO_COARSE
 from drivecap.scene.perception import EDGES
-from drivecap.searching import form
-from drivecap.searching.caption_signal import caption_hits
+from drivecap.searching.candidates import Candidate, Hit, fuse
 from drivecap.searching.facts.matches import Facts
 from drivecap.searching.facts.reasons import NO_PICTURES
-from drivecap.searching.facts.stretches import ranked, stretches_of
-from drivecap.searching.form import Query
-from drivecap.searching.hits import Hit
 from drivecap.searching.index.road_users import crops_slot
 from drivecap.searching.index.tuned import TUNED
-from drivecap.searching.moments import Stretch, events_between, fuse
-from drivecap.searching.parser.reading import Reading
-from drivecap.searching.pictures import MOST_PLACES, Pictures, stored_crops
-from drivecap.searching.relaxing import is_one_thing, is_plain_to_see, relaxed
+from drivecap.searching.moments import events_between
+from drivecap.searching.parser.parse import Reading
+from drivecap.searching.query import form
+from drivecap.searching.query.form import Query
+from drivecap.searching.query.relaxation import is_one_thing, is_plain_to_see, relaxed
+from drivecap.searching.ranking.captions import caption_hits
+from drivecap.searching.ranking.facts import ranked, stretches_of
+from drivecap.searching.ranking.vector_search import MOST_PLACES, VectorSearch, stored_crops
 from drivecap.searching.results import Search
 
 _CAPTIONS = 1000
@@ -32,10 +32,10 @@ _CAPTIONS = 1000
 _REORDERED = 1000
 
 
-class Finding:
+class Execution:
     """Holds what one search has found out. `unjudged` has a reason for each recording that may hold more."""
 
-    def __init__(self, search: Search, reading: Reading, facts: Facts, pictures: Pictures) -> None:
+    def __init__(self, search: Search, reading: Reading, facts: Facts, pictures: VectorSearch) -> None:
         self._search = search
         self._reading = reading
         self._facts = facts
@@ -49,7 +49,7 @@ class Finding:
         self.unjudged: dict[str, str] = {}
         self.notes: list[str] = []
 
-    def stretches(self, count: int | None) -> list[Stretch]:
+    def stretches(self, count: int | None) -> list[Candidate]:
         """Return the `count` best, or all exact matches. Similar ones follow if they were asked for."""
         search = self._search
         query = self._reading.query
@@ -67,7 +67,7 @@ class Finding:
         similar = _apart_from([*nearly, *self._similar(count or _REORDERED, bool(is_by_likeness))], exact)
         return [*exact, *similar][:count]
 
-    def _exact(self, query: Query, count: int | None) -> list[Stretch]:
+    def _exact(self, query: Query, count: int | None) -> list[Candidate]:
         if query.find is None:
             stretches = self._seen(query.appearance, self._chosen)
             self.total = len(stretches)
@@ -129,7 +129,7 @@ class Finding:
         )
         return rows.sort("strength", "match", descending=[True, False])
 
-    def _described(self, rows: pl.DataFrame, count: int | None, query: Query) -> list[Stretch]:
+    def _described(self, rows: pl.DataFrame, count: int | None, query: Query) -> list[Candidate]:
         stretches = stretches_of(rows if count is None else rows.head(count), self._facts.events, query)
         for stretch in stretches:
             crops = self._crops(self._sources[stretch.recording_id]) if stretch.track_ids and count else None
@@ -139,12 +139,12 @@ class Finding:
                     stretch.time_s, stretch.box = view["time_s"], tuple(view[EDGES].astype(float).round(3))
         return stretches
 
-    def _seen(self, words: str, chosen: Collection[str] | None) -> list[Stretch]:
+    def _seen(self, words: str, chosen: Collection[str] | None) -> list[Candidate]:
         """Return the stretches whose frames look like the words."""
         hits = self._pictures.hits(self._fitting(words, chosen, self.unjudged))
         return fuse(hits, self._captions(words, chosen))
 
-    def _with_frames(self, query: Query, stretches: list[Stretch], matched: set[str]) -> list[Stretch]:
+    def _with_frames(self, query: Query, stretches: list[Candidate], matched: set[str]) -> list[Candidate]:
         """Judge the frames on all of the words, where those ask for nothing that a picture cannot show.
 
         That ranks the matches, and returns further ones in sources whose facts cannot tell.
@@ -200,12 +200,12 @@ class Finding:
         # The index lets go of a recording's vectors only when it is next written.
         return places[places["recording_id"].isin(list(recordings))]
 
-    def _similar(self, count: int, is_by_likeness: bool) -> list[Stretch]:
+    def _similar(self, count: int, is_by_likeness: bool) -> list[Candidate]:
         """Return what meets a part of the query, and then the nearest pictures and captions."""
         search = self._search
         words = self._reading.text or self._reading.query.appearance
         chosen = self._chosen
-        partial: list[Stretch] = []
+        partial: list[Candidate] = []
         for query in self._like_its_event() if is_by_likeness else relaxed(self._as_read):
             query = search.filters.applied_to(query)
             partial += _apart_from(self._described(self._matching(query, {}), count, query), partial)
@@ -223,7 +223,7 @@ class Finding:
         _support(partial, hits)
         stretches = partial + ([] if required.find else _apart_from(fuse(hits), partial))
         if search.like:
-            stretches = _apart_from(stretches, [Stretch(*search.like, 0)])
+            stretches = _apart_from(stretches, [Candidate(*search.like, 0)])
         for stretch in stretches:
             stretch.is_exact = False
         return sorted(self._within_the_times(stretches), key=lambda each: -each.score)
@@ -245,7 +245,7 @@ class Finding:
         with self._pictures.database() as sql:
             return caption_hits(sql, self._contents, words, self._search.filters, chosen, _CAPTIONS)
 
-    def _within_the_times(self, stretches: list[Stretch]) -> list[Stretch]:
+    def _within_the_times(self, stretches: list[Candidate]) -> list[Candidate]:
         from_s, to_s = self._search.filters.span_s
         return [
             replace(each, start_s=max(each.start_s, from_s), end_s=min(each.end_s, to_s))
@@ -281,7 +281,7 @@ class Finding:
         return self._reading.without_filters or self._reading.query
 
 
-def _support(stretches: list[Stretch], hits: list[Hit]) -> None:
+def _support(stretches: list[Candidate], hits: list[Hit]) -> None:
     by_recording: dict[str, list[Hit]] = {}
     for hit in hits:
         by_recording.setdefault(hit.recording_id, []).append(hit)
@@ -290,13 +290,13 @@ def _support(stretches: list[Stretch], hits: list[Hit]) -> None:
             stretch.take(hit)
 
 
-def _apart_from(stretches: list[Stretch], others: list[Stretch]) -> list[Stretch]:
+def _apart_from(stretches: list[Candidate], others: list[Candidate]) -> list[Candidate]:
     """Return the stretches that show nothing which one of the others shows."""
-    by_recording: dict[str, list[Stretch]] = {}
+    by_recording: dict[str, list[Candidate]] = {}
     for other in others:
         by_recording.setdefault(other.recording_id, []).append(other)
 
-    def is_shown(stretch: Stretch, other: Stretch) -> bool:
+    def is_shown(stretch: Candidate, other: Candidate) -> bool:
         is_same_one = (
             not (stretch.track_ids and other.track_ids) or stretch.track_ids[0] == other.track_ids[0]
         )

@@ -1,0 +1,1 @@
+"""The signals that score candidates: facts, captions, and the vectors of pictures."""
