@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 from safetensors.numpy import load_file
 
+from benchmarks.__main__ import main as benchmarks_main
 from drivecap.cli import main
 
 
@@ -35,6 +36,11 @@ def tiny_params(encoder, vlm):
 
 def drivecap(*arguments):
     return CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
+
+
+def run_benchmark(*arguments):
+    """`python -m benchmarks`."""
+    return CliRunner().invoke(benchmarks_main, list(map(str, arguments)), catch_exceptions=False)
 
 
 def read(library, name):

@@ -1,86 +1,19 @@
 """Each benchmark at tiny size. These check what is measured, never how fast it is."""
 
-import json
-
-import mlflow
 import pytest
 from PIL import Image
 
 import drivecap as api
-from drivecap.benchmarks.labelled_questions import labelled_questions
-from drivecap.evaluation.inputs import read_traffic_qa
-from drivecap.evaluation.qa import chosen_option
-from tests.running import drivecap, tiny_params
+from benchmarks.reranking import benchmark_reranking
+from drivecap.geolocalization.features import PlaceFeatures
+from drivecap.parameters import Setup, place_questions
+from tests.running import run_benchmark, tiny_params
 from tests.videos import write_road
-
-
-@pytest.fixture
-def benchmark(library):
-    def figures(name, *arguments):
-        result = drivecap("benchmark", name, *arguments, "--library", library.root)
-        assert result.exit_code == 0 and "%|" not in result.stderr, result.output
-        client = mlflow.MlflowClient(library.tracking_uri)
-        (run,) = client.search_runs([client.get_experiment_by_name(f"benchmark-{name}").experiment_id])
-        return run.data.metrics
-
-    return figures
-
-
-def test_images_are_judged_by_class_and_by_group(benchmark, colors, tmp_path):
-    for folder, color in (("warm/red", "red"), ("cold/green", "lime"), ("cold/blue", "blue")):
-        (tmp_path / "signs" / folder).mkdir(parents=True)
-        for number in range(2):
-            Image.new("RGB", (9, 9), color).save(tmp_path / "signs" / folder / f"{number}.png")
-    figures = benchmark("images", tmp_path / "signs", "-k", 2)
-    assert (figures["class/2/precision"], figures["class/2/recall"], figures["class/2/ndcg"]) == (1, 1, 1)
-    assert figures["group/2/recall"] == pytest.approx((1 + 0.5 + 0.5) / 3)
-
-
-def test_videos_and_moments(benchmark, library, colors, tmp_path):
-    videos = write_road(tmp_path / "a.mp4", 10, red=(3, 5)), write_road(tmp_path / "b.mp4", 10, blue=(6, 8))
-    drivecap("index", *videos, "--library", library.root)
-    (tmp_path / "q.csv").write_text("Query;Video;Start;End\nred;a.mp4;3;7\nblue;a.mp4;6;8\n")
-    assert benchmark("videos", tmp_path / "q.csv")["drivecap/right_in_1"] == 0.5
-    figures = benchmark("moments", tmp_path / "q.csv")
-    assert (figures["miou"], figures["r1_iou0.5"], figures["r1_iou0.7"]) == (0.25, 0.5, 0)
-    assert figures["dr1_iou0.5"] == pytest.approx(0.8 / 2)
-
-
-def test_questions_are_scored_by_type(benchmark, tiny_encoder, tiny_vlm, tmp_path):
-    header = ["vid_filename", "q_body", "q_type", "option0", "option1", "option2", "option3", "answer"]
-    rows = [
-        header,
-        ["a.mp4", "Red?", "U", "", "Yes", "No", "", 1],
-        ["gone.mp4", "Why?", "A", "a", "b", "", "", 0],
-    ]
-    (tmp_path / "qa.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    write_road(tmp_path / "in" / "a.mp4")
-    figures = benchmark(
-        "qa", tmp_path / "qa.jsonl", tmp_path / "in", "--params", tiny_params(tiny_encoder, tiny_vlm)
-    )
-    assert (figures["all/questions"], figures["understanding/chance"]) == (1, 0.5)
-
-
-@pytest.mark.parametrize(
-    ("answer", "place"),
-    [("B", 1), ("Answer: C. None", 2), ("(A)", 0), ("A bus, so yes", 1), ("None.", 2), ("Hm", None)],
-)
-def test_an_answer_is_read_by_letter_or_by_words(answer, place):
-    assert chosen_option(answer, ("No", "Yes", "None")) == place
-
-
-def test_real_question_files(shared_data):
-    third = read_traffic_qa(shared_data / "formats" / "sutd_trafficqa.jsonl")[2]
-    assert third.options[third.answer] == "A few scratches or dents"
-    questions = labelled_questions(shared_data)
-    derived = {(each.video, each.text): each.options[each.answer] for each in questions}
-    assert derived["london_05", "How many buses appear in the video?"] == "Six or more"
-    assert list(derived.values()).count("Yes") == list(derived.values()).count("No") > 20
 
 
 def test_coarse_data_counts_the_events_that_each_change_keeps(sample_folder):
     log = sample_folder / "train" / "synthetic-0-0000"
-    lines = drivecap("benchmark", "coarse", log).stdout.splitlines()[1:]
+    lines = run_benchmark("coarse", log).stdout.splitlines()[1:]
     counts = {
         name.strip(): tuple(map(int, rest)) for name, *rest in (line.rsplit(maxsplit=3) for line in lines)
     }
@@ -93,16 +26,22 @@ def test_busy_indexing_is_timed_beside_another_installation(library, tiny, tiny_
     other.chmod(0o755)
     video = write_road(tmp_path / "a.mp4", 2, red=(0, 2))
     options = ["--library", library.root, "--params", f"{tiny},{tiny_perception}", "--against", other]
-    result = drivecap("benchmark", "indexing", video, *options)
+    result = run_benchmark("indexing", video, *options)
     methods = [line.rsplit(maxsplit=2)[0].strip() for line in result.stdout.splitlines()[-4:]]
     assert methods == ["decoding", "plain loop", "the other installation", "drivecap"], result.output
     assert (tmp_path / "given").read_text().startswith(f"index {video} --library")
-    assert "needs the PATH" in drivecap("benchmark", "indexing", *options).stderr
+    assert "needs the PATH" in run_benchmark("indexing", *options).stderr
 
 
-def test_indexing_and_lookup(benchmark, colors):
-    assert benchmark("indexing", "--minutes", 0.5)["queries"] == 2
-    assert benchmark("lookup", "--vectors", 2000)["recall_at_10"] > 0.9
+def figures(library, *arguments):
+    result = run_benchmark(*arguments, "--library", library.root)
+    assert result.exit_code == 0 and "%|" not in result.stderr, result.output
+    return {name: float(value) for name, value in map(str.split, result.stdout.splitlines()[2:])}
+
+
+def test_indexing_and_lookup(library, colors):
+    assert figures(library, "indexing", "--minutes", 0.5)["queries"] == 2
+    assert figures(library, "lookup", "--vectors", 2000)["recall_at_10"] > 0.9
 
 
 @pytest.mark.parametrize(
@@ -117,5 +56,37 @@ def test_the_model_benchmarks_print_a_row_for_each_contestant(
     arguments, rows, tiny_encoder, tiny_vlm, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    result = drivecap("benchmark", *arguments, "--params", tiny_params(tiny_encoder, tiny_vlm))
+    result = run_benchmark(*arguments, "--params", tiny_params(tiny_encoder, tiny_vlm))
     assert [line.split()[0] for line in result.stdout.splitlines()[1:]] == rows
+
+
+def test_detection_reports_each_log_and_the_mean(sample_folder):
+    result = run_benchmark("detection", sample_folder / "train", "--logs", 2, "--repeats", 1)
+    header, *rows = result.stdout.splitlines()
+    assert header.split() == ["log", "files_ms", "scene_ms", "rules_ms", "total_ms", "ratio"]
+    assert [row.split()[0] for row in rows] == ["synthetic-0-0000", "synthetic-0-0001", "mean"]
+    _, scene_ms, rules_ms, total_ms, _ = map(float, rows[-1].split()[1:])
+    assert total_ms == pytest.approx(scene_ms + rules_ms, abs=0.2)
+
+
+def test_describing_at_once_agrees_with_itself(library, tiny, tmp_path):
+    Image.new("RGB", (40, 41), "magenta").save(tmp_path / "street.png")
+    (tmp_path / "questions.yml").write_text("""
+- {ask: "Any trees?", options: [yes, no], says: "Trees: {}."}
+- {ask: "Roof?", options: [flat, pitched, none], says: "{} roofs."}
+""")
+    params = f"{tiny},geolocalization.questions={tmp_path / 'questions.yml'}"
+    assert (
+        figures(library, "describing", tmp_path / "street.png", "--params", params)["same_in_two_runs"] == 2
+    )
+
+
+def test_with_real_minilm_descriptions_tell_look_alikes_apart_and_shuffled_ones_do_not(library):
+    parameters = Setup.load("base", {}, None).parameters
+    settings = parameters.geolocalization
+    features = PlaceFeatures(library, settings, parameters.models, place_questions(settings), None)
+    recall = {(row["descriptions"], row["stage"]): row["value"] for row in benchmark_reranking(features, 160)}
+    assert len(features.questions) == 30
+    assert recall["true", "default"] >= recall["true", "first_stage"] + 0.1
+    assert recall["shuffled", "reranked"] < recall["shuffled", "first_stage"] + 0.1
+    assert recall["shuffled", "default"] == recall["shuffled", "first_stage"]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drivecap.benchmarks.clips import clips_and_events
+from benchmarks.clips import clips_and_events
 from drivecap.captions.clips.settings import ClipSettings, SplitSettings
 from drivecap.captions.clips.splits import split_recordings
 from drivecap.captions.clips.windows import cut_clips, windows

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from drivecap.benchmarks.clips import clips_and_events
+from benchmarks.clips import clips_and_events
 from drivecap.captions.answers import Answers
 from drivecap.captions.engine import caption_clips
 from drivecap.captions.facts import facts_by_clip

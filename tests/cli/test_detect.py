@@ -165,14 +165,6 @@ def test_no_heavy_library_is_imported(logs, tmp_path):
     assert not modules & {"torch", "mlflow", "kedro", "av2", "transformers"}
 
 
-def test_benchmark_reports_each_log_and_the_mean(logs):
-    header, *rows = run("benchmark", "detection", logs, "--repeats", "1").stdout.splitlines()
-    assert header.split() == ["log", "files_ms", "scene_ms", "rules_ms", "total_ms", "ratio"]
-    assert [row.split()[0] for row in rows] == ["cut_in", "lane_change", "mean"]
-    _, scene_ms, rules_ms, total_ms, _ = map(float, rows[-1].split()[1:])
-    assert total_ms == pytest.approx(scene_ms + rules_ms, abs=0.2)
-
-
 def test_parse_params():
     assert parse_params(None) == parse_params("") == {}
     assert parse_params("a.b=1, a.c=[x:f,y:g],d=true,e=1e-4,f=0042,g=/a,b/c=d,h=null") == {

@@ -132,11 +132,3 @@ def test_a_sample4geo_checkpoint_loads_through_timm(command, pairs, tmp_path):
     )
     assert json.loads(command(*locate, f"{own}test_convnext").stdout)[0]["latitude"] == 5
     assert "does not hold the weights of a test_resnet" in command(*locate, f"{own}test_resnet").stderr
-
-
-def test_describing_at_once_agrees_with_itself(command, pairs):
-    rows = dict(
-        line.split()
-        for line in command("benchmark", "describing", pairs / "ground" / "5.png").stdout.splitlines()[1:]
-    )
-    assert float(rows["same_in_two_runs"]) == 2

@@ -4,14 +4,11 @@ import numpy as np
 import pytest
 import torch
 
-from drivecap.benchmarks.reranking import benchmark_reranking
 from drivecap.geolocalization.candidates import retrieve
-from drivecap.geolocalization.features import PlaceFeatures
 from drivecap.geolocalization.places import Places, tiles_at
 from drivecap.geolocalization.reranker import Reranker, Vectors, margin_loss
 from drivecap.geolocalization.scores import score_stage
 from drivecap.geolocalization.study import place_groups
-from drivecap.parameters import Setup, place_questions
 
 TILES = [Path(f"t_50.{north:04d}_8.0000.png") for north in (0, 40, 50, 900)]  # 0, 445, 556 and 10,011 m north
 
@@ -58,14 +55,3 @@ def test_an_untrained_reranker_changes_nothing():
         cosines, vectors, np.arange(3), np.tile(np.arange(3), (3, 1))
     )
     assert scores == pytest.approx(cosines)
-
-
-def test_with_real_minilm_descriptions_tell_look_alikes_apart_and_shuffled_ones_do_not(library):
-    parameters = Setup.load("base", {}, None).parameters
-    settings = parameters.geolocalization
-    features = PlaceFeatures(library, settings, parameters.models, place_questions(settings), None)
-    recall = {(row["descriptions"], row["stage"]): row["value"] for row in benchmark_reranking(features, 160)}
-    assert len(features.questions) == 30
-    assert recall["true", "default"] >= recall["true", "first_stage"] + 0.1
-    assert recall["shuffled", "reranked"] < recall["shuffled", "first_stage"] + 0.1
-    assert recall["shuffled", "default"] == recall["shuffled", "first_stage"]

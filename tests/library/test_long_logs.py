@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import drivecap
-from drivecap.benchmarks.town import Town
+from benchmarks.town import Town
 from drivecap.library.cache import Cache
 from drivecap.library.open_scenes import OpenScenes
 from drivecap.library.registration import register

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import drivecap
-from drivecap.benchmarks.town import Town
+from benchmarks.town import Town
 from drivecap.maneuvers import KINDS, DetectionSettings, Event, Kind, finds
 from drivecap.maneuvers.detector import examine_window
 from drivecap.maneuvers.events import event_table

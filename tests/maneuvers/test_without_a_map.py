@@ -11,7 +11,7 @@ from drivecap.sources import find_sources
 from drivecap.sources.av2.writer import write_sensor_log
 from tests.maneuvers.built import WIDTH_M, Actor, T, ease, found, graph, moved, noisy, scene, strip
 from tests.maneuvers.cases import CRUISE, HIGHWAY, LEFT, NEAR_MISSES, RIGHT, SHIFT, SHOWN
-from tests.running import drivecap
+from tests.running import drivecap, run_benchmark
 
 LANE_KINDS = ("lane_change", "cut_in", "cut_out", "turn_in", "turn_out")
 SETTINGS = DetectionSettings()
@@ -272,7 +272,7 @@ def test_kitti_drive_0013_changes_lane_behind_a_car_that_does_not_cut_in(shared_
 
 @pytest.mark.parametrize(("folders", "least_f1"), [(("av2", "av2_more"), 0.75), (("av2_simulated",), 0.9)])
 def test_the_labelled_logs_without_their_maps(shared_data, folders, least_f1):
-    result = drivecap("benchmark", "mapless", *(shared_data / folder for folder in folders))
+    result = run_benchmark("mapless", *(shared_data / folder for folder in folders))
     header, *rows = (line.split() for line in result.stdout.splitlines())
     scores = [float(row[header.index("f1")]) for row in rows if row[0] == "all"]
     assert len(scores) == 3

@@ -1,6 +1,6 @@
 """The `base` models with their real weights. The first run downloads them."""
 
-from drivecap.benchmarks.clips import clips_and_facts
+from benchmarks.clips import clips_and_facts
 from drivecap.captions.appearance import Looks
 from drivecap.captions.facts import facts_by_clip
 from drivecap.captions.settings import CaptionSettings

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ImageOps
 
-from drivecap.benchmarks.perception.bench import Bench
-from drivecap.benchmarks.perception.geometry import as_seen
+from benchmarks.perception.bench import Bench
+from benchmarks.perception.geometry import as_seen
 from drivecap.library.perceiver import Perceiver
 from drivecap.maneuvers import DetectionSettings, examine
 from drivecap.perception.driving.calibration import Calibration

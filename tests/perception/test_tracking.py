@@ -6,7 +6,7 @@ import pytest
 import torch
 import transformers as tf
 
-from drivecap.benchmarks.perception.tracking import match_boxes
+from benchmarks.perception.tracking import match_boxes
 from drivecap.errors import InputError
 from drivecap.library.perceiver import Perceiver
 from drivecap.maneuvers import DetectionSettings, detect

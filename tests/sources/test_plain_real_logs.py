@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from drivecap.benchmarks.coarse import keep_only_the_shapes_of_lanes
+from benchmarks.coarse import keep_only_the_shapes_of_lanes
 from drivecap.maneuvers import DetectionSettings, detect
 from drivecap.sources import find_sources, write_plain_log
 from drivecap.sources.labels import MAIN_KINDS, read_labels

@@ -2,7 +2,6 @@
 
 import click
 
-from drivecap.cli import benchmark_models, benchmark_perception, benchmark_places, benchmark_search
 from drivecap.cli.ask import ask
 from drivecap.cli.benchmark import benchmark
 from drivecap.cli.detect import detect
@@ -19,8 +18,11 @@ from drivecap.cli.tracks import tracks
 from drivecap.errors import stop_with_one_sentence
 
 
-class _Commands(click.Group):
+class Commands(click.Group):
+    """A group of commands that report bad input in one sentence."""
+
     def invoke(self, context: click.Context) -> object:
+        """Run the chosen command."""
         try:
             return super().invoke(context)
         except Exception as error:
@@ -28,16 +30,12 @@ class _Commands(click.Group):
             raise
 
 
-@click.group(cls=_Commands)
+@click.group(cls=Commands)
 @click.version_option(package_name="drivecap")
 def main() -> None:
     """Find and describe what happens in driving video."""
 
 
-for module in (benchmark_models, benchmark_perception, benchmark_places, benchmark_search):
-    for command in vars(module).values():
-        if isinstance(command, click.Command):
-            benchmark.add_command(command)
 for command in (
     ask,
     benchmark,

@@ -1,102 +1,142 @@
-"""`drivecap benchmark`: measurements on your own data and machine."""
+"""`drivecap benchmark`: scores of search and questions on your own data, which also go to MLflow."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from drivecap.errors import InputError, describe
+from drivecap.cli.setup import configured, library_options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from drivecap.parameters import Setup
+    from drivecap.searching.engine import Searcher
+
+_PATH = click.Path(path_type=Path)
 
 
 @click.group()
 def benchmark() -> None:
-    """Measure drivecap on your own data and machine."""
+    """Score search and questions on your own labelled data."""
 
 
 @benchmark.command()
-@click.argument("path", type=click.Path(path_type=Path))
-@click.option("--logs", type=click.IntRange(1), default=20, show_default=True, help="The most logs to time.")
-@click.option("--repeats", type=click.IntRange(1), default=15, show_default=True, help="Rounds for each log.")
-def detection(path: Path, logs: int, repeats: int) -> None:
-    """Time reading and detecting the logs under PATH, against merely parsing their files."""
-    from drivecap.benchmarks.detection import Cost, measure_cost
-    from drivecap.maneuvers import DetectionSettings
-    from drivecap.sources import find_sources
+@click.argument("folder", type=_PATH)
+@click.option("--classes", type=_PATH, help="A CSV of folder, query and group. Default: folders group/class.")
+@click.option("--encoder", "encoders", multiple=True, metavar="NAME", help="May be given several times.")
+@click.option("-k", "ks", multiple=True, type=click.IntRange(1), default=(1, 5, 10))
+@library_options
+def images(
+    folder: Path, classes: Path | None, encoders: tuple[str, ...], ks: tuple[int, ...], **options: Any
+) -> None:
+    """Score text-to-image retrieval on the labelled pictures in FOLDER."""
+    from drivecap.evaluation.images import benchmark_images
+    from drivecap.evaluation.inputs import read_labelled_folder
+    from drivecap.models.image_text import load_encoder
 
-    def show(name: str, cost: Cost) -> None:
-        times_ms = (cost.files_ms, cost.scene_ms, cost.rules_ms, cost.total_ms)
-        click.echo(f"{name[-36:]:36}{''.join(f'{ms:10.1f}' for ms in times_ms)}{cost.ratio:8.1f}")
-
-    sources = [source for source in find_sources(path) if source.path.is_dir()][:logs]
-    if not sources:
-        raise InputError(f"There are only videos in {path}, and detection needs driving logs.")
-    click.echo(f"{'log':36}  files_ms  scene_ms  rules_ms  total_ms   ratio")
-    costs = []
-    for source in sources:
-        try:
-            costs.append(measure_cost(source, DetectionSettings(), repeats))
-        except (InputError, OSError, ValueError) as error:
-            click.echo(f"Skipped {source.path}: {describe(error).rstrip('.')}.", err=True)
-        else:
-            show(source.log_id, costs[-1])
-    if costs:
-        columns = zip(*((cost.files_ms, cost.scene_ms, cost.rules_ms) for cost in costs), strict=True)
-        show("mean", Cost(*(sum(times_ms) / len(costs) for times_ms in columns)))
-    if len(costs) < len(sources):
-        raise SystemExit(1)
+    setup = configured(**options)
+    pictures = read_labelled_folder(folder, classes)
+    for model in [setup.parameters.models.encoder(n) for n in encoders or [setup.parameters.index.encoder]]:
+        report(setup, "images", model.model, benchmark_images(pictures, load_encoder(model), ks))
 
 
-@benchmark.command("long-drive")
-@click.option(
-    "--minutes",
-    type=click.FloatRange(1, 1440),
-    multiple=True,
-    default=(6, 60),
-    show_default=True,
-    help="The length of a drive. Repeat it for each drive.",
-)
-@click.option(
-    "--tracks-per-s",
-    type=click.FloatRange(0.1, 20),
-    default=6,
-    show_default=True,
-    help="How many new tracks begin each second.",
-)
-@click.option(
-    "--lanes",
-    type=click.IntRange(1000, 200_000),
-    default=20_000,
-    show_default=True,
-    help="About how many lanes the map has.",
-)
-def long_drive(minutes: tuple[float, ...], tracks_per_s: float, lanes: int) -> None:
-    """Measure the CPU time and peak memory of `drivecap detect` on generated town drives."""
-    from drivecap.benchmarks.long_drives import measure_drive
+@benchmark.command()
+@click.argument("queries", type=_PATH)
+@library_options
+def videos(queries: Path, **options: Any) -> None:
+    """Count how often a right video is first, against plain SigLIP. QUERIES is a CSV of query and source."""
+    from drivecap.evaluation.inputs import read_queries
+    from drivecap.evaluation.search import benchmark_videos
 
-    click.echo("minutes  track_rows  events    cpu_s  cpu_ratio  peak_mb")
-    costs = []
-    for length in minutes:
-        costs.append(cost := measure_drive(60 * length, tracks_per_s, lanes))
+    setup = configured(**options)
+    rows = read_queries(queries, timed=False)
+    searcher = _searcher(setup)
+    plain = searcher.pictures.encoder(setup.parameters.models.encoder("siglip"))
+    report(
+        setup,
+        "videos",
+        next(iter(searcher.pictures.indexed_models()), "none"),
+        benchmark_videos(rows, searcher, plain),
+    )
+
+
+@benchmark.command()
+@click.argument("queries", type=_PATH)
+@library_options
+def moments(queries: Path, **options: Any) -> None:
+    """Score moment retrieval in the library. QUERIES is a CSV of query, source, start_s and end_s."""
+    from drivecap.evaluation.inputs import read_queries
+    from drivecap.evaluation.search import benchmark_moments
+
+    setup = configured(**options)
+    rows = read_queries(queries, timed=True)
+    searcher = _searcher(setup)
+    report(
+        setup,
+        "moments",
+        next(iter(searcher.pictures.indexed_models()), "none"),
+        [benchmark_moments(rows, searcher)],
+    )
+
+
+@benchmark.command()
+@click.argument("questions", type=_PATH)
+@click.argument("videos", type=_PATH, required=False)
+@click.option("--vlm", "vlms", multiple=True, metavar="NAME", help="May be given several times.")
+@click.option("--vlm-alone", is_flag=True, help="Give the VLM the options, and no facts.")
+@library_options
+def qa(questions: Path, videos: Path | None, vlms: tuple[str, ...], vlm_alone: bool, **options: Any) -> None:
+    """Score `ask` on VIDEOS, with questions that follow from the labels in the folder QUESTIONS.
+
+    QUESTIONS may also be a SUTD-TrafficQA file, whose multiple choice goes to the VLM alone.
+    """
+    from drivecap.evaluation.inputs import read_traffic_qa
+    from drivecap.evaluation.labelled_questions import labelled_questions
+    from drivecap.evaluation.qa import benchmark_qa, by_asking, by_the_vlm_alone, with_videos
+    from drivecap.library.perceiver import Perceiver
+    from drivecap.models.vlm import load_vlm
+
+    setup = configured(**options)
+    asked = labelled_questions(questions) if questions.is_dir() else read_traffic_qa(questions)
+    videos = videos or (questions if questions.is_dir() else questions.parent)
+    pairs = with_videos(asked, videos)
+    parameters = setup.parameters
+    if len(pairs) < len(asked):
         click.echo(
-            f"{length:7g}{cost.track_rows:12d}{cost.events:8d}{cost.cpu_s:9.1f}"
-            f"{cost.cpu_s / costs[0].cpu_s:11.1f}{cost.peak_memory_mb:9.0f}"
+            f"{len(asked) - len(pairs):,} questions are left out: their videos are not in {videos}.", err=True
         )
+    for model in [parameters.models.vlm(name) for name in vlms or [parameters.ask.vlm]]:
+        vlm = load_vlm(model, setup.api_key)
+        if vlm_alone or not questions.is_dir():
+            choose = by_the_vlm_alone(vlm, parameters.ask.for_model(model).frame_count)
+        else:
+            choose = by_asking(vlm, Perceiver(parameters.perception), parameters.detection, parameters.ask)
+        report(setup, "qa", model.model, benchmark_qa(pairs, choose))
 
 
-@benchmark.command()
-@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
-def mapless(paths: tuple[Path, ...]) -> None:
-    """Score detection with the maps removed, against the labels.csv in each of PATHS, all taken together."""
-    from drivecap.benchmarks.mapless import score_without_maps
-
-    click.echo(score_without_maps(paths).to_string(index=False, float_format="%.2f"))
+def show(results: "pd.DataFrame") -> None:
+    """Print a table of results with two decimals."""
+    click.echo(results.to_string(index=False, float_format="{:.2f}".format))
 
 
-@benchmark.command()
-@click.argument("path", type=click.Path(path_type=Path))
-def coarse(path: Path) -> None:
-    """Count the events of the logs under PATH that survive a lower rate, rounding and missing columns."""
-    from drivecap.benchmarks.coarse import count_surviving_events
-    from drivecap.sources import find_sources
+def report(setup: "Setup", benchmark: str, model: str, rows: Iterable[dict[str, Any]]) -> None:
+    """Print a benchmark's figures for one model, and log them to the library's MLflow store."""
+    import pandas as pd
 
-    logs = (source for source in find_sources(path) if not source.is_video)
-    click.echo(count_surviving_events(logs).to_string(index=False))
+    from drivecap.library.folder import Library
+    from drivecap.pipelines.mlflow_runs import log_benchmark
+
+    library = Library.open(setup.library)
+    results = pd.DataFrame(rows)
+    click.echo(model)
+    show(results if len(results) > 1 else results.melt(var_name="figure"))
+    log_benchmark(library, benchmark, model, results)
+
+
+def _searcher(setup: "Setup") -> "Searcher":
+    from drivecap.library.folder import Library
+    from drivecap.searching.engine import Searcher
+
+    return Searcher(Library.existing(setup.library), setup.parameters.index.encoder)

@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from drivecap.benchmarks.labelled_questions import AMOUNTS, NO_YES, amount_of
 from drivecap.errors import InputError
 from drivecap.evaluation.inputs import Question
+from drivecap.evaluation.labelled_questions import AMOUNTS, NO_YES, amount_of
 from drivecap.library.perceiver import Perceiver
 from drivecap.maneuvers import DetectionSettings
 from drivecap.models.vlm import Vlm

@@ -1,0 +1,42 @@
+"""`python -m benchmarks NAME`, which runs the command `main` of the module NAME."""
+
+from importlib import import_module
+
+import click
+
+from drivecap.cli import Commands
+
+NAMES = (
+    "captioning",
+    "coarse",
+    "describing",
+    "detection",
+    "indexing",
+    "long-drive",
+    "lookup",
+    "mapless",
+    "motion",
+    "perception",
+    "query",
+    "reranking",
+    "training",
+)
+
+
+class _Benchmarks(Commands):
+    """A group that imports only the chosen benchmark, so that the others add nothing to its peak memory."""
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        return list(NAMES)
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        return import_module(f"benchmarks.{name.replace('-', '_')}").main if name in NAMES else None
+
+
+@click.group(cls=_Benchmarks)
+def main() -> None:
+    """Measure drivecap's speed and accuracy."""
+
+
+if __name__ == "__main__":
+    main()

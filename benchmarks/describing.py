@@ -1,0 +1,61 @@
+"""The speed of describing a place, against one `generate` call for each question."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from drivecap.cli.benchmark import report
+from drivecap.cli.setup import configured, library_options
+from drivecap.geolocalization.questions import Question
+from drivecap.models.local_vlm import load_local_vlm, load_parts
+from drivecap.models.plain_vlm import PlainVlm
+from drivecap.models.settings import VlmSettings
+from drivecap.models.vlm import Choice, Request
+from drivecap.parameters import place_questions
+from drivecap.sources.decoding.images import read_photo
+
+
+def benchmark_describing(
+    picture: Path, questions: Sequence[Question], settings: VlmSettings
+) -> dict[str, float]:
+    """The plain calls write a single token each, which is the least that they could do."""
+    choices, warm_up = [Choice(q.ask, q.options) for q in questions], [Request("", (picture,), "Hello.", 1)]
+    plain = PlainVlm(*load_parts(settings))
+    list(plain.answers(warm_up))
+    started_s = time.perf_counter()
+    said = [
+        answer.text.lower() for _, answer in plain.answers([choice.request(picture) for choice in choices])
+    ]
+    plain_s, runs, times_s = time.perf_counter() - started_s, [], []
+    for _ in range(2):
+        vlm = load_local_vlm(settings)
+        list(PlainVlm.answers(vlm, warm_up))
+        started_s = time.perf_counter()
+        runs.append([int(each.argmax()) for each in vlm.option_scores(picture, choices)])
+        times_s.append(time.perf_counter() - started_s)
+    return {
+        "plain_s": plain_s,
+        "ours_s": max(times_s),
+        "speedup": plain_s / max(times_s),
+        "same_in_two_runs": sum(first == second for first, second in zip(*runs, strict=True)),
+        "same_as_generate": sum(
+            choice.options[place].lower().startswith(word)
+            for choice, place, word in zip(choices, runs[0], said, strict=True)
+        ),
+    }
+
+
+@click.command()
+@click.argument("image", type=click.Path(path_type=Path))
+@library_options
+def main(image: Path, **options: Any) -> None:
+    """Time answering all questions about IMAGE at once, against one generate call for each."""
+
+    setup = configured(**options)
+    settings = setup.parameters.geolocalization
+    read_photo(image, image.name)
+    model = setup.parameters.models.vlm(settings.vlm)
+    report(setup, "describing", model.model, [benchmark_describing(image, place_questions(settings), model)])
