@@ -16,8 +16,8 @@ from drivecap.evaluation.detection import score_detection
 from drivecap.maneuvers import detect
 from drivecap.perception.driving.calibration import calibrate
 from drivecap.perception.driving.drive import with_places
-from drivecap.perception.driving.odometry import MOTION_COLUMNS, Motion
-from drivecap.perception.driving.view import View, focal_of
+from drivecap.perception.driving.odometry import MOTION_COLUMNS, Odometry
+from drivecap.perception.driving.view import PinholeView, focal_of
 from drivecap.perception.filling import filled_scene
 from drivecap.perception.observation import Observation
 from drivecap.perception.settings import PerceptionSettings
@@ -46,7 +46,7 @@ def score_distances(bench: Bench) -> Iterator[Row]:
     """Yield the median error of distance from KITTI's labelled boxes, with the camera unknown."""
     width_px, height_px = KITTI_SIZE_PX
     aspect = height_px / width_px
-    guess = View(0.5, aspect / 2, focal_of(bench.perceiver.settings.field_of_view_deg))
+    guess = PinholeView(0.5, aspect / 2, focal_of(bench.perceiver.settings.field_of_view_deg))
     paths = sorted(bench.data.glob("kitti_tracking/label_02/*.txt"))
     for name in bench.sets if paths else ():
         errors = []
@@ -112,7 +112,7 @@ def as_seen(scene: Scene, noise_share: float = _NOISE_SHARE) -> Scene:
     categories = boxes["track_id"].map(dict(zip(tracks.ids, tracks.categories, strict=True))).map(_SEEN_AS)
     boxes = joined([boxes.assign(category=categories, body="", color="", score=1.0)], BOX_COLUMNS)
     steps = pd.DataFrame({"time_s": tracks.time_s, "brightness": 128.0}).reindex(columns=list(MOTION_COLUMNS))
-    observation = Observation(boxes, Motion(steps, None, None), DASHCAM.height_px / DASHCAM.width_px)
+    observation = Observation(boxes, Odometry(steps, None, None), DASHCAM.height_px / DASHCAM.width_px)
     return filled_scene(replace(scene, tracks=None, cameras={}), [observation], PerceptionSettings())
 
 

@@ -1,7 +1,7 @@
 """The `base` models with their real weights. The first run downloads them."""
 
 from benchmarks.clips import clips_and_facts
-from drivecap.captions.appearance import Looks
+from drivecap.captions.appearance import AppearanceReader
 from drivecap.captions.facts import facts_by_clip
 from drivecap.captions.settings import CaptionSettings
 from drivecap.geolocalization.settings import GeolocalizationSettings
@@ -17,7 +17,7 @@ def test_siglip_reads_each_actors_color_from_its_crop(sample_folder, library):
     scenes, clips, shown = clips_and_facts(find_sources(sample_folder), library, CaptionSettings())
     facts = facts_by_clip(clips, shown, scenes.logs)
     log_ids = dict(zip(clips["clip_id"], clips["log_id"], strict=True))
-    seen = Looks(FrozenEncoder(EncoderSettings(), library)).added_to(
+    seen = AppearanceReader(FrozenEncoder(EncoderSettings(), library)).added_to(
         facts, dict(zip(clips["clip_id"], clips["frames"], strict=True))
     )
     pairs = [

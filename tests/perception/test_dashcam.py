@@ -13,15 +13,15 @@ from benchmarks.perception.bench import Bench
 from benchmarks.perception.geometry import as_seen
 from drivecap.library.perceiver import Perceiver
 from drivecap.maneuvers import DetectionSettings, examine
-from drivecap.perception.driving.calibration import Calibration
+from drivecap.perception.driving.calibration import GroundCalibration
 from drivecap.perception.driving.placement import place_track, stands_on_the_road
-from drivecap.perception.driving.view import View
+from drivecap.perception.driving.view import PinholeView
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.scene.perception import EDGES, BlindSpot
 from tests.maneuvers.built import found, moved
 from tests.maneuvers.cases import NEAR_MISSES, SHOWN
 
-CALIBRATION = Calibration(View(0.5, 0.28, 0.6), 1.4, 0.5625, 0.5625)
+CALIBRATION = GroundCalibration(PinholeView(0.5, 0.28, 0.6), 1.4, 0.5625, 0.5625)
 FROM_BOXES = [
     "cut_in",
     "cut_out",

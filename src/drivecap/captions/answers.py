@@ -1,4 +1,4 @@
-"""Asking the VLM only what it has not been asked before, and keeping each answer as it comes."""
+"""The VLM's answers, each asked for once and stored as it comes."""
 
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -21,7 +21,7 @@ from drivecap.progress import paced, progress_bar
 
 
 class Answers:
-    """Answers are filed by the request's content alone, so no change of source, name or split loses one."""
+    """Answers filed by the request's content alone, so that no change of source or name loses one."""
 
     def __init__(self, settings: VlmSettings, library: Library, api_key: SecretStr | None = None) -> None:
         self.settings = settings
@@ -60,12 +60,13 @@ class Answers:
         return list({r.key: r for r in requests if not self._is_answered(r)}.values())
 
     def _is_answered(self, request: Request) -> bool:
-        """An endpoint's empty reply is a failure, while a local model would only give its own again."""
+        # An endpoint's empty reply is a failure, while a local model would only give its own again.
         return self._file(request).exists() and not (self.settings.endpoint.url and not self[request].text)
 
     def _answer(self, batch: list[Request]) -> None:
-        """A batch is kept whole or not at all. Rounding depends on which requests go together, so a run that
-        was cut short must go on with the batches that it would have had.
+        """Store a batch's answers whole or not at all.
+
+        Rounding depends on which requests go together, so a resumed run must keep the same batches.
         """
         whole = self._batches / f"{digest([self._file(request).name for request in batch])}.json"
         # A worker may have died after it had the answers.

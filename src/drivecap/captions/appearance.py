@@ -1,4 +1,4 @@
-"""An image-text encoder reads road users' colors from their crops, and the scene from the frames."""
+"""Road users' colors and the scenery, as an image-text encoder reads them from pictures."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,14 +12,14 @@ from drivecap.maneuvers.language.scenery import CHOICES, WEATHER, Option
 from drivecap.maneuvers.language.sentences import noun
 from drivecap.models.zero_shot import body_of, color_of
 
-# By how much an option's cosine must beat the next one's. docs/figures.md has how often that is right.
-_SURE_LEAD = 0.012
+# By how much an option's cosine must beat the next one's.
+_LEAST_MARGIN = 0.012
 
 Who = TypeVar("Who", Fact, RoadUser)
 
 
-class Looks:
-    """Judges the pictures of clips. The encoder's outputs are stored, so each is computed once."""
+class AppearanceReader:
+    """A judge of clips' pictures. The encoder's outputs are stored, so each is computed once."""
 
     def __init__(self, encoder: FrozenEncoder) -> None:
         self._encoder = encoder
@@ -53,7 +53,7 @@ class Looks:
         return replace(known, events=events, road_users=users, scenery=self._scenery(self._pictures(frames)))
 
     def _described(self, who: Who, tracked: RoadUser | None) -> Who:
-        """Where tracking has read a color or a body too, it is kept only if the two readings agree."""
+        """Add a color and a body. Where tracking has read one too, the two readings must agree."""
         if not _is_a_cropped_vehicle(who):
             return replace(who, color="", body="")
         crop = self._pictures([who.crop])[0]
@@ -72,7 +72,7 @@ class Looks:
                 continue
             fits = np.array([self._fit(option, frames) for option in choice])
             second, best = np.argsort(fits)[-2:]
-            if fits[best] - fits[second] >= _SURE_LEAD:
+            if fits[best] - fits[second] >= _LEAST_MARGIN:
                 chosen.append(choice[best].name)
         return tuple(chosen)
 

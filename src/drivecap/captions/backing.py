@@ -1,4 +1,4 @@
-"""This module decides whether all that a free sentence says is backed, by the facts or by the frames."""
+"""The test of whether the facts or the frames back all that a free sentence says."""
 
 import re
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from drivecap.maneuvers.language.road_users import colors_of
 from drivecap.maneuvers.language.scenery import stated_options
 from drivecap.maneuvers.language.sentences import fact_sentences, rules_caption
 
-# This tells whether the frames show a thing, such as "brick buildings".
+# A test of whether the frames show a thing, such as "brick buildings".
 Shows = Callable[[str], bool]
 
 # An encoder cannot check a denial, a number, a side, a movement, a hedge, a name or what a sign says.

@@ -1,4 +1,4 @@
-"""This module checks a caption against the facts of its clip."""
+"""The check of a caption against the facts of its clip."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""These functions reword a caption: for mirrored or reversed frames, to make it wrong, or to mask it."""
+"""Rewordings of a caption: for mirrored or reversed frames, as a hard negative, or masked."""
 
 import re
 

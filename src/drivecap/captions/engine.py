@@ -9,7 +9,7 @@ import pandas as pd
 
 from drivecap.captions import prompts, repair
 from drivecap.captions.answers import Answers
-from drivecap.captions.appearance import Looks
+from drivecap.captions.appearance import AppearanceReader
 from drivecap.captions.backing import Shows, is_backed
 from drivecap.captions.check import check_caption
 from drivecap.captions.settings import CaptionSettings
@@ -46,7 +46,7 @@ def caption_clips(
     """Return each wanted variant's caption for each of `clips`, which come from `with_described`."""
     described = clips[clips["described"]]
     frames = {clip.clip_id: list(clip.frames) for clip in described.itertuples()}
-    looks = Looks(FrozenEncoder(settings.appearance_encoder, library))
+    looks = AppearanceReader(FrozenEncoder(settings.appearance_encoder, library))
     seen = looks.added_to({clip_id: facts[clip_id] for clip_id in frames}, frames)
     writer = _Writer(templates, library, settings)
     # The paper's variants are told only what the paper tells them.

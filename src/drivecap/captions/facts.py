@@ -1,4 +1,4 @@
-"""This module reads each clip's facts from the tables."""
+"""Each clip's facts, read from the tables."""
 
 from collections.abc import Iterable
 from dataclasses import fields

@@ -1,4 +1,4 @@
-"""Choosing the events that a clip shows, and making the pictures that point out who acts."""
+"""The events that a clip shows, and the pictures that point out who acts."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -134,7 +134,7 @@ def _letter(index: int) -> str:
 
 
 def _covering_times_s(clip: Any, event_times_s: Sequence[float], count: int) -> list[float]:
-    """From just before the first event to just after the last, so that windows on one event share them."""
+    """Return times from just before the first event to just after the last, which clips can share."""
     first_s = max(clip.frame_times_s[0], event_times_s[0] - _AROUND_EVENT_S)
     last_s = min(clip.frame_times_s[-1], event_times_s[-1] + _AROUND_EVENT_S)
     return np.linspace(first_s, last_s, count).round(2).tolist()
@@ -176,7 +176,7 @@ class _Pictures:
         return paths
 
     def crop(self, track_id: str, times_s: Sequence[float]) -> str:
-        """The actor where it is seen best; nothing if it is never seen well."""
+        """Save the actor's best view and return its path, or nothing if it is never seen well."""
         seen = {t: where for t in times_s if (where := self._sighting(track_id, t, _SEEN_WELL))}
         best_s = max(
             seen, key=lambda t: seen[t].area_px * (seen[t].unhidden * seen[t].in_picture) ** 4, default=None

@@ -1,4 +1,4 @@
-"""This module finds who is in each clip's pictures, and how many lanes the map gives the ego there."""
+"""The road users in each clip's pictures, and the number of lanes that the map gives the ego there."""
 
 from collections.abc import Iterator
 from dataclasses import fields, replace
@@ -42,7 +42,7 @@ _PERSON_WELL_SEEN = 0.1
 _EDGE = 0.008
 _LEAST_UNHIDDEN = 0.6
 _SHORTEST_TRACK_S = 1.0
-_SURE_SCORE = 0.9
+_CONFIDENCE_THRESHOLD = 0.9
 _CROPS_FOR_A_CLIP = 4
 _SMALLEST_CROP_PX = 24
 
@@ -107,7 +107,7 @@ def _boxes(scene: Scene, camera_name: str, times_s: list[float]) -> pd.DataFrame
         boxes = seen.boxes[seen.boxes["time_s"].between(times_s[0] - STEP_S, times_s[-1] + STEP_S)]
         scores = boxes.groupby("track_id")["score"]
         is_sure = (scores.transform("size") * STEP_S >= _SHORTEST_TRACK_S) & (
-            scores.transform("median") >= _SURE_SCORE
+            scores.transform("median") >= _CONFIDENCE_THRESHOLD
         )
         frames_s = {round(time_s / STEP_S): time_s for time_s in times_s}
         return boxes.assign(frame_s=np.rint(boxes["time_s"] / STEP_S).map(frames_s).where(is_sure))

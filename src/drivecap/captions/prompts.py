@@ -1,4 +1,4 @@
-"""This module chooses prompt templates, and words what each caption variant tells the VLM."""
+"""Prompt templates, and what each caption variant tells the VLM."""
 
 import math
 from collections.abc import Mapping, Sequence

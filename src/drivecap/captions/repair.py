@@ -1,4 +1,4 @@
-"""These functions make a caption from the facts and what is backed in a VLM's draft."""
+"""Captions made from the facts and from the backed parts of a VLM's draft."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""These are the parameters of captioning. conf/base/parameters_captioning.yml describes each one."""
+"""The parameters of captioning, which conf/base/parameters_captioning.yml describes."""
 
 from typing import Literal, get_args
 
@@ -25,5 +25,5 @@ class CaptionSettings(Settings):
 
     @property
     def checks(self) -> bool:
-        """Tell whether any chosen variant is checked against the facts and repaired."""
+        """Whether any chosen variant is checked against the facts and repaired."""
         return "checked" in self.variants or "concise" in self.variants

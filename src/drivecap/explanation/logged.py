@@ -12,7 +12,7 @@ from drivecap.errors import InputError
 from drivecap.explanation import actions
 from drivecap.explanation.causes import FOR_EVENT, Ahead, Surroundings
 from drivecap.maneuvers import DetectionSettings
-from drivecap.maneuvers.context import Context
+from drivecap.maneuvers.context import ContextCutter
 from drivecap.maneuvers.detector import examine_window
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.lead import lead_id
@@ -45,7 +45,9 @@ class LoggedDrives:
         self._standing = standing
         self._detection = detection
         self._horizon_s = horizon_s
-        self._context = None if scene.ego is None or is_short(scene) else Context(scene, scene.ego, detection)
+        self._context = (
+            None if scene.ego is None or is_short(scene) else ContextCutter(scene, scene.ego, detection)
+        )
         self._latest: tuple[float, LoggedDrive] | None = None
 
     def at(self, time_s: float) -> "LoggedDrive":

@@ -1,4 +1,4 @@
-"""This package finds maneuvers in a Scene. docs/events.md defines each kind and describes the method."""
+"""The detection of maneuvers in a Scene. docs/events.md defines each kind."""
 
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.events import EVENT_COLUMNS, Event

@@ -1,4 +1,4 @@
-"""At a split or a merge, this module tells the through lane from the taper that leaves or joins it."""
+"""The through lane at a split or a merge, as opposed to the taper that leaves or joins it."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""This module cuts from a long drive all that the rules need to judge one stretch of it."""
+"""The part of a long drive that the rules need in order to judge one stretch of it."""
 
 from dataclasses import replace
 
@@ -21,8 +21,8 @@ _KEPT_AT_A_CUT_S = 10.0
 _SAME_PLACE_M = 0.5
 
 
-class Context:
-    """Cuts small scenes out of a long one, in each of which the rules see a stretch as in the whole drive.
+class ContextCutter:
+    """A source of small scenes, in each of which the rules see a stretch as in the whole drive.
 
     A maneuver can hold a wait of any length, as a turn at a red light does. So beyond a margin of time, a
     scene goes on for a margin of distance, and leaves out the middle of each standstill there.

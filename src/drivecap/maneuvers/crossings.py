@@ -1,11 +1,11 @@
-"""This module finds where a vehicle's center passes the edge of a path's lane and stays on the other side."""
+"""Lasting moves of a vehicle's center over the edge of a lane."""
 
 import itertools
 from dataclasses import dataclass
 
 import numpy as np
 
-from drivecap.maneuvers.path import Place
+from drivecap.maneuvers.path import FrenetPoints
 from drivecap.maneuvers.series import stretches, zero_before
 from drivecap.maneuvers.settings import LaneCrossing
 from drivecap.scene import STEP_S
@@ -26,22 +26,22 @@ class Crossing:
 
     @property
     def index(self) -> int:
-        """Return the index that is nearest to the moment of crossing."""
+        """The index that is nearest to the moment of crossing."""
         return round(self.at)
 
     @property
     def outer(self) -> int:
-        """Return the end of the move that lies outside the lane."""
+        """The end of the move that lies outside the lane."""
         return self.start if self.entering else self.end
 
     @property
     def leftward(self) -> int:
-        """Return 1 if the vehicle moves to the left, and -1 if it moves to the right."""
+        """1 if the vehicle moves to the left, and -1 if it moves to the right."""
         return -self.edge if self.entering else self.edge
 
 
 def find_crossings(
-    place: Place, travel_m: np.ndarray, in_junction: np.ndarray, settings: LaneCrossing
+    place: FrenetPoints, travel_m: np.ndarray, in_junction: np.ndarray, settings: LaneCrossing
 ) -> list[Crossing]:
     """Return each lasting move into or out of the lane, given a vehicle's place at consecutive ticks."""
     across_m = np.abs(place.offset_m)
@@ -80,7 +80,7 @@ def lasting_stays(
 
 
 def _crossing(
-    place: Place,
+    place: FrenetPoints,
     travel_m: np.ndarray,
     old: tuple[int, int, int],
     new: tuple[int, int, int],

@@ -1,4 +1,4 @@
-"""The detector runs every rule on a scene, and says which kinds the scene cannot show."""
+"""One run of every rule on a scene, with the kinds that the scene cannot show."""
 
 from dataclasses import replace
 from math import inf

@@ -1,4 +1,4 @@
-"""A Drive holds what all rules need to know about one scene, so that it is computed once."""
+"""What all rules need to know about one scene, computed once."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -34,7 +34,7 @@ class Drive:
         self.lane_changes: list[LaneChange] = []
         if self.road:
             self.legs, self.lane_changes = settle_route(self.road, self.ego, self.legs, settings)
-        # This is true at each tick at which a lane change could have gone unseen.
+        # True at each tick at which a lane change could have gone unseen.
         self.lanes_unsure = np.zeros(len(self.time_s), dtype=bool)
         if not all(leg.mapped for leg in self.legs):
             self._infer_lanes()
@@ -54,7 +54,7 @@ class Drive:
 
     @cached_property
     def others(self) -> list[Motion]:
-        """Return the motion of the nearby vehicles and pedestrians that move, and of all nearby cyclists."""
+        """The motion of the nearby vehicles and pedestrians that move, and of all nearby cyclists."""
         tracks = self.scene.tracks
         tracking = self.settings.tracking
         if not tracks:
@@ -74,7 +74,7 @@ class Drive:
 
     @cached_property
     def encounters(self) -> list[Encounter]:
-        """Return every road user in range, measured against each leg of the route."""
+        """Every road user in range, measured against each leg of the route."""
         return [
             met for leg in self.legs for met in find_encounters(self.ego, self.others, leg, self.settings)
         ]

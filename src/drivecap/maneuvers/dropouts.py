@@ -1,4 +1,4 @@
-"""This module finds the stretches in which a log's tracking has failed, which are not an empty road."""
+"""The stretches in which a log's tracking has failed, which are not an empty road."""
 
 from collections.abc import Iterable
 from dataclasses import replace

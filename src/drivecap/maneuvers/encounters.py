@@ -1,4 +1,4 @@
-"""This module measures other road users along and across the ego's route."""
+"""Other road users, measured along and across the ego's route."""
 
 import itertools
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from drivecap.maneuvers.events import Event
 from drivecap.maneuvers.motion import Motion, angle_deg
-from drivecap.maneuvers.path import Place
+from drivecap.maneuvers.path import FrenetPoints
 from drivecap.maneuvers.route import Leg
 from drivecap.maneuvers.settings import DetectionSettings
 
@@ -25,7 +25,7 @@ class Encounter:
     actor: Motion
     leg: Leg
     ticks: slice
-    place: Place  # (N,)
+    place: FrenetPoints  # (N,)
     ahead_m: np.ndarray  # (N,) center to center, along the path
     beside_m: np.ndarray  # (N,) center to center, to the ego's left
     distance_m: np.ndarray  # (N,)

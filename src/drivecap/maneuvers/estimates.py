@@ -1,4 +1,4 @@
-"""This module keeps events that rest on footage within what the footage can show."""
+"""The limits on events that rest on footage."""
 
 from collections.abc import Collection, Iterator
 from math import nan

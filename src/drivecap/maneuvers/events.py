@@ -1,4 +1,4 @@
-"""This module defines the Event that a rule reports and the table that events end in."""
+"""The Event that a rule reports, and the table of events."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -44,7 +44,7 @@ class Event:
 
     @property
     def span_s(self) -> tuple[float, float]:
-        """Return the start and end, which always include `time_s`."""
+        """The start and end, which always include `time_s`."""
         return (
             self.time_s if self.start_s is None else min(self.start_s, self.time_s),
             self.time_s if self.end_s is None else max(self.end_s, self.time_s),

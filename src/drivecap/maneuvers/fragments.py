@@ -1,4 +1,4 @@
-"""This module joins the pieces of a track that a tracker lost and picked up again under a new id."""
+"""The joining of ground tracks that a tracker lost and picked up again under a new id."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""This module says where GPS fixes are too poor to show the ego's events, and withholds those there."""
+"""The stretches in which GPS fixes are too poor to show the ego's events."""
 
 import numpy as np
 

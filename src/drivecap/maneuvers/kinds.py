@@ -1,4 +1,4 @@
-"""A rule declares the kinds of event that it finds with `finds` and `Kind`."""
+"""`Kind` and `finds`, with which a rule declares the kinds of event that it reports."""
 
 from collections.abc import Callable, Collection
 from dataclasses import KW_ONLY, dataclass
@@ -90,22 +90,22 @@ class Kind:
 
     @property
     def by_ego(self) -> bool:
-        """Tell whether the ego car is the subject of the wording."""
+        """Whether the ego car is the subject of the wording."""
         return self.wording.lower().startswith(EGO_CAR)
 
     @property
     def by_actor(self) -> bool:
-        """Tell whether the actor is the subject of the wording."""
+        """Whether the actor is the subject of the wording."""
         return self.wording.startswith(ACTOR)
 
     @property
     def actor_is_object(self) -> bool:
-        """Tell whether the wording names the actor after the verb, as the one who is passed or followed."""
+        """Whether the wording names the actor after the verb, as the one who is passed or followed."""
         return ACTOR in self.wording and not self.by_actor
 
     @property
     def comes_from(self) -> bool:
-        """Tell whether the side is the one that the actor comes from."""
+        """Whether the side is the one that the actor comes from."""
         return f"from the {SIDE}" in self.wording
 
 

@@ -1,10 +1,10 @@
-"""This module decides which of a route's changes of leg are changes of lane."""
+"""The changes of lane among a route's changes of leg."""
 
 from dataclasses import dataclass, replace
 
 from drivecap.maneuvers.crossings import Crossing, find_crossings
 from drivecap.maneuvers.motion import Motion, angle_deg
-from drivecap.maneuvers.path import OFF_MAP, Place
+from drivecap.maneuvers.path import OFF_MAP, FrenetPoints
 from drivecap.maneuvers.road import Road
 from drivecap.maneuvers.route import Leg
 from drivecap.maneuvers.series import runs
@@ -54,7 +54,7 @@ def _lane_change(
     travel_m = motion.travel_m[ticks] - motion.travel_m[new.start]
     before, after = (leg.path.locate(motion.position_m[ticks]) for leg in (old, new))
 
-    def nearest(place: Place, entering: bool) -> Crossing | None:
+    def nearest(place: FrenetPoints, entering: bool) -> Crossing | None:
         crossings = [
             crossing
             for crossing in find_crossings(place, travel_m, road.in_junction[place.lane], settings.crossing)
@@ -79,7 +79,7 @@ def _lane_change(
 
 
 def _side_by_side(
-    road: Road, old: Place, new: Place, crossing: Crossing, settings: DetectionSettings
+    road: Road, old: FrenetPoints, new: FrenetPoints, crossing: Crossing, settings: DetectionSettings
 ) -> bool:
     index = crossing.index
     lanes = [int(old.lane[index]), int(new.lane[index])]
@@ -95,7 +95,7 @@ def _side_by_side(
     return bool(parallel and _BESIDE_WIDTHS[0] < widths < _BESIDE_WIDTHS[1])
 
 
-def _swings_wide(road: Road, old: Place, crossing: Crossing, settings: DetectionSettings) -> bool:
+def _swings_wide(road: Road, old: FrenetPoints, crossing: Crossing, settings: DetectionSettings) -> bool:
     """Tell whether the move is part of a turn, which can end in the next lane but is no lane change."""
     approach = old[: crossing.index + 1]
     to_go_m = approach.station_m[-1] - approach.station_m

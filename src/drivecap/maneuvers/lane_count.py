@@ -1,4 +1,4 @@
-"""This module counts the lanes that a map has side by side in the ego's direction."""
+"""The number of lanes that a map has side by side in the ego's direction."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""This module finds the lead, which is the vehicle next ahead in the ego's lane."""
+"""The lead vehicle, which is the one next ahead in the ego's lane."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""This module matches a whole track to the cheapest sequence of lanes by position, heading and connection."""
+"""Map matching: the sequence of lanes that best fits a track's positions and headings."""
 
 from functools import cache
 
@@ -56,7 +56,7 @@ def _cheapest(road: Road, options: list[dict[int, float]], settings: Matching) -
 
     @cache
     def step_costs(lane: int) -> dict[int, float]:
-        """The cost of coming to `lane` from each lane that is not a jump away."""
+        """Return the cost of coming to `lane` from each lane that is not a jump away."""
         if lane == OFF_MAP:
             return {lane: 0.0}
         behind = road.predecessors[lane]

@@ -1,4 +1,4 @@
-"""This module measures the columns that people filter events by."""
+"""The measured columns that people filter events by."""
 
 from math import nan
 from typing import Any

@@ -1,4 +1,4 @@
-"""This module smooths tracks. Ground positions are complex numbers, x + iy, so a rotation is a product."""
+"""Smoothed tracks. Ground positions are complex numbers, x + iy, so a rotation is a product."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""A Path is a line along and across which positions are measured."""
+"""Paths, and the Frenet coordinates of points along and across them."""
 
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -14,7 +14,7 @@ _MOST_DISTANCES_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
-class Place:
+class FrenetPoints:
     """The position of some points relative to a path, with the path's direction, width and lane there."""
 
     station_m: np.ndarray  # along it
@@ -23,8 +23,8 @@ class Place:
     width_m: np.ndarray
     lane: np.ndarray
 
-    def __getitem__(self, part: slice | np.ndarray) -> "Place":
-        return Place(*(getattr(self, column.name)[part] for column in fields(self)))
+    def __getitem__(self, part: slice | np.ndarray) -> "FrenetPoints":
+        return FrenetPoints(*(getattr(self, column.name)[part] for column in fields(self)))
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,12 @@ class Path:
 
     @cached_property
     def station_m(self) -> np.ndarray:
-        """Return the distance along the path of each of its points."""
+        """The distance along the path of each of its points."""
         return stations_m(self.points_m)
 
     @cached_property
     def direction(self) -> np.ndarray:
-        """Return the path's direction at each of its points, as a complex number of length 1."""
+        """The path's direction at each of its points, as a complex number of length 1."""
         padded_m = np.concatenate([self.points_m[:1], self.points_m, self.points_m[-1:]])
         return unit(padded_m[2:] - padded_m[:-2])
 
@@ -63,7 +63,7 @@ class Path:
             np.concatenate([unmapped, self.lane, unmapped]),
         )
 
-    def locate(self, points_m: np.ndarray) -> Place:
+    def locate(self, points_m: np.ndarray) -> FrenetPoints:
         """Return where complex ground positions lie along and across the path."""
         nearest = self._nearest(points_m)
         along_m = ((points_m - self.points_m[nearest]) * self.direction[nearest].conj()).real
@@ -71,7 +71,7 @@ class Path:
         direction = unit(np.interp(station_m, self.station_m, self.direction))
         offset_m = ((points_m - np.interp(station_m, self.station_m, self.points_m)) * direction.conj()).imag
         width_m = np.interp(station_m, self.station_m, self.width_m)
-        return Place(station_m, offset_m, direction, width_m, self.lane[nearest])
+        return FrenetPoints(station_m, offset_m, direction, width_m, self.lane[nearest])
 
     def _nearest(self, points_m: np.ndarray) -> np.ndarray:
         # |p - v|^2 = |p|^2 - 2 p.v + |v|^2, and only the last two terms depend on the vertex v.

@@ -1,4 +1,4 @@
-"""A Road holds the center lines, widths and links of the lanes that cars use."""
+"""The center lines, widths and links of the lanes that cars use."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from drivecap.maneuvers.motion import angle_deg, on_ground, unit
-from drivecap.maneuvers.path import OFF_MAP, Path, Place
+from drivecap.maneuvers.path import OFF_MAP, FrenetPoints, Path
 from drivecap.scene import LaneGraph, Polylines
 
 _SPACING_M = 2.0
@@ -80,7 +80,7 @@ class Road:
         direction = direction[self.in_junction[lanes]]
         return float(np.abs(angle_deg(direction, direction[:1])).max(initial=0))
 
-    def nearby(self, points_m: np.ndarray) -> tuple[np.ndarray, Place, np.ndarray]:
+    def nearby(self, points_m: np.ndarray) -> tuple[np.ndarray, FrenetPoints, np.ndarray]:
         """Return, for each point and lane near it, the point's index, its place and its overshoot.
 
         The overshoot is how far the point lies past an end of the lane.
@@ -93,7 +93,7 @@ class Road:
         direction = unit(np.interp(station_m, self._station_m, self.direction))
         apart_m = (points_m[point] - np.interp(station_m, self._station_m, self.center_m)) * direction.conj()
         width_m = np.interp(station_m, self._station_m, self._width_m)
-        return point, Place(along_m, apart_m.imag, direction, width_m, lane), np.abs(apart_m.real)
+        return point, FrenetPoints(along_m, apart_m.imag, direction, width_m, lane), np.abs(apart_m.real)
 
     def path(self, chain: Sequence[int]) -> Path:
         """Return the center line of lanes that follow one another."""

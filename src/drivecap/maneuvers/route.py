@@ -1,4 +1,4 @@
-"""This module cuts a vehicle's route into legs, in each of which it follows one chain of lanes."""
+"""A vehicle's route as legs, in each of which it follows one chain of lanes."""
 
 from dataclasses import dataclass, field
 from typing import Literal

@@ -1,4 +1,4 @@
-"""This module joins what was found in consecutive windows, so that nothing is lost or counted twice."""
+"""The joining of consecutive windows' findings, so that nothing is lost or counted twice."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Window:
-    """Holds what was found in and around one stretch. The stretches of a drive follow without overlap."""
+    """What was found in and around one stretch. The stretches of a drive follow without overlap."""
 
     start_s: float
     end_s: float
@@ -31,7 +31,7 @@ class Window:
 
 @dataclass(frozen=True)
 class _Report:
-    """Holds an event as one window saw it, and whether its defining moment is in that window's stretch."""
+    """An event as one window saw it, and whether its defining moment is in that window's stretch."""
 
     row: Row
     is_inside: bool

@@ -1,4 +1,4 @@
-"""These are small operations on values over time."""
+"""Small operations on values over time."""
 
 import itertools
 

@@ -1,4 +1,4 @@
-"""These are the detector's thresholds. conf/base/parameters_detection.yml says what each one does."""
+"""The detector's thresholds, which conf/base/parameters_detection.yml describes."""
 
 from typing import Annotated, Any, Self
 
@@ -12,7 +12,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class LookAhead(Settings):
-    """These thresholds set how far ahead of the ego other road users are followed."""
+    """The thresholds for how far ahead of the ego other road users are followed."""
 
     horizon_s: NonNegativeFloat = 4.0
     min_m: Reach = 80.0
@@ -26,7 +26,7 @@ class LookAhead(Settings):
 
 
 class Tracking(Settings):
-    """These thresholds set how tracks are smoothed, joined and merged."""
+    """The thresholds for how tracks are smoothed, joined and merged."""
 
     smoothing_s: Annotated[float, Field(ge=0.1, le=5)] = 0.4
     min_travel_m: NonNegativeFloat = 2.0
@@ -36,7 +36,7 @@ class Tracking(Settings):
 
 
 class Matching(Settings):
-    """These costs and tolerances set how a track is matched to lanes."""
+    """The costs and tolerances for how a track is matched to lanes."""
 
     step_m: Annotated[float, Field(ge=0.1)] = 1.5
     heading_deg: Degrees = 35.0
@@ -48,7 +48,7 @@ class Matching(Settings):
 
 
 class LaneCrossing(Settings):
-    """These thresholds set when a vehicle has crossed the edge of a lane and stayed."""
+    """The thresholds for when a vehicle has crossed the edge of a lane and stayed."""
 
     inside_widths: PositiveFloat = 0.5
     outside_widths: PositiveFloat = 0.6
@@ -74,7 +74,7 @@ class LaneCrossing(Settings):
 
 
 class Turns(Settings):
-    """These thresholds set what counts as a turn."""
+    """The thresholds for what counts as a turn."""
 
     min_angle_deg: Degrees = 45.0
     max_radius_m: PositiveFloat = 40.0
@@ -84,7 +84,7 @@ class Turns(Settings):
 
 
 class Speeds(Settings):
-    """These thresholds set what counts as standing, moving and braking."""
+    """The thresholds for what counts as standing, moving and braking."""
 
     stopped_mps: PositiveFloat = 0.5
     moving_mps: PositiveFloat = 2.0
@@ -101,7 +101,7 @@ class Speeds(Settings):
 
 
 class Passing(Settings):
-    """These thresholds set what counts as passing a road user, or as crossing the ego's path."""
+    """The thresholds for what counts as passing a road user, or as crossing the ego's path."""
 
     max_apart_m: PositiveFloat = 5.5
     max_angle_deg: Degrees = 30.0
@@ -110,7 +110,7 @@ class Passing(Settings):
 
 
 class Following(Settings):
-    """These thresholds set what counts as tailgating."""
+    """The thresholds for what counts as tailgating."""
 
     headway_s: PositiveFloat = 0.9
     hold_s: NonNegativeFloat = 3.0
@@ -119,14 +119,14 @@ class Following(Settings):
 
 
 class Visibility(Settings):
-    """These thresholds set when the front camera counts as seeing an actor."""
+    """The thresholds for when the front camera counts as seeing an actor."""
 
     within_s: NonNegativeFloat = 1.0
     min_share: Share = 0.15
 
 
 class DetectionSettings(Settings):
-    """These are all the parameters under `detection`."""
+    """All the parameters under `detection`."""
 
     range_m: Reach = 50.0
     viewpoint: str | None = None
@@ -148,5 +148,5 @@ class DetectionSettings(Settings):
 
     @property
     def reach_m(self) -> float:
-        """Return the farthest distance at which any road user is followed."""
+        """The farthest distance at which any road user is followed."""
         return max(self.range_m, self.look_ahead.max_m)

@@ -1,4 +1,4 @@
-"""This module finds where a vehicle turns sharply."""
+"""A vehicle's sharp turns."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

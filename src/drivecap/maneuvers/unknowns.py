@@ -1,4 +1,4 @@
-"""This module finds the stretches of a drive in which some kinds of event cannot be told."""
+"""The stretches of a drive in which some kinds of event cannot be told."""
 
 from collections.abc import Collection, Iterator
 

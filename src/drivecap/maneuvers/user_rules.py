@@ -1,4 +1,4 @@
-"""This module loads and runs the rules that users write and name in the parameters as "module:function"."""
+"""The rules that users write, and name in the parameters as "module:function"."""
 
 import importlib
 import inspect
@@ -36,12 +36,12 @@ class UserRule:
 
     @property
     def is_declared(self) -> bool:
-        """Tell whether the rule declares its kinds with `finds`."""
+        """Whether the rule declares its kinds with `finds`."""
         return bool(declared_kinds(self.function))
 
     @property
     def kinds(self) -> tuple[Kind, ...]:
-        """Return the declared kinds, or else one kind that has the function's name."""
+        """The declared kinds, or else one kind that has the function's name."""
         return declared_kinds(self.function) or (Kind(self.name.partition(":")[2]),)
 
     def run(self, drive: Drive) -> tuple[list[Event], tuple[Kind, ...]]:

@@ -1,4 +1,4 @@
-"""This module examines a whole drive: a short one at once, and a long one a window at a time."""
+"""The examination of a whole drive: a short one at once, and a long one a window at a time."""
 
 import itertools
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from drivecap.maneuvers.context import Context
+from drivecap.maneuvers.context import ContextCutter
 from drivecap.maneuvers.detector import examine_window
 from drivecap.maneuvers.dropouts import with_dropouts
 from drivecap.maneuvers.events import event_table
@@ -69,7 +69,7 @@ def examine_in_windows(scene: Scene, settings: DetectionSettings, edges_s: np.nd
     ego = scene.ego
     if ego is None:
         return examine_window(scene, settings)
-    context = Context(scene, ego, settings)
+    context = ContextCutter(scene, ego, settings)
     spans_s = list(itertools.pairwise(edges_s.tolist()))
     # Where the ego is absent, as a viewpoint mostly is, there is nothing to examine.
     examined_s = [span_s for span_s in spans_s if ego.present(*span_s)[0]] or spans_s[:1]

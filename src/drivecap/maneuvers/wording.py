@@ -1,4 +1,4 @@
-"""A wording is the clause that states an event, such as "{actor} cuts in[ from the {side}]".
+"""Wordings: the clauses that state events, such as "{actor} cuts in[ from the {side}]".
 
 A part in brackets is dropped when the event has no side. Users write wordings too, so they are filled in by
 plain replacement and never by `str.format`.

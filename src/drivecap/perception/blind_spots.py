@@ -1,4 +1,4 @@
-"""This module finds the stretches in which footage shows too little to go by."""
+"""The stretches in which footage shows too little to go by."""
 
 from collections.abc import Iterator
 

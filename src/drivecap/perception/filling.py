@@ -1,4 +1,4 @@
-"""This module fills a scene from the observations of its footage. It needs no model."""
+"""A scene filled from the observations of its footage, with no model."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ from drivecap.perception.blind_spots import blind_spots
 from drivecap.perception.driving.calibration import calibrate
 from drivecap.perception.driving.drive import with_drive
 from drivecap.perception.driving.odometry import MOTION_COLUMNS
-from drivecap.perception.driving.view import View, focal_of
+from drivecap.perception.driving.view import PinholeView, focal_of
 from drivecap.perception.mount import mount_of
 from drivecap.perception.observation import Observation
 from drivecap.perception.settings import PerceptionSettings
@@ -55,7 +55,9 @@ def filled_scene(
         return replace(scene, perception=perception)
     camera = scene.cameras.get(FRONT)
     guess = (
-        View.of(camera) if camera else View(0.5, perception.aspect / 2, focal_of(settings.field_of_view_deg))
+        PinholeView.of(camera)
+        if camera
+        else PinholeView(0.5, perception.aspect / 2, focal_of(settings.field_of_view_deg))
     )
     views = [each.motion.view for each in observations if each.motion.view]
     hoods_y = [each.motion.hood_y for each in observations if each.motion.hood_y]

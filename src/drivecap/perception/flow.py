@@ -1,12 +1,18 @@
-"""This module follows points from one gray frame to the next."""
+"""Optical flow of points and of boxes, from one gray frame to the next."""
 
 import cv2
 import numpy as np
 
 _MOST_RETURN_ERROR_PX = 1.0
+_STEPS = np.linspace(0.2, 0.8, 4)
+_GRID = np.stack(np.meshgrid(_STEPS, _STEPS), axis=-1).reshape(-1, 2)
+_FIRST, _SECOND = np.triu_indices(len(_GRID), 1)
+_FEWEST_POINTS = 5
+_WINDOW_PX = 9
+_MOST_GROWTH = 1.25
 
 
-def follow(
+def track_points(
     before: np.ndarray, after: np.ndarray, points_px: np.ndarray, window_px: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return where (N, 2) points have moved to, and which of them lead back to where they began."""
@@ -25,3 +31,31 @@ def follow(
     back_px, is_back = moved(after, before, there_px)
     returns = np.linalg.norm(back_px - points_px, axis=1) < _MOST_RETURN_ERROR_PX
     return there_px.astype(float), is_found & is_back & returns
+
+
+def propagate_boxes(before: np.ndarray, after: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """Return (N, 4) boxes of one gray frame as they lie in the next, or NaN for those that are lost."""
+    size_px = np.array(before.shape[::-1])
+    corners_px = boxes.reshape(-1, 2, 2) * size_px
+    starts_px = corners_px[:, :1] + _GRID * (corners_px[:, 1:] - corners_px[:, :1])
+    ends_px, is_followed = track_points(before, after, starts_px.reshape(-1, 2), _WINDOW_PX)
+    ends_px = ends_px.reshape(starts_px.shape)
+    moved = np.full(boxes.shape, np.nan)
+    for row, good in enumerate(is_followed.reshape(starts_px.shape[:2])):
+        if good.sum() < _FEWEST_POINTS:
+            continue
+        start_px = starts_px[row]
+        end_px = ends_px[row]
+        pairs = good[_FIRST] & good[_SECOND]
+        spread, new_spread = (
+            np.linalg.norm(points[_FIRST[pairs]] - points[_SECOND[pairs]], axis=1)
+            for points in (start_px, end_px)
+        )
+        growth = np.clip(np.median(new_spread / spread), 1 / _MOST_GROWTH, _MOST_GROWTH)
+        shift_px = np.median(end_px[good] - growth * start_px[good], axis=0)
+        moved[row] = ((growth * corners_px[row] + shift_px) / size_px).ravel()
+    # Where a box is cut off by the picture's edge, more of the road user lies beyond it.
+    at_edge = np.hstack([boxes[:, :2] < 0.003, boxes[:, 2:] > 0.997]) & np.isfinite(moved)
+    moved = np.where(at_edge, boxes, moved).clip(0, 1)
+    moved[~((moved[:, 2:] - moved[:, :2]) * size_px > 2).all(axis=1)] = np.nan
+    return moved

@@ -1,4 +1,4 @@
-"""This module tells a camera on a car from a fixed one, and from one that is neither."""
+"""What carries a camera: a car, a fixed mount, or neither."""
 
 from collections.abc import Sequence
 from itertools import permutations
@@ -12,7 +12,7 @@ from drivecap.perception.driving.camera_motion import is_streaming
 from drivecap.perception.observation import Observation
 from drivecap.scene.perception import Mount
 
-_LOOKS = {
+_PROMPTS = {
     "dashcam footage of the road ahead": "vehicle",
     "the view through a car's windshield": "vehicle",
     "a street seen from the driver's seat of a car": "vehicle",
@@ -33,30 +33,32 @@ _LEAST_DRIVING_SHARE = 0.02
 _ROOFS_SPREAD_HEIGHTS = (0.5, 0.8)
 _FEWEST_CARS = 3
 _LONGEST_WAIT_S = 300.0
+# How likely a dashcam must look, and how likely against a fixed camera where the roofs say that it is low.
+_LEAST_DASHCAM_PROBABILITY = 0.6
+_LEAST_ODDS_IF_LOW = 0.5
 
 
-def looks_of(picture: np.ndarray, embed: EmbedTexts) -> dict[str, float]:
+def mount_probabilities(picture: np.ndarray, embed: EmbedTexts) -> dict[str, float]:
     """Return how much the picture with this embedding looks like each mount's footage. They sum to 1."""
-    each = pd.Series(chances(picture, list(_LOOKS), embed), list(_LOOKS.values()))
+    each = pd.Series(chances(picture, list(_PROMPTS), embed), list(_PROMPTS.values()))
     return each.groupby(level=0).sum().astype(float).round(3).to_dict()
 
 
 def mount_of(observations: Sequence[Observation], steps: pd.DataFrame) -> Mount:
     """Return what carries the camera, given the pieces of its footage and their steps of motion."""
-    looks = pd.DataFrame(
-        [each.looks for each in observations if each.looks], columns=["vehicle", "fixed"]
-    ).mean()
+    by_piece = [each.looks for each in observations if each.looks]
+    probability = pd.DataFrame(by_piece, columns=["vehicle", "fixed"]).mean()
     forward, backward = (
         _travel_steps(steps[one], steps[other]) for one, other in permutations(("outward", "inward"))
     )
     views = [(each.motion.view, each.aspect) for each in observations if each.motion.view]
     faces_the_road = any(0.2 < view.ahead_x < 0.8 and 0 < view.horizon_y < aspect for view, aspect in views)
-    spread = _roofs_spread(observations)
+    spread = _roof_spread(observations)
     is_low, is_high = spread < _ROOFS_SPREAD_HEIGHTS[0], spread > _ROOFS_SPREAD_HEIGHTS[1]
     if backward > max(forward, _MOST_MOVING_SHARE * len(steps)):
         return "other"
     # A traffic camera that zooms in streams as a car's does.
-    is_overhead = is_high and looks["fixed"] > 0.5
+    is_overhead = is_high and probability["fixed"] > 0.5
     if forward > _LEAST_DRIVING_SHARE * len(steps) and faces_the_road and not is_overhead:
         return "vehicle"
     if is_panning(steps).mean() > _MOST_MOVING_SHARE or forward > _MOST_MOVING_SHARE * len(steps):
@@ -64,7 +66,8 @@ def mount_of(observations: Sequence[Observation], steps: pd.DataFrame) -> Mount:
     if is_high or np.ptp(steps["time_s"]) > _LONGEST_WAIT_S:
         return "fixed"
     # A car that waits throughout moves no more than a pole does, so only its looks tell.
-    return "vehicle" if looks["vehicle"] > (0.5 * looks["fixed"] if is_low else 0.6) else "fixed"
+    threshold = _LEAST_ODDS_IF_LOW * probability["fixed"] if is_low else _LEAST_DASHCAM_PROBABILITY
+    return "vehicle" if probability["vehicle"] > threshold else "fixed"
 
 
 def is_panning(steps: pd.DataFrame) -> np.ndarray:
@@ -80,7 +83,7 @@ def _travel_steps(streaming: pd.Series, opposite: pd.Series) -> int:
     return sum(stop - start for start, stop in runs(streams) if stop - start >= _FEWEST_DRIVING_STEPS)
 
 
-def _roofs_spread(observations: Sequence[Observation]) -> float:
+def _roof_spread(observations: Sequence[Observation]) -> float:
     """Return how far apart the tops of cars lie, in heights of the nearer cars. With few cars, it is NaN."""
     spreads = []
     for boxes in (each.boxes for each in observations):

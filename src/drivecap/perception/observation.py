@@ -5,8 +5,8 @@ from dataclasses import astuple, dataclass, field
 import pandas as pd
 
 from drivecap.files import atomic
-from drivecap.perception.driving.odometry import MOTION_COLUMNS, Motion
-from drivecap.perception.driving.view import View
+from drivecap.perception.driving.odometry import MOTION_COLUMNS, Odometry
+from drivecap.perception.driving.view import PinholeView
 from drivecap.slots import Slot
 from drivecap.tables import write_parquet
 
@@ -16,10 +16,10 @@ _CROPS = "crops.parquet"
 
 @dataclass(frozen=True)
 class Observation:
-    """Holds the road users in one piece of footage, and its camera's motion."""
+    """The road users in one piece of footage, and its camera's motion."""
 
     boxes: pd.DataFrame  # BOX_COLUMNS at the times of the frames; its track ids hold in this piece alone
-    motion: Motion
+    motion: Odometry
     aspect: float = 0.0  # the picture's height over its width; 0 if the piece has no frame
     looks: dict[str, float] = field(default_factory=dict)  # how much it looks like each mount's footage
     crops: pd.DataFrame | None = None  # the `time_s`, EDGES and `vector` of each crop that was read
@@ -40,8 +40,8 @@ class Observation:
     def load(cls, slot: Slot) -> "Observation":
         """Return what `save` has put into a slot."""
         details = slot.details()
-        view = details["view"] and View(*details["view"])
-        motion = Motion(pd.read_parquet(slot.files / _MOTION), view, details["hood_y"])
+        view = details["view"] and PinholeView(*details["view"])
+        motion = Odometry(pd.read_parquet(slot.files / _MOTION), view, details["hood_y"])
         return cls(pd.read_parquet(slot.path), motion, details["aspect"], details["looks"])
 
 

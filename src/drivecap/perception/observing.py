@@ -1,4 +1,4 @@
-"""This module does the costly part of perception: one pass over a piece of footage, with the models."""
+"""One pass of the detector and the tracker over a piece of footage."""
 
 from collections.abc import Iterable, Sequence
 
@@ -10,17 +10,17 @@ from PIL import Image
 from drivecap.models.image_text import ImageTextEncoder, embed_all, load_encoder
 from drivecap.models.objects import load_detector
 from drivecap.parallel import Lazy
-from drivecap.perception.driving.odometry import MOTION_COLUMNS, Frame, Motion, measure_motion
-from drivecap.perception.driving.view import View, focal_of
-from drivecap.perception.lookout import watch
-from drivecap.perception.mount import looks_of
+from drivecap.perception.driving.odometry import MOTION_COLUMNS, Frame, Odometry, measure_motion
+from drivecap.perception.driving.view import PinholeView, focal_of
+from drivecap.perception.mount import mount_probabilities
 from drivecap.perception.observation import Observation
+from drivecap.perception.schedule import detect_on_schedule
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.perception.tracking.appearance import SMALLEST_CROP_PX, appearance_of
 from drivecap.perception.tracking.backward import extend_backward
 from drivecap.perception.tracking.candidates import PERSON, classes_of
 from drivecap.perception.tracking.finishing import box_table, whole_tracks
-from drivecap.perception.tracking.tracklets import Follower, Tracklet
+from drivecap.perception.tracking.tracklets import Tracker, Tracklet
 from drivecap.scene import Camera
 from drivecap.scene.perception import BOX_COLUMNS, EDGES
 from drivecap.tables import table
@@ -30,7 +30,7 @@ _GRAY_WEIGHTS = np.array([[0.5, 0.5, 0.0]])
 
 
 class Models:
-    """These are the detector and the encoder, loaded."""
+    """The loaded detector and encoder."""
 
     def __init__(self, settings: PerceptionSettings, encoder: Lazy[ImageTextEncoder] | None = None) -> None:
         self.detector = load_detector(settings.detector, settings.int8)
@@ -53,26 +53,30 @@ def observe(
     settings: PerceptionSettings,
 ) -> Observation:
     """Track the road users and measure the camera's motion, given the frame that is nearest to each tick."""
-    follower = Follower(settings.sure_score)
+    tracker = Tracker(settings.sure_score)
     frames: list[Frame] = []
     detections = []
-    glimpse = None
-    for sight, found in watch(nearest, ticks, models.detector, settings):
-        time_s, picture = sight.time_s, sight.picture
-        gray = frames[-1].gray if sight.is_still else cv2.transform(sight.small, _GRAY_WEIGHTS)
-        follower.see(time_s, picture, gray, found)
-        frames.append(Frame(time_s, gray, sight.is_still))
+    middle_picture = None
+    for frame, found in detect_on_schedule(nearest, ticks, models.detector, settings):
+        time_s, picture = frame.time_s, frame.picture
+        gray = frames[-1].gray if frame.is_still else cv2.transform(frame.small, _GRAY_WEIGHTS)
+        tracker.update(time_s, picture, gray, found)
+        frames.append(Frame(time_s, gray, frame.is_still))
         detections.append(found)
-        if glimpse is None or sight.tick <= ticks[len(ticks) // 2]:
-            glimpse = picture
-    if glimpse is None:
-        return Observation(table([], BOX_COLUMNS), Motion(table([], MOTION_COLUMNS), None, None))
-    tracks = whole_tracks(follower.tracklets(), settings.sure_score)
-    extend_backward(tracks, [frame.time_s for frame in frames], [frame.gray for frame in frames], detections)
+        if middle_picture is None or frame.tick <= ticks[len(ticks) // 2]:
+            middle_picture = picture
+    if middle_picture is None:
+        return Observation(table([], BOX_COLUMNS), Odometry(table([], MOTION_COLUMNS), None, None))
+    tracks = whole_tracks(tracker.tracklets(), settings.sure_score)
+    extend_backward(tracks, [each.time_s for each in frames], [each.gray for each in frames], detections)
     boxes, crops = _described(tracks, models)
-    aspect = glimpse.height / glimpse.width
-    guess = View.of(camera) if camera else View(0.5, aspect / 2, focal_of(settings.field_of_view_deg))
-    looks = looks_of(models.encoder.pictures([glimpse])[0], models.embed_texts)
+    aspect = middle_picture.height / middle_picture.width
+    guess = (
+        PinholeView.of(camera)
+        if camera
+        else PinholeView(0.5, aspect / 2, focal_of(settings.field_of_view_deg))
+    )
+    looks = mount_probabilities(models.encoder.pictures([middle_picture])[0], models.embed_texts)
     return Observation(boxes, measure_motion(frames, boxes, guess, camera is not None), aspect, looks, crops)
 
 

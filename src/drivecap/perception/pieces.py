@@ -1,4 +1,4 @@
-"""This module observes footage in pieces, each stored as it is finished, so that work can be resumed."""
+"""The observation of footage in pieces, each stored as it is finished, so that work can be resumed."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -26,7 +26,7 @@ _MOST_PIECE_TICKS = 400
 
 
 class Piece(NamedTuple):
-    """This is a stretch of footage, and the place of its observation."""
+    """A stretch of footage, and the place of its observation."""
 
     ticks: range
     slot: Slot
@@ -62,9 +62,9 @@ def observe_pieces(
     missing = [number for number, piece in enumerate(pieces) if not piece.slot.is_filled]
     if not missing:
         return
-    from drivecap.perception.lookout import PICTURE_PX, confirmed_stills
     from drivecap.perception.observation import Observation
     from drivecap.perception.observing import observe
+    from drivecap.perception.schedule import PICTURE_PX, confirmed_stills
     from drivecap.perception.stills import held_on, held_over, ticks_to_watch
 
     loaded = models.value

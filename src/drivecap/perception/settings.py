@@ -1,4 +1,4 @@
-"""These are the parameters under `perception`. conf/base/parameters_perception.yml says what each does."""
+"""The parameters under `perception`, which conf/base/parameters_perception.yml describes."""
 
 from typing import Literal
 
@@ -9,7 +9,7 @@ from drivecap.models.settings import DetectorSettings, SearchEncoderSettings
 
 
 class PerceptionSettings(Settings):
-    """These settings say how footage is turned into tracks."""
+    """The settings by which footage is turned into tracks."""
 
     enabled: bool = True
     detector: DetectorSettings = DetectorSettings()

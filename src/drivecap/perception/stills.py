@@ -1,4 +1,4 @@
-"""This module spares the models the long stretches in which nothing changes. What was seen stays as it is."""
+"""Observations held over the long stretches in which nothing changes, which spares the models."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ import pandas as pd
 
 from drivecap.perception.driving.odometry import MOTION_COLUMNS
 from drivecap.perception.observation import Observation
-from drivecap.perception.tracking.finishing import FEWEST_SURE_DETECTIONS
+from drivecap.perception.tracking.finishing import FEWEST_CONFIDENT_DETECTIONS
 from drivecap.scene import STEP_S
 from drivecap.scene.changes import LONGEST_STEP_S
 from drivecap.scene.perception import BOX_COLUMNS
@@ -22,7 +22,7 @@ def ticks_to_watch(ticks: range, stills: Sequence[tuple[float, float]], detectio
     first, stop = ticks.start, ticks.stop
     # This much of each end of a still stretch is enough to track whoever stands there, even with few frames.
     margin = round(
-        (FEWEST_SURE_DETECTIONS * max(1 / detections_per_s, LONGEST_STEP_S) + LONGEST_STEP_S) / STEP_S
+        (FEWEST_CONFIDENT_DETECTIONS * max(1 / detections_per_s, LONGEST_STEP_S) + LONGEST_STEP_S) / STEP_S
     )
     for start_s, end_s in stills:
         # The last tick of all lies at the footage's very end.

@@ -1,4 +1,4 @@
-"""This module tells which clips show the moments of a selection."""
+"""The clips that show the moments of a selection."""
 
 from collections.abc import Sequence
 

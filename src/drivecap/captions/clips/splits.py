@@ -1,4 +1,4 @@
-"""Which recordings train and which validate. A recording's clips always stay together."""
+"""The split of recordings into training and validation. A recording's clips stay together."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -33,5 +33,5 @@ def split_recordings(recordings: Collection[Recording], settings: SplitSettings)
 
 
 def _group(recording: Recording) -> str:
-    """Logs of one name are usually variants of one drive, and stay together. Unrelated videos share names."""
+    """Return what is dealt as one. Logs of one name are usually one drive, but videos are not."""
     return recording.first_name if recording.source.is_video else recording.first_name.rpartition("/")[2]

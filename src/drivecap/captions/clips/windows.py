@@ -1,4 +1,4 @@
-"""Cutting a scene into clips and saving their frames."""
+"""The clips of a scene, and their saved frames."""
 
 import logging
 from dataclasses import replace

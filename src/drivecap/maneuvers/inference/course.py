@@ -1,4 +1,4 @@
-"""This module fits the road's course: the smooth line to which most vehicles drive parallel.
+"""The road's course: the smooth line to which most vehicles drive parallel.
 
 A bend turns every trail at the same place, and a lane change turns only one. So the road's heading is fitted
 to all chords at once, with a loss that gives up on those that disagree with the rest.
@@ -20,7 +20,7 @@ _WIDEST_ROAD_M = 20.0
 _STEEPEST_RAD = np.radians(25)
 # A chord this far to the side of the ego's line counts half.
 _HALF_WEIGHT_M = 12.0
-# These are how much a road's heading, and then its curvature, typically change from one step to the next.
+# How much a road's heading, and then its curvature, typically change from one step to the next.
 _BEND_RAD = 0.02
 _BEND_CHANGE_RAD = 0.001
 # From this many times its typical size, a change of curvature is a kink, and a chord's skew an outlier.
@@ -159,7 +159,7 @@ class _Headings:
             if apart_m < _COMPARED_M:
                 heading_rad[part] += apart_rad[part] / 2
                 continue
-            # This is the logarithm of the odds that the others are right, roughly.
+            # The logarithm of the odds that the others are right, roughly.
             by_votes = _VOTE_POWER * np.log((votes[1][part].sum() + 1) / (votes[0][part].sum() + 1))
             by_shape = np.log(_winding(ours, start, stop) / _winding(theirs, start, stop))
             odds = by_votes + by_shape

@@ -1,4 +1,4 @@
-"""This module lays lanes along a road's course, and answers the questions that a map otherwise would."""
+"""Lanes along a road's course, which answer the questions that a map otherwise would."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 from drivecap.maneuvers.inference.course import STEP_M, Course
 from drivecap.maneuvers.inference.trails import EGO_ROW, STANDING_ROW
 from drivecap.maneuvers.motion import unit
-from drivecap.maneuvers.path import Path, Place
+from drivecap.maneuvers.path import FrenetPoints, Path
 
 # Inferred edges are less sure than mapped ones, so a move must be longer than on a map to count.
 _LEAST_SHIFT_M = 2.0
@@ -54,7 +54,7 @@ class Move:
 class InferredLanes:
     """Lanes of equal width along one course. They are numbered to the left, from the one on the course."""
 
-    def __init__(self, course: Course, ego: Place, usual_width_m: float) -> None:
+    def __init__(self, course: Course, ego: FrenetPoints, usual_width_m: float) -> None:
         self.course = course
         self.width_m, self._center_m = _lay_lanes(course, ego, usual_width_m)
         self._lanes = self._in_lanes(course.station_m, course.offset_m)
@@ -182,7 +182,7 @@ class InferredLane:
         return (station_m > self.from_m) & (station_m < self.to_m)
 
 
-def _lay_lanes(course: Course, ego: Place, usual_width_m: float) -> tuple[float, np.ndarray]:
+def _lay_lanes(course: Course, ego: FrenetPoints, usual_width_m: float) -> tuple[float, np.ndarray]:
     """Return the lanes' width, and the offset of one lane's center at each point of the course.
 
     Vehicles keep to the centers of lanes, so their offsets repeat with the lanes' width. The width is the

@@ -1,4 +1,4 @@
-"""This module replaces the legs that the ego drives without a map by legs on inferred lanes."""
+"""Legs on inferred lanes, in place of those that the ego drives without a map."""
 
 import itertools
 from dataclasses import dataclass, field, replace

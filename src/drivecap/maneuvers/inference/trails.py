@@ -1,4 +1,4 @@
-"""This module gathers the evidence of where a road runs: the trails of moving vehicles, and standing ones."""
+"""The evidence of where a road runs: the trails of moving vehicles, and standing ones."""
 
 from dataclasses import dataclass, fields
 
@@ -31,7 +31,7 @@ _LEAST_STANDING_TICKS = 5
 
 @dataclass(frozen=True)
 class Trails:
-    """Holds N short chords that each tend to run along a road. A vehicle's chords follow one another."""
+    """N short chords that each tend to run along a road. A vehicle's chords follow one another."""
 
     row: np.ndarray  # whose it is: a row of the moving vehicles, EGO_ROW or STANDING_ROW
     first_tick: np.ndarray

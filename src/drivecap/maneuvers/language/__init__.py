@@ -1,1 +1,1 @@
-"""This package holds the nouns and wordings that captions and queries share."""
+"""The nouns and wordings that captions and queries share."""

@@ -1,4 +1,4 @@
-"""This module finds the words with which a text names road users."""
+"""The words with which a text names road users."""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""These types hold what is known about a clip, in the form that sentences, prompts and checks share."""
+"""What is known about a clip, in the form that sentences, prompts and checks share."""
 
 from dataclasses import dataclass
 
@@ -48,5 +48,5 @@ class ClipFacts:
 
     @property
     def wordings(self) -> dict[str, str]:
-        """Return the kind of each event, with its wording if a user's rule declared one."""
+        """The kind of each event, with its wording if a user's rule declared one."""
         return {fact.kind: fact.wording for fact in self.events}

@@ -1,4 +1,4 @@
-"""This module finds the maneuvers that a caption or a query speaks of."""
+"""The maneuvers that a caption or a query speaks of."""
 
 import re
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,4 @@
-"""Each kind's declaration is turned here into the regular expressions that recognize it in text."""
+"""The regular expressions that recognize each declared kind in text."""
 
 import re
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ def _synonyms_cover_wording(kind: Kind) -> bool:
 
 _DECLARED = dict.fromkeys(synonym for kind in BUILT_IN.values() for synonym in kind.synonyms)
 SYNONYMS = [(_compile(synonym.pattern), synonym) for synonym in sorted(_DECLARED, key=lambda one: one.rank)]
-# These are the kinds that each vague name can stand for.
+# The kinds that each vague name can stand for.
 LOOSE_KINDS = {
     loose: {kind.name for kind in BUILT_IN.values() if kind.loosely == loose}
     for loose in {kind.loosely for kind in BUILT_IN.values()} - {""}

@@ -1,4 +1,4 @@
-"""This module compares what a text says of road users with those who are known to be there."""
+"""The comparison of what a text says of road users with those who are known to be there."""
 
 import re
 

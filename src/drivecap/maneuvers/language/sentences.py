@@ -1,4 +1,4 @@
-"""These functions put facts into words without a model."""
+"""Facts in words, without a model."""
 
 import math
 from collections import Counter

@@ -1,4 +1,4 @@
-"""These rules find what happens before a fixed camera. Each takes a Street and yields Events.
+"""The rules for a fixed camera. Each takes a Street and yields Events.
 
 They are apart from a drive's rules because there is no ego, and no scale.
 """

@@ -1,4 +1,4 @@
-"""This module runs every roadside rule on a fixed camera's scene."""
+"""One run of every roadside rule on a fixed camera's scene."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""This module undoes a fixed camera's perspective, well enough to compare directions and distances."""
+"""A fixed camera's ground plane, good enough to compare directions and distances."""
 
 from dataclasses import dataclass
 

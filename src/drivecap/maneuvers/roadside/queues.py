@@ -1,4 +1,4 @@
-"""This rule finds vehicles that stand one behind the other before a fixed camera."""
+"""The rule for vehicles that stand one behind the other before a fixed camera."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from drivecap.maneuvers.events import Event
 from drivecap.maneuvers.findings import UnknownStretch
 from drivecap.maneuvers.kinds import Kind, finds
 from drivecap.maneuvers.roadside.ground import sizes_of
-from drivecap.maneuvers.roadside.street import STANDING, WAITING, RoadUser, Street
+from drivecap.maneuvers.roadside.street import STANDING, WAITING, PictureTrack, Street
 from drivecap.maneuvers.series import runs
 
 QUEUE = Kind(
@@ -26,7 +26,7 @@ _LONGEST_BREAK_S = 3
 _GAP_SIZES = 0.6
 _MOST_SIZE_RATIO = 2.5
 
-_Member = tuple[RoadUser, int, str]  # with the index of a tick, and its state then
+_Member = tuple[PictureTrack, int, str]  # with the index of a tick, and its state then
 
 
 @finds(QUEUE)

@@ -1,4 +1,4 @@
-"""A Street is what a fixed camera's rules look at: each road user's way, and whether it moves."""
+"""What a fixed camera's rules look at: each road user's way, and whether it moves."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ _SMALLEST_SIZE = 0.025
 
 
 @dataclass(frozen=True)
-class RoadUser:
+class PictureTrack:
     """One track in a fixed camera's picture. Each array has a value for each of its ticks."""
 
     track_id: str
@@ -46,23 +46,23 @@ class RoadUser:
 
     @property
     def foot(self) -> np.ndarray:
-        """Return the middle of the box's lower edge, as x plus i times y in shares of the picture."""
+        """The middle of the box's lower edge, as x plus i times y in shares of the picture."""
         return (self.edges[:, 0] + self.edges[:, 2]) / 2 + 1j * self.edges[:, 3]
 
     @cached_property
     def place_m(self) -> np.ndarray:
-        """Return where it stands on the `Ground`."""
+        """Where it stands on the `Ground`."""
         return self.ground.place_m(self.edges)
 
     @cached_property
     def velocity(self) -> np.ndarray:
-        """Return how many of its sizes a second it moves right, plus i times up, in the picture."""
+        """How many of its sizes a second it moves right, plus i times up, in the picture."""
         left, top, right, bottom = self._edge_speeds
         return (left + right) / 2 - 1j * (top + bottom) / 2
 
     @cached_property
     def moves(self) -> np.ndarray:
-        """Tell whether it moves. When something passes before one that stands, only one edge shifts."""
+        """Whether it moves. When something passes before one that stands, only one edge shifts."""
         left, top, right, bottom = self._edge_speeds
         is_cut_low, is_cut_high = (self.edges[:, :2] < 0.008).T, (self.edges[:, 2:] > 0.992).T
         # An edge that lies at the picture's edge cannot move, so the other speaks for both.
@@ -81,7 +81,7 @@ class RoadUser:
 
     @cached_property
     def stations(self) -> np.ndarray:
-        """Return the indices of places a meter or more apart, where it moves and its box can be trusted."""
+        """The indices of places a meter or more apart, where it moves and its box can be trusted."""
         is_clear = is_whole(self.edges) & (sizes_of(self.edges, self.ground.aspect) > _SMALLEST_SIZE)
         kept: list[int] = []
         for index in np.flatnonzero(self.moves & is_clear & np.isfinite(self.place_m)).tolist():
@@ -91,7 +91,7 @@ class RoadUser:
 
     @cached_property
     def courses(self) -> np.ndarray:
-        """Return its direction on the ground at each of its `stations`, as complex numbers of length 1."""
+        """Its direction on the ground at each of its `stations`, as complex numbers of length 1."""
         way_m = self.place_m[self.stations]
         _, (right_m, ahead_m) = fit_lines(np.array([way_m.real, way_m.imag]), np.ones(len(way_m), bool), 2)
         return np.exp(1j * np.arctan2(ahead_m, right_m))
@@ -116,7 +116,7 @@ class RoadUser:
 
 
 class Street:
-    """Holds all that a fixed camera has seen."""
+    """All that a fixed camera has seen."""
 
     def __init__(self, perception: Perception, settings: DetectionSettings) -> None:
         self.settings = settings
@@ -125,12 +125,12 @@ class Street:
         self.vehicles = [user for user in self.users if user.category in VEHICLES]
         self._spans_s = np.reshape([user.time_s[[0, -1]] for user in self.vehicles], (-1, 2))
 
-    def vehicles_during(self, start_s: float, end_s: float) -> list[RoadUser]:
+    def vehicles_during(self, start_s: float, end_s: float) -> list[PictureTrack]:
         """Return the vehicles that are in the picture at some time in a stretch."""
         rows = np.flatnonzero((self._spans_s[:, 0] <= end_s) & (start_s <= self._spans_s[:, 1]))
         return [self.vehicles[row] for row in rows]
 
-    def states(self, user: RoadUser) -> np.ndarray:
+    def states(self, user: PictureTrack) -> np.ndarray:
         """Return one of STATES for each tick. `standing` is for one that may be waiting or parked."""
         states = np.full(len(user.time_s), MOVING, dtype=object)
         for start, stop in runs(~user.moves):
@@ -146,7 +146,7 @@ class Street:
                 states[start:stop] = PARKED if is_left_there else STANDING
         return states
 
-    def _is_passed(self, user: RoadUser) -> bool:
+    def _is_passed(self, user: PictureTrack) -> bool:
         """Tell whether traffic goes by a vehicle in both halves of its time, which no red light allows."""
         passed_s = [
             other.time_s[near.argmax()]
@@ -156,11 +156,11 @@ class Street:
         return len(passed_s) >= _PASSERS and min(passed_s) < user.time_s.mean() < max(passed_s)
 
 
-def _road_users(perception: Perception) -> Iterator[RoadUser]:
+def _road_users(perception: Perception) -> Iterator[PictureTrack]:
     ground = ground_of(perception.boxes, perception.aspect)
     for track_id, track in perception.boxes.groupby("track_id", sort=False):
         edges = median_filter(track[EDGES].to_numpy(), (5, 1), mode="nearest")
-        yield RoadUser(str(track_id), track["category"].iat[0], track["time_s"].to_numpy(), edges, ground)
+        yield PictureTrack(str(track_id), track["category"].iat[0], track["time_s"].to_numpy(), edges, ground)
 
 
 def _agreed(one: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""This rule finds vehicles that turn before a fixed camera."""
+"""The rule for vehicles that turn before a fixed camera."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""This rule finds a vehicle that goes against the flow which a fixed camera shows at that place."""
+"""The rule for a vehicle that goes against the flow which a fixed camera shows at that place."""
 
 from collections.abc import Iterator
 

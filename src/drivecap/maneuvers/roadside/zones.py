@@ -1,4 +1,4 @@
-"""These rules find who crosses the lines, and who stays in the zones, that a user has named."""
+"""The rules for crossings of the lines, and stays in the zones, that a user has named."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ import numpy as np
 from drivecap.maneuvers.events import Event, side_name
 from drivecap.maneuvers.kinds import Kind, finds
 from drivecap.maneuvers.roadside.ground import sizes_of
-from drivecap.maneuvers.roadside.street import RoadUser, Street
+from drivecap.maneuvers.roadside.street import PictureTrack, Street
 from drivecap.maneuvers.series import runs, swings
 from drivecap.scene.perception import Place
 
@@ -52,7 +52,7 @@ def visits(street: Street) -> Iterator[Event]:
                     yield user.event("zone_visit", start, start, stop - 1, marking=zone.name)
 
 
-def _crossings(user: RoadUser, line: Place) -> Iterator[Event]:
+def _crossings(user: PictureTrack, line: Place) -> Iterator[Event]:
     aspect = user.ground.aspect
     first, last = line.points @ (1, 1j * aspect)
     # The real part runs from 0 to 1 along the line. Since y points down, a negative imaginary part is left.

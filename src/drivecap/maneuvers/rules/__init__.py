@@ -1,4 +1,4 @@
-"""These are the built-in rules. Each takes a Drive and yields Events, as a user's rule does.
+"""The built-in rules. Each takes a Drive and yields Events, as a user's rule does.
 
 To add a kind, write its module in this package and add its rule to RULES.
 """

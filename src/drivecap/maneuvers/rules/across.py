@@ -1,4 +1,4 @@
-"""These rules find road users who cross the ego's path ahead."""
+"""The rules for road users who cross the ego's path ahead."""
 
 from collections.abc import Iterator
 

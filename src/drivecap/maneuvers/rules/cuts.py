@@ -1,4 +1,4 @@
-"""These rules find vehicles that enter or leave the ego's lane ahead, by a change of lane or by turning."""
+"""The rules for vehicles that enter or leave the ego's lane ahead, by a change of lane or by turning."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""This rule finds where the ego follows the vehicle ahead too closely."""
+"""The rule for following the lead vehicle too closely."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""These rules find where the ego passes another road user or is passed by one."""
+"""The rules for passing another road user, and for being passed."""
 
 from collections.abc import Iterator
 

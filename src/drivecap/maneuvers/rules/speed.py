@@ -1,4 +1,4 @@
-"""These rules find braking, stopping and pulling away."""
+"""The rules for braking, stopping and pulling away."""
 
 from collections.abc import Iterator
 

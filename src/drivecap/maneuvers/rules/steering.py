@@ -1,4 +1,4 @@
-"""These rules find the ego's lane changes and turns."""
+"""The rules for the ego's lane changes and turns."""
 
 from collections.abc import Iterator
 

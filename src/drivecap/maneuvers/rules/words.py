@@ -1,4 +1,4 @@
-"""The synonyms of several kinds are built from these regular expressions and names."""
+"""The regular expressions and names that the synonyms of several kinds share."""
 
 MOVE = r"(?:merg|mov|swerv|pull|drift|steer|shift|chang|switch|veer|slid|squeez|weav)(?:es?|s|ed|ing)?"
 TURN = r"turn(?:s|ed|ing)?"

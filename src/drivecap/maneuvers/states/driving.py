@@ -1,4 +1,4 @@
-"""This module gives the states of the road users around a car, a minute at a time."""
+"""The states of the road users around a car, a minute at a time."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""This module says where on a map each road user is, and which way the traffic runs there."""
+"""Each road user's place on a map, and the direction of the traffic there."""
 
 from collections.abc import Iterable
 

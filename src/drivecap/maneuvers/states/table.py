@@ -1,4 +1,4 @@
-"""This module gives any scene's states, what it cannot tell, and the best view of each road user."""
+"""Any scene's states, what it cannot tell, and the best view of each road user."""
 
 from collections.abc import Iterator
 

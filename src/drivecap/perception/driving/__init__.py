@@ -1,1 +1,1 @@
-"""Measuring a drive from a camera on the car: its motion, its lane, and where others are on the ground."""
+"""A drive as a camera on the car measures it: its motion, its lane, and others' places on the ground."""

@@ -1,4 +1,4 @@
-"""This module measures how a camera turns and where it heads, from the flow of the scenery."""
+"""A camera's rotation and its focus of expansion, from the optical flow of the scenery."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from drivecap.perception.driving.view import View
-from drivecap.perception.flow import follow
+from drivecap.perception.driving.view import PinholeView
+from drivecap.perception.flow import track_points
 
 _MOST_POINTS = 240
 _WINDOW_PX = 13
@@ -23,7 +23,7 @@ _SHIFT_CELLS = 6
 
 
 class Flow(NamedTuple):
-    """These are N points of the scenery in two frames, in picture widths."""
+    """N points of the scenery in two frames, in picture widths."""
 
     before: np.ndarray  # (N, 2)
     after: np.ndarray
@@ -34,15 +34,15 @@ class Flow(NamedTuple):
 
     @property
     def length(self) -> np.ndarray:
-        """Return how far each point has moved."""
+        """How far each point has moved."""
         return np.linalg.norm(self.after - self.before, axis=1)
 
 
-class Step(NamedTuple):
-    """This says how the camera moved between two frames."""
+class CameraStep(NamedTuple):
+    """How the camera moved between two frames."""
 
     turn_rad: np.ndarray  # yaw to the left, pitch upward, and roll
-    outward: float  # the share of points that stream away from the point ahead, as when driving forward
+    outward: float  # the share of points that stream away from the focus of expansion, as in driving forward
     inward: float
     growth: float  # how much the nearer scenery grows, as a share of its size
 
@@ -55,7 +55,7 @@ def scenery_flow(before: np.ndarray, after: np.ndarray, is_scenery: np.ndarray) 
     )
     corners = cv2.goodFeaturesToTrack(small, _MOST_POINTS, 0.002, small.shape[1] / 45, mask=mask // 255)
     points_px = np.zeros((0, 2)) if corners is None else 2.0 * corners[:, 0] + 0.5
-    moved_px, is_followed = follow(before, after, points_px, _WINDOW_PX)
+    moved_px, is_followed = track_points(before, after, points_px, _WINDOW_PX)
     return Flow(points_px / before.shape[1], moved_px / before.shape[1]).select(is_followed)
 
 
@@ -85,23 +85,23 @@ def without_own_car(flows: Sequence[Flow]) -> list[Flow]:
     return [flow.select(~is_own[cells(flow)]) for flow in flows]
 
 
-def point_ahead(flows: Sequence[Flow], guess: View) -> View | None:
-    """Return the view whose point ahead the scenery streams from or to, or None if it does neither."""
+def focus_of_expansion(flows: Sequence[Flow], guess: PinholeView) -> PinholeView | None:
+    """Return the view with the scenery's focus of expansion, or None if the camera does not travel."""
     moving = [flow for flow in flows if (flow.length > 3 * _NOISE).sum() >= FEWEST_POINTS]
     moving = moving[:: len(moving) // _MOST_STEPS_FOR_HEADING + 1]
     view = guess
     for _ in range(2):
-        fits = np.reshape([fit for flow in moving if (fit := _fit_point_ahead(flow, view))], (-1, 3))
+        fits = np.reshape([fit for flow in moving if (fit := _fit_focus(flow, view))], (-1, 3))
         if len(fits) < _FEWEST_MOVING_STEPS:
             return None
         # In a turn, a camera ahead of the rear axle slides sideways.
         straighter = fits[fits[:, 2] <= np.quantile(fits[:, 2], 0.6)]
         ahead_x, horizon_y = np.median(straighter[:, :2], axis=0).tolist()
-        view = View(ahead_x, horizon_y, view.focal)
+        view = PinholeView(ahead_x, horizon_y, view.focal)
     return view
 
 
-def step_of(flow: Flow, view: View) -> Step | None:
+def step_of(flow: Flow, view: PinholeView) -> CameraStep | None:
     """Return how the camera moved, or None if too few points were followed."""
     if len(flow.before) < FEWEST_POINTS:
         return None
@@ -111,7 +111,7 @@ def step_of(flow: Flow, view: View) -> Step | None:
     outward = rays / np.maximum(np.linalg.norm(rays, axis=1, keepdims=True), 1e-6)
     sideways = outward[:, ::-1] * (-1, 1)
     by_turn = _flow_by_turn(rays)
-    # Driving moves a point only along its ray from the point ahead, so what is left is the turn's.
+    # Driving moves a point only along its ray from the focus of expansion, so what is left is the turn's.
     turn_rad, weights = _robust_fit(
         np.einsum("ni,nij->nj", sideways, by_turn), (sideways * moved).sum(axis=1), noise, moved
     )
@@ -119,7 +119,9 @@ def step_of(flow: Flow, view: View) -> Step | None:
     agrees = weights > 0.2
     shares = [_streaming_share(rays, agrees & (sign * radial > 1.5 * noise)) for sign in (1, -1)]
     growth = radial[agrees] / np.maximum(np.linalg.norm(rays[agrees], axis=1), 0.1)
-    return Step(turn_rad, shares[0], shares[1], float(np.quantile(growth, 0.75)) if agrees.any() else 0.0)
+    return CameraStep(
+        turn_rad, shares[0], shares[1], float(np.quantile(growth, 0.75)) if agrees.any() else 0.0
+    )
 
 
 def _streaming_share(rays: np.ndarray, streams: np.ndarray) -> float:
@@ -130,7 +132,7 @@ def _streaming_share(rays: np.ndarray, streams: np.ndarray) -> float:
 
 
 def is_streaming(share: np.ndarray) -> np.ndarray:
-    """Tell whether a `Step`'s `outward` or `inward` share means that the camera travels."""
+    """Tell whether a `CameraStep`'s `outward` or `inward` share means that the camera travels."""
     return share >= _STREAMING_SHARE
 
 
@@ -157,8 +159,8 @@ def _robust_fit(
     return solution, weights
 
 
-def _fit_point_ahead(flow: Flow, view: View) -> tuple[float, float, float] | None:
-    """Return the point ahead by one step's flow, and that step's yaw. Return None if it shows no travel."""
+def _fit_focus(flow: Flow, view: PinholeView) -> tuple[float, float, float] | None:
+    """Return one step's focus of expansion and its yaw, or None if its flow shows no travel."""
     for _ in range(3):
         rays = view.rays(flow.before)
         moved = view.rays(flow.after) - rays
@@ -172,7 +174,7 @@ def _fit_point_ahead(flow: Flow, view: View) -> tuple[float, float, float] | Non
         terms = np.hstack([np.einsum("ni,nij->nj", sideways, by_turn), travel[:, ::-1] * (1, -1) / radius])
         solution, _ = _robust_fit(terms, (sideways * moved).sum(axis=1), _NOISE / view.focal, moved)
         shift = solution[3:].clip(-0.3, 0.3) * view.focal
-        view = View(view.ahead_x + shift[0], view.horizon_y + shift[1], view.focal)
+        view = PinholeView(view.ahead_x + shift[0], view.horizon_y + shift[1], view.focal)
     if step is None or not is_streaming(np.array(max(step.outward, step.inward))):
         return None
     return view.ahead_x, view.horizon_y, abs(float(step.turn_rad[0]))

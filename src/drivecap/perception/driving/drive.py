@@ -1,4 +1,4 @@
-"""This module gives a dashcam's scene the poses, tracks and lanes that its source lacks."""
+"""The poses, tracks and lanes that a dashcam's source lacks."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from drivecap.maneuvers.series import runs
 from drivecap.maneuvers.unknowns import NO_MARKINGS
-from drivecap.perception.driving.calibration import Calibration
+from drivecap.perception.driving.calibration import GroundCalibration
 from drivecap.perception.driving.ground_tracks import ground_tracks
 from drivecap.perception.driving.marked_lanes import marked_lanes
 from drivecap.perception.driving.placement import place_track, stands_on_the_road
@@ -25,7 +25,9 @@ _SPEED_SMOOTHING_TICKS = 3
 _BRIEF_TICKS = 3
 
 
-def with_drive(scene: Scene, perception: Perception, steps: pd.DataFrame, calibration: Calibration) -> Scene:
+def with_drive(
+    scene: Scene, perception: Perception, steps: pd.DataFrame, calibration: GroundCalibration
+) -> Scene:
     """Return the scene with estimates for what it lacks. Its own poses, calibration and map are kept."""
     estimated: set[Part] = {"tracks"}
     poses, ego = scene.poses, scene.ego
@@ -62,7 +64,7 @@ def with_drive(scene: Scene, perception: Perception, steps: pd.DataFrame, calibr
     )
 
 
-def with_places(boxes: pd.DataFrame, calibration: Calibration) -> pd.DataFrame:
+def with_places(boxes: pd.DataFrame, calibration: GroundCalibration) -> pd.DataFrame:
     """Return the boxes with `ahead_m` and `left_m`: where each road user's center is from the camera."""
     place_m = np.full(len(boxes), np.nan, dtype=complex)
     for rows in boxes.groupby("track_id", sort=False).indices.values():

@@ -1,11 +1,11 @@
-"""This module measures the car's speed from how the road slides under the camera."""
+"""The car's speed, from how the road slides under the camera."""
 
 import cv2
 import numpy as np
 from scipy import fft
 
-from drivecap.perception.driving.view import View
-from drivecap.perception.driving.viterbi import best_path
+from drivecap.perception.driving.view import PinholeView
+from drivecap.perception.driving.viterbi import viterbi_path
 
 # Lengths are in camera heights.
 _CELL = 0.05
@@ -22,7 +22,7 @@ _CHANGE_COST = 0.12  # for each camera height a second that the speed changes by
 def travel_scores(
     frames: tuple[np.ndarray, np.ndarray],
     is_scenery: np.ndarray,
-    view: View,
+    view: PinholeView,
     nearest: float,
     turn_rad: np.ndarray,
 ) -> np.ndarray:
@@ -56,7 +56,7 @@ def speeds(scores: np.ndarray, growth: np.ndarray, elapsed_s: np.ndarray, stands
     evidence = on_road - _SCENERY_WEIGHT * np.abs(misfit) - (-misfit - 1).clip(0)
     evidence[stands] = -np.minimum(_SPEEDS, 1)
     costs = _CHANGE_COST * np.abs(_SPEEDS[:, None] - _SPEEDS)
-    return _SPEEDS[best_path(evidence, lambda _: costs)]
+    return _SPEEDS[viterbi_path(evidence, lambda _: costs)]
 
 
 def _texture(road: np.ndarray, is_road: np.ndarray) -> np.ndarray:

@@ -1,10 +1,10 @@
-"""This module makes the scene's tracks from the places of road users as seen from the camera."""
+"""The scene's tracks, from the places of road users as seen from the camera."""
 
 import numpy as np
 import pandas as pd
 
 from drivecap.maneuvers.series import fit_lines
-from drivecap.perception.driving.sizes import build_of
+from drivecap.perception.driving.sizes import size_prior
 from drivecap.scene import STEP_S, Tracks, TrackSamples
 from drivecap.scene.tracks import EGO_SIZE_M, PEDESTRIANS, VEHICLES
 
@@ -36,8 +36,8 @@ def ground_tracks(
     travel_m = np.cumsum(np.abs(np.diff(camera_m, prepend=camera_m[0])))
     for number, (track_id, track) in enumerate(placed.groupby("track_id", sort=False)):
         category = track["category"].iat[0]
-        build = build_of(category, track["body"].iat[0])
-        described.append((track_id, category, build[:3]))
+        prior = size_prior(category, track["body"].iat[0])
+        described.append((track_id, category, prior[:3]))
         ticks = np.rint(track["time_s"].to_numpy() / STEP_S).astype(int)
         place_m = camera_m[ticks] + facing[ticks] * (track["ahead_m"] + 1j * track["left_m"]).to_numpy()
         driven_m = travel_m[ticks[-1]] - travel_m[ticks[0]]
@@ -50,7 +50,7 @@ def ground_tracks(
         samples.add(
             track=np.full(len(ticks), number),
             time_s=ticks * STEP_S,
-            center_m=np.column_stack([place_m.real, place_m.imag, np.full(len(ticks), build.height_m / 2)]),
+            center_m=np.column_stack([place_m.real, place_m.imag, np.full(len(ticks), prior.height_m / 2)]),
             heading_rad=_headings_rad(place_m, heading_rad[ticks]),
         )
     ids, categories, sizes_m = zip(*described, strict=True) if described else ((), (), ())
@@ -73,7 +73,7 @@ def _with_unseen_ends(
     track: pd.DataFrame, ticks: np.ndarray, place_m: np.ndarray, camera_m: np.ndarray, facing: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Extend a track that enters or leaves close by, at its own speed, to where it is behind the ego."""
-    length_m = build_of(track["category"].iat[0], track["body"].iat[0]).length_m
+    length_m = size_prior(track["category"].iat[0], track["body"].iat[0]).length_m
     parts = [(ticks, place_m)]
     for way in (-1, 1) if len(ticks) >= _SEEN_TICKS else ():
         end = track.iloc[-1 if way > 0 else 0]

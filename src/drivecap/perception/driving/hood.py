@@ -1,11 +1,11 @@
-"""This module finds where the road comes into view over the car's own hood."""
+"""The line at which the road comes into view over the car's own hood."""
 
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from drivecap.perception.driving.view import View
+from drivecap.perception.driving.view import PinholeView
 
 # Lengths are in camera heights.
 _RIGHT = np.arange(-0.6, 0.61, 0.05)
@@ -14,7 +14,7 @@ _FARTHEST = 8.0
 _EDGE_LEVELS = 16.0  # as Sobel's filter gives them, which is 8 for each level a cell
 
 
-def nearest_road(frames: Sequence[np.ndarray], masks: Sequence[np.ndarray], view: View) -> float:
+def nearest_road(frames: Sequence[np.ndarray], masks: Sequence[np.ndarray], view: PinholeView) -> float:
     """Return how far ahead the road begins, from gray frames in which the car drives, and their scenery.
 
     An edge across the road that never moves is the hood's, or the dashboard's reflection.

@@ -1,4 +1,4 @@
-"""This module lays lanes along the car's path, wherever it saw the markings."""
+"""Lanes along the car's path, wherever it saw the markings."""
 
 from collections.abc import Iterator
 from itertools import pairwise

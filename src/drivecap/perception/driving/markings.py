@@ -1,4 +1,4 @@
-"""This module finds the painted lines on either side of the car, and follows them over time."""
+"""The painted lines on either side of the car, followed over time."""
 
 from functools import cache
 
@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from drivecap.perception.driving.view import View
-from drivecap.perception.driving.viterbi import best_path
+from drivecap.perception.driving.view import PinholeView
+from drivecap.perception.driving.viterbi import viterbi_path
 
 # Lengths are in camera heights.
 _CELL = 0.04
@@ -35,7 +35,7 @@ _SEEN_OVER_FRAMES = 13
 _SEEN = 0.42
 
 
-def line_strengths(gray: np.ndarray, is_scenery: np.ndarray, view: View, nearest: float) -> np.ndarray:
+def line_strengths(gray: np.ndarray, is_scenery: np.ndarray, view: PinholeView, nearest: float) -> np.ndarray:
     """Return (slant, right) how much of each straight line on the road is painted, from 0 to 1.
 
     A line's place is where it passes the camera. `nearest` is where the road comes into view.
@@ -73,7 +73,7 @@ def lane_lines(strengths: np.ndarray, travel: np.ndarray, yaw_rad: np.ndarray) -
     # A lane has no line of its own within it.
     within = (total[:, right_cell - _PAINT_CELLS] - total[:, left_cell + _PAINT_CELLS]) / _PAINT_CELLS
     scores = near_paint[:, left_cell] + near_paint[:, right_cell] - 0.5 * within
-    states = best_path(
+    states = viterbi_path(
         scores - 0.3 * np.log(width / _USUAL_WIDTH) ** 2, lambda frame: _change_costs(drifts[frame])
     )
     frames = np.arange(len(states))
@@ -100,7 +100,7 @@ def _along_the_road(strengths: np.ndarray, yaw_rad: np.ndarray) -> tuple[np.ndar
         low, high = sorted((0, yaw_rad[frame] / step))
         return _SLANT_COST * np.abs(change) + _SWING_COST * (change - change.clip(low - 0.5, high + 0.5)) ** 2
 
-    slant = best_path(sharpness, costs)
+    slant = viterbi_path(sharpness, costs)
     return (strengths[np.arange(len(slant)), slant] / _FULL_STRENGTH).clip(0, 1), _SLANTS[slant]
 
 

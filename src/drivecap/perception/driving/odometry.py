@@ -1,4 +1,4 @@
-"""This module measures, for each frame of a piece of footage, how the camera moved and where its lane is."""
+"""Visual odometry: the camera's motion and its lane at each frame of a piece of footage."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from drivecap.perception.driving import camera_motion, ground_speed, markings
-from drivecap.perception.driving.camera_motion import Flow, Step, is_streaming
+from drivecap.perception.driving.camera_motion import CameraStep, Flow, is_streaming
 from drivecap.perception.driving.hood import nearest_road
-from drivecap.perception.driving.view import View
+from drivecap.perception.driving.view import PinholeView
 from drivecap.scene.changes import LONGEST_STEP_S
 from drivecap.scene.perception import EDGES
 from drivecap.tables import joined
@@ -21,7 +21,7 @@ MOTION_COLUMNS = dict.fromkeys(
         "time_s",
         "brightness",  # of the brighter parts of the picture, from 0 to 255
         "yaw_rad",  # to the left, since the frame before
-        "outward",  # the share of the scenery that streams away from the point ahead
+        "outward",  # the share of the scenery that streams away from the focus of expansion
         "inward",
         "shift_x",  # how far most of the picture has moved, in picture widths
         "shift_y",
@@ -41,22 +41,24 @@ _FRAMES_FOR_THE_HOOD = 30
 
 
 class Frame(NamedTuple):
-    """This is a small gray frame."""
+    """A small gray frame."""
 
     time_s: float
     gray: np.ndarray
     is_still: bool = False  # it shows no change from an earlier one
 
 
-class Motion(NamedTuple):
-    """This is what one piece of footage shows of its camera. What could not be told is None."""
+class Odometry(NamedTuple):
+    """What one piece of footage shows of its camera. What could not be told is None."""
 
     steps: pd.DataFrame  # a row of MOTION_COLUMNS for each frame that is no repeat
-    view: View | None
+    view: PinholeView | None
     hood_y: float | None  # where the car's own hood begins, in picture widths from the top
 
 
-def measure_motion(frames: Sequence[Frame], boxes: pd.DataFrame, guess: View, is_calibrated: bool) -> Motion:
+def measure_motion(
+    frames: Sequence[Frame], boxes: pd.DataFrame, guess: PinholeView, is_calibrated: bool
+) -> Odometry:
     """Return what consecutive frames show of the camera's motion.
 
     `boxes` are those of the road users. `guess` is the camera's view, if it `is_calibrated`.
@@ -69,7 +71,7 @@ def measure_motion(frames: Sequence[Frame], boxes: pd.DataFrame, guess: View, is
     flows = [flows[row - 1] for row in kept[1:]]
     shifts = [(np.nan, np.nan), *map(camera_motion.shift_of, flows)]
     flows = camera_motion.without_own_car(flows)
-    view = guess if is_calibrated else camera_motion.point_ahead(flows, guess)
+    view = guess if is_calibrated else camera_motion.focus_of_expansion(flows, guess)
     steps = [camera_motion.step_of(flow, view or guess) for flow in flows]
     motion = pd.DataFrame(np.nan, range(len(frames)), list(MOTION_COLUMNS))
     motion["time_s"] = [frame.time_s for frame in frames]
@@ -82,20 +84,20 @@ def measure_motion(frames: Sequence[Frame], boxes: pd.DataFrame, guess: View, is
     driving = np.flatnonzero(is_streaming(motion["outward"].to_numpy()))
     if len(driving) < _FEWEST_DRIVING_STEPS:
         motion.loc[motion["yaw_rad"].notna(), "speed"] = 0.0
-        return Motion(joined([motion], MOTION_COLUMNS), view, None)
+        return Odometry(joined([motion], MOTION_COLUMNS), view, None)
     seen_by = view or guess
     sample = driving[:: len(driving) // _FRAMES_FOR_THE_HOOD + 1]
     nearest = nearest_road([frames[row].gray for row in sample], [masks[row] for row in sample], seen_by)
     _measure_road(motion, frames, masks, steps, seen_by, nearest)
-    return Motion(joined([motion], MOTION_COLUMNS), view, seen_by.horizon_y + seen_by.focal / nearest)
+    return Odometry(joined([motion], MOTION_COLUMNS), view, seen_by.horizon_y + seen_by.focal / nearest)
 
 
 def _measure_road(
     motion: pd.DataFrame,
     frames: Sequence[Frame],
     masks: Sequence[np.ndarray],
-    steps: Sequence[Step | None],
-    view: View,
+    steps: Sequence[CameraStep | None],
+    view: PinholeView,
     nearest: float,
 ) -> None:
     """Fill in the speed and the lane's lines."""

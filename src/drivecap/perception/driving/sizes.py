@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 
-class Build(NamedTuple):
-    """This is a usual size, and how much the height varies among road users of that kind."""
+class SizePrior(NamedTuple):
+    """A usual size, and how much the height varies among road users of that kind."""
 
     length_m: float
     width_m: float
@@ -13,20 +13,20 @@ class Build(NamedTuple):
 
 
 _BY_BODY = {
-    "van": Build(5.0, 1.95, 2.0, 0.3),
-    "SUV": Build(4.6, 1.85, 1.7, 0.12),
-    "pickup truck": Build(5.3, 1.9, 1.85, 0.15),
+    "van": SizePrior(5.0, 1.95, 2.0, 0.3),
+    "SUV": SizePrior(4.6, 1.85, 1.7, 0.12),
+    "pickup truck": SizePrior(5.3, 1.9, 1.85, 0.15),
 }
 _BY_CATEGORY = {
-    "REGULAR_VEHICLE": Build(4.4, 1.8, 1.52, 0.15),
-    "TRUCK": Build(8.0, 2.4, 3.1, 0.7),
-    "BUS": Build(12.0, 2.55, 3.3, 0.5),
-    "MOTORCYCLIST": Build(2.0, 0.8, 1.6, 0.15),
-    "BICYCLIST": Build(1.7, 0.7, 1.72, 0.12),
-    "PEDESTRIAN": Build(0.6, 0.6, 1.7, 0.14),
+    "REGULAR_VEHICLE": SizePrior(4.4, 1.8, 1.52, 0.15),
+    "TRUCK": SizePrior(8.0, 2.4, 3.1, 0.7),
+    "BUS": SizePrior(12.0, 2.55, 3.3, 0.5),
+    "MOTORCYCLIST": SizePrior(2.0, 0.8, 1.6, 0.15),
+    "BICYCLIST": SizePrior(1.7, 0.7, 1.72, 0.12),
+    "PEDESTRIAN": SizePrior(0.6, 0.6, 1.7, 0.14),
 }
 
 
-def build_of(category: str, body: str) -> Build:
+def size_prior(category: str, body: str) -> SizePrior:
     """Return the usual size of a tracked road user. `body` may be empty."""
     return _BY_BODY.get(body) or _BY_CATEGORY[category]

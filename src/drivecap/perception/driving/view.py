@@ -1,4 +1,4 @@
-"""This module says how a camera on a car sees the road."""
+"""The pinhole model of a camera on a car."""
 
 from dataclasses import dataclass
 
@@ -9,18 +9,18 @@ from drivecap.scene import Camera
 
 
 @dataclass(frozen=True)
-class View:
+class PinholeView:
     """A level camera that looks along the road. All three values are in picture widths.
 
     Lengths on the road come in camera heights, since a picture alone has no scale.
     """
 
-    ahead_x: float  # where the point straight ahead lies, from the picture's left edge
+    ahead_x: float  # where the focus of expansion lies, from the picture's left edge
     horizon_y: float  # from its top
     focal: float
 
     @classmethod
-    def of(cls, camera: Camera) -> "View":
+    def of(cls, camera: Camera) -> "PinholeView":
         """Return the view of a calibrated camera."""
         ahead_px = camera.project(camera.ego_SE3_camera.inverse().rotate(np.array([1.0, 0.0, 0.0])))
         return cls(*(float(value / camera.width_px) for value in (*ahead_px, camera.fx_px)))

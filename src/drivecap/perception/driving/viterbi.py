@@ -1,11 +1,11 @@
-"""This module finds the likeliest sequence of states, given noisy evidence at each step."""
+"""Viterbi's algorithm, for the likeliest sequence of states given noisy evidence at each step."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 
-def best_path(scores: np.ndarray, costs: Callable[[int], np.ndarray]) -> np.ndarray:
+def viterbi_path(scores: np.ndarray, costs: Callable[[int], np.ndarray]) -> np.ndarray:
     """Return the state at each step, given (steps, states) `scores`.
 
     `costs` returns the (to, from) costs of arriving at a step.

@@ -1,1 +1,1 @@
-"""Following road users through the picture, on any kind of camera."""
+"""The tracking of road users in the picture, on any kind of camera."""

@@ -1,4 +1,4 @@
-"""This module reads what a road user is from its best crop, and mends the detector's class with that."""
+"""A road user's class, body and color, from the detector's votes and its best crop."""
 
 from typing import NamedTuple
 
@@ -48,7 +48,7 @@ _SURE_OF_A_CAR = 0.8
 
 
 class Appearance(NamedTuple):
-    """This says what a road user is. `body` and `color` are empty where they cannot be told."""
+    """What a road user is. `body` and `color` are empty where they cannot be told."""
 
     category: str
     body: str = ""

@@ -1,4 +1,4 @@
-"""This module follows each track back from its first sure detection, while fainter ones bear it out."""
+"""Tracks extended back from their first confident detection, while fainter ones confirm them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from supervision import box_iou_batch
 
-from drivecap.perception.tracking.bridging import bridged
-from drivecap.perception.tracking.candidates import FOUR_WHEELED, Candidates
+from drivecap.perception.flow import propagate_boxes
+from drivecap.perception.tracking.candidates import FOUR_WHEELED, Detections
 from drivecap.perception.tracking.tracklets import Tracklet
 
 _SAME_IOU = 0.3
@@ -18,7 +18,7 @@ def extend_backward(
     tracks: Sequence[Tracklet],
     times_s: Sequence[float],
     grays: Sequence[np.ndarray],
-    looks: Sequence[Candidates | None],
+    detections: Sequence[Detections | None],
 ) -> None:
     """Give the tracks their earlier boxes, given each frame's time, picture and detections."""
     taken = defaultdict(list)
@@ -30,12 +30,12 @@ def extend_backward(
     followed: list[Tracklet] = []
     for frame in range(len(times_s) - 1, 0, -1):
         followed += beginning[times_s[frame]]
-        carried = bridged(
+        carried = propagate_boxes(
             grays[frame], grays[frame - 1], np.reshape([each.boxes[0] for each in followed], (-1, 4))
         )
         time_s = times_s[frame - 1]
         for track, box in zip(followed, carried, strict=True):
-            box, score = _borne_out(track, box, looks[frame - 1])
+            box, score = _confirmed(track, box, detections[frame - 1])
             if np.isfinite(box[0]) and _overlaps(box, taken[time_s]).max(initial=0) < _TAKEN_IOU:
                 track.times_s.insert(0, time_s)
                 track.boxes.insert(0, box)
@@ -48,7 +48,7 @@ def extend_backward(
         del track.times_s[:unconfirmed], track.boxes[:unconfirmed], track.scores[:unconfirmed]
 
 
-def _borne_out(track: Tracklet, box: np.ndarray, found: Candidates | None) -> tuple[np.ndarray, float]:
+def _confirmed(track: Tracklet, box: np.ndarray, found: Detections | None) -> tuple[np.ndarray, float]:
     """Return the detection at a carried box, with its score. It is NaN if the detector saw none there."""
     if found is None or np.isnan(box[0]):
         return box, np.nan

@@ -1,4 +1,4 @@
-"""This module turns what a detector finds into road users: one box each, and a rider with the bike."""
+"""The road users among a detector's objects: one box each, and a rider with the bike."""
 
 from typing import NamedTuple
 
@@ -29,16 +29,16 @@ _SMALLEST_THING = 0.02  # of the picture's area
 _HOOD_WIDTH = 0.7
 
 
-class Candidates(NamedTuple):
-    """These are the N road users in one picture."""
+class Detections(NamedTuple):
+    """The N road users in one picture."""
 
     boxes: np.ndarray  # (N, 4) as shares of the picture
     scores: np.ndarray  # (N,)
     classes: np.ndarray  # (N,) one of CLASSES
 
-    def select(self, rows: np.ndarray | list[int]) -> "Candidates":
+    def select(self, rows: np.ndarray | list[int]) -> "Detections":
         """Return the candidates that a mask or a list of rows picks."""
-        return Candidates(self.boxes[rows], self.scores[rows], self.classes[rows])
+        return Detections(self.boxes[rows], self.scores[rows], self.classes[rows])
 
 
 def classes_of(detector: ObjectDetector) -> np.ndarray:
@@ -50,9 +50,9 @@ def classes_of(detector: ObjectDetector) -> np.ndarray:
     return classes
 
 
-def road_users(objects: Objects, classes: np.ndarray) -> Candidates:
+def road_users(objects: Objects, classes: np.ndarray) -> Detections:
     """Return the road users among the objects, the surest first. `classes` comes from `classes_of`."""
-    found = Candidates(objects.boxes.astype(float), objects.scores.astype(float), classes[objects.labels])
+    found = Detections(objects.boxes.astype(float), objects.scores.astype(float), classes[objects.labels])
     left, top, right, bottom = found.boxes.T
     is_hood = (right - left > _HOOD_WIDTH) & (bottom > 0.95) & ((top > 0.5) | (right - left > 0.95))
     is_thing = found.classes == THING
@@ -65,7 +65,7 @@ def road_users(objects: Objects, classes: np.ndarray) -> Candidates:
     return _without_passengers(_with_riders_mounted(_without_doubles(found)))
 
 
-def _without_doubles(found: Candidates) -> Candidates:
+def _without_doubles(found: Detections) -> Detections:
     """Keep the surest of the boxes that show one thing. A van is often found as a car and as a truck."""
     group = np.select([np.isin(found.classes, FOUR_WHEELED), found.classes <= BICYCLE], [0, 1], 2)
     # In a row of parked cars, a faint box often covers parts of two.
@@ -79,7 +79,7 @@ def _without_doubles(found: Candidates) -> Candidates:
     return found.select(kept)
 
 
-def _with_riders_mounted(found: Candidates) -> Candidates:
+def _with_riders_mounted(found: Detections) -> Detections:
     """Join each bike with the people on it. A bicycle with nobody on it is parked, and is left out."""
     boxes = found.boxes.copy()
     scores = found.scores.copy()
@@ -103,10 +103,10 @@ def _with_riders_mounted(found: Candidates) -> Candidates:
             scores[bike] = max(scores[bike], scores[rides].max())
             is_kept[rides] = False
             is_kept[bike] = True
-    return Candidates(boxes, scores, found.classes).select(is_kept)
+    return Detections(boxes, scores, found.classes).select(is_kept)
 
 
-def _without_passengers(found: Candidates) -> Candidates:
+def _without_passengers(found: Detections) -> Detections:
     """Leave out people who are seen through a vehicle's windows."""
     inside = box_iou_batch(found.boxes, found.boxes, OverlapMetric.IOS) > _INSIDE_SHARE
     _, top, _, bottom = found.boxes.T

@@ -1,4 +1,4 @@
-"""This module turns tracklets into the table of boxes, and joins the tables of a video's pieces."""
+"""The table of boxes, from the tracklets of one piece and from the tables of a video's pieces."""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -16,11 +16,11 @@ from drivecap.tables import joined
 
 FOUR_WHEELED_CATEGORIES = ("REGULAR_VEHICLE", "TRUCK", "BUS")
 
-FEWEST_SURE_DETECTIONS = 3
-_VERY_SURE_SCORE = 0.97
+FEWEST_CONFIDENT_DETECTIONS = 3
+_HIGH_CONFIDENCE = 0.97
 
 
-def whole_tracks(tracklets: Sequence[Tracklet], sure_score: float) -> list[Tracklet]:
+def whole_tracks(tracklets: Sequence[Tracklet], confidence_threshold: float) -> list[Tracklet]:
     """Join the tracklets of each road user, and leave out what the detector found only in passing."""
     for tracklet in tracklets:
         tracklet.end_at_last_detection()
@@ -33,7 +33,9 @@ def whole_tracks(tracklets: Sequence[Tracklet], sure_score: float) -> list[Track
         for later in rest:
             tracklets[first].extend(tracklets[later])
         scores = np.nan_to_num(tracklets[first].scores)
-        if (scores >= sure_score).sum() + (scores >= _VERY_SURE_SCORE).sum() >= FEWEST_SURE_DETECTIONS:
+        if (scores >= confidence_threshold).sum() + (
+            scores >= _HIGH_CONFIDENCE
+        ).sum() >= FEWEST_CONFIDENT_DETECTIONS:
             tracks.append(tracklets[first])
     return tracks
 

@@ -1,4 +1,4 @@
-"""This module finds the fragments of one road user's track, on either side of an occlusion or a seam."""
+"""The fragments of one road user's track, on either side of an occlusion or a seam."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,7 +16,7 @@ _MOST_LOG_GROWTH = 0.5
 
 
 class Fragment(NamedTuple):
-    """This is one unbroken part of a track."""
+    """One unbroken part of a track."""
 
     times_s: np.ndarray  # (N,) rising
     boxes: np.ndarray  # (N, 4)

@@ -1,4 +1,4 @@
-"""This module follows road users from frame to frame, through detections and the flow between them."""
+"""The tracker, which follows road users through detections and the flow between them."""
 
 from dataclasses import dataclass, field
 
@@ -7,12 +7,12 @@ import supervision
 from PIL import Image
 from trackers import BIoU, BoTSORTTracker
 
-from drivecap.perception.tracking.bridging import bridged
-from drivecap.perception.tracking.candidates import CLASSES, FOUR_WHEELED, Candidates
+from drivecap.perception.flow import propagate_boxes
+from drivecap.perception.tracking.candidates import CLASSES, FOUR_WHEELED, Detections
 
 # The tracker gives a box with this score to a track that it has, but begins no track with it.
-_BRIDGED_SCORE = 0.11
-_LONGEST_BRIDGE_S = 1.0
+_PROPAGATED_SCORE = 0.11
+_LONGEST_PROPAGATION_S = 1.0
 _LOST_AFTER_FRAMES = 30  # at 30 a second
 _COVERED_IOU = 0.4
 _CROP_MARGIN = 0.08
@@ -25,7 +25,7 @@ class Tracklet:
 
     times_s: list[float] = field(default_factory=list)
     boxes: list[np.ndarray] = field(default_factory=list)
-    scores: list[float] = field(default_factory=list)  # NaN for a box that was bridged
+    scores: list[float] = field(default_factory=list)  # NaN for a box that flow propagated
     votes: np.ndarray = field(default_factory=lambda: np.zeros(len(CLASSES)))
     detected_s: float = 0.0  # when the detector last found it
     crop: Image.Image | None = None
@@ -50,19 +50,19 @@ class Tracklet:
             self.crop_quality = later.crop_quality
 
 
-class Follower:
-    """This takes a camera's frames in order, some with detections, and gathers tracklets."""
+class Tracker:
+    """A tracker that takes a camera's frames in order, some with detections, and gathers tracklets."""
 
-    def __init__(self, sure_score: float) -> None:
+    def __init__(self, confidence_threshold: float) -> None:
         # Vehicles and people have a tracker each, so that neither takes over the other's track.
-        self._groups = [_Group(sure_score), _Group(sure_score)]
+        self._groups = [_ClassTracker(confidence_threshold), _ClassTracker(confidence_threshold)]
         self._gray: np.ndarray | None = None
 
-    def see(self, time_s: float, picture: Image.Image, gray: np.ndarray, found: Candidates | None) -> None:
+    def update(self, time_s: float, picture: Image.Image, gray: np.ndarray, found: Detections | None) -> None:
         """Take in the next frame. `found` is None if the detector has not looked at it."""
         for group, wants_vehicles in zip(self._groups, (True, False), strict=True):
             its = found and found.select(np.isin(found.classes, FOUR_WHEELED) == wants_vehicles)
-            group.see(time_s, picture, (gray if self._gray is None else self._gray, gray), its)
+            group.update(time_s, picture, (gray if self._gray is None else self._gray, gray), its)
         self._gray = gray
 
     def tracklets(self) -> list[Tracklet]:
@@ -71,17 +71,17 @@ class Follower:
         return sorted(every, key=lambda tracklet: (tracklet.times_s[0], tracklet.boxes[0][0]))
 
 
-class _Group:
-    def __init__(self, sure_score: float) -> None:
+class _ClassTracker:
+    def __init__(self, confidence_threshold: float) -> None:
         self.tracklets: list[Tracklet] = []
-        self._sure_score = sure_score
+        self._confidence_threshold = confidence_threshold
         self._numbered: dict[int, Tracklet] = {}
         self._current: list[Tracklet] = []
         self._tracker = BoTSORTTracker(
             lost_track_buffer=_LOST_AFTER_FRAMES,
             frame_rate=10,
-            track_activation_threshold=sure_score,
-            high_conf_det_threshold=0.75 * sure_score,
+            track_activation_threshold=confidence_threshold,
+            high_conf_det_threshold=0.75 * confidence_threshold,
             minimum_consecutive_frames=1,
             minimum_iou_threshold_first_assoc=0.25,
             minimum_iou_threshold_second_assoc=0.3,
@@ -90,16 +90,16 @@ class _Group:
             iou=BIoU(0.2),
         )
 
-    def see(
+    def update(
         self,
         time_s: float,
         picture: Image.Image,
         grays: tuple[np.ndarray, np.ndarray],
-        found: Candidates | None,
+        found: Detections | None,
     ) -> None:
-        found = found or Candidates(np.zeros((0, 4)), np.zeros(0), np.zeros(0, dtype=int))
-        boxes, origins = self._with_bridged_boxes(time_s, grays, found.boxes)
-        scores = np.append(found.scores, np.full(len(boxes) - len(found.boxes), _BRIDGED_SCORE))
+        found = found or Detections(np.zeros((0, 4)), np.zeros(0), np.zeros(0, dtype=int))
+        boxes, origins = self._with_propagated_boxes(time_s, grays, found.boxes)
+        scores = np.append(found.scores, np.full(len(boxes) - len(found.boxes), _PROPAGATED_SCORE))
         offered = supervision.Detections(
             boxes * np.tile(picture.size, 2), confidence=scores, data={"row": np.arange(len(boxes))}
         )
@@ -117,12 +117,12 @@ class _Group:
                 _note_detection(tracklet, time_s, picture, found, row)
             self._current.append(tracklet)
 
-    def _with_bridged_boxes(
+    def _with_propagated_boxes(
         self, time_s: float, grays: tuple[np.ndarray, np.ndarray], detected: np.ndarray
     ) -> tuple[np.ndarray, list[Tracklet | None]]:
-        """Return the detected boxes and then the bridged ones, each with the tracklet that flows to it."""
-        recent = [each for each in self._current if time_s - each.detected_s <= _LONGEST_BRIDGE_S]
-        carried = bridged(*grays, np.reshape([each.boxes[-1] for each in recent], (-1, 4)))
+        """Return the detected boxes and then the propagated ones, each with the tracklet that flows to it."""
+        recent = [each for each in self._current if time_s - each.detected_s <= _LONGEST_PROPAGATION_S]
+        carried = propagate_boxes(*grays, np.reshape([each.boxes[-1] for each in recent], (-1, 4)))
         boxes = list(detected)
         origins: list[Tracklet | None] = [None] * len(detected)
         for tracklet, box in zip(recent, carried, strict=True):
@@ -142,7 +142,7 @@ class _Group:
             return self._numbered[number]
         if number >= 0 and origin and not origin.is_numbered:
             tracklet = origin
-        elif score >= self._sure_score or (number >= 0 and score > _BRIDGED_SCORE):
+        elif score >= self._confidence_threshold or (number >= 0 and score > _PROPAGATED_SCORE):
             tracklet = Tracklet()
             self.tracklets.append(tracklet)
         else:
@@ -154,7 +154,7 @@ class _Group:
 
 
 def _note_detection(
-    tracklet: Tracklet, time_s: float, picture: Image.Image, found: Candidates, row: int
+    tracklet: Tracklet, time_s: float, picture: Image.Image, found: Detections, row: int
 ) -> None:
     """Count the detection's vote, and keep its crop if that is the largest clear view so far."""
     box = found.boxes[row]

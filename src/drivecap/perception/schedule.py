@@ -1,4 +1,4 @@
-"""This module runs the detector a few times a second, and seldom while the picture stays the same."""
+"""The detector's schedule: a few times a second, and seldom while the picture stays the same."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ from supervision import box_iou_batch
 from drivecap.models.objects import ObjectDetector
 from drivecap.parallel.threads import ahead
 from drivecap.perception.settings import PerceptionSettings
-from drivecap.perception.tracking.candidates import Candidates, classes_of, road_users
+from drivecap.perception.tracking.candidates import Detections, classes_of, road_users
 from drivecap.scene import STEP_S, Footage
 from drivecap.scene.changes import SIDE_PX, ClockFinder, SmallFrame, changes
 from drivecap.scene.views import SHORTEST_STILL_S
@@ -26,8 +26,8 @@ _STILL_CHECK_S = 30.0
 _SAME_IOU = 0.5
 
 
-class Sight(NamedTuple):
-    """This is one frame, and what is to be done with it."""
+class ScheduledFrame(NamedTuple):
+    """One frame, and what is to be done with it."""
 
     tick: int
     time_s: float
@@ -37,26 +37,26 @@ class Sight(NamedTuple):
     is_still: bool  # it is as the detector last saw it
 
 
-def watch(
+def detect_on_schedule(
     nearest: Iterable[tuple[float, Image.Image] | None],
     ticks: range,
     detector: ObjectDetector,
     settings: PerceptionSettings,
-) -> Iterator[tuple[Sight, Candidates | None]]:
+) -> Iterator[tuple[ScheduledFrame, Detections | None]]:
     """Yield each new frame, with its road users if they are due. The detector works a few frames ahead."""
     find = _finder(detector, settings)
     period_ticks = round(1 / (settings.detections_per_s * STEP_S))
 
-    def detect(sight: Sight) -> Candidates | None:
-        if sight.is_still or not sight.is_due:
+    def detect(frame: ScheduledFrame) -> Detections | None:
+        if frame.is_still or not frame.is_due:
             return None
-        return find(sight.picture)
+        return find(frame.picture)
 
     last = None
-    sights = _sights(nearest, ticks, period_ticks)
-    for sight, found in ahead(detect, sights, detector.streams, 2 * detector.streams * period_ticks):
+    frames = _scheduled(nearest, ticks, period_ticks)
+    for frame, found in ahead(detect, frames, detector.streams, 2 * detector.streams * period_ticks):
         last = last if found is None else found
-        yield sight, last if sight.is_due else None
+        yield frame, last if frame.is_due else None
 
 
 def confirmed_stills(
@@ -68,7 +68,7 @@ def confirmed_stills(
     """Return the parts of still stretches in which the detector, too, keeps finding the same road users."""
     find = _finder(detector, settings)
 
-    def detect(frame: tuple[float, Image.Image] | None) -> Candidates | None:
+    def detect(frame: tuple[float, Image.Image] | None) -> Detections | None:
         return frame and find(frame[1])
 
     checks_s = [
@@ -88,26 +88,26 @@ def confirmed_stills(
     return [(start_s, end_s) for start_s, end_s in parts if end_s - start_s >= SHORTEST_STILL_S]
 
 
-def _finder(detector: ObjectDetector, settings: PerceptionSettings) -> Callable[[Image.Image], Candidates]:
+def _finder(detector: ObjectDetector, settings: PerceptionSettings) -> Callable[[Image.Image], Detections]:
     """Return the function that finds a picture's road users, the faint ones included."""
     classes = classes_of(detector)
     return lambda picture: road_users(detector.objects(np.asarray(picture), settings.sure_score / 2), classes)
 
 
-def _are_alike(one: Candidates | None, other: Candidates | None, sure_score: float) -> bool:
+def _are_alike(one: Detections | None, other: Detections | None, confidence_threshold: float) -> bool:
     """Tell whether each look has at least a faint box wherever the other has a sure one."""
     if one is None or other is None:
         return False
     is_same = box_iou_batch(one.boxes, other.boxes) >= _SAME_IOU
     return bool(
-        is_same[one.scores >= sure_score].any(axis=1).all()
-        and is_same[:, other.scores >= sure_score].any(axis=0).all()
+        is_same[one.scores >= confidence_threshold].any(axis=1).all()
+        and is_same[:, other.scores >= confidence_threshold].any(axis=0).all()
     )
 
 
-def _sights(
+def _scheduled(
     nearest: Iterable[tuple[float, Image.Image] | None], ticks: range, period_ticks: int
-) -> Iterator[Sight]:
+) -> Iterator[ScheduledFrame]:
     due_tick = 0
     second = -1
     clocks = None
@@ -126,7 +126,7 @@ def _sights(
             due_tick = tick + period_ticks
             has_rested = seen is not None and is_same and now.time_s - seen.time_s < _LONGEST_REST_S
             seen = seen if has_rested else now
-        yield Sight(tick, time_s, picture, small, is_due, is_same and has_rested)
+        yield ScheduledFrame(tick, time_s, picture, small, is_due, is_same and has_rested)
 
 
 def _new_frames(
