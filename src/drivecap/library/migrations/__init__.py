@@ -13,10 +13,10 @@ from drivecap.files import force_to_disk, make_folder, read_json, write_json
 from drivecap.library.folder import FORMAT_VERSION, MIGRATION_FOLDER, Library
 from drivecap.library.migrations.format_1 import Format1
 from drivecap.library.migrations.index import convert_index, shift_vectors
-from drivecap.library.migrations.notes import bind_notes
 from drivecap.library.migrations.recordings import convert_recordings
 from drivecap.library.migrations.tables import convert_tables
 from drivecap.library.notes import settle_notes
+from drivecap.library.notes.format_1 import bind_notes
 from drivecap.library.store import Store
 
 _log = logging.getLogger(__name__)

@@ -16,9 +16,8 @@ import pandas as pd
 from drivecap.files import digest, file_digest
 from drivecap.library.cache import Cache
 from drivecap.library.jobs import Job, run_jobs
-from drivecap.library.migrations.rereading import format_1_start_s
-from drivecap.library.notes import note_recording
-from drivecap.library.notes_file import TABLES, has_notes, open_notes
+from drivecap.library.notes.database import has_notes, open_notes
+from drivecap.library.notes.placement import note_recording
 from drivecap.library.recordings import Recording
 from drivecap.library.reviews import labelled_pairs
 from drivecap.library.schemas import EVENTS
@@ -29,32 +28,6 @@ from drivecap.slots import Slot
 
 _ID_COLUMNS = {"format_1_id": "str", "recording_id": "str", "shift_s": "float64"}
 _WAITING = "SELECT * FROM noted_recordings WHERE format_1_id IS NOT NULL"
-
-
-def convert_tables(sql: Connection) -> None:
-    """Bring the notes' tables to format 2, within the caller's transaction. Every note keeps its id."""
-    sql.execute("CREATE TABLE IF NOT EXISTS saved_moments (id, collection, footage, start_s, end_s)")
-    for name in ("labels", "saved_moments"):
-        sql.execute(f"ALTER TABLE {name} RENAME TO old_{name}")
-    for statement in TABLES:
-        sql.execute(statement)
-    sql.execute(
-        "INSERT INTO noted_recordings (id, log_id, format_1_id) "
-        "SELECT footage || '/' || file_name, file_name, footage FROM old_labels UNION "
-        "SELECT footage, coalesce((SELECT min(file_name) FROM old_labels WHERE footage = m.footage), ''), "
-        "footage "
-        "FROM old_saved_moments m"
-    )
-    sql.execute(
-        "INSERT INTO labels "
-        "SELECT id, footage || '/' || file_name, verdict, kind, side, track_id, category, time_s, '' "
-        "FROM old_labels"
-    )
-    sql.execute(
-        "INSERT INTO saved_moments SELECT id, footage, collection, start_s, end_s, '' FROM old_saved_moments"
-    )
-    for name in ("labels", "saved_moments"):
-        sql.execute(f"DROP TABLE old_{name}")
 
 
 def bind_notes(store: Store, old_sources: Iterable[Mapping[str, Any]]) -> None:
@@ -85,7 +58,7 @@ def _format_1_id(scene: Scene, _slot: Slot, path: Path) -> pd.DataFrame:
         old_id = digest(path.name, scene.poses.translation_m[[0, -1], :2].round().astype(int).tolist())
     else:
         old_id = ""
-    return pd.DataFrame({"format_1_id": [old_id], "shift_s": [format_1_start_s(scene)]})
+    return pd.DataFrame({"format_1_id": [old_id], "shift_s": [scene.tracks_from_s]})
 
 
 def _tie(store: Store, ids: Sequence[tuple[str, str, float]]) -> None:

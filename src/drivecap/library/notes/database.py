@@ -68,10 +68,34 @@ def _bring_up_to_date(sql: sqlite3.Connection) -> None:
         if _version(sql) >= _VERSION:
             return
         if sql.execute("SELECT 1 FROM sqlite_master WHERE name = 'labels'").fetchone():
-            from drivecap.library.migrations.notes import convert_tables
-
-            convert_tables(sql)
+            _convert_tables(sql)
         else:
             for statement in TABLES:
                 sql.execute(statement)
         sql.execute(f"PRAGMA user_version = {_VERSION}")
+
+
+def _convert_tables(sql: Connection) -> None:
+    """Bring the notes' tables to format 2, within the caller's transaction. Every note keeps its id."""
+    sql.execute("CREATE TABLE IF NOT EXISTS saved_moments (id, collection, footage, start_s, end_s)")
+    for name in ("labels", "saved_moments"):
+        sql.execute(f"ALTER TABLE {name} RENAME TO old_{name}")
+    for statement in TABLES:
+        sql.execute(statement)
+    sql.execute(
+        "INSERT INTO noted_recordings (id, log_id, format_1_id) "
+        "SELECT footage || '/' || file_name, file_name, footage FROM old_labels UNION "
+        "SELECT footage, coalesce((SELECT min(file_name) FROM old_labels WHERE footage = m.footage), ''), "
+        "footage "
+        "FROM old_saved_moments m"
+    )
+    sql.execute(
+        "INSERT INTO labels "
+        "SELECT id, footage || '/' || file_name, verdict, kind, side, track_id, category, time_s, '' "
+        "FROM old_labels"
+    )
+    sql.execute(
+        "INSERT INTO saved_moments SELECT id, footage, collection, start_s, end_s, '' FROM old_saved_moments"
+    )
+    for name in ("labels", "saved_moments"):
+        sql.execute(f"DROP TABLE old_{name}")

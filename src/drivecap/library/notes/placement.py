@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from sqlite3 import Row
+from sqlite3 import Connection, Row
 from typing import Any
 
 from drivecap.files import digest, read_json, write_json
 from drivecap.library.cache import Cache
 from drivecap.library.checksums import has_grown
-from drivecap.library.notes_file import open_notes
+from drivecap.library.notes.database import open_notes
+from drivecap.library.notes.traces import Comparison, trace_of
 from drivecap.library.recordings import Recording
 from drivecap.library.store import Store
-from drivecap.library.traces import Comparison
-from drivecap.library.tracks import stored_tracks_between
+from drivecap.library.tracks import stored_track_parts, stored_tracks_between
 from drivecap.maneuvers import EGO_KINDS
 from drivecap.scene import EGO
 
@@ -131,3 +131,23 @@ def _actor_now(label: Row, comparison: Comparison) -> str | None:
     if label["track_id"]:
         return comparison.follower(label["track_id"], *stretch)
     return "" if label["kind"] in EGO_KINDS or comparison.has_same_traffic(*stretch) else None
+
+
+def note_recording(sql: Connection, recording: Recording, store: Store) -> None:
+    """Keep, beside the notes, what it takes to recognize `recording` after it has changed."""
+    known = sql.execute("SELECT checksum FROM noted_recordings WHERE id = ?", [recording.id]).fetchone()
+    if known and known["checksum"] == recording.checksum:
+        return
+    sql.execute(
+        "INSERT OR REPLACE INTO noted_recordings VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+        [
+            recording.id,
+            recording.log_id,
+            recording.checksum,
+            recording.first_id,
+            store.library.stored_path(recording.source.path),
+            recording.clock_start_s,
+            recording.duration_s,
+            trace_of(stored_track_parts(recording, Cache(store.library))),
+        ],
+    )

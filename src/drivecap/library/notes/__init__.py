@@ -12,19 +12,21 @@ from pydantic import BaseModel, ConfigDict, Field
 from drivecap.counting import counted
 from drivecap.errors import InputError, NotFoundError
 from drivecap.library.cache import Cache
-from drivecap.library.notes_file import add_marking_column, has_notes, open_notes
-from drivecap.library.placement import (
+from drivecap.library.notes.database import add_marking_column, has_notes, open_notes
+from drivecap.library.notes.format_1 import adopt_notes
+from drivecap.library.notes.placement import (
     PLACEMENTS_PATH,
     Placements,
+    note_recording,
     noted_recording,
     read_placements,
     update_placements,
 )
+from drivecap.library.notes.traces import trace_of
 from drivecap.library.recordings import Recording
 from drivecap.library.reviews import ADDED, SAME_EVENT_S, labelled_pairs
 from drivecap.library.schemas import EVENTS, LOGS_PATH
 from drivecap.library.store import Store
-from drivecap.library.traces import trace_of
 from drivecap.library.tracks import stored_track_parts
 from drivecap.maneuvers import KINDS
 from drivecap.tables import table
@@ -108,8 +110,6 @@ def settle_notes(store: Store) -> None:
     """After the library's recordings have changed, find the notes' places and report those that have none."""
     if not has_notes(store.library):
         return
-    from drivecap.library.migrations.notes import adopt_notes
-
     adopt_notes(store)
     update_placements(store)
     if count := read_notes(store).unplaced_count:
@@ -174,26 +174,6 @@ def unsave_moment(store: Store, saved_id: int) -> None:
     with open_notes(store.library) as sql:
         if not sql.execute("DELETE FROM saved_moments WHERE id = ?", [saved_id]).rowcount:
             raise NotFoundError("There is no such saved moment.")
-
-
-def note_recording(sql: Connection, recording: Recording, store: Store) -> None:
-    """Keep, beside the notes, what it takes to recognize `recording` after it has changed."""
-    known = sql.execute("SELECT checksum FROM noted_recordings WHERE id = ?", [recording.id]).fetchone()
-    if known and known["checksum"] == recording.checksum:
-        return
-    sql.execute(
-        "INSERT OR REPLACE INTO noted_recordings VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)",
-        [
-            recording.id,
-            recording.log_id,
-            recording.checksum,
-            recording.first_id,
-            store.library.stored_path(recording.source.path),
-            recording.clock_start_s,
-            recording.duration_s,
-            trace_of(stored_track_parts(recording, Cache(store.library))),
-        ],
-    )
 
 
 def _replaced_by(label: Label, recording: Recording, store: Store) -> list[int]:
