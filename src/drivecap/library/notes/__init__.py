@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from sqlite3 import Connection, Row
+from sqlite3 import Row
 from typing import Any, Literal
 
 import pandas as pd
@@ -11,7 +11,6 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from drivecap.counting import counted
 from drivecap.errors import InputError, NotFoundError
-from drivecap.library.cache import Cache
 from drivecap.library.notes.database import add_marking_column, has_notes, open_notes
 from drivecap.library.notes.format_1 import adopt_notes
 from drivecap.library.notes.placement import (
@@ -22,12 +21,10 @@ from drivecap.library.notes.placement import (
     read_placements,
     update_placements,
 )
-from drivecap.library.notes.traces import trace_of
 from drivecap.library.recordings import Recording
 from drivecap.library.reviews import ADDED, SAME_EVENT_S, labelled_pairs
 from drivecap.library.schemas import EVENTS, LOGS_PATH
 from drivecap.library.store import Store
-from drivecap.library.tracks import stored_track_parts
 from drivecap.maneuvers import KINDS
 from drivecap.tables import table
 

@@ -75,7 +75,7 @@ def _bring_up_to_date(sql: sqlite3.Connection) -> None:
         sql.execute(f"PRAGMA user_version = {_VERSION}")
 
 
-def _convert_tables(sql: Connection) -> None:
+def _convert_tables(sql: sqlite3.Connection) -> None:
     """Bring the notes' tables to format 2, within the caller's transaction. Every note keeps its id."""
     sql.execute("CREATE TABLE IF NOT EXISTS saved_moments (id, collection, footage, start_s, end_s)")
     for name in ("labels", "saved_moments"):
