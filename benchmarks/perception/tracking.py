@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from supervision import box_iou_batch
-from trackers.eval.identity import compute_identity_metrics
 
 from benchmarks.perception.bench import Bench, Row, boxes_px
 from drivecap.evaluation.annotations import KITTI_SEQUENCES, SMALLEST_PX, read_kitti_labels
@@ -61,7 +60,8 @@ def match_boxes(labels: pd.DataFrame, found: pd.DataFrame) -> Matches:
     As in KITTI's own protocol, a box that matches nothing does not count if it is too small to be
     labelled, or lies mostly in a label that is not scored.
     """
-    true_ids, found_ids, overlaps = [], [], []
+    labelled = counted = 0
+    overlapping_ids: list[tuple[int, int]] = []
     pairs: list[tuple[int, int]] = []
     for time_s, frame in labels.groupby("time_s"):
         scored = frame[frame["is_scored"]]
@@ -73,11 +73,13 @@ def match_boxes(labels: pd.DataFrame, found: pd.DataFrame) -> Matches:
         pairs += zip(scored.index[rows[is_match]], ours.index[columns[is_match]], strict=True)
         counts = (boxes[:, 3] - boxes[:, 1] > SMALLEST_PX) & ~_lies_in(boxes, frame[~frame["is_scored"]])
         counts[columns[is_match]] = True
-        true_ids.append(scored["track_id"].to_numpy(int))
-        found_ids.append(ours["track_id"].to_numpy(int)[counts])
-        overlaps.append(overlap[:, counts])
-    identity = compute_identity_metrics(true_ids, found_ids, overlaps, _MATCH_IOU)
-    return Matches(sum(map(len, true_ids)), sum(map(len, found_ids)), int(identity["IDTP"]), pairs)
+        labelled += len(scored)
+        counted += int(counts.sum())
+        rows, columns = np.nonzero((overlap >= _MATCH_IOU) & counts)
+        overlapping_ids += zip(scored["track_id"].iloc[rows], ours["track_id"].iloc[columns], strict=True)
+    # IDF1 pairs each labelled track with one found track, so that they share the most frames.
+    shared = pd.crosstab(*np.reshape(overlapping_ids, (-1, 2)).T).to_numpy(int)
+    return Matches(labelled, counted, int(shared[linear_sum_assignment(shared, maximize=True)].sum()), pairs)
 
 
 def _lies_in(boxes: np.ndarray, regions: pd.DataFrame) -> np.ndarray:

@@ -3,17 +3,16 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-import supervision
 from PIL import Image
-from trackers import BIoU, BoTSORTTracker
+from supervision import box_iou_batch
 
 from drivecap.perception.flow import propagate_boxes
+from drivecap.perception.tracking.association import ByteTracker
 from drivecap.perception.tracking.candidates import CLASSES, FOUR_WHEELED, Detections
 
 # The tracker gives a box with this score to a track that it has, but begins no track with it.
 _PROPAGATED_SCORE = 0.11
 _LONGEST_PROPAGATION_S = 1.0
-_LOST_AFTER_FRAMES = 30  # at 30 a second
 _COVERED_IOU = 0.4
 _CROP_MARGIN = 0.08
 _CROP_PX = 224
@@ -77,18 +76,7 @@ class _ClassTracker:
         self._confidence_threshold = confidence_threshold
         self._numbered: dict[int, Tracklet] = {}
         self._current: list[Tracklet] = []
-        self._tracker = BoTSORTTracker(
-            lost_track_buffer=_LOST_AFTER_FRAMES,
-            frame_rate=10,
-            track_activation_threshold=confidence_threshold,
-            high_conf_det_threshold=0.75 * confidence_threshold,
-            minimum_consecutive_frames=1,
-            minimum_iou_threshold_first_assoc=0.25,
-            minimum_iou_threshold_second_assoc=0.3,
-            minimum_iou_threshold_unconfirmed_assoc=0.2,
-            enable_cmc=False,
-            iou=BIoU(0.2),
-        )
+        self._tracker = ByteTracker(confidence_threshold)
 
     def update(
         self,
@@ -100,13 +88,9 @@ class _ClassTracker:
         found = found or Detections(np.zeros((0, 4)), np.zeros(0), np.zeros(0, dtype=int))
         boxes, origins = self._with_propagated_boxes(time_s, grays, found.boxes)
         scores = np.append(found.scores, np.full(len(boxes) - len(found.boxes), _PROPAGATED_SCORE))
-        offered = supervision.Detections(
-            boxes * np.tile(picture.size, 2), confidence=scores, data={"row": np.arange(len(boxes))}
-        )
-        matched = self._tracker.update(offered, timestamp=time_s)
+        matched = self._tracker.update(time_s, boxes * np.tile(picture.size, 2), scores)
         self._current = []
-        assert matched.tracker_id is not None
-        for number, row in zip(matched.tracker_id, matched.data.get("row", ()), strict=True):
+        for number, row in matched:
             if not (tracklet := self._tracklet(number, origins[row], scores[row])):
                 continue
             is_detected = row < len(found.boxes)
@@ -128,7 +112,7 @@ class _ClassTracker:
         for tracklet, box in zip(recent, carried, strict=True):
             if np.isnan(box[0]):
                 continue
-            overlap = supervision.box_iou_batch(box[None], detected)[0]
+            overlap = box_iou_batch(box[None], detected)[0]
             if overlap.max(initial=0) >= _COVERED_IOU:
                 origins[overlap.argmax()] = tracklet
             else:
