@@ -18,9 +18,9 @@ from drivecap.cli.benchmark import show
 from drivecap.cli.setup import configured, settings_options
 from drivecap.library.folder import Library
 from drivecap.maneuvers.language.sentences import fact_sentences
-from drivecap.models.local_vlm import load_local_vlm, load_parts
-from drivecap.models.plain_vlm import PlainVlm
 from drivecap.models.vlm import Request
+from drivecap.models.vlm.local import load_local_vlm, load_parts
+from drivecap.models.vlm.plain import PlainVlm
 from drivecap.parameters import packaged_prompts
 from drivecap.progress import progress_bar
 from drivecap.sources import find_sources

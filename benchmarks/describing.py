@@ -10,10 +10,10 @@ import click
 from drivecap.cli.benchmark import report
 from drivecap.cli.setup import configured, library_options
 from drivecap.geolocalization.questions import Question
-from drivecap.models.local_vlm import load_local_vlm, load_parts
-from drivecap.models.plain_vlm import PlainVlm
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Choice, Request
+from drivecap.models.vlm.local import load_local_vlm, load_parts
+from drivecap.models.vlm.plain import PlainVlm
 from drivecap.parameters import place_questions
 from drivecap.sources.decoding.images import read_photo
 

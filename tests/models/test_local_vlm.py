@@ -7,11 +7,11 @@ import torch
 from PIL import Image
 
 from drivecap.errors import InputError
-from drivecap.models.cpu_kernels import IN_PIECES
-from drivecap.models.local_vlm import SharingVlm, load_parts
-from drivecap.models.plain_vlm import PlainVlm
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Choice, Request, load_vlm
+from drivecap.models.vlm.cpu_kernels import IN_PIECES
+from drivecap.models.vlm.local import SharingVlm, load_parts
+from drivecap.models.vlm.plain import PlainVlm
 from tests.tiny_models import save_vlm
 
 

@@ -13,7 +13,7 @@ from PIL import Image
 from transformers import BatchFeature, TextIteratorStreamer
 
 from drivecap.errors import InputError
-from drivecap.models.vlm import Answer, Choice, Request
+from drivecap.models.vlm.interface import Answer, Choice, Request
 
 
 class PlainVlm:

@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
-from pydantic import SecretStr
 
 from drivecap.errors import InputError
 from drivecap.files import digest, file_digest
-from drivecap.models.settings import VlmSettings
 
 
 class EmptyReplyError(InputError):
@@ -105,14 +103,3 @@ class Vlm(Protocol):
 
     def option_scores(self, picture: Path, choices: Sequence[Choice]) -> list[np.ndarray]:
         """Return, for each question, the logit of its answer beginning with each option."""
-
-
-def load_vlm(settings: VlmSettings, api_key: SecretStr | None = None) -> Vlm:
-    """Return the VLM that `settings` name: a client if they give an endpoint, and otherwise a local model."""
-    if settings.endpoint.url:
-        from drivecap.models.endpoint_vlm import EndpointVlm
-
-        return EndpointVlm(settings.model, settings.endpoint, api_key)
-    from drivecap.models.local_vlm import load_local_vlm
-
-    return load_local_vlm(settings)

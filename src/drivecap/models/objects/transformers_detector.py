@@ -12,7 +12,7 @@ import transformers
 from drivecap.errors import InputError
 from drivecap.models.device import best_device
 from drivecap.models.hub import pretrained, pretrained_model
-from drivecap.models.objects import Objects
+from drivecap.models.objects.interface import Objects
 from drivecap.models.settings import DetectorSettings
 
 if TYPE_CHECKING:

@@ -4,8 +4,6 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from drivecap.models.settings import DetectorSettings
-
 
 class Objects(NamedTuple):
     """These are the N things that a detector finds in one picture."""
@@ -23,10 +21,3 @@ class ObjectDetector(Protocol):
 
     def objects(self, picture: np.ndarray, min_score: float) -> Objects:
         """Return what is found in a (height, width, 3) RGB picture with at least this score."""
-
-
-def load_detector(settings: DetectorSettings, int8: bool) -> ObjectDetector:
-    """Load the detector that `settings` name. With `int8`, a CPU runs it in OpenVINO."""
-    from drivecap.models.object_detector import TransformersDetector
-
-    return TransformersDetector(settings, int8)

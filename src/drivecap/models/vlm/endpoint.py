@@ -17,7 +17,7 @@ from pydantic import SecretStr
 
 from drivecap.errors import InputError
 from drivecap.models.settings import EndpointSettings
-from drivecap.models.vlm import Answer, Choice, EmptyReplyError, NoProbabilitiesError, Request
+from drivecap.models.vlm.interface import Answer, Choice, EmptyReplyError, NoProbabilitiesError, Request
 
 # If this many requests, drawn at random, all get empty replies, the rest are not sent.
 _SAMPLE_SIZE = 20

@@ -16,13 +16,13 @@ from PIL import Image
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForImageTextToText, AutoProcessor, BatchFeature, DynamicCache
 
-from drivecap.models import cpu_kernels
-from drivecap.models.decoding import PrefilledPrompt, decode
 from drivecap.models.device import best_device, dtype_for, placement
 from drivecap.models.hub import pretrained, pretrained_model
-from drivecap.models.plain_vlm import PlainVlm
 from drivecap.models.settings import VlmSettings
-from drivecap.models.vlm import Answer, Choice, Request
+from drivecap.models.vlm import cpu_kernels
+from drivecap.models.vlm.decoding import PrefilledPrompt, decode
+from drivecap.models.vlm.interface import Answer, Choice, Request
+from drivecap.models.vlm.plain import PlainVlm
 
 _SHARING_FAMILIES = ("smolvlm", "idefics3", "qwen3_vl", "qwen3_vl_moe")
 _MAX_CACHED_PICTURES = 256
@@ -43,7 +43,7 @@ def load_local_vlm(settings: VlmSettings) -> PlainVlm:
     """Load a VLM, as a `SharingVlm` if its family allows that."""
     model, processor = load_parts(settings)
     if settings.int8 and best_device().type == "cpu":
-        from drivecap.models.converted_blocks import convert_vision_blocks
+        from drivecap.models.vlm.converted_blocks import convert_vision_blocks
 
         convert_vision_blocks(model, settings.model)
     if model.config.model_type in _SHARING_FAMILIES:
