@@ -1,4 +1,4 @@
-"""Redraws the pictures in docs/events.md: `python -m tests.maneuvers.pictures`."""
+"""Redraws the pictures in docs/reference/kinds.md: `python -m tests.maneuvers.pictures`."""
 
 from pathlib import Path
 

@@ -12,7 +12,7 @@ from drivecap.config import Settings
 from drivecap.errors import InputError
 from drivecap.sources.tabular.delimited import read_text
 
-# docs/figures.md has how often answers with these leads are right.
+# benchmarks/README.md has how often answers with these leads are right.
 _LOGITS_PER_COSINE = 50.0
 _LEAD_OF_BOTH = 1.5
 _LEAD_OF_THE_VLM_ALONE = 1.0

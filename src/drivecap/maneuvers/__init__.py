@@ -1,4 +1,4 @@
-"""The detection of maneuvers in a Scene. docs/events.md defines each kind."""
+"""The detection of maneuvers in a Scene. docs/reference/kinds.md defines each kind."""
 
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.events import EVENT_COLUMNS, Event

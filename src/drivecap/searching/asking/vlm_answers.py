@@ -23,7 +23,7 @@ from drivecap.searching.settings import AskSettings
 # Older turns are dropped, so that a long talk cannot outgrow the model.
 _TURNS_KEPT = 8
 _MOST_EVENTS_TOLD = 100
-# These are log-odds of yes, beyond the model's lean. docs/figures.md has how often they are right.
+# These are log-odds of yes, beyond the model's lean. benchmarks/README.md has how often they are right.
 _SURE_YES = 2.2
 _SURE_NO = 1.2
 _AROUND_FRAME_S = 1.0

@@ -10,7 +10,7 @@ from drivecap.models.zero_shot import EmbedTexts
 from drivecap.searching.index.typical import TYPICAL_QUERIES, unit
 
 _TEMPLATES = ("{}", "a photo of {}", "this is a photo of {}.", "a street scene with {}")
-# These were set for SigLIP 2 on real footage. docs/figures.md has what they let through.
+# These were set for SigLIP 2 on real footage. benchmarks/README.md has what they let through.
 _FRAME_BAR = 0.08
 _CROP_BAR = 0.04
 _BAR_IN_CONTEXT = 0.058
