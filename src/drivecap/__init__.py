@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from drivecap.api import detect, open_library, read, search
 
 __all__ = ["__version__", "detect", "open_library", "read", "search"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Set before any dependency is imported: each reads its switch once.
 os.environ.update(
