@@ -52,6 +52,15 @@ def test_slow_queue_jump_in_front_of_a_stopped_ego(speed_mps):
     assert lane_events(built) == [("cut_in", "a", "right")]
 
 
+@pytest.mark.parametrize("ticks", [100, 103, 106, 109])
+@pytest.mark.parametrize("speed_mps", [1, 1.5, 2])
+def test_slow_lane_change_at_either_end_of_a_log(speed_mps, ticks):
+    time_s = T[:ticks]
+    left_m = 2.3 * ease(time_s, time_s[-1] - 3.2, 6)
+    for side, y_m in (("left", left_m), ("right", left_m[::-1])):
+        assert lane_events(scene(HIGHWAY, speed_mps * time_s + 1j * y_m)) == [("lane_change", "ego", side)]
+
+
 def test_queue_jump_that_waits_on_the_line():
     x_m = travel([2, 3, 10, 11], [2, 0, 0, 2])
     built = scene(HIGHWAY, 0 * T, a=x_m + 2 + RIGHT * (1 - ease(x_m, 5, 9)))

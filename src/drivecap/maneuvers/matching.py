@@ -12,14 +12,20 @@ from drivecap.maneuvers.settings import Matching
 # The cost of a sample on the edge of a lane, and of each meter beyond its edges or ends.
 _EDGE_COST = 0.5
 _OUTSIDE_COST_PER_M = 1.5
+# A change of lane repays its cost only over the road that follows, of which a track's end leaves too little.
+# So the first and the last place each stand for this many samples, as if the vehicle kept to them.
+_END_WEIGHT = 5
 
 
 def match_lanes(road: Road, motion: Motion, start: int, stop: int, settings: Matching) -> np.ndarray:
     """Return the lane, or OFF_MAP, at each tick from `start` to `stop`."""
     # Sampling by distance keeps a long wait from outvoting the rest of the drive.
     steps = (motion.travel_m[start:stop] - motion.travel_m[start]) // settings.step_m
+    steps[-1] += 1  # the last place is a sample wherever the steps fall
     _, first_ticks, sample = np.unique(steps, return_index=True, return_inverse=True)
     options = _options(road, motion, start + first_ticks, settings)
+    for end in (0, -1):
+        options[end] = {lane: _END_WEIGHT * misfit for lane, misfit in options[end].items()}
     return np.array(_cheapest(road, options, settings))[sample]
 
 
