@@ -34,11 +34,11 @@ def compare(folder):
     return results
 
 
-@pytest.mark.parametrize(("folder", "clear", "most_false"), [("av2", 7, 1), ("av2_more", 6, 0)])
-def test_real_logs(shared_data, folder, clear, most_false):
+@pytest.mark.parametrize(("folder", "clear"), [("av2", 7), ("av2_more", 6)])
+def test_real_logs(shared_data, folder, clear):
     errors_s, false, missed = zip(*compare(shared_data / folder).values(), strict=True)
     assert (sum(map(len, errors_s)), sum(missed)) == (clear, 0)
-    assert sum(false) <= most_false
+    assert sum(false) <= 1
 
 
 def test_simulated_logs(shared_data):

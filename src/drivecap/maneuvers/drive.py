@@ -8,8 +8,8 @@ import numpy as np
 from drivecap.maneuvers.encounters import Encounter, find_encounters
 from drivecap.maneuvers.events import Event
 from drivecap.maneuvers.fragments import join_fragments
-from drivecap.maneuvers.inference.route import infer_route
 from drivecap.maneuvers.inference.trails import gather_trails
+from drivecap.maneuvers.inferred_route import infer_route
 from drivecap.maneuvers.lane_changes import LaneChange, settle_route
 from drivecap.maneuvers.motion import Motion, on_ground, smooth
 from drivecap.maneuvers.road import Road
@@ -53,15 +53,20 @@ class Drive:
         self.lanes_unsure = route.unsure
 
     @cached_property
+    def road_users(self) -> tuple[Tracks, np.ndarray] | None:
+        """The road users' tracks with their fragments joined, and the (K, T) id of each at each tick."""
+        if not (tracks := self.scene.tracks):
+            return None
+        is_road_user = np.array([category in ROAD_USERS for category in tracks.categories])
+        return join_fragments(tracks.select(is_road_user & tracks.valid.any(axis=1)), self.settings.tracking)
+
+    @cached_property
     def others(self) -> list[Motion]:
         """The motion of the nearby vehicles and pedestrians that move, and of all nearby cyclists."""
-        tracks = self.scene.tracks
-        tracking = self.settings.tracking
-        if not tracks:
+        if self.road_users is None:
             return []
-        kinds = tracks.categories.tolist()
-        tracks = tracks.select(np.array([kind in ROAD_USERS for kind in kinds]) & tracks.valid.any(axis=1))
-        tracks, ids = join_fragments(tracks, tracking)
+        tracks, ids = self.road_users
+        tracking = self.settings.tracking
         position_m = on_ground(tracks.center_m)
         moves = np.abs(position_m - position_m[:, :1]).max(axis=1) >= tracking.min_travel_m
         moves |= np.array([kind in CYCLISTS for kind in tracks.categories], dtype=bool)

@@ -9,6 +9,7 @@ import numpy as np
 
 from drivecap.maneuvers.events import event_table
 from drivecap.maneuvers.findings import Findings, UnknownStretch
+from drivecap.maneuvers.stitching import greedy_matching
 from drivecap.maneuvers.unknowns import NO_POSES
 from drivecap.scene import STEP_S
 
@@ -63,7 +64,7 @@ def _same_events(windows: Sequence[Window]) -> list[list[_Report]]:
         high_s = window.end_s + SLACK_S
         table = window.findings.events
         rows = table[(table["end_s"] >= low_s) & (table["start_s"] <= high_s)].to_dict("records")
-        earlier = dict(_pairs([reports[-1].row for reports in open_events], rows, window.start_s))
+        earlier = _pairs([reports[-1].row for reports in open_events], rows, window.start_s)
         continued = [open_events[earlier[index]] if index in earlier else [] for index in range(len(rows))]
         events += [reports for reports in continued if not reports]
         for reports, row in zip(continued, rows, strict=True):
@@ -72,8 +73,8 @@ def _same_events(windows: Sequence[Window]) -> list[list[_Report]]:
     return events
 
 
-def _pairs(earlier: list[Row], later: list[Row], seam_s: float) -> Iterator[tuple[int, int]]:
-    """Yield the index in `later` and in `earlier` of each event that both hold, the most alike first."""
+def _pairs(earlier: list[Row], later: list[Row], seam_s: float) -> dict[int, int]:
+    """Return the index in `earlier` of each event that both hold, by its index in `later`."""
     candidates = []
     for new, row in enumerate(later):
         if row["start_s"] > seam_s + 2 * SLACK_S:
@@ -88,11 +89,7 @@ def _pairs(earlier: list[Row], later: list[Row], seam_s: float) -> Iterator[tupl
             is_same_track = row["track_id"] == other["track_id"]
             if (is_same_track and (apart_s <= SLACK_S or shared_s >= -SLACK_S)) or shared_s >= _LASTING_S:
                 candidates.append((not is_same_track, apart_s, new, old))
-    pairs: dict[int, int] = {}
-    for _, _, new, old in sorted(candidates):
-        if new not in pairs and old not in pairs.values():
-            pairs[new] = old
-            yield new, old
+    return greedy_matching((new, old) for _, _, new, old in sorted(candidates))
 
 
 def _one_event(reports: list[_Report]) -> Row | None:

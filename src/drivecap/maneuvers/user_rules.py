@@ -21,7 +21,7 @@ from drivecap.scene import Scene
 
 # Reading one of these attributes of a Drive or its Scene shows what an undeclared rule needs.
 _NEED_OF_ATTRIBUTE = {
-    **dict.fromkeys(("tracks", "others", "encounters", "meetings"), "tracks"),
+    **dict.fromkeys(("tracks", "road_users", "others", "encounters", "meetings"), "tracks"),
     **dict.fromkeys(("lanes", "road"), "lanes"),
     "lane_changes": "course",
 }

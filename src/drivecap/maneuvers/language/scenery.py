@@ -15,6 +15,46 @@ class Option(NamedTuple):
     lean: float = 0.0  # by how much its cosine is too high, whatever the picture
 
 
+# Patterns for the nouns and the adjectives of light and weather, in captions and in queries alike.
+CONDITION_NOUNS = {
+    "day": "day(?: ?time|light)?|midday|noon",
+    "dusk": "dusk|dawn|sunset|sunrise|twilight|evening",
+    "night": "night(?: ?time)?",
+    "sunny": "sunshine",
+    "rain": "rain",
+    "snow": "snow",
+    "fog": "fog|mist",
+}
+CONDITION_ADJECTIVES = {
+    "sunny": "sunny|sunlit",
+    "overcast": "overcast|cloudy",
+    "rain": "rainy|raining",
+    "snow": "snowy|snowing",
+    "fog": "foggy|misty",
+}
+
+
+def _words_for(*conditions: str) -> str:
+    """Return the pattern for all nouns and adjectives of these kinds of light or weather."""
+    lists = (CONDITION_NOUNS, CONDITION_ADJECTIVES)
+    return "|".join(words[name] for name in conditions for words in lists if name in words)
+
+
+# What a query can ask for, in groups of rivals. There, "dark" and "sun" name the light too.
+QUERY_CONDITIONS = (
+    {
+        "at night": f"{_words_for('night')}|dark(?:ness)?",
+        "in daylight": f"{_words_for('day', 'sunny')}|sun",
+        "at dusk": _words_for("dusk"),
+    },
+    {
+        "in the rain": _words_for("rain"),
+        "in the snow": _words_for("snow"),
+        "in fog": _words_for("fog"),
+        "in dry weather": "dry weather",
+    },
+)
+
 ROAD = (
     Option(
         "highway",
@@ -49,31 +89,37 @@ ROAD = (
     Option("tunnel", "a tunnel", "tunnel", ("a road inside a tunnel", "an underground garage")),
 )
 LIGHT = (
-    Option(
-        "day", "by day", r"day(?: ?time|light)?|midday|noon", ("a road in daylight", "a road during the day")
-    ),
-    Option(
-        "dusk", "at dusk", "dusk|dawn|sunset|sunrise|twilight|evening", ("a road at dusk", "a road at sunset")
-    ),
-    Option("night", "at night", r"night(?: ?time)?", ("a road at night", "a dark road with street lights")),
+    Option("day", "by day", _words_for("day"), ("a road in daylight", "a road during the day")),
+    Option("dusk", "at dusk", _words_for("dusk"), ("a road at dusk", "a road at sunset")),
+    Option("night", "at night", _words_for("night"), ("a road at night", "a dark road with street lights")),
 )
 WEATHER = (
     Option(
         "sunny",
         "in sunshine",
-        r"sunny|sunshine|sunlit|(?:clear|blue)(?: blue)? sk(?:y|ies)|sky is (?:clear|blue)",
+        rf"{_words_for('sunny')}|(?:clear|blue)(?: blue)? sk(?:y|ies)|sky is (?:clear|blue)",
         ("a road on a sunny day", "a road in sunshine under a blue sky"),
         lean=0.01,
     ),
     Option(
         "overcast",
         "under an overcast sky",
-        r"overcast|cloudy|gr[ae]y sky",
+        rf"{_words_for('overcast')}|gr[ae]y sky",
         ("a road on an overcast day", "a road under a gray, cloudy sky"),
     ),
-    Option("rain", "in the rain", r"rain\w*|wet", ("a wet road in the rain", "a road on a rainy day")),
-    Option("snow", "in the snow", r"snow\w*", ("a road in the snow", "a road on a snowy day")),
-    Option("fog", "in fog", r"fog\w*|mist\w*", ("a road in thick fog",)),
+    Option(
+        "rain",
+        "in the rain",
+        rf"{_words_for('rain')}|rain\w+|wet",
+        ("a wet road in the rain", "a road on a rainy day"),
+    ),
+    Option(
+        "snow",
+        "in the snow",
+        rf"{_words_for('snow')}|snow\w+",
+        ("a road in the snow", "a road on a snowy day"),
+    ),
+    Option("fog", "in fog", rf"{_words_for('fog')}|(?:fog|mist)\w+", ("a road in thick fog",)),
 )
 SURROUNDINGS = (
     Option("trees", "among trees", "", ("a road lined with trees", "a road through green trees and bushes")),

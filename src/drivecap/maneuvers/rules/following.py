@@ -8,6 +8,7 @@ from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.encounters import Encounter
 from drivecap.maneuvers.events import Event
 from drivecap.maneuvers.kinds import Kind, Synonym, finds
+from drivecap.maneuvers.lead import lead_ids
 from drivecap.maneuvers.series import runs, stretches
 from drivecap.scene import STEP_S
 from drivecap.scene.tracks import VEHICLES
@@ -30,12 +31,11 @@ TAILGATING = Kind(
 def tailgating(drive: Drive) -> Iterator[Event]:
     """Find where the ego keeps a short headway to its lead for several seconds, at speed."""
     settings = drive.settings.following
-    lead, headway_s, excused = _leads(drive)
+    is_moving_on = drive.ego.speed_mps >= settings.min_speed_mps / _RELEASE_FACTOR
+    lead, headway_s, excused = _headways(drive, is_moving_on)
     fast = drive.ego.speed_mps >= settings.min_speed_mps
     close = (headway_s < settings.headway_s) & fast & ~excused
-    near = (headway_s < _RELEASE_FACTOR * settings.headway_s) & (
-        drive.ego.speed_mps >= settings.min_speed_mps / _RELEASE_FACTOR
-    )
+    near = headway_s < _RELEASE_FACTOR * settings.headway_s
     for row, start, stop in stretches(np.where(near, lead, _NOBODY)):
         spells = [] if row == _NOBODY else runs(close[start:stop])
         for first, last in _episodes(spells, round(settings.hold_s / STEP_S)):
@@ -58,24 +58,19 @@ def _episodes(spells: list[tuple[int, int]], hold_ticks: int) -> list[tuple[int,
     return episodes
 
 
-def _leads(drive: Drive) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return for each tick the lead's row in `drive.others`, the headway, and whether it has just come in."""
+def _headways(drive: Drive, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return at the `wanted` ticks the lead's row in `others`, the headway, and whether it just came in."""
     ego = drive.ego
+    ids = np.full(len(wanted), None, dtype=object)
+    ids[wanted] = lead_ids(drive, np.flatnonzero(wanted))
     lead = np.full(len(drive.time_s), _NOBODY)
     gap_m = np.full(len(lead), np.inf)
     excused = np.zeros(len(lead), dtype=bool)
     for met in drive.meetings(VEHICLES):
         ticks = np.arange(met.ticks.start, met.ticks.stop)
         between_m = met.ahead_m - (ego.length_m + met.actor.length_m) / 2
-        leading = (
-            (ticks >= met.leg.start)
-            & (ticks < met.leg.stop)
-            & (between_m > 0)
-            & (between_m < gap_m[ticks])
-            & (met.distance_m <= drive.settings.range_m)
-            & (np.abs(met.beside_m) < (ego.width_m + met.actor.width_m) / 2)
-            & (np.abs(met.angle_deg) < drive.settings.crossing.parallel_deg)
-        )
+        in_leg = (ticks >= met.leg.start) & (ticks < met.leg.stop)
+        leading = in_leg & (met.actor.ids[ticks] == ids[ticks]) & (between_m > 0)
         if leading.any():
             lead[ticks[leading]] = drive.row_of(met.actor)
             gap_m[ticks[leading]] = between_m[leading]

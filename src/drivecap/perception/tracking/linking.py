@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drivecap.maneuvers.stitching import stitch
+
 LONGEST_GAP_S = 2.5
 # One who vanishes at the picture's edge has left, and the next to appear there is someone else.
 _LONGEST_GAP_AT_EDGE_S = 0.7
@@ -29,35 +31,22 @@ class _End(NamedTuple):
     size: np.ndarray
     velocity: np.ndarray | None
     is_leaving: bool
+    is_vehicle: bool
 
 
 def chains(fragments: Sequence[Fragment]) -> list[list[int]]:
     """Return the fragments' indices, grouped by road user and in order of time."""
-    firsts = [_end(each.times_s, each.boxes) for each in fragments]
-    lasts = [_end(each.times_s[::-1], each.boxes[::-1]) for each in fragments]
-    starts_s = np.array([first.time_s for first in firsts])
-    links = []
-    for earlier, last in enumerate(lasts):
-        for later in np.flatnonzero(
-            (starts_s > last.time_s) & (starts_s <= last.time_s + LONGEST_GAP_S)
-        ).tolist():
-            is_alike = fragments[earlier].is_vehicle == fragments[later].is_vehicle
-            if is_alike and (cost := _cost(last, firsts[later])) < 1:
-                links.append((cost, earlier, later))
-    successor: dict[int, int] = {}
-    continued: set[int] = set()
-    for _, earlier, later in sorted(links):
-        if earlier not in successor and later not in continued:
-            successor[earlier] = later
-            continued.add(later)
-    groups = [[row] for row in range(len(fragments)) if row not in continued]
-    for group in groups:
-        while group[-1] in successor:
-            group.append(successor[group[-1]])
-    return groups
+    firsts = [_end(each.times_s, each.boxes, each.is_vehicle) for each in fragments]
+    lasts = [_end(each.times_s[::-1], each.boxes[::-1], each.is_vehicle) for each in fragments]
+    starts_s, ends_s = (np.array([end.time_s for end in ends]) for ends in (firsts, lasts))
+
+    def costs(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
+        return np.array([_cost(lasts[old], firsts[new]) for old, new in zip(earlier, later, strict=True)])
+
+    return stitch(starts_s, ends_s, LONGEST_GAP_S, costs, 1)
 
 
-def _end(times_s: np.ndarray, boxes: np.ndarray) -> _End:
+def _end(times_s: np.ndarray, boxes: np.ndarray, is_vehicle: bool) -> _End:
     """Describe the end of a fragment that comes first in these arrays."""
     near = np.abs(times_s - times_s[0]) <= _SPEED_OVER_S
     centers = (boxes[near, :2] + boxes[near, 2:]) / 2
@@ -66,13 +55,13 @@ def _end(times_s: np.ndarray, boxes: np.ndarray) -> _End:
     size = np.median(boxes[near, 2:] - boxes[near, :2], axis=0)
     is_moving = velocity is None or np.hypot(*(velocity / size)) > _MISS_SIZES_PER_S
     is_cut_off = boxes[0, :2].min() < 0.01 or boxes[0, 2:].max() > 0.99
-    return _End(times_s[0], centers[0], size, velocity, bool(is_moving and is_cut_off))
+    return _End(times_s[0], centers[0], size, velocity, bool(is_moving and is_cut_off), is_vehicle)
 
 
 def _cost(last: _End, first: _End) -> float:
     """Return how badly two ends fit each other. Below 1, they can be one road user's."""
     gap_s = first.time_s - last.time_s
-    if gap_s > _LONGEST_GAP_AT_EDGE_S and last.is_leaving:
+    if last.is_vehicle != first.is_vehicle or (gap_s > _LONGEST_GAP_AT_EDGE_S and last.is_leaving):
         return np.inf
     size = (last.size + first.size) / 2
     velocities = [end.velocity for end in (last, first) if end.velocity is not None] or [np.zeros(2)]

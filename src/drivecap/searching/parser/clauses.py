@@ -247,7 +247,7 @@ class Clauses(Predicates):
                 break
             if detail := read_event_adjective(scanner):
                 details.append(detail)
-            elif scanner.take("night(?: ?time)?|day ?time|rainy|highway|motorway|urban"):
+            elif scanner.take(lexicon.BEFORE_AN_EVENT):
                 scanner.set_aside("appearance", scanner.typed_since(start))
             elif scanner.take(f"{lexicon.NOT_VISIBLE}|{lexicon.HARD}|double|fast|slow|u"):
                 scanner.set_aside("not_understood", scanner.typed_since(start))

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from drivecap.maneuvers.language.scenery import CONDITION_ADJECTIVES, CONDITION_NOUNS
 from drivecap.maneuvers.language.things import EGO, OBJECT
 from drivecap.searching.query.form import (
     At,
@@ -232,11 +233,13 @@ PASSIVES: list[tuple[str, tuple[Link, ...]]] = [
 ]
 
 # The frames are judged on these, wherever they stand.
+_CONDITION = "|".join(CONDITION_NOUNS.values())
+_WEATHER = "|".join(CONDITION_ADJECTIVES.values())
 SCENERY = (
-    "(?:at|by|during(?: the)?|in the|in) (?:night(?: ?time)?|dusk|dawn|sunset|day(?: ?time|light)?"
-    "|dark(?:ness)?"
-    "|(?:heavy |light )?(?:rain|snow|fog)|sun(?:shine)?)|(?:when|while) it(?: is|'s) (?:raining|snowing|dark)"
+    f"(?:at|by|during(?: the)?|in the|in) (?:(?:heavy |light )?(?:{_CONDITION})|dark(?:ness)?|sun)"
+    f"|(?:when|while) it(?: is|'s) (?:{_WEATHER}|dark)"
 )
+BEFORE_AN_EVENT = f"{CONDITION_NOUNS['night']}|{CONDITION_NOUNS['day']}|{_WEATHER}|highway|motorway|urban"
 PREPOSITIONS = (
     "in|on|at|with|near|next|beside|by|under|over|above|below|along|across|through|behind|between|among|from|to|of|outside"
     "|inside|into|onto|towards?|around|against|past|during|for|beneath|down|up|off|alongside"

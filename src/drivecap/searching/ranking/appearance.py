@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from drivecap.maneuvers.language.actors import COLORS
+from drivecap.maneuvers.language.scenery import QUERY_CONDITIONS
 from drivecap.models.zero_shot import EmbedTexts
 from drivecap.searching.index.typical import TYPICAL_QUERIES, unit
 
@@ -22,19 +23,6 @@ _TYPICAL_MARGIN = 0.03
 # A word of one of these groups must fit better than each of the others in its place.
 _PAINTS = (*sorted(set(COLORS.values())), "pink", "purple")
 _PAINT_NAMES = COLORS | {paint: paint for paint in _PAINTS}
-_CONDITIONS = (
-    {
-        "at night": "night(?: ?time)?|dark(?:ness)?",
-        "in daylight": "day(?: ?time|light)?|sun(?:shine|ny)?",
-        "at dusk": "dusk|dawn|sunset",
-    },
-    {
-        "in the rain": "rain(?:y|ing)?",
-        "in the snow": "snow(?:y|ing)?",
-        "in fog": "fog(?:gy)?",
-        "in dry weather": "dry weather",
-    },
-)
 _ROAD_USERS = ("car", "van", "truck", "bus", "taxi", "suv", "motorcycle", "cyclist", "pedestrian")
 _SAME_THING = {
     "coach": "bus",
@@ -62,7 +50,7 @@ class Look:
         self._words = " ".join(words.lower().split())
         self._conditions = [] if of_a_crop else list(_conditions(self._words))
         rest = re.sub(
-            "|".join(rf"\b(?:{pattern})\b" for group in _CONDITIONS for pattern in group.values()),
+            "|".join(rf"\b(?:{pattern})\b" for group in QUERY_CONDITIONS for pattern in group.values()),
             "",
             self._words,
         )
@@ -133,7 +121,7 @@ def strength_of(margins: np.ndarray) -> np.ndarray:
 
 def _conditions(words: str) -> Iterator[tuple[str, list[str]]]:
     """Yield each kind of light or weather that the words name, with the others of its group."""
-    for group in _CONDITIONS:
+    for group in QUERY_CONDITIONS:
         # "Dark" is also a shade of paint.
         named = [
             name
