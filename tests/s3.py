@@ -1,4 +1,4 @@
-"""A small S3 server that lists a few keys a page, and can drop connections."""
+"""A small S3 server that lists a few keys a page, and can drop connections or answer with an error."""
 
 import socket
 import threading
@@ -14,7 +14,10 @@ class Handler(BaseHTTPRequestHandler):
         address = urlsplit(self.path)
         place, query = unquote(address.path).strip("/"), dict(parse_qsl(address.query))
         self.server.signed.add("Authorization" in self.headers)
-        if "list-type" in query:
+        if error := self.server.fails(self.path):
+            status, code = error
+            self.reply(place, status, f"<Error><Code>{code}</Code></Error>".encode() if code else b"Oops")
+        elif "list-type" in query:
             self.reply(place, 200, self.page(place, query).encode())
         elif place in self.server.objects:
             data = self.server.objects[place][0]
@@ -70,6 +73,7 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.objects, self.fetched, self.listed, self.signed = {}, [], [], set()
         self.drops = lambda what, request: False
+        self.fails = lambda request: None
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def put(self, place, data, modified_s=1_700_000_000):

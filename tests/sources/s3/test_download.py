@@ -1,3 +1,4 @@
+from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -60,11 +61,68 @@ def test_the_size_and_license_come_before_anything_is_fetched(s3):
     assert "2 logs, 18 files" in result.stderr and "CC BY-NC-SA 4.0" in result.stderr
 
 
-def test_every_connection_may_drop_once(s3):
+def test_every_connection_may_drop_once(s3, pauses):
     seen = set()
     s3.drops = lambda what, request: request not in seen and not seen.add(request)
     assert download("--count", 2).exit_code == 0
     assert held("a") == held("b") == USED
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """The attempt after which each pause was asked for. None is waited out."""
+    asked = []
+    monkeypatch.setattr(
+        "botocore.retryhandler.delay_exponential", lambda attempts, **_: asked.append(attempts) or 0.001
+    )
+    return asked
+
+
+def fail(s3, error, times, requests=""):
+    """Answer each request that holds the text `requests` with an error at first, and count the tries."""
+    tries = Counter()
+
+    def fails(request):
+        if requests in request:
+            tries[request] += 1
+            return error if tries[request] <= times else None
+        return None
+
+    s3.fails = fails
+    return tries
+
+
+SERVER_ERRORS = [(500, "InternalError"), (502, ""), (503, "SlowDown"), (503, "ServiceUnavailable"), (504, "")]
+
+
+@pytest.mark.parametrize("error", SERVER_ERRORS)
+def test_every_listing_and_file_may_meet_a_server_error_four_times(s3, pauses, error):
+    tries = fail(s3, error, 4)
+    assert download("--log", "a").exit_code == 0
+    assert held("a") == USED
+    assert set(tries.values()) == {5} and set(pauses) == {1, 2, 3, 4}
+
+
+@pytest.mark.parametrize("error", SERVER_ERRORS)
+@pytest.mark.parametrize("requests", ["list-type", "/4.jpg"])
+def test_a_lasting_server_error_is_named_after_five_tries(s3, pauses, error, requests):
+    tries = fail(s3, error, 99, requests)
+    result = download("--log", "a")
+    assert result.exit_code == 1 and "cannot be reached" in result.stderr
+    assert list(tries.values()) == [5]
+
+
+def test_a_refusal_is_not_tried_again(s3):
+    tries = fail(s3, (403, "AccessDenied"), 99, "/4.jpg")
+    assert "may not be read" in download("--log", "a").stderr
+    assert list(tries.values()) == [1]
+
+
+def test_a_body_that_breaks_off_is_asked_for_five_times(s3):
+    broken = (f"{VAL}/a/{FRONT}/4.jpg", 0)
+    s3.drops = lambda what, request: what == broken
+    assert download("--log", "a").exit_code == 1
+    assert s3.fetched.count(broken) == 5
 
 
 def test_a_log_that_broke_off_is_not_there_and_goes_on_where_it_stopped(s3, monkeypatch):

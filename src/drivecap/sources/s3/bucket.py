@@ -1,13 +1,14 @@
 """Listing and reading S3 through fsspec. A place is written as bucket/key."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from drivecap.errors import InputError, NotFoundError, describe
 
 SCHEME = "s3://"
 PUBLIC_BUCKET = "argoverse"
+_ATTEMPTS = 5
 
 
 class UnreachableError(InputError):
@@ -60,9 +61,14 @@ class Bucket:
                 anon=is_public or botocore.session.get_session().get_credentials() is None,
                 use_listings_cache=False,
                 skip_instance_cache=True,
-                # s3fs tries five times itself, and the two would multiply.
-                config_kwargs={"max_pool_connections": connections, "retries": {"max_attempts": 1}},
+                config_kwargs={
+                    "max_pool_connections": connections,
+                    # The standard mode has a quota of retries, which one burst of errors uses up.
+                    "retries": {"mode": "legacy", "total_max_attempts": _ATTEMPTS},
+                },
             )
+            # s3fs's own tries would multiply botocore's, and cover neither listings nor a server's errors.
+            self._files.retries = 1
             self._files.connect()  # or each thread would make a client of its own
 
     def listing(self, place: str) -> Listing:
@@ -84,10 +90,20 @@ class Bucket:
     def read(self, file: RemoteFile, start: int, end: int) -> bytes:
         """Return a file's bytes from `start` up to `end`."""
         with _as_input_errors(file.place):
-            data: bytes = self._files.cat_file(file.place, start=start, end=end)
+            data = self._fetch(file.place, start, end)
         if len(data) != end - start:
             raise InputError(f"{SCHEME}{file.place} changed while it was read.")
         return data
+
+    def _fetch(self, place: str, start: int, end: int) -> bytes:
+        """Ask again for a body that breaks off, since botocore's retries end where the body begins."""
+        from aiohttp import ClientPayloadError
+        from botocore.exceptions import IncompleteReadError, ReadTimeoutError, ResponseStreamingError
+
+        for _ in range(_ATTEMPTS - 1):
+            with suppress(ClientPayloadError, IncompleteReadError, ReadTimeoutError, ResponseStreamingError):
+                return self._files.cat_file(place, start=start, end=end)
+        return self._files.cat_file(place, start=start, end=end)
 
 
 @contextmanager
