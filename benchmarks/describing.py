@@ -9,7 +9,7 @@ import click
 
 from drivecap.cli.benchmark import report
 from drivecap.cli.setup import configured, library_options
-from drivecap.geolocalization.questions import Question
+from drivecap.geolocalization.questions import PlaceQuestion
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Choice, Request
 from drivecap.models.vlm.local import load_local_vlm, load_parts
@@ -19,7 +19,7 @@ from drivecap.sources.decoding.images import read_photo
 
 
 def benchmark_describing(
-    picture: Path, questions: Sequence[Question], settings: VlmSettings
+    picture: Path, questions: Sequence[PlaceQuestion], settings: VlmSettings
 ) -> dict[str, float]:
     """The plain calls write a single token each, which is the least that they could do."""
     choices, warm_up = [Choice(q.ask, q.options) for q in questions], [Request("", (picture,), "Hello.", 1)]

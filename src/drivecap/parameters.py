@@ -17,7 +17,7 @@ from drivecap.errors import InputError
 from drivecap.evaluation.settings import EvaluationSettings
 from drivecap.explanation.settings import ExplanationSettings
 from drivecap.geolocalization.datasets import read_places
-from drivecap.geolocalization.questions import Question, read_questions
+from drivecap.geolocalization.questions import PlaceQuestion, read_questions
 from drivecap.geolocalization.settings import GeolocalizationSettings
 from drivecap.library.outputs import source_files
 from drivecap.maneuvers import DetectionSettings
@@ -137,7 +137,7 @@ def library_folder(parameters: Parameters, global_values: Mapping[str, Any]) -> 
     return Path(str(name))
 
 
-def place_questions(settings: GeolocalizationSettings) -> list[Question]:
+def place_questions(settings: GeolocalizationSettings) -> list[PlaceQuestion]:
     """Return the questions that describe a place: the user's own, or the packaged ones."""
     packaged = packaged_conf() / "base" / "prompts" / "places.yml"
     return read_questions(Path(settings.questions).expanduser() if settings.questions else packaged)

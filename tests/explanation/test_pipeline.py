@@ -7,8 +7,8 @@ import torch
 
 from drivecap.explanation import explainer
 from drivecap.explanation.fusion import STREAMS_OF, Fusion
-from drivecap.explanation.language import Speaker, vocabulary_of
-from drivecap.explanation.parts import Parts
+from drivecap.explanation.language import TextDecoder, vocabulary_of
+from drivecap.explanation.parts import FrozenModels
 from drivecap.explanation.scores import score
 from drivecap.explanation.settings import ExplanationSettings, Variant
 from tests.running import drivecap, read, stored_work
@@ -106,21 +106,24 @@ def test_a_variant_sees_its_own_streams_and_no_other(variant):
 
 
 @pytest.mark.parametrize("family", ["t5", "gpt2"])
-def test_with_its_whole_vocabulary_the_speakers_loss_is_the_models_own(family, library, tmp_path):
-    parts = Parts(
+def test_with_its_whole_vocabulary_the_decoders_loss_is_the_models_own(family, library, tmp_path):
+    parts = FrozenModels(
         ExplanationSettings(language_model=save_language_model(tmp_path / family, family), precision="fp32"),
         library,
     )
     model, tokenizer, prompt = parts.language_model, parts.tokenizer, torch.randn(1, 3, 32)
-    speaker = Speaker(model, tokenizer, [tokenizer.eos_token_id, *range(256)])
+    decoder = TextDecoder(model, tokenizer, [tokenizer.eos_token_id, *range(256)])
     labels = torch.tensor([[*tokenizer.encode("I stop"), tokenizer.eos_token_id]])
     if family == "t5":
         theirs = model(inputs_embeds=prompt, labels=labels).loss
     else:
         inputs = torch.cat([prompt, model.get_input_embeddings()(labels)], dim=1)
         theirs = model(inputs_embeds=inputs, labels=torch.nn.functional.pad(labels, (3, 0), value=-100)).loss
-    assert float(speaker.loss(prompt, speaker.targets(["I stop"]))) == pytest.approx(float(theirs), rel=1e-4)
-    assert set(Speaker(model, tokenizer, vocabulary_of(tokenizer, ["ab"])).speak(prompt)[0]) <= {"a", "b"}
+    assert float(decoder.loss(prompt, decoder.targets(["I stop"]))) == pytest.approx(float(theirs), rel=1e-4)
+    assert set(TextDecoder(model, tokenizer, vocabulary_of(tokenizer, ["ab"])).generate(prompt)[0]) <= {
+        "a",
+        "b",
+    }
 
 
 def test_scores_match_values_worked_out_by_hand():

@@ -3,7 +3,7 @@ import pytest
 
 from drivecap.explanation import actions
 from drivecap.explanation.actions import SENTENCES, Action
-from drivecap.explanation.causes import NOT_SHOWN, UNKNOWN, Ahead, Surroundings, justification
+from drivecap.explanation.causes import NOT_SHOWN, UNKNOWN, RoadUserAhead, Surroundings, justification
 from drivecap.explanation.texts import read_explanation_texts
 from drivecap.scene.plan import Plan
 
@@ -69,21 +69,21 @@ def test_words_that_contradict_the_plan_or_say_nothing_are_not_allowed(words, al
     ("along", "lead", "events", "words"),
     [
         ("stop", None, (), NOT_SHOWN),
-        ("stop", Ahead(8, 0, 0), (), "is stopped"),
-        ("stop", Ahead(4, 6, 0), (), "following"),
-        ("stop", Ahead(8, 0, 0), (("pedestrian_crossing", Ahead(6, 0)),), "pedestrian"),
-        ("stop", Ahead(8, 0, 0), (("pedestrian_crossing", Ahead(20, 0)),), "is stopped"),
-        ("slow", Ahead(12, 4, 0), (("cut_in", Ahead(12, 4)),), "cutting in"),
-        ("slow", Ahead(25, 0, 0), (("cut_in", Ahead(20, 9)),), "is stopped"),
-        ("slow", None, (("turn_in", Ahead(45, 2)),), NOT_SHOWN),
-        ("slow", Ahead(15, 6, -2), (), "is braking"),
-        ("slow", Ahead(45, 3, -2), (), NOT_SHOWN),
-        ("slow", Ahead(15, 9, 0), (), NOT_SHOWN),
+        ("stop", RoadUserAhead(8, 0, 0), (), "is stopped"),
+        ("stop", RoadUserAhead(4, 6, 0), (), "following"),
+        ("stop", RoadUserAhead(8, 0, 0), (("pedestrian_crossing", RoadUserAhead(6, 0)),), "pedestrian"),
+        ("stop", RoadUserAhead(8, 0, 0), (("pedestrian_crossing", RoadUserAhead(20, 0)),), "is stopped"),
+        ("slow", RoadUserAhead(12, 4, 0), (("cut_in", RoadUserAhead(12, 4)),), "cutting in"),
+        ("slow", RoadUserAhead(25, 0, 0), (("cut_in", RoadUserAhead(20, 9)),), "is stopped"),
+        ("slow", None, (("turn_in", RoadUserAhead(45, 2)),), NOT_SHOWN),
+        ("slow", RoadUserAhead(15, 6, -2), (), "is braking"),
+        ("slow", RoadUserAhead(45, 3, -2), (), NOT_SHOWN),
+        ("slow", RoadUserAhead(15, 9, 0), (), NOT_SHOWN),
         ("steady", None, (), "clear"),
-        ("steady", None, (("pedestrian_crossing", Ahead(20, 0)),), NOT_SHOWN),
-        ("steady", Ahead(20, 0, 0), (), NOT_SHOWN),
-        ("steady", Ahead(40, 6, 0), (), "safe distance"),
-        ("steady", Ahead(8, 6, 0), (), "following"),
+        ("steady", None, (("pedestrian_crossing", RoadUserAhead(20, 0)),), NOT_SHOWN),
+        ("steady", RoadUserAhead(20, 0, 0), (), NOT_SHOWN),
+        ("steady", RoadUserAhead(40, 6, 0), (), "safe distance"),
+        ("steady", RoadUserAhead(8, 6, 0), (), "following"),
     ],
 )
 def test_a_cause_is_given_only_where_the_tracks_show_one(along, lead, events, words):

@@ -11,7 +11,7 @@ from drivecap.app.state import Shared
 from drivecap.config import Settings
 from drivecap.errors import InputError
 from drivecap.geolocalization.features import PlaceFeatures
-from drivecap.geolocalization.locating import Location, locate, read_gallery
+from drivecap.geolocalization.locating import TileRanking, locate, read_gallery
 from drivecap.parameters import place_questions
 from drivecap.rendering.thumbnails import jpeg_url
 from drivecap.searching.index.previews import Playback
@@ -32,7 +32,7 @@ class Picture(Settings):
 class Located(BaseModel):
     """The ranked tiles, with their pictures."""
 
-    location: Location
+    location: TileRanking
     picture: str  # as a data URL
     tiles: list[str]
 

@@ -12,7 +12,7 @@ from drivecap.app.birdseye import birdseye
 from drivecap.app.state import NamedRecording, Shared
 from drivecap.config import Settings
 from drivecap.errors import InputError, NotFoundError
-from drivecap.explanation.reviewed import standing_in
+from drivecap.explanation.reviewed import rejection_filter
 from drivecap.library import notes
 from drivecap.library.cache import Cache
 from drivecap.library.perceived import perceived_tracks, summary
@@ -130,8 +130,8 @@ def from_above(part: Part, recording: NamedRecording) -> dict[str, Any]:
 @router.get("/explanation")
 def explanation(recording: NamedRecording, state: Shared, time_s: float) -> dict[str, str]:
     """Return a log's `action` and `justification`, what they come `by`, and an `overlay` picture."""
-    standing = standing_in(state.searcher.contents().notes.labels, recording.id)
-    answer = state.explainer.of_scene(recording.scene(), time_s, standing=standing)
+    event_filter = rejection_filter(state.searcher.contents().notes.labels, recording.id)
+    answer = state.explainer.of_scene(recording.scene(), time_s, event_filter=event_filter)
     return answer.as_json() | {"overlay": jpeg_url(answer.overlay, 640)}
 
 

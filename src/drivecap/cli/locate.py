@@ -11,7 +11,7 @@ from drivecap.cli.setup import configured, library_options, printable
 from drivecap.errors import InputError
 
 if TYPE_CHECKING:
-    from drivecap.geolocalization.locating import Location
+    from drivecap.geolocalization.locating import TileRanking
 
 
 @click.command()
@@ -50,7 +50,7 @@ def locate(image: Path, gallery: Path | None, as_json: bool, **options: Any) -> 
         raise SystemExit(1)
 
 
-def _show(location: "Location") -> None:
+def _show(location: "TileRanking") -> None:
     for rank, each in enumerate(location.candidates, 1):
         where = "" if each.latitude is None else f"  {each.latitude:.6f}, {each.longitude:.6f}"
         differences = "; ".join(f"{c.question} {c.ground} / {c.aerial}" for c in each.differ[:3])

@@ -24,7 +24,7 @@ _QUESTION_TYPES = {
 
 
 @dataclass(frozen=True)
-class Question:
+class LabelledQuestion:
     """One multiple-choice question about a video."""
 
     video: str
@@ -88,7 +88,7 @@ def _without_leading_zeros(names: pd.Series) -> pd.Series:
     return names.str.lower().str.replace(r"^0+(?=\d+$)", "", regex=True)
 
 
-def read_traffic_qa(path: Path) -> list[Question]:
+def read_traffic_qa(path: Path) -> list[LabelledQuestion]:
     """SUTD-TrafficQA's format: a JSON list on each line, the first of which names the columns."""
     questions, header = [], None
     for number, line in enumerate(read_text(path).split("\n"), 1):
@@ -105,7 +105,7 @@ def read_traffic_qa(path: Path) -> list[Question]:
             kind = _QUESTION_TYPES.get(letter, letter)
             answer = list(options).index(int(row["answer"]))
             questions.append(
-                Question(row["vid_filename"], kind, row["q_body"], tuple(options.values()), answer)
+                LabelledQuestion(row["vid_filename"], kind, row["q_body"], tuple(options.values()), answer)
             )
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(

@@ -15,7 +15,7 @@ from drivecap.evaluation.annotations import (
     read_cvat_boxes,
     read_kitti_labels,
 )
-from drivecap.evaluation.inputs import Question
+from drivecap.evaluation.inputs import LabelledQuestion
 from drivecap.sources import find_one_scene
 
 NO_YES = ("No", "Yes")
@@ -30,7 +30,7 @@ def amount_of(count: int) -> int:
     return int(np.digitize(count, _AMOUNT_EDGES))
 
 
-def labelled_questions(folder: Path) -> list[Question]:
+def labelled_questions(folder: Path) -> list[LabelledQuestion]:
     """Return the questions on a folder of CVAT files, or on the `video_tracks`, `jaad` and `kitti_raw` in it.
 
     Each type has as many true noes as yeses, drawn by lot. Options are shuffled, so no letter is favored.
@@ -47,25 +47,29 @@ def labelled_questions(folder: Path) -> list[Question]:
     return [_shuffled(each, rng) for each in _balanced(questions, rng)]
 
 
-def _of_cvat(path: Path) -> Iterator[Question]:
+def _of_cvat(path: Path) -> Iterator[LabelledQuestion]:
     if len(boxes := read_cvat_boxes(path)):
         counts = boxes.drop_duplicates("track")["type"].value_counts()
         counts = counts.reindex(list(_CVAT_TYPES), fill_value=0).rename(_CVAT_TYPES)
         yield from _of_counts(path.stem, counts)
         if (counts == counts.max()).sum() == 1:
             text = "Apart from cars, which vehicles are the most common?"
-            yield Question(path.stem, "comparison", text, tuple(counts.index), int(counts.argmax()))
+            yield LabelledQuestion(path.stem, "comparison", text, tuple(counts.index), int(counts.argmax()))
 
 
-def _of_counts(video: str, counts: pd.Series) -> Iterator[Question]:
+def _of_counts(video: str, counts: pd.Series) -> Iterator[LabelledQuestion]:
     for name, count in counts.items():
-        yield Question(video, "presence", f"Are there any {name} in the video?", NO_YES, int(count > 0))
-        yield Question(video, "counting", f"How many {name} appear in the video?", AMOUNTS, amount_of(count))
+        yield LabelledQuestion(
+            video, "presence", f"Are there any {name} in the video?", NO_YES, int(count > 0)
+        )
+        yield LabelledQuestion(
+            video, "counting", f"How many {name} appear in the video?", AMOUNTS, amount_of(count)
+        )
 
 
-def _of_jaad(path: Path) -> Iterator[Question]:
-    def whether(kind: str, text: str, is_so: bool) -> Question:
-        return Question(path.stem, kind, text, NO_YES, int(is_so))
+def _of_jaad(path: Path) -> Iterator[LabelledQuestion]:
+    def whether(kind: str, text: str, is_so: bool) -> LabelledQuestion:
+        return LabelledQuestion(path.stem, kind, text, NO_YES, int(is_so))
 
     sides, anyone_crosses = labelled_sides(path)
     if sides or not anyone_crosses:
@@ -73,7 +77,7 @@ def _of_jaad(path: Path) -> Iterator[Question]:
     if len(sides) == 1:
         options = ("left", "right")
         text = "From which side does the pedestrian cross?"
-        yield Question(path.stem, "side", text, options, options.index(min(sides)))
+        yield LabelledQuestion(path.stem, "side", text, options, options.index(min(sides)))
     if (driving := path.parents[1] / "annotations_vehicle" / f"{path.stem}_vehicle.xml").is_file():
         actions = [frame.get("action") for frame in ElementTree.parse(driving).iter("frame")]
         # One that stands from the start is not seen to stop.
@@ -86,7 +90,7 @@ def _of_jaad(path: Path) -> Iterator[Question]:
         yield whether("appearance", "Is there a stop sign?", has_sign)
 
 
-def _of_kitti(folder: Path) -> Iterator[Question]:
+def _of_kitti(folder: Path) -> Iterator[LabelledQuestion]:
     for video in sorted(folder.glob("kitti_raw/*/*/image_02/video.mp4")):
         path = folder / "kitti_tracking" / "label_02" / f"{KITTI_SEQUENCES.get(video.parts[-3])}.txt"
         if path.is_file():
@@ -97,7 +101,7 @@ def _of_kitti(folder: Path) -> Iterator[Question]:
             yield from _of_counts(str(video), counts)
 
 
-def _balanced(questions: list[Question], rng: np.random.Generator) -> list[Question]:
+def _balanced(questions: list[LabelledQuestion], rng: np.random.Generator) -> list[LabelledQuestion]:
     dropped = set()
     for kind in sorted({each.type for each in questions if each.options == NO_YES}):
         of_kind = [(place, each.answer) for place, each in enumerate(questions) if each.type == kind]
@@ -108,7 +112,7 @@ def _balanced(questions: list[Question], rng: np.random.Generator) -> list[Quest
     return [each for place, each in enumerate(questions) if place not in dropped]
 
 
-def _shuffled(question: Question, rng: np.random.Generator) -> Question:
+def _shuffled(question: LabelledQuestion, rng: np.random.Generator) -> LabelledQuestion:
     order = rng.permutation(len(question.options)).tolist()
     options = tuple(question.options[place] for place in order)
     return replace(question, options=options, answer=order.index(question.answer))

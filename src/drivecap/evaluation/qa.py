@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from drivecap.errors import InputError
-from drivecap.evaluation.inputs import Question
+from drivecap.evaluation.inputs import LabelledQuestion
 from drivecap.evaluation.labelled_questions import AMOUNTS, NO_YES, amount_of
 from drivecap.library.perceiver import Perceiver
 from drivecap.maneuvers import DetectionSettings
@@ -29,7 +29,7 @@ _SAME_THING = {"motorcycles": "motorbikes"}
 
 # This returns the place of the option that is chosen for each question on a video. It is None where
 # there is no answer, and -1 where the answer is none of the options.
-Chooser = Callable[[Source, Sequence[Question]], list[int | None]]
+Chooser = Callable[[Source, Sequence[LabelledQuestion]], list[int | None]]
 
 
 def chosen_option(answer: str, options: Sequence[str]) -> int | None:
@@ -42,7 +42,7 @@ def chosen_option(answer: str, options: Sequence[str]) -> int | None:
     return max(said, key=lambda place: len(options[place]), default=None)
 
 
-def with_videos(questions: Sequence[Question], folder: Path) -> list[tuple[Source, Question]]:
+def with_videos(questions: Sequence[LabelledQuestion], folder: Path) -> list[tuple[Source, LabelledQuestion]]:
     """Pair each question with its video, and leave out those whose video is not under `folder`."""
     videos = {name: s for s in find_sources(folder) if s.is_video for name in (s.path.name, s.path.stem)}
     # A drive's camera is asked about as a plain video, so that its labels stay hidden.
@@ -53,7 +53,7 @@ def with_videos(questions: Sequence[Question], folder: Path) -> list[tuple[Sourc
     return sorted(pairs, key=lambda pair: pair[0].path)
 
 
-def benchmark_qa(pairs: Sequence[tuple[Source, Question]], choose: Chooser) -> Iterator[dict]:
+def benchmark_qa(pairs: Sequence[tuple[Source, LabelledQuestion]], choose: Chooser) -> Iterator[dict]:
     """Yield the accuracy by type of question. No answer counts as wrong, but not as `sure_and_wrong`."""
     rows = []
     for source, own in groupby(progress_bar(pairs, "Asking", unit="question"), key=lambda pair: pair[0]):
@@ -71,7 +71,7 @@ def benchmark_qa(pairs: Sequence[tuple[Source, Question]], choose: Chooser) -> I
 def by_the_vlm_alone(vlm: Vlm, frames: int) -> Chooser:
     """Return the chooser that shows a VLM the frames and the lettered options."""
 
-    def choose(source: Source, questions: Sequence[Question]) -> list[int | None]:
+    def choose(source: Source, questions: Sequence[LabelledQuestion]) -> list[int | None]:
         scene = source.read()
         with TemporaryDirectory() as folder:
             shown, _ = frames_request(
@@ -87,7 +87,7 @@ def by_the_vlm_alone(vlm: Vlm, frames: int) -> Chooser:
 def by_asking(vlm: Vlm, perceiver: Perceiver, detection: DetectionSettings, settings: AskSettings) -> Chooser:
     """Return the chooser that asks as `drivecap ask` does, which never sees the options."""
 
-    def choose(source: Source, questions: Sequence[Question]) -> list[int | None]:
+    def choose(source: Source, questions: Sequence[LabelledQuestion]) -> list[int | None]:
         scene = perceiver.perceived(source.read(), source)
         with TemporaryDirectory() as folder:
             subject = subject_of(source, scene, (0, scene.duration_s), FRONT, detection, Path(folder))
@@ -97,7 +97,7 @@ def by_asking(vlm: Vlm, perceiver: Perceiver, detection: DetectionSettings, sett
     return choose
 
 
-def _option_of(value: Value, question: Question) -> int | None:
+def _option_of(value: Value, question: LabelledQuestion) -> int | None:
     if value is None:
         return None
     if isinstance(value, int):
@@ -106,6 +106,6 @@ def _option_of(value: Value, question: Question) -> int | None:
     return question.options.index(words) if words in question.options else -1
 
 
-def _prompt(question: Question) -> str:
+def _prompt(question: LabelledQuestion) -> str:
     options = (f"{letter}. {text}" for letter, text in zip(_LETTERS, question.options, strict=False))
     return "\n".join([question.text, *options, "Answer with the letter."])

@@ -33,7 +33,7 @@ _FORESIGHT_S = 1.5
 
 
 @dataclass(frozen=True)
-class Ahead:
+class RoadUserAhead:
     """The gap to a road user on or near the ego's way, and how it moves along that way."""
 
     gap_m: float
@@ -52,12 +52,14 @@ class Surroundings:
     """What the tracks show around the ego at one moment."""
 
     speed_mps: float  # the ego's
-    lead: Ahead | None
-    intruders: tuple[tuple[str, Ahead], ...]  # each kind of FOR_EVENT that is under way ahead, and its actor
+    lead: RoadUserAhead | None
+    intruders: tuple[
+        tuple[str, RoadUserAhead], ...
+    ]  # each kind of FOR_EVENT that is under way ahead, and its actor
     turn_is_near: bool
     is_obstructed: bool = False  # someone other than the lead is in the lane ahead
 
-    def reaches(self, other: Ahead) -> bool:
+    def reaches(self, other: RoadUserAhead) -> bool:
         """Tell whether a road user is near enough to be a reason."""
         return other.gap_m <= _REACH_M + _REACH_S * self.speed_mps
 

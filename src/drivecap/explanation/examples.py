@@ -12,9 +12,9 @@ from drivecap.captions.clips.splits import split_recordings
 from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.explanation.causes import justification
-from drivecap.explanation.logged import LoggedDrives, Standing
+from drivecap.explanation.logged import EventFilter, LoggedDrives
 from drivecap.explanation.pictures import STREAMS, check_in_front, view_of
-from drivecap.explanation.reviewed import standing_in
+from drivecap.explanation.reviewed import rejection_filter
 from drivecap.explanation.settings import ExplanationSettings
 from drivecap.explanation.texts import read_explanation_texts
 from drivecap.files import atomic
@@ -70,7 +70,7 @@ def build_moments(
                 texts and content_key(texts[log_id]),
                 content_key(rejections[recording.id][_REJECTED_EVENT]) if recording.id in rejections else "",
             ),
-            partial(compute, texts=texts.get(log_id), standing=standing_in(labels, recording.id)),
+            partial(compute, texts=texts.get(log_id), event_filter=rejection_filter(labels, recording.id)),
         )
         for log_id, recording in scenes.recordings.items()
         if (log_id in texts if texts else not recording.source.is_video)
@@ -101,12 +101,12 @@ def _moments_of(
     scene: Scene,
     slot: Slot,
     texts: pd.DataFrame | None,
-    standing: Standing,
+    event_filter: EventFilter,
     library: Library,
     settings: ExplanationSettings,
     detection: DetectionSettings,
 ) -> pd.DataFrame:
-    drives = LoggedDrives(scene, detection, settings.horizon_s, standing) if scene.poses else None
+    drives = LoggedDrives(scene, detection, settings.horizon_s, event_filter) if scene.poses else None
     if texts is None:
         times_s = np.arange(
             settings.history_s, scene.duration_s - settings.horizon_s + 1e-6, settings.stride_s

@@ -10,8 +10,8 @@ from PIL import Image
 
 from drivecap.errors import InputError
 from drivecap.explanation import actions, causes
-from drivecap.explanation.logged import LoggedDrives, Standing
-from drivecap.explanation.pictures import View, check_in_front, view_of
+from drivecap.explanation.logged import EventFilter, LoggedDrives
+from drivecap.explanation.pictures import FrontView, check_in_front, view_of
 from drivecap.explanation.settings import ExplanationSettings
 from drivecap.files import LIBRARY_MARK
 from drivecap.library.folder import Library
@@ -55,7 +55,7 @@ class Explainer:
         time_s: float,
         plan: Plan | None = None,
         camera: Camera | None = None,
-        standing: Standing | None = None,
+        event_filter: EventFilter | None = None,
     ) -> Explanation:
         """Explain a log's own next seconds after `time_s`, or a planner's `plan` at that time."""
         trained = self._trained()
@@ -69,7 +69,7 @@ class Explainer:
         if plan and scene.poses is None:
             action = actions.action_of(plan)
         else:
-            drive = LoggedDrives(scene, self._detection, settings.horizon_s, standing).at(time_s)
+            drive = LoggedDrives(scene, self._detection, settings.horizon_s, event_filter).at(time_s)
             if plan:
                 plan = drive.with_map(plan, time_s)
                 action = actions.action_of(plan)
@@ -80,7 +80,7 @@ class Explainer:
         view = view_of(scene, time_s, settings.history_s, camera)
         return self._explain(trained, view, plan, action, around, origin_of(scene))
 
-    def of_picture(self, view: View, plan: Plan) -> Explanation:
+    def of_picture(self, view: FrontView, plan: Plan) -> Explanation:
         """Explain a planner's plan from a picture alone, with no tracks to check the reason against."""
         trained = self._trained()
         plan = plan.until((trained.settings if trained else self._settings).horizon_s)
@@ -89,7 +89,7 @@ class Explainer:
     def _explain(
         self,
         trained: "_Trained | None",
-        view: View,
+        view: FrontView,
         plan: Plan,
         action: actions.Action,
         around: causes.Surroundings | None,
@@ -154,9 +154,9 @@ class _Trained:
     @cached_property
     def _parts_and_model(self) -> tuple[Any, Any]:
         from drivecap.explanation.model import ExplanationModel
-        from drivecap.explanation.parts import Parts
+        from drivecap.explanation.parts import FrozenModels
 
-        parts = Parts(self.settings, self._library)
+        parts = FrozenModels(self.settings, self._library)
         return parts, ExplanationModel.load(self._path, parts)
 
     def say(self, streams: dict[str, Image.Image]) -> tuple[str, str]:

@@ -22,7 +22,7 @@ def vocabulary_of(tokenizer: Any, texts: Iterable[str]) -> list[int]:
     return [tokenizer.eos_token_id, *sorted(used - {tokenizer.eos_token_id})]
 
 
-class Speaker:
+class TextDecoder:
     """Writes text with a frozen language model, using only the tokens of its training texts.
 
     That spares most of the work, and rules out any stray word.
@@ -51,7 +51,7 @@ class Speaker:
         logits = self._logits(prompt, targets[:, :-1].clamp(min=0))
         return functional.cross_entropy(logits.flatten(0, 1), targets.flatten(), ignore_index=_IGNORED)
 
-    def speak(self, prompt: torch.Tensor) -> list[str]:
+    def generate(self, prompt: torch.Tensor) -> list[str]:
         """Decode one text greedily for each row of `prompt` vectors."""
         said = torch.zeros(len(prompt), 0, dtype=torch.long, device=prompt.device)
         while said.shape[1] < _MOST_TOKENS and len(going := (said != 0).all(dim=1).nonzero()[:, 0]):

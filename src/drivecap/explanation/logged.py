@@ -10,7 +10,7 @@ import shapely
 
 from drivecap.errors import InputError
 from drivecap.explanation import actions
-from drivecap.explanation.causes import FOR_EVENT, Ahead, Surroundings
+from drivecap.explanation.causes import FOR_EVENT, RoadUserAhead, Surroundings
 from drivecap.maneuvers import DetectionSettings
 from drivecap.maneuvers.context import ContextCutter
 from drivecap.maneuvers.detector import examine_window
@@ -32,17 +32,21 @@ _WINDOW_S = 60.0
 _AROUND_EVENT_S = 1.5
 
 # This returns those of a log's events that nobody has rejected.
-Standing = Callable[[pd.DataFrame], pd.DataFrame]
+EventFilter = Callable[[pd.DataFrame], pd.DataFrame]
 
 
 class LoggedDrives:
     """Gives the `LoggedDrive` for any time of a log. A long log has one for each window of time."""
 
     def __init__(
-        self, scene: Scene, detection: DetectionSettings, horizon_s: float, standing: Standing | None = None
+        self,
+        scene: Scene,
+        detection: DetectionSettings,
+        horizon_s: float,
+        event_filter: EventFilter | None = None,
     ) -> None:
         self._scene = scene
-        self._standing = standing
+        self._event_filter = event_filter
         self._detection = detection
         self._horizon_s = horizon_s
         self._context = (
@@ -59,7 +63,7 @@ class LoggedDrives:
         if self._latest is None or self._latest[0] != start_s:
             end_s = start_s + _WINDOW_S + self._horizon_s
             scene = self._context.around(start_s, end_s) if self._context else scene.in_memory
-            self._latest = (start_s, LoggedDrive(scene, self._detection, self._horizon_s, self._standing))
+            self._latest = (start_s, LoggedDrive(scene, self._detection, self._horizon_s, self._event_filter))
         return self._latest[1]
 
 
@@ -67,7 +71,11 @@ class LoggedDrive:
     """Reads the ego's plan, action and surroundings from a short log, or from one window of a long one."""
 
     def __init__(
-        self, scene: Scene, detection: DetectionSettings, horizon_s: float, standing: Standing | None = None
+        self,
+        scene: Scene,
+        detection: DetectionSettings,
+        horizon_s: float,
+        event_filter: EventFilter | None = None,
     ) -> None:
         if scene.ego is None or scene.poses is None:
             raise InputError(f"{scene.log_id} is a plain video and holds no plan; give one with --plan.")
@@ -78,7 +86,7 @@ class LoggedDrive:
         self._horizon_s = horizon_s
         self._drive = Drive(scene, scene.ego, detection)
         events = examine_window(scene, detection).events
-        self._events = standing(events) if standing else events
+        self._events = event_filter(events) if event_filter else events
 
     def plan(self, time_s: float) -> Plan:
         """Return the way that the ego really drove after `time_s`, as a plan in its frame at that time."""
@@ -160,7 +168,7 @@ class LoggedDrive:
             self._is_obstructed(tick, track_id),
         )
 
-    def _ahead(self, track_id: str, tick: int) -> Ahead | None:
+    def _ahead(self, track_id: str, tick: int) -> RoadUserAhead | None:
         """Return how a road user stands to the ego along its way, or None if it is unseen or not ahead."""
         ego = self._drive.ego
         other = self._drive.motion_of(track_id, tick)
@@ -174,7 +182,7 @@ class LoggedDrive:
         along = max(0.0, (other.direction[tick] / way).real)
         around = [t for t in range(max(0, tick - 7), min(len(other.valid), tick + 4)) if other.valid[t]]
         change_mps = other.speed_mps[around[-1]] - other.speed_mps[around[0]]
-        return Ahead(
+        return RoadUserAhead(
             abs(offset_m) - (other.length_m + ego.length_m) / 2,
             along * other.speed_mps[tick],
             along * change_mps / (max(1, len(around) - 1) * STEP_S),

@@ -12,8 +12,8 @@ from torch.nn import functional
 from transformers import Blip2QFormerConfig, Blip2QFormerModel
 
 from drivecap.explanation.fusion import Fusion
-from drivecap.explanation.language import Speaker
-from drivecap.explanation.parts import Parts
+from drivecap.explanation.language import TextDecoder
+from drivecap.explanation.parts import FrozenModels
 from drivecap.models.device import autocast, best_device, dtype_for
 from drivecap.models.training.checkpoints import read_checkpoint
 
@@ -39,12 +39,12 @@ class Recipe:
 class ExplanationModel(nn.Module):
     """Writes an action and a justification from the features of a frame and a plan."""
 
-    def __init__(self, parts: Parts, recipe: Recipe) -> None:
+    def __init__(self, parts: FrozenModels, recipe: Recipe) -> None:
         super().__init__()
         self.variant = recipe.variant
         self._settings = parts.settings
         blip2 = parts.blip2
-        self._speaker = Speaker(parts.language_model, parts.tokenizer, recipe.vocabulary)
+        self._decoder = TextDecoder(parts.language_model, parts.tokenizer, recipe.vocabulary)
         torch.manual_seed(self._settings.seed)
         self.fusion = Fusion(recipe.variant, recipe.tokens, recipe.feature_width, None if blip2 else _WIDTH)
         if blip2:
@@ -65,14 +65,14 @@ class ExplanationModel(nn.Module):
             )
             self.qformer = Blip2QFormerModel(config)
             self.queries = nn.Parameter(torch.randn(1, _QUERIES, _WIDTH))
-            self.projection = nn.Linear(_WIDTH, self._speaker.width)
-            self._scale = self._speaker.scale
+            self.projection = nn.Linear(_WIDTH, self._decoder.width)
+            self._scale = self._decoder.scale
         self.words = (
-            nn.Linear(self.queries.shape[-1], self._speaker.size) if self._settings.word_loss_weight else None
+            nn.Linear(self.queries.shape[-1], self._decoder.size) if self._settings.word_loss_weight else None
         )
 
     @classmethod
-    def load(cls, path: Path, parts: Parts) -> "ExplanationModel":
+    def load(cls, path: Path, parts: FrozenModels) -> "ExplanationModel":
         """Build the model that the checkpoint at `path` holds, ready for inference."""
         checkpoint = read_checkpoint(path)
         model = cls(parts, Recipe(**json.loads(checkpoint.recipe["model"])))
@@ -81,13 +81,13 @@ class ExplanationModel(nn.Module):
 
     def forward(self, features: Features, texts: Sequence[str]) -> torch.Tensor:
         """Return the loss. The language model, which is most of the work, sees only the first rows."""
-        targets = self._speaker.targets(texts)
+        targets = self._decoder.targets(texts)
         spoken = self._settings.language_batch_size
         seen = self._seen(features)
-        loss = self._speaker.loss(self._scale * self.projection(seen[:spoken]), targets[:spoken])
+        loss = self._decoder.loss(self._scale * self.projection(seen[:spoken]), targets[:spoken])
         if self.words:
             # Telling which words the text holds teaches the query module to see, at almost no cost.
-            in_text = torch.zeros(len(texts), self._speaker.size, device=seen.device).scatter(
+            in_text = torch.zeros(len(texts), self._decoder.size, device=seen.device).scatter(
                 1, targets.clamp(min=0), 1
             )
             errors = functional.binary_cross_entropy_with_logits(
@@ -99,7 +99,7 @@ class ExplanationModel(nn.Module):
     @torch.inference_mode()
     def explain(self, features: Features) -> list[tuple[str, str]]:
         """Return an action and a justification for each row."""
-        texts = self._speaker.speak(self._scale * self.projection(self._seen(features)))
+        texts = self._decoder.generate(self._scale * self.projection(self._seen(features)))
         return [(action.strip(), rest.strip()) for action, _, rest in (text.partition(";") for text in texts)]
 
     def _seen(self, features: Features) -> torch.Tensor:

@@ -20,7 +20,7 @@ from drivecap.models.settings import EncoderSettings
 
 
 @dataclass
-class Parts:
+class FrozenModels:
     """The pretrained models that the settings name. Each is loaded when it is first used."""
 
     settings: ExplanationSettings

@@ -18,7 +18,7 @@ _ABOVE_HORIZON = 0.3
 
 
 @dataclass(frozen=True)
-class View:
+class FrontView:
     """The front camera's picture now and a moment ago, with its calibration."""
 
     now: Image.Image
@@ -44,7 +44,7 @@ class View:
         return dict(zip(STREAMS, (now, earlier, *drawn), strict=True))
 
 
-def view_of(scene: Scene, time_s: float, history_s: float, calibration: Camera | None = None) -> View:
+def view_of(scene: Scene, time_s: float, history_s: float, calibration: Camera | None = None) -> FrontView:
     """Return a scene's view at `time_s`. Without any calibration, a typical camera stands in."""
     footage, known = camera_view(scene, FRONT)
     earlier, now = footage.frames([max(0.0, time_s - history_s), time_s], SIDE_PX)
@@ -56,12 +56,12 @@ def view_of(scene: Scene, time_s: float, history_s: float, calibration: Camera |
     return checked_view(now[1], (earlier or now)[1], calibration or known or typical)
 
 
-def checked_view(now: Image.Image, earlier: Image.Image, camera: Camera) -> View:
-    """Return a View, after checking that the calibration is for pictures of this shape."""
+def checked_view(now: Image.Image, earlier: Image.Image, camera: Camera) -> FrontView:
+    """Return a FrontView, after checking that the calibration is for pictures of this shape."""
     if abs(now.width / now.height * camera.height_px / camera.width_px - 1) > 0.02:
         size = f"{camera.width_px} x {camera.height_px}"
         raise InputError(f"The calibration is for pictures of {size} pixels, and this one has another shape.")
-    return View(now, earlier, camera)
+    return FrontView(now, earlier, camera)
 
 
 def check_in_front(plan: Plan, camera: Camera) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from drivecap.explanation.logged import Standing
+from drivecap.explanation.logged import EventFilter
 from drivecap.files import LIBRARY_MARK
 from drivecap.library.folder import Library
 from drivecap.library.jobs import Failures
@@ -17,20 +17,20 @@ from drivecap.library.store import Store
 from drivecap.sources import Source
 
 
-def standing_in(labels: pd.DataFrame, recording_id: str) -> Standing:
+def rejection_filter(labels: pd.DataFrame, recording_id: str) -> EventFilter:
     """Return the filter of one recording's events, given a library's labels."""
-    return partial(_standing, labels[labels["recording_id"] == recording_id], recording_id)
+    return partial(_without_rejected, labels[labels["recording_id"] == recording_id], recording_id)
 
 
-def _standing(labels: pd.DataFrame, recording_id: str, events: pd.DataFrame) -> pd.DataFrame:
+def _without_rejected(labels: pd.DataFrame, recording_id: str, events: pd.DataFrame) -> pd.DataFrame:
     return not_rejected(events.assign(recording_id=recording_id), labels)
 
 
-def standing_of(source: Source, root: Path) -> Standing | None:
+def stored_rejection_filter(source: Source, root: Path) -> EventFilter | None:
     """Return that filter for a source, if there is a library at `root` and it has labels."""
     if not (root.expanduser() / LIBRARY_MARK).exists():
         return None
     labels = read_notes(Store(Library.open(root.expanduser()))).labels
     if labels.empty:
         return None
-    return standing_in(labels, identify([source], Failures(PLANS)).get(source, ""))
+    return rejection_filter(labels, identify([source], Failures(PLANS)).get(source, ""))

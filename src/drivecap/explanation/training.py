@@ -9,7 +9,7 @@ import torch
 from drivecap.explanation.fusion import STREAMS_OF
 from drivecap.explanation.language import one_text, vocabulary_of
 from drivecap.explanation.model import ExplanationModel, Features, Recipe
-from drivecap.explanation.parts import Parts
+from drivecap.explanation.parts import FrozenModels
 from drivecap.library.features import FrozenEncoder, Picture
 from drivecap.models.training.batches import Steps
 from drivecap.models.training.loop import Loop
@@ -43,7 +43,7 @@ def predictions(
 
 class _Batches(Steps):
     def __init__(
-        self, moments: pd.DataFrame, variant: str, parts: Parts, process: int, processes: int
+        self, moments: pd.DataFrame, variant: str, parts: FrozenModels, process: int, processes: int
     ) -> None:
         super().__init__(np.ones(len(moments)), parts.settings, process, processes)
         self._moments = moments
@@ -63,7 +63,7 @@ class _Batches(Steps):
 class ExplanationTrainer(Loop):
     """Trains one variant of the explanation model on the moments' stored features."""
 
-    def __init__(self, moments: pd.DataFrame, variant: str, parts: Parts) -> None:
+    def __init__(self, moments: pd.DataFrame, variant: str, parts: FrozenModels) -> None:
         settings = parts.settings
         super().__init__(len(moments), settings, parts.library.paces)
         with self.accelerator.main_process_first():

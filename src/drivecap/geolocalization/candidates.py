@@ -11,7 +11,7 @@ NONE = -1
 
 
 @dataclass(frozen=True)
-class Candidates:
+class TileCandidates:
     """The K most similar tiles for each of Q queries.
 
     Where a gallery has fewer than K tiles, `tiles` is NONE and `scores` is -inf.
@@ -24,13 +24,13 @@ class Candidates:
     near: np.ndarray  # (Q, K)
     later_ranks: np.ndarray  # (Q,) of arrays: the ranks of right tiles that are not candidates
 
-    def __getitem__(self, rows: np.ndarray) -> "Candidates":
-        return Candidates(*(getattr(self, field.name)[rows] for field in fields(self)))
+    def __getitem__(self, rows: np.ndarray) -> "TileCandidates":
+        return TileCandidates(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     def __len__(self) -> int:
         return len(self.queries)
 
-    def without(self, tiles: np.ndarray) -> "Candidates":
+    def without(self, tiles: np.ndarray) -> "TileCandidates":
         """Return the candidates with these tiles ranked last, and no longer right."""
         gone = np.isin(self.tiles, tiles)
         return replace(self, scores=np.where(gone, -np.inf, self.scores), right=self.right & ~gone)
@@ -48,7 +48,7 @@ class Candidates:
         ]
 
 
-def retrieve(places: Places, ground: np.ndarray, aerial: np.ndarray, count: int) -> Candidates:
+def retrieve(places: Places, ground: np.ndarray, aerial: np.ndarray, count: int) -> TileCandidates:
     """Find the `count` tiles whose `aerial` vectors are most like each query's `ground` vector."""
     count = min(count, len(aerial))
     total = len(ground)
@@ -73,4 +73,4 @@ def retrieve(places: Places, ground: np.ndarray, aerial: np.ndarray, count: int)
         )
         for name in ("right", "near")
     )
-    return Candidates(np.arange(total), tiles, scores, right, near, later_ranks)
+    return TileCandidates(np.arange(total), tiles, scores, right, near, later_ranks)

@@ -13,7 +13,7 @@ from PIL import Image
 
 from drivecap.errors import InputError
 from drivecap.files import digest, file_digest
-from drivecap.geolocalization.questions import UNSURE, Question, sure_answer
+from drivecap.geolocalization.questions import UNSURE, PlaceQuestion, sure_answer
 from drivecap.geolocalization.settings import GeolocalizationSettings
 from drivecap.library.cache import Cache
 from drivecap.library.folder import Library
@@ -38,7 +38,7 @@ class PlaceFeatures:
         library: Library,
         settings: GeolocalizationSettings,
         models: ModelSettings,
-        questions: Sequence[Question],
+        questions: Sequence[PlaceQuestion],
         load_vlm: Callable[[VlmSettings], Vlm],
         load_encoder: Callable[[SearchEncoderSettings], ImageTextEncoder] = load_encoder,
     ) -> None:
@@ -49,7 +49,7 @@ class PlaceFeatures:
             if not (weights := Path(settings.timm.weights).expanduser()).is_file():
                 raise InputError(f"There is no checkpoint at {weights}.")
             self._encoder_key = digest(settings.timm.model_dump(exclude={"weights"}), file_digest(weights))
-        self._looks_by_view: dict[str, dict[Question, np.ndarray]] = {}
+        self._looks_by_view: dict[str, dict[PlaceQuestion, np.ndarray]] = {}
         asked = [(each.ask, each.options, each.looks) for each in questions]
         self._answers_key = digest(self._vlm_settings.key(), self._encoder.key(), asked)
 
@@ -114,7 +114,7 @@ class PlaceFeatures:
         np.put_along_axis(chosen, answers.clip(0) + firsts, shares, axis=1)
         return chosen @ self._sentences
 
-    def _looks(self, view: str) -> dict[Question, np.ndarray]:
+    def _looks(self, view: str) -> dict[PlaceQuestion, np.ndarray]:
         if view not in self._looks_by_view:
             self._looks_by_view[view] = {
                 each: self._named_encoder.texts([f"{_PHOTOS[view]} {look}" for look in each.looks])

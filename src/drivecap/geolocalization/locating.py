@@ -17,7 +17,7 @@ RERANKERS_TABLE = "06_models/rerankers.parquet"
 RERANKER_COLUMNS = dict.fromkeys(("features", "path"), "str")
 
 
-class Comparison(BaseModel):
+class AnswerPair(BaseModel):
     """One question, with its answers for the ground picture and for an aerial tile."""
 
     question: str
@@ -25,7 +25,7 @@ class Comparison(BaseModel):
     aerial: str
 
 
-class Candidate(BaseModel):
+class RankedTile(BaseModel):
     """One aerial tile, with its score and the answers in which it agrees with the picture or differs."""
 
     aerial: str
@@ -33,16 +33,16 @@ class Candidate(BaseModel):
     description: str
     latitude: float | None
     longitude: float | None
-    agree: list[Comparison]
-    differ: list[Comparison]
+    agree: list[AnswerPair]
+    differ: list[AnswerPair]
 
 
-class Location(BaseModel):
+class TileRanking(BaseModel):
     """The candidate tiles for one picture, best first."""
 
     description: str  # of the query
     reranked: bool
-    candidates: list[Candidate]
+    candidates: list[RankedTile]
     unreadable: list[str]  # tiles that were left out
 
 
@@ -52,7 +52,7 @@ def read_gallery(path: object, settings: GeolocalizationSettings) -> pd.DataFram
     return places.tiles
 
 
-def locate(picture: Path, tiles: pd.DataFrame, features: PlaceFeatures) -> Location:
+def locate(picture: Path, tiles: pd.DataFrame, features: PlaceFeatures) -> TileRanking:
     """Rank the tiles for a picture, with the library's reranker if it has one that won on this gallery."""
     is_readable = np.array(features.readable(list(tiles["path"]), AERIAL))
     unreadable = [str(path) for path in tiles["path"][~is_readable]]
@@ -73,13 +73,13 @@ def locate(picture: Path, tiles: pd.DataFrame, features: PlaceFeatures) -> Locat
             0
         ]
 
-    def candidate(tile: pd.Series, score: float, tile_answers: np.ndarray) -> Candidate:
+    def candidate(tile: pd.Series, score: float, tile_answers: np.ndarray) -> RankedTile:
         compared = [
-            Comparison(question=question.ask, ground=question.options[seen], aerial=question.options[above])
+            AnswerPair(question=question.ask, ground=question.options[seen], aerial=question.options[above])
             for question, seen, above in zip(features.questions, answers[0], tile_answers, strict=True)
             if UNSURE not in (seen, above)
         ]
-        return Candidate(
+        return RankedTile(
             aerial=str(tile["path"]),
             score=round(float(score), 4),
             description=description(features.questions, tile_answers.tolist()),
@@ -92,7 +92,7 @@ def locate(picture: Path, tiles: pd.DataFrame, features: PlaceFeatures) -> Locat
         candidate(tiles.iloc[row], scores[row], answers[1 + row])
         for row in np.argsort(-scores, kind="stable")
     ]
-    return Location(
+    return TileRanking(
         description=description(features.questions, answers[0]),
         reranked=bool(path),
         candidates=ranked,

@@ -20,7 +20,7 @@ UNSURE = -1
 Answers = Sequence[int]  # for each question, the place of the chosen option, or UNSURE
 
 
-class Question(Settings):
+class PlaceQuestion(Settings):
     """A multiple-choice question about a place, with the wording of each answer."""
 
     ask: str = Field(min_length=1)
@@ -43,7 +43,7 @@ class Question(Settings):
         )
 
 
-def read_questions(path: Path) -> list[Question]:
+def read_questions(path: Path) -> list[PlaceQuestion]:
     """Read a YAML list of questions, each with `ask`, `options` and `says`."""
     try:
         # This loader keeps yes and no as words.
@@ -53,11 +53,12 @@ def read_questions(path: Path) -> list[Question]:
     if not entries or not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise InputError(f"{path.name} must be a list of questions, each with ask, options and says.")
     return [
-        Question.parse(entry, f"{path.name}, question {number}") for number, entry in enumerate(entries, 1)
+        PlaceQuestion.parse(entry, f"{path.name}, question {number}")
+        for number, entry in enumerate(entries, 1)
     ]
 
 
-def description(questions: Sequence[Question], answers: Answers) -> str:
+def description(questions: Sequence[PlaceQuestion], answers: Answers) -> str:
     """Join the sentences of a picture's sure answers into its description."""
     pairs = zip(questions, answers, strict=True)
     return " ".join(question.sentence(answer) for question, answer in pairs if answer != UNSURE)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from drivecap.geolocalization.candidates import Candidates
+from drivecap.geolocalization.candidates import TileCandidates
 from drivecap.geolocalization.settings import RerankerSettings
 from drivecap.library.folder import Library
 from drivecap.models.training.batches import Steps
@@ -98,7 +98,7 @@ class RerankerTrainer(Loop):
     """Trains a reranker to put each query's right tiles above its wrong ones."""
 
     def __init__(
-        self, candidates: Candidates, vectors: Vectors, settings: RerankerSettings, library: Library
+        self, candidates: TileCandidates, vectors: Vectors, settings: RerankerSettings, library: Library
     ) -> None:
         """Prepare to train. Each query must have a right tile among its candidates."""
         super().__init__(len(candidates), settings, library.paces)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pyproj import Geod
 
-from drivecap.geolocalization.candidates import NONE, Candidates
+from drivecap.geolocalization.candidates import NONE, TileCandidates
 from drivecap.geolocalization.places import Places
 from drivecap.retrieval import metrics
 
@@ -26,7 +26,7 @@ def distances_km(first: pd.DataFrame, second: pd.DataFrame) -> np.ndarray:
 
 
 def score_stage(
-    places: Places, candidates: Candidates, scores: np.ndarray, groups: np.ndarray
+    places: Places, candidates: TileCandidates, scores: np.ndarray, groups: np.ndarray
 ) -> Iterator[dict]:
     """Yield each metric of one stage's `scores`, with an interval in which `groups` are drawn whole."""
     ranks = candidates.right_ranks(scores)

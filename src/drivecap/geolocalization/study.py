@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from drivecap.geolocalization.candidates import Candidates
+from drivecap.geolocalization.candidates import TileCandidates
 from drivecap.geolocalization.places import TEST, TRAIN, Places
 from drivecap.geolocalization.reranker import Reranker, RerankerTrainer, Vectors
 from drivecap.geolocalization.settings import GeolocalizationSettings
@@ -24,10 +24,10 @@ _FEWEST_TO_JUDGE = 20
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StudyResult:
     """The held-out queries, their scores at each stage, and the reranker that is kept."""
 
-    reported: Candidates
+    reported: TileCandidates
     scores: dict[str, np.ndarray]  # by stage, shaped like reported.scores
     kept: Path | None  # the reranker for later use, if it won
 
@@ -41,7 +41,7 @@ def place_groups(places: Places) -> np.ndarray:
     return connected_components(links, directed=False)[1][:count]
 
 
-def wins(candidates: Candidates, scores: np.ndarray, groups: np.ndarray) -> bool:
+def wins(candidates: TileCandidates, scores: np.ndarray, groups: np.ndarray) -> bool:
     """Tell whether `scores` raise recall@1 over the whole 95% interval, and do not lower recall@5."""
     before, after = (
         np.array([r[0] for r in candidates.right_ranks(each)]) for each in (candidates.scores, scores)
@@ -58,7 +58,7 @@ class Study:
     def __init__(
         self,
         places: Places,
-        candidates: Candidates,
+        candidates: TileCandidates,
         vectors: Vectors,
         settings: GeolocalizationSettings,
         library: Library,
@@ -70,7 +70,7 @@ class Study:
         self._library = library
         self._groups = place_groups(places)
 
-    def run(self) -> Outcome:
+    def run(self) -> StudyResult:
         """Score each stage on the test split if there is one, and otherwise by cross-validation."""
         splits = self._places.queries["split"].to_numpy()
         everything = np.arange(len(self._all))
@@ -88,7 +88,7 @@ class Study:
                 scores[DEFAULT][held_out] = scores[RERANKED][held_out]
         path, has_won = self._train_and_judge(rounds[0][0] if TEST in splits else everything)
         rows = np.sort(np.concatenate([held_out for _, held_out in rounds]))
-        return Outcome(
+        return StudyResult(
             self._all[rows],
             {stage: stage_scores[rows] for stage, stage_scores in scores.items()},
             path if has_won else None,

@@ -48,9 +48,9 @@ def draw_plans(
 
 @once
 def _parts(settings: ExplanationSettings, library: Library) -> Any:
-    from drivecap.explanation.parts import Parts
+    from drivecap.explanation.parts import FrozenModels
 
-    return Parts(settings, library)
+    return FrozenModels(settings, library)
 
 
 def _key(moments: pd.DataFrame, scenes: Scenes, library: Library) -> tuple[str, list[str]]:

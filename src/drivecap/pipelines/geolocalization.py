@@ -12,7 +12,7 @@ from pydantic import SecretStr
 from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.files import file_digest
-from drivecap.geolocalization.candidates import NONE, Candidates, retrieve
+from drivecap.geolocalization.candidates import NONE, TileCandidates, retrieve
 from drivecap.geolocalization.datasets import read_places
 from drivecap.geolocalization.features import AERIAL, GROUND, PlaceFeatures
 from drivecap.geolocalization.locating import RERANKER_COLUMNS
@@ -66,16 +66,16 @@ def _embeddings(places: Places, features: PlaceFeatures) -> tuple[np.ndarray, np
     )
 
 
-def retrieve_tiles(places: Places, features: PlaceFeatures) -> Candidates:
+def retrieve_tiles(places: Places, features: PlaceFeatures) -> TileCandidates:
     """Find the tiles that look most like each ground picture."""
     return retrieve(places, *_embeddings(places, features), features.settings.candidates)
 
 
-def _described_tiles(candidates: Candidates) -> np.ndarray:
+def _described_tiles(candidates: TileCandidates) -> np.ndarray:
     return np.setdiff1d(candidates.tiles, [NONE])
 
 
-def describe_places(places: Places, candidates: Candidates, features: PlaceFeatures) -> pd.DataFrame:
+def describe_places(places: Places, candidates: TileCandidates, features: PlaceFeatures) -> pd.DataFrame:
     """Describe the ground pictures, and then the tiles that are a candidate for any of them."""
     tiles = _described_tiles(candidates)
     paths = {GROUND: list(places.queries["path"]), AERIAL: list(places.tiles["path"].iloc[tiles])}
@@ -105,7 +105,7 @@ def _log_agreement(places: Places, tiles: np.ndarray, ground: np.ndarray, aerial
 
 
 def rerank_tiles(
-    places: Places, candidates: Candidates, descriptions: pd.DataFrame, features: PlaceFeatures
+    places: Places, candidates: TileCandidates, descriptions: pd.DataFrame, features: PlaceFeatures
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Train and score a reranker, and keep it if it wins on validation."""
     from drivecap.geolocalization.reranker import Vectors
