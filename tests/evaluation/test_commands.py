@@ -75,3 +75,22 @@ def test_real_question_files(shared_data):
     derived = {(each.video, each.text): each.options[each.answer] for each in questions}
     assert derived["london_05", "How many buses appear in the video?"] == "Six or more"
     assert list(derived.values()).count("Yes") == list(derived.values()).count("No") > 20
+
+
+@pytest.mark.parametrize("broken", ["annotations_vehicle/a_vehicle.xml", "annotations_traffic/a_traffic.xml"])
+def test_a_broken_annotation_file_is_named(tmp_path, broken):
+    for name, text in (("annotations/a.xml", "<annotations/>"), (broken, "<cut off")):
+        (tmp_path / "jaad" / name).parent.mkdir(parents=True)
+        (tmp_path / "jaad" / name).write_text(text)
+    result = drivecap("benchmark", "qa", tmp_path, "--library", tmp_path / "library")
+    assert result.exit_code == 1
+    assert result.stderr.startswith(f"Error: {broken.split('/')[1]} cannot be read as XML")
+
+
+def test_a_clip_without_frames_of_the_cars_actions_has_no_question_on_them(tmp_path):
+    for name in ("annotations/a.xml", "annotations_vehicle/a_vehicle.xml"):
+        (tmp_path / "jaad" / name).parent.mkdir(parents=True)
+        (tmp_path / "jaad" / name).write_text("<annotations/>")
+    box = '<box frame="0" xtl="0" ytl="0" xbr="9" ybr="9"/>'
+    (tmp_path / "b.xml").write_text(f'<annotations><track id="0" label="bus">{box}</track></annotations>')
+    assert {each.video for each in labelled_questions(tmp_path)} == {"b"}

@@ -68,7 +68,7 @@ def test_all_variants_are_scored_on_unseen_logs_and_a_wrong_model_is_overruled(
         ((STEADY, "Because a pedestrian is crossing ahead."), "rules"),
         ((STEADY, truth["justification"]), "model"),
     ):
-        monkeypatch.setattr(explainer._Trained, "say", lambda *_, said=said: said)
+        monkeypatch.setattr(explainer._TrainedModel, "explain", lambda *_, said=said: said)
         assert explain() | {"note": ""} == truth | {"by": by, "note": ""}
 
 

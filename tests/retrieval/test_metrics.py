@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from drivecap.evaluation.reference_files import read_references
+from drivecap.evaluation.inputs import read_references
 from drivecap.evaluation.references import closeness, references_by_clip
 from drivecap.retrieval import metrics
 from drivecap.retrieval.queries import short_queries

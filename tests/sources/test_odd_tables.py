@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from drivecap.errors import InputError
 from drivecap.evaluation.detection import score_detection
-from drivecap.evaluation.reference_files import read_references
+from drivecap.evaluation.inputs import read_references
 from drivecap.explanation.plans import read_front_camera, read_plan
 from drivecap.sources import find_one_scene, write_plain_log
 from drivecap.sources.labels import read_labels

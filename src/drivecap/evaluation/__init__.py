@@ -1,1 +1,1 @@
-"""Scores: how well events were found, and how well clips are retrieved."""
+"""Scores of events, captions, searches and answers against what is known to be true."""

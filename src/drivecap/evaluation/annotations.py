@@ -1,12 +1,13 @@
 """Readers of people's annotations of video: CVAT's XML, which JAAD uses too, and KITTI's label files."""
 
 from pathlib import Path
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 import numpy as np
 import pandas as pd
+from defusedxml import ElementTree
 
-from drivecap.errors import InputError
+from drivecap.errors import InputError, describe
 from drivecap.scene.perception import EDGES
 from drivecap.scene.tracks import STEP_S
 from drivecap.sources.parts.categories import category_of
@@ -25,9 +26,17 @@ _LABEL_COLUMNS = [
 ]
 
 
+def read_xml(path: Path) -> Element:
+    """Return the root of an XML file."""
+    try:
+        return ElementTree.parse(path).getroot()
+    except (ElementTree.ParseError, OSError, ValueError) as error:
+        raise InputError(f"{path.name} cannot be read as XML ({describe(error)}).") from error
+
+
 def read_cvat_extent(path: Path) -> tuple[int, int, int]:
     """Return the width and height in pixels, and the number of frames, of the video that was labelled."""
-    task = ElementTree.parse(path).getroot()
+    task = read_xml(path)
     width, height, frames = (
         int(task.findtext(f".//{name}", "0")) for name in ("width", "height", "task/size")
     )
@@ -49,11 +58,11 @@ def read_cvat_boxes(path: Path) -> pd.DataFrame:
                 "true" in (box.findtext(f"attribute[@name='{name}']") for name in ("stopped", "parked")),
                 box.findtext("attribute[@name='cross']") == "crossing",
             )
-            for number, track in enumerate(ElementTree.parse(path).iter("track"))
+            for number, track in enumerate(read_xml(path).iter("track"))
             for box in track.iter("box")
             if box.get("outside") != "1"
         ]
-    except (ElementTree.ParseError, KeyError, OSError, ValueError) as error:
+    except (KeyError, ValueError) as error:
         raise InputError(f"{path.name} is not a CVAT file with tracks ({error}).") from error
     return pd.DataFrame(rows, columns=["track", "frame", "type", *EDGES, "is_stopped", "is_crossing"])
 
@@ -61,10 +70,9 @@ def read_cvat_boxes(path: Path) -> pd.DataFrame:
 def labelled_sides(path: Path) -> tuple[set[str], bool]:
     """Return the sides from which labelled pedestrians pass the middle, and whether anyone crosses at all."""
     labels = read_cvat_boxes(path)
-    is_left = (labels["left"] + labels["right"] < read_cvat_extent(path)[0])[
-        labels["is_crossing"].astype(bool)
-    ]
-    ends = is_left.groupby(labels["track"]).agg(["first", "last"])
+    crossing = labels[labels["is_crossing"].astype(bool)]
+    is_left = crossing["left"] + crossing["right"] < read_cvat_extent(path)[0]
+    ends = is_left.groupby(crossing["track"]).agg(["first", "last"])
     firsts = ends.loc[ends["first"] != ends["last"], "first"]
     return {"left" if first else "right" for first in firsts}, len(ends) > 0
 

@@ -120,5 +120,5 @@ def _by_log_and_kind(rows: pd.DataFrame) -> dict[tuple[str, str], list[_Event]]:
 
 
 def _precise_first(label: _Event) -> tuple[bool, bool, float]:
-    """A vague label must not take the one event that fits a precise label."""
+    """Return the key that sorts vague labels last, lest one take the event that fits a precise label."""
     return not label.track_id, not label.side, label.time_s

@@ -1,4 +1,4 @@
-"""How true each caption variant is to the facts."""
+"""The faithfulness of each caption variant to the facts."""
 
 from collections.abc import Mapping
 from typing import Any

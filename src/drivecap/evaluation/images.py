@@ -16,7 +16,7 @@ _BATCH = 16
 def benchmark_images(
     pictures: pd.DataFrame, encoder: ImageTextEncoder, ks: tuple[int, ...]
 ) -> Iterator[dict]:
-    """Each class is a query. NDCG gives 2 to its own pictures and 1 to the others of its group."""
+    """Yield scores with each class as a query. NDCG gives 2 to its pictures, and 1 to its group's others."""
     vectors = [
         encoder.pictures([read_photo(path, str(path)) for path in pictures["path"][start : start + _BATCH]])
         for start in progress_bar(range(0, len(pictures), _BATCH), desc="Embedding", unit="batch")

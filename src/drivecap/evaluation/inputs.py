@@ -1,4 +1,4 @@
-"""The files that describe a benchmark: queries with their answers, labelled folders, and questions."""
+"""Readers of a user's right answers: captions, queries, labelled folders and questions."""
 
 import json
 from dataclasses import dataclass
@@ -13,6 +13,11 @@ from drivecap.sources.tabular.delimited import read_text
 from drivecap.sources.tabular.tables import Table, read_table
 
 _QUERY = {"query": ("text", "description", "name")}
+_REFERENCE = {
+    "log_id": ("log", "video"),
+    "start_s": ("start",),
+    "caption": ("text", "reference", "description"),
+}
 _QUESTION_TYPES = {
     "U": "understanding",
     "A": "attribution",
@@ -34,21 +39,38 @@ class LabelledQuestion:
     answer: int
 
 
-def _filled(path: Path, columns: dict[str, tuple[str, ...]], optional: str = "") -> Table:
-    table = read_table(path, columns, list(columns), typed=True)
+def _filled(
+    path: Path, columns: dict[str, tuple[str, ...]], may_be_empty: str = "", may_be_absent: str = ""
+) -> Table:
+    required = [name for name in columns if name != may_be_absent]
+    table = read_table(path, columns, required, typed=True)
     if not len(table):
         raise InputError(f"{path.name} has a header and no rows")
-    for column in (each for each in columns if each != optional):
+    for column in (name for name in required if name != may_be_empty):
         table.refuse(table.text(column) == "", column, "but every row needs one")
     return table
+
+
+def read_references(path: Path) -> pd.DataFrame:
+    """Read a table of captions into the columns `log_id`, `start_s` and `caption`.
+
+    `start_s` is NaN for a caption that holds for all of a log's clips.
+    """
+    table = _filled(path, _REFERENCE, may_be_absent="start_s")
+    return pd.DataFrame(
+        {
+            "log_id": table.text("log_id"),
+            "start_s": table.numbers("start_s"),
+            "caption": table.text("caption"),
+        }
+    )
 
 
 def read_queries(path: Path, timed: bool) -> pd.DataFrame:
     """Read each `query` and a right `source`, or none for an absent thing. `timed` ones have their times."""
     times = {"start_s": ("start",), "end_s": ("end",)} if timed else {}
-    table = _filled(
-        path, {**_QUERY, "source": ("video", "log_id", "file"), **times}, "" if timed else "source"
-    )
+    columns = {**_QUERY, "source": ("video", "log_id", "file"), **times}
+    table = _filled(path, columns, may_be_empty="" if timed else "source")
     rows = pd.DataFrame(
         {name: table.text(name) for name in ("query", "source")} | {n: table.numbers(n) for n in times}
     )
@@ -58,7 +80,7 @@ def read_queries(path: Path, timed: bool) -> pd.DataFrame:
 
 
 def read_labelled_folder(root: Path, classes: Path | None) -> pd.DataFrame:
-    """Each picture's `path`, `query` and `group`: from the `classes` table, or from folders group/class."""
+    """Read each picture's `path`, `query` and `group`, from the `classes` table or folders group/class."""
     if not root.is_dir():
         raise InputError(f"There is no folder at {root}.")
     paths = [path for path in pictures_under(root) if path.parent != root]
@@ -74,22 +96,17 @@ def read_labelled_folder(root: Path, classes: Path | None) -> pd.DataFrame:
     rows = pd.Index(keys).get_indexer(_without_leading_zeros(folders))
     if (rows < 0).any():
         raise InputError(f"{classes.name} has no row for the folder {folders[np.argmin(rows)]}.")
-    return pd.DataFrame(
-        {
-            "path": paths,
-            "query": table.text("query").to_numpy()[rows],
-            "group": table.words("group").to_numpy()[rows],
-        }
-    )
+    labels = pd.DataFrame({"query": table.text("query"), "group": table.words("group")})
+    return labels.iloc[rows].reset_index(drop=True).assign(path=paths)
 
 
 def _without_leading_zeros(names: pd.Series) -> pd.Series:
-    """A spreadsheet saves 07 as 7."""
+    """Return the names without leading zeros, since a spreadsheet saves 07 as 7."""
     return names.str.lower().str.replace(r"^0+(?=\d+$)", "", regex=True)
 
 
 def read_traffic_qa(path: Path) -> list[LabelledQuestion]:
-    """SUTD-TrafficQA's format: a JSON list on each line, the first of which names the columns."""
+    """Read SUTD-TrafficQA's format: a JSON list on each line, the first of which names the columns."""
     questions, header = [], None
     for number, line in enumerate(read_text(path).split("\n"), 1):
         try:

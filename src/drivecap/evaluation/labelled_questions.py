@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ from drivecap.evaluation.annotations import (
     labelled_sides,
     read_cvat_boxes,
     read_kitti_labels,
+    read_xml,
 )
 from drivecap.evaluation.inputs import LabelledQuestion
 from drivecap.sources import find_one_scene
@@ -49,8 +49,7 @@ def labelled_questions(folder: Path) -> list[LabelledQuestion]:
 
 def _of_cvat(path: Path) -> Iterator[LabelledQuestion]:
     if len(boxes := read_cvat_boxes(path)):
-        counts = boxes.drop_duplicates("track")["type"].value_counts()
-        counts = counts.reindex(list(_CVAT_TYPES), fill_value=0).rename(_CVAT_TYPES)
+        counts = _counts(boxes, "track", _CVAT_TYPES)
         yield from _of_counts(path.stem, counts)
         if (counts == counts.max()).sum() == 1:
             text = "Apart from cars, which vehicles are the most common?"
@@ -79,12 +78,12 @@ def _of_jaad(path: Path) -> Iterator[LabelledQuestion]:
         text = "From which side does the pedestrian cross?"
         yield LabelledQuestion(path.stem, "side", text, options, options.index(min(sides)))
     if (driving := path.parents[1] / "annotations_vehicle" / f"{path.stem}_vehicle.xml").is_file():
-        actions = [frame.get("action") for frame in ElementTree.parse(driving).iter("frame")]
+        actions = [frame.get("action") for frame in read_xml(driving).iter("frame")]
         # One that stands from the start is not seen to stop.
-        if actions[0] != "stopped":
+        if actions and actions[0] != "stopped":
             yield whether("event", "Does the car come to a stop?", "stopped" in actions)
     if (traffic := path.parents[1] / "annotations_traffic" / f"{path.stem}_traffic.xml").is_file():
-        scene = ElementTree.parse(traffic).getroot()
+        scene = read_xml(traffic)
         yield whether("appearance", "Is this a parking lot?", scene.findtext("road_type") == "parking_lot")
         has_sign = any(frame.get("stop_sign") == "1" for frame in scene.iter("frame"))
         yield whether("appearance", "Is there a stop sign?", has_sign)
@@ -96,9 +95,12 @@ def _of_kitti(folder: Path) -> Iterator[LabelledQuestion]:
         if path.is_file():
             labels = read_kitti_labels(path)
             labels = labels[labels["time_s"] < find_one_scene(video).duration_s]
-            counts = labels.drop_duplicates("track_id")["type"].value_counts()
-            counts = counts.reindex(list(_KITTI_TYPES), fill_value=0).rename(_KITTI_TYPES)
-            yield from _of_counts(str(video), counts)
+            yield from _of_counts(str(video), _counts(labels, "track_id", _KITTI_TYPES))
+
+
+def _counts(boxes: pd.DataFrame, track: str, names: dict[str, str]) -> pd.Series:
+    counts = boxes.drop_duplicates(track)["type"].value_counts()
+    return counts.reindex(list(names), fill_value=0).rename(names)
 
 
 def _balanced(questions: list[LabelledQuestion], rng: np.random.Generator) -> list[LabelledQuestion]:

@@ -1,4 +1,4 @@
-"""Multiple-choice questions about videos."""
+"""Scores on multiple-choice questions about videos."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -27,13 +27,12 @@ from drivecap.sources import Source, find_sources
 _LETTERS = "ABCD"
 _SAME_THING = {"motorcycles": "motorbikes"}
 
-# This returns the place of the option that is chosen for each question on a video. It is None where
-# there is no answer, and -1 where the answer is none of the options.
+# Gives the place of each question's chosen option: None for no answer, and -1 for one outside the options.
 Chooser = Callable[[Source, Sequence[LabelledQuestion]], list[int | None]]
 
 
 def chosen_option(answer: str, options: Sequence[str]) -> int | None:
-    """By its letter, or else by its words."""
+    """Return the place of the option that an answer names, by its letter or else by its words."""
     if letter := re.match(r"\W*(?i:(?:the )?answer(?: is)?\W*)?([A-D])(?:[.):]|$)", answer.strip()):
         return _LETTERS.index(letter[1])
     said = [

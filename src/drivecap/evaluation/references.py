@@ -38,13 +38,9 @@ def closeness(
         mean = embed([text[start:end] for start, end in sentence_spans(text)]).mean(axis=0)
         return mean / np.linalg.norm(mean)
 
-    pairs = list(zip(texts, theirs, strict=True))
-    return {
-        "reference_count": len(texts),
-        **text_overlap(texts, theirs),
-        "embedding_similarity": float(
-            np.mean(
-                [max(meaning(text) @ meaning(r) for r in clip_references) for text, clip_references in pairs]
-            )
-        ),
-    }
+    best = [
+        max(meaning(text) @ meaning(reference) for reference in own)
+        for text, own in zip(texts, theirs, strict=True)
+    ]
+    similarity = float(np.mean(best))
+    return {"reference_count": len(texts), **text_overlap(texts, theirs), "embedding_similarity": similarity}

@@ -1,4 +1,4 @@
-"""Scoring the detector against the verdicts that people gave in the app."""
+"""Scores of the detector against the verdicts that people gave in the app."""
 
 import pandas as pd
 

@@ -1,4 +1,4 @@
-"""How well a library's search answers queries whose right videos, or right moments, are known."""
+"""Scores of a library's search on queries whose right videos, or right moments, are known."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -51,8 +51,8 @@ def benchmark_videos(queries: pd.DataFrame, searcher: Searcher, plain: ImageText
     )
     rankings: dict[str, Sequence[Sequence[str]]] = {
         "plain": [[videos[row].log_id for row in np.argsort(-column)] for column in scores.T],
-        "drivecap": [sources_found(searcher, text, videos, False) for text in right.index],
-        "with similar": [sources_found(searcher, text, videos, True) for text in right.index],
+        "drivecap": [_sources_found(searcher, text, videos, False) for text in right.index],
+        "with similar": [_sources_found(searcher, text, videos, True) for text in right.index],
     }
     for method, orders in rankings.items():
         present = [(order, own) for order, own in zip(orders, right, strict=True) if own]
@@ -66,7 +66,7 @@ def benchmark_videos(queries: pd.DataFrame, searcher: Searcher, plain: ImageText
         yield {"method": method, "queries": len(present)} | shares
 
 
-def sources_found(searcher: Searcher, text: str, videos: Sequence[Recording], similar: bool) -> list[str]:
+def _sources_found(searcher: Searcher, text: str, videos: Sequence[Recording], similar: bool) -> list[str]:
     """Return the names of the videos in which a search finds something, best first."""
     filters = Filters(sources=tuple(each.id for each in videos))
     try:
@@ -77,8 +77,9 @@ def sources_found(searcher: Searcher, text: str, videos: Sequence[Recording], si
 
 
 def benchmark_moments(queries: pd.DataFrame, searcher: Searcher) -> dict[str, float]:
-    """Each row is searched for in the whole library. A moment in another source has an IoU of 0."""
-    recordings, rows = _by_name(searcher, queries["source"]), []
+    """Search the whole library for each row, and return the mean scores. Another source has an IoU of 0."""
+    recordings = _by_name(searcher, queries["source"])
+    rows = []
     for query in queries.itertuples():
         true, duration_s = (query.start_s, query.end_s), recordings[query.source].duration_s
         spans = [((m.start_s, m.end_s), m.source) for m in searcher.search(Search(query.query), max(_DEPTHS))]
@@ -95,12 +96,8 @@ def benchmark_moments(queries: pd.DataFrame, searcher: Searcher) -> dict[str, fl
         for depth in _DEPTHS:
             row[f"overlap_in_{depth}"] = any(ious[:depth])
             for least in _LEAST_IOUS:
-                hits = [
-                    discount for iou, discount in zip(ious[:depth], discounts, strict=False) if iou >= least
-                ]
-                row[f"r{depth}_iou{least}"], row[f"dr{depth}_iou{least}"] = (
-                    bool(hits),
-                    hits[0] if hits else 0.0,
-                )
+                hit = next((place for place, iou in enumerate(ious[:depth]) if iou >= least), None)
+                row[f"r{depth}_iou{least}"] = hit is not None
+                row[f"dr{depth}_iou{least}"] = 0.0 if hit is None else discounts[hit]
         rows.append(row)
     return {"queries": len(rows)} | pd.DataFrame(rows).mean().to_dict()

@@ -14,7 +14,7 @@ class StudySettings(Settings):
 
 
 class EvaluationSettings(Settings):
-    """What the results are scored against, and how much of them the report shows."""
+    """The truth that results are scored against, and the size of the report."""
 
     study: StudySettings = StudySettings()
     labels: str | None = None

@@ -1,1 +1,1 @@
-"""Saying what the car is about to do, and why."""
+"""Explanations of what the car is about to do, and why."""

@@ -1,4 +1,4 @@
-"""What a plan does, in words, and whether some other words contradict it."""
+"""A plan's action in words, and the check of other words against it."""
 
 import re
 from dataclasses import dataclass
@@ -13,6 +13,14 @@ STANDING_MPS = 0.5
 _SPEED_CHANGE_MPS = 1.2
 _TURN_DEG = 25.0
 _TURN_RADIUS_M = 40.0
+# By an event's kind and side.
+ACTION_NAMES = {
+    ("turn", "left"): "turn_left",
+    ("turn", "right"): "turn_right",
+    ("lane_change", "left"): "lane_left",
+    ("lane_change", "right"): "lane_right",
+}
+_WITHOUT_SIDE = {"turn_left": "turn", "turn_right": "turn", "lane_left": "lane", "lane_right": "lane"}
 SENTENCES = {
     "stand": "I will stay where I am.",
     "pull_away": "I will pull away.",
@@ -43,10 +51,10 @@ _ALSO_TRUE = {"stop": {"slow"}, "pull_away": {"speed_up"}, "stand": {"stop"}}
 
 @dataclass(frozen=True)
 class Action:
-    """What a plan does along the road, such as slowing, and across it, such as turning."""
+    """A plan's action along the road, such as slowing, and across it, such as turning."""
 
     along: str  # a key of SENTENCES
-    across: str  # one that starts with turn or lane, or empty
+    across: str  # a value of ACTION_NAMES, or empty
 
     @property
     def name(self) -> str:
@@ -60,7 +68,12 @@ class Action:
 
     def allows(self, words: str) -> bool:
         """Tell whether `words` claim at least one action, and only actions that this one includes."""
-        true = {self.along, self.across, self.across[:4] or "straight", *_ALSO_TRUE.get(self.along, ())}
+        true = {
+            self.along,
+            self.across,
+            _WITHOUT_SIDE.get(self.across, "straight"),
+            *_ALSO_TRUE.get(self.along, ()),
+        }
         is_denied = re.search(r"(?i)\b(?:not|no|never|without)\b|n.t\b", words)
         return bool(claims(words)) and claims(words) <= true and not is_denied
 
@@ -68,7 +81,7 @@ class Action:
 def claims(words: str) -> set[str]:
     """Return the names of the actions that a text claims."""
     found = {name for name, pattern in _CLAIMS.items() if re.search(pattern, words.lower())}
-    return found - {name[:4] for name in found if name.endswith(("_left", "_right"))}
+    return found - {_WITHOUT_SIDE.get(name) for name in found}
 
 
 def action_of(plan: Plan) -> Action:

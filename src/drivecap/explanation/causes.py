@@ -1,4 +1,4 @@
-"""Why the car acts as it does, as far as the tracks show. Nothing here knows of traffic lights or signs."""
+"""The reasons for the car's actions that its tracks show. Traffic lights and signs are not among them."""
 
 import math
 from dataclasses import dataclass
@@ -49,13 +49,11 @@ class RoadUserAhead:
 
 @dataclass(frozen=True)
 class Surroundings:
-    """What the tracks show around the ego at one moment."""
+    """The traffic around the ego at one moment."""
 
     speed_mps: float  # the ego's
     lead: RoadUserAhead | None
-    intruders: tuple[
-        tuple[str, RoadUserAhead], ...
-    ]  # each kind of FOR_EVENT that is under way ahead, and its actor
+    intruders: tuple[tuple[str, RoadUserAhead], ...]  # each kind of FOR_EVENT under way, with its actor
     turn_is_near: bool
     is_obstructed: bool = False  # someone other than the lead is in the lane ahead
 

@@ -1,4 +1,4 @@
-"""Explaining one moment: by the rules, or with a trained model that is asked for and keeps to the facts."""
+"""The explanation of one moment, by the rules or by a trained model that keeps to the facts."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,7 +25,7 @@ MODELS_TABLE = "06_models/explainers.parquet"
 
 @dataclass(frozen=True)
 class Explanation:
-    """What the car will do and why, whether rules or a model said so, and the plan drawn on the frame."""
+    """An action and its justification, by the rules or a model, with the plan drawn on the frame."""
 
     action: str
     justification: str
@@ -40,14 +40,14 @@ class Explanation:
 
 
 class Explainer:
-    """Explains moments with the library's trained model, and with the rules where that model does not fit."""
+    """The library's trained model, with the rules standing in where that model does not fit."""
 
     def __init__(self, root: Path, settings: ExplanationSettings, detection: DetectionSettings) -> None:
         """Look for trained models in the library at `root`. Without one there, the rules answer."""
         self._root = root.expanduser()
         self._settings = settings
         self._detection = detection
-        self._loaded: dict[str, _Trained] = {}
+        self._loaded: dict[str, _TrainedModel] = {}
 
     def of_scene(
         self,
@@ -88,7 +88,7 @@ class Explainer:
 
     def _explain(
         self,
-        trained: "_Trained | None",
+        trained: "_TrainedModel | None",
         view: FrontView,
         plan: Plan,
         action: actions.Action,
@@ -110,7 +110,7 @@ class Explainer:
             return by_rules(
                 f"The model learned from {' and '.join(trained.origins)} frames, and this one is {origin}"
             )
-        said_action, said_why = trained.say(streams)
+        said_action, said_why = trained.explain(streams)
         if not action.allows(said_action) or not said_why:
             return by_rules("The model's action did not fit the plan")
         # A garbled rule sentence is no more to be trusted than a wrong one.
@@ -126,7 +126,7 @@ class Explainer:
         )
         return Explanation(said_action, said_why, "model", note, origin, streams["overlay"])
 
-    def _trained(self) -> "_Trained | None":
+    def _trained(self) -> "_TrainedModel | None":
         if not (self._settings.answer_with and (self._root / LIBRARY_MARK).exists()):
             return None
         library = Library.open(self._root)
@@ -135,11 +135,11 @@ class Explainer:
         models = pd.read_parquet(self._root / MODELS_TABLE)
         row = next(models[models["variant"] == self._settings.answer_with].itertuples(), None)
         if row and row.path not in self._loaded:
-            self._loaded = {row.path: _Trained(library, row.path, row.origins.split())}
+            self._loaded = {row.path: _TrainedModel(library, row.path, row.origins.split())}
         return row and self._loaded[row.path]
 
 
-class _Trained:
+class _TrainedModel:
     def __init__(self, library: Library, path: str, origins: list[str]) -> None:
         from drivecap.models.training.checkpoints import read_checkpoint
 
@@ -159,7 +159,7 @@ class _Trained:
         parts = FrozenModels(self.settings, self._library)
         return parts, ExplanationModel.load(self._path, parts)
 
-    def say(self, streams: dict[str, Image.Image]) -> tuple[str, str]:
+    def explain(self, streams: dict[str, Image.Image]) -> tuple[str, str]:
         from drivecap.explanation.fusion import STREAMS_OF
 
         parts, model = self._parts_and_model

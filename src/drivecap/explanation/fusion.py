@@ -16,8 +16,8 @@ STREAMS_OF = {
 }
 
 
-class _Narrowing(nn.Module):
-    """Narrows an encoder's tokens for a small query module, and adds a learned position to each."""
+class _Projection(nn.Module):
+    """A projection of an encoder's tokens for a small query module, with a learned position for each."""
 
     def __init__(self, tokens: int, wide: int, width: int) -> None:
         super().__init__()
@@ -29,7 +29,7 @@ class _Narrowing(nn.Module):
 
 
 class Fusion(nn.Module):
-    """Joins the streams of one variant, each (batch, tokens, `wide`), into one sequence of tokens.
+    """The fusion of one variant's streams, each (batch, tokens, `wide`), into one sequence of tokens.
 
     With attention, the first stream gives the queries.
     """
@@ -38,7 +38,7 @@ class Fusion(nn.Module):
         super().__init__()
         self._streams = STREAMS_OF[variant][:2]
         self.narrow = nn.ModuleList(
-            _Narrowing(tokens, wide, width) if width else nn.Identity() for _ in self._streams
+            _Projection(tokens, wide, width) if width else nn.Identity() for _ in self._streams
         )
         width = width or wide
         self.attention = None

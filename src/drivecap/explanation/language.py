@@ -7,7 +7,7 @@ import torch
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-_MOST_TOKENS = 64
+_MAX_TOKENS = 64
 _IGNORED = -100
 
 
@@ -23,7 +23,7 @@ def vocabulary_of(tokenizer: Any, texts: Iterable[str]) -> list[int]:
 
 
 class TextDecoder:
-    """Writes text with a frozen language model, using only the tokens of its training texts.
+    """A frozen language model that writes only the tokens of its training texts.
 
     That spares most of the work, and rules out any stray word.
     """
@@ -42,7 +42,7 @@ class TextDecoder:
     def targets(self, texts: Sequence[str]) -> torch.Tensor:
         """Return the texts as (batch, tokens) indices into the vocabulary, each row ended and then padded."""
         encoded = self._tokenizer(list(texts), add_special_tokens=False)["input_ids"]
-        rows = [torch.tensor([*(self._places[t] for t in ids[: _MOST_TOKENS - 1]), 0]) for ids in encoded]
+        rows = [torch.tensor([*(self._places[t] for t in ids[: _MAX_TOKENS - 1]), 0]) for ids in encoded]
         return pad_sequence(rows, batch_first=True, padding_value=_IGNORED).to(self._ids.device)
 
     def loss(self, prompt: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
@@ -54,7 +54,7 @@ class TextDecoder:
     def generate(self, prompt: torch.Tensor) -> list[str]:
         """Decode one text greedily for each row of `prompt` vectors."""
         said = torch.zeros(len(prompt), 0, dtype=torch.long, device=prompt.device)
-        while said.shape[1] < _MOST_TOKENS and len(going := (said != 0).all(dim=1).nonzero()[:, 0]):
+        while said.shape[1] < _MAX_TOKENS and len(going := (said != 0).all(dim=1).nonzero()[:, 0]):
             said = functional.pad(said, (0, 1))
             said[going, -1] = self._logits(prompt[going], said[going, :-1])[:, -1].argmax(dim=-1)
         return [self._tokenizer.decode(self._ids[row[row != 0]], skip_special_tokens=True) for row in said]
@@ -68,9 +68,8 @@ class TextDecoder:
             ids = functional.pad(ids, (1, 0), value=model.config.decoder_start_token_id)
             memory = model.get_encoder()(inputs_embeds=prompt).last_hidden_state
             hidden = model.get_decoder()(ids, encoder_hidden_states=memory, use_cache=False).last_hidden_state
-            hidden = (
-                hidden * self.width**-0.5 if getattr(model.config, "scale_decoder_outputs", False) else hidden
-            )
+            if getattr(model.config, "scale_decoder_outputs", False):
+                hidden = hidden * self.width**-0.5
         else:
             inputs = torch.cat([prompt, self._embed(ids)], dim=1)
             hidden = model.base_model(inputs_embeds=inputs, use_cache=False).last_hidden_state

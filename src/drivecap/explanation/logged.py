@@ -31,12 +31,12 @@ _WINDOW_S = 60.0
 # An event is a reason from when it begins, and at least for this long before and after its time.
 _AROUND_EVENT_S = 1.5
 
-# This returns those of a log's events that nobody has rejected.
+# Keeps those of a log's events that nobody has rejected.
 EventFilter = Callable[[pd.DataFrame], pd.DataFrame]
 
 
 class LoggedDrives:
-    """Gives the `LoggedDrive` for any time of a log. A long log has one for each window of time."""
+    """The `LoggedDrive` for any time of a log. A long log has one for each window of time."""
 
     def __init__(
         self,
@@ -68,7 +68,7 @@ class LoggedDrives:
 
 
 class LoggedDrive:
-    """Reads the ego's plan, action and surroundings from a short log, or from one window of a long one."""
+    """The ego's plan, action and surroundings in a short log, or in one window of a long one."""
 
     def __init__(
         self,
@@ -114,11 +114,8 @@ class LoggedDrive:
         if leg and (path := leg.path).lane.max() != OFF_MAP:
             for side in (0.5j, -0.5j):
                 edge_m = (path.points_m + side * path.width_m * path.direction)[path.lane != OFF_MAP]
-                lanes += (
-                    [shapely.LineString(np.column_stack([edge_m.real, edge_m.imag]))]
-                    if len(edge_m) > 1
-                    else []
-                )
+                if len(edge_m) > 1:
+                    lanes.append(shapely.linestrings(edge_m.real, edge_m.imag))
 
         def nearby(lines: object) -> tuple[np.ndarray, ...]:
             parts = shapely.get_parts(shapely.clip_by_rect(lines, *(here - _RANGE_M), *(here + _RANGE_M)))
@@ -141,7 +138,9 @@ class LoggedDrive:
         )
         coming = ego_events["time_s"].between(time_s, time_s + plan.time_s[-1])
         event = next(ego_events[turning | coming].itertuples(), None)
-        return actions.Action(actions.along(plan), f"{event.kind[:4]}_{event.side}" if event else "")
+        return actions.Action(
+            actions.along(plan), actions.ACTION_NAMES[event.kind, event.side] if event else ""
+        )
 
     def surroundings(self, time_s: float) -> Surroundings | None:
         """Return what surrounds the ego at `time_s`, or None if the log has no tracks then."""
@@ -226,7 +225,7 @@ class LoggedDrive:
 
     @cached_property
     def _origin_height_m(self) -> float:
-        """Some logs measure from the axle and some from the ground; nearby vehicles' wheels tell which."""
+        """The height of the ego's origin, at the axle or on the ground. Nearby vehicles' wheels tell."""
         if not (tracks := self.scene.tracks):
             return 0.0
         ego_m = self._poses.at(tracks.time_s).translation_m

@@ -3,7 +3,7 @@
 import copy
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -24,20 +24,16 @@ _QUERIES = 8
 
 @dataclass(frozen=True)
 class Recipe:
-    """What it takes, besides the settings, to build the model again."""
+    """The shapes and the vocabulary that, with the settings, build the model again."""
 
     variant: str
     tokens: int
     feature_width: int
     vocabulary: Sequence[int]
 
-    def as_json(self) -> str:
-        """Return the recipe as the JSON that a checkpoint stores."""
-        return json.dumps(asdict(self))
-
 
 class ExplanationModel(nn.Module):
-    """Writes an action and a justification from the features of a frame and a plan."""
+    """A model that writes an action and a justification from the features of a frame and a plan."""
 
     def __init__(self, parts: FrozenModels, recipe: Recipe) -> None:
         super().__init__()
@@ -82,16 +78,16 @@ class ExplanationModel(nn.Module):
     def forward(self, features: Features, texts: Sequence[str]) -> torch.Tensor:
         """Return the loss. The language model, which is most of the work, sees only the first rows."""
         targets = self._decoder.targets(texts)
-        spoken = self._settings.language_batch_size
-        seen = self._seen(features)
-        loss = self._decoder.loss(self._scale * self.projection(seen[:spoken]), targets[:spoken])
+        language_rows = self._settings.language_batch_size
+        outputs = self._query_outputs(features)
+        loss = self._decoder.loss(
+            self._scale * self.projection(outputs[:language_rows]), targets[:language_rows]
+        )
         if self.words:
             # Telling which words the text holds teaches the query module to see, at almost no cost.
-            in_text = torch.zeros(len(texts), self._decoder.size, device=seen.device).scatter(
-                1, targets.clamp(min=0), 1
-            )
+            in_text = outputs.new_zeros(len(texts), self._decoder.size).scatter(1, targets.clamp(min=0), 1)
             errors = functional.binary_cross_entropy_with_logits(
-                self.words(seen.mean(dim=1)), in_text, reduction="sum"
+                self.words(outputs.mean(dim=1)), in_text, reduction="sum"
             )
             loss = loss + self._settings.word_loss_weight * errors / in_text.sum()
         return loss
@@ -99,10 +95,10 @@ class ExplanationModel(nn.Module):
     @torch.inference_mode()
     def explain(self, features: Features) -> list[tuple[str, str]]:
         """Return an action and a justification for each row."""
-        texts = self._decoder.generate(self._scale * self.projection(self._seen(features)))
+        texts = self._decoder.generate(self._scale * self.projection(self._query_outputs(features)))
         return [(action.strip(), rest.strip()) for action, _, rest in (text.partition(";") for text in texts)]
 
-    def _seen(self, features: Features) -> torch.Tensor:
+    def _query_outputs(self, features: Features) -> torch.Tensor:
         device = self.queries.device
         with autocast(dtype := dtype_for(self._settings.precision, has_wide_range=True)):
             fused = self.fusion({stream: rows.to(device, dtype) for stream, rows in features.items()})

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import transformers
 from PIL import Image
+from transformers.image_utils import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
 from drivecap.explanation.settings import ExplanationSettings
 from drivecap.library.features import FrozenEncoder
@@ -78,11 +79,8 @@ class _Blip2Vision:
         self.image_size = (model.config.image_size,) * 2
 
     def encode_frames(self, pixels: torch.Tensor) -> FrameFeatures:
-        from transformers.image_utils import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
-
         mean, std = (
-            255 * torch.tensor(v, device=pixels.device).view(3, 1, 1)
-            for v in (OPENAI_CLIP_MEAN, OPENAI_CLIP_STD)
+            255 * torch.tensor([OPENAI_CLIP_MEAN, OPENAI_CLIP_STD], device=pixels.device)[..., None, None]
         )
         output = self._model(((pixels - mean) / std).to(self._model.dtype))
         return FrameFeatures(output.pooler_output.float(), output.last_hidden_state.float())

@@ -85,11 +85,9 @@ def read_plan(path: Path) -> Plan:
 def _from_json(path: Path) -> Table:
     try:
         document = json.loads(read_text(path))
-        sections = (
-            {name_key(k): v for k, v in document.items()}
-            if isinstance(document, dict)
-            else {"plan": document}
-        )
+        if not isinstance(document, dict):
+            document = {"plan": document}
+        sections = {name_key(name): points for name, points in document.items()}
         lines = {"plan": sections["plan"]}
         for start, key in (("lane", "lanelines"), ("road", "roadboundaries")):
             lines |= {f"{start}{number}": points for number, points in enumerate(sections.get(key) or ())}

@@ -1,4 +1,4 @@
-"""This module leaves the events that people have rejected out of an explanation."""
+"""Filters that leave the events that people have rejected out of an explanation."""
 
 from functools import partial
 from pathlib import Path

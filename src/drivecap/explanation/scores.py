@@ -1,7 +1,6 @@
 """The paper's table, and how often the action and the justification are right."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -29,35 +28,28 @@ MODEL_COLUMNS = dict.fromkeys(("variant", "path", "origins"), "str")
 
 def score(said: pd.DataFrame) -> dict[str, float]:
     """Score one variant's words as the model wrote them, before any check."""
-    truth, guess = (
-        dict(zip(_PARTS, (action + " " + why, action, why), strict=True))
-        for action, why in (
-            (said["action"], said["justification"]),
-            (said["said_action"], said["said_justification"]),
-        )
-    )
+    truth = _parts(said["action"], said["justification"])
+    guess = _parts(said["said_action"], said["said_justification"])
     figures: dict[str, float] = {"moments": len(said)}
     for part in _PARTS:
         overlap = metrics.text_overlap(list(guess[part]), [[text] for text in truth[part]])
         figures |= {f"{part}_{name}": value for name, value in overlap.items()}
     for part, same in (("action", _same_action), ("justification", _same_words)):
         right = np.array(list(map(same, guess[part], truth[part])))
-        bounds = metrics.mean_interval(right, said["log_id"].to_numpy())
-        figures |= {
-            f"{part}_accuracy{end}": v
-            for end, v in zip(("", "_low", "_high"), (right.mean(), *bounds), strict=True)
-        }
+        low, high = metrics.mean_interval(right, said["log_id"].to_numpy())
+        name = f"{part}_accuracy"
+        figures |= {name: right.mean(), f"{name}_low": low, f"{name}_high": high}
     planned = said[said["along"] != ""]
     allowed = [Action(row.along, row.across).allows(row.said_action) for row in planned.itertuples()]
     return figures | {"contradicts_plan": 1 - np.mean(allowed) if allowed else np.nan}
 
 
-def _words(text: str) -> Sequence[str]:
-    return re.findall(r"\w+", text.lower())
+def _parts(actions: pd.Series, reasons: pd.Series) -> dict[str, pd.Series]:
+    return {"whole": actions + " " + reasons, "action": actions, "justification": reasons}
 
 
 def _same_words(guess: str, truth: str) -> bool:
-    return _words(guess) == _words(truth)
+    return re.findall(r"\w+", guess.lower()) == re.findall(r"\w+", truth.lower())
 
 
 def _same_action(guess: str, truth: str) -> bool:

@@ -13,7 +13,7 @@ Variant = Literal[
 
 
 class ExplanationSettings(LoopSettings):
-    """Which explanation models are built, from which pretrained parts, and how they are trained."""
+    """The variants of the explanation model, their pretrained parts, and their training."""
 
     variants: tuple[Variant, ...] = Field(default=get_args(Variant), min_length=1)
     answer_with: Variant | None = None

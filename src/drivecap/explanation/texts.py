@@ -44,10 +44,7 @@ def _from_bddx(table: Table) -> pd.DataFrame:
         cells = {name: table.text(f"answer_{len(parts) + 1}{end}") for name, end in _FIELDS.items()}
         parts.append(pd.DataFrame({"log_id": videos, **cells}))
     texts = pd.concat(parts).sort_index(kind="stable")
-    texts = texts.assign(
-        **{name: pd.to_numeric(texts[name], errors="coerce") for name in ("start_s", "end_s")}
-    )
-    return texts[
-        (texts["start_s"] <= texts["end_s"])
-        & (texts[["log_id", "action", "justification"]] != "").all(axis=1)
-    ]
+    for name in ("start_s", "end_s"):
+        texts[name] = pd.to_numeric(texts[name], errors="coerce")
+    is_filled = (texts[["log_id", "action", "justification"]] != "").all(axis=1)
+    return texts[is_filled & (texts["start_s"] <= texts["end_s"])]

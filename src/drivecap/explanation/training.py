@@ -1,5 +1,6 @@
-"""Training one variant on stored features."""
+"""The training of one variant on stored features."""
 
+import json
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,7 +15,7 @@ from drivecap.library.features import FrozenEncoder, Picture
 from drivecap.models.training.batches import Steps
 from drivecap.models.training.loop import Loop
 
-_AT_ONCE = 32
+_BATCH_SIZE = 32
 # That layer's output is not normalized, and at the full rate it soon drowns the present frame.
 _CHANGE_RATE_SHARE = 0.05
 
@@ -37,7 +38,7 @@ def predictions(
     model: ExplanationModel, frozen: FrozenEncoder, moments: pd.DataFrame
 ) -> list[tuple[str, str]]:
     """Return the model's action and justification for each moment."""
-    batches = (moments[start : start + _AT_ONCE] for start in range(0, len(moments), _AT_ONCE))
+    batches = (moments[start : start + _BATCH_SIZE] for start in range(0, len(moments), _BATCH_SIZE))
     return [said for batch in batches for said in model.explain(_features(frozen, batch, model.variant))]
 
 
@@ -55,13 +56,12 @@ class _Batches(Steps):
         rows = self.rows(step)[self.share]
         # The language model sees only the first rows, and needs the rare sentences most.
         rows = rows[np.argsort(pd.Series([self.texts[row] for row in rows]).duplicated(), kind="stable")]
-        return _features(self._frozen, self._moments.iloc[rows], self._variant), [
-            self.texts[row] for row in rows
-        ]
+        texts = [self.texts[row] for row in rows]
+        return _features(self._frozen, self._moments.iloc[rows], self._variant), texts
 
 
 class ExplanationTrainer(Loop):
-    """Trains one variant of the explanation model on the moments' stored features."""
+    """The trainer of one variant of the explanation model."""
 
     def __init__(self, moments: pd.DataFrame, variant: str, parts: FrozenModels) -> None:
         settings = parts.settings
@@ -72,7 +72,7 @@ class ExplanationTrainer(Loop):
         _, tokens, width = next(iter(batches[0][0].values())).shape
         recipe = Recipe(variant, tokens, width, vocabulary_of(parts.tokenizer, batches.texts))
         self.model = ExplanationModel(parts, recipe)
-        stored = {"model": recipe.as_json(), "settings": settings.model_dump_json()}
+        stored = {"model": json.dumps(vars(recipe)), "settings": settings.model_dump_json()}
         self.prepare(
             lambda name: settings.learning_rate * (_CHANGE_RATE_SHARE if "fusion.change." in name else 1),
             stored,

@@ -1,1 +1,1 @@
-"""Placing a street-level picture on aerial imagery, and saying why."""
+"""Cross-view geolocalization: the aerial tile of a street-level picture, and the reasons for it."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from drivecap.geolocalization.places import Places
 
-_AT_ONCE = 256
+_BATCH_SIZE = 256
 NONE = -1
 
 
@@ -58,19 +58,14 @@ def retrieve(places: Places, ground: np.ndarray, aerial: np.ndarray, count: int)
     tile_splits = places.tiles["split"].to_numpy()
     outside = {split: (tile_splits != "") & (tile_splits != split) for split in set(places.queries["split"])}
     for row, query in enumerate(places.queries.itertuples()):
-        if row % _AT_ONCE == 0:
-            block = ground[row : row + _AT_ONCE] @ aerial.T
-        query_row = np.where(outside[query.split], -np.inf, block[row % _AT_ONCE])
+        if row % _BATCH_SIZE == 0:
+            block = ground[row : row + _BATCH_SIZE] @ aerial.T
+        query_row = np.where(outside[query.split], -np.inf, block[row % _BATCH_SIZE])
         is_right = np.isin(np.arange(len(aerial)), query.right)
         order = np.lexsort((is_right, -query_row))
         tiles[row] = order[:count]
         scores[row] = query_row[order[:count]]
         later_ranks[row] = np.flatnonzero(is_right[order[count:]]) + count + 1
     tiles[np.isinf(scores)] = NONE
-    right, near = (
-        np.array(
-            [np.isin(query_row, rows) for query_row, rows in zip(tiles, places.queries[name], strict=True)]
-        )
-        for name in ("right", "near")
-    )
+    right, near = (np.array(list(map(np.isin, tiles, places.queries[name]))) for name in ("right", "near"))
     return TileCandidates(np.arange(total), tiles, scores, right, near, later_ranks)

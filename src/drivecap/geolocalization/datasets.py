@@ -1,4 +1,4 @@
-"""Finding what a path holds: pairs, tiles, or VIGOR, CVUSA or University-1652 in their own layouts."""
+"""Readers of pairs, of tiles, and of VIGOR, CVUSA and University-1652 in their own layouts."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -19,14 +19,12 @@ def read_places(path: Path, vigor_area: str, university_views: tuple[str, str]) 
         return read_pairs(path)
     if not path.is_dir():
         raise InputError(f"There is no file or folder at {path}.")
-    if tables := [
-        entry for entry in sorted(path.iterdir()) if entry.name.lower() in ("pairs.csv", "tiles.csv")
-    ]:
-        return read_pairs(tables[0])
-    if lists := sorted(path.glob("splits__corrected/*/satellite_list.txt")) or sorted(
-        path.glob("splits/*/satellite_list.txt")
-    ):
-        return _vigor(path, [found.parent for found in lists], vigor_area)
+    for entry in sorted(path.iterdir()):
+        if entry.name.lower() in ("pairs.csv", "tiles.csv"):
+            return read_pairs(entry)
+    for name in ("splits__corrected", "splits"):
+        if lists := sorted(path.glob(f"{name}/*/satellite_list.txt")):
+            return _vigor(path, [found.parent for found in lists], vigor_area)
     if splits := [found for name in ("train", "val") for found in sorted(path.glob(f"splits/{name}*.csv"))]:
         return _cvusa(path, splits)
     if any(path.glob("test/gallery_*")):
@@ -50,17 +48,11 @@ def _vigor(root: Path, cities: list[Path], area: str) -> Places:
     for lists in cities:
         city = root / lists.name
         city_split = "" if area == "same" else TRAIN if lists.name in _CROSS_AREA_TRAINING else TEST
-        tiles.append(
-            tiles_at(
-                (city / "satellite" / row[0] for row in _rows(lists / "satellite_list.txt", None, 1)),
-                city_split,
-            )
-        )
-        stems = (
-            {f"same_area_balanced_{s}": s for s in (TRAIN, TEST)}
-            if area == "same"
-            else {"pano_label_balanced": city_split}
-        )
+        listed = _rows(lists / "satellite_list.txt", None, 1)
+        tiles.append(tiles_at((city / "satellite" / row[0] for row in listed), city_split))
+        stems = {"pano_label_balanced": city_split}
+        if area == "same":
+            stems = {f"same_area_balanced_{split}": split for split in (TRAIN, TEST)}
         for stem, split in stems.items():
             for path in sorted(lists.glob(f"{stem}*.txt"))[-1:]:
                 for panorama, *fields in _rows(path, None, 2):

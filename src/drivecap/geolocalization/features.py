@@ -1,4 +1,4 @@
-"""What is worked out for each picture, kept in the library under the picture's content."""
+"""Each picture's embedding and answers, kept in the library under the picture's content."""
 
 import logging
 import os
@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
@@ -23,6 +23,9 @@ from drivecap.models.image_text import ImageTextEncoder, load_encoder
 from drivecap.models.settings import ModelSettings, SearchEncoderSettings, VlmSettings
 from drivecap.models.vlm import Choice, Vlm
 from drivecap.sources.decoding.images import read_photo
+
+if TYPE_CHECKING:
+    from drivecap.models.timm_encoder import TimmEncoder
 
 _log = logging.getLogger(__name__)
 
@@ -42,9 +45,14 @@ class PlaceFeatures:
         load_vlm: Callable[[VlmSettings], Vlm],
         load_encoder: Callable[[SearchEncoderSettings], ImageTextEncoder] = load_encoder,
     ) -> None:
-        self.library, self.settings, self.questions = library, settings, questions
-        self._encoder, self._vlm_settings = models.encoder(settings.encoder), models.vlm(settings.vlm)
-        self._load_vlm, self._load_encoder, self._encoder_key = load_vlm, load_encoder, self._encoder.key()
+        self.library = library
+        self.settings = settings
+        self.questions = questions
+        self._encoder = models.encoder(settings.encoder)
+        self._encoder_key = self._encoder.key()
+        self._vlm_settings = models.vlm(settings.vlm)
+        self._load_vlm = load_vlm
+        self._load_encoder = load_encoder
         if settings.timm.weights:
             if not (weights := Path(settings.timm.weights).expanduser()).is_file():
                 raise InputError(f"There is no checkpoint at {weights}.")
@@ -55,13 +63,9 @@ class PlaceFeatures:
 
     @property
     def key(self) -> str:
-        """A reranker fits only the features that it learned from."""
-        return digest(
-            self._encoder_key,
-            self._answers_key,
-            [q.says for q in self.questions],
-            self.settings.sentence_encoder,
-        )
+        """The key of these features. A reranker fits only those that it learned from."""
+        wordings = [question.says for question in self.questions]
+        return digest(self._encoder_key, self._answers_key, wordings, self.settings.sentence_encoder)
 
     def reranker_key(self, tiles: Sequence[Path]) -> str:
         """Return what a reranker was shown to help: these features, on the gallery of these tiles."""
@@ -70,7 +74,7 @@ class PlaceFeatures:
     def embeddings(self, paths: Sequence[Path], view: str) -> np.ndarray:
         """Return a vector for each picture, which is a GROUND or an AERIAL `view`."""
         key = self._embedding_key(view)
-        return self._stored(paths, key, lambda pictures: self._embed(view)(pictures), "Embedding", 8, 0.1)
+        return self._stored(paths, key, partial(self._embed, view), "Embedding", 8, 0.1)
 
     def readable(self, paths: Sequence[Path], view: str) -> list[bool]:
         """Tell which pictures can be read, and name the others. One that is embedded is not decoded again."""
@@ -106,7 +110,7 @@ class PlaceFeatures:
         ]
 
     def texts(self, answers: np.ndarray) -> np.ndarray:
-        """A description's vector is the mean of its sentences', so that no end of it is cut off."""
+        """Return each description's vector: the mean of its sentences', so that no end is cut off."""
         firsts = np.cumsum([0, *(len(question.options) for question in self.questions[:-1])])
         is_sure = answers != UNSURE
         chosen = np.zeros((len(answers), len(self._sentences)), np.float32)
@@ -141,14 +145,17 @@ class PlaceFeatures:
         return embed_sentences(self.settings.sentence_encoder, sentences)
 
     @cached_property
-    def _embed(self) -> Callable[[str], Callable[[Sequence[Image.Image]], np.ndarray]]:
-        if not (timm := self.settings.timm).weights:
-            return lambda _view: self._named_encoder.pictures
+    def _timm_encoder(self) -> "TimmEncoder":
         from drivecap.models.timm_encoder import TimmEncoder
 
-        own = TimmEncoder(timm.architecture, Path(timm.weights).expanduser())
-        return lambda view: partial(
-            own.pictures, size=timm.aerial_size_px if view == AERIAL else timm.ground_size_px
+        timm = self.settings.timm
+        return TimmEncoder(timm.architecture, Path(timm.weights or "").expanduser())
+
+    def _embed(self, view: str, pictures: Sequence[Image.Image]) -> np.ndarray:
+        if not (timm := self.settings.timm).weights:
+            return self._named_encoder.pictures(pictures)
+        return self._timm_encoder.pictures(
+            pictures, timm.aerial_size_px if view == AERIAL else timm.ground_size_px
         )
 
     def _embedding_key(self, view: str) -> object:

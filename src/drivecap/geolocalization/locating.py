@@ -1,4 +1,4 @@
-"""One picture against a gallery."""
+"""The ranking of a gallery's tiles for one picture."""
 
 from pathlib import Path
 
@@ -69,9 +69,8 @@ def locate(picture: Path, tiles: pd.DataFrame, features: PlaceFeatures) -> TileR
 
         texts = features.texts(answers)
         vectors = Vectors(ground, texts[:1], aerial, texts[1:])
-        scores = Reranker.load(path).scores(scores[None], vectors, np.array([0]), np.arange(len(best))[None])[
-            0
-        ]
+        reranker = Reranker.load(path)
+        (scores,) = reranker.scores(scores[None], vectors, np.array([0]), np.arange(len(best))[None])
 
     def candidate(tile: pd.Series, score: float, tile_answers: np.ndarray) -> RankedTile:
         compared = [

@@ -81,12 +81,9 @@ def read_pairs(path: Path) -> Places:
     if not len(table):
         raise InputError(f"{path.name} has a header and no rows")
     table.refuse(table.text("aerial") == "", "aerial", "but every row needs a picture")
-    rows = pd.DataFrame(
-        {
-            view: [path.parent / n.replace("\\", "/") for n in table.text(view)]
-            for view in ("ground", "aerial")
-        }
-    )
+    rows = pd.DataFrame()
+    for view in ("ground", "aerial"):
+        rows[view] = [path.parent / name.replace("\\", "/") for name in table.text(view)]
     rows["split"] = table.words("split").map(_SPLITS).to_numpy()
     table.refuse(rows["split"].isna(), "split", "but must be train, val or test")
     is_pair = (table.text("ground") != "").to_numpy()
@@ -109,15 +106,12 @@ def read_pairs(path: Path) -> Places:
 
 
 def _coordinates(table: Table) -> pd.DataFrame:
-    if other := next(
-        (c for c in table.cells if c.startswith(("lat_", "latit", "lon_", "longit")) and c not in _COLUMNS),
-        None,
-    ):
-        raise InputError(f"{table.path.name} has a column {other}; give degrees as latitude and longitude")
+    for name in table.cells:
+        if name.startswith(("lat_", "latit", "lon_", "longit")) and name not in _COLUMNS:
+            raise InputError(f"{table.path.name} has a column {name}; give degrees as latitude and longitude")
     values = {name: table.numbers(name) for name in ("latitude", "longitude")}
-    for (name, degrees), other, limit in zip(
-        values.items(), reversed(values.values()), (90, 180), strict=True
-    ):
+    for name, other_name, limit in (("latitude", "longitude", 90), ("longitude", "latitude", 180)):
+        degrees, other = values[name], values[other_name]
         if not np.isnan(other).all():
             table.require([name])
         if name in table:

@@ -12,10 +12,10 @@ from drivecap.config import Settings
 from drivecap.errors import InputError
 from drivecap.sources.tabular.delimited import read_text
 
-# benchmarks/README.md has how often answers with these leads are right.
+# benchmarks/README.md has how often answers with these margins are right.
 _LOGITS_PER_COSINE = 50.0
-_LEAD_OF_BOTH = 1.5
-_LEAD_OF_THE_VLM_ALONE = 1.0
+_MARGIN_OF_BOTH = 1.5
+_MARGIN_OF_THE_VLM_ALONE = 1.0
 UNSURE = -1
 Answers = Sequence[int]  # for each question, the place of the chosen option, or UNSURE
 
@@ -67,13 +67,13 @@ def description(questions: Sequence[PlaceQuestion], answers: Answers) -> str:
 def sure_answer(by_vlm: np.ndarray, by_encoder: np.ndarray | None) -> int:
     """Return the option that clearly leads, given a VLM's calibrated logits and an encoder's cosines."""
     if by_encoder is None:
-        scores, least_lead = by_vlm, _LEAD_OF_THE_VLM_ALONE
+        scores, min_margin = by_vlm, _MARGIN_OF_THE_VLM_ALONE
     elif by_encoder.argmax() == by_vlm.argmax():
-        scores, least_lead = by_vlm + _LOGITS_PER_COSINE * by_encoder, _LEAD_OF_BOTH
+        scores, min_margin = by_vlm + _LOGITS_PER_COSINE * by_encoder, _MARGIN_OF_BOTH
     else:
         return UNSURE
     second, best = np.sort(scores)[-2:]
-    return int(scores.argmax()) if best - second >= least_lead else UNSURE
+    return int(scores.argmax()) if best - second >= min_margin else UNSURE
 
 
 def agreement(first: np.ndarray, second: np.ndarray) -> float:

@@ -18,7 +18,7 @@ from drivecap.models.training.loop import Loop
 _WIDTH = 128
 # Cosines differ by hundredths; this puts them on the scale of the margin.
 _FIRST_STAGE_SCALE = 20.0
-_AT_ONCE = 4096
+_BATCH_SIZE = 4096
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Vectors:
 
 
 class Reranker(nn.Module):
-    """Adds a learned correction to the first stage's cosines. Before training, the correction is zero."""
+    """A learned correction to the first stage's cosines, which is zero before training."""
 
     def __init__(self, picture_width: int, usual_texts: list[list[float]]) -> None:
         super().__init__()
@@ -78,7 +78,7 @@ class Reranker(nn.Module):
         self, cosines: np.ndarray, vectors: Vectors, queries: np.ndarray, tiles: np.ndarray
     ) -> np.ndarray:
         """Return the reranked scores of the queries' candidate tiles, on the scale of the cosines."""
-        parts = [slice(start, start + _AT_ONCE) for start in range(0, len(queries), _AT_ONCE)]
+        parts = [slice(start, start + _BATCH_SIZE) for start in range(0, len(queries), _BATCH_SIZE)]
         scores = [
             self(torch.from_numpy(cosines[p]).float(), *vectors.of(queries[p], tiles[p])) for p in parts
         ]
@@ -95,7 +95,7 @@ def margin_loss(
 
 
 class RerankerTrainer(Loop):
-    """Trains a reranker to put each query's right tiles above its wrong ones."""
+    """The trainer of a reranker, which puts each query's right tiles above its wrong ones."""
 
     def __init__(
         self, candidates: TileCandidates, vectors: Vectors, settings: RerankerSettings, library: Library
@@ -121,12 +121,9 @@ class RerankerTrainer(Loop):
         candidates = self._candidates[batch.numpy()]
         device = self.accelerator.device
         valid = np.isfinite(candidates.scores)
-        inputs = (
-            torch.from_numpy(np.where(valid, candidates.scores, 0)),
-            *self._vectors.of(candidates.queries, candidates.tiles),
-        )
-        right, wrong = (
-            torch.from_numpy(mask).to(device)
-            for mask in (candidates.right, valid & ~candidates.right & ~candidates.near)
-        )
-        return margin_loss(self.wrapped(*(part.to(device) for part in inputs)), right, wrong, self._margin)
+        cosines = torch.from_numpy(np.where(valid, candidates.scores, 0))
+        inputs = (cosines, *self._vectors.of(candidates.queries, candidates.tiles))
+        scores = self.wrapped(*(part.to(device) for part in inputs))
+        right = torch.tensor(candidates.right, device=device)
+        wrong = torch.tensor(valid & ~candidates.right & ~candidates.near, device=device)
+        return margin_loss(scores, right, wrong, self._margin)

@@ -19,7 +19,7 @@ _DEPTHS = (1, 5, 10)
 _RADII_KM = (0.0, 0.5)
 
 
-def distances_km(first: pd.DataFrame, second: pd.DataFrame) -> np.ndarray:
+def _distances_km(first: pd.DataFrame, second: pd.DataFrame) -> np.ndarray:
     """Return the distance between each two rows' coordinates, on the WGS 84 ellipsoid."""
     columns = (rows[name].to_numpy(float) for rows in (first, second) for name in ("longitude", "latitude"))
     return Geod(ellps="WGS84").inv(*columns)[2] / 1000
@@ -36,15 +36,13 @@ def score_stage(
     if places.queries["near"].map(len).any():
         figures["hit_rate"] = np.take_along_axis(candidates.right | candidates.near, order, axis=1)[:, 0]
     tiles = np.take_along_axis(candidates.tiles, order, axis=1)
-    true_tiles = places.tiles.iloc[
-        places.queries["right"].iloc[candidates.queries].str[0].repeat(tiles.shape[1])
-    ]
+    right = np.take_along_axis(candidates.right, order, axis=1)
+    first_right = places.queries["right"].iloc[candidates.queries].str[0]
+    true_tiles = places.tiles.iloc[first_right.repeat(tiles.shape[1])]
     if true_tiles["latitude"].notna().all():
-        apart_km = distances_km(true_tiles, places.tiles.iloc[tiles.ravel()]).reshape(tiles.shape)
+        apart_km = _distances_km(true_tiles, places.tiles.iloc[tiles.ravel()]).reshape(tiles.shape)
         for radius_km in _RADII_KM:
-            close = ((apart_km <= radius_km) & (tiles != NONE)) | np.take_along_axis(
-                candidates.right, order, axis=1
-            )
+            close = right | ((apart_km <= radius_km) & (tiles != NONE))
             depths = (k for k in _DEPTHS if k <= tiles.shape[1] or tiles.shape[1] == len(places.tiles))
             figures |= {f"recall_at_{k}_within_{radius_km:g}_km": close[:, :k].any(axis=1) for k in depths}
     for metric, values in figures.items():

@@ -20,7 +20,7 @@ class TimmSettings(Settings):
 
 
 class RerankerSettings(LoopSettings):
-    """How the reranker is trained."""
+    """The parameters of the reranker's training."""
 
     epochs: int = Field(default=30, ge=1)
     learning_rate: float = Field(default=2e-3, gt=0)

@@ -1,4 +1,4 @@
-"""How much a description changes under a small crop or a change of light."""
+"""The stability of a description under a small crop or a change of light."""
 
 import re
 import time
@@ -42,25 +42,15 @@ def stability(features: PlaceFeatures, paths: Sequence[Path], views: Sequence[st
         vectors = features.texts(pair)
         cosine = vectors[0] @ vectors[1] / max(np.linalg.norm(vectors, axis=1).prod(), 1e-9)
         jaccard = len({*first} & {*second}) / max(len({*first, *second}), 1)
-        figures = (
-            (pair[0] == pair[1]).mean(),
-            cosine,
-            jaccard,
-            len(second),
-            abs(len(second) - len(first)),
-            time_s,
-        )
-        rows.append(dict(zip(STABILITY_COLUMNS, (change, *figures), strict=True)))
+        same = (pair[0] == pair[1]).mean()
+        rows.append((change, same, cosine, jaccard, len(second), abs(len(second) - len(first)), time_s))
 
     for number, path in enumerate(progress_bar(paths, "Checking stability", unit="picture", delay=2)):
         for name, change in _CHANGES.items():
             picture = change(read_photo(path, str(path)))
             started_s = time.perf_counter()
-            compare(
-                name,
-                np.array([originals[number], features.answers_of(picture, views[number])]),
-                time.perf_counter() - started_s,
-            )
+            answers = features.answers_of(picture, views[number])
+            compare(name, np.array([originals[number], answers]), time.perf_counter() - started_s)
         if number:
             compare("another_picture", originals[number - 1 : number + 1], np.nan)
     return table(rows, STABILITY_COLUMNS).groupby("change", as_index=False, sort=False).mean()

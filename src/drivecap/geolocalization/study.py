@@ -1,4 +1,4 @@
-"""Training rerankers so that no query is scored by one that saw it, and keeping one only if it wins."""
+"""The cross-validation of rerankers, of which one is kept only if it beats the first stage."""
 
 import hashlib
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ FIRST_STAGE = "first_stage"
 RERANKED = "reranked"
 DEFAULT = "default"
 _VALIDATION_SHARE = 0.25
-_FEWEST_TO_JUDGE = 20
+_MIN_VALIDATION_PLACES = 20
 
 
 @dataclass(frozen=True)
@@ -47,13 +47,13 @@ def wins(candidates: TileCandidates, scores: np.ndarray, groups: np.ndarray) -> 
         np.array([r[0] for r in candidates.right_ranks(each)]) for each in (candidates.scores, scores)
     )
     gain = (after == 1) * 1.0 - (before == 1)
-    if len(set(groups)) < _FEWEST_TO_JUDGE or (after <= 5).sum() < (before <= 5).sum():
+    if len(set(groups)) < _MIN_VALIDATION_PLACES or (after <= 5).sum() < (before <= 5).sum():
         return False
     return metrics.mean_interval(gain, groups)[0] > 0
 
 
 class Study:
-    """Trains and judges rerankers for one set of places."""
+    """The training and validation of rerankers for one set of places."""
 
     def __init__(
         self,
@@ -77,49 +77,41 @@ class Study:
         if TEST in splits:
             rounds = [(everything[splits == TRAIN], everything[splits == TEST])]
         else:
-            folds = self._dealt(everything, self._settings.folds)
+            folds = self._folds(everything, self._settings.folds)
             rounds = [(everything[folds != fold], everything[folds == fold]) for fold in np.unique(folds)]
         scores = {stage: self._all.scores.copy() for stage in (FIRST_STAGE, RERANKED, DEFAULT)}
-        for learned, held_out in rounds:
-            path, has_won = self._train_and_judge(learned)
+        for training, held_out in rounds:
+            path, has_won = self._train_and_validate(training)
             if path:
                 scores[RERANKED][held_out] = self._scores(path, held_out)
             if has_won:
                 scores[DEFAULT][held_out] = scores[RERANKED][held_out]
-        path, has_won = self._train_and_judge(rounds[0][0] if TEST in splits else everything)
+        path, has_won = self._train_and_validate(rounds[0][0] if TEST in splits else everything)
         rows = np.sort(np.concatenate([held_out for _, held_out in rounds]))
-        return StudyResult(
-            self._all[rows],
-            {stage: stage_scores[rows] for stage, stage_scores in scores.items()},
-            path if has_won else None,
-        )
+        reported = {stage: stage_scores[rows] for stage, stage_scores in scores.items()}
+        return StudyResult(self._all[rows], reported, path if has_won else None)
 
-    def _dealt(self, rows: np.ndarray, parts: int) -> np.ndarray:
+    def _folds(self, rows: np.ndarray, parts: int) -> np.ndarray:
         groups, members = np.unique(self._groups[rows], return_inverse=True)
         return np.random.default_rng(self._settings.reranker.seed).permutation(len(groups))[members] % parts
 
-    def _train_and_judge(self, rows: np.ndarray) -> tuple[Path | None, bool]:
-        judging = self._dealt(rows, round(1 / _VALIDATION_SHARE)) == 0
-        others = np.setdiff1d(np.arange(len(self._all)), rows[~judging])
+    def _train_and_validate(self, rows: np.ndarray) -> tuple[Path | None, bool]:
+        is_validation = self._folds(rows, round(1 / _VALIDATION_SHARE)) == 0
+        others = np.setdiff1d(np.arange(len(self._all)), rows[~is_validation])
         # Were the other queries' tiles among its wrong answers, it would learn to rank them down.
         theirs = np.concatenate([[], *self._places.queries["right"].iloc[others]])
-        training = self._all[rows[~judging]].without(theirs)
+        training = self._all[rows[~is_validation]].without(theirs)
         training = training[np.flatnonzero(training.right.any(axis=1))]
         if len(training) < 2:
             return None, False
-        arrays = (
-            *self._vectors.of(training.queries, training.tiles),
-            training.scores,
-            training.right,
-            training.near,
-        )
+        vectors = self._vectors.of(training.queries, training.tiles)
+        arrays = (*vectors, training.scores, training.right, training.near)
         digests = [hashlib.sha256(np.asarray(array).tobytes()).hexdigest() for array in arrays]
         path = Cache(self._library).weights("reranker", digests, self._settings.reranker.that_matter())
         if not path.exists():
-            RerankerTrainer(training, self._vectors, self._settings.reranker, self._library).fit(
-                path, "Training a reranker"
-            )
-        validation = rows[judging]
+            trainer = RerankerTrainer(training, self._vectors, self._settings.reranker, self._library)
+            trainer.fit(path, "Training a reranker")
+        validation = rows[is_validation]
         return path, wins(self._all[validation], self._scores(path, validation), self._groups[validation])
 
     def _scores(self, path: Path, rows: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from drivecap.captions.facts import facts_by_clip
 from drivecap.errors import InputError
 from drivecap.evaluation.detection import score_detection
 from drivecap.evaluation.faithfulness import faithfulness
-from drivecap.evaluation.reference_files import read_references
+from drivecap.evaluation.inputs import read_references
 from drivecap.evaluation.reviews import score_reviews
 from drivecap.evaluation.schemas import DETECTION_COLUMNS, FAITHFULNESS_COLUMNS
 from drivecap.evaluation.settings import EvaluationSettings

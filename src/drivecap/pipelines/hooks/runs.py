@@ -16,7 +16,7 @@ from kedro.pipeline.node import Node
 
 from drivecap.captions.prompts import choose_template
 from drivecap.errors import InputError, UnfinishedError, stop_with_one_sentence
-from drivecap.evaluation.reference_files import read_references
+from drivecap.evaluation.inputs import read_references
 from drivecap.explanation.texts import read_explanation_texts
 from drivecap.maneuvers import KINDS, ROADSIDE, rules_fingerprint
 from drivecap.parallel import RaySettings, is_main_process, on_cluster, process_count
