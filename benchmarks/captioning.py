@@ -1,8 +1,7 @@
 """The speed of drivecap's captioning against a plain `generate` loop with the same model and requests."""
 
-import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import click
 import pandas as pd
 
 from benchmarks.clips import clips_and_facts
-from benchmarks.common import scratch_library
+from benchmarks.common import scratch_library, timed
 from drivecap.captions import prompts
 from drivecap.captions.facts import facts_by_clip
 from drivecap.captions.settings import CaptionSettings
@@ -28,16 +27,6 @@ from drivecap.sources.sample.drives import draw_drive
 from drivecap.sources.sample.writing import write_drives
 
 _SENSOR_LOG_S = 15.5
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """The two loops' times on the same clips, and how many of their texts are equal."""
-
-    clips: int
-    plain_s: float
-    ours_s: float
-    same_text: int
 
 
 def benchmark_captioning(
@@ -69,24 +58,28 @@ def benchmark_captioning(
             if known.marked_frames
         ],
     }
-    rows = [{"frames": name, **vars(_compare(group, settings))} for name, group in groups.items() if group]
-    results = pd.DataFrame(rows)
-    return results.assign(speedup=results["plain_s"] / results["ours_s"])
+    rows = [{"frames": name, **_compare(group, settings)} for name, group in groups.items() if group]
+    return pd.DataFrame(rows)
 
 
-def _compare(requests: list[Request], settings: CaptionSettings) -> Comparison:
+def _compare(requests: list[Request], settings: CaptionSettings) -> dict[str, float]:
     plain, plain_s = _timed(PlainVlm(*load_parts(settings.vlm)), requests, "Plain loop")
     # As in a real run, identical requests are made once.
     ours, ours_s = _timed(load_local_vlm(settings.vlm), list(dict.fromkeys(requests)), "drivecap")
-    return Comparison(len(requests), plain_s, ours_s, sum(ours[each] == plain[each] for each in requests))
+    return {
+        "clips": len(requests),
+        "plain_s": plain_s,
+        "ours_s": ours_s,
+        "same_text": sum(ours[each] == plain[each] for each in requests),
+        "speedup": plain_s / ours_s,
+    }
 
 
 def _timed(vlm: PlainVlm, requests: list[Request], label: str) -> tuple[dict[Request, str], float]:
     # Weights are read from disk at first use. A plain answer does that, and leaves nothing to reuse.
     list(PlainVlm.answers(vlm, [replace(requests[0], pictures=requests[0].pictures[:1], max_tokens=2)]))
-    started_s = time.perf_counter()
     answers = progress_bar(vlm.answers(requests), label, len(requests), unit="clip")
-    return {request: answer.text for request, answer in answers}, time.perf_counter() - started_s
+    return timed(lambda: {request: answer.text for request, answer in answers})
 
 
 @click.command()

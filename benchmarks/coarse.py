@@ -1,4 +1,4 @@
-"""This module counts the events that survive when logs are saved as plain logs with less in them."""
+"""The events that survive when logs are saved as plain logs with less in them."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import click
 import pandas as pd
 
+from drivecap.cli.benchmark import show
 from drivecap.errors import InputError
 from drivecap.maneuvers import DetectionSettings, detect
 from drivecap.scene import STEP_S, Scene
@@ -77,6 +78,5 @@ def _event_counts(scene: Scene) -> pd.Series:
 @click.argument("path", type=click.Path(path_type=Path))
 def main(path: Path) -> None:
     """Count the events of the logs under PATH that survive a lower rate, rounding and missing columns."""
-
     logs = (source for source in find_sources(path) if not source.is_video)
-    click.echo(count_surviving_events(logs).to_string(index=False))
+    show(count_surviving_events(logs))

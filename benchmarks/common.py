@@ -1,25 +1,28 @@
-"""This module runs a drivecap command in a process of its own, to measure what it takes."""
+"""Helpers that the benchmarks share: a scratch library, and measures of time and memory."""
 
 import os
+import resource
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from drivecap.errors import InputError
 from drivecap.library.folder import Library
 
+_Result = TypeVar("_Result")
+
 
 class CommandCost(NamedTuple):
-    """Holds what a command took, its start-up included."""
+    """The time and memory of a command, its start-up included."""
 
     wall_s: float
     cpu_s: float
-    peak_memory_mb: float
+    peak_memory_mb: int
 
 
 def run_measured(arguments: Sequence[str], program: Path | None = None) -> CommandCost:
@@ -33,8 +36,24 @@ def run_measured(arguments: Sequence[str], program: Path | None = None) -> Comma
     if process.returncode:
         cause = messages.strip().rpartition("\n")[2] or f"its exit status is {process.returncode}"
         raise InputError(f"`drivecap {arguments[0]}` failed in the benchmark ({cause.rstrip('.')}).")
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return CommandCost(time.monotonic() - started_s, usage.ru_utime + usage.ru_stime, peak_bytes / 1e6)
+    return CommandCost(time.monotonic() - started_s, usage.ru_utime + usage.ru_stime, peak_memory_mb(usage))
+
+
+def settings_arguments(env: str | None, params: Sequence[str]) -> list[str]:
+    """Return the arguments that pass --env and --params on to another process."""
+    return [*([f"--env={env}"] if env else []), *(f"--params={each}" for each in params)]
+
+
+def peak_memory_mb(usage: resource.struct_rusage) -> int:
+    """Return the peak resident memory, which macOS counts in bytes and Linux in kibibytes."""
+    return round(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+
+
+def timed(work: Callable[..., _Result], *arguments: object) -> tuple[_Result, float]:
+    """Call `work`, and return its result and the seconds that it took."""
+    started_s = time.perf_counter()
+    result = work(*arguments)
+    return result, time.perf_counter() - started_s
 
 
 @contextmanager

@@ -1,12 +1,12 @@
 """The speed of describing a place, against one `generate` call for each question."""
 
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
+from benchmarks.common import timed
 from drivecap.cli.benchmark import report
 from drivecap.cli.setup import configured, library_options
 from drivecap.geolocalization.questions import PlaceQuestion
@@ -21,21 +21,20 @@ from drivecap.sources.decoding.images import read_photo
 def benchmark_describing(
     picture: Path, questions: Sequence[PlaceQuestion], settings: VlmSettings
 ) -> dict[str, float]:
-    """The plain calls write a single token each, which is the least that they could do."""
-    choices, warm_up = [Choice(q.ask, q.options) for q in questions], [Request("", (picture,), "Hello.", 1)]
+    """Time both ways. The plain calls write a single token each, which is the least that they could do."""
+    choices = [Choice(question.ask, question.options) for question in questions]
+    warm_up = [Request("", (picture,), "Hello.", 1)]
     plain = PlainVlm(*load_parts(settings))
     list(plain.answers(warm_up))
-    started_s = time.perf_counter()
-    said = [
-        answer.text.lower() for _, answer in plain.answers([choice.request(picture) for choice in choices])
-    ]
-    plain_s, runs, times_s = time.perf_counter() - started_s, [], []
+    answers, plain_s = timed(lambda: list(plain.answers([choice.request(picture) for choice in choices])))
+    said = [answer.text.lower() for _, answer in answers]
+    runs, times_s = [], []
     for _ in range(2):
         vlm = load_local_vlm(settings)
         list(PlainVlm.answers(vlm, warm_up))
-        started_s = time.perf_counter()
-        runs.append([int(each.argmax()) for each in vlm.option_scores(picture, choices)])
-        times_s.append(time.perf_counter() - started_s)
+        scores, seconds = timed(vlm.option_scores, picture, choices)
+        runs.append([int(each.argmax()) for each in scores])
+        times_s.append(seconds)
     return {
         "plain_s": plain_s,
         "ours_s": max(times_s),
@@ -53,7 +52,6 @@ def benchmark_describing(
 @library_options
 def main(image: Path, **options: Any) -> None:
     """Time answering all questions about IMAGE at once, against one generate call for each."""
-
     setup = configured(**options)
     settings = setup.parameters.geolocalization
     read_photo(image, image.name)

@@ -9,7 +9,7 @@ from typing import Any
 import click
 import numpy as np
 
-from benchmarks.common import run_measured, scratch_library
+from benchmarks.common import run_measured, scratch_library, settings_arguments, timed
 from benchmarks.still_footage import write_still_footage
 from drivecap.cli.benchmark import report
 from drivecap.cli.setup import configured, library_options
@@ -31,19 +31,17 @@ _FRAME_SIDE_PX = 1280
 def benchmark_indexing(
     library: Library, plan: IndexPlan, duration_s: float, baseline_s: float, seed: int
 ) -> dict[str, float]:
-    """The baseline costs the same for every second, so it runs on the first `baseline_s` and is scaled up."""
+    """Time indexing a quiet road. The baseline runs on the first `baseline_s`, and is scaled up."""
     path = library.root / "01_raw" / "still.mp4"
-    passes, searcher = write_still_footage(path, duration_s, seed), Searcher(library, plan.index.encoder)
-    encoder, (source,) = (
-        searcher.pictures.encoder(plan.models.encoder(plan.index.encoder)),
-        find_sources(path),
-    )
-    footage, baseline_s = source.read().footage[FRONT], min(baseline_s, duration_s)
+    passes = write_still_footage(path, duration_s, seed)
+    searcher = Searcher(library, plan.index.encoder)
+    encoder = searcher.pictures.encoder(plan.models.encoder(plan.index.encoder))
+    (source,) = find_sources(path)
+    footage = source.read().footage[FRONT]
+    baseline_s = min(baseline_s, duration_s)
     frame_a_second(footage, min(8, duration_s), encoder)
 
-    started_s = time.perf_counter()
-    frame_a_second(footage, baseline_s, encoder)
-    plain_s = (time.perf_counter() - started_s) * duration_s / baseline_s
+    plain_s = timed(frame_a_second, footage, baseline_s, encoder)[1] * duration_s / baseline_s
     started_s = time.perf_counter()
     add_sources(Indexer(searcher.store, plan, searcher.pictures.encoder), [source])
     ours_s = time.perf_counter() - started_s
@@ -113,13 +111,10 @@ def main(
     **options: Any,
 ) -> None:
     """Time indexing the videos under PATH, or rendered footage of a quiet road and finding what passes."""
-
     if against and path is None:
         raise click.UsageError("--against needs the PATH of some videos.")
     setup = configured(**options)
-    typed = [f"--params={each}" for each in options["params"]]
-    if options["env"]:
-        typed.append(f"--env={options['env']}")
+    typed = settings_arguments(options["env"], options["params"])
     plan = setup.parameters.index_plan()
     with scratch_library() as library:
         if path is None:

@@ -1,27 +1,18 @@
-"""This module measures how the time and memory of `drivecap detect` grow with the length of a drive."""
+"""The growth of the time and memory of `drivecap detect` with the length of a drive."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
+import pandas as pd
 import pyarrow.parquet
 
 from benchmarks.common import run_measured
 from benchmarks.town import Town
+from drivecap.cli.benchmark import show
 
 
-@dataclass(frozen=True)
-class DriveCost:
-    """Holds what one run of `drivecap detect` found and took, its start-up included."""
-
-    track_rows: int
-    events: int
-    cpu_s: float
-    peak_memory_mb: float
-
-
-def measure_drive(duration_s: float, tracks_per_s: float, lanes: int) -> DriveCost:
+def measure_drive(duration_s: float, tracks_per_s: float, lanes: int) -> dict[str, float]:
     """Write a town drive to a temporary folder, and detect its events in a process of its own."""
     with TemporaryDirectory(prefix="drivecap-town-") as folder:
         log = Path(folder) / "town"
@@ -31,7 +22,7 @@ def measure_drive(duration_s: float, tracks_per_s: float, lanes: int) -> DriveCo
         track_rows, found = (
             pyarrow.parquet.read_metadata(path).num_rows for path in (log / "tracks.parquet", events)
         )
-    return DriveCost(track_rows, found, cost.cpu_s, cost.peak_memory_mb)
+    return {"track_rows": track_rows, "events": found, "cpu_s": cost.cpu_s, "peak_mb": cost.peak_memory_mb}
 
 
 @click.command()
@@ -59,12 +50,6 @@ def measure_drive(duration_s: float, tracks_per_s: float, lanes: int) -> DriveCo
 )
 def main(minutes: tuple[float, ...], tracks_per_s: float, lanes: int) -> None:
     """Measure the CPU time and peak memory of `drivecap detect` on generated town drives."""
-
-    click.echo("minutes  track_rows  events    cpu_s  cpu_ratio  peak_mb")
-    costs = []
-    for length in minutes:
-        costs.append(cost := measure_drive(60 * length, tracks_per_s, lanes))
-        click.echo(
-            f"{length:7g}{cost.track_rows:12d}{cost.events:8d}{cost.cpu_s:9.1f}"
-            f"{cost.cpu_s / costs[0].cpu_s:11.1f}{cost.peak_memory_mb:9.0f}"
-        )
+    rows = pd.DataFrame({"minutes": each} | measure_drive(60 * each, tracks_per_s, lanes) for each in minutes)
+    rows.insert(4, "cpu_ratio", rows["cpu_s"] / rows["cpu_s"][0])
+    show(rows)

@@ -1,6 +1,5 @@
 """The speed and recall of a large index, against exact search in NumPy."""
 
-import time
 from collections.abc import Callable, Sequence
 from itertools import product
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 from fastapi.testclient import TestClient
 
-from benchmarks.common import scratch_library
+from benchmarks.common import scratch_library, timed
 from drivecap.app.server import create_app
 from drivecap.cli.benchmark import report
 from drivecap.cli.setup import configured, library_options
@@ -29,7 +28,7 @@ _QUERIES = 50
 def benchmark_lookup(
     searcher: Searcher, name: str, model: SearchEncoderSettings, count: int, app_query: Callable[[str], int]
 ) -> dict[str, float]:
-    """Vectors lie in random clusters. Those for the typed queries lie around the texts' own vectors.
+    """Time lookups among vectors in random clusters, some of which lie around the typed queries' own.
 
     `app_query` searches as the app does, and returns the number of matches, all of which it had to judge.
     """
@@ -85,12 +84,8 @@ def _warm_median(
 ) -> tuple[float, list[Any]]:
     for item in warm_up:
         work(item)
-    times_s, results = [], []
-    for item in items:
-        started_s = time.perf_counter()
-        results.append(work(item))
-        times_s.append(time.perf_counter() - started_s)
-    return float(np.median(times_s)), results
+    results, times_s = zip(*(timed(work, item) for item in items), strict=True)
+    return float(np.median(times_s)), list(results)
 
 
 @click.command()
@@ -100,7 +95,6 @@ def _warm_median(
 @library_options
 def main(vectors: int, **options: Any) -> None:
     """Time lookups among many clustered vectors against exact NumPy, and a query against its encoding."""
-
     setup = configured(**options)
     name = setup.parameters.index.encoder
     with scratch_library() as library:

@@ -1,4 +1,4 @@
-"""This module scores the kinds that need lanes on labelled logs whose maps are removed."""
+"""Scores of the kinds that need lanes, on labelled logs whose maps are removed."""
 
 import hashlib
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 import pandas as pd
 
+from drivecap.cli.benchmark import show
 from drivecap.errors import InputError
 from drivecap.evaluation.detection import score_detection
 from drivecap.maneuvers import DetectionSettings, detect
@@ -46,5 +47,4 @@ def score_without_maps(folders: Iterable[Path]) -> pd.DataFrame:
 @click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
 def main(paths: tuple[Path, ...]) -> None:
     """Score detection with the maps removed, against the labels.csv in each of PATHS, all taken together."""
-
-    click.echo(score_without_maps(paths).to_string(index=False, float_format="%.2f"))
+    show(score_without_maps(paths))

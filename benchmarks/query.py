@@ -1,8 +1,6 @@
-"""This module times queries of facts on a large library, which is made of copies of a small one's rows."""
+"""The speed of queries of facts on a large library, which is made of copies of a small one's rows."""
 
 import resource
-import sys
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +9,7 @@ import click
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import scratch_library
+from benchmarks.common import peak_memory_mb, scratch_library, timed
 from drivecap.cli.benchmark import show
 from drivecap.errors import InputError
 from drivecap.files import atomic
@@ -80,11 +78,8 @@ def benchmark_queries(
         store.save(EVENTS, StageResult(pd.concat(rows) if rows else events.rows, progress))
         searcher = Searcher(library, "")
         for text in QUERIES:
-            cold_s, *warm_s = (_seconds(searcher, text) for _ in range(1 + _REPEATS))
+            cold_s, *warm_s = (timed(searcher.search, Search(text))[1] for _ in range(1 + _REPEATS))
             seconds = float(np.median(warm_s))
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-                1 if sys.platform == "darwin" else 1024
-            )
             yield {
                 "logs": size,
                 "query": text,
@@ -92,14 +87,8 @@ def benchmark_queries(
                 "first_s": cold_s,
                 "warm_s": seconds,
                 "ratio": seconds / first_s.setdefault(text, seconds),
-                "peak_mb": round(peak / 1e6),
+                "peak_mb": peak_memory_mb(resource.getrusage(resource.RUSAGE_SELF)),
             }
-
-
-def _seconds(searcher: Searcher, text: str) -> float:
-    started_s = time.perf_counter()
-    searcher.search(Search(text))
-    return time.perf_counter() - started_s
 
 
 @click.command()
@@ -115,6 +104,5 @@ def _seconds(searcher: Searcher, text: str) -> float:
 )
 def main(path: Path, sizes: tuple[int, ...]) -> None:
     """Time queries of events and of relations, in libraries that repeat the logs under PATH."""
-
     with scratch_library() as library:
         show(pd.DataFrame(benchmark_queries(find_sources(path)[: max(sizes)], library, sizes)))

@@ -25,7 +25,7 @@ _DISAGREEING = 0.25
 
 
 def benchmark_reranking(features: PlaceFeatures, groups: int) -> Iterator[dict]:
-    """Picture vectors and answers are drawn at random. Whole groups of look-alikes are held out."""
+    """Yield each stage's recall@1 on random vectors and answers. Whole groups are held out."""
     rng, count = np.random.default_rng(0), groups * _LOOK_ALIKES
     looks = rng.standard_normal((groups, _WIDTH)).repeat(_LOOK_ALIKES, axis=0)
     ground, aerial = (
@@ -56,7 +56,6 @@ def benchmark_reranking(features: PlaceFeatures, groups: int) -> Iterator[dict]:
 @library_options
 def main(groups: int, **options: Any) -> None:
     """Score the reranker on look-alikes that only descriptions tell apart, and with those shuffled."""
-
     setup = configured(**options)
     settings = setup.parameters.geolocalization
     with scratch_library() as library:

@@ -26,7 +26,7 @@ _HALF_VIEW_M = 11.0
 
 
 def write_still_footage(path: Path, duration_s: float, seed: int) -> pd.DataFrame:
-    """Returns the passes as timed queries: 21 an hour, each of another vehicle, for 1 to 4 s."""
+    """Write the footage, and return its passes as timed queries: 21 vehicles an hour, for 1 to 4 s each."""
     rng = np.random.default_rng(seed)
     vehicles = rng.permutation(list(product(COLORS, _NOUNS)))[: max(2, round(21 * duration_s / 3600))]
     starts_s = (np.arange(len(vehicles)) + rng.uniform(0.2, 0.7, len(vehicles))) * duration_s / len(vehicles)

@@ -1,4 +1,4 @@
-"""This module makes up a drive of any length through a town with a grid of streets, as a plain log."""
+"""A generated drive of any length through a town with a grid of streets, as a plain log."""
 
 import itertools
 import json

@@ -12,7 +12,7 @@ from PIL import Image
 from torch.nn import functional
 from torchvision.transforms import v2
 
-from benchmarks.common import scratch_library
+from benchmarks.common import scratch_library, timed
 from drivecap.cli.benchmark import show
 from drivecap.cli.setup import configured, settings_options
 from drivecap.library.features import FrozenEncoder
@@ -33,7 +33,7 @@ _BATCH_SIZE = 8
 def benchmark_training(
     library: Library, encoder: EncoderSettings, settings: TrainingSettings, steps: int
 ) -> pd.DataFrame:
-    """Each loop takes one step to warm up, then `steps` timed ones, with augmentation, on full-size JPEGs."""
+    """Time `steps` steps of each loop after one to warm up, with augmentation, on full-size JPEGs."""
     examples = _full_size_examples(library)
     # The plain loop has no hard negatives, so ours encodes the same texts as it does.
     shared = {"batch_size": _BATCH_SIZE, "epochs": steps + 1, "hard_negatives": False}
@@ -57,9 +57,8 @@ def _timed(load: Callable[[], Any], train: Callable[[Any], float], steps: int) -
     train(load())
     loading_s, started_s = 0.0, time.perf_counter()
     for _ in range(steps):
-        asked_s = time.perf_counter()
-        batch = load()
-        loading_s += time.perf_counter() - asked_s
+        batch, waited_s = timed(load)
+        loading_s += waited_s
         train(batch)
     total_s = time.perf_counter() - started_s
     return {"clips_per_s": steps * _BATCH_SIZE / total_s, "share_waiting_for_loader": loading_s / total_s}

@@ -1,4 +1,4 @@
-"""Whether a fine-tuned model tells the direction of a maneuver."""
+"""The motion study: a fine-tuned model's sense of the direction of a maneuver."""
 
 from pathlib import Path
 from typing import Any

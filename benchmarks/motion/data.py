@@ -13,7 +13,7 @@ from drivecap.captions.settings import CaptionSettings
 from drivecap.library.folder import Library
 from drivecap.maneuvers.language.sentences import rules_caption
 from drivecap.sources import Source, find_sources
-from drivecap.sources.sample.drives import draw_drive, draw_varied_drive, matched_drives
+from drivecap.sources.sample.drives import Drive, draw_drive, draw_varied_drive
 from drivecap.sources.sample.writing import write_drives
 
 CUTS = ("cut_in", "cut_out")
@@ -45,6 +45,15 @@ def matched_test_drives(library: Library, worlds: int, seed: int) -> LabelledCli
     return replace(test, clips=test.clips.assign(world=test.clips["log_id"].map(world_of)))
 
 
+def matched_drives(drive: Drive) -> list[Drive]:
+    """Return four drives that differ only in the actor's sideways motion: in or out, left or right."""
+    return [
+        replace(drive, name=f"{drive.name}-{maneuver}-{side}", maneuver=maneuver, side=side)
+        for maneuver in ("cut_in", "cut_out")
+        for side in ("left", "right")
+    ]
+
+
 def labelled_clips(source: Path | Sequence[Source], library: Library) -> LabelledClips:
     """Return the clips of some sources, or of those under a folder, captioned by rules."""
     sources = find_sources(source) if isinstance(source, Path) else source
@@ -55,7 +64,7 @@ def labelled_clips(source: Path | Sequence[Source], library: Library) -> Labelle
 
 
 def single_cuts(labelled: LabelledClips) -> LabelledClips:
-    """Of each log's clips with exactly one cut-in or cut-out, keep the one with it nearest the middle."""
+    """Keep, of each log's clips with exactly one cut-in or cut-out, the one with it nearest the middle."""
     cuts = labelled.facts[labelled.facts["kind"].isin(CUTS)].drop_duplicates("clip_id", keep=False)
     off_center = (cuts["time_s"] - ClipSettings().window_s / 2).abs()
     cuts = cuts.loc[off_center.sort_values(kind="stable").index].drop_duplicates("log_id").sort_index()

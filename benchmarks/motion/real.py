@@ -1,4 +1,4 @@
-"""Whether a model tells the side of a crossing or a turn in real clips of recordings that it has not seen."""
+"""Scores on the side of a crossing or a turn, in real clips of recordings that a model has not seen."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Whether a model tells cut-in from cut-out and left from right, on clips that differ in nothing else."""
+"""Scores on cut-in against cut-out and left against right, in clips that differ in nothing else."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -30,7 +30,7 @@ def benchmark_motion(
     settings: TrainingSettings,
     poolings: Sequence[str],
 ) -> pd.DataFrame:
-    """All poolings get the same clips, steps and seed, and each is scored at its last epoch."""
+    """Train each pooling with the same clips, steps and seed, and score it at its last epoch."""
     models: dict[str, Embedder] = {ZERO_SHOT: ZeroShot(frozen)}
     for pooling in poolings:
         models[pooling] = trained(training.clips, frozen, settings.model_copy(update={"pooling": pooling}))
@@ -73,10 +73,13 @@ def _figures(model: Embedder, test: LabelledClips) -> Iterator[tuple[str, Any]]:
 
 def accuracy(truth: np.ndarray, guess: np.ndarray, worlds: np.ndarray) -> str:
     """Return the balanced accuracy, with its interval over the worlds."""
-    bounds = metrics.interval(
-        lambda rows: metrics.balanced_accuracy(truth[rows], guess[rows]), worlds, BOOTSTRAP_SAMPLES
-    )
-    return with_interval(metrics.balanced_accuracy(truth, guess), *bounds)
+
+    def balanced(rows: np.ndarray) -> float:
+        is_right = guess[rows] == truth[rows]
+        return float(np.mean([is_right[truth[rows] == value].mean() for value in np.unique(truth[rows])]))
+
+    bounds = metrics.interval(balanced, worlds, BOOTSTRAP_SAMPLES)
+    return with_interval(balanced(np.arange(len(truth))), *bounds)
 
 
 def with_interval(value: float, low: float, high: float) -> str:

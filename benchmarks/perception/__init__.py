@@ -1,10 +1,11 @@
-"""Scoring what perception finds in real footage against labels that it has not seen."""
+"""Scores of what perception finds in real footage against labels that it has not seen."""
 
 from pathlib import Path
 
 import click
 import pandas as pd
 
+from benchmarks.common import settings_arguments
 from benchmarks.perception import crossings, events, geometry, speed, tracking, traffic
 from benchmarks.perception.bench import DEVELOPMENT, SET_ASIDE, Bench
 from drivecap.cli.benchmark import show
@@ -44,13 +45,11 @@ def main(
     params: tuple[str, ...],
 ) -> None:
     """Score tracks and maneuvers from video alone on the labelled sets in DATA, and time the tracking."""
-
     parameters = configured(env, params).parameters
     perceiver = Perceiver(parameters.perception.model_copy(update={"enabled": True}))
     bench = Bench(
         data, perceiver, parameters.detection, [DEVELOPMENT] if tuning else [DEVELOPMENT, SET_ASIDE]
     )
-    options = [*(["--env", env] if env else []), *(word for each in params for word in ("--params", each))]
     measures = {
         "crossings": crossings.score_crossings(bench),
         "tracking": tracking.score_tracking(bench),
@@ -58,7 +57,7 @@ def main(
         "traffic": traffic.score_traffic(bench),
         "distances": geometry.score_distances(bench),
         "cuts": geometry.score_cuts(bench, list(logs or data.glob("av2_simulated"))),
-        "speed": speed.measure_speed(bench, minutes, options),
+        "speed": speed.measure_speed(bench, minutes, settings_arguments(env, params)),
     }
     shown = 0
     for part in parts or _PARTS:

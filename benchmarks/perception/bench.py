@@ -1,4 +1,4 @@
-"""What the parts of the perception benchmark share: the data, the models, and which clips are set aside."""
+"""The data, the models and the clips set aside, which the parts of the perception benchmark share."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ Edit = Callable[[float, Image.Image], Image.Image]
 
 
 class Bench:
-    """Perceives the clips under `data`, each once, and from its pictures alone."""
+    """The clips under `data`, each perceived once and from its pictures alone."""
 
     def __init__(
         self, data: Path, perceiver: Perceiver, detection: DetectionSettings, sets: Sequence[str]

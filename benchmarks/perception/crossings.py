@@ -1,4 +1,4 @@
-"""Scoring pedestrian crossings against JAAD's labels."""
+"""Scores of pedestrian crossings against JAAD's labels."""
 
 from collections.abc import Iterator
 

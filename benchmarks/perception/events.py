@@ -1,4 +1,4 @@
-"""Scoring maneuvers from video alone against video_events.csv, as filmed and mirrored."""
+"""Scores of maneuvers from video alone against video_events.csv, as filmed and mirrored."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""Scoring the geometry alone, on labelled boxes and on boxes projected from logs, with no detector."""
+"""Scores of the geometry alone, on labelled boxes and on boxes projected from logs, with no detector."""
 
 from collections.abc import Iterator
 from dataclasses import replace

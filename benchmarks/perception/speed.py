@@ -1,4 +1,4 @@
-"""Measuring the time and memory of tracking busy footage, against the time that it takes to play."""
+"""The time and memory of tracking busy footage, against the time that it takes to play."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -36,7 +36,7 @@ def measure_speed(bench: Bench, minutes: Sequence[float], options: Sequence[str]
                 "minutes": length,
                 "wall_s": cost.wall_s,
                 "of_play_time": cost.wall_s / (60 * length),
-                "peak_mb": round(cost.peak_memory_mb),
+                "peak_mb": cost.peak_memory_mb,
             }
 
 

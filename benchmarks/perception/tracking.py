@@ -1,4 +1,4 @@
-"""Scoring tracks in the picture against KITTI's labels."""
+"""Scores of tracks in the picture against KITTI's labels."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -18,7 +18,7 @@ _MATCH_IOU = 0.5
 
 
 class Matches(NamedTuple):
-    """These counts say how well found boxes agree with labelled ones."""
+    """Counts of how well found boxes agree with labelled ones."""
 
     labelled: int
     found: int

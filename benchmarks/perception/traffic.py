@@ -1,4 +1,4 @@
-"""Scoring a fixed camera's counts against CVAT tracks, and wrong ways on a car pasted in backward."""
+"""Scores of a fixed camera's counts against CVAT tracks, and wrong ways on a car pasted in backward."""
 
 from collections.abc import Iterator
 from pathlib import Path

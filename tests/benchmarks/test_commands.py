@@ -4,6 +4,7 @@ import pytest
 from PIL import Image
 
 import drivecap as api
+from benchmarks.query import QUERIES
 from benchmarks.reranking import benchmark_reranking
 from drivecap.geolocalization.features import PlaceFeatures
 from drivecap.parameters import Setup, place_questions
@@ -90,3 +91,27 @@ def test_with_real_minilm_descriptions_tell_look_alikes_apart_and_shuffled_ones_
     assert recall["true", "default"] >= recall["true", "first_stage"] + 0.1
     assert recall["shuffled", "reranked"] < recall["shuffled", "first_stage"] + 0.1
     assert recall["shuffled", "default"] == recall["shuffled", "first_stage"]
+
+
+def test_a_long_drive_is_detected_in_a_process_of_its_own():
+    result = run_benchmark("long-drive", "--minutes", 1, "--lanes", 1000, "--tracks-per-s", 1)
+    row = dict(zip(*map(str.split, result.stdout.splitlines()), strict=True))
+    assert list(row) == ["minutes", "track_rows", "events", "cpu_s", "cpu_ratio", "peak_mb"]
+    assert 3000 < int(row["track_rows"]) < 9000 and int(row["events"]) > 0
+
+
+def test_each_copy_of_a_log_adds_its_matches(sample_folder):
+    result = run_benchmark("query", sample_folder / "train" / "synthetic-0-0000", "--logs", 1, "--logs", 3)
+    rows = [line.rsplit(maxsplit=5) for line in result.stdout.splitlines()[1:]]
+    matches = [int(row[1]) for row in rows]
+    assert len(matches) == 2 * len(QUERIES) and any(matches)
+    assert matches[len(QUERIES) :] == [3 * count for count in matches[: len(QUERIES)]]
+
+
+def test_perception_scores_the_sets_that_are_there(tmp_path):
+    assert "holds none of the sets" in run_benchmark("perception", tmp_path).stderr
+    write_road(tmp_path / "jaad" / "JAAD_clips" / "empty_road.mp4", 2)
+    (tmp_path / "jaad" / "annotations").mkdir()
+    (tmp_path / "jaad" / "annotations" / "empty_road.xml").write_text("<annotations/>")
+    result = run_benchmark("perception", tmp_path, "--part", "crossings")
+    assert result.stdout.splitlines()[-1].split() == ["development", "empty_road", "none", "none", "True"]

@@ -50,10 +50,6 @@ def test_the_order_of_the_gallery_changes_nothing(scores, order):
         assert metric(scores[:, order], right[:, order]) == pytest.approx(metric(scores, right))
 
 
-def test_balanced_accuracy():
-    assert metrics.balanced_accuracy(np.array([0, 0, 0, 1]), np.zeros(4)) == 0.5
-
-
 def test_the_bootstrap_draws_whole_logs():
     hits = np.repeat([0.0, 1.0], 50)
     assert metrics.interval(lambda rows: hits[rows].mean(), hits, 200) == (0, 1)

@@ -75,11 +75,6 @@ def precision_recall_f1(found: int, false: int, missed: int) -> dict[str, float]
     return {name: part / whole if whole else np.nan for name, (part, whole) in shares.items()}
 
 
-def balanced_accuracy(truth: np.ndarray, guess: np.ndarray) -> float:
-    """Return the mean, over the true classes, of the share of each that was guessed right."""
-    return float(np.mean([(guess[truth == value] == value).mean() for value in np.unique(truth)]))
-
-
 def text_overlap(texts: Sequence[str], references: Sequence[Sequence[str]]) -> dict[str, float]:
     """Return corpus BLEU-4, and the mean of each text's best ROUGE-L, both from 0 to 1."""
     from rouge_score.rouge_scorer import RougeScorer  # these take a second to import

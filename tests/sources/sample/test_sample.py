@@ -7,7 +7,7 @@ from drivecap.maneuvers import DetectionSettings, detect
 from drivecap.scene.scene import FRONT
 from drivecap.scene.visibility import sighting
 from drivecap.sources import find_sources
-from drivecap.sources.sample.drives import ACTOR, COLORS, draw_drive, matched_drives
+from drivecap.sources.sample.drives import ACTOR, COLORS, draw_drive
 from drivecap.sources.sample.world import build_world
 from drivecap.sources.sample.writing import SampleSettings, read_drive, write_sample
 
@@ -42,18 +42,6 @@ def test_the_actor_is_drawn_in_its_color_where_its_box_projects(sample_folder):
         pixels = np.asarray(picture.crop(where.box_px)).reshape(-1, 1, 3)
         shades = np.linspace(0.5, 1.1, 13)[:, None] * COLORS[drive.color]
         assert (np.abs(pixels - shades).max(axis=2).min(axis=1) < 14).mean() > 0.25
-
-
-def test_matched_drives_differ_only_in_the_actors_sideways_motion():
-    worlds = [build_world(drive) for drive in matched_drives(draw_drive(3, 1))]
-    (first, look), others = worlds[0], worlds[1:]
-    bystanders = first.tracks.ids != ACTOR
-    assert bystanders.any()
-    for scene, other_look in others:
-        assert other_look == look
-        assert np.array_equal(scene.ego.center_m, first.ego.center_m)
-        assert np.array_equal(scene.tracks.center_m[bystanders], first.tracks.center_m[bystanders])
-        assert not np.allclose(scene.tracks.center_m[~bystanders], first.tracks.center_m[~bystanders])
 
 
 def test_the_sample_is_seeded_and_written_once(sample_folder, tmp_path):

@@ -120,12 +120,3 @@ def draw_varied_drive(seed: int, index: int) -> Drive:
         lanes_right=0 if is_narrow else int(rng.integers(1, 3)),
         is_varied=True,
     )
-
-
-def matched_drives(drive: Drive) -> list[Drive]:
-    """Return four drives that differ only in the actor's sideways motion: in or out, left or right."""
-    return [
-        replace(drive, name=f"{drive.name}-{maneuver}-{side}", maneuver=maneuver, side=side)
-        for maneuver in ("cut_in", "cut_out")
-        for side in ("left", "right")
-    ]
