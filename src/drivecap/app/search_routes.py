@@ -156,18 +156,19 @@ def unsave(saved_id: Annotated[int, Field(ge=0, lt=2**62)], state: Shared) -> No
 @router.post("/export", response_class=FileResponse)
 def download(body: Export, state: Shared) -> FileResponse:
     """Return a search or a collection as a table, or as a ZIP file in any other format."""
+    facts = state.searcher.facts()
     if body.search and not body.collection:
         count = body.search.k if "k" in body.search.model_fields_set else None
-        chosen: list[Moment] = state.searcher.search(_asked(body.search, state), count)
+        chosen: list[Moment] = state.searcher.search(_asked(body.search, state), count, facts)
     elif body.collection and not body.search:
-        chosen = moments.collection(state.searcher.contents(), body.collection)
+        chosen = moments.collection(facts.contents, body.collection)
     else:
         raise InputError("Give either a search or a collection.")
     if not chosen:
         raise InputError("There is nothing to export.")
     folder, is_table = TemporaryDirectory(), body.format in TABLE_FORMATS
     path = Path(folder.name) / (f"moments.{body.format}" if is_table else f"moments-{body.format}")
-    if failures := export(state.searcher.facts(), chosen, path, body.format):
+    if failures := export(facts, chosen, path, body.format):
         write_text(path / "left-out.txt", "\n".join(failures))
     if not is_table:
         path = Path(shutil.make_archive(str(path), "zip", path))

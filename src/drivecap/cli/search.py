@@ -99,7 +99,7 @@ def search(as_json: bool, **options: Any) -> None:
     from drivecap.scene.scene import FRONT
 
     options["count"] = options["count"] or 10
-    moments = found(open_searcher(take_setup(options)), **options)
+    moments = found(open_searcher(take_setup(options)), None, **options)
     if as_json:
         click.echo(json.dumps([moment.model_dump(exclude={"saved_id"}) for moment in moments], indent=1))
         return
@@ -169,16 +169,17 @@ def export(collection: str | None, out: Path, form: str | None, with_paths: bool
             source_files,
         ),
     )
+    facts = searcher.facts()
     chosen: list[Moment]
     if collection is None:
-        chosen = found(searcher, **options)
+        chosen = found(searcher, facts, **options)
     elif any(value not in (None, "", (), False) for name, value in options.items() if name != "count"):
         raise InputError("Give either a search or --collection, not both.")
     else:
-        chosen = saved(searcher, collection)
+        chosen = saved(facts, collection)
     if not chosen:
         raise InputError("Nothing matches, so nothing was written.")
-    failures = exports.export(searcher.facts(), chosen, out, form, with_paths)
+    failures = exports.export(facts, chosen, out, form, with_paths)
     for failure in failures:
         click.echo(failure, err=True)
     click.echo(f"Wrote {counted(len(chosen) - len(failures), 'moment')} to {out}")

@@ -12,6 +12,7 @@ from drivecap.errors import InputError
 if TYPE_CHECKING:
     from drivecap.parameters import Setup
     from drivecap.searching.engine import Searcher
+    from drivecap.searching.facts.matches import Facts
     from drivecap.searching.moments import Moment
     from drivecap.searching.results import Results
 
@@ -124,6 +125,7 @@ def open_searcher(setup: "Setup") -> "Searcher":
 
 def found(
     searcher: "Searcher",
+    facts: "Facts | None",
     text: str,
     images: tuple[Path, ...],
     query_file: Path | None,
@@ -146,7 +148,9 @@ def found(
     typed = parse_file(query_file.expanduser()).query if query_file else None
     # Likeness has no end, so it needs a count.
     count = count or (10 if similar or images else None)
-    results = searcher.search(Search(text, pictures, None, filters, encoder, None, typed, similar), count)
+    results = searcher.search(
+        Search(text, pictures, None, filters, encoder, None, typed, similar), count, facts
+    )
     shown = sum(moment.match == "exact" for moment in results)
     outcome = f"{counted(results.total, 'moment')} {'matches' if results.total == 1 else 'match'}"
     best = "this is the best one" if shown == 1 else f"these are the best {shown:,}"
@@ -160,11 +164,11 @@ def found(
     return results
 
 
-def saved(searcher: "Searcher", name: str) -> list["Moment"]:
+def saved(facts: "Facts", name: str) -> list["Moment"]:
     """Return a collection's moments, and say how many of its stretches no recording fits."""
     from drivecap.searching.moments import check_collection, collection
 
-    contents = searcher.contents()
+    contents = facts.contents
     stretches = contents.notes.saved
     check_collection(contents, name)
     if unplaced := (~stretches.loc[stretches["collection"] == name, "placed"]).sum():

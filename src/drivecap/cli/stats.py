@@ -34,14 +34,17 @@ def stats(as_json: bool, out: Path | None, **options: Any) -> None:
     searcher = open_searcher(take_setup(options))
     footage = Filters.parse({name: options[name] for name in _CHOOSE_FOOTAGE})
     asked = (value for name, value in options.items() if name not in (*_CHOOSE_FOOTAGE, "similar"))
-    results = found(searcher, **options) if any(value not in (None, "", ()) for value in asked) else None
-    figures = statistics(searcher.facts(), footage, results)
+    facts = searcher.facts()
+    results = (
+        found(searcher, facts, **options) if any(value not in (None, "", ()) for value in asked) else None
+    )
+    figures = statistics(facts, footage, results)
     if out:
         from drivecap.reports.pages.stats_page import render_stats
         from drivecap.reports.stats.trip import trip_of
 
         caveats = [] if results is None else list(results.caveats())
-        page = render_stats(figures, trip_of(searcher.facts(), footage, results), caveats)
+        page = render_stats(figures, trip_of(facts, footage, results), caveats)
         with writing_to(out):
             write_text(out, page)
         click.echo(f"The page is at {out}", err=as_json)

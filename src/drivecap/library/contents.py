@@ -28,13 +28,19 @@ def contents_of(store: Store) -> "Contents":
 
 
 class Contents:
-    """One state of a library. Each part is worked out when it is first asked for."""
+    """One state of a library. Its tables are read at once, and the rest is worked out on demand."""
 
     def __init__(self, store: Store, notes: Notes) -> None:
         self.store = store
         self.notes = notes
         self.recordings = store.recordings()
         self._detections = store.progress(EVENTS.name)
+        self._detected = store.rows(EVENTS)
+        self._captions_of = store.remembered(
+            "best captions",
+            [LOGS_PATH, CAPTIONS.path],
+            lambda: _ByRecording(searchable_captions(store.rows(CAPTIONS, SEARCH_FIELDS))),
+        )
         self._best_captions: dict[str, list[Record]] = {}
 
     @cached_property
@@ -132,20 +138,8 @@ class Contents:
         return self._best_captions[recording_id]
 
     @cached_property
-    def _detected(self) -> pd.DataFrame:
-        return self.store.rows(EVENTS)
-
-    @cached_property
     def _events_of(self) -> "_ByRecording":
         return _ByRecording(self.events)
-
-    @property
-    def _captions_of(self) -> "_ByRecording":
-        return self.store.remembered(
-            "best captions",
-            [LOGS_PATH, CAPTIONS.path],
-            lambda: _ByRecording(searchable_captions(self.store.rows(CAPTIONS, SEARCH_FIELDS))),
-        )
 
 
 def searchable_captions(captions: pd.DataFrame) -> pd.DataFrame:

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self, TypeVar
 
 from drivecap.library.contents import Record
 from drivecap.scene.views import Box
@@ -45,14 +46,23 @@ class Candidate:
 
     @property
     def score(self) -> float:
-        """The signals' strengths add up."""
+        """The sum of the signals' strengths."""
         return sum(hit.strength for hit in self.hits.values())
 
     def overlaps(self, hit: Hit) -> bool:
-        """Tell whether a hit shares any time with this stretch, and is not a picture from another camera."""
+        """Tell whether a hit shares any time with it, and is not a picture from another camera."""
         if hit.signal == PICTURE and PICTURE in self.hits and hit.camera != self.camera:
             return False
         return hit.start_s < self.end_s and self.start_s < hit.end_s
+
+    def repeats(self, other: "Candidate") -> bool:
+        """Tell whether another of its recording shares time with it, and is not about someone else."""
+        is_same_one = not (self.track_ids and other.track_ids) or self.track_ids[0] == other.track_ids[0]
+        return is_same_one and self.start_s < other.end_s and other.start_s < self.end_s
+
+    def clipped(self, start_s: float, end_s: float) -> Self:
+        """Return the part of it that lies between two times."""
+        return replace(self, start_s=max(self.start_s, start_s), end_s=min(self.end_s, end_s))
 
     def take(self, hit: Hit) -> None:
         """Keep a hit if it is the strongest of its signal so far."""
@@ -61,15 +71,38 @@ class Candidate:
             self.camera = hit.camera if hit.signal == PICTURE else self.camera
 
 
-def fuse(founding: Iterable[Hit], supporting: Iterable[Hit] = ()) -> list[Candidate]:
-    """A hit joins the stretches that it overlaps. A founding one that overlaps none starts its own."""
-    stretches: dict[str, list[Candidate]] = defaultdict(list)
-    for founds, hits in ((True, founding), (False, supporting)):
-        for hit in hits:
-            met = [stretch for stretch in stretches[hit.recording_id] if stretch.overlaps(hit)]
-            if founds and not met:
-                met = [Candidate(hit.recording_id, hit.start_s, hit.end_s, hit.time_s)]
-                stretches[hit.recording_id] += met
-            for stretch in met:
-                stretch.take(hit)
-    return [stretch for of_recording in stretches.values() for stretch in of_recording]
+Item = TypeVar("Item", Hit, Candidate)
+
+
+def fuse(hits: Iterable[Hit]) -> list[Candidate]:
+    """Join each hit to the candidates that it overlaps. One that overlaps none starts its own."""
+    by_recording: dict[str, list[Candidate]] = defaultdict(list)
+    for hit in hits:
+        met = [each for each in by_recording[hit.recording_id] if each.overlaps(hit)]
+        if not met:
+            met = [Candidate(hit.recording_id, hit.start_s, hit.end_s, hit.time_s)]
+            by_recording[hit.recording_id] += met
+        for candidate in met:
+            candidate.take(hit)
+    return [each for candidates in by_recording.values() for each in candidates]
+
+
+def support(candidates: Iterable[Candidate], hits: Iterable[Hit]) -> None:
+    """Give each candidate the hits that overlap it."""
+    by_recording = _by_recording(hits)
+    for candidate in candidates:
+        for hit in filter(candidate.overlaps, by_recording[candidate.recording_id]):
+            candidate.take(hit)
+
+
+def apart_from(candidates: Iterable[Candidate], others: Iterable[Candidate]) -> list[Candidate]:
+    """Return the candidates that repeat none of the others."""
+    by_recording = _by_recording(others)
+    return [each for each in candidates if not any(map(each.repeats, by_recording[each.recording_id]))]
+
+
+def _by_recording(items: Iterable[Item]) -> dict[str, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[item.recording_id].append(item)
+    return groups

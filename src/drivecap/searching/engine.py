@@ -1,82 +1,106 @@
-"""Searching a library by words, by a typed query, by pictures, or for more like one moment."""
+"""The search engine: by words, by a typed query, by pictures, or for more like one moment.
+
+A search takes no lock. It works on a snapshot of the library's tables. States, crops and vectors are too
+large for that, so a source whose files are replaced meanwhile is searched again, or else named as unjudged.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 from drivecap.errors import InputError
 from drivecap.library.contents import Contents, contents_of
 from drivecap.library.folder import Library
+from drivecap.library.schemas import CAPTIONS, EVENTS, LOGS_PATH, PROGRESS_PATH
 from drivecap.library.store import Store
 from drivecap.searching.candidates import Candidate
 from drivecap.searching.execution import Execution
 from drivecap.searching.facts.matches import Facts
+from drivecap.searching.facts.reasons import CHANGED
 from drivecap.searching.filters import Filters
 from drivecap.searching.moments import to_moments
 from drivecap.searching.parser.parse import Reading, parse_text
 from drivecap.searching.parser.scanner import Vocabulary
 from drivecap.searching.query.form import Query
-from drivecap.searching.ranking.vector_search import VectorSearch
+from drivecap.searching.ranking.picture_index import PictureIndex
 from drivecap.searching.results import Results, Search
 
 MAX_RESULTS = 1000
+_TABLE_PATHS = (LOGS_PATH, PROGRESS_PATH, EVENTS.path, CAPTIONS.path)
 
 Reader = Callable[[str, Vocabulary], Reading]
+Value = TypeVar("Value")
 
 
 class Searcher:
-    """Answers searches on one library. Its models and tables stay in memory between them."""
+    """The search engine of one library. Its models and tables stay in memory between searches."""
 
     def __init__(self, library: Library, default_encoder: str, read: Reader = parse_text) -> None:
         self.store = Store(library)
-        self.pictures = VectorSearch(self.store, default_encoder)
+        self.pictures = PictureIndex(self.store, default_encoder)
         self.database = self.pictures.database
         self._read = read
         self._facts: Facts | None = None
 
     def contents(self) -> Contents:
-        """Return the library's events, captions and notes as they are now."""
-        return contents_of(self.store)
+        """Return a snapshot of the library's events, captions and notes."""
+        return self._between_writes(lambda: contents_of(self.store))
 
     def facts(self) -> Facts:
-        """Return the engine that judges conditions on those contents."""
-        contents, facts = self.contents(), self._facts
-        if facts is None or facts.events.contents is not contents:
-            facts = self._facts = Facts(contents, facts)
+        """Return a snapshot of those contents and of the road users' states."""
+
+        def read() -> Facts:
+            contents, earlier = contents_of(self.store), self._facts
+            return earlier if earlier and earlier.contents is contents else Facts(contents, earlier)
+
+        facts = self._facts = self._between_writes(read)
         return facts
 
-    def reading(self, search: Search) -> Reading:
-        """Return how a search is read, with its filters as conditions."""
+    def search(self, search: Search, count: int | None = 10, facts: Facts | None = None) -> Results:
+        """Return up to `count` moments, best first, or with None every exact match.
+
+        Whoever goes on to count or export the moments passes the snapshot, `facts`, that it will use.
+        """
+        if count is not None and not 1 <= count <= MAX_RESULTS:
+            raise InputError(f"A search gives 1 to {MAX_RESULTS:,} moments.")
         if search.query is not None and search.text.strip():
             raise InputError("Give either words or a typed query, not both.")
-        contents = self.contents()
+        results = self._search(search, count, facts or self.facts())
+        # Only once more, since a long run of `index` may outdate every attempt.
+        return self._search(search, count, facts or self.facts()) if CHANGED in results.unjudged else results
+
+    def _search(self, search: Search, count: int | None, facts: Facts) -> Results:
+        contents = facts.contents
+        reading = self._reading(search, contents)
+        if reading.query == Query() and not (search.pictures or search.like):
+            whole = [] if search.text.strip() else _whole_recordings(contents, search.filters)
+            return Results(to_moments(contents, whole[:count]), reading, len(whole), {})
+        execution = Execution(search, reading, facts, self.pictures)
+        moments = to_moments(contents, execution.candidates(count))
+        names = defaultdict(list)
+        for recording_id, reason in (
+            execution.unjudged | dict.fromkeys(execution.outdated(), CHANGED)
+        ).items():
+            names[reason].append(contents.recordings[recording_id].log_id)
+        unjudged = {why: sorted(names[why]) for why in sorted(names, key=lambda why: (-len(names[why]), why))}
+        return Results(moments, reading, execution.total, unjudged, execution.vectors.notes)
+
+    def _reading(self, search: Search, contents: Contents) -> Reading:
+        """Return how a search is read, with its filters as conditions."""
         vocabulary = Vocabulary(contents.own_kinds, contents.places)
         reading = self._read(search.text, vocabulary) if search.query is None else Reading(search.query)
         query = search.filters.applied_to(reading.query)
         return replace(reading, query=query, without_filters=reading.query, wordings=contents.own_kinds)
 
-    def search(self, search: Search, count: int | None = 10) -> Results:
-        """Return up to `count` moments, best first, or with None every exact match."""
-        if count is not None and not 1 <= count <= MAX_RESULTS:
-            raise InputError(f"A search gives 1 to {MAX_RESULTS:,} moments.")
-        contents = self.contents()
-        reading = self.reading(search)
-        if reading.query == Query() and not (search.pictures or search.like):
-            whole = [] if search.text.strip() else _whole_recordings(contents, search.filters)
-            return Results(to_moments(contents, whole[:count]), reading, len(whole), {})
-        finding = Execution(search, reading, self.facts(), self.pictures)
-        moments = to_moments(contents, finding.stretches(count))
-        unjudged = defaultdict(list)
-        for recording_id, reason in finding.unjudged.items():
-            unjudged[reason].append(contents.recordings[recording_id].log_id)
-        by_count = sorted(unjudged.items(), key=lambda item: (-len(item[1]), item[0]))
-        return Results(
-            moments,
-            reading,
-            finding.total,
-            {reason: sorted(names) for reason, names in by_count},
-            finding.notes,
-        )
+    def _between_writes(self, read: Callable[[], Value]) -> Value:
+        """Return what `read` gives in a run during which no table is replaced."""
+        version = partial(self.store.remembered, "version", _TABLE_PATHS, object)
+        while True:
+            before, value = version(), read()
+            if version() is before:
+                return value
 
 
 def _whole_recordings(contents: Contents, filters: Filters) -> list[Candidate]:

@@ -75,7 +75,7 @@ class _Folder:
 
     def __init__(self, facts: Facts, moments: Sequence[Moment], folder: Path, with_paths: bool) -> None:
         self._facts = facts
-        self._store = facts.events.contents.store
+        self._store = facts.contents.store
         self._moments = moments
         self._folder = folder
         self._with_paths = with_paths
@@ -119,10 +119,11 @@ class _Folder:
                     ["track_id", "tick"]
                 )
                 size_px = self._size_px(source_id, with_boxes(road_users))
+                are_estimates = self._road_users.are_estimates(self._store.recording(source_id))
             except InputError as error:
                 self.failures += [_failure(moment, error) for moment in moments]
                 continue
-            if self._road_users.are_estimates(self._store.recording(source_id)):
+            if are_estimates:
                 road_users = road_users.assign(x_m=np.nan)
             tagged = moments[0].path if self._with_paths else moments[0].source
             name = re.sub(r"[^A-Za-z0-9-]+", "_", moments[0].source)[:60]

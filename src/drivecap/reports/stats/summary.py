@@ -96,7 +96,7 @@ class Statistics(BaseModel):
 
 def statistics(facts: Facts, filters: Filters, results: Results | None = None) -> Statistics:
     """Return the figures of the sources and times that `filters` choose, or of a search's `results` there."""
-    contents = facts.events.contents
+    contents = facts.contents
     chosen = filters.chosen(contents.recordings.values())
     from_s, to_s = filters.span_s
     spans_s = {
@@ -156,7 +156,7 @@ def _rate(
     hours = km = 0.0
     in_hours = in_km = 0
     for source, within_s in spans_s.items():
-        judged = judged_spans(facts.events.contents, facts.events.ids[source], kind, within_s)
+        judged = judged_spans(facts.contents, facts.events.ids[source], kind, within_s)
         count = count_within(times_s.get(source, ()), judged)
         hours += sum(end_s - start_s for start_s, end_s in judged) / 3600
         in_hours += count
@@ -224,12 +224,13 @@ def _camera_counts(facts: Facts, spans_s: dict[int, Span], results: Results | No
     for moment in results or ():
         found[moment.source_id] += moment.track_ids[:1]
     for source, (start_s, end_s) in spans_s.items():
-        recording = facts.events.contents.recordings[facts.events.ids[source]]
+        recording = facts.contents.recordings[facts.events.ids[source]]
         progress = facts.progress.get(source)
         is_fixed = progress is not None and progress.details["lacks"].get("ego") == FIXED_CAMERA
         if not is_fixed or (results is not None and not found[recording.id]):
             continue
-        states = facts.states_of(source)
+        if (states := facts.states_of(source)).is_empty():
+            continue
         states = states.filter(pl.col("track_id") != EGO, pl.col("time_s").is_between(start_s, end_s))
         states = states if results is None else states.filter(pl.col("track_id").is_in(found[recording.id]))
         firsts = states.group_by("track_id").agg(pl.col("time_s").min(), pl.col("category").first())

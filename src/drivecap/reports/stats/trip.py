@@ -48,7 +48,7 @@ class Trip:
 
 def trip_of(facts: Facts, filters: Filters, results: Results | None = None) -> Trip | None:
     """Return the trip, if the library or the filters hold one source and that is no fixed camera."""
-    contents = facts.events.contents
+    contents = facts.contents
     chosen = filters.chosen(contents.recordings.values()) or contents.recordings.keys()
     if len(chosen) != 1:
         return None
@@ -91,6 +91,6 @@ def _figures(event: dict) -> str:
 
 def _picture(facts: Facts, recording: Recording, time_s: float) -> Image.Image | None:
     try:
-        return Playback(facts.events.contents.store, recording).frame_at(time_s, _PICTURE_PX)
+        return Playback(facts.contents.store, recording).frame_at(time_s, _PICTURE_PX)
     except InputError:
         return None

@@ -21,7 +21,7 @@ from drivecap.searching.moments import Moment, to_moments
 from drivecap.searching.parser.parse import Reading, parse_text
 from drivecap.searching.parser.scanner import Vocabulary
 from drivecap.searching.query.form import Query
-from drivecap.searching.ranking.facts import ranked, stretches_of
+from drivecap.searching.ranking.facts import candidates_of, ranked
 
 _MOST_MOMENTS = 100
 _FITS = 0.03
@@ -56,8 +56,9 @@ class Evidence:
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
-        self.contents = subject.facts.events.contents
-        self._source = subject.facts.events.sources[subject.recording.id]
+        self.contents = subject.facts.contents
+        self._source = subject.facts.source_of(subject.recording.id)
+        self._facts = subject.facts.pinned(self._source)
         progress = subject.facts.progress.get(self._source)
         self.lacks: dict[str, str] = progress.details["lacks"] if progress else {}
         self.is_estimate = not subject.perceived.empty
@@ -68,14 +69,14 @@ class Evidence:
 
     def find(self, query: Query) -> Found:
         """Return the matches of a query's facts."""
-        facts, (start_s, end_s) = self.subject.facts, self.subject.stretch_s
+        facts, (start_s, end_s) = self._facts, self.subject.stretch_s
         matches = facts.matches(query, {self._source}, self._judge_looks, (start_s, end_s))
         rows = ranked(matches.rows, facts.events, Filters(from_s=start_s, to_s=end_s), each_one=True)
         rows = rows.sort("first_s", "track_id")
         doubt = matches.unjudged.get(self._source, "")
         if self.is_estimate and (own_doubt := self._doubt_of_tracking(query, rows)):
             rows, doubt = rows.clear(), doubt or own_doubt
-        return Found(rows, stretches_of(rows, facts.events, query), doubt)
+        return Found(rows, candidates_of(rows, facts.events, query), doubt)
 
     def _doubt_of_tracking(self, query: Query, rows: pl.DataFrame) -> str:
         """Return why tracking cannot settle whether a kind of road user is there, if it cannot."""
@@ -90,10 +91,8 @@ class Evidence:
 
     def moments(self, stretches: list[Candidate]) -> list[Moment]:
         """Return the first of these stretches as moments, cut to the subject's own."""
-        start_s, end_s = self.subject.stretch_s
-        for each in stretches:
-            each.start_s, each.end_s = max(each.start_s, start_s), min(each.end_s, end_s)
-        return to_moments(self.contents, stretches[:_MOST_MOMENTS])
+        shown = stretches[:_MOST_MOMENTS]
+        return to_moments(self.contents, [each.clipped(*self.subject.stretch_s) for each in shown])
 
     def timed_sentences(self, events: list[Record]) -> list[str]:
         """Return a sentence for each event, with its time."""
@@ -103,7 +102,7 @@ class Evidence:
     @cached_property
     def states(self) -> pl.DataFrame:
         """These are the states within the stretch, with their `time_s`."""
-        states = self.subject.facts.states_of(self._source)
+        states = self._facts.states_of(self._source)
         return states.filter(pl.col("time_s").is_between(*self.subject.stretch_s))
 
     @cached_property

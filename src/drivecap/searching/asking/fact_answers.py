@@ -117,6 +117,8 @@ def _how_fast(evidence: Evidence, found: Found) -> Answer:
 
 def _what(evidence: Evidence, found: Found) -> Answer:
     categories = evidence.states.filter(_c("track_id").is_in(found.track_ids)).unique("track_id")["category"]
+    if categories.is_empty():
+        return cannot_tell("its category is not known")
     names = Counter(noun(each, each.lower().replace("_", " ")) for each in sorted(categories)).most_common()
     told = listed([indefinite(name) if count == 1 else f"{count} {plural(name)}" for name, count in names])
     return Answer([f"{told[0].upper()}{told[1:]}."], names[0][0] if len(names) == 1 else None)

@@ -1,12 +1,15 @@
-"""This module finds the stretches in which a query's conditions hold, and the sources that cannot tell."""
+"""The stretches in which a query's conditions hold, and the sources that cannot tell."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import polars as pl
 
+from drivecap.errors import NotFoundError
 from drivecap.library.contents import Contents
 from drivecap.library.jobs import DONE
 from drivecap.maneuvers.language.things import COMMON_CATEGORIES
@@ -39,31 +42,34 @@ _c = pl.col
 
 @dataclass(frozen=True)
 class Matches:
-    """Holds a row of MATCH_COLUMNS for each match, and why some sources could not be judged throughout."""
+    """A row of MATCH_COLUMNS for each match, and why some sources could not be judged throughout."""
 
     rows: pl.DataFrame
     unjudged: dict[int, str]
 
 
 class Facts:
-    """Answers conditions on one state of a library."""
+    """A snapshot of a library, on which conditions are answered. A `source` is a recording's number in it."""
 
     def __init__(self, contents: Contents, earlier: "Facts | None" = None) -> None:
-        self.events = EventTables(contents)
-        progress = contents.store.progress(STATES_TABLE)
+        self.contents = contents
+        stored = self._stored_progress = contents.store.progress(STATES_TABLE)
         self.progress = {
-            source: progress[each]
-            for source, each in enumerate(self.events.ids)
-            if each in progress and progress[each].state == DONE
+            source: stored[each]
+            for source, each in enumerate(contents.recordings)
+            if each in stored and stored[each].state == DONE
         }
-        recordings = list(contents.recordings.values())
-        library = contents.store.library
         # A new label changes the events, and leaves the states that are in memory as they are.
-        if earlier and earlier.events.ids == self.events.ids and earlier.progress == self.progress:
+        is_same = earlier and list(earlier.contents.recordings) == list(contents.recordings)
+        if earlier and is_same and earlier.progress == self.progress:
             self._states: StoredStates = earlier._states
         else:
+            recordings = list(contents.recordings.values())
             files = {
-                source: (states_slot(library, recordings[source], its).path, its.details["rows"])
+                source: (
+                    states_slot(contents.store.library, recordings[source], its).path,
+                    its.details["rows"],
+                )
                 for source, its in self.progress.items()
             }
             self._states = StoredStates(files)
@@ -72,6 +78,31 @@ class Facts:
             for source, its in self.progress.items()
             if its.details["categories"] is not None
         }
+
+    @cached_property
+    def events(self) -> EventTables:
+        """The events that nobody has rejected."""
+        return EventTables(self.contents)
+
+    def source_of(self, recording_id: str) -> int:
+        """Return a recording's number, or refuse an id that the snapshot does not have."""
+        if recording_id not in self.events.sources:
+            raise NotFoundError("The library holds no such source.")
+        return self.events.sources[recording_id]
+
+    def pinned(self, source: int) -> "Facts":
+        """Return the snapshot with the states of one source alone, which are read now and stay in memory."""
+        facts = copy(self)
+        facts._states = self._states.pinned(source)
+        return facts
+
+    def outdated(self, recording_ids: Iterable[str]) -> set[str]:
+        """Return those of the recordings that have left the library or have new states since the snapshot."""
+        store, before = self.contents.store, self._stored_progress
+        if (now := store.progress(STATES_TABLE)) is before:
+            return set()
+        held = store.recordings()
+        return {each for each in recording_ids if each not in held or now.get(each) != before.get(each)}
 
     def matches(
         self, query: Query, sources: Collection[int], judge_looks: JudgeLooks, span_s: Span = (0, math.inf)
@@ -94,7 +125,7 @@ class Facts:
 
     def state_batches(self, sources: Collection[int]) -> Iterator[pl.DataFrame]:
         """Yield the rows of STATE_COLUMNS of these sources, with their `source`, a few sources at a time."""
-        return (rows for _, rows in self._states.batches(sources))
+        return (no_rows() if rows is None else rows for _, rows in self._states.batches(sources))
 
     def states_of(self, source: int) -> pl.DataFrame:
         """Return the rows of STATE_COLUMNS of one source, with their `time_s`."""
@@ -122,21 +153,20 @@ class Facts:
             times = times.filter(_c("source").is_in(list(sources))).unique()
             sources = set(times["source"])
         needs_states = not anchors or any(each.type not in _OF_EVENTS_ALONE for each in every)
-        if not anchors:
-            unjudged = {source: NOT_INDEXED for source in sources if source not in self.progress}
-        for batch, rows in self._states.batches(sources) if needs_states else [(list(sources), no_rows())]:
-            rows = self._completed(rows, batch, every, times, needs_states)
-            verdicts = Evaluator(rows, self.events, self._labelled, judge_looks)
-            verdict = verdicts.of(condition)
-            parts.append(_stretches(verdicts, verdict.fill_null(False)))
+        for batch, stored in self._states.batches(sources) if needs_states else [(list(sources), no_rows())]:
+            progress = {} if stored is None else self.progress
+            if stored is None and not anchors:
+                unjudged |= dict.fromkeys(batch, NOT_INDEXED)
+            rows = self._completed(no_rows() if stored is None else stored, batch, every, times, needs_states)
+            evaluator = Evaluator(rows, self.events, self._labelled, judge_looks)
+            verdict = evaluator.of(condition)
+            parts.append(_stretches(evaluator, verdict.fill_null(False)))
             is_out_of_view = (_c("unseen") == OUT_OF_VIEW) & (not _is_placed_from_the_ego(condition))
             unknown = rows.filter(verdict.is_null()).filter(
                 ~is_out_of_view, (_c("tick") * TICK_S).is_between(*span_s)
             )
             for source in unknown["source"].unique():
-                unjudged.setdefault(
-                    source, why_unjudged(every, self.events, source, self.progress.get(source))
-                )
+                unjudged.setdefault(source, why_unjudged(every, self.events, source, progress.get(source)))
         found = pl.concat(parts)
         if any(
             each.type == "is" and each.categories and "REGULAR_VEHICLE" not in each.categories
@@ -203,9 +233,9 @@ def _is_placed_from_the_ego(condition: Condition) -> bool:
     )
 
 
-def _stretches(verdicts: Evaluator, holds: pl.Series) -> pl.DataFrame:
+def _stretches(evaluator: Evaluator, holds: pl.Series) -> pl.DataFrame:
     """Return a row of MATCH_COLUMNS for each unbroken stretch in which one road user meets the condition."""
-    rows = verdicts.rows
+    rows = evaluator.rows
     held = rows.select(
         "row",
         "source",
@@ -217,11 +247,11 @@ def _stretches(verdicts: Evaluator, holds: pl.Series) -> pl.DataFrame:
     )
     held = held.filter(holds).filter(_c("unseen") == SEEN)
     reached = [held.select("run", "row")]
-    for _ in range(_DEEPEST_WITNESS if verdicts.witnesses else 0):
+    for _ in range(_DEEPEST_WITNESS if evaluator.witnesses else 0):
         reached.append(
-            reached[-1].join(pl.concat(verdicts.witnesses), "row").select("run", row="other").unique()
+            reached[-1].join(pl.concat(evaluator.witnesses), "row").select("run", row="other").unique()
         )
-        if len(verdicts.witnesses) == 1:
+        if len(evaluator.witnesses) == 1:
             break
     involved = pl.concat(reached)
     others = involved.select("run", others=rows["track_id"].gather(involved["row"])).unique(
@@ -238,8 +268,8 @@ def _stretches(verdicts: Evaluator, holds: pl.Series) -> pl.DataFrame:
         others.group_by("run").agg(_c("others").sort()), "run", "left", maintain_order="left"
     )
     for name, found, gathered in (
-        ("events", verdicts.event_rows, _c("event").unique().sort()),
-        ("margin", verdicts.margins, _c("margin").min()),
+        ("events", evaluator.event_rows, _c("event").unique().sort()),
+        ("margin", evaluator.margins, _c("margin").min()),
     ):
         if found:
             values = involved.join(pl.concat(found), "row").group_by("run").agg(gathered.alias(name))

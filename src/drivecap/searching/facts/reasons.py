@@ -1,4 +1,4 @@
-"""This module says why a source could not be judged."""
+"""The reasons for which a source could not be judged."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,6 +10,7 @@ from drivecap.searching.query import form
 from drivecap.searching.query.form import Condition
 
 NOT_INDEXED = "its road users are not indexed; run `drivecap index`"
+CHANGED = "it changed during the search; search again"
 NO_PICTURES = "it has no camera pictures"
 
 _IN_PART = "some of what is asked is not known of every road user"

@@ -27,7 +27,7 @@ _OUT_OF_VIEW_M = {
 
 
 class StoredStates:
-    """Reads the states of many recordings in batches, and keeps as many in memory as fit."""
+    """The states of many recordings, which are read in batches. As many as fit stay in memory."""
 
     def __init__(self, files: Mapping[int, tuple[Path, int]]) -> None:
         """Take the file and the number of rows of each source that has states."""
@@ -41,32 +41,38 @@ class StoredStates:
             self._batches[-1][source] = path
             rows += count
 
-    def batches(self, sources: Collection[int]) -> Iterator[tuple[list[int], pl.DataFrame]]:
-        """Yield some of these sources at a time, with their rows. The last are those without states."""
+    def batches(self, sources: Collection[int]) -> Iterator[tuple[list[int], pl.DataFrame | None]]:
+        """Yield some of these sources at a time, with their rows.
+
+        The last are those that have no states, or whose file is gone. They come with None.
+        """
         rest = set(sources)
         for number, batch in enumerate(self._batches):
-            if wanted := [source for source in batch if source in rest]:
-                rest.difference_update(wanted)
-                if number not in self._cached and 4 * len(wanted) < len(batch):
-                    yield wanted, _read({source: batch[source] for source in wanted})
-                else:
-                    rows = self._batch(number)
-                    yield (
-                        wanted,
-                        rows if len(wanted) == len(batch) else rows.filter(pl.col("source").is_in(wanted)),
-                    )
+            if wanted := {source: path for source, path in batch.items() if source in rest}:
+                is_worth_caching = number in self._cached or 4 * len(wanted) >= len(batch)
+                read, rows = self._batch(number) if is_worth_caching else _read(wanted)
+                if found := [source for source in read if source in wanted]:
+                    rest.difference_update(found)
+                    yield found, rows if found == read else rows.filter(pl.col("source").is_in(found))
         if rest:
-            yield sorted(rest), no_rows()
+            yield sorted(rest), None
 
-    def _batch(self, number: int) -> pl.DataFrame:
-        if (rows := self._cached.get(number)) is None:
-            rows = _read(self._batches[number])
-            if (
-                sum(each.estimated_size() for each in (rows, *list(self._cached.values())))
-                < _MOST_CACHED_BYTES
-            ):
-                self._cached[number] = rows
-        return rows
+    def pinned(self, source: int) -> "StoredStates":
+        """Return the states of one source, read into memory."""
+        pinned = StoredStates({})
+        if (rows := next(self.batches([source]))[1]) is not None:
+            pinned._batches = [{source: batch[source]} for batch in self._batches if source in batch]
+            pinned._cached = {0: rows}
+        return pinned
+
+    def _batch(self, number: int) -> tuple[list[int], pl.DataFrame]:
+        if number in self._cached:
+            return list(self._batches[number]), self._cached[number]
+        read, rows = _read(self._batches[number])
+        size = sum(each.estimated_size() for each in (rows, *self._cached.values()))
+        if len(read) == len(self._batches[number]) and size < _MOST_CACHED_BYTES:
+            self._cached[number] = rows
+        return read, rows
 
 
 @cache
@@ -116,15 +122,19 @@ def _together(rows: pl.DataFrame, parts: Sequence[pl.DataFrame]) -> pl.DataFrame
     return pl.concat([rows, *added], how="diagonal_relaxed").sort(_ORDER) if added else rows
 
 
-def _read(files: Mapping[int, Path]) -> pl.DataFrame:
+def _read(files: Mapping[int, Path]) -> tuple[list[int], pl.DataFrame]:
+    """Return the sources whose files are still there, and their rows."""
     sources = {str(path): source for source, path in files.items()}
     try:
         rows = pl.scan_parquet(
             list(sources), glob=False, hive_partitioning=False, include_file_paths="path"
         ).collect()
     except (OSError, pl.exceptions.PolarsError) as error:
+        if (left := {source: path for source, path in files.items() if path.exists()}) != files:
+            return _read(left) if left else ([], no_rows())
         raise InputError(
             f"The index cannot be read ({describe(error)[:200]}); run `drivecap index`."
         ) from error
     source = pl.col("path").replace_strict(sources, return_dtype=pl.Int32)
-    return rows.with_columns(source=source, unseen=pl.lit(SEEN, pl.Int8)).drop("path").sort(_ORDER)
+    rows = rows.with_columns(source=source, unseen=pl.lit(SEEN, pl.Int8))
+    return list(files), rows.drop("path").sort(_ORDER)

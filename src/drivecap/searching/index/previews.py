@@ -1,4 +1,4 @@
-"""VectorSearch and playable video of any recording."""
+"""Pictures and playable video of any recording."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -12,6 +12,7 @@ from drivecap.searching.filters import Filters
 
 # Only some sources have captions, and a small VLM errs, so words count for less than pixels.
 _WEIGHT = 0.5
+_MOST_CAPTIONS = 1000
 _FILLER = re.compile(
     "an?|the|of|in|on|at|to|from|by|with|and|or|is|are|was|that|who|its?|s|as|for|into|out|off|then|there|where"
     "|when|while|some|another|other|any|find|show|me|us|our|my|we|clips?|video|moment"
@@ -31,7 +32,6 @@ def caption_hits(
     text: str,
     filters: Filters,
     recording_ids: Collection[str] | None,
-    count: int,
 ) -> list[Hit]:
     """Return the clips whose captions best match `text`, of those that the library still bears out."""
     if not (words := content_words(text)):
@@ -53,7 +53,7 @@ def caption_hits(
         captions = contents.best_captions(row["recording_id"])
         return any(each["start_s"] == row["start_s"] and each["text"] == row["text"] for each in captions)
 
-    rows = list(islice(filter(is_current, matches), count))
+    rows = list(islice(filter(is_current, matches), _MOST_CAPTIONS))
     matches.close()
     hits = []
     for row in rows:

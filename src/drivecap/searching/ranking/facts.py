@@ -1,5 +1,6 @@
-"""This module ranks the matches of a query's facts, and gives each its span and its words."""
+"""The matches of a query's facts, ranked, each with its span and its words."""
 
+import pandas as pd
 import polars as pl
 
 from drivecap.library.recordings import RENDERED
@@ -82,7 +83,23 @@ def ranked(
     return rows.filter(is_inside).sort("strength", "match", descending=[True, False]).drop("match")
 
 
-def stretches_of(rows: pl.DataFrame, events: EventTables, query: Query) -> list[Candidate]:
+def within_places(rows: pl.DataFrame, places: pd.DataFrame, events: EventTables) -> pl.DataFrame:
+    """Return the `ranked` rows that overlap a place whose pictures fit, ranked mostly by that fit."""
+    seen = pl.LazyFrame(
+        {
+            "source": pl.Series([events.sources[each] for each in places["recording_id"]], dtype=pl.Int32),
+            **{f"seen_{name}": places[name].to_numpy(float) for name in ("start_s", "end_s", "strength")},
+        }
+    )
+    rows = rows.with_row_index("match")
+    pairs = rows.lazy().select("match", "source", "first_s", "last_s").join(seen, "source")
+    pairs = pairs.filter(_c("seen_start_s") <= _c("last_s"), _c("first_s") <= _c("seen_end_s"))
+    best = pairs.group_by("match").agg(_c("seen_strength").max()).collect(engine="streaming")
+    rows = rows.join(best, "match").with_columns(strength=(_c("strength") + 3 * _c("seen_strength")) / 4)
+    return rows.sort("strength", "match", descending=[True, False])
+
+
+def candidates_of(rows: pl.DataFrame, events: EventTables, query: Query) -> list[Candidate]:
     """Return a stretch for each of the `ranked` rows."""
     reading = describe_query(query, events.contents.own_kinds)
     is_of_the_scene = form.Is(any_of=(SCENE,)) in query.conditions()

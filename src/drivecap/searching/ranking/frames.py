@@ -17,19 +17,12 @@ _GAP_S = 1.01
 _SHADOW_S = 3.0
 
 
-def picture_hits(places: pd.DataFrame, strengths: np.ndarray, words: str = "Looks like it") -> list[Hit]:
-    """Merge places of `VectorTable.nearest` into stretches of one camera each, best first."""
-    order = np.argsort(-strengths, kind="stable")
-    places = places.iloc[order]
-    columns = (places[name].tolist() for name in ("start_s", "end_s", "time_s", "region"))
+def picture_hits(places: pd.DataFrame, words: str = "Looks like it") -> list[Hit]:
+    """Merge places of `VectorTable.nearest`, with a `strength`, into hits of one camera each, best first."""
+    places = places.sort_values("strength", ascending=False, kind="stable")
+    names = ("recording_id", "camera", "strength", "start_s", "end_s", "time_s", "region")
     by_camera = defaultdict(list)
-    for recording_id, camera, *place in zip(
-        places["recording_id"].tolist(),
-        places["camera"].tolist(),
-        strengths[order].tolist(),
-        *columns,
-        strict=True,
-    ):
+    for recording_id, camera, *place in zip(*(places[name].tolist() for name in names), strict=True):
         by_camera[recording_id, camera].append(place)
     hits = [
         hit for seen_by, its_places in by_camera.items() for hit in _stretches(*seen_by, its_places, words)
@@ -42,7 +35,7 @@ def nearest_hits(places: pd.DataFrame) -> list[Hit]:
     similarity = places["similarity"].to_numpy(float)
     spread = np.ptp(similarity) if len(places) else 0
     strengths = (similarity - similarity.min()) / spread if spread > 1e-6 else np.ones_like(similarity)
-    return picture_hits(places, strengths, "Among the nearest pictures")
+    return picture_hits(places.assign(strength=strengths), "Among the nearest pictures")
 
 
 def _stretches(recording_id: str, camera: str, places: list[list], words: str) -> Iterator[Hit]:

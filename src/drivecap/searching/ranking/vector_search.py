@@ -1,216 +1,213 @@
-"""Searching the index's vectors: of frames, of their parts, and of each road user's best view."""
+"""One search's lookups among the vectors of frames, of their parts, and of each road user's best view."""
 
 import json
-from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from sqlite3 import Row
-from threading import Lock
-from typing import Any
 
 import numpy as np
 import pandas as pd
+import polars as pl
 
 from drivecap.errors import InputError
 from drivecap.library.recordings import RENDERED
-from drivecap.library.store import Store
-from drivecap.models.image_text import ImageTextEncoder, load_encoder
-from drivecap.models.settings import SearchEncoderSettings
 from drivecap.scene.views import WHOLE
 from drivecap.searching.candidates import TUNED_MODEL, Candidate, Hit
-from drivecap.searching.filters import Filters
+from drivecap.searching.facts.matches import Facts
+from drivecap.searching.facts.reasons import NO_PICTURES
 from drivecap.searching.index.cameras import shown_camera
-from drivecap.searching.index.database import IndexDatabase
+from drivecap.searching.index.road_users import crops_slot
 from drivecap.searching.index.tuned import TUNED, source_kind
 from drivecap.searching.index.typical import centered, unit
-from drivecap.searching.index.vectors import VectorTable
 from drivecap.searching.ranking.appearance import Look, strength_of
-from drivecap.searching.ranking.encoders import SingleThreadEncoder
-from drivecap.searching.ranking.frames import nearest_hits, picture_hits
+from drivecap.searching.ranking.frames import nearest_hits
+from drivecap.searching.ranking.picture_index import PictureIndex
 from drivecap.searching.results import Search
 
-MOST_PLACES = 25_600
+_MOST_PLACES = 25_600
 _FIRST_PLACES = 400
 _NEAREST_PLACES = 1000
+_TUNED_PLACES = 2000
 _TUNED_WEIGHT = 0.5
+_PLACE_COLUMNS = ["recording_id", "camera", "time_s", "start_s", "end_s", "region", "strength"]
 
 
 class VectorSearch:
-    """Holds one library's vectors and the encoders that go with them, which stay loaded."""
+    """The lookups of one search, kept to the recordings of its snapshot. `notes` says what they left out."""
 
-    def __init__(self, store: Store, default_encoder: str) -> None:
-        self.store = store
-        self.database = IndexDatabase(store.library)
-        self.default_encoder = default_encoder
-        self._vectors: Callable[[str], VectorTable] = cache(lambda key: VectorTable(self.database, key))
-        self._models: dict[str, Any] = {}
-        self._texts: dict[tuple[str, str], np.ndarray] = {}
-        self._loading = Lock()
-        self._thread = ThreadPoolExecutor(1)
-
-    def indexed_models(self) -> dict[str, Row]:
-        """Return the models that have vectors, by name, with the one that a search uses by default first."""
-        with self.database() as sql:
-            rows = sql.execute(
-                "SELECT * FROM models WHERE name != '' "
-                "AND EXISTS (SELECT 1 FROM entries WHERE live = 1 AND model_key = models.key) "
-                "ORDER BY name = ? DESC, name = ?, rowid",
-                [self.default_encoder, TUNED],
-            )
-            return {row["name"]: row for row in rows}
-
-    def model(self, name: str | None) -> Row | None:
-        """Return the indexed model of that name, or by default the first image encoder, if there is one."""
-        models = self.indexed_models()
-        if name is None:
-            return next((model for model in models.values() if model["name"] != TUNED), None)
-        if name not in models:
+    def __init__(self, index: PictureIndex, facts: Facts, search: Search) -> None:
+        self._index = index
+        self._facts = facts
+        self._search = search
+        self._recordings = facts.contents.recordings
+        models = index.indexed_models()
+        name = search.encoder
+        if name is not None and name not in models:
             raise InputError(
                 f"Nothing is indexed with '{name}'; run `drivecap index --encoder {name}` first."
             )
-        return models[name]
+        self._name = name or next((each for each in models if each != TUNED), index.default_encoder)
+        self._model = models.get(self._name)
+        self.tuned = models.get(TUNED)
+        self._searched: set[str] = set()
+        self.notes: list[str] = []
 
-    def indexed_with(self, name: str) -> set[str]:
-        """Return the ids of the recordings that have vectors of the model `name`."""
-        with self.database() as sql:
-            query = (
-                "SELECT recording_id FROM entries JOIN models m ON m.key = model_key WHERE name = ? AND live"
-            )
-            return {row[0] for row in sql.execute(query, [name])}
+    @cached_property
+    def indexed(self) -> set[str]:
+        """The ids of the recordings that have vectors."""
+        return self._recordings.keys() & self._entries.values()
 
-    def left_out(self, name: str) -> int:
-        """Count the recordings with footage that the encoder `name` has not indexed."""
-        indexed = self.indexed_with(name)
-        filmed = (each for each in self.store.recordings().values() if each.origin != RENDERED)
-        return 0 if name == TUNED else sum(each.id not in indexed for each in filmed)
+    def not_indexed(self, chosen: Collection[str] | None) -> dict[str, str]:
+        """Return the reason for each of the chosen recordings that has no vectors."""
+        advice = f"its pictures are not indexed; run `drivecap index --encoder {self._name}`"
+        return {
+            each: NO_PICTURES if self._recordings[each].origin == RENDERED else advice
+            for each in set(self._recordings if chosen is None else chosen) - self.indexed
+        }
 
-    def encoder(self, settings: SearchEncoderSettings, int8: bool = False) -> ImageTextEncoder:
-        """Return an encoder, which is loaded only once."""
-        return self._loaded(f"{settings.key()}{' int8' * int8}", lambda: load_encoder(settings, int8))
-
-    def look(self, model: Row, words: str, of_a_crop: bool = False, is_in_context: bool = False) -> Look:
-        """Return the test of whether a picture looks like these words."""
-
-        def embed(texts: Sequence[str]) -> np.ndarray:
-            known = self._texts = self._texts if len(self._texts) < 10_000 else {}
-            if new := [text for text in dict.fromkeys(texts) if (model["key"], text) not in known]:
-                known |= zip(
-                    ((model["key"], text) for text in new), self._encoder_of(model).texts(new), strict=True
-                )
-            return np.array([known[model["key"], text] for text in texts])
-
-        return Look(words, embed, of_a_crop, is_in_context)
+    def outdated(self) -> set[str]:
+        """Return the searched recordings whose vectors have since been replaced or deleted."""
+        if not self._searched:
+            return set()
+        retired = self._entries.keys() - self._index.live_entries(self._name).keys()
+        return {self._entries[entry] for entry in retired} & self._searched
 
     def fitting(
-        self, model: Row, words: str, chosen: Collection[str] | None, filters: Filters, is_in_context: bool
-    ) -> tuple[pd.DataFrame, bool]:
-        """Return the places that look like the words, with their `strength`, and whether those are all."""
-        look = self.look(model, words, is_in_context=is_in_context)
-        vector = _centered(look.vector, model)
+        self, words: str, chosen: Collection[str] | None, is_in_context: bool = False
+    ) -> pd.DataFrame:
+        """Return the places that look like the words, with their `strength`."""
+        if self._model is None or (chosen is not None and self.indexed.isdisjoint(chosen)):
+            return pd.DataFrame(columns=_PLACE_COLUMNS)
+        look = Look(words, partial(self._index.embed_texts, self._model), is_in_context=is_in_context)
+        vector = _centered(look.vector, self._model)
         count = _FIRST_PLACES
-        where = " AND ".join(filter(None, [_where(filters), f"region = {WHOLE}" * look.needs_whole_frames]))
         while True:
-            places = self._vectors(model["key"]).nearest(vector, count, chosen, where, with_vectors=True)
+            places = self._lookup(self._model, vector, count, chosen, look.needs_whole_frames, True)
             margins = look.margins(np.stack(places["vector"])) if len(places) else np.zeros(0)
             # They come in an order that is close to that of their margins.
-            is_all = len(places) < count or not (margins[count // 2 :] >= 0).any()
-            if is_all or count >= MOST_PLACES:
-                return places.assign(strength=strength_of(margins))[margins >= 0], is_all
+            if len(places) < count or not (margins[count // 2 :] >= 0).any():
+                break
+            if count >= _MOST_PLACES:
+                self.notes.append(
+                    f"Only the {_MOST_PLACES:,} most alike pictures were judged, so there are more matches."
+                )
+                break
             count *= 4
+        is_held = places["recording_id"].isin(self.indexed)
+        return places.assign(strength=strength_of(margins))[is_held & (margins >= 0)]
 
-    def hits(self, places: pd.DataFrame) -> list[Hit]:
-        """Return the stretches that `fitting` places make up."""
-        return picture_hits(places, places["strength"].to_numpy(float))
-
-    def nearest(
-        self, model: Row | None, search: Search, words: str, chosen: Collection[str] | None
-    ) -> list[Hit]:
-        """Return the stretches that are most like the words and the pictures, however little that is."""
-        if search.pictures and (model is None or model["name"] == TUNED):
+    def nearest(self, words: str, chosen: Collection[str] | None) -> list[Hit]:
+        """Return the hits that are most like the words and the search's examples, however little that is."""
+        model, search = self._model, self._search
+        if search.pictures and (model is None or self._name == TUNED):
             raise InputError("Searching by picture needs camera footage that an image encoder has indexed.")
         if model is None:
             return []
-        parts = [_centered(self._encoder_of(model).texts([words])[0], model)] if words.strip() else []
-        seen = [self._encoder_of(model).pictures(search.pictures)] if search.pictures else []
-        if search.like:
-            camera = search.like_camera or shown_camera(self.store, self.store.recording(search.like[0]))
-            if len(frames := self._vectors(model["key"]).vectors_of(*search.like, camera)):
-                seen.append(frames)
-        if seen:
+        parts = [_centered(self._index.encoder_of(model).texts([words])[0], model)] if words.strip() else []
+        examples = [self._index.encoder_of(model).pictures(search.pictures)] if search.pictures else []
+        if (like := search.like) and like[0] in self.indexed:
+            self._searched.add(like[0])
+            camera = search.like_camera or self._main_camera(like[0])
+            if len(frames := self._index.read(model, lambda table: table.vectors_of(*like, camera))):
+                examples.append(frames)
+        if examples:
             # Pictures resemble each other far more than they resemble any text, and would drown it.
-            parts.append(unit(np.concatenate(seen).mean(axis=0)) * (0.25 if parts else 1))
+            parts.append(unit(np.concatenate(examples).mean(axis=0)) * (0.25 if parts else 1))
         if not parts:
             return []
-        vectors = self._vectors(model["key"])
-        return nearest_hits(
-            vectors.nearest(unit(np.sum(parts, axis=0)), _NEAREST_PLACES, chosen, _where(search.filters))
-        )
+        places = self._lookup(model, unit(np.sum(parts, axis=0)), _NEAREST_PLACES, chosen)
+        return [hit for hit in nearest_hits(places) if hit.recording_id in self.indexed]
 
-    def add_tuned_opinion(self, stretches: Sequence[Candidate], text: str) -> None:
-        """Let a fine-tuned model move moments among their own kind. On average they stay where they were."""
-        if not (model := self.indexed_models().get(TUNED)):
+    def rerank(self, candidates: Sequence[Candidate], text: str) -> None:
+        """Let a fine-tuned model move candidates among their own kind. On average they keep their places."""
+        if not self.tuned:
             return
-        recordings = self.store.recordings()
-        wins = json.loads(model["model"])["wins"]
-        if not (
-            judged := {
-                each.recording_id for each in stretches if source_kind(recordings[each.recording_id]) in wins
-            }
-        ):
+        wins = json.loads(self.tuned["model"])["wins"]
+        ids = {each.recording_id for each in candidates}
+        if not (judged := {each for each in ids if source_kind(self._recordings[each]) in wins}):
             return
-        hits = nearest_hits(
-            self._vectors(model["key"]).nearest(self._encoder_of(model).texts([text])[0], 2000, judged)
-        )
-        for stretch in stretches:
+        vector = self._index.encoder_of(self.tuned).texts([text])[0]
+        hits = nearest_hits(self._index.read(self.tuned, lambda t: t.nearest(vector, _TUNED_PLACES, judged)))
+        for candidate in candidates:
             # The model has seen only the clips' camera.
-            if stretch.camera in ("", shown_camera(self.store, recordings[stretch.recording_id])):
-                for hit in (
-                    replace(hit, signal=TUNED_MODEL)
-                    for hit in hits
-                    if hit.recording_id == stretch.recording_id
+            if candidate.camera and candidate.camera != self._main_camera(candidate.recording_id):
+                continue
+            for hit in (each for each in hits if each.recording_id == candidate.recording_id):
+                reason = "The fine-tuned model agrees" if hit.strength > 0.5 else ""
+                strength = _TUNED_WEIGHT * (hit.strength - 0.5)
+                if candidate.overlaps(
+                    vote := replace(hit, signal=TUNED_MODEL, strength=strength, reason=reason)
                 ):
-                    if stretch.overlaps(hit):
-                        reason = "The fine-tuned model agrees" if hit.strength > 0.5 else ""
-                        stretch.take(
-                            replace(hit, strength=_TUNED_WEIGHT * (hit.strength - 0.5), reason=reason)
-                        )
+                    candidate.take(vote)
 
-    def _loaded(self, key: str, load: Callable[[], Any]) -> Any:
-        if key not in self._models:
-            with self._loading:
-                self._models[key] = self._models.get(key) or SingleThreadEncoder(load, self._thread)
-        return self._models[key]
+    def expects_crops(self, recording_id: str) -> bool:
+        """Tell whether a recording's road users have views, which a finished index has embedded."""
+        states = self._facts.progress.get(self._facts.source_of(recording_id))
+        return bool(states and states.details["views"])
 
-    def _encoder_of(self, model: Row) -> Any:
-        recipe = json.loads(model["model"])
-        if model["name"] == TUNED:
-            return self._loaded(model["key"], lambda: _tuned_texts(self.store.library.root / recipe["path"]))
-        settings = SearchEncoderSettings(**recipe)
-        if settings.key() != model["key"]:
-            raise InputError(
-                f"The weights of {settings.model} have changed or moved; run `drivecap index` again."
-            )
-        return self.encoder(settings)
+    def crops(self, recording_id: str) -> pd.DataFrame | None:
+        """Return the best view of each of a recording's road users and its vector, by track, if stored."""
+        if not (self._model and self.expects_crops(recording_id)):
+            return None
+        states = self._facts.progress[self._facts.source_of(recording_id)]
+        slot = crops_slot(
+            self._index.store.library, self._recordings[recording_id], states, self._model["key"]
+        )
+        try:
+            return _stored_crops(slot.path)
+        except FileNotFoundError:
+            return None
+
+    def judge_looks(self, words: str, tracks: pl.DataFrame) -> pl.Series:
+        """Return by how much each track's best view looks like the words, or null if it has none."""
+        margins = np.full(len(tracks), np.nan)
+        for (source,), its in tracks.with_row_index("row").group_by("source"):
+            if self._model and (crops := self.crops(self._facts.events.ids[source])) is not None:
+                found = crops.index.get_indexer(its["track_id"].to_list())
+                if (is_seen := found >= 0).any():
+                    look = Look(words, partial(self._index.embed_texts, self._model), of_a_crop=True)
+                    vectors = np.stack(crops["vector"].iloc[found[is_seen]])
+                    margins[its["row"].to_numpy()[is_seen]] = look.margins(vectors)
+        return pl.Series(margins).fill_nan(None)
+
+    def _lookup(
+        self,
+        model: Row,
+        vector: np.ndarray,
+        count: int,
+        chosen: Collection[str] | None,
+        only_whole_frames: bool = False,
+        with_vectors: bool = False,
+    ) -> pd.DataFrame:
+        self._searched |= self.indexed if chosen is None else self.indexed.intersection(chosen)
+        filters = self._search.filters
+        limits = (("end_s >", filters.from_s), ("start_s <", filters.to_s))
+        tests = [f"{test} {limit:f}" for test, limit in limits if limit is not None]
+        where = " AND ".join(tests + [f"region = {WHOLE}"] * only_whole_frames)
+        newest = self._index.newest_entry()
+        places = self._index.read(
+            model, lambda table: table.nearest(vector, count, chosen, where, with_vectors)
+        )
+        if chosen is None and self._index.newest_entry() != newest:
+            # Vectors that arrived meanwhile may have pushed out those that count.
+            return self._lookup(model, vector, count, self.indexed, only_whole_frames, with_vectors)
+        return places
+
+    def _main_camera(self, recording_id: str) -> str:
+        return shown_camera(self._index.store, self._recordings[recording_id])
+
+    @cached_property
+    def _entries(self) -> dict[int, str]:
+        return self._index.live_entries(self._name) if self._model else {}
 
 
 @lru_cache(maxsize=256)
-def stored_crops(path: Path) -> pd.DataFrame:
-    """Return one recording's best views and their vectors, by track. The file's name says what it holds."""
+def _stored_crops(path: Path) -> pd.DataFrame:
+    """Read a file of crops. Its name says what it holds, so it cannot go stale."""
     return pd.read_parquet(path).set_index("track_id")
 
 
 def _centered(vector: np.ndarray, model: Row) -> np.ndarray:
     return centered(vector, np.frombuffer(model["center"], np.float32)) if model["center"] else vector
-
-
-def _where(filters: Filters) -> str:
-    limits = (("end_s >", filters.from_s), ("start_s <", filters.to_s))
-    return " AND ".join(f"{test} {limit:f}" for test, limit in limits if limit is not None)
-
-
-def _tuned_texts(path: Path) -> Any:
-    from drivecap.retrieval.embedding import TunedTexts
-
-    return TunedTexts(path)
