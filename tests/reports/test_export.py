@@ -6,8 +6,6 @@ import av
 import numpy as np
 import pandas as pd
 import pytest
-import scenariogeneration
-import xmlschema
 
 from drivecap.library import notes
 from drivecap.library.store import Store
@@ -106,6 +104,7 @@ def test_a_fiftyone_dataset_has_boxes_where_the_clip_shows_them(export, tmp_path
 
 
 def test_a_scenario_passes_asams_schemas_and_replays_the_logs_paths(library, colors, shared_data, tmp_path):
+    scenariogeneration, xmlschema = map(pytest.importorskip, ("scenariogeneration", "xmlschema"))
     log = next(path for path in (shared_data / "av2" / "sensor").glob("**/adcf7d18*") if path.is_dir())
     drivecap("index", log, "--library", library.root)
     result = drivecap(
