@@ -57,3 +57,7 @@ def use_model(model, _number):
 
 def visible_gpus(_number):
     return [os.environ.get("CUDA_VISIBLE_DEVICES")]
+
+
+def end_at(last, end, number):
+    return end() if number == last else number

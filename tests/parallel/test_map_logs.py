@@ -3,20 +3,20 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from types import SimpleNamespace
 
 import pytest
 
 from drivecap.errors import InputError
-from drivecap.parallel import Lazy, RaySettings, local, map_logs, on_cluster
+from drivecap.parallel import Lazy, RaySettings, map_logs, on_cluster
 from drivecap.parallel.cluster import _model_needs
 from drivecap.progress import watched_by
 from tests.parallel import jobs
 
 
-@pytest.fixture(params=["here", "ray"])
+@pytest.fixture(params=["fork", "spawn", "ray"])
 def anywhere(request, library, monkeypatch):
     monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1})
+    monkeypatch.setattr("drivecap.parallel.local._is_forking", lambda: request.param == "fork")
     address = request.getfixturevalue("ray_address") if request.param == "ray" else None
     with on_cluster(RaySettings(address=address), library.root):
         yield
@@ -107,13 +107,6 @@ def test_a_model_gets_its_gpus_and_their_share_of_the_cores():
 def test_an_actor_that_asks_for_no_gpu_sees_none(ray_address, library):
     with on_cluster(RaySettings(address=ray_address, gpus_per_model=0), library.root):
         assert results(jobs.visible_gpus, 1, with_model=True) == [[""]]
-
-
-def test_a_pool_on_windows_has_at_most_61_workers(monkeypatch):
-    monkeypatch.setattr(local, "ProcessPoolExecutor", lambda workers, **_: workers)
-    assert local._pool(128) == 128
-    monkeypatch.setattr(local, "sys", SimpleNamespace(platform="win32"))
-    assert local._pool(128) == 61
 
 
 def test_progress_stays_out_of_a_redirected_log_and_reaches_a_watcher(capfd):

@@ -17,6 +17,7 @@ from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.events import Event
 from drivecap.maneuvers.kinds import NEEDS, Kind, declared_kinds, why_unknown
 from drivecap.maneuvers.settings import DetectionSettings
+from drivecap.parallel.local import share_from_main
 from drivecap.scene import Scene
 
 # Reading one of these attributes of a Drive or its Scene shows what an undeclared rule needs.
@@ -145,6 +146,8 @@ def _load(name: str) -> UserRule:
         # Only these three fields are stored, and captions and search must work without the user's module.
         if kind != Kind(kind.name, kind.needs, kind.wording):
             raise InputError(f"The rule '{name}' can give '{kind.name}' only a name, needs and a wording.")
+    if module_name == "__main__":
+        share_from_main(function_name)
     return UserRule(name, rule)
 
 

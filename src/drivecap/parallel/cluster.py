@@ -20,7 +20,7 @@ from drivecap import __version__
 from drivecap.config import Settings
 from drivecap.errors import InputError, describe
 from drivecap.files import PARTIAL, remove_partial_files
-from drivecap.parallel.work import MAX_DEATHS, WORKER_DIED, Item, Outcome, Result
+from drivecap.parallel.work import MAX_DEATHS, Item, Outcome, Result, worker_died
 from drivecap.parallel.worker import Reply, Worker
 
 _log = logging.getLogger(__name__)
@@ -140,7 +140,8 @@ class Cluster:
                 raise InputError(
                     f"Ray's workers cannot start; check that every node has drivecap ({cause})."
                 ) from error
-            reply = Reply(WORKER_DIED, [], was_restarted=True)
+            is_memory = isinstance(error, self._ray.exceptions.OutOfMemoryError)
+            reply = Reply(worker_died("for lack of memory" if is_memory else ""), [], was_restarted=True)
         del self._busy[call]
         for record in reply.records:
             logging.getLogger(record.name).handle(record)

@@ -22,7 +22,9 @@ class Outcome(Generic[Result]):
     error: str | None = None
 
 
-WORKER_DIED: Outcome[Any] = Outcome(error=f"its worker died {MAX_DEATHS} times, perhaps for lack of memory")
+def worker_died(cause: str = "") -> Outcome[Any]:
+    """Return the outcome of an item that is given up, with the cause of its last death if that is known."""
+    return Outcome(error=f"its worker died {MAX_DEATHS} times" + (f", {cause}" if cause else ""))
 
 
 def attempt(work: Callable[[Item], Result], item: Item) -> Outcome[Result]:
