@@ -13,6 +13,8 @@ EMPTY = {
     "thinking": ({"content": None, "reasoning_content": "Let me look."}, "length"),
     "hidden thinking": ({"content": ""}, "length"),
     "inline thinking": ({"content": "<think>Let me look."}, "length"),
+    "closed thinking": ({"content": "<think>A bus.</think>\n"}, "stop"),
+    "unopened thinking": ({"content": "A bus.</think>"}, "stop"),
     "only thinking": ({"content": None, "reasoning": "A bus."}, "stop"),
     "refusal": ({"content": None, "refusal": "I cannot help with that."}, "stop"),
     "filter": ({"content": None}, "content_filter"),
@@ -59,6 +61,7 @@ class Handler(BaseHTTPRequestHandler):
         data = json.dumps(reply).encode()
         if body.get("stream") and status == 200:
             deltas = [message] if canned else [{"content": turn["role"]} for turn in body["messages"]]
+            deltas = [{"content": letter} for letter in server.answer] if server.answer else deltas
             pieces = [*({"delta": delta} for delta in deltas), {"delta": {}, "finish_reason": finish_reason}]
             chunks = [json.dumps({"choices": [piece]}) for piece in pieces]
             data = "".join(f"data: {chunk}\n\n" for chunk in [*chunks, "[DONE]"]).encode()

@@ -16,7 +16,7 @@ from drivecap.captions.stored import with_described
 from drivecap.errors import InputError
 from drivecap.library.cache import Cache
 from drivecap.models.encoder import Tokenizer
-from drivecap.models.vlm import Answer
+from drivecap.models.vlm import Completion
 from drivecap.parallel import Lazy
 from drivecap.parameters import packaged_prompts
 from drivecap.sources import find_sources
@@ -34,7 +34,7 @@ class ScriptedVlm:
             if len(self.asked) == self.fail_after:
                 raise KeyboardInterrupt
             self.asked.append(request)
-            yield request, Answer(self.script(request), True)
+            yield request, Completion(self.script(request), True)
 
 
 def prepare(source, library, **changes):

@@ -20,6 +20,8 @@ CAUSES = {
     "thinking": "spent its tokens on thinking; turn thinking off",
     "hidden thinking": "spent its tokens on thinking; turn thinking off",
     "inline thinking": "spent its tokens on thinking; turn thinking off",
+    "closed thinking": "sent only its thinking; turn thinking off",
+    "unopened thinking": "sent only its thinking; turn thinking off",
     "only thinking": "sent only its thinking; turn thinking off",
     "refusal": "the model refused; reword",
     "filter": "content filter blocked the request; relax",

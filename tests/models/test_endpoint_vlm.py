@@ -66,6 +66,7 @@ def test_a_conversation_streams_from_the_endpoint(server, tmp_path):
     request = Request(
         "", (tmp_path / "frame.png",), "Why?", 9, labels=("At 1 s:",), earlier=(("What?", "A bus."),)
     )
+    assert list(vlm.stream(request)) == ["userassistantuser"]  # It might have ended in a closing tag.
     assert list(vlm.stream(request)) == ["user", "assistant", "user"]
     first_turn = server.seen[0][1]["messages"][0]["content"]
     assert [part.get("text", "picture") for part in first_turn] == ["At 1 s:", "picture", "What?"]

@@ -22,8 +22,8 @@ KILLS = 20
 def start():
     """Starts the command with its imports done, so that kills fall on work."""
     context = multiprocessing.get_context("forkserver")
-    slow = ("settings", "captions.engine", "models.local_vlm", "retrieval.training", "report.page")
-    slow += ("perception.observing", "perception.filling", "models.object_detector")
+    slow = ("settings", "captions.engine", "models.vlm.local", "retrieval.training", "report.page")
+    slow += ("perception.observing", "perception.filling", "models.objects.transformers_detector")
     context.set_forkserver_preload(["tests.running", *(f"drivecap.{name}" for name in slow)])
 
     def started(*arguments):

@@ -15,7 +15,7 @@ from drivecap.library.folder import Library
 from drivecap.library.stages import ANSWERS
 from drivecap.models.device import best_device
 from drivecap.models.settings import VlmSettings
-from drivecap.models.vlm import Answer, Request, load_vlm
+from drivecap.models.vlm import Completion, Request, load_vlm
 from drivecap.parallel import Lazy, map_logs
 from drivecap.progress import paced, progress_bar
 
@@ -82,8 +82,8 @@ class Answers:
                 write_json(path, answer)
         batch.unlink()
 
-    def __getitem__(self, request: Request) -> Answer:
-        return Answer(**read_json(self._file(request)))
+    def __getitem__(self, request: Request) -> Completion:
+        return Completion(**read_json(self._file(request)))
 
     def _file(self, request: Request) -> Path:
         return Cache(self._library).file(ANSWERS, self._key, request.key, suffix=".json")

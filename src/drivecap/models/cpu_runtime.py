@@ -5,12 +5,11 @@ import io
 import logging
 import os
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
-import openvino
 from filelock import FileLock
 from huggingface_hub import cached_assets_path
 
@@ -19,6 +18,9 @@ from drivecap.files import atomic, digest
 from drivecap.models.settings import model_key
 from drivecap.parallel.local import core_count
 from drivecap.parallel.threads import ahead
+
+if TYPE_CHECKING:
+    from openvino import Model
 
 _log = logging.getLogger(__name__)
 
@@ -33,7 +35,9 @@ Preparation = Callable[[np.ndarray], np.ndarray]
 class CompiledModel:
     """This runs a converted model on prepared pictures, of which `streams` fit on the cores at once."""
 
-    def __init__(self, path: Path, most_streams: int) -> None:
+    def __init__(self, model: "Model", most_streams: int) -> None:
+        import openvino
+
         threads = int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or core_count())
         # A picture for each core is faster than all cores on each picture, but each needs its own memory.
         self.streams = min(threads, most_streams)
@@ -44,8 +48,7 @@ class CompiledModel:
             "INFERENCE_NUM_THREADS": threads,
             "NUM_STREAMS": self.streams,
         }
-        core = openvino.Core()
-        self._model = core.compile_model(core.read_model(path, path.with_suffix(".bin")), "CPU", options)
+        self._model = openvino.Core().compile_model(model, "CPU", options)
 
     def __call__(self, pixels: np.ndarray) -> list[np.ndarray]:
         """Return the model's outputs for a batch of one picture. Any thread may call this."""
@@ -61,33 +64,41 @@ class CompiledModel:
 
 
 def compiled(
-    name: str, convert: Callable[[], openvino.Model], most_streams: int = _MOST_STREAMS
+    name: str, convert: Callable[[], "Model"], most_streams: int = _MOST_STREAMS
 ) -> CompiledModel | None:
-    """Return the model `name`, which is converted on first use and then kept beside the hub's downloads.
+    """Return the model `name` in OpenVINO, or else say why it must run in torch, and return None.
 
-    Not every architecture can be converted. For one that cannot, this says so and returns None.
+    Not every architecture can be converted, nor compiled for every processor. Either way its results are
+    stored under the same keys, since precision matters too little to count.
     """
+    try:
+        return CompiledModel(_converted(name, convert), most_streams)
+    except InputError:
+        raise
+    except Exception as error:
+        _log.warning("%s runs in torch, since OpenVINO cannot run it (%.300s).", name, describe(error))
+        return None
+
+
+def _converted(name: str, convert: Callable[[], "Model"]) -> "Model":
+    """Return the converted model that is kept beside the hub's downloads, and make it if it is not whole."""
+    import openvino
+
     folder = cached_assets_path("drivecap", "openvino")
     path = folder / f"{digest(_VERSION, model_key(name), openvino.__version__)}.xml"
+    read = partial(openvino.Core().read_model, path, path.with_suffix(".bin"))
     with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
-            _log.info("Converting %s for this processor. That takes up to a minute, once.", name)
-            try:
-                model = convert()
-            except InputError:
-                raise
-            except Exception as error:
-                _log.warning(
-                    "%s runs in torch, since it cannot be converted (%.200s).", name, describe(error)
-                )
-                return None
-            # The graph is renamed last, so it vouches for the weights.
-            with atomic(path) as graph, atomic(path.with_suffix(".bin")) as weights:
-                openvino.serialize(model, graph, weights)
-    return CompiledModel(path, most_streams)
+        with contextlib.suppress(RuntimeError):
+            return read()
+        _log.info("Converting %s for this processor. That takes up to a minute, once.", name)
+        model = convert()
+        # The graph is renamed last, so it vouches for the weights.
+        with atomic(path) as graph, atomic(path.with_suffix(".bin")) as weights:
+            openvino.serialize(model, graph, weights)
+        return read()
 
 
-def with_int8_weights(module: Any, example: np.ndarray) -> openvino.Model:
+def with_int8_weights(module: Any, example: np.ndarray) -> "Model":
     """Convert a torch module that takes pictures of one size, and quantize its weights.
 
     Activations are quantized as they come. Ranges fixed beforehand cost a transformer too much.
@@ -99,7 +110,7 @@ def with_int8_weights(module: Any, example: np.ndarray) -> openvino.Model:
         return nncf.compress_weights(model, mode=nncf.CompressWeightsMode.INT8_ASYM)
 
 
-def with_int8_convolutions(module: Any, size: tuple[int, int], prepare: Preparation) -> openvino.Model:
+def with_int8_convolutions(module: Any, size: tuple[int, int], prepare: Preparation) -> "Model":
     """Convert a torch module that takes pictures of any size, and quantize its convolutions.
 
     `size` is a height and a width that it takes, and `prepare` turns a picture into its input. Attention
@@ -121,7 +132,8 @@ def with_int8_convolutions(module: Any, size: tuple[int, int], prepare: Preparat
         )
 
 
-def _exported(module: Any, example: np.ndarray, any_size: bool) -> openvino.Model:
+def _exported(module: Any, example: np.ndarray, any_size: bool) -> "Model":
+    import openvino
     import torch
 
     sizes = ({2: torch.export.Dim.AUTO, 3: torch.export.Dim.AUTO},) if any_size else None

@@ -1,7 +1,6 @@
 """This module runs image-text encoders from open_clip and from transformers, for inference."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -10,13 +9,11 @@ from PIL import Image
 from torch.nn import functional
 
 from drivecap.errors import InputError
+from drivecap.models.cpu_runtime import CompiledModel, compiled, with_int8_weights
 from drivecap.models.device import autocast, best_device, dtype_for
 from drivecap.models.hub import pretrained, pretrained_model
 from drivecap.models.pixels import squeezed
 from drivecap.models.settings import EncoderSettings
-
-if TYPE_CHECKING:
-    from drivecap.models.cpu_runtime import CompiledModel
 
 _CLASSES = {
     "clip": "CLIPModel",
@@ -51,8 +48,6 @@ class _PictureTower(torch.nn.Module):
     def unit_rows(self, images: torch.Tensor) -> np.ndarray:
         """Return the same features with unit length."""
         if self._wants_int8:
-            from drivecap.models.cpu_runtime import compiled, with_int8_weights
-
             self._converted = compiled(self._name, lambda: with_int8_weights(self, images[:1].numpy()))
             self._wants_int8 = False
         if self._converted:
@@ -102,7 +97,7 @@ class TransformersEncoder:
         self._processor = pretrained(transformers.AutoProcessor, settings.model)
         self._model.to(best_device()).eval()
         self._text_dtype = dtype_for(settings.precision)
-        self._family = self._model.config.model_type
+        self._family = family
         images = self._processor.image_processor
         size = images.crop_size if getattr(images, "do_center_crop", False) else images.size
         self._size = (size["height"], size["width"])

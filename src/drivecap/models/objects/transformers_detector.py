@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,13 +10,11 @@ import torch
 import transformers
 
 from drivecap.errors import InputError
+from drivecap.models.cpu_runtime import compiled, with_int8_convolutions
 from drivecap.models.device import best_device
 from drivecap.models.hub import pretrained, pretrained_model
 from drivecap.models.objects.interface import Objects
 from drivecap.models.settings import DetectorSettings
-
-if TYPE_CHECKING:
-    from drivecap.models.cpu_runtime import CompiledModel
 
 _SIDE_MULTIPLE_PX = 32
 _CALIBRATION_SIZE = (384, 512)
@@ -32,7 +30,7 @@ class TransformersDetector:
         self.labels = [str(config.id2label[number]) for number in range(config.num_labels)]
         self._settings = settings
         self._processor = pretrained(transformers.AutoImageProcessor, settings.model)
-        converted = self._in_openvino() if int8 and best_device().type == "cpu" else None
+        converted = compiled(settings.model, self._convert) if int8 and best_device().type == "cpu" else None
         self._run = converted or self._in_torch()
         self.streams = converted.streams if converted else 1
 
@@ -69,13 +67,8 @@ class TransformersDetector:
         model = pretrained_model(transformers.AutoModelForObjectDetection, self._settings.model)
         return _LogitsAndBoxes(model.float()).eval()
 
-    def _in_openvino(self) -> "CompiledModel | None":
-        from drivecap.models import cpu_runtime
-
-        def convert() -> Any:
-            return cpu_runtime.with_int8_convolutions(self._module(), _CALIBRATION_SIZE, self._prepared)
-
-        return cpu_runtime.compiled(self._settings.model, convert)
+    def _convert(self) -> Any:
+        return with_int8_convolutions(self._module(), _CALIBRATION_SIZE, self._prepared)
 
     def _in_torch(self) -> Callable[[np.ndarray], Any]:
         device = best_device()

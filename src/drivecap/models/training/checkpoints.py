@@ -23,7 +23,7 @@ def trained_parameters(model: nn.Module) -> dict[str, nn.Parameter]:
 
 
 @dataclass
-class Progress:
+class TrainingProgress:
     """This records how far a training run has come."""
 
     step: int
@@ -36,7 +36,7 @@ class Checkpoint:
     """A checkpoint holds trained tensors, the recipe of their model, and the run's progress."""
 
     recipe: Mapping[str, str]  # JSON texts that say how to build the model
-    progress: Progress
+    progress: TrainingProgress
     tensors: dict[str, torch.Tensor]
 
     @torch.no_grad()
@@ -57,7 +57,7 @@ def write_checkpoint(
     path: Path,
     model: nn.Module,
     recipe: Mapping[str, str],
-    progress: Progress,
+    progress: TrainingProgress,
     optimizer: torch.optim.Optimizer | None = None,
 ) -> None:
     """Write the trained weights atomically, with the optimizer's state if one is given."""
@@ -76,7 +76,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
             metadata = file.metadata()
             return Checkpoint(
                 metadata,
-                Progress(**json.loads(metadata["progress"])),
+                TrainingProgress(**json.loads(metadata["progress"])),
                 {key: file.get_tensor(key) for key in file.keys()},  # noqa: SIM118 - not a dict
             )
     except (OSError, SafetensorError, KeyError, TypeError) as error:

@@ -20,7 +20,7 @@ from drivecap.errors import InputError
 from drivecap.models.device import best_device
 from drivecap.models.training.batches import Steps
 from drivecap.models.training.checkpoints import (
-    Progress,
+    TrainingProgress,
     read_checkpoint,
     trained_parameters,
     write_checkpoint,
@@ -102,7 +102,7 @@ class Loop(ABC):
     def fit(self, path: Path, label: str, after_epoch: AfterEpoch = lambda *_: {}) -> list[dict[str, float]]:
         """Train to the end, write the last epoch's weights to `path`, and return each epoch's figures."""
         unfinished = path.with_name("unfinished.safetensors")
-        progress = Progress(0, [], [])
+        progress = TrainingProgress(0, [], [])
         if path.exists():  # only what follows the training was cut short
             unfinished.unlink(missing_ok=True)
             return read_checkpoint(path).progress.history

@@ -3,9 +3,9 @@
 from pydantic import SecretStr
 
 from drivecap.models.settings import VlmSettings
-from drivecap.models.vlm.interface import Answer, Choice, NoProbabilitiesError, Request, Vlm
+from drivecap.models.vlm.interface import Choice, Completion, NoProbabilitiesError, Request, Vlm
 
-__all__ = ["Answer", "Choice", "NoProbabilitiesError", "Request", "Vlm", "load_vlm"]
+__all__ = ["Choice", "Completion", "NoProbabilitiesError", "Request", "Vlm", "load_vlm"]
 
 
 def load_vlm(settings: VlmSettings, api_key: SecretStr | None = None) -> Vlm:

@@ -3,7 +3,6 @@
 import base64
 import mimetypes
 import random
-import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -17,14 +16,13 @@ from pydantic import SecretStr
 
 from drivecap.errors import InputError
 from drivecap.models.settings import EndpointSettings
-from drivecap.models.vlm.interface import Answer, Choice, EmptyReplyError, NoProbabilitiesError, Request
+from drivecap.models.vlm.interface import Choice, Completion, NoProbabilitiesError, Request
+from drivecap.models.vlm.thoughts import TAG, answer_pieces, has_unopened_thought, without_thoughts
 
 # If this many requests, drawn at random, all get empty replies, the rest are not sent.
 _SAMPLE_SIZE = 20
 _FILTER_CODES = ("content_filter", "content_policy_violation")
 _FILTERED = "its content filter blocked the request; relax the filter, or use another endpoint"
-# A server without a reasoning parser leaves a model's thoughts at the start of the content.
-_THOUGHTS = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
 
 
 @dataclass
@@ -49,8 +47,7 @@ class _Reply:
         """Return why the reply holds no answer and what to do about it, or None if it holds one."""
         if self.finish_reason in _FILTER_CODES:
             return _FILTERED
-        answer = _THOUGHTS.sub("", self.text)
-        if any(character.isprintable() for character in "".join(answer.split())):
+        if any(character.isprintable() for character in "".join(without_thoughts(self.text).split())):
             return None
         if self.refusal or self.finish_reason == "refusal":
             return "the model refused; reword the prompt, or use another model"
@@ -58,7 +55,7 @@ class _Reply:
         remedy = "raise max_tokens" if max_tokens > 1 else "use a model that does not think"
         if self.finish_reason == "length":
             return f"the model spent its tokens on thinking; turn thinking off at the server, or {remedy}"
-        if self.has_reasoning or answer != self.text:
+        if self.has_reasoning or TAG.search(self.text):
             return "the model sent only its thinking; turn thinking off at the server, or use another model"
         return "the reply was blank; check the server's log, and that the model accepts pictures"
 
@@ -85,8 +82,9 @@ class EndpointVlm:
         # The client reads these from the environment, and would send them to any address.
         self._client.organization = self._client.project = self._client.admin_api_key = None
         self._refused: set[str] = set()  # parameters that the model does not take
+        self._can_stream = False
 
-    def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Answer]]:
+    def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Completion]]:
         """Yield each request with its answer as that arrives, and then raise if some got none.
 
         An empty reply does not hold up the other requests, unless a whole random sample of them is empty.
@@ -120,17 +118,21 @@ class EndpointVlm:
         if failure:
             raise failure
         if empty:
-            raise EmptyReplyError(self._summary(requests, empty, answered))
+            raise InputError(self._summary(requests, empty, answered))
 
     def stream(self, request: Request) -> Iterator[str]:
-        """Yield the answer in pieces as the server writes it, and raise if it turns out to be empty."""
+        """Yield the answer in pieces as the server writes it, and raise if it turns out to be empty.
+
+        A thought with no opening tag shows only at its end. So replies are held back until they are whole,
+        unless the last one showed that the model writes no such thoughts.
+        """
         reply = _Reply()
         with self._empty_reply_named(), self._failures_explained():
             with self._send(request, stream=True) as chunks:
-                for chunk in chunks:
-                    for choice in chunk.choices or ():
-                        if piece := reply.add(choice.delta, choice.finish_reason):
-                            yield piece
+                choices = (choice for chunk in chunks for choice in chunk.choices or ())
+                pieces = (reply.add(choice.delta, choice.finish_reason) for choice in choices)
+                yield from answer_pieces(pieces if self._can_stream else ["".join(pieces)])
+            self._can_stream = not has_unopened_thought(reply.text)
             if cause := reply.why_empty(request.max_tokens):
                 raise _NoAnswerError(cause)
 
@@ -161,14 +163,14 @@ class EndpointVlm:
         # An option that is not among the likeliest tokens is less likely than any of them.
         return np.maximum(scores, min(offer.logprob for offer in offers) - 1)
 
-    def _ask(self, request: Request) -> Answer:
+    def _ask(self, request: Request) -> Completion:
         reply = _Reply()
         with self._failures_explained():
             completion = self._send(request).choices[0]
             reply.add(completion.message, completion.finish_reason)
         if cause := reply.why_empty(request.max_tokens):
             raise _NoAnswerError(cause)
-        return Answer(reply.text.strip(), reply.finish_reason != "length")
+        return Completion(reply.text, reply.finish_reason != "length")
 
     def _send(self, request: Request, **options: Any) -> Any:
         messages: Any = request.messages(
@@ -222,7 +224,7 @@ class EndpointVlm:
             yield
         except _NoAnswerError as cause:
             message = f"The VLM endpoint {self._settings.url} gave no answer, because {cause}."
-            raise EmptyReplyError(message) from None
+            raise InputError(message) from None
 
     @contextmanager
     def _failures_explained(self) -> Iterator[None]:

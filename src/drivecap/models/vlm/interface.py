@@ -10,10 +10,7 @@ import numpy as np
 
 from drivecap.errors import InputError
 from drivecap.files import digest, file_digest
-
-
-class EmptyReplyError(InputError):
-    """An endpoint replied without an answer. The message says why, and what to do."""
+from drivecap.models.vlm.thoughts import without_thoughts
 
 
 class NoProbabilitiesError(InputError):
@@ -71,12 +68,16 @@ def _text_part(text: str) -> dict[str, Any]:
     return {"type": "text", "text": text}
 
 
-@dataclass(frozen=True)
-class Answer:
-    """An answer is the text that a VLM wrote for one request."""
+@dataclass
+class Completion:
+    """The answer that a VLM wrote for one request."""
 
     text: str
     finished: bool  # False if it ran into `max_tokens`
+
+    def __post_init__(self) -> None:
+        # Here, so that it also cleans the answers that earlier releases stored.
+        self.text = without_thoughts(self.text)
 
 
 @dataclass(frozen=True)
@@ -93,9 +94,9 @@ class Choice:
 
 
 class Vlm(Protocol):
-    """A VLM answers questions about pictures. One on a server raises `EmptyReplyError` for an empty reply."""
+    """A model that answers questions about pictures. One on a server raises an error for an empty reply."""
 
-    def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Answer]]:
+    def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Completion]]:
         """Yield each request with its greedy answer, as soon as that is ready, in any order."""
 
     def stream(self, request: Request) -> Iterator[str]:

@@ -15,14 +15,17 @@ import torch
 from PIL import Image
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForImageTextToText, AutoProcessor, BatchFeature, DynamicCache
+from transformers.models.smolvlm import processing_smolvlm
 
 from drivecap.models.device import best_device, dtype_for, placement
 from drivecap.models.hub import pretrained, pretrained_model
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import cpu_kernels
+from drivecap.models.vlm.converted_blocks import convert_vision_blocks
 from drivecap.models.vlm.decoding import PrefilledPrompt, decode
-from drivecap.models.vlm.interface import Answer, Choice, Request
+from drivecap.models.vlm.interface import Choice, Completion, Request
 from drivecap.models.vlm.plain import PlainVlm
+from drivecap.models.vlm.thoughts import answer_pieces
 
 _SHARING_FAMILIES = ("smolvlm", "idefics3", "qwen3_vl", "qwen3_vl_moe")
 _MAX_CACHED_PICTURES = 256
@@ -36,6 +39,9 @@ def load_parts(settings: VlmSettings) -> tuple[Any, Any]:
         dtype=dtype_for(settings.precision),
         **placement(),
     )
+    # SmolVLM's processor insists on num2words, which needs a package that has no wheel. It uses it only in
+    # prompts with a video, and we send frames.
+    processing_smolvlm.num2words = processing_smolvlm.num2words or str
     return model, pretrained(AutoProcessor, settings.model)
 
 
@@ -43,8 +49,6 @@ def load_local_vlm(settings: VlmSettings) -> PlainVlm:
     """Load a VLM, as a `SharingVlm` if its family allows that."""
     model, processor = load_parts(settings)
     if settings.int8 and best_device().type == "cpu":
-        from drivecap.models.vlm.converted_blocks import convert_vision_blocks
-
         convert_vision_blocks(model, settings.model)
     if model.config.model_type in _SHARING_FAMILIES:
         return SharingVlm(model, processor, settings.batch_size)
@@ -62,7 +66,7 @@ class SharingVlm(PlainVlm):
         self._last_symbols: list[int | str] = []
         self._last_layers: list[tuple[torch.Tensor, torch.Tensor]] = []
 
-    def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Answer]]:
+    def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Completion]]:
         """Yield each request with its greedy answer, as soon as that is finished within its batch."""
         for start in range(0, len(requests), self._batch_size):
             # Starting afresh keeps the rounding, and so the answers, the same whatever came before.
@@ -71,10 +75,13 @@ class SharingVlm(PlainVlm):
             for state in decode(self.model, [self._prefill(request) for request in batch], self._stop_tokens):
                 if state.done:
                     request = batch[state.index]
-                    yield request, Answer(self.text_of(request, state.tokens), state.finished)
+                    yield request, Completion(self.text_of(request, state.tokens), state.finished)
 
     def stream(self, request: Request) -> Iterator[str]:
         """Yield the answer in pieces, as it is decoded."""
+        return answer_pieces(self._pieces(request))
+
+    def _pieces(self, request: Request) -> Iterator[str]:
         yielded = 0
         for state in decode(self.model, [self._prefill(request)], self._stop_tokens):
             text = self.text_of(request, state.tokens)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -13,7 +13,8 @@ from PIL import Image
 from transformers import BatchFeature, TextIteratorStreamer
 
 from drivecap.errors import InputError
-from drivecap.models.vlm.interface import Answer, Choice, Request
+from drivecap.models.vlm.interface import Choice, Completion, Request
+from drivecap.models.vlm.thoughts import TAG, answer_pieces, with_thought_closed
 
 
 class PlainVlm:
@@ -30,18 +31,21 @@ class PlainVlm:
         self._options: dict[str, Any] = (
             {"crop_to_patches": False} if hasattr(pictures, "crop_to_patches") else {}
         )
+        # The tags around a thought can be special tokens too, and are needed to tell it from the answer.
+        added = processor.tokenizer.added_tokens_decoder
+        self._unspoken = {n for n, token in added.items() if token.special and not TAG.fullmatch(str(token))}
         stops = model.generation_config.eos_token_id
         self._stop_tokens = set(stops if isinstance(stops, list) else [stops])
 
-    def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Answer]]:
+    def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Completion]]:
         """Yield each request with its greedy answer, in order."""
         for request in requests:
             tokens = self._generate(request)
-            yield request, Answer(self.text_of(request, tokens), tokens[-1] in self._stop_tokens)
+            yield request, Completion(self.text_of(request, tokens), tokens[-1] in self._stop_tokens)
 
     def stream(self, request: Request) -> Iterator[str]:
         """Yield the answer in pieces. Generation stops when the caller stops reading."""
-        pieces = TextIteratorStreamer(self.processor.tokenizer, skip_prompt=True, skip_special_tokens=True)
+        pieces = TextIteratorStreamer(cast(Any, self), skip_prompt=True)
         abandoned = Event()
 
         def stop(tokens: torch.Tensor, *_: Any, **__: Any) -> torch.Tensor:
@@ -51,7 +55,7 @@ class PlainVlm:
             work = pool.submit(self._generate, request, streamer=pieces, stopping_criteria=[stop])
             work.add_done_callback(lambda _: pieces.on_finalized_text("", stream_end=True))
             try:
-                yield from filter(None, pieces)
+                yield from answer_pieces(pieces)
             finally:
                 abandoned.set()
             work.result()
@@ -93,6 +97,7 @@ class PlainVlm:
                 parts = (part.get("text", f"{self.processor.image_token}\n") for part in message["content"])
                 message["content"] = [{"type": "text", "text": "".join(parts)}]
         text = self.processor.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
+        text = with_thought_closed(text)
         if request.opening:
             text += request.opening if text[-1].isspace() else f" {request.opening}"
         return text
@@ -118,7 +123,11 @@ class PlainVlm:
 
     def text_of(self, request: Request, tokens: Sequence[int]) -> str:
         """Return the answer that the generated tokens spell, after the request's opening."""
-        return (request.opening + self.processor.decode(tokens, skip_special_tokens=True)).strip()
+        return request.opening + self.decode(tokens)
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        """Return the text of generated tokens."""
+        return self.processor.decode([token for token in tokens if token not in self._unspoken])
 
     @torch.inference_mode()
     def _generate(self, request: Request, **options: Any) -> list[int]:
