@@ -1,4 +1,4 @@
-"""The wheel, in an empty folder, without Ray, and with only loopback to talk to."""
+"""The wheel, in an empty folder, without the extras, and with only loopback to talk to."""
 
 import json
 import os
@@ -15,7 +15,7 @@ PROJECT = Path(__file__).resolve().parents[1]
 GUARD = """
 import os, sys
 
-sys.modules.update(dict.fromkeys(["av2", "ray"]))
+sys.modules.update(dict.fromkeys(["av2", "ray", "num2words", "scenariogeneration"]))
 
 def refuse(event, arguments):
     if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"):
@@ -53,6 +53,8 @@ def test_run_search_and_serve_work_from_the_wheel(sample_folder, tiny, tiny_perc
     assert [path.name[:7] for path in empty.glob("data/06_models/*/")] == ["checked"]
     best = json.loads(output("-m", "drivecap", "search", "cut-in", "--json"))[0]
     assert best["events"][0]["kind"] == "cut_in"
+    output("-m", "drivecap", "export", "cut-in", "--format", "openscenario", "--out", tmp_path / "scenarios")
+    assert "<Vertex" in (tmp_path / "scenarios" / "scenario0001.xosc").read_text()
     video = write_road(tmp_path / "camera.mp4", 3, red=(0, 3))
     output("-m", "drivecap", "index", video, "--params", f"{tiny},{tiny_perception}")
     assert list(empty.glob("data/*/perceived_tracks/camera*"))

@@ -1,5 +1,6 @@
 """The metrics. `scores` and `right` are (queries, gallery). A tie never counts in the model's favor."""
 
+import re
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
 
@@ -77,17 +78,22 @@ def precision_recall_f1(found: int, false: int, missed: int) -> dict[str, float]
 
 def text_overlap(texts: Sequence[str], references: Sequence[Sequence[str]]) -> dict[str, float]:
     """Return corpus BLEU-4, and the mean of each text's best ROUGE-L, both from 0 to 1."""
-    from rouge_score.rouge_scorer import RougeScorer  # these take a second to import
-    from sacrebleu.metrics import BLEU
+    from sacrebleu.metrics import BLEU  # It is slow to import.
 
-    rouge = RougeScorer(["rougeL"])
     pairs = zip(texts, references, strict=True)
     return {
         "bleu4": BLEU(lowercase=True).corpus_score(texts, list(zip_longest(*references))).score / 100,
-        "rouge_l": float(
-            np.mean([rouge.score_multi(targets, text)["rougeL"].fmeasure for text, targets in pairs])
-        ),
+        "rouge_l": float(np.mean([max(_rouge_l(text, each) for each in own) for text, own in pairs])),
     }
+
+
+def _rouge_l(text: str, reference: str) -> float:
+    """Return the F1 of the longest common subsequence of words, split as rouge-score splits them."""
+    words, wanted = (np.array(re.findall("[a-z0-9]+", each.lower()), str) for each in (text, reference))
+    longest = np.zeros(len(wanted) + 1)  # for the words so far, and each beginning of the reference
+    for word in words:
+        longest[1:] = np.maximum.accumulate(np.where(wanted == word, longest[:-1] + 1, longest[1:]))
+    return 2 * longest[-1] / max(len(words) + len(wanted), 1)
 
 
 def interval(
