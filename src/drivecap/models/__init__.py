@@ -1,1 +1,1 @@
-"""This package runs pretrained models and endpoints, behind one interface for encoders and one for VLMs."""
+"""Pretrained encoders, detectors and VLMs, and the training loop."""

@@ -1,4 +1,4 @@
-"""This module takes out a VLM's lean, which is what it answers to a question whatever it is shown."""
+"""Contextual calibration, which removes a VLM's bias: what it answers whatever it is shown."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,20 +14,20 @@ _BLANK_SIZE_PX = (512, 512)
 
 
 class CalibratedVlm:
-    """Scores each option by how much a picture speaks for it, beyond what blank pictures do."""
+    """A VLM that scores each option by how much more a picture speaks for it than blank pictures do."""
 
     def __init__(self, vlm: Vlm) -> None:
         self._vlm = vlm
-        self._leans: dict[tuple[Choice, ...], list[np.ndarray]] = {}
+        self._biases: dict[tuple[Choice, ...], list[np.ndarray]] = {}
 
     def option_scores(self, picture: Path, choices: Sequence[Choice]) -> list[np.ndarray]:
         """Return, for each question, each option's logit less its logit on blank pictures."""
-        if (key := tuple(choices)) not in self._leans:
-            self._leans[key] = self._lean(choices)
+        if (key := tuple(choices)) not in self._biases:
+            self._biases[key] = self._bias(choices)
         scores = self._vlm.option_scores(picture, choices)
-        return [each - lean for each, lean in zip(scores, self._leans[key], strict=True)]
+        return [each - bias for each, bias in zip(scores, self._biases[key], strict=True)]
 
-    def _lean(self, choices: Sequence[Choice]) -> list[np.ndarray]:
+    def _bias(self, choices: Sequence[Choice]) -> list[np.ndarray]:
         by_blank = []
         with TemporaryDirectory() as folder:
             for color in _BLANKS:

@@ -1,4 +1,4 @@
-"""This module converts a picture model for OpenVINO once, and runs it there in 8 bits."""
+"""Picture models in OpenVINO, converted once and run in 8 bits."""
 
 import contextlib
 import io
@@ -33,7 +33,7 @@ Preparation = Callable[[np.ndarray], np.ndarray]
 
 
 class CompiledModel:
-    """This runs a converted model on prepared pictures, of which `streams` fit on the cores at once."""
+    """A converted model, which takes prepared pictures. `streams` of them fit on the cores at once."""
 
     def __init__(self, model: "Model", most_streams: int) -> None:
         import openvino

@@ -1,4 +1,4 @@
-"""This module chooses where models run, and in which precision."""
+"""The device on which models run, and their precision."""
 
 import ctypes
 import logging

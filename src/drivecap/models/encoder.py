@@ -1,4 +1,4 @@
-"""This module loads an open_clip model with transformer towers, in the form that training needs."""
+"""An open_clip model with transformer towers, in the form that training needs."""
 
 import math
 from collections.abc import Sequence
@@ -23,14 +23,14 @@ _EMBEDDINGS = ("embedding", "patch_embed", "pos_embed", "cls_token", "conv1", "l
 
 
 class FrameFeatures(NamedTuple):
-    """These features describe each frame as a whole, and cell by cell."""
+    """The features of each frame, as a whole and cell by cell."""
 
     embedding: torch.Tensor  # (..., D) in the space shared with text, unit length
     grid: torch.Tensor  # (..., rows, columns, C) what is where, from two thirds up the image tower
 
 
 class Tokenizer:
-    """This is an open_clip model's tokenizer, which loads without the model's weights."""
+    """An open_clip model's tokenizer, which loads without the model's weights."""
 
     def __init__(self, model: str) -> None:
         self._tokenize = open_clip.get_tokenizer(f"local-dir:{_folder(model, with_weights=False)}")
@@ -46,7 +46,7 @@ class Tokenizer:
 
 
 class Encoder(nn.Module):
-    """This module embeds frames and texts in one space, and can be fine-tuned."""
+    """A trainable encoder that embeds frames and texts in one space."""
 
     def __init__(self, model: str, grid_only: bool = False) -> None:
         """Load `model`, which is a folder or a repository on the hub.

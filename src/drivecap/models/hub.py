@@ -1,4 +1,4 @@
-"""This module loads models from the disk when they are there, so that only the first use opens a connection.
+"""Model loading that tries the disk first, so that only the first use opens a connection.
 
 The package's `__init__` turns off transformers' conversion service, which ignores `local_files_only`.
 """

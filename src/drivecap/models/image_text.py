@@ -1,4 +1,4 @@
-"""This module is the interface to image-text encoders. Importing it does not import torch."""
+"""The interface to image-text encoders. Only loading one imports torch."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -14,7 +14,7 @@ _BATCH = 16
 
 
 class ImageTextEncoder(Protocol):
-    """An image-text encoder embeds pictures and texts in one space, as rows of unit length."""
+    """A model that embeds pictures and texts in one space, as rows of unit length."""
 
     def pictures(self, pictures: Sequence[Image.Image]) -> np.ndarray:
         """Return a row for each picture. A picture is resized to the model's size, never cropped."""

@@ -1,4 +1,4 @@
-"""This module turns pictures into tensors."""
+"""Pictures as tensors."""
 
 from pathlib import Path
 

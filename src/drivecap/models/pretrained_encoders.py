@@ -1,4 +1,4 @@
-"""This module runs image-text encoders from open_clip and from transformers, for inference."""
+"""Image-text encoders from open_clip and from transformers, for inference."""
 
 from collections.abc import Callable, Sequence
 
@@ -29,7 +29,7 @@ def _unit_rows(features: torch.Tensor) -> np.ndarray:
 
 
 class _PictureTower(torch.nn.Module):
-    """This is the part of a model that embeds pictures. With `int8`, a CPU runs it in OpenVINO."""
+    """The part of a model that embeds pictures. With `int8`, a CPU runs it in OpenVINO."""
 
     def __init__(
         self, model: torch.nn.Module, embed: Callable[[torch.Tensor], torch.Tensor], name: str, int8: bool
@@ -62,7 +62,7 @@ def _dtype(settings: EncoderSettings, int8: bool) -> torch.dtype:
 
 
 class OpenClipEncoder:
-    """This `ImageTextEncoder` runs an open_clip model."""
+    """An `ImageTextEncoder` that runs an open_clip model."""
 
     def __init__(self, settings: EncoderSettings, int8: bool = False) -> None:
         from drivecap.models.encoder import Encoder  # Importing open_clip takes a second.
@@ -86,7 +86,7 @@ class OpenClipEncoder:
 
 
 class TransformersEncoder:
-    """This `ImageTextEncoder` runs a CLIP, SigLIP, ALIGN or BLIP model from transformers."""
+    """An `ImageTextEncoder` that runs a CLIP, SigLIP, ALIGN or BLIP model from transformers."""
 
     def __init__(self, settings: EncoderSettings, int8: bool = False) -> None:
         family = pretrained(transformers.AutoConfig, settings.model).model_type

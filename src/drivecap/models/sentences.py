@@ -1,4 +1,4 @@
-"""This module embeds sentences with a text encoder, such as MiniLM."""
+"""Sentence embeddings from a text encoder, such as MiniLM."""
 
 from collections.abc import Sequence
 

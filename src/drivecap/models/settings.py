@@ -1,4 +1,4 @@
-"""These settings say which models to use. Importing them does not import torch."""
+"""The settings that choose models. Importing them does not import torch."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +15,7 @@ Entry = TypeVar("Entry")
 
 
 class EncoderSettings(Settings):
-    """These settings name an image-text encoder, as a folder or a repository on the hub."""
+    """An image-text encoder, as a folder or a repository on the hub."""
 
     model: str = "timm/ViT-B-16-SigLIP"
     precision: Precision = "auto"
@@ -26,13 +26,13 @@ class EncoderSettings(Settings):
 
 
 class SearchEncoderSettings(EncoderSettings):
-    """These settings name an encoder for search, and the library that loads it."""
+    """An encoder for search, and the library that loads it."""
 
     loader: Literal["open_clip", "transformers"] = "open_clip"
 
 
 class DetectorSettings(Settings):
-    """These settings name an object detector, as a folder or a repository on the hub."""
+    """An object detector, as a folder or a repository on the hub."""
 
     model: str = "facebook/detr-resnet-50"
     pixels: int = Field(default=300_000, ge=4096, le=4_000_000)
@@ -43,7 +43,7 @@ class DetectorSettings(Settings):
 
 
 class EndpointSettings(Settings):
-    """These settings say how to reach an OpenAI-compatible server. Without a `url`, the VLM runs locally."""
+    """The connection to an OpenAI-compatible server. Without a `url`, the VLM runs locally."""
 
     url: str | None = Field(default=None, pattern=r"^https?://[^@/\s]+(/\S*)?$")
     concurrency: int = Field(default=4, ge=1, le=256)
@@ -52,7 +52,7 @@ class EndpointSettings(Settings):
 
 
 class VlmSettings(Settings):
-    """These settings name a vision-language model, and say where it runs."""
+    """A vision-language model, and where it runs."""
 
     model: str = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
     precision: Precision = "auto"
@@ -66,7 +66,7 @@ class VlmSettings(Settings):
 
 
 class ModelSettings(Settings):
-    """These settings list the models that can be chosen by name."""
+    """The models that can be chosen by name."""
 
     encoders: dict[str, SearchEncoderSettings] = Field(default_factory=dict)
     vlms: dict[str, VlmSettings] = Field(default_factory=dict)

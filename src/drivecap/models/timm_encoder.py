@@ -1,4 +1,4 @@
-"""This module runs a user's own picture encoder in timm's format, such as Sample4Geo's ConvNeXt."""
+"""A user's own picture encoder in timm's format, such as Sample4Geo's ConvNeXt."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,7 +17,7 @@ from drivecap.models.pixels import squeezed
 
 
 class TimmEncoder:
-    """This encoder is a timm architecture with weights from a safetensors file."""
+    """A timm architecture with weights from a safetensors file."""
 
     def __init__(self, architecture: str, weights: Path) -> None:
         if not timm.is_model(architecture):

@@ -1,4 +1,4 @@
-"""This module lets an image-text encoder choose among descriptions of a picture."""
+"""Zero-shot classification: an image-text encoder's choice among descriptions of a picture."""
 
 from collections.abc import Callable, Sequence
 
@@ -8,10 +8,10 @@ PAINTS = ("beige", "black", "blue", "brown", "gray", "green", "orange", "red", "
 _CAR_BODIES = ("sedan", "SUV", "van", "pickup truck", "hatchback")
 _TEMPERATURE = 0.01
 # Below these probabilities nothing is said, which is better than saying something false.
-_SURE_OF_COLOR = 0.5
-_SURE_OF_BODY = 0.8
+_MIN_COLOR_PROBABILITY = 0.5
+_MIN_BODY_PROBABILITY = 0.8
 
-# This returns a row of unit length for each text.
+# A function that returns a row of unit length for each text.
 EmbedTexts = Callable[[Sequence[str]], np.ndarray]
 
 
@@ -24,16 +24,16 @@ def chances(picture: np.ndarray, texts: Sequence[str], embed: EmbedTexts) -> np.
 
 def color_of(crop: np.ndarray, embed: EmbedTexts) -> str:
     """Return the color of the vehicle whose crop has this embedding, or nothing if the encoder is unsure."""
-    return _chosen(crop, "a photo of a vehicle that is painted {}", PAINTS, _SURE_OF_COLOR, embed)
+    return _chosen(crop, "a photo of a vehicle that is painted {}", PAINTS, _MIN_COLOR_PROBABILITY, embed)
 
 
 def body_of(crop: np.ndarray, embed: EmbedTexts) -> str:
     """Return the body type of the car whose crop has this embedding, or nothing if the encoder is unsure."""
-    return _chosen(crop, "a photo of a {}", _CAR_BODIES, _SURE_OF_BODY, embed)
+    return _chosen(crop, "a photo of a {}", _CAR_BODIES, _MIN_BODY_PROBABILITY, embed)
 
 
 def _chosen(
-    picture: np.ndarray, template: str, options: Sequence[str], sure: float, embed: EmbedTexts
+    picture: np.ndarray, template: str, options: Sequence[str], threshold: float, embed: EmbedTexts
 ) -> str:
     each = chances(picture, [template.format(option) for option in options], embed)
-    return options[int(each.argmax())] if each.max() >= sure else ""
+    return options[int(each.argmax())] if each.max() >= threshold else ""

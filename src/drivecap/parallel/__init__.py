@@ -1,4 +1,4 @@
-"""This package does the same work on many logs, here or on a Ray cluster. A failure costs only one log."""
+"""The same work on many logs, here or on a Ray cluster. A failure costs only one log."""
 
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence

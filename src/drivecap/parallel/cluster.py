@@ -1,4 +1,4 @@
-"""This module runs work on a Ray cluster.
+"""Work on a Ray cluster.
 
 The nodes share the library and the sources, so only paths and tables travel between them.
 """
@@ -31,14 +31,14 @@ _STALL_S = 60
 
 
 class RaySettings(Settings):
-    """These settings name a Ray cluster. Without an `address`, work stays on this machine."""
+    """The Ray cluster to use. Without an `address`, work stays on this machine."""
 
     address: str | None = Field(default=None, pattern=r"^(auto|[^/\s]+:\d{1,5})$")
     gpus_per_model: int = Field(default=1, ge=0)
 
 
 class Cluster:
-    """This class joins a Ray cluster when there is first work for it, and keeps its workers between calls.
+    """A Ray cluster, which is joined when there is first work for it, and keeps its workers between calls.
 
     Ray restarts a worker that dies and gives it its item again, until the worker has died `MAX_DEATHS` times.
     """

@@ -1,4 +1,4 @@
-"""This module runs work on all of this machine's cores, with only a few items in memory at a time."""
+"""Work on all of this machine's cores, with only a few items in memory at a time."""
 
 import gc
 import multiprocessing

@@ -1,4 +1,4 @@
-"""This module lets a model work on the next items while the caller prepares or uses others."""
+"""Threads in which a model works on the next items while the caller prepares or uses others."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator

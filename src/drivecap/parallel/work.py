@@ -1,4 +1,4 @@
-"""This module defines what travels to a worker and back."""
+"""What travels to a worker and back."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ MAX_DEATHS = 3
 
 @dataclass(frozen=True)
 class Outcome(Generic[Result]):
-    """An outcome holds the value of the work on one item, or a line that says why there is none."""
+    """The value of the work on one item, or a line that says why there is none."""
 
     value: Result | None = None
     error: str | None = None
@@ -41,14 +41,14 @@ def attempt(work: Callable[[Item], Result], item: Item) -> Outcome[Result]:
 
 
 class Lazy(Generic[Result]):
-    """This wraps a model that each process loads when it first needs it. Only the loader is pickled."""
+    """A model that each process loads when it first needs it. Only the loader is pickled."""
 
     def __init__(self, load: Callable[[], Result]) -> None:
         self._load = load
 
     @cached_property
     def value(self) -> Result:
-        """Return the model, loading it on first use."""
+        """The model, which is loaded on first use."""
         return self._load()
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,4 +1,4 @@
-"""This module runs in each of a cluster's actors."""
+"""The code that runs in each of a cluster's actors."""
 
 import logging
 import os
@@ -15,7 +15,7 @@ from drivecap.parallel.work import Outcome, attempt
 
 
 class Reply(NamedTuple):
-    """A reply is what a worker sends back. The run logs the `records` again, where the user sees them."""
+    """What a worker sends back. The run logs the `records` again, where the user sees them."""
 
     outcome: Outcome[Any]
     records: list[logging.LogRecord]
@@ -23,7 +23,7 @@ class Reply(NamedTuple):
 
 
 class Worker:
-    """This Ray actor does one item at a time. After a death, Ray builds it again from its arguments."""
+    """A Ray actor that does one item at a time. After a death, Ray builds it again from its arguments."""
 
     def __init__(self, version: str, probe: Path, folder: Path, has_gpus: bool) -> None:
         """Set up a worker. `probe` is a new file in the library, and `folder` is where the run started."""

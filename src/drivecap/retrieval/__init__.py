@@ -1,1 +1,1 @@
-"""Fine-tuning a video-text model on captions."""
+"""A video-text model, with its fine-tuning on captions and its metrics."""

@@ -1,4 +1,4 @@
-"""This module makes random changes of light and framing to training clips."""
+"""Random changes of light and framing for training clips."""
 
 import numpy as np
 import torch

@@ -20,7 +20,7 @@ NEGATIVES = 2
 
 @dataclass
 class Batch:
-    """`clips` and `texts` are this process's share; the masks cover the joint batch of all processes."""
+    """This process's share of the `clips` and `texts`, with masks for the joint batch of all processes."""
 
     clips: ClipInput
     texts: list[str]  # for each clip its caption, then NEGATIVES more where hard negatives are on
@@ -98,14 +98,14 @@ _negatives = cache(hard_negatives)
 
 
 def sampling_weights(kinds: pd.Series, power: float) -> np.ndarray:
-    """A clip weighs by its rarest kind; having none counts as a kind too."""
+    """Weigh each clip by its rarest kind. Having none counts as a kind too."""
     counts = Counter(kind for own in kinds for kind in (own if len(own) else [""]))
     weights = np.array([min(counts[kind] for kind in (own if len(own) else [""])) ** -power for own in kinds])
     return weights / weights.sum()
 
 
 def related_pairs(rows: pd.DataFrame, captions: list[str]) -> np.ndarray:
-    """Overlapping windows of one log, and identical captions."""
+    """Return a square mask of the overlapping windows of one log, and of identical captions."""
     log_ids, start_s, end_s = (rows[name].to_numpy() for name in ("log_id", "start_s", "end_s"))
     overlap = (log_ids[:, None] == log_ids) & (start_s[:, None] < end_s) & (start_s < end_s[:, None])
     return overlap | (np.array(captions)[:, None] == np.array(captions))

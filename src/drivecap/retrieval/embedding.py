@@ -1,4 +1,4 @@
-"""Embedding clips and texts for search, with a fine-tuned model or the encoder as it came."""
+"""Embeddings of clips and texts for search, from a fine-tuned model or the encoder as it came."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,7 +26,7 @@ _CLIPS_AT_ONCE, _TEXTS_AT_ONCE = 4, 32
 
 
 class Embedder(Protocol):
-    """Rows have unit length. `clips` needs the column `frames`."""
+    """A model that gives clips and texts rows of unit length. Clips need the column `frames`."""
 
     def clips(self, clips: pd.DataFrame) -> np.ndarray:
         """Return a vector for each clip."""
@@ -85,7 +85,7 @@ class FineTuned:
     def load(
         cls, path: Path, library: Library, some_clip: Any, frozen: FrozenEncoder | None = None
     ) -> "FineTuned":
-        """`some_clip` is any row of the clips table. Pass `frozen` to share one encoder among models."""
+        """Load a checkpoint, given any row of the clips table. Pass `frozen` to share one encoder."""
         checkpoint = read_checkpoint(path)
         encoder = EncoderSettings.model_validate_json(checkpoint.recipe["encoder"])
         if frozen is None or frozen.settings.model != encoder.model:

@@ -87,7 +87,7 @@ def current_training(
 
 
 def _one_per_log(clips: pd.DataFrame, captions: pd.DataFrame) -> pd.DataFrame:
-    """Windows of one log are near duplicates. Take the best captioned, most eventful, most central one."""
+    """Take each log's best captioned, most eventful, most central clip. The others are near duplicates."""
     counts = captions["clip_id"].value_counts()
     ranked = clips.assign(
         lacking=[-counts.get(clip_id, 0) for clip_id in clips["clip_id"]],

@@ -1,4 +1,4 @@
-"""These small networks train on top of an encoder. Each starts out changing nothing."""
+"""Small networks that train on top of an encoder. Each starts out changing nothing."""
 
 import torch
 from torch import nn
@@ -16,7 +16,7 @@ def _starting_at_zero(inputs: int, outputs: int) -> nn.Linear:
 
 
 class Adapter(nn.Module):
-    """An adapter learns a correction to a frozen embedding."""
+    """A learned correction to a frozen embedding."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -33,7 +33,7 @@ class Adapter(nn.Module):
 
 
 class MotionHead(nn.Module):
-    """This head learns what was where in which frame, which a mean over frames cannot show.
+    """A head that learns what was where in which frame, which a mean over frames cannot show.
 
     The frames' grids are stacked in order as channels, so a convolution sees things arrive and leave.
     """

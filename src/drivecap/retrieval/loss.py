@@ -1,4 +1,4 @@
-"""This module computes the contrastive loss over the joint batch of all processes."""
+"""The contrastive loss over the joint batch of all processes."""
 
 import torch
 from torch import distributed

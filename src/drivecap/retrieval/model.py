@@ -24,7 +24,7 @@ def pictures_of(clip: Any, mirrored: bool = False) -> list[Picture]:
 
 
 class ClipReader:
-    """Reads a clip in the form that the model takes. It holds no weights, so loader workers can copy it."""
+    """A reader of clips in the form that the model takes. It holds no weights, so workers can copy it."""
 
     def __init__(
         self, frozen: FrozenEncoder, settings: TrainingSettings, size: tuple[int, int] | None
@@ -45,10 +45,10 @@ class ClipReader:
 
 
 class VideoTextModel(nn.Module):
-    """Until it is trained, it gives the encoder's own embeddings, averaged over frames."""
+    """An encoder with heads. Until it is trained, it gives the encoder's mean over a clip's frames."""
 
     def __init__(self, frozen: FrozenEncoder, settings: TrainingSettings, some_clip: Any) -> None:
-        """`some_clip` tells the number of frames and the encoder's widths."""
+        """Build the model, taking the number of frames and the encoder's widths from `some_clip`."""
         super().__init__()
         self.frozen = frozen
         self.encoder = Encoder(frozen.settings.model) if settings.mode == "blocks" else None
@@ -69,7 +69,7 @@ class VideoTextModel(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        """The model's weights are on this device."""
+        """The device that holds the model's weights."""
         return next(self.parameters()).device
 
     def forward(self, clips: ClipInput, texts: Sequence[str]) -> tuple[torch.Tensor, torch.Tensor]:

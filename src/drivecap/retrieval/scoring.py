@@ -1,4 +1,4 @@
-"""Scoring one model on the gallery: one clip from each validation log."""
+"""The scores of one model on the gallery, which has one clip from each validation log."""
 
 from collections.abc import Callable, Collection, Iterator
 from functools import partial

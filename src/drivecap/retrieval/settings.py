@@ -1,4 +1,4 @@
-"""These are the settings for fine-tuning the retrieval model."""
+"""The settings for fine-tuning the retrieval model."""
 
 from typing import Any, ClassVar, Literal
 
@@ -10,7 +10,7 @@ from drivecap.models.training.settings import LoopSettings
 
 
 class AugmentationSettings(Settings):
-    """These settings limit the random changes that are made to a training clip."""
+    """The limits of the random changes that are made to a training clip."""
 
     flip_probability: float = Field(default=0.5, ge=0, le=1)
     reverse_probability: float = Field(default=0.5, ge=0, le=1)
@@ -22,7 +22,7 @@ class AugmentationSettings(Settings):
 
 
 class TrainingSettings(LoopSettings):
-    """These settings say which captions the retrieval model learns from, which parts train, and how."""
+    """The captions that the retrieval model learns from, the parts of it that train, and how they do."""
 
     variants: tuple[Variant, ...] | None = None
     include_rendered: bool = False

@@ -1,4 +1,4 @@
-"""This module is the interface to object detectors. Importing it does not import torch."""
+"""The interface to object detectors."""
 
 from typing import NamedTuple, Protocol
 
@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Objects(NamedTuple):
-    """These are the N things that a detector finds in one picture."""
+    """The N things that a detector finds in one picture."""
 
     boxes: np.ndarray  # (N, 4) left, top, right and bottom, as shares of the picture
     scores: np.ndarray  # (N,)
@@ -14,7 +14,7 @@ class Objects(NamedTuple):
 
 
 class ObjectDetector(Protocol):
-    """An object detector finds things in a picture, and gives each a box and one of its `labels`."""
+    """A model that finds things in a picture, and gives each a box and one of its `labels`."""
 
     labels: list[str]
     streams: int  # how many threads should call it at once

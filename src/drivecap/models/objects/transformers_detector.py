@@ -1,4 +1,4 @@
-"""This module runs any object detector that transformers has."""
+"""Any object detector that transformers has."""
 
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -21,7 +21,7 @@ _CALIBRATION_SIZE = (384, 512)
 
 
 class TransformersDetector:
-    """This `ObjectDetector` runs on a GPU with torch, and on a CPU with OpenVINO if it converts."""
+    """An `ObjectDetector` that runs in torch, or on a CPU in OpenVINO if that can run it."""
 
     def __init__(self, settings: DetectorSettings, int8: bool) -> None:
         config = pretrained(transformers.AutoConfig, settings.model)
@@ -82,7 +82,7 @@ class TransformersDetector:
 
 
 class _LogitsAndBoxes(torch.nn.Module):
-    """This gives a detector the plain inputs and outputs that exporting needs."""
+    """A detector with the plain inputs and outputs that exporting needs."""
 
     def __init__(self, model: torch.nn.Module) -> None:
         super().__init__()

@@ -1,1 +1,1 @@
-"""This package holds the training loop that every model of drivecap's goes through."""
+"""The training loop that all of drivecap's models share."""

@@ -1,4 +1,4 @@
-"""This module deals examples into batches by the seed and the step alone, so that a run resumes exactly."""
+"""Batches that depend on the seed and the step alone, so that a run resumes exactly."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from drivecap.models.training.settings import LoopSettings
 
 
 class Steps(Dataset):
-    """Item i of this dataset is this process's part of the batch of step i.
+    """A dataset whose item i is this process's part of the batch of step i.
 
     `size` counts the joint batch of all processes, and `share` is this process's slice of it.
     """

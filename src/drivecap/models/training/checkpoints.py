@@ -1,4 +1,4 @@
-"""This module reads and writes checkpoints, as safetensors files.
+"""Checkpoints, as safetensors files.
 
 A checkpoint holds the trained weights and, while a run is unfinished, the optimizer's state.
 """
@@ -24,7 +24,7 @@ def trained_parameters(model: nn.Module) -> dict[str, nn.Parameter]:
 
 @dataclass
 class TrainingProgress:
-    """This records how far a training run has come."""
+    """The step that a training run has reached, and its figures so far."""
 
     step: int
     epoch_losses: list[float]  # of the epoch under way
@@ -33,7 +33,7 @@ class TrainingProgress:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A checkpoint holds trained tensors, the recipe of their model, and the run's progress."""
+    """Trained tensors, the recipe of their model, and the run's progress."""
 
     recipe: Mapping[str, str]  # JSON texts that say how to build the model
     progress: TrainingProgress

@@ -1,4 +1,4 @@
-"""This module trains with AdamW, warmup and clipping under Accelerate, and resumes where it was cut short."""
+"""Resumable training with AdamW, warmup and clipping, under Accelerate."""
 
 import logging
 import math
@@ -35,7 +35,7 @@ AfterEpoch = Callable[[int, float], dict[str, float]]
 
 
 class Loop(ABC):
-    """This is the training loop. A subclass sets `model` and `batches`, calls `prepare`, and has a `loss`."""
+    """The training loop. A subclass sets `model` and `batches`, calls `prepare`, and has a `loss`."""
 
     model: Any
     batches: Steps

@@ -1,4 +1,4 @@
-"""These are the settings that every training run shares."""
+"""The settings that every training run shares."""
 
 from typing import ClassVar
 
@@ -8,7 +8,7 @@ from drivecap.config import Settings
 
 
 class LoopSettings(Settings):
-    """These settings control the training loop. Each kind of model adds its own in a subclass."""
+    """The settings of the training loop. Each kind of model adds its own in a subclass."""
 
     epochs: int = Field(default=20, ge=1)
     batch_size: int = Field(default=32, ge=2)

@@ -1,4 +1,4 @@
-"""This module runs the blocks of a VLM's vision tower in OpenVINO. They take half of a caption's time."""
+"""The blocks of a VLM's vision tower in OpenVINO. They take half of a caption's time."""
 
 import copy
 from typing import Any
@@ -28,7 +28,7 @@ def convert_vision_blocks(model: Any, name: str) -> None:
 
 
 class _Unmasked(torch.nn.Module):
-    """This gives the blocks the plain input and output that exporting needs."""
+    """The blocks, with the plain input and output that exporting needs."""
 
     def __init__(self, blocks: torch.nn.Module) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""These kernels speed up attention and linear layers on processors with bf16 but no AMX, such as AMD's."""
+"""Faster attention and linear layers for processors with bf16 but no AMX, such as AMD's."""
 
 from typing import Any
 
@@ -39,7 +39,7 @@ def _pack_linear_layers(model: nn.Module) -> None:
 
 
 class _PackedLinear(nn.Module):
-    """This layer keeps its weights in oneDNN's layout, to which a plain layer converts them at every call."""
+    """A layer that keeps its weights in oneDNN's layout, to which a plain one converts them at every call."""
 
     then_gelu = False
 

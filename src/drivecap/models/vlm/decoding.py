@@ -1,4 +1,4 @@
-"""This module decodes many prompts greedily in one batch, after each was prefilled into its own cache."""
+"""Greedy decoding of many prompts in one batch, after each was prefilled into its own cache."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from transformers.cache_utils import Cache, DynamicLayer
 
 @dataclass(frozen=True)
 class PrefilledPrompt:
-    """A prefilled prompt holds its key-value cache and the first token of its answer."""
+    """A prompt's key-value cache, and the first token of its answer."""
 
     layers: list[tuple[torch.Tensor, torch.Tensor]]  # keys and values, each (1, heads, tokens, width)
     first_token: int
@@ -19,13 +19,13 @@ class PrefilledPrompt:
 
     @property
     def length(self) -> int:
-        """Return the number of tokens in the prompt."""
+        """The number of tokens in the prompt."""
         return self.layers[0][0].shape[2]
 
 
 @dataclass(frozen=True)
 class Decoding:
-    """A decoding is the state of one answer after a step."""
+    """The state of one answer after a step."""
 
     index: int  # of the prompt
     tokens: list[int]  # so far
@@ -34,7 +34,7 @@ class Decoding:
 
 
 class _ReservedLayer(DynamicLayer):
-    """This cache layer grows inside memory that is reserved once.
+    """A cache layer that grows inside memory that is reserved once.
 
     Copying the cache at each step would cost more than the model.
     """

@@ -1,4 +1,4 @@
-"""This module asks a VLM behind an OpenAI-compatible endpoint, such as vLLM's or llama.cpp's."""
+"""A VLM behind an OpenAI-compatible endpoint, such as vLLM's or llama.cpp's."""
 
 import base64
 import mimetypes
@@ -27,7 +27,7 @@ _FILTERED = "its content filter blocked the request; relax the filter, or use an
 
 @dataclass
 class _Reply:
-    """A reply collects what an endpoint has sent for one request, whole or in pieces."""
+    """What an endpoint has sent for one request, whole or in pieces."""
 
     text: str = ""
     refusal: str = ""
@@ -60,12 +60,16 @@ class _Reply:
         return "the reply was blank; check the server's log, and that the model accepts pictures"
 
 
-class _NoAnswerError(Exception):
-    """One request got no answer. The message is the cause, with what to do about it."""
+class _NoAnswerError(InputError):
+    """The error for one request that got no answer. The `cause` says what to do about it."""
+
+    def __init__(self, url: str | None, cause: str) -> None:
+        super().__init__(f"The VLM endpoint {url} gave no answer, because {cause}.")
+        self.cause = cause
 
 
 class EndpointVlm:
-    """This `Vlm` sends its requests to a server. An empty reply is an error, never an answer."""
+    """A `Vlm` that sends its requests to a server. An empty reply is an error, never an answer."""
 
     def __init__(self, model: str, settings: EndpointSettings, api_key: SecretStr | None) -> None:
         self._model = model
@@ -106,7 +110,7 @@ class EndpointVlm:
                     answered += 1
                     yield requests[pending[done]], done.result()
                 elif isinstance(error, _NoAnswerError):
-                    empty[pending[done]] = str(error)
+                    empty[pending[done]] = error.cause
                 else:
                     failure = failure or error
                 if failure or (not answered and sample <= empty.keys()):
@@ -127,18 +131,18 @@ class EndpointVlm:
         unless the last one showed that the model writes no such thoughts.
         """
         reply = _Reply()
-        with self._empty_reply_named(), self._failures_explained():
+        with self._failures_explained():
             with self._send(request, stream=True) as chunks:
                 choices = (choice for chunk in chunks for choice in chunk.choices or ())
                 pieces = (reply.add(choice.delta, choice.finish_reason) for choice in choices)
                 yield from answer_pieces(pieces if self._can_stream else ["".join(pieces)])
             self._can_stream = not has_unopened_thought(reply.text)
             if cause := reply.why_empty(request.max_tokens):
-                raise _NoAnswerError(cause)
+                raise _NoAnswerError(self._settings.url, cause)
 
     def option_scores(self, picture: Path, choices: Sequence[Choice]) -> list[np.ndarray]:
         """Return the log-probability of each option's first token, for each question."""
-        with self._empty_reply_named(), ThreadPoolExecutor(self._settings.concurrency) as pool:
+        with ThreadPoolExecutor(self._settings.concurrency) as pool:
             return list(pool.map(lambda choice: self._of_options(picture, choice), choices))
 
     def _of_options(self, picture: Path, choice: Choice) -> np.ndarray:
@@ -151,7 +155,7 @@ class EndpointVlm:
         # Some models begin with a space. The tokens that came next in likelihood still tell the option.
         begins_with_space = steps and reply.text.isspace() and not reply.has_reasoning
         if not begins_with_space and (cause := reply.why_empty(request.max_tokens)):
-            raise _NoAnswerError(cause)
+            raise _NoAnswerError(self._settings.url, cause)
         offers = steps[0].top_logprobs if steps else []
         scores = np.full(len(choice.options), -np.inf)
         for offer in offers:
@@ -169,13 +173,11 @@ class EndpointVlm:
             completion = self._send(request).choices[0]
             reply.add(completion.message, completion.finish_reason)
         if cause := reply.why_empty(request.max_tokens):
-            raise _NoAnswerError(cause)
+            raise _NoAnswerError(self._settings.url, cause)
         return Completion(reply.text, reply.finish_reason != "length")
 
     def _send(self, request: Request, **options: Any) -> Any:
-        messages: Any = request.messages(
-            lambda path: {"type": "image_url", "image_url": {"url": _data_url(path)}}
-        )
+        messages: Any = request.messages(_picture_part)
         if request.opening:
             opening = f'\nBegin with exactly these words, then go on: "{request.opening}"'
             messages[-1]["content"][-1]["text"] += opening
@@ -219,14 +221,6 @@ class EndpointVlm:
         return " ".join(sentences)
 
     @contextmanager
-    def _empty_reply_named(self) -> Iterator[None]:
-        try:
-            yield
-        except _NoAnswerError as cause:
-            message = f"The VLM endpoint {self._settings.url} gave no answer, because {cause}."
-            raise InputError(message) from None
-
-    @contextmanager
     def _failures_explained(self) -> Iterator[None]:
         try:
             yield
@@ -234,7 +228,7 @@ class EndpointVlm:
         except openai.APIError as error:
             # Some servers report their filter as an HTTP error, which still concerns only this request.
             if error.code in _FILTER_CODES:
-                raise _NoAnswerError(_FILTERED) from None
+                raise _NoAnswerError(self._settings.url, _FILTERED) from None
             problem = str(error)
         except (AttributeError, IndexError, TypeError, ValueError):
             problem = "its reply is not a chat completion"
@@ -245,5 +239,6 @@ class EndpointVlm:
         raise InputError(f"The VLM endpoint {self._settings.url} failed: {problem}.") from None
 
 
-def _data_url(path: Path) -> str:
-    return f"data:{mimetypes.guess_type(path)[0]};base64,{base64.b64encode(path.read_bytes()).decode()}"
+def _picture_part(path: Path) -> dict[str, Any]:
+    url = f"data:{mimetypes.guess_type(path)[0]};base64,{base64.b64encode(path.read_bytes()).decode()}"
+    return {"type": "image_url", "image_url": {"url": url}}

@@ -1,4 +1,4 @@
-"""This module is the interface to vision-language models (VLMs), local or on a server."""
+"""The interface to vision-language models."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,12 +14,12 @@ from drivecap.models.vlm.thoughts import without_thoughts
 
 
 class NoProbabilitiesError(InputError):
-    """An endpoint does not say how likely each option is."""
+    """The error for an endpoint that does not say how likely each option is."""
 
 
 @dataclass(frozen=True)
 class Request:
-    """A request is one user turn: `preamble`, then the pictures, then `question`.
+    """One user turn: `preamble`, then the pictures, then `question`.
 
     A local model computes a beginning that several requests share only once.
     """
@@ -35,12 +35,12 @@ class Request:
 
     @cached_property
     def picture_keys(self) -> tuple[str, ...]:
-        """Return a digest of each picture's content."""
+        """A digest of each picture's content."""
         return tuple(map(file_digest, self.pictures))
 
     @cached_property
     def key(self) -> str:
-        """Return a digest of everything that the answer depends on, apart from the model."""
+        """A digest of everything that the answer depends on, apart from the model."""
         turn = (self.preamble, self.picture_keys, self.question, self.max_tokens, self.opening)
         return digest(*turn, self.labels, self.earlier)
 
@@ -59,7 +59,7 @@ class Request:
 
     @property
     def prompt(self) -> str:
-        """Return the request as text for people to read, with `<frames>` in place of the pictures."""
+        """The request as text for people to read, with `<frames>` in place of the pictures."""
         parts = (self.preamble, "<frames>", self.question, self.opening and f"<answer> {self.opening}")
         return "\n".join(part for part in parts if part)
 
@@ -82,7 +82,7 @@ class Completion:
 
 @dataclass(frozen=True)
 class Choice:
-    """A choice is a question about a picture, with the answers that it allows."""
+    """A question about a picture, with the answers that it allows."""
 
     question: str
     options: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""This module runs a VLM on this machine through transformers.
+"""A VLM that runs on this machine, through transformers.
 
 It answers as `generate` would, with less work: a picture is encoded once however many requests show it, the
 prefix that a prompt shares with the one before is not read again, and answers are decoded together.
@@ -7,6 +7,7 @@ prefix that a prompt shares with the one before is not read again, and answers a
 import inspect
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +57,7 @@ def load_local_vlm(settings: VlmSettings) -> PlainVlm:
 
 
 class SharingVlm(PlainVlm):
-    """This `Vlm` reuses picture features and prompt prefixes between requests, and decodes in batches."""
+    """A `Vlm` that reuses picture features and prompt prefixes between requests, and decodes in batches."""
 
     def __init__(self, model: Any, processor: Any, batch_size: int) -> None:
         super().__init__(model, processor)
@@ -101,8 +102,7 @@ class SharingVlm(PlainVlm):
         tokenizer = self.processor.tokenizer
         # These lack the picture's own tokens, which all lie in the part that they share.
         prompts = tokenizer([self.prompt_of(request) for request in requests])["input_ids"]
-        columns = enumerate(zip(*prompts, strict=False))
-        shared = next((place for place, tokens in columns if len(set(tokens)) > 1), len(prompts[0]) - 1)
+        shared = _shared_length(*prompts)
         tails = [torch.tensor(prompt[shared:]) for prompt in prompts]
         # Starting afresh keeps the rounding, and so the answers, the same whatever came before.
         self._last_symbols = []
@@ -137,9 +137,7 @@ class SharingVlm(PlainVlm):
         for key, picture_slots in zip(request.picture_keys, slots_by_picture, strict=True):
             for slot in picture_slots.tolist():
                 symbols[slot] = key
-        pairs = zip(symbols[:-1], self._last_symbols, strict=False)
-        shared = next((i for i, (new, old) in enumerate(pairs) if new != old), None)
-        shared = min(len(symbols) - 1, len(self._last_symbols)) if shared is None else shared
+        shared = _shared_length(symbols, self._last_symbols)
 
         cache: Any = DynamicCache(config=self.model.config)
         for layer, (keys, values) in enumerate(self._last_layers if shared else []):
@@ -176,6 +174,11 @@ class SharingVlm(PlainVlm):
                 self._features.popitem(last=False)
         self._features.move_to_end(key)
         return self._features[key]
+
+
+def _shared_length(first: Sequence[Any], *others: Sequence[Any]) -> int:
+    """Return how many tokens the prompts begin with in common, leaving the first at least one to read."""
+    return len(list(takewhile(lambda tokens: len(set(tokens)) == 1, zip(first[:-1], *others, strict=False))))
 
 
 def _joined(features: Sequence[Any]) -> Any:

@@ -1,4 +1,4 @@
-"""This module runs any transformers VLM by its own `generate`."""
+"""Any transformers VLM, run by its own `generate`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ from drivecap.models.vlm.thoughts import TAG, answer_pieces, with_thought_closed
 
 
 class PlainVlm:
-    """This `Vlm` answers one request at a time, and works with any model family."""
+    """A `Vlm` that answers one request at a time, and works with any model family."""
 
     def __init__(self, model: Any, processor: Any) -> None:
         self.model = model.eval()

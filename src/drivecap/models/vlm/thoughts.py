@@ -1,4 +1,4 @@
-"""Taking a reasoning model's thoughts out of its reply, where no server has done so."""
+"""The removal of a reasoning model's thoughts from its reply, where no server has done it."""
 
 import re
 from collections.abc import Iterable, Iterator
