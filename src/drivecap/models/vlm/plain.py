@@ -125,9 +125,10 @@ class PlainVlm:
         """Return the answer that the generated tokens spell, after the request's opening."""
         return request.opening + self.decode(tokens)
 
-    def decode(self, tokens: Sequence[int]) -> str:
-        """Return the text of generated tokens."""
-        return self.processor.decode([token for token in tokens if token not in self._unspoken])
+    def decode(self, tokens: Sequence[int] | int) -> str:
+        """Return the text of generated tokens, or of one, as a streamer's tokenizer does."""
+        spoken = [token for token in np.ravel(tokens).tolist() if token not in self._unspoken]
+        return self.processor.decode(spoken)
 
     @torch.inference_mode()
     def _generate(self, request: Request, **options: Any) -> list[int]:
