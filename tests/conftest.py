@@ -11,6 +11,37 @@ from tests.running import drivecap, tiny_params
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
+# A test is slow if it uses one of these fixtures, lies in one of these files, or is marked so itself.
+SLOW_FIXTURES = {"finished", "tiny", "tiny_perception", "shared_data", "ray_cluster", "browser"}
+LONGEST_FILES = [
+    "library/test_migration*.py",
+    "pipelines/test_interruptions.py",
+    "parallel/test_cluster_run.py",
+    "test_installed.py",
+    "models/test_real_weights.py",
+]
+SLOW_FILES = [
+    "app/*",
+    "benchmarks/*",
+    "cli/test_outputs.py",
+    "cli/test_reproduce.py",
+    "explanation/test_pipeline.py",
+    "geolocalization/test_commands.py",
+    "library/test_l*.py",
+    "library/test_nothing_is_lost.py",
+    "maneuvers/test_long_drives.py",
+    "models/test_downloads.py",
+    "perception/test_commands.py",
+    "perception/test_stills.py",
+    "pipelines/*",
+    "retrieval/test_training.py",
+    "searching/test_against_a_plain_evaluator.py",
+    "searching/test_indexing.py",
+    "sources/s3/*",
+    "sources/sample/*",
+    "test_api.py",
+]
+
 # These compare with the av2 package, which has no wheel for Python 3.13.
 if sys.version_info >= (3, 13):
     collect_ignore = [
@@ -26,16 +57,14 @@ def pytest_configure():
     import kedro.framework.project  # noqa: F401
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The files that take minutes go first, so that none of them is left to run alone at the end."""
-    slow = {
-        "test_migration.py",
-        "test_interruptions.py",
-        "test_cluster_run.py",
-        "test_installed.py",
-        "test_real_weights.py",
-    }
-    items.sort(key=lambda item: item.path.name not in slow)
+    """Marks the slow tests. The longest files go first, so that none is left to run alone at the end."""
+    for item in items:
+        is_in_slow_file = any(item.path.match(f"tests/{pattern}") for pattern in LONGEST_FILES + SLOW_FILES)
+        if is_in_slow_file or SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("slow")
+    items.sort(key=lambda item: not any(item.path.match(f"tests/{pattern}") for pattern in LONGEST_FILES))
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
 """The `base` models with their real weights. The first run downloads them."""
 
+import pytest
+
 from benchmarks.clips import clips_and_facts
 from drivecap.captions.appearance import AppearanceReader
 from drivecap.captions.facts import facts_by_clip
@@ -11,6 +13,8 @@ from drivecap.models.settings import EncoderSettings, VlmSettings
 from drivecap.models.vlm import Request, load_vlm
 from drivecap.sources import find_sources
 from drivecap.sources.sample.writing import read_drive
+
+pytestmark = pytest.mark.download
 
 
 def test_siglip_reads_each_actors_color_from_its_crop(sample_folder, library):

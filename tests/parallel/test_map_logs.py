@@ -13,7 +13,7 @@ from drivecap.progress import watched_by
 from tests.parallel import jobs
 
 
-@pytest.fixture(params=["fork", "spawn", "ray"])
+@pytest.fixture(params=["fork", *(pytest.param(each, marks=pytest.mark.slow) for each in ("spawn", "ray"))])
 def anywhere(request, library, monkeypatch):
     monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1})
     monkeypatch.setattr("drivecap.parallel.local._is_forking", lambda: request.param == "fork")
