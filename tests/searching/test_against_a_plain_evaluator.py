@@ -122,11 +122,11 @@ def plainly(condition, row, rows, events):
             if row["track_id"] == "ego":
                 return "ego" in condition.any_of
             return None if row["unseen"] else row["category"] in map(NOUNS.get, condition.any_of)
-        case form.State():
+        case form.InState():
             return row["moving"]
         case form.Measure():
             return inside(row["speed_mps"], condition)
-        case form.Event():
+        case form.InEvent():
             its = (str(row["source"]), row["track_id"], row["tick"] / 2)
             fits = [
                 inside(e["distance_m"], condition.where["distance_m"])
@@ -189,9 +189,9 @@ RANGES = st.sampled_from([Range(max=4), Range(min=3), Range(min=2, max=7), Range
 COUNTS = st.sampled_from([Range(min=1), Range(min=2), Range(max=0), Range(min=1, max=1)])
 LEAVES = st.one_of(
     st.builds(form.Is, any_of=st.sampled_from([("car",), ("bus", "ego"), ("pedestrian", "car")])),
-    st.just(form.State(name="moving")),
+    st.just(form.InState(name="moving")),
     RANGES.map(lambda bounds: form.Measure(of="speed_mps", min=bounds.min, max=bounds.max)),
-    RANGES.map(lambda bounds: form.Event(kinds=("cut_in",), where={"distance_m": bounds})),
+    RANGES.map(lambda bounds: form.InEvent(kinds=("cut_in",), where={"distance_m": bounds})),
 )
 CONDITIONS = st.recursive(
     LEAVES,

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 from drivecap.cli import main
-from drivecap.searching.asking.questions import read_question
+from drivecap.searching.asking.questions import parse_question
 from tests.logs import write_monday
 from tests.reviewing import Reviewer
 from tests.running import drivecap
@@ -72,7 +72,7 @@ def answers(source, *questions, options=()):
     ],
 )
 def test_a_question_is_read_as_a_form_and_a_query(text, form, about):
-    question = read_question(text, has_ego=True)
+    question = parse_question(text, has_ego=True)
     assert (question.form, question.about) == (form, about)
 
 

@@ -6,7 +6,7 @@ from drivecap.maneuvers import KINDS, ROADSIDE
 from drivecap.searching.filters import Filters
 from drivecap.searching.parser.parse import parse_text
 from drivecap.searching.query.description import describe_query
-from drivecap.searching.query.form import All, At, Event, Is, Not, Query, Range
+from drivecap.searching.query.form import All, At, InEvent, Is, Not, Query, Range
 
 OWN = {
     "close_call": "",
@@ -17,7 +17,7 @@ OWN = {
 
 
 def event(*kinds, **details):
-    return Event(kinds=kinds, **details)
+    return InEvent(kinds=kinds, **details)
 
 
 @pytest.mark.parametrize(

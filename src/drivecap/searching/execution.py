@@ -14,7 +14,7 @@ from drivecap.searching.facts.reasons import NOT_INDEXED
 from drivecap.searching.index.tuned import TUNED
 from drivecap.searching.moments import events_between
 from drivecap.searching.parser.parse import Reading
-from drivecap.searching.query.form import Event, Query
+from drivecap.searching.query.form import InEvent, Query
 from drivecap.searching.query.relaxation import is_one_thing, is_plain_to_see, relaxed
 from drivecap.searching.ranking.captions import caption_hits
 from drivecap.searching.ranking.facts import candidates_of, ranked, within_places
@@ -176,7 +176,7 @@ class Execution:
         central = min(events, key=lambda event: abs(2 * event.time_s - like[1] - like[2]), default=None)
         if central is None:
             return []
-        return [Query(find=Event.model_validate({"kinds": [central.kind], "side": central.side or None}))]
+        return [Query(find=InEvent.model_validate({"kinds": [central.kind], "side": central.side or None}))]
 
     def _caption_hits(self, words: str, chosen: Collection[str] | None) -> list[Hit]:
         with self._database() as sql:

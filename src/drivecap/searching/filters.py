@@ -1,4 +1,4 @@
-"""What a search is limited to."""
+"""The filters of a search."""
 
 import math
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from drivecap.errors import InputError
 from drivecap.library.recordings import Recording
 from drivecap.maneuvers import EGO_KINDS
 from drivecap.maneuvers.language.things import EGO
-from drivecap.searching.query.form import All, Anyone, Condition, Event, Is, Query, Range, all_of
+from drivecap.searching.query.form import Anyone, Condition, InEvent, Is, Query, Range, all_of, conjuncts
 from drivecap.sources.tabular.headers import snake_case
 
 Measure = Annotated[float | None, Field(ge=0)]
@@ -47,7 +47,7 @@ class Filters(Settings):
 
     @property
     def span_s(self) -> tuple[float, float]:
-        """Return the first and the last time that count."""
+        """The first and the last time that count."""
         return self.from_s or 0, math.inf if self.to_s is None else self.to_s
 
     def applied_to(self, query: Query) -> Query:
@@ -59,7 +59,7 @@ class Filters(Settings):
             "ego_speed_mps": Range(min=self.min_speed_mps, max=self.max_speed_mps),
         }
         where = {name: bounds for name, bounds in ranges.items() if bounds != Range()}
-        event = Event.model_validate({"kinds": self.kinds, "side": self.side, "where": where})
+        event = InEvent.model_validate({"kinds": self.kinds, "side": self.side, "where": where})
         try:
             parts: list[Condition] = [Is(any_of=self.categories)] if self.categories else []
         except ValidationError as error:
@@ -68,16 +68,9 @@ class Filters(Settings):
             return query.model_copy(update={"find": all_of(*parts, event)})
         # With "a pedestrian" and hard braking, the words are about someone other than the event's actor.
         is_the_egos = bool(self.kinds) and {snake_case(kind) for kind in self.kinds} <= EGO_KINDS
-        subject = query.find.of[0] if isinstance(query.find, All) else query.find
-        is_of_another = query.find.type in ("is", "all") and subject != Is(any_of=(EGO,))
-        words = Anyone(who=query.find) if is_the_egos and is_of_another else query.find
-        return query.model_copy(
-            update={
-                "find": all_of(*parts, event, words)
-                if words is not query.find
-                else all_of(words, *parts, event)
-            }
-        )
+        if is_the_egos and query.find.type in ("is", "all") and conjuncts(query.find)[0] != Is(any_of=(EGO,)):
+            return query.model_copy(update={"find": all_of(*parts, event, Anyone(who=query.find))})
+        return query.model_copy(update={"find": all_of(query.find, *parts, event)})
 
     def chosen(self, recordings: Iterable[Recording]) -> set[str] | None:
         """Return the ids of the recordings that `sources` names, or None for all. A copy's name counts."""

@@ -1,4 +1,4 @@
-"""Moments: the signals' hits fused, with what the library knows of each stretch."""
+"""Moments, which are the results of a search: candidates with what the library knows of each."""
 
 from collections.abc import Iterable, Sequence
 from typing import Literal
@@ -75,44 +75,44 @@ def _known(contents: Contents, events: Iterable[Record]) -> list[KnownEvent]:
     return known
 
 
-def to_moments(contents: Contents, stretches: Sequence[Candidate]) -> list[Moment]:
-    """Turn stretches into moments, with the events and the caption that the library has for each."""
+def to_moments(contents: Contents, candidates: Sequence[Candidate]) -> list[Moment]:
+    """Turn candidates into moments, with the events and the caption that the library has for each."""
     moments = []
-    for stretch in stretches:
-        recording = contents.recordings[stretch.recording_id]
-        start_s = round(max(0.0, stretch.start_s), 2)
-        end_s = round(min(recording.duration_s, stretch.end_s), 2)
+    for candidate in candidates:
+        recording = contents.recordings[candidate.recording_id]
+        start_s = round(max(0.0, candidate.start_s), 2)
+        end_s = round(min(recording.duration_s, candidate.end_s), 2)
         if start_s >= end_s:
             continue
-        told = stretch.events or contents.events_between(recording.id, start_s, end_s)
+        told = candidate.events or contents.events_between(recording.id, start_s, end_s)
         events = [event for event in _known(contents, told) if event.verdict != REJECTED]
         # A clip's caption tells of the events that its camera shows, and of no other match.
-        is_captioned = stretch.events is None or (
-            stretch.events and all(event.visible and event.detected for event in events)
+        is_captioned = candidate.events is None or (
+            candidate.events and all(event.visible and event.detected for event in events)
         )
-        picture = stretch.hits.get(PICTURE)
+        picture = candidate.hits.get(PICTURE)
         moments.append(
             Moment(
                 source=recording.log_id,
                 start_s=start_s,
                 end_s=end_s,
-                score=round(stretch.score, 4),
-                caption=(_caption(contents, stretch) if is_captioned else "")
-                or stretch.sentence
+                score=round(candidate.score, 4),
+                caption=(_caption(contents, candidate) if is_captioned else "")
+                or candidate.sentence
                 or " ".join(event.sentence for event in events),
                 events=events,
-                why=[hit.reason for hit in stretch.hits.values() if hit.reason],
-                time_s=round(min(max(stretch.time_s, start_s), end_s), 2),
+                why=[hit.reason for hit in candidate.hits.values() if hit.reason],
+                time_s=round(min(max(candidate.time_s, start_s), end_s), 2),
                 box=REGIONS[picture.region]
-                if picture and picture.region and picture.time_s == stretch.time_s
-                else stretch.box,
+                if picture and picture.region and picture.time_s == candidate.time_s
+                else candidate.box,
                 origin=recording.origin,
                 path=str(recording.source.path),
                 source_id=recording.id,
-                camera=stretch.camera or shown_camera(contents.store, recording),
-                match="exact" if stretch.is_exact else "similar",
-                track_ids=stretch.track_ids,
-                saved_id=stretch.saved_id,
+                camera=candidate.camera or shown_camera(contents.store, recording),
+                match="exact" if candidate.is_exact else "similar",
+                track_ids=candidate.track_ids,
+                saved_id=candidate.saved_id,
             )
         )
     return moments
@@ -128,7 +128,7 @@ def collection(contents: Contents, name: str) -> list[Moment]:
     """Return the moments of a collection whose recordings the library holds, in the order of saving."""
     saved = contents.notes.saved
     rows = saved[saved["placed"] & (saved["collection"] == name)].drop_duplicates("saved_id")
-    stretches = [
+    candidates = [
         Candidate(
             row.recording_id,
             row.start_s,
@@ -139,15 +139,15 @@ def collection(contents: Contents, name: str) -> list[Moment]:
         )
         for row in rows.itertuples()
     ]
-    return to_moments(contents, stretches)
+    return to_moments(contents, candidates)
 
 
-def _caption(contents: Contents, stretch: Candidate) -> str:
-    """Return the caption of the clip that has the stretch's time nearest its middle."""
+def _caption(contents: Contents, candidate: Candidate) -> str:
+    """Return the caption of the clip that has the candidate's time nearest its middle."""
     around = [
         c
-        for c in contents.best_captions(stretch.recording_id)
-        if c["start_s"] <= stretch.time_s <= c["end_s"]
+        for c in contents.best_captions(candidate.recording_id)
+        if c["start_s"] <= candidate.time_s <= c["end_s"]
     ]
-    nearest = min(around, key=lambda c: abs(c["start_s"] + c["end_s"] - 2 * stretch.time_s), default=None)
+    nearest = min(around, key=lambda c: abs(c["start_s"] + c["end_s"] - 2 * candidate.time_s), default=None)
     return nearest["text"] if nearest else ""

@@ -1,4 +1,4 @@
-"""What a search is given, and what it gives back."""
+"""A search, and its results."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from drivecap.searching.query.form import Query
 
 @dataclass(frozen=True)
 class Search:
-    """What to search for. With no text, query, picture or moment, a search lists what meets the filters."""
+    """A request for moments. With no text, query, picture or moment, it lists what meets the filters."""
 
     text: str = ""
     pictures: Sequence[Image.Image] = ()
@@ -28,7 +28,7 @@ class Search:
 
 
 class Results(list[Moment]):
-    """These are the best moments, with how the query was read, and what the search could not tell.
+    """The best moments, with how the query was read, and what the search could not tell.
 
     `total` counts all exact matches, and `unjudged` names the sources that may hold more, by the reason.
     """

@@ -1,4 +1,4 @@
-"""A selection is the moments of a saved collection, or all matches of a search."""
+"""Selections: the moments of a saved collection, or all matches of a search."""
 
 from typing import Self
 
@@ -23,7 +23,7 @@ class Selection(Settings):
 
     @property
     def name(self) -> str:
-        """Return what the library calls a run on it, which is nothing if it names nothing."""
+        """The library's name for a run on it, which is empty if it names nothing."""
         return next((f"{kind}::{value}" for kind in _KINDS if (value := getattr(self, kind)) is not None), "")
 
     @classmethod

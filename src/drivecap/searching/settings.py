@@ -7,13 +7,13 @@ from drivecap.models.settings import VlmSettings
 
 
 class SearchSettings(Settings):
-    """Which model on a server, if any, reads the queries that the grammar cannot."""
+    """The model on a server, if any, that reads the queries that the grammar cannot."""
 
     reader: str | None = None
 
 
 class AskSettings(Settings):
-    """Which VLM answers questions about looks, and from how many frames."""
+    """The VLM that answers questions about looks, and the frames that it sees."""
 
     vlm: str = "smolvlm2"
     frames: int | None = Field(default=None, ge=1, le=64)
@@ -26,7 +26,7 @@ class AskSettings(Settings):
 
     @property
     def frame_count(self) -> int:
-        """This is how many frames the VLM is shown."""
+        """The number of frames that the VLM is shown."""
         return self.frames or 6
 
 

@@ -1,4 +1,4 @@
-"""What a question is about, and what comes back."""
+"""The subject of a question, and its answer."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -10,8 +10,6 @@ from drivecap.library.recordings import Recording
 from drivecap.scene import Footage
 from drivecap.searching.facts.matches import Facts
 from drivecap.searching.moments import Moment
-
-CANNOT_TELL = "I cannot tell"
 
 Value = bool | int | float | str | None
 
@@ -43,6 +41,6 @@ class Answer:
         return {"value": self.value, "by": self.by, "moments": moments}
 
 
-def cannot_tell(reason: str) -> Answer:
+def cannot_tell(reason: str, by: Literal["facts", "model"] = "facts") -> Answer:
     """Return the answer that there is none, with the reason as a clause."""
-    return Answer([f"{CANNOT_TELL}: {reason.rstrip('.')}."])
+    return Answer([f"I cannot tell: {reason.rstrip('.')}."], by=by)

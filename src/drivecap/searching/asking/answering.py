@@ -1,4 +1,4 @@
-"""This module answers a question from the facts, or from the frames where it is about looks."""
+"""The routing of a question to the facts, or to the frames where it is about looks."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -12,9 +12,9 @@ from drivecap.maneuvers.language.road_users import may_be_there
 from drivecap.models.vlm import Vlm
 from drivecap.searching.asking import summaries as summaries
 from drivecap.searching.asking.answer import Answer, Subject, cannot_tell
-from drivecap.searching.asking.evidence import Evidence, Found
+from drivecap.searching.asking.evidence import Evidence, QueryMatches
 from drivecap.searching.asking.fact_answers import answer_from
-from drivecap.searching.asking.questions import Question, read_question
+from drivecap.searching.asking.questions import ParsedQuestion, parse_question
 from drivecap.searching.asking.vlm_answers import VlmAnswerer
 from drivecap.searching.facts.reasons import NO_PICTURES
 from drivecap.searching.query.form import Query
@@ -39,20 +39,26 @@ def ask(
 ) -> Answer:
     """Answer a question about a subject. `earlier` are the exchanges so far, which only a VLM reads."""
     evidence = Evidence(subject)
-    question = read_question(text, evidence.lacks.get("ego") != FIXED_CAMERA)
+    question = parse_question(text, evidence.lacks.get("ego") != FIXED_CAMERA)
     try:
-        return _Answering(evidence, question, VlmAnswerer(evidence, load_vlm, settings), earlier).answer()
+        return _Router(evidence, question, VlmAnswerer(evidence, load_vlm, settings), earlier).answer()
     except _CannotTellError as error:
         return cannot_tell(str(error))
 
 
-class _Answering:
+class _Router:
+    """The choice, for one question, between the facts, the VLM and no answer."""
+
     def __init__(
-        self, evidence: Evidence, question: Question, looker: VlmAnswerer, earlier: Sequence[tuple[str, str]]
+        self,
+        evidence: Evidence,
+        question: ParsedQuestion,
+        vlm: VlmAnswerer,
+        earlier: Sequence[tuple[str, str]],
     ) -> None:
         self._evidence = evidence
         self._question = question
-        self._looker = looker
+        self._vlm = vlm
         self._earlier = earlier
 
     def answer(self) -> Answer:
@@ -138,11 +144,11 @@ class _Answering:
             each.group for each in find_actors(text.lower()) if not may_be_there(each.group, known)
         ]:
             raise _CannotTellError(f"no {absent[0]} was found")
-        return self._looker.in_words(text, self._earlier)
+        return self._vlm.in_words(text, self._earlier)
 
     def _seen(self) -> Answer:
         self._check_it_can_be_seen()
-        return self._looker.whether(self._question.text)
+        return self._vlm.whether(self._question.text)
 
     def _check_it_can_be_seen(self) -> None:
         if self._evidence.subject.recording.origin == RENDERED:
@@ -162,10 +168,10 @@ class _Answering:
             raise _CannotTellError(f"the tracks know nothing of '{reading.query.appearance or words}'")
         return reading.query
 
-    def _found(self, words: str) -> Found:
+    def _found(self, words: str) -> QueryMatches:
         return self._matches(self._query(words))
 
-    def _matches(self, query: Query) -> Found:
+    def _matches(self, query: Query) -> QueryMatches:
         if self._evidence.is_estimate and not self._evidence.subject.is_front:
             raise _CannotTellError(_ONLY_FRONT)
         return self._evidence.find(query)

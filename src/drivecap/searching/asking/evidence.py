@@ -1,6 +1,7 @@
-"""This module runs a question's words as a query over one stretch of one recording."""
+"""The facts of one stretch of one recording, on which a question's words are run as a query."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -32,27 +33,27 @@ _PLAIN_NOUNS = r"(?:car|vehicle|truck|lorr(?:y|ie)|buse?|bus|motorcycle|motorbik
 
 
 @dataclass(frozen=True)
-class Found:
+class QueryMatches:
     """The matches of a query in order of time, and why there may be more, if there may."""
 
     rows: pl.DataFrame  # from `ranked`
-    stretches: list[Candidate]
+    candidates: list[Candidate]
     doubt: str
 
     @property
     def events(self) -> list[Record]:
-        """Return the events that the matches are about, each once."""
-        events = (event for stretch in self.stretches for event in stretch.events or ())
+        """The events that the matches are about, each once."""
+        events = (event for candidate in self.candidates for event in candidate.events or ())
         return list({tuple(each[name] for name in IDENTITY): each for each in events}.values())
 
     @property
     def track_ids(self) -> list[str]:
-        """Return the road users that were asked for, each once."""
+        """The road users that were asked for, each once."""
         return self.rows["track_id"].unique(maintain_order=True).to_list()
 
 
 class Evidence:
-    """Finds what the facts say of one subject."""
+    """All that the facts say of one subject."""
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
@@ -67,7 +68,7 @@ class Evidence:
         """Read words as a query, with the library's own kinds and places."""
         return parse_text(words, Vocabulary(self.contents.own_kinds, self.contents.places))
 
-    def find(self, query: Query) -> Found:
+    def find(self, query: Query) -> QueryMatches:
         """Return the matches of a query's facts."""
         facts, (start_s, end_s) = self._facts, self.subject.stretch_s
         matches = facts.matches(query, {self._source}, self._judge_looks, (start_s, end_s))
@@ -76,7 +77,7 @@ class Evidence:
         doubt = matches.unjudged.get(self._source, "")
         if self.is_estimate and (own_doubt := self._doubt_of_tracking(query, rows)):
             rows, doubt = rows.clear(), doubt or own_doubt
-        return Found(rows, candidates_of(rows, facts.events, query), doubt)
+        return QueryMatches(rows, candidates_of(rows, facts.events, query), doubt)
 
     def _doubt_of_tracking(self, query: Query, rows: pl.DataFrame) -> str:
         """Return why tracking cannot settle whether a kind of road user is there, if it cannot."""
@@ -89,10 +90,15 @@ class Evidence:
         is_sure = rows["track_id"].is_in([EGO, *sure]).any()
         return "" if is_sure else f"something like that shows at {rows['time_s'][0]:.1f} s, but not clearly"
 
-    def moments(self, stretches: list[Candidate]) -> list[Moment]:
-        """Return the first of these stretches as moments, cut to the subject's own."""
-        shown = stretches[:_MOST_MOMENTS]
+    def moments(self, candidates: list[Candidate]) -> list[Moment]:
+        """Return the first of these candidates as moments, cut to the subject's own."""
+        shown = candidates[:_MOST_MOMENTS]
         return to_moments(self.contents, [each.clipped(*self.subject.stretch_s) for each in shown])
+
+    def categories(self, track_ids: Collection[str]) -> list[str]:
+        """Return the category of each of the tracks that has states in the stretch, in alphabetical order."""
+        states = self.states.filter(pl.col("track_id").is_in(list(track_ids)))
+        return sorted(states.unique("track_id")["category"])
 
     def timed_sentences(self, events: list[Record]) -> list[str]:
         """Return a sentence for each event, with its time."""
@@ -101,24 +107,24 @@ class Evidence:
 
     @cached_property
     def states(self) -> pl.DataFrame:
-        """These are the states within the stretch, with their `time_s`."""
+        """The states within the stretch, with their `time_s`."""
         states = self._facts.states_of(self._source)
         return states.filter(pl.col("time_s").is_between(*self.subject.stretch_s))
 
     @cached_property
     def events(self) -> list[Record]:
-        """These are the stretch's events that nobody has rejected."""
+        """The stretch's events that nobody has rejected."""
         events = self.contents.events_between(self.subject.recording.id, *self.subject.stretch_s)
         return [event for event in events if event["verdict"] != REJECTED]
 
     @cached_property
     def looks(self) -> pd.DataFrame:
-        """This has the `color` and `body` of each road user that was found in the footage, by track."""
+        """The `color` and `body` of each road user that was found in the footage, by track."""
         return self.subject.perceived.drop_duplicates("track_id").set_index("track_id")[["color", "body"]]
 
     @cached_property
     def known(self) -> ClipFacts:
-        """This is what a model's words must not contradict."""
+        """The facts that a model's words must not contradict."""
         others = self.states.filter(pl.col("track_id") != EGO).unique("track_id", maintain_order=True)
         users = tuple(RoadUser(*row) for row in others.select("track_id", "category").rows())
         are_known = bool(self.states["others_known"].any()) and (
@@ -130,7 +136,7 @@ class Evidence:
 
     @property
     def unknown_kinds(self) -> list[str]:
-        """Return the built-in kinds that cannot be told in all of the stretch."""
+        """The built-in kinds that cannot be told in all of the stretch."""
         start_s, end_s = self.subject.stretch_s
         recording_id = self.subject.recording.id
         unknown = set(self.contents.unknown_kinds(recording_id)).union(

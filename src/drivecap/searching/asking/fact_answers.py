@@ -1,4 +1,4 @@
-"""This module words the answer to each form of question, from the matches of its query."""
+"""The answer to each form of question, from the matches of its query."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from drivecap.maneuvers.language.sentences import indefinite, listed, noun, plur
 from drivecap.maneuvers.states.columns import TICK_S
 from drivecap.scene import EGO
 from drivecap.searching.asking.answer import Answer, Value, cannot_tell
-from drivecap.searching.asking.evidence import Evidence, Found
+from drivecap.searching.asking.evidence import Evidence, QueryMatches
 from drivecap.searching.query.description import describe_query
 from drivecap.searching.query.form import Query
 
@@ -19,7 +19,7 @@ _MOST_TOLD = 5
 _c = pl.col
 
 
-def answer_from(evidence: Evidence, form: str, query: Query, found: Found) -> Answer:
+def answer_from(evidence: Evidence, form: str, query: Query, found: QueryMatches) -> Answer:
     """Return the answer to a question of one of FORMS."""
     if found.rows.is_empty():
         if found.doubt:
@@ -30,22 +30,22 @@ def answer_from(evidence: Evidence, form: str, query: Query, found: Found) -> An
         )
         return Answer([words], value)
     answer = FORMS[form](evidence, found)
-    answer.moments = evidence.moments(found.stretches)
+    answer.moments = evidence.moments(found.candidates)
     return answer
 
 
-def count_of(found: Found) -> int:
+def count_of(found: QueryMatches) -> int:
     """Return how many events a query has found, or else how many road users, or else how many times."""
     is_of_the_ego = found.track_ids == [EGO]
     has_events = "event_s" in found.rows and found.rows["event_s"].is_not_null().all()
     return len(found.rows) if is_of_the_ego or has_events else len(found.track_ids)
 
 
-def _whether(evidence: Evidence, found: Found) -> Answer:
+def _whether(evidence: Evidence, found: QueryMatches) -> Answer:
     return Answer([f"Yes. {_told(evidence, found)}"], True)
 
 
-def _how_many(evidence: Evidence, found: Found) -> Answer:
+def _how_many(evidence: Evidence, found: QueryMatches) -> Answer:
     count = count_of(found)
     if found.doubt:
         return Answer([f"At least {count}. There may be more: {found.doubt}."], count)
@@ -54,13 +54,13 @@ def _how_many(evidence: Evidence, found: Found) -> Answer:
     return Answer([f"{count}."], count)
 
 
-def _when(evidence: Evidence, found: Found) -> Answer:
-    first = found.stretches[0]
+def _when(evidence: Evidence, found: QueryMatches) -> Answer:
+    first = found.candidates[0]
     time_s = first.time_s if first.events else max(found.rows["first_s"][0], evidence.subject.stretch_s[0])
     return Answer([_told(evidence, found)], round(time_s, 1))
 
 
-def _how_long(evidence: Evidence, found: Found) -> Answer:
+def _how_long(evidence: Evidence, found: QueryMatches) -> Answer:
     start_s, end_s = evidence.subject.stretch_s
     spans_s = [(each["start_s"], each["end_s"]) for each in found.events] or [
         (max(first_s, start_s), min(last_s + TICK_S, end_s))
@@ -72,7 +72,7 @@ def _how_long(evidence: Evidence, found: Found) -> Answer:
     return Answer([words], round(last_s - first_s, 1))
 
 
-def _which_way(evidence: Evidence, found: Found) -> Answer:
+def _which_way(evidence: Evidence, found: QueryMatches) -> Answer:
     if sides := [event["side"] for event in found.events if event["side"]]:
         return Answer([_told(evidence, found)], _most(sides))
     seen = evidence.subject.perceived
@@ -92,7 +92,7 @@ def _which_way(evidence: Evidence, found: Found) -> Answer:
     return Answer([f"In the picture, {told}."], None if is_tied else ways[0][0])
 
 
-def _how_close(evidence: Evidence, found: Found) -> Answer:
+def _how_close(evidence: Evidence, found: QueryMatches) -> Answer:
     ego = evidence.states.filter(_c("track_id") == EGO).select("tick", ego_x_m="x_m", ego_y_m="y_m")
     apart_m = ((_c("x_m") - _c("ego_x_m")) ** 2 + (_c("y_m") - _c("ego_y_m")) ** 2).sqrt()
     rows = _states_of(evidence, found).filter(_c("track_id") != EGO).join(ego, "tick")
@@ -105,7 +105,7 @@ def _how_close(evidence: Evidence, found: Found) -> Answer:
     return Answer([words], round(distance_m, 1))
 
 
-def _how_fast(evidence: Evidence, found: Found) -> Answer:
+def _how_fast(evidence: Evidence, found: QueryMatches) -> Answer:
     speeds_mps = _states_of(evidence, found)["speed_mps"].drop_nulls().drop_nans().to_numpy()
     if "speeds" in evidence.lacks or not len(speeds_mps):
         return cannot_tell(evidence.lacks.get("speeds", "its speed is not known"))
@@ -115,22 +115,21 @@ def _how_fast(evidence: Evidence, found: Found) -> Answer:
     )
 
 
-def _what(evidence: Evidence, found: Found) -> Answer:
-    categories = evidence.states.filter(_c("track_id").is_in(found.track_ids)).unique("track_id")["category"]
-    if categories.is_empty():
+def _what(evidence: Evidence, found: QueryMatches) -> Answer:
+    if not (categories := evidence.categories(found.track_ids)):
         return cannot_tell("its category is not known")
-    names = Counter(noun(each, each.lower().replace("_", " ")) for each in sorted(categories)).most_common()
+    names = Counter(noun(each, each.lower().replace("_", " ")) for each in categories).most_common()
     told = listed([indefinite(name) if count == 1 else f"{count} {plural(name)}" for name, count in names])
     return Answer([f"{told[0].upper()}{told[1:]}."], names[0][0] if len(names) == 1 else None)
 
 
-def _states_of(evidence: Evidence, found: Found) -> pl.DataFrame:
+def _states_of(evidence: Evidence, found: QueryMatches) -> pl.DataFrame:
     """Return the states of the road users that were asked for, while they match."""
     spans = found.rows.select("track_id", "start_s", "end_s")
     return evidence.states.join(spans, "track_id").filter(_c("time_s").is_between("start_s", "end_s"))
 
 
-def _told(evidence: Evidence, found: Found) -> str:
+def _told(evidence: Evidence, found: QueryMatches) -> str:
     """Return the events with their times, or else the spans of time in which anything matches."""
     if events := found.events:
         parts = evidence.timed_sentences(events)
@@ -154,7 +153,7 @@ def _most(sides: list[str]) -> Value:
     return side if 3 * count >= 2 * len(sides) else None
 
 
-FORMS: dict[str, Callable[[Evidence, Found], Answer]] = {
+FORMS: dict[str, Callable[[Evidence, QueryMatches], Answer]] = {
     "whether": _whether,
     "how_many": _how_many,
     "when": _when,

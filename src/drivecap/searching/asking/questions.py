@@ -1,4 +1,4 @@
-"""This module reads an English question as what it asks for, and the words of a query for that."""
+"""The parser of questions: what one asks for, and the words of a query for that."""
 
 import re
 from dataclasses import dataclass
@@ -104,7 +104,7 @@ _FORMS: list[tuple[Form, str]] = [
 
 
 @dataclass(frozen=True)
-class Question:
+class ParsedQuestion:
     """A question as it was typed, with its form. `about` and `other` are the words of queries."""
 
     text: str
@@ -114,7 +114,7 @@ class Question:
 
     @property
     def can_be_seen(self) -> bool:
-        """Tell whether it has none of the words for what no picture shows."""
+        """Whether it has none of the words for what no picture shows."""
         return not re.search(rf"\b(?:{lexicon.NOT_VISIBLE})\b", self.text.lower().replace("next to", ""))
 
 
@@ -126,7 +126,7 @@ def check_question(text: str) -> None:
         raise InputError(f"A question must have 1 to {MAX_QUESTION_CHARACTERS:,} characters.")
 
 
-def read_question(text: str, has_ego: bool) -> Question:
+def parse_question(text: str, has_ego: bool) -> ParsedQuestion:
     """Read a question. Where a car carries the camera, "the car" and no more is that car."""
     check_question(text)
     words = _tidy(re.sub(r"^(?:and|so|ok|now),? ", "", _tidy(text.lower().replace("\u2019", "'"))))
@@ -139,8 +139,8 @@ def read_question(text: str, has_ego: bool) -> Question:
         if match := re.fullmatch(pattern, words):
             parts = {name: _reworded(value or "") for name, value in match.groupdict().items()}
             about = f"{parts.get('about', '')} {parts.get('object', '')}".strip()
-            return Question(text.strip(), form, about, parts.get("other", ""))
-    return Question(text.strip(), "beyond")
+            return ParsedQuestion(text.strip(), form, about, parts.get("other", ""))
+    return ParsedQuestion(text.strip(), "beyond")
 
 
 def _reworded(words: str) -> str:

@@ -1,16 +1,15 @@
-"""This module answers questions about all of a stretch: what happens, and what there is most of."""
+"""Answers about all of a stretch: what happens, and what there is most of."""
 
 from collections import Counter
 
 import numpy as np
-import polars as pl
 
 from drivecap.maneuvers.kinds import FIXED_CAMERA
 from drivecap.maneuvers.language.sentences import listed, noun, plural
 from drivecap.maneuvers.states.columns import TICK_S
 from drivecap.scene.tracks import ROAD_USERS
 from drivecap.searching.asking.answer import Answer, cannot_tell
-from drivecap.searching.asking.evidence import Evidence, Found
+from drivecap.searching.asking.evidence import Evidence, QueryMatches
 from drivecap.searching.asking.fact_answers import count_of
 from drivecap.searching.candidates import Candidate
 
@@ -34,7 +33,7 @@ def what_happens(evidence: Evidence) -> Answer:
     if (unknown := evidence.unknown_kinds) and evidence.lacks.get("ego") != FIXED_CAMERA:
         names = listed([kind.replace("_", " ") for kind in unknown])
         sentences.append(f"These cannot be told, or not throughout: {names}.")
-    stretches = [
+    candidates = [
         Candidate(
             each["recording_id"],
             each["start_s"] - _AROUND_EVENT_S,
@@ -45,18 +44,18 @@ def what_happens(evidence: Evidence) -> Answer:
         )
         for each in events
     ]
-    return Answer([" ".join(sentences)], len(events), moments=evidence.moments(stretches))
+    return Answer([" ".join(sentences)], len(events), moments=evidence.moments(candidates))
 
 
 def road_users_told(evidence: Evidence) -> str:
     """Return a sentence that counts the stretch's road users, if it has any."""
     users = (user for user in evidence.known.road_users or () if user.category in ROAD_USERS)
     counts = Counter(noun(user.category) for user in users).most_common()
-    told = listed([f"{count} {name if count == 1 else plural(name)}" for name, count in counts])
+    told = _tally(counts)
     return f"The tracks hold {'about ' if evidence.is_estimate else ''}{told}." if counts else ""
 
 
-def busiest(evidence: Evidence, found: Found, is_reversed: bool) -> Answer:
+def busiest(evidence: Evidence, found: QueryMatches, is_reversed: bool) -> Answer:
     """Tell when most of the found road users are there at once, or with `is_reversed` fewest."""
     ticks = evidence.states.filter("others_known")["tick"].unique().sort().to_numpy()
     if not len(ticks):
@@ -74,27 +73,26 @@ def busiest(evidence: Evidence, found: Found, is_reversed: bool) -> Answer:
     words = (
         f"At about {time_s:.0f} s, with {means[best]:.0f} at a time, against {counts.mean():.0f} on average."
     )
-    stretch = Candidate(evidence.subject.recording.id, start_s, end_s + TICK_S, time_s)
-    return Answer([words], time_s, moments=evidence.moments([stretch]))
+    candidate = Candidate(evidence.subject.recording.id, start_s, end_s + TICK_S, time_s)
+    return Answer([words], time_s, moments=evidence.moments([candidate]))
 
 
-def most_common(evidence: Evidence, found: Found, left_out: Found | None) -> Answer:
+def most_common(evidence: Evidence, found: QueryMatches, left_out: QueryMatches | None) -> Answer:
     """Tell which kind most of the found road users are, apart from those that are `left_out`."""
     ids = set(found.track_ids) - set(left_out.track_ids if left_out else ())
-    categories = evidence.states.filter(pl.col("track_id").is_in(list(ids))).unique("track_id")["category"]
-    counts = Counter(map(noun, sorted(categories))).most_common()
+    counts = Counter(map(noun, evidence.categories(ids))).most_common()
     if not counts:
         return cannot_tell(found.doubt) if found.doubt else Answer(["There are none."])
-    told = listed([f"{count} {name if count == 1 else plural(name)}" for name, count in counts])
+    told = _tally(counts)
     if len(counts) > 1 and _are_alike(evidence, counts[0][1], counts[1][1]):
         return cannot_tell(f"there are {'about ' if evidence.is_estimate else ''}{told}")
     name = plural(counts[0][0])
     return Answer(
-        [f"{name.capitalize()}. The tracks hold {told}."], name, moments=evidence.moments(found.stretches)
+        [f"{name.capitalize()}. The tracks hold {told}."], name, moments=evidence.moments(found.candidates)
     )
 
 
-def more(evidence: Evidence, found: Found, other: Found) -> Answer:
+def more(evidence: Evidence, found: QueryMatches, other: QueryMatches) -> Answer:
     """Tell whether the first query finds more than the other."""
     if doubt := found.doubt or other.doubt:
         return cannot_tell(doubt)
@@ -102,8 +100,12 @@ def more(evidence: Evidence, found: Found, other: Found) -> Answer:
     told = f"{'About ' if evidence.is_estimate else ''}{first} against {second}."
     if first != second and _are_alike(evidence, first, second):
         return cannot_tell(told.lower())
-    moments = evidence.moments(found.stretches + other.stretches)
+    moments = evidence.moments(found.candidates + other.candidates)
     return Answer([f"{'Yes' if first > second else 'No'}. {told}"], first > second, moments=moments)
+
+
+def _tally(counts: list[tuple[str, int]]) -> str:
+    return listed([f"{count} {name if count == 1 else plural(name)}" for name, count in counts])
 
 
 def _are_alike(evidence: Evidence, first: int, second: int) -> bool:

@@ -1,4 +1,4 @@
-"""This module lets a VLM answer about appearance, and keeps what it says within the facts."""
+"""A VLM's answers about appearance, kept within the facts."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +13,7 @@ from drivecap.captions.check import contradicts
 from drivecap.maneuvers.language.mentions import sentence_spans
 from drivecap.models.calibration import CalibratedVlm
 from drivecap.models.vlm import Choice, NoProbabilitiesError, Request, Vlm
-from drivecap.searching.asking.answer import CANNOT_TELL, Answer
+from drivecap.searching.asking.answer import Answer, cannot_tell
 from drivecap.searching.asking.evidence import Evidence
 from drivecap.searching.asking.frames import frames_request
 from drivecap.searching.asking.summaries import road_users_told
@@ -30,7 +30,7 @@ _AROUND_FRAME_S = 1.0
 
 
 class VlmAnswerer:
-    """Shows a VLM the frames of one subject. The model is loaded when it is first needed."""
+    """A VLM that is shown the frames of one subject. It is loaded when it is first needed."""
 
     def __init__(self, evidence: Evidence, load: Callable[[], Vlm], settings: AskSettings) -> None:
         self._evidence = evidence
@@ -55,7 +55,7 @@ class VlmAnswerer:
             )
         if odds.max() <= _SURE_NO:
             return Answer([f"No. None of {len(odds)} frames looks so."], False, "model")
-        return Answer([f"{CANNOT_TELL}: the frames do not show it clearly."], by="model")
+        return cannot_tell("the frames do not show it clearly", by="model")
 
     def in_words(self, question: str, earlier: Sequence[tuple[str, str]]) -> Answer:
         """Answer freely. Each sentence comes once it is whole, unless it goes against the facts."""
@@ -65,7 +65,7 @@ class VlmAnswerer:
         asked = replace(request, question=f"{request.question}\nAnswer yes, no or unsure.")
         first = re.match(r"\W*(yes|no)\b", "".join(self._load().stream(asked)).lower())
         if first is None:
-            return Answer([f"{CANNOT_TELL}: the model is unsure."], by="model")
+            return cannot_tell("the model is unsure", by="model")
         return Answer([f"{first[1].capitalize()}."], first[1] == "yes", "model")
 
     def _sentences(self, question: str, earlier: Sequence[tuple[str, str]]) -> Iterator[str]:
@@ -79,7 +79,7 @@ class VlmAnswerer:
                     yield gap + sentence
                     gap = " "
         if not gap:
-            yield f"{CANNOT_TELL}: what the model said does not fit the facts."
+            yield from cannot_tell("what the model said does not fit the facts").pieces
 
     def _told(self) -> list[str]:
         events = self._evidence.events

@@ -1,1 +1,1 @@
-"""Running a query's conditions over the stored states and events, with Polars."""
+"""The evaluation of a query's conditions over the stored states and events, with Polars."""

@@ -1,4 +1,4 @@
-"""This module judges a condition on each row of a table of states: true, false, or null for unknown."""
+"""The verdict of a condition on each row of a table of states: true, false, or null for unknown."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -38,7 +38,7 @@ _UNKNOWN = pl.lit(None, pl.Boolean)
 
 
 class Evaluator:
-    """Judges conditions on rows of STATE_COLUMNS with `source` and `unseen`, sorted by track and tick.
+    """An evaluator of conditions on rows of STATE_COLUMNS, `source` and `unseen`, sorted by track and tick.
 
     `labelled` has, for each source that labels only some categories, the uncommon ones that it does.
     """
@@ -126,14 +126,14 @@ class Evaluator:
             .otherwise(might_be & _UNKNOWN)
         )
 
-    def _state(self, condition: form.State, _: pl.Series) -> pl.Expr:
+    def _state(self, condition: form.InState, _: pl.Series) -> pl.Expr:
         if condition.name not in _MANEUVERS:
             return _c(condition.name)
         sign = {"left": 1, "right": -1}.get(condition.side or "")
         verdict = _c(condition.name) == sign if sign else _c(condition.name) != 0
         for kind, its_sign in _MANEUVERS[condition.name].items():
             side: form.Side | None = ("left" if sign == its_sign else "right") if sign else None
-            told = self._event(form.Event(kinds=(kind,), side=side, during=True), _)
+            told = self._event(form.InEvent(kinds=(kind,), side=side, during=True), _)
             # Other road users have their own column, to which events only add.
             verdict = (
                 verdict | told.fill_null(False)
@@ -156,7 +156,7 @@ class Evaluator:
             & (distance_m < before_m - TICK_S / 2)
         )
 
-    def _event(self, condition: form.Event, _: pl.Series) -> pl.Expr:
+    def _event(self, condition: form.InEvent, _: pl.Series) -> pl.Expr:
         events = self._events.fitting(condition)
         keys = self.rows.filter(_c("unseen") == SEEN).select("row", "source", "track_id", "tick")
         if condition.during:

@@ -12,7 +12,7 @@ from drivecap.maneuvers.roadside.zones import AT_PLACES
 from drivecap.maneuvers.states.columns import TICK_S
 from drivecap.scene import EGO
 from drivecap.searching.facts.links import within
-from drivecap.searching.query.form import Event
+from drivecap.searching.query.form import InEvent
 from drivecap.sources.tabular.headers import snake_case
 
 # The track id of an added event's actor begins so, if no track is known for it.
@@ -34,7 +34,7 @@ _TO_THE_ONE_AHEAD = ("gap_m", "headway_s", "min_ttc_s")
 
 
 class EventTables:
-    """Holds the events that nobody has rejected. `source` is a recording's place in `ids`."""
+    """The events that nobody has rejected. `source` is a recording's place in `ids`."""
 
     def __init__(self, contents: Contents) -> None:
         self.contents = contents
@@ -60,7 +60,7 @@ class EventTables:
         )
         self._unknown: dict[tuple[str, ...], pl.DataFrame] = {}
 
-    def kinds_of(self, condition: Event) -> list[str]:
+    def kinds_of(self, condition: InEvent) -> list[str]:
         """Return the library's names for the kinds that a condition asks for, however those are spelled."""
         known = {snake_case(kind): kind for kind in self.contents.kinds}
         if strangers := [kind for kind in condition.kinds if snake_case(kind) not in known]:
@@ -69,7 +69,7 @@ class EventTables:
             )
         return [known[snake_case(kind)] for kind in condition.kinds]
 
-    def fitting(self, condition: Event) -> pl.DataFrame:
+    def fitting(self, condition: InEvent) -> pl.DataFrame:
         """Return the events that may meet a condition. `fits` is true, or null where that is unknown."""
         tests = (
             [pl.col("kind").is_in(self.kinds_of(condition))] if condition.kinds else [pl.col("event") >= 0]

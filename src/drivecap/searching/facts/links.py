@@ -1,4 +1,4 @@
-"""What each link between two road users means, as an expression over a table of pairs.
+"""The meaning of each link between two road users, as an expression over a table of pairs.
 
 In a pair, the columns of the one whom the link is about have their own names, and those of the one it
 refers to end in `_b`. An expression is null where it cannot be told.

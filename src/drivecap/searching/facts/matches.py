@@ -190,7 +190,7 @@ class Facts:
         looks_back = any(each.type == "lasting" or getattr(each, "approaching", False) for each in every)
         if times is not None and not looks_back:
             rows = rows.join(times, ["source", "tick"], "semi", maintain_order="left")
-        if asked := [each for each in every if isinstance(each, form.Event)]:
+        if asked := [each for each in every if isinstance(each, form.InEvent)]:
             events = pl.concat(self.events.fitting(each) for each in asked).filter(_c("source").is_in(batch))
             rows = with_event_rows(rows, events)
         if not has_states:
@@ -212,9 +212,9 @@ class Facts:
         )
 
 
-def _anchors(condition: Condition) -> list[form.Event]:
+def _anchors(condition: Condition) -> list[form.InEvent]:
     """Return events of which one must be at its defining moment wherever the condition holds, if any."""
-    if isinstance(condition, form.Event):
+    if isinstance(condition, form.InEvent):
         return [] if condition.during else [condition]
     if isinstance(condition, form.All | form.Ego) or (
         isinstance(condition, form.Anyone) and condition.count.min

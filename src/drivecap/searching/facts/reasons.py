@@ -32,7 +32,7 @@ def why_unjudged(
     """Return the likeliest cause for which some of a query's conditions are unknown in a source."""
     lacks = states.details["lacks"] if states else {}
     for condition in conditions:
-        if isinstance(condition, form.Event):
+        if isinstance(condition, form.InEvent):
             unknown = events.unknown(events.kinds_of(condition))
             for reason in unknown.filter(source=source)["reason"]:
                 return reason
@@ -65,9 +65,9 @@ def _needs(condition: Condition) -> Iterator[str]:
         yield "map"
     elif isinstance(condition, form.Measure):
         yield from ["speeds"] if condition.of == "speed_mps" else ["speeds", "track_ends"]
-    elif isinstance(condition, form.State):
+    elif isinstance(condition, form.InState):
         yield from _STATE_NEEDS[condition.name]
-    elif isinstance(condition, form.Event):
+    elif isinstance(condition, form.InEvent):
         yield from ["map"] if condition.in_junction is not None or condition.marking else []
         yield from ["meters", "speeds"] if condition.where else []
     elif isinstance(condition, form.Related):

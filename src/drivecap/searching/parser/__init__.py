@@ -1,1 +1,1 @@
-"""Reading English into the typed form of a query, with a grammar and no model."""
+"""The parser from English to the typed form of a query. It is a grammar, and needs no model."""

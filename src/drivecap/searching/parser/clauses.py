@@ -1,4 +1,4 @@
-"""This part of the grammar reads whole clauses, and how they follow one another."""
+"""The grammar of whole clauses, and of how they follow one another."""
 
 import re
 from dataclasses import dataclass, replace
@@ -9,10 +9,10 @@ from drivecap.searching.parser import lexicon
 from drivecap.searching.parser.event_words import read_event_adjective, read_event_noun, read_wording, risky
 from drivecap.searching.parser.predicates import Predicates
 from drivecap.searching.parser.quantities import TIME, read_count, read_quantity
+from drivecap.searching.parser.referent import Referent
 from drivecap.searching.parser.relations import as_any_vehicle, placed_around
-from drivecap.searching.parser.subject import Subject
 from drivecap.searching.parser.unknown_words import refuse_logic, set_aside_words
-from drivecap.searching.query.form import Anyone, Condition, Event, Is, Not, Range, Then, all_of, any_of
+from drivecap.searching.query.form import Anyone, Condition, InEvent, Is, Not, Range, Then, all_of, any_of
 
 _PREAMBLE = (
     "(?:please )?(?:(?:find|show|get|give|list|search for|look for)(?: me| us)? )?(?:all |any "
@@ -27,15 +27,15 @@ _MOST_EVENT_ADJECTIVES = 3
 
 @dataclass
 class Step:
-    """This is all that holds at one time. `subject` is that of its first clause."""
+    """All that holds at one time. `subject` is that of its first clause."""
 
     condition: Condition
-    subject: Subject
+    subject: Referent
     is_same_subject: bool = False
 
 
 class Clauses(Predicates):
-    """Reads a whole query."""
+    """The parser of a whole query."""
 
     def sequence(self) -> tuple[Condition, list[Then]] | None:
         """Read all of the text. Return what to find and what follows it, or None if no fact is asked for."""
@@ -117,7 +117,7 @@ class Clauses(Predicates):
                 return self._with_circumstances(_as_subject(subject), subject, False)
         return None
 
-    def _step(self, earlier: Subject | None) -> Step | None:
+    def _step(self, earlier: Referent | None) -> Step | None:
         scanner = self.scanner
         start = scanner.mark()
         if (
@@ -126,7 +126,7 @@ class Clauses(Predicates):
             and not scanner.peek("hard|sudden|emergency|cut ins?|cut outs?")
         ):
             scanner.take("it|they")
-            same = Subject([earlier.conditions[0]], earlier.things, earlier.words)
+            same = Referent([earlier.conditions[0]], earlier.things, earlier.words)
             if scanner.peek(r"\w+(?:s|ing)") and not self._is_a_noun() and (found := self.predicate(same)):
                 same.conditions.append(found)
                 self.describe(same, is_object=False)
@@ -141,7 +141,7 @@ class Clauses(Predicates):
         self.scanner.back_to(mark)
         return found is not None
 
-    def _with_circumstances(self, condition: Condition, subject: Subject, is_same_subject: bool) -> Step:
+    def _with_circumstances(self, condition: Condition, subject: Referent, is_same_subject: bool) -> Step:
         """Read the clauses that are joined to one by "or", "while" and their like."""
         scanner = self.scanner
         parts = [condition]
@@ -172,14 +172,14 @@ class Clauses(Predicates):
                 set_aside_words(scanner, lambda: False, after_a_subject=not is_seen)
         return Step(all_of(*parts), subject, is_same_subject)
 
-    def _circumstance(self) -> Subject | None:
+    def _circumstance(self) -> Referent | None:
         word = self.scanner.take(f"{_AT_ONCE}|(?P<without>without)")
         subject = self._clause() if word else None
         if word and subject and word["without"]:
             subject.count = Range(max=0)
         return subject
 
-    def _clause(self) -> Subject | None:
+    def _clause(self) -> Referent | None:
         scanner = self.scanner
         start = scanner.mark()
         for read in (
@@ -198,7 +198,7 @@ class Clauses(Predicates):
             scanner.back_to(start)
         return None
 
-    def _with_a_subject(self) -> Subject | None:
+    def _with_a_subject(self) -> Referent | None:
         scanner = self.scanner
         start = scanner.mark()
         event = self._named_event()
@@ -208,7 +208,7 @@ class Clauses(Predicates):
             return None
         scanner.back_to(start)
         if scanner.take("nobody|no one"):
-            return Subject([Is(any_of=("road_user",))], ("road_user",), count=Range(max=0))
+            return Referent([Is(any_of=("road_user",))], ("road_user",), count=Range(max=0))
         subject = self.noun_phrase()
         if subject is None or (
             event
@@ -233,7 +233,7 @@ class Clauses(Predicates):
         scanner.back_to(mark)
         return subject if goes_on else None
 
-    def _named_event(self) -> Subject | None:
+    def _named_event(self) -> Referent | None:
         scanner = self.scanner
         count = read_count(scanner)
         if count and count != Range(max=0):
@@ -255,30 +255,32 @@ class Clauses(Predicates):
                 return None
         if not kind or scanner.peek("signs?|signals?|lanes?|arrows?|markings?"):
             return None
-        subject = Subject.ego()
+        subject = Referent.ego()
         subject.count = count
         subject.is_plural = scanner.text[scanner.at - 1] == "s"
         event = self.act(subject, kind)
         subject.conditions += [
             event,
             *(
-                risky(event) if isinstance(each, str) else Event.model_validate({"kinds": event.kinds} | each)
+                risky(event)
+                if isinstance(each, str)
+                else InEvent.model_validate({"kinds": event.kinds} | each)
                 for each in details
             ),
         ]
         return subject
 
-    def _worded_event(self) -> Subject | None:
+    def _worded_event(self) -> Referent | None:
         if not (worded := read_wording(self.scanner, "none")):
             return None
-        subject = Subject.ego()
+        subject = Referent.ego()
         event = self.act(subject, worded.kind, worded.side, self.actor_at(worded.actor_at))
         subject.conditions.append(event)
         return subject
 
-    def _ranked_vehicle(self) -> Subject | None:
+    def _ranked_vehicle(self) -> Referent | None:
         """Read a vehicle that is named only by its place, as in "two cars back"."""
-        subject = Subject([Is(any_of=("vehicle",))], ("vehicle",))
+        subject = Referent([Is(any_of=("vehicle",))], ("vehicle",))
         if not self.scanner.peek(
             r"\w+ (?:cars|vehicles) (?:back|(?:ahead|in front|behind)(?: (?:of |from )?(?:us|me"
             r"|(?:the )?ego(?: \w+)?))? is)"
@@ -288,10 +290,10 @@ class Clauses(Predicates):
         subject.conditions += filter(None, [found])
         return subject if found else None
 
-    def _of_the_ego(self) -> Subject | None:
+    def _of_the_ego(self) -> Referent | None:
         """Read a clause that has no subject, as in "braking hard"."""
         scanner = self.scanner
-        subject = Subject.ego()
+        subject = Referent.ego()
         if not scanner.peek(
             r"(?:not )?(?:\w+(?:ing|ed|tion)|brakes?|turns?|high|strong|speeds?|faster|slower|lateral"
             r"|hard|stationary|over|above|under|below|at (?:over|under|\d\S*))"
@@ -307,14 +309,14 @@ class Clauses(Predicates):
         subject.conditions.append(Not(condition=found) if is_denied else found)
         return subject
 
-    def _has_more(self, subject: Subject) -> bool:
+    def _has_more(self, subject: Referent) -> bool:
         mark = self.scanner.mark()
         found = self.scanner.is_done or self.scanner.peek("for") or self.predicate(replace(subject))
         self.scanner.back_to(mark)
         return bool(found)
 
 
-def _as_subject(subject: Subject) -> Condition:
+def _as_subject(subject: Referent) -> Condition:
     """Return the condition for a clause that a search is about. One that counts is about the whole scene."""
     if subject.count is None or subject.count == Range(min=1):
         is_described = subject.may_be_ego and len(subject.conditions) > 1

@@ -10,7 +10,7 @@ from drivecap.maneuvers.wording import ACTOR
 from drivecap.searching.parser.lexicon import BRAKE, GO, HARD, OUR_LANE, SIDE, THE
 from drivecap.searching.parser.quantities import LENGTH, SPEED, TIME, read_quantity
 from drivecap.searching.parser.scanner import Scanner
-from drivecap.searching.query.form import Condition, Event, Range, any_of
+from drivecap.searching.query.form import Condition, InEvent, Range, any_of
 
 _CUT = "cut(?:s|ting)?"
 _MOVE = "(?:mov|merg|chang|swerv|squeez)(?:es?|ed|ing)|pull(?:s|ed|ing)?"
@@ -99,7 +99,7 @@ _RISKY_HEADWAY_S = 1.0
 
 
 class NamedKind(NamedTuple):
-    """This is a kind as some words have named it. Within a wording, `actor_at` is where its actor begins."""
+    """A kind as some words have named it. Within a wording, `actor_at` is where its actor begins."""
 
     kind: Kind
     side: str | None = None
@@ -158,14 +158,14 @@ def read_event_adjective(scanner: Scanner) -> dict[str, Any] | str | None:
     return "risky" if scanner.take("dangerous|risky|critical|unsafe|near miss") else None
 
 
-def risky(event: Event) -> Condition:
+def risky(event: InEvent) -> Condition:
     """Return the condition that such an event leaves little time."""
     limits = ({"min_ttc_s": Range(max=_RISKY_TTC_S)}, {"headway_s": Range(max=_RISKY_HEADWAY_S)})
-    return any_of(*(Event.model_validate({"kinds": event.kinds, "where": limit}) for limit in limits))
+    return any_of(*(InEvent.model_validate({"kinds": event.kinds, "where": limit}) for limit in limits))
 
 
 def read_detail(scanner: Scanner, kind: Kind, has_subject: bool) -> dict[str, Any] | None:
-    """Take something that is said of an event, and return the fields of an `Event` that state it."""
+    """Take something that is said of an event, and return the fields of an `InEvent` that state it."""
     start = scanner.mark()
     if side := scanner.take(
         f"(?P<how>from|to|into|towards?|on) {THE}{SIDE}(?: hand)?(?: side| lane)?(?! of)|(?P<bare>left"

@@ -7,6 +7,7 @@ from drivecap.maneuvers.language.things import EGO, OBJECT
 from drivecap.searching.query.form import (
     At,
     Condition,
+    InState,
     Is,
     Link,
     Measure,
@@ -14,7 +15,6 @@ from drivecap.searching.query.form import (
     Place,
     Range,
     Related,
-    State,
     all_of,
 )
 
@@ -25,7 +25,7 @@ IS_EGO = Is(any_of=(EGO,))
 
 
 class Noun(NamedTuple):
-    """This is what a word for a road user stands for. One that `needs_a_look` has no category of its own."""
+    """The meaning of a word for a road user. One that `needs_a_look` has no category of its own."""
 
     things: tuple[str, ...]
     needs_a_look: bool = False
@@ -88,9 +88,9 @@ NOUNS: list[tuple[str, Noun]] = [
 # These go with a person, or hang on a vehicle.
 COMPANIONS = frozenset({"STROLLER", "DOG", "WHEELCHAIR", "trailer", "bicycle"})
 
-MOVING = State(name="moving")
+MOVING = InState(name="moving")
 STANDING = Not(condition=MOVING)
-PARKED = State(name="parked")
+PARKED = InState(name="parked")
 WAITING = all_of(STANDING, Not(condition=PARKED))
 ACCELERATING = Measure(of="acceleration_mps2", min=1)
 BRAKING = Measure(of="acceleration_mps2", max=-1)
@@ -100,8 +100,8 @@ ROADWORKS = Related(other=Is(any_of=("construction_item",)), count=Range(min=2))
 CROSSING_THE_ROAD = all_of(
     MOVING,
     At(place="road"),
-    Not(condition=State(name="with_traffic")),
-    Not(condition=State(name="against_traffic")),
+    Not(condition=InState(name="with_traffic")),
+    Not(condition=InState(name="against_traffic")),
 )
 GO = (
     "(?:driv(?:es?|ing)|mov(?:es?|ing)|travell?(?:s|ing)?|go(?:es|ing)?|rid(?:es?|ing)|walk(?:s|ing)?"
@@ -124,10 +124,10 @@ ADJECTIVES: list[tuple[str, Condition | None]] = [
     ("parked", PARKED),
     ("accelerating", ACCELERATING),
     ("braking|slowing|decelerating", BRAKING),
-    ("turning", State(name="turning")),
-    ("left turning", State(name="turning", side="left")),
-    ("right turning", State(name="turning", side="right")),
-    ("lane changing|merging", State(name="changing_lane")),
+    ("turning", InState(name="turning")),
+    ("left turning", InState(name="turning", side="left")),
+    ("right turning", InState(name="turning", side="right")),
+    ("lane changing|merging", InState(name="changing_lane")),
     ("slow(?: moving)?", SLOW),
     ("fast(?: moving)?", FAST),
 ]
@@ -143,7 +143,7 @@ STATES: list[tuple[str, Condition]] = [
     ("run(?:s|ning)(?! (?:a|the) )|jog(?:s|ging)", Measure(of="speed_mps", min=2.2)),
     (
         f"{GO} straight(?: on| ahead)?",
-        all_of(MOVING, Not(condition=State(name="turning")), Not(condition=State(name="changing_lane"))),
+        all_of(MOVING, Not(condition=InState(name="turning")), Not(condition=InState(name="changing_lane"))),
     ),
     ("stopped|stationary|stand(?:s|ing)?(?: still)?|at (?:a )?(?:standstill|rest)", STANDING),
     ("wait(?:s|ing)?", WAITING),
@@ -159,7 +159,7 @@ STATES: list[tuple[str, Condition]] = [
         "|corner(?:s|ing) (?:hard|fast)",
         Measure(of="lateral_acceleration_mps2", min=2.5),
     ),
-    (f"(?:{GO} )?with (?:the )?(?:vehicle |flow of )?(?:traffic|flow)", State(name="with_traffic")),
+    (f"(?:{GO} )?with (?:the )?(?:vehicle |flow of )?(?:traffic|flow)", InState(name="with_traffic")),
     (
         f"(?:{GO} )?(?:in|through|into|inside) {THE}(?:construction (?:zone|area|site)|work zone|roadworks)",
         ROADWORKS,

@@ -1,4 +1,4 @@
-"""This module lets a language model fill in the typed form, for wording that the grammar does not have."""
+"""A parser that asks a language model to fill in the typed form, for wording that the grammar lacks."""
 
 import json
 import logging
@@ -87,7 +87,7 @@ def _checked(answer: str, text: str, vocabulary: Vocabulary) -> Reading:
     except (ValueError, TypeError, RecursionError):
         raise InputError("it is not the JSON that was asked for.") from None
     query = parse_form(values.get("query")).query
-    asked = {kind for each in query.conditions() if isinstance(each, form.Event) for kind in each.kinds}
+    asked = {kind for each in query.conditions() if isinstance(each, form.InEvent) for kind in each.kinds}
     if query == form.Query() or asked - set(_kinds(vocabulary)):
         raise InputError("it is empty, or names a kind of event that there is not.")
     return Reading(query, text, unknown)

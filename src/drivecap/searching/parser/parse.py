@@ -1,4 +1,4 @@
-"""Reading a query: from text, from a file, or from its typed form."""
+"""The parsing of a query: from text, from a file, or from its typed form."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ _MOST_FILE_BYTES = 100_000
 
 @dataclass(frozen=True)
 class Reading:
-    """This is a query in its typed form, with the words of its text that are not in it."""
+    """A query in its typed form, with the words of its text that are not in it."""
 
     query: Query
     text: str = ""
@@ -32,7 +32,7 @@ class Reading:
 
     @property
     def sentence(self) -> str:
-        """Return the query in words."""
+        """The query in words."""
         return describe_query(self.query, self.wordings)
 
     def as_json(self) -> dict[str, Any]:

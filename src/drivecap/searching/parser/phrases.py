@@ -1,4 +1,4 @@
-"""This part of the grammar reads a road user, and where on the map it is."""
+"""The grammar of a road user, and of where on the map it is."""
 
 import re
 from abc import ABC, abstractmethod
@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from drivecap.searching.parser import lexicon
 from drivecap.searching.parser.lexicon import GO, IS_EGO, THE
 from drivecap.searching.parser.quantities import LENGTH, read_count, read_quantity
+from drivecap.searching.parser.referent import HOST, Referent
 from drivecap.searching.parser.scanner import Scanner
-from drivecap.searching.parser.subject import HOST, Subject
 from drivecap.searching.query.form import (
     At,
     Condition,
@@ -38,16 +38,16 @@ IN_LINE: tuple[Link, ...] = ("in_line_with",)
 
 
 class Phrases(ABC):
-    """Reads noun phrases and places. Each method leaves the scanner where it was if it finds none."""
+    """The parser of noun phrases and places. Each method leaves the scanner where it was if it finds none."""
 
     def __init__(self, scanner: Scanner) -> None:
         self.scanner = scanner
 
     @abstractmethod
-    def describe(self, subject: Subject, is_object: bool) -> None:
+    def describe(self, subject: Referent, is_object: bool) -> None:
         """Read all that follows about a road user."""
 
-    def noun_phrase(self) -> Subject | None:
+    def noun_phrase(self) -> Referent | None:
         """Read a road user up to its noun, with any that are joined to it by "or"."""
         scanner = self.scanner
         if not (subject := self._head()):
@@ -71,7 +71,7 @@ class Phrases(ABC):
             else:
                 subject.conditions = [any_of(subject.condition(), other.condition())]
 
-    def object(self) -> Subject | None:
+    def object(self) -> Referent | None:
         """Read a road user that another is related to, with what is said of it."""
         subject = self.noun_phrase()
         # In "a truck with a trailer turning", it is the truck that turns.
@@ -117,16 +117,16 @@ class Phrases(ABC):
             return Related(other=Is(any_of=("STOP_SIGN",)), distance_m=Range(max=_AT_A_SIGN_M))
         return None
 
-    def _head(self) -> Subject | None:
+    def _head(self) -> Referent | None:
         scanner = self.scanner
         start = scanner.mark()
         if scanner.take(f"(?:the |an )?(?:{lexicon.EGO_WORDS})"):
-            return Subject.ego()
+            return Referent.ego()
         group = scanner.take(f"{THE}(?:large )?(?P<what>groups?|clusters?|crowds?) of")
         count = read_count(scanner)
         scanner.take("the|an?")
         words_at = scanner.at
-        subject = Subject(count=count, may_be_ego=count is None)
+        subject = Referent(count=count, may_be_ego=count is None)
         looks: list[str] = []
         for _ in range(_MOST_ADJECTIVES):
             before = scanner.mark()
@@ -161,7 +161,7 @@ class Phrases(ABC):
             subject.count = None
         return subject
 
-    def _adjective(self, subject: Subject, looks: list[str]) -> bool:
+    def _adjective(self, subject: Referent, looks: list[str]) -> bool:
         scanner = self.scanner
         start = scanner.at
         placements: list[tuple[str, tuple[Link, ...]]] = [

@@ -1,4 +1,4 @@
-"""This part of the grammar reads what a road user does, and joins all that is said of it."""
+"""The grammar of what a road user does, and of all else that is said of it."""
 
 import re
 from typing import Any
@@ -10,21 +10,21 @@ from drivecap.searching.parser import event_words, lexicon
 from drivecap.searching.parser.event_words import is_the_egos_own, name_words, read_detail, read_wording
 from drivecap.searching.parser.lexicon import SIDE, THE
 from drivecap.searching.parser.quantities import ACCELERATION, SPEED, TIME, read_quantity
+from drivecap.searching.parser.referent import Referent
 from drivecap.searching.parser.relations import Relations
-from drivecap.searching.parser.subject import Subject
 from drivecap.searching.parser.unknown_words import set_aside_words
 from drivecap.searching.query import form
 from drivecap.searching.query.form import (
     Anyone,
     Condition,
     Ego,
-    Event,
+    InEvent,
+    InState,
     Lasting,
     Looks,
     Measure,
     Not,
     Range,
-    State,
     all_of,
     any_of,
 )
@@ -46,9 +46,9 @@ _WEARS = "wear(?:s|ing)|carr(?:ies|ying)|hold(?:s|ing)|dressed in"
 
 
 class Predicates(Relations):
-    """Reads what is said of a road user."""
+    """The parser of what is said of a road user."""
 
-    def describe(self, subject: Subject, is_object: bool) -> None:
+    def describe(self, subject: Referent, is_object: bool) -> None:
         """Read all that follows about a road user. Of an object, only what cannot be about the subject."""
         scanner = self.scanner
         while not scanner.is_done:
@@ -107,7 +107,7 @@ class Predicates(Relations):
             if is_object or not self._rest(subject):
                 return
 
-    def _color(self, subject: Subject) -> bool:
+    def _color(self, subject: Referent) -> bool:
         """Read the color in "a bus that is red", which then counts as it does in "a red bus"."""
         if (
             subject.speaks_of_ego
@@ -123,7 +123,7 @@ class Predicates(Relations):
             subject.may_be_ego = False
         return bool(paint)
 
-    def predicate(self, subject: Subject) -> Condition | None:
+    def predicate(self, subject: Referent) -> Condition | None:
         """Read one thing that is said of the subject."""
         scanner = self.scanner
         start = scanner.mark()
@@ -144,7 +144,7 @@ class Predicates(Relations):
             scanner.back_to(start)
         # A fixed camera's events have no ego, so what follows one is about its road user.
         is_about_ego = subject.is_egos_counterpart and not (subject.kind and subject.kind.name in ROADSIDE)
-        doer = Subject.ego() if is_about_ego else subject
+        doer = Referent.ego() if is_about_ego else subject
         options = []
         for read in (self._maneuver, self._measure, self._state, self._place, self.relation):
             if found := read(doer):
@@ -154,13 +154,13 @@ class Predicates(Relations):
             return None
         end, found = max(options, key=lambda option: option[0].at)
         scanner.back_to(end)
-        if isinstance(found, Event) and subject.is_ego:
+        if isinstance(found, InEvent) and subject.is_ego:
             subject.kind = kind_named(found.kinds[0])
         return Ego(condition=found) if is_about_ego else found
 
     def act(
-        self, subject: Subject, kind: Kind, side: str | None = None, actor: Subject | None = None
-    ) -> Event:
+        self, subject: Referent, kind: Kind, side: str | None = None, actor: Referent | None = None
+    ) -> InEvent:
         """Make the subject the actor of an event. If it was the ego, the other road user takes its place."""
         if subject.is_ego and not is_the_egos_own(kind):
             said = subject.conditions[1:]
@@ -174,7 +174,7 @@ class Predicates(Relations):
         subject.may_be_ego = False
         return _event(kind, {"side": side})
 
-    def _named_actor(self, subject: Subject) -> Condition | None:
+    def _named_actor(self, subject: Referent) -> Condition | None:
         """Read who acts in an event that was named with no subject."""
         if not (
             subject.is_egos_counterpart
@@ -194,7 +194,7 @@ class Predicates(Relations):
         subject.things = actor.things
         return actor.condition()
 
-    def _event_verb(self, subject: Subject) -> Condition | None:
+    def _event_verb(self, subject: Referent) -> Condition | None:
         scanner = self.scanner
         if subject.is_egos_counterpart:
             return None
@@ -227,11 +227,11 @@ class Predicates(Relations):
         ) or not scanner.peek("in front|ahead|behind|between|an?|the|at|on|near|path")
         return self.act(subject, kind_named("pedestrian_crossing")) if is_before_the_ego else None
 
-    def _worded(self, subject: Subject) -> Condition | None:
+    def _worded(self, subject: Referent) -> Condition | None:
         worded = read_wording(self.scanner, "ego" if subject.is_ego else "other")
         return worded and self.act(subject, worded.kind, worded.side, self.actor_at(worded.actor_at))
 
-    def actor_at(self, at: int | None) -> Subject | None:
+    def actor_at(self, at: int | None) -> Referent | None:
         """Read the road user that a wording names at a place, and go on after both."""
         if at is None:
             return None
@@ -241,7 +241,7 @@ class Predicates(Relations):
         scanner.at = max(scanner.at, end)
         return actor
 
-    def _named_place(self, subject: Subject) -> Condition | None:
+    def _named_place(self, subject: Referent) -> Condition | None:
         scanner = self.scanner
         verb = scanner.take(
             "(?:(?P<line>cross(?:es|ed|ing)?|over|pass(?:es|ing))|in|inside|at|on|enter(?:s|ed|ing)?|visit(?:s|ing)?|us(?:es|ing)|through)"
@@ -279,47 +279,47 @@ class Predicates(Relations):
         subject.may_be_ego = False
         if verb["line"]:
             return self.act(subject, kind_named("line_crossing")).model_copy(update={"marking": name})
-        visit = Event(kinds=("zone_visit",), marking=name, during="enter" not in verb[0])
+        visit = InEvent(kinds=("zone_visit",), marking=name, during="enter" not in verb[0])
         return any_of(visit, form.At(place=is_mapped)) if is_mapped and not is_called else visit
 
-    def _maneuver(self, subject: Subject) -> Condition | None:
+    def _maneuver(self, subject: Referent) -> Condition | None:
         """Read a maneuver, which is an event of the ego's and a state of anyone else's."""
         scanner = self.scanner
         table: list[tuple[str, tuple[str, Condition]]] = [
-            (event_words.TURNS, ("turn", State(name="turning"))),
-            (event_words.CHANGES_LANE, ("lane_change", State(name="changing_lane"))),
+            (event_words.TURNS, ("turn", InState(name="turning"))),
+            (event_words.CHANGES_LANE, ("lane_change", InState(name="changing_lane"))),
             (event_words.BRAKES_HARD, ("hard_braking", _HARD_BRAKING)),
             (event_words.STOPS, ("stop", _STOPPING)),
             (event_words.PULLS_AWAY, ("pull_away", _STARTING)),
             (
                 event_words.WRONG_WAY,
-                ("", any_of(State(name="against_traffic"), Event(kinds=("wrong_way",), during=True))),
+                ("", any_of(InState(name="against_traffic"), InEvent(kinds=("wrong_way",), during=True))),
             ),
             (event_words.CROSSES, ("", lexicon.CROSSING_THE_ROAD)),
             (
                 f"in {THE}(?:queue|traffic jam)|queue?(?:s|ing|d)",
-                ("", all_of(lexicon.STANDING, Anyone(who=Event(kinds=("queue",), during=True)))),
+                ("", all_of(lexicon.STANDING, Anyone(who=InEvent(kinds=("queue",), during=True)))),
             ),
         ]
         if not (found := scanner.choose(table)) or scanner.peek("an? u|around"):
             return None
         match, (kind, state) = found
         side = match.groupdict().get("side")
-        if isinstance(state, State) and not side:
+        if isinstance(state, InState) and not side:
             said = scanner.take(f"(?:(?:(?:in)?to|towards?) {THE})?{SIDE}(?: lane)?(?! of| in front| behind)")
             side = said and said["side"]
         if kind and subject.is_ego:
-            return Event.model_validate({"kinds": (kind,), "side": side})
+            return InEvent.model_validate({"kinds": (kind,), "side": side})
         return state.model_copy(update={"side": side}) if side else state
 
-    def _place(self, subject: Subject) -> Condition | None:
+    def _place(self, subject: Referent) -> Condition | None:
         return self.place()
 
-    def _state(self, subject: Subject) -> Condition | None:
+    def _state(self, subject: Referent) -> Condition | None:
         found = self.scanner.choose(lexicon.STATES)
         return found[1] if found else None
 
-    def _measure(self, subject: Subject) -> Condition | None:
+    def _measure(self, subject: Referent) -> Condition | None:
         scanner = self.scanner
         verb = scanner.take(
             "(?:with |at |ha(?:s|ving) )?(?:an? )?(?:(?P<lateral>lateral acceleration)"
@@ -346,7 +346,7 @@ class Predicates(Relations):
             )
         return Measure(of="speed_mps", min=low, max=high)
 
-    def _duration(self, subject: Subject) -> bool:
+    def _duration(self, subject: Referent) -> bool:
         """Read for how long all that was said of the subject holds, unless that is one event."""
         scanner = self.scanner
         start = scanner.mark()
@@ -359,7 +359,7 @@ class Predicates(Relations):
         subject.conditions[1:] = [Lasting(condition=all_of(*said), seconds=seconds)]
         return True
 
-    def _rest(self, subject: Subject) -> bool:
+    def _rest(self, subject: Referent) -> bool:
         """Set aside words about the subject that the grammar lacks, and tell whether there were any."""
         scanner = self.scanner
         start = scanner.mark()
@@ -387,7 +387,7 @@ class Predicates(Relations):
                 return bool(scanner.peek(lexicon.SCENERY))
             mark = scanner.mark()
             found = self.predicate(
-                Subject(list(subject.conditions), subject.things, is_ego=subject.is_ego, kind=subject.kind)
+                Referent(list(subject.conditions), subject.things, is_ego=subject.is_ego, kind=subject.kind)
             )
             scanner.back_to(mark)
             return found is not None and not scanner.peek(rf"{lexicon.GO}|\w+ed|crossing|stop|turn")
@@ -400,5 +400,5 @@ class Predicates(Relations):
         return scanner.at > start.at
 
 
-def _event(kind: Kind, fields: dict[str, Any]) -> Event:
-    return Event.model_validate({"kinds": (kind.name,)} | fields)
+def _event(kind: Kind, fields: dict[str, Any]) -> InEvent:
+    return InEvent.model_validate({"kinds": (kind.name,)} | fields)

@@ -1,4 +1,4 @@
-"""This module reads numbers with their units and comparisons, such as "closer than 60 ft"."""
+"""The grammar of numbers with their units and comparisons, such as "closer than 60 ft"."""
 
 from typing import NamedTuple
 
@@ -47,7 +47,7 @@ _ROUGHLY = 0.15
 
 
 class Quantity(NamedTuple):
-    """This is a range in meters and seconds. One that was typed as a bare number has a `value`."""
+    """A range in meters and seconds. One that was typed as a bare number has a `value`."""
 
     dimension: str
     bounds: Range

@@ -1,4 +1,4 @@
-"""This part of the grammar reads how a road user stands or moves among others."""
+"""The grammar of how a road user stands or moves among others."""
 
 from collections.abc import Sequence
 
@@ -6,9 +6,8 @@ from drivecap.searching.parser import lexicon
 from drivecap.searching.parser.lexicon import IS_EGO, SIDE, THE
 from drivecap.searching.parser.phrases import FUNCTION_WORDS, GROUP_M, IN_LINE, Phrases
 from drivecap.searching.parser.quantities import LENGTH, read_count, read_quantity
-from drivecap.searching.parser.subject import HOST, Subject
+from drivecap.searching.parser.referent import HOST, Referent
 from drivecap.searching.query.form import (
-    All,
     Between,
     Condition,
     Is,
@@ -17,6 +16,7 @@ from drivecap.searching.query.form import (
     Range,
     Related,
     all_of,
+    conjuncts,
     walk,
 )
 
@@ -28,9 +28,9 @@ _WITH_THE_EGO_M = 30.0
 
 
 class Relations(Phrases):
-    """Reads relations. Each method returns None if it finds none."""
+    """The parser of relations. Each method returns None if it finds none."""
 
-    def relation(self, subject: Subject) -> Condition | None:
+    def relation(self, subject: Referent) -> Condition | None:
         """Read how the subject stands or moves with respect to others."""
         start = self.scanner.mark()
         for read in (self._rank, self._between, self._with, self._passive, self._action, self._position):
@@ -52,7 +52,7 @@ class Relations(Phrases):
             else None
         )
 
-    def _rank(self, subject: Subject) -> Condition | None:
+    def _rank(self, subject: Referent) -> Condition | None:
         scanner = self.scanner
         count = read_count(scanner)
         where = scanner.take("(?:cars?|vehicles?) (?:(?P<ahead>ahead|in front)|behind|back)")
@@ -71,7 +71,7 @@ class Relations(Phrases):
             rank=int(count.min),
         )
 
-    def _between(self, subject: Subject) -> Condition | None:
+    def _between(self, subject: Referent) -> Condition | None:
         scanner = self.scanner
         word = scanner.take("(?:(?P<moves>pass(?:es|ing)|squeez(?:es|ing)|filter(?:s|ing)) )?(?:in )?between")
         if not word or not (first := self._head()):
@@ -85,7 +85,7 @@ class Relations(Phrases):
         between = Between(first=first.condition(), second=second.condition())
         return all_of(*([lexicon.MOVING] if word["moves"] else []), between, *placements)
 
-    def _with(self, subject: Subject) -> Condition | None:
+    def _with(self, subject: Referent) -> Condition | None:
         scanner = self.scanner
         word = scanner.take(
             "with|ha(?:s|ving|ve)|(?P<without>without)|push(?:es|ing)|tow(?:s|ing)|pull(?:s|ing)"
@@ -95,18 +95,12 @@ class Relations(Phrases):
             return None
         placements = other.take_placements()
         links = _merged_links(placements, other)
-        distance_m = next((each.distance_m for each in placements if each.distance_m), None)
+        distance_m = _distance_of(placements)
         if not placements and set(other.things) <= lexicon.COMPANIONS and not subject.speaks_of_ego:
             distance_m = Range(max=_WITH_A_COMPANION_M)
         elif not placements and subject.speaks_of_ego:
             distance_m = Range(max=_WITH_THE_EGO_M)
-        related = Related(
-            other=other.condition(),
-            links=links,
-            inverse=True,
-            distance_m=distance_m,
-            count=other.count or Range(min=1),
-        )
+        related = other.related(links, distance_m, inverse=True)
         mark = scanner.mark()
         # As in "with a truck ahead and a bus behind", which has no second "with".
         if scanner.take("and") and (further := self.object()) and (more := placed_around(further)):
@@ -114,33 +108,27 @@ class Relations(Phrases):
         scanner.back_to(mark)
         return Not(condition=related) if word["without"] else related
 
-    def _passive(self, subject: Subject) -> Condition | None:
+    def _passive(self, subject: Referent) -> Condition | None:
         scanner = self.scanner
         scanner.take("being|getting")
         if not (found := scanner.choose(lexicon.PASSIVES)):
             return None
         distance_m = self._distance() or (Range(max=_CLOSELY_M) if "tailgated" in found[0][0] else None)
         side = self._side()
-        other = self.object() if scanner.take("by") else Subject([Is(any_of=("vehicle", "ego"))])
+        other = self.object() if scanner.take("by") else Referent([Is(any_of=("vehicle", "ego"))])
         if other is None:
             return None
         placements = other.take_placements()
         links = (*found[1], *(side or self._side()), *_merged_links(placements, None))
         if "overtaken" in found[0][0]:
             subject.conditions.append(lexicon.MOVING)
-        return Related(
-            other=other.condition(),
-            links=links,
-            inverse=True,
-            distance_m=distance_m,
-            count=other.count or Range(min=1),
-        )
+        return other.related(links, distance_m, inverse=True)
 
     def _side(self) -> tuple[Link, ...]:
         side = self.scanner.take(f"on {THE}{SIDE}(?: hand)?(?: side)?")
         return () if side is None else ("left_of",) if side["side"] == "left" else ("right_of",)
 
-    def _action(self, subject: Subject) -> Condition | None:
+    def _action(self, subject: Referent) -> Condition | None:
         scanner = self.scanner
         distance_m = self._distance()
         if not (found := scanner.choose([*lexicon.ACTIONS, _TAILGATES])):
@@ -155,25 +143,23 @@ class Relations(Phrases):
         distance_m = distance_m or self._distance()
         scanner.take("behind" if links == ("following",) else "(?!)")
         if scanner.take("each other|one another"):
-            other: Subject | None = Subject([Is(any_of=subject.things or ("vehicle",))])
+            other: Referent | None = Referent([Is(any_of=subject.things or ("vehicle",))])
         elif traffic := scanner.take(
             f"{THE}(?:(?P<moving>moving)|oncoming|other)? ?traffic(?! (?:lights?|signs?|cones?))"
         ):
-            other = Subject([Is(any_of=("vehicle", "ego")), *([lexicon.MOVING] if traffic["moving"] else [])])
+            other = Referent(
+                [Is(any_of=("vehicle", "ego")), *([lexicon.MOVING] if traffic["moving"] else [])]
+            )
         elif (
             (other := self.object()) is None
             and not subject.speaks_of_ego
             and not scanner.peek(r"an?|the|\w+ (?!by)\w+")
         ):
-            other = Subject.ego()
+            other = Referent.ego()
         if other is None:
             return None
         placements = other.take_placements()
-        distance_m = (
-            distance_m
-            or next((each.distance_m for each in placements if each.distance_m), None)
-            or self._distance()
-        )
+        distance_m = distance_m or _distance_of(placements) or self._distance()
         placed = _merged_links(placements, None)
         if "passing" in links:
             other.conditions += (
@@ -184,17 +170,11 @@ class Relations(Phrases):
         mutual = tuple(
             link for link in placed if not link.startswith(("ahead", "behind", "left", "right", "approach"))
         )
-        count = other.count or Range(min=1)
-        related = Related(
-            other=other.condition(), links=(*links, *mutual), distance_m=distance_m, count=count
-        )
+        related = other.related((*links, *mutual), distance_m)
         rest = tuple(link for link in placed if link not in mutual)
-        return all_of(
-            related,
-            *([Related(other=other.condition(), links=rest, inverse=True, count=count)] if rest else []),
-        )
+        return all_of(related, other.related(rest, None, inverse=True)) if rest else related
 
-    def _position(self, subject: Subject) -> Condition | None:
+    def _position(self, subject: Referent) -> Condition | None:
         scanner = self.scanner
         distance_m = self._distance()
         is_direct = scanner.take(
@@ -227,7 +207,7 @@ class Relations(Phrases):
             ):
                 return None
         placements = other.take_placements() if other else []
-        distance_m = distance_m or next((each.distance_m for each in placements if each.distance_m), None)
+        distance_m = distance_m or _distance_of(placements)
         links += _merged_links(placements, None)
         is_lengthwise = links in (("ahead_of",), ("behind",))
         is_vehicle = subject.is_ego or set(subject.things) <= _MOTOR_VEHICLES
@@ -245,27 +225,19 @@ class Relations(Phrases):
             distance_m = Range(max=GROUP_M)
         if other is None:
             return Related(other=HOST, links=links, distance_m=distance_m)
-        return Related(
-            other=other.condition(), links=links, distance_m=distance_m, count=other.count or Range(min=1)
-        )
+        return other.related(links, distance_m)
 
 
-def placed_around(other: Subject) -> Condition | None:
+def placed_around(other: Referent) -> Condition | None:
     """Return the condition that the subject has such another where that one was said to be, if it was."""
     if not (placements := other.take_placements()):
         return None
-    return Related(
-        other=other.condition(),
-        links=_merged_links(placements, other),
-        inverse=True,
-        distance_m=next((each.distance_m for each in placements if each.distance_m), None),
-        count=other.count or Range(min=1),
-    )
+    return other.related(_merged_links(placements, other), _distance_of(placements), inverse=True)
 
 
 def as_any_vehicle(condition: Condition) -> Condition:
     """Let "a vehicle" be the ego too, unless the condition places it from the ego or asks for its looks."""
-    first, *rest = condition.of if isinstance(condition, All) else [condition]
+    first, *rest = conjuncts(condition)
     is_another = any(each in (IS_EGO, HOST) or each.type in ("looks", "event") for each in walk(condition))
     return (
         all_of(Is(any_of=("vehicle", "ego")), *rest)
@@ -279,7 +251,11 @@ def _with_the_ego_among_vehicles(condition: Condition) -> Condition:
     return condition.model_copy(update={name: as_any_vehicle(getattr(condition, name)) for name in names})
 
 
-def _merged_links(placements: Sequence[Related], other: Subject | None) -> tuple[Link, ...]:
+def _distance_of(placements: Sequence[Related]) -> Range | None:
+    return next((each.distance_m for each in placements if each.distance_m), None)
+
+
+def _merged_links(placements: Sequence[Related], other: Referent | None) -> tuple[Link, ...]:
     """Return the links of all placements. That no vehicle is ahead or behind is said of one's own lane."""
     links = tuple(dict.fromkeys(link for each in placements for link in each.links))
     is_none = other is not None and other.count == Range(max=0) and set(other.things) <= _MOTOR_VEHICLES

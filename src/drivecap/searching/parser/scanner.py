@@ -1,4 +1,4 @@
-"""This module steps through a query's words, and keeps account of those that the grammar does not take."""
+"""A cursor over a query's words, which keeps account of those that the grammar does not take."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -34,7 +34,7 @@ _PUNCTUATION = r"(?<!\d)[.,]|[.,](?!\d)|[;:!?()\-]"
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """These are a library's own words: the wordings of users' kinds, and whether each place is a zone."""
+    """A library's own words: the wordings of users' kinds, and whether each place is a zone."""
 
     wordings: Mapping[str, str] = field(default_factory=dict)
     places: Mapping[str, bool] = field(default_factory=dict)
@@ -42,14 +42,14 @@ class Vocabulary:
 
 @dataclass(frozen=True)
 class Mark:
-    """This is a place in the text, with what had been set aside until then."""
+    """A place in the text, with what had been set aside until then."""
 
     at: int
     aside: tuple[tuple[str, str], ...]
 
 
 class Scanner:
-    """Holds a query's text in lower case and without punctuation, at the same positions as it was typed."""
+    """A query's text in lower case and without punctuation, at the same positions as it was typed."""
 
     def __init__(self, typed: str, vocabulary: Vocabulary) -> None:
         self.typed = typed
@@ -66,7 +66,7 @@ class Scanner:
 
     @property
     def is_done(self) -> bool:
-        """Tell whether no word is left."""
+        """Whether no word is left."""
         return not self.text[self.at :].strip()
 
     def peek(self, pattern: str) -> re.Match[str] | None:

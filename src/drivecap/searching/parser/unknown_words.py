@@ -1,4 +1,4 @@
-"""This module decides what becomes of words that the grammar does not have. None is dropped in silence."""
+"""The handling of words that the grammar does not have. None is dropped in silence."""
 
 import re
 from collections.abc import Callable

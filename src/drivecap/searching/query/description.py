@@ -1,4 +1,4 @@
-"""This module puts a typed query into a sentence, so that people can check how they were understood."""
+"""A typed query as a sentence, so that people can check how they were understood."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -74,7 +74,7 @@ def describe_conditions(query: Query, wordings: Mapping[str, str]) -> list[tuple
 
 
 class _Words:
-    """Words conditions, with the built-in kinds and the users' own."""
+    """The wording of conditions, with the built-in kinds and the users' own."""
 
     def __init__(self, wordings: Mapping[str, str]) -> None:
         self._kinds = {
@@ -97,7 +97,7 @@ class _Words:
         """Return a noun phrase for whoever meets a condition, or a clause if that is the ego."""
         if isinstance(condition, form.AnyOf) and count is None:
             return ", or ".join(self.who(part, None, is_inner) for part in condition.of)
-        parts = _each_once(condition.of) if isinstance(condition, form.All) else [condition]
+        parts = _each_once(form.conjuncts(condition))
         if noun := next((part for part in parts if isinstance(part, form.Is)), None):
             parts.remove(noun)
         names = noun.any_of if noun else (EGO if any(map(self._is_the_egos, parts)) else "road_user",)
@@ -121,13 +121,13 @@ class _Words:
         match condition:
             case form.Is():
                 return f"is {self.who(condition)}"
-            case form.State():
+            case form.InState():
                 return _STATES[condition.name] + (f" to the {condition.side}" if condition.side else "")
             case form.Measure():
                 return f"has {_quantity(condition.of, condition)}"
             case form.At():
                 return _at(condition)
-            case form.Event():
+            case form.InEvent():
                 return self._event(condition)
             case form.Looks():
                 return f'looks like "{condition.like}"'
@@ -159,7 +159,7 @@ class _Words:
         if _has_parts(condition) or isinstance(condition, form.Lasting | form.Not):
             return f"is not one that ({words})"
         # A user's wording may have two verbs, an adverb first, or a "not" of its own.
-        if isinstance(condition, form.Event) and any(
+        if isinstance(condition, form.InEvent) and any(
             kind.wording and not _is_built_in(kind) for kind in self._kinds_of(condition)
         ):
             return f"is not one that {words}"
@@ -167,16 +167,16 @@ class _Words:
         base = "have" if verb == "has" else re.sub(r"(?<=ss|ch|go)es$|s$", "", verb)
         return f"is not {rest}" if verb == "is" else f"does not {base} {rest}".strip()
 
-    def _kinds_of(self, event: form.Event) -> list[Kind]:
+    def _kinds_of(self, event: form.InEvent) -> list[Kind]:
         """Return each of an event's kinds once. One that is not known has only its name."""
         kinds = (self._kinds.get(snake_case(name)) or Kind(name.strip() or "event") for name in event.kinds)
         return list(dict.fromkeys(kinds))
 
     def _is_the_egos(self, condition: Condition) -> bool:
-        kinds = self._kinds_of(condition) if isinstance(condition, form.Event) else []
+        kinds = self._kinds_of(condition) if isinstance(condition, form.InEvent) else []
         return bool(kinds) and all(_is_built_in(kind) and kind.name in EGO_KINDS for kind in kinds)
 
-    def _event(self, event: form.Event) -> str:
+    def _event(self, event: form.InEvent) -> str:
         kinds = self._kinds_of(event) or [Kind("event")]
         deeds = [_deed(kind, event.side or "", event.marking) for kind in kinds]
         measures = [_quantity(name, bounds) for name, bounds in event.where.items()]
@@ -233,7 +233,7 @@ def _deed(kind: Kind, side: str, marking: str | None) -> str:
 
 
 def _has_parts(condition: Condition) -> bool:
-    has_kinds = isinstance(condition, form.Event) and len(condition.kinds) > 1
+    has_kinds = isinstance(condition, form.InEvent) and len(condition.kinds) > 1
     return has_kinds or isinstance(condition, form.All | form.AnyOf)
 
 
@@ -253,13 +253,13 @@ def _as_one(first: Condition, second: Condition) -> Condition | None:
     if first == second:
         return first
     if (
-        not (isinstance(first, form.Event) and isinstance(second, form.Event))
+        not (isinstance(first, form.InEvent) and isinstance(second, form.InEvent))
         or first.during
         or second.during
     ):
         return None
-    if form.Event() in (first, second):
-        return second if first == form.Event() else first
+    if form.InEvent() in (first, second):
+        return second if first == form.InEvent() else first
     if not len(first.kinds) == len(second.kinds) == len({*map(snake_case, first.kinds + second.kinds)}) == 1:
         return None
     one, other = (

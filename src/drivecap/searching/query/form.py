@@ -12,6 +12,8 @@ from drivecap.config import Settings
 from drivecap.maneuvers.language.things import categories_of
 
 MOST_CONDITIONS = 100
+# The fields in which a condition holds one other.
+NESTING_FIELDS = ("condition", "other", "who", "first", "second")
 
 Side = Literal["left", "right"]
 Words = Annotated[str, Field(min_length=1, max_length=1000)]
@@ -61,7 +63,7 @@ _REACH_M: dict[Link, float] = {
 
 
 class Range(Settings):
-    """These are the least and the greatest value, both included. Either may be left open."""
+    """The least and the greatest value, both included. Either may be left open."""
 
     min: float | None = None
     max: float | None = None
@@ -89,11 +91,11 @@ class Is(Settings):
 
     @property
     def categories(self) -> frozenset[str]:
-        """These are the categories that the names stand for."""
+        """The categories that the names stand for."""
         return frozenset().union(*map(categories_of, self.any_of))
 
 
-class State(Settings):
+class InState(Settings):
     """The subject is in a state. `turning` and `changing_lane` may have a side."""
 
     type: Literal["state"] = "state"
@@ -123,7 +125,7 @@ class At(Settings):
     approaching: bool = False
 
 
-class Event(Settings):
+class InEvent(Settings):
     """The subject is the actor of such an event, at its defining moment or `during` all of it."""
 
     type: Literal["event"] = "event"
@@ -213,10 +215,10 @@ class Not(Settings):
 
 Condition = Annotated[
     Is
-    | State
+    | InState
     | Measure
     | At
-    | Event
+    | InEvent
     | Looks
     | Related
     | Between
@@ -240,7 +242,7 @@ class Then(Settings):
 
 
 class Query(Settings):
-    """This says which road users to find, what follows, and what the frames should look like."""
+    """The road users to find, what follows, and what the frames should look like."""
 
     find: Condition | None = None
     then: tuple[Then, ...] = ()
@@ -273,8 +275,7 @@ def parts_of(condition: Condition) -> list[Condition]:
     """Return the conditions that lie directly within one."""
     if isinstance(condition, All | AnyOf):
         return list(condition.of)
-    names = ("condition", "other", "who", "first", "second")
-    return [getattr(condition, name) for name in names if hasattr(condition, name)]
+    return [getattr(condition, name) for name in NESTING_FIELDS if hasattr(condition, name)]
 
 
 def walk(condition: Condition) -> Iterator[Condition]:
@@ -299,9 +300,14 @@ def merged(
     return parts
 
 
+def conjuncts(condition: Condition) -> tuple[Condition, ...]:
+    """Return the conditions that one joins by "and", or else that one alone."""
+    return condition.of if isinstance(condition, All) else (condition,)
+
+
 def all_of(*conditions: Condition) -> Condition:
     """Return the simplest condition that holds where all of these do."""
-    flat = [part for each in conditions for part in (each.of if isinstance(each, All) else [each])]
+    flat = [part for each in conditions for part in conjuncts(each)]
     return flat[0] if len(flat) == 1 else All(of=tuple(flat))
 
 

@@ -1,4 +1,4 @@
-"""This module gives the looser forms of a query: for near misses, and for sources with only pictures."""
+"""The looser forms of a query: for near misses, and for sources with only pictures."""
 
 from collections.abc import Iterator
 
@@ -14,17 +14,16 @@ def relaxed(query: Query) -> Iterator[Query]:
         return
     if (looser := without_looks(query)) != query and looser.find:
         yield looser
-    parts = query.find.of if isinstance(query.find, form.All) else (query.find,)
+    parts = form.conjuncts(query.find)
     facts = [part for part in parts if part.type != "looks"]
-    kinds = next((part.kinds for part in parts if isinstance(part, form.Event) and not part.during), ())
-    if kinds and facts != [form.Event(kinds=kinds)]:
-        yield Query(find=form.Event(kinds=kinds))
+    kinds = next((part.kinds for part in parts if isinstance(part, form.InEvent) and not part.during), ())
+    if kinds and facts != [form.InEvent(kinds=kinds)]:
+        yield Query(find=form.InEvent(kinds=kinds))
 
 
 def without_looks(query: Query) -> Query:
     """Return the query with no sequel, and nothing on the looks of its subject or of the frames."""
-    parts = query.find.of if isinstance(query.find, form.All) else (query.find,)
-    facts = [part for part in parts if part and part.type != "looks"]
+    facts = [part for part in form.conjuncts(query.find) if part.type != "looks"] if query.find else []
     return Query(find=all_of(*facts) if facts else None)
 
 
@@ -42,12 +41,12 @@ def _shows(condition: Condition) -> bool:
     match condition:
         case form.Is():
             return "ego" not in condition.any_of or len(condition.any_of) > 1
-        case form.Looks() | form.At(approaching=False) | form.State(name="moving" | "parked"):
+        case form.Looks() | form.At(approaching=False) | form.InState(name="moving" | "parked"):
             return True
-        case form.Not(condition=form.State(name="moving" | "parked")):
+        case form.Not(condition=form.InState(name="moving" | "parked")):
             return True
-        case form.Event():
-            is_bare = condition == form.Event(kinds=condition.kinds, during=condition.during)
+        case form.InEvent():
+            is_bare = condition == form.InEvent(kinds=condition.kinds, during=condition.during)
             return is_bare and bool(condition.kinds) and set(condition.kinds) <= set(_SEEN_IN_A_PICTURE)
         case form.Related(links=() | ("beside",), rank=None):
             is_close = condition.distance_m is None or condition.inverse

@@ -1,4 +1,4 @@
-"""This module judges whether a picture looks like some words, against a fixed bar."""
+"""The test of whether a picture looks like some words, against a fixed bar."""
 
 import re
 from collections.abc import Iterator
@@ -38,13 +38,13 @@ _LEADS_IN = r"^(?:(?:in|on|at|with|near|next|to|by|beside|under|along|of|front|b
 _SAYS_NOTHING = r"\b(?:at|by|in|on|during|the|an?|and|when|while|it|is|it's|heavy|light)\b"
 
 
-class Look:
-    """Tests pictures against words. A margin of 0 or more means that a picture looks like them."""
+class AppearanceMatcher:
+    """A test of pictures against words. A margin of 0 or more means that a picture looks like them."""
 
     def __init__(
         self, words: str, embed: EmbedTexts, of_a_crop: bool = False, is_in_context: bool = False
     ) -> None:
-        """Words `in_context` are about the surroundings of one whom the facts have found."""
+        """Take words, which `is_in_context` are about the surroundings of one whom the facts have found."""
         self._embed = embed
         self._of_a_crop = of_a_crop
         self._words = " ".join(words.lower().split())

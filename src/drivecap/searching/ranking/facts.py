@@ -100,12 +100,12 @@ def within_places(rows: pl.DataFrame, places: pd.DataFrame, events: EventTables)
 
 
 def candidates_of(rows: pl.DataFrame, events: EventTables, query: Query) -> list[Candidate]:
-    """Return a stretch for each of the `ranked` rows."""
+    """Return a candidate for each of the `ranked` rows."""
     reading = describe_query(query, events.contents.own_kinds)
     is_of_the_scene = form.Is(any_of=(SCENE,)) in query.conditions()
     numbers = rows["events"].explode().drop_nulls().unique().to_list()
     records = dict(zip(numbers, events.rows.iloc[numbers].to_dict("records"), strict=True))
-    stretches = []
+    candidates = []
     for row in rows.iter_rows(named=True):
         recording_id = events.ids[row["source"]]
         found = sorted((records[number] for number in row["events"]), key=lambda event: event["time_s"])
@@ -115,19 +115,19 @@ def candidates_of(rows: pl.DataFrame, events: EventTables, query: Query) -> list
             if found
             else f"Tracked: {reading}"
         )
-        stretch = Candidate(
+        candidate = Candidate(
             recording_id, row["start_s"], row["end_s"], row["time_s"], events=found, sentence=told or reading
         )
-        stretch.take(
+        candidate.take(
             Hit(FACTS, recording_id, row["start_s"], row["end_s"], row["time_s"], row["strength"], reason)
         )
         ids = dict.fromkeys([row["track_id"], *row["others"]])
-        stretch.track_ids = [
+        candidate.track_ids = [
             each
             for each in ids
             if each
             and not each.startswith(UNNAMED)
             and not (each == EGO == row["track_id"] and is_of_the_scene)
         ]
-        stretches.append(stretch)
-    return stretches
+        candidates.append(candidate)
+    return candidates

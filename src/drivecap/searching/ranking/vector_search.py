@@ -21,7 +21,7 @@ from drivecap.searching.index.cameras import shown_camera
 from drivecap.searching.index.road_users import crops_slot
 from drivecap.searching.index.tuned import TUNED, source_kind
 from drivecap.searching.index.typical import centered, unit
-from drivecap.searching.ranking.appearance import Look, strength_of
+from drivecap.searching.ranking.appearance import AppearanceMatcher, strength_of
 from drivecap.searching.ranking.frames import nearest_hits
 from drivecap.searching.ranking.picture_index import PictureIndex
 from drivecap.searching.results import Search
@@ -80,7 +80,9 @@ class VectorSearch:
         """Return the places that look like the words, with their `strength`."""
         if self._model is None or (chosen is not None and self.indexed.isdisjoint(chosen)):
             return pd.DataFrame(columns=_PLACE_COLUMNS)
-        look = Look(words, partial(self._index.embed_texts, self._model), is_in_context=is_in_context)
+        look = AppearanceMatcher(
+            words, partial(self._index.embed_texts, self._model), is_in_context=is_in_context
+        )
         vector = _centered(look.vector, self._model)
         count = _FIRST_PLACES
         while True:
@@ -167,7 +169,9 @@ class VectorSearch:
             if self._model and (crops := self.crops(self._facts.events.ids[source])) is not None:
                 found = crops.index.get_indexer(its["track_id"].to_list())
                 if (is_seen := found >= 0).any():
-                    look = Look(words, partial(self._index.embed_texts, self._model), of_a_crop=True)
+                    look = AppearanceMatcher(
+                        words, partial(self._index.embed_texts, self._model), of_a_crop=True
+                    )
                     vectors = np.stack(crops["vector"].iloc[found[is_seen]])
                     margins[its["row"].to_numpy()[is_seen]] = look.margins(vectors)
         return pl.Series(margins).fill_nan(None)
