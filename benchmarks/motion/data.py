@@ -13,7 +13,7 @@ from drivecap.captions.settings import CaptionSettings
 from drivecap.library.folder import Library
 from drivecap.maneuvers.language.sentences import rules_caption
 from drivecap.sources import Source, find_sources
-from drivecap.sources.sample.drives import Drive, draw_drive, draw_varied_drive
+from drivecap.sources.sample.drives import SyntheticDrive, draw_drive, draw_varied_drive
 from drivecap.sources.sample.writing import write_drives
 
 CUTS = ("cut_in", "cut_out")
@@ -45,7 +45,7 @@ def matched_test_drives(library: Library, worlds: int, seed: int) -> LabelledCli
     return replace(test, clips=test.clips.assign(world=test.clips["log_id"].map(world_of)))
 
 
-def matched_drives(drive: Drive) -> list[Drive]:
+def matched_drives(drive: SyntheticDrive) -> list[SyntheticDrive]:
     """Return four drives that differ only in the actor's sideways motion: in or out, left or right."""
     return [
         replace(drive, name=f"{drive.name}-{maneuver}-{side}", maneuver=maneuver, side=side)

@@ -5,6 +5,7 @@ import pytest
 
 from drivecap.maneuvers import KINDS, DetectionSettings, detect
 from drivecap.rendering.birdseye import SIZE_PX, draw_event
+from drivecap.scene.viewpoint import seen_from
 from tests.maneuvers.built import moved
 from tests.maneuvers.cases import SHOWN
 
@@ -14,7 +15,7 @@ BLUE, ORANGE, BANNER_PX = (0x3D, 0x9B, 0xFF), (0xFF, 0x8A, 0x2B), 52
 def places(scene, viewpoint=None):
     """The (row, column) pixels of the ego and of the actor in the first event's picture."""
     event = detect(scene, DetectionSettings(viewpoint=viewpoint)).to_dict("records")[0]
-    picture = draw_event(scene, event, viewpoint)
+    picture = draw_event(seen_from(scene, viewpoint), event)
     assert picture.size == SIZE_PX
     return [np.argwhere((np.asarray(picture)[BANNER_PX:] == color).all(axis=2)) for color in (BLUE, ORANGE)]
 

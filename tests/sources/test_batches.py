@@ -9,7 +9,7 @@ from drivecap.sources import find_one_scene, limits
 from drivecap.sources.av2.sensor import ANNOTATIONS
 from drivecap.sources.av2.writer import write_sensor_log
 from drivecap.sources.labels import read_labels
-from drivecap.sources.plain import by_track, tracks
+from drivecap.sources.plain import track_rows, tracks
 from drivecap.sources.tabular import arrow, delimited
 from tests.logs import write_monday
 from tests.maneuvers.cases import SHOWN
@@ -20,8 +20,8 @@ def use_small_batches(monkeypatch):
     def use():
         monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 3000)
         monkeypatch.setattr(arrow, "_CELLS_PER_BATCH", 800)
-        monkeypatch.setattr(by_track, "_ROWS_PER_GROUP", 150)
-        monkeypatch.setattr(by_track, "_MOST_BYTES_IN_MEMORY", 1)
+        monkeypatch.setattr(track_rows, "_ROWS_PER_GROUP", 150)
+        monkeypatch.setattr("drivecap.scene.sample_store._MOST_SAMPLES_IN_MEMORY", 100)
         monkeypatch.setattr(tracks, "_SAMPLES_PER_PART", 100)
 
     return use

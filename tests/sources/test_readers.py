@@ -10,7 +10,7 @@ import pytest
 
 from drivecap import sources
 from drivecap.errors import InputError
-from drivecap.sources import Source, find_one_scene, find_sources
+from drivecap.sources import Source, find_one_scene, find_sources, formats
 from tests.running import drivecap
 from tests.sources.readers import BRAKING, STEADY, register, write, write_fleet
 
@@ -130,9 +130,9 @@ def test_fingerprints_stay_as_libraries_have_stored_them(tmp_path, names, finger
 
 def test_no_format_is_known_to_another_or_to_the_code_that_finds_sources():
     folder = Path(sources.__file__).parent
-    formats = {path.parent.name for path in folder.glob("*/__init__.py")}
-    formats -= {"videos"}  # This subpackage is shared by all formats.
-    for path in [*folder.rglob("*.py"), *folder.parent.glob("remote/*.py")]:
+    for path in folder.rglob("*.py"):
         if path != folder / "__init__.py":
             imported = set(re.findall(r"drivecap\.sources\.(\w+)", path.read_text()))
-            assert imported & formats <= {path.parent.name}, path
+            # The sample is written as Argoverse 2 logs.
+            own = "av2" if path.parent.name == "sample" else path.parent.name
+            assert imported & set(formats._PACKAGES) <= {own}, path

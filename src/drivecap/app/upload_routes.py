@@ -22,7 +22,7 @@ from drivecap.library.folder import Library
 from drivecap.searching.index.indexer import Indexer
 from drivecap.searching.index.updating import remove_recording
 from drivecap.sources import find_sources
-from drivecap.sources.decoding import VIDEO_SUFFIXES, is_video
+from drivecap.sources.decoding.recognition import VIDEO_SUFFIXES, is_video
 
 router = APIRouter()
 

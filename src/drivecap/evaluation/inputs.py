@@ -10,7 +10,7 @@ import pandas as pd
 from drivecap.errors import InputError
 from drivecap.sources.decoding.images import pictures_under
 from drivecap.sources.tabular.delimited import read_text
-from drivecap.sources.tabular.tables import Table, read_table
+from drivecap.sources.tabular.tables import CellTable, read_table
 
 _QUERY = {"query": ("text", "description", "name")}
 _REFERENCE = {
@@ -41,7 +41,7 @@ class LabelledQuestion:
 
 def _filled(
     path: Path, columns: dict[str, tuple[str, ...]], may_be_empty: str = "", may_be_absent: str = ""
-) -> Table:
+) -> CellTable:
     required = [name for name in columns if name != may_be_absent]
     table = read_table(path, columns, required, typed=True)
     if not len(table):

@@ -15,7 +15,7 @@ from drivecap.sources.plain.cameras import read_cameras
 from drivecap.sources.plain.columns import POSITION_COLUMNS
 from drivecap.sources.tabular.delimited import read_text
 from drivecap.sources.tabular.headers import check_headers, name_key
-from drivecap.sources.tabular.tables import Table, read_table
+from drivecap.sources.tabular.tables import CellTable, read_table
 
 MAX_POINTS = 20_000
 MAX_HORIZON_S = 60
@@ -82,7 +82,7 @@ def read_plan(path: Path) -> Plan:
     )
 
 
-def _from_json(path: Path) -> Table:
+def _from_json(path: Path) -> CellTable:
     try:
         document = json.loads(read_text(path))
         if not isinstance(document, dict):
@@ -100,11 +100,11 @@ def _from_json(path: Path) -> Table:
     for line, points in cells.items():
         # Each line may name its columns, and state their units, in its own way.
         check_headers(path, list(points.columns), _COLUMNS)
-        table = Table.of(path, points.set_axis(range(first_row, first_row + len(points))), _COLUMNS)
+        table = CellTable.of(path, points.set_axis(range(first_row, first_row + len(points))), _COLUMNS)
         numbers = {name: table.numbers(name) for name in table.headers if name != "line"}
         parts.append(table.cells.assign(**numbers, line=line))
         first_row += len(points)
-    return Table(path, pd.concat(parts))
+    return CellTable(path, pd.concat(parts))
 
 
 def read_front_camera(path: Path) -> Camera:

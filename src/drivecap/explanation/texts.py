@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from drivecap.errors import InputError
-from drivecap.sources.tabular.tables import Table, read_table
+from drivecap.sources.tabular.tables import CellTable, read_table
 
 _FIELDS = {"start_s": "start", "end_s": "end", "action": "action", "justification": "justification"}
 _COLUMNS = {
@@ -26,7 +26,7 @@ def read_explanation_texts(path: Path) -> pd.DataFrame:
     return texts.replace("\xa0", " ", regex=True).reset_index(drop=True)
 
 
-def _from_plain(table: Table) -> pd.DataFrame:
+def _from_plain(table: CellTable) -> pd.DataFrame:
     table.require(_COLUMNS)
     for column in _COLUMNS:
         table.refuse(table.text(column) == "", column, "but every row needs one")
@@ -36,7 +36,7 @@ def _from_plain(table: Table) -> pd.DataFrame:
     return texts
 
 
-def _from_bddx(table: Table) -> pd.DataFrame:
+def _from_bddx(table: CellTable) -> pd.DataFrame:
     """Return one row for each finished answer. A row of BDD-X holds up to 15 answers."""
     videos = table.text("log_id").str.rpartition("/")[2]
     parts = list[pd.DataFrame]()

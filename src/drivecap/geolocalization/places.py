@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from drivecap.errors import InputError
-from drivecap.sources.tabular.tables import Table, read_table
+from drivecap.sources.tabular.tables import CellTable, read_table
 
 TRAIN = "train"
 TEST = "test"
@@ -105,7 +105,7 @@ def read_pairs(path: Path) -> Places:
     )
 
 
-def _coordinates(table: Table) -> pd.DataFrame:
+def _coordinates(table: CellTable) -> pd.DataFrame:
     for name in table.cells:
         if name.startswith(("lat_", "latit", "lon_", "longit")) and name not in _COLUMNS:
             raise InputError(f"{table.path.name} has a column {name}; give degrees as latitude and longitude")

@@ -12,7 +12,6 @@ from drivecap.rendering.top_view import TopView, draw_map
 from drivecap.scene import EGO, Scene, Tracks
 from drivecap.scene.geometry import box_corners
 from drivecap.scene.tracks import CYCLISTS, PEDESTRIANS, VEHICLES
-from drivecap.scene.viewpoint import seen_from
 
 SIZE_PX = (480, 560)
 _BANNER_PX = 52
@@ -40,9 +39,8 @@ _PERSON = "#c9a6e8"
 _EDGE = "#22272e"
 
 
-def draw_event(scene: Scene, event: Mapping[str, Any], settings_viewpoint: str | None = None) -> Image.Image:
+def draw_event(scene: Scene, event: Mapping[str, Any]) -> Image.Image:
     """Draw the ego (blue) and the actor (orange) at the event's time, with their trails and starts."""
-    scene = seen_from(scene, settings_viewpoint)
     if scene.ego is None:
         raise InputError(f"{scene.log_id} has no poses to draw an event from.")
     time_s = event["time_s"]

@@ -10,7 +10,7 @@ Color = tuple[int, int, int]
 
 
 class Canvas:
-    """Paints polygons onto a camera's picture. Later ones cover earlier ones, so paint from far to near."""
+    """A camera's picture to paint polygons on. Later ones cover earlier ones, so paint from far to near."""
 
     def __init__(self, image: Image.Image, camera: Camera, city_SE3_camera: SE3) -> None:
         self.camera = camera

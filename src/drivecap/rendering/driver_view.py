@@ -32,7 +32,7 @@ _MATERIAL_COLORS = np.array([_MATERIALS[material] for material in sorted(_MATERI
 
 @dataclass(frozen=True)
 class Solid:
-    """Describes a road user or a piece of scenery that stands on the ground."""
+    """A road user or a piece of scenery that stands on the ground."""
 
     shape: str
     color: Color
@@ -42,8 +42,8 @@ class Solid:
 
 
 @dataclass(frozen=True)
-class Look:
-    """Holds the colors and scenery that a log does not record. The default shows no paint or weather."""
+class RenderStyle:
+    """The colors and scenery that a log does not record. The default shows no paint or weather."""
 
     zenith: Color = (150, 170, 195)
     horizon: Color = (215, 222, 230)
@@ -58,15 +58,15 @@ class Look:
 
 
 class DriverView:
-    """Draws footage for a scene that has poses, as `camera` would have seen it."""
+    """The footage that `camera` would have taken of a scene that has poses."""
 
-    def __init__(self, scene: Scene, camera: Camera, look: Look | None = None) -> None:
+    def __init__(self, scene: Scene, camera: Camera, look: RenderStyle | None = None) -> None:
         if scene.poses is None:
             raise ValueError("A driver's view needs the ego's poses.")
         self._scene = scene
         self._poses = scene.poses
         self._camera = camera
-        self._look = look or Look()
+        self._look = look or RenderStyle()
         self._road: tuple[tuple[float, ...], LaneGraph, tuple[np.ndarray, np.ndarray]] | None = None
 
     def frames(self, times_s: Sequence[float], longest_side_px: int) -> Iterator[tuple[float, Image.Image]]:

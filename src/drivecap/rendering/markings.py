@@ -11,12 +11,13 @@ _PIECES_PER_DASH = 3  # one painted, two bare
 _DOUBLE_OFFSET_M = 0.14
 
 
-def marking_strips(lanes: LaneGraph) -> tuple[np.ndarray, np.ndarray]:
-    """Return the paint as (N, 4, 2) quadrilaterals, and (N,) whether each is yellow."""
+def marking_strips(lanes: LaneGraph, rows: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Return the paint of these lanes, or all, as (N, 4, 2) quadrilaterals, and which of them are yellow."""
+    rows = np.arange(len(lanes)) if rows is None else rows
     strips = [np.zeros((0, 4, 2))]
     yellow = [np.zeros(0, bool)]
     for lines, marks in ((lanes.left, lanes.left_marks), (lanes.right, lanes.right_marks)):
-        for line_m, mark in zip(lines, marks, strict=True):
+        for line_m, mark in zip(lines.select(rows), marks[rows], strict=True):
             for strip in _strips(line_m, mark):
                 strips.append(strip)
                 yellow.append(np.full(len(strip), "YELLOW" in mark))

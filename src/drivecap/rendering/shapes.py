@@ -15,8 +15,8 @@ _Range = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Shape:
-    """Holds the F four-cornered faces of a model, and the material of each."""
+class Mesh:
+    """The F four-cornered faces of a model, and the material of each."""
 
     corners: np.ndarray  # (F, 4, 3)
     materials: np.ndarray  # (F,)
@@ -165,10 +165,10 @@ _BY_CATEGORY = {
 
 
 @cache
-def shape(name: str) -> Shape:
+def shape(name: str) -> Mesh:
     """Return the model with this name, such as `sedan` or `tree`."""
     corners, materials = zip(*_BUILDERS[name](), strict=True)
-    return Shape(np.array(corners), np.array(materials))
+    return Mesh(np.array(corners), np.array(materials))
 
 
 def shape_name(category: str) -> str:

@@ -1,7 +1,7 @@
 """Painting the ground as seen from above."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -20,7 +20,7 @@ _YELLOW_PAINT = "#f0cd55"
 
 @dataclass(frozen=True)
 class TopView:
-    """Draws on a picture of the ground as seen from above. Later shapes cover earlier ones."""
+    """A picture of the ground as seen from above. Later shapes cover earlier ones."""
 
     draw: ImageDraw.ImageDraw
     size_px: np.ndarray
@@ -45,11 +45,9 @@ class TopView:
         return (points_m - self.center_m) @ self.axes * self.px_per_m + self.size_px / 2
 
     def shows(self, lines: Polylines) -> np.ndarray:
-        """Return whether each line's bounding box reaches into the picture. No line may be empty."""
-        pixels = self.pixels(lines.points_m)
-        starts = lines.offsets[:-1]
-        low, high = np.minimum.reduceat(pixels, starts), np.maximum.reduceat(pixels, starts)
-        return np.logical_and.reduce((high >= 0) & (low <= self.size_px), axis=1)
+        """Return whether each line's bounding box reaches into the picture."""
+        bounds_px = Polylines(self.pixels(lines.points_m), lines.offsets).bounds_m
+        return np.logical_and.reduce((bounds_px[:, 2:] >= 0) & (bounds_px[:, :2] <= self.size_px), axis=1)
 
     def polygons(
         self, outlines_m: Iterable[np.ndarray], fill: str | None, edge: str | None = None, width_px: int = 1
@@ -85,17 +83,8 @@ def draw_map(view: TopView, lanes: LaneGraph) -> None:
     view.polygons(map(lanes.outline, rows[for_bikes]), _BIKE_LANE)
     view.polygons(map(lanes.outline, rows[~for_bikes]), _LANE)
     view.polygons(lanes.crossings, _CROSSING)
-    left, right = lanes.left.select(rows), lanes.right.select(rows)
-    for line_m in (*left, *right):
+    for line_m in (*lanes.left.select(rows), *lanes.right.select(rows)):
         view.draw.line(view.pixels(line_m).ravel().tolist(), _LANE_EDGE)
-    strips_m, yellow = marking_strips(
-        replace(
-            lanes,
-            left=left,
-            right=right,
-            left_marks=lanes.left_marks[rows],
-            right_marks=lanes.right_marks[rows],
-        )
-    )
+    strips_m, yellow = marking_strips(lanes, rows)
     view.polygons(strips_m[~yellow], _WHITE_PAINT)
     view.polygons(strips_m[yellow], _YELLOW_PAINT)

@@ -12,11 +12,13 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 NEAR_PLANE_M = 0.3
+# For each time that was asked for, the nearest picture after its own time, or None in a gap.
+TimedPictures = Iterator[tuple[float, "Image"] | None]
 
 
 @dataclass(frozen=True)
 class Camera:
-    """Describes a pinhole camera and its mount. Its frame has x right, y down and z forward."""
+    """A pinhole camera and its mount. Its frame has x right, y down and z forward."""
 
     width_px: int
     height_px: int
@@ -25,6 +27,14 @@ class Camera:
     cx_px: float
     cy_px: float
     ego_SE3_camera: SE3
+
+    @classmethod
+    def from_matrix(cls, size_px: Sequence[int], matrix: np.ndarray, ego_SE3_camera: SE3) -> "Camera":
+        """Build a camera from its width and height, and its intrinsic or projection matrix."""
+        (fx_px, _, cx_px), (_, fy_px, cy_px), _ = matrix[:, :3].tolist()
+        if not np.min([fx_px, fy_px, *size_px]) > 0 or np.isnan(ego_SE3_camera.yaw_rad):
+            raise ValueError("A camera needs a size, focal lengths and a rotation.")
+        return cls(int(size_px[0]), int(size_px[1]), fx_px, fy_px, cx_px, cy_px, ego_SE3_camera)
 
     def project(self, points_camera_m: np.ndarray) -> np.ndarray:
         """Return the (..., 2) pixels of camera-frame points. Only those in front give real pixels."""
@@ -55,14 +65,14 @@ FRONT_CAMERA = Camera(
     1024.0,
     SE3.from_quaternion(np.array([0.5, -0.5, 0.5, -0.5]), np.array([1.63, 0.0, 1.4])),
 )
+# The rotation from the frame of a level camera that looks straight ahead to the ego frame.
+LOOKING_AHEAD = FRONT_CAMERA.ego_SE3_camera.rotation
 
 
 class Footage(Protocol):
-    """Gives a camera's pictures over time, on the scene's clock."""
+    """A camera's pictures over time, on the scene's clock."""
 
-    def frames(
-        self, times_s: Sequence[float], longest_side_px: int
-    ) -> Iterator["tuple[float, Image] | None"]:
+    def frames(self, times_s: Sequence[float], longest_side_px: int) -> TimedPictures:
         """Yield the nearest picture and its time for each of the rising `times_s`, or None in a gap."""
 
 

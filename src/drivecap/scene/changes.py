@@ -31,13 +31,13 @@ class SmallFrame:
 
     @property
     def clock_band(self) -> np.ndarray:
-        """This marks the rows at the top and the bottom, where recorders burn in their clock."""
+        """The rows at the top and the bottom, where recorders burn in their clock."""
         height = self.pixels.shape[1]
         return (np.abs((np.arange(height) + 0.5) / height - 0.5) > 0.5 - _CLOCK_BAND)[:, None]
 
     @cached_property
     def brightness(self) -> float:
-        """This is the median level of its pixels, and never zero."""
+        """The median level of its pixels, which is never zero."""
         return float(np.median(self.pixels[:, ::4, ::4])) + 1
 
 
@@ -55,7 +55,7 @@ def _differs(before: np.ndarray, now: np.ndarray) -> np.ndarray:
 
 
 class ClockFinder:
-    """This finds a burned-in clock: a place at the top or bottom edge that changes nearly every second."""
+    """A finder of burned-in clocks: places at the top or bottom edge that change nearly every second."""
 
     def __init__(self, first: SmallFrame) -> None:
         self._last, self._restlessness = first, np.zeros(first.pixels.shape[1:], np.float32)

@@ -81,7 +81,7 @@ def _as_euler(rotations: Rotation) -> np.ndarray:
 
 @dataclass(frozen=True)
 class SE3:
-    """Holds one rigid transform or an array of them. `a_SE3_b` takes points from frame b to frame a."""
+    """One rigid transform or an array of them. `a_SE3_b` takes points from frame b to frame a."""
 
     rotation: np.ndarray  # (..., 3, 3)
     translation_m: np.ndarray  # (..., 3)
@@ -101,7 +101,7 @@ class SE3:
 
     @property
     def yaw_rad(self) -> np.ndarray:
-        """Return the heading of the rotated x axis, counterclockwise as seen from above."""
+        """The heading of the rotated x axis, counterclockwise as seen from above."""
         return np.arctan2(self.rotation[..., 1, 0], self.rotation[..., 0, 0])
 
     def rotate(self, vectors: np.ndarray) -> np.ndarray:
@@ -124,16 +124,25 @@ class SE3:
 
 @dataclass(frozen=True)
 class Poses:
-    """Holds `city_SE3_ego` as it was recorded, at any rate, in strictly rising time."""
+    """`city_SE3_ego` as it was recorded, at any rate, in strictly rising time."""
 
     time_s: np.ndarray  # (N,)
     quaternion: np.ndarray  # (N, 4)
     translation_m: np.ndarray  # (N, 3)
     speed_error_mps: np.ndarray | None = None  # (N,) the noise in the speed, if the poses come from GPS
 
+    @classmethod
+    def level(
+        cls, time_s: np.ndarray, point_m: np.ndarray, heading_rad: np.ndarray, ahead_m: float
+    ) -> "Poses":
+        """Build level poses from the (N, 2 or 3) path of a point `ahead_m` ahead of their origin."""
+        origin_m = np.pad(point_m, ((0, 0), (0, 3 - point_m.shape[1])))
+        origin_m[:, :2] -= ahead_m * np.column_stack([np.cos(heading_rad), np.sin(heading_rad)])
+        return cls(time_s, yaw_quaternion(heading_rad), origin_m)
+
     @cached_property
     def _index_of_time(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the arrays for `np.interp` in its own form, so that no call has to copy a long log's."""
+        """The arrays for `np.interp` in its own form, so that no call has to copy a long log's."""
         return np.ascontiguousarray(self.time_s, dtype=float), np.arange(len(self.time_s), dtype=float)
 
     def at(self, time_s: np.ndarray | float) -> SE3:

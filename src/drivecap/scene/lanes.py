@@ -37,7 +37,7 @@ def near_route(bounds_m: np.ndarray, route_m: np.ndarray, reach_m: float = NEAR_
 
 @dataclass(frozen=True)
 class Polylines:
-    """Holds many lines of different lengths in one array, so that NumPy can work on all at once."""
+    """Many lines of different lengths in one array, so that NumPy can work on all at once."""
 
     points_m: np.ndarray  # (N, 2)
     offsets: np.ndarray  # (L + 1,) line i is points_m[offsets[i]:offsets[i + 1]]
@@ -60,7 +60,7 @@ class Polylines:
 
     @cached_property
     def bounds_m(self) -> np.ndarray:
-        """Return (L, 4) the least x and y and the greatest x and y of each line, or NaN if it is empty."""
+        """The (L, 4) least x and y and greatest x and y of each line, or NaN if it is empty."""
         bounds_m = np.full((len(self), 4), np.nan)
         if (filled := np.diff(self.offsets) > 0).any():
             starts = self.offsets[:-1][filled]
@@ -74,7 +74,7 @@ class Polylines:
 
 @dataclass(frozen=True)
 class LaneGraph:
-    """Holds L lane segments. Boundaries run with the traffic, and links are row numbers, or -1 for none."""
+    """L lane segments. Boundaries run with the traffic, and links are row numbers, or -1 for none."""
 
     ids: np.ndarray  # (L,)
     left: Polylines

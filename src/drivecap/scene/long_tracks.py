@@ -1,16 +1,18 @@
-"""This module builds the tracks of a log of any length, in memory that does not grow with the samples."""
+"""The tracks of a log of any length, in memory that does not grow with the samples."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
 
 from drivecap.errors import InputError
-from drivecap.scene.sample_store import SAMPLE, SampleStore
+from drivecap.scene.sample_store import SampleStore
 from drivecap.scene.tracks import BYTES_PER_TRACK, MAX_GAP_S, STEP_S, Tracks
 
+SAMPLE = np.dtype([("time_s", "f8"), ("center_m", "f8", 3), ("heading_rad", "f8"), ("track", "i4")])
 # Both count tracks times ticks. Above the first, a log's tracks stay on disk until a window is asked for.
 _MOST_CELLS_KEPT_IN_MEMORY = 1_000_000
 # Above the second, asking for all of them at once is refused.
@@ -18,8 +20,14 @@ _MOST_CELLS_AT_ONCE = 10_000_000
 _TICKS_PER_PIECE = 300
 
 
+def numbered(names: np.ndarray | pd.Series, numbers: dict[str, int]) -> np.ndarray:
+    """Return each name's number in `numbers`, to which new names are added."""
+    codes, distinct = pd.factorize(names)
+    return np.array([numbers.setdefault(name, len(numbers)) for name in distinct.tolist()], int)[codes]
+
+
 class TrackSamples:
-    """Collects a reader's samples of road users, in batches of any size and order, and makes `Tracks`.
+    """A reader's samples of road users, in batches of any size and order, from which `Tracks` are made.
 
     Every reader uses this, whatever the length of its logs. Many samples go to a temporary file.
 
@@ -45,14 +53,14 @@ class TrackSamples:
     """
 
     def __init__(self) -> None:
-        self._store = SampleStore()
+        self._store = SampleStore(SAMPLE, key=itemgetter("time_s"))
         self._numbers: dict[str, int] = {}
         self._first_s = np.zeros(0)
         self._last_s = np.zeros(0)
 
     @property
     def ids(self) -> np.ndarray:
-        """Return the ids that `numbers` has met, in the order of their numbers."""
+        """The ids that `numbers` has met, in the order of their numbers."""
         return np.array(list(self._numbers), dtype=object)
 
     def numbers(self, ids: Sequence[str] | np.ndarray) -> np.ndarray:
@@ -60,8 +68,7 @@ class TrackSamples:
 
         A reader that numbers its tracks itself need not call this.
         """
-        codes, names = pd.factorize(np.asarray(ids, dtype=object))
-        return np.array([self._numbers.setdefault(name, len(self._numbers)) for name in names], int)[codes]
+        return numbered(np.asarray(ids, dtype=object), self._numbers)
 
     def add(
         self, *, track: np.ndarray, time_s: np.ndarray, center_m: np.ndarray, heading_rad: np.ndarray
@@ -113,7 +120,7 @@ class TrackSamples:
 
 @dataclass(frozen=True)
 class _Samples:
-    """Holds a log's samples, with the first and last time of each track by its number."""
+    """A log's samples, with the first and last time of each track by its number."""
 
     store: SampleStore
     first_s: np.ndarray
@@ -147,27 +154,27 @@ class LongTracks(Tracks):
 
     @property
     def center_m(self) -> np.ndarray:
-        """Return the (K, T, 3) centers over the whole log."""
+        """The (K, T, 3) centers over the whole log."""
         return self.in_memory.center_m
 
     @property
     def heading_rad(self) -> np.ndarray:
-        """Return the (K, T) headings over the whole log."""
+        """The (K, T) headings over the whole log."""
         return self.in_memory.heading_rad
 
     @property
     def valid(self) -> np.ndarray:
-        """Return (K, T) whether each track is known at each tick of the whole log."""
+        """Whether each track is known at each tick of the whole log, as (K, T)."""
         return self.in_memory.valid
 
     @cached_property
     def in_memory(self) -> Tracks:
-        """Return every track at every tick, unless that would take too much memory."""
+        """Every track at every tick, unless that would take too much memory."""
         return self._resampled(np.arange(len(self.time_s)), np.arange(len(self)), [(-np.inf, np.inf)])
 
     @property
     def memory_bytes(self) -> int:
-        """Return about how much memory the tracks take, without their samples, which are on disk."""
+        """The approximate memory that the tracks take, without their samples, which are on disk."""
         return len(self) * BYTES_PER_TRACK
 
     def spans_s(self) -> list[tuple[float, float]]:

@@ -32,7 +32,7 @@ class BlindSpot:
     reason: str  # a clause, such as "the footage is too dark"
 
     def overlaps(self, start_s: float, end_s: float) -> bool:
-        """Tell whether it shares any time with a stretch."""
+        """Return whether it shares any time with a stretch."""
         return self.start_s <= end_s and start_s <= self.end_s
 
 
@@ -46,7 +46,7 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Perception:
-    """Holds the road users in the front camera's picture, and says which parts of the scene are estimates."""
+    """The road users in the front camera's picture, and the parts of the scene that are estimates."""
 
     mount: Mount
     aspect: float  # the picture's height over its width

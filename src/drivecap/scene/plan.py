@@ -7,7 +7,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Plan:
-    """Holds a planned path with its speeds, and the lines of the road around it."""
+    """A planned path with its speeds, and the lines of the road around it."""
 
     time_s: np.ndarray  # (N,) from now, rising
     points_m: np.ndarray  # (N, 3) on the ground

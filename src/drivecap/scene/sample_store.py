@@ -1,17 +1,16 @@
-"""This module keeps samples of tracks so that those of any stretch of time can be read back quickly."""
+"""Records that spill to a temporary file, and are read back by any range of their key."""
 
 import os
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import IO
 
 import numpy as np
 
 from drivecap.errors import InputError
-
-SAMPLE = np.dtype([("time_s", "f8"), ("center_m", "f8", 3), ("heading_rad", "f8"), ("track", "i4")])
 
 _MOST_SAMPLES_IN_MEMORY = 500_000
 _SAMPLES_PER_BLOCK = 1024
@@ -19,28 +18,30 @@ _SAMPLES_PER_BLOCK = 1024
 
 @dataclass(frozen=True)
 class _Run:
-    """Describes a part of the file whose samples are in order of time."""
+    """A part of the file whose samples are in order of their key."""
 
     first: int  # how many samples come before it in the file
     count: int
-    block_start_s: np.ndarray  # the time of each block's first sample
-    end_s: float
+    block_keys: np.ndarray  # the key of each block's first sample
+    last_key: float
 
 
 class SampleStore:
-    """Holds a few samples in memory, and moves them to a temporary file whenever they become many.
+    """Samples that stay in memory while they are few, and move to a temporary file when they are many.
 
     The file has no name, so it vanishes with the store or the process. Several threads may read at once.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, dtype: np.dtype, key: Callable[[np.ndarray], np.ndarray]) -> None:
+        self._dtype = dtype
+        self._key = key
         self._pending: list[np.ndarray] = []
         self._pending_count = 0
         self._runs: list[_Run] = []
         self._file: IO[bytes] | None = None
 
     def add(self, samples: np.ndarray) -> None:
-        """Keep an array of the type `SAMPLE`, whose rows may be in any order."""
+        """Keep an array of records, which may be in any order."""
         for start in range(0, len(samples), _MOST_SAMPLES_IN_MEMORY):
             self._pending.append(samples[start : start + _MOST_SAMPLES_IN_MEMORY])
             self._pending_count += len(self._pending[-1])
@@ -54,7 +55,7 @@ class SampleStore:
         samples = np.concatenate(self._pending)
         self._pending = []
         self._pending_count = 0
-        samples = samples[np.argsort(samples["time_s"], kind="stable")]
+        samples = samples[np.argsort(self._key(samples), kind="stable")]
         try:
             if self._file is None:
                 self._file = tempfile.TemporaryFile(prefix="drivecap-tracks-")  # noqa: SIM115
@@ -67,26 +68,22 @@ class SampleStore:
                 "set TMPDIR to a folder with more room"
             ) from error
         first = self._runs[-1].first + self._runs[-1].count if self._runs else 0
-        time_s = samples["time_s"]
-        self._runs.append(_Run(first, len(samples), time_s[::_SAMPLES_PER_BLOCK].copy(), float(time_s[-1])))
+        keys = self._key(samples)
+        self._runs.append(_Run(first, len(samples), keys[::_SAMPLES_PER_BLOCK].copy(), float(keys[-1])))
 
-    def between(self, start_s: float, end_s: float) -> Iterator[np.ndarray]:
-        """Yield the samples from `start_s` to `end_s`, in batches of bounded size."""
-        if start_s > end_s:
-            return
+    def between(self, low: float, high: float) -> Iterator[np.ndarray]:
+        """Yield the samples whose key is from `low` to `high`, in batches of bounded size."""
+        for samples in chain(self._blocks(low, high), self._pending):
+            keys = self._key(samples)
+            yield samples[(keys >= low) & (keys <= high)]
+
+    def _blocks(self, low: float, high: float) -> Iterator[np.ndarray]:
+        size = self._dtype.itemsize
         for run in self._runs:
-            if self._file is None or run.end_s < start_s or run.block_start_s[0] > end_s:
-                continue
-            first = max(int(np.searchsorted(run.block_start_s, start_s)) - 1, 0) * _SAMPLES_PER_BLOCK
-            stop = min(
-                int(np.searchsorted(run.block_start_s, end_s, "right")) * _SAMPLES_PER_BLOCK, run.count
-            )
-            offset = (run.first + first) * SAMPLE.itemsize
-            content = os.pread(self._file.fileno(), (stop - first) * SAMPLE.itemsize, offset)
-            yield _within(np.frombuffer(content, SAMPLE), start_s, end_s)
-        for samples in self._pending:
-            yield _within(samples, start_s, end_s)
-
-
-def _within(samples: np.ndarray, start_s: float, end_s: float) -> np.ndarray:
-    return samples[(samples["time_s"] >= start_s) & (samples["time_s"] <= end_s)]
+            if self._file and max(low, run.block_keys[0]) <= min(high, run.last_key):
+                first = max(int(np.searchsorted(run.block_keys, low)) - 1, 0) * _SAMPLES_PER_BLOCK
+                stop = min(
+                    int(np.searchsorted(run.block_keys, high, "right")) * _SAMPLES_PER_BLOCK, run.count
+                )
+                content = os.pread(self._file.fileno(), (stop - first) * size, (run.first + first) * size)
+                yield np.frombuffer(content, self._dtype)

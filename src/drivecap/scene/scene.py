@@ -15,7 +15,7 @@ FRONT = "ring_front_center"
 
 @dataclass(frozen=True)
 class Scene:
-    """Holds one log or video. A part that is None is unknown, which is not the same as empty."""
+    """One log or video. A part that is None is unknown, which is not the same as empty."""
 
     log_id: str
     duration_s: float
@@ -34,22 +34,22 @@ class Scene:
 
     @property
     def estimated(self) -> frozenset[Part]:
-        """Return which of the ego, the tracks and the lanes are estimates from the footage."""
+        """The parts, of the ego, the tracks and the lanes, that are estimates from the footage."""
         return self.perception.estimated if self.perception else frozenset()
 
     @property
     def needs_perception(self) -> bool:
-        """Return whether it has footage of the front camera, and nothing yet says who is in that."""
+        """Whether it has footage of the front camera, and nothing yet says who is in that."""
         return FRONT in self.footage and self.tracks is None and self.perception is None
 
     @property
     def has_camera_rig(self) -> bool:
-        """Return whether its cameras are a vehicle's, each with a name, as a driving log's are."""
+        """Whether its cameras are a vehicle's, each with a name, as a driving log's are."""
         return self.poses is not None and not self.is_lone_video and "ego" not in self.estimated
 
     @property
     def memory_bytes(self) -> int:
-        """Return about how much memory the poses, tracks and lanes take."""
+        """The approximate memory that the poses, tracks and lanes take."""
         arrays = [self.poses.time_s, self.poses.quaternion, self.poses.translation_m] if self.poses else []
         if self.lanes is not None:
             lines = (self.lanes.left, self.lanes.right, self.lanes.crossings, self.lanes.drivable_areas)
@@ -59,7 +59,7 @@ class Scene:
 
     @property
     def in_memory(self) -> "Scene":
-        """Return the scene with every track at every tick, which is refused for a long and busy log."""
+        """The scene with every track at every tick, which is refused for a long and busy log."""
         return self if self.tracks is None else replace(self, tracks=self.tracks.in_memory)
 
     def window(self, start_s: float, end_s: float, reach_m: float = NEAR_DRIVE_M) -> "Scene":

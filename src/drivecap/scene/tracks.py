@@ -68,7 +68,7 @@ def nearest_tick(ticks_s: np.ndarray, time_s: float) -> int:
 
 @dataclass(frozen=True)
 class Tracks:
-    """Holds K tracks at T ticks, sorted by id.
+    """K tracks at T ticks, sorted by id.
 
     Where `valid` is false, a track repeats its nearest known values, so none is NaN.
     """
@@ -186,7 +186,7 @@ class Tracks:
 
     @property
     def in_memory(self) -> "Tracks":
-        """Return every track at every tick. Only `LongTracks` has to read them first."""
+        """Every track at every tick. Only `LongTracks` has to read them first."""
         return self
 
     def together_with(self, other: "Tracks") -> "Tracks":
@@ -227,13 +227,13 @@ class Tracks:
 
     @property
     def memory_bytes(self) -> int:
-        """Return about how much memory the tracks take."""
+        """The approximate memory that the tracks take."""
         per_tick = (self.time_s, self.center_m, self.heading_rad, self.valid)
         return sum(values.nbytes for values in per_tick) + len(self) * BYTES_PER_TRACK
 
     @cached_property
     def velocity_mps(self) -> np.ndarray:
-        """Return (K, T, 2) ground velocities over 0.3 s either side, or less next to a gap."""
+        """The (K, T, 2) ground velocities over 0.3 s either side, or less next to a gap."""
         ticks = np.arange(len(self.time_s))
         run_start = np.maximum.accumulate(np.where(self.valid, -1, ticks), axis=1) + 1
         run_end = np.minimum.accumulate(np.where(self.valid, len(ticks), ticks)[:, ::-1], axis=1)[:, ::-1] - 1

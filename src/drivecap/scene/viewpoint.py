@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from drivecap.errors import InputError
-from drivecap.scene.geometry import Poses, yaw_quaternion
+from drivecap.scene.geometry import Poses
 from drivecap.scene.scene import Scene
-from drivecap.scene.tracks import EGO, Tracks
+from drivecap.scene.tracks import EGO
 
 RECORDING_CAR = "recording_car"
 # The ego frame's origin is the rear axle, on the ground.
@@ -28,15 +28,9 @@ def seen_from(scene: Scene, track_id: str | None) -> Scene:
     others = tracks.select(tracks.ids != track_id)
     if scene.ego is not None:
         others = others.together_with(replace(scene.ego, ids=np.array([RECORDING_CAR], dtype=object)))
-    return replace(scene, poses=_poses(ego), ego=ego, tracks=others, cameras={}, footage={})
-
-
-def _poses(ego: Tracks) -> Poses:
     known = ego.valid[0]
     length_m, _, height_m = ego.size_m[0]
-    heading_rad = ego.heading_rad[0, known]
-    behind_m = _AXLE_BEHIND_CENTER_LENGTHS * length_m
-    to_center_m = np.column_stack(
-        [behind_m * np.cos(heading_rad), behind_m * np.sin(heading_rad), np.full(known.sum(), height_m / 2)]
-    )
-    return Poses(ego.time_s[known], yaw_quaternion(heading_rad), ego.center_m[0, known] - to_center_m)
+    ground_m = ego.center_m[0, known] - (0, 0, height_m / 2)
+    axle_behind_m = _AXLE_BEHIND_CENTER_LENGTHS * length_m
+    poses = Poses.level(ego.time_s[known], ground_m, ego.heading_rad[0, known], axle_behind_m)
+    return replace(scene, poses=poses, ego=ego, tracks=others, cameras={}, footage={})

@@ -1,4 +1,4 @@
-"""This module scans footage cheaply for what the models must look at, and for where nothing happens."""
+"""A cheap scan of footage for what the models must look at, and for where nothing happens."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -35,7 +35,7 @@ SHORTEST_STILL_S = 10
 
 
 class View(NamedTuple):
-    """From `start_s` to `end_s`, the region looks as it does in the frame at `time_s`."""
+    """A stretch from `start_s` to `end_s` in which a region looks as it does in the frame at `time_s`."""
 
     time_s: float
     region: int
@@ -44,7 +44,7 @@ class View(NamedTuple):
 
 
 class Scan(NamedTuple):
-    """This holds the views to embed, in order, and the start and end of each long stretch with no change."""
+    """The views to embed, in order, and the start and end of each long stretch with no change."""
 
     views: list[View]
     stills: list[tuple[float, float]]
@@ -102,7 +102,7 @@ def _small_frames(frames: Iterable[tuple[float, Image.Image] | None]) -> list[Sm
 
 
 class _Regions:
-    """This follows all regions through footage of one size that has no gap."""
+    """The trackers of all regions, through footage of one size that has no gap."""
 
     def __init__(self, first: SmallFrame, second: int, views: list[View]) -> None:
         self.shape = first.pixels.shape
@@ -154,7 +154,7 @@ class _Appearance:
 
 
 class _RegionTracker:
-    """Follows one region, and adds its views to a list."""
+    """A tracker of one region, which adds its views to a list."""
 
     def __init__(self, region: int, first: SmallFrame, views: list[View]) -> None:
         self.region, self._views = region, views
@@ -196,7 +196,7 @@ class _RegionTracker:
             )
 
     def _remember(self, still: SmallFrame) -> None:
-        """Several, since a codec redraws a still scene a little differently at each key frame."""
+        """Keep a background among several, since a codec redraws a still scene at each key frame."""
         others = [each for each in self._backgrounds if each is not still]
         self._backgrounds = [still, *others][:_BACKGROUNDS_KEPT]
 

@@ -18,7 +18,7 @@ _GRID = (np.arange(8) + 0.5) / 8
 
 @dataclass(frozen=True)
 class Sighting:
-    """Says where a road user is in a picture, and how much of it can be seen."""
+    """The place of a road user in a picture, and how much of it can be seen."""
 
     box_px: tuple[float, float, float, float]  # left, top, right, bottom, inside the picture
     in_picture: float  # share of its whole box that lies inside the picture
@@ -26,7 +26,7 @@ class Sighting:
 
     @property
     def area_px(self) -> float:
-        """Return the area of the part of the box that is inside the picture."""
+        """The area of the part of the box that is inside the picture."""
         left, top, right, bottom = self.box_px
         return (right - left) * (bottom - top)
 

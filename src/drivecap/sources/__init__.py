@@ -1,7 +1,10 @@
-"""Finding logs and videos, and reading each into a `Scene`. Nothing above this package knows a format.
+"""Logs and videos: the search for them, and their reading into a `Scene`. Nothing above knows a format.
 
-Each subpackage is one format. Its readers follow `reader.Reader`, and `formats` lists it. The modules beside
-them, and the subpackage `videos`, are shared by all formats.
+- `av2`, `kitti`, `nuplan`, `nuscenes`, `plain`, `ros` and `video` are the formats. Their readers follow
+  `reader.Reader`, `formats` lists them, and `discovery` offers them each folder and file.
+- `tabular` reads tables, `decoding` reads video and pictures, and `parts` builds poses, tracks and maps.
+  Formats share these, and never import each other.
+- `s3` copies sources from buckets, and `sample` generates some.
 """
 
 from drivecap.sources.discovery import find_one_scene, find_sources

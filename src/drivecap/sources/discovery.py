@@ -11,7 +11,7 @@ from drivecap.errors import InputError
 from drivecap.files import LIBRARY_MARK, nearest_existing
 from drivecap.scene import Scene
 from drivecap.sources.conventions import SYNTHETIC_MARK
-from drivecap.sources.decoding import suffix_by_content
+from drivecap.sources.decoding.recognition import suffix_by_content
 from drivecap.sources.formats import file_reader, folder_reader
 from drivecap.sources.left_out import LeftOut
 from drivecap.sources.reader import DatasetReader, Reader
@@ -72,10 +72,7 @@ def find_sources(root: Path | str, ros: RosSettings | None = None) -> list[Sourc
 
 
 def used_patterns(names: set[str], cameras: Sequence[str]) -> list[str] | None:
-    """Return glob patterns for the files that are read in a folder holding `names`.
-
-    The result is None if no reader claims the folder.
-    """
+    """Return glob patterns for the files that are read in a folder holding `names`, or None for no log."""
     reader = folder_reader(names)
     return [SYNTHETIC_MARK, *reader.patterns(names, cameras)] if reader else None
 

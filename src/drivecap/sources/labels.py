@@ -1,4 +1,4 @@
-"""This module reads a user's labels: timed events, or just which kinds each log holds."""
+"""A user's labels: timed events, or just which kinds each log holds."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,7 @@ from drivecap.errors import InputError
 from drivecap.scene import EGO
 from drivecap.sources.limits import MAX_LOG_DURATION_S
 from drivecap.sources.tabular.headers import name_key, snake_case
-from drivecap.sources.tabular.tables import Table, read_table
+from drivecap.sources.tabular.tables import CellTable, read_table
 
 MAIN_KINDS = ("lane_change", "cut_in", "cut_out")
 
@@ -69,11 +69,11 @@ def _kind(typed: str) -> str:
     return _SPELLINGS.get(name_key(typed), snake_case(typed))
 
 
-def _listed_kinds(table: Table) -> list[list[str]]:
+def _listed_kinds(table: CellTable) -> list[list[str]]:
     return [list(filter(None, map(_kind, re.split(r"[,;|+/&\n]", cell)))) for cell in table.words("kind")]
 
 
-def _ticked_kinds(table: Table) -> list[list[str]]:
+def _ticked_kinds(table: CellTable) -> list[list[str]]:
     """Return each row's kinds from a table that has a yes/no column for each kind."""
     ticked = {
         _kind(column): _yes(table, column).to_numpy()
@@ -86,13 +86,13 @@ def _ticked_kinds(table: Table) -> list[list[str]]:
     return [[kind for kind in ticked if kind and ticked[kind][row]] for row in range(len(table))]
 
 
-def _yes(table: Table, column: str) -> pd.Series:
+def _yes(table: CellTable, column: str) -> pd.Series:
     words = table.words(column)
     table.refuse(~words.isin(("", *_YES, *_NO)), column, "but must be yes or no")
     return words.isin(_YES)
 
 
-def _times_s(table: Table, has_kind: np.ndarray) -> dict[str, np.ndarray]:
+def _times_s(table: CellTable, has_kind: np.ndarray) -> dict[str, np.ndarray]:
     """Return the column `time_s`, and also `start_s` and `end_s` if the times come from those."""
     time_s = _checked_times_s(table, "time_s", has_kind)
     if not np.isnan(time_s).all():
@@ -111,7 +111,7 @@ def _times_s(table: Table, has_kind: np.ndarray) -> dict[str, np.ndarray]:
     return {"time_s": (start_s + end_s) / 2, "start_s": start_s, "end_s": end_s}
 
 
-def _checked_times_s(table: Table, column: str, has_kind: np.ndarray) -> np.ndarray:
+def _checked_times_s(table: CellTable, column: str, has_kind: np.ndarray) -> np.ndarray:
     time_s = table.numbers(column)
     # A borderline label can mark a maneuver that is already under way when the log begins.
     earliest_s = np.where(table.words("clear").isin(_NO), -_UNDER_WAY_S, 0)

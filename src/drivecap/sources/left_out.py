@@ -8,8 +8,8 @@ from itertools import groupby
 from pathlib import Path
 
 from drivecap.errors import InputError
-from drivecap.sources.decoding import is_video, suffix_by_content
 from drivecap.sources.decoding.images import PICTURE_SUFFIXES
+from drivecap.sources.decoding.recognition import is_video, suffix_by_content
 from drivecap.sources.decoding.sequences import HOW_TO_TIME_PICTURES, have_one_size, numbered_pictures
 from drivecap.sources.source import Source
 
@@ -22,7 +22,7 @@ _NAMED_AT_MOST = 10
 
 
 class LeftOut:
-    """Gathers the footage that a search for sources passes over, so that `report` can name it."""
+    """A record of the footage that a search for sources passes over, which `report` names."""
 
     def __init__(self) -> None:
         self._notes: list[tuple[str, Path]] = []

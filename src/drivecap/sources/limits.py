@@ -1,4 +1,8 @@
-"""This module holds the sizes past which a source is refused at once, before it exhausts memory."""
+"""The sizes past which a source is refused at once, before it exhausts memory."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from drivecap.errors import InputError
 
@@ -26,6 +30,23 @@ def check_file_size(name: str, size: int, is_streamed: bool = False) -> None:
     """Refuse a file that is too large. One that is read as a stream may be much larger."""
     if size > (most_gb := MAX_STREAMED_FILE_GB if is_streamed else MAX_FILE_GB) * 1e9:
         raise InputError(f"{name} has {round(size / 1e9, 3):,} GB, and {most_gb} GB is the most; split it")
+
+
+@contextmanager
+def reading(path: Path, is_streamed: bool = False, name: str = "") -> Iterator[tuple[int, int]]:
+    """Refuse a file that is too large, and name any failure to read it within the block.
+
+    What it yields is the file's size and time of change, which serve as the key of a cache.
+    """
+    name = name or path.name
+    try:
+        stat = path.stat()
+        check_file_size(name, stat.st_size, is_streamed)
+        yield stat.st_size, stat.st_mtime_ns
+    except FileNotFoundError as error:
+        raise InputError(f"{name} is missing") from error
+    except OSError as error:
+        raise InputError(f"{name} cannot be read ({error.strerror})") from error
 
 
 def check_table_size(name: str, size: int, rows: int = 0) -> None:

@@ -11,7 +11,7 @@ _SPLITS = {"train": "train", "val": "val", "validation": "val", "test": "test"}
 
 
 class Reader(ABC):
-    """Recognizes the sources of one format, and reads each into a `Scene`.
+    """The reader of one format, which recognizes its sources and reads each into a `Scene`.
 
     A reader claims folders, files or both. It decides by names alone, so that the same answer serves a disk
     and a bucket. What it claims is one scene, and `member` is then empty; for many, see `DatasetReader`.
@@ -69,7 +69,7 @@ class Reader(ABC):
 
 
 class DatasetReader(Reader):
-    """Reads a format in which one folder or file holds many scenes, which are called its members."""
+    """The reader of a format in which one folder or file holds many scenes, called its members."""
 
     @abstractmethod
     def members(self, path: Path) -> Iterable[str]:

@@ -4,7 +4,7 @@ from drivecap.config import Settings
 
 
 class RosSettings(Settings):
-    """These choices settle a tie between the topics or the frames of a bag."""
+    """The choices that settle a tie between the topics or the frames of a bag."""
 
     ego_topic: str | None = None
     objects_topic: str | None = None

@@ -18,7 +18,7 @@ UNREADABLE = "unreadable"
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """Says where one log or video is, and which reader reads it. Making one reads nothing."""
+    """The place of one log or video, and the reader that reads it. Making one reads nothing."""
 
     log_id: str
     path: Path
@@ -27,7 +27,7 @@ class Source:
 
     @property
     def options(self) -> dict[str, str]:
-        """Return the parameters that the reader is to follow. They are part of the source's identity."""
+        """The parameters that the reader is to follow. They are part of the source's identity."""
         return dict(parse_qsl(self.format.partition("?")[2]))
 
     def with_options(self, options: Mapping[str, str]) -> "Source":
@@ -74,12 +74,12 @@ class Source:
 
     @property
     def is_video(self) -> bool:
-        """Return whether the source is video. Its scene says what it knows besides pictures."""
+        """Whether the source is video. Its scene says what it knows besides pictures."""
         return self._reader.is_video
 
     @property
     def stated_split(self) -> str | None:
-        """Return `train`, `val` or `test` if the dataset assigns this source to one, and otherwise None."""
+        """The split to which the dataset assigns this source: `train`, `val`, `test` or None."""
         return None if self._is_unlisted_dataset else self._reader.stated_split(self.path, self.member)
 
     @property
@@ -107,7 +107,7 @@ def list_members(reader: DatasetReader, path: Path) -> list[str]:
 
 
 class _Refusal(Reader):
-    """Stands in for the reader of a source that no reader can open."""
+    """A stand-in for the reader of a source that no reader can open."""
 
     def __init__(self, cause: str) -> None:
         self._cause = cause

@@ -15,7 +15,7 @@ from drivecap.maneuvers import DetectionSettings, examine
 from drivecap.maneuvers.findings import Findings
 from drivecap.scene import Scene
 from drivecap.sources import Source
-from drivecap.sources.decoding import VideoFile
+from drivecap.sources.decoding.footage import VideoFile
 
 _TIME_COLUMNS = ("time_s", "start_s", "end_s", "frame_times_s")
 

@@ -4,10 +4,10 @@ from itertools import islice
 from pathlib import Path
 
 from drivecap.errors import InputError
-from drivecap.sources.decoding import measure_timing
 from drivecap.sources.decoding.container import opened_stream
 from drivecap.sources.decoding.frames import Decoder
 from drivecap.sources.decoding.pictures import Orientation, is_hdr
+from drivecap.sources.decoding.timing import measure_timing
 
 _OPENING_FRAMES = 32
 _VISIBLE_SHIFT_S = 0.05

@@ -17,7 +17,7 @@ from drivecap.scene import Footage
 from drivecap.scene.camera import filmed_stretches
 from drivecap.searching.index.cameras import scene_camera, shown_camera
 from drivecap.searching.index.database import IndexDatabase
-from drivecap.sources.decoding import plays_in_browsers
+from drivecap.sources.decoding.cameras import plays_in_browsers
 
 # Footage is converted a part at a time, so that hours of it start to play at once.
 PART_S = 20

@@ -1,4 +1,4 @@
-"""This module reads Argoverse 2's vector maps (`log_map_archive_*.json`)."""
+"""Argoverse 2's vector maps (`log_map_archive_*.json`)."""
 
 import json
 from itertools import chain
@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import orjson
 
-from drivecap.errors import InputError, describe
 from drivecap.scene import LaneGraph, Polylines
-from drivecap.sources.limits import check_file_size
+from drivecap.sources.limits import reading
+from drivecap.sources.parts.maps import naming_map_faults
 
 
 def read_map(folder: Path) -> LaneGraph | None:
@@ -19,12 +19,8 @@ def read_map(folder: Path) -> LaneGraph | None:
     path = min(folder.glob("log_map_archive_*.json"), default=None)
     if path is None:
         return None
-    try:
-        check_file_size(path.name, path.stat().st_size)
-        lanes = _lane_graph(_parse(path.read_bytes()))
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path.name} is not a readable map ({describe(error)})") from error
-    return lanes if len(lanes) else None
+    with reading(path), naming_map_faults(path):
+        return _lane_graph(_parse(path.read_bytes())) or None
 
 
 def _parse(data: bytes) -> dict[str, Any]:

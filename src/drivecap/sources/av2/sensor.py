@@ -1,4 +1,4 @@
-"""This module reads Argoverse 2 Sensor logs, of which only the poses are required."""
+"""Argoverse 2 Sensor logs, of which only the poses are required."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,10 +9,8 @@ import pyarrow as pa
 from drivecap.errors import InputError
 from drivecap.scene import SE3, STEP_S, Camera, Footage, Poses, Scene, Tracks, TrackSamples
 from drivecap.scene.geometry import forward_axis
-from drivecap.scene.tracks import clock
 from drivecap.sources.av2.map import read_map
 from drivecap.sources.conventions import (
-    CENTER_AHEAD_OF_AXLE_M,
     INTRINSICS,
     QUATERNION,
     SIZE,
@@ -20,7 +18,8 @@ from drivecap.sources.conventions import (
     tracks_are_late,
 )
 from drivecap.sources.decoding.images import ImageSequence
-from drivecap.sources.limits import check_duration, check_pose_count, check_track_count
+from drivecap.sources.limits import check_pose_count, check_track_count
+from drivecap.sources.parts.tracks import ego_track
 from drivecap.sources.reader import Reader
 from drivecap.sources.tabular.arrow import codes, floats, read_columns, record_batches
 
@@ -32,7 +31,7 @@ _BOX_COLUMNS = (*_POSE_COLUMNS, "track_uuid", "category", *SIZE)
 
 
 class SensorLogReader(Reader):
-    """Reads the folder of one Sensor log."""
+    """The reader of the folder of one Sensor log."""
 
     name = "av2_sensor"
 
@@ -42,7 +41,35 @@ class SensorLogReader(Reader):
 
     def read(self, path: Path, member: str, log_id: str) -> Scene:
         """Read the log. Its time 0 is the first pose, or the first annotation unless that is much later."""
-        return _read_log(path, log_id)
+        pose_table, pose_ns = _timed(POSES, read_columns(path / POSES, _POSE_COLUMNS))
+        if not len(pose_table):
+            raise InputError(f"{POSES} has no rows")
+        check_pose_count(POSES, len(pose_table))
+        has_boxes = (path / ANNOTATIONS).exists()
+        box_ns = _ends_ns(path / ANNOTATIONS) if has_boxes else []
+        first_pose_ns = int(pose_ns.min())
+        first_box_ns = min(box_ns, default=first_pose_ns)
+        zero_ns = first_pose_ns if tracks_are_late((first_box_ns - first_pose_ns) / 1e9) else first_box_ns
+        # Subtract as integers: a float cannot hold a nanosecond timestamp.
+        poses = _poses(pose_table, (pose_ns - zero_ns) / 1e9)
+        box_s = [(each - zero_ns) / 1e9 for each in box_ns]
+        if box_s and (poses.time_s[-1] < min(box_s) or poses.time_s[0] > max(box_s)):
+            raise InputError(f"the times in {POSES} and {ANNOTATIONS} do not overlap")
+        duration_s = float(poses.time_s[-1])
+        ego = ego_track(poses, duration_s)
+        return Scene(
+            log_id,
+            duration_s,
+            poses=poses,
+            ego=ego,
+            tracks=_tracks(path / ANNOTATIONS, zero_ns, poses, ego) if has_boxes else None,
+            lanes=read_map(path / "map"),
+            cameras=_cameras(path / "calibration"),
+            footage=_footage(path / "sensors" / "cameras", zero_ns),
+            synthetic=(path / SYNTHETIC_MARK).exists(),
+            clock_start_s=zero_ns / 1e9,
+            tracks_from_s=(first_box_ns - zero_ns) / 1e9,
+        )
 
     def files(self, path: Path, member: str) -> list[Path]:
         """Return the tables, the map, the calibration and every camera's pictures."""
@@ -60,38 +87,6 @@ class SensorLogReader(Reader):
 def _in_subfolders(cameras: Sequence[str]) -> list[str]:
     pictures = (f"sensors/cameras/{camera}/*.jpg" for camera in cameras)
     return ["map/log_map_archive_*.json", "calibration/*.feather", *pictures]
-
-
-def _read_log(folder: Path, log_id: str) -> Scene:
-    pose_table, pose_ns = _timed(POSES, read_columns(folder / POSES, _POSE_COLUMNS))
-    if not len(pose_table):
-        raise InputError(f"{POSES} has no rows")
-    check_pose_count(POSES, len(pose_table))
-    has_boxes = (folder / ANNOTATIONS).exists()
-    box_ns = _ends_ns(folder / ANNOTATIONS) if has_boxes else []
-    first_pose_ns = int(pose_ns.min())
-    first_box_ns = min(box_ns, default=first_pose_ns)
-    zero_ns = first_pose_ns if tracks_are_late((first_box_ns - first_pose_ns) / 1e9) else first_box_ns
-    # Subtract as integers: a float cannot hold a nanosecond timestamp.
-    poses = _poses(pose_table, (pose_ns - zero_ns) / 1e9)
-    box_s = [(each - zero_ns) / 1e9 for each in box_ns]
-    if box_s and (poses.time_s[-1] < min(box_s) or poses.time_s[0] > max(box_s)):
-        raise InputError(f"the times in {POSES} and {ANNOTATIONS} do not overlap")
-    duration_s = check_duration(float(poses.time_s[-1]))
-    ego = Tracks.of_ego(poses, clock(duration_s), CENTER_AHEAD_OF_AXLE_M)
-    return Scene(
-        log_id,
-        duration_s,
-        poses=poses,
-        ego=ego,
-        tracks=_tracks(folder / ANNOTATIONS, zero_ns, poses, ego) if has_boxes else None,
-        lanes=read_map(folder / "map"),
-        cameras=_cameras(folder / "calibration"),
-        footage=_footage(folder / "sensors" / "cameras", zero_ns),
-        synthetic=(folder / SYNTHETIC_MARK).exists(),
-        clock_start_s=zero_ns / 1e9,
-        tracks_from_s=(first_box_ns - zero_ns) / 1e9,
-    )
 
 
 def _ends_ns(path: Path) -> list[int]:

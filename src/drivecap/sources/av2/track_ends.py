@@ -1,4 +1,4 @@
-"""This module mends the ends of Motion Forecasting tracks, which the dataset's smoothing has pulled inward.
+"""The repair of Motion Forecasting tracks' ends, which the dataset's smoothing has pulled inward.
 
 Each track seems to start and finish at half of its speed. The velocity columns were not smoothed that way.
 """

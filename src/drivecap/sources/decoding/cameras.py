@@ -9,7 +9,7 @@ import numpy as np
 
 from drivecap.errors import InputError
 from drivecap.scene.scene import FRONT
-from drivecap.sources.decoding.container import camera_streams, opened, opened_stream, stream_period_s
+from drivecap.sources.decoding.container import camera_streams, opened, opened_stream
 from drivecap.sources.decoding.footage import VideoFile
 from drivecap.sources.decoding.frames import Decoder
 from drivecap.sources.decoding.pictures import Orientation, is_hdr
@@ -25,18 +25,6 @@ def stream_name(first_camera: str, position: int) -> str:
     if position == 0:
         return first_camera
     return f"{'camera' if first_camera == FRONT else first_camera}_{position + 1}"
-
-
-def camera_names(path: Path) -> list[str]:
-    """Return the names of the cameras in a video that belongs to no log."""
-    with opened(path) as container:
-        return [stream_name(FRONT, position) for position in range(len(camera_streams(path, container)))]
-
-
-def frame_period_s(path: Path) -> float:
-    """Return the time between two frames of a file's first camera, by the rate that it states."""
-    with opened_stream(path) as (_, stream):
-        return stream_period_s(stream)
 
 
 def cameras_of_log_video(path: Path, camera: str, start_s: float) -> dict[str, VideoFile]:

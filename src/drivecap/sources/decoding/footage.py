@@ -7,9 +7,8 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PIL import Image
-
 from drivecap.errors import InputError
+from drivecap.scene.camera import TimedPictures
 from drivecap.sources.decoding.container import opened_stream, stream_period_s
 from drivecap.sources.decoding.frames import Decoder, TimedFrame, with_times
 from drivecap.sources.decoding.pictures import PictureMaker
@@ -25,7 +24,7 @@ _WORTH_SEEKING_S = 10.0
 
 @dataclass(frozen=True)
 class VideoFile:
-    """Gives footage from a video file."""
+    """Footage from a video file."""
 
     path: Path
     start_s: float = 0.0  # the scene's time at the start of the stream
@@ -36,9 +35,7 @@ class VideoFile:
     gaps_s: tuple[tuple[float, float], ...] = ()  # stretches that are too long to be filled
     step_s: float = 0.0  # the usual time between frames, if it has been measured
 
-    def frames(
-        self, times_s: Sequence[float], longest_side_px: int
-    ) -> Iterator[tuple[float, Image.Image] | None]:
+    def frames(self, times_s: Sequence[float], longest_side_px: int) -> TimedPictures:
         """Yield the nearest frame and its time for each of the rising `times_s`, or None if none is near."""
         with opened_stream(self.path, self.stream) as (container, stream):
             decoded = Decoder(container, stream).timed_frames(self.start_s)

@@ -27,7 +27,7 @@ _MOST_PENDING_STAMPS = 256
 
 
 class StampOrder:
-    """Mends a stream whose recorder stamped its frames in the order of decoding.
+    """The repair of a stream whose recorder stamped its frames in the order of decoding.
 
     The stamps of a sound stream with B-frames go back and forth from packet to packet. If they only rise,
     they are the right times on the wrong frames, and are dealt out again in the order of display.
@@ -68,7 +68,7 @@ class StampOrder:
 
 
 class Decoder:
-    """Decodes a stream from where its container stands. A damaged packet costs only what depends on it."""
+    """A decoder that starts where its container stands. A damaged packet costs only what depends on it."""
 
     def __init__(self, container: "InputContainer", stream: "VideoStream") -> None:
         self.order = StampOrder()

@@ -1,6 +1,6 @@
 """Reading pictures: a user's photos, and a camera's JPEG files that are named by their times."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from drivecap.errors import InputError, describe
+from drivecap.scene.camera import TimedPictures
 from drivecap.sources.limits import check_picture_size
 
 MAX_OFFSET_S = 0.26
@@ -17,14 +18,12 @@ PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".webp", 
 
 @dataclass(frozen=True)
 class ImageSequence:
-    """Gives footage from a folder of JPEG files, each named by its time in nanoseconds."""
+    """Footage from a folder of JPEG files, each named by its time in nanoseconds."""
 
     folder: Path
     zero_ns: int
 
-    def frames(
-        self, times_s: Sequence[float], longest_side_px: int
-    ) -> Iterator[tuple[float, Image.Image] | None]:
+    def frames(self, times_s: Sequence[float], longest_side_px: int) -> TimedPictures:
         """Yield the nearest picture and its time for each of `times_s`, or None if none is near."""
         paths = sorted(path for path in self.folder.glob("*.jpg") if path.stem.isdecimal())
         taken_s = np.array([(int(path.stem) - self.zero_ns) / 1e9 for path in paths])
@@ -33,16 +32,19 @@ class ImageSequence:
 
 @dataclass(frozen=True, eq=False)
 class TimedImages:
-    """Gives footage from picture files whose times are listed apart from them."""
+    """Footage from picture files whose times are listed apart from them."""
 
     paths: Sequence[Path]
     taken_s: np.ndarray  # (N,) on the scene's clock
     reach_s: float = MAX_OFFSET_S  # a picture stands for the times this near to it
     gaps_s: tuple[tuple[float, float], ...] = ()  # long stretches without a picture
 
-    def frames(
-        self, times_s: Sequence[float], longest_side_px: int
-    ) -> Iterator[tuple[float, Image.Image] | None]:
+    @classmethod
+    def of(cls, times_us: Mapping[Path, int], zero_us: int) -> "TimedImages":
+        """Return the footage of one camera of `listed_pictures`, on a clock that starts at `zero_us`."""
+        return cls(list(times_us), (np.array(list(times_us.values())) - zero_us) / 1e6)
+
+    def frames(self, times_s: Sequence[float], longest_side_px: int) -> TimedPictures:
         """Yield the nearest picture and its time for each of `times_s`, or None if none is near."""
         for time_s in times_s:
             nearest = nearest_picture(self.taken_s, time_s, self.reach_s)
@@ -56,6 +58,16 @@ def nearest_picture(taken_s: np.ndarray, time_s: float, reach_s: float = MAX_OFF
     """Return the index of the picture that was taken nearest to a time, or None if none is near."""
     offset_s = np.abs(taken_s - time_s)
     return int(offset_s.argmin()) if offset_s.min(initial=np.inf) <= reach_s else None
+
+
+def listed_pictures(root: Path, rows: Iterable[tuple[str, str, int]]) -> dict[str, dict[Path, int]]:
+    """Return each camera's pictures that exist under `root`, from rows of camera, file name and time."""
+    pictures: dict[str, dict[Path, int]] = {}
+    for camera, name, time_us in rows:
+        relative = Path(str(name))
+        if not relative.is_absolute() and ".." not in relative.parts and (root / relative).is_file():
+            pictures.setdefault(camera, {})[root / relative] = time_us
+    return pictures
 
 
 def pictures_under(folder: Path) -> list[Path]:

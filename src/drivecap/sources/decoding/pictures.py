@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class Orientation(NamedTuple):
-    """Says how a stored frame is turned and mirrored for display. The steps apply in this order."""
+    """The turns and flips that prepare a stored frame for display, in the order in which they apply."""
 
     swaps_axes: bool = False
     flips_across: bool = False
@@ -36,7 +36,7 @@ class Orientation(NamedTuple):
 
     @property
     def is_plain_turn(self) -> bool:
-        """Return whether it is a whole number of quarter turns, with no mirror."""
+        """Whether it is a whole number of quarter turns, with no mirror."""
         return not self.tilt_deg and (self.swaps_axes + self.flips_across + self.flips_down) % 2 == 0
 
     def apply(self, picture: Image.Image) -> Image.Image:
@@ -56,7 +56,7 @@ def is_hdr(frame: "VideoFrame") -> bool:
 
 
 class PictureMaker:
-    """Makes RGB pictures from the frames of one stream, which are all oriented as its `first` frame is."""
+    """A maker of RGB pictures from one stream's frames, which are all oriented as its `first` is."""
 
     def __init__(self, stream: "VideoStream", first: "VideoFrame", longest_side_px: int) -> None:
         from av.video.reformatter import VideoReformatter

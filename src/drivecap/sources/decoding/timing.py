@@ -36,7 +36,7 @@ _ENCODER_DELAY_S = 0.2
 
 
 class Timing(NamedTuple):
-    """Describes the clock of one video stream. Its times count from the start of the file."""
+    """The clock of one video stream. Its times count from the start of the file."""
 
     duration_s: float
     on_one_clock: bool  # whether its stamps can be used for seeking
@@ -85,7 +85,7 @@ def report_gaps(path: Path, gaps_s: tuple[tuple[float, float], ...]) -> None:
 
 
 class _Run:
-    """Sums up a run of packets on one clock. The clock restarts where recordings were joined."""
+    """A run of packets on one clock. The clock restarts where recordings were joined."""
 
     def __init__(self) -> None:
         self.frames = 0
@@ -95,7 +95,7 @@ class _Run:
 
     @property
     def is_all_stamped(self) -> bool:
-        """Return whether every packet has a time."""
+        """Whether every packet has a time."""
         return len(self.stamps_s) == self.frames
 
     def add(self, packet: "Packet") -> None:
@@ -117,7 +117,7 @@ class _Run:
 
 
 class _StreamMeter:
-    """Takes in the packets of one stream, and then gives its timing."""
+    """A meter of one stream's timing, fed with its packets."""
 
     def __init__(self, container: "InputContainer", stream: "VideoStream") -> None:
         self._container = container

@@ -1,6 +1,6 @@
 """Where KITTI's sensors sit on the car, in our ego frame, whose origin is the rear axle at road level."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from drivecap.errors import InputError
 from drivecap.scene import SE3, Camera
 from drivecap.scene.scene import FRONT
+from drivecap.sources.conventions import EVERY_CAMERA
 from drivecap.sources.kitti.text import parse_numbers, read_lines, short_name
 
 # No file holds this. It is from KITTI's drawing of the car: the IMU sits behind the axle, on the left.
@@ -17,19 +18,17 @@ CAMERA_NAMES = {2: FRONT, 3: "stereo_front_right", 0: "gray_front_left", 1: "gra
 RAW_FILES = ("calib_imu_to_velo.txt", "calib_velo_to_cam.txt", "calib_cam_to_cam.txt")
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """Holds the frames in which boxes are labelled, and the cameras by name."""
-
-    ego_SE3_lidar: SE3
-    ego_SE3_rectified: SE3 | None = None  # the rectified frame of camera 0
-    cameras: dict[str, Camera] = field(default_factory=dict)
+def camera_folders(cameras: Sequence[str]) -> list[str]:
+    """Return the names of the folders that hold the pictures of `cameras`."""
+    return [
+        f"image_0{number}" for number, name in CAMERA_NAMES.items() if {name, EVERY_CAMERA} & set(cameras)
+    ]
 
 
-def read_raw_calibration(folder: Path) -> Calibration:
-    """Read a date's three files. Without any, the lidar is where the drawing of the car shows it."""
+def read_raw_calibration(folder: Path) -> tuple[SE3, dict[str, Camera]]:
+    """Return `ego_SE3_lidar` and the cameras. Without any file, the lidar is where the drawing has it."""
     if not any((folder / name).exists() for name in RAW_FILES):
-        return Calibration(SE3(np.eye(3), np.array([0.76, 0.0, 1.73])))
+        return SE3(np.eye(3), np.array([0.76, 0.0, 1.73])), {}
     imu, lidar, lenses = (_Entries(folder / name) for name in RAW_FILES)
     ego_SE3_lidar = EGO_SE3_IMU.compose(SE3(imu.rotation("R"), imu.matrix((3,), "T")).inverse())
     camera_SE3_lidar = SE3(lidar.rotation("R"), lidar.matrix((3,), "T"))
@@ -38,11 +37,11 @@ def read_raw_calibration(folder: Path) -> Calibration:
         name: lenses.camera(f"P_rect_0{number}", lenses.matrix((2,), f"S_rect_0{number}"), ego_SE3_rectified)
         for number, name in CAMERA_NAMES.items()
     }
-    return Calibration(ego_SE3_lidar, ego_SE3_rectified, cameras)
+    return ego_SE3_lidar, cameras
 
 
-def read_tracking_calibration(path: Path, size_px: tuple[int, int]) -> Calibration:
-    """Read a sequence's file, which does not give the pictures' size. Its keys have two spellings."""
+def read_tracking_calibration(path: Path, size_px: tuple[int, int]) -> tuple[SE3, dict[str, Camera]]:
+    """Return `ego_SE3_rectified` of camera 0, and the cameras. The file's keys have two spellings."""
     entries = _Entries(path)
     ego_SE3_lidar = EGO_SE3_IMU.compose(entries.transform("Tr_imu_velo", "Tr_imu_to_velo").inverse())
     camera_SE3_lidar = entries.transform("Tr_velo_cam", "Tr_velo_to_cam")
@@ -51,7 +50,7 @@ def read_tracking_calibration(path: Path, size_px: tuple[int, int]) -> Calibrati
         name: entries.camera(f"P{number}", np.array(size_px), ego_SE3_rectified)
         for number, name in CAMERA_NAMES.items()
     }
-    return Calibration(ego_SE3_lidar, ego_SE3_rectified, cameras)
+    return ego_SE3_rectified, cameras
 
 
 def is_rotation(matrix: np.ndarray) -> np.ndarray:
@@ -66,7 +65,7 @@ def _rectified(ego_SE3_lidar: SE3, camera_SE3_lidar: SE3, rectification: np.ndar
 
 
 class _Entries:
-    """Holds a calibration file, each of whose lines is a key and then numbers."""
+    """A calibration file, each of whose lines is a key and then numbers."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -98,11 +97,10 @@ class _Entries:
     def camera(self, key: str, size_px: np.ndarray, ego_SE3_rectified: SE3) -> Camera:
         """Return the camera of a projection matrix, whose last column holds its offset from camera 0."""
         projection = self.matrix((3, 4), key)
-        (fx, _, cx), (_, fy, cy), _ = projection[:, :3].tolist()
-        if min(fx, fy, *size_px, np.linalg.det(projection[:, :3])) <= 0:
+        if min(*projection.diagonal()[:2], *size_px, np.linalg.det(projection[:, :3])) <= 0:
             raise InputError(f"{key} in {short_name(self._path)} does not describe a camera")
         offset = SE3(np.eye(3), -np.linalg.solve(projection[:, :3], projection[:, 3]))
-        return Camera(int(size_px[0]), int(size_px[1]), fx, fy, cx, cy, ego_SE3_rectified.compose(offset))
+        return Camera.from_matrix(size_px.tolist(), projection, ego_SE3_rectified.compose(offset))
 
     def _checked(self, matrix: np.ndarray, key: str) -> np.ndarray:
         if not is_rotation(matrix):

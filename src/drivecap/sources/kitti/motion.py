@@ -1,49 +1,18 @@
-"""The motion of KITTI's car, and the boxes that were labelled from it."""
+"""The poses of KITTI's car, from OXTS packets or from matrices."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from drivecap.errors import InputError
-from drivecap.scene import SE3, Poses, Tracks
+from drivecap.scene import SE3, Poses
 from drivecap.scene.geometry import euler_quaternion
 from drivecap.sources.kitti.calibration import EGO_SE3_IMU, is_rotation
 from drivecap.sources.kitti.text import read_rows, short_name
-from drivecap.sources.parts.boxes import box_tracks
 from drivecap.sources.parts.gps import Projection, has_fix
 
 OXTS_VALUES = 30
-_BUMPER_BEHIND_AXLE_M = 1.0
-_CATEGORIES = {
-    "Car": "REGULAR_VEHICLE",
-    "Van": "REGULAR_VEHICLE",
-    "Truck": "TRUCK",
-    "Tram": "LARGE_VEHICLE",
-    "Cyclist": "BICYCLIST",
-    "Person": "PEDESTRIAN",
-    "Person_sitting": "PEDESTRIAN",
-    "Person (sitting)": "PEDESTRIAN",
-    "Misc": "UNKNOWN",
-}
-
-
-@dataclass(frozen=True)
-class Boxes:
-    """Holds N labelled boxes, each in the frame of the sensor at its own time."""
-
-    frame: np.ndarray  # (N,) KITTI's number of the frame
-    track_ids: np.ndarray  # (N,) str
-    types: list[str]  # KITTI's names, such as Van
-    size_m: np.ndarray  # (N, 3) length, width, height
-    center_m: np.ndarray  # (N, 3)
-    forward: np.ndarray  # (N, 3) the direction in which each faces
-
-    def lie_only_ahead(self, ego_SE3_sensor: SE3) -> bool:
-        """Return whether no box is wholly behind the car. KITTI labels only the camera's view."""
-        front_m = ego_SE3_sensor.apply(self.center_m)[:, 0] + self.size_m[:, 0] / 2
-        return not (front_m < -_BUMPER_BEHIND_AXLE_M).any()
 
 
 def oxts_poses(time_s: np.ndarray, packets: np.ndarray) -> Poses:
@@ -67,24 +36,6 @@ def read_matrix_poses(path: Path, period_s: float) -> Poses:
     if not rigid.all():
         raise InputError(f"line {rigid.argmin() + 1} of {short_name(path)} is not a pose")
     return _at_rear_axle(np.arange(len(matrices)) * period_s, SE3(matrices[:, :, :3], matrices[:, :, 3]))
-
-
-def place_boxes(boxes: Boxes, frame_s: np.ndarray, poses: Poses, ego_SE3_sensor: SE3, ego: Tracks) -> Tracks:
-    """Return the boxes as tracks. `frame_s` has each frame's time, or NaN for a frame without a pose."""
-    time_s = frame_s[boxes.frame]
-    rows = np.isfinite(time_s)
-    city_SE3_sensor = poses.at(time_s[rows]).compose(ego_SE3_sensor)
-    forward = city_SE3_sensor.rotate(boxes.forward[rows])
-    categories = np.array([_CATEGORIES.get(name, name.upper()) for name in boxes.types], dtype=object)
-    return box_tracks(
-        ego.time_s,
-        track_ids=boxes.track_ids[rows],
-        categories=categories[rows],
-        size_m=boxes.size_m[rows],
-        time_s=time_s[rows],
-        center_m=city_SE3_sensor.apply(boxes.center_m[rows]),
-        heading_rad=np.arctan2(forward[:, 1], forward[:, 0]),
-    )
 
 
 def _at_rear_axle(time_s: np.ndarray, city_SE3_imu: SE3) -> Poses:

@@ -1,20 +1,21 @@
 """The pictures of KITTI's cameras: numbered files, or a video that was made from them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from drivecap.scene import Footage
-from drivecap.sources.decoding import VideoFile, frame_period_s, is_video
+from drivecap.scene.camera import TimedPictures
+from drivecap.sources.decoding.container import opened_stream, stream_period_s
+from drivecap.sources.decoding.footage import VideoFile
 from drivecap.sources.decoding.images import PICTURE_SUFFIXES, TimedImages, nearest_picture
 
 
 @dataclass(frozen=True, eq=False)
 class RetimedVideo:
-    """Gives footage from a video whose frames' true times are listed apart from it.
+    """Footage from a video whose frames' true times are listed apart from it.
 
     KITTI's cameras take about 9.65 pictures a second, so a video made at 10 drifts from the poses.
     """
@@ -22,11 +23,10 @@ class RetimedVideo:
     path: Path
     taken_s: np.ndarray  # (N,) by the number of the frame; infinite where unknown
 
-    def frames(
-        self, times_s: Sequence[float], longest_side_px: int
-    ) -> Iterator[tuple[float, Image.Image] | None]:
+    def frames(self, times_s: Sequence[float], longest_side_px: int) -> TimedPictures:
         """Yield the nearest frame and its time for each of the rising `times_s`, or None if none is near."""
-        period_s = frame_period_s(self.path)
+        with opened_stream(self.path) as (_, stream):
+            period_s = stream_period_s(stream)
         numbers = [nearest_picture(self.taken_s, time_s) for time_s in times_s]
         wanted_s = [number * period_s for number in numbers if number is not None]
         decoded = VideoFile(self.path).frames(wanted_s, longest_side_px)
@@ -49,8 +49,3 @@ def picture_footage(pictures: dict[int, Path], taken_s: np.ndarray) -> Footage:
     """Return footage from numbered pictures and each frame's time. A picture without a time is left out."""
     numbers = [number for number in pictures if number < len(taken_s)]
     return TimedImages([pictures[number] for number in numbers], taken_s[numbers])
-
-
-def find_video(folder: Path) -> Path | None:
-    """Return the video in a camera's folder, if there is one."""
-    return min((path for path in folder.glob("*") if is_video(path.name)), default=None)

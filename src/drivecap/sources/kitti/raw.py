@@ -1,28 +1,27 @@
 """KITTI's raw drives. Only the OXTS packets and their times are required."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from drivecap.errors import InputError
-from drivecap.scene import Footage, Scene, Tracks
-from drivecap.scene.tracks import clock
-from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M, EVERY_CAMERA
-from drivecap.sources.decoding import is_video
-from drivecap.sources.kitti.calibration import CAMERA_NAMES, RAW_FILES, read_raw_calibration
-from drivecap.sources.kitti.motion import OXTS_VALUES, oxts_poses, place_boxes
-from drivecap.sources.kitti.pictures import RetimedVideo, find_video, numbered_pictures, picture_footage
+from drivecap.scene import Footage, Scene
+from drivecap.sources.decoding.recognition import is_video
+from drivecap.sources.kitti.calibration import CAMERA_NAMES, RAW_FILES, camera_folders, read_raw_calibration
+from drivecap.sources.kitti.labels import TRACKLETS, read_tracklets, with_labels
+from drivecap.sources.kitti.motion import OXTS_VALUES, oxts_poses
+from drivecap.sources.kitti.pictures import RetimedVideo, numbered_pictures, picture_footage
 from drivecap.sources.kitti.text import NO_TIME, read_rows, read_stamps_ns
-from drivecap.sources.kitti.tracklets import TRACKLETS, read_tracklets
-from drivecap.sources.limits import check_duration
+from drivecap.sources.parts.tracks import ego_track
 from drivecap.sources.reader import Reader
 
 _BESIDE_OXTS = {TRACKLETS, "velodyne_points/", *(f"image_0{number}/" for number in CAMERA_NAMES)}
 
 
 class RawDriveReader(Reader):
-    """Reads the folder of one drive, such as `2011_09_26_drive_0005_sync`."""
+    """The reader of the folder of one drive, such as `2011_09_26_drive_0005_sync`."""
 
     name = "kitti_raw"
 
@@ -38,29 +37,18 @@ class RawDriveReader(Reader):
         frame_s = np.full(len(stamps_ns), np.nan)
         frame_s[frames] = (stamps_ns[frames] - zero_ns) / 1e9
         time_s, rising = np.unique(frame_s[frames], return_index=True)
-        duration_s = check_duration(float(time_s[-1]))
+        duration_s = float(time_s[-1])
         poses = oxts_poses(time_s, packets[rising])
-        ego = Tracks.of_ego(poses, clock(duration_s), CENTER_AHEAD_OF_AXLE_M)
-        calibration = read_raw_calibration(_calibration_folder(path))
+        ego = ego_track(poses, duration_s)
+        ego_SE3_lidar, cameras = read_raw_calibration(_calibration_folder(path))
+        footage = _footage(path, zero_ns)
+        scene = Scene(log_id, duration_s, poses, ego, footage=footage, clock_start_s=zero_ns / 1e9)
         # An extract's pictures are not rectified, and its frames are not the ones that tracklets count.
-        is_synced = not path.name.endswith("_extract")
-        tracks = None
-        only_ahead = False
-        if is_synced and (path / TRACKLETS).exists():
-            boxes = read_tracklets(path / TRACKLETS, len(frame_s))
-            tracks = place_boxes(boxes, frame_s, poses, calibration.ego_SE3_lidar, ego)
-            only_ahead = boxes.lie_only_ahead(calibration.ego_SE3_lidar)
-        return Scene(
-            log_id,
-            duration_s,
-            poses=poses,
-            ego=ego,
-            tracks=tracks,
-            cameras=calibration.cameras if is_synced else {},
-            footage=_footage(path, zero_ns),
-            clock_start_s=zero_ns / 1e9,
-            tracks_only_ahead=only_ahead,
-        )
+        if path.name.endswith("_extract"):
+            return scene
+        if (path / TRACKLETS).exists():
+            scene = with_labels(scene, read_tracklets(path / TRACKLETS, len(frame_s)), frame_s, ego_SE3_lidar)
+        return replace(scene, cameras=cameras)
 
     def files(self, path: Path, member: str) -> list[Path]:
         """Return the packets, the tracklets, every camera's pictures, and the date's calibration."""
@@ -70,9 +58,7 @@ class RawDriveReader(Reader):
 
     def patterns(self, names: set[str], cameras: Sequence[str]) -> list[str]:
         """Return patterns for the packets, the tracklets, the calibration and the pictures of `cameras`."""
-        folders = [
-            f"image_0{number}" for number, name in CAMERA_NAMES.items() if {name, EVERY_CAMERA} & set(cameras)
-        ]
+        folders = camera_folders(cameras)
         pictures = [f"{folder}/{pattern}" for folder in folders for pattern in ("*.*", "data/*.*")]
         return ["oxts/timestamps.txt", "oxts/data/*.txt", TRACKLETS, *RAW_FILES, *pictures]
 
@@ -106,7 +92,7 @@ def _footage(drive: Path, zero_ns: int) -> dict[str, Footage]:
     for number, name in CAMERA_NAMES.items():
         folder = drive / f"image_0{number}"
         pictures = numbered_pictures(folder / "data")
-        video = find_video(folder)
+        video = min((path for path in folder.glob("*") if is_video(path.name)), default=None)
         if pictures or video:
             stamps_ns = read_stamps_ns(folder / "timestamps.txt")
             taken_s = np.where(stamps_ns == NO_TIME, np.inf, (stamps_ns - zero_ns) / 1e9)

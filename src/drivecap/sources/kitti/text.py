@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from drivecap.errors import InputError
-from drivecap.sources.limits import check_file_size
+from drivecap.sources.limits import reading
 
 NO_TIME = np.iinfo(np.int64).min
 
@@ -18,12 +18,8 @@ def short_name(path: Path) -> str:
 def read_lines(path: Path) -> list[str]:
     """Return the lines of a text file, without the empty ones at its end."""
     try:
-        check_file_size(short_name(path), path.stat().st_size)
-        return path.read_text(encoding="utf-8-sig").rstrip().splitlines()
-    except FileNotFoundError as error:
-        raise InputError(f"{short_name(path)} is missing") from error
-    except OSError as error:
-        raise InputError(f"{short_name(path)} cannot be read ({error.strerror})") from error
+        with reading(path, name=short_name(path)):
+            return path.read_text(encoding="utf-8-sig").rstrip().splitlines()
     except UnicodeDecodeError as error:
         raise InputError(f"{short_name(path)} is not a text file") from error
 

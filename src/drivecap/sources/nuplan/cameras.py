@@ -2,7 +2,7 @@
 
 import pickletools
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +11,9 @@ from PIL import Image
 
 from drivecap.errors import InputError
 from drivecap.scene import SE3, Camera, Footage
+from drivecap.scene.camera import TimedPictures
 from drivecap.scene.scene import FRONT
-from drivecap.sources.decoding.images import TimedImages
+from drivecap.sources.decoding.images import TimedImages, listed_pictures
 
 _NAMES = {
     "CAM_F0": FRONT,
@@ -24,12 +25,11 @@ _NAMES = {
     "CAM_R2": "ring_rear_right",
     "CAM_B0": "ring_rear_center",
 }
-_MESH_CELLS = 24
 
 
 @dataclass(frozen=True, eq=False)
 class UndistortedFootage:
-    """Gives a camera's pictures as its pinhole model would see them.
+    """A camera's pictures as its pinhole model would see them.
 
     The lenses bend so much that a box at a raw picture's edge would miss its vehicle by 100 pixels.
     """
@@ -38,37 +38,18 @@ class UndistortedFootage:
     camera: Camera
     distortion: np.ndarray  # k1, k2, p1, p2 and k3 of the Brown-Conrady model
 
-    def frames(
-        self, times_s: Sequence[float], longest_side_px: int
-    ) -> Iterator[tuple[float, Image.Image] | None]:
+    def frames(self, times_s: Sequence[float], longest_side_px: int) -> TimedPictures:
         """Yield the nearest picture and its time for each of `times_s`, or None if none is near."""
         for frame in self.raw.frames(times_s, longest_side_px):
             yield frame and (frame[0], self._undistorted(frame[1]))
 
     def _undistorted(self, picture: Image.Image) -> Image.Image:
-        """Fill each cell of a grid from the quadrilateral to which the lens sends it."""
+        import cv2  # Finding events needs no pictures, and need not wait for this import.
+
         camera = self.camera.resized(max(picture.size))
-        us, vs = (
-            np.unique(np.linspace(0, side, _MESH_CELLS + 1).astype(int)).tolist() for side in picture.size
-        )
-        u, v = np.meshgrid(us, vs, indexing="ij")
-        x = (u - camera.cx_px) / camera.fx_px
-        y = (v - camera.cy_px) / camera.fy_px
-        k1, k2, p1, p2, k3 = self.distortion
-        r2 = x**2 + y**2
-        radial = 1 + r2 * (k1 + r2 * (k2 + r2 * k3))
-        bent_x = x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x**2)
-        bent_y = y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y**2)
-        raw = camera.project(np.stack([bent_x, bent_y, np.ones_like(x)], axis=-1)).tolist()
-        mesh = [
-            (
-                (us[i], vs[j], us[i + 1], vs[j + 1]),
-                raw[i][j] + raw[i][j + 1] + raw[i + 1][j + 1] + raw[i + 1][j],
-            )
-            for i in range(len(us) - 1)
-            for j in range(len(vs) - 1)
-        ]
-        return picture.transform(picture.size, Image.Transform.MESH, mesh, Image.Resampling.BILINEAR)
+        # OpenCV counts from the middle of the first pixel.
+        matrix = [[camera.fx_px, 0, camera.cx_px - 0.5], [0, camera.fy_px, camera.cy_px - 0.5], [0, 0, 1]]
+        return Image.fromarray(cv2.undistort(np.asarray(picture), np.array(matrix), self.distortion))
 
 
 def read_cameras(
@@ -82,36 +63,25 @@ def read_cameras(
     for channel, width_px, height_px, *blobs_of_row in database.execute(query).fetchall():
         try:
             translation_m, quaternion, intrinsic, distortion = map(pickled_numbers, blobs_of_row)
-            (fx, _, cx), (_, fy, cy), _ = intrinsic.reshape(3, 3).tolist()
             mount = ego_SE3_axle.compose(SE3.from_quaternion(quaternion.reshape(4), translation_m))
             distortion = np.pad(distortion, (0, 5 - len(distortion)))
-            if not (min(fx, fy, width_px, height_px) > 0 and np.isfinite(mount.rotation).all()):
-                raise ValueError(channel)
+            camera = Camera.from_matrix((width_px, height_px), intrinsic.reshape(3, 3), mount)
         except (ValueError, TypeError, IndexError) as error:
             raise InputError(f"the calibration of its camera {channel} cannot be read") from error
         name = _NAMES.get(channel, str(channel).lower())
-        cameras[name] = Camera(int(width_px), int(height_px), fx, fy, cx, cy, mount)
+        cameras[name] = camera
         if channel in pictures:
-            taken_s = (np.array(list(pictures[channel].values())) - zero_us) / 1e6
-            raw = TimedImages(list(pictures[channel]), taken_s)
-            footage[name] = UndistortedFootage(raw, cameras[name], distortion)
+            footage[name] = UndistortedFootage(TimedImages.of(pictures[channel], zero_us), camera, distortion)
     return cameras, footage
 
 
 def find_pictures(database: sqlite3.Connection, blobs: Path | None) -> dict[str, dict[Path, int]]:
     """Return, for each channel that has any, the pictures that exist and their times in microseconds."""
-    pictures: dict[str, dict[Path, int]] = {}
-    if blobs is None:
-        return pictures
     query = """
         SELECT channel, filename_jpg, timestamp FROM image JOIN camera ON camera.token = camera_token
         WHERE typeof(timestamp) = 'integer' ORDER BY timestamp
     """
-    for channel, name, time_us in database.execute(query):
-        relative = Path(str(name))
-        if not relative.is_absolute() and ".." not in relative.parts and (blobs / relative).is_file():
-            pictures.setdefault(channel, {})[blobs / relative] = time_us
-    return pictures
+    return listed_pictures(blobs, database.execute(query)) if blobs else {}
 
 
 def pickled_numbers(blob: bytes) -> np.ndarray:

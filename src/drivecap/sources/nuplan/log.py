@@ -9,13 +9,12 @@ import numpy as np
 
 from drivecap.errors import InputError
 from drivecap.scene import SE3, Poses, Scene, Tracks, TrackSamples
-from drivecap.scene.tracks import clock, typical_size_m
-from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M
-from drivecap.sources.limits import check_duration
 from drivecap.sources.nuplan.cameras import find_pictures, read_cameras
 from drivecap.sources.nuplan.database import opened
-from drivecap.sources.nuplan.map import read_map
-from drivecap.sources.parts.city_maps import near_drive
+from drivecap.sources.nuplan.map import parse_map
+from drivecap.sources.parts.categories import category_of
+from drivecap.sources.parts.maps import lanes_near
+from drivecap.sources.parts.tracks import ego_track, sizes_or_typical_m
 from drivecap.sources.reader import DatasetReader
 
 # nuPlan's origin is the middle of the rear axle, which is a wheel's radius above ours.
@@ -24,19 +23,14 @@ _LOG_NAME = re.compile(r"\d{4}(\.\d\d){5}_veh-\d+_\d+_\d+")
 _SCHEMA_BYTES = 1 << 18
 # The standard layout has `maps` three folders above a log's, and `sensor_blobs` two.
 _FOLDERS_SEARCHED = 4
-_CATEGORIES = {
-    "vehicle": "REGULAR_VEHICLE",
-    "traffic_cone": "CONSTRUCTION_CONE",
-    "czone_sign": "SIGN",
-    "generic_object": "UNKNOWN",
-}
+_CATEGORIES = {"czone_sign": "SIGN", "generic_object": "UNKNOWN"}
 _LONGEST_CAR_M = 7.0
 _RIDING_MPS = 1.5
 _BOXES_PER_BATCH = 50_000
 
 
 class LogReader(DatasetReader):
-    """Reads one `.db` file. It counts as a dataset of one log, since other databases hold none."""
+    """The reader of one `.db` file, which counts as a dataset of one log, since other databases hold none."""
 
     name = "nuplan"
 
@@ -55,9 +49,9 @@ class LogReader(DatasetReader):
         """Read the log from its first lidar sweep to its last. The poses reach a second further each way."""
         with opened(path) as database:
             zero_us, last_us = _span_us(database)
-            duration_s = check_duration((last_us - zero_us) / 1e6)
+            duration_s = (last_us - zero_us) / 1e6
             poses = _poses(database, zero_us)
-            ego = Tracks.of_ego(poses, clock(duration_s), CENTER_AHEAD_OF_AXLE_M)
+            ego = ego_track(poses, duration_s)
             if not ego.valid.any():
                 raise InputError("the times of its poses and of its lidar sweeps do not overlap")
             tracks = _tracks(database, zero_us, ego.time_s)
@@ -69,7 +63,7 @@ class LogReader(DatasetReader):
             poses=poses,
             ego=ego,
             tracks=tracks,
-            lanes=near_drive(read_map(map_file), ego) if map_file else None,
+            lanes=lanes_near(ego, map_file, parse_map, is_streamed=True),
             cameras=cameras,
             footage=footage,
             clock_start_s=zero_us / 1e6,
@@ -167,12 +161,11 @@ def _tracks(database: sqlite3.Connection, zero_us: int, ticks_s: np.ndarray) -> 
         samples.add(track=track, time_s=values[:, 0], center_m=values[:, 1:4], heading_rad=values[:, 4])
         np.fmax.at(fastest_mps, track, np.hypot(values[:, 5], values[:, 6]))
     categories = [_category(row[1], size_m[index, 0], fastest_mps[index]) for index, row in enumerate(rows)]
-    size_m = np.where(size_m > 0, size_m, np.reshape([typical_size_m(name) for name in categories], (-1, 3)))
     return samples.to_tracks(
         ticks_s,
         ids=np.array([row[0] for row in rows], dtype=object),
         categories=np.array(categories, dtype=object),
-        size_m=size_m,
+        size_m=sizes_or_typical_m(categories, size_m),
     )
 
 
@@ -182,15 +175,11 @@ def _category(name: str | None, length_m: float, fastest_mps: float) -> str:
         return "LARGE_VEHICLE"
     if name == "bicycle" and fastest_mps > _RIDING_MPS:
         return "BICYCLIST"
-    return _CATEGORIES.get(name, str(name).upper()) if name else "UNKNOWN"
-
-
-def _folders_above(path: Path) -> list[Path]:
-    return list(path.parents)[:_FOLDERS_SEARCHED]
+    return _CATEGORIES.get(name or "") or category_of(str(name or ""))
 
 
 def _find_blobs(path: Path) -> Path | None:
-    folders = (folder / "sensor_blobs" for folder in _folders_above(path))
+    folders = (folder / "sensor_blobs" for folder in path.parents[:_FOLDERS_SEARCHED])
     return next((folder for folder in folders if folder.is_dir()), None)
 
 
@@ -199,7 +188,7 @@ def _find_map(path: Path, database: sqlite3.Connection) -> Path | None:
     city = _log_row(database)[1]
     if not re.fullmatch(r"[\w-]+", city):
         return None
-    for folder in _folders_above(path):
+    for folder in path.parents[:_FOLDERS_SEARCHED]:
         found = [
             file for name in ("maps", "nuplan-maps-v1.0") for file in folder.glob(f"{name}/{city}/*/map.gpkg")
         ]

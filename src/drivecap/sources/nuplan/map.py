@@ -1,17 +1,14 @@
 """The maps of nuPlan, which are GeoPackages: SQLite files with geometry in longitude and latitude."""
 
 import sqlite3
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import shapely
 
-from drivecap.errors import InputError, describe
 from drivecap.scene import LaneGraph
 from drivecap.sources.nuplan.database import opened
-from drivecap.sources.parts.city_maps import Lane, lane_graph
-from drivecap.sources.versions import file_version
+from drivecap.sources.parts.maps import Lane, lane_graph
 
 _MARKS = {0: "DASHED_WHITE", 2: "SOLID_WHITE"}
 _BIKE_LANE = 1
@@ -19,20 +16,10 @@ _BIKE_LANE = 1
 _ENVELOPE_BYTES = (0, 32, 48, 48, 64)
 
 
-def read_map(path: Path) -> LaneGraph | None:
-    """Return a city's whole map, in the frame of its logs. It is parsed once for all of them."""
-    return _read_map(path, file_version(path))
-
-
-@lru_cache(maxsize=4)
-def _read_map(path: Path, _version: tuple[int, int]) -> LaneGraph | None:
-    from pyproj.exceptions import ProjError
-
+def parse_map(path: Path) -> LaneGraph | None:
+    """Return a city's whole map, in the frame of its logs."""
     with opened(path) as database:
-        try:
-            return _lane_graph(database)
-        except (shapely.GEOSException, ProjError, LookupError, TypeError, ValueError) as error:
-            raise InputError(f"{path.name} is not a readable map ({describe(error)})") from error
+        return _lane_graph(database)
 
 
 def _lane_graph(database: sqlite3.Connection) -> LaneGraph | None:
@@ -67,7 +54,7 @@ def _lane_graph(database: sqlite3.Connection) -> LaneGraph | None:
 
 
 class _Layers:
-    """Reads a map's geometry in meters, in the UTM zone that the map names."""
+    """A map's geometry in meters, in the UTM zone that the map names."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         from pyproj import Transformer  # Logs without a map need not wait for this import.

@@ -1,6 +1,5 @@
 """Finding the scenes of nuScenes, and reading one."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,18 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from drivecap.errors import InputError
-from drivecap.scene import SE3, Camera, Footage, Poses, Scene, Tracks
+from drivecap.scene import SE3, Camera, Poses, Scene, Tracks
 from drivecap.scene.geometry import forward_axis
 from drivecap.scene.scene import FRONT
-from drivecap.scene.tracks import clock
-from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M, EVERY_CAMERA
-from drivecap.sources.decoding.images import TimedImages
-from drivecap.sources.limits import check_duration
-from drivecap.sources.nuscenes.map import read_map
+from drivecap.sources.conventions import EVERY_CAMERA
+from drivecap.sources.decoding.images import TimedImages, listed_pictures
+from drivecap.sources.nuscenes.map import parse_map
 from drivecap.sources.nuscenes.splits import official_split
 from drivecap.sources.nuscenes.tables import TABLES, Tables, check_complete, read_tables, scene_names, vectors
-from drivecap.sources.parts.boxes import box_tracks
-from drivecap.sources.parts.city_maps import near_drive
+from drivecap.sources.parts.categories import category_of
+from drivecap.sources.parts.maps import lanes_near
+from drivecap.sources.parts.tracks import box_tracks, ego_track
 from drivecap.sources.reader import DatasetReader
 
 _CAMERAS = {
@@ -32,27 +30,20 @@ _CAMERAS = {
     "CAM_BACK_RIGHT": "ring_rear_right",
     "CAM_BACK": "ring_rear_center",
 }
+# These differ from what `category_of` makes of them.
 _CATEGORIES = {
-    "vehicle.car": "REGULAR_VEHICLE",
     "vehicle.emergency.police": "REGULAR_VEHICLE",
-    "vehicle.emergency.ambulance": "LARGE_VEHICLE",
-    "vehicle.construction": "LARGE_VEHICLE",
-    "vehicle.bus.rigid": "BUS",
     "vehicle.bus.bendy": "ARTICULATED_BUS",
-    "vehicle.trailer": "VEHICULAR_TRAILER",
-    "human.pedestrian.adult": "PEDESTRIAN",
-    "human.pedestrian.child": "PEDESTRIAN",
-    "human.pedestrian.police_officer": "PEDESTRIAN",
-    "human.pedestrian.construction_worker": "PEDESTRIAN",
     "human.pedestrian.personal_mobility": "WHEELED_RIDER",
-    "movable_object.trafficcone": "CONSTRUCTION_CONE",
+    "human.pedestrian.stroller": "STROLLER",
+    "human.pedestrian.wheelchair": "WHEELCHAIR",
 }
 _RIDDEN = {"BICYCLE": "BICYCLIST", "MOTORCYCLE": "MOTORCYCLIST"}
 _MAP_FOLDERS = ("maps/expansion", "expansion")
 
 
 class NuScenesReader(DatasetReader):
-    """Reads the dataset's root, or one folder of tables in it, such as `v1.0-mini`."""
+    """The reader of the dataset's root, or one folder of tables in it, such as `v1.0-mini`."""
 
     name = "nuscenes"
 
@@ -78,11 +69,11 @@ class NuScenesReader(DatasetReader):
         if not len(keyframes_us):
             raise InputError("sample.json has no keyframe of this scene")
         zero_us = int(keyframes_us.min())
-        duration_s = check_duration((int(keyframes_us.max()) - zero_us) / 1e6)
+        duration_s = (int(keyframes_us.max()) - zero_us) / 1e6
         readings = _of_scene(tables.readings, number)
         poses = _poses(readings, zero_us)
-        ego = Tracks.of_ego(poses, clock(duration_s), CENTER_AHEAD_OF_AXLE_M)
-        map_file = _find_map(folder.parent, tables, number)
+        ego = ego_track(poses, duration_s)
+        pictures = _pictures(folder.parent, tables, readings)
         return Scene(
             log_id,
             duration_s,
@@ -90,9 +81,9 @@ class NuScenesReader(DatasetReader):
             ego=ego,
             # The test version has the table of annotations, but nothing in it.
             tracks=_tracks(tables, number, zero_us, ego.time_s) if len(tables.boxes) else None,
-            lanes=near_drive(read_map(map_file), ego) if map_file else None,
+            lanes=lanes_near(ego, _find_map(folder.parent, tables, number), parse_map),
             cameras=_cameras(tables, readings),
-            footage=_footage(_pictures(folder.parent, tables, readings), zero_us),
+            footage={name: TimedImages.of(times_us, zero_us) for name, times_us in pictures.items()},
             clock_start_s=zero_us / 1e6,
         )
 
@@ -170,7 +161,7 @@ def _tracks(tables: Tables, number: int, zero_us: int, ticks_s: np.ndarray) -> T
     instance = boxes["instance"].to_numpy()
     instances = tables.instances.take(instance)
     names = instances["category"].to_pylist()
-    categories = np.array([_CATEGORIES.get(name, name.rpartition(".")[2].upper()) for name in names], object)
+    categories = np.array([_CATEGORIES.get(name) or category_of(name) for name in names], object)
     ridden = np.isin(instance, instance[boxes["ridden"].to_numpy()])
     categories[ridden] = [_RIDDEN.get(category, category) for category in categories[ridden]]
     forward = forward_axis(vectors(boxes["rotation"]))
@@ -197,32 +188,20 @@ def _cameras(tables: Tables, readings: pa.Table) -> dict[str, Camera]:
             continue
         lens = np.array(mount["camera_intrinsic"], dtype=float)
         pose = SE3.from_quaternion(np.array(mount["rotation"], float), np.array(mount["translation"], float))
-        size_px = (reading["width"], reading["height"])
-        if not (lens.shape == (3, 3) and min(lens[0, 0], lens[1, 1], *size_px) > 0) or np.isnan(pose.yaw_rad):
-            raise InputError(f"the calibration of {mount['channel']} does not describe a camera")
-        (fx, _, cx), (_, fy, cy), _ = lens.tolist()
-        cameras[_camera_name(mount["channel"])] = Camera(*size_px, fx, fy, cx, cy, pose)
+        try:
+            camera = Camera.from_matrix((reading["width"], reading["height"]), lens.reshape(3, 3), pose)
+        except ValueError as error:
+            raise InputError(f"the calibration of {mount['channel']} does not describe a camera") from error
+        cameras[_camera_name(mount["channel"])] = camera
     return cameras
 
 
 def _pictures(root: Path, tables: Tables, readings: pa.Table) -> dict[str, dict[Path, int]]:
     """Return each camera's pictures that exist, with their times. Some downloads have only keyframes."""
     readings = readings.filter(pc.equal(tables.mounts["modality"].take(readings["mount"]), "camera"))
-    channels = tables.mounts["channel"].take(readings["mount"]).to_pylist()
-    pictures: dict[str, dict[Path, int]] = defaultdict(dict)
-    for channel, name, time_us in zip(
-        channels, readings["filename"].to_pylist(), readings["timestamp"].to_pylist(), strict=True
-    ):
-        if not name.startswith("/") and ".." not in name.split("/") and (root / name).is_file():
-            pictures[_camera_name(channel)][root / name] = time_us
-    return pictures
-
-
-def _footage(pictures: dict[str, dict[Path, int]], zero_us: int) -> dict[str, Footage]:
-    return {
-        name: TimedImages(list(times_us), (np.array(list(times_us.values())) - zero_us) / 1e6)
-        for name, times_us in pictures.items()
-    }
+    cameras = map(_camera_name, tables.mounts["channel"].take(readings["mount"]).to_pylist())
+    names, times_us = (readings[column].to_pylist() for column in ("filename", "timestamp"))
+    return listed_pictures(root, zip(cameras, names, times_us, strict=True))
 
 
 def _find_map(root: Path, tables: Tables, number: int) -> Path | None:

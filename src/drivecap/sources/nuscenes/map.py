@@ -4,7 +4,6 @@ Points are complex numbers here, x + iy.
 """
 
 from collections import Counter
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +11,9 @@ import numpy as np
 import orjson
 import shapely
 
-from drivecap.errors import InputError, describe
+from drivecap.errors import InputError
 from drivecap.scene import LaneGraph
-from drivecap.sources.limits import check_file_size
-from drivecap.sources.parts.city_maps import Lane, lane_graph
-from drivecap.sources.versions import file_version
+from drivecap.sources.parts.maps import Lane, lane_graph
 
 _SPACING_M = 1.5
 _USUAL_HALF_WIDTH_M = 1.75
@@ -30,11 +27,6 @@ _MARKS = {
     "SINGLE_SOLID_WHITE": "SOLID_WHITE",
     "SINGLE_SOLID_YELLOW": "SOLID_YELLOW",
 }
-
-
-def read_map(path: Path) -> LaneGraph | None:
-    """Return a city's whole map. It is parsed once for all the scenes in that city."""
-    return _read_map(path, file_version(path))
 
 
 def center_line(paths: list[dict[str, Any]]) -> tuple[np.ndarray, np.ndarray]:
@@ -63,19 +55,11 @@ def _chord_m(heading_rad: np.ndarray, curvature: np.ndarray | float, length_m: n
     return length_m * np.sinc(turn_rad / (2 * np.pi)) * np.exp(1j * (heading_rad + turn_rad / 2))
 
 
-@lru_cache(maxsize=4)
-def _read_map(path: Path, version: tuple[int, int]) -> LaneGraph | None:
-    check_file_size(path.name, version[0])
-    try:
-        layers = orjson.loads(path.read_bytes())
-        if "arcline_path_3" not in layers:
-            raise InputError(f"{path.name} has no center lines; download version 1.3 of the map expansion")
-        return _lane_graph(layers)
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, ZeroDivisionError) as error:
-        raise InputError(f"{path.name} is not a readable map ({describe(error)})") from error
-
-
-def _lane_graph(layers: dict[str, Any]) -> LaneGraph | None:
+def parse_map(path: Path) -> LaneGraph | None:
+    """Return a city's whole map."""
+    layers = orjson.loads(path.read_bytes())
+    if "arcline_path_3" not in layers:
+        raise InputError(f"{path.name} has no center lines; download version 1.3 of the map expansion")
     nodes_m = {node["token"]: complex(node["x"], node["y"]) for node in layers["node"]}
     polygons = {polygon["token"]: polygon["exterior_node_tokens"] for polygon in layers["polygon"]}
 
@@ -125,9 +109,8 @@ def _boundaries(center_m: np.ndarray, direction: np.ndarray, outline_m: np.ndarr
     leftward_m = start_m.imag + share * edge_m.imag
     boundaries = []
     for side in (1, -1):
-        half_m = np.where(is_met & (side * leftward_m > 0), side * leftward_m, np.inf).min(
-            axis=1, initial=np.inf
-        )
+        outward_m = side * leftward_m
+        half_m = outward_m.min(axis=1, initial=np.inf, where=is_met & (outward_m > 0))
         known = np.flatnonzero(half_m < _WIDEST_HALF_WIDTH_M)
         half_m = (
             np.interp(np.arange(len(half_m)), known, half_m[known]) if len(known) else _USUAL_HALF_WIDTH_M

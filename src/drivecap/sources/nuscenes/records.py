@@ -11,6 +11,7 @@ import orjson
 import pyarrow as pa
 
 from drivecap.errors import InputError
+from drivecap.sources.limits import reading
 
 _PIECE_BYTES = 4 << 20
 # No record is nearly this long, so text that still does not parse is damaged.
@@ -38,24 +39,19 @@ def record_batches(path: Path, columns: dict[str, pa.DataType]) -> Iterator[pa.T
 
 def _pieces(path: Path) -> Iterator[list[Any]]:
     """Yield lists of records. Text is cut after a closing brace, and is kept if that ends no record."""
-    try:
-        with path.open("rb") as file:
-            pending = file.read(_PIECE_BYTES).removeprefix(b"\xef\xbb\xbf")
-            while len(pending) < _MOST_PENDING_BYTES and (more := file.read(_PIECE_BYTES)):
-                end = pending.rfind(b"}") + 1
-                if (records := _parsed(pending[:end] + b"]")) is not None:
-                    yield records
-                    # An empty record stands for those that were taken, so that the rest is JSON too.
-                    pending = b"[{}" + pending[end:]
-                pending += more
-            records = _parsed(pending)
-            if records is None or file.read(1):
-                raise InputError(f"{path.name} is cut short or is not a JSON list")
-            yield records
-    except FileNotFoundError as error:
-        raise InputError(f"{path.name} is missing") from error
-    except OSError as error:
-        raise InputError(f"{path.name} cannot be read ({error.strerror})") from error
+    with reading(path, is_streamed=True), path.open("rb") as file:
+        pending = file.read(_PIECE_BYTES).removeprefix(b"\xef\xbb\xbf")
+        while len(pending) < _MOST_PENDING_BYTES and (more := file.read(_PIECE_BYTES)):
+            end = pending.rfind(b"}") + 1
+            if (records := _parsed(pending[:end] + b"]")) is not None:
+                yield records
+                # An empty record stands for those that were taken, so that the rest is JSON too.
+                pending = b"[{}" + pending[end:]
+            pending += more
+        records = _parsed(pending)
+        if records is None or file.read(1):
+            raise InputError(f"{path.name} is cut short or is not a JSON list")
+        yield records
 
 
 def _parsed(text: bytes) -> list[Any] | None:

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from drivecap.errors import InputError
+from drivecap.sources.limits import reading
 from drivecap.sources.nuscenes.records import read_records, record_batches
-from drivecap.sources.versions import file_version
 
 TABLES = (
     *("scene", "log", "sample", "sensor", "calibrated_sensor", "sample_data", "ego_pose"),
@@ -22,21 +22,19 @@ _POSE = {"rotation": pa.list_(pa.float64(), 4), "translation": pa.list_(pa.float
 
 @dataclass(frozen=True)
 class Tables:
-    """Holds what drivecap uses of a version. The column `scene` is a row number in `scenes`."""
+    """The tables that drivecap uses of a version. The column `scene` is a row number in `scenes`."""
 
     scenes: pa.Table  # name, location
     samples: pa.Table  # scene, timestamp
     mounts: pa.Table  # channel, modality, rotation, translation, camera_intrinsic
-    readings: (
-        pa.Table
-    )  # scene, mount, timestamp, filename, width, height, and the ego's rotation, translation
+    readings: pa.Table  # scene, mount, timestamp, filename, width, height, the ego's rotation, translation
     boxes: pa.Table  # scene, timestamp, instance, rotation, translation, size, ridden
     instances: pa.Table  # token, category
 
 
 def scene_names(folder: Path) -> list[str]:
     """Return the names of a version's scenes, which needs none of the large tables."""
-    return _scene_names(folder, file_version(folder / "scene.json"))
+    return _scene_names(folder, _file_version(folder / "scene.json"))
 
 
 def check_complete(folder: Path) -> None:
@@ -47,7 +45,7 @@ def check_complete(folder: Path) -> None:
 
 def read_tables(folder: Path) -> Tables:
     """Return a version's tables. They are parsed again only if a file has changed."""
-    result = _tables_or_cause(folder, tuple(file_version(folder / f"{name}.json") for name in TABLES))
+    result = _tables_or_cause(folder, tuple(_file_version(folder / f"{name}.json") for name in TABLES))
     if isinstance(result, str):
         raise InputError(result)
     return result
@@ -58,6 +56,11 @@ def vectors(column: pa.ChunkedArray) -> np.ndarray:
     return pc.list_flatten(column).to_numpy().reshape(-1, column.type.list_size)
 
 
+def _file_version(path: Path) -> tuple[int, int]:
+    with reading(path, is_streamed=True) as version:
+        return version
+
+
 @lru_cache(maxsize=8)
 def _scene_names(folder: Path, _version: tuple[int, int]) -> list[str]:
     return read_records(folder / "scene.json", {"name": _TEXT})["name"].to_pylist()
@@ -66,7 +69,7 @@ def _scene_names(folder: Path, _version: tuple[int, int]) -> list[str]:
 # Two, since the scenes of trainval and of test alternate in the order of their names.
 @lru_cache(maxsize=2)
 def _tables_or_cause(folder: Path, _versions: tuple[tuple[int, int], ...]) -> Tables | str:
-    """Keep a failure too, or each of 850 scenes would parse a gigabyte to find the same damage."""
+    """Return the tables or their fault, so that 850 scenes do not each parse a gigabyte to find it."""
     try:
         return _Joiner(folder).tables()
     except InputError as error:
@@ -76,7 +79,7 @@ def _tables_or_cause(folder: Path, _versions: tuple[tuple[int, int], ...]) -> Ta
 
 
 class _Joiner:
-    """Reads the tables, and replaces the tokens that link them with row numbers."""
+    """A reader of the tables that replaces the tokens which link them with row numbers."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -1,4 +1,6 @@
-"""This module translates common names of road users into Argoverse 2's categories."""
+"""Argoverse 2's categories for the common names of road users."""
+
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -47,6 +49,7 @@ def commonest(track: np.ndarray, name: np.ndarray, names: np.ndarray) -> np.ndar
     return alphabetical[ranked.groupby("track")["rank"].first().to_numpy()]
 
 
+@lru_cache(maxsize=1024)
 def category_of(name: str) -> str:
     """Return the category that a name means. An unknown name is kept, in capitals."""
     # Waymo writes TYPE_VEHICLE, and nuScenes vehicle.bus.rigid or human.pedestrian.adult.

@@ -46,7 +46,7 @@ _FEWEST_TO_JUDGE = 12
 
 @dataclass(frozen=True)
 class Projection:
-    """Maps WGS 84 degrees to the meters of one UTM zone, with x east and y north.
+    """The projection from WGS 84 degrees to the meters of one UTM zone, with x east and y north.
 
     Everything in a log must share one. It depends only on the zone in which the log starts, so positions
     keep their values when a log is continued, or is cut within that zone.
@@ -89,7 +89,7 @@ class Projection:
 
 @dataclass(frozen=True)
 class Fixes:
-    """Holds N readings of a receiver, in any order. A value that is not known is NaN."""
+    """N readings of a receiver, in any order. A value that is not known is NaN."""
 
     time_s: np.ndarray
     latitude_deg: np.ndarray
@@ -128,13 +128,13 @@ def poses_from_fixes(fixes: Fixes, projection: Projection | None = None) -> Pose
 
 
 def poses_from_positions(time_s: np.ndarray, position_m: np.ndarray) -> Poses:
-    """Do what `poses_from_fixes` does, for (N, 2) fixes in meters and in strictly rising time."""
+    """Return poses as `poses_from_fixes` does, for (N, 2) fixes in meters and in strictly rising time."""
     unknown = np.full(len(time_s), np.nan)
     return _poses(_Readings(time_s, position_m @ (1, 1j), unknown, unknown))
 
 
 def has_gps_jitter(time_s: np.ndarray, position_m: np.ndarray) -> bool:
-    """Tell whether (N, 2) positions in strictly rising time scatter as a plain receiver's do."""
+    """Return whether (N, 2) positions in strictly rising time scatter as a plain receiver's do."""
     steps_s = np.diff(time_s)
     if len(time_s) < _FEWEST_TO_JUDGE or (period_s := np.median(steps_s)) > _LONGEST_TO_JUDGE_S:
         return False
@@ -160,7 +160,7 @@ def _poses(readings: "_Readings") -> Poses:
 
 @dataclass(frozen=True)
 class _Readings:
-    """Holds projected fixes in strictly rising time."""
+    """Projected fixes in strictly rising time."""
 
     time_s: np.ndarray
     position_m: np.ndarray
@@ -174,7 +174,7 @@ class _Readings:
 
     @property
     def period_s(self) -> float:
-        """Return the usual time between two fixes."""
+        """The usual time between two fixes."""
         return float(np.median(np.diff(self.time_s))) if len(self.time_s) > 1 else STEP_S
 
     def without_repeats(self) -> "_Readings":
@@ -233,7 +233,7 @@ def _sampling_error_mps(period_s: float) -> float:
 
 
 def _is_precise(readings: _Readings) -> bool:
-    """Tell whether the fixes are frequent and steady enough to be used as they are."""
+    """Return whether the fixes are frequent and steady enough to be used as they are."""
     if readings.period_s > 2.1 * STEP_S or len(readings.time_s) < 10:
         return False
     time_s, velocity_mps = readings.chords(STEP_S)

@@ -19,7 +19,7 @@ _LONGEST_JUNCTION_LANE_M = 70.0
 
 @dataclass(frozen=True)
 class LaneShapes:
-    """Infers the links between lanes from their left and right boundaries."""
+    """Lanes' left and right boundaries, and the links that they imply."""
 
     left: Polylines
     right: Polylines
@@ -35,7 +35,7 @@ class LaneShapes:
 
     @cached_property
     def neighbors(self) -> dict[str, np.ndarray]:
-        """Return, for each side, the lane that shares the most of each lane's edge, or -1."""
+        """The lane that shares the most of each lane's edge, or -1, by side."""
         count = len(self.left)
         edges = self._edges
         tallies = []
@@ -72,7 +72,7 @@ class LaneShapes:
 
     @cached_property
     def _edges(self) -> np.ndarray:
-        """Return every left boundary, then every right one."""
+        """Every left boundary, then every right one."""
         return np.array([shapely.LineString(line) for line in (*self.left, *self.right)])
 
     @cached_property

@@ -1,10 +1,10 @@
-"""This module reads the columns of orientation: heading, pitch and roll, or a quaternion."""
+"""The columns of orientation: heading, pitch and roll, or a quaternion."""
 
 import numpy as np
 
 from drivecap.scene.geometry import euler_angles
 from drivecap.sources.conventions import QUATERNION
-from drivecap.sources.tabular.tables import Table
+from drivecap.sources.tabular.tables import CellTable
 
 ANGLES = ("heading", "pitch", "roll")
 ANGLE_COLUMNS = {
@@ -16,7 +16,7 @@ ANGLE_COLUMNS = {
 LARGEST_RAD = 5 * np.pi
 
 
-def read_angles(table: Table) -> np.ndarray:
+def read_angles(table: CellTable) -> np.ndarray:
     """Return (rows, 3) heading, pitch and roll in radians.
 
     An unknown heading is NaN, and an unknown pitch or roll is 0.
@@ -29,7 +29,7 @@ def read_angles(table: Table) -> np.ndarray:
     return angles_rad
 
 
-def read_quaternions(table: Table) -> np.ndarray:
+def read_quaternions(table: CellTable) -> np.ndarray:
     """Return (rows, 4) quaternions, which are NaN where unknown or all zero."""
     table.require(QUATERNION)
     quaternion = np.column_stack([table.numbers(name) for name in QUATERNION])
@@ -38,7 +38,7 @@ def read_quaternions(table: Table) -> np.ndarray:
     return np.where(norm[:, None] > 0, quaternion, np.nan)
 
 
-def _radians(table: Table, angle: str) -> np.ndarray:
+def _radians(table: CellTable, angle: str) -> np.ndarray:
     angle_rad = table.numbers(f"{angle}_rad")
     if table.scale(f"{angle}_rad") in (None, 1):
         problem = f"too large for radians; name the column {angle}_deg"

@@ -1,4 +1,4 @@
-"""This module reads a plain log's calibration table, and pairs its cameras with their footage."""
+"""A plain log's calibration table, and the pairing of its cameras with their footage."""
 
 import glob
 import logging
@@ -11,24 +11,23 @@ import numpy as np
 
 from drivecap.errors import InputError
 from drivecap.scene import FRONT_CAMERA, SE3, Camera, Footage
+from drivecap.scene.camera import LOOKING_AHEAD
 from drivecap.scene.geometry import euler_quaternion
 from drivecap.scene.scene import FRONT
 from drivecap.sources.conventions import INTRINSICS
-from drivecap.sources.decoding import cameras_of_log_video, is_video
+from drivecap.sources.decoding.cameras import cameras_of_log_video
 from drivecap.sources.decoding.images import PICTURE_SUFFIXES
+from drivecap.sources.decoding.recognition import is_video
 from drivecap.sources.decoding.sequences import HOW_TO_TIME_PICTURES, have_one_size
 from drivecap.sources.limits import MAX_LOG_DURATION_S
 from drivecap.sources.plain.angles import ANGLE_COLUMNS, read_angles, read_quaternions
 from drivecap.sources.plain.columns import POSITION_COLUMNS
 from drivecap.sources.plain.pictures import PictureFolder, picture_folders
 from drivecap.sources.tabular.headers import snake_case
-from drivecap.sources.tabular.tables import Table, read_table
+from drivecap.sources.tabular.tables import CellTable, read_table
 from drivecap.sources.tabular.times import Calendar
 
 _log = logging.getLogger(__name__)
-
-# How a level camera that looks straight ahead sits in the ego frame.
-LOOKING_AHEAD = FRONT_CAMERA.ego_SE3_camera.rotation
 
 _COLUMNS = {
     "camera": ("sensor_name", "camera_name", "name"),
@@ -137,7 +136,7 @@ def picture_patterns(names: Collection[str], cameras: Sequence[str]) -> list[str
     return [*inside, "*times*.txt", "*times*.csv"] if wanted else []
 
 
-def _rates_hz(table: Table) -> dict[str, float]:
+def _rates_hz(table: CellTable) -> dict[str, float]:
     rates_hz = table.numbers("rate_hz")
     if "rate_hz" in table:
         table.refuse((rates_hz <= 0) | (rates_hz > 1000), "rate_hz", "but must be the pictures a second")
@@ -168,7 +167,7 @@ def _looks_ahead(camera: Camera) -> bool:
     return bool(camera.ego_SE3_camera.rotation[0, 2] > 0.9)
 
 
-def _cameras(table: Table) -> list[Camera]:
+def _cameras(table: CellTable) -> list[Camera]:
     table.require(INTRINSICS[:3])
     width, height, fx, fy, cx, cy = map(table.numbers, INTRINSICS)
     fy = np.where(np.isnan(fy), fx, fy)

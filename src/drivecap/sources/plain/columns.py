@@ -1,4 +1,4 @@
-"""This module names the columns of a plain log's tables, and reads those that several tables share."""
+"""The names of the columns of a plain log's tables, and the reading of those that several share."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,7 +9,7 @@ import numpy as np
 from drivecap.sources.conventions import SIZE
 from drivecap.sources.plain.angles import ANGLE_COLUMNS
 from drivecap.sources.tabular.headers import Columns
-from drivecap.sources.tabular.tables import Table, read_batches
+from drivecap.sources.tabular.tables import CellTable, read_batches
 from drivecap.sources.tabular.times import Calendar
 
 POSITION_COLUMNS = {
@@ -48,7 +48,7 @@ def columns_for(place: str) -> Columns:
     return {**TIME_COLUMN, **PLACES[place], **ANGLE_COLUMNS, **rest}
 
 
-def timed_batches(path: Path, columns: Columns, calendar: Calendar) -> Iterator[tuple[Table, np.ndarray]]:
+def timed_batches(path: Path, columns: Columns, calendar: Calendar) -> Iterator[tuple[CellTable, np.ndarray]]:
     """Yield the batches of a table with their times in seconds, and drop the rows that have no time."""
     untimed = None
     has_times = False
@@ -66,7 +66,7 @@ def timed_batches(path: Path, columns: Columns, calendar: Calendar) -> Iterator[
         untimed.refuse(np.ones(len(untimed), bool), "time_s", "and no row has a time")
 
 
-def read_positions(table: Table, place: str) -> np.ndarray:
+def read_positions(table: CellTable, place: str) -> np.ndarray:
     """Return (rows, 3) the two coordinates of this key of `PLACES`, and the height. Unknown ones are NaN."""
     pair = list(PLACES[place])[:2]
     table.require(pair)

@@ -1,4 +1,4 @@
-"""This module decides how headings beside latitude and longitude are counted.
+"""The convention by which headings beside latitude and longitude are counted.
 
 Receivers count clockwise from north, and robots counterclockwise from east. Both call it heading, so the
 direction of travel must tell.
@@ -13,7 +13,7 @@ from drivecap.errors import InputError
 from drivecap.scene.geometry import wrap_angle
 from drivecap.sources.plain.angles import LARGEST_RAD, read_angles
 from drivecap.sources.tabular.headers import name_key
-from drivecap.sources.tabular.tables import Table
+from drivecap.sources.tabular.tables import CellTable
 
 _DEGREE_RAD = np.pi / 180
 _FEWEST_ROWS = 3
@@ -24,7 +24,7 @@ _SAME_RAD = 5 * _DEGREE_RAD
 
 @dataclass(frozen=True)
 class Convention:
-    """Says how a column of headings is counted."""
+    """The way in which a column of headings is counted."""
 
     is_compass: bool  # clockwise from north, rather than counterclockwise from east
     unit_rad: float
@@ -37,7 +37,7 @@ class Convention:
 
 @dataclass(frozen=True)
 class HeadingColumn:
-    """Says what the header of a table's headings leaves open."""
+    """A column of headings, and the conventions that its header leaves open."""
 
     path: Path
     header: str
@@ -82,7 +82,7 @@ class HeadingColumn:
         )
 
 
-def read_headings(table: Table) -> tuple[np.ndarray, HeadingColumn]:
+def read_headings(table: CellTable) -> tuple[np.ndarray, HeadingColumn]:
     """Return the headings beside latitudes and longitudes as they are written, or NaN for none."""
     if "qw" in table:
         from_east = Convention(False, 1.0)

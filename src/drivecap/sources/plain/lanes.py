@@ -1,4 +1,4 @@
-"""This module reads a plain log's map: GeoJSON in meters, or in degrees if the poses are GPS fixes."""
+"""A plain log's map: GeoJSON in meters, or in degrees if the poses are GPS fixes."""
 
 import json
 import re
@@ -219,7 +219,7 @@ def _lane_graph(
     shapes = LaneShapes(left, right)
 
     def linked(lane: _Lane, key: str) -> list[int]:
-        """A map that was cut from a larger one links to lanes that it does not hold."""
+        """Return the rows of the lanes that a property names. A map that was cut may lack some."""
         value = lane.properties.get(key)
         names = value if isinstance(value, list) else re.split(r"[,;]", _text(value))
         return [row[name] for name in map(_text, names) if name in row]

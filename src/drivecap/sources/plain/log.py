@@ -1,8 +1,7 @@
-"""This module reads a plain log: a folder of poses and, if wished, tracks, lanes, calibration and video."""
+"""A plain log: a folder of poses and, if wished, tracks, lanes, calibration and video."""
 
 import glob
 from collections.abc import Collection, Sequence
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,10 +10,10 @@ import shapely
 
 from drivecap.errors import InputError
 from drivecap.scene import Scene, Tracks
-from drivecap.scene.tracks import clock
-from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M, SYNTHETIC_MARK, tracks_are_late
-from drivecap.sources.decoding import is_video
+from drivecap.sources.conventions import SYNTHETIC_MARK, tracks_are_late
+from drivecap.sources.decoding.recognition import is_video
 from drivecap.sources.limits import check_duration, check_pose_rate
+from drivecap.sources.parts.tracks import ego_track
 from drivecap.sources.plain.cameras import picture_files, picture_patterns, read_cameras
 from drivecap.sources.plain.columns import ANY_PLACE, PLACES, TIME_COLUMN
 from drivecap.sources.plain.lanes import read_lanes
@@ -33,7 +32,7 @@ _FARTHEST_FROM_EGO_M = 500
 
 
 class PlainLogReader(Reader):
-    """Reads the folder of one plain log."""
+    """The reader of the folder of one plain log."""
 
     name = "plain"
 
@@ -47,7 +46,35 @@ class PlainLogReader(Reader):
 
     def read(self, path: Path, member: str, log_id: str) -> Scene:
         """Read the log. Its time 0 is the first pose, or the first track row unless that is much later."""
-        return _read_log(path, log_id)
+        names = sorted(file.name for file in path.iterdir())
+        poses_path, tracks_path, calibration_path, lanes_path = (
+            _only(path, _named(names, part)) for part in _SUFFIXES
+        )
+        if poses_path is None:
+            raise InputError("it has tracks but no poses.csv or poses.parquet")
+        pose_place, track_place = _places(poses_path, tracks_path)
+        calendar = Calendar()
+        pose_rows = PoseRows.read(poses_path, pose_place, calendar)
+        first_pose_s = float(pose_rows.time_s.min())
+        track_rows = TrackRows(tracks_path, track_place) if tracks_path else None
+        if track_rows:
+            track_rows.read(calendar, pose_rows.projection)
+        scene = _moving_scene(log_id, pose_rows, track_rows)
+        assert scene.ego is not None
+
+        lanes = None
+        if lanes_path and (
+            lanes := read_lanes(lanes_path, scene.ego.center_m[0, :, :2], pose_rows.projection)
+        ):
+            _check_frame(lanes_path, lanes.left.points_m, scene.ego)
+        videos = [path / name for name in names if is_video(name)]
+        folders = list(picture_folders(path))
+        cameras, footage = read_cameras(
+            calibration_path, videos, folders, first_pose_s, scene.clock_start_s, scene.duration_s, calendar
+        )
+        return replace(
+            scene, lanes=lanes, cameras=cameras, footage=footage, synthetic=SYNTHETIC_MARK in names
+        )
 
     def files(self, path: Path, member: str) -> list[Path]:
         """Return the log's tables, map, videos and timed pictures."""
@@ -71,36 +98,6 @@ class PlainLogReader(Reader):
 
 def _used(names: Collection[str]) -> list[str]:
     return [*(name for part in _SUFFIXES for name in _named(names, part)), *filter(is_video, names)]
-
-
-def _read_log(folder: Path, log_id: str) -> Scene:
-    names = sorted(path.name for path in folder.iterdir())
-    poses_path, tracks_path, calibration_path, lanes_path = (
-        _only(folder, _named(names, part)) for part in _SUFFIXES
-    )
-    if poses_path is None:
-        raise InputError("it has tracks but no poses.csv or poses.parquet")
-    pose_place, track_place = _places(poses_path, tracks_path)
-    calendar = Calendar()
-    pose_rows = PoseRows.read(poses_path, pose_place, calendar)
-    first_pose_s = float(pose_rows.time_s.min())
-    if tracks_path is None:
-        scene = _moving_scene(log_id, pose_rows, None)
-    else:
-        with closing(TrackRows(tracks_path, track_place)) as track_rows:
-            track_rows.read(calendar, pose_rows.projection)
-            scene = _moving_scene(log_id, pose_rows, track_rows)
-    assert scene.ego is not None
-
-    lanes = None
-    if lanes_path and (lanes := read_lanes(lanes_path, scene.ego.center_m[0, :, :2], pose_rows.projection)):
-        _check_frame(lanes_path, lanes.left.points_m, scene.ego)
-    videos = [folder / name for name in names if is_video(name)]
-    folders = list(picture_folders(folder))
-    cameras, footage = read_cameras(
-        calibration_path, videos, folders, first_pose_s, scene.clock_start_s, scene.duration_s, calendar
-    )
-    return replace(scene, lanes=lanes, cameras=cameras, footage=footage, synthetic=SYNTHETIC_MARK in names)
 
 
 def _places(poses_path: Path, tracks_path: Path | None) -> tuple[str, str]:
@@ -147,7 +144,7 @@ def _moving_scene(log_id: str, pose_rows: PoseRows, track_rows: TrackRows | None
     duration_s = check_duration(round(last_pose_s - zero_s, 6))
     motion = pose_rows.motion(zero_s)
     check_pose_rate(duration_s, len(pose_rows.time_s))
-    ego = Tracks.of_ego(motion.poses, clock(duration_s), CENTER_AHEAD_OF_AXLE_M, motion.max_gap_s)
+    ego = ego_track(motion.poses, duration_s, motion.max_gap_s)
     tracks = None
     if track_rows is not None:
         builder = TrackBuilder(track_rows, zero_s, motion, ego)

@@ -1,15 +1,21 @@
-"""This module adds what bare or sparse samples leave out: headings, and the path between them."""
+"""Samples of poses or tracks: their checks, and the headings and the path that sparse ones leave out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from drivecap.errors import InputError
 from drivecap.scene import STEP_S
 from drivecap.scene.geometry import wrap_angle
 
+FASTEST_MPS = 120.0
+_SAME_PLACE_M = 0.25
+# Milliseconds that are read as seconds give rows at least this far apart, and a thousandth of the speed.
+_SHORTEST_STEP_MS = 5.0
 _MIN_BRIDGED_GAP_S = 1.05
 # A heading is read from this much time either side, if the movement in it rises above position noise.
 _HEADING_WINDOW_S = 0.4
@@ -18,7 +24,7 @@ _MIN_TRAVEL_M = 0.8
 
 @dataclass(frozen=True)
 class Samples:
-    """Holds N samples that are sorted by track, then by strictly rising time."""
+    """N samples that are sorted by track, then by strictly rising time."""
 
     track: np.ndarray  # (N,)
     time_s: np.ndarray  # (N,)
@@ -31,7 +37,7 @@ class Samples:
 
     @cached_property
     def period_s(self) -> float:
-        """Return the median time between two samples of a track."""
+        """The median time between two samples of a track."""
         if self.table_period_s is not None:
             return self.table_period_s
         steps_s = np.diff(self.time_s)[np.diff(self.track) == 0]
@@ -39,7 +45,7 @@ class Samples:
 
     @property
     def max_gap_s(self) -> float:
-        """Return the longest gap to bridge, which covers one dropped sample at any rate."""
+        """The longest gap to bridge, which covers one dropped sample at any rate."""
         return max(_MIN_BRIDGED_GAP_S, 2.2 * self.period_s)
 
     def faces_away_from_travel(self) -> bool:
@@ -47,10 +53,15 @@ class Samples:
 
         That is a sign of compass bearings, or of degrees given as radians.
         """
+        off_rad = np.abs(wrap_angle(self.course_rad(least_mps=5) - self.angles_rad[:, 0]))
+        off_rad = off_rad[~np.isnan(off_rad)]
+        return len(off_rad) >= 5 and bool(np.median(off_rad) > np.radians(30))
+
+    def course_rad(self, least_m: float = 0.0, least_mps: float = 0.0) -> np.ndarray:
+        """Return the (N,) direction of travel, which is NaN unless it goes further or faster than this."""
         travel_m, elapsed_s = self.travel
-        fast = (np.hypot(*travel_m.T) > 5 * elapsed_s) & ~np.isnan(self.angles_rad[:, 0])
-        off_rad = wrap_angle(np.arctan2(travel_m[fast, 1], travel_m[fast, 0]) - self.angles_rad[fast, 0])
-        return fast.sum() >= 5 and bool(np.median(np.abs(off_rad)) > np.radians(30))
+        moves = np.hypot(*travel_m.T) > least_m + least_mps * elapsed_s
+        return np.where(moves, np.arctan2(travel_m[:, 1], travel_m[:, 0]), np.nan)
 
     def with_headings(self, fallback_rad: np.ndarray) -> "Samples":
         """Fill in unknown headings from the direction of travel, and keep them through a stop.
@@ -60,10 +71,7 @@ class Samples:
         unknown = np.isnan(self.angles_rad[:, 0])
         if not unknown.any():
             return self
-        travel_m, _ = self.travel
-        moving = np.hypot(*travel_m.T) > _MIN_TRAVEL_M
-        travel_rad = np.where(moving, np.arctan2(travel_m[:, 1], travel_m[:, 0]), np.nan)
-        heading_rad = pd.Series(np.where(unknown, travel_rad, self.angles_rad[:, 0]))
+        heading_rad = pd.Series(np.where(unknown, self.course_rad(_MIN_TRAVEL_M), self.angles_rad[:, 0]))
         heading_rad = heading_rad.groupby(self.track).ffill().groupby(self.track).bfill()
         heading_rad = np.where(heading_rad.isna(), fallback_rad, heading_rad)
         return replace(self, angles_rad=np.column_stack([heading_rad, self.angles_rad[:, 1:]]))
@@ -121,7 +129,7 @@ class Samples:
 
     @cached_property
     def travel(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the (N, 2) ground covered around each sample, and the (N,) time that it took."""
+        """The (N, 2) ground covered around each sample, and the (N,) time that it took."""
         rows = np.arange(len(self))
         run = np.cumsum(~np.roll(self._joined(), 1))
         reach = max(1, round(_HEADING_WINDOW_S / max(self.period_s, 1e-3)))
@@ -129,3 +137,53 @@ class Samples:
         after = np.minimum(rows + reach, np.searchsorted(run, run, side="right") - 1)
         travel_m = self.position_m[after, :2] - self.position_m[before, :2]
         return travel_m, self.time_s[after] - self.time_s[before]
+
+
+def ordered_rows(
+    track: np.ndarray,
+    time_s: np.ndarray,
+    position_m: np.ndarray,
+    line: np.ndarray,
+    refuse_line: Callable[[int, str, str], None],
+) -> np.ndarray:
+    """Return the rows that have a position, by track and then time, with each track and time once.
+
+    `refuse_line` is called with a line, a column and the problem if one road user is in two places at once.
+    """
+    order = np.lexsort((position_m[:, 1], position_m[:, 0], time_s, track))
+    order = order[np.isfinite(position_m[order]).all(axis=1)]
+    repeats = np.zeros(len(order), bool)
+    repeats[1:] = (np.diff(track[order]) == 0) & (np.diff(time_s[order]) == 0)
+    moved_m = np.linalg.norm(np.diff(position_m[order, :2], axis=0, prepend=0), axis=1)
+    if len(elsewhere := order[repeats & (moved_m > _SAME_PLACE_M)]):
+        refuse_line(
+            int(line[elsewhere].min()),
+            "time_s",
+            "and another row puts the same road user elsewhere at that time; if a spreadsheet rounded the "
+            "times, export them again as seconds from the start of the log",
+        )
+    return order[~repeats]
+
+
+def check_motion(path: Path, samples: Samples) -> None:
+    """Refuse samples whose speeds or headings show that a unit or a convention was mistaken."""
+    travel_m, elapsed_s = samples.travel
+    distance_m = np.hypot(*travel_m.T)
+    moves = distance_m > 1
+    if moves.sum() >= 5:
+        usual_mps = np.median(distance_m[moves] / elapsed_s[moves])
+        if usual_mps > FASTEST_MPS:
+            raise InputError(
+                f"the positions in {path.name} move at {usual_mps:,.0f} m/s, which no road user does; give "
+                "meters and seconds, or state the units in the headers, as in x_mm or time_min"
+            )
+        if samples.period_s >= _SHORTEST_STEP_MS and usual_mps < FASTEST_MPS / 1000:
+            raise InputError(
+                f"the times in {path.name} are {samples.period_s:,.0f} s apart, and nothing moves at over "
+                "a crawl; check their unit, and state it in the header, as in time_ms"
+            )
+    if samples.faces_away_from_travel():
+        raise InputError(
+            f"the headings in {path.name} do not follow the direction of travel; count them "
+            "counterclockwise from the x axis, as heading_rad or heading_deg, or leave the column out"
+        )

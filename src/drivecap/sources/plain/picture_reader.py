@@ -6,8 +6,9 @@ from pathlib import Path
 from drivecap.errors import InputError
 from drivecap.scene import Scene
 from drivecap.scene.scene import FRONT
-from drivecap.sources.decoding import find_gaps, is_video, report_gaps
+from drivecap.sources.decoding.recognition import is_video
 from drivecap.sources.decoding.sequences import HOW_TO_TIME_PICTURES, numbered_pictures, times_in_names
+from drivecap.sources.decoding.timing import find_gaps, report_gaps
 from drivecap.sources.limits import check_video_length
 from drivecap.sources.plain.cameras import read_rates
 from drivecap.sources.plain.pictures import PictureFolder, picture_folders, times_file_among, usual_step_s
@@ -16,7 +17,7 @@ from drivecap.sources.tabular.tables import TABLE_SUFFIXES
 
 
 class PictureFolderReader(Reader):
-    """Reads a folder of one camera's numbered pictures."""
+    """The reader of a folder of one camera's numbered pictures."""
 
     name = "pictures"
     is_video = True

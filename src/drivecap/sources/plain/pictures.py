@@ -26,7 +26,7 @@ _SHORTEST_REACH_S = 0.26
 
 @dataclass(frozen=True)
 class PictureFolder:
-    """Describes the numbered pictures in one folder."""
+    """The numbered pictures in one folder."""
 
     path: Path
     name: str  # what its camera is called, as the user typed it
@@ -35,7 +35,7 @@ class PictureFolder:
 
     @cached_property
     def has_own_times(self) -> bool:
-        """Return whether a file or the pictures' names give the times, so that no rate is needed."""
+        """Whether a file or the pictures' names give the times, so that no rate is needed."""
         return self.times_file is not None or times_in_names(self.pictures) is not None
 
     def files(self) -> list[Path]:

@@ -1,4 +1,4 @@
-"""This module reads a plain log's table of poses, in meters or as GPS fixes."""
+"""A plain log's table of poses, in meters or as GPS fixes."""
 
 import logging
 from dataclasses import dataclass, replace
@@ -21,10 +21,9 @@ from drivecap.sources.parts.gps import (
     poses_from_positions,
 )
 from drivecap.sources.plain.angles import read_angles
-from drivecap.sources.plain.checks import FASTEST_MPS, check_motion, ordered_rows
 from drivecap.sources.plain.columns import columns_for, read_positions, refuse_line, timed_batches
 from drivecap.sources.plain.compass import Convention, HeadingColumn, read_headings
-from drivecap.sources.plain.motion import Samples
+from drivecap.sources.plain.motion import FASTEST_MPS, Samples, check_motion, ordered_rows
 from drivecap.sources.tabular.headers import Columns
 from drivecap.sources.tabular.times import Calendar
 
@@ -34,12 +33,12 @@ _SPEED_COLUMN = {"speed_mps": ("ground_speed", "gps_speed", "sog", "velocity")}
 _STEEPEST_RAD = np.pi / 4
 _SHORTEST_JUMP_M = 30
 # Above this speed, a car's direction of travel is its heading, even by a poor receiver.
-_DRIVING_MPS = 3.0
+DRIVING_MPS = 3.0
 
 
 @dataclass(frozen=True)
 class EgoMotion:
-    """Holds the recording car's poses on the scene's clock, and what their table has shown."""
+    """The recording car's poses on the scene's clock, and what their table has shown."""
 
     poses: Poses  # of the rear axle
     max_gap_s: float  # the longest gap between poses that can be bridged
@@ -48,7 +47,7 @@ class EgoMotion:
 
 @dataclass(frozen=True)
 class PoseRows:
-    """Holds the N rows of a table of poses that have a time, as numbers and in the file's order."""
+    """The N rows of a table of poses that have a time, as numbers and in the file's order."""
 
     path: Path
     place: str  # the key of `PLACES` by which the table gives positions
@@ -82,7 +81,7 @@ class PoseRows:
 
     @cached_property
     def projection(self) -> Projection | None:
-        """Return the projection that the whole log shares, or None if its positions are meters."""
+        """The projection that the whole log shares, or None if its positions are meters."""
         if self.place != "latitude_deg":
             return None
         return Projection.around(*self.positions[np.argsort(self.time_s), :2].T)
@@ -129,7 +128,7 @@ class PoseRows:
         before_m, after_m = (
             poses.at(time_s + shift_s).translation_m[:, :2] @ (1, 1j) for shift_s in (-0.5, 0.5)
         )
-        is_driving = np.abs(after_m - before_m) > _DRIVING_MPS
+        is_driving = np.abs(after_m - before_m) > DRIVING_MPS
         travel_rad = np.where(is_driving, np.angle(after_m - before_m), np.nan)
         north_rad = projection.heading_rad(latitude_deg, longitude_deg, np.zeros(len(rows)))
         convention = self.heading_column.decide(headings, north_rad, travel_rad)

@@ -1,4 +1,4 @@
-"""This module turns the rows of a plain log's table of tracks into `Tracks`, a group of tracks at a time."""
+"""`Tracks` from the rows of a plain log's table, built a group of tracks at a time."""
 
 import logging
 from dataclasses import replace
@@ -10,24 +10,23 @@ from scipy.spatial import KDTree
 from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.scene import EGO, STEP_S, Tracks, TrackSamples
-from drivecap.scene.tracks import EGO_SIZE_M, MAX_GAP_S, ROAD_USERS, typical_size_m
+from drivecap.scene.tracks import EGO_SIZE_M, MAX_GAP_S, ROAD_USERS
 from drivecap.sources.parts.categories import KNOWN_CATEGORIES, category_of, commonest
-from drivecap.sources.plain.checks import check_motion, ordered_rows
+from drivecap.sources.parts.tracks import sizes_or_typical_m
 from drivecap.sources.plain.compass import Convention
-from drivecap.sources.plain.motion import Samples
-from drivecap.sources.plain.poses import EgoMotion
+from drivecap.sources.plain.motion import Samples, check_motion, ordered_rows
+from drivecap.sources.plain.poses import DRIVING_MPS, EgoMotion
 from drivecap.sources.plain.track_rows import TrackRows
 
 _log = logging.getLogger(__name__)
 
 _TRAVEL_M = 10
-_DRIVING_MPS = 3.0
 _SAMPLES_PER_PART = 300_000
 _CAR_LENGTHS_M = (1.0, 12.0)
 
 
 class TrackBuilder:
-    """Places the other road users in the city frame, on the ego's clock, and checks that they make sense."""
+    """A builder of checked tracks in the city frame, on the ego's clock."""
 
     def __init__(self, rows: TrackRows, zero_s: float, motion: EgoMotion, ego: Tracks) -> None:
         self._rows = rows
@@ -53,7 +52,7 @@ class TrackBuilder:
 
     def build(self) -> Tracks:
         """Return the tracks, or raise an `InputError` that says what is wrong with their table."""
-        for group in self._rows.stored.groups():
+        for group in self._rows.groups():
             self._add(group)
         if 0 < self._farthest_from_ego_m < 0.02:
             raise InputError(
@@ -79,7 +78,8 @@ class TrackBuilder:
         position_m[(self._is_ego | (self._categories == "EGO_VEHICLE"))[track]] = np.nan
         position_m[time_s > 2 * self._ego.time_s[-1] + 60] = np.nan  # long past the last pose
         if (unknown := np.isnan(position_m[:, 2])).any():
-            road_m = np.interp(time_s[unknown], self._motion.poses.time_s, self._road_m)
+            poses = self._motion.poses
+            road_m = np.interp(time_s[unknown], poses.time_s, poses.translation_m[:, 2])
             position_m[unknown, 2] = road_m + self._size_m[track[unknown], 2] / 2
 
         time_s = np.round(time_s, 6)
@@ -107,10 +107,6 @@ class TrackBuilder:
                 heading_rad=filled.angles_rad[:, 0],
             )
 
-    @property
-    def _road_m(self) -> np.ndarray:
-        return self._motion.poses.translation_m[:, 2]
-
     def _in_city(self, rows: np.ndarray, time_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's position and heading in the city frame."""
         poses = self._motion.poses
@@ -133,9 +129,8 @@ class TrackBuilder:
         numbers, track = np.unique(rows["track"], return_inverse=True)
         self._first_line[numbers] = pd.Series(rows["line"]).groupby(track).min()
         places_m = pd.DataFrame(position_m[:, :2]).groupby(track)
-        self._travels[numbers] = travels = (places_m.max() - places_m.min()).max(
-            axis=1
-        ).to_numpy() > _TRAVEL_M
+        travels = (places_m.max() - places_m.min()).max(axis=1).to_numpy() > _TRAVEL_M
+        self._travels[numbers] = travels
         self._name[numbers] = commonest(track, rows["category"], self._names)
         names, name = np.unique(self._names[self._name[numbers]], return_inverse=True)
         has_names = any(self._names)
@@ -147,8 +142,7 @@ class TrackBuilder:
 
         sizes_m = pd.DataFrame(rows["size_m"])
         stated_m = sizes_m.where(sizes_m > 0).groupby(track).median().to_numpy()
-        typical_m = np.array([typical_size_m(category) for category in categories])
-        self._size_m[numbers] = np.where(np.isnan(stated_m), typical_m, stated_m)
+        self._size_m[numbers] = sizes_or_typical_m(categories, stated_m)
 
     def _from_the_x_axis(self, samples: Samples, north_rad: np.ndarray) -> Samples:
         """Turn headings that were given beside latitude and longitude into angles in the city frame."""
@@ -156,9 +150,7 @@ class TrackBuilder:
         headings = samples.angles_rad[:, 0]
         if column is None or np.isnan(headings).all():
             return samples
-        travel_m, elapsed_s = samples.travel
-        is_driving = np.hypot(*travel_m.T) > _DRIVING_MPS * elapsed_s
-        travel_rad = np.where(is_driving, np.arctan2(travel_m[:, 1], travel_m[:, 0]), np.nan)
+        travel_rad = samples.course_rad(least_mps=DRIVING_MPS)
         self._convention = column.decide(
             headings, north_rad, travel_rad, self._convention or self._motion.convention
         )

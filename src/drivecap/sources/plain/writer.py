@@ -1,4 +1,4 @@
-"""This module writes any log as a plain log, which makes a template for one's own."""
+"""The writer of any log as a plain log, which makes a template for one's own."""
 
 import json
 from collections import defaultdict
@@ -12,10 +12,10 @@ import pandas as pd
 from drivecap.errors import InputError
 from drivecap.files import atomic, write_json, write_text
 from drivecap.scene import Camera, LaneGraph, Poses, Scene, Tracks
+from drivecap.scene.camera import LOOKING_AHEAD
 from drivecap.scene.geometry import matrix_euler_angles
 from drivecap.sources.conventions import INTRINSICS, SYNTHETIC_MARK
 from drivecap.sources.plain.angles import ANGLES
-from drivecap.sources.plain.cameras import LOOKING_AHEAD
 from drivecap.sources.plain.columns import POSITION_COLUMNS
 from drivecap.tables import write_parquet_parts
 

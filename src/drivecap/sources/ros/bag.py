@@ -32,7 +32,7 @@ _CAUSES = {
 
 @dataclass(frozen=True)
 class Clock:
-    """Relates the scene's time to the stamps in messages, and to the times at which they were recorded.
+    """The relation of the scene's time to the stamps in messages, and to their times of recording.
 
     The last two run apart in a simulation or a replay.
     """
@@ -54,7 +54,7 @@ class Clock:
 
     @property
     def duration_s(self) -> float:
-        """Return the scene's time at the last stamp."""
+        """The scene's time at the last stamp."""
         return float(self.time_s[-1])
 
     def recorded_ns(self, time_s: float) -> int:

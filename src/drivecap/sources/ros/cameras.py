@@ -8,10 +8,11 @@ import numpy as np
 
 from drivecap.errors import InputError
 from drivecap.scene import SE3, Camera, Footage
+from drivecap.scene.camera import LOOKING_AHEAD
 from drivecap.scene.scene import FRONT
 from drivecap.sources.decoding.images import MAX_OFFSET_S
 from drivecap.sources.ros.bag import Bag, Clock, chosen_topic, stamp_of_ns, tie
-from drivecap.sources.ros.ego import Ego
+from drivecap.sources.ros.ego import EgoPoses
 from drivecap.sources.ros.frames import Frames, frame_name
 from drivecap.sources.ros.pictures import TopicFootage, encoding_of, is_decodable
 
@@ -21,8 +22,6 @@ _IMAGES = ("sensor_msgs/msg/CompressedImage", "sensor_msgs/msg/Image")
 _PARAMETER = "ros.camera_topic"
 _ROLE = "the front camera's pictures"
 _AHEAD_DEG = 25
-# This takes points from an optical frame, whose z points forward, to one whose x does.
-_BODY_SE3_OPTICAL = SE3(np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]]), np.zeros(3))
 
 
 def camera_topics(bag: Bag) -> dict[str, str]:
@@ -42,7 +41,7 @@ def camera_topics(bag: Bag) -> dict[str, str]:
 
 
 def read_cameras(
-    bag: Bag, topics: dict[str, str], clock: Clock, frames: Frames, ego: Ego | None, wanted: str | None
+    bag: Bag, topics: dict[str, str], clock: Clock, frames: Frames, ego: EgoPoses | None, wanted: str | None
 ) -> tuple[dict[str, Camera], dict[str, Footage]]:
     """Return the calibration and the footage by camera name. A camera is named after its namespace."""
     front = None
@@ -90,7 +89,7 @@ def _looking_ahead(topics: list[str], cameras: dict[str, Camera]) -> list[str]:
     return [topic for topic in candidates if not re.search("left|right", topic.lower())] or candidates
 
 
-def _calibration(bag: Bag, topic: str, frames: Frames, ego: Ego) -> Camera | None:
+def _calibration(bag: Bag, topic: str, frames: Frames, ego: EgoPoses) -> Camera | None:
     """Return a camera's calibration, or None if its CameraInfo or its place on the car is missing."""
     frame = frame_name(bag.first(topic).header.frame_id)
     infos = bag.topics("sensor_msgs/msg/CameraInfo")
@@ -111,7 +110,7 @@ def _calibration(bag: Bag, topic: str, frames: Frames, ego: Ego) -> Camera | Non
         return None
     if mount.rotation[2, 2] > 0.9:
         # No driving camera looks straight up, so this is the camera's body and not its optical frame.
-        mount = mount.compose(_BODY_SE3_OPTICAL)
+        mount = mount.compose(SE3(LOOKING_AHEAD, np.zeros(3)))
     if matrix.shape[1] == 4:
         # A stereo pair's second camera states its offset from the first one's frame here.
         offset_m = -np.linalg.solve(matrix[:, :3], matrix[:, 3])
@@ -119,5 +118,4 @@ def _calibration(bag: Bag, topic: str, frames: Frames, ego: Ego) -> Camera | Non
             each != found[0] and bag.first(each).header.frame_id == info.header.frame_id for each in infos
         )
         mount = mount.compose(SE3(np.eye(3), offset_m * is_shared))
-    fx_px, fy_px, cx_px, cy_px = matrix[[0, 1, 0, 1], [0, 1, 2, 2]].tolist()
-    return Camera(int(info.width), int(info.height), fx_px, fy_px, cx_px, cy_px, mount)
+    return Camera.from_matrix((info.width, info.height), matrix, mount)

@@ -24,8 +24,8 @@ _SPARSE_S = 0.25
 
 
 @dataclass(frozen=True)
-class Ego:
-    """Holds the poses of the car's frame in the frame that serves as the scene's city frame."""
+class EgoPoses:
+    """The poses of the car's frame in the frame that serves as the scene's city frame."""
 
     poses: Poses
     clock: Clock
@@ -44,7 +44,7 @@ class Ego:
         return self.poses.at(time_s).compose(ego_SE3_frame) if ego_SE3_frame else None
 
 
-def read_ego(bag: Bag, frames: Frames, settings: RosSettings) -> Ego | None:
+def read_ego(bag: Bag, frames: Frames, settings: RosSettings) -> EgoPoses | None:
     """Return the ego from the best kind of topic that the bag has, or None if it has none."""
     odometry = bag.topics(_ODOMETRY)
     moving = frames.moving_topics
@@ -86,7 +86,7 @@ def _world_above(frames: Frames, frame: str) -> str | None:
     return None if is_body or frames.are_fixed(frame, world) else world
 
 
-def _from_transforms(topic: str, frames: Frames, frame: str) -> Ego:
+def _from_transforms(topic: str, frames: Frames, frame: str) -> EgoPoses:
     world = _world_above(frames, frame)
     if world is None:
         raise InputError(f"{topic} does not move the frame {frame}; name the car's frame as ros.ego_frame")
@@ -97,10 +97,10 @@ def _from_transforms(topic: str, frames: Frames, frame: str) -> Ego:
     time_s = series.poses(clock.zero_ns).time_s
     world_SE3_ego = frames.lookup(world, frame, time_s, clock.zero_ns)
     assert world_SE3_ego is not None
-    return Ego(_completed(_as_poses(time_s, world_SE3_ego)), clock, frame, world)
+    return EgoPoses(_completed(_as_poses(time_s, world_SE3_ego)), clock, frame, world)
 
 
-def _from_odometry(bag: Bag, topic: str, frames: Frames, stated_frame: str | None) -> Ego:
+def _from_odometry(bag: Bag, topic: str, frames: Frames, stated_frame: str | None) -> EgoPoses:
     series = PoseSeries()
     fastest_mps = 0.0
     for recorded_ns, message in bag.messages(topic):
@@ -123,10 +123,10 @@ def _from_odometry(bag: Bag, topic: str, frames: Frames, stated_frame: str | Non
     if frame != base and (frame_SE3_base := frames.lookup(frame, base, 0.0, clock.zero_ns)):
         poses = _as_poses(poses.time_s, poses.at(poses.time_s).compose(frame_SE3_base))
         frame = base
-    return Ego(_completed(poses), clock, frame, frame_name(first.header.frame_id))
+    return EgoPoses(_completed(poses), clock, frame, frame_name(first.header.frame_id))
 
 
-def _from_fixes(bag: Bag, topic: str, frame: str) -> Ego:
+def _from_fixes(bag: Bag, topic: str, frame: str) -> EgoPoses:
     stamps_ns = array("q")
     recordings_ns = array("q")
     degrees = array("d")
@@ -139,7 +139,7 @@ def _from_fixes(bag: Bag, topic: str, frame: str) -> Ego:
         raise InputError(f"{topic} never has a fix")
     clock = Clock.of(topic, stamps_ns, recordings_ns)
     time_s = (np.array(stamps_ns) - clock.zero_ns) / 1e9
-    return Ego(poses_from_fixes(Fixes(time_s, latitude_deg, longitude_deg)), clock, frame, None)
+    return EgoPoses(poses_from_fixes(Fixes(time_s, latitude_deg, longitude_deg)), clock, frame, None)
 
 
 def _as_poses(time_s: np.ndarray, transforms: SE3) -> Poses:

@@ -27,7 +27,7 @@ def pose_values(position: Any, orientation: Any) -> tuple[float, ...]:
 
 
 class PoseSeries:
-    """Collects the poses of one frame in another, in little memory."""
+    """The poses of one frame in another, collected in little memory."""
 
     def __init__(self) -> None:
         self.stamp_ns = array("q")
@@ -52,7 +52,7 @@ class PoseSeries:
 
 
 class Frames:
-    """Looks up transforms between frames. The moving ones are read only if the static ones do not do."""
+    """The transforms between frames. The moving ones are read only if the static ones do not do."""
 
     def __init__(self, bag: Bag) -> None:
         self._bag = bag
@@ -63,7 +63,7 @@ class Frames:
 
     @property
     def children(self) -> list[str]:
-        """Return every frame that has a parent."""
+        """Every frame that has a parent."""
         return sorted(self._all)
 
     def ancestors(self, frame: str) -> list[str]:
@@ -75,7 +75,7 @@ class Frames:
         return self._all[frame][1]
 
     def are_fixed(self, frame: str, other: str) -> bool:
-        """Tell whether static transforms alone connect two frames."""
+        """Return whether static transforms alone connect two frames."""
         return _ancestors(self._static, frame)[-1] == _ancestors(self._static, other)[-1]
 
     def lookup(self, target: str, source: str, time_s: np.ndarray | float, zero_ns: int) -> SE3 | None:

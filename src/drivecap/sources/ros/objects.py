@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drivecap.scene import SE3, Tracks, TrackSamples
-from drivecap.scene.tracks import EGO, MAX_GAP_S, typical_size_m
+from drivecap.scene.tracks import EGO, MAX_GAP_S
 from drivecap.sources.parts.categories import KNOWN_CATEGORIES, category_of
+from drivecap.sources.parts.tracks import sizes_or_typical_m
 from drivecap.sources.ros.bag import Bag, chosen_topic, listed
-from drivecap.sources.ros.ego import Ego
+from drivecap.sources.ros.ego import EgoPoses
 from drivecap.sources.ros.frames import Frames, frame_name, pose_values
 
 _log = logging.getLogger(__name__)
@@ -42,7 +43,7 @@ class _Box(NamedTuple):
 
 
 def read_objects(
-    bag: Bag, frames: Frames, ego: Ego, ticks_s: np.ndarray, wanted: str | None
+    bag: Bag, frames: Frames, ego: EgoPoses, ticks_s: np.ndarray, wanted: str | None
 ) -> tuple[Tracks | None, float]:
     """Return the tracks, or None if they are unknown, and the time of the first message about them."""
     topic = _objects_topic(bag, wanted)
@@ -94,7 +95,7 @@ def read_objects(
         ticks_s,
         ids=np.array([f"{name} (object)" if name == EGO else name for name in samples.ids], dtype=object),
         categories=np.array(categories, dtype=object),
-        size_m=np.where(size_m > 0, size_m, np.reshape([*map(typical_size_m, categories)], (-1, 3))),
+        size_m=sizes_or_typical_m(categories, size_m),
         max_gap_s=max(MAX_GAP_S, 2.2 * period_s),
     )
     return tracks, min(times_s) if min(times_s) > MAX_GAP_S else 0.0
@@ -118,7 +119,7 @@ def _objects_topic(bag: Bag, wanted: str | None) -> str | None:
 
 
 def _has_ids(bag: Bag, topic: str) -> bool:
-    """Tell whether the first detections on a topic have ids, and each its own."""
+    """Return whether the first detections on a topic have ids, and each its own."""
     for _, message in bag.messages(topic):
         if ids := [box.id for box in _boxes(message) if box.id]:
             return len(set(ids)) == len(ids)
@@ -127,7 +128,7 @@ def _has_ids(bag: Bag, topic: str) -> bool:
     return True
 
 
-def _has_pose(ego: Ego, time_s: float) -> bool:
+def _has_pose(ego: EgoPoses, time_s: float) -> bool:
     times_s = ego.poses.time_s
     after = int(np.searchsorted(times_s, time_s))
     if 0 < after < len(times_s):

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from drivecap.errors import InputError
+from drivecap.scene.camera import TimedPictures
 from drivecap.sources.decoding.images import read_photo
 from drivecap.sources.limits import check_picture_size
 from drivecap.sources.ros.bag import Bag, Clock, open_bag
@@ -48,7 +49,7 @@ def encoding_of(message: Any) -> str:
 
 
 def is_decodable(message: Any) -> bool:
-    """Tell whether an Image or CompressedImage is in an encoding that can be read."""
+    """Return whether an Image or CompressedImage is in an encoding that can be read."""
     if hasattr(message, "format"):
         return message.data[:4].tobytes().startswith((b"\xff\xd8", b"\x89PNG", b"RIFF", b"II*", b"MM\0"))
     return encoding_of(message) in _PIXEL_FORMATS
@@ -56,16 +57,14 @@ def is_decodable(message: Any) -> bool:
 
 @dataclass(frozen=True)
 class TopicFootage:
-    """Gives footage from an image topic. It holds two pictures at a time."""
+    """Footage from an image topic, with two pictures in memory at a time."""
 
     path: Path
     topic: str
     clock: Clock
     reach_s: float  # how far from a time its picture may be
 
-    def frames(
-        self, times_s: Sequence[float], longest_side_px: int
-    ) -> Iterator[tuple[float, Image.Image] | None]:
+    def frames(self, times_s: Sequence[float], longest_side_px: int) -> TimedPictures:
         """Yield the nearest picture and its time for each of the rising `times_s`, or None in a gap."""
         with open_bag(self.path) as bag:
             pictures: Iterator[tuple[float, Any]] | None = None
@@ -110,10 +109,7 @@ def _raw_picture(message: Any, name: str) -> Image.Image:
         raise InputError(f"{name} has too few bytes for {message.width} x {message.height} pixels.")
     frame = VideoFrame(message.width, message.height, pixel_format)
     (plane,) = frame.planes
-    rows = np.frombuffer(cast(bytes, plane), np.uint8)[: message.height * plane.line_size].reshape(
-        message.height, -1
-    )
-    rows[:, :row_bytes] = message.data[: message.height * message.step].reshape(message.height, -1)[
-        :, :row_bytes
-    ]
+    rows = np.frombuffer(cast(bytes, plane), np.uint8)[: message.height * plane.line_size]
+    sent = message.data[: message.height * message.step].reshape(message.height, -1)
+    rows.reshape(message.height, -1)[:, :row_bytes] = sent[:, :row_bytes]
     return Image.fromarray(frame.to_ndarray(format="rgb24"))

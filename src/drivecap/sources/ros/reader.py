@@ -1,13 +1,13 @@
 """Recognizing a bag, and putting its ego, objects and cameras together as a scene."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from drivecap.errors import InputError
-from drivecap.scene import Scene, Tracks
-from drivecap.scene.tracks import clock
-from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M
+from drivecap.scene import Scene
 from drivecap.sources.limits import check_duration
+from drivecap.sources.parts.tracks import ego_track
 from drivecap.sources.reader import Reader
 from drivecap.sources.ros.bag import open_bag
 from drivecap.sources.ros.cameras import camera_topics, read_cameras
@@ -21,7 +21,7 @@ _STORAGE_SUFFIXES = (".db3", ".mcap", ".db3.zstd", ".mcap.zstd")
 
 
 class BagReader(Reader):
-    """Reads a .bag, .db3 or .mcap file, or the folder of a ROS 2 bag."""
+    """The reader of a .bag, .db3 or .mcap file, or the folder of a ROS 2 bag."""
 
     name = "ros"
 
@@ -66,18 +66,9 @@ class BagReader(Reader):
             duration_s = check_duration(round(bag_clock.duration_s, 6))
             cameras, footage = read_cameras(bag, topics, bag_clock, frames, ego, self._settings.camera_topic)
             start_s = bag_clock.zero_ns / 1e9
+            scene = Scene(log_id, duration_s, cameras=cameras, footage=footage, clock_start_s=start_s)
             if ego is None:
-                return Scene(log_id, duration_s, footage=footage, clock_start_s=start_s)
-            ticks_s = clock(duration_s)
-            tracks, tracks_from_s = read_objects(bag, frames, ego, ticks_s, self._settings.objects_topic)
-        return Scene(
-            log_id,
-            duration_s,
-            ego.poses,
-            Tracks.of_ego(ego.poses, ticks_s, CENTER_AHEAD_OF_AXLE_M),
-            tracks,
-            cameras=cameras,
-            footage=footage,
-            clock_start_s=start_s,
-            tracks_from_s=tracks_from_s,
-        )
+                return scene
+            track = ego_track(ego.poses, duration_s)
+            tracks, tracks_from_s = read_objects(bag, frames, ego, track.time_s, self._settings.objects_topic)
+        return replace(scene, poses=ego.poses, ego=track, tracks=tracks, tracks_from_s=tracks_from_s)

@@ -31,7 +31,7 @@ def bucket_place(url: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class RemoteFile:
-    """Describes one version of an object in a bucket."""
+    """One version of an object in a bucket."""
 
     place: str
     size: int
@@ -40,14 +40,14 @@ class RemoteFile:
 
 @dataclass
 class Listing:
-    """Holds the files and subfolders of one folder by name, leaving out hidden ones."""
+    """The files and subfolders of one folder by name, leaving out hidden ones."""
 
     files: dict[str, RemoteFile] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
 
 
 class Bucket:
-    """Reads from S3, finding credentials and the endpoint where AWS's own tools find them."""
+    """An S3 client that finds credentials and the endpoint where AWS's own tools find them."""
 
     def __init__(self, place: str, connections: int = 16) -> None:
         import botocore.session

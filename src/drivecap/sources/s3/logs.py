@@ -17,7 +17,7 @@ from drivecap.sources.s3.bucket import Bucket, Listing, RemoteFile
 
 @dataclass(frozen=True)
 class RemoteLog:
-    """Describes a folder or file in a bucket that a reader claims, and which of its files to copy."""
+    """A folder or file in a bucket that a reader claims, and which of its files to copy."""
 
     place: str
     files: dict[str, RemoteFile]  # by their path in the log, which is empty if the log is one file
@@ -25,7 +25,7 @@ class RemoteLog:
 
     @property
     def name(self) -> str:
-        """Return the name of the log's folder or file."""
+        """The name of the log's folder or file."""
         return self.place.rpartition("/")[2]
 
 

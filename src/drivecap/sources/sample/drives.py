@@ -45,8 +45,8 @@ ACTOR = "actor"
 
 
 @dataclass(frozen=True)
-class Drive:
-    """Describes one synthetic drive: its maneuver, its actor, its road and its look."""
+class SyntheticDrive:
+    """One synthetic drive: its maneuver, its actor, its road and its look."""
 
     name: str
     maneuver: str
@@ -69,12 +69,12 @@ class Drive:
     is_varied: bool = False  # its traffic, its camera and its pictures' texture are drawn from the seed too
 
 
-def draw_drive(seed: int, index: int) -> Drive:
+def draw_drive(seed: int, index: int) -> SyntheticDrive:
     """Draw a drive at random. Maneuvers take turns by `index`, so that a few drives hold every one."""
     rng = np.random.default_rng([seed, index])
     maneuver, side = MANEUVERS[index % len(MANEUVERS)]
     body = str(rng.choice(list(BODIES)))
-    return Drive(
+    return SyntheticDrive(
         name=f"synthetic-{seed}-{index:04d}",
         maneuver=maneuver,
         side=side,
@@ -95,7 +95,7 @@ def draw_drive(seed: int, index: int) -> Drive:
     )
 
 
-def draw_varied_drive(seed: int, index: int) -> Drive:
+def draw_varied_drive(seed: int, index: int) -> SyntheticDrive:
     """Draw a drive from far wider ranges, and with more kinds of event, for a model that is to carry over."""
     rng = np.random.default_rng([seed, index, 1])
     maneuver, side = VARIED_MANEUVERS[index % len(VARIED_MANEUVERS)]

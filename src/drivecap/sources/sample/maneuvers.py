@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from drivecap.scene import EGO, STEP_S
-from drivecap.sources.sample.drives import ACTOR, BODIES, COLORS, PAINTS, PEOPLE, Drive
-from drivecap.sources.sample.road import Road
+from drivecap.sources.sample.drives import ACTOR, BODIES, COLORS, PAINTS, PEOPLE, SyntheticDrive
+from drivecap.sources.sample.road import SyntheticRoad
 
 _WALKING_MPS = (1.1, 1.9)
 
@@ -24,11 +24,13 @@ class Mover:
 
     @property
     def size_m(self) -> tuple[float, float, float]:
-        """Return its length, width and height."""
+        """Its length, width and height."""
         return (BODIES | PEOPLE)[self.body][1]
 
 
-def movers(drive: Drive, road: Road, rng: np.random.Generator, time_s: np.ndarray) -> list[Mover]:
+def movers(
+    drive: SyntheticDrive, road: SyntheticRoad, rng: np.random.Generator, time_s: np.ndarray
+) -> list[Mover]:
     """Return the ego, the actor, and then the rest."""
     ego, actor = _ego_and_actor(drive, rng, time_s)
     if not drive.is_varied:
@@ -40,7 +42,9 @@ def movers(drive: Drive, road: Road, rng: np.random.Generator, time_s: np.ndarra
     return everyone
 
 
-def _ego_and_actor(drive: Drive, rng: np.random.Generator, time_s: np.ndarray) -> tuple[Mover, Mover]:
+def _ego_and_actor(
+    drive: SyntheticDrive, rng: np.random.Generator, time_s: np.ndarray
+) -> tuple[Mover, Mover]:
     since_s = time_s - drive.time_s
     crossed = (1 - np.cos(np.pi * np.clip(since_s / drive.takes_s + 0.5, 0, 1))) / 2
     aside_m = drive.lane_width_m * (1 if drive.side == "left" else -1)
@@ -87,7 +91,7 @@ def _sway_m(rng: np.random.Generator, time_s: np.ndarray) -> np.ndarray:
 
 
 def _sparse_traffic(
-    drive: Drive, road: Road, rng: np.random.Generator, time_s: np.ndarray
+    drive: SyntheticDrive, road: SyntheticRoad, rng: np.random.Generator, time_s: np.ndarray
 ) -> Iterator[Mover]:
     """Yield vehicles that keep their lanes, clear of the actor. None depends on the maneuver."""
     for lane in road.lane_numbers:
@@ -102,7 +106,7 @@ def _sparse_traffic(
 
 
 def _dense_traffic(
-    drive: Drive, road: Road, rng: np.random.Generator, time_s: np.ndarray, ego: Mover
+    drive: SyntheticDrive, road: SyntheticRoad, rng: np.random.Generator, time_s: np.ndarray, ego: Mover
 ) -> Iterator[Mover]:
     """Yield vehicles in every lane and parked beside the road, and people there. Some would collide."""
     edges = (road.lane_numbers[0] - 0.95, road.lane_numbers[-1] + 0.95)
@@ -126,6 +130,6 @@ def _is_in_the_way(first: Mover, second: Mover) -> bool:
 
 
 def _hides(other: Mover, actor: Mover, ego: Mover) -> bool:
-    """Tell whether it is ever between the two in the ego's lane, where it would change the event."""
+    """Return whether it is ever between the two in the ego's lane, where it would change the event."""
     is_between = (ego.along_m < other.along_m) & (other.along_m < actor.along_m)
     return bool((is_between & (np.abs(other.left_m - ego.left_m) < 2)).any())

@@ -5,17 +5,17 @@ from itertools import pairwise
 import numpy as np
 
 from drivecap.scene import LaneGraph, Polylines
-from drivecap.sources.sample.drives import Drive
+from drivecap.sources.sample.drives import SyntheticDrive
 
 _SEGMENT_M = 36.0
 _BEHIND_M = 72.0
 _AHEAD_M = 250.0
 
 
-class Road:
-    """Lays out a drive's road, and converts positions on it to the city frame."""
+class SyntheticRoad:
+    """A drive's road, with the conversion from positions on it to the city frame."""
 
-    def __init__(self, drive: Drive) -> None:
+    def __init__(self, drive: SyntheticDrive) -> None:
         self._drive = drive
         self.end_m = drive.speed_mps * drive.duration_s + _AHEAD_M
         self._along_m = np.arange(-_BEHIND_M, self.end_m + _SEGMENT_M, 1.0)

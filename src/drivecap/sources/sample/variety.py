@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from drivecap.rendering.driver_view import Look
-from drivecap.scene import FRONT_CAMERA, SE3, Camera
-from drivecap.sources.sample.road import Road
+from drivecap.rendering.driver_view import RenderStyle
+from drivecap.scene import SE3, Camera
+from drivecap.scene.camera import LOOKING_AHEAD
+from drivecap.sources.sample.road import SyntheticRoad
 
 _SIDE_PX = 448
 # Width over height, and the range of the field of view across: portrait, dashcam, and KITTI's strip.
@@ -21,14 +22,14 @@ def varied_camera(rng: np.random.Generator) -> Camera:
     width_px, height_px = round(_SIDE_PX * min(1, aspect)), round(_SIDE_PX / max(1, aspect))
     focal_px = width_px / 2 / np.tan(np.radians(rng.uniform(*view_deg)) / 2)
     aim = Rotation.from_euler("xyz", rng.normal(0, (0.8, 2.0, 1.0)), degrees=True).as_matrix()
-    mount = SE3(aim @ FRONT_CAMERA.ego_SE3_camera.rotation, np.array([1.63, 0.0, rng.uniform(1.1, 1.8)]))
+    mount = SE3(aim @ LOOKING_AHEAD, np.array([1.63, 0.0, rng.uniform(1.1, 1.8)]))
     return Camera(width_px, height_px, focal_px, focal_px, width_px / 2, height_px / 2, mount)
 
 
-def varied_look(look: Look, road: Road, rng: np.random.Generator) -> Look:
+def varied_look(look: RenderStyle, road: SyntheticRoad, rng: np.random.Generator) -> RenderStyle:
     """Change a look's colors and texture. Some drives get the plain look of a log that has no pictures."""
     if rng.random() < _PLAIN_SHARE:
-        return Look()
+        return RenderStyle()
 
     def tinted(color: tuple[int, int, int], spread: float) -> tuple[int, int, int]:
         red, green, blue = np.clip(

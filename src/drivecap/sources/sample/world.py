@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from drivecap.rendering.driver_view import Look, Solid
+from drivecap.rendering.driver_view import RenderStyle, Solid
 from drivecap.scene import FRONT_CAMERA, Poses, Scene, Tracks
-from drivecap.scene.geometry import wrap_angle, yaw_quaternion
+from drivecap.scene.geometry import wrap_angle
 from drivecap.scene.scene import FRONT
 from drivecap.scene.tracks import clock
 from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M
-from drivecap.sources.sample.drives import BODIES, PAINTS, PEOPLE, Drive
+from drivecap.sources.parts.tracks import ego_track
+from drivecap.sources.sample.drives import BODIES, PAINTS, PEOPLE, SyntheticDrive
 from drivecap.sources.sample.maneuvers import Mover, movers
-from drivecap.sources.sample.road import Road
+from drivecap.sources.sample.road import SyntheticRoad
 from drivecap.sources.sample.variety import varied_camera, varied_look
 
 IMAGE_SIDE_PX = 768
@@ -26,20 +27,19 @@ _GROUNDS = {"town": (150, 148, 142), "country": (92, 138, 66), "open": (186, 166
 _WALLS = ((176, 112, 88), (205, 195, 175), (140, 146, 156), (190, 170, 135))
 
 
-def build_world(drive: Drive) -> tuple[Scene, Look]:
+def build_world(drive: SyntheticDrive) -> tuple[Scene, RenderStyle]:
     """Play out a drive, and return its scene with the look in which to draw it."""
-    road = Road(drive)
+    road = SyntheticRoad(drive)
     time_s = clock(drive.duration_s)
     rng = np.random.default_rng(drive.seed)
     ego, *vehicles = movers(drive, road, rng, time_s)
     center_m, heading_rad = _path(road, ego.along_m, ego.left_m)
-    axle_m = center_m - CENTER_AHEAD_OF_AXLE_M * np.column_stack([np.cos(heading_rad), np.sin(heading_rad)])
-    poses = Poses(time_s, yaw_quaternion(heading_rad), np.column_stack([axle_m, 0 * time_s]))
+    poses = Poses.level(time_s, center_m, heading_rad, CENTER_AHEAD_OF_AXLE_M)
     scene = Scene(
         drive.name,
         drive.duration_s,
         poses=poses,
-        ego=Tracks.of_ego(poses, time_s, CENTER_AHEAD_OF_AXLE_M),
+        ego=ego_track(poses, drive.duration_s),
         tracks=_tracks(road, vehicles, time_s),
         lanes=road.lane_graph(),
         cameras={FRONT: varied_camera(rng) if drive.is_varied else FRONT_CAMERA.resized(IMAGE_SIDE_PX)},
@@ -47,7 +47,7 @@ def build_world(drive: Drive) -> tuple[Scene, Look]:
     )
     zenith, horizon, brightness = _SKIES[drive.light]
     gray = int(rng.integers(78, 112))
-    look = Look(
+    look = RenderStyle(
         zenith,
         horizon,
         ground=_GROUNDS[drive.setting],
@@ -59,12 +59,12 @@ def build_world(drive: Drive) -> tuple[Scene, Look]:
     return scene, varied_look(look, road, rng) if drive.is_varied else look
 
 
-def _path(road: Road, along_m: np.ndarray, left_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _path(road: SyntheticRoad, along_m: np.ndarray, left_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     heading_rad = road.heading_rad(along_m) + np.arctan2(np.gradient(left_m), np.gradient(along_m))
     return road.position_m(along_m, left_m), wrap_angle(heading_rad)
 
 
-def _tracks(road: Road, vehicles: list[Mover], time_s: np.ndarray) -> Tracks:
+def _tracks(road: SyntheticRoad, vehicles: list[Mover], time_s: np.ndarray) -> Tracks:
     vehicles = sorted(vehicles, key=lambda vehicle: vehicle.name)
     positions_m, headings_rad = zip(*(_path(road, v.along_m, v.left_m) for v in vehicles), strict=True)
     size_m = np.array([vehicle.size_m for vehicle in vehicles])
@@ -80,7 +80,7 @@ def _tracks(road: Road, vehicles: list[Mover], time_s: np.ndarray) -> Tracks:
     )
 
 
-def _scenery(drive: Drive, road: Road, rng: np.random.Generator) -> list[Solid]:
+def _scenery(drive: SyntheticDrive, road: SyntheticRoad, rng: np.random.Generator) -> list[Solid]:
     spacing_m = {"town": 24.0, "country": 16.0, "open": 90.0}[drive.setting]
     solids = []
     for outermost, outward in ((road.lane_numbers[0], -1), (road.lane_numbers[-1], 1)):

@@ -19,12 +19,12 @@ from drivecap.scene import EGO
 from drivecap.scene.scene import FRONT
 from drivecap.sources.av2.writer import write_camera_images, write_sensor_log
 from drivecap.sources.conventions import SYNTHETIC_MARK
-from drivecap.sources.sample.drives import ACTOR, MANEUVERS, Drive, draw_drive, draw_varied_drive
+from drivecap.sources.sample.drives import ACTOR, MANEUVERS, SyntheticDrive, draw_drive, draw_varied_drive
 from drivecap.sources.sample.world import build_world
 
 
 class SampleSettings(Settings):
-    """Sets how many synthetic drives are made, from which seed, and at what frame rate."""
+    """The number of synthetic drives, their seed and their frame rate."""
 
     seed: int = Field(default=0, ge=0)
     train_logs: int = Field(default=7, ge=1, le=10_000)
@@ -41,7 +41,7 @@ def write_sample(folder: Path, settings: SampleSettings) -> None:
     write_drives(folder, splits, settings.frame_rate_hz)
 
 
-def write_drives(folder: Path, splits: Mapping[str, list[Drive]], frame_rate_hz: float) -> None:
+def write_drives(folder: Path, splits: Mapping[str, list[SyntheticDrive]], frame_rate_hz: float) -> None:
     """Make `folder` hold these drives and no other synthetic ones; those already there are left alone."""
     wanted = {folder / split / drive.name: drive for split, drives in splits.items() for drive in drives}
     for mark in sorted(folder.glob(f"*/*/{SYNTHETIC_MARK}")):
@@ -54,12 +54,12 @@ def write_drives(folder: Path, splits: Mapping[str, list[Drive]], frame_rate_hz:
             raise InputError(f"The synthetic drive {path} could not be written: {outcome.error}.")
 
 
-def read_drive(log_folder: Path) -> Drive:
+def read_drive(log_folder: Path) -> SyntheticDrive:
     """Return the description from which a synthetic log was generated."""
-    return Drive(**read_json(log_folder / SYNTHETIC_MARK)["drive"])
+    return SyntheticDrive(**read_json(log_folder / SYNTHETIC_MARK)["drive"])
 
 
-def true_events(drives: Mapping[str, Drive]) -> pd.DataFrame:
+def true_events(drives: Mapping[str, SyntheticDrive]) -> pd.DataFrame:
     """Return the cut or lane change of each drive, as a table of labels with the actor's color."""
     rows = [
         (log_id, drive.maneuver, ACTOR, drive.side, drive.time_s, True, drive.color)
@@ -71,12 +71,12 @@ def true_events(drives: Mapping[str, Drive]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["log_id", "kind", "track_id", "side", "time_s", "clear", "color"])
 
 
-def _record(drive: Drive, frame_rate_hz: float) -> dict[str, object]:
+def _record(drive: SyntheticDrive, frame_rate_hz: float) -> dict[str, object]:
     fields = {name: value for name, value in asdict(drive).items() if name != "is_varied" or value}
     return {"drive": fields, "frame_rate_hz": frame_rate_hz}
 
 
-def _write_drive(job: tuple[Path, Drive], frame_rate_hz: float) -> None:
+def _write_drive(job: tuple[Path, SyntheticDrive], frame_rate_hz: float) -> None:
     path, drive = job
     scratch = _cleared_scratch(path)
     scene, look = build_world(drive)

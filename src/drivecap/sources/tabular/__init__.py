@@ -1,1 +1,1 @@
-"""Reading of CSV, Parquet and Feather tables: their cells, headers, units and times."""
+"""CSV, Parquet and Feather tables: their cells, headers, units and times."""

@@ -1,4 +1,4 @@
-"""This module reads Feather and Parquet files into NumPy arrays, without the cost of a DataFrame."""
+"""Feather and Parquet files as NumPy arrays, without the cost of a DataFrame."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ import pyarrow.ipc
 import pyarrow.parquet
 
 from drivecap.errors import InputError, describe
-from drivecap.sources.limits import check_file_size, check_unpacked_size
+from drivecap.sources.limits import check_file_size, check_unpacked_size, reading
 
 _CELLS_PER_BATCH = 2**20
 
@@ -52,15 +52,14 @@ def record_batches(path: Path, columns: Sequence[str] | None = None) -> Iterator
 
 
 def read_columns(path: Path, required: Sequence[str]) -> pa.Table:
-    """Read the `required` columns of a Feather or Parquet file whole, or all its columns if none is named."""
-    if path.is_file():
-        check_file_size(path.name, path.stat().st_size)
+    """Read the `required` columns of a Feather or Parquet file whole."""
     batches = []
     size = 0
-    for batch in record_batches(path, required or None):
-        batches.append(batch)
-        size += batch.nbytes
-        check_unpacked_size(path.name, size)
+    with reading(path):
+        for batch in record_batches(path, required):
+            batches.append(batch)
+            size += batch.nbytes
+            check_unpacked_size(path.name, size)
     return pa.concat_tables(batches)
 
 

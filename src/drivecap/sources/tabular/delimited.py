@@ -1,4 +1,4 @@
-"""This module turns a user's file into text, and a CSV file into cells, a block at a time."""
+"""The text of a user's file, and the cells of a CSV file, a block at a time."""
 
 import csv
 import io
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from drivecap.errors import InputError, describe
-from drivecap.sources.limits import MAX_COLUMNS, MAX_LINE_CHARACTERS, check_file_size
+from drivecap.sources.limits import MAX_COLUMNS, MAX_LINE_CHARACTERS, reading
 from drivecap.sources.tabular.headers import Columns, find_columns, with_units_row
 
 SEPARATORS = ",;\t|"
@@ -28,8 +28,7 @@ _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|average|mean)\W*", 
 
 def read_text(path: Path) -> str:
     """Return the text of a file, and refuse one that is too large or cannot be read."""
-    with _opened(path) as file:
-        check_file_size(path.name, path.stat().st_size)
+    with _opened(path) as file, reading(path):
         return file.read()
 
 
@@ -48,13 +47,13 @@ def possible_headers(path: Path) -> Iterator[tuple[int, str, list[str]]]:
 
 def find_header(path: Path, columns: Columns) -> tuple[int, str, list[str]]:
     """Return the line and the separator that give the most known names, and that line's cells."""
-    readings = [reading for reading in possible_headers(path) if any(reading[2])]
-    if not readings:
+    rows = [row for row in possible_headers(path) if any(row[2])]
+    if not rows:
         raise InputError(f"{path.name} is empty")
-    if any("\0" in cell for _, _, cells in readings for cell in cells):
+    if any("\0" in cell for _, _, cells in rows for cell in cells):
         raise _zero_bytes(path)
     # Only a line with words can hold names, and most lines hold numbers.
-    best = max(readings, key=lambda reading: len(find_columns(_with_letters(reading[2]), columns)))
+    best = max(rows, key=lambda row: len(find_columns(_with_letters(row[2]), columns)))
     if len(best[2]) > MAX_COLUMNS:
         raise InputError(f"{path.name} has {len(best[2]):,} columns, and {MAX_COLUMNS:,} is the most")
     return best

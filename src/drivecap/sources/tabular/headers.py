@@ -1,4 +1,4 @@
-"""This module finds which column each of a table's headers means, and the unit that the header states.
+"""The column that each of a table's headers means, and the unit that the header states.
 
 A column's proper name ends in its unit, as `x_m` does. A header is a name for the column, followed by any
 unit of the same quantity or by none: `x`, `X (ft)` and `pos_x_mm` all mean `x_m`.
@@ -126,7 +126,7 @@ def unit_of(column: str) -> str:
 
 @dataclass(frozen=True)
 class Header:
-    """Says where a column is in a table, and what its header states."""
+    """The place of a column in a table, and what its header states."""
 
     position: int
     text: str

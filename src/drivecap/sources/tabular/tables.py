@@ -1,4 +1,4 @@
-"""This module reads a user's CSV or Parquet table, as people really save or type it."""
+"""A user's CSV or Parquet table, as people really save or type it."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -32,8 +32,8 @@ _COARSEST_TIME_S = 0.02
 
 
 @dataclass(frozen=True)
-class Table:
-    """Holds cells by their line in the file (their row, in Parquet), and parses them when asked.
+class CellTable:
+    """A table's cells by their line in the file (their row, in Parquet), parsed on demand.
 
     It is a whole table, or one batch of a long one.
     """
@@ -46,7 +46,7 @@ class Table:
     decimal_marks: set[str] = field(default_factory=set)
 
     @classmethod
-    def of(cls, path: Path, cells: pd.DataFrame, columns: Columns, separator: str = "") -> "Table":
+    def of(cls, path: Path, cells: pd.DataFrame, columns: Columns, separator: str = "") -> "CellTable":
         """Give the `columns` among these cells their proper names, and other columns snake_case names."""
         texts = [str(header).strip() for header in cells.columns]
         headers = find_columns(texts, columns)
@@ -204,7 +204,7 @@ class Table:
 
     @cached_property
     def _marks_so_far(self) -> set[str]:
-        """Return the decimal marks that some number in the file has used beyond doubt."""
+        """The decimal marks that some number in the file has used beyond doubt."""
         patterns = {".": r"[+-]?[\d,]*\.\d+", ",": r"[+-]?[\d.]*,\d+"}
         for column in self._text_columns:
             cells = self.text(column)
@@ -223,7 +223,7 @@ class Table:
         return text.str.replace(",", ".")
 
 
-def read_table(path: Path, columns: Columns, required: Collection[str], typed: bool = False) -> Table:
+def read_table(path: Path, columns: Columns, required: Collection[str], typed: bool = False) -> CellTable:
     """Read a whole table and give its `columns` their proper names; other columns get snake_case names.
 
     In a table that is `typed` by a person, the last row may leave out its last cells.
@@ -244,13 +244,13 @@ def read_table(path: Path, columns: Columns, required: Collection[str], typed: b
 
 def read_batches(
     path: Path, columns: Columns, required: Collection[str], typed: bool = False
-) -> Iterator[Table]:
+) -> Iterator[CellTable]:
     """Yield a table of any length as one batch of rows or more, each like a table from `read_table`."""
     _check_path(path)
     blocks = _parquet_blocks(path) if _is_parquet(path) else read_blocks(path, columns, typed)
     decimal_marks: set[str] = set()
     for number, (cells, separator) in enumerate(blocks):
-        table = replace(Table.of(path, cells, columns, separator), decimal_marks=decimal_marks)
+        table = replace(CellTable.of(path, cells, columns, separator), decimal_marks=decimal_marks)
         if not number:
             check_headers(path, [str(header).strip() for header in cells.columns], columns)
             table.require(required)

@@ -1,4 +1,4 @@
-"""This module reads dates and times of day as people and spreadsheets write them."""
+"""Dates and times of day, as people and spreadsheets write them."""
 
 import re
 from collections.abc import Callable
@@ -47,7 +47,7 @@ def duration_s(text: str) -> float | None:
 
 @dataclass
 class Calendar:
-    """Turns the times in one log's tables into seconds, and remembers how they are written.
+    """A parser of the times in one log's tables, which remembers how they are written.
 
     All batches and all files of a log share one, so that what one of them settles holds for the others.
     """
@@ -137,9 +137,8 @@ def _date_and_time(stamp: str) -> tuple[str, float]:
         size_s = int(digits) * 3600 if len(digits) < 3 else int(digits[:-2]) * 3600 + int(digits[-2:]) * 60
         offset_s = size_s if offset[0] == "+" else -size_s
     seconds = float(f"{match['second'] or 0}.{match['fraction'] or 0}")
-    return (match["date"] or "") + (match["year"] or ""), hours * 3600 + int(
-        match["minute"]
-    ) * 60 + seconds - offset_s
+    written = (match["date"] or "") + (match["year"] or "")
+    return written, hours * 3600 + int(match["minute"]) * 60 + seconds - offset_s
 
 
 def _days_since_1970(text: str) -> dict[str, int]:

@@ -4,14 +4,18 @@ from pathlib import Path
 
 from drivecap.scene import Footage, Scene
 from drivecap.scene.scene import FRONT
-from drivecap.sources.decoding import VideoFile, camera_names, is_video, measure_streams, stream_name
+from drivecap.sources.decoding.cameras import stream_name
+from drivecap.sources.decoding.container import camera_streams, opened
+from drivecap.sources.decoding.footage import VideoFile
+from drivecap.sources.decoding.recognition import is_video
+from drivecap.sources.decoding.timing import measure_streams
 from drivecap.sources.reader import Reader
 from drivecap.sources.video.motion import with_gps
 from drivecap.sources.video.sidecars import sidecar_of
 
 
 class VideoReader(Reader):
-    """Reads a video file that belongs to no log."""
+    """The reader of a video file that belongs to no log."""
 
     name = "video"
     is_video = True
@@ -39,7 +43,8 @@ class VideoReader(Reader):
 
     def cameras(self, path: Path, member: str) -> list[str]:
         """Return the names of the file's cameras, without passing over all of it."""
-        return camera_names(path)
+        with opened(path) as container:
+            return [stream_name(FRONT, position) for position in range(len(camera_streams(path, container)))]
 
     def files(self, path: Path, member: str) -> list[Path]:
         """Return the video file itself, and the GPS file beside it if there is one."""

@@ -29,7 +29,7 @@ _DAY_S = 86400
 
 @dataclass(frozen=True)
 class Sidecar:
-    """Holds a file's readings, with or without a fix. Their times are Unix times if it states a date."""
+    """A file's readings, with or without a fix. Their times are Unix times if it states a date."""
 
     fixes: Fixes
     video_start_s: float | None = None  # on the fixes' clock, if the file tells

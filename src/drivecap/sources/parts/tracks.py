@@ -1,10 +1,24 @@
-"""Turning a dataset's labelled boxes, which come one to a row, into tracks."""
+"""The tracks of the ego and of other road users, from a format's poses and boxes."""
+
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
-from drivecap.scene import Tracks, TrackSamples
-from drivecap.sources.limits import check_track_count
+from drivecap.scene import Poses, Tracks, TrackSamples
+from drivecap.scene.tracks import MAX_GAP_S, clock, typical_size_m
+from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M
+from drivecap.sources.limits import check_duration, check_track_count
+
+
+def ego_track(poses: Poses, duration_s: float, max_gap_s: float = MAX_GAP_S) -> Tracks:
+    """Return the recording car's track from the poses of its rear axle, and refuse a log that is too long."""
+    return Tracks.of_ego(poses, clock(check_duration(duration_s)), CENTER_AHEAD_OF_AXLE_M, max_gap_s)
+
+
+def sizes_or_typical_m(categories: Iterable[str], stated_m: np.ndarray | float = 0.0) -> np.ndarray:
+    """Return (K, 3) sizes, with the category's typical one wherever none above 0 is stated."""
+    return np.where(stated_m > 0, stated_m, np.reshape([*map(typical_size_m, categories)], (-1, 3)))
 
 
 def box_tracks(

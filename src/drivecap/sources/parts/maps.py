@@ -1,17 +1,25 @@
 """Maps that many logs share. A format lists its lanes, and each log takes the part near its drive."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
+from shapely import GEOSException
 
+from drivecap.errors import InputError, describe
 from drivecap.scene import LaneGraph, Polylines, Tracks
+from drivecap.sources.limits import reading
 from drivecap.sources.parts.links import LaneShapes
+
+Parser = Callable[[Path], LaneGraph | None]
 
 
 @dataclass(frozen=True)
 class Lane:
-    """Describes one lane segment. Its boundaries run with the traffic."""
+    """One lane segment. Its boundaries run with the traffic."""
 
     id: str
     left_m: np.ndarray  # (N, 2)
@@ -55,7 +63,35 @@ def lane_graph(
     )
 
 
-def near_drive(city: LaneGraph | None, ego: Tracks) -> LaneGraph | None:
-    """Return the part of a map that is near the drive, or None if it has no lane there."""
-    lanes = None if city is None else city.near(ego.center_m[0, :, :2])
-    return lanes if lanes is not None and len(lanes) else None
+def lanes_near(ego: Tracks, path: Path | None, parse: Parser, is_streamed: bool = False) -> LaneGraph | None:
+    """Return the part of a city's map that is near the drive, or None if there is no lane or no map.
+
+    The file is parsed once for all the logs in that city.
+    """
+    if path is None:
+        return None
+    with reading(path, is_streamed) as version, naming_map_faults(path):
+        city = _parsed(path, parse, version)
+    return (city and city.near(ego.center_m[0, :, :2])) or None
+
+
+@lru_cache(maxsize=4)
+def _parsed(path: Path, parse: Parser, _version: tuple[int, int]) -> LaneGraph | None:
+    return parse(path)
+
+
+@contextmanager
+def naming_map_faults(path: Path) -> Iterator[None]:
+    """Refuse a map whose content makes its parser fail within the block."""
+    try:
+        yield
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+        GEOSException,
+    ) as error:
+        raise InputError(f"{path.name} is not a readable map ({describe(error)})") from error
