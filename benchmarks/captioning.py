@@ -15,18 +15,24 @@ from drivecap.captions.facts import facts_by_clip
 from drivecap.captions.settings import CaptionSettings
 from drivecap.cli.benchmark import show
 from drivecap.cli.setup import configured, settings_options
+from drivecap.configuration import packaged_conf
 from drivecap.library.folder import Library
 from drivecap.maneuvers.language.sentences import fact_sentences
 from drivecap.models.vlm import Request
 from drivecap.models.vlm.local import load_local_vlm, load_parts
 from drivecap.models.vlm.plain import PlainVlm
-from drivecap.parameters import packaged_prompts
 from drivecap.progress import progress_bar
 from drivecap.sources import find_sources
 from drivecap.sources.sample.drives import draw_drive
 from drivecap.sources.sample.writing import write_drives
 
 _SENSOR_LOG_S = 15.5
+
+
+def packaged_prompts() -> dict[str, str]:
+    """Return the text of each prompt template in conf/base, by its name."""
+    folder = packaged_conf() / "base" / "prompts"
+    return {path.stem: path.read_text(encoding="utf-8-sig") for path in sorted(folder.glob("*.txt"))}
 
 
 def benchmark_captioning(

@@ -141,9 +141,3 @@ def place_questions(settings: GeolocalizationSettings) -> list[PlaceQuestion]:
     """Return the questions that describe a place: the user's own, or the packaged ones."""
     packaged = packaged_conf() / "base" / "prompts" / "places.yml"
     return read_questions(Path(settings.questions).expanduser() if settings.questions else packaged)
-
-
-def packaged_prompts() -> dict[str, str]:
-    """Return the text of each prompt template in conf/base, by its name."""
-    folder = packaged_conf() / "base" / "prompts"
-    return {path.stem: path.read_text(encoding="utf-8-sig") for path in sorted(folder.glob("*.txt"))}

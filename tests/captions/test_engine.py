@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from benchmarks.captioning import packaged_prompts
 from benchmarks.clips import clips_and_events
 from drivecap.captions.answers import Answers
 from drivecap.captions.engine import caption_clips
@@ -18,7 +19,6 @@ from drivecap.library.cache import Cache
 from drivecap.models.encoder import Tokenizer
 from drivecap.models.vlm import Completion
 from drivecap.parallel import Lazy
-from drivecap.parameters import packaged_prompts
 from drivecap.sources import find_sources
 
 TEMPLATES = packaged_prompts()
