@@ -136,6 +136,11 @@ def test_a_glimpse_is_no_yes_and_fine_footage_can_say_no(tmp_path, monkeypatch):
     assert "but not clearly" in bus["answer"]
 
 
+def test_a_color_that_tracking_has_read_needs_no_model(tmp_path, vlm):
+    (answer,) = answers(write_road(tmp_path / "a.mp4", red=(1, 7)), "What color is the moving car?").values()
+    assert (answer["value"], answer["by"], len(answer["moments"])) == ("red", "facts", 1)
+
+
 def test_the_lean_to_yes_is_taken_out(tmp_path, vlm):
     video = write_road(tmp_path / "a.mp4", red=(1, 5))
     question = "Is there a sunset?"

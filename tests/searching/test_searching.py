@@ -121,6 +121,11 @@ def test_a_mistake_gets_one_sentence(arguments, cause, library, colors, tmp_path
     assert cause in result.stderr and len(result.stderr.splitlines()) == 1
 
 
+def test_a_query_is_read_with_the_words_of_a_library(library, colors, tmp_path):
+    drivecap("index", write_road(tmp_path / "a.mp4", 2), "--library", library.root)
+    assert drivecap("query", "a bus", "--library", library.root).stdout == "A bus.\n"
+
+
 def test_a_missing_library_is_not_made_by_a_search(tmp_path):
     assert "There is no library at" in drivecap("search", "bus", "--library", tmp_path / "typo").stderr
     assert not (tmp_path / "typo").exists()

@@ -30,6 +30,7 @@ from drivecap.searching.settings import AskSettings
 from tests.running import drivecap
 from tests.videos import ColorEncoder, write_road
 
+pytestmark = pytest.mark.slow
 LOG = "synthetic-0-0000"  # A bus cuts in.
 
 

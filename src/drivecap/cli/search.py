@@ -82,7 +82,8 @@ def query(text: str, as_json: bool, **options: Any) -> None:
 
     setup = configured(**options)
     if options["library"]:
-        reading = open_searcher(setup).reading(Search(text))
+        searcher = open_searcher(setup)
+        reading = searcher.reading(Search(text), searcher.contents())
     else:
         reading = reader(setup.parameters.query_reader(), setup.api_key)(text, Vocabulary())
     click.echo(json.dumps(reading.as_json(), indent=1) if as_json else printable(reading.sentence))

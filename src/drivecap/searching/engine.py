@@ -73,7 +73,7 @@ class Searcher:
 
     def _search(self, search: Search, count: int | None, facts: Facts) -> Results:
         contents = facts.contents
-        reading = self._reading(search, contents)
+        reading = self.reading(search, contents)
         if reading.query == Query() and not (search.pictures or search.like):
             whole = [] if search.text.strip() else _whole_recordings(contents, search.filters)
             return Results(to_moments(contents, whole[:count]), reading, len(whole), {})
@@ -87,7 +87,7 @@ class Searcher:
         unjudged = {why: sorted(names[why]) for why in sorted(names, key=lambda why: (-len(names[why]), why))}
         return Results(moments, reading, execution.total, unjudged, execution.vectors.notes)
 
-    def _reading(self, search: Search, contents: Contents) -> Reading:
+    def reading(self, search: Search, contents: Contents) -> Reading:
         """Return how a search is read, with its filters as conditions."""
         vocabulary = Vocabulary(contents.own_kinds, contents.places)
         reading = self._read(search.text, vocabulary) if search.query is None else Reading(search.query)

@@ -133,7 +133,7 @@ class _Router:
                     return answer_from(evidence, "color", reading.query, found)
                 if len(colors) == 1 and (color := colors.pop()):
                     return Answer(
-                        [f"{color.capitalize()}."], color, moments=evidence.moments(found.stretches)
+                        [f"{color.capitalize()}."], color, moments=evidence.moments(found.candidates)
                     )
         return self._in_words()
 
