@@ -49,13 +49,12 @@ def things_of(sentence: str, facts: ClipFacts, shows: Shows) -> list[str] | None
     if contradicts(sentence, facts) or _A_NAME.search(sentence):
         return None
     lowered = re.sub("[A-Z]", lambda letter: letter[0].lower(), sentence)
-    spans = [(mention.span[0], mention.span[1]) for mention in find_mentions(sentence, facts.wordings)]
+    spans = [mention.span for mention in find_mentions(sentence, facts.wordings)]
     spans += [match.span() for match in re.finditer(r"(?:from|to) the (?:left|right)\b", lowered) if spans]
     for actor in find_actors(lowered):
         colors = colors_of(actor.group, facts)
-        is_plural = lowered[: actor.end].endswith(("s", "people", "traffic")) and not lowered[
-            : actor.end
-        ].endswith("bus")
+        name = lowered[actor.start : actor.end]
+        is_plural = name.endswith(("s", "people", "traffic")) and not name.endswith("bus")
         if actor.group != EGO and (len(colors) <= is_plural or (actor.color and actor.color not in colors)):
             return None
         spans.append((actor.start, actor.end))
@@ -68,8 +67,5 @@ def things_of(sentence: str, facts: ClipFacts, shows: Shows) -> list[str] | None
     if _UNCHECKABLE.search(lowered):
         return None
     things = [" ".join(words) for part in _GLUE.split(lowered) if (words := part.split())]
-    return (
-        things
-        if all(len(each.split()) <= _MOST_WORDS_OF_A_THING and shows(each) for each in things)
-        else None
-    )
+    are_shown = all(len(each.split()) <= _MOST_WORDS_OF_A_THING and shows(each) for each in things)
+    return things if are_shown else None

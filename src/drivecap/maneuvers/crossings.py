@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from drivecap.maneuvers.path import FrenetPoints
-from drivecap.maneuvers.series import stretches, zero_before
+from drivecap.maneuvers.series import held, stretches, zero_before
 from drivecap.maneuvers.settings import LaneCrossing
 from drivecap.scene import STEP_S
 
@@ -23,6 +23,7 @@ class Crossing:
     at: float
     start: int
     end: int
+    shift_m: float  # sideways, from its start to its end
 
     @property
     def index(self) -> int:
@@ -50,10 +51,9 @@ def find_crossings(
     if not (inside.any() and outside.any()):
         return []
     # Between the two thresholds a vehicle stays in the zone it was in.
-    decided = np.flatnonzero(inside | outside)
-    latest = decided[np.maximum(np.searchsorted(decided, np.arange(len(inside)), "right") - 1, 0)]
+    zones = held(np.where(inside, 0, np.sign(place.offset_m)), inside | outside)
     deep = np.abs(across_m - place.width_m / 2) >= settings.return_widths * place.width_m
-    stays = lasting_stays(np.where(inside, 0, np.sign(place.offset_m))[latest], deep, in_junction, settings)
+    stays = lasting_stays(zones, deep, in_junction, settings)
     found = (
         _crossing(place, travel_m, old, new, settings)
         for old, new in itertools.pairwise(stays)
@@ -110,4 +110,5 @@ def _crossing(
     slack_m = _SETTLED_SHARE * (to_m - from_m)
     start = low + np.flatnonzero(progress_m[low:index] <= from_m + slack_m)[-1]
     end = index + np.flatnonzero(progress_m[index:high] >= to_m - slack_m)[0]
-    return Crossing(entering, edge, zero_before(progress_m, index), int(start), int(end))
+    shift_m = abs(place.offset_m[end] - place.offset_m[start])
+    return Crossing(entering, edge, zero_before(progress_m, index), int(start), int(end), shift_m)

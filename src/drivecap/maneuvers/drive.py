@@ -70,10 +70,8 @@ class Drive:
         position_m = on_ground(tracks.center_m)
         moves = np.abs(position_m - position_m[:, :1]).max(axis=1) >= tracking.min_travel_m
         moves |= np.array([kind in CYCLISTS for kind in tracks.categories], dtype=bool)
-        near = (tracks.valid & (np.abs(position_m - self.ego.position_m) <= self.settings.reach_m)).any(
-            axis=1
-        )
-        rows = np.flatnonzero(moves & near)
+        is_near = tracks.valid & (np.abs(position_m - self.ego.position_m) <= self.settings.reach_m)
+        rows = np.flatnonzero(moves & is_near.any(axis=1))
         parts = np.array_split(rows, len(rows) * len(self.time_s) // _MOST_SAMPLES_AT_ONCE + 1)
         return [one for part in parts for one in smooth(tracks.select(part), tracking.smoothing_s, ids[part])]
 

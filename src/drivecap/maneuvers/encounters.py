@@ -66,9 +66,8 @@ def find_encounters(
     seen = (
         np.array([other.valid[low:high] for other in others]) & ego.valid[low:high] & (distance_m <= reach_m)
     )
-    seen &= (seen & (distance_m <= settings.range_m))[:, leg.start - low : leg.stop - low].any(axis=1)[
-        :, None
-    ]
+    in_range = seen & (distance_m <= settings.range_m)
+    seen &= in_range[:, leg.start - low : leg.stop - low].any(axis=1, keepdims=True)
 
     row, column = np.nonzero(seen)
     if not len(row):

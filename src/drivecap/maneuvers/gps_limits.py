@@ -48,13 +48,7 @@ def within_gps_limits(findings: Findings, scene: Scene) -> Findings:
         if is_poor[has_fix].all():
             unknown = dict.fromkeys(kinds, _TOO_POOR) | unknown
         else:
-            stretches += _stretches(time_s, is_poor & has_fix, kinds, _TOO_POOR)
+            spans_s = (time_s[[start, stop - 1]].round(1).tolist() for start, stop in runs(is_poor & has_fix))
+            stretches += [UnknownStretch(start_s, end_s, kinds, _TOO_POOR) for start_s, end_s in spans_s]
     stretches.sort(key=lambda stretch: stretch.start_s)
     return Findings(events.reset_index(drop=True), unknown, tuple(stretches))
-
-
-def _stretches(
-    time_s: np.ndarray, mask: np.ndarray, kinds: tuple[str, ...], reason: str
-) -> list[UnknownStretch]:
-    spans_s = (time_s[[start, stop - 1]].round(1).tolist() for start, stop in runs(mask))
-    return [UnknownStretch(start_s, end_s, kinds, reason) for start_s, end_s in spans_s]

@@ -13,7 +13,7 @@ from drivecap.maneuvers.lane_changes import LaneChange
 from drivecap.maneuvers.motion import Motion
 from drivecap.maneuvers.path import OFF_MAP, Path
 from drivecap.maneuvers.route import Entry, Leg, driven_path
-from drivecap.maneuvers.series import runs, stretches
+from drivecap.maneuvers.series import held, runs, stretches
 from drivecap.maneuvers.settings import DetectionSettings
 from drivecap.maneuvers.turning import find_turns
 from drivecap.scene import STEP_S
@@ -128,9 +128,7 @@ class _Section:
         settings = self.settings.crossing
         lane = np.rint(self.across)
         off_center = np.abs(self.across - lane)
-        decided = np.flatnonzero(off_center < 1 - settings.outside_widths)
-        if len(decided):
-            lane = lane[decided[np.maximum(np.searchsorted(decided, np.arange(len(lane)), "right") - 1, 0)]]
+        lane = held(lane, off_center < 1 - settings.outside_widths)
         deep = off_center <= 0.5 - settings.return_widths
         return lasting_stays(lane, deep, np.zeros(len(lane), dtype=bool), settings)
 

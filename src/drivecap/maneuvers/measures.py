@@ -107,6 +107,5 @@ def _visible(drive: Drive, event: Event) -> bool:
 def _in_junction(drive: Drive, point_m: complex) -> bool | None:
     if drive.road is None:
         return None
-    _, place, overshoot_m = drive.road.nearby(np.array([point_m]))
-    inside = (np.abs(place.offset_m) <= place.width_m / 2) & (overshoot_m < 0.5)
-    return bool(drive.road.in_junction[place.lane[inside]].any())
+    _, place = drive.road.under(np.array([point_m]))
+    return bool(drive.road.in_junction[place.lane].any())

@@ -95,6 +95,12 @@ class Road:
         width_m = np.interp(station_m, self._station_m, self._width_m)
         return point, FrenetPoints(along_m, apart_m.imag, direction, width_m, lane), np.abs(apart_m.real)
 
+    def under(self, points_m: np.ndarray, overshoot_m: float = 0.5) -> tuple[np.ndarray, FrenetPoints]:
+        """Return, for each point and lane that it lies on, the point's index and its place."""
+        point, place, beyond_m = self.nearby(points_m)
+        is_on = (np.abs(place.offset_m) <= place.width_m / 2) & (beyond_m < overshoot_m)
+        return point[is_on], place[is_on]
+
     def path(self, chain: Sequence[int]) -> Path:
         """Return the center line of lanes that follow one another."""
         parts = [np.arange(self.starts[lane], self.ends[lane]) for lane in chain]

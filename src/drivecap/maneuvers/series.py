@@ -18,6 +18,21 @@ def stretches(values: np.ndarray) -> list[tuple[int, int, int]]:
     return [(int(values[start]), start, stop) for start, stop in itertools.pairwise(edges)]
 
 
+def with_gaps_filled(mask: np.ndarray, longest: int) -> np.ndarray:
+    """Return the mask with true values in each gap of at most `longest` between two true stretches."""
+    filled = np.array(mask)
+    for start, stop in runs(~filled):
+        filled[start:stop] = start > 0 and stop < len(filled) and stop - start <= longest
+    return filled
+
+
+def held(values: np.ndarray, is_decided: np.ndarray) -> np.ndarray:
+    """Return the values with each undecided one replaced by the last decided one, or else by the first."""
+    if not is_decided.any():
+        return values
+    return values[np.maximum.accumulate(np.where(is_decided, np.arange(len(values)), is_decided.argmax()))]
+
+
 def swings(values: np.ndarray, margin: float) -> list[tuple[int, int, int]]:
     """Return each passage from below -`margin` to above `margin`, or the reverse.
 
@@ -57,3 +72,9 @@ def fit_lines(values: np.ndarray, valid: np.ndarray, reach: int) -> tuple[np.nda
     total, moment = (weighted(values * valid, steps**power) for power in range(2))
     slope = (count * moment - first * total) / np.maximum(count * second - first**2, 1) * valid
     return np.where(valid, (total - slope * first) / np.maximum(count, 1), values), slope
+
+
+def fitted_steps(points: np.ndarray, reach: int) -> np.ndarray:
+    """Return the step from each of a line's complex points to the next, fitted over `reach` either side."""
+    _, (real, imag) = fit_lines(np.array([points.real, points.imag]), np.ones(len(points), bool), reach)
+    return real + 1j * imag

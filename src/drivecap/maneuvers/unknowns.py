@@ -1,16 +1,17 @@
 """The stretches of a drive in which some kinds of event cannot be told."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.estimates import blind_stretches
-from drivecap.maneuvers.findings import UnknownStretch
+from drivecap.maneuvers.findings import Findings, UnknownStretch
 from drivecap.maneuvers.kinds import Kind
 from drivecap.maneuvers.rules import cuts
 from drivecap.maneuvers.series import runs
-from drivecap.scene import STEP_S
+from drivecap.scene import STEP_S, Tracks
 
 NO_POSES = "the recording car's poses are missing"
 NO_TRACKS_YET = "other road users are not annotated yet"
@@ -19,7 +20,11 @@ MAP_ENDS = "a vehicle moves sideways past the end of the map"
 FEW_VEHICLES = "too few vehicles show where the lanes are"
 NO_MARKINGS = "no lane markings can be seen"
 MARKINGS_END = "a vehicle moves sideways beyond the lane markings that can be seen"
+DROPOUT = "all tracks stop at once"
 
+# Road users leave the sensors' range one by one, so this many do not vanish together by chance.
+_FEWEST_TRACKS = 3
+_SHORTEST_DROPOUT_S = 1.5
 # A lane is not changed in less time than this, so briefer doubts, and briefer gaps in one, are ignored.
 _BRIEF_TICKS = round(1.5 / STEP_S)
 
@@ -56,6 +61,23 @@ def unknown_stretches(drive: Drive, kinds: Collection[Kind]) -> Iterator[Unknown
             end_s = drive.time_s[min(stop, len(unknown) - 1)]
             yield UnknownStretch(round(float(drive.time_s[start]), 2), round(float(end_s), 2), names, reason)
     yield from blind_stretches(drive.scene, kinds, (drive.time_s[0], drive.time_s[-1]))
+
+
+def with_dropouts(findings: Findings, tracks: Tracks | None, kinds: Iterable[Kind]) -> Findings:
+    """Return the findings with the kinds that need tracks unknown wherever those have dropped out."""
+    needing = (kind.name for kind in kinds if "tracks" in kind.needs)
+    names = tuple(name for name in dict.fromkeys(needing) if name not in findings.unknown_kinds)
+    if not (tracks and names):
+        return findings
+    counts = np.concatenate([piece.valid.sum(axis=0) for piece in tracks.pieces()])
+    times_s = np.append(tracks.time_s, tracks.time_s[-1]).round(2)
+    dropouts = (
+        UnknownStretch(float(times_s[start]), float(times_s[stop]), names, DROPOUT)
+        for start, stop in runs(counts == 0)
+        if start > 0 and counts[start - 1] >= _FEWEST_TRACKS and (stop - start) * STEP_S > _SHORTEST_DROPOUT_S
+    )
+    stretches = sorted([*findings.unknown_stretches, *dropouts], key=lambda stretch: stretch.start_s)
+    return replace(findings, unknown_stretches=tuple(stretches))
 
 
 def _lasting(mask: np.ndarray) -> np.ndarray:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from drivecap.maneuvers.context import ContextCutter
 from drivecap.maneuvers.detector import examine_window
-from drivecap.maneuvers.dropouts import with_dropouts
 from drivecap.maneuvers.events import event_table
 from drivecap.maneuvers.findings import Findings
 from drivecap.maneuvers.gps_limits import within_gps_limits
@@ -16,7 +15,7 @@ from drivecap.maneuvers.roadside.detector import examine_street
 from drivecap.maneuvers.rules import BUILT_IN, KINDS
 from drivecap.maneuvers.seams import SLACK_S, Window, join_windows
 from drivecap.maneuvers.settings import DetectionSettings
-from drivecap.maneuvers.unknowns import NO_POSES
+from drivecap.maneuvers.unknowns import NO_POSES, with_dropouts
 from drivecap.maneuvers.user_rules import user_rules, user_wordings
 from drivecap.scene import Scene
 from drivecap.scene.viewpoint import seen_from

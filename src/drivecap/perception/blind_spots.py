@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from drivecap.maneuvers.series import runs
+from drivecap.maneuvers.series import runs, with_gaps_filled
 from drivecap.perception.driving.camera_motion import is_streaming
 from drivecap.perception.mount import is_panning
 from drivecap.scene import STEP_S
@@ -16,6 +16,7 @@ from drivecap.scene.tracks import clock
 _DARK_LEVEL = 30
 # A flash of glare, or a wiper, hides no maneuver.
 _BRIEF_TICKS = 10
+_LONGEST_GAP_TICKS = 3
 
 
 def blind_spots(steps: pd.DataFrame, duration_s: float, mount: Mount, has_poses: bool) -> Iterator[BlindSpot]:
@@ -43,14 +44,8 @@ def blind_spots(steps: pd.DataFrame, duration_s: float, mount: Mount, has_poses:
             ("ego", reverses, "the camera moves backward"),
         ]
     for part, is_blind, reason in causes:
-        for start, stop in _lasting_runs(np.array(is_blind)):
+        for start, stop in runs(with_gaps_filled(np.array(is_blind), _LONGEST_GAP_TICKS)):
+            if stop - start < min(_BRIEF_TICKS, len(ticks_s)):
+                continue
             end_s = ticks_s[min(stop, len(ticks_s) - 1)]
             yield BlindSpot(part, round(float(ticks_s[start]), 1), round(float(end_s), 1), reason)
-
-
-def _lasting_runs(mask: np.ndarray) -> list[tuple[int, int]]:
-    """Return the runs that last, once their briefest gaps are filled."""
-    for start, stop in runs(~mask):
-        if start > 0 and stop < len(mask) and stop - start < _BRIEF_TICKS / 3:
-            mask[start:stop] = True
-    return [(start, stop) for start, stop in runs(mask) if stop - start >= min(_BRIEF_TICKS, len(mask))]

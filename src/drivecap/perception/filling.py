@@ -10,7 +10,7 @@ from drivecap.perception.blind_spots import blind_spots
 from drivecap.perception.driving.calibration import calibrate
 from drivecap.perception.driving.drive import with_drive
 from drivecap.perception.driving.odometry import MOTION_COLUMNS
-from drivecap.perception.driving.view import PinholeView, focal_of
+from drivecap.perception.driving.view import PinholeView
 from drivecap.perception.mount import mount_of
 from drivecap.perception.observation import Observation
 from drivecap.perception.settings import PerceptionSettings
@@ -53,12 +53,7 @@ def filled_scene(
     )
     if mount != "vehicle":
         return replace(scene, perception=perception)
-    camera = scene.cameras.get(FRONT)
-    guess = (
-        PinholeView.of(camera)
-        if camera
-        else PinholeView(0.5, perception.aspect / 2, focal_of(settings.field_of_view_deg))
-    )
+    guess = PinholeView.of(scene.cameras.get(FRONT), perception.aspect, settings.field_of_view_deg)
     views = [each.motion.view for each in observations if each.motion.view]
     hoods_y = [each.motion.hood_y for each in observations if each.motion.hood_y]
     hood_y = float(np.median(hoods_y)) if hoods_y else perception.aspect

@@ -11,7 +11,7 @@ from drivecap.models.image_text import ImageTextEncoder, embed_all, load_encoder
 from drivecap.models.objects import load_detector
 from drivecap.parallel import Lazy
 from drivecap.perception.driving.odometry import MOTION_COLUMNS, Frame, Odometry, measure_motion
-from drivecap.perception.driving.view import PinholeView, focal_of
+from drivecap.perception.driving.view import PinholeView
 from drivecap.perception.mount import mount_probabilities
 from drivecap.perception.observation import Observation
 from drivecap.perception.schedule import detect_on_schedule
@@ -71,11 +71,7 @@ def observe(
     extend_backward(tracks, [each.time_s for each in frames], [each.gray for each in frames], detections)
     boxes, crops = _described(tracks, models)
     aspect = middle_picture.height / middle_picture.width
-    guess = (
-        PinholeView.of(camera)
-        if camera
-        else PinholeView(0.5, aspect / 2, focal_of(settings.field_of_view_deg))
-    )
+    guess = PinholeView.of(camera, aspect, settings.field_of_view_deg)
     looks = mount_probabilities(models.encoder.pictures([middle_picture])[0], models.embed_texts)
     return Observation(boxes, measure_motion(frames, boxes, guess, camera is not None), aspect, looks, crops)
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from drivecap.counting import counted
-from drivecap.maneuvers.language.facts import ClipFacts, Fact
+from drivecap.maneuvers.language.facts import ClipFacts, Fact, RoadUser
 from drivecap.maneuvers.language.patterns import kind_named
 from drivecap.maneuvers.language.scenery import scenery_sentence
 from drivecap.maneuvers.wording import EGO_CAR, fill
@@ -64,12 +64,12 @@ def event_sentences(events: Sequence[Fact], distances: bool = True) -> list[str]
     """Return a sentence for each event, in order. With `distances`, they say how far ahead the actor is."""
     sentences = []
     for index, fact in enumerate(events):
-        described = f"{fact.color} {fact.body or noun(fact.category)}".strip()
+        described = _described(fact)
         seen_before = any(earlier.letter == fact.letter for earlier in events[:index])
         clause = phrase(fact, f"the same {described}" if seen_before else indefinite(described))
         if distances and kind_named(fact.kind, fact.wording).ahead and math.isfinite(fact.distance_m):
             clause += f", {spoken_distance(fact)} ahead"
-        sentences.append(_sentence(f"then {clause}" if index else clause))
+        sentences.append(f"Then {clause}." if index else f"{clause[0].upper()}{clause[1:]}.")
     return sentences
 
 
@@ -93,10 +93,10 @@ def road_users_sentence(facts: ClipFacts) -> str:
     actors = {fact.track_id: noun(fact.category) for fact in facts.events if fact.letter}
     seen = [user for user in facts.road_users or () if user.prominence and user.track_id not in actors]
     named = [user for user in seen if user.color][:_MOST_NAMED]
-    looks = Counter(f"{user.color} {user.body or noun(user.category)}" for user in named)
+    looks = Counter(_described(user) for user in named)
     told = {*actors.values(), *(noun(user.category) for user in named)}
     # A track can break in two, so only "one" and "more" are said.
-    of_actors = {f"{fact.color} {fact.body or noun(fact.category)}" for fact in facts.events}
+    of_actors = {_described(fact) for fact in facts.events}
     parts = [f"another {look}" if look in of_actors else indefinite(look) for look in looks]
     for name, count in Counter(noun(user.category) for user in seen if user not in named).items():
         if count >= _SEVERAL:
@@ -113,5 +113,5 @@ def fact_sentences(facts: ClipFacts, distances: bool = True) -> list[str]:
     return [*event_sentences(facts.events, distances), *filter(None, rest)]
 
 
-def _sentence(clause: str) -> str:
-    return f"{clause[0].upper()}{clause[1:]}."
+def _described(who: Fact | RoadUser) -> str:
+    return f"{who.color} {who.body or noun(who.category)}".strip()

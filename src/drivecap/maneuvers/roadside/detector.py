@@ -1,6 +1,6 @@
 """One run of every roadside rule on a fixed camera's scene."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from math import nan
 from typing import Any
@@ -53,13 +53,12 @@ def _row(event: Event, log_id: str, category: str) -> dict[str, Any]:
     }
 
 
-def _merged(stretches: Iterable[UnknownStretch]) -> Iterator[UnknownStretch]:
+def _merged(stretches: Iterable[UnknownStretch]) -> list[UnknownStretch]:
     """Join the stretches that overlap and have the same reason."""
-    last = None
+    merged: list[UnknownStretch] = []
     for stretch in sorted(stretches, key=lambda each: (each.reason, each.start_s)):
-        if last and last.reason == stretch.reason and stretch.start_s <= last.end_s:
-            last = replace(last, end_s=max(last.end_s, stretch.end_s))
-            continue
-        yield from filter(None, [last])
-        last = stretch
-    yield from filter(None, [last])
+        if merged and merged[-1].reason == stretch.reason and stretch.start_s <= merged[-1].end_s:
+            merged[-1] = replace(merged[-1], end_s=max(merged[-1].end_s, stretch.end_s))
+        else:
+            merged.append(stretch)
+    return merged

@@ -11,7 +11,7 @@ from drivecap.maneuvers.findings import UnknownStretch
 from drivecap.maneuvers.kinds import Kind, finds
 from drivecap.maneuvers.roadside.ground import sizes_of
 from drivecap.maneuvers.roadside.street import STANDING, WAITING, PictureTrack, Street
-from drivecap.maneuvers.series import runs
+from drivecap.maneuvers.series import runs, with_gaps_filled
 
 QUEUE = Kind(
     "queue",
@@ -42,9 +42,7 @@ def queues(street: Street) -> Iterator[Event | UnknownStretch]:
             standing[int(vehicle.time_s[index])].append((vehicle, int(index), states[index]))
     rows = {second: row for second, members in standing.items() if (row := _in_rows(members))}
     has_row = np.isin(np.arange(max(rows, default=-1) + 1), list(rows))
-    for start, stop in runs(~has_row):
-        has_row[start:stop] = start > 0 and stop - start <= _LONGEST_BREAK_S
-    for start, stop in runs(has_row):
+    for start, stop in runs(with_gaps_filled(has_row, _LONGEST_BREAK_S)):
         if stop - start <= _SHORTEST_S:
             continue
         members = [member for second in range(start, stop) for member in rows.get(second, ())]

@@ -10,7 +10,7 @@ from scipy.ndimage import median_filter
 
 from drivecap.maneuvers.events import Event
 from drivecap.maneuvers.roadside.ground import Ground, ground_of, is_whole, sizes_of
-from drivecap.maneuvers.series import fit_lines, runs
+from drivecap.maneuvers.series import fit_lines, fitted_steps, runs
 from drivecap.maneuvers.settings import DetectionSettings
 from drivecap.scene.perception import EDGES, Perception
 from drivecap.scene.tracks import STEP_S, VEHICLES
@@ -92,9 +92,7 @@ class PictureTrack:
     @cached_property
     def courses(self) -> np.ndarray:
         """Its direction on the ground at each of its `stations`, as complex numbers of length 1."""
-        way_m = self.place_m[self.stations]
-        _, (right_m, ahead_m) = fit_lines(np.array([way_m.real, way_m.imag]), np.ones(len(way_m), bool), 2)
-        return np.exp(1j * np.arctan2(ahead_m, right_m))
+        return np.exp(1j * np.angle(fitted_steps(self.place_m[self.stations], 2)))
 
     def directions(self) -> np.ndarray:
         """Return one of DIRECTIONS for each tick: the way that it goes, or last went, or will go."""

@@ -29,7 +29,7 @@ def vehicle_turns(street: Street) -> Iterator[Event]:
         if len(stations) < _FEWEST_STATIONS:
             continue
         way_m = vehicle.place_m[stations]
-        travel_m = stations_m(np.column_stack([way_m.real, way_m.imag]))
+        travel_m = stations_m(way_m)
         first = np.searchsorted(travel_m, _LEG_M)
         last = np.searchsorted(travel_m, travel_m[-1] - _LEG_M) - 1
         heading_rad = np.unwrap(np.angle(vehicle.courses))

@@ -8,7 +8,7 @@ from drivecap.maneuvers.events import Event, side_name
 from drivecap.maneuvers.kinds import Kind, finds
 from drivecap.maneuvers.roadside.ground import sizes_of
 from drivecap.maneuvers.roadside.street import PictureTrack, Street
-from drivecap.maneuvers.series import runs, swings
+from drivecap.maneuvers.series import runs, swings, with_gaps_filled
 from drivecap.scene.perception import Place
 
 LINE_CROSSING = Kind(
@@ -21,7 +21,7 @@ AT_PLACES = (LINE_CROSSING.name, ZONE_VISIT.name)
 # The box of one who waits on a line trembles by less than this many of its sizes.
 _TREMBLE_SIZES = 0.1
 _SHORTEST_VISIT_TICKS = 3
-_LONGEST_ABSENCE_TICKS = 10
+_LONGEST_ABSENCE_TICKS = 9
 
 
 @finds(LINE_CROSSING)
@@ -44,10 +44,7 @@ def visits(street: Street) -> Iterator[Event]:
             inside = outline.contains_points(
                 np.column_stack([user.foot.real, user.foot.imag]).clip(0.002, 0.998)
             )
-            for start, stop in runs(~inside):
-                is_between = start > 0 and stop < len(inside)
-                inside[start:stop] = is_between and stop - start < _LONGEST_ABSENCE_TICKS
-            for start, stop in runs(inside):
+            for start, stop in runs(with_gaps_filled(inside, _LONGEST_ABSENCE_TICKS)):
                 if stop - start >= _SHORTEST_VISIT_TICKS:
                     yield user.event("zone_visit", start, start, stop - 1, marking=zone.name)
 

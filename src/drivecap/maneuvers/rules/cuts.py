@@ -258,12 +258,11 @@ def _crosses_a_steady_course(drive: Drive, met: Encounter, crossing: Crossing) -
     first = met.ticks.start + crossing.start
     last = ego.around(met.ticks.start + crossing.end, max(met.ahead_m[crossing.end], 0))[1]
     swing_deg = np.ptp(angle_deg(ego.direction[first : last + 1], ego.direction[first]))
-    shift_m = abs(met.place.offset_m[crossing.end] - met.place.offset_m[crossing.start])
     # The ego's own steering moves the far end of its path by this much.
     steered_m = np.radians(swing_deg) * met.distance_m[crossing.start : crossing.end + 1].max()
     return bool(
         met.distance_m[crossing.index] <= _UNMARKED_RANGE_M
-        and steered_m < (1 - drive.settings.crossing.own_share) * shift_m
+        and steered_m < (1 - drive.settings.crossing.own_share) * crossing.shift_m
         and ego.speed_mps[met.ticks.start + crossing.index] >= drive.settings.speeds.moving_mps
     )
 
@@ -286,10 +285,9 @@ def _changes_inferred_lane(drive: Drive, met: Encounter, crossing: Crossing) -> 
 def _move(drive: Drive, met: Encounter, lane: InferredLane, crossing: Crossing) -> Move:
     ticks = met.ticks.start + np.array([crossing.start, crossing.index, crossing.end])
     (from_m, at_m, to_m), _ = lane.lanes.locate(met.actor.position_m[ticks])
-    shift_m = abs(met.place.offset_m[crossing.end] - met.place.offset_m[crossing.start])
     beside = lane.number + crossing.edge
     old, new = (beside, lane.number) if crossing.entering else (lane.number, beside)
-    return Move(drive.row_of(met.actor), from_m, at_m, to_m, shift_m, old, new)
+    return Move(drive.row_of(met.actor), from_m, at_m, to_m, crossing.shift_m, old, new)
 
 
 def _sets_off_along_the_road(drive: Drive, met: Encounter, crossing: Crossing) -> bool:
@@ -316,10 +314,9 @@ def _round_the_corner(drive: Drive, road: Road, met: Encounter, index: int) -> b
 
 def _beside_on_a_lane(road: Road, met: Encounter, index: int, parallel_deg: float) -> bool:
     """Tell whether the vehicle is on a lane parallel to the ego's, and not at a curb or in a side road."""
-    _, place, overshoot_m = road.nearby(met.actor.position_m[met.ticks][[index]])
+    _, place = road.under(met.actor.position_m[met.ticks][[index]], overshoot_m=1)
     skew_deg = np.abs(angle_deg(place.direction, met.place.direction[index]))
-    on_it = (np.abs(place.offset_m) <= place.width_m / 2) & (overshoot_m < 1)
-    return bool((on_it & (np.minimum(skew_deg, 180 - skew_deg) < parallel_deg)).any())
+    return bool((np.minimum(skew_deg, 180 - skew_deg) < parallel_deg).any())
 
 
 def _moves_itself(drive: Drive, met: Encounter, crossing: Crossing) -> bool:
@@ -337,10 +334,10 @@ def _moves_itself(drive: Drive, met: Encounter, crossing: Crossing) -> bool:
         or (after and after.entry == "split" and after.start <= end and after.stop > start)
         or (before and leg.entry == "merge" and before.start <= end and before.stop > start)
     ]
-    shift_m = abs(met.place.offset_m[crossing.end] - met.place.offset_m[crossing.start])
     in_lane_shifts_m = (
         np.diff(leg.path.locate(met.actor.position_m[[start, end]]).offset_m)[0] for leg in asked
     )
     return any(
-        crossing.leftward * moved_m >= settings.crossing.own_share * shift_m for moved_m in in_lane_shifts_m
+        crossing.leftward * moved_m >= settings.crossing.own_share * crossing.shift_m
+        for moved_m in in_lane_shifts_m
     )

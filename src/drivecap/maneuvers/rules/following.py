@@ -32,6 +32,8 @@ def tailgating(drive: Drive) -> Iterator[Event]:
     """Find where the ego keeps a short headway to its lead for several seconds, at speed."""
     settings = drive.settings.following
     is_moving_on = drive.ego.speed_mps >= settings.min_speed_mps / _RELEASE_FACTOR
+    if not is_moving_on.any():
+        return
     lead, headway_s, excused = _headways(drive, is_moving_on)
     fast = drive.ego.speed_mps >= settings.min_speed_mps
     close = (headway_s < settings.headway_s) & fast & ~excused

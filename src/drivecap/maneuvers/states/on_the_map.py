@@ -14,7 +14,6 @@ from drivecap.scene import LaneGraph
 _MAPPED_M = 30.0
 _NEAR_M = 50.0
 _PARALLEL = np.cos(np.radians(45))
-_OVERSHOOT_M = 0.5
 
 
 def map_columns(road: Road, position_m: np.ndarray, direction: np.ndarray) -> pd.DataFrame:
@@ -39,8 +38,7 @@ def map_columns(road: Road, position_m: np.ndarray, direction: np.ndarray) -> pd
     if not _shows_crossings(lanes):
         columns["crossing_m"] = np.nan
 
-    point, place, overshoot_m = road.nearby(position_m)
-    is_on = (np.abs(place.offset_m) <= place.width_m / 2) & (overshoot_m < _OVERSHOOT_M)
+    point, place = road.under(position_m)
     near = pd.DataFrame(
         {
             "agreement": (place.direction * direction[point].conj()).real,
@@ -49,7 +47,7 @@ def map_columns(road: Road, position_m: np.ndarray, direction: np.ndarray) -> pd
         },
         point,
     )
-    best = near[is_on].sort_values("agreement").groupby(level=0).last().reindex(columns.index)
+    best = near.sort_values("agreement").groupby(level=0).last().reindex(columns.index)
     is_along = best["agreement"] > _PARALLEL
     return columns.assign(
         along=is_along,

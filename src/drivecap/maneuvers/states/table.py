@@ -44,11 +44,8 @@ def state_parts(scene: Scene) -> Iterator[pd.DataFrame]:
             rows, seen = pd.concat([rows[is_ego], here]), seen[~is_here]
         yield _completed(rows.assign(others_known=others_known[rows["tick"].to_numpy(int)]))
     category = CAMERA if scene.perception and scene.ego is None else "REGULAR_VEHICLE"
-    yield _completed(
-        pd.DataFrame({"track_id": EGO, "tick": ticks, "category": category, "others_known": others_known})[
-            lacks_ego
-        ]
-    )
+    ego = pd.DataFrame({"track_id": EGO, "tick": ticks, "category": category, "others_known": others_known})
+    yield _completed(ego[lacks_ego])
     if seen is not None:
         yield _completed(seen[seen["tick"] <= ticks[-1]])
 
@@ -105,9 +102,8 @@ def best_views(scene: Scene) -> pd.DataFrame:
         ):
             if quality > best.get(track_id, (0,))[0]:
                 best[track_id] = (quality, time_s, *box)
-    return table(((track_id, *view[1:]) for track_id, view in best.items()), VIEW_COLUMNS).sort_values(
-        "time_s"
-    )
+    views = table(((track_id, *view[1:]) for track_id, view in best.items()), VIEW_COLUMNS)
+    return views.sort_values("time_s")
 
 
 def _qualities(edges: np.ndarray) -> np.ndarray:

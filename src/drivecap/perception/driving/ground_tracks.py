@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from drivecap.maneuvers.series import fit_lines
+from drivecap.maneuvers.series import fitted_steps
 from drivecap.perception.driving.sizes import size_prior
 from drivecap.scene import STEP_S, Tracks, TrackSamples
 from drivecap.scene.tracks import EGO_SIZE_M, PEDESTRIANS, VEHICLES
@@ -100,7 +100,5 @@ def _with_unseen_ends(
 
 def _headings_rad(place_m: np.ndarray, ego_heading_rad: np.ndarray) -> np.ndarray:
     """Return the direction of travel. One who stands is taken to face as the ego does."""
-    _, (east_m, north_m) = fit_lines(np.array([place_m.real, place_m.imag]), np.ones(len(place_m), bool), 5)
-    return np.where(
-        np.hypot(east_m, north_m) > _MOVING_MPS * STEP_S, np.arctan2(north_m, east_m), ego_heading_rad
-    )
+    step_m = fitted_steps(place_m, 5)
+    return np.where(np.abs(step_m) > _MOVING_MPS * STEP_S, np.angle(step_m), ego_heading_rad)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import median_filter
 
-from drivecap.maneuvers.series import fit_lines, runs
+from drivecap.maneuvers.series import fit_lines, fitted_steps, runs
 from drivecap.scene import STEP_S, LaneGraph, Polylines
 
 _LONGEST_GAP_TICKS = 7
@@ -41,7 +41,7 @@ def marked_lanes(
     """
     lefts: list[np.ndarray] = []
     rights: list[np.ndarray] = []
-    neighbors: list[tuple[int, int]] = []
+    neighbors: list[list[int]] = []
     successions = []
     is_marked = np.zeros(len(camera_m), dtype=bool)
     for stretch in _stretches(steps, camera_m, heading_rad, height_m):
@@ -54,12 +54,7 @@ def marked_lanes(
                 for lines, line in ((lefts, lane), (rights, lane + 1)):
                     points_m = (stretch.edge_m + line * stretch.across_m)[start : stop + 1]
                     lines.append(np.column_stack([points_m.real, points_m.imag]))
-                neighbors.append(
-                    (
-                        row - 1 if lane - 1 in stretch.lanes else -1,
-                        row + 1 if lane + 1 in stretch.lanes else -1,
-                    )
-                )
+                neighbors.append([row + side if lane + side in stretch.lanes else -1 for side in (-1, 1)])
                 successions += [(row - count, row)] if start else []
     if not lefts:
         return None, is_marked
@@ -99,9 +94,8 @@ def _stretches(
         travel_m = np.cumsum(np.abs(np.diff(camera_m[ticks], prepend=camera_m[ticks[0]])))
         if travel_m[-1] < _SHORTEST_M:
             continue
-        position = fit_lines(np.interp(ticks, seen_ticks[part], across[part]), np.ones(len(ticks), bool), 2)[
-            0
-        ]
+        position = np.interp(ticks, seen_ticks[part], across[part])
+        position, _ = fit_lines(position, np.ones(len(ticks), bool), 2)
         widths = median_filter(np.interp(ticks, seen_ticks[part], width[part]), 101, mode="nearest")
         across_m = -1j * np.exp(1j * heading_rad[ticks]) * np.clip(widths * height_m, *_WIDTH_M)
         # The lines are laid out from the lane that the car is mostly in, which keeps errors of width small.
@@ -118,11 +112,6 @@ def _stretches(
 
 def _with_the_road_in_view(middle_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return a lane's middle, extended past the car's last place, and its direction at each point."""
-    _, (east_m, north_m) = fit_lines(
-        np.array([middle_m.real, middle_m.imag]), np.ones(len(middle_m), bool), 6
-    )
-    direction = np.exp(1j * np.arctan2(north_m, east_m))
-    ahead_m = np.arange(_POINT_STEP_M, _SEEN_AHEAD_M, _POINT_STEP_M)
-    return np.append(middle_m, middle_m[-1] + direction[-1] * ahead_m), np.pad(
-        direction, (0, len(ahead_m)), "edge"
-    )
+    direction = np.exp(1j * np.angle(fitted_steps(middle_m, 6)))
+    beyond_m = middle_m[-1] + direction[-1] * np.arange(_POINT_STEP_M, _SEEN_AHEAD_M, _POINT_STEP_M)
+    return np.append(middle_m, beyond_m), np.pad(direction, (0, len(beyond_m)), "edge")

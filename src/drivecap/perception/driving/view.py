@@ -20,8 +20,10 @@ class PinholeView:
     focal: float
 
     @classmethod
-    def of(cls, camera: Camera) -> "PinholeView":
-        """Return the view of a calibrated camera."""
+    def of(cls, camera: Camera | None, aspect: float, field_of_view_deg: float) -> "PinholeView":
+        """Return the view of a calibrated camera, or else a guess: centered, and with this field of view."""
+        if camera is None:
+            return cls(0.5, aspect / 2, focal_of(field_of_view_deg))
         ahead_px = camera.project(camera.ego_SE3_camera.inverse().rotate(np.array([1.0, 0.0, 0.0])))
         return cls(*(float(value / camera.width_px) for value in (*ahead_px, camera.fx_px)))
 

@@ -9,6 +9,7 @@ from supervision import box_iou_batch
 from drivecap.perception.flow import propagate_boxes
 from drivecap.perception.tracking.association import ByteTracker
 from drivecap.perception.tracking.candidates import CLASSES, FOUR_WHEELED, Detections
+from drivecap.scene.visibility import unhidden_shares
 
 # The tracker gives a box with this score to a track that it has, but begins no track with it.
 _PROPAGATED_SCORE = 0.11
@@ -145,9 +146,7 @@ def _note_detection(
     size_px = (box[2:] - box[:2]) * picture.size
     tracklet.detected_s = time_s
     tracklet.votes[found.classes[row]] += found.scores[row] * np.sqrt(size_px.prod())
-    nearer = found.boxes[found.boxes[:, 3] > box[3]]
-    covered = (np.minimum(nearer[:, 2:], box[2:]) - np.maximum(nearer[:, :2], box[:2])).clip(0).prod(axis=1)
-    unhidden = 1 - min(covered.sum() / (box[2:] - box[:2]).prod(), 0.9)
+    unhidden = max(unhidden_shares(found.boxes)[row], 0.1)
     is_cut_off = box[:2].min() < 0.005 or box[2:].max() > 0.995
     quality = min(np.sqrt(size_px.prod()), _CROP_PX) * found.scores[row] * unhidden**2 / (1 + 2 * is_cut_off)
     if quality > tracklet.crop_quality:
