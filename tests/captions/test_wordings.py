@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from tests.searching.test_reading import kinds_in
+from tests.searching.test_parser import kinds_in
 
 import drivecap
 from drivecap.captions import repair
@@ -138,7 +138,7 @@ from drivecap.captions.check import check_caption
 from drivecap.maneuvers.language.facts import ClipFacts, Fact
 from drivecap.maneuvers.language.sentences import rules_caption
 from drivecap.maneuvers import unknown_kinds
-from tests.searching.test_reading import kinds_in
+from tests.searching.test_parser import kinds_in
 from tests.maneuvers.built import found
 from tests.maneuvers.cases import SHOWN
 

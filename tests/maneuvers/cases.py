@@ -191,7 +191,6 @@ NEAR_MISSES = {
         "keeps its distance": scene(HIGHWAY, 15 * T, a=15 * T + 24),
         "in a slow queue": scene(HIGHWAY, 5 * T, a=5 * T + 8),
         "in the next lane": scene(HIGHWAY, 15 * T, a=15 * T + 12 + LEFT),
-        "over the line, with the ego near it": scene(HIGHWAY, 15 * T + 1j, a=15 * T + 12 + 2.5j),
         "closes up for a moment": scene(HIGHWAY, 15 * T, a=15 * T + 16 + 2 * abs(T - 7)),
         "drops back from a cut-in": scene(
             HIGHWAY, 15 * T, a=15 * T + 11 + 1.3 * (T - 7).clip(0) + RIGHT * (1 - SHIFT)

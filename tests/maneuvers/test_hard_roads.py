@@ -61,6 +61,11 @@ def test_slow_lane_change_at_either_end_of_a_log(speed_mps, ticks):
         assert lane_events(scene(HIGHWAY, speed_mps * time_s + 1j * y_m)) == [("lane_change", "ego", side)]
 
 
+def test_a_lead_at_the_other_side_of_the_lane_is_tailgated_too():
+    built = scene(HIGHWAY, 15 * T + 1j, a=15 * T + 12 - 1j)
+    assert found(built) == [("tailgating", "a", "")]
+
+
 def test_queue_jump_that_waits_on_the_line():
     x_m = travel([2, 3, 10, 11], [2, 0, 0, 2])
     built = scene(HIGHWAY, 0 * T, a=x_m + 2 + RIGHT * (1 - ease(x_m, 5, 9)))

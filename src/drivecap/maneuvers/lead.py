@@ -46,4 +46,6 @@ def _leads_along(path: Path, drive: Drive, ticks: np.ndarray) -> np.ndarray | No
     leading &= ahead_m < 3 * settings.range_m
     distances_m = np.full(position_m.shape, np.inf)
     distances_m[row[leading], column[leading]] = ahead_m[leading]
-    return np.where(np.isfinite(distances_m).any(axis=0), ids[distances_m.argmin(axis=0), ticks], None)
+    leads = ids[distances_m.argmin(axis=0), ticks].astype(object)
+    leads[np.isinf(distances_m).all(axis=0)] = None
+    return leads
