@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from tests.searching.test_parser import kinds_in
 
 import drivecap
 from drivecap.captions import repair
@@ -19,6 +18,7 @@ from drivecap.maneuvers.language.facts import ClipFacts, Fact
 from drivecap.maneuvers.language.sentences import rules_caption
 from drivecap.searching.parser.parse import parse_text
 from drivecap.searching.parser.scanner import Vocabulary
+from tests.searching.test_parser import kinds_in
 
 FOLLOWS = "the ego car follows {actor} closely[ on the {side}]"
 TAILGATING = Fact("tailgating", "left", "BUS", "A", color="red", wording=FOLLOWS)
