@@ -12,7 +12,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 # A test is slow if it uses one of these fixtures, lies in one of these files, or is marked so itself.
-SLOW_FIXTURES = {"finished", "tiny", "tiny_perception", "shared_data", "ray_cluster", "browser"}
+SLOW_FIXTURES = {
+    "sample_folder",
+    "shared_data",
+    "tiny_encoder",
+    "tiny_vlm",
+    "colors",
+    "ray_cluster",
+    "browser",
+}
 LONGEST_FILES = [
     "library/test_migration*.py",
     "pipelines/test_interruptions.py",
@@ -23,22 +31,31 @@ LONGEST_FILES = [
 SLOW_FILES = [
     "app/*",
     "benchmarks/*",
-    "cli/test_outputs.py",
-    "cli/test_reproduce.py",
-    "explanation/test_pipeline.py",
+    "cli/*",
+    "evaluation/test_commands.py",
+    "explanation/test_drawing.py",
     "geolocalization/test_commands.py",
-    "library/test_l*.py",
-    "library/test_nothing_is_lost.py",
+    "library/*",
     "maneuvers/test_long_drives.py",
-    "models/test_downloads.py",
+    "maneuvers/test_properties.py",
+    "maneuvers/test_without_a_map.py",
+    "models/test_encoders.py",
+    "models/test_local_vlm.py",
+    "parallel/test_workers.py",
     "perception/test_commands.py",
+    "perception/test_dashcam.py",
+    "perception/test_fixed_camera.py",
     "perception/test_stills.py",
+    "perception/test_tracking.py",
     "pipelines/*",
-    "retrieval/test_training.py",
+    "scene/test_views.py",
     "searching/test_against_a_plain_evaluator.py",
-    "searching/test_indexing.py",
     "sources/s3/*",
     "sources/sample/*",
+    "sources/test_bags.py",
+    "sources/test_batches.py",
+    "sources/test_odd_*.py",
+    "sources/test_readers.py",
     "test_api.py",
 ]
 

@@ -44,7 +44,6 @@ list(map_logs(hang, range(8), "Test"))
 """
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("can_travel", [True, False])
 def test_a_script_without_a_main_guard_runs_once_with_its_own_rules(can_travel, sample_folder, tmp_path):
     for copy in "ab":
