@@ -297,7 +297,7 @@ def test_a_long_fixed_camera_zooms_takes_a_line_and_keeps_its_talk(page, serve, 
     page.locator("#events li", has_text="north exit").get_by_role("button", name="Reject").click()
     expect(page.locator("#events .rejected")).to_have_count(1)
     assert read_notes(Store(library)).labels["marking"].tolist() == ["north exit"]
-    assert "north exit" in video.with_name("north.mp4.zones.yml").read_text()
+    assert "north exit" in video.with_name("north.zones.yml").read_text()
 
     server.rule = lambda _: "hang"
     page.locator("#question").fill("What is the weather like?")

@@ -1,8 +1,10 @@
+import os
+
 import numpy as np
 import pytest
 
 from drivecap.errors import InputError
-from drivecap.perception.zones import read_zones, zones_file
+from drivecap.perception.zones import read_zones, write_zones, zones_file
 from drivecap.sources import Source
 
 CLEAN = "lines:\n  no: [[0.1, 0.5], [0.9, 0.5]]\nzones:\n  Bus lane: [[0, 0], [0.5, 0], [0.5, 1]]\n"
@@ -63,3 +65,47 @@ def test_a_videos_own_file_comes_before_its_folders(tmp_path):
     for name in ("Zones.YAML", "north.zones.yml"):
         (tmp_path / name).touch()
     assert (zones_file(north).name, zones_file(south).name) == ("north.zones.yml", "Zones.YAML")
+
+
+def line(name):
+    return f"lines: {{{name}: [[0, 0], [1, 1]]}}"
+
+
+def names(source):
+    return [place.name for place in read_zones(zones_file(source))]
+
+
+def save(path, text, at_s):
+    path.write_text(text)
+    os.utime(path, (at_s, at_s))
+
+
+def test_the_app_and_the_user_edit_the_same_file(tmp_path):
+    north = Source("north.mp4", tmp_path / "north.mp4", "video")
+    write_zones(north, [("drawn", [[0, 0], [1, 1]], False)])
+    (tmp_path / "north.zones.yml").write_text(f"{line('typed')}  # by hand")
+    assert names(north) == ["typed"]
+    write_zones(north, [("drawn", [[0, 0], [1, 1]], False)])
+    assert names(north) == ["drawn"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["north.zones.yml", "north.zones.yml.bak"]
+
+
+def test_of_two_files_the_later_counts_and_the_other_is_named(tmp_path, caplog):
+    north = Source("north.mp4", tmp_path / "north.mp4", "video")
+    save(tmp_path / "north.mp4.zones.yml", line("drawn"), 2000)
+    save(tmp_path / "zones.yml", line("shared"), 1000)
+    assert (names(north), caplog.text) == (["drawn"], "")
+    save(tmp_path / "north.zones.yml", line("typed"), 3000)
+    assert names(north) == ["typed"] and "and not from north.mp4.zones.yml" in caplog.text
+    save(tmp_path / "zones.yml", line("edited"), 4000)
+    assert names(north) == ["typed"] and "and not from zones.yml" in caplog.text
+    write_zones(north, [])
+    assert names(north) == [] and (tmp_path / "north.mp4.zones.yml.bak").read_text() == line("drawn")
+
+
+def test_drawing_on_a_video_leaves_its_namesake_alone(tmp_path):
+    mp4, mkv = (Source(name, tmp_path / name, "video") for name in ("north.mp4", "north.mkv"))
+    mp4.path.touch(), mkv.path.touch()
+    (tmp_path / "north.zones.yml").write_text(line("both"))
+    write_zones(mp4, [("drawn", [[0, 0], [1, 1]], False)])
+    assert (names(mp4), names(mkv)) == (["drawn"], ["both"])

@@ -184,7 +184,7 @@ def test_the_command_needs_no_library_and_prints_a_form_that_a_file_can_hold(tmp
     assert parse_file(path).query == parse_text("a red bus cuts in at night").query
     for text, message in (
         ("find: {type: is, any_of: unicorn}", "not a kind of road user"),
-        ("a: &a [1]\nb: *a", "references"),
+        ("a: &a [*a]", "references"),
         ("[]", "must hold"),
     ):
         path.write_text(text)

@@ -34,6 +34,10 @@ def parse_params(text: str | None) -> dict[str, Any]:
             single_values.add(name)
         dotted = f"{name}={json.dumps(value) if _ID.fullmatch(value) else value}"
         try:
+            if "*" in value:
+                from drivecap.sources.yaml_files import check_expansion
+
+                check_expansion(value, f"The value of '{name}' in --params")
             params.merge_with(OmegaConf.from_dotlist([dotted]))
         except (yaml.YAMLError, OmegaConfBaseException, TypeError, ValueError) as error:
             raise InputError(f"The value of '{name}' in --params cannot be read: {value}") from error

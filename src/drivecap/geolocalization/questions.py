@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import Annotated, Self
 
 import numpy as np
-import yaml
 from pydantic import Field, model_validator
 
 from drivecap.config import Settings
 from drivecap.errors import InputError
-from drivecap.sources.tabular.delimited import read_text
+from drivecap.sources.yaml_files import read_yaml
 
 # benchmarks/README.md has how often answers with these margins are right.
 _LOGITS_PER_COSINE = 50.0
@@ -45,11 +44,7 @@ class PlaceQuestion(Settings):
 
 def read_questions(path: Path) -> list[PlaceQuestion]:
     """Read a YAML list of questions, each with `ask`, `options` and `says`."""
-    try:
-        # This loader keeps yes and no as words.
-        entries = yaml.load(read_text(path), yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        raise InputError(f"{path.name} is not valid YAML: {' '.join(str(error).split())}") from error
+    entries = read_yaml(path, as_text=True)
     if not entries or not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise InputError(f"{path.name} must be a list of questions, each with ask, options and says.")
     return [

@@ -1,7 +1,10 @@
-"""This module reads and writes the file in which a user names lines and zones in a fixed camera's picture."""
+"""The file in which a user names lines and zones in a fixed camera's picture."""
 
+import logging
+import os
 import shutil
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -14,10 +17,13 @@ from drivecap.errors import InputError
 from drivecap.files import write_text
 from drivecap.scene.perception import Place
 from drivecap.sources import Source
+from drivecap.sources.decoding import is_video
 from drivecap.sources.tabular.delimited import read_text
+from drivecap.sources.yaml_files import read_yaml
+
+_log = logging.getLogger(__name__)
 
 _NAMES = ("zones.yml", "zones.yaml")
-_MOST_BYTES = 100_000
 # A corner that is picked by eye may lie a little outside the picture.
 _OVERHANG = 0.1
 
@@ -59,36 +65,29 @@ class _ZonesFile(Settings):
         )
 
 
-class _Loader(yaml.BaseLoader):
-    """This keeps a name such as `no` or `12` as text, and refuses one that is given twice."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        names = [str(key.value).strip().lower() for key, _ in node.value]
-        if twice := [name for name in names if names.count(name) > 1]:
-            raise yaml.YAMLError(f"'{twice[0]}' is given twice")
-        return super().construct_mapping(node, deep)
-
-
 def zones_file(source: Source) -> Path | None:
-    """Return the video's own file of lines and zones, or else that of its folder, or None."""
-    folder = source.path.parent
-    if not (source.is_video and folder.is_dir()):
+    """Return the video's own file of lines and zones, or else the one that it shares with others, or None.
+
+    Of several of its own, the one that was saved last counts. A warning names each that is passed over, and
+    so it does a shared file that was saved later.
+    """
+    own, shared = _files_of(source)
+    if not own:
+        own, shared = shared[:1], [each for each in shared[1:] if each.stem.lower() == shared[0].stem.lower()]
+    if not own:
         return None
-    files = {path.name.lower(): path for path in folder.glob("*[sS].[yY]*")}
-    own = (f"{start}.{name}".lower() for start in (source.path.name, source.path.stem) for name in _NAMES)
-    return next((files[name] for name in (*own, *_NAMES) if name in files), None)
+    later = [each for each in shared if _saved_ns(each) > _saved_ns(own[0])]
+    for ignored in (*own[1:], *later):
+        if ignored.read_bytes() != own[0].read_bytes():
+            _warn_once(source.path, own[0], ignored, _saved_ns(ignored))
+    return own[0]
 
 
 def read_zones(path: Path | None) -> tuple[Place, ...]:
     """Return the lines and zones in a file, in shares of the picture."""
     if path is None:
         return ()
-    if path.stat().st_size > _MOST_BYTES:
-        raise InputError(f"{path.name} is larger than {_MOST_BYTES // 1000} kB.")
-    try:
-        entries = yaml.load(read_text(path).expandtabs(2), _Loader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path.name} is not valid YAML: {' '.join(str(error).split())}") from error
+    entries = read_yaml(path, as_text=True)
     if not isinstance(entries, dict | None):
         raise InputError(f"{path.name} must hold `lines:` or `zones:`, each with names and their points.")
     return _ZonesFile.parse(entries or {}, path.name).places()
@@ -97,7 +96,8 @@ def read_zones(path: Path | None) -> tuple[Place, ...]:
 def write_zones(source: Source, shapes: Sequence[tuple[str, Sequence[Sequence[float]], bool]]) -> None:
     """Write a video's own file from names, points in shares of the picture, and whether each is a zone.
 
-    Its folder's file is left alone. An earlier file with comments is first copied to a name with .bak.
+    A file that it shares is left alone. An earlier one with comments or pixels is first copied to a name
+    with .bak, and any further file of its own is given such a name.
     """
     if not source.is_video:
         raise InputError(f"{source.log_id} is no video, so it cannot have lines and zones.")
@@ -108,9 +108,40 @@ def write_zones(source: Source, shapes: Sequence[tuple[str, Sequence[Sequence[fl
     for name, points, is_zone in shapes:
         entries["zones" if is_zone else "lines"][name.strip()] = np.round(points, 4).tolist()
     _ZonesFile.parse(entries)
-    path = zones_file(source)
-    if path is None or not path.name.lower().startswith(f"{source.path.name.lower()}."):
-        path = source.path.with_name(f"{source.path.name}.{_NAMES[0]}")
-    elif "#" in read_text(path):
+    own, _ = _files_of(source)
+    start = source.path.name if _has_namesake(source.path) else source.path.stem
+    path = own[0] if own else source.path.with_name(f"{start}.{_NAMES[0]}")
+    if own and any(mark in read_text(path).lower() for mark in ("#", "size:")):
         shutil.copyfile(path, path.with_name(f"{path.name}.bak"))
     write_text(path, yaml.safe_dump(entries, allow_unicode=True, default_flow_style=None, sort_keys=False))
+    for other in own[1:]:
+        other.replace(other.with_name(f"{other.name}.bak"))
+
+
+def _files_of(source: Source) -> tuple[list[Path], list[Path]]:
+    """Return the files that are a video's alone, and those that it shares. The one that counts is first."""
+    video = source.path
+    if not (source.is_video and video.parent.is_dir()):
+        return [], []
+    files = sorted(path for path in video.parent.glob("*[sS].[yY]*") if path.name.lower().endswith(_NAMES))
+    by_name, by_stem, of_folder = (
+        [path for name in _NAMES for path in files if path.name.lower() == f"{start}{name}".lower()]
+        for start in (f"{video.name}.", f"{video.stem}.", "")
+    )
+    own, shared = (by_name, by_stem) if by_stem and _has_namesake(video) else (by_name + by_stem, [])
+    return sorted(own, key=_saved_ns, reverse=True), shared + of_folder
+
+
+def _has_namesake(video: Path) -> bool:
+    """Tell whether another video beside this one differs from it only by its extension."""
+    names = (name for name in os.listdir(video.parent) if name != video.name)  # noqa: PTH208 - far faster
+    return any(name.rpartition(".")[0].lower() == video.stem.lower() and is_video(name) for name in names)
+
+
+def _saved_ns(path: Path) -> int:
+    return path.stat().st_mtime_ns
+
+
+@lru_cache(maxsize=1024)
+def _warn_once(video: Path, used: Path, ignored: Path, _ignored_saved_ns: int) -> None:
+    _log.warning("%s takes its lines and zones from %s, and not from %s.", video, used.name, ignored.name)

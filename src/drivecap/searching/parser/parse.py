@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from drivecap.errors import InputError
@@ -14,10 +13,9 @@ from drivecap.searching.parser.scanner import Scanner, Vocabulary
 from drivecap.searching.parser.simplification import simplified
 from drivecap.searching.query.description import describe_query
 from drivecap.searching.query.form import Query
-from drivecap.sources.tabular.delimited import read_text
+from drivecap.sources.yaml_files import read_yaml
 
 MAX_QUERY_CHARACTERS = 1000
-_MOST_FILE_BYTES = 100_000
 
 
 @dataclass(frozen=True)
@@ -84,15 +82,4 @@ def parse_form(values: Any, name: str = "query") -> Reading:
 
 def parse_file(path: Path) -> Reading:
     """Read the typed form from a YAML or JSON file."""
-    if not path.is_file():
-        raise InputError(f"There is no file {path}.")
-    if path.stat().st_size > _MOST_FILE_BYTES:
-        raise InputError(f"{path.name} is larger than {_MOST_FILE_BYTES // 1000} kB.")
-    text = read_text(path).expandtabs(2)
-    try:
-        # A few lines of references can stand for millions of conditions.
-        if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text)):
-            raise InputError(f"{path.name} may not use references such as *name.")
-        return parse_form(yaml.safe_load(text), path.name)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path.name} is not valid YAML or JSON: {' '.join(str(error).split())}") from error
+    return parse_form(read_yaml(path), path.name)

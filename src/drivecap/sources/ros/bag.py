@@ -15,6 +15,8 @@ import numpy as np
 from drivecap.errors import InputError, describe
 from drivecap.sources.limits import check_file_size
 from drivecap.sources.ros.definitions import LAYOUTS
+from drivecap.sources.tabular.delimited import read_text
+from drivecap.sources.yaml_files import check_expansion
 
 if TYPE_CHECKING:
     from rosbags.interfaces import Connection
@@ -130,6 +132,8 @@ def open_bag(path: Path) -> Iterator[Bag]:
         with _as_input_error("it is not a readable bag"):
             if not path.is_dir():
                 check_file_size(path.name, path.stat().st_size, is_streamed=True)
+            elif "*" in (metadata := read_text(path / "metadata.yaml")):
+                check_expansion(metadata, "metadata.yaml")
             opened = path
             # The library puts the path into an SQLite address unescaped, and knows only lowercase suffixes.
             if re.search("[#?%]", str(path)) or path.suffix != path.suffix.lower():
