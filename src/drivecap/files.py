@@ -4,11 +4,16 @@ import errno
 import hashlib
 import json
 import os
+import re
+import shutil
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 from drivecap.errors import InputError
 
@@ -16,6 +21,10 @@ from drivecap.errors import InputError
 PARTIAL = ".partial-"
 # The file that marks a folder as a library.
 LIBRARY_MARK = "drivecap-library.json"
+_SCRATCH_NAME = re.compile(rf"{re.escape(PARTIAL)}[0-9a-f]{{32}}(\.[^.]*)?")
+_LOCK, _WORK = ".lock", "work"
+# A scratch file that has no lock counts as abandoned once nothing has touched it for this long.
+_ABANDONED_AFTER_S = 24 * 3600
 
 
 @contextmanager
@@ -28,11 +37,81 @@ def atomic(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f"{PARTIAL}{uuid.uuid4().hex}{path.suffix}")
     try:
         yield scratch
-        force_to_disk(scratch)
-        scratch.replace(path)
-        force_to_disk(path.parent)
+        _put_in_place(scratch, path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """Do as `atomic` does, for a writer that does not hold a library's lock. See `scratch_folder`."""
+    with scratch_folder(path.parent) as folder:
+        yield folder / path.name
+        _put_in_place(folder / path.name, path)
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """Yield a temporary folder under `parent`, after clearing away those that killed writers left there.
+
+    It has a lock, which the system releases however its process ends.
+    """
+    make_folder(parent)
+    remove_abandoned(parent)
+    (holder := parent / f"{PARTIAL}{uuid.uuid4().hex}").mkdir()
+    try:
+        with FileLock(holder / _LOCK):
+            (holder / _WORK).mkdir()
+            yield holder / _WORK
+    finally:
+        shutil.rmtree(holder, ignore_errors=True)
+
+
+def remove_abandoned(folder: Path) -> bool:
+    """Delete the scratch in a folder whose writers are dead, and tell whether there was any."""
+    removed = False
+    for path in folder.glob(f"{PARTIAL}*"):
+        # A lock that is held raises an OSError, as does scratch that is another user's or has just gone.
+        with suppress(OSError):
+            if _is_abandoned(path):
+                (shutil.rmtree if path.is_dir() else os.unlink)(path)
+                removed = True
+    return removed
+
+
+def remove_abandoned_in_library(library_root: Path) -> None:
+    """Delete what killed writers left of uploads, previews and backups of the notes."""
+    remove_abandoned(library_root)
+    for area in ("01_raw/uploads", "index/previews"):
+        for folder in {path.parent for path in library_root.glob(f"{area}/*/{PARTIAL}*")}:
+            if remove_abandoned(folder):
+                with suppress(OSError):
+                    folder.rmdir()
+
+
+def remove_partial_files(library_root: Path) -> None:
+    """Delete the unfinished files that a killed holder of a library's lock left. Only the next one may."""
+    for path in [*library_root.glob(f"{PARTIAL}*"), *library_root.glob(f"0[2-8]_*/**/{PARTIAL}*")]:
+        if path.is_file() and _SCRATCH_NAME.fullmatch(path.name):
+            path.unlink(missing_ok=True)
+
+
+def _is_abandoned(path: Path) -> bool:
+    # Earlier releases made a folder export under the name that `tempfile` chose.
+    is_old_export = re.fullmatch(rf"{re.escape(PARTIAL)}\w{{8}}", path.name) and (path / "export").is_dir()
+    if path.is_symlink() or not (is_old_export or _SCRATCH_NAME.fullmatch(path.name)):
+        return False
+    if (path / _WORK).is_dir():
+        with FileLock(path / _LOCK, timeout=0):
+            return True
+    touched_s = max(each.stat().st_mtime for each in (path, *path.rglob("*")))
+    return time.time() - touched_s > _ABANDONED_AFTER_S
+
+
+def _put_in_place(scratch: Path, path: Path) -> None:
+    force_to_disk(scratch)
+    scratch.replace(path)
+    force_to_disk(path.parent)
 
 
 def make_folder(folder: Path) -> None:
@@ -63,15 +142,6 @@ def force_tree_to_disk(folder: Path) -> None:
     """Force every file and folder at or under `folder` to the disk."""
     for path in (*folder.rglob("*"), folder):
         force_to_disk(path)
-
-
-def remove_partial_files(library_root: Path) -> None:
-    """Delete the unfinished files that a killed writer left in a library.
-
-    Uploads and previews are spared, since the app writes them without holding the library's lock.
-    """
-    for path in [*library_root.glob(f"{PARTIAL}*"), *library_root.glob(f"0[2-8]_*/**/{PARTIAL}*")]:
-        path.unlink(missing_ok=True)
 
 
 def nearest_existing(path: Path) -> Path:

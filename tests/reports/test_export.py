@@ -1,6 +1,8 @@
 import json
+from io import BytesIO
 from pathlib import Path
 from xml.etree import ElementTree
+from zipfile import ZipFile
 
 import av
 import numpy as np
@@ -11,6 +13,7 @@ from drivecap.library import notes
 from drivecap.library.store import Store
 from drivecap.sources import find_one_scene
 from tests.logs import write_monday
+from tests.reviewing import Reviewer
 from tests.running import drivecap, search
 from tests.videos import write_road
 
@@ -146,3 +149,27 @@ def test_nothing_is_overwritten_or_left_behind_by_a_mistake(export, tmp_path):
     assert "no collection 'Typo'" in export("--collection", "Typo", "--out", tmp_path / "a.csv").stderr
     assert "Nothing matches" in export("--kind", "turn", "--out", tmp_path / "a.csv").stderr
     assert not (tmp_path / "a.csv").exists()
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "mp4", "openlabel", "fiftyone", "openscenario"])
+def test_an_export_names_a_path_only_if_asked(form, export, library, sample_folder, tmp_path):
+    def has_path(out):
+        files = [path for path in (out, *out.rglob("*")) if path.is_file()]
+        texts = [pd.read_parquet(out).to_csv().encode()] if form == "parquet" else map(Path.read_bytes, files)
+        return any(tmp_path.parent.name.encode() in text for text in texts)
+
+    for name, options in (("plain", []), ("asked", ["--paths"])):
+        out = tmp_path / f"{name}.{form}"
+        assert export("--kind", "cut_in", "--format", form, "--out", out, *options).exit_code == 0
+        assert has_path(out) == (bool(options) and form not in ("fiftyone", "openscenario"))
+
+
+def test_the_apps_exports_name_no_path(export, library, tmp_path):
+    client = Reviewer(library.root).client
+    body = {"search": {}, "format": "csv"}
+    assert str(tmp_path) in client.post("/api/export", json=body | {"paths": True}).text
+    assert tmp_path.parent.name not in client.post("/api/export", json=body).text
+    assert tmp_path.parent.name not in client.get("/api/stats/page").text
+    (tmp_path / NAME).unlink()
+    with ZipFile(BytesIO(client.post("/api/export", json=body | {"format": "mp4"}).content)) as files:
+        assert files.read("left-out.txt").decode() == f"{NAME} at 0 s: {NAME} is no longer there."

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -69,6 +70,7 @@ class Export(Settings):
     format: Format
     search: Search | None = None
     collection: CollectionName | None = None
+    paths: bool = Field(default=False, description="Whether to include the sources' paths on the server")
 
 
 class Condition(BaseModel):
@@ -168,8 +170,16 @@ def download(body: Export, state: Shared) -> FileResponse:
         raise InputError("There is nothing to export.")
     folder, is_table = TemporaryDirectory(), body.format in TABLE_FORMATS
     path = Path(folder.name) / (f"moments.{body.format}" if is_table else f"moments-{body.format}")
-    if failures := export(facts, chosen, path, body.format):
-        write_text(path / "left-out.txt", "\n".join(failures))
+    if failures := export(facts, chosen, path, body.format, body.paths):
+        causes = "\n".join(failures)
+        write_text(path / "left-out.txt", causes if body.paths else _without_folders(causes, chosen, state))
     if not is_table:
         path = Path(shutil.make_archive(str(path), "zip", path))
     return FileResponse(path, filename=path.name, background=BackgroundTask(folder.cleanup))
+
+
+def _without_folders(text: str, chosen: list[Moment], state: State) -> str:
+    folders = {state.store.library.root, *(Path(moment.path).parent for moment in chosen)}
+    for folder in sorted(folders, reverse=True):
+        text = text.replace(f"{folder}{os.sep}", "")
+    return text

@@ -24,6 +24,7 @@ from drivecap.app.refusals import in_plain_words
 from drivecap.app.state import State
 from drivecap.errors import InputError, NotFoundError, stop_with_one_sentence
 from drivecap.explanation.explainer import Explainer
+from drivecap.files import remove_abandoned_in_library
 from drivecap.library.folder import Library
 from drivecap.parameters import Parameters
 from drivecap.searching.engine import Searcher
@@ -34,6 +35,7 @@ def create_app(
     library: Library, parameters: Parameters, api_key: SecretStr, token: str | None = None
 ) -> FastAPI:
     """Return the app for one library. With a `token`, every request must carry it."""
+    remove_abandoned_in_library(library.root)
     # FastAPI's own documentation pages load their scripts from a CDN.
     app = FastAPI(title="drivecap", version=__version__, docs_url=None, redoc_url=None)
     searcher = Searcher(library, parameters.index.encoder, reader(parameters.query_reader(), api_key))

@@ -15,7 +15,7 @@ from drivecap.app.guard import UPLOADS
 from drivecap.app.jobs import Job
 from drivecap.app.state import NamedRecording, Shared, State
 from drivecap.errors import InputError
-from drivecap.files import atomic
+from drivecap.files import staged
 from drivecap.library.checksums import checksum
 from drivecap.library.folder import UPLOADS as UPLOADS_FOLDER
 from drivecap.library.folder import Library
@@ -47,7 +47,7 @@ async def upload(name: Annotated[str, Field(max_length=1000)], request: Request,
     state.store.library.check_writable()
     folder = state.store.library.root / UPLOADS_FOLDER / uuid.uuid4().hex[:12]
     try:
-        with atomic(folder / name) as scratch, scratch.open("wb") as file:
+        with staged(folder / name) as scratch, scratch.open("wb") as file:
             async for chunk in request.stream():
                 file.write(chunk)
         return await run_in_threadpool(_admit, folder / name, state)

@@ -137,9 +137,7 @@ def search(as_json: bool, **options: Any) -> None:
     ),
     help="Default: the ending of --out.",
 )
-@click.option(
-    "--paths", "with_paths", is_flag=True, help="Name the sources' places in clips' and labels' files."
-)
+@click.option("--paths", "with_paths", is_flag=True, help="Include the sources' paths on this machine.")
 @library_options
 def export(collection: str | None, out: Path, form: str | None, with_paths: bool, **options: Any) -> None:
     """Write a search or a collection as a table, clips, a dataset, labels or scenarios."""

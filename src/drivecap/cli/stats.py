@@ -19,7 +19,7 @@ _CHOOSE_FOOTAGE = ("sources", "from_s", "to_s")
 @library_options
 def stats(as_json: bool, out: Path | None, **options: Any) -> None:
     """Count the library's events, or those of a search. With one --source, the page is its trip report."""
-    from drivecap.files import write_text
+    from drivecap.files import staged
     from drivecap.library.outputs import check_output_file, writing_to
     from drivecap.reports.stats.summary import statistics
     from drivecap.reports.stats.tables import headline, tables
@@ -45,8 +45,8 @@ def stats(as_json: bool, out: Path | None, **options: Any) -> None:
 
         caveats = [] if results is None else list(results.caveats())
         page = render_stats(figures, trip_of(facts, footage, results), caveats)
-        with writing_to(out):
-            write_text(out, page)
+        with writing_to(out), staged(out) as scratch:
+            scratch.write_text(page, encoding="utf-8")
         click.echo(f"The page is at {out}", err=as_json)
     if as_json:
         click.echo(figures.model_dump_json(indent=1))

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from drivecap.errors import InputError
-from drivecap.files import atomic
+from drivecap.files import staged
 from drivecap.library.outputs import check_output_file, source_files, table_of, writing_to
 from drivecap.tables import Schema, for_spreadsheets, joined, table, write_parquet_parts
 
@@ -46,7 +46,7 @@ def write_table_file(path: Path, tables: Iterable[pd.DataFrame], schema: Schema)
         if batch:
             yield joined(batch, schema)
 
-    with writing_to(path), atomic(path) as scratch:
+    with writing_to(path), staged(path) as scratch:
         if path.suffix.lower() == ".csv":
             with scratch.open("w", encoding="utf-8", newline="") as file:
                 for number, batch in enumerate(batches()):

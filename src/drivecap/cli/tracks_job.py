@@ -14,6 +14,7 @@ from drivecap.cli.table_file import check_table_file, write_table_file
 from drivecap.cli.tally import Tally, say
 from drivecap.counting import counted
 from drivecap.errors import InputError
+from drivecap.files import staged
 from drivecap.library.detecting import map_scenes
 from drivecap.library.outputs import check_output_file, source_files, writing_to
 from drivecap.parameters import Parameters
@@ -92,8 +93,8 @@ def _check_files(path: str, files: TrackFiles, parameters: Parameters) -> None:
 def _tracked(video: Path | None, scene: Scene) -> _Tracked:
     rows = track_table(scene)
     if video:
-        with writing_to(video):
-            write_track_video(video, scene, rows)
+        with writing_to(video), staged(video) as scratch:
+            write_track_video(scratch, scene, rows)
     unseen_s = Counter[str]()
     for spot in scene.perception.blind_spots if scene.perception else ():
         if spot.part == "tracks":

@@ -5,7 +5,7 @@ from pathlib import Path
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from drivecap.files import atomic
+from drivecap.files import staged
 
 OVERLAY_SUFFIXES = (".png", ".jpg", ".jpeg")
 _MARK = "A plan drawn by drivecap explain"
@@ -15,7 +15,7 @@ def save_overlay(picture: Image.Image, path: Path) -> None:
     """Write the picture atomically as PNG or JPEG, with a comment that marks it as an overlay."""
     png_text = PngInfo()
     png_text.add_text("comment", _MARK)
-    with atomic(path) as scratch:
+    with staged(path) as scratch:
         picture.save(scratch, comment=_MARK, pnginfo=png_text)
 
 

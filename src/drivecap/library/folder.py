@@ -10,7 +10,13 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from drivecap.errors import InputError
-from drivecap.files import LIBRARY_MARK, read_json, remove_partial_files, write_json
+from drivecap.files import (
+    LIBRARY_MARK,
+    read_json,
+    remove_abandoned_in_library,
+    remove_partial_files,
+    write_json,
+)
 
 FORMAT_VERSION = 2
 # This folder exists only while a library is being brought to the current format.
@@ -111,6 +117,7 @@ class Library:
             mark = self.root / ".writing"
             if mark.exists():
                 remove_partial_files(self.root)
+            remove_abandoned_in_library(self.root)
             mark.touch()
             try:
                 yield

@@ -4,14 +4,13 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from drivecap.errors import InputError, describe
-from drivecap.files import atomic, write_json
+from drivecap.files import remove_abandoned, scratch_folder, staged, write_json
 from drivecap.library.outputs import check_output_file, check_output_folder, table_of, writing_to
 from drivecap.progress import progress_bar
 from drivecap.reports.export import fiftyone
@@ -33,6 +32,8 @@ _ANY_SIDE_PX = 16_384
 def check_destination(path: Path, form: str, inputs: Iterable[Path] = ()) -> None:
     """Raise an InputError unless an export in this format may go to `path`, which is none of `inputs`."""
     if form not in TABLE_FORMATS:
+        # A killed export to `.` leaves its scratch there.
+        remove_abandoned(path.parent)
         check_output_folder(path, must_be_empty=True)
     elif path.suffix.lower() != f".{form}":
         raise InputError(f"{path} must end in .{form}.")
@@ -45,21 +46,19 @@ def export(
 ) -> list[str]:
     """Write a table as one file, or the other formats as a folder. Return each moment that was left out.
 
-    A folder names the places of sources on this machine only `with_paths`, since it may be shared.
+    An export names the places of sources on this machine only `with_paths`, since it may be shared.
     """
     check_destination(path, form)
     with writing_to(path):
         if form in TABLE_FORMATS:
-            rows = table(moment_rows(facts, moments), MOMENT_COLUMNS)
-            with atomic(path) as scratch:
+            rows = _rows(facts, moments, with_paths)
+            with staged(path) as scratch:
                 if form == "csv":
                     for_spreadsheets(rows).to_csv(scratch, index=False)
                 else:
                     rows.to_parquet(scratch, index=False)
             return []
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=path.parent, prefix=".partial-") as holder:
-            (folder := Path(holder) / "export").mkdir()
+        with scratch_folder(path.parent) as folder:
             writer = _Folder(facts, moments, folder, with_paths)
             getattr(writer, form)()
             if len(writer.failures) == len(moments):
@@ -84,8 +83,7 @@ class _Folder:
 
     def mp4(self) -> None:
         written = dict(self._each("clip", lambda name, moment: self._clip(f"{name}.mp4", moment)))
-        rows = table(moment_rows(self._facts, list(written.values())), MOMENT_COLUMNS)
-        rows = rows if self._with_paths else rows.drop(columns="path")
+        rows = _rows(self._facts, list(written.values()), self._with_paths)
         rows.insert(0, "file_name", [f"{name}.mp4" for name in written])
         rows.to_json(self._folder / "metadata.jsonl", orient="records", lines=True, force_ascii=False)
 
@@ -155,6 +153,11 @@ class _Folder:
         if camera := recording.scene().cameras.get(FRONT):
             return camera.width_px, camera.height_px
         return Playback(self._store, recording, FRONT).frame_at(boxed["time_s"].iat[0], _ANY_SIDE_PX).size
+
+
+def _rows(facts: Facts, moments: Sequence[Moment], with_paths: bool) -> pd.DataFrame:
+    rows = table(moment_rows(facts, moments), MOMENT_COLUMNS)
+    return rows if with_paths else rows.drop(columns="path")
 
 
 def _failure(moment: Moment, error: InputError) -> str:

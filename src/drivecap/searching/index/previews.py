@@ -8,6 +8,7 @@ from PIL import Image
 
 from drivecap.captions.clips.windows import camera_view
 from drivecap.errors import InputError, NotFoundError
+from drivecap.files import staged
 from drivecap.library.cache import Cache
 from drivecap.library.recordings import Recording
 from drivecap.library.stages import PREVIEWS
@@ -93,7 +94,9 @@ class Playback:
         if not (path.exists() or self._library.is_writable):
             path = scratch / self._recording.id / path.name
         if not path.exists():
-            self.write_stretch(path, part * PART_S, min((part + 1) * PART_S, duration_s), _PREVIEW_SIDE_PX)
+            with staged(path) as partial:
+                end_s = min((part + 1) * PART_S, duration_s)
+                self.write_stretch(partial, part * PART_S, end_s, _PREVIEW_SIDE_PX)
         return path
 
     def write_stretch(self, path: Path, start_s: float, end_s: float, longest_side_px: int) -> np.ndarray:
