@@ -1,5 +1,6 @@
 """A label is about one event, however near others lie."""
 
+import json
 import sqlite3
 from contextlib import closing
 
@@ -23,10 +24,16 @@ class Camera:
 
     def __init__(self, video, index, reviewer):
         self.video, self.index, self.reviewer = video, index, reviewer
+        self.draws_zones = False
 
     def draw(self, **lines):
-        rows = "".join(f"  {name}: [[{x}, 1], [{x}, 0]]\n" for name, x in lines.items())
-        self.video.with_name("zones.yml").write_text(f"lines:\n{rows}")
+        """Draw upright lines, or zones that begin there. Each is an `x`, or an `x` and its top."""
+        shapes = {}
+        for name, place in lines.items():
+            x, top = place if isinstance(place, tuple) else (place, 0)
+            shapes[name] = [[x, 1], [x, top], *([[1, top], [1, 1]] if self.draws_zones else [])]
+        text = json.dumps({"zones" if self.draws_zones else "lines": shapes})
+        self.video.with_name("zones.yml").write_text(text)
         self.index(self.video)
         self.address = self.reviewer.address(self.video.name)
 
@@ -77,11 +84,51 @@ def test_a_verdict_follows_a_renamed_line_and_does_not_pass_to_the_next_one(came
     assert camera.verdicts() == {"two": ""}
 
 
+@pytest.mark.parametrize("draws_zones", [False, True], ids=["lines", "zones"])
+@pytest.mark.parametrize("two", [0.5, (0.5, 0.1)], ids=["the same points", "other points"])
+def test_a_verdict_goes_and_returns_with_its_own_line(two, draws_zones, camera, library):
+    camera.draws_zones = draws_zones
+    camera.draw(one=0.5, two=two, three=0.7)
+    camera.judge("one", "rejected")
+    camera.judge("three", "accepted")
+    camera.draw(two=two)
+    assert camera.verdicts() == {"two": ""}
+    assert drivecap("labels", "--unplaced", "--library", library.root).stdout.count("(unplaced)") == 2
+    camera.draw(second=two)
+    assert camera.verdicts() == {"second": ""}
+    camera.draw(first=0.5, two=two, three=0.7)
+    assert camera.verdicts() == {"first": "rejected", "two": "", "three": "accepted"}
+
+
+def test_verdicts_follow_lines_that_are_renamed_together_and_then_moved(camera):
+    camera.draw(one=0.5, two=(0.5, 0.1))
+    camera.judge("one", "rejected", marking="")
+    camera.judge("two", "accepted")
+    camera.draw(two=0.5, three=(0.5, 0.1))
+    assert camera.verdicts() == {"two": "rejected", "three": "accepted"}
+    camera.draw(two=0.52, three=(0.52, 0.1))
+    assert camera.verdicts() == {"two": "rejected", "three": "accepted"}
+    label = {"verdict": "accepted", "kind": "line_crossing", "marking": "four", "time_s": 1}
+    assert "no such line" in camera.reviewer.client.post(f"{camera.address}/labels", json=label).text
+
+
+@pytest.mark.parametrize(("lines", "verdicts"), [(["two"], [""]), (["first", "two"], ["rejected", ""])])
+def test_a_label_of_an_earlier_release_stays_with_its_line(lines, verdicts, camera, library):
+    camera.draw(one=0.5, two=0.5)
+    camera.judge("one", "rejected")
+    (library.root / "notes-backup.db").unlink()
+    with closing(sqlite3.connect(library.root / "notes.db")) as sql:
+        sql.execute("ALTER TABLE labels DROP COLUMN outline")
+    camera.draw(**dict.fromkeys(lines, 0.5))
+    assert camera.verdicts() == dict(zip(lines, verdicts, strict=True))
+
+
 def test_notes_without_the_names_of_lines_are_read_unchanged_and_take_new_labels(camera, library):
     camera.draw(one=0.5, two=0.6)
     camera.judge("two", "rejected")
     with closing(sqlite3.connect(path := library.root / "notes.db")) as sql:
         sql.execute("ALTER TABLE labels DROP COLUMN marking")
+        sql.execute("ALTER TABLE labels DROP COLUMN outline")
     before = path.read_bytes()
     assert camera.verdicts() == {"one": "", "two": "rejected"}
     assert path.read_bytes() == before

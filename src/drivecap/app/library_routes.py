@@ -1,6 +1,8 @@
 """The library as a whole: what it holds, and its statistics."""
 
 import shlex
+from collections import Counter
+from operator import itemgetter
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
@@ -8,8 +10,11 @@ from pydantic import BaseModel
 
 from drivecap.app.state import Shared
 from drivecap.app.upload_routes import is_upload
+from drivecap.library.notes.file import notes_file
 from drivecap.library.recordings import RENDERED, Recording
 from drivecap.library.reviews import ONLY_ACTORS
+from drivecap.library.schemas import LOGS_PATH
+from drivecap.library.store import Store
 from drivecap.maneuvers import EGO_KINDS
 from drivecap.reports.stats.summary import statistics
 from drivecap.reports.stats.tables import headline, tables
@@ -36,6 +41,12 @@ class Overview(BaseModel):
     """What the library holds."""
 
     sources: list[SourceSummary]
+    source_count: int  # in the whole library
+    fitting_count: int  # of the sources that were asked for, on all pages
+    folders: dict[
+        str, int
+    ]  # the size of each that has several sources and fits `find`, up to `limit` of them
+    notices: list[str]  # of lost or restored labels, since the server started
     kinds: list[str]
     ego_kinds: list[str]  # those that have no other road user
     only_actors: dict[str, str]  # the category of each kind that can have only one
@@ -52,8 +63,18 @@ class Overview(BaseModel):
 
 
 @router.get("/library")
-def overview(state: Shared) -> Overview:
-    """Describe what the library holds, and which models can be chosen."""
+def overview(
+    state: Shared,
+    ids: Sources,
+    find: Annotated[str, Query(max_length=1000)] = "",
+    offset: Annotated[int, Query(ge=0)] = 0,
+    limit: Annotated[int | None, Query(ge=0)] = None,
+) -> Overview:
+    """Describe what the library holds, and which models can be chosen.
+
+    `sources` has all of them by name, unless it is narrowed to those with these `ids` or with `find` in their
+    name, folder or state, or cut to a page of `limit` from `offset` on.
+    """
     parameters = state.parameters
     library = state.store.library
     pictures = state.searcher.pictures
@@ -62,23 +83,28 @@ def overview(state: Shared) -> Overview:
     embedded = pictures.indexed_with(indexed[0]) if indexed else set()
     busy = {job.subject for job in state.jobs.unfinished() if job.state != "failed"}
 
-    def summary(recording: Recording) -> SourceSummary:
-        path = recording.source.path
-        uploaded = is_upload(path, library)
-        is_ready = recording.origin == RENDERED or recording.id in embedded
-        is_busy = recording.id in busy or (uploaded and library.relative(path) in busy)
-        return SourceSummary(
-            id=recording.id,
-            name=recording.log_id,
-            origin=recording.origin,
-            duration_s=recording.duration_s,
-            folder=str(path.parents[uploaded]),
-            is_upload=uploaded,
-            state="indexing" if is_busy else "ready" if is_ready else "not indexed",
-        )
+    def state_of(source: dict[str, Any]) -> str:
+        if source["id"] in busy or source["upload"] in busy:
+            return "indexing"
+        return "ready" if source["origin"] == RENDERED or source["id"] in embedded else "not indexed"
 
+    listed = state.store.remembered("listed sources", [LOGS_PATH], lambda: _listed(state.store))
+    fitting = [
+        each
+        for each in listed
+        if find.lower() in f"{each['name']} {each['folder']} {state_of(each)}".lower()
+        and (not ids or each["id"] in ids)
+    ]
+    sizes = Counter(each["folder"] for each in listed)
+    folders = [
+        (folder, size) for folder, size in sizes.items() if size > 1 and find.lower() in folder.lower()
+    ]
     return Overview(
-        sources=sorted(map(summary, contents.recordings.values()), key=lambda source: source.name),
+        sources=[SourceSummary(**each | {"state": state_of(each)}) for each in fitting[offset:][:limit]],
+        source_count=len(listed),
+        fitting_count=len(fitting),
+        folders=dict(folders[:limit]),
+        notices=notes_file(library).notices,
         kinds=contents.kinds,
         ego_kinds=sorted(EGO_KINDS),
         only_actors=ONLY_ACTORS,
@@ -114,3 +140,22 @@ def stats_page(state: Shared, sources: Sources) -> Response:
     page = render_stats(statistics(facts, footage), trip_of(facts, footage, None), [])
     headers = {"Content-Disposition": 'attachment; filename="statistics.html"'}
     return Response(page, media_type="text/html", headers=headers)
+
+
+def _listed(store: Store) -> list[dict[str, Any]]:
+    """Return what is shown of each source but its state, and an upload's path in the library, by name."""
+
+    def described(recording: Recording) -> dict[str, Any]:
+        path = recording.source.path
+        uploaded = is_upload(path, store.library)
+        return {
+            "id": recording.id,
+            "name": recording.log_id,
+            "origin": recording.origin,
+            "duration_s": recording.duration_s,
+            "folder": str(path.parents[uploaded]),
+            "is_upload": uploaded,
+            "upload": store.library.relative(path) if uploaded else None,
+        }
+
+    return sorted(map(described, store.recordings().values()), key=itemgetter("name"))

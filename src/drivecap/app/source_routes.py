@@ -91,7 +91,9 @@ def detail(recording: NamedRecording, state: Shared) -> SourceDetail:
 @router.get("/events")
 def events(recording: NamedRecording, state: Shared) -> list[KnownEvent]:
     """List a source's events, rejected ones included."""
-    return events_between(state.searcher.contents(), recording.id, 0, recording.duration_s + 1)
+    return events_between(
+        state.searcher.contents().of(recording.id), recording.id, 0, recording.duration_s + 1
+    )
 
 
 @router.get("/thumbnail", response_class=Response)
@@ -130,7 +132,7 @@ def from_above(part: Part, recording: NamedRecording) -> dict[str, Any]:
 @router.get("/explanation")
 def explanation(recording: NamedRecording, state: Shared, time_s: float) -> dict[str, str]:
     """Return a log's `action` and `justification`, what they come `by`, and an `overlay` picture."""
-    event_filter = rejection_filter(state.searcher.contents().notes.labels, recording.id)
+    event_filter = rejection_filter(state.searcher.contents().notes.of(recording.id).labels, recording.id)
     answer = state.explainer.of_scene(recording.scene(), time_s, event_filter=event_filter)
     return answer.as_json() | {"overlay": jpeg_url(answer.overlay, 640)}
 
@@ -157,7 +159,8 @@ def ask(body: Question, recording: NamedRecording, state: Shared) -> StreamingRe
 @router.post("/labels")
 def label(body: notes.Label, recording: NamedRecording, state: Shared) -> list[KnownEvent]:
     """Accept, reject or add an event, and return the source's events."""
-    if body.kind not in state.searcher.contents().kinds:
+    contents = state.searcher.contents()
+    if body.kind not in contents.of(recording.id).kinds and body.kind not in contents.kinds:
         raise InputError(f"'{body.kind}' is not a kind of event.")
     if body.verdict == ADDED:
         alike = [event for event in events(recording, state) if event.kind == body.kind]

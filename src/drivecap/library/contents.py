@@ -5,7 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from drivecap.library.jobs import Progress
 from drivecap.library.notes import Notes, read_notes
+from drivecap.library.notes.markings import detected_events
 from drivecap.library.reviews import REJECTED, borne_out, events_key, with_verdicts
 from drivecap.library.schemas import BEST_FIRST, CAPTIONS, EVENTS, LOGS_PATH, PROGRESS_PATH
 from drivecap.library.store import Store
@@ -30,12 +32,12 @@ def contents_of(store: Store) -> "Contents":
 class Contents:
     """One state of a library. Its tables are read at once, and the rest is worked out on demand."""
 
-    def __init__(self, store: Store, notes: Notes) -> None:
+    def __init__(self, store: Store, notes: Notes, only: str | None = None) -> None:
         self.store = store
         self.notes = notes
         self.recordings = store.recordings()
         self._detections = store.progress(EVENTS.name)
-        self._detected = store.rows(EVENTS)
+        self._detected = detected_events(store, only) if only else store.rows(EVENTS)
         self._captions_of = store.remembered(
             "best captions",
             [LOGS_PATH, CAPTIONS.path],
@@ -43,51 +45,51 @@ class Contents:
         )
         self._best_captions: dict[str, list[Record]] = {}
 
+    def of(self, recording_id: str) -> "Contents":
+        """Return contents with the events and notes of one recording only, which cost no more than those."""
+        return Contents(self.store, self.notes.of(recording_id), recording_id)
+
     @cached_property
     def events(self) -> pd.DataFrame:
-        """These are the detected events, rejected ones included, and the events that people added."""
+        """The detected events, rejected ones included, and the events that people added."""
         return with_verdicts(self._detected, self.notes.labels[self.notes.labels["placed"]])
 
     @cached_property
     def standing_events(self) -> pd.DataFrame:
-        """These are the events that nobody has rejected."""
+        """The events that nobody has rejected."""
         return self.events[self.events["verdict"] != REJECTED]
 
     @cached_property
     def wordings(self) -> dict[str, str]:
-        """Each kind that a user's rule declared has its wording here, or an empty one."""
-        return {
-            kind: wording
-            for progress in self._detections.values()
-            for kind, wording in progress.details.get("wordings", {}).items()
-        }
+        """The wording of each kind that a user's rule declared, which may be empty."""
+
+        def gather() -> dict[str, str]:
+            declared = (progress.details.get("wordings", {}) for progress in self._detections.values())
+            return {kind: wording for each in declared for kind, wording in each.items()}
+
+        return self.store.remembered("wordings", [LOGS_PATH, PROGRESS_PATH], gather)
 
     @cached_property
     def kinds(self) -> list[str]:
-        """These are the built-in kinds, and then every other that a rule, an event or a label names."""
+        """The built-in kinds, and then every other that a rule, an event or a label names."""
         named = (*self.wordings, *self._detected["kind"].unique(), *self.notes.labels["kind"].unique())
         return list(dict.fromkeys([*KINDS, *ROADSIDE, *named]))
 
     @cached_property
     def own_kinds(self) -> dict[str, str]:
-        """Each kind that is the user's own has its wording here, or an empty one."""
+        """The wording of each kind that is the user's own, which may be empty."""
         return {kind: "" for kind in self.kinds if kind not in KINDS and kind not in ROADSIDE} | self.wordings
 
     def unknown_kinds(self, recording_id: str) -> dict[str, str]:
         """Return the kinds that cannot be told in a recording, each with the reason."""
-        progress = self._detections.get(recording_id)
-        if progress is None or progress.details.get("recording_id") != recording_id:
-            return dict.fromkeys(KINDS, _NOT_DETECTED)
-        return progress.details["unknown_kinds"]
+        progress = self._detection(recording_id)
+        return progress.details["unknown_kinds"] if progress else dict.fromkeys(KINDS, _NOT_DETECTED)
 
     def why_unknown(self, recording_id: str, kind: str) -> str | None:
         """Return why one kind cannot be told anywhere in a recording, or None if it can."""
-        progress = self._detections.get(recording_id)
-        details = (
-            progress.details if progress and progress.details.get("recording_id") == recording_id else None
-        )
-        if details is None:
+        if not (progress := self._detection(recording_id)):
             return _NOT_DETECTED
+        details = progress.details
         if kind in details["unknown_kinds"] or kind in KINDS or kind in details.get("wordings", {}):
             return details["unknown_kinds"].get(kind)
         if kind not in ROADSIDE:
@@ -100,7 +102,7 @@ class Contents:
 
     @cached_property
     def places(self) -> dict[str, bool]:
-        """Each line and zone that is named for a fixed camera is here, with whether it is a zone."""
+        """Whether each name that is given for a fixed camera is that of a zone, and not of a line."""
         return {
             name: is_zone
             for each in self._detections.values()
@@ -109,10 +111,8 @@ class Contents:
 
     def unknown_stretches(self, recording_id: str) -> list[UnknownStretch]:
         """Return the parts of a recording in which further kinds cannot be told."""
-        progress = self._detections.get(recording_id)
-        if progress is None or progress.details.get("recording_id") != recording_id:
-            return []
-        return progress.unknown_stretches
+        progress = self._detection(recording_id)
+        return progress.unknown_stretches if progress else []
 
     def events_between(self, recording_id: str, start_s: float, end_s: float) -> list[Record]:
         """Return the events in a stretch of one recording in order of time, rejected ones included."""
@@ -136,6 +136,11 @@ class Contents:
                 in (events_key(each, caption["start_s"], caption["end_s"]) for each in (events, detected))
             ]
         return self._best_captions[recording_id]
+
+    def _detection(self, recording_id: str) -> Progress | None:
+        """Return a recording's detection, unless that was of what the recording was before a change."""
+        progress = self._detections.get(recording_id)
+        return progress if progress and progress.details.get("recording_id") == recording_id else None
 
     @cached_property
     def _events_of(self) -> "_ByRecording":

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from drivecap.files import atomic
+from drivecap.files import atomic, digest
 from drivecap.library.cache import Cache
 from drivecap.library.folder import Library
 from drivecap.library.jobs import Job, StageResult, run_jobs, unknowns_of
@@ -54,6 +54,8 @@ def detection_details(scene: Scene, findings: Findings) -> dict[str, Any]:
     details = unknowns_of(findings)
     if seen := scene.perception:
         details |= {"mount": seen.mount, "places": [(place.name, place.is_zone) for place in seen.places]}
+        # The app writes four decimals, so a line that it has written back keeps its digest.
+        details["shapes"] = [digest(place.points.round(4).tolist()) for place in seen.places]
     return details
 
 

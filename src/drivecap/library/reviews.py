@@ -21,10 +21,10 @@ SAME_EVENT_S = 1.0
 IDENTITY = ("kind", "side", "track_id", "category", "marking", "time_s")
 # These kinds can have only one category of road user.
 ONLY_ACTORS = {"pedestrian_crossing": "PEDESTRIAN", "cyclist_pass": "BICYCLIST"}
-# A line or zone that has only been renamed has its events at the very same times.
-_SAME_TIME_S = 0.01
 # An event that a person added is taken to last this long before and after its time.
 _ADDED_SPAN_S = 1.0
+# A label that was carried over is on two recordings, and has an event in each.
+_PLACED_LABEL = ["recording_id", "label_id"]
 _TOLD = ("kind", "side", "track_id", "category")
 
 
@@ -38,8 +38,6 @@ def labelled_pairs(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
     not, and a later one an earlier one.
     """
     shared = ["recording_id", *IDENTITY]
-    # A label that was carried over is on two recordings, and has an event in each.
-    placed_label = ["recording_id", "label_id"]
     pairs = (
         events[[*shared, "evidence"]]
         .reset_index(names="event")
@@ -49,14 +47,10 @@ def labelled_pairs(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
             suffixes=("_of_event", ""),
         )
     )
-    pairs = pairs.assign(
-        gap_s=(pairs["time_s"] - pairs["time_s_of_event"]).abs(),
-        has_place=(pairs["marking"] == "") | (pairs["marking"] == pairs["marking_of_event"]),
-    )
-    is_name_in_use = pairs.groupby(placed_label)["has_place"].transform("any")
-    is_renamed = ~is_name_in_use & (pairs["gap_s"] <= _SAME_TIME_S)
-    fits = (pairs["gap_s"] <= SAME_EVENT_S) & (pairs["has_place"] | is_renamed)
-    pairs = pairs[fits & ((pairs["side"] == "") | (pairs["side"] == pairs["side_of_event"]))]
+    pairs = pairs.assign(gap_s=(pairs["time_s"] - pairs["time_s_of_event"]).abs())
+    pairs = pairs[pairs["gap_s"] <= SAME_EVENT_S]
+    for name in ("side", "marking"):
+        pairs = pairs[(pairs[name] == "") | (pairs[name] == pairs[f"{name}_of_event"])]
     pairs = pairs.assign(
         other_category=pairs["category"] != pairs["category_of_event"],
         other_side=pairs["side"] != pairs["side_of_event"],
@@ -64,11 +58,11 @@ def labelled_pairs(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
     )
     has_actor = ~pairs["names_actor"] | (pairs["track_id"] == pairs["track_id_of_event"])
     is_alike = (pairs["evidence"] == VIDEO) & ~pairs["other_category"]
-    is_renumbered = is_alike & ~pairs.duplicated(placed_label, keep=False)
+    is_renumbered = is_alike & ~pairs.duplicated(_PLACED_LABEL, keep=False)
     best_first = ["other_category", "gap_s", "other_side", "marking_of_event", "track_id_of_event"]
-    pairs = pairs[has_actor | is_renumbered].sort_values(best_first).drop_duplicates(placed_label)
-    deciding_first = pairs.sort_values(["names_actor", "has_place", "label_id"], ascending=False)
-    return deciding_first[["event", "label_id", "verdict"]]
+    pairs = pairs[has_actor | is_renumbered].sort_values(best_first).drop_duplicates(_PLACED_LABEL)
+    deciding_first = pairs.sort_values(["names_actor", "label_id"], ascending=False)
+    return deciding_first[["event", "recording_id", "label_id", "verdict"]]
 
 
 def with_verdicts(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
@@ -83,10 +77,11 @@ def with_verdicts(events: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
         verdict=best["verdict"].fillna("").astype("str"),
         label_id=best["label_id"].astype("Int64"),
     )
-    of_standing_events = pairs.loc[
-        pairs["event"].isin(judged.index[judged["verdict"] != REJECTED]), "label_id"
-    ]
-    added = labels[(labels["verdict"] != REJECTED) & ~labels["label_id"].isin(of_standing_events)]
+    of_standing_events = pairs[pairs["event"].isin(judged.index[judged["verdict"] != REJECTED])]
+    has_event = pd.MultiIndex.from_frame(labels[_PLACED_LABEL]).isin(
+        pd.MultiIndex.from_frame(of_standing_events[_PLACED_LABEL])
+    )
+    added = labels[(labels["verdict"] != REJECTED) & ~has_event]
     if added.empty:
         return judged
     added = added.assign(

@@ -17,7 +17,7 @@ from drivecap.errors import InputError
 from drivecap.files import write_text
 from drivecap.scene.perception import Place
 from drivecap.sources import Source
-from drivecap.sources.decoding import is_video
+from drivecap.sources.decoding.recognition import is_video
 from drivecap.sources.tabular.delimited import read_text
 from drivecap.sources.yaml_files import read_yaml
 

@@ -1,12 +1,14 @@
 // The filter chips, which show the state's filters and change them.
 import { changeSearch, state } from "./address.js";
-import { $, counted, el, fillSelect, spoken } from "./dom.js";
-import { folderName, library } from "./library.js";
+import { $, counted, el, fillSelect, reporting, spoken } from "./dom.js";
+import { folderName, library, sourcePager } from "./library.js";
 
 const form = $("filters");
 const LISTS = ["kinds", "categories"];
 const ROAD_USERS = ["car", "truck", "bus", "trailer", "motorcycle", "cyclist", "pedestrian"];
 const MOST_LISTED = 200;
+const fetchPage = sourcePager();
+const labels = new Map(); // of the sources and folders that have been listed
 
 const chosenSources = () => [state.filters?.sources ?? []].flat();
 
@@ -15,25 +17,32 @@ function change(name, value) {
   changeSearch({ filters: value === "" || value.length === 0 ? others : { ...others, [name]: value } });
 }
 
-function showSourceChoices() {
-  const [chosen, typed] = [chosenSources(), $("source-name").value.toLowerCase()];
-  const folders = [...Map.groupBy(library.sources, ({ folder }) => folder)].filter(([, inside]) => inside.length > 1);
-  const choices = [
-    ...folders.map(([folder, inside]) => [folder, `Folder ${folderName(folder)} (${inside.length})`]),
-    ...library.sources.map(({ id, name }) => [id, name]),
-  ];
-  const listed = choices.filter(([value, label]) => chosen.includes(value) || label.toLowerCase().includes(typed));
+function nameChoice() {
+  const chosen = chosenSources();
+  $("source-filter").firstElementChild.textContent = chosen.length > 1 ? counted(chosen.length, "choice") : (labels.get(chosen[0]) ?? chosen[0] ?? "All sources");
+  $("source-filter").classList.toggle("set", chosen.length > 0);
+}
+
+const showSourceChoices = reporting(async () => {
+  nameChoice();
+  const chosen = chosenSources();
+  if (!$("source-filter").open && chosen.every((value) => labels.has(value))) return;
+  const { sources, folders, fitting_count } = await fetchPage({ find: $("source-name").value, limit: MOST_LISTED });
+  for (const [folder, size] of Object.entries(folders)) labels.set(folder, `Folder ${folderName(folder)} (${size})`);
+  for (const { id, name } of sources) labels.set(id, name);
+  // A choice from a link may lie on another page.
+  const unnamed = chosen.filter((value) => !labels.has(value));
+  if (unnamed.length) for (const { id, name } of (await fetchPage(unnamed.map((id) => ["ids", id]))).sources) labels.set(id, name);
+  const listed = new Set([...Object.keys(folders), ...sources.map(({ id }) => id), ...chosen]);
   const focused = $("source-choices").contains(document.activeElement) && document.activeElement.value;
   const box = (value) => el("input", { type: "checkbox", name: "sources", value, checked: chosen.includes(value) });
   $("source-choices").replaceChildren(
-    ...listed.slice(0, MOST_LISTED).map(([value, label]) => el("label", {}, box(value), ` ${label}`)),
-    listed.length > MOST_LISTED ? el("p", { className: "quiet" }, "Type a name to see the others.") : "",
+    ...[...listed].map((value) => el("label", {}, box(value), ` ${labels.get(value) ?? value}`)),
+    fitting_count > MOST_LISTED ? el("p", { className: "quiet" }, "Type a name to see the others.") : "",
   );
   [...$("source-choices").querySelectorAll("input")].find((each) => each.value === focused)?.focus();
-  const only = choices.find(([value]) => value === chosen[0])?.[1] ?? chosen[0];
-  $("source-filter").firstElementChild.textContent = chosen.length > 1 ? counted(chosen.length, "choice") : (only ?? "All sources");
-  $("source-filter").classList.toggle("set", chosen.length > 0);
-}
+  nameChoice();
+});
 
 export function showFilters() {
   const filters = state.filters ?? {};
@@ -65,3 +74,4 @@ form.addEventListener("change", ({ target: { name, value, type, checked } }) => 
 form.addEventListener("reset", (event) => (event.preventDefault(), changeSearch({ filters: null })));
 form.addEventListener("submit", (event) => event.preventDefault());
 $("source-name").oninput = showSourceChoices;
+$("source-filter").ontoggle = showSourceChoices;

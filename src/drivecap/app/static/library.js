@@ -12,8 +12,18 @@ export const onLibraryChange = (listener) => listeners.push(listener);
 // These hear of changed labels, collections and sources, and whether the page already shows the change.
 export const onContentsChange = (listener) => contentListeners.push(listener);
 
+// Returns a function that fetches a page of sources. Each call abandons the one before.
+export function sourcePager() {
+  let asking;
+  return (parameters) => {
+    asking?.abort();
+    asking = new AbortController();
+    return json(`library?${new URLSearchParams(parameters)}`, { signal: asking.signal });
+  };
+}
+
 export async function refreshLibrary() {
-  Object.assign(library, await json("library"));
+  Object.assign(library, await json("library?limit=0"));
   for (const listener of listeners) listener();
 }
 

@@ -1,7 +1,7 @@
 // Draws the page from its state, and turns what is done in the header into a new state.
 import { changeSearch, fault, followAddress, go, state } from "./address.js";
 import { showCollection } from "./collection.js";
-import { $, fillSelect, onSubmit, reporting } from "./dom.js";
+import { $, el, fillSelect, onSubmit, reporting } from "./dom.js";
 import { addImages, showExamples } from "./examples.js";
 import { showFilters } from "./filters.js";
 import { followJobs, upload } from "./jobs.js";
@@ -14,6 +14,13 @@ import { showSources } from "./sources.js";
 let drawn = null; // the state, less the player, that the page shows
 let isStale = false;
 
+const dismissed = new Set();
+
+function lossRow(notice) {
+  const dismiss = () => (dismissed.add(notice), drawControls());
+  return el("li", {}, el("span", {}, notice), el("button", { onclick: dismiss }, "Dismiss"));
+}
+
 function drawControls() {
   const saved = Object.entries(library.collections).map(([name, size]) => [name, `${name} (${size})`]);
   fillSelect($("collections"), [["", "Collections"], ...saved]);
@@ -24,6 +31,7 @@ function drawControls() {
   const label = (name, place) => (!place || library.indexed_encoders.includes(name) ? name : `${name} (not indexed)`);
   fillSelect($("encoder"), names.map((name, place) => [name, label(name, place)]));
   $("encoder").value = state.encoder ?? defaultEncoder();
+  $("losses").replaceChildren(...library.notices.filter((notice) => !dismissed.has(notice)).map(lossRow));
   showFilters();
   showExamples();
 }
@@ -59,7 +67,7 @@ async function start() {
   });
   // An empty library's page says whether something is on its way.
   addEventListener("busy", () => {
-    if (library.sources.length) return;
+    if (library.source_count) return;
     isStale = true;
     draw();
   });

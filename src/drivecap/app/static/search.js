@@ -40,7 +40,7 @@ function showSuggestions(isBrowsing) {
 export async function showSearch() {
   const { encoder, similar, filters, text } = state;
   const count = Math.min(state.count ?? PAGE, MOST_RESULTS);
-  if (!library.sources.length) {
+  if (!library.source_count) {
     if (isBusy) return showNotice("Your video is being added", ["It shows here as soon as it can be searched."]);
     const words = ["Drop a video here, or add logs and videos with ", el("code", {}, library.index_command), "."];
     return showNotice("This library is empty", words, { label: "Upload a video", run: () => $("videos").click() });

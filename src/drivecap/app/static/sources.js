@@ -3,9 +3,11 @@ import { go } from "./address.js";
 import { json, request } from "./api.js";
 import { $, clock, counted, el, reporting } from "./dom.js";
 import { startJob } from "./jobs.js";
-import { announceChange, folderName, library } from "./library.js";
+import { announceChange, folderName, sourcePager } from "./library.js";
 
-const MOST_LISTED = 300;
+const PAGE = 100;
+const fetchPage = sourcePager();
+let offset = 0;
 
 const searchIn = (label, source) => el("button", { className: "plain", onclick: () => go({ filters: { sources: [source] } }) }, label);
 const table = (columns, rows) => {
@@ -33,19 +35,23 @@ function row(source) {
   ];
 }
 
-function listSources() {
-  const typed = $("find-source").value.toLowerCase();
-  const fitting = library.sources.filter(({ name, folder, state }) => `${name} ${folder} ${state}`.toLowerCase().includes(typed));
-  const folders = [...Map.groupBy(fitting.slice(0, MOST_LISTED), ({ folder }) => folder)].flatMap(([folder, inside]) => [
+const listSources = reporting(async (from) => {
+  const { sources, fitting_count } = await fetchPage({ find: $("find-source").value, offset: from, limit: PAGE });
+  // The last source of the last page may have been removed.
+  if (from && !sources.length) return listSources(from - PAGE);
+  offset = from;
+  const folders = [...Map.groupBy(sources, ({ folder }) => folder)].flatMap(([folder, inside]) => [
     el("h3", { title: folder }, inside[0].is_upload ? "Uploads" : folderName(folder), searchIn("Search this folder", folder)),
     table(["Name", "Length", "State", ""], inside.map(row)),
   ]);
-  const rest = fitting.length - MOST_LISTED;
-  $("source-list").replaceChildren(...folders, rest > 0 ? `Type a name to see ${counted(rest, "more source")}.` : "");
-}
+  const turn = (label, to) => el("button", { disabled: to < 0 || to >= fitting_count, onclick: () => listSources(to) }, label);
+  const shown = el("span", {}, `${from + 1} to ${from + sources.length} of ${counted(fitting_count, "source")}`);
+  const pages = el("div", { className: "row" }, turn("Previous", from - PAGE), shown, turn("Next", from + PAGE));
+  $("source-list").replaceChildren(...folders, fitting_count > PAGE ? pages : "");
+});
 
 export async function showSources() {
-  listSources();
+  listSources(offset);
   $("figures-headline").textContent = "Counting…";
   try {
     const { headline, tables } = await json("stats");
@@ -56,4 +62,4 @@ export async function showSources() {
   }
 }
 
-$("find-source").oninput = listSources;
+$("find-source").oninput = () => listSources(0);

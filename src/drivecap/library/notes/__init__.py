@@ -1,31 +1,28 @@
-"""What people add: verdicts on events, events of their own, and collections. No run changes these."""
+"""What people add: verdicts on events, events of their own, and collections."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from sqlite3 import Row
-from typing import Any, Literal
+from collections.abc import Mapping
+from functools import cached_property
+from operator import itemgetter
+from typing import Literal
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
 from drivecap.counting import counted
 from drivecap.errors import InputError, NotFoundError
-from drivecap.library.notes.database import add_marking_column, has_notes, open_notes
+from drivecap.library.notes.database import Note, NotedRecording
+from drivecap.library.notes.file import notes_file
 from drivecap.library.notes.format_1 import adopt_notes
-from drivecap.library.notes.placement import (
-    PLACEMENTS_PATH,
-    Placements,
-    note_recording,
-    noted_recording,
-    read_placements,
-    update_placements,
-)
+from drivecap.library.notes.markings import detected_events, marking_now, outline_of
+from drivecap.library.notes.placement import PLACEMENTS_PATH, note_recording, update_placements
+from drivecap.library.notes.placer import Placer
 from drivecap.library.recordings import Recording
 from drivecap.library.reviews import ADDED, SAME_EVENT_S, labelled_pairs
-from drivecap.library.schemas import EVENTS, LOGS_PATH
+from drivecap.library.schemas import EVENTS, LOGS_PATH, PROGRESS_PATH
 from drivecap.library.store import Store
 from drivecap.maneuvers import KINDS
+from drivecap.maneuvers.roadside.zones import AT_PLACES
 from drivecap.tables import table
 
 _log = logging.getLogger(__name__)
@@ -63,16 +60,35 @@ class Label(BaseModel):
     time_s: float = Field(ge=0)
 
 
-@dataclass(frozen=True, eq=False)
 class Notes:
-    """All labels and saved stretches, on the clocks and under the names that their recordings have now."""
+    """Labels and saved stretches, on the clocks and under the names that their recordings have now."""
 
-    labels: pd.DataFrame
-    saved: pd.DataFrame
+    def __init__(self, noted: Mapping[str, NotedRecording], placer: Placer) -> None:
+        self._noted, self._placer = noted, placer
+
+    def of(self, recording_id: str) -> "Notes":
+        """Return one recording's notes without placing all others. One that it shares has both its rows."""
+        ids = self._placer.noted_ids(recording_id)
+        return Notes({each: self._noted[each] for each in ids if each in self._noted}, self._placer)
+
+    def rows(self, name: str) -> list[Note]:
+        """Return the notes of the table `labels` or `saved_moments`, in the order in which they were made."""
+        rows = (row for each in self._noted.values() for row in self._placer.placed(each, name))
+        return sorted(rows, key=itemgetter("id"))
+
+    @cached_property
+    def labels(self) -> pd.DataFrame:
+        """A row of LABEL_COLUMNS for each label and each recording that it is on."""
+        return table((row | {"label_id": row["id"]} for row in self.rows("labels")), LABEL_COLUMNS)
+
+    @cached_property
+    def saved(self) -> pd.DataFrame:
+        """A row of SAVED_COLUMNS for each saved stretch and each recording that it is on."""
+        return table((row | {"saved_id": row["id"]} for row in self.rows("saved_moments")), SAVED_COLUMNS)
 
     @property
     def unplaced_count(self) -> int:
-        """This many labels and stretches belong to no recording that the library holds."""
+        """The number of labels and stretches that fit nothing which the library holds."""
         return int((~self.labels["placed"]).sum() + (~self.saved["placed"]).sum())
 
     def collection_sizes(self) -> dict[str, int]:
@@ -82,38 +98,43 @@ class Notes:
 
 def read_notes(store: Store) -> Notes:
     """Return the library's notes. While nothing changes, it is the same object."""
-    noted: list[Row] = []
-    labels: list[Row] = []
-    saved: list[Row] = []
-    if has_notes(store.library):
-        with open_notes(store.library) as sql:
-            sql.execute("BEGIN")
-            noted = sql.execute("SELECT id, log_id, checksum, clock_start_s FROM noted_recordings").fetchall()
-            labels = sql.execute("SELECT *, id AS label_id FROM labels ORDER BY id").fetchall()
-            saved = sql.execute("SELECT *, id AS saved_id FROM saved_moments ORDER BY id").fetchall()
-
-    def place() -> Notes:
-        placements = read_placements(store)
-        placed_labels = _placed(labels, noted, placements["labels"], store)
-        return Notes(
-            table(({"marking": ""} | label for label in placed_labels), LABEL_COLUMNS),
-            table(_placed(saved, noted, placements["saved_moments"], store), SAVED_COLUMNS),
-        )
-
-    return store.remembered("notes", [LOGS_PATH, PLACEMENTS_PATH], place, also=(noted, labels, saved))
+    snapshot = notes_file(store.library).read()
+    paths = [LOGS_PATH, PLACEMENTS_PATH, PROGRESS_PATH, EVENTS.path]
+    placer = store.remembered("placer", paths, lambda: Placer(store, snapshot.noted), also=snapshot.origin)
+    return store.remembered("notes", [], lambda: Notes(snapshot.noted, placer), also=(snapshot, placer))
 
 
 def settle_notes(store: Store) -> None:
-    """After the library's recordings have changed, find the notes' places and report those that have none."""
-    if not has_notes(store.library):
+    """Find the notes' places after the library's recordings have changed, and report those that have none."""
+    if not notes_file(store.library).read().noted:
         return
     adopt_notes(store)
     update_placements(store)
+    follow_markings(store)
     if count := read_notes(store).unplaced_count:
         _log.warning(
-            "The library keeps %s that no recording fits now; `drivecap labels --unplaced` lists them.",
+            "The library keeps %s that no recording, line or zone fits now; "
+            "`drivecap labels --unplaced` lists them.",
             counted(count, "note"),
         )
+
+
+def follow_markings(store: Store) -> None:
+    """Keep each label's line or zone as it is now, so that the label can follow the next change too."""
+    noted = notes_file(store.library).read().noted
+    stored = {label["id"]: label for each in noted.values() for label in each.notes["labels"]}
+    changed = []
+    for label in read_notes(store).rows("labels"):
+        # Of a label on two recordings, the first row counts.
+        if (before := stored.pop(label["id"], None)) and label["placed"]:
+            now = _with_outline(label, store)
+            if now["outline"] and any(now[name] != before[name] for name in ("marking", "outline")):
+                changed.append(now)
+    if changed:
+        with notes_file(store.library).writing() as sql:
+            sql.executemany(
+                "UPDATE labels SET marking = :marking, outline = :outline WHERE id = :id", changed
+            )
 
 
 def add_label(store: Store, recording_id: str, label: Label) -> None:
@@ -127,11 +148,13 @@ def add_label(store: Store, recording_id: str, label: Label) -> None:
     if label.kind in KINDS:
         # Here the marking is the type of a painted line, which other settings may read differently.
         label = label.model_copy(update={"marking": ""})
-    replaced = _replaced_by(label, recording, store)
-    values = label.model_dump() | {"noted_id": recording.id}
-    with open_notes(store.library) as sql:
-        sql.execute("BEGIN IMMEDIATE")
-        add_marking_column(sql)
+    values = label.model_dump() | {"recording_id": recording.id, "outline": ""}
+    if (marking := marking_now(values, store)) is None:
+        raise InputError(f"{recording.log_id} has no such line or zone as '{label.marking}'.")
+    values = _with_outline(values | {"marking": marking}, store)
+    replaced = _replaced_by(label.model_copy(update={"marking": values["marking"]}), recording, store)
+    values["noted_id"] = values.pop("recording_id")
+    with notes_file(store.library).writing() as sql:
         note_recording(sql, recording, store)
         sql.executemany("DELETE FROM labels WHERE id = ?", [(each,) for each in replaced])
         sql.execute(f"INSERT INTO labels ({', '.join(values)}) VALUES (:{', :'.join(values)})", values)
@@ -140,10 +163,10 @@ def add_label(store: Store, recording_id: str, label: Label) -> None:
 def remove_label(store: Store, recording_id: str, label_id: int) -> None:
     """Delete one of a recording's labels."""
     store.library.check_writable()
-    labels = read_notes(store).labels
+    labels = read_notes(store).of(recording_id).labels
     if not ((labels["recording_id"] == recording_id) & (labels["label_id"] == label_id)).any():
         raise NotFoundError("There is no such label.")
-    with open_notes(store.library) as sql:
+    with notes_file(store.library).writing() as sql:
         sql.execute("DELETE FROM labels WHERE id = ?", [label_id])
 
 
@@ -158,26 +181,35 @@ def save_moment(
             f"A moment must start before it ends, and {recording.log_id} lasts {recording.duration_s:.1f} s."
         )
     values = (recording.id, collection, round(start_s, 2), round(min(end_s, recording.duration_s), 2), camera)
-    saved = read_notes(store).saved[["recording_id", "collection", "start_s", "end_s", "camera"]].round(2)
+    saved = read_notes(store).of(recording.id).saved
+    saved = saved[["recording_id", "collection", "start_s", "end_s", "camera"]].round(2)
     if values not in set(saved.itertuples(index=False, name=None)):
-        with open_notes(store.library) as sql:
+        with notes_file(store.library).writing() as sql:
             note_recording(sql, recording, store)
             sql.execute("INSERT OR IGNORE INTO saved_moments VALUES (NULL, ?, ?, ?, ?, ?)", values)
 
 
 def unsave_moment(store: Store, saved_id: int) -> None:
     """Take a stretch out of its collection."""
-    store.library.check_writable()
-    with open_notes(store.library) as sql:
+    with notes_file(store.library).writing() as sql:
         if not sql.execute("DELETE FROM saved_moments WHERE id = ?", [saved_id]).rowcount:
             raise NotFoundError("There is no such saved moment.")
+
+
+def _with_outline(label: Note, store: Store) -> Note:
+    """Return a placed label with its line or zone. One that names none takes that of its event."""
+    if label["kind"] in AT_PLACES and not label["marking"]:
+        events = detected_events(store, label["recording_id"])
+        pairs = labelled_pairs(events, table([label | {"label_id": 0, "placed": True}], LABEL_COLUMNS))
+        label = label | {"marking": next(iter(events.loc[pairs["event"], "marking"]), "")}
+    return label | {"outline": outline_of(label, store)} if label["marking"] else label
 
 
 def _replaced_by(label: Label, recording: Recording, store: Store) -> list[int]:
     """Return the ids of the earlier labels that are about the same event as a new one."""
     if label.verdict == ADDED:
         return []
-    earlier = read_notes(store).labels
+    earlier = read_notes(store).of(recording.id).labels
     same = (earlier["recording_id"] == recording.id) & (earlier["verdict"] != ADDED)
     same &= (earlier["time_s"] - label.time_s).abs() <= SAME_EVENT_S
     for name in ("kind", "side", "track_id"):
@@ -192,29 +224,7 @@ def _replaced_by(label: Label, recording: Recording, store: Store) -> list[int]:
         return []
     new = label.model_dump() | {"recording_id": recording.id, "label_id": -1, "placed": True}
     labels = pd.concat([earlier[same], table([new], LABEL_COLUMNS)])
-    event_of = labelled_pairs(store.rows(EVENTS), labels).set_index("label_id")["event"].to_dict()
+    event_of = (
+        labelled_pairs(detected_events(store, recording.id), labels).set_index("label_id")["event"].to_dict()
+    )
     return [each for each in earlier.loc[same, "label_id"] if event_of.get(each) == event_of.get(-1)]
-
-
-def _placed(
-    notes: Sequence[Row], noted: Sequence[Row], placements: Placements, store: Store
-) -> Iterator[dict[str, Any]]:
-    """Yield each note on the recording that it was made on, and on the one that it was carried to."""
-    recordings = store.recordings()
-    by_checksum = {recording.checksum: recording for recording in recordings.values()}
-    noted_by_id = {row["id"]: row for row in noted}
-    for note in map(dict, notes):
-        made_on = noted_by_id[note["noted_id"]]
-        places: list[dict[str, Any]] = []
-        if itself := noted_recording(made_on, recordings, by_checksum):
-            # A later release may start the same recording's clock elsewhere.
-            shift_s = made_on["clock_start_s"] - itself.clock_start_s if made_on["checksum"] else 0.0
-            places.append({"recording_id": itself.id, "shift_s": shift_s})
-        carried = placements.get(str(note["id"]), {})
-        if carried.get("noted_id") == note["noted_id"] and carried["recording_id"] in recordings:
-            places.append(carried)
-        for place in places:
-            times = {name: round(note[name] + place["shift_s"], 3) for name in note if name.endswith("_s")}
-            yield note | place | times | {"log_id": recordings[place["recording_id"]].log_id, "placed": True}
-        if not places:
-            yield note | {"log_id": made_on["log_id"], "recording_id": "", "placed": False}

@@ -16,7 +16,7 @@ import pandas as pd
 from drivecap.files import digest, file_digest
 from drivecap.library.cache import Cache
 from drivecap.library.jobs import Job, run_jobs
-from drivecap.library.notes.database import has_notes, open_notes
+from drivecap.library.notes.file import notes_file
 from drivecap.library.notes.placement import note_recording
 from drivecap.library.recordings import Recording
 from drivecap.library.reviews import labelled_pairs
@@ -32,15 +32,14 @@ _WAITING = "SELECT * FROM noted_recordings WHERE format_1_id IS NOT NULL"
 
 def bind_notes(store: Store, old_sources: Iterable[Mapping[str, Any]]) -> None:
     """Tie notes to the recordings that the old search index showed them on."""
-    if has_notes(store.library):
+    if _has_waiting_notes(store):
         _tie(store, [(each["footage"], each["recording_id"], each["shift_s"]) for each in old_sources])
 
 
 def adopt_notes(store: Store) -> None:
     """Tie the notes that still go by their format 1 id to the recordings that have that id."""
-    with open_notes(store.library) as sql:
-        if not sql.execute(_WAITING).fetchone():
-            return
+    if not _has_waiting_notes(store):
+        return
     at_hand = [
         each for each in store.recordings().values() if each.checksum and each.locations[0].is_reachable
     ]
@@ -49,6 +48,10 @@ def adopt_notes(store: Store) -> None:
     ]
     ids = run_jobs(jobs, Cache(store.library), FORMAT_1_IDS, _ID_COLUMNS).rows
     _tie(store, list(ids.itertuples(index=False, name=None)))
+
+
+def _has_waiting_notes(store: Store) -> bool:
+    return any(each.format_1_id is not None for each in notes_file(store.library).read().noted.values())
 
 
 def _format_1_id(scene: Scene, _slot: Slot, path: Path) -> pd.DataFrame:
@@ -67,7 +70,7 @@ def _tie(store: Store, ids: Sequence[tuple[str, str, float]]) -> None:
     shifts_s: dict[str, dict[Recording, float]] = defaultdict(dict)
     for old_id, recording_id, shift_s in ids:
         shifts_s[old_id][store.recording(recording_id)] = shift_s
-    with open_notes(store.library) as sql:
+    with notes_file(store.library).writing() as sql:
         for noted in sql.execute(_WAITING).fetchall():
             # One that was tied while it was out of reach waits only for its checksum and its trace.
             if itself := held.get(noted["id"]):
@@ -105,7 +108,7 @@ def _with_the_event(label: Row, times_s: Mapping[Recording, float], store: Store
         return list(times_s)
     events = store.rows(EVENTS)
     labels = pd.DataFrame(
-        {"marking": ""} | dict(label) | {"label_id": label["id"], "recording_id": each.id, "time_s": time_s}
+        dict(label) | {"label_id": label["id"], "recording_id": each.id, "time_s": time_s}
         for each, time_s in times_s.items()
     )
     fitting = set(events.loc[labelled_pairs(events, labels)["event"], "recording_id"])

@@ -1,136 +1,159 @@
 """Carrying labels and saved stretches over to a recording that has been mended, cut or continued."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
-from sqlite3 import Connection, Row
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from sqlite3 import Connection
 from typing import Any
 
 from drivecap.files import digest, read_json, write_json
 from drivecap.library.cache import Cache
 from drivecap.library.checksums import has_grown
-from drivecap.library.notes.database import open_notes
-from drivecap.library.notes.traces import Comparison, trace_of
+from drivecap.library.notes.database import NOTE_TABLES, Note, NotedRecording, connected
+from drivecap.library.notes.file import notes_file
+from drivecap.library.notes.traces import OPENING_S, Comparison, Trace, Traffic, pack_trace
 from drivecap.library.recordings import Recording
 from drivecap.library.store import Store
 from drivecap.library.tracks import stored_track_parts, stored_tracks_between
 from drivecap.maneuvers import EGO_KINDS
 from drivecap.scene import EGO
 
+# For each table of notes, by a note's id: the `recording_id` that it goes to, the `shift_s` of its times, and
+# a label's `track_id` there. `searches` has the outcome for each noted recording, and `compared` lists the
+# recordings that those have covered.
 PLACEMENTS_PATH = "02_intermediate/placements.json"
 # What happens this long before and after a label must be as it was.
 _AROUND_LABEL_S = 2.0
 
-# By a note's id: the `recording_id` that it goes to, the `shift_s` of its times, and its `track_id` there.
-Placements = dict[str, dict[str, Any]]
+
+class HeldRecordings:
+    """The library's recordings, to be looked up by what is known of a noted one."""
+
+    def __init__(self, store: Store) -> None:
+        self._library = store.library
+        self.by_id = store.recordings()
+        self.by_checksum = {each.checksum: each for each in self.by_id.values() if each.checksum}
+
+    def itself(self, noted: NotedRecording) -> Recording | None:
+        """Return the very recording that the notes were made on, if the library holds it."""
+        return self.by_id.get(noted.id) or self.by_checksum.get(noted.checksum)
+
+    def edits(self, noted: NotedRecording) -> list[Recording]:
+        """Return the recordings that took the noted one's place on the disk, the likeliest first."""
+        found = (*self._by_place["first id", noted.first_id], *self._by_place["path", noted.path])
+        return [each for each in dict.fromkeys(found) if each is not self.itself(noted)]
+
+    @cached_property
+    def _by_place(self) -> dict[tuple[str, str], list[Recording]]:
+        found = defaultdict(list)
+        for each in (each for each in self.by_id.values() if each.checksum):
+            found["first id", each.first_id].append(each)
+            found["path", self._library.stored_path(each.source.path)].append(each)
+        return found
 
 
-def noted_recording(
-    noted: Row, by_id: Mapping[str, Recording], by_checksum: Mapping[str, Recording]
-) -> Recording | None:
-    """Return the very recording that notes were made on, if the library holds it."""
-    return by_id.get(noted["id"]) or (by_checksum.get(noted["checksum"]) if noted["checksum"] else None)
+@dataclass
+class _Search:
+    """The search for what a noted recording has become."""
 
+    store: Store
+    noted: NotedRecording
+    itself: Recording | None
+    edits: list[Recording]
+    is_missing: bool  # If so, it may have become any recording, and not only one of its `edits`.
+    is_replaced: bool
+    successor: Recording | None = None
 
-def read_placements(store: Store) -> dict[str, Any]:
-    """Return the placements of `labels` and of `saved_moments`, and the `key` of what they were made from."""
-    path = store.library.root / PLACEMENTS_PATH
-    return read_json(path) if path.exists() else {"key": "", "labels": {}, "saved_moments": {}}
-
-
-def update_placements(store: Store) -> None:
-    """Find what each noted recording has become, and which of its notes still hold there."""
-    recordings = store.recordings()
-    by_checksum = {recording.checksum: recording for recording in recordings.values()}
-    with open_notes(store.library) as sql:
-        labels, stretches = (
-            sql.execute(f"SELECT * FROM {name}").fetchall() for name in ("labels", "saved_moments")
+    @property
+    def key(self) -> str:
+        """A digest of all that the outcome depends on, besides the library's other recordings."""
+        return digest(
+            self.noted.checksum, [each.id for each in self.edits], self.is_missing, self.is_replaced
         )
-        noted_ids = {note["noted_id"] for note in (*labels, *stretches)}
-        noted_rows = [row for row in sql.execute("SELECT * FROM noted_recordings") if row["id"] in noted_ids]
-    searches = [
-        (noted, candidates)
-        for noted in noted_rows
-        if (candidates := _candidates(noted, noted_recording(noted, recordings, by_checksum), store))
-    ]
-    key = digest(
-        [(noted["id"], [each.id for each in candidates]) for noted, candidates in searches],
-        [[note["id"] for note in notes] for notes in (labels, stretches)] if searches else None,
-    )
-    if key == read_placements(store)["key"]:
-        return
-    placed: dict[str, Placements] = {"labels": {}, "saved_moments": {}}
-    for noted, candidates in searches:
-        if not (found := next(_successors(noted, candidates, store), None)):
-            continue
-        recording, comparison = found
-        shift_s = noted["clock_start_s"] - recording.clock_start_s
-        place = {"noted_id": noted["id"], "recording_id": recording.id, "shift_s": shift_s}
-        for label in (label for label in labels if label["noted_id"] == noted["id"]):
+
+    @property
+    def notes_key(self) -> str:
+        """A digest of which notes there are."""
+        return digest([[note["id"] for note in notes] for notes in self.noted.notes.values()])
+
+    @cached_property
+    def trace(self) -> Trace:
+        """Where everyone was in the noted recording."""
+        with connected(notes_file(self.store.library).path) as sql:
+            row = sql.execute("SELECT trace FROM noted_recordings WHERE id = ?", [self.noted.id]).fetchone()
+        return Trace(row["trace"])
+
+    def shift_s(self, recording: Recording) -> float:
+        """Return what to add to a note's time to get that of a recording."""
+        return self.noted.clock_start_s - recording.clock_start_s
+
+    def comparison(self, recording: Recording) -> Comparison | None:
+        """Lay the trace over a recording's tracks. A video has none."""
+        if not self.noted.has_trace or recording.source.is_video:
+            return None
+        tracks_between = partial(stored_tracks_between, recording, Cache(self.store.library))
+        return Comparison(self.trace, tracks_between, self.shift_s(recording))
+
+    def is_continued_by(self, candidate: "_Candidate") -> bool:
+        """Tell whether a recording continues the noted one.
+
+        An edit that has replaced it only has to keep its route. Anything else must agree in all of its
+        traffic too, since the variants of a simulation share a route.
+        """
+        recording = candidate.recording
+        if not self.noted.has_trace or candidate.is_video:
+            return candidate.has_grown_from(self.noted.checksum)
+        shift_s = self.shift_s(recording)
+        if not -self.noted.duration_s <= shift_s <= recording.duration_s:
+            return False
+        is_edit = self.is_replaced and recording in self.edits
+        if not is_edit and candidate.opening.rules_out(self.trace, shift_s):
+            return False
+        comparison = self.comparison(recording)
+        assert comparison is not None
+        return comparison.is_same_route if is_edit else comparison.is_same_drive
+
+    def placements(self) -> Iterator[tuple[str, str, dict[str, Any]]]:
+        """Yield the table, the id and the placement of each note that still holds in the successor."""
+        if not (recording := self.successor):
+            return
+        comparison, shift_s = self.comparison(recording), self.shift_s(recording)
+        place = {"noted_id": self.noted.id, "recording_id": recording.id, "shift_s": shift_s}
+        for label in self.noted.notes["labels"]:
             track_id = _actor_now(label, comparison) if comparison else label["track_id"]
             if track_id is not None and 0 <= label["time_s"] + shift_s <= recording.duration_s + 0.05:
-                placed["labels"][label["id"]] = place | {"track_id": track_id}
-        for stretch in (stretch for stretch in stretches if stretch["noted_id"] == noted["id"]):
+                yield "labels", str(label["id"]), place | {"track_id": track_id}
+        for stretch in self.noted.notes["saved_moments"]:
             start_s, end_s = stretch["start_s"], stretch["end_s"]
             is_inside = end_s + shift_s > 0 and start_s + shift_s < recording.duration_s
-            if is_inside and (not comparison or comparison.follower(EGO, start_s - 1, end_s + 1)):
-                placed["saved_moments"][stretch["id"]] = place
-    write_json(store.library.root / PLACEMENTS_PATH, {"key": key, **placed})
+            if is_inside and (not comparison or comparison.matching_track(EGO, start_s - 1, end_s + 1)):
+                yield "saved_moments", str(stretch["id"]), place
 
 
-def _is_edited(noted: Row, recording: Recording, store: Store) -> bool:
-    """Whether the recording took the noted one's place on the disk, and so is likely an edit of it."""
-    return (
-        recording.first_id == noted["first_id"]
-        or store.library.stored_path(recording.source.path) == noted["path"]
-    )
+class _Candidate:
+    """A recording that is read only once, however many noted ones it is compared with."""
 
+    def __init__(self, recording: Recording, store: Store) -> None:
+        self.recording, self._cache = recording, Cache(store.library)
+        self.is_video = recording.source.is_video
+        self.was_readable = True
 
-def _candidates(noted: Row, itself: Recording | None, store: Store) -> list[Recording]:
-    """Return the recordings that the noted one may have become, the likeliest first."""
-    if not noted["checksum"]:
-        return []
-    others = [each for each in store.recordings().values() if each is not itself and each.checksum]
-    if itself and itself.is_reachable:
-        return [each for each in others if _is_edited(noted, each, store)]
-    return sorted(
-        others, key=lambda each: (each.first_id != noted["first_id"], not _is_edited(noted, each, store))
-    )
+    @cached_property
+    def opening(self) -> Traffic:
+        """The first seconds of its tracks."""
+        tracks = stored_tracks_between(self.recording, self._cache, -math.inf, OPENING_S)
+        self.was_readable = not tracks.empty
+        return Traffic(tracks)
 
-
-def _successors(
-    noted: Row, candidates: Sequence[Recording], store: Store
-) -> Iterator[tuple[Recording, Comparison | None]]:
-    """Yield the candidates that continue the noted recording, each with the comparison of their tracks.
-
-    An edit that has replaced it only has to keep its route. Anything else must agree in all of its traffic
-    too, since the variants of a simulation share a route.
-    """
-    is_replaced = not any(noted["checksum"] == each.checksum for each in store.recordings().values())
-    for recording in candidates:
-        if noted["trace"] is None or recording.source.is_video:
-            if recording.locations[0].is_reachable and has_grown(
-                noted["checksum"], recording.checksum, recording.source.path
-            ):
-                yield recording, None
-            continue
-        shift_s = noted["clock_start_s"] - recording.clock_start_s
-        if shift_s > recording.duration_s or shift_s < -noted["duration_s"]:
-            continue
-        tracks_between = partial(stored_tracks_between, recording, Cache(store.library))
-        comparison = Comparison(noted["trace"], tracks_between, shift_s)
-        is_edit = is_replaced and _is_edited(noted, recording, store)
-        if comparison.is_same_route if is_edit else comparison.is_same_drive:
-            yield recording, comparison
-
-
-def _actor_now(label: Row, comparison: Comparison) -> str | None:
-    """Return the label's track id in the changed recording, or None if its subject is gone."""
-    stretch = label["time_s"] - _AROUND_LABEL_S, label["time_s"] + _AROUND_LABEL_S
-    if not comparison.follower(EGO, *stretch):
-        return None
-    if label["track_id"]:
-        return comparison.follower(label["track_id"], *stretch)
-    return "" if label["kind"] in EGO_KINDS or comparison.has_same_traffic(*stretch) else None
+    def has_grown_from(self, checksum: str) -> bool:
+        """Tell whether its file begins with all of an earlier one."""
+        try:
+            return has_grown(checksum, self.recording.checksum, self.recording.locations[0].path)
+        except OSError:
+            self.was_readable = False
+            return False
 
 
 def note_recording(sql: Connection, recording: Recording, store: Store) -> None:
@@ -148,6 +171,89 @@ def note_recording(sql: Connection, recording: Recording, store: Store) -> None:
             store.library.stored_path(recording.source.path),
             recording.clock_start_s,
             recording.duration_s,
-            trace_of(stored_track_parts(recording, Cache(store.library))),
+            pack_trace(stored_track_parts(recording, Cache(store.library))),
         ],
     )
+
+
+def read_placements(store: Store) -> dict[str, Any]:
+    """Return what PLACEMENTS_PATH holds. A file that is missing or damaged holds nothing."""
+    nothing = {"key": "", "labels": {}, "saved_moments": {}, "searches": {}, "compared": []}
+    try:
+        return nothing | read_json(store.library.root / PLACEMENTS_PATH)
+    except (FileNotFoundError, ValueError, TypeError):
+        return nothing
+
+
+def update_placements(store: Store) -> None:
+    """Find what each noted recording has become, and which of its notes still hold there.
+
+    Only what is new is compared: a noted recording whose state has changed with every recording, and
+    the others with the recordings that have entered since.
+    """
+    held, before = HeldRecordings(store), read_placements(store)
+    searches = list(_searches(store, held))
+    begun, resumed = [], []
+    for search in searches:
+        outcome = before["searches"].get(search.noted.id, {})
+        search.successor = held.by_id.get(outcome.get("successor"))
+        is_valid = outcome.get("key") == search.key and bool(search.successor) == bool(outcome["successor"])
+        if not is_valid:
+            candidates = (_Candidate(each, store) for each in search.edits)
+            search.successor = next(
+                (each.recording for each in filter(search.is_continued_by, candidates)), None
+            )
+        if search.is_missing and not search.successor:
+            (resumed if is_valid else begun).append(search)
+    compared = _compare(begun, resumed, set(before["compared"]), store) if begun or resumed else []
+    after = before | {table: {} for table in NOTE_TABLES} | {"searches": {}, "compared": compared}
+    for search in searches:
+        noted, successor_id = search.noted, search.successor and search.successor.id
+        outcome = {"key": search.key, "notes": search.notes_key, "successor": successor_id}
+        after["searches"][noted.id] = outcome
+        is_unchanged = outcome == before["searches"].get(noted.id)
+        for table, note_id, place in _earlier(noted, before) if is_unchanged else search.placements():
+            after[table][note_id] = place
+    if after != before:
+        write_json(store.library.root / PLACEMENTS_PATH, after)
+
+
+def _searches(store: Store, held: HeldRecordings) -> Iterator[_Search]:
+    for noted in notes_file(store.library).read().noted.values():
+        if noted.checksum and any(noted.notes.values()):
+            itself, edits = held.itself(noted), held.edits(noted)
+            is_missing = not (itself and itself.is_reachable)
+            if is_missing or edits:
+                yield _Search(store, noted, itself, edits, is_missing, noted.checksum not in held.by_checksum)
+
+
+def _compare(
+    begun: Sequence[_Search], resumed: Sequence[_Search], covered: Collection[str], store: Store
+) -> list[str]:
+    """Find the searches' successors, and return the ids of the recordings that need no second look."""
+    compared = []
+    for recording in (each for each in store.recordings().values() if each.checksum):
+        candidate = _Candidate(recording, store)
+        for search in begun if recording.id in covered else (*begun, *resumed):
+            if not search.successor and recording is not search.itself and search.is_continued_by(candidate):
+                search.successor = recording
+        if candidate.was_readable:
+            compared.append(recording.id)
+    return compared
+
+
+def _earlier(noted: NotedRecording, placements: dict[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    for table, notes in noted.notes.items():
+        for note in notes:
+            if place := placements[table].get(str(note["id"])):
+                yield table, str(note["id"]), place
+
+
+def _actor_now(label: Note, comparison: Comparison) -> str | None:
+    """Return the label's track id in the changed recording, or None if its subject is gone."""
+    stretch = label["time_s"] - _AROUND_LABEL_S, label["time_s"] + _AROUND_LABEL_S
+    if not comparison.matching_track(EGO, *stretch):
+        return None
+    if label["track_id"]:
+        return comparison.matching_track(label["track_id"], *stretch)
+    return "" if label["kind"] in EGO_KINDS or comparison.has_same_traffic(*stretch) else None

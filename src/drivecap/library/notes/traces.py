@@ -15,10 +15,14 @@ from drivecap.tables import write_parquet_parts
 _SAME_PLACE_M = 1.5
 _TICKS_PER_SAMPLE = 10
 _COMPARED_AT_ONCE_S = 300.0
+# A track that misses more samples than this is not in the other drive.
+_MOST_MISSES = 2
+# So much of a recording is looked at before all of it is.
+OPENING_S = 5.0
 _COLUMNS = ["time_s", "track_id", "category", "x_m", "y_m"]
 
 
-def trace_of(track_parts: Iterable[pd.DataFrame]) -> bytes | None:
+def pack_trace(track_parts: Iterable[pd.DataFrame]) -> bytes | None:
     """Pack a recording's tracks, thinned to one sample a second. A video has none."""
     sampled = (
         rows.loc[(rows["time_s"] / STEP_S).round() % _TICKS_PER_SAMPLE == 0, _COLUMNS]
@@ -32,6 +36,46 @@ def trace_of(track_parts: Iterable[pd.DataFrame]) -> bytes | None:
     return file.getvalue()
 
 
+class Trace:
+    """The samples that `pack_trace` has packed."""
+
+    def __init__(self, packed: bytes) -> None:
+        self.rows = pd.read_parquet(io.BytesIO(packed)).sort_values(
+            "time_s", kind="stable", ignore_index=True
+        )
+        self.time_s = self.rows["time_s"].to_numpy()
+        self.ids = self.rows["track_id"].to_numpy(object)
+        self.position_m = _position_m(self.rows)
+
+
+class Traffic:
+    """Some rows of a recording's tracks, to be looked up by time."""
+
+    def __init__(self, tracks: pd.DataFrame) -> None:
+        self._at_tick = tracks.groupby((tracks["time_s"] / STEP_S).round().astype(int)).indices
+        self._ids = tracks["track_id"].to_numpy(object)
+        self._position_m = _position_m(tracks)
+        self._velocity_mps = tracks["speed_mps"].to_numpy() * np.exp(1j * tracks["heading_rad"].to_numpy())
+
+    def at(self, time_s: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return who is there at a time, and where."""
+        tick = round(time_s / STEP_S)
+        rows = self._at_tick.get(tick, [])
+        return self._ids[rows], self._position_m[rows] + self._velocity_mps[rows] * (time_s - tick * STEP_S)
+
+    def rules_out(self, trace: Trace, shift_s: float) -> bool:
+        """Tell whether the first seconds already fail `Comparison.is_same_drive`, which costs far more."""
+        first, stop = np.searchsorted(trace.time_s, (-shift_s, OPENING_S - shift_s))
+        misses = Counter[str]()
+        for time_s in np.unique(trace.time_s[first:stop]):
+            then = first + np.flatnonzero(trace.time_s[first:stop] == time_s)
+            ids, now_m = self.at(time_s + shift_s)
+            if len(ids):
+                is_missed = np.abs(trace.position_m[then, None] - now_m).min(axis=1) > _SAME_PLACE_M
+                misses.update(trace.ids[then[is_missed]])
+        return max(misses.values(), default=0) > _MOST_MISSES
+
+
 class Comparison:
     """An earlier trace, laid over a recording's tracks. Add `shift_s` to a time to get the recording's.
 
@@ -39,9 +83,9 @@ class Comparison:
     """
 
     def __init__(
-        self, trace: bytes, tracks_between: Callable[[float, float], pd.DataFrame], shift_s: float
+        self, trace: Trace, tracks_between: Callable[[float, float], pd.DataFrame], shift_s: float
     ) -> None:
-        earlier = pd.read_parquet(io.BytesIO(trace))
+        earlier = trace.rows
         self._earlier_seconds = int((earlier["track_id"] == EGO).sum())
         # For each road user of the recording, the number of seconds at which the trace has nobody there.
         self._strangers = Counter[str]()
@@ -55,28 +99,24 @@ class Comparison:
 
     def _compared(self, earlier: pd.DataFrame, tracks: pd.DataFrame, shift_s: float) -> pd.DataFrame:
         """Return the samples at whose time the recording has rows, with who is at their place there."""
-        at_tick = tracks.groupby((tracks["time_s"] / STEP_S).round().astype(int)).indices
-        ids = tracks["track_id"].to_numpy(object)
-        position_m = _position_m(tracks)
-        velocity_mps = tracks["speed_mps"].to_numpy() * np.exp(1j * tracks["heading_rad"].to_numpy())
+        traffic = Traffic(tracks)
         earlier_ids = earlier["track_id"].to_numpy(object)
         earlier_m = _position_m(earlier)
         now_ids = np.full(len(earlier), "", dtype=object)
         is_covered = np.zeros(len(earlier), bool)
         is_elsewhere = np.zeros(len(earlier), bool)
         for time_s, then in earlier.groupby("time_s").indices.items():
-            tick = round((time_s + shift_s) / STEP_S)
-            if (now := at_tick.get(tick)) is None:
+            ids, now_m = traffic.at(time_s + shift_s)
+            if not len(ids):
                 continue
-            now_m = position_m[now] + velocity_mps[now] * (time_s + shift_s - tick * STEP_S)
-            is_namesake = earlier_ids[then, None] == ids[now]
+            is_namesake = earlier_ids[then, None] == ids
             apart_m = np.abs(earlier_m[then, None] - now_m)
-            apart_m[(earlier_ids[then] == EGO)[:, None] != (ids[now] == EGO)] = np.inf
+            apart_m[(earlier_ids[then] == EGO)[:, None] != (ids == EGO)] = np.inf
             # Of a rider and a motorcycle in one place, each is to be taken for itself.
             apart_m[is_namesake & (apart_m <= _SAME_PLACE_M)] = 0
-            nearest = ids[now][apart_m.argmin(axis=1)]
+            nearest = ids[apart_m.argmin(axis=1)]
             now_ids[then] = np.where(apart_m.min(axis=1) <= _SAME_PLACE_M, nearest, "")
-            self._strangers.update(set(ids[now]) - set(now_ids[then]))
+            self._strangers.update(set(ids) - set(now_ids[then]))
             is_covered[then] = True
             is_elsewhere[then] = (now_ids[then] == "") & is_namesake.any(axis=1)
         samples = earlier.assign(now_id=pd.array(now_ids, "str"), is_elsewhere=is_elsewhere)[is_covered]
@@ -103,10 +143,10 @@ class Comparison:
             2 * (samples["track_id"] == EGO).sum() > self._earlier_seconds
             and not samples["is_elsewhere"].any()
             and not samples["is_other_category"].any()
-            and max(misses.values(), default=0) <= 2
+            and max(misses.values(), default=0) <= _MOST_MISSES
         )
 
-    def follower(self, track_id: str, start_s: float, end_s: float) -> str | None:
+    def matching_track(self, track_id: str, start_s: float, end_s: float) -> str | None:
         """Return the id of whoever now drives as `track_id` did in a stretch of the trace, if anyone does."""
         samples = self._between(start_s, end_s)
         now_ids = samples.loc[samples["track_id"] == track_id, "now_id"]

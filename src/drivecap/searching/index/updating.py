@@ -14,7 +14,7 @@ from drivecap.library import stages
 from drivecap.library.cache import Cache
 from drivecap.library.events import detect_in_recordings, detection_jobs
 from drivecap.library.jobs import DONE, FAILURE_COLUMNS, Failures, Progress
-from drivecap.library.notes import settle_notes
+from drivecap.library.notes import follow_markings, settle_notes
 from drivecap.library.perceived import perceive_recordings
 from drivecap.library.recordings import Recording, without_locations
 from drivecap.library.registration import register, with_unique_names
@@ -34,6 +34,7 @@ def add_sources(
 ) -> pd.DataFrame:
     """Make the sources searchable, and let go of those deleted from under `searched`. Return the failures."""
     store = indexer.store
+    follow_markings(store)
     registration = register(sources, list(store.recordings().values()), Cache(store.library), searched)
     store.save_recordings(registration.recordings)
     plan = indexer.plan

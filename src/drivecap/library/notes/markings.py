@@ -1,0 +1,81 @@
+"""Following a label's line or zone through renames, and telling when it has been deleted.
+
+Beside the name, as `marking`, a label keeps an `outline`: a digest of the points, and the names of its twins,
+which are the other lines or zones that the digest does not tell from it.
+"""
+
+import json
+
+import pandas as pd
+
+from drivecap.library.notes.database import Note
+from drivecap.library.schemas import EVENTS, LOGS_PATH
+from drivecap.library.store import Store
+from drivecap.maneuvers.roadside.zones import AT_PLACES, ZONE_VISIT
+
+# A line or zone that has only been renamed has its events at the very same times.
+_SAME_TIME_S = 0.01
+
+
+def detected_events(store: Store, recording_id: str) -> pd.DataFrame:
+    """Return one recording's detected events, at a cost that the other recordings do not add to."""
+
+    def grouped() -> tuple[pd.DataFrame, dict[str, list[int]]]:
+        events = store.rows(EVENTS)
+        return events, events.groupby("recording_id").indices
+
+    events, positions = store.remembered("events by recording", [LOGS_PATH, EVENTS.path], grouped)
+    return events.iloc[positions.get(recording_id, [])]
+
+
+def marking_now(label: Note, store: Store) -> str | None:
+    """Return the name that a placed label's line or zone has now, or None if it is gone."""
+    name = label["marking"]
+    if not name or (shapes := _shapes(label, store)) is None:
+        return name
+    shape, twins = json.loads(label["outline"] or '["", []]')
+    if shape and all(shapes.values()):
+        alike = [each for each in shapes if shapes[each] == shape]
+        # If one of the twins is gone, nothing tells whose new name this is.
+        renamed = set(alike) - set(twins) if len(alike) > len(twins) and name not in alike else set()
+    elif name in shapes:
+        return name
+    else:
+        events = detected_events(store, label["recording_id"])
+        is_alike = (events["kind"] == label["kind"]) & (events["time_s"] - label["time_s"]).abs().le(
+            _SAME_TIME_S
+        )
+        renamed = (set(events.loc[is_alike, "marking"]) & set(shapes)) - set(twins)
+    if len(renamed) == 1:
+        return renamed.pop()
+    # The marking of a user's own kind of event need not be a line or zone.
+    return name if name in shapes or not (label["outline"] or label["kind"] in AT_PLACES) else None
+
+
+def outline_of(label: Note, store: Store) -> str:
+    """Return what recognizes a placed label's line or zone, or nothing if it is at none."""
+    shapes = _shapes(label, store) or {}
+    if (shape := shapes.get(label["marking"])) is None:
+        return ""
+    return json.dumps(
+        [shape, sorted(each for each in shapes if shapes[each] == shape and each != label["marking"])]
+    )
+
+
+def _shapes(label: Note, store: Store) -> dict[str, str] | None:
+    """Return the digest of each line or zone that the label could be at, or None before detection.
+
+    The digests are empty for events that were detected before those were kept.
+    """
+    progress = store.progress(EVENTS.name).get(label["recording_id"])
+    if progress is None or progress.details.get("recording_id") != label["recording_id"]:
+        return None
+    if (places := progress.details.get("places")) is None:
+        return None
+    return {
+        name: shape
+        for (name, is_zone), shape in zip(
+            places, progress.details.get("shapes", [""] * len(places)), strict=True
+        )
+        if label["kind"] not in AT_PLACES or is_zone == (label["kind"] == ZONE_VISIT.name)
+    }
