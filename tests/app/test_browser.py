@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from urllib.parse import quote
 
 import pandas as pd
@@ -11,7 +12,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from drivecap.library.notes import read_notes
+from drivecap.library.notes import read_notes, save_moment
 from drivecap.library.store import Store
 from tests.logs import write_monday
 from tests.running import drivecap
@@ -179,3 +180,32 @@ def test_a_library_is_not_called_empty_while_its_first_video_is_added(page, serv
     expect(page.locator("#notice h2")).to_have_text("Your video is being added")
     job["state"] = "failed"
     expect(page.locator("#notice h2")).to_have_text("This library is empty")
+
+
+def test_sources_are_listed_in_pages_and_a_loss_of_labels_is_shown(page, serve, library, tmp_path):
+    drivecap("index", write_monday(tmp_path / "logs" / "monday"), "--library", library.root)
+    store = Store(library)
+    (monday,) = store.recordings().values()
+    others = [replace(monday, id=f"id{n}", log_id=f"log{n:03}", first_name=f"log{n}") for n in range(250)]
+    store.save_recordings([monday, *others])
+    save_moment(store, "Mine", monday.id, 1, 2)
+    (library.root / "notes.db").unlink()
+    page.goto(serve())
+    expect(page.locator("#losses")).to_contain_text("notes.db was gone, so its 1 note")
+    page.get_by_role("button", name="Dismiss").click()
+    expect(page.locator("#losses")).to_be_hidden()
+
+    page.locator("#source-filter summary").click()
+    expect(page.locator("#source-choices label")).to_have_count(201)
+    page.locator("#source-name").fill("monday")
+    page.get_by_label("monday", exact=True).check()
+    page.reload()
+    expect(page.locator("#source-filter summary")).to_have_text("monday")
+
+    page.locator("#open-sources").click()
+    for shown in ("1 to 100", "101 to 200"):
+        expect(page.locator("#source-list")).to_contain_text(f"{shown} of 251 sources")
+        page.locator("#source-list").get_by_role("button", name="Next").click()
+    expect(page.locator("#source-list tr")).to_have_count(1 + 51)
+    page.locator("#find-source").fill("log00")
+    expect(page.locator("#source-list tr")).to_have_count(1 + 10)
