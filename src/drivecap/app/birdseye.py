@@ -15,7 +15,7 @@ _RANGE_M = 90.0
 
 
 def birdseye(scene: Scene, start_s: float, end_s: float) -> dict[str, Any]:
-    """Positions are in meters from where the ego starts. A track has a pose, or null, at each tick."""
+    """Return the map and each track's pose, or null, at each tick, in meters from where the ego starts."""
     scene = scene.window(start_s, end_s)
     if scene.ego is None:
         raise NotFoundError(f"{scene.log_id} is a plain video, with no tracks or map.")

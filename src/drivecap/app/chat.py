@@ -1,4 +1,4 @@
-"""Running the VLM for the app: one model in memory, and one answer at a time."""
+"""The app's VLM: one model in memory, and one answer at a time."""
 
 import asyncio
 import json

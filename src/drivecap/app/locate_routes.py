@@ -1,4 +1,4 @@
-"""Placing a picture on the gallery that the app was started with."""
+"""Routes that place a picture on the gallery that the app was started with."""
 
 import io
 from pathlib import Path
@@ -20,7 +20,7 @@ from drivecap.sources.decoding.images import read_photo
 router = APIRouter()
 
 
-class Picture(Settings):
+class PictureRequest(Settings):
     """An `image`, or a frame of one of the library's sources."""
 
     image: Base64Bytes | None = None
@@ -44,7 +44,7 @@ def progress(state: Shared) -> dict[str, str | float | None]:
 
 
 @router.post("/api/locate")
-def locate_picture(body: Picture, state: Shared) -> Located:
+def locate_picture(body: PictureRequest, state: Shared) -> Located:
     """Rank the gallery's tiles for a picture."""
     settings = state.parameters.geolocalization
     if not settings.gallery:

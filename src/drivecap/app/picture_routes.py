@@ -5,13 +5,13 @@ from typing import Any
 from fastapi import APIRouter
 from pydantic import Field
 
-from drivecap.app.jobs import Job
+from drivecap.app.jobs import BackgroundJob
 from drivecap.app.source_routes import Part
 from drivecap.app.state import NamedRecording, Shared
 from drivecap.config import Settings
 from drivecap.maneuvers.language.sentences import noun
 from drivecap.perception.zones import read_zones, write_zones, zones_file
-from drivecap.reports.export.road_users import RoadUsers, with_boxes
+from drivecap.reports.export.road_users import road_users_between, with_boxes
 from drivecap.scene import STEP_S
 from drivecap.scene.perception import EDGES
 from drivecap.scene.tracks import ROAD_USERS
@@ -31,7 +31,7 @@ class Shape(Settings):
 @router.get("/boxes/{part}")
 def boxes(part: Part, recording: NamedRecording, state: Shared) -> dict[str, Any]:
     """Return each road user's edges in the front camera, by tick, for one part of a source."""
-    rows = with_boxes(RoadUsers(state.store).between(recording, part * PART_S, (part + 1) * PART_S))
+    rows = with_boxes(road_users_between(state.store, recording, part * PART_S, (part + 1) * PART_S))
     tracks = [
         {
             "id": str(track_id),
@@ -51,7 +51,7 @@ def zones(recording: NamedRecording) -> list[Shape]:
 
 
 @router.put("/zones", status_code=202)
-def replace_zones(body: list[Shape], recording: NamedRecording, state: Shared) -> Job:
+def replace_zones(body: list[Shape], recording: NamedRecording, state: Shared) -> BackgroundJob:
     """Write the video's own file of lines and zones, beside it, and find its events again."""
     state.store.library.check_writable()
     write_zones(recording.source, [(each.name, each.points, each.is_zone) for each in body])

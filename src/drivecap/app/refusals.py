@@ -1,4 +1,4 @@
-"""This module words what is wrong with a request, for the person who filled in the page."""
+"""Plain words for what is wrong with a request, for the person who filled in the page."""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Searching, collections and export."""
+"""Routes for search, collections and export."""
 
 import io
 import json
@@ -45,7 +45,7 @@ class Span(Settings):
     camera: str | None = None
 
 
-class Search(Settings):
+class SearchRequest(Settings):
     """A query, and how many moments to return."""
 
     text: str = Field(default="", max_length=MAX_QUERY_CHARACTERS)
@@ -68,7 +68,7 @@ class Export(Settings):
     """A search or a collection, and the format to write it in."""
 
     format: Format
-    search: Search | None = None
+    search: SearchRequest | None = None
     collection: CollectionName | None = None
     paths: bool = Field(default=False, description="Whether to include the sources' paths on the server")
 
@@ -96,7 +96,7 @@ class Found(BaseModel):
 
 
 @router.post("/search")
-def search(body: Search, state: Shared, response: Response) -> list[Moment]:
+def search(body: SearchRequest, state: Shared, response: Response) -> list[Moment]:
     """Return moments, best first. The Drivecap-Reading header has the reading, as percent-encoded JSON."""
     found = state.searcher.search(_asked(body, state), body.k)
     brief = {name: value for name, value in found.summary().items() if name not in ("query", "caveats")}
@@ -107,7 +107,7 @@ def search(body: Search, state: Shared, response: Response) -> list[Moment]:
 
 
 @router.post("/find")
-def find(body: Search, state: Shared) -> Found:
+def find(body: SearchRequest, state: Shared) -> Found:
     """Search, and say how. With no text, query, image or `like`, it lists what meets the filters."""
     found = state.searcher.search(_asked(body, state), body.k)
     typed = found.reading.without_filters or found.reading.query
@@ -116,7 +116,7 @@ def find(body: Search, state: Shared) -> Found:
     return Found(moments=found, as_typed=typed.as_json(), conditions=conditions, **found.summary())
 
 
-def _asked(body: Search, state: State) -> results.Search:
+def _asked(body: SearchRequest, state: State) -> results.Search:
     pictures = [read_photo(io.BytesIO(data), f"Image {number}") for number, data in enumerate(body.images, 1)]
     like = (body.like.source_id, body.like.start_s, body.like.end_s) if body.like else None
     camera = _other_camera(body.like, state) if body.like else ""

@@ -1,4 +1,4 @@
-"""Putting the app together."""
+"""The FastAPI application and its error handlers."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""One source: watching it, asking about it and labelling it."""
+"""Routes to watch, question and label one source."""
 
 from functools import partial
 from pathlib import Path

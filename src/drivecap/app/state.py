@@ -28,7 +28,7 @@ class State:
 
     @property
     def store(self) -> Store:
-        """These are the library's tables."""
+        """The library's tables."""
         return self.searcher.store
 
 
@@ -40,7 +40,7 @@ Shared = Annotated[State, Depends(_state)]
 
 
 def _recording(source_id: str, state: Shared) -> Recording:
-    """Routes name a source by its id, never by a path, so only the library's own files can be reached."""
+    """Look a source up by its id, never by a path, so that only the library's own files can be reached."""
     return state.store.recording(source_id)
 
 

@@ -1,4 +1,4 @@
-"""Adding videos to the library, following that work, and taking sources out again."""
+"""Routes that add videos to the library, follow that work, and take sources out again."""
 
 import re
 import shutil
@@ -12,7 +12,7 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from drivecap.app.guard import UPLOADS
-from drivecap.app.jobs import Job
+from drivecap.app.jobs import BackgroundJob
 from drivecap.app.state import NamedRecording, Shared, State
 from drivecap.errors import InputError
 from drivecap.files import staged
@@ -38,8 +38,10 @@ def is_upload(path: Path, library: Library) -> bool:
 @router.post(
     UPLOADS, status_code=202, openapi_extra={"requestBody": {"content": {"application/octet-stream": {}}}}
 )
-async def upload(name: Annotated[str, Field(max_length=1000)], request: Request, state: Shared) -> Job:
-    """The body is one video file. It is kept in the library, and indexed with each encoder in use."""
+async def upload(
+    name: Annotated[str, Field(max_length=1000)], request: Request, state: Shared
+) -> BackgroundJob:
+    """Keep the body, which is one video file, in the library, and index it with each encoder in use."""
     name = re.sub(r"[\x00-\x1f\x7f]", "_", re.split(r"[/\\]", name)[-1]).lstrip(". ")
     if not is_video(name):
         raise InputError(f"{name} is not a video file; these are: {' '.join(sorted(VIDEO_SUFFIXES))}")
@@ -58,7 +60,7 @@ async def upload(name: Annotated[str, Field(max_length=1000)], request: Request,
         raise
 
 
-def _admit(path: Path, state: State) -> Job:
+def _admit(path: Path, state: State) -> BackgroundJob:
     (source,) = find_sources(path)
     source.read()
     library = state.store.library
@@ -74,32 +76,32 @@ def _admit(path: Path, state: State) -> Job:
 
 
 @router.post("/api/encoders/{name}/index", status_code=202)
-def index_with(name: str, state: Shared) -> Job:
+def index_with(name: str, state: Shared) -> BackgroundJob:
     """Embed all of the library's footage with another encoder, which is downloaded if need be."""
     state.parameters.models.encoder(name)  # This refuses a name that is not configured.
     return state.jobs.start("encoder", name, f"The encoder {name}")
 
 
 @router.post("/api/sources/{source_id}/index", status_code=202)
-def index_source(recording: NamedRecording, state: Shared) -> Job:
+def index_source(recording: NamedRecording, state: Shared) -> BackgroundJob:
     """Do whatever a source still lacks to be searched."""
     return state.jobs.start("source", recording.id, recording.log_id)
 
 
 @router.get("/api/jobs")
-def jobs(state: Shared) -> list[Job]:
+def jobs(state: Shared) -> list[BackgroundJob]:
     """List the jobs that wait, run or have failed."""
     return state.jobs.unfinished()
 
 
 @router.get("/api/jobs/{job_id}")
-def job(job_id: str, state: Shared) -> Job:
+def job(job_id: str, state: Shared) -> BackgroundJob:
     """Tell how far a job has come."""
     return state.jobs[job_id]
 
 
 @router.post("/api/jobs/{job_id}/retry", status_code=202)
-def retry(job_id: str, state: Shared) -> Job:
+def retry(job_id: str, state: Shared) -> BackgroundJob:
     """Try a failed job again."""
     return state.jobs.retry(job_id)
 

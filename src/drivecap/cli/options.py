@@ -1,4 +1,4 @@
-"""Reading the text of --params."""
+"""The parser of --params."""
 
 import json
 import re

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from drivecap.searching.results import Results
 
 _PATH = click.Path(path_type=Path)
-_MEASURE = click.FloatRange(0)
 
 
 def query_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -59,49 +58,25 @@ def _with_options(command: Callable[..., None], is_exact: bool) -> Callable[...,
         click.option(
             "--source", "sources", multiple=True, metavar="NAME", help="Only this source. May hold * and ?."
         ),
-        click.option(
-            "--from", "from_s", type=_MEASURE, metavar="S", help="Start so many seconds into each source."
-        ),
-        click.option(
-            "--to", "to_s", type=_MEASURE, metavar="S", help="End so many seconds into each source."
-        ),
+        _bound("--from", "from_s", "S", "Start so many seconds into each source."),
+        _bound("--to", "to_s", "S", "End so many seconds into each source."),
         click.option("--kind", "kinds", multiple=True, help="The kind of event, such as cut_in."),
         click.option(
             "--side", type=click.Choice(["left", "right"], case_sensitive=False), help="The event's side."
         ),
         click.option("--category", "categories", multiple=True, help="The event's road user, such as truck."),
-        click.option(
-            "--min-distance",
-            "min_distance_m",
-            type=_MEASURE,
-            metavar="M",
-            help="The least distance to that road user.",
-        ),
-        click.option(
-            "--max-distance",
-            "max_distance_m",
-            type=_MEASURE,
-            metavar="M",
-            help="The greatest distance to that road user.",
-        ),
-        click.option(
-            "--min-speed",
-            "min_speed_mps",
-            type=_MEASURE,
-            metavar="M/S",
-            help="The ego's least speed in the event.",
-        ),
-        click.option(
-            "--max-speed",
-            "max_speed_mps",
-            type=_MEASURE,
-            metavar="M/S",
-            help="The ego's greatest speed in the event.",
-        ),
+        _bound("--min-distance", "min_distance_m", "M", "The least distance to that road user."),
+        _bound("--max-distance", "max_distance_m", "M", "The greatest distance to that road user."),
+        _bound("--min-speed", "min_speed_mps", "M/S", "The ego's least speed in the event."),
+        _bound("--max-speed", "max_speed_mps", "M/S", "The ego's greatest speed in the event."),
     ]
     for option in reversed(options):
         command = option(command)
     return command
+
+
+def _bound(flag: str, name: str, unit: str, text: str) -> Callable[..., Any]:
+    return click.option(flag, name, type=click.FloatRange(0), metavar=unit, help=text)
 
 
 def take_setup(options: dict[str, Any]) -> "Setup":

@@ -1,4 +1,4 @@
-"""Writing a table to a CSV or Parquet file log by log, so that memory does not grow with their number."""
+"""CSV and Parquet files that are written log by log, so that memory does not grow with their number."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path

@@ -16,7 +16,7 @@ Value = TypeVar("Value")
 
 
 class Tally:
-    """Counts the sources that were read and skipped."""
+    """A count of the sources that were read and skipped."""
 
     def __init__(self, out: Path) -> None:
         self._out = out

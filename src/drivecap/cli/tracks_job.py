@@ -32,7 +32,7 @@ from drivecap.sources.s3.bucket import is_remote
 
 
 class TrackFiles(NamedTuple):
-    """These are the files that the command is to write."""
+    """The files that the command is to write."""
 
     table: Path
     video: Path | None

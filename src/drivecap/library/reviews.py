@@ -1,4 +1,4 @@
-"""Applying people's labels to the detected events, and telling which captions those events still bear out."""
+"""People's verdicts on the detected events, and the captions that those events still bear out."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict

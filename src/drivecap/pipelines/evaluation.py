@@ -208,7 +208,7 @@ def write_report(
     *later_failures: pd.DataFrame,
 ) -> str:
     """Write one page about the run. What is not current, or tells of a rejected event, is left out."""
-    from drivecap.reports.pages.page import Results, render_report
+    from drivecap.reports.pages.page import RunTables, render_report
 
     for stale in (each for each in (CLIPS, CAPTIONS) if not scenes.is_current(each)):
         _log.info("Some results of %s are missing or stale, so the report leaves them out.", stale.pipeline)
@@ -216,7 +216,7 @@ def write_report(
     events = scenes.finished(EVENTS).select(events)
     facts, captions = map(scenes.captioned().select, (facts, captions))
     is_true = borne_out(captions, events, reviews)
-    results = Results(
+    results = RunTables(
         logs=scenes.logs,
         clips=scenes.finished(CLIPS).select(clips),
         events=with_verdicts(events, scenes.select(reviews[reviews["placed"]])),

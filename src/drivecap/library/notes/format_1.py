@@ -1,4 +1,4 @@
-"""Tying the notes of format 1 to recordings.
+"""The ties between notes of format 1 and recordings.
 
 Format 1 knew a video by its first megabyte, and a log by its folder's name and the ends of its drive. A note
 whose source is not at hand keeps that id, and is tied to the recording on the day that it comes back.
@@ -80,7 +80,7 @@ def _tie(store: Store, ids: Sequence[tuple[str, str, float]]) -> None:
 
 
 def _move_notes(sql: Connection, noted: Row, shifts_s: Mapping[Recording, float], store: Store) -> None:
-    """Format 1 could give different recordings one id. A note goes to those that it fits best."""
+    """Move each note to the recordings that it fits best, since format 1 could give several one id."""
     named = [each for each in shifts_s if noted["log_id"] in (at.path.name for at in each.locations)]
     named = named or list(shifts_s)
     for label in sql.execute("SELECT * FROM labels WHERE noted_id = ?", [noted["id"]]).fetchall():

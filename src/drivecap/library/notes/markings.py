@@ -1,4 +1,4 @@
-"""Following a label's line or zone through renames, and telling when it has been deleted.
+"""The line or zone of a label, which may since have been renamed or deleted.
 
 Beside the name, as `marking`, a label keeps an `outline`: a digest of the points, and the names of its twins,
 which are the other lines or zones that the digest does not tell from it.

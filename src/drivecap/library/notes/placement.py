@@ -1,4 +1,4 @@
-"""Carrying labels and saved stretches over to a recording that has been mended, cut or continued."""
+"""The carry-over of labels and saved stretches to a recording that has been mended, cut or continued."""
 
 import math
 from collections import defaultdict

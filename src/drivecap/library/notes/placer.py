@@ -1,4 +1,4 @@
-"""Putting each note on the recordings, the clocks and the lines that the library has now."""
+"""The places of notes on the recordings, the clocks and the lines that the library has now."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping

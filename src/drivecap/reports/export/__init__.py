@@ -1,1 +1,1 @@
-"""Writing moments as tables, clips or OpenLABEL files."""
+"""Exports of moments and tracks: tables, clips, labels and scenarios."""

@@ -15,6 +15,10 @@ RATE_HZ = 10
 _WORLD = "world"
 _STREAM = "front_camera"
 _CUBOID = ("x_m", "y_m", "z_m", "heading_rad", "length_m", "width_m", "height_m")
+_EVENT_FIELDS = {
+    "text": ("sentence", "side", "verdict", "evidence"),
+    "num": ("time_s", "distance_m", "ego_speed_mps", "actor_speed_mps", "gap_m", "headway_s", "min_ttc_s"),
+}
 
 Element = dict[str, Any]
 
@@ -24,7 +28,7 @@ def openlabel(
 ) -> Element:
     """Return one source's document. Each event is an action, and so is each moment without one.
 
-    `road_users` are from `RoadUsers.between`, and `size_px` is that of the pictures which their boxes lie in.
+    `road_users` are from `road_users_between`, and `size_px` is that of their boxes' pictures.
     """
     events = {event.model_dump_json(): event for moment in moments for event in moment.events}.values()
     plain = [moment for moment in moments if not moment.events]
@@ -120,25 +124,13 @@ def _boxes(row: Element, size_px: tuple[int, int] | None) -> Element:
 
 
 def _data(event: KnownEvent) -> dict[str, Any]:
-    fields = {
-        "text": ("sentence", "side", "verdict", "evidence"),
-        "num": (
-            "time_s",
-            "distance_m",
-            "ego_speed_mps",
-            "actor_speed_mps",
-            "gap_m",
-            "headway_s",
-            "min_ttc_s",
-        ),
-    }
     return {
         group: [
             {"name": name, "val": getattr(event, name)}
             for name in names
             if getattr(event, name) not in (None, "")
         ]
-        for group, names in fields.items()
+        for group, names in _EVENT_FIELDS.items()
     }
 
 

@@ -1,4 +1,4 @@
-"""This module gives the road users of a stretch of one of a library's recordings, for the exports."""
+"""The road users of a stretch of a recording, for the exports and the player."""
 
 import numpy as np
 import pandas as pd
@@ -14,27 +14,20 @@ from drivecap.scene.perception import EDGES
 from drivecap.tables import joined
 
 
-class RoadUsers:
-    """Reads the rows of one recording at a time, so moments that are in order of their source go fastest."""
+def road_users_between(store: Store, recording: Recording, start_s: float, end_s: float) -> pd.DataFrame:
+    """Return a row of PERCEIVED_COLUMNS for each road user and `tick`. Boxes are the front camera's."""
+    rows = perceived_tracks(recording, Cache(store.library))
+    if rows.empty and (scene := recording.scene()).tracks is not None:
+        parts = annotated_parts(scene, scene.tracks.window(start_s, end_s))
+        rows = joined((part.reindex(columns=list(PERCEIVED_COLUMNS)) for part in parts), PERCEIVED_COLUMNS)
+    is_inside = rows["time_s"].between(start_s - STEP_S / 2, end_s + STEP_S / 2)
+    rows = rows[is_inside & (rows["track_id"] != EGO)].fillna({"color": "", "body": ""})
+    return rows.assign(tick=np.rint(rows["time_s"] / STEP_S).astype(int))
 
-    def __init__(self, store: Store) -> None:
-        self._cache = Cache(store.library)
 
-    def between(self, recording: Recording, start_s: float, end_s: float) -> pd.DataFrame:
-        """Return a row of PERCEIVED_COLUMNS for each road user and `tick`. Boxes are the front camera's."""
-        rows = perceived_tracks(recording, self._cache)
-        if rows.empty and (scene := recording.scene()).tracks is not None:
-            parts = annotated_parts(scene, scene.tracks.window(start_s, end_s))
-            rows = joined(
-                (part.reindex(columns=list(PERCEIVED_COLUMNS)) for part in parts), PERCEIVED_COLUMNS
-            )
-        is_inside = rows["time_s"].between(start_s - STEP_S / 2, end_s + STEP_S / 2)
-        rows = rows[is_inside & (rows["track_id"] != EGO)].fillna({"color": "", "body": ""})
-        return rows.assign(tick=np.rint(rows["time_s"] / STEP_S).astype(int))
-
-    def are_estimates(self, recording: Recording) -> bool:
-        """Tell whether a recording's road users were found in its footage."""
-        return not perceived_tracks(recording, self._cache).empty
+def has_estimated_tracks(store: Store, recording: Recording) -> bool:
+    """Tell whether a recording's road users were found in its footage."""
+    return not perceived_tracks(recording, Cache(store.library)).empty
 
 
 def with_boxes(rows: pd.DataFrame) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Writing moments as a table, or as a folder of clips, labels or scenarios."""
+"""The export of moments as a table, or as a folder of clips, labels or scenarios."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,7 +15,7 @@ from drivecap.library.outputs import check_output_file, check_output_folder, tab
 from drivecap.progress import progress_bar
 from drivecap.reports.export import fiftyone
 from drivecap.reports.export.openlabel import openlabel
-from drivecap.reports.export.road_users import RoadUsers, with_boxes
+from drivecap.reports.export.road_users import has_estimated_tracks, road_users_between, with_boxes
 from drivecap.reports.export.table import MOMENT_COLUMNS, moment_rows
 from drivecap.scene.scene import FRONT
 from drivecap.searching.facts.matches import Facts
@@ -70,7 +70,7 @@ def export(
 
 
 class _Folder:
-    """Has a method for each format that is a folder. A moment that cannot be written costs only itself."""
+    """A writer with a method for each format that is a folder. A failure costs only its own moment."""
 
     def __init__(self, facts: Facts, moments: Sequence[Moment], folder: Path, with_paths: bool) -> None:
         self._facts = facts
@@ -78,7 +78,6 @@ class _Folder:
         self._moments = moments
         self._folder = folder
         self._with_paths = with_paths
-        self._road_users = RoadUsers(self._store)
         self.failures: list[str] = []
 
     def mp4(self) -> None:
@@ -117,7 +116,7 @@ class _Folder:
                     ["track_id", "tick"]
                 )
                 size_px = self._size_px(source_id, with_boxes(road_users))
-                are_estimates = self._road_users.are_estimates(self._store.recording(source_id))
+                are_estimates = has_estimated_tracks(self._store, self._store.recording(source_id))
             except InputError as error:
                 self.failures += [_failure(moment, error) for moment in moments]
                 continue
@@ -144,7 +143,8 @@ class _Folder:
         return playback.write_stretch(self._folder / name, moment.start_s, moment.end_s, _CLIP_SIDE_PX)
 
     def _road_users_of(self, moment: Moment) -> pd.DataFrame:
-        return self._road_users.between(self._store.recording(moment.source_id), moment.start_s, moment.end_s)
+        recording = self._store.recording(moment.source_id)
+        return road_users_between(self._store, recording, moment.start_s, moment.end_s)
 
     def _size_px(self, source_id: str, boxed: pd.DataFrame) -> tuple[int, int] | None:
         if boxed.empty:

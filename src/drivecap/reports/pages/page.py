@@ -1,4 +1,4 @@
-"""Filling the report's template."""
+"""The evaluation report's page."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +16,7 @@ from drivecap.retrieval.scoring import common_variant
 
 
 @dataclass(frozen=True)
-class Results:
+class RunTables:
     """The tables of one run, and their scores."""
 
     logs: pd.DataFrame
@@ -33,7 +33,7 @@ class Results:
     failures: pd.DataFrame
 
 
-def render_report(results: Results, library: Library, settings: EvaluationSettings) -> str:
+def render_report(results: RunTables, library: Library, settings: EvaluationSettings) -> str:
     """Return the report as one HTML page that needs no other file."""
     scores, retrieval, common = results.retrieval_scores, None, None
     if len(scores):
@@ -67,8 +67,8 @@ def render_report(results: Results, library: Library, settings: EvaluationSettin
     )
 
 
-def _clip_cards(results: Results, library: Library, limit: int) -> list[dict[str, Any]]:
-    """Described and eventful clips first, and one from each log before a second from any."""
+def _clip_cards(results: RunTables, library: Library, limit: int) -> list[dict[str, Any]]:
+    """Return described and eventful clips first, and one from each log before a second from any."""
     clips, captions, facts = results.clips, results.captions, results.facts
     ranked = clips.assign(
         undescribed=~clips["clip_id"].isin(captions.loc[captions["model"] != "", "clip_id"]),

@@ -1,4 +1,4 @@
-"""Filling the statistics page's template."""
+"""The statistics page."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""This module measures how much footage there is, in time and in distance, and where each kind is known."""
+"""The amount of footage, in time and in distance, and where each kind is known."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""This module works out a library's statistics, or those of a search."""
+"""A library's statistics, or those of a search."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -144,6 +144,11 @@ def chosen_events(facts: Facts, spans_s: dict[int, Span], results: Results | Non
     return events[np.array(is_chosen, dtype=bool)]
 
 
+def is_fixed_camera(facts: Facts, source: int) -> bool:
+    """Tell whether a source was filmed by a fixed camera."""
+    return source in facts.progress and facts.progress[source].details["lacks"].get("ego") == FIXED_CAMERA
+
+
 def _key(source: int, event: KnownEvent) -> tuple[Any, ...]:
     return source, *(getattr(event, name) for name in IDENTITY)
 
@@ -225,9 +230,7 @@ def _camera_counts(facts: Facts, spans_s: dict[int, Span], results: Results | No
         found[moment.source_id] += moment.track_ids[:1]
     for source, (start_s, end_s) in spans_s.items():
         recording = facts.contents.recordings[facts.events.ids[source]]
-        progress = facts.progress.get(source)
-        is_fixed = progress is not None and progress.details["lacks"].get("ego") == FIXED_CAMERA
-        if not is_fixed or (results is not None and not found[recording.id]):
+        if not is_fixed_camera(facts, source) or (results is not None and not found[recording.id]):
             continue
         if (states := facts.states_of(source)).is_empty():
             continue

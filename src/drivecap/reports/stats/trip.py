@@ -9,8 +9,7 @@ from PIL import Image
 
 from drivecap.errors import InputError
 from drivecap.library.recordings import RENDERED, Recording
-from drivecap.maneuvers.kinds import FIXED_CAMERA
-from drivecap.reports.stats.summary import chosen_events
+from drivecap.reports.stats.summary import chosen_events, is_fixed_camera
 from drivecap.scene import EGO
 from drivecap.searching.event_sentence import sentence
 from drivecap.searching.facts.matches import Facts
@@ -54,7 +53,7 @@ def trip_of(facts: Facts, filters: Filters, results: Results | None = None) -> T
         return None
     recording = contents.recordings[min(chosen)]
     source = facts.events.sources[recording.id]
-    if source in facts.progress and facts.progress[source].details["lacks"].get("ego") == FIXED_CAMERA:
+    if is_fixed_camera(facts, source):
         return None
     states = facts.states_of(source)
     ego = states.filter(pl.col("track_id") == EGO, "is_scaled", pl.col("time_s").is_between(*filters.span_s))
