@@ -8,7 +8,7 @@ export DO_NOT_TRACK := 1
 CUDA ?= $(shell [ "$$(uname)" = Linux ] && ! command -v nvidia-smi >/dev/null && echo no || echo yes)
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --no-deps
 TORCH := ^torch(vision)?==
-CUDA_LIBRARIES := ^(cuda|nvidia)-
+CUDA_LIBRARIES := ^(cuda-|nvidia-|triton==)
 
 .PHONY: setup demo test test-fast lint lock wheels
 
@@ -22,7 +22,7 @@ ifeq ($(CUDA),no)
 	grep -E '$(TORCH)' requirements.lock | UV_HTTP_RETRIES=0 $(INSTALL) --torch-backend cpu -r - || { \
 		echo "PyTorch's CPU build is out of reach. Taking the usual one, which cannot start without CUDA's libraries."; \
 		grep -E '$(TORCH)|$(CUDA_LIBRARIES)' requirements.lock | $(INSTALL) -r -; }
-	grep -Ev '$(TORCH)|$(CUDA_LIBRARIES)|^triton==' requirements.lock | $(INSTALL) -r - -e .
+	grep -Ev '$(TORCH)|$(CUDA_LIBRARIES)' requirements.lock | $(INSTALL) -r - -e .
 else
 	$(INSTALL) -r requirements.lock -e .
 endif

@@ -29,7 +29,7 @@ def write_program(path, text):
     ("cuda", "is_online", "expected"),
     [
         ("no", True, {"numpy", "torch+cpu"}),
-        ("no", False, {"numpy", "torch", "nvidia-cublas"}),
+        ("no", False, {"numpy", "torch", "nvidia-cublas", "triton"}),
         ("yes", True, {"numpy", "torch", "nvidia-cublas", "triton"}),
     ],
 )
