@@ -23,6 +23,7 @@ from drivecap.searching.filters import Filters
 router = APIRouter(prefix="/api")
 
 Sources = Annotated[list[str], Query(default_factory=list)]
+SourceState = Literal["ready", "indexing", "not indexed"]
 
 
 class SourceSummary(BaseModel):
@@ -34,7 +35,7 @@ class SourceSummary(BaseModel):
     duration_s: float
     folder: str
     is_upload: bool
-    state: Literal["ready", "indexing", "not indexed"]
+    state: SourceState
 
 
 class Overview(BaseModel):
@@ -83,7 +84,7 @@ def overview(
     embedded = pictures.indexed_with(indexed[0]) if indexed else set()
     busy = {job.subject for job in state.jobs.unfinished() if job.state != "failed"}
 
-    def state_of(source: dict[str, Any]) -> str:
+    def state_of(source: dict[str, Any]) -> SourceState:
         if source["id"] in busy or source["upload"] in busy:
             return "indexing"
         return "ready" if source["origin"] == RENDERED or source["id"] in embedded else "not indexed"
@@ -100,7 +101,7 @@ def overview(
         (folder, size) for folder, size in sizes.items() if size > 1 and find.lower() in folder.lower()
     ]
     return Overview(
-        sources=[SourceSummary(**each | {"state": state_of(each)}) for each in fitting[offset:][:limit]],
+        sources=[SourceSummary(**each, state=state_of(each)) for each in fitting[offset:][:limit]],
         source_count=len(listed),
         fitting_count=len(fitting),
         folders=dict(folders[:limit]),

@@ -193,7 +193,8 @@ def update_placements(store: Store) -> None:
     """
     held, before = HeldRecordings(store), read_placements(store)
     searches = list(_searches(store, held))
-    begun, resumed = [], []
+    begun: list[_Search] = []
+    resumed: list[_Search] = []
     for search in searches:
         outcome = before["searches"].get(search.noted.id, {})
         search.successor = held.by_id.get(outcome.get("successor"))
@@ -206,7 +207,8 @@ def update_placements(store: Store) -> None:
         if search.is_missing and not search.successor:
             (resumed if is_valid else begun).append(search)
     compared = _compare(begun, resumed, set(before["compared"]), store) if begun or resumed else []
-    after = before | {table: {} for table in NOTE_TABLES} | {"searches": {}, "compared": compared}
+    after: dict[str, Any] = before | {name: {} for name in (*NOTE_TABLES, "searches")}
+    after["compared"] = compared
     for search in searches:
         noted, successor_id = search.noted, search.successor and search.successor.id
         outcome = {"key": search.key, "notes": search.notes_key, "successor": successor_id}
