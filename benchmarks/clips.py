@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import pandas as pd
 
 from drivecap.captions.clips.settings import ClipSettings, SplitSettings
-from drivecap.captions.clips.windows import cut_clips
+from drivecap.captions.clips.windows import frame_jobs, gather_clips
 from drivecap.captions.grounding import find_facts
 from drivecap.captions.settings import CaptionSettings
-from drivecap.library.cache import Cache
-from drivecap.library.events import detect_in_recordings
 from drivecap.library.folder import Library
-from drivecap.library.perceived import perceive_recordings
-from drivecap.library.registration import register
+from drivecap.library.ingest import ingest
+from drivecap.library.jobs import Partitions
+from drivecap.library.observations import Perceiver
 from drivecap.library.scenes import Scenes
 from drivecap.library.schemas import EVENTS
+from drivecap.library.stages import FACTS, FRAMES, OBSERVATIONS
 from drivecap.library.store import Store
 from drivecap.maneuvers import DetectionSettings
 from drivecap.perception.settings import PerceptionSettings
@@ -26,14 +26,19 @@ def clips_and_events(
 ) -> tuple[Scenes, pd.DataFrame, pd.DataFrame]:
     """Add the sources to the library, and return their scenes, clips and events under default settings."""
     store = Store(library)
-    cache = Cache(library)
-    registration = register(sources, list(store.recordings().values()), cache)
-    store.save_recordings(registration.recordings)
-    perceive_recordings(registration.found, cache, PerceptionSettings(), keep=True)
-    events = detect_in_recordings(registration.found, cache, DetectionSettings())
-    store.save(EVENTS, events)
-    scenes = Scenes(registration.found, store)
-    return scenes, cut_clips(scenes, cache, ClipSettings(), SplitSettings()).rows, events.rows
+    recordings, _ = ingest(sources, store, Perceiver(PerceptionSettings()), DetectionSettings())
+    scenes, frames = Scenes(recordings, store), Partitions(library, FRAMES)
+    frames.finish(jobs := frame_jobs(recordings, ClipSettings(), frames))
+    return scenes, gather_clips(jobs, frames, SplitSettings()).rows, scenes.select(store.rows(EVENTS))
+
+
+def facts_of(
+    scenes: Scenes, clips: pd.DataFrame, events: pd.DataFrame, library: Library, settings: CaptionSettings
+) -> pd.DataFrame:
+    """Return the events that each clip shows."""
+    return find_facts(
+        scenes, clips, events, Partitions(library, OBSERVATIONS), settings, Partitions(library, FACTS)
+    ).rows
 
 
 def clips_and_facts(
@@ -41,4 +46,4 @@ def clips_and_facts(
 ) -> tuple[Scenes, pd.DataFrame, pd.DataFrame]:
     """Add the sources to the library, and return their scenes, clips and facts."""
     scenes, clips, events = clips_and_events(sources, library)
-    return scenes, clips, find_facts(scenes, clips, events, Cache(library), settings).rows
+    return scenes, clips, facts_of(scenes, clips, events, library, settings)

@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeVar
 
 from drivecap.errors import InputError
 from drivecap.library.folder import Library
+from drivecap.library.opening import open_or_start
 
 _Result = TypeVar("_Result")
 
@@ -60,4 +61,4 @@ def timed(work: Callable[..., _Result], *arguments: object) -> tuple[_Result, fl
 def scratch_library() -> Iterator[Library]:
     """Yield an empty library that is deleted when the block ends."""
     with TemporaryDirectory() as folder:
-        yield Library.open(Path(folder))
+        yield open_or_start(Path(folder))

@@ -13,16 +13,16 @@ from benchmarks.common import peak_memory_mb, scratch_library, timed
 from drivecap.cli.benchmark import show
 from drivecap.errors import InputError
 from drivecap.files import atomic
-from drivecap.library.cache import Cache
-from drivecap.library.events import detect_in_recordings
 from drivecap.library.folder import Library
+from drivecap.library.ingest import ingest
 from drivecap.library.jobs import StageResult
-from drivecap.library.registration import register
-from drivecap.library.schemas import EVENTS
+from drivecap.library.observations import Perceiver
+from drivecap.library.schemas import EVENTS, STATES_TABLE
+from drivecap.library.states import states_slot
 from drivecap.library.store import Store
 from drivecap.maneuvers import DetectionSettings
+from drivecap.perception.settings import PerceptionSettings
 from drivecap.searching.engine import Searcher
-from drivecap.searching.index.road_users import STATES_TABLE, states_slot, store_states
 from drivecap.searching.results import Search
 from drivecap.sources import Source, find_sources
 
@@ -43,12 +43,10 @@ def benchmark_queries(
 ) -> Iterator[dict[str, object]]:
     """Yield each query's warm median time in libraries of each size, with the peak memory so far."""
     store = Store(library)
-    registration = register(sources, [], Cache(library), ())
-    store.save_recordings(registration.recordings)
-    events = detect_in_recordings(registration.found, Cache(library), DetectionSettings())
-    store_states(registration.found, store)
+    found, _ = ingest(sources, store, Perceiver(PerceptionSettings()), DetectionSettings())
+    events = StageResult(store.rows(EVENTS), store.progress(EVENTS.name))
     states = store.progress(STATES_TABLE)
-    if not (originals := [each for each in registration.found if each.id in states]):
+    if not (originals := [each for each in found if each.id in states]):
         raise InputError("None of the logs could be read.")
     rows_of = dict(list(events.rows.groupby("recording_id")))
     files = {each.id: states_slot(library, each, states[each.id]).path.read_bytes() for each in originals}
@@ -63,7 +61,7 @@ def benchmark_queries(
             if not (path := states_slot(library, recording, states[original.id]).path).exists():
                 with atomic(path) as scratch:
                     scratch.write_bytes(files[original.id])
-        store.save_progress({STATES_TABLE: {name: states[each.id] for each, name in copies}})
+        store.save_progress(STATES_TABLE, {name: states[each.id] for each, name in copies})
         rows = [
             rows_of[each.id].assign(recording_id=name, log_id=name)
             for each, name in copies

@@ -23,6 +23,8 @@ SLOW_FIXTURES = {
 }
 LONGEST_FILES = [
     "library/test_migration*.py",
+    "library/test_repair.py",
+    "library/test_format_2.py",
     "pipelines/test_interruptions.py",
     "parallel/test_cluster_run.py",
     "test_installed.py",
@@ -120,20 +122,17 @@ def sample_folder(tmp_path_factory):
 
 @pytest.fixture
 def library(tmp_path):
-    from drivecap.library.folder import Library
+    from drivecap.library.opening import open_or_start
 
-    return Library.open(tmp_path / "library")
+    return open_or_start(tmp_path / "library")
 
 
 @pytest.fixture
 def colors(monkeypatch):
     """Makes every search encoder one that sees red, green and blue."""
-    from tests.videos import ColorEncoder
+    from tests.videos import see_colors
 
-    encoder = ColorEncoder()
-    for loader in ("OpenClipEncoder", "TransformersEncoder"):
-        monkeypatch.setattr(f"drivecap.models.pretrained_encoders.{loader}", lambda *_: encoder)
-    return encoder
+    return see_colors(monkeypatch)
 
 
 @pytest.fixture(scope="session", autouse=True)

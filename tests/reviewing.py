@@ -4,13 +4,13 @@ from fastapi.testclient import TestClient
 from pydantic import SecretStr
 
 from drivecap.app.server import create_app
-from drivecap.library.folder import Library
+from drivecap.library.opening import open_or_start
 from drivecap.parameters import Setup
 
 
 class Reviewer:
     def __init__(self, root):
-        app = create_app(Library.open(root), Setup.load("base", {}, None).parameters, SecretStr(""))
+        app = create_app(open_or_start(root), Setup.load("base", {}, None).parameters, SecretStr(""))
         self.client = TestClient(app, "http://localhost")
 
     def address(self, name):

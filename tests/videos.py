@@ -80,6 +80,14 @@ class ColorEncoder:
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
+def see_colors(monkeypatch):
+    """Make every search encoder one that sees red, green and blue, and return it."""
+    encoder = ColorEncoder()
+    for loader in ("OpenClipEncoder", "TransformersEncoder"):
+        monkeypatch.setattr(f"drivecap.models.pretrained_encoders.{loader}", lambda *_: encoder)
+    return encoder
+
+
 class ColorDetector:
     """Stands in for a trained detector: red patches are cars, green ones buses, and blue ones people."""
 

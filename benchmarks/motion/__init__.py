@@ -11,7 +11,7 @@ from benchmarks.motion.synthetic import benchmark_motion
 from drivecap.cli.benchmark import show
 from drivecap.cli.setup import configured, settings_options
 from drivecap.library.features import FrozenEncoder
-from drivecap.library.folder import Library
+from drivecap.library.opening import open_or_start
 
 _POOLINGS = ("mean", "temporal")
 
@@ -47,7 +47,7 @@ def main(
     """Train on synthetic drives; tell in from out and left from right on unseen ones, and on PATH's logs."""
     parameters = configured(**options).parameters
 
-    library = Library.open(root)
+    library = open_or_start(root)
     click.get_current_context().with_resource(library.writing())
     others = {path.name: data.single_cuts(data.labelled_clips(path, library))} if path else {}
     if path and others[path.name].clips.empty:

@@ -11,7 +11,7 @@ from benchmarks.perception.bench import DEVELOPMENT, SET_ASIDE, Bench
 from drivecap.cli.benchmark import show
 from drivecap.cli.setup import configured, settings_options
 from drivecap.errors import InputError
-from drivecap.library.perceiver import Perceiver
+from drivecap.library.observations import Perceiver
 
 _PARTS = ("crossings", "tracking", "events", "traffic", "distances", "cuts", "speed")
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from PIL import Image
 
-from drivecap.library.perceiver import Perceiver
+from drivecap.library.observations import Perceiver
 from drivecap.maneuvers import DetectionSettings, detect
 from drivecap.scene import Footage, Scene
 from drivecap.scene.scene import FRONT

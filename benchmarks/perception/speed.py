@@ -10,7 +10,6 @@ from PIL import Image
 
 from benchmarks.common import run_measured
 from benchmarks.perception.bench import Bench, Row
-from drivecap.library.perceiver import cache_folder
 from drivecap.scene.scene import FRONT
 from drivecap.searching.index.previews import without_gaps
 from drivecap.sources import find_sources
@@ -30,7 +29,7 @@ def measure_speed(bench: Bench, minutes: Sequence[float], options: Sequence[str]
                 video = Path(folder) / "busy.mp4"
                 write_mp4(video, islice(_pictures(clips), round(60 * length * _RATE_HZ)), _RATE_HZ)
                 cost = run_measured(["tracks", str(video), "--out", f"{folder}/tracks.parquet", *options])
-                shutil.rmtree(cache_folder(find_sources(video)[0]))
+                shutil.rmtree(bench.perceiver.cached_slot(find_sources(video)[0]).path.parent)
             yield {
                 "footage": name,
                 "minutes": length,

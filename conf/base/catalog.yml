@@ -1,11 +1,23 @@
-# A LibraryTableDataset covers every recording of the library. A TableDataset is about the latest run, and
-# `schema` names its columns. A table loads empty until a pipeline writes it.
+# A StageDataset has a result for each recording, a LibraryTableDataset a table that covers every recording, and a
+# RunTableDataset a table about the latest run.
 _library: ${runtime_params:library,${globals:library}}
 
-# Nodes find and keep their work on each recording here. Tables are written only by the datasets below.
-cache:
-  type: drivecap.pipelines.datasets.CacheDataset
+# What the library holds before a run adds to it, with its copies of the sample and of buckets.
+holdings:
+  type: drivecap.pipelines.datasets.HoldingsDataset
   library: ${_library}
+  metadata: {kedro-viz: {layer: 01_raw}}
+
+# Models' earlier answers and features. It only saves time: every node's result is a dataset below.
+model_cache:
+  type: drivecap.pipelines.datasets.ModelCacheDataset
+  library: ${_library}
+  metadata: {kedro-viz: {layer: 01_raw}}
+
+# The settings that this run states, which its recordings then keep.
+stated_settings:
+  type: MemoryDataset
+  metadata: {kedro-viz: {layer: 01_raw}}
 
 vlm_key:
   type: drivecap.pipelines.datasets.ApiKeyDataset
@@ -25,173 +37,134 @@ prompts:
 reviews:
   type: drivecap.pipelines.datasets.LabelsDataset
   library: ${_library}
-  metadata:
-    kedro-viz: {layer: 01_raw}
-
-# What the library holds before a run adds to it.
-recordings:
-  type: drivecap.pipelines.datasets.RecordingsDataset
-  library: ${_library}
-  metadata:
-    kedro-viz: {layer: 01_raw}
+  metadata: {kedro-viz: {layer: 01_raw}}
 
 sources:
   type: MemoryDataset
   copy_mode: assign
-  metadata:
-    kedro-viz: {layer: 01_raw}
+  metadata: {kedro-viz: {layer: 01_raw}}
+
+candidates:
+  type: MemoryDataset
+  copy_mode: assign
+  metadata: {kedro-viz: {layer: 02_intermediate}}
 
 selection:
-  type: drivecap.pipelines.datasets.TableDataset
-  filepath: ${_library}/02_intermediate/selection.parquet
+  type: drivecap.pipelines.datasets.RunTableDataset
+  library: ${_library}
+  file: 02_intermediate/selection.parquet
   schema: drivecap.captions.clips.selection.SELECTION_COLUMNS
-  metadata:
-    kedro-viz: {layer: 02_intermediate}
+  metadata: {kedro-viz: {layer: 02_intermediate}}
+
+tracks:
+  type: drivecap.pipelines.datasets.StageDataset
+  library: ${_library}
+  stage: TRACKS
+  metadata: {kedro-viz: {layer: 02_intermediate}}
 
 scenes:
   type: drivecap.pipelines.datasets.ScenesDataset
   library: ${_library}
-  metadata:
-    kedro-viz: {layer: 02_intermediate}
+  metadata: {kedro-viz: {layer: 02_intermediate}}
 
-reading_failures:
-  type: drivecap.pipelines.datasets.TableDataset
-  filepath: ${_library}/02_intermediate/reading_failures.parquet
-  schema: drivecap.library.jobs.FAILURE_COLUMNS
-  metadata:
-    kedro-viz: {layer: 02_intermediate}
+observations:
+  type: drivecap.pipelines.datasets.StageDataset
+  library: ${_library}
+  stage: OBSERVATIONS
+  metadata: {kedro-viz: {layer: 03_primary}}
 
-# A row for each source whose footage was tracked. The tracks themselves are in 03_primary/perceived_tracks/.
-tracked_footage:
-  type: drivecap.pipelines.datasets.TableDataset
-  filepath: ${_library}/03_primary/tracked_footage.parquet
-  schema: drivecap.library.perceived.SUMMARY_COLUMNS
-  metadata:
-    kedro-viz: {layer: 03_primary}
+perceived_tracks:
+  type: drivecap.pipelines.datasets.StageDataset
+  library: ${_library}
+  stage: PERCEIVED_TRACKS
+  metadata: {kedro-viz: {layer: 03_primary}}
 
-perception_failures:
-  type: drivecap.pipelines.datasets.TableDataset
-  filepath: ${_library}/03_primary/perception_failures.parquet
-  schema: drivecap.library.jobs.FAILURE_COLUMNS
-  metadata:
-    kedro-viz: {layer: 03_primary}
+frames:
+  type: drivecap.pipelines.datasets.StageDataset
+  library: ${_library}
+  stage: FRAMES
+  metadata: {kedro-viz: {layer: 03_primary}}
 
 clips:
   type: drivecap.pipelines.datasets.LibraryTableDataset
   library: ${_library}
   table: clips
-  metadata:
-    kedro-viz: {layer: 03_primary}
-
-clip_failures:
-  type: drivecap.pipelines.datasets.TableDataset
-  filepath: ${_library}/03_primary/clip_failures.parquet
-  schema: drivecap.library.jobs.FAILURE_COLUMNS
-  metadata:
-    kedro-viz: {layer: 03_primary}
+  stage: FRAMES
+  metadata: {kedro-viz: {layer: 03_primary}}
 
 events:
   type: drivecap.pipelines.datasets.LibraryTableDataset
   library: ${_library}
   table: events
-  metadata:
-    kedro-viz: {layer: 03_primary}
+  stage: EVENTS
+  metadata: {kedro-viz: {layer: 03_primary}}
 
 # The latest run's events as seen from detection.viewpoint, if that was set.
 viewpoint_events:
-  type: drivecap.pipelines.datasets.TableDataset
-  filepath: ${_library}/03_primary/viewpoint_events.parquet
+  type: drivecap.pipelines.datasets.RunTableDataset
+  library: ${_library}
+  file: 03_primary/viewpoint_events.parquet
   schema: drivecap.library.schemas.EVENT_COLUMNS
-  metadata:
-    kedro-viz: {layer: 03_primary}
+  stage: VIEWPOINT_EVENTS
+  metadata: {kedro-viz: {layer: 03_primary}}
 
-detection_failures:
-  type: drivecap.pipelines.datasets.TableDataset
-  filepath: ${_library}/03_primary/detection_failures.parquet
-  schema: drivecap.library.jobs.FAILURE_COLUMNS
-  metadata:
-    kedro-viz: {layer: 03_primary}
+states:
+  type: drivecap.pipelines.datasets.StageDataset
+  library: ${_library}
+  stage: STATES
+  metadata: {kedro-viz: {layer: 04_feature}}
 
 facts:
   type: drivecap.pipelines.datasets.LibraryTableDataset
   library: ${_library}
   table: facts
-  metadata:
-    kedro-viz: {layer: 04_feature}
-
-fact_failures:
-  type: drivecap.pipelines.datasets.TableDataset
-  filepath: ${_library}/04_feature/fact_failures.parquet
-  schema: drivecap.library.jobs.FAILURE_COLUMNS
-  metadata:
-    kedro-viz: {layer: 04_feature}
+  stage: FACTS
+  metadata: {kedro-viz: {layer: 04_feature}}
 
 captions:
   type: drivecap.pipelines.datasets.LibraryTableDataset
   library: ${_library}
   table: captions
-  metadata:
-    kedro-viz: {layer: 04_feature}
+  stage: CAPTIONS
+  metadata: {kedro-viz: {layer: 04_feature}}
 
 examples:
-  type: drivecap.pipelines.datasets.TableDataset
-  filepath: ${_library}/05_model_input/examples.parquet
-  schema: drivecap.retrieval.examples.EXAMPLE_COLUMNS
-  metadata:
-    kedro-viz: {layer: 05_model_input}
+  type: drivecap.pipelines.datasets.RunTableDataset
+  library: ${_library}
+  file: 05_model_input/examples.parquet
+  schema: drivecap.library.schemas.EXAMPLE_COLUMNS
+  metadata: {kedro-viz: {layer: 05_model_input}}
 
 checkpoints:
-  type: drivecap.pipelines.datasets.TableDataset
-  filepath: ${_library}/06_models/checkpoints.parquet
-  schema: drivecap.retrieval.examples.CHECKPOINT_COLUMNS
-  metadata:
-    kedro-viz: {layer: 06_models}
+  type: drivecap.pipelines.datasets.WeightsDataset
+  library: ${_library}
+  file: 06_models/checkpoints.parquet
+  schema: drivecap.library.schemas.CHECKPOINT_COLUMNS
+  metadata: {kedro-viz: {layer: 06_models}}
 
-retrieval_scores:
-  type: drivecap.pipelines.datasets.TableDataset
-  filepath: ${_library}/07_model_output/retrieval_scores.parquet
-  schema: drivecap.retrieval.scoring.RETRIEVAL_COLUMNS
-  metadata:
-    kedro-viz: {layer: 07_model_output}
+vectors:
+  type: drivecap.pipelines.datasets.IndexDataset
+  library: ${_library}
+  metadata: {kedro-viz: {layer: 07_model_output}}
 
-caption_scores:
-  type: drivecap.pipelines.datasets.TableDataset
-  filepath: ${_library}/07_model_output/caption_scores.parquet
-  schema: drivecap.evaluation.schemas.FAITHFULNESS_COLUMNS
-  metadata:
-    kedro-viz: {layer: 07_model_output}
+tuned_vectors:
+  type: drivecap.pipelines.datasets.IndexDataset
+  library: ${_library}
+  metadata: {kedro-viz: {layer: 07_model_output}}
 
-detection_scores:
-  type: drivecap.pipelines.datasets.TableDataset
-  filepath: ${_library}/07_model_output/detection_scores.parquet
-  schema: drivecap.evaluation.schemas.DETECTION_COLUMNS
-  metadata:
-    kedro-viz: {layer: 07_model_output}
+caption_index:
+  type: drivecap.pipelines.datasets.IndexDataset
+  library: ${_library}
+  metadata: {kedro-viz: {layer: 07_model_output}}
 
-review_scores:
-  type: drivecap.pipelines.datasets.TableDataset
-  filepath: ${_library}/07_model_output/review_scores.parquet
-  schema: drivecap.evaluation.schemas.REVIEW_COLUMNS
-  metadata:
-    kedro-viz: {layer: 07_model_output}
-
-# What is searchable. The index itself is in the folder index/.
-index:
-  type: drivecap.pipelines.datasets.TableDataset
-  filepath: ${_library}/07_model_output/indexed_sources.parquet
-  schema: drivecap.searching.index.indexer.INDEXED_COLUMNS
-  metadata:
-    kedro-viz: {layer: 07_model_output}
-
-index_failures:
-  type: drivecap.pipelines.datasets.TableDataset
-  filepath: ${_library}/07_model_output/index_failures.parquet
-  schema: drivecap.library.jobs.FAILURE_COLUMNS
-  metadata:
-    kedro-viz: {layer: 07_model_output}
+"{subject}_scores":
+  type: pandas.ParquetDataset
+  filepath: "${_library}/07_model_output/{subject}_scores.parquet"
+  save_args: {index: false}
+  metadata: {kedro-viz: {layer: 07_model_output}}
 
 report:
-  type: drivecap.pipelines.datasets.PageDataset
+  type: text.TextDataset
   filepath: ${_library}/08_reporting/report.html
-  metadata:
-    kedro-viz: {layer: 08_reporting}
+  fs_args: {open_args_load: {mode: r, encoding: utf-8}, open_args_save: {mode: w, encoding: utf-8}}
+  metadata: {kedro-viz: {layer: 08_reporting}}

@@ -3,45 +3,33 @@ _library: ${runtime_params:library,${globals:library}}
 places:
   type: MemoryDataset
   copy_mode: assign
-  metadata:
-    kedro-viz: {layer: 01_raw}
+  metadata: {kedro-viz: {layer: 01_raw}}
 
 place_features:
   type: MemoryDataset
   copy_mode: assign
-  metadata:
-    kedro-viz: {layer: 02_intermediate}
+  metadata: {kedro-viz: {layer: 02_intermediate}}
 
 place_candidates:
   type: MemoryDataset
   copy_mode: assign
-  metadata:
-    kedro-viz: {layer: 03_primary}
+  metadata: {kedro-viz: {layer: 03_primary}}
 
 place_descriptions:
-  type: drivecap.pipelines.datasets.TableDataset
+  type: pandas.ParquetDataset
   filepath: ${_library}/04_feature/place_descriptions.parquet
-  schema: drivecap.pipelines.geolocalization.DESCRIPTION_COLUMNS
-  metadata:
-    kedro-viz: {layer: 04_feature}
+  save_args: {index: false}
+  metadata: {kedro-viz: {layer: 04_feature}}
 
 rerankers:
-  type: drivecap.pipelines.datasets.TableDataset
-  filepath: ${_library}/06_models/rerankers.parquet
+  type: drivecap.pipelines.datasets.RunTableDataset
+  library: ${_library}
+  file: 06_models/rerankers.parquet
   schema: drivecap.geolocalization.locating.RERANKER_COLUMNS
-  metadata:
-    kedro-viz: {layer: 06_models}
-
-place_scores:
-  type: drivecap.pipelines.datasets.TableDataset
-  filepath: ${_library}/07_model_output/place_scores.parquet
-  schema: drivecap.geolocalization.scores.SCORE_COLUMNS
-  metadata:
-    kedro-viz: {layer: 07_model_output}
+  metadata: {kedro-viz: {layer: 06_models}}
 
 place_stability:
-  type: drivecap.pipelines.datasets.TableDataset
+  type: pandas.ParquetDataset
   filepath: ${_library}/07_model_output/place_stability.parquet
-  schema: drivecap.geolocalization.stability.STABILITY_COLUMNS
-  metadata:
-    kedro-viz: {layer: 07_model_output}
+  save_args: {index: false}
+  metadata: {kedro-viz: {layer: 07_model_output}}

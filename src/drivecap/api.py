@@ -14,13 +14,15 @@ from drivecap import maneuvers
 from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.library.cache import Cache
-from drivecap.library.detecting import Detection, UnknownNotes, detect_sources
 from drivecap.library.folder import Library
-from drivecap.library.perceived import perceived_tracks
-from drivecap.library.perceiver import Perceiver
+from drivecap.library.observations import Perceiver
+from drivecap.library.opening import open_existing
+from drivecap.library.perceived_tracks import perceived_tracks
 from drivecap.library.recordings import logs_table
 from drivecap.library.schemas import CLIPS, FACTS, PERCEIVED_COLUMNS, TRACK_COLUMNS
+from drivecap.library.standalone import Detection, detect_sources
 from drivecap.library.tracks import stored_tracks
+from drivecap.maneuvers.unknown_notes import UnknownNotes
 from drivecap.parameters import Setup
 from drivecap.scene import Scene
 from drivecap.searching.engine import Searcher
@@ -153,7 +155,7 @@ def open_library(path: str | Path | None = None) -> OpenLibrary:
     0  cut_in  left      BUS
     """
     setup = Setup.load(None, {}, None if path is None else Path(path))
-    return OpenLibrary(Library.existing(setup.library), setup)
+    return OpenLibrary(open_existing(setup.library), setup)
 
 
 def read(path: str | Path, params: Mapping[str, Any] | None = None) -> Scene:

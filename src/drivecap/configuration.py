@@ -21,6 +21,7 @@ from omegaconf.resolvers import oc
 
 import drivecap
 from drivecap.errors import InputError
+from drivecap.sources.yaml_files import check_expansion
 
 BASE_ENV = "base"
 DEFAULT_ENV = "local"
@@ -176,6 +177,7 @@ def _read_file(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
     try:
         with _one_sentence(str(path)):
+            check_expansion(text, str(path))
             values = OmegaConf.load(io.StringIO(text))
     except OSError:  # OmegaConf's answer to a file that holds one number
         values = OmegaConf.create([])

@@ -25,6 +25,10 @@ class UnfinishedError(InputError):
     """A run came to its end, but without some of its logs."""
 
 
+class DamagedError(InputError):
+    """A file that drivecap made, and can make again, is missing or damaged."""
+
+
 class DiskFullError(InputError):
     """The disk has no room left. Unlike a bad log, this ends a run."""
 

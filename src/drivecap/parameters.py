@@ -62,7 +62,13 @@ class Parameters(Settings):
         index = self.index.model_copy(update={"encoder": encoder or self.index.encoder})
         self.models.encoder(index.encoder)
         return IndexPlan(
-            index, self.models, self.detection, self.clips.camera, frozenset(stated), self.perception
+            index,
+            self.models,
+            self.detection,
+            self.clips.camera,
+            frozenset(stated),
+            self.perception,
+            self.clips,
         )
 
     def query_reader(self) -> VlmSettings | None:
@@ -123,11 +129,6 @@ class Setup:
         without being asked for does not count.
         """
         return self.configuration.states(name)
-
-
-def configured_parameters() -> Parameters:
-    """Return the parameters that a command gets without --env and --params."""
-    return Setup.load(None, {}, None).parameters
 
 
 def library_folder(parameters: Parameters, global_values: Mapping[str, Any]) -> Path:

@@ -29,15 +29,20 @@ def joined(parts: Iterable[pd.DataFrame], schema: Schema) -> pd.DataFrame:
     return pd.concat(filled, ignore_index=True)[list(schema)].astype(dict(schema))
 
 
+def checked_parquet(path: Path, **options: Any) -> pd.DataFrame:
+    """Read a Parquet file as pandas does, and refuse one whose pages do not match their checksums."""
+    return pd.read_parquet(path, page_checksum_verification=True, **options)
+
+
 def read_parquet(path: Path, schema: Schema) -> pd.DataFrame:
     """Read the columns of `schema` from a Parquet file. A missing file is an empty table."""
-    return pd.read_parquet(path, columns=list(schema)) if path.exists() else table([], schema)
+    return checked_parquet(path, columns=list(schema)) if path.exists() else table([], schema)
 
 
 def write_parquet(path: Path, rows: pd.DataFrame, schema: Schema) -> None:
     """Write the columns of `schema` to a Parquet file, atomically."""
     with atomic(path) as scratch:
-        rows[list(schema)].astype(dict(schema)).to_parquet(scratch, index=False)
+        rows[list(schema)].astype(dict(schema)).to_parquet(scratch, index=False, write_page_checksum=True)
 
 
 def write_parquet_parts(
@@ -46,7 +51,9 @@ def write_parquet_parts(
     """Write one or more tables with the same columns and types as one, holding one at a time."""
     tables = (pa.Table.from_pandas(part, preserve_index=False) for part in parts)
     first = next(tables)
-    with pyarrow.parquet.ParquetWriter(file, first.schema, compression=compression) as writer:
+    with pyarrow.parquet.ParquetWriter(
+        file, first.schema, compression=compression, write_page_checksum=True
+    ) as writer:
         for part in itertools.chain([first], tables):
             writer.write_table(part, _ROWS_PER_GROUP)
 

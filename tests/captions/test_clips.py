@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 from benchmarks.clips import clips_and_events
 from drivecap.captions.clips.settings import ClipSettings, SplitSettings
 from drivecap.captions.clips.splits import split_recordings
-from drivecap.captions.clips.windows import cut_clips, windows
+from drivecap.captions.clips.windows import frame_jobs, windows
 from drivecap.errors import InputError
 from drivecap.files import LIBRARY_MARK
-from drivecap.library.cache import Cache
-from drivecap.library.folder import Library
+from drivecap.library.jobs import Partitions
+from drivecap.library.opening import open_or_start
 from drivecap.library.recordings import Location, Recording
+from drivecap.library.stages import FRAMES
 from drivecap.sources import find_sources
 from tests.logs import write_monday
 from tests.videos import write_road
@@ -68,7 +69,8 @@ def test_a_missing_camera_or_a_damaged_picture_costs_one_log(sample_folder, libr
     (first / "sensors/cameras/ring_front_center").rename(first / "sensors/cameras/ring_rear_left")
     sorted(second.rglob("*.jpg"))[1].write_bytes(b"not a picture")
     scenes, clips, _ = clips_and_events(find_sources(source), library)
-    failures = cut_clips(scenes, Cache(library), ClipSettings(), SplitSettings()).failures
+    frames = Partitions(library, FRAMES)
+    failures = frames.finish(frame_jobs(scenes.recordings.values(), ClipSettings(), frames)).table()
     assert clips["log_id"].tolist() == [third.name]
     assert "only from ring_rear_left" in failures["cause"][0]
     assert "not a readable picture" in failures["cause"][1]
@@ -84,8 +86,8 @@ def test_a_camera_that_ran_for_less_than_a_window_gives_a_shorter_clip(library, 
 def test_a_folder_that_is_not_a_library_is_left_alone(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(InputError, match="holds other files"):
-        Library.open(tmp_path)
+        open_or_start(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
     (tmp_path / LIBRARY_MARK).write_text('{"format_version": 99}')
     with pytest.raises(InputError, match="upgrade drivecap"):
-        Library.open(tmp_path)
+        open_or_start(tmp_path)

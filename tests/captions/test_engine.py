@@ -5,17 +5,17 @@ import pytest
 from PIL import Image
 
 from benchmarks.captioning import packaged_prompts
-from benchmarks.clips import clips_and_events
+from benchmarks.clips import clips_and_events, facts_of
 from drivecap.captions.answers import Answers
 from drivecap.captions.engine import caption_clips
 from drivecap.captions.facts import facts_by_clip
-from drivecap.captions.grounding import find_facts
 from drivecap.captions.in_view import find_in_view, with_those_in_view
 from drivecap.captions.prompts import choose_template
 from drivecap.captions.settings import CaptionSettings
 from drivecap.captions.stored import with_described
 from drivecap.errors import InputError
-from drivecap.library.cache import Cache
+from drivecap.library.jobs import Partitions
+from drivecap.library.stages import OBSERVATIONS
 from drivecap.models.encoder import Tokenizer
 from drivecap.models.vlm import Completion
 from drivecap.parallel import Lazy
@@ -49,13 +49,11 @@ def caption(library, tiny_encoder):
         scenes, clips, events, settings = prepare(
             source, library, appearance_encoder={"model": tiny_encoder}, **changes
         )
-        facts = facts_by_clip(
-            clips, find_facts(scenes, clips, events, Cache(library), settings).rows, scenes.logs
-        )
+        facts = facts_by_clip(clips, facts_of(scenes, clips, events, library, settings), scenes.logs)
         answers = Answers(settings.vlm, library)
         answers.vlm, clips = Lazy(lambda: vlm), with_described(clips, settings)
         facts = with_those_in_view(
-            facts, find_in_view(scenes, clips[clips["described"]], Cache(library)).rows
+            facts, find_in_view(scenes, clips[clips["described"]], Partitions(library, OBSERVATIONS)).rows
         )
         table = caption_clips(clips, facts, TEMPLATES, answers, Tokenizer(tiny_encoder), library, settings)
         return table.set_index("variant")
@@ -81,7 +79,7 @@ def test_each_variant_is_told_what_it_should_be(caption, cut_in_log):
 
 def test_only_what_the_frames_show_is_kept_of_a_draft(caption, cut_in_log, monkeypatch):
     monkeypatch.setattr(
-        "drivecap.captions.appearance.Looks.shows", lambda _self, _frames, thing: thing == "palms"
+        "drivecap.captions.appearance.AppearanceReader.shows", lambda _self, _frames, thing: thing == "palms"
     )
     draft = "A bus cuts in from the left. There are palms. There is a castle."
     captions = caption(cut_in_log, ScriptedVlm(lambda request: draft))
@@ -141,7 +139,7 @@ def test_an_event_needs_frames_on_both_sides_and_a_visible_actor(cut_in_log, lib
     scenes, clips, events, settings = prepare(cut_in_log, library)
 
     def shown(**changes):
-        return find_facts(scenes, clips, events.assign(**changes), Cache(library), settings).rows
+        return facts_of(scenes, clips, events.assign(**changes), library, settings)
 
     assert shown()["crop"].str.endswith(".jpg").tolist() == [True]
     assert shown(time_s=0.3).empty
@@ -152,7 +150,7 @@ def test_an_event_needs_frames_on_both_sides_and_a_visible_actor(cut_in_log, lib
 def test_without_calibration_nothing_is_marked_or_cropped(cut_in_log, library):
     shutil.rmtree(cut_in_log / "calibration")
     scenes, clips, events, settings = prepare(cut_in_log, library)
-    (fact,) = find_facts(scenes, clips, events, Cache(library), settings).rows.itertuples()
+    (fact,) = facts_of(scenes, clips, events, library, settings).itertuples()
     assert (fact.kind, fact.crop, len(fact.marked_frames)) == ("cut_in", "", 0)
 
 

@@ -10,7 +10,7 @@ from PIL import Image
 from drivecap.cli import main
 from drivecap.cli.options import parse_params
 from drivecap.errors import InputError
-from drivecap.library.detecting import detect_sources
+from drivecap.library.standalone import detect_sources
 from drivecap.maneuvers import EVENT_COLUMNS, DetectionSettings
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.sources.av2.sensor import ANNOTATIONS, POSES

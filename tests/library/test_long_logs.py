@@ -8,9 +8,10 @@ import pytest
 
 import drivecap
 from benchmarks.town import Town
-from drivecap.library.cache import Cache
+from drivecap.library.jobs import Partitions
 from drivecap.library.open_scenes import OpenScenes
-from drivecap.library.registration import register
+from drivecap.library.registration import read_candidates, recognize, register
+from drivecap.library.stages import TRACKS
 from drivecap.library.store import Store
 from drivecap.scene.long_tracks import LongTracks
 from drivecap.sources import Source, find_sources, write_plain_log
@@ -30,7 +31,9 @@ def scene(town):
 
 
 def add(library, folder):
-    Store(library).save_recordings(register(find_sources(folder), [], Cache(library)).recordings)
+    tracks = Partitions(library, TRACKS)
+    read_candidates(candidates := recognize(find_sources(folder), []), tracks)
+    Store(library).save_recordings(register(candidates, tracks).recordings)
 
 
 def test_only_the_lanes_near_the_drive_are_read(scene):

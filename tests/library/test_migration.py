@@ -5,9 +5,6 @@ import multiprocessing
 import os
 import shutil
 import sqlite3
-import subprocess
-import sys
-import tarfile
 from contextlib import closing
 from itertools import count
 from pathlib import Path
@@ -15,32 +12,22 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from drivecap.library.folder import Library
-from drivecap.models.encoder import Encoder
-from drivecap.models.training.loop import Loop
+from drivecap.library.opening import open_or_start
 from tests.fixes import nmea, receive, town_drive
+from tests.library.releases import run_with_release
 from tests.logs import write_monday
 from tests.reviewing import Reviewer
 from tests.running import drivecap, read, search
 from tests.videos import write_road
 
 FORMAT_1 = "3a54f49"
-PROJECT = Path(__file__).resolve().parents[2]
 LATE_S = 2  # Format 1 began a log at its first track row, and today it begins at its first pose.
-MAKER = Path(__file__).with_name("format_1_script.py")
 
 
 @pytest.fixture(scope="module")
 def made(sample_folder, tiny, tmp_path_factory):
     """The folder of the sources and their library, and what that release's app showed of it."""
     home = tmp_path_factory.mktemp("format-1")
-    archive = subprocess.run(["git", "archive", "-o", home / "old.tar", FORMAT_1, "src", "conf"], cwd=PROJECT)
-    if archive.returncode:
-        (pytest.fail if os.environ.get("DRIVECAP_REQUIRE_SHARED") else pytest.skip)(
-            "needs the project's history"
-        )
-    with tarfile.open(home / "old.tar") as tar:
-        tar.extractall(home / "old", filter="tar")
     shutil.copytree(sample_folder, home / "run")
     for number in range(4):
         write_road(home / f"run/cam/{number}.mp4", 3, green=(0, 1 + number / 2))
@@ -60,11 +47,9 @@ def made(sample_folder, tiny, tmp_path_factory):
     write_road(home / "before/moved.mp4", 4, green=(1, 2))
     write_road(home / "upload.mp4", blue=(6, 8))
     params = f"{tiny},finetuning.variants=[rules,checked],index.checkpoint=checked"
-    env = os.environ | {"PYTHONPATH": str(home / "old/src")}
-    env.pop("MLFLOW_TRACKING_URI", None)
     # Format 1 has no such parameter.
     old_params = params.replace(",captioning.vlm.int8=false", "")
-    subprocess.run([sys.executable, MAKER, old_params], cwd=home, env=env, check=True)
+    run_with_release(FORMAT_1, "format_1_script.py", home, old_params)
     assert json.loads((home / "data/drivecap-library.json").read_text()) == {"format_version": 1}
     return home, params, on_todays_clock(json.loads((home / "shown.json").read_text()))
 
@@ -85,23 +70,6 @@ def on_todays_clock(shown):
 @pytest.fixture
 def old(made, tmp_path):
     return shutil.copytree(made[0] / "data", tmp_path / "library")
-
-
-@pytest.fixture
-def no_model_work(monkeypatch):
-    """Queries may still be embedded, and road users, of whom format 1 had no vectors."""
-
-    def refuse(*_, **__):
-        pytest.fail("A model was put to work.")
-
-    monkeypatch.setattr("drivecap.captions.answers.load_vlm", refuse)
-    monkeypatch.setattr("drivecap.library.features.FrozenEncoder._encode_texts", refuse)
-    monkeypatch.setattr("drivecap.pipelines.evaluation.score_model", refuse)
-    monkeypatch.setattr("drivecap.retrieval.embedding.FineTuned.clips", refuse)
-    monkeypatch.setattr(Encoder, "encode_frames", refuse)
-    monkeypatch.setattr("drivecap.searching.index.embedding._embedded", refuse)
-    monkeypatch.setattr(Loop, "fit", refuse)
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0})
 
 
 def assert_shows_the_same(library, shown):
@@ -176,7 +144,7 @@ def test_a_log_that_now_begins_earlier_is_indexed_again_with_its_notes_in_place(
     if was_out_of_reach:
         (home / "shifted").rename(home / "unplugged")
         try:
-            Library.open(old)
+            open_or_start(old)
         finally:
             (home / "unplugged").rename(home / "shifted")
     for _ in range(2):
@@ -237,7 +205,7 @@ def migrate_and_die(library, step):
     # There are many of a source's tracks, and a kill among those is tested with the pipelines.
     os.replace = lambda scratch, path: ("tracks" in Path(path).parts or pass_step(), replace(scratch, path))
     sqlite3.connect = connecting
-    Library.open(library)
+    open_or_start(library)
 
 
 def test_a_migration_that_is_killed_at_any_write_loses_nothing(made, old):

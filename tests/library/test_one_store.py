@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import drivecap as api
-from drivecap.library import events as detection
 from drivecap.library import stages
 from drivecap.maneuvers import Drive
 from tests.logs import write_monday
@@ -96,6 +95,19 @@ def test_new_settings_take_the_captions_of_lost_events_with_them(copy, tiny, tmp
     assert LOG not in set(read(copy, "captions")["log_id"])
     moments = search(copy, "changes lanes", "--similar")
     assert any(why.startswith("The caption has") for moment in moments for why in moment["why"])
+
+
+def test_captions_return_with_their_events_and_are_current_again(copy, finished, tiny, tmp_path):
+    ok("index", "--library", copy, "--params", f"{tiny},detection.range_m=5")
+    assert 0 < len(read(copy, "captions")) < len(read(finished, "captions"))
+    assert drivecap("run", "--pipeline", "finetuning", "--library", copy, "--params", tiny).exit_code == 1
+    # They wait through a change of the library's sources too.
+    ok("index", write_monday(tmp_path / "monday"), "--library", copy, "--params", tiny)
+    ok("index", "--library", copy, "--params", f"{tiny},detection.range_m=50")
+    ok("run", "--pipeline", "evaluation", "--library", copy, "--params", tiny)
+    for name in ("captions", "facts", "retrieval_scores"):
+        pd.testing.assert_frame_equal(read(copy, name), read(finished, name))
+    assert search(copy, "cuts out to the left") == search(finished, "cuts out to the left")
 
 
 def test_a_rejection_hides_the_captions_that_tell_of_it_until_it_is_undone(copy, tiny, tmp_path):
@@ -195,7 +207,7 @@ def test_indexing_refuses_logs_that_were_never_detected_in(library, tmp_path):
 
 
 def test_a_new_version_of_one_stage_redoes_only_that_stage(copy, sample_folder, tiny, monkeypatch):
-    monkeypatch.setattr(detection, "EVENTS", replace(stages.EVENTS, version="9"))
+    monkeypatch.setattr(stages, "EVENTS", replace(stages.EVENTS, version="9"))
     monkeypatch.setattr(api, "__version__", "9")
     before = stored_work(copy)
     ok("run", sample_folder, "--library", copy, "--params", tiny)

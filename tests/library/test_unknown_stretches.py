@@ -4,7 +4,7 @@ import pytest
 
 import drivecap as api
 from drivecap.captions.facts import facts_by_clip
-from drivecap.library.folder import Library
+from drivecap.library.opening import open_or_start
 from drivecap.library.scenes import Scenes
 from drivecap.library.store import Store
 from tests.logs import write_monday
@@ -39,7 +39,7 @@ def test_the_app_the_api_and_the_captions_know_of_it(late, library):
     assert (shown["end_s"], shown["reason"]) == (TRACKS_FROM_S, stretch.reason)
 
     clips = read(library.root, "clips")
-    facts = facts_by_clip(clips, clips[:0], Scenes.of_latest_run(Store(Library.open(library.root))).logs)
+    facts = facts_by_clip(clips, clips[:0], Scenes.of_latest_run(Store(open_or_start(library.root))).logs)
     is_unknown = ["cut_in" in facts[clip_id].unknown_kinds for clip_id in clips["clip_id"]]
     assert is_unknown == (clips["start_s"] < TRACKS_FROM_S).tolist()
     assert set(is_unknown) == {True, False}

@@ -1,8 +1,9 @@
 import os
 import signal
 
+from drivecap import open_library
 from drivecap.parallel.cluster import Cluster
-from tests.running import assert_same_outputs, drivecap, read
+from tests.running import assert_same_outputs, drivecap
 from tests.videos import write_road
 
 
@@ -16,7 +17,7 @@ def test_two_nodes_give_the_local_tables_though_workers_are_killed(
     def noting_the_stage(self, work, *rest):
         stages.append(
             getattr(work, "func", work).__name__
-            + getattr(getattr(work, "keywords", {}).get("stage"), "area", "")
+            + getattr(getattr(getattr(work, "__self__", None), "stage", None), "area", "")
         )
         return outcomes(self, work, *rest)
 
@@ -37,7 +38,7 @@ def test_two_nodes_give_the_local_tables_though_workers_are_killed(
         "run", sample_folder, "--library", library, "--params", f"{tiny},ray.address={ray_address}"
     )
     assert result.exit_code == 0, result.output
-    assert {"_answer", "embed_source", "_stored_result03_primary/frames"} <= killed
+    assert {"_answer", "embed_source", "_fill03_primary/frames"} <= killed
     assert_same_outputs(library, finished)
 
 
@@ -48,7 +49,5 @@ def test_footage_is_tracked_on_the_cluster(ray_address, tiny_perception, detecto
         "run", video, "--pipeline", "perception", "--library", tmp_path / "library", "--params", params
     )
     assert result.exit_code == 0, result.output
-    assert read(tmp_path / "library", "tracked_footage")[["mount", "road_users"]].to_numpy().tolist() == [
-        ["fixed", 1]
-    ]
+    assert open_library(tmp_path / "library").tracks()["track_id"].nunique() == 1
     assert detector.seen == 0

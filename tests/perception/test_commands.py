@@ -6,7 +6,7 @@ import pytest
 
 import drivecap as api
 from drivecap.library import notes
-from drivecap.library.folder import Library
+from drivecap.library.opening import open_or_start
 from drivecap.library.store import Store
 from drivecap.perception import observing
 from drivecap.sources import find_one_scene
@@ -138,7 +138,7 @@ def test_a_library_tracks_once_and_follows_the_lines_that_are_drawn_later(video,
     label = notes.Label(
         kind="line_crossing", side="left", track_id="7", category="BUS", time_s=8, verdict="rejected"
     )
-    notes.add_label(Store(Library.open(root)), library.logs()["recording_id"][0], label)
+    notes.add_label(Store(open_or_start(root)), library.logs()["recording_id"][0], label)
     assert index("--params", "perception.sure_score=0.75") > 0
     assert library.events()["category"].tolist() == ["REGULAR_VEHICLE"]
     assert drivecap("index", "--remove", video, "--library", root).exit_code == 0

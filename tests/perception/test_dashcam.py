@@ -11,7 +11,7 @@ from PIL import ImageOps
 
 from benchmarks.perception.bench import Bench
 from benchmarks.perception.geometry import as_seen
-from drivecap.library.perceiver import Perceiver
+from drivecap.library.observations import Perceiver
 from drivecap.maneuvers import DetectionSettings, examine
 from drivecap.perception.driving.calibration import GroundCalibration
 from drivecap.perception.driving.placement import place_track, stands_on_the_road

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drivecap.library.perceiver import Perceiver
+from drivecap.library.observations import Perceiver
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.perception.stills import ticks_to_watch
 from drivecap.scene.perception import EDGES

@@ -8,7 +8,7 @@ import transformers as tf
 
 from benchmarks.perception.tracking import match_boxes
 from drivecap.errors import InputError
-from drivecap.library.perceiver import Perceiver
+from drivecap.library.observations import Perceiver
 from drivecap.maneuvers import DetectionSettings, detect
 from drivecap.models.image_text import load_encoder
 from drivecap.models.objects import Objects, load_detector

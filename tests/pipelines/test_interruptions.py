@@ -22,7 +22,7 @@ KILLS = 20
 def start():
     """Starts the command with its imports done, so that kills fall on work."""
     context = multiprocessing.get_context("forkserver")
-    slow = ("settings", "captions.engine", "models.vlm.local", "retrieval.training", "report.page")
+    slow = ("settings", "captions.engine", "models.vlm.local", "retrieval.training", "reports.pages.page")
     slow += ("perception.observing", "perception.filling", "models.objects.transformers_detector")
     context.set_forkserver_preload(["tests.running", *(f"drivecap.{name}" for name in slow)])
 

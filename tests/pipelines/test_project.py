@@ -1,8 +1,11 @@
+import ast
+import inspect
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from kedro.pipeline import Pipeline
 
 from drivecap.parameters import Parameters, Setup
 from tests.running import read
@@ -35,3 +38,18 @@ def test_kedro_runs_detection_first_and_prints_no_noise(tmp_path):
     events = read(tmp_path, "events")
     assert list(events["kind"]) == ["cut_in", "cut_out"]
     assert all((tmp_path / picture).is_file() for picture in events["picture"])
+
+
+def test_the_lineage_is_true():
+    from drivecap.pipeline_registry import register_pipelines
+
+    pipelines = register_pipelines()
+    default = pipelines["__default__"]
+    free = {name for name in default.inputs() if not name.startswith("params:")}
+    assert free == {"holdings", "model_cache", "prompts", "reviews", "stated_settings", "vlm_key"}
+    assert {"tracks", "observations", "frames", "checkpoints", "vectors"} <= default.all_outputs()
+    # No node takes a dataset only to wait for it.
+    for node in sum(pipelines.values(), Pipeline([])).nodes:
+        tree = ast.parse(inspect.getsource(node.func))
+        used = {each.id for each in ast.walk(tree) if isinstance(each, ast.Name)}
+        assert set(inspect.signature(node.func).parameters) <= used, node.name

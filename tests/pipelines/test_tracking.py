@@ -11,6 +11,7 @@ import pytest
 import requests
 
 from drivecap.library.folder import Library
+from drivecap.library.opening import open_or_start
 from drivecap.pipelines.mlflow_store import tracking_place
 from tests.running import drivecap
 
@@ -94,7 +95,7 @@ def test_old_runs_keep_their_artifacts_and_nothing_goes_to_the_old_place(
     (chosen := tmp_path / "team" / "mlflow").mkdir(parents=True)
     client.create_experiment("the user's", str(chosen))
 
-    relocated = Library.open(Path(relocate(library.root, tmp_path / "100% new")))
+    relocated = open_or_start(Path(relocate(library.root, tmp_path / "100% new")))
     before = set(library.root.rglob("*"))
     if names_the_store:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", relocated.tracking_uri)

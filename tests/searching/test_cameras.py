@@ -10,9 +10,11 @@ from PIL import Image
 from pydantic import SecretStr
 
 from drivecap.app.server import create_app
+from drivecap.library.observations import Perceiver
 from drivecap.parameters import Setup
 from drivecap.scene.scene import FRONT
 from drivecap.searching.index.database import IndexDatabase
+from drivecap.searching.index.indexer import Indexer
 from tests.running import drivecap, search
 from tests.videos import remux, write_road, write_video
 
@@ -31,7 +33,7 @@ def index(library, colors):
 @pytest.fixture
 def own_encoder(monkeypatch):
     """Tracking gets an encoder of its own, so that only the index's pictures are counted."""
-    monkeypatch.setattr("drivecap.searching.index.indexer.Indexer.tracking_encoder", None)
+    monkeypatch.setattr(Indexer, "perceiver", lambda indexer: Perceiver(indexer.plan.perception))
 
 
 @pytest.fixture

@@ -14,9 +14,8 @@ from scipy.spatial.transform import Rotation
 import drivecap as api
 from drivecap.errors import InputError
 from drivecap.library.cache import Cache
-from drivecap.library.folder import Library
-from drivecap.library.recordings import logs_table, recordings_in
-from drivecap.library.registration import register
+from drivecap.library.opening import open_or_start
+from drivecap.library.store import Store
 from drivecap.library.tracks import stored_tracks
 from drivecap.maneuvers import DetectionSettings, detect
 from drivecap.scene import FRONT_CAMERA, SE3, Poses, Scene, Tracks
@@ -26,6 +25,7 @@ from drivecap.sources import RosSettings, find_one_scene, find_sources
 from tests import bags
 from tests.bags import write_bag, write_messages
 from tests.fixes import assert_events, receive, town_drive
+from tests.ingesting import ingested
 from tests.logs import write_monday
 from tests.maneuvers.built import moved
 from tests.running import drivecap
@@ -193,11 +193,10 @@ def test_a_parameter_settles_a_tie(tied, tmp_path):
 
 
 def test_a_library_keeps_the_choice_and_serves_no_other(tied, tmp_path):
-    library = Library.open(tmp_path / "library")
-    recordings = []
+    library = open_or_start(tmp_path / "library")
     for topic, speed_mps in (("/wheels", 15), ("/ekf", 0), ("/wheels", 15)):
-        found = register(find_sources(tied, RosSettings(ego_topic=topic)), recordings, Cache(library))
-        (recording,) = recordings = list(recordings_in(logs_table(found.recordings, library), library))
+        ingested(find_sources(tied, RosSettings(ego_topic=topic)), library)
+        (recording,) = Store(library).recordings().values()
         assert (recording.log_id, recording.first_name) == ("a.db3", "a.db3")
         assert stored_tracks(recording, Cache(library))["speed_mps"].iloc[-1] == pytest.approx(speed_mps)
         assert recording.scene().ego.velocity_mps[0, -1, 0] == pytest.approx(speed_mps)

@@ -174,15 +174,9 @@ def test_a_clock_jump_is_a_named_gap(tmp_path, caplog):
 
 
 def test_clips_keep_to_the_pictures_that_exist(tmp_path, library):
-    from drivecap.captions.clips.settings import ClipSettings, SplitSettings
-    from drivecap.captions.clips.windows import cut_clips
-    from drivecap.library.cache import Cache
-    from drivecap.library.registration import register
-    from drivecap.library.scenes import Scenes
-    from drivecap.library.store import Store
+    from benchmarks.clips import clips_and_events
 
-    found = register(find_sources(with_clock_jump(tmp_path)), [], Cache(library)).found
-    clips = cut_clips(Scenes(found, Store(library)), Cache(library), ClipSettings(), SplitSettings()).rows
+    _, clips, _ = clips_and_events(find_sources(with_clock_jump(tmp_path)), library)
     assert clips[["start_s", "end_s"]].to_numpy().round().tolist() == [[0, 2], [602, 604]]
 
 
@@ -251,7 +245,7 @@ def test_any_part_of_an_mp4_is_read_or_refused_in_a_sentence(tmp_path):
     "make", [in_decode_order, between_key_frames, mirrored, with_cover, with_clock_jump, hdr]
 )
 def test_a_migration_can_tell_what_the_release_read_wrongly(make, tmp_path):
-    from drivecap.library.migrations.videos import reads_differently
+    from drivecap.library.migrations.to_format_2.videos import reads_differently
 
     assert reads_differently(make(tmp_path))
     assert not any(

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from drivecap.errors import InputError, NotFoundError, describe
 from drivecap.files import write_text
+from drivecap.library.repair import repaired
 from drivecap.parameters import Parameters
 from drivecap.progress import watched_by
 from drivecap.searching.engine import Searcher
@@ -117,7 +118,7 @@ class Jobs:
             job.message, job.share = step, share
 
         pictures = self._searcher.pictures
-        with self._library.writing(wait=True), watched_by(report):
+        with repaired(self._searcher.store, wait=True), watched_by(report):
             job.state, job.message = "running", "Loading the models"
             in_use = [name for name in pictures.indexed_models() if name in self._parameters.models.encoders]
             step = self._step(job)
@@ -131,7 +132,7 @@ class Jobs:
     def _step(self, job: BackgroundJob) -> Callable[[Indexer], pd.DataFrame]:
         store = self._searcher.store
         if job.kind == "encoder":
-            return lambda indexer: indexer.update(store.recordings().values())
+            return lambda indexer: indexer.update(list(store.recordings().values()))
         if job.kind == "source":
             return lambda indexer: add_sources(indexer, [store.recording(job.subject).source])
         return lambda indexer: add_sources(indexer, find_sources(self._library.root / job.subject))

@@ -15,7 +15,7 @@ from drivecap.errors import InputError, NotFoundError
 from drivecap.explanation.reviewed import rejection_filter
 from drivecap.library import notes
 from drivecap.library.cache import Cache
-from drivecap.library.perceived import perceived_tracks, summary
+from drivecap.library.perceived_tracks import mount_of, perceived_tracks
 from drivecap.library.reviews import ACCEPTED, ADDED, SAME_EVENT_S
 from drivecap.maneuvers.findings import UnknownStretch
 from drivecap.rendering.thumbnails import jpeg_url
@@ -75,7 +75,7 @@ def detail(recording: NamedRecording, state: Shared) -> SourceDetail:
         origin=recording.origin,
         duration_s=recording.duration_s,
         is_log=not recording.source.is_video or recording.scene().ego is not None,
-        is_fixed_camera="fixed" in summary([recording], Cache(state.store.library))["mount"].tolist(),
+        is_fixed_camera=mount_of(recording, Cache(state.store.library)) == "fixed",
         unknown_kinds=sorted(contents.unknown_kinds(recording.id)),
         unknown_reasons=contents.unknown_kinds(recording.id),
         unknown_stretches=contents.unknown_stretches(recording.id),

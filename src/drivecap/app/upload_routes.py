@@ -19,6 +19,7 @@ from drivecap.files import staged
 from drivecap.library.checksums import checksum
 from drivecap.library.folder import UPLOADS as UPLOADS_FOLDER
 from drivecap.library.folder import Library
+from drivecap.library.repair import repaired
 from drivecap.searching.index.indexer import Indexer
 from drivecap.searching.index.updating import remove_recording
 from drivecap.sources import find_sources
@@ -121,7 +122,7 @@ def remove(recording: NamedRecording, state: Shared) -> None:
     """Take a source out of the library. An upload's file is deleted; other files, and labels, stay."""
     library = state.store.library
     uploads = [at.path for at in recording.locations if is_upload(at.path, library)]
-    with library.writing():
+    with repaired(state.store):
         remove_recording(Indexer(state.store, state.parameters.index_plan()), recording.id)
         for path in uploads:
             shutil.rmtree(path.parent, ignore_errors=True)

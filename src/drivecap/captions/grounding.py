@@ -4,7 +4,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
@@ -14,12 +13,10 @@ from PIL import Image
 
 from drivecap.captions.clips.windows import camera_view
 from drivecap.captions.settings import CaptionSettings
-from drivecap.files import atomic, digest
-from drivecap.library import stages
-from drivecap.library.cache import Cache
-from drivecap.library.folder import Library
-from drivecap.library.jobs import DONE, Progress, StageResult, run_jobs
-from drivecap.library.perceived import perceived_job
+from drivecap.files import digest
+from drivecap.library.jobs import Partitions, StageResult
+from drivecap.library.ledger import DONE, Progress
+from drivecap.library.observations import perceived_job
 from drivecap.library.recordings import RENDERED, renamed
 from drivecap.library.reviews import events_keys
 from drivecap.library.scenes import Scenes
@@ -44,7 +41,12 @@ _CROP_SOURCE_SIDE_PX = 2048
 
 
 def find_facts(
-    scenes: Scenes, clips: pd.DataFrame, events: pd.DataFrame, cache: Cache, settings: CaptionSettings
+    scenes: Scenes,
+    clips: pd.DataFrame,
+    events: pd.DataFrame,
+    observations: Partitions,
+    settings: CaptionSettings,
+    facts: Partitions,
 ) -> StageResult:
     """Return a row for each event that each clip shows.
 
@@ -72,11 +74,11 @@ def find_facts(
             its_events = renamed(events_of[log_id], recording.first_name)
             describable = settings.describe_rendered or recording.origin != RENDERED
             count = settings.marked_frames if settings.checks and describable else 0
-            compute = partial(
-                _facts_of, clips=its_clips, events=its_events, library=cache.library, frames=count
+            compute = partial(_facts_of, clips=its_clips, events=its_events, frames=count)
+            jobs.append(
+                perceived_job(recording, observations, (content_key(its_clips, its_events), count), compute)
             )
-            jobs.append(perceived_job(recording, cache, (content_key(its_clips, its_events), count), compute))
-    result = run_jobs(jobs, cache, stages.FACTS, SHOWN_EVENT_COLUMNS | {"recording_id": "str"})
+    result = facts.run(jobs, SHOWN_EVENT_COLUMNS | {"recording_id": "str"})
     detections = scenes.progress(EVENTS)
     wordings = [
         detections[log_id].details.get("wordings", {}).get(kind, "") if log_id in detections else ""
@@ -94,10 +96,10 @@ def find_facts(
 
 
 def _facts_of(
-    scene: Scene, slot: Slot, clips: pd.DataFrame, events: pd.DataFrame, library: Library, frames: int
+    scene: Scene, slot: Slot, clips: pd.DataFrame, events: pd.DataFrame, frames: int
 ) -> pd.DataFrame:
     rows = []
-    pictures = _Pictures(scene, clips["camera"].iloc[0], slot.files, library)
+    pictures = _Pictures(scene, clips["camera"].iloc[0], slot)
     in_order = events.sort_values("time_s", kind="stable").to_dict("records")
     event_times_s = [event["time_s"] for event in in_order]
     for clip in clips.itertuples():
@@ -143,8 +145,8 @@ def _covering_times_s(clip: Any, event_times_s: Sequence[float], count: int) -> 
 class _Pictures:
     """One camera of one scene."""
 
-    def __init__(self, scene: Scene, camera_name: str, folder: Path, library: Library) -> None:
-        self._scene, self._folder, self._library = scene, folder, library
+    def __init__(self, scene: Scene, camera_name: str, slot: Slot) -> None:
+        self._scene, self._slot = scene, slot
         self._window = scene
         self._footage, camera = camera_view(scene, camera_name)
         self.calibrated = camera is not None
@@ -200,7 +202,4 @@ class _Pictures:
         return left * across, top * down, right * across, bottom * down
 
     def _save(self, picture: Image.Image, name: str) -> str:
-        path = self._folder / f"{name}.jpg"
-        with atomic(path) as scratch:
-            picture.save(scratch, quality=90)
-        return self._library.relative(path)
+        return self._slot.write_picture(picture, f"{name}.jpg", quality=90)

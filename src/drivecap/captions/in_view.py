@@ -10,11 +10,9 @@ import pandas as pd
 from PIL import Image
 
 from drivecap.captions.clips.windows import camera_view
-from drivecap.files import atomic, digest
-from drivecap.library.cache import Cache
-from drivecap.library.folder import Library
-from drivecap.library.jobs import StageResult, run_jobs
-from drivecap.library.perceived import perceived_job
+from drivecap.files import digest
+from drivecap.library.jobs import Partitions, StageResult
+from drivecap.library.observations import perceived_job
 from drivecap.library.recordings import renamed
 from drivecap.library.scenes import Scenes
 from drivecap.library.stages import IN_VIEW
@@ -47,15 +45,15 @@ _CROPS_FOR_A_CLIP = 4
 _SMALLEST_CROP_PX = 24
 
 
-def find_in_view(scenes: Scenes, clips: pd.DataFrame, cache: Cache) -> StageResult:
+def find_in_view(scenes: Scenes, clips: pd.DataFrame, observations: Partitions) -> StageResult:
     """Return the rows of IN_VIEW_COLUMNS for these clips."""
     jobs = []
     for log_id, its_clips in clips.groupby("log_id", sort=False):
         recording = scenes.recordings[log_id]
         its_clips = renamed(its_clips, recording.first_name)[["clip_id", "camera", "frame_times_s", "frames"]]
-        compute = partial(_rows_of, clips=its_clips, library=cache.library)
-        jobs.append(perceived_job(recording, cache, (content_key(its_clips),), compute))
-    return run_jobs(jobs, cache, IN_VIEW, IN_VIEW_COLUMNS | {"recording_id": "str"})
+        compute = partial(_rows_of, clips=its_clips)
+        jobs.append(perceived_job(recording, observations, (content_key(its_clips),), compute))
+    return Partitions(observations.library, IN_VIEW).run(jobs, IN_VIEW_COLUMNS | {"recording_id": "str"})
 
 
 def with_those_in_view(facts: dict[str, ClipFacts], rows: pd.DataFrame) -> dict[str, ClipFacts]:
@@ -75,7 +73,7 @@ def with_those_in_view(facts: dict[str, ClipFacts], rows: pd.DataFrame) -> dict[
     return facts
 
 
-def _rows_of(scene: Scene, slot: Slot, clips: pd.DataFrame, library: Library) -> pd.DataFrame:
+def _rows_of(scene: Scene, slot: Slot, clips: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for clip in clips.itertuples():
         boxes = _boxes(scene, clip.camera or FRONT, list(clip.frame_times_s))
@@ -88,7 +86,7 @@ def _rows_of(scene: Scene, slot: Slot, clips: pd.DataFrame, library: Library) ->
         rows.append(shared | {"track_id": EGO, "lanes": lanes or np.nan})
         if boxes is not None:
             frames = dict(zip(clip.frame_times_s, clip.frames, strict=True)) if scene.footage else {}
-            rows += [shared | each for each in _road_users(boxes, frames, slot, library)]
+            rows += [shared | each for each in _road_users(boxes, frames, slot)]
     return table(rows, IN_VIEW_COLUMNS)
 
 
@@ -121,9 +119,7 @@ def _boxes(scene: Scene, camera_name: str, times_s: list[float]) -> pd.DataFrame
     return boxes.assign(category=categories, color="", body="")[categories.isin(list(ROAD_USERS)).to_numpy()]
 
 
-def _road_users(
-    boxes: pd.DataFrame, frames: dict[float, str], slot: Slot, library: Library
-) -> Iterator[dict[str, Any]]:
+def _road_users(boxes: pd.DataFrame, frames: dict[float, str], slot: Slot) -> Iterator[dict[str, Any]]:
     """Yield each one's row, the most prominent first. The first few vehicles get a crop."""
     boxes = boxes.reset_index(drop=True).assign(prominence=0.0)
     for _, at_once in boxes.groupby("time_s"):
@@ -140,17 +136,13 @@ def _road_users(
     cropped = best[(best["prominence"] > 0) & best["category"].isin(list(VEHICLES))].head(_CROPS_FOR_A_CLIP)
     for index, user in best.iterrows():
         row = user[["track_id", "category", "color", "body", "prominence"]].to_dict()
-        yield row | {
-            "crop": _saved_crop(user, frames, slot, library) if frames and index in cropped.index else ""
-        }
+        yield row | {"crop": _saved_crop(user, frames, slot) if frames and index in cropped.index else ""}
 
 
-def _saved_crop(user: pd.Series, frames: dict[float, str], slot: Slot, library: Library) -> str:
-    with Image.open(library.root / frames[user["frame_s"]]) as frame:
+def _saved_crop(user: pd.Series, frames: dict[float, str], slot: Slot) -> str:
+    with Image.open(slot.root / frames[user["frame_s"]]) as frame:
         left, top, right, bottom = user[EDGES].to_numpy(float) * np.tile(frame.size, 2)
         if min(right - left, bottom - top) < _SMALLEST_CROP_PX:
             return ""
-        path = slot.files / f"crop-{digest(user['track_id'], user['frame_s'])}.jpg"
-        with atomic(path) as scratch:
-            crop(frame, (left, top, right, bottom)).save(scratch, quality=90)
-    return library.relative(path)
+        name = f"crop-{digest(user['track_id'], user['frame_s'])}.jpg"
+        return slot.write_picture(crop(frame, (left, top, right, bottom)), name, quality=90)

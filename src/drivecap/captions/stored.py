@@ -15,7 +15,8 @@ from drivecap.counting import counted
 from drivecap.files import digest
 from drivecap.library import stages
 from drivecap.library.cache import Cache
-from drivecap.library.jobs import DONE, Progress, StageResult, rows_of
+from drivecap.library.jobs import Partitions, StageResult, rows_of
+from drivecap.library.ledger import DONE, Progress
 from drivecap.library.recordings import RENDERED
 from drivecap.library.scenes import Scenes
 from drivecap.library.schemas import CAPTION_COLUMNS, CAPTIONS, FACTS, WRITTEN_CAPTION_COLUMNS
@@ -32,6 +33,7 @@ def caption_scenes(
     facts: pd.DataFrame,
     selection: pd.DataFrame,
     templates: Mapping[str, str],
+    observations: Partitions,
     cache: Cache,
     settings: CaptionSettings,
     encoder: EncoderSettings,
@@ -53,7 +55,7 @@ def caption_scenes(
     clips_of, facts_of = (
         dict(list(scenes.for_keys(rows).groupby("recording_id"))) for rows in (clips, facts)
     )
-    in_view = find_in_view(scenes, clips[clips["described"]], cache)
+    in_view = find_in_view(scenes, clips[clips["described"]], observations)
     slots = {
         log.log_id: cache.slot(
             stages.CAPTIONS,

@@ -35,7 +35,7 @@ def ask(
     **options: Any,
 ) -> None:
     """Answer QUESTION about VIDEO, or a log: from its facts, or by a VLM if it is about looks."""
-    from drivecap.library.perceiver import Perceiver
+    from drivecap.library.observations import Perceiver
     from drivecap.models.vlm import load_vlm
     from drivecap.searching.asking import answering
     from drivecap.searching.asking.frames import stretch_within

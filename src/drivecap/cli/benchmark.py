@@ -95,7 +95,7 @@ def qa(questions: Path, videos: Path | None, vlms: tuple[str, ...], vlm_alone: b
     from drivecap.evaluation.inputs import read_traffic_qa
     from drivecap.evaluation.labelled_questions import labelled_questions
     from drivecap.evaluation.qa import benchmark_qa, by_asking, by_the_vlm_alone, with_videos
-    from drivecap.library.perceiver import Perceiver
+    from drivecap.library.observations import Perceiver
     from drivecap.models.vlm import load_vlm
 
     setup = configured(**options)
@@ -125,10 +125,10 @@ def report(setup: "Setup", benchmark: str, model: str, rows: Iterable[dict[str, 
     """Print a benchmark's figures for one model, and log them to the library's MLflow store."""
     import pandas as pd
 
-    from drivecap.library.folder import Library
+    from drivecap.library.opening import open_or_start
     from drivecap.pipelines.mlflow_runs import log_benchmark
 
-    library = Library.open(setup.library)
+    library = open_or_start(setup.library)
     results = pd.DataFrame(rows)
     click.echo(model)
     show(results if len(results) > 1 else results.melt(var_name="figure"))
@@ -136,7 +136,7 @@ def report(setup: "Setup", benchmark: str, model: str, rows: Iterable[dict[str, 
 
 
 def _searcher(setup: "Setup") -> "Searcher":
-    from drivecap.library.folder import Library
+    from drivecap.library.opening import open_existing
     from drivecap.searching.engine import Searcher
 
-    return Searcher(Library.existing(setup.library), setup.parameters.index.encoder)
+    return Searcher(open_existing(setup.library), setup.parameters.index.encoder)

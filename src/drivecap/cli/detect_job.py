@@ -9,9 +9,10 @@ import pandas as pd
 from drivecap.cli.table_file import check_table_file, write_table_file
 from drivecap.cli.tally import Tally, say
 from drivecap.counting import counted
-from drivecap.library.detecting import UnknownNotes, detect_sources
 from drivecap.library.outputs import check_output_folder
+from drivecap.library.standalone import detect_sources
 from drivecap.maneuvers import EVENT_COLUMNS, DetectionSettings, Findings
+from drivecap.maneuvers.unknown_notes import UnknownNotes
 from drivecap.parameters import Parameters
 
 

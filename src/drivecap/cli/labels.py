@@ -14,11 +14,11 @@ from drivecap.cli.setup import configured, library_options, printable
 @library_options
 def labels(unplaced: bool, as_json: bool, **options: Any) -> None:
     """List the library's labels and saved stretches."""
-    from drivecap.library.folder import Library
     from drivecap.library.notes import read_notes
+    from drivecap.library.opening import open_existing
     from drivecap.library.store import Store
 
-    notes = read_notes(Store(Library.existing(configured(**options).library)))
+    notes = read_notes(Store(open_existing(configured(**options).library)))
     verdicts, saved = (
         (rows[~rows["placed"]] if unplaced else rows).to_dict("records")
         for rows in (notes.labels, notes.saved)

@@ -25,7 +25,7 @@ def locate(image: Path, gallery: Path | None, as_json: bool, **options: Any) -> 
     """Rank the gallery's aerial tiles for IMAGE, and say where the two views agree and differ."""
     from drivecap.geolocalization import locating
     from drivecap.geolocalization.features import PlaceFeatures
-    from drivecap.library.folder import Library
+    from drivecap.library.opening import open_or_start
     from drivecap.models.vlm import load_vlm
     from drivecap.parameters import place_questions
     from drivecap.sources.decoding.images import read_photo
@@ -40,7 +40,7 @@ def locate(image: Path, gallery: Path | None, as_json: bool, **options: Any) -> 
     tiles = locating.read_gallery(gallery or settings.gallery, settings)
     questions = place_questions(settings)
     load = partial(load_vlm, api_key=setup.api_key)
-    features = PlaceFeatures(Library.open(setup.library), settings, setup.parameters.models, questions, load)
+    features = PlaceFeatures(open_or_start(setup.library), settings, setup.parameters.models, questions, load)
     location = locating.locate(image, tiles, features)
     if as_json:
         click.echo(json.dumps([each.model_dump(exclude_none=True) for each in location.candidates], indent=1))

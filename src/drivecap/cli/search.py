@@ -25,7 +25,8 @@ _PATH = click.Path(path_type=Path)
 @library_options
 def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: Any) -> None:
     """Make the logs and videos at or under each PATH searchable. With no PATH, update what is indexed."""
-    from drivecap.library.folder import Library
+    from drivecap.library.opening import open_existing, open_or_start
+    from drivecap.library.repair import repaired
     from drivecap.library.store import Store
     from drivecap.parallel import on_cluster
     from drivecap.searching.index.indexer import Indexer
@@ -51,9 +52,9 @@ def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: 
         raise InputError(
             f"{setup.library} cannot be both the source and the library; choose another library."
         )
-    library = Library.open(setup.library) if added else Library.existing(setup.library)
-    with library.writing(), on_cluster(setup.parameters.ray, library.root):
-        indexer = Indexer(Store(library), plan)
+    library = open_or_start(setup.library) if added else open_existing(setup.library)
+    indexer = Indexer(Store(library), plan)
+    with repaired(indexer.store, has_path=bool(added)), on_cluster(setup.parameters.ray, library.root):
         failed = 0
         for url in filter(is_remote, added):
             failed += len(update_mirror(url, library.root, plan.camera, *plan.index.cameras_to_copy))

@@ -29,7 +29,7 @@ def serve(host: str, port: int, token: str | None, gallery: Path | None, **optio
     from drivecap.app.guard import token_for
     from drivecap.app.server import create_app
     from drivecap.geolocalization.locating import read_gallery
-    from drivecap.library.folder import Library
+    from drivecap.library.opening import open_or_start
 
     setup, token = configured(**options), token_for(host, token)
     parameters, places = setup.parameters, setup.parameters.geolocalization
@@ -43,7 +43,7 @@ def serve(host: str, port: int, token: str | None, gallery: Path | None, **optio
         )
     except OSError as error:
         raise InputError(f"Port {port} of {host} cannot be used: {error.strerror}.") from error
-    app = create_app(Library.open(setup.library), parameters, setup.api_key, token)
+    app = create_app(open_or_start(setup.library), parameters, setup.api_key, token)
     shown = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     click.echo(f"Open http://{shown}:{listener.getsockname()[1]}/{f'?token={token}' if token else ''}")
     # An access log would hold the token.

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from drivecap.counting import counted
 from drivecap.errors import InputError
-from drivecap.library.detecting import SourceResult
+from drivecap.library.standalone import SourceResult
 
 Value = TypeVar("Value")
 

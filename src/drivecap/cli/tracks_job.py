@@ -15,8 +15,8 @@ from drivecap.cli.tally import Tally, say
 from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.files import staged
-from drivecap.library.detecting import map_scenes
 from drivecap.library.outputs import check_output_file, source_files, writing_to
+from drivecap.library.standalone import map_scenes
 from drivecap.parameters import Parameters
 from drivecap.reports.export.tracks import (
     COUNT_COLUMNS,

@@ -12,7 +12,7 @@ import pandas as pd
 from drivecap.errors import InputError
 from drivecap.evaluation.inputs import LabelledQuestion
 from drivecap.evaluation.labelled_questions import AMOUNTS, NO_YES, amount_of
-from drivecap.library.perceiver import Perceiver
+from drivecap.library.observations import Perceiver
 from drivecap.maneuvers import DetectionSettings
 from drivecap.models.vlm import Vlm
 from drivecap.progress import progress_bar

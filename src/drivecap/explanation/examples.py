@@ -1,6 +1,7 @@
 """Moments to train on: their pictures, and their text from the rules or from people."""
 
 import logging
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,13 +18,9 @@ from drivecap.explanation.pictures import STREAMS, check_in_front, view_of
 from drivecap.explanation.reviewed import rejection_filter
 from drivecap.explanation.settings import ExplanationSettings
 from drivecap.explanation.texts import read_explanation_texts
-from drivecap.files import atomic
-from drivecap.library.cache import Cache
-from drivecap.library.folder import Library
-from drivecap.library.jobs import Job, run_jobs
+from drivecap.library.jobs import Job, Partitions, StageResult
 from drivecap.library.reviews import REJECTED
 from drivecap.library.scenes import Scenes
-from drivecap.library.stages import PLANS
 from drivecap.maneuvers import DetectionSettings, rules_fingerprint
 from drivecap.scene import Scene
 from drivecap.slots import Slot
@@ -45,12 +42,12 @@ MOMENT_COLUMNS = {**_OWN_COLUMNS, "origin": "str", "split": "str"}
 def build_moments(
     scenes: Scenes,
     labels: pd.DataFrame,
-    cache: Cache,
     settings: ExplanationSettings,
     detection: DetectionSettings,
     split: SplitSettings,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the scenes' moments with their pictures, text and split, and the failures."""
+    plans: Partitions,
+) -> StageResult:
+    """Return the scenes' moments with their pictures, text and split."""
     texts = _texts_by_log(scenes, Path(settings.texts).expanduser()) if settings.texts else {}
     shared = (
         settings.horizon_s,
@@ -60,7 +57,7 @@ def build_moments(
         detection.model_dump(),
         rules_fingerprint(detection),
     )
-    compute = partial(_moments_of, library=cache.library, settings=settings, detection=detection)
+    compute = partial(_moments_of, settings=settings, detection=detection)
     rejections = dict(list(labels[labels["verdict"] == REJECTED].groupby("recording_id")))
     jobs = [
         Job(
@@ -77,12 +74,12 @@ def build_moments(
     ]
     if not jobs:
         raise InputError("Plain videos hold no plans; add driving logs, or give explanation.texts.")
-    result = run_jobs(jobs, cache, PLANS, _OWN_COLUMNS)
+    result = plans.run(jobs, _OWN_COLUMNS)
     log_ids = result.rows["log_id"]
     used = scenes.only(log_ids).recordings.values()
     origins = {recording.log_id: recording.origin for recording in used}
     splits = split_recordings(used, split)
-    return result.rows.assign(origin=log_ids.map(origins), split=log_ids.map(splits)), result.failures
+    return replace(result, rows=result.rows.assign(origin=log_ids.map(origins), split=log_ids.map(splits)))
 
 
 def _texts_by_log(scenes: Scenes, path: Path) -> dict[str, pd.DataFrame]:
@@ -102,7 +99,6 @@ def _moments_of(
     slot: Slot,
     texts: pd.DataFrame | None,
     event_filter: EventFilter,
-    library: Library,
     settings: ExplanationSettings,
     detection: DetectionSettings,
 ) -> pd.DataFrame:
@@ -135,8 +131,6 @@ def _moments_of(
         if texts is not None:
             row |= texts.iloc[number][["action", "justification"]].to_dict()
         for stream, picture in view.streams(plan, settings.speed_chart).items():
-            with atomic(path := slot.files / f"{number:04d}-{stream}.jpg") as scratch:
-                picture.save(scratch, quality=92)
-            row[stream] = library.relative(path)
+            row[stream] = slot.write_picture(picture, f"{number:04d}-{stream}.jpg", quality=92)
         rows.append(row)
     return table(rows, _OWN_COLUMNS)

@@ -15,6 +15,7 @@ from drivecap.explanation.pictures import FrontView, check_in_front, view_of
 from drivecap.explanation.settings import ExplanationSettings
 from drivecap.files import LIBRARY_MARK
 from drivecap.library.folder import Library
+from drivecap.library.opening import open_or_start
 from drivecap.library.recordings import origin_of
 from drivecap.maneuvers import DetectionSettings
 from drivecap.scene import Camera, Scene
@@ -129,7 +130,7 @@ class Explainer:
     def _trained(self) -> "_TrainedModel | None":
         if not (self._settings.answer_with and (self._root / LIBRARY_MARK).exists()):
             return None
-        library = Library.open(self._root)
+        library = open_or_start(self._root)
         if not (self._root / MODELS_TABLE).exists():
             return None
         models = pd.read_parquet(self._root / MODELS_TABLE)

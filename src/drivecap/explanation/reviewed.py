@@ -7,9 +7,9 @@ import pandas as pd
 
 from drivecap.explanation.logged import EventFilter
 from drivecap.files import LIBRARY_MARK
-from drivecap.library.folder import Library
 from drivecap.library.jobs import Failures
 from drivecap.library.notes import read_notes
+from drivecap.library.opening import open_or_start
 from drivecap.library.registration import identify
 from drivecap.library.reviews import not_rejected
 from drivecap.library.stages import PLANS
@@ -30,7 +30,7 @@ def stored_rejection_filter(source: Source, root: Path) -> EventFilter | None:
     """Return that filter for a source, if there is a library at `root` and it has labels."""
     if not (root.expanduser() / LIBRARY_MARK).exists():
         return None
-    labels = read_notes(Store(Library.open(root.expanduser()))).labels
+    labels = read_notes(Store(open_or_start(root.expanduser()))).labels
     if labels.empty:
         return None
     return rejection_filter(labels, identify([source], Failures(PLANS)).get(source, ""))

@@ -1,4 +1,4 @@
-"""This module guesses how much of some footage is busy, since still footage costs the models little."""
+"""An estimate of how much of some footage is busy, since still footage costs the models little."""
 
 import time
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The one cache. A result is a file named by its stage's key, and a run makes the missing ones."""
+"""The places of stored results. Each is a file named by its stage's key, and a run makes the missing ones."""
 
 import re
 import shutil
@@ -26,13 +26,7 @@ class Cache:
 
     def slot(self, stage: Stage, name: str, *inputs: Any) -> Slot:
         """Return the slot of the stage's table for `name`, such as a model, with these inputs."""
-        return Slot(self.library.root / stage.area / name, stage.key(*inputs))
-
-    def latest(self, stage: Stage, name: str) -> Slot | None:
-        """Return the stage's filled slot for `name`, whatever its inputs were, or None if there is none."""
-        tables = (self.library.root / stage.area / name).glob("[!.]*.parquet")
-        path = max(tables, key=lambda path: path.stat().st_mtime_ns, default=None)
-        return Slot(path.parent, path.stem) if path else None
+        return Slot(self.library.root, f"{stage.area}/{name}", stage.key(*inputs))
 
     def file(self, stage: Stage, *inputs: Any, suffix: str, folder: str | None = None) -> Path:
         """Return the file of a result that is named by its inputs alone, and so is shared by all who ask."""
@@ -44,12 +38,7 @@ class Cache:
 
     def weights(self, name: str, *inputs: Any) -> Path:
         """Return the file of the model `name` that is trained from these inputs."""
-        return (
-            self.library.root
-            / CHECKPOINTS.area
-            / f"{name}-{CHECKPOINTS.key(*inputs)}"
-            / "weights.safetensors"
-        )
+        return self.file_of_key(CHECKPOINTS, "weights", ".safetensors", f"{name}-{CHECKPOINTS.key(*inputs)}")
 
     def fill_files(
         self,

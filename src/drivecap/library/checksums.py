@@ -29,9 +29,6 @@ def checksum(source: Source) -> str:
         # A file that goes with the source, as a video's GPS track does, is renamed with it.
         return alone if len(files) == 1 else f"{digest(sorted(digests))}+{alone}"
     names = [Path(os.path.relpath(path, source.path)).as_posix() for path in files]
-    if source.path in files and not source.member:
-        # A file that is named after the source, as a video's GPS track is, is renamed with it.
-        return digest(sorted(digests))
     return digest(names, digests, source.member)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from drivecap.library.jobs import Progress
+from drivecap.library.ledger import Progress
 from drivecap.library.notes import Notes, read_notes
 from drivecap.library.notes.markings import detected_events
 from drivecap.library.reviews import REJECTED, borne_out, events_key, with_verdicts

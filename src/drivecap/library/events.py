@@ -1,20 +1,18 @@
 """Detecting every recording's events, and drawing each."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from drivecap.files import atomic, digest
-from drivecap.library.cache import Cache
-from drivecap.library.folder import Library
-from drivecap.library.jobs import Job, StageResult, run_jobs, unknowns_of
-from drivecap.library.perceived import perceived_job
+from drivecap.files import digest
+from drivecap.library.jobs import Job, Partitions, StageResult
+from drivecap.library.ledger import DONE, unknowns_of
+from drivecap.library.observations import perceived_job
 from drivecap.library.recordings import Recording
 from drivecap.library.schemas import EVENT_COLUMNS
-from drivecap.library.stages import EVENTS, VIEWPOINT_EVENTS
 from drivecap.maneuvers import DetectionSettings, examine, rules_fingerprint, user_wordings
 from drivecap.maneuvers.findings import Findings
 from drivecap.rendering.events import event_pictures
@@ -23,28 +21,31 @@ from drivecap.scene.viewpoint import seen_from
 from drivecap.slots import Slot
 
 
-def detection_jobs(recordings: Iterable[Recording], cache: Cache, settings: DetectionSettings) -> list[Job]:
+def detection_jobs(
+    recordings: Iterable[Recording], observations: Partitions, settings: DetectionSettings
+) -> list[Job]:
     """Return the job of detecting in each recording."""
     inputs = (settings.model_dump(), rules_fingerprint(settings))
-    compute = partial(_events_of, library=cache.library, settings=settings)
-    return [perceived_job(recording, cache, inputs, compute) for recording in recordings]
+    compute = partial(_events_of, settings=settings)
+    return [perceived_job(recording, observations, inputs, compute) for recording in recordings]
 
 
-def detect_in_recordings(
-    recordings: Iterable[Recording], cache: Cache, settings: DetectionSettings, is_chosen: bool = False
+def run_detection(
+    jobs: Sequence[Job], settings: DetectionSettings, is_chosen: bool, events: Partitions
 ) -> StageResult:
-    """Return the recordings' events. Those that are stored for these settings are not detected again.
+    """Return the jobs' events. Those that are stored for these settings are not detected again.
 
-    Settings that a command chose over the configured ones are noted, for `drivecap index` to keep.
+    Settings that a command chose are noted, for `drivecap index` to keep.
     """
-    stage = VIEWPOINT_EVENTS if settings.viewpoint else EVENTS
-    result = run_jobs(detection_jobs(recordings, cache, settings), cache, stage, EVENT_COLUMNS)
+    result = events.run(jobs, EVENT_COLUMNS)
     details: dict[str, Any] = {"wordings": user_wordings(settings)}
     if is_chosen:
         details["settings"] = settings.model_dump(mode="json", exclude_defaults=True)
     progress = {
-        recording_id: replace(each, details=each.details | details | {"recording_id": recording_id})
-        for recording_id, each in result.progress.items()
+        each: replace(its, details=its.details | details | {"recording_id": each})
+        if its.state == DONE
+        else its
+        for each, its in result.progress.items()
     }
     return replace(result, progress=progress)
 
@@ -59,15 +60,12 @@ def detection_details(scene: Scene, findings: Findings) -> dict[str, Any]:
     return details
 
 
-def _events_of(scene: Scene, slot: Slot, library: Library, settings: DetectionSettings) -> pd.DataFrame:
+def _events_of(scene: Scene, slot: Slot, settings: DetectionSettings) -> pd.DataFrame:
     findings = examine(scene, settings)
-    events = findings.events
     scene = seen_from(scene, settings.viewpoint)
     slot.write_details(detection_details(scene, findings))
-    pictures = []
-    for number, picture in enumerate(event_pictures(scene, events)):
-        path = slot.files / f"{number:03d}.png"
-        with atomic(path) as scratch:
-            picture.save(scratch, compress_level=3)
-        pictures.append(library.relative(path))
-    return events.assign(picture=pd.array(pictures, "str"))
+    pictures = [
+        slot.write_picture(picture, f"{number:03d}.png", compress_level=3)
+        for number, picture in enumerate(event_pictures(scene, findings.events))
+    ]
+    return findings.events.assign(picture=pd.array(pictures, "str"))

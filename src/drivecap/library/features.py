@@ -49,7 +49,7 @@ class FrozenEncoder:
 
     @cached_property
     def encoder(self) -> Encoder:
-        """The model itself is loaded when this is first used."""
+        """The model itself, which is loaded on first use."""
         if self._load:
             return self._load()
         return Encoder(self.settings.model, self._grid_only).to(best_device()).eval()

@@ -1,4 +1,4 @@
-"""A library's folder: opening it, and taking the right to write to it."""
+"""A library's folder: its mark, its paths, and the right to write to it."""
 
 import os
 import re
@@ -18,11 +18,11 @@ from drivecap.files import (
     write_json,
 )
 
-FORMAT_VERSION = 2
-# This folder exists only while a library is being brought to the current format.
-MIGRATION_FOLDER = ".migration"
+FORMAT_VERSION = 3
 # What drivecap itself keeps under 01_raw. Anything else there is the user's.
 SAMPLE, S3_COPIES, UPLOADS = "01_raw/sample", "01_raw/s3", "01_raw/uploads"
+# Second copies of the library's tables, and the lists of its files.
+SPARES = "spares"
 # The workers of a killed run hold its lock a moment longer.
 _SHUTDOWN_WAIT_S = 1
 
@@ -33,31 +33,6 @@ class Library:
 
     root: Path
 
-    @classmethod
-    def open(cls, root: Path) -> "Library":
-        """Open the library at `root`, or start one there. One of an earlier format is migrated first."""
-        library = cls(Path(os.path.abspath(root.expanduser())))  # noqa: PTH100 - links keep their names
-        try:
-            if not (library.root / LIBRARY_MARK).exists():
-                library._start()
-            version = library.format_version()
-        except OSError as error:
-            raise InputError(f"{library.root} cannot be used as a library: {error.strerror}.") from error
-        if version > FORMAT_VERSION:
-            raise InputError(f"The library {library.root} has format {version}; upgrade drivecap to open it.")
-        if version < FORMAT_VERSION or (library.root / MIGRATION_FOLDER).exists():
-            from drivecap.library.migrations import migrate
-
-            migrate(library)
-        return library
-
-    @classmethod
-    def existing(cls, root: Path) -> "Library":
-        """Open the library at `root`, and refuse to start one."""
-        if not (root.expanduser() / LIBRARY_MARK).exists():
-            raise InputError(f"There is no library at {root}; make one with `drivecap index PATH`.")
-        return cls.open(root)
-
     def format_version(self) -> int:
         """Return the format that the library's mark states."""
         try:
@@ -65,18 +40,18 @@ class Library:
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{self.root / LIBRARY_MARK} is damaged; restore it from a backup.") from error
 
-    def write_mark(self) -> None:
-        """Mark the folder as a library of the current format."""
-        write_json(self.root / LIBRARY_MARK, {"format_version": FORMAT_VERSION})
+    def write_mark(self, version: int) -> None:
+        """Mark the folder as a library of that format."""
+        write_json(self.root / LIBRARY_MARK, {"format_version": version})
 
     @property
     def tracking_file(self) -> Path:
-        """This is MLflow's store."""
+        """MLflow's store."""
         return self.root / "mlflow.db"
 
     @property
     def tracking_uri(self) -> str:
-        """MLflow opens its store by this address."""
+        """The address by which MLflow opens its store."""
         return f"sqlite:///{self.tracking_file.as_posix()}"
 
     @property
@@ -124,13 +99,14 @@ class Library:
             finally:
                 mark.unlink(missing_ok=True)
 
-    def _start(self) -> None:
+    def start(self) -> None:
+        """Make the folder a new library, unless it holds files that one could write over."""
         if foreign := next(self._foreign_files(), None):
             raise InputError(
                 f"{self.root} holds other files, such as {self.relative(foreign)}; "
                 "choose an empty or new folder as the library."
             )
-        self.write_mark()
+        self.write_mark(FORMAT_VERSION)
 
     def _foreign_files(self) -> Iterator[Path]:
         """Yield what a library here could write over. Kedro's empty layers and raw data are not at risk."""

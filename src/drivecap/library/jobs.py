@@ -3,8 +3,8 @@
 import logging
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import Any
 
 import pandas as pd
@@ -12,11 +12,12 @@ from tqdm import tqdm
 
 from drivecap.counting import counted
 from drivecap.library.cache import Cache
+from drivecap.library.folder import Library
+from drivecap.library.ledger import DONE, FAILED, Progress
 from drivecap.library.recordings import Recording, renamed
 from drivecap.library.stages import Stage
-from drivecap.maneuvers.findings import Findings, UnknownStretch
 from drivecap.parallel import map_logs
-from drivecap.parallel.work import Outcome, Result, attempt
+from drivecap.parallel.work import Outcome, Result
 from drivecap.scene import Scene
 from drivecap.slots import Rows, Slot
 from drivecap.sources import Source
@@ -25,7 +26,6 @@ from drivecap.tables import Schema, joined, table
 _log = logging.getLogger(__name__)
 
 FAILURE_COLUMNS = {"log_id": "str", "stage": "str", "cause": "str"}
-DONE, FAILED, STALE = "done", "failed", "stale"
 
 
 class Failures:
@@ -53,29 +53,6 @@ class Failures:
 
 
 @dataclass(frozen=True)
-class Progress:
-    """How far one recording has come in one table."""
-
-    state: str  # DONE, FAILED, or STALE once something that it was made from has changed
-    key: str = ""
-    details: dict[str, Any] = field(default_factory=dict)  # such as the settings that it was made with
-
-    @property
-    def unknown_stretches(self) -> list[UnknownStretch]:
-        """In these parts of the recording, the detector could not tell some kinds."""
-        stored = self.details.get("unknown_stretches", ())
-        return [UnknownStretch(**stretch | {"kinds": tuple(stretch["kinds"])}) for stretch in stored]
-
-
-def unknowns_of(findings: Findings) -> dict[str, Any]:
-    """Return what the detector could not tell, as the details that are kept with its events."""
-    return {
-        "unknown_kinds": findings.unknown_kinds,
-        "unknown_stretches": [asdict(stretch) for stretch in findings.unknown_stretches],
-    }
-
-
-@dataclass(frozen=True)
 class StageResult:
     """A stage's rows for some recordings. `progress` names those by id, since one may have no rows."""
 
@@ -92,50 +69,61 @@ class Job:
     inputs: tuple[Any, ...]  # all that the result depends on, besides the recording
     compute: Callable[[Scene, Slot], Rows]
 
-    def slot(self, cache: Cache, stage: Stage) -> Slot:
-        """Return the place of the result."""
-        return cache.slot(stage, self.recording.folder, (self.recording.id, *self.inputs))
 
+@dataclass(frozen=True)
+class Partitions:
+    """One stage's stored results, with a slot for each recording."""
 
-def finish_jobs(jobs: Sequence[Job], cache: Cache, stage: Stage) -> Failures:
-    """Do the jobs whose results are not yet stored, here or on the cluster."""
-    due = [job for job in jobs if not job.slot(cache, stage).is_filled]
-    if 0 < len(due) < len(jobs):
-        _log.info(
-            "%s: %s of %s; the rest is stored.", stage.label, f"{len(due):,}", counted(len(jobs), "source")
-        )
-    failures = Failures(stage)
-    work = partial(_stored_result, cache=cache, stage=stage)
-    for job, outcome in map_logs(work, due, stage.label, lambda job: job.recording.source.path):
-        failures.value(job.recording.source, outcome)
-    return failures
+    library: Library
+    stage: Stage
 
+    def slot(self, recording: Recording, *inputs: Any) -> Slot:
+        """Return the place of a recording's result for these inputs."""
+        return Cache(self.library).slot(self.stage, recording.folder, (recording.id, *inputs))
 
-def run_jobs(jobs: Sequence[Job], cache: Cache, stage: Stage, schema: Schema) -> StageResult:
-    """Finish the jobs, and join all of their results into one table with the columns of `schema`."""
-    failures = finish_jobs(jobs, cache, stage)
-    parts, progress = [], {}
-    for job in jobs:
-        recording, slot = job.recording, job.slot(cache, stage)
-        rows = None
-        if recording.source not in failures.causes:
-            rows = failures.value(recording.source, attempt(slot.table, partial(_computed, job)))
-        if rows is None:
-            progress[recording.id] = Progress(FAILED)
-        else:
-            parts.append(rows_of(recording, rows))
-            progress[recording.id] = Progress(DONE, slot.key, slot.details())
-    return StageResult(joined(parts, schema), progress, failures.table())
+    def latest(self, recording: Recording) -> Slot | None:
+        """Return a recording's filled slot, whatever its inputs were, or None if there is none."""
+        name = f"{self.stage.area}/{recording.folder}"
+        tables = (self.library.root / name).glob("[!.]*.parquet")
+        path = max(tables, key=lambda path: path.stat().st_mtime_ns, default=None)
+        return Slot(self.library.root, name, path.stem) if path else None
+
+    def finish(self, jobs: Sequence[Job]) -> Failures:
+        """Do the jobs whose results are not yet stored, here or on the cluster."""
+        due = [job for job in jobs if not self.slot(job.recording, *job.inputs).is_filled]
+        label = self.stage.label
+        if 0 < len(due) < len(jobs):
+            _log.info(
+                "%s: %s of %s; the rest is stored.", label, f"{len(due):,}", counted(len(jobs), "source")
+            )
+        failures = Failures(self.stage)
+        for job, outcome in map_logs(self._fill, due, label, attrgetter("recording.source.path")):
+            failures.value(job.recording.source, outcome)
+        return failures
+
+    def gather(self, jobs: Sequence[Job], schema: Schema) -> StageResult:
+        """Join the jobs' stored results into one table. A job that has none has failed."""
+        parts, progress = [], {}
+        for job in jobs:
+            slot = self.slot(job.recording, *job.inputs)
+            progress[job.recording.id] = Progress(FAILED)
+            if slot.is_filled:
+                # A kill may have left the result before this one.
+                self._fill(job)
+                parts.append(rows_of(job.recording, slot.read()))
+                progress[job.recording.id] = Progress(DONE, slot.key, slot.details())
+        return StageResult(joined(parts, schema), progress)
+
+    def run(self, jobs: Sequence[Job], schema: Schema) -> StageResult:
+        """Finish the jobs, and gather their results."""
+        failures = self.finish(jobs).table()
+        return replace(self.gather(jobs, schema), failures=failures)
+
+    def _fill(self, job: Job) -> None:
+        slot = self.slot(job.recording, *job.inputs)
+        slot.fill(lambda _: job.compute(job.recording.readable_source().read(), slot))
 
 
 def rows_of(recording: Recording, stored: pd.DataFrame) -> pd.DataFrame:
     """Give stored rows their recording's id and its present name."""
     return renamed(stored, recording.log_id).assign(recording_id=recording.id)
-
-
-def _stored_result(job: Job, cache: Cache, stage: Stage) -> None:
-    job.slot(cache, stage).fill(partial(_computed, job))
-
-
-def _computed(job: Job, slot: Slot) -> Rows:
-    return job.compute(job.recording.readable_source().read(), slot)

@@ -1,4 +1,4 @@
-"""This module keeps the scenes that were read last, so that many requests for one cost one reading."""
+"""The scenes that were read last, kept so that many requests for one cost one reading."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
@@ -9,7 +9,7 @@ from drivecap.scene import Scene
 
 
 class OpenScenes:
-    """Holds recent scenes up to a number and a total size. Any thread may ask for one.
+    """Recent scenes up to a number and a total size. Any thread may ask for one.
 
     Threads that want the same scene wait for one reading, and only two scenes are read at a time.
     """

@@ -43,12 +43,12 @@ class Location:
 
     @property
     def place(self) -> tuple[Path, str]:
-        """Two locations with the same place are the same source, perhaps at different times."""
+        """The path and member, which are the same for one source at different times."""
         return self.path, self.member
 
     @property
     def name(self) -> str:
-        """A source here is called this, unless another one is too."""
+        """The name of a source here, unless another one has it too."""
         return self.member or self.path.name
 
     def source(self, log_id: str) -> Source:
@@ -87,12 +87,12 @@ class Recording:
 
     @property
     def source(self) -> Source:
-        """This is the source in use."""
+        """The source in use."""
         return self.locations[0].source(self.log_id)
 
     @property
     def folder(self) -> str:
-        """Each stage keeps its results for this recording in a subfolder of this name."""
+        """The name of its subfolder in each stage's area."""
         return recording_folder(self.first_name)
 
     @property

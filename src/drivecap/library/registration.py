@@ -13,15 +13,13 @@ import pandas as pd
 
 from drivecap.counting import counted
 from drivecap.errors import InputError
-from drivecap.library.cache import Cache
 from drivecap.library.checksums import checksum
 from drivecap.library.folder import S3_COPIES, SAMPLE, UPLOADS, Library
-from drivecap.library.jobs import FAILURE_COLUMNS, Failures
+from drivecap.library.jobs import FAILURE_COLUMNS, Failures, Partitions
 from drivecap.library.recordings import Location, Recording, without_locations
 from drivecap.library.stages import TRACKS
-from drivecap.library.tracks import read_recordings
+from drivecap.library.tracks import as_read, store_tracks
 from drivecap.parallel import map_logs
-from drivecap.parallel.work import attempt
 from drivecap.sources import Source
 from drivecap.tables import joined
 
@@ -31,40 +29,56 @@ _NAMED_AT_MOST = 3
 
 
 @dataclass(frozen=True)
+class Candidates:
+    """The recordings that some sources would be, if they can be read."""
+
+    recordings: list[Recording]
+    held: Sequence[Recording]  # what the library held when they were looked at
+    run_source: (
+        str | None
+    )  # the PATH of the run whose sources they are, which have first claim on their names
+    failures: pd.DataFrame
+
+
+@dataclass(frozen=True)
 class Registration:
     """What the library is to hold after some sources were looked at."""
 
     recordings: list[Recording]  # all of them, in the order in which they entered
     found: list[Recording]  # those that the sources turned out to be
-    failures: pd.DataFrame
+
+
+def recognize(
+    sources: Sequence[Source], held: Sequence[Recording], run_source: str | None = None
+) -> Candidates:
+    """Take each source for a recording that is held, perhaps moved or copied, or for a new one."""
+    failures = Failures(TRACKS)
+    recordings = _recordings_of(_by_checksum(sources, held, failures), held, is_run=run_source is not None)
+    return Candidates(recordings, held, run_source, failures.table())
+
+
+def read_candidates(candidates: Candidates, tracks: Partitions) -> pd.DataFrame:
+    """Store the tracks of the candidates that are new, and return the failures, of their copies too."""
+    failures = store_tracks(candidates.recordings, tracks)
+    for recording in candidates.recordings:
+        if cause := failures.causes.get(recording.source):
+            for copy in (at for at in recording.locations if at.path != recording.source.path):
+                failures.add(copy.source(copy.name), cause)
+    return joined([candidates.failures, failures.table()], FAILURE_COLUMNS)
 
 
 def register(
-    sources: Sequence[Source],
-    held: Sequence[Recording],
-    cache: Cache,
-    searched: Sequence[Path] | None = (),
-    run_source: str | None = None,
+    candidates: Candidates, tracks: Partitions, searched: Sequence[Path] | None = ()
 ) -> Registration:
-    """Recognize each source as a recording that is held, perhaps moved or copied, or read it as a new one.
+    """Add the candidates that were read to the recordings held. Of the others, the library keeps what it had.
 
-    Recordings that were deleted from under the folders in `searched` leave; None stands for everywhere. With
-    a `run_source`, the sources become the latest run's and have first claim on their names. A source that
-    cannot be read costs only itself, and the library keeps what it had of it.
+    Recordings that were deleted from under the folders in `searched` leave; None stands for everywhere.
     """
-    unidentified = Failures(TRACKS)
-    copies = _by_checksum(sources, held, unidentified)
-    candidates = _recordings_of(copies, held, is_run=run_source is not None)
-    found, unreadable = read_recordings(candidates, cache)
-    for recording in candidates:
-        if cause := unreadable.causes.get(recording.source):
-            for source, _ in copies[recording.checksum]:
-                if source.path != recording.source.path:
-                    unreadable.add(source, cause)
+    held, run_source = candidates.held, candidates.run_source
+    found = as_read(candidates.recordings, tracks)
     if run_source is not None and not found:
         raise InputError("None of the logs or videos could be read; the library is unchanged.")
-
-    recordings = _merged(found, held, searched, cache.library)
+    recordings = _merged(found, held, searched, tracks.library)
     if run_source is not None:
         ids = {recording.id for recording in found}
         recordings = [replace(each, run_source=run_source if each.id in ids else "") for each in recordings]
@@ -72,8 +86,7 @@ def register(
     by_id = {recording.id: recording for recording in recordings}
     found = [by_id[recording.id] for recording in found]
     _report_copies(found)
-    failures = joined([unidentified.table(), unreadable.table()], FAILURE_COLUMNS)
-    return Registration(recordings, found, failures)
+    return Registration(recordings, found)
 
 
 def identify(sources: Sequence[Source], failures: Failures) -> dict[Source, str]:
@@ -120,9 +133,7 @@ def _recordings_of(
     same = {}
     for content, group in copies.items():
         fingerprint = next((at.fingerprint for _, at in group if at.fingerprint in never_reached), "")
-        same[content] = by_checksum.get(content) or _still_valid(
-            never_reached.pop(fingerprint, None), group[0][0]
-        )
+        same[content] = by_checksum.get(content) or never_reached.pop(fingerprint, None)
 
     by_place = {location.place: recording for recording in held for location in recording.locations}
     seen = {location.place for group in copies.values() for _, location in group}
@@ -155,15 +166,6 @@ def _recordings_of(
             first_names.add(first_name := unused_name(source.log_id, location, first_names))
             recordings.append(Recording(content[:16], name, locations, content, content[:16], first_name))
     return recordings
-
-
-def _still_valid(recording: Recording | None, source: Source) -> Recording | None:
-    """Return a recording that its library's migration could not reach, unless it reads otherwise now."""
-    if recording is None:
-        return None
-    from drivecap.library.migrations.rereading import is_read_otherwise
-
-    return None if attempt(lambda each: is_read_otherwise(each, each.read()), source).value else recording
 
 
 def _merged(

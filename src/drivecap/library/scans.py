@@ -1,4 +1,4 @@
-"""This module keeps the scan of each camera's footage, which tracking and indexing share."""
+"""The stored scan of each camera's footage, which tracking and indexing share."""
 
 import pandas as pd
 

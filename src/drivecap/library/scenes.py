@@ -7,12 +7,15 @@ from functools import cached_property
 import pandas as pd
 
 from drivecap.errors import InputError
-from drivecap.library.jobs import DONE, FAILED, Progress
+from drivecap.files import digest
+from drivecap.library.ledger import DONE, FAILED, THE_RUN, Progress
 from drivecap.library.recordings import Recording, logs_table, renamed, under_first_names
 from drivecap.library.schemas import CAPTIONS, CLIPS, EVENTS, TABLES, Table
 from drivecap.library.store import Store
 from drivecap.maneuvers import KINDS
 from drivecap.scene import Scene
+from drivecap.slots import reading
+from drivecap.tables import content_key, read_parquet, table
 
 
 class Scenes(Mapping[str, Scene]):
@@ -41,7 +44,7 @@ class Scenes(Mapping[str, Scene]):
 
     @cached_property
     def logs(self) -> pd.DataFrame:
-        """This has a row for each recording, with `unknown_kinds`, `unknown_stretches` and `is_perceived`."""
+        """A row for each recording, with `unknown_kinds`, `unknown_stretches` and `is_perceived`."""
         detections = self.progress(EVENTS)
         unknown = [
             sorted(detections[log_id].details.get("unknown_kinds", KINDS) if log_id in detections else KINDS)
@@ -54,15 +57,15 @@ class Scenes(Mapping[str, Scene]):
             is_perceived=[log_id in detections and "mount" in detections[log_id].details for log_id in self],
         )
 
-    def progress(self, table: Table) -> dict[str, Progress]:
-        """Return, by log id, how far each recording that has begun `table` has come."""
-        progress = self._store.progress(table.name)
+    def progress(self, wanted: Table) -> dict[str, Progress]:
+        """Return, by log id, how far each recording that has begun a table has come."""
+        progress = self._store.progress(wanted.name)
         return {each.log_id: progress[each.id] for each in self.recordings.values() if each.id in progress}
 
     def finished(self, *tables: Table) -> "Scenes":
         """Return those of these scenes whose rows in all of `tables` are current."""
         done = [
-            {i for i, progress in self.progress(table).items() if progress.state == DONE} for table in tables
+            {i for i, progress in self.progress(each).items() if progress.state == DONE} for each in tables
         ]
         return self.only(log_id for log_id in self if all(log_id in ids for ids in done))
 
@@ -103,19 +106,43 @@ class Scenes(Mapping[str, Scene]):
         """Return rows in the form that keys are made from, which a new name does not change."""
         return under_first_names(rows, self.recordings.values())
 
-    def is_current(self, table: Table) -> bool:
+    def is_current(self, wanted: Table) -> bool:
         """Tell whether every recording has been through the table's stage since its inputs last changed.
 
         One that failed there, or in a stage before it, has been through.
         """
-        through = {i for i, progress in self.progress(table).items() if progress.state in (DONE, FAILED)}
-        for earlier in (each for each in TABLES.values() if table.name in each.made_into):
+        through = {i for i, progress in self.progress(wanted).items() if progress.state in (DONE, FAILED)}
+        for earlier in wanted.inputs:
             through |= {i for i, progress in self.progress(earlier).items() if progress.state == FAILED}
         return bool(self) and through == set(self)
 
+    def current_rows(self, wanted: Table) -> pd.DataFrame:
+        """Return the run's examples or checkpoints, or no rows if they no longer follow from their inputs."""
+        entry = self._store.entries(wanted.name).get(THE_RUN)
+        if not (entry and self.is_current(CAPTIONS) and entry.key == self._key_of(wanted)):
+            return table([], wanted.columns)
+        rows = self._stored(wanted)
+        return self.under_present_names(rows) if "recording_id" in rows else rows
+
+    def note_as_current(self, written: Table) -> None:
+        """Enter into the ledger that the run's examples or checkpoints were made from the present inputs."""
+        self._store.save_progress(written.name, {THE_RUN: Progress(DONE, self._key_of(written))})
+
     def require(self, *tables: Table) -> None:
         """Refuse to go on from a table that is not current."""
-        if stale := [table for table in tables if not self.is_current(table)]:
+        if stale := [each for each in tables if not self.is_current(each)]:
             raise InputError(
                 f"The library has no current results of {stale[0].pipeline}; run that pipeline first."
             )
+
+    def _key_of(self, source: Table) -> str:
+        """Return a digest of what a table says of this run. For its own tables, that covers their inputs."""
+        if source.name not in TABLES:
+            return digest(content_key(self._stored(source)), [self._key_of(each) for each in source.inputs])
+        digests = self._store.digests(source)
+        splits = self.select(self._store.rows(CLIPS, ["log_id", "split"]))["split"] if source is CLIPS else []
+        return digest([digests.get(each.id) for each in self.recordings.values()], list(splits))
+
+    def _stored(self, wanted: Table) -> pd.DataFrame:
+        with reading(path := self._store.library.root / wanted.path, "run the finetuning pipeline"):
+            return read_parquet(path, wanted.columns)

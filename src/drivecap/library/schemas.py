@@ -74,26 +74,73 @@ CAPTION_COLUMNS = {
     "events_key": "str",  # a digest of the events that the clip held when the caption was written
     "recording_id": "str",
 }
+PAIR_COLUMNS = {
+    "variant": "str",
+    "role": "str",  # train or gallery
+    "clip_id": "str",
+    "log_id": "str",
+    "origin": "str",
+    "start_s": "float64",
+    "end_s": "float64",
+    "frames": "object",
+    "text": "str",
+    "kinds": "object",
+}
+EXAMPLE_COLUMNS = {**PAIR_COLUMNS, "recording_id": "str"}
+CHECKPOINT_COLUMNS = {
+    "variant": "str",
+    "path": "str",  # inside the library
+    "encoder": "str",
+    "mode": "str",
+    "pooling": "str",
+    "train_clips": "int64",
+    "run_id": "str",  # MLflow's
+    "history": "str",  # JSON: the figures of each epoch
+}
 # Of a clip's captions, search shows the first of these that passed its check, or else that did not fail.
 BEST_FIRST = ("checked", "concise", "enriched", "default", "vlm_only", "rules")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
-    """One table that covers every recording of the library."""
+    """One of the library's tables."""
 
     name: str
     path: str
     columns: Schema
     pipeline: str  # the one that makes it
-    made_into: tuple[str, ...] = ()  # the tables that are stale once this one changes
+    inputs: tuple["Table", ...] = ()  # its rows are current while theirs say what they said then
+    incidental: tuple[str, ...] = ()  # the columns that nothing is made from
 
 
-CLIPS = Table("clips", "03_primary/clips.parquet", CLIP_COLUMNS, "preprocessing", ("facts", "captions"))
-EVENTS = Table("events", "03_primary/events.parquet", EVENT_COLUMNS, "detection", ("facts", "captions"))
-FACTS = Table("facts", "04_feature/facts.parquet", FACT_COLUMNS, "captioning", ("captions",))
-CAPTIONS = Table("captions", "04_feature/captions.parquet", CAPTION_COLUMNS, "captioning")
+_NAMES = ("log_id", "clip_id")
+_TOLD_OF_AN_EVENT = ("kind", "side", "track_id", "category", "time_s", "distance_m")
+
+# These cover every recording of the library.
+CLIPS = Table("clips", "03_primary/clips.parquet", CLIP_COLUMNS, "preprocessing", (), (*_NAMES, "split"))
+EVENTS = Table(
+    "events",
+    "03_primary/events.parquet",
+    EVENT_COLUMNS,
+    "detection",
+    incidental=tuple(name for name in EVENT_COLUMNS if name not in _TOLD_OF_AN_EVENT),
+)
+FACTS = Table("facts", "04_feature/facts.parquet", FACT_COLUMNS, "captioning", (CLIPS, EVENTS), _NAMES)
+CAPTIONS = Table(
+    "captions", "04_feature/captions.parquet", CAPTION_COLUMNS, "captioning", (CLIPS, EVENTS, FACTS), _NAMES
+)
 TABLES = {each.name: each for each in (CLIPS, EVENTS, FACTS, CAPTIONS)}
+# These are about the latest run.
+EXAMPLES = Table(
+    "examples", "05_model_input/examples.parquet", EXAMPLE_COLUMNS, "finetuning", (CLIPS, CAPTIONS)
+)
+CHECKPOINTS = Table(
+    "checkpoints", "06_models/checkpoints.parquet", CHECKPOINT_COLUMNS, "finetuning", (EXAMPLES,)
+)
+RUN_TABLES = (EXAMPLES, CHECKPOINTS)
+
+# The ledger's names for what has no table of its own: road users' states, and what the index holds.
+STATES_TABLE, INDEX_TABLE = "states", "index"
 
 LOGS_PATH = "02_intermediate/logs.parquet"
 PROGRESS_PATH = "02_intermediate/progress.parquet"

@@ -1,15 +1,19 @@
-"""The one store: tables that cover every recording of a library, and how far each recording has come."""
+"""The tables that cover every recording of a library, and how far each recording has come in them."""
 
-import json
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import pandas as pd
 
-from drivecap.errors import InputError, NotFoundError, describe
+from drivecap.errors import DamagedError, NotFoundError
+from drivecap.files import digest
+from drivecap.library import stages
 from drivecap.library.cache import Cache
 from drivecap.library.folder import Library
-from drivecap.library.jobs import DONE, FAILED, STALE, Progress, StageResult
+from drivecap.library.jobs import StageResult
+from drivecap.library.ledger import DONE, STALE, Progress, entries_of, for_recordings, with_entries
 from drivecap.library.recordings import LOG_COLUMNS, Recording, logs_table, recordings_in, renamed
 from drivecap.library.reviews import still_true
 from drivecap.library.schemas import (
@@ -20,22 +24,32 @@ from drivecap.library.schemas import (
     LOGS_PATH,
     PROGRESS_COLUMNS,
     PROGRESS_PATH,
+    STATES_TABLE,
     TABLES,
     Table,
 )
-from drivecap.tables import Schema, content_key, joined, read_parquet, table, write_parquet
+from drivecap.library.spares import read_either, write_both
+from drivecap.tables import Schema, joined, table
 
 Value = TypeVar("Value")
 
-# A change in only these columns leaves the tables that follow as they are.
-_WITHOUT_BEARING = ["log_id", "clip_id", "picture", "split"]
+# The stages whose slots hold what the tables' rows refer to.
+_STAGE_OF = {
+    CLIPS.name: stages.FRAMES,
+    EVENTS.name: stages.EVENTS,
+    FACTS.name: stages.FACTS,
+    STATES_TABLE: stages.STATES,
+}
 
 
 class Store:
-    """Reads and writes a library's tables. What it has read stays in memory until the files change.
+    """The reader and writer of a library's tables. What it has read stays in memory until the files change.
 
     The list of recordings rules: rows of a recording that it lacks are not read, and rows take their names
     from it. So a writer that is killed between two files leaves nothing that misleads.
+
+    Facts and captions that the present clips and events do not bear out are kept in the table's spare alone,
+    from which they return when they hold again.
     """
 
     def __init__(self, library: Library) -> None:
@@ -46,7 +60,9 @@ class Store:
         """Return every recording by its id, in the order in which they entered."""
 
         def read() -> dict[str, Recording]:
-            logs = self._read(LOGS_PATH, LOG_COLUMNS)
+            # A new library's first list is written before any entry.
+            is_expected = len(self._ledger()) > 0
+            logs = self._read(LOGS_PATH, LOG_COLUMNS, is_expected)
             return {recording.id: recording for recording in recordings_in(logs, self.library)}
 
         return self.remembered("recordings", [LOGS_PATH], read)
@@ -59,35 +75,66 @@ class Store:
 
     def rows(self, wanted: Table, columns: Sequence[str] = ()) -> pd.DataFrame:
         """Return a table's rows, or only some of its `columns`, for every recording."""
-        schema = (
-            {name: wanted.columns[name] for name in ("recording_id", *columns)} if columns else wanted.columns
-        )
+        names = ("recording_id", *columns) if columns else wanted.columns
+
+        def read() -> pd.DataFrame:
+            is_expected = any(each.state == DONE for each in self.entries(wanted.name).values())
+            schema = {name: wanted.columns[name] for name in names}
+            return self._in_step(self._read(wanted.path, schema, is_expected))
+
+        return self.remembered((wanted.name, *columns), [LOGS_PATH, wanted.path], read).copy(deep=False)
+
+    def entries(self, name: str) -> dict[str, Progress]:
+        """Return what the ledger says of the table `name`, by recording id, whether or not it still holds."""
         return self.remembered(
-            (wanted.name, *columns),
-            [LOGS_PATH, wanted.path],
-            lambda: self._in_step(self._read(wanted.path, schema)),
-        ).copy(deep=False)
+            ("entries", name),
+            [LOGS_PATH, PROGRESS_PATH],
+            lambda: entries_of(self._ledger(), name, self.recordings().values()),
+        )
 
     def progress(self, name: str) -> dict[str, Progress]:
-        """Return, by recording id, how far each has come in the table `name`. One that never began is absent.
-
-        A recording that was changed in place is stale, and still has the details of what it was before.
-        """
+        """Return how far each recording has come in the table `name`. One that never began is absent."""
+        inputs = TABLES[name].inputs if name in TABLES else ()
 
         def read() -> dict[str, Progress]:
-            ids = {recording.first_name: recording.id for recording in self.recordings().values()}
-            rows = self._read(PROGRESS_PATH, PROGRESS_COLUMNS)
+            recordings, entries = self.recordings(), self.entries(name)
+            following = self._following(entries, *inputs)
+            area = f"{self.library.root}/{_STAGE_OF[name].area}" if name in _STAGE_OF else ""
+
+            def is_current(each: Recording, key: str) -> bool:
+                is_lost = area and key and not os.path.exists(f"{area}/{each.folder}/{key}.parquet")  # noqa: PTH110
+                return each.id in following and not is_lost
+
             return {
-                ids[row.first_name]: Progress(
-                    row.state if row.recording_id == ids[row.first_name] else STALE,
-                    row.key if row.recording_id == ids[row.first_name] else "",
-                    json.loads(row.details),
-                )
-                for row in rows[rows["table"] == name].itertuples()
-                if row.first_name in ids
+                each: its
+                if its.state != DONE or is_current(recordings[each], its.key)
+                else replace(its, state=STALE)
+                for each, its in entries.items()
+                if each in recordings
             }
 
-        return self.remembered(("progress", name), [LOGS_PATH, PROGRESS_PATH], read)
+        paths = [LOGS_PATH, PROGRESS_PATH, *(each.path for each in inputs)]
+        return self.remembered(("progress", name), paths, read)
+
+    def digests(self, source: Table) -> dict[str, str]:
+        """Return a digest of what each recording's rows say, by recording id. One without rows is absent."""
+
+        def read() -> dict[str, str]:
+            rows = self.rows(source)
+            lines = (
+                rows.drop(columns=list(source.incidental)).to_json(orient="records", lines=True).split("\n")
+            )
+            places = rows.groupby("recording_id").indices
+            return {str(each): digest([lines[place] for place in its]) for each, its in places.items()}
+
+        return self.remembered(("digests", source.name), [LOGS_PATH, source.path], read)
+
+    def with_inputs(self, target: Table, recording_id: str, progress: Progress) -> Progress:
+        """Return an entry which says that a recording's rows were made from the present inputs."""
+        made_from = {each.name: self.digests(each).get(recording_id, "") for each in target.inputs}
+        return (
+            replace(progress, details=progress.details | {"made_from": made_from}) if made_from else progress
+        )
 
     def remembered(
         self, name: Hashable, paths: Sequence[str], make: Callable[[], Value], also: Any = None
@@ -103,105 +150,73 @@ class Store:
 
     def save_recordings(self, recordings: Sequence[Recording]) -> None:
         """Make the library hold exactly these recordings. The rows and pictures of the others are deleted."""
-        first_names = {recording.first_name for recording in recordings}
-        leaving = {recording.first_name for recording in self.recordings().values()} - first_names
-        # Progress goes first, or a later recording of the same name could take it for its own.
-        stored = self._read(PROGRESS_PATH, PROGRESS_COLUMNS)
-        progress = joined(
-            [stored[stored["first_name"].isin(first_names)], *self._inherited(recordings, stored)],
-            PROGRESS_COLUMNS,
-        )
-        if not progress.equals(stored):
-            self._write(PROGRESS_PATH, progress.drop_duplicates(["first_name", "table"]), PROGRESS_COLUMNS)
+        held = list(self.recordings().values())
+        # The ledger goes first, or a later recording of the same name could take its entries for its own.
+        ledger = for_recordings(self._ledger(), recordings, held)
+        if not ledger.equals(self._ledger()):
+            self._write(PROGRESS_PATH, ledger, PROGRESS_COLUMNS)
         self._write(LOGS_PATH, logs_table(recordings, self.library), LOG_COLUMNS)
         names = {(recording.id, recording.log_id) for recording in recordings}
         for each in TABLES.values():
-            stored = self._read(each.path, {"recording_id": "str", "log_id": "str"}).drop_duplicates()
-            if not names.issuperset(stored.itertuples(index=False, name=None)):
-                self._write(each.path, self.rows(each), each.columns)
-        for first_name in leaving:
+            stored = read_either(self.library, each.path, {"recording_id": "str", "log_id": "str"}, True)
+            if stored is not None and not names.issuperset(stored.itertuples(index=False, name=None)):
+                self._write(each.path, self.rows(each), each.columns, self._all_rows(each))
+        for first_name in {each.first_name for each in held} - {each.first_name for each in recordings}:
             Cache(self.library).forget(first_name)
 
     def save(self, target: Table, result: StageResult) -> None:
-        """Replace the rows of the recordings that `result` has finished, and retire what was made from them.
-
-        A recording that failed keeps the rows that it had.
-        """
-        done = {recording_id for recording_id, progress in result.progress.items() if progress.state == DONE}
-        before = self.rows(target)
-        changed = self._changed(target, before, result, done)
-        if changed:
-            self.save_progress(
-                {name: dict.fromkeys(changed, Progress(STALE)) for name in (target.name, *target.made_into)}
-            )
-            self._retire(target, result.rows, changed)
-        rows = joined([before[~before["recording_id"].isin(done)], result.rows], target.columns)
-        self._write(target.path, self._in_step(rows), target.columns)
-        self.save_progress({target.name: result.progress})
-
-    def save_progress(self, updates: Mapping[str, Mapping[str, Progress]]) -> None:
-        """Record progress, by table and recording id. Work that is not done keeps its earlier details."""
-        stored = self._read(PROGRESS_PATH, PROGRESS_COLUMNS).to_dict("records")
-        rows = {(row["first_name"], row["table"]): row for row in stored}
-        recordings = self.recordings()
-        for name, by_recording in updates.items():
-            for recording_id, progress in by_recording.items():
-                place = recordings[recording_id].first_name, name
-                if progress.state == DONE:
-                    details = json.dumps(progress.details, sort_keys=True)
-                elif place in rows or progress.state == FAILED:
-                    details = rows.get(place, {}).get("details", "{}")
-                else:
-                    continue
-                values = (*place, recording_id, progress.state, progress.key, details)
-                rows[place] = dict(zip(PROGRESS_COLUMNS, values, strict=True))
-        self._write(
-            PROGRESS_PATH, table((rows[place] for place in sorted(rows)), PROGRESS_COLUMNS), PROGRESS_COLUMNS
+        """Replace the rows of the recordings that `result` has finished. One that failed keeps its rows."""
+        done = [each for each, progress in result.progress.items() if progress.state == DONE]
+        entries = result.progress | {
+            each: self.with_inputs(target, each, result.progress[each]) for each in done
+        }
+        earlier = self.entries(target.name)
+        # After a kill, no entry may vouch for rows that were made under another key.
+        if changing := [each for each in done if each in earlier and earlier[each].key != entries[each].key]:
+            self.save_progress(target.name, dict.fromkeys(changing, Progress(STALE)))
+        rows, spare = (
+            self._in_step(joined([before[~before["recording_id"].isin(done)], result.rows], target.columns))
+            for before in (self.rows(target), self._all_rows(target))
         )
+        self._write(target.path, rows, target.columns, spare)
+        self.save_progress(target.name, entries)
+        if not target.inputs:
+            self.withhold_what_is_untrue()
 
-    def _inherited(self, recordings: Sequence[Recording], progress: pd.DataFrame) -> Iterator[pd.DataFrame]:
-        """Yield, for each copy that was changed into a recording of its own, its original's progress.
+    def save_progress(self, name: str, entries: Mapping[str, Progress]) -> None:
+        """Record progress in the table `name`, by recording id."""
+        ledger = with_entries(self._ledger(), name, entries, self.recordings())
+        self._write(PROGRESS_PATH, ledger, PROGRESS_COLUMNS)
 
-        Its rows name the original's id, so they count as stale, and only pass the chosen settings on.
-        """
-        held = self.recordings().values()
-        first_names = {recording.first_name for recording in held}
-        by_place = {location.place: recording for recording in held for location in recording.locations}
-        for recording in recordings:
-            if recording.first_name not in first_names and (
-                original := by_place.get(recording.locations[0].place)
-            ):
-                yield progress[progress["first_name"] == original.first_name].assign(
-                    first_name=recording.first_name
-                )
+    def withhold_what_is_untrue(self) -> None:
+        """Keep in the facts and captions tables exactly those rows that the clips and events bear out."""
+        for later in (FACTS, CAPTIONS):
+            if not (entries := self.entries(later.name)):
+                continue
+            rows = self._all_rows(later)
+            holds = rows["recording_id"].isin(self._following(entries, CLIPS, EVENTS))
+            if later is CAPTIONS:
+                unsure = ~holds & rows["recording_id"].isin(self._following(entries, CLIPS))
+                holds[unsure] = still_true(rows[unsure], self.rows(EVENTS))
+            if not (holds.all() and len(rows) == len(self.rows(later, ["log_id"]))):
+                self._write(later.path, rows[holds], later.columns, rows)
 
-    def _changed(
-        self, target: Table, before: pd.DataFrame, result: StageResult, done: Collection[str]
-    ) -> set[str]:
-        """Return the recordings whose new rows say something else than the old ones."""
-        progress = self.progress(target.name)
-        unsure = {each for each in done if progress.get(each) != result.progress[each]}
+    def _following(self, entries: Mapping[str, Progress], *inputs: Table) -> set[str]:
+        """Return the recordings whose rows were made from what these inputs say now."""
+        digests = {each.name: self.digests(each) for each in inputs if entries}
+        return {
+            each
+            for each, its in entries.items()
+            if all(
+                its.details.get("made_from", {}).get(name) == now.get(each, "")
+                for name, now in digests.items()
+            )
+        }
 
-        def keys(rows: pd.DataFrame) -> dict[str, str]:
-            rows = rows[rows["recording_id"].isin(unsure)]
-            telling = rows[[name for name in target.columns if name not in _WITHOUT_BEARING]]
-            return {each: content_key(own) for each, own in telling.groupby("recording_id")}
-
-        old, new = keys(before), keys(result.rows)
-        return {each for each in unsure if old.get(each) != new.get(each)}
-
-    def _retire(self, target: Table, new_rows: pd.DataFrame, changed: Collection[str]) -> None:
-        """Delete the facts and captions that the new clips or events do not bear out."""
-        if target not in (CLIPS, EVENTS):
-            return
-        facts, captions = self.rows(FACTS), self.rows(CAPTIONS)
-        if (is_stale := facts["recording_id"].isin(changed)).any():
-            self._write(FACTS.path, facts[~is_stale], FACTS.columns)
-        is_stale = captions["recording_id"].isin(changed)
-        if target == EVENTS:
-            is_stale[is_stale] = ~still_true(captions[is_stale], new_rows)
-        if is_stale.any():
-            self._write(CAPTIONS.path, captions[~is_stale], CAPTIONS.columns)
+    def _all_rows(self, wanted: Table) -> pd.DataFrame:
+        """Return a table's rows with those that are withheld."""
+        rows = read_either(self.library, wanted.path, wanted.columns, True) if wanted.inputs else None
+        return self.rows(wanted) if rows is None else self._in_step(rows)
 
     def _in_step(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Keep the rows of the recordings that are held, in their order and under their names."""
@@ -214,13 +229,23 @@ class Store:
             return rows
         return renamed(rows, rows["recording_id"].map({each.id: each.log_id for each in recordings.values()}))
 
-    def _read(self, path: str, schema: Schema) -> pd.DataFrame:
-        try:
-            return read_parquet(self.library.root / path, schema)
-        except (OSError, ValueError) as error:
-            cause = describe(error)[:200].rstrip(".")
-            raise InputError(f"{self.library.root / path} cannot be read ({cause}).") from error
+    def _ledger(self) -> pd.DataFrame:
+        return self.remembered("ledger", [PROGRESS_PATH], lambda: self._read(PROGRESS_PATH, PROGRESS_COLUMNS))
 
-    def _write(self, path: str, rows: pd.DataFrame, schema: Schema) -> None:
-        write_parquet(self.library.root / path, rows, schema)
+    def _read(self, path: str, schema: Schema, is_expected: bool = False) -> pd.DataFrame:
+        rows = read_either(self.library, path, schema)
+        if rows is None and is_expected:
+            raise DamagedError(
+                f"{self.library.root / path} is missing; run `drivecap index` to make it again."
+            )
+        return table([], schema) if rows is None else rows
+
+    def _write(
+        self, path: str, rows: pd.DataFrame, schema: Schema, spare: pd.DataFrame | None = None
+    ) -> None:
+        write_both(self.library, path, rows, schema, spare)
+        self.forget()
+
+    def forget(self) -> None:
+        """Let go of all that was read, after a change that the files' times may not show."""
         self._in_memory.clear()

@@ -9,13 +9,13 @@ import pandas as pd
 import pyarrow.parquet
 
 from drivecap.library.cache import Cache
-from drivecap.library.jobs import Failures, Job, finish_jobs
+from drivecap.library.jobs import Failures, Job, Partitions
 from drivecap.library.recordings import RENDERED, Recording, origin_of
 from drivecap.library.schemas import TRACK_COLUMNS
 from drivecap.library.stages import TRACKS
 from drivecap.scene import Scene, Tracks
-from drivecap.slots import Slot
-from drivecap.tables import joined, read_parquet, table
+from drivecap.slots import Slot, reading
+from drivecap.tables import joined, table
 
 _FIELDS = ("duration_s", "origin", "clock_start_s")
 _ROWS_PER_PART = 200_000
@@ -23,42 +23,41 @@ _ROWS_PER_PART = 200_000
 _SPEED_WITHIN_S = 0.5
 
 
-def read_recordings(recordings: Sequence[Recording], cache: Cache) -> tuple[list[Recording], Failures]:
-    """Read those that are not stored yet. Return the readable ones with their length, origin and clock."""
-    jobs = [_job(recording) for recording in recordings]
-    failures = finish_jobs(jobs, cache, TRACKS)
-    readable = [job for job in jobs if job.recording.source not in failures.causes]
-    details = ((job.recording, job.slot(cache, TRACKS).details()) for job in readable)
-    return [replace(each, **{name: its[name] for name in _FIELDS}) for each, its in details], failures
+def store_tracks(recordings: Sequence[Recording], tracks: Partitions) -> Failures:
+    """Read the recordings whose tracks are not stored yet."""
+    return tracks.finish([Job(each, (), partial(_tracks_of, recording_id=each.id)) for each in recordings])
 
 
-def needs_perception(recording: Recording, cache: Cache) -> bool:
+def as_read(recordings: Sequence[Recording], tracks: Partitions) -> list[Recording]:
+    """Return those of the recordings that could be read, with their length, origin and clock."""
+    details = ((each, slot.details()) for each in recordings if (slot := tracks.slot(each)).is_filled)
+    return [replace(each, **{name: its[name] for name in _FIELDS}) for each, its in details]
+
+
+def needs_perception(recording: Recording, tracks: Partitions) -> bool:
     """Tell whether a recording has footage and lacks tracks, without reading it."""
     if recording.source.is_video:
         return True
-    return recording.origin != RENDERED and bool(
-        _job(recording).slot(cache, TRACKS).details().get("untracked")
-    )
+    return recording.origin != RENDERED and bool(tracks.slot(recording).details().get("untracked"))
 
 
 def stored_tracks(recording: Recording, cache: Cache) -> pd.DataFrame:
     """Return a row for each road user, the ego included, and each tick at which it is known."""
-    return read_parquet(_job(recording).slot(cache, TRACKS).path, TRACK_COLUMNS)
+    slot = _slot(recording, cache)
+    return slot.read() if slot else table([], TRACK_COLUMNS)
 
 
 def stored_tracks_between(recording: Recording, cache: Cache, start_s: float, end_s: float) -> pd.DataFrame:
     """Return the rows of `stored_tracks` from `start_s` to `end_s`, without reading the others."""
-    path = _job(recording).slot(cache, TRACKS).path
-    if not path.exists():
-        return table([], TRACK_COLUMNS)
-    return pd.read_parquet(path, filters=[("time_s", ">=", start_s), ("time_s", "<=", end_s)])
+    slot = _slot(recording, cache)
+    during = [("time_s", ">=", start_s), ("time_s", "<=", end_s)]
+    return slot.read(filters=during) if slot else table([], TRACK_COLUMNS)
 
 
 def stored_track_parts(recording: Recording, cache: Cache) -> Iterator[pd.DataFrame]:
     """Yield the rows of `stored_tracks` in parts of bounded size."""
-    path = _job(recording).slot(cache, TRACKS).path
-    if path.exists():
-        with pyarrow.parquet.ParquetFile(path, pre_buffer=False) as file:
+    if slot := _slot(recording, cache):
+        with reading(slot.path), pyarrow.parquet.ParquetFile(slot.path, pre_buffer=False) as file:
             yield from (batch.to_pandas() for batch in file.iter_batches(_ROWS_PER_PART))
 
 
@@ -67,8 +66,10 @@ def track_parts(tracks: Tracks) -> Iterator[pd.DataFrame]:
     return (_with_speeds(tracks, *span_s) for span_s in tracks.spans_s())
 
 
-def _job(recording: Recording) -> Job:
-    return Job(recording, (), partial(_tracks_of, recording_id=recording.id))
+def _slot(recording: Recording, cache: Cache) -> Slot | None:
+    """Return the place of a recording's tracks, or None if they are gone and its source is out of reach."""
+    slot = Partitions(cache.library, TRACKS).slot(recording)
+    return slot if slot.is_filled or (recording.checksum and recording.is_reachable) else None
 
 
 def _tracks_of(scene: Scene, slot: Slot, recording_id: str) -> Iterator[pd.DataFrame]:

@@ -4,11 +4,12 @@ from dataclasses import astuple, dataclass, field
 
 import pandas as pd
 
+from drivecap.errors import DamagedError
 from drivecap.files import atomic
 from drivecap.perception.driving.odometry import MOTION_COLUMNS, Odometry
 from drivecap.perception.driving.view import PinholeView
-from drivecap.slots import Slot
-from drivecap.tables import write_parquet
+from drivecap.slots import Slot, empty_folder, reading
+from drivecap.tables import checked_parquet, write_parquet
 
 _MOTION = "motion.parquet"
 _CROPS = "crops.parquet"
@@ -39,12 +40,23 @@ class Observation:
     @classmethod
     def load(cls, slot: Slot) -> "Observation":
         """Return what `save` has put into a slot."""
-        details = slot.details()
-        view = details["view"] and PinholeView(*details["view"])
-        motion = Odometry(pd.read_parquet(slot.files / _MOTION), view, details["hood_y"])
-        return cls(pd.read_parquet(slot.path), motion, details["aspect"], details["looks"])
+        with reading(slot.files):
+            details = slot.details()
+            view = details["view"] and PinholeView(*details["view"])
+            motion = Odometry(checked_parquet(slot.files / _MOTION), view, details["hood_y"])
+            return cls(slot.read(), motion, details["aspect"], details["looks"])
 
 
 def read_crops(slot: Slot) -> pd.DataFrame | None:
     """Return the crops of the observation in a slot, which `load` leaves on the disk, if it has any."""
-    return pd.read_parquet(slot.files / _CROPS) if (slot.files / _CROPS).exists() else None
+    with reading(path := slot.files / _CROPS):
+        return checked_parquet(path) if path.exists() else None
+
+
+def discard_if_damaged(slot: Slot) -> None:
+    """Empty a slot whose observation cannot be read."""
+    try:
+        Observation.load(slot)
+        read_crops(slot)
+    except DamagedError:
+        empty_folder(slot.path.parent)

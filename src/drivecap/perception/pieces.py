@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice, pairwise
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -32,12 +31,15 @@ class Piece(NamedTuple):
     slot: Slot
 
 
-def pieces_of(duration_s: float, folder: Path) -> list[Piece]:
-    """Cut footage into pieces of about the same length, to be stored in `folder`."""
+def pieces_of(duration_s: float, slot: Slot, during_s: tuple[float, float] | None = None) -> list[Piece]:
+    """Cut footage into pieces of about the same length, and return all or those that touch a stretch."""
     count = len(clock(duration_s))
     edges = np.linspace(0, count, -(-count // _MOST_PIECE_TICKS) + 1).round().astype(int)
+    start_s, end_s = during_s or (0, duration_s)
     return [
-        Piece(range(start, stop), Slot(folder / f"{start:07d}", "boxes")) for start, stop in pairwise(edges)
+        Piece(range(start, stop), slot.part(f"{start:07d}", "boxes"))
+        for start, stop in pairwise(edges)
+        if start * STEP_S <= end_s and start_s < stop * STEP_S
     ]
 
 
@@ -59,10 +61,13 @@ def observe_pieces(
 
     `scanned` returns a scan of the footage that begins with the first piece.
     """
+    from drivecap.perception.observation import Observation, discard_if_damaged
+
+    for piece in pieces:
+        discard_if_damaged(piece.slot)
     missing = [number for number, piece in enumerate(pieces) if not piece.slot.is_filled]
     if not missing:
         return
-    from drivecap.perception.observation import Observation
     from drivecap.perception.observing import observe
     from drivecap.perception.schedule import PICTURE_PX, confirmed_stills
     from drivecap.perception.stills import held_on, held_over, ticks_to_watch

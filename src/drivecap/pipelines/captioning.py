@@ -2,20 +2,23 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import pandas as pd
-from kedro.pipeline import Node, Pipeline
+from kedro.pipeline import Pipeline
 from pydantic import SecretStr
 
 from drivecap.captions.grounding import find_facts
 from drivecap.captions.settings import CaptionSettings
 from drivecap.captions.stored import caption_scenes
 from drivecap.library.cache import Cache
-from drivecap.library.jobs import StageResult
+from drivecap.library.jobs import Partitions, StageResult
 from drivecap.library.reviews import standing
 from drivecap.library.scenes import Scenes
 from drivecap.library.schemas import CLIPS, EVENTS, FACTS
 from drivecap.models.settings import EncoderSettings
+from drivecap.pipelines.datasets import TableWork
+from drivecap.pipelines.nodes import step
 
 _log = logging.getLogger(__name__)
 
@@ -25,17 +28,15 @@ def match_events_to_clips(
     clips: pd.DataFrame,
     events: pd.DataFrame,
     reviews: pd.DataFrame,
-    cache: Cache,
+    observations: Partitions,
     settings: CaptionSettings,
-) -> tuple[StageResult, pd.DataFrame]:
+) -> TableWork:
     """Choose the events that each clip shows, as people's labels have left them."""
     scenes.require(CLIPS, EVENTS)
     # A log whose events could not be found must not be captioned as uneventful.
     scenes = scenes.finished(CLIPS, EVENTS)
-    facts = find_facts(
-        scenes, clips, standing(scenes.select(events), scenes.select(reviews)), cache, settings
-    )
-    return facts, facts.failures
+    events = standing(scenes.select(events), scenes.select(reviews))
+    return partial(find_facts, scenes, clips, events, observations, settings)
 
 
 def write_captions(
@@ -45,7 +46,8 @@ def write_captions(
     selection: pd.DataFrame,
     prompts: Mapping[str, Callable[[], str]],
     api_key: SecretStr,
-    cache: Cache,
+    observations: Partitions,
+    model_cache: Cache,
     settings: CaptionSettings,
     encoder: EncoderSettings,
 ) -> StageResult:
@@ -58,7 +60,8 @@ def write_captions(
         facts,
         selection,
         templates,
-        cache,
+        observations,
+        model_cache,
         settings,
         encoder,
         api_key,
@@ -74,21 +77,12 @@ def write_captions(
 
 def create_pipeline() -> Pipeline:
     """Return the captioning pipeline."""
-    matching = ["scenes", "clips", "events", "reviews", "cache", "params:captioning"]
-    writing = [
-        "scenes",
-        "clips",
-        "facts",
-        "selection",
-        "prompts",
-        "vlm_key",
-        "cache",
-        "params:captioning",
-        "params:encoder",
-    ]
+    models = "prompts vlm_key observations model_cache params:captioning params:encoder"
     return Pipeline(
         [
-            Node(match_events_to_clips, matching, ["facts", "fact_failures"], name="match_events_to_clips"),
-            Node(write_captions, writing, "captions", name="write_captions"),
+            step(
+                match_events_to_clips, "scenes clips events reviews observations params:captioning", "facts"
+            ),
+            step(write_captions, f"scenes clips facts selection {models}", "captions"),
         ]
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from kedro.pipeline import Node, Pipeline
+from kedro.pipeline import Pipeline
 
 from drivecap.captions.facts import facts_by_clip
 from drivecap.errors import InputError
@@ -17,14 +17,17 @@ from drivecap.evaluation.reviews import score_reviews
 from drivecap.evaluation.schemas import DETECTION_COLUMNS, FAITHFULNESS_COLUMNS
 from drivecap.evaluation.settings import EvaluationSettings
 from drivecap.library.cache import Cache
+from drivecap.library.jobs import Partitions
 from drivecap.library.recordings import SYNTHETIC
 from drivecap.library.reviews import borne_out, with_verdicts
 from drivecap.library.scenes import Scenes
 from drivecap.library.schemas import CAPTIONS, CLIPS, EVENTS, SHOWN_EVENT_COLUMNS
-from drivecap.library.stages import MODEL_SCORES
+from drivecap.library.stages import MODEL_SCORES, TRACKS
 from drivecap.models.settings import EncoderSettings
+from drivecap.pipelines.failures import read_failures
 from drivecap.pipelines.mlflow_runs import RUN, ModelRun
-from drivecap.retrieval.examples import GALLERY, current_training, pairs_for_keys
+from drivecap.pipelines.nodes import step
+from drivecap.retrieval.examples import GALLERY, pairs_for_keys
 from drivecap.retrieval.scoring import RETRIEVAL_COLUMNS, ZERO_SHOT, common_variant, score_model
 from drivecap.slots import Slot
 from drivecap.sources.conventions import SYNTHETIC_MARK
@@ -91,7 +94,7 @@ def score_captions(
     clips: pd.DataFrame,
     facts: pd.DataFrame,
     captions: pd.DataFrame,
-    cache: Cache,
+    model_cache: Cache,
     settings: EvaluationSettings,
     encoder: EncoderSettings,
 ) -> pd.DataFrame:
@@ -112,7 +115,7 @@ def score_captions(
         references = references_by_clip(
             scenes.for_originals(read_references(Path(settings.references).expanduser())), clips
         )
-        embed = ZeroShot(FrozenEncoder(encoder, cache.library)).texts
+        embed = ZeroShot(FrozenEncoder(encoder, model_cache.library)).texts
         for variant, row in rows.items():
             row |= closeness(captions[captions["variant"] == variant], references, embed)
     return table(rows.values(), FAITHFULNESS_COLUMNS)
@@ -120,18 +123,15 @@ def score_captions(
 
 def score_retrieval(
     scenes: Scenes,
-    clips: pd.DataFrame,
     facts: pd.DataFrame,
-    captions: pd.DataFrame,
     examples: pd.DataFrame,
     checkpoints: pd.DataFrame,
-    cache: Cache,
+    model_cache: Cache,
     settings: EvaluationSettings,
     encoder: EncoderSettings,
 ) -> pd.DataFrame:
     """Score the encoder as it came, and each fine-tuned model, on the run's validation clips."""
-    library = cache.library
-    examples, checkpoints = current_training(scenes, clips, captions, examples, checkpoints)
+    library = model_cache.library
     facts = scenes.captioned().select(facts)
     gallery = examples[examples["role"] == GALLERY]
     if gallery["clip_id"].nunique() < 2:
@@ -168,9 +168,9 @@ def score_retrieval(
         inputs = content_key(
             pairs_for_keys(gallery, scenes), scenes.for_keys(facts[list(SHOWN_EVENT_COLUMNS)])
         )
-        return cache.slot(MODEL_SCORES, name, inputs, model_key, common, settings.bootstrap_samples).table(
-            compute
-        )
+        return model_cache.slot(
+            MODEL_SCORES, name, inputs, model_key, common, settings.bootstrap_samples
+        ).table(compute)
 
     parts = [scores_of(ZERO_SHOT, None, set(gallery["variant"]))]
     parts += [
@@ -202,20 +202,18 @@ def write_report(
     caption_scores: pd.DataFrame,
     retrieval_scores: pd.DataFrame,
     review_scores: pd.DataFrame,
-    cache: Cache,
+    frames: Partitions,
     settings: EvaluationSettings,
-    reading_failures: pd.DataFrame,
-    *later_failures: pd.DataFrame,
 ) -> str:
     """Write one page about the run. What is not current, or tells of a rejected event, is left out."""
     from drivecap.reports.pages.page import RunTables, render_report
 
     for stale in (each for each in (CLIPS, CAPTIONS) if not scenes.is_current(each)):
         _log.info("Some results of %s are missing or stale, so the report leaves them out.", stale.pipeline)
-    examples, checkpoints = current_training(scenes, clips, captions, examples, checkpoints)
     events = scenes.finished(EVENTS).select(events)
     facts, captions = map(scenes.captioned().select, (facts, captions))
     is_true = borne_out(captions, events, reviews)
+    failures = read_failures(frames.library)
     results = RunTables(
         logs=scenes.logs,
         clips=scenes.finished(CLIPS).select(clips),
@@ -229,37 +227,27 @@ def write_report(
         retrieval_scores=retrieval_scores,
         review_scores=review_scores,
         # A stage that did not run this time may have failures from another source.
-        failures=pd.concat([reading_failures, *map(scenes.select, later_failures)]),
+        failures=failures[(failures["area"] == TRACKS.area) | failures["log_id"].isin(list(scenes))],
     )
-    return render_report(results, cache.library, settings)
+    return render_report(results, frames.library, settings)
 
 
 def create_pipeline() -> Pipeline:
     """Return the evaluation pipeline."""
     settings = "params:evaluation"
-    captioned = ["scenes", "clips", "facts", "captions"]
-    encoding = ["cache", settings, "params:encoder"]
-    tables = ["scenes", "clips", "events", "facts", "captions", "examples", "checkpoints", "reviews"]
-    scores = ["detection_scores", "caption_scores", "retrieval_scores", "review_scores"]
-    failures = ["reading_failures", "clip_failures", "detection_failures", "fact_failures"]
+    encoding = f"model_cache {settings} params:encoder"
+    tables = "scenes clips events facts captions examples checkpoints reviews"
+    scores = "detection_scores caption_scores retrieval_scores review_scores"
     return Pipeline(
         [
-            Node(
+            step(
                 score_events,
-                ["scenes", "events", "viewpoint_events", "params:detection.viewpoint", settings],
+                f"scenes events viewpoint_events params:detection.viewpoint {settings}",
                 "detection_scores",
-                name="score_events",
             ),
-            Node(score_reviewed, ["scenes", "events", "reviews"], "review_scores", name="score_reviewed"),
-            Node(score_captions, [*captioned, *encoding], "caption_scores", name="score_captions"),
-            Node(
-                score_retrieval,
-                [*captioned, "examples", "checkpoints", *encoding],
-                "retrieval_scores",
-                name="score_retrieval",
-            ),
-            Node(
-                write_report, [*tables, *scores, "cache", settings, *failures], "report", name="write_report"
-            ),
+            step(score_reviewed, "scenes events reviews", "review_scores"),
+            step(score_captions, f"scenes clips facts captions {encoding}", "caption_scores"),
+            step(score_retrieval, f"scenes facts examples checkpoints {encoding}", "retrieval_scores"),
+            step(write_report, f"{tables} {scores} frames {settings}", "report"),
         ]
     )

@@ -2,11 +2,12 @@
 
 import logging
 from functools import cache as once
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from kedro.pipeline import Node, Pipeline
+from kedro.pipeline import Pipeline
 
 from drivecap.captions.clips.settings import SplitSettings
 from drivecap.captions.clips.splits import TRAIN, VAL
@@ -14,17 +15,20 @@ from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.explanation.examples import build_moments
 from drivecap.explanation.pictures import STREAMS
-from drivecap.explanation.scores import MODEL_COLUMNS, PREDICTION_COLUMNS, SCORE_COLUMNS, score
+from drivecap.explanation.scores import PREDICTION_COLUMNS, SCORE_COLUMNS, score
 from drivecap.explanation.settings import ExplanationSettings
 from drivecap.files import digest, file_digest
 from drivecap.library.cache import Cache
 from drivecap.library.folder import Library
+from drivecap.library.jobs import Partitions, StageResult
 from drivecap.library.scenes import Scenes
 from drivecap.library.stages import PREDICTIONS
 from drivecap.maneuvers import DetectionSettings
 from drivecap.parallel import process_count
+from drivecap.pipelines.datasets import TableWork, Training
 from drivecap.pipelines.ingestion import INGESTION
-from drivecap.pipelines.mlflow_runs import RUN, ModelRun, is_trained, train_tracked
+from drivecap.pipelines.mlflow_runs import RUN, ModelRun, train_tracked
+from drivecap.pipelines.nodes import step
 from drivecap.slots import Slot
 from drivecap.tables import content_key, joined, table
 
@@ -34,16 +38,19 @@ _log = logging.getLogger(__name__)
 def draw_plans(
     scenes: Scenes,
     reviews: pd.DataFrame,
-    cache: Cache,
     settings: ExplanationSettings,
     detection: DetectionSettings,
     split: SplitSettings,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+) -> TableWork:
     """Choose the moments to learn from, and draw each one's plan on its frames."""
-    moments, failures = build_moments(scenes, reviews, cache, settings, detection, split)
-    train, val = ((moments["split"] == name).sum() for name in (TRAIN, VAL))
-    _log.info("%s: %d to train on, %d to validate on.", counted(len(moments), "moment"), train, val)
-    return moments, failures
+
+    def draw(plans: Partitions) -> StageResult:
+        moments = build_moments(scenes, reviews, settings, detection, split, plans)
+        train, val = ((moments.rows["split"] == name).sum() for name in (TRAIN, VAL))
+        _log.info("%s: %d to train on, %d to validate on.", counted(len(moments.rows), "moment"), train, val)
+        return moments
+
+    return draw
 
 
 @once
@@ -60,45 +67,52 @@ def _key(moments: pd.DataFrame, scenes: Scenes, library: Library) -> tuple[str, 
 
 
 def train_explainers(
-    scenes: Scenes, moments: pd.DataFrame, cache: Cache, settings: ExplanationSettings
-) -> pd.DataFrame:
+    scenes: Scenes, moments: pd.DataFrame, model_cache: Cache, settings: ExplanationSettings
+) -> list[Training]:
     """Train a model of each variant, unless one is stored for the same moments and settings."""
-    library = cache.library
+    library = model_cache.library
     train = moments[moments["split"] == TRAIN]
     if len(train) < 2:
         raise InputError(
             f"Only {counted(len(train), 'moment')} can be trained on; add longer logs, or more of them."
         )
     key = digest(*_key(train, scenes, library))
-    origins = sorted(set(train["origin"]))
-    rows = []
-    for variant in settings.variants:
-        weights = cache.weights(f"explain-{variant}", key, settings.that_matter(), process_count())
-        if not is_trained(weights):
-            _train(variant, train, weights, _parts(settings, library), {"frames": " and ".join(origins)})
-        rows.append({"variant": variant, "path": library.relative(weights), "origins": " ".join(origins)})
-    return table(rows, MODEL_COLUMNS)
+    return [
+        Training(
+            f"explain-{variant}",
+            (key, settings.that_matter(), process_count()),
+            partial(_train, variant, train, settings, library),
+            {"variant": variant, "origins": " ".join(sorted(set(train["origin"])))},
+        )
+        for variant in settings.variants
+    ]
 
 
-def _train(variant: str, train: pd.DataFrame, weights: Path, parts: Any, facts: dict[str, str]) -> None:
+def _train(
+    variant: str, train: pd.DataFrame, settings: ExplanationSettings, library: Library, weights: Path
+) -> None:
     from drivecap.explanation.training import ExplanationTrainer
 
-    text = "people's" if parts.settings.texts else "rule-derived"
-    parameters = (
-        facts | {"variant": variant, "text": text, "moments": len(train)} | parts.settings.that_matter()
-    )
-    train_tracked(ExplanationTrainer(train, variant, parts), weights, f"explain-{variant}", parameters)
+    parameters = {
+        "frames": " and ".join(sorted(set(train["origin"]))),
+        "variant": variant,
+        "text": "people's" if settings.texts else "rule-derived",
+        "moments": len(train),
+        **settings.that_matter(),
+    }
+    trainer = ExplanationTrainer(train, variant, _parts(settings, library))
+    train_tracked(trainer, weights, f"explain-{variant}", parameters)
 
 
 def score_explainers(
     scenes: Scenes,
     moments: pd.DataFrame,
     explainers: pd.DataFrame,
-    cache: Cache,
+    model_cache: Cache,
     settings: ExplanationSettings,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Let each model explain the validation moments, and score what it says."""
-    library = cache.library
+    library = model_cache.library
     val = moments[moments["split"] == VAL]
     if val.empty:
         _log.info("The explainers are not scored: no validation log has a moment.")
@@ -121,7 +135,7 @@ def score_explainers(
             run.finish()
             return said[list(PREDICTION_COLUMNS)]
 
-        slot = cache.slot(PREDICTIONS, f"{weights.parent.name}/predictions", *key)
+        slot = model_cache.slot(PREDICTIONS, f"{weights.parent.name}/predictions", *key)
         return slot.table(compute).assign(log_id=val["log_id"].to_numpy())
 
     said = [said_by(row.variant, library.root / row.path) for row in explainers.itertuples()]
@@ -133,17 +147,14 @@ def score_explainers(
 def create_pipeline() -> Pipeline:
     """Return the explanation pipeline."""
     settings = "params:explanation"
-    drawing = ["scenes", "reviews", "cache", settings, "params:detection", "params:split"]
-    scoring = ["scenes", "plans", "explainers", "cache", settings]
     return INGESTION + Pipeline(
         [
-            Node(draw_plans, drawing, ["plans", "plan_failures"], name="draw_plans"),
-            Node(
-                train_explainers,
-                ["scenes", "plans", "cache", settings],
-                "explainers",
-                name="train_explainers",
+            step(draw_plans, f"scenes reviews {settings} params:detection params:split", "plans"),
+            step(train_explainers, f"scenes plans model_cache {settings}", "explainers"),
+            step(
+                score_explainers,
+                f"scenes plans explainers model_cache {settings}",
+                "explanations explanation_scores",
             ),
-            Node(score_explainers, scoring, ["explanations", "explanation_scores"], name="score_explainers"),
         ]
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from kedro.pipeline import Node, Pipeline
+from kedro.pipeline import Pipeline
 from pydantic import SecretStr
 
 from drivecap.counting import counted
@@ -27,6 +27,7 @@ from drivecap.models.settings import ModelSettings
 from drivecap.models.vlm import load_vlm
 from drivecap.parameters import place_questions
 from drivecap.pipelines.mlflow_runs import log_figures
+from drivecap.pipelines.nodes import step
 from drivecap.sources.discovery import source_root
 from drivecap.tables import table
 
@@ -52,11 +53,11 @@ def read_pairs(source: str | None, settings: GeolocalizationSettings) -> Places:
 
 
 def choose_models(
-    cache: Cache, settings: GeolocalizationSettings, models: ModelSettings, api_key: SecretStr
+    model_cache: Cache, settings: GeolocalizationSettings, models: ModelSettings, api_key: SecretStr
 ) -> PlaceFeatures:
     """Set up the encoder and the VLM, which are loaded only when a result is not stored."""
     return PlaceFeatures(
-        cache.library, settings, models, place_questions(settings), partial(load_vlm, api_key=api_key)
+        model_cache.library, settings, models, place_questions(settings), partial(load_vlm, api_key=api_key)
     )
 
 
@@ -152,27 +153,14 @@ def check_stability(descriptions: pd.DataFrame, features: PlaceFeatures) -> pd.D
 
 def create_pipeline() -> Pipeline:
     """Return the geolocalization pipeline."""
-    settings, features = "params:geolocalization", "place_features"
-    found = ["places", "place_candidates"]
+    found = "places place_candidates"
     return Pipeline(
         [
-            Node(read_pairs, ["params:source", settings], "places", name="read_pairs"),
-            Node(
-                choose_models,
-                ["cache", settings, "params:models", "vlm_key"],
-                features,
-                name="choose_models",
-            ),
-            Node(retrieve_tiles, ["places", features], "place_candidates", name="retrieve_tiles"),
-            Node(describe_places, [*found, features], "place_descriptions", name="describe_places"),
-            Node(
-                rerank_tiles,
-                [*found, "place_descriptions", features],
-                ["rerankers", "place_scores"],
-                name="rerank_tiles",
-            ),
-            Node(
-                check_stability, ["place_descriptions", features], "place_stability", name="check_stability"
-            ),
+            step(read_pairs, "params:source params:geolocalization", "places"),
+            step(choose_models, "model_cache params:geolocalization params:models vlm_key", "place_features"),
+            step(retrieve_tiles, "places place_features", "place_candidates"),
+            step(describe_places, f"{found} place_features", "place_descriptions"),
+            step(rerank_tiles, f"{found} place_descriptions place_features", "rerankers place_scores"),
+            step(check_stability, "place_descriptions place_features", "place_stability"),
         ]
     )

@@ -1,83 +1,85 @@
 """Scenes, captions and models to a search index."""
 
 import logging
+from collections.abc import Collection
+from functools import partial
 
 import pandas as pd
-from kedro.pipeline import Node, Pipeline
+from kedro.pipeline import Pipeline
 
-from drivecap.captions.clips.settings import ClipSettings
 from drivecap.counting import counted
 from drivecap.errors import InputError
-from drivecap.library.cache import Cache
+from drivecap.library.jobs import Partitions
 from drivecap.library.scenes import Scenes
 from drivecap.library.schemas import CLIPS, EVENTS
+from drivecap.library.states import store_states
 from drivecap.library.store import Store
+from drivecap.maneuvers import DetectionSettings
 from drivecap.models.settings import ModelSettings
-from drivecap.parameters import configured_parameters
-from drivecap.retrieval.examples import current_training
-from drivecap.searching.index.indexer import INDEXED_COLUMNS, Indexer
+from drivecap.pipelines.datasets import IndexWork, StageWork
+from drivecap.pipelines.nodes import step
+from drivecap.searching.index.indexer import Indexer, index_captions
 from drivecap.searching.index.plan import IndexPlan, IndexSettings
 from drivecap.searching.index.tuned import index_tuned
-from drivecap.tables import table
 
 _log = logging.getLogger(__name__)
 
 
-def index_sources(
-    scenes: Scenes,
-    clips: pd.DataFrame,
-    events: pd.DataFrame,
-    captions: pd.DataFrame,
-    examples: pd.DataFrame,
-    checkpoints: pd.DataFrame,
-    cache: Cache,
-    settings: IndexSettings,
-    models: ModelSettings,
-    clip_settings: ClipSettings,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Embed the scenes' footage and index the captions. Return what is searchable, and the failures."""
+def index_words(scenes: Scenes, events: pd.DataFrame, captions: pd.DataFrame) -> IndexWork:
+    """Make the captions' words searchable beside the events."""
     if not scenes:
         raise InputError(
             "The library has no run's logs or videos; run preprocessing first, or `drivecap index PATH`."
         )
-    # A log that was never detected in would look uneventful to a search.
+    # A log that was never detected in could not be searched for its events.
     if logs := scenes.only(log_id for log_id, each in scenes.recordings.items() if not each.source.is_video):
         logs.require(EVENTS)
-    configured = configured_parameters()
-    cameras = set(scenes.finished(CLIPS).select(clips)["camera"]) - {""}
-    camera = (
-        cameras.pop() if cameras and clip_settings.camera == configured.clips.camera else clip_settings.camera
+    _log.info(
+        "The library holds %s and %s.", counted(len(events), "event"), counted(len(captions), "caption")
     )
-    stated = {"clips.camera"} | {
-        f"index.{name}"
-        for name in ("regions", "cameras")
-        if getattr(settings, name) != getattr(configured.index, name)
-    }
-    store = Store(cache.library)
-    indexer = Indexer(store, IndexPlan(settings, models, configured.detection, camera, frozenset(stated)))
-    failures = indexer.update(scenes.recordings.values(), captions)
-    examples, checkpoints = current_training(scenes, clips, captions, examples, checkpoints)
-    index_tuned(indexer.database, scenes, scenes.select(clips), examples, checkpoints, settings.checkpoint)
+    return partial(index_captions, captions)
 
-    counts = events["recording_id"].value_counts()
-    rows = [
-        (
-            each.id,
-            each.log_id,
-            cache.library.stored_path(each.source.path),
-            each.source.format,
-            each.origin,
-            each.duration_s,
-            counts.get(each.id, 0),
-        )
-        for each in store.recordings().values()
-    ]
-    _log.info("The library holds %s.", counted(len(rows), "source"))
-    return table(rows, INDEXED_COLUMNS), failures
+
+def follow_road_users(scenes: Scenes, observations: Partitions) -> StageWork:
+    """Work out what each road user does twice a second, which queries run over."""
+    return partial(store_states, list(scenes.recordings.values()), observations)
+
+
+def embed_footage(
+    scenes: Scenes,
+    clips: pd.DataFrame,
+    states: Partitions,
+    stated: Collection[str],
+    settings: IndexSettings,
+    models: ModelSettings,
+    camera: str,
+) -> IndexWork:
+    """Embed the scenes' frames, from the camera of their clips, and each road user's best view."""
+    if "clips.camera" not in stated:
+        camera = max(scenes.finished(CLIPS).select(clips)["camera"], default="") or camera
+    plan = IndexPlan(settings, models, DetectionSettings(), camera, frozenset({"clips.camera", *stated}))
+    return lambda _: Indexer(Store(states.library), plan).embed(list(scenes.recordings.values()))
+
+
+def embed_clips(
+    scenes: Scenes,
+    clips: pd.DataFrame,
+    examples: pd.DataFrame,
+    checkpoints: pd.DataFrame,
+    settings: IndexSettings,
+) -> IndexWork:
+    """Embed the clips with the fine-tuned model, where that has beaten the base one."""
+    return partial(index_tuned, scenes, scenes.select(clips), examples, checkpoints, settings.checkpoint)
 
 
 def create_pipeline() -> Pipeline:
     """Return the indexing pipeline."""
-    tables = ["scenes", "clips", "events", "captions", "examples", "checkpoints"]
-    inputs = [*tables, "cache", "params:index", "params:models", "params:clips"]
-    return Pipeline([Node(index_sources, inputs, ["index", "index_failures"], name="index_sources")])
+    embedding = "stated_settings params:index params:models params:clips.camera"
+    return Pipeline(
+        [
+            step(index_words, "scenes events captions", "caption_index"),
+            step(follow_road_users, "scenes observations", "states"),
+            step(embed_footage, f"scenes clips states {embedding}", "vectors"),
+            step(embed_clips, "scenes clips examples checkpoints params:index", "tuned_vectors"),
+        ]
+    )

@@ -6,19 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
-from kedro.pipeline import Node, Pipeline
+from kedro.pipeline import Pipeline
 
 from drivecap.captions.clips.selection import SELECTION_COLUMNS
 from drivecap.captions.clips.settings import ClipSettings
 from drivecap.counting import counted
 from drivecap.errors import InputError
-from drivecap.library.cache import Cache
 from drivecap.library.folder import SAMPLE, Library
-from drivecap.library.jobs import FAILURE_COLUMNS
-from drivecap.library.recordings import Recording
-from drivecap.library.registration import Registration, register
+from drivecap.library.jobs import FAILURE_COLUMNS, Partitions
+from drivecap.library.opening import held_recordings
+from drivecap.library.registration import Candidates, Registration, read_candidates, recognize, register
 from drivecap.library.scenes import Scenes
 from drivecap.library.store import Store
+from drivecap.pipelines.datasets import StageWork
+from drivecap.pipelines.nodes import step
 from drivecap.searching.index.plan import IndexSettings
 from drivecap.searching.selection import Selection
 from drivecap.sources import RosSettings, Source, find_sources
@@ -51,12 +52,12 @@ def earlier_source(scenes: Scenes, library: Library) -> EarlierSource | None:
     return None if name == SAMPLE else EarlierSource(name if is_no_path else library.root / name)
 
 
-def _moments_of(selection: Selection, index: IndexSettings, cache: Cache) -> pd.DataFrame:
+def _moments_of(selection: Selection, index: IndexSettings, library: Library) -> pd.DataFrame:
     from drivecap.searching.engine import Searcher
     from drivecap.searching.moments import check_collection, collection
     from drivecap.searching.results import Search
 
-    searcher = Searcher(cache.library, index.encoder)
+    searcher = Searcher(library, index.encoder)
     if selection.collection is not None:
         check_collection(searcher.contents(), selection.collection)
         moments = collection(searcher.contents(), selection.collection)
@@ -80,16 +81,16 @@ def find_logs(
     clips: ClipSettings,
     index: IndexSettings,
     ros: RosSettings,
-    cache: Cache,
+    holdings: Store,
 ) -> tuple[FoundSources, pd.DataFrame]:
     """Return the sources of the run, and the moments that it keeps to if it is on a selection."""
     if source and selection.name:
         raise InputError("Give either a PATH or a selection, not both.")
     selection = Selection.named(source) if isinstance(source, EarlierSource) else selection
     if not selection.name:
-        return _found_at(source, sample, clips, index, ros, cache.library), table([], SELECTION_COLUMNS)
-    moments = _moments_of(selection, index, cache)
-    recordings = Store(cache.library).recordings()
+        return _found_at(source, sample, clips, index, ros, holdings.library), table([], SELECTION_COLUMNS)
+    moments = _moments_of(selection, index, holdings.library)
+    recordings = holdings.recordings()
     sources = [recordings[each].source for each in moments["recording_id"].unique()]
     return FoundSources(selection.name, [], sources, {}), moments
 
@@ -114,39 +115,30 @@ def _found_at(
     return FoundSources(name, [folder], find_sources(folder, ros), uncopied)
 
 
-def read_scenes(
-    found: FoundSources, recordings: list[Recording], cache: Cache
-) -> tuple[Registration, pd.DataFrame]:
-    """Recognize each source as one of the library's `recordings`, or read it as a new one."""
-    registration = register(found.sources, recordings, cache, found.folders, found.name)
+def read_sources(found: FoundSources, holdings: Store) -> tuple[Candidates, StageWork]:
+    """Recognize each source as one of the library's recordings, or read it as a new one."""
+    candidates = recognize(found.sources, held_recordings(holdings, found.sources), found.name)
+    uncopied = table(((name, "Copying", cause) for name, cause in found.uncopied.items()), FAILURE_COLUMNS)
+    return candidates, lambda tracks: joined([uncopied, read_candidates(candidates, tracks)], FAILURE_COLUMNS)
+
+
+def register_scenes(found: FoundSources, candidates: Candidates, tracks: Partitions) -> Registration:
+    """Make the sources that could be read the latest run's scenes."""
+    registration = register(candidates, tracks, found.folders)
     origins = Counter(recording.origin for recording in registration.found).most_common()
     frames = ", ".join(f"{count:,} {origin}" for origin, count in origins)
     _log.info("%s; frames: %s.", counted(len(registration.found), "source"), frames)
-    uncopied = table(((name, "Copying", cause) for name, cause in found.uncopied.items()), FAILURE_COLUMNS)
-    return registration, joined([uncopied, registration.failures], FAILURE_COLUMNS)
+    return registration
 
 
 INGESTION = Pipeline(
     [
-        Node(
+        step(
             find_logs,
-            [
-                "params:source",
-                "params:selection",
-                "params:sample",
-                "params:clips",
-                "params:index",
-                "params:ros",
-                "cache",
-            ],
-            ["sources", "selection"],
-            name="find_logs",
+            "params:source params:selection params:sample params:clips params:index params:ros holdings",
+            "sources selection",
         ),
-        Node(
-            read_scenes,
-            ["sources", "recordings", "cache"],
-            ["scenes", "reading_failures"],
-            name="read_scenes",
-        ),
+        step(read_sources, "sources holdings", "candidates tracks"),
+        step(register_scenes, "sources candidates tracks", "scenes"),
     ]
 )

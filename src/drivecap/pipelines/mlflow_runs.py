@@ -1,4 +1,4 @@
-"""This module records one MLflow run for each model, so that models can be compared side by side."""
+"""One MLflow run for each model, so that models can be compared side by side."""
 
 import re
 import time
@@ -59,7 +59,7 @@ def log_benchmark(library: Library, benchmark: str, model: str, results: pd.Data
 
 
 class ModelRun:
-    """This is the MLflow run of one model, which training and evaluation both write to."""
+    """The MLflow run of one model, which training and evaluation both write to."""
 
     def __init__(self, id_file: Path, name: str, parameters: Mapping[str, Any]) -> None:
         """Resume the run whose id is in `id_file`, or start one and write its id there."""

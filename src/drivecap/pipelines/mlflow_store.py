@@ -1,4 +1,4 @@
-"""This module chooses where MLflow keeps runs: in the library, or on the server that the user names."""
+"""Where MLflow keeps runs: in the library, or on the server that the user names."""
 
 import os
 import sqlite3

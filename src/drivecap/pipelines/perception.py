@@ -1,35 +1,36 @@
 """Footage to tracks. Detection begins with this."""
 
-import logging
+from functools import partial
 
-import pandas as pd
-from kedro.pipeline import Node, Pipeline
+from kedro.pipeline import Pipeline
 
-from drivecap.counting import counted
-from drivecap.library.cache import Cache
-from drivecap.library.perceived import perceive_recordings, summary
+from drivecap.library import observations as observing
+from drivecap.library import perceived_tracks
+from drivecap.library.jobs import Partitions
 from drivecap.library.scenes import Scenes
 from drivecap.perception.settings import PerceptionSettings
+from drivecap.pipelines.datasets import StageWork
 from drivecap.pipelines.ingestion import INGESTION
+from drivecap.pipelines.nodes import step
 
-_log = logging.getLogger(__name__)
+
+def track_footage(scenes: Scenes, tracks: Partitions, settings: PerceptionSettings) -> StageWork:
+    """Run the models on the footage of each scene that lacks tracks."""
+    return partial(
+        observing.track_footage, scenes.recordings.values(), tracks, observing.Perceiver(settings), False
+    )
 
 
-def track_footage(
-    scenes: Scenes, cache: Cache, settings: PerceptionSettings
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Track the footage of each scene that lacks tracks. Return a summary, and the failures."""
-    failures = perceive_recordings(scenes.recordings.values(), cache, settings)
-    tracked = summary(scenes.recordings.values(), cache)
-    if len(tracked):
-        road_users = counted(tracked["road_users"].sum(), "road user")
-        _log.info("%s in the footage of %s.", road_users, counted(len(tracked), "source"))
-    return tracked, failures
+def place_road_users(scenes: Scenes, observations: Partitions) -> StageWork:
+    """Work out the table of tracks from what the models saw."""
+    return partial(perceived_tracks.place_road_users, scenes.recordings.values(), observations)
 
 
 def create_pipeline() -> Pipeline:
     """Return the perception pipeline."""
-    inputs = ["scenes", "cache", "params:perception"]
     return INGESTION + Pipeline(
-        [Node(track_footage, inputs, ["tracked_footage", "perception_failures"], name="track_footage")]
+        [
+            step(track_footage, "scenes tracks params:perception", "observations"),
+            step(place_road_users, "scenes observations", "perceived_tracks"),
+        ]
     )

@@ -8,37 +8,11 @@ from drivecap.captions.clips.splits import TRAIN, VAL
 from drivecap.counting import counted
 from drivecap.library.recordings import RENDERED
 from drivecap.library.scenes import Scenes
-from drivecap.library.schemas import CAPTIONS
-from drivecap.tables import content_key
+from drivecap.library.schemas import PAIR_COLUMNS
 
 _log = logging.getLogger(__name__)
 
 GALLERY = "gallery"
-PAIR_COLUMNS = {
-    "variant": "str",
-    "role": "str",  # train or gallery
-    "clip_id": "str",
-    "log_id": "str",
-    "origin": "str",
-    "start_s": "float64",
-    "end_s": "float64",
-    "frames": "object",
-    "text": "str",
-    "kinds": "object",
-}
-# These two tables are about one run. `made_from` tells whether they still follow from the tables before them.
-EXAMPLE_COLUMNS = {**PAIR_COLUMNS, "recording_id": "str", "made_from": "str"}
-CHECKPOINT_COLUMNS = {
-    "variant": "str",
-    "path": "str",  # inside the library
-    "encoder": "str",
-    "mode": "str",
-    "pooling": "str",
-    "train_clips": "int64",
-    "run_id": "str",  # MLflow's
-    "history": "str",  # JSON: the figures of each epoch
-    "made_from": "str",
-}
 
 
 def build_examples(
@@ -63,27 +37,6 @@ def build_examples(
 def pairs_for_keys(examples: pd.DataFrame, scenes: Scenes) -> pd.DataFrame:
     """Return examples in the form that the keys of models and scores are made from."""
     return scenes.for_keys(scenes.under_present_names(examples)[list(PAIR_COLUMNS)])
-
-
-def training_key(scenes: Scenes, clips: pd.DataFrame, captions: pd.DataFrame) -> str:
-    """Return a digest of the run's clips and captions, which its examples are made from."""
-    return content_key(*(scenes.for_keys(scenes.select(rows)) for rows in (clips, captions)))
-
-
-def current_training(
-    scenes: Scenes,
-    clips: pd.DataFrame,
-    captions: pd.DataFrame,
-    examples: pd.DataFrame,
-    checkpoints: pd.DataFrame,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the examples and checkpoints, or no rows of either if they are stale."""
-    is_current = scenes.is_current(CAPTIONS) and set(examples["made_from"]) == {
-        training_key(scenes, clips, captions)
-    }
-    if is_current and set(checkpoints["made_from"]) <= {content_key(examples)}:
-        return scenes.under_present_names(examples), checkpoints
-    return examples[:0], checkpoints[:0]
 
 
 def _one_per_log(clips: pd.DataFrame, captions: pd.DataFrame) -> pd.DataFrame:

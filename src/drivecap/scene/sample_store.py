@@ -1,6 +1,5 @@
 """Records that spill to a temporary file, and are read back by any range of their key."""
 
-import os
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator
@@ -85,5 +84,6 @@ class SampleStore:
                 stop = min(
                     int(np.searchsorted(run.block_keys, high, "right")) * _SAMPLES_PER_BLOCK, run.count
                 )
-                content = os.pread(self._file.fileno(), (stop - first) * size, (run.first + first) * size)
-                yield np.frombuffer(content, self._dtype)
+                # A map does not read from the file's position, which threads and forked workers share.
+                offset = (run.first + first) * size
+                yield np.array(np.memmap(self._file, self._dtype, "r", offset, (stop - first,)))

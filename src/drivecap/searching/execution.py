@@ -92,6 +92,13 @@ class Execution:
         sources = {events.sources[each] for each in self._ids}
         matches = self._facts.matches(query, sources, self.vectors.judge_looks, filters.span_s)
         unjudged = {events.ids[source]: reason for source, reason in matches.unjudged.items()}
+        if any(each.type == "looks" for each in query.conditions()):
+            uncropped = (
+                each
+                for each in filter(self.vectors.expects_crops, unjudged)
+                if self.vectors.crops(each) is None
+            )
+            unjudged |= dict.fromkeys(uncropped, NOT_INDEXED)
         rows = ranked(matches.rows, events, filters)
         if not query.appearance or rows.is_empty():
             return rows, unjudged

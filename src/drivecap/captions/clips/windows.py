@@ -1,6 +1,7 @@
 """The clips of a scene, and their saved frames."""
 
 import logging
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import compress
@@ -14,13 +15,9 @@ from drivecap.captions.clips.settings import ClipSettings, SplitSettings
 from drivecap.captions.clips.splits import split_recordings
 from drivecap.counting import counted
 from drivecap.errors import InputError
-from drivecap.files import atomic
-from drivecap.library.cache import Cache
-from drivecap.library.folder import Library
-from drivecap.library.jobs import Job, StageResult, run_jobs
-from drivecap.library.scenes import Scenes
+from drivecap.library.jobs import Job, Partitions, StageResult
+from drivecap.library.recordings import Recording
 from drivecap.library.schemas import CLIP_COLUMNS, WINDOW_COLUMNS
-from drivecap.library.stages import FRAMES
 from drivecap.maneuvers.series import runs
 from drivecap.rendering.driver_view import DriverView
 from drivecap.scene import FRONT_CAMERA, Camera, Footage, Scene
@@ -93,30 +90,30 @@ def camera_view(scene: Scene, name: str) -> tuple[Footage, Camera | None]:
     return DriverView(scene, camera), camera
 
 
-def cut_clips(
-    scenes: Scenes,
-    cache: Cache,
+def frame_jobs(
+    recordings: Iterable[Recording],
     settings: ClipSettings,
-    split: SplitSettings,
+    frames: Partitions,
     selection: pd.DataFrame | None = None,
-) -> StageResult:
-    """Return every scene's clips, with their frames stored and their split dealt.
+) -> list[Job]:
+    """Return the job of cutting each recording into clips and storing their frames.
 
-    With a `selection`, only its clips are cut, unless all of a scene's are already there.
+    With a `selection`, only its clips are cut, unless all of a recording's are already there.
     """
-    recordings = scenes.recordings.values()
-    compute = partial(_clips_of, library=cache.library, settings=settings)
-    jobs = [Job(recording, (settings.model_dump(),), compute) for recording in recordings]
     moments_of = dict(list(selection.groupby("recording_id"))) if selection is not None else {}
-    for place, job in enumerate(jobs):
-        if (moments := moments_of.get(job.recording.id)) is not None and not job.slot(
-            cache, FRAMES
-        ).is_filled:
-            jobs[place] = Job(
-                job.recording, (*job.inputs, content_key(moments)), partial(compute, moments=moments)
-            )
-    result = run_jobs(jobs, cache, FRAMES, WINDOW_COLUMNS | {"recording_id": "str"})
-    log_ids = result.rows["log_id"]
+    compute, key = partial(_clips_of, settings=settings), settings.model_dump()
+    return [
+        Job(each, (key,), compute)
+        if (moments := moments_of.get(each.id)) is None or frames.slot(each, key).is_filled
+        else Job(each, (key, content_key(moments)), partial(compute, moments=moments))
+        for each in recordings
+    ]
+
+
+def gather_clips(jobs: Sequence[Job], frames: Partitions, split: SplitSettings) -> StageResult:
+    """Return the clips that the jobs have cut, each dealt to training or validation."""
+    result = frames.gather(jobs, WINDOW_COLUMNS | {"recording_id": "str"})
+    recordings, log_ids = [job.recording for job in jobs], result.rows["log_id"]
     origins = {recording.log_id: recording.origin for recording in recordings}
     clips = result.rows.assign(
         origin=log_ids.map(origins), split=log_ids.map(split_recordings(recordings, split))
@@ -125,12 +122,10 @@ def cut_clips(
 
 
 def _clips_of(
-    scene: Scene, slot: Slot, library: Library, settings: ClipSettings, moments: pd.DataFrame | None = None
+    scene: Scene, slot: Slot, settings: ClipSettings, moments: pd.DataFrame | None = None
 ) -> pd.DataFrame:
     footage, _ = camera_view(scene, settings.camera)
-    cut = partial(
-        _cut, scene=scene, footage=footage, slot=slot, library=library, settings=settings, moments=moments
-    )
+    cut = partial(_cut, scene=scene, footage=footage, slot=slot, settings=settings, moments=moments)
     rows = cut(filmed_stretches(footage, 0.0, scene.duration_s) or [(0.0, scene.duration_s)])
     # A camera that ran for less than one window of its log still gives a shorter clip.
     rows = rows or cut(_sampled_stretches(footage, scene.duration_s))
@@ -144,7 +139,6 @@ def _cut(
     scene: Scene,
     footage: Footage,
     slot: Slot,
-    library: Library,
     settings: ClipSettings,
     moments: pd.DataFrame | None,
 ) -> list[dict[str, Any]]:
@@ -159,10 +153,8 @@ def _cut(
     saved = {}
     for time_s, frame in zip(times_s, footage.frames(times_s, settings.frame_side_px), strict=True):
         if frame:
-            path = slot.files / f"{'frame' if scene.footage else 'rendered'}-{time_s:09.3f}.jpg"
-            with atomic(path) as scratch:
-                frame[1].save(scratch, quality=90)
-            saved[time_s] = (round(frame[0], 3), library.relative(path))
+            name = f"{'frame' if scene.footage else 'rendered'}-{time_s:09.3f}.jpg"
+            saved[time_s] = (round(frame[0], 3), slot.write_picture(frame[1], name, quality=90))
     rows = [
         {
             "clip_id": f"{scene.log_id}@{start_s:.1f}",

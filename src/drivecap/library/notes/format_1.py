@@ -14,8 +14,7 @@ from typing import Any
 import pandas as pd
 
 from drivecap.files import digest, file_digest
-from drivecap.library.cache import Cache
-from drivecap.library.jobs import Job, run_jobs
+from drivecap.library.jobs import Job, Partitions
 from drivecap.library.notes.file import notes_file
 from drivecap.library.notes.placement import note_recording
 from drivecap.library.recordings import Recording
@@ -46,7 +45,7 @@ def adopt_notes(store: Store) -> None:
     jobs = [
         Job(each, (each.source.path.name,), partial(_format_1_id, path=each.source.path)) for each in at_hand
     ]
-    ids = run_jobs(jobs, Cache(store.library), FORMAT_1_IDS, _ID_COLUMNS).rows
+    ids = Partitions(store.library, FORMAT_1_IDS).run(jobs, _ID_COLUMNS).rows
     _tie(store, list(ids.itertuples(index=False, name=None)))
 
 

@@ -15,7 +15,11 @@ warnings.filterwarnings("ignore", r"register_new_resolver\(\) is deprecated")
 
 
 class ConfigLoader(OmegaConfigLoader):
-    """Gives Kedro the values that every drivecap command gets. Kedro reads the catalog and mlflow.yml."""
+    """Kedro's loader, with the parameters that every drivecap command gets.
+
+    Kedro reads the catalog and mlflow.yml. It does not serve for the parameters, which the Python API reads
+    too: it replaces the OmegaConf resolvers of the whole process, and resolves each environment by itself.
+    """
 
     def __init__(
         self,
@@ -27,10 +31,17 @@ class ConfigLoader(OmegaConfigLoader):
         env = environment(env, Path(conf_source))
         super().__init__(conf_source, env, as_overrides(runtime_params or {}), base_env=BASE_ENV, **options)
 
+    def configuration(self) -> Configuration:
+        """Return the files and overrides. Kedro names the default environment too, which nobody chose."""
+        conf = Path(self.conf_source)
+        return Configuration(
+            None if self.env == environment(None, conf) else self.env, self.runtime_params, conf
+        )
+
     def __getitem__(self, key: str) -> dict[str, Any]:
         # A hook may have set the key, and its value then stands.
         if key in ("parameters", "globals", "credentials") and key not in self:
-            return getattr(Configuration(self.env, self.runtime_params, Path(self.conf_source)), key)()
+            return getattr(self.configuration(), key)()
         try:
             return super().__getitem__(key)
         except yaml.YAMLError as error:

@@ -18,6 +18,8 @@ from drivecap.captions.prompts import choose_template
 from drivecap.errors import InputError, UnfinishedError, stop_with_one_sentence
 from drivecap.evaluation.inputs import read_references
 from drivecap.explanation.texts import read_explanation_texts
+from drivecap.library.folder import Library
+from drivecap.library.repair import repaired
 from drivecap.maneuvers import KINDS, ROADSIDE, rules_fingerprint
 from drivecap.parallel import RaySettings, is_main_process, on_cluster, process_count
 from drivecap.parallel.cluster import Cluster
@@ -30,7 +32,7 @@ _log = logging.getLogger(__name__)
 
 
 class RunHooks:
-    """Holds the library's lock and the cluster for the length of a run."""
+    """The hooks that hold the library's lock and the cluster for the length of a run."""
 
     def __init__(self) -> None:
         self._open = ExitStack()
@@ -46,8 +48,22 @@ class RunHooks:
                 "Only training runs in several processes; add --pipeline finetuning, "
                 "or --pipeline explanation --node train_explainers."
             )
-        _check_inputs(outputs, catalog)
-        library = catalog.load("cache").library
+        holdings = catalog.load("holdings")
+        library = holdings.library
+        if is_main_process():
+            ray = RaySettings.parse(catalog.load("params:ray"), "ray")
+            has_path = bool(catalog.load("params:source"))
+            self._open.enter_context(repaired(holdings, has_path=has_path, for_pipelines=True))
+            self._cluster = self._open.enter_context(on_cluster(ray, library.root))
+        try:
+            _check_inputs(outputs, catalog)
+            self._choose_source(pipeline, catalog, library)
+        except BaseException:
+            # Kedro calls no hook for a fault in this one.
+            self._open.close()
+            raise
+
+    def _choose_source(self, pipeline: Pipeline, catalog: DataCatalog, library: Library) -> None:
         asked = catalog.load("params:source")
         earlier = earlier_source(catalog.load("scenes"), library)
         selected = Selection.parse(catalog.load("params:selection"), "selection").name
@@ -58,11 +74,7 @@ class RunHooks:
                 f"The library's latest run was not on {asked}; run preprocessing and detection on it first."
             )
         # Detection or explanation by itself carries on with the library's source, as the later pipelines do.
-        self._earlier_source = earlier if "clips" not in outputs and not asked else None
-        if is_main_process():
-            ray = RaySettings.parse(catalog.load("params:ray"), "ray")
-            self._open.enter_context(library.writing())
-            self._cluster = self._open.enter_context(on_cluster(ray, library.root))
+        self._earlier_source = earlier if "clips" not in pipeline.all_outputs() and not asked else None
 
     @hook_impl
     def before_node_run(self, node: Node) -> dict[str, Any] | None:
@@ -97,17 +109,10 @@ class RunHooks:
         if "place_scores" in outputs:
             for name in ("place_scores", "place_stability"):
                 click.echo(catalog.load(name).to_string(index=False, float_format="{:.3f}".format))
-        if "index" in outputs:
-            root = shlex.quote(str(catalog.load("cache").library.root))
+        if "vectors" in outputs:
+            root = shlex.quote(str(catalog.load("holdings").library.root))
             click.echo(f"To search the library, run: {_command()} serve --library {root}")
-        failed = sorted(
-            {
-                log_id
-                for name in outputs
-                if name.endswith("_failures")
-                for log_id in catalog.load(name)["log_id"]
-            }
-        )
+        failed = sorted({log_id for name in outputs for log_id in getattr(catalog[name], "failed", ())})
         if failed:
             names = ", ".join(failed[:5]) + (f" and {len(failed) - 5} more" if failed[5:] else "")
             raise UnfinishedError(f"Everything is done except {names}, for the causes given above.")
@@ -130,7 +135,7 @@ def _command() -> str:
 
 def _path(catalog: DataCatalog, name: str) -> Path:
     dataset: Any = catalog[name]
-    return dataset.path
+    return Path(dataset.path if hasattr(dataset, "path") else dataset._describe()["filepath"])
 
 
 def _check_inputs(outputs: set[str], catalog: DataCatalog) -> None:
@@ -145,7 +150,7 @@ def _check_inputs(outputs: set[str], catalog: DataCatalog) -> None:
             raise InputError(f"captioning.kinds names '{min(strangers)}', which is not a kind of event.")
     if "plans" in outputs and (texts := catalog.load("params:explanation").texts):
         read_explanation_texts(Path(texts).expanduser())
-    if "index" in outputs:
+    if "vectors" in outputs:
         catalog.load("params:models").encoder(catalog.load("params:index").encoder)
     if "report" in outputs:
         settings = catalog.load("params:evaluation")

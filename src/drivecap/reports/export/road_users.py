@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from drivecap.library.cache import Cache
-from drivecap.library.perceived import perceived_tracks
+from drivecap.library.perceived_tracks import perceived_tracks
 from drivecap.library.recordings import Recording
 from drivecap.library.schemas import PERCEIVED_COLUMNS
 from drivecap.library.store import Store

@@ -8,7 +8,7 @@ import pandas as pd
 
 from drivecap.captions.clips.windows import camera_view
 from drivecap.errors import InputError
-from drivecap.library.perceived_rows import perceived_rows
+from drivecap.library.perceived_tracks import perceived_rows
 from drivecap.library.tracks import track_parts
 from drivecap.maneuvers.estimates import VIDEO
 from drivecap.rendering.tracks import with_boxes

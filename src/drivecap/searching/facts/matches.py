@@ -11,7 +11,9 @@ import polars as pl
 
 from drivecap.errors import NotFoundError
 from drivecap.library.contents import Contents
-from drivecap.library.jobs import DONE
+from drivecap.library.ledger import DONE
+from drivecap.library.schemas import STATES_TABLE
+from drivecap.library.states import states_slot
 from drivecap.maneuvers.language.things import COMMON_CATEGORIES
 from drivecap.maneuvers.states.columns import TICK_S
 from drivecap.scene import EGO
@@ -19,7 +21,6 @@ from drivecap.searching.facts.evaluator import OUT_OF_VIEW, SEEN, Evaluator, Jud
 from drivecap.searching.facts.events import EventTables
 from drivecap.searching.facts.reasons import NOT_INDEXED, why_unjudged
 from drivecap.searching.facts.rows import StoredStates, no_rows, with_event_rows, with_the_unseen
-from drivecap.searching.index.road_users import STATES_TABLE, states_slot
 from drivecap.searching.query import form
 from drivecap.searching.query.form import Condition, Query, Then, parts_of, walk
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from drivecap.library.jobs import Progress
+from drivecap.library.ledger import Progress
 from drivecap.maneuvers.language.things import COMMON_CATEGORIES
 from drivecap.scene import EGO
 from drivecap.searching.facts.events import EventTables

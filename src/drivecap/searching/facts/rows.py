@@ -6,11 +6,11 @@ from pathlib import Path
 
 import polars as pl
 
-from drivecap.errors import InputError, describe
 from drivecap.maneuvers.states.columns import STATE_COLUMNS
 from drivecap.scene import EGO
 from drivecap.searching.facts.evaluator import OUT_OF_VIEW, SEEN, UNLABELLED, UNTRACKED
-from drivecap.tables import table
+from drivecap.slots import reading
+from drivecap.tables import checked_parquet, table
 
 _ROWS_PER_BATCH = 300_000
 _MOST_CACHED_BYTES = 600_000_000
@@ -129,12 +129,13 @@ def _read(files: Mapping[int, Path]) -> tuple[list[int], pl.DataFrame]:
         rows = pl.scan_parquet(
             list(sources), glob=False, hive_partitioning=False, include_file_paths="path"
         ).collect()
-    except (OSError, pl.exceptions.PolarsError) as error:
+    except (OSError, pl.exceptions.PolarsError):
         if (left := {source: path for source, path in files.items() if path.exists()}) != files:
             return _read(left) if left else ([], no_rows())
-        raise InputError(
-            f"The index cannot be read ({describe(error)[:200]}); run `drivecap index`."
-        ) from error
+        for path in files.values():
+            with reading(path):
+                checked_parquet(path)
+        raise
     source = pl.col("path").replace_strict(sources, return_dtype=pl.Int32)
     rows = rows.with_columns(source=source, unseen=pl.lit(SEEN, pl.Int8))
     return list(files), rows.drop("path").sort(_ORDER)

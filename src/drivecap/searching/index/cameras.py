@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from drivecap.library.recordings import Recording
+from drivecap.library.schemas import INDEX_TABLE
 from drivecap.library.store import Store
 from drivecap.scene.scene import FRONT
-from drivecap.searching.index.database import INDEX
 
 # What the indexer notes for a recording: `camera` is its `clips.camera`, `cameras` its `index.cameras`, and
 # `footage` lists its cameras that have pictures, if that had to be looked up.
@@ -43,5 +43,5 @@ def main_camera(recording: Recording, choices: Choices) -> str:
 
 def shown_camera(store: Store, recording: Recording) -> str:
     """Return the camera that shows a recording's events, and any moment that no picture matched."""
-    indexed = store.progress(INDEX).get(recording.id)
+    indexed = store.progress(INDEX_TABLE).get(recording.id)
     return main_camera(recording, indexed.details if indexed else {})

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from drivecap.errors import InputError
 from drivecap.files import make_folder
 from drivecap.library.folder import Library
+from drivecap.slots import reading
 
 INDEX = "index"
 
@@ -35,27 +36,38 @@ CREATE INDEX IF NOT EXISTS thumbnails_by_entry ON thumbnails (entry, time_s);
 
 
 class IndexDatabase:
-    """Call it in a `with` statement to get this thread's connection, for one transaction."""
+    """The index's SQLite file. Call it in a `with` statement for one transaction on this thread."""
 
     def __init__(self, library: Library) -> None:
         self.library = library
+        self.path = library.root / INDEX / "catalog.db"
         self._of_thread = threading.local()
 
     @contextmanager
     def __call__(self) -> Iterator[sqlite3.Connection]:
         """Yield the connection, and commit if the block finishes."""
         try:
-            if not hasattr(self._of_thread, "connection"):
-                self._of_thread.connection = self._connect()
+            # A repair replaces the file under a running app.
+            if getattr(self._of_thread, "file", None) != self._file():
+                self._of_thread.connection, self._of_thread.file = self._connect(), self._file()
             with self._of_thread.connection as connection:
                 yield connection
         except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in (
+                sqlite3.SQLITE_CORRUPT,
+                sqlite3.SQLITE_NOTADB,
+            ):
+                with reading(self.path):
+                    raise
             raise InputError(
                 f"The search index in {self.library.root / INDEX} cannot be used: {error}."
             ) from error
 
+    def _file(self) -> int:
+        return self.path.stat().st_ino if self.path.exists() else 0
+
     def _connect(self) -> sqlite3.Connection:
-        path = self.library.root / INDEX / "catalog.db"
+        path = self.path
         # A read-only library without an index can still be searched for its events.
         is_available = path.exists() or self.library.is_writable
         if is_available:

@@ -32,7 +32,7 @@ Part = dict[float, dict[int, list[View]]]
 
 @dataclass(frozen=True)
 class EmbeddingJob:
-    """Describes the embedding of one camera of one recording. Its parts wait in `folder`."""
+    """The embedding of one camera of one recording. Its parts wait in `folder`."""
 
     recording: Recording
     camera: str
@@ -54,7 +54,7 @@ def embed_source(encoder: Lazy[ImageTextEncoder], cache: Cache, job: EmbeddingJo
     for path, part in progress_bar(missing.items(), "Embedding", unit="part", delay=2, leave=False):
         rows = _embedded(part, frames, encoder.value)
         with atomic(path) as scratch:
-            rows.to_parquet(scratch, index=False)
+            rows.to_parquet(scratch, index=False, write_page_checksum=True)
     return list(files)
 
 

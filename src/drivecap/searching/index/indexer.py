@@ -3,8 +3,9 @@
 import logging
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -17,9 +18,11 @@ from drivecap.errors import InputError
 from drivecap.library.activity import busy_seconds
 from drivecap.library.cache import Cache
 from drivecap.library.contents import SEARCH_FIELDS, searchable_captions
-from drivecap.library.jobs import DONE, FAILURE_COLUMNS, Failures, Progress
+from drivecap.library.jobs import FAILURE_COLUMNS, Failures
+from drivecap.library.ledger import DONE, Progress
+from drivecap.library.observations import Perceiver
 from drivecap.library.recordings import RENDERED, Recording
-from drivecap.library.schemas import CAPTIONS
+from drivecap.library.schemas import CAPTIONS, INDEX_TABLE
 from drivecap.library.stages import PREVIEWS, VECTORS
 from drivecap.library.store import Store
 from drivecap.models.image_text import ImageTextEncoder, load_encoder
@@ -27,25 +30,20 @@ from drivecap.parallel import Lazy, map_logs
 from drivecap.progress import paced
 from drivecap.scene.scene import FRONT
 from drivecap.searching.index.cameras import Choices, indexed_cameras, main_camera, needs_footage_list
-from drivecap.searching.index.database import INDEX, IndexDatabase
+from drivecap.searching.index.crops import embed_crops
+from drivecap.searching.index.database import IndexDatabase
 from drivecap.searching.index.embedding import EmbeddingJob, add_parts, embed_source
 from drivecap.searching.index.plan import IndexPlan
-from drivecap.searching.index.road_users import embed_crops, store_states
+from drivecap.searching.index.repair import repaired_index
 from drivecap.searching.index.typical import TYPICAL_QUERIES, centered, query_center
 from drivecap.searching.index.vectors import VectorTable, check_hard_links
 from drivecap.tables import joined
 
 _log = logging.getLogger(__name__)
 
-INDEXED_COLUMNS = {
-    **dict.fromkeys(("id", "name", "path", "format", "origin"), "str"),
-    "duration_s": "float64",
-    "events": "int64",
-}
-
 
 class Indexer:
-    """Writes the index, while workers embed for it. The caller holds the library's right to write."""
+    """The writer of the index, for which workers embed. The caller holds the library's right to write."""
 
     def __init__(
         self, store: Store, plan: IndexPlan, load: Callable[..., ImageTextEncoder] = load_encoder
@@ -53,46 +51,50 @@ class Indexer:
         self.store = store
         self.plan = plan
         self.database = IndexDatabase(store.library)
+        self._load = load
         self._model = plan.models.encoder(plan.index.encoder)
         self._encoder = Lazy(partial(load, self._model, plan.index.int8))
 
-    @property
-    def tracking_encoder(self) -> Lazy[ImageTextEncoder] | None:
-        """This is the index's encoder if tracking uses the same one, which then need not be loaded twice."""
+    def perceiver(self) -> Perceiver:
+        """Return the plan's perceiver, which shares the index's encoder if it uses the same one."""
         perception = self.plan.perception
-        return (
-            self._encoder
-            if (perception.encoder, perception.int8) == (self._model, self.plan.index.int8)
-            else None
-        )
+        is_same = (perception.encoder, perception.int8) == (self._model, self.plan.index.int8)
+        return Perceiver(perception, self._encoder if is_same else None)
 
-    def update(
-        self, recordings: Iterable[Recording] = (), captions: pd.DataFrame | None = None
-    ) -> pd.DataFrame:
-        """Embed the footage of those `recordings` that lack vectors, and follow the library in all else.
+    def update(self, recordings: Sequence[Recording] = ()) -> pd.DataFrame:
+        """Mend the index, embed what those `recordings` lack, and follow the library in all else.
 
-        `captions` is the library's captions table, if the caller has read it already. Return the failures; a
-        recording that fails keeps the vectors that it had.
+        Return the failures; a recording that fails keeps the vectors that it had.
         """
-        self._drop_what_has_left()
-        self._index_captions(self.store.rows(CAPTIONS, SEARCH_FIELDS) if captions is None else captions)
-        recordings = list(recordings)
-        failures = [self._embed(recordings)]
-        # A source that cannot be read is named once.
-        readable = [each for each in recordings if each.source not in failures[0].causes]
-        failures.append(store_states(readable, self.store))
-        failures.append(embed_crops(readable, self.store, self._model.key(), self._encoder))
-        self._tidy()
-        return joined((each.table() for each in failures), FAILURE_COLUMNS)
+        with repaired_index(self.database) as lost:
+            index_captions(self.store.rows(CAPTIONS, SEARCH_FIELDS), self.database)
+            failures = [self.embed(recordings)]
+            for name in (lost.keys() & self.plan.models.encoders.keys()) - {self.plan.index.encoder}:
+                plan = replace(self.plan, index=self.plan.index.model_copy(update={"encoder": name}))
+                its = [each for each in self.store.recordings().values() if each.id in lost[name]]
+                failures.append(
+                    Indexer(self.store, plan, self._load).embed([each for each in its if each.is_reachable])
+                )
+        return joined(failures, FAILURE_COLUMNS)
 
-    def _embed(self, recordings: list[Recording]) -> Failures:
+    def embed(self, recordings: Sequence[Recording]) -> pd.DataFrame:
+        """Embed the footage and the road users of those recordings that lack vectors. Return the failures."""
+        self._drop_what_has_left()
+        unembedded = self._embed_footage(recordings)
+        # A source that cannot be read is named once.
+        readable = [each for each in recordings if each.source not in unembedded.causes]
+        uncropped = embed_crops(readable, self.store, self._model.key(), self._encoder)
+        self._tidy()
+        return joined([unembedded.table(), uncropped.table()], FAILURE_COLUMNS)
+
+    def _embed_footage(self, recordings: Sequence[Recording]) -> Failures:
         failures = Failures(VECTORS)
         if not recordings:
             return failures
         vectors = VectorTable.start(
             self.database, self._model.key(), self.plan.index.encoder, self._model.model_dump()
         )
-        earlier = self.store.progress(INDEX)
+        earlier = self.store.progress(INDEX_TABLE)
         self._name_cameras(recordings, earlier)
         choices = {each.id: self._choices(each, earlier.get(each.id)) for each in recordings}
         filmed = [each for each in recordings if each.origin != RENDERED]
@@ -101,7 +103,7 @@ class Indexer:
         jobs = [job for job in jobs if not vectors.holds(job.recording.id, job.key)]
         # Choices are noted first, so that an interrupted command can go on without restating them.
         self.store.save_progress(
-            {INDEX: {each: Progress(DONE, details=chosen) for each, chosen in choices.items()}}
+            INDEX_TABLE, {each: Progress(DONE, details=chosen) for each, chosen in choices.items()}
         )
         if jobs:
             self._run(jobs, vectors, failures)
@@ -110,7 +112,7 @@ class Indexer:
         # One that lacks the camera goes back to the one that its vectors show.
         failed = (job.recording.id for job in jobs if job.recording.source in failures.causes)
         if undone := {each: Progress(DONE, details=_kept_choices(earlier.get(each))) for each in failed}:
-            self.store.save_progress({INDEX: undone})
+            self.store.save_progress(INDEX_TABLE, undone)
         return failures
 
     def _run(self, jobs: list[EmbeddingJob], vectors: VectorTable, failures: Failures) -> None:
@@ -144,7 +146,7 @@ class Indexer:
                     if not cameras_left[job.recording.id]:
                         shutil.rmtree(job.folder.parent, ignore_errors=True)
 
-    def _name_cameras(self, recordings: list[Recording], earlier: Mapping[str, Progress]) -> None:
+    def _name_cameras(self, recordings: Sequence[Recording], earlier: Mapping[str, Progress]) -> None:
         """Give entries that name no camera the one that they show, before another becomes the main one."""
         rows = [
             (main_camera(each, earlier[each.id].details if each.id in earlier else {}), each.id)
@@ -171,7 +173,9 @@ class Indexer:
                 choices["footage"] = recording.source.cameras()
         return choices
 
-    def _report_lacking_cameras(self, recordings: list[Recording], choices: Mapping[str, Choices]) -> None:
+    def _report_lacking_cameras(
+        self, recordings: Sequence[Recording], choices: Mapping[str, Choices]
+    ) -> None:
         """Name each camera that the command asks for and that none of the recordings has."""
         if "index.cameras" in self.plan.stated and isinstance(self.plan.index.cameras, list):
             present = {name for each in recordings for name in choices[each.id].get("footage", ())}
@@ -208,14 +212,6 @@ class Indexer:
                 if folder.name not in held:
                     shutil.rmtree(folder, ignore_errors=True)
 
-    def _index_captions(self, captions: pd.DataFrame) -> None:
-        captions = searchable_captions(captions)[["text", "recording_id", "start_s", "end_s"]]
-        rows = list(captions.itertuples(index=False, name=None))
-        with self.database() as sql:
-            if rows != list(map(tuple, sql.execute("SELECT * FROM captions ORDER BY rowid"))):
-                sql.execute("DELETE FROM captions")
-                sql.executemany("INSERT INTO captions VALUES (?, ?, ?, ?)", rows)
-
     def _tidy(self) -> None:
         def typical_queries() -> Iterator[np.ndarray]:
             encoder = self._encoder.value
@@ -225,6 +221,16 @@ class Indexer:
             keys = {row[0] for row in sql.execute("SELECT DISTINCT model_key FROM entries WHERE NOT live")}
         for key in keys:
             VectorTable(self.database, key).tidy(typical_queries() if key == self._model.key() else ())
+
+
+def index_captions(captions: pd.DataFrame, database: IndexDatabase) -> None:
+    """Make the words of each clip's best caption searchable."""
+    captions = searchable_captions(captions)[["text", "recording_id", "start_s", "end_s"]]
+    rows = list(captions.itertuples(index=False, name=None))
+    with database() as sql:
+        if rows != list(map(tuple, sql.execute("SELECT * FROM captions ORDER BY rowid"))):
+            sql.execute("DELETE FROM captions")
+            sql.executemany("INSERT INTO captions VALUES (?, ?, ?, ?)", rows)
 
 
 def _kept_choices(earlier: Progress | None) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import field_validator
 
+from drivecap.captions.clips.settings import ClipSettings
 from drivecap.captions.settings import Variant
 from drivecap.config import Settings
 from drivecap.maneuvers import DetectionSettings
@@ -54,3 +55,4 @@ class IndexPlan:
     # Those of KEPT_SETTINGS that the command itself states. In the others, a recording stays as it was made.
     stated: frozenset[str] = frozenset()
     perception: PerceptionSettings = field(default_factory=PerceptionSettings)
+    clips: ClipSettings = field(default_factory=ClipSettings)

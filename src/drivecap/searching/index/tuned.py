@@ -47,12 +47,12 @@ def beats(tuned: "Embedder", base: "Embedder", pairs: pd.DataFrame) -> bool:
 
 
 def index_tuned(
-    database: IndexDatabase,
     scenes: Scenes,
     clips: pd.DataFrame,
     examples: pd.DataFrame,
     checkpoints: pd.DataFrame,
     wanted: str | None,
+    database: IndexDatabase,
 ) -> None:
     """Embed the run's clips with its model where that has won.
 

@@ -7,6 +7,7 @@ import os
 import shutil
 import time
 import warnings
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
@@ -19,9 +20,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from drivecap.errors import InputError, describe, stop_if_disk_is_full
+from drivecap.errors import DamagedError, InputError, stop_if_disk_is_full
 from drivecap.files import PARTIAL, force_to_disk, force_tree_to_disk, make_folder
+from drivecap.library.folder import Library
 from drivecap.searching.index.database import INDEX, IndexDatabase
+from drivecap.slots import reading
 
 _log = logging.getLogger(__name__)
 # Forked workers never use LanceDB; only the process that writes the index does.
@@ -47,7 +50,8 @@ class VectorTable:
         self._database = database
         self._open: Any = None
         self._on_disk_since_ns = 0
-        self._folder = database.library.root / INDEX / "vectors"
+        self._folder = vectors_folder(database.library)
+        self.path = self._folder / f"{key}.lance"
 
     @classmethod
     def start(cls, database: IndexDatabase, key: str, name: str, model: dict[str, Any]) -> "VectorTable":
@@ -70,16 +74,47 @@ class VectorTable:
 
     @property
     def table(self) -> Any:
-        """This is LanceDB's table, or None until the first vector is added."""
-        if self._open is None and (self._folder / f"{self.key}.lance").exists():
-            try:
+        """LanceDB's table, or None until the first vector is added."""
+        if self._open is None and self.path.exists():
+            with reading(self.path):
                 self._open = self._lance.open_table(self.key)
-            except (OSError, RuntimeError, ValueError) as error:
-                raise InputError(
-                    f"The vectors in {self._folder} cannot be opened ({describe(error)[:200]}); "
-                    f"delete {self._folder.parent}, and run `drivecap index`."
-                ) from error
         return self._open
+
+    def retire_damaged(self) -> set[str]:
+        """Read every vector, retire the entries that are not whole, and return their recordings' ids."""
+        frames, unsound = defaultdict(set), set()
+        try:
+            with reading(self.path):
+                for batch in self.table.search().limit(None).to_batches(20_000):
+                    vectors = batch["vector"].flatten().to_numpy().reshape(len(batch), -1)
+                    entries = batch["entry"].to_numpy()
+                    unsound |= set(
+                        entries[~np.isclose(np.linalg.norm(vectors, axis=1), 1, atol=0.02)].tolist()
+                    )
+                    for entry, time_s in zip(entries.tolist(), batch["time_s"].to_pylist(), strict=True):
+                        frames[entry].add(time_s)
+                # This reads the approximate index, if there is one.
+                self._lookup(np.ones(self.table.schema.field("vector").type.list_size), 1, None, "", False)
+        except DamagedError:
+            self._open = None
+            shutil.rmtree(self.path, ignore_errors=True)
+        with self._database() as sql:
+            query = (
+                "SELECT id, recording_id, (SELECT count(*) FROM thumbnails WHERE entry = id) FROM entries "
+                "WHERE live AND model_key = ?"
+            )
+            lost = {
+                entry: recording_id
+                for entry, recording_id, thumbnails in sql.execute(query, [self.key])
+                if entry in unsound or len(frames[entry]) < thumbnails or not self.path.exists()
+            }
+            sql.execute(f"UPDATE entries SET live = 0 WHERE id IN ({_listed(lost)})")
+            if not self.path.exists():
+                query = (
+                    "UPDATE models SET probes = NULL, trained_rows = NULL, tuned_rows = NULL WHERE key = ?"
+                )
+                sql.execute(query, [self.key])
+        return set(lost.values())
 
     def holds(self, recording_id: str, key: str) -> bool:
         """Tell whether the recording has vectors here that were stored with this `key`."""
@@ -139,7 +174,7 @@ class VectorTable:
         """LanceDB does not do this, and SQLite must not vouch for vectors that a power cut can take."""
         # File times are coarser than the clock.
         since_ns, started_ns = self._on_disk_since_ns - 2 * 10**9, time.time_ns()
-        for path in (self._folder / f"{self.key}.lance").rglob("*"):
+        for path in self.path.rglob("*"):
             if path.stat().st_mtime_ns >= since_ns:
                 force_to_disk(path)
         self._on_disk_since_ns = started_ns
@@ -161,9 +196,10 @@ class VectorTable:
         with self._database() as sql:
             probes = sql.execute("SELECT probes FROM models WHERE key = ?", [self.key]).fetchone()[0]
             conditions = [_among(sql, self.key, recording_ids), where]
-        if self.table is None or conditions[0] == "false":
+        if conditions[0] == "false":
             return pd.DataFrame(columns=[*_PLACE.names, "recording_id", "camera", "similarity"])
-        found = self._lookup(vector, count, probes, " AND ".join(filter(None, conditions)), with_vectors)
+        with reading(self.path):
+            found = self._lookup(vector, count, probes, " AND ".join(filter(None, conditions)), with_vectors)
         with self._database() as sql:
             query = (
                 "SELECT id, recording_id, camera FROM entries "
@@ -203,10 +239,11 @@ class VectorTable:
                 "ORDER BY camera != ?"
             )
             entry = sql.execute(query, [recording_id, self.key, camera]).fetchone()
-        if self.table is None or entry is None:
+        if entry is None:
             return np.zeros((0, 0))
         where = f"entry = {entry[0]} AND region = 0 AND end_s > {start_s:f} AND start_s < {end_s:f}"
-        rows = self.table.search().where(where).select(["vector"]).limit(600).to_arrow()
+        with reading(self.path):
+            rows = self.table.search().where(where).select(["vector"]).limit(600).to_arrow()
         return np.array(rows["vector"].to_pylist(), np.float32)
 
     def tidy(self, typical_queries: Iterable[np.ndarray]) -> None:
@@ -273,6 +310,11 @@ class VectorTable:
             probes = min(2 * probes, partitions)
         _log.info("Searching %d of %d partitions gives recall@10 of %.2f.", probes, partitions, measured)
         return probes
+
+
+def vectors_folder(library: Library) -> Path:
+    """Return the folder of the library's LanceDB tables."""
+    return library.root / INDEX / "vectors"
 
 
 def check_hard_links(database: IndexDatabase) -> None:

@@ -4,27 +4,27 @@ import json
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
-from pathlib import Path
 from sqlite3 import Row
 
 import numpy as np
 import pandas as pd
 import polars as pl
 
-from drivecap.errors import InputError
+from drivecap.errors import DamagedError, InputError
 from drivecap.library.recordings import RENDERED
 from drivecap.scene.views import WHOLE
 from drivecap.searching.candidates import TUNED_MODEL, Candidate, Hit
 from drivecap.searching.facts.matches import Facts
 from drivecap.searching.facts.reasons import NO_PICTURES
 from drivecap.searching.index.cameras import shown_camera
-from drivecap.searching.index.road_users import crops_slot
+from drivecap.searching.index.crops import crops_slot
 from drivecap.searching.index.tuned import TUNED, source_kind
 from drivecap.searching.index.typical import centered, unit
 from drivecap.searching.ranking.appearance import AppearanceMatcher, strength_of
 from drivecap.searching.ranking.frames import nearest_hits
 from drivecap.searching.ranking.picture_index import PictureIndex
 from drivecap.searching.results import Search
+from drivecap.slots import Slot
 
 _MOST_PLACES = 25_600
 _FIRST_PLACES = 400
@@ -158,8 +158,8 @@ class VectorSearch:
             self._index.store.library, self._recordings[recording_id], states, self._model["key"]
         )
         try:
-            return _stored_crops(slot.path)
-        except FileNotFoundError:
+            return _stored_crops(slot)
+        except DamagedError:
             return None
 
     def judge_looks(self, words: str, tracks: pl.DataFrame) -> pl.Series:
@@ -208,9 +208,9 @@ class VectorSearch:
 
 
 @lru_cache(maxsize=256)
-def _stored_crops(path: Path) -> pd.DataFrame:
+def _stored_crops(slot: Slot) -> pd.DataFrame:
     """Read a file of crops. Its name says what it holds, so it cannot go stale."""
-    return pd.read_parquet(path).set_index("track_id")
+    return slot.read().set_index("track_id")
 
 
 def _centered(vector: np.ndarray, model: Row) -> np.ndarray:

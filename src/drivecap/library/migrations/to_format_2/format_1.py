@@ -55,7 +55,7 @@ class OldSource:
 
     @property
     def location(self) -> Location:
-        """This is where it lay, with the fingerprint that it had."""
+        """Where it lay, with the fingerprint that it had."""
         return Location(self.path, self.format, "", self.fingerprint)
 
     def vector_keys(self, recording_id: str) -> dict[str, str]:
@@ -79,7 +79,7 @@ class Format1:
 
     @cached_property
     def run(self) -> dict[str, pd.DataFrame]:
-        """These are the latest run's tables that still followed from the ones before them."""
+        """The latest run's tables that still followed from the ones before them."""
         current: dict[str, pd.DataFrame] = {}
         for name, (path, inputs) in RUN_TABLES.items():
             if not ((self.library.root / path).exists() and all(each in current for each in inputs)):
@@ -96,7 +96,7 @@ class Format1:
 
     @property
     def run_source(self) -> str:
-        """This is the PATH of the latest run."""
+        """The PATH of the latest run."""
         return self.run["logs"].attrs.get("source") or SAMPLE
 
     def indexed(self, query: str) -> pd.DataFrame:
@@ -172,7 +172,7 @@ class Format1:
 
     @cached_property
     def _default_detection(self) -> tuple[dict[str, Any], str]:
-        """These are the settings and the fingerprint of an empty list of rules."""
+        """The settings and the fingerprint of an empty list of rules."""
         return read_json(_DEFAULT_DETECTION), digest([])
 
     def _source(self, name: str, row: dict[str, Any], unknown_kinds: list[str]) -> OldSource:

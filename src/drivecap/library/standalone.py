@@ -1,8 +1,7 @@
-"""Detecting the events of every source under a path, with no library."""
+"""Work on every source under a path, for the commands that keep no library."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Collection, Generator, Iterator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,11 +11,10 @@ import pandas as pd
 
 from drivecap.counting import counted
 from drivecap.files import atomic
+from drivecap.library.observations import Perceiver
 from drivecap.library.outputs import writing_to
-from drivecap.library.perceiver import Perceiver
-from drivecap.maneuvers import KINDS, DetectionSettings, examine, rules_fingerprint
+from drivecap.maneuvers import DetectionSettings, examine, rules_fingerprint
 from drivecap.maneuvers.findings import Findings
-from drivecap.maneuvers.kinds import FIXED_CAMERA
 from drivecap.parallel import map_logs
 from drivecap.parallel.work import attempt
 from drivecap.perception.settings import PerceptionSettings
@@ -86,42 +84,6 @@ def map_scenes(
             yield SourceResult(source.log_id, location, outcome.value, outcome.error)
     if uncopied:
         yield SourceResult(None, source_name(path), error=f"{counted(uncopied, 'log')} could not be copied")
-
-
-class UnknownNotes:
-    """Gathers what the detector could not tell in many logs, to say each cause once."""
-
-    def __init__(self) -> None:
-        self._log_ids: dict[str, list[str | None]] = defaultdict(list)
-        self._stretches: dict[str, list[tuple[str | None, float, float]]] = defaultdict(list)
-
-    def add(self, log_id: str | None, findings: Findings) -> None:
-        """Note the unknown kinds and stretches of one source."""
-        for reason in dict.fromkeys(findings.unknown_kinds.values()):
-            kinds = [kind for kind, why in findings.unknown_kinds.items() if why == reason]
-            self._log_ids[_clause(reason, kinds)].append(log_id)
-        for stretch in findings.unknown_stretches:
-            place = log_id, stretch.start_s, stretch.end_s
-            self._stretches[_clause(stretch.reason, stretch.kinds)].append(place)
-
-    def sentences(self) -> Iterator[str]:
-        """Yield a sentence for each reason and set of kinds, which names the first log that it holds for."""
-        for clause, (first, *others) in self._log_ids.items():
-            yield f"In {first}{f' and {len(others)} more' if others else ''}, {clause}."
-        for clause, ((log_id, start_s, end_s), *rest) in self._stretches.items():
-            more = ""
-            if rest:
-                seconds = sum(end - start for _, start, end in rest)
-                more = f", and for {seconds:,.0f} s in {counted(len(rest), 'more part')} of the logs"
-            yield f"In {log_id} from {start_s:.1f} to {end_s:.1f} s{more}, {clause}."
-
-
-def _clause(reason: str, kinds: Collection[str]) -> str:
-    if set(kinds) >= set(KINDS):
-        users = ", ".join(kind for kind in kinds if kind not in KINDS)
-        every = "all kinds of a drive" if reason == FIXED_CAMERA else "all kinds"
-        kinds = [f"{every}, including {users}" if users else every]
-    return f"{reason}, so these are unknown: {', '.join(kinds)}"
 
 
 def _unless_untracked(work: Callable[[Scene], Value], will_track: bool, source: Source) -> Value | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from drivecap.files import force_tree_to_disk
 from drivecap.library.folder import Library
-from drivecap.library.migrations.format_1 import CATALOG_PATH
+from drivecap.library.migrations.to_format_2.format_1 import CATALOG_PATH
 
 _VECTORS = "index/vectors"
 _TIMES = ("time_s", "start_s", "end_s")

@@ -4,15 +4,17 @@ Format 1 began a log at its first track row, and showed some videos turned, tint
 from such a source is moved to today's clock and kept until the next command makes it again.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
-from drivecap.library.migrations.videos import reads_differently
+from drivecap.library.migrations.to_format_2.videos import reads_differently
+from drivecap.library.recordings import Recording
 from drivecap.maneuvers import DetectionSettings, examine
 from drivecap.maneuvers.findings import Findings
+from drivecap.parallel.work import attempt
 from drivecap.scene import Scene
 from drivecap.sources import Source
 from drivecap.sources.decoding.footage import VideoFile
@@ -45,6 +47,23 @@ def is_read_otherwise(source: Source, scene: Scene) -> bool:
     """Tell whether format 1 had another clock, other pictures or no poses for this source."""
     has_new_poses = source.is_video and scene.poses is not None
     return bool(format_1_start_s(scene)) or has_new_poses or any(map(reads_differently, _videos(scene)))
+
+
+def with_outdated_marked(held: Sequence[Recording], sources: Sequence[Source]) -> list[Recording]:
+    """Make those that were out of reach, and are now read otherwise, count as changed."""
+    waiting = {at.fingerprint: each.id for each in held if not each.checksum for at in each.locations}
+    outdated = {
+        waiting[source.fingerprint()]
+        for source in sources
+        if source.fingerprint() in waiting
+        and attempt(lambda each: is_read_otherwise(each, each.read()), source).value
+    }
+    return [
+        replace(each, locations=tuple(replace(at, fingerprint="") for at in each.locations))
+        if each.id in outdated
+        else each
+        for each in held
+    ]
 
 
 def shifted(rows: pd.DataFrame, shift_s: float) -> pd.DataFrame:

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from drivecap.library.jobs import unknowns_of
-from drivecap.library.migrations.format_1 import Format1, OldSource, indexed_copy
-from drivecap.library.migrations.rereading import Rereading, shifted
+from drivecap.library.ledger import unknowns_of
+from drivecap.library.migrations.to_format_2.format_1 import Format1, OldSource, indexed_copy
+from drivecap.library.migrations.to_format_2.rereading import Rereading, shifted
 from drivecap.library.schemas import EVENTS
 from drivecap.maneuvers import KINDS
 from drivecap.tables import table

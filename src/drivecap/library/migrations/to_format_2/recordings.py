@@ -3,15 +3,14 @@
 from dataclasses import dataclass, replace
 
 from drivecap.files import digest
-from drivecap.library.cache import Cache
-from drivecap.library.jobs import Failures
-from drivecap.library.migrations.events import OldEvents, old_events
-from drivecap.library.migrations.format_1 import Format1, OldSource, present_fingerprint
-from drivecap.library.migrations.rereading import reread
+from drivecap.library.jobs import Failures, Partitions
+from drivecap.library.migrations.to_format_2.events import OldEvents, old_events
+from drivecap.library.migrations.to_format_2.format_1 import Format1, OldSource, present_fingerprint
+from drivecap.library.migrations.to_format_2.rereading import reread
 from drivecap.library.recordings import Location, Recording
 from drivecap.library.registration import identify, unused_name
 from drivecap.library.stages import TRACKS
-from drivecap.library.tracks import read_recordings
+from drivecap.library.tracks import as_read, store_tracks
 from drivecap.parallel import map_logs
 
 
@@ -40,7 +39,7 @@ def convert_recordings(old: Format1) -> list[Converted]:
         if is_outdated := is_misread or bool(today and today.is_different):
             recording = replace(recording, id=recording.checksum[:16])
         converted.append(Converted(recording, copies, events, today.shift_s if today else 0.0, is_outdated))
-    read_recordings([each.recording for each in converted if each.is_outdated], Cache(old.library))
+    store_tracks([each.recording for each in converted if each.is_outdated], Partitions(old.library, TRACKS))
     return converted
 
 
@@ -93,6 +92,7 @@ def _recordings(old: Format1) -> dict[Recording, list[OldSource]]:
         first_names.add(recording.first_name)
         recordings[recording] = copies
 
-    readable, _ = read_recordings([each for each in recordings if each.checksum], Cache(old.library))
-    by_id = {recording.id: recording for recording in readable}
+    at_hand, tracks = [each for each in recordings if each.checksum], Partitions(old.library, TRACKS)
+    store_tracks(at_hand, tracks)
+    by_id = {recording.id: recording for recording in as_read(at_hand, tracks)}
     return {by_id.get(each.id) or replace(each, checksum=""): copies for each, copies in recordings.items()}

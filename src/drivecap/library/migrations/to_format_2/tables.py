@@ -9,10 +9,11 @@ from typing import Any
 import pandas as pd
 
 from drivecap.library import stages
-from drivecap.library.jobs import DONE, FAILED, STALE, rows_of
-from drivecap.library.migrations.format_1 import RUN_TABLES, Format1, OldSource, indexed_copy
-from drivecap.library.migrations.recordings import Converted
-from drivecap.library.migrations.rereading import shifted
+from drivecap.library.jobs import rows_of
+from drivecap.library.ledger import DONE, FAILED, STALE
+from drivecap.library.migrations.to_format_2.format_1 import RUN_TABLES, Format1, OldSource, indexed_copy
+from drivecap.library.migrations.to_format_2.recordings import Converted
+from drivecap.library.migrations.to_format_2.rereading import shifted
 from drivecap.library.recordings import LOG_COLUMNS, Recording, logs_table, under_first_names
 from drivecap.library.reviews import events_keys
 from drivecap.library.schemas import (
@@ -79,7 +80,7 @@ def _convert_run_tables(
 
 
 class _Converter:
-    """Gathers each recording's rows from the best place that format 1 has them in."""
+    """The gatherer of each recording's rows from the best place that format 1 has them in."""
 
     def __init__(self, old: Format1) -> None:
         self._old = old

@@ -1,8 +1,7 @@
-"""This module stores road users' states, which queries run over, and a vector of each one's best view."""
+"""A vector of each road user's best view."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
@@ -10,70 +9,29 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet
 from PIL import Image
 
 from drivecap.library.cache import Cache
 from drivecap.library.folder import Library
-from drivecap.library.jobs import DONE, Failures, Progress, finish_jobs
-from drivecap.library.perceived import Observed, perceived_job, perceived_tracks
+from drivecap.library.jobs import Failures, Partitions
+from drivecap.library.ledger import DONE, Progress
+from drivecap.library.observations import Observed
+from drivecap.library.perceived_tracks import perceived_tracks
 from drivecap.library.recordings import Recording
-from drivecap.library.stages import CROPS, STATES
+from drivecap.library.schemas import STATES_TABLE
+from drivecap.library.stages import CROPS, OBSERVATIONS
+from drivecap.library.states import VIEWS, states_slot
 from drivecap.library.store import Store
 from drivecap.maneuvers.states.columns import VIEW_COLUMNS
 from drivecap.models.image_text import ImageTextEncoder, embed_all
 from drivecap.parallel import Lazy, map_logs
 from drivecap.rendering.marks import crop
-from drivecap.scene import Scene
 from drivecap.scene.perception import EDGES
 from drivecap.scene.scene import FRONT
 from drivecap.slots import Slot
-from drivecap.tables import read_parquet, table, write_parquet
+from drivecap.tables import read_parquet, table
 
-# Under this name, the progress table has each recording's key, and what it cannot tell.
-STATES_TABLE = "states"
-_VIEWS = "views.parquet"
 _FRAME_SIDE_PX = 1920
-_FULLY_LABELLED_FORMATS = ("av2_sensor",)
-
-
-def store_states(recordings: Sequence[Recording], store: Store) -> Failures:
-    """Work out the states of those recordings whose stored ones are missing or stale."""
-    cache = Cache(store.library)
-    jobs = [perceived_job(each, cache, (), partial(_states_of, each)) for each in recordings]
-    failures = finish_jobs(jobs, cache, STATES)
-    earlier = store.progress(STATES_TABLE)
-    slots = {
-        job.recording.id: job.slot(cache, STATES)
-        for job in jobs
-        if job.recording.source not in failures.causes
-    }
-    finished = {
-        each: _progress_of(slot)
-        for each, slot in slots.items()
-        if each not in earlier or replace(earlier[each], details={}) != Progress(DONE, slot.key)
-    }
-    if finished:
-        store.save_progress({STATES_TABLE: finished})
-    return failures
-
-
-def store_scene_states(recording: Recording, scene: Scene, store: Store) -> None:
-    """Store the states of a scene that is at hand as the recording's. It may be only a part of that."""
-    slot = Cache(store.library).slot(STATES, recording.folder, recording.id)
-    slot.fill(partial(_states_of, recording, scene))
-    store.save_progress({STATES_TABLE: {recording.id: _progress_of(slot)}})
-
-
-def _progress_of(slot: Slot) -> Progress:
-    return Progress(
-        DONE, slot.key, slot.details() | {"rows": pyarrow.parquet.read_metadata(slot.path).num_rows}
-    )
-
-
-def states_slot(library: Library, recording: Recording, progress: Progress) -> Slot:
-    """Return the place of the states that `progress` names."""
-    return Slot(library.root / STATES.area / recording.folder, progress.key)
 
 
 def crops_slot(library: Library, recording: Recording, progress: Progress, model_key: str) -> Slot:
@@ -87,7 +45,7 @@ def embed_crops(
     """Embed the best view of each road user of the recordings, where that is not done yet."""
     progress = store.progress(STATES_TABLE)
     due = [
-        (each, states_slot(store.library, each, its).files / _VIEWS, slot)
+        (each, states_slot(store.library, each, its).files / VIEWS, slot)
         for each in recordings
         if (its := progress.get(each.id)) and its.state == DONE and its.details["views"]
         if not (slot := crops_slot(store.library, each, its, model_key)).is_filled
@@ -100,23 +58,6 @@ def embed_crops(
         for (recording, _, _), outcome in outcomes if due else ():
             failures.value(recording.source, outcome)
     return failures
-
-
-def _states_of(recording: Recording, scene: Scene, slot: Slot) -> Iterator[pd.DataFrame]:
-    from drivecap.maneuvers.states.table import best_views, state_parts, what_is_lacking
-
-    if len(views := best_views(scene)):
-        write_parquet(slot.files / _VIEWS, views, VIEW_COLUMNS)
-    is_fully_labelled = recording.source.format in _FULLY_LABELLED_FORMATS
-    categories = set(scene.tracks.categories) if scene.tracks is not None else set()
-    slot.write_details(
-        {
-            "lacks": what_is_lacking(scene),
-            "categories": None if is_fully_labelled and not scene.perception else sorted(categories),
-            "views": len(views),
-        }
-    )
-    return state_parts(scene)
 
 
 def _embed_views(
@@ -148,7 +89,7 @@ def _embed_views(
 
 def _embedded_while_tracking(recording: Recording, cache: Cache, model_key: str) -> pd.DataFrame:
     """Return the VIEW_COLUMNS and `vector` of the largest crop of each track that has one already."""
-    observed = Observed.of(recording, cache)
+    observed = Observed.of(recording, Partitions(cache.library, OBSERVATIONS))
     crops = observed.crops(recording.duration_s, model_key) if observed else None
     if crops is None:
         return table([], VIEW_COLUMNS)

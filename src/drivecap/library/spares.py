@@ -1,0 +1,70 @@
+"""Tables that are written twice, so that the loss of one file loses no rows."""
+
+import logging
+import shutil
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+
+from drivecap.errors import DamagedError
+from drivecap.files import atomic
+from drivecap.library.folder import SPARES, Library
+from drivecap.slots import reading
+from drivecap.tables import Schema, checked_parquet, write_parquet
+
+_log = logging.getLogger(__name__)
+
+
+def spare_of(path: str) -> str:
+    """Return the path of a table's second copy. Both are inside the library."""
+    return f"{SPARES}/{Path(path).name}"
+
+
+def read_either(
+    library: Library, path: str, schema: Schema, spare_first: bool = False
+) -> pd.DataFrame | None:
+    """Return a table's rows from the first of its copies that can be read, or None if it has no file."""
+    own, spare = library.root / path, library.root / spare_of(path)
+    damage = None
+    for file in filter(Path.exists, (spare, own) if spare_first else (own, spare)):
+        try:
+            with reading(file):
+                rows = checked_parquet(file, columns=list(schema))
+        except DamagedError as error:
+            damage = damage or error
+        else:
+            if file == spare and not spare_first:
+                _say_once(f"{own} is missing or damaged, so its spare is read; run `drivecap index`.")
+            return rows
+    if damage:
+        raise damage
+    return None
+
+
+def write_both(
+    library: Library, path: str, rows: pd.DataFrame, schema: Schema, spare: pd.DataFrame | None = None
+) -> None:
+    """Write a table, and then its second copy, which can be given more rows as `spare`."""
+    write_parquet(library.root / path, rows, schema)
+    if spare is not None and len(spare) > len(rows):
+        write_parquet(library.root / spare_of(path), spare, schema)
+    else:
+        _copy(library.root / path, library.root / spare_of(path))
+
+
+def restore(library: Library, path: str) -> None:
+    """Make whichever copy of a table is missing from the other."""
+    own, spare = library.root / path, library.root / spare_of(path)
+    if own.exists() != spare.exists():
+        _copy(*((own, spare) if own.exists() else (spare, own)))
+
+
+def _copy(source: Path, target: Path) -> None:
+    with atomic(target) as scratch:
+        shutil.copyfile(source, scratch)
+
+
+@cache
+def _say_once(message: str) -> None:
+    _log.warning("%s", message)
