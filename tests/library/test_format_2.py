@@ -50,7 +50,8 @@ def assert_shows_the_same(library, made):
     assert api.open_library(library).tracks("a.mp4")["track_id"].nunique() == 1
 
 
-def test_it_opens_whole_and_no_model_works_again(made, old, no_model_work, detector):
+def test_it_opens_whole_and_no_model_works_again(made, old, no_model_work, detector, monkeypatch):
+    monkeypatch.setattr("drivecap.searching.index.crops.embed_all", lambda *_: pytest.fail("Embedded again."))
     home, params, _ = made
     assert_shows_the_same(old, made)
     for command in (["run", "--pipeline", "evaluation"], ["index"], ["run", home / "run"]):

@@ -52,8 +52,12 @@ def whole(made, library, colors):
     return shutil.copytree(made[0], library.root, dirs_exist_ok=True)
 
 
+def placeless(moments):
+    return [moment | {"path": ""} for moment in moments]
+
+
 def answers(root):
-    found = {query: search(root, query) for query in QUERIES}
+    found = {query: placeless(search(root, query)) for query in QUERIES}
     assert all(found.values())
     return found
 
@@ -103,7 +107,7 @@ def test_a_plain_index_makes_it_again_and_search_says_so_until_then(made, whole,
         damage(path)
     for query in QUERIES:
         result = drivecap("search", query, "--library", whole, "--json")
-        is_as_before = result.exit_code == 0 and json.loads(result.stdout) == before[query]
+        is_as_before = result.exit_code == 0 and placeless(json.loads(result.stdout)) == before[query]
         assert is_as_before or "run `drivecap index" in result.stderr, (query, result.output)
     index()
     assert answers(whole) == before and files(whole) == files(original)

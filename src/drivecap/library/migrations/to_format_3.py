@@ -4,12 +4,13 @@ Format 2 marked the first two as stale when their inputs changed, and gave the o
 """
 
 from contextlib import suppress
+from dataclasses import replace
 
 from drivecap.errors import DamagedError
 from drivecap.library.folder import Library
 from drivecap.library.ledger import STALE, Progress
 from drivecap.library.scenes import Scenes
-from drivecap.library.schemas import CAPTIONS, CHECKPOINTS, CLIPS, EXAMPLES, FACTS
+from drivecap.library.schemas import CAPTIONS, CHECKPOINTS, CLIPS, EXAMPLES, FACTS, Table
 from drivecap.library.store import Store
 from drivecap.slots import reading
 from drivecap.tables import checked_parquet, content_key
@@ -18,17 +19,29 @@ from drivecap.tables import checked_parquet, content_key
 def run(library: Library) -> None:
     """Note the present inputs for all rows, since format 2 deleted those that its inputs did not bear out."""
     store = Store(library)
-    for later in (FACTS, CAPTIONS):
-        # What a damaged table would have vouched for counts as stale.
-        with suppress(DamagedError):
-            with_rows = store.rows(later, ["log_id"])["recording_id"].unique()
-            entries = dict.fromkeys(with_rows, Progress(STALE)) | store.entries(later.name)
-            if entries:
-                noted = {each: store.with_inputs(later, each, its) for each, its in entries.items()}
-                store.save_progress(later.name, noted)
     with suppress(DamagedError):
+        _note_captioning(store)
         _note_training(store)
     library.write_mark(3)
+
+
+def _note_captioning(store: Store) -> None:
+    for later in (FACTS, CAPTIONS):
+        # Rows that were made from a lost table count as stale.
+        readable = replace(
+            later, inputs=tuple(each for each in later.inputs if _digests(store, each) is not None)
+        )
+        entries = dict.fromkeys(_digests(store, later) or (), Progress(STALE)) | store.entries(later.name)
+        if entries:
+            store.save_progress(
+                later.name, {each: store.with_inputs(readable, each, its) for each, its in entries.items()}
+            )
+
+
+def _digests(store: Store, source: Table) -> dict[str, str] | None:
+    with suppress(DamagedError):
+        return store.digests(source)
+    return None
 
 
 def _note_training(store: Store) -> None:

@@ -29,9 +29,10 @@ from drivecap.rendering.marks import crop
 from drivecap.scene.perception import EDGES
 from drivecap.scene.scene import FRONT
 from drivecap.slots import Slot
-from drivecap.tables import read_parquet, table
+from drivecap.tables import checked_parquet, joined, read_parquet, table
 
 _FRAME_SIDE_PX = 1920
+_CROP_COLUMNS = {**VIEW_COLUMNS, "vector": "object"}
 
 
 def crops_slot(library: Library, recording: Recording, progress: Progress, model_key: str) -> Slot:
@@ -66,6 +67,9 @@ def _embed_views(
     recording, path, slot = job
     views = read_parquet(path, VIEW_COLUMNS)
     known = _embedded_while_tracking(recording, cache, model_key)
+    # One that was changed in place may have other pictures under the same boxes.
+    if recording.id == recording.first_id:
+        known = joined([known, _embedded_before(slot, views)], _CROP_COLUMNS).drop_duplicates("track_id")
     known = known[known["track_id"].isin(views["track_id"])]
     views = views[~views["track_id"].isin(known["track_id"])]
     by_time = [list(group) for _, group in groupby(views.itertuples(), attrgetter("time_s"))]
@@ -85,6 +89,12 @@ def _embed_views(
     vectors = [each.astype(np.float32) for each in embed_all(encoder.value, crops())] if times_s else []
     fresh = views.loc[rows].assign(vector=vectors)
     slot.fill(lambda _: pd.concat([fresh, known], ignore_index=True) if len(known) else fresh)
+
+
+def _embedded_before(slot: Slot, views: pd.DataFrame) -> pd.DataFrame:
+    """Return the vectors that earlier states of the recording had for the very same views."""
+    earlier = (checked_parquet(path) for path in slot.path.parent.glob("[!.]*.parquet"))
+    return joined(earlier, _CROP_COLUMNS).merge(views[["track_id", "time_s", *EDGES]])
 
 
 def _embedded_while_tracking(recording: Recording, cache: Cache, model_key: str) -> pd.DataFrame:
