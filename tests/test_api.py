@@ -22,7 +22,7 @@ def test_the_docstrings_examples_run(finished, sample_folder, tmp_path, monkeypa
 
 
 def test_importing_the_package_loads_nothing_heavy():
-    code = "import sys, drivecap; assert 'pandas' not in sys.modules; drivecap.searching; print(*sys.modules)"
+    code = "import sys, drivecap; assert 'pandas' not in sys.modules; drivecap.search; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "drivecap.api" in loaded.split() and not {"torch", "kedro", "mlflow"} & set(loaded.split())
 

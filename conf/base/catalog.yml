@@ -44,11 +44,6 @@ sources:
   copy_mode: assign
   metadata: {kedro-viz: {layer: 01_raw}}
 
-candidates:
-  type: MemoryDataset
-  copy_mode: assign
-  metadata: {kedro-viz: {layer: 02_intermediate}}
-
 selection:
   type: drivecap.pipelines.datasets.RunTableDataset
   library: ${_library}
@@ -157,10 +152,24 @@ caption_index:
   library: ${_library}
   metadata: {kedro-viz: {layer: 07_model_output}}
 
-"{subject}_scores":
+detection_scores:
   type: pandas.ParquetDataset
-  filepath: "${_library}/07_model_output/{subject}_scores.parquet"
-  save_args: {index: false}
+  filepath: ${_library}/07_model_output/detection_scores.parquet
+  metadata: {kedro-viz: {layer: 07_model_output}}
+
+review_scores:
+  type: pandas.ParquetDataset
+  filepath: ${_library}/07_model_output/review_scores.parquet
+  metadata: {kedro-viz: {layer: 07_model_output}}
+
+caption_scores:
+  type: pandas.ParquetDataset
+  filepath: ${_library}/07_model_output/caption_scores.parquet
+  metadata: {kedro-viz: {layer: 07_model_output}}
+
+retrieval_scores:
+  type: pandas.ParquetDataset
+  filepath: ${_library}/07_model_output/retrieval_scores.parquet
   metadata: {kedro-viz: {layer: 07_model_output}}
 
 report:

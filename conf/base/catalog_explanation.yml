@@ -18,5 +18,9 @@ explainers:
 explanations:
   type: pandas.ParquetDataset
   filepath: ${_library}/07_model_output/explanations.parquet
-  save_args: {index: false}
+  metadata: {kedro-viz: {layer: 07_model_output}}
+
+explanation_scores:
+  type: pandas.ParquetDataset
+  filepath: ${_library}/07_model_output/explanation_scores.parquet
   metadata: {kedro-viz: {layer: 07_model_output}}

@@ -18,7 +18,6 @@ place_candidates:
 place_descriptions:
   type: pandas.ParquetDataset
   filepath: ${_library}/04_feature/place_descriptions.parquet
-  save_args: {index: false}
   metadata: {kedro-viz: {layer: 04_feature}}
 
 rerankers:
@@ -31,5 +30,9 @@ rerankers:
 place_stability:
   type: pandas.ParquetDataset
   filepath: ${_library}/07_model_output/place_stability.parquet
-  save_args: {index: false}
+  metadata: {kedro-viz: {layer: 07_model_output}}
+
+place_scores:
+  type: pandas.ParquetDataset
+  filepath: ${_library}/07_model_output/place_scores.parquet
   metadata: {kedro-viz: {layer: 07_model_output}}

@@ -22,8 +22,9 @@ if TYPE_CHECKING:
 Rows: TypeAlias = pd.DataFrame | Iterable[pd.DataFrame]
 
 # Readers of a folder of Parquet files pass over a name that starts with an underscore.
-_DETAILS = "_details.json"
-_SUSPECT_S = 10**9
+DETAILS = "_details.json"
+# The time that a file is given when it cannot be read.
+SUSPECT_S = 10**9
 
 
 @dataclass(frozen=True)
@@ -81,11 +82,11 @@ class Slot:
 
     def write_details(self, details: Mapping[str, Any]) -> None:
         """Keep, beside the table, what is true of the result as a whole."""
-        write_json(self.files / _DETAILS, details)
+        write_json(self.files / DETAILS, details)
 
     def details(self) -> dict[str, Any]:
         """Return what `write_details` kept."""
-        with reading(path := self.files / _DETAILS):
+        with reading(path := self.files / DETAILS):
             return read_json(path) if path.exists() else {}
 
 
@@ -94,7 +95,7 @@ def reading(path: Path, remedy: str = "run `drivecap index` to make it again") -
     """Turn a failure to read a derived file into one sentence. The block should do nothing but read it."""
     try:
         yield
-    except (InputError, MemoryError):
+    except (InputError, ImportError, MemoryError):
         raise
     except Exception as error:
         # A disk that is barred or out of reach says nothing about the file.
@@ -102,9 +103,7 @@ def reading(path: Path, remedy: str = "run `drivecap index` to make it again") -
             raise
         # The next writer checks only the files whose time has changed. A fixed time changes it just once.
         with suppress(OSError):
-            os.utime(
-                next((each for each in path.rglob("*") if each.is_file()), path), (_SUSPECT_S, _SUSPECT_S)
-            )
+            os.utime(next((each for each in path.rglob("*") if each.is_file()), path), (SUSPECT_S, SUSPECT_S))
         raise DamagedError(f"{path} is missing or damaged; {remedy}.") from error
 
 

@@ -77,7 +77,9 @@ def test_it_is_mended_though_it_has_no_spares(made, old, no_model_work):
 
 
 def test_it_can_be_searched_where_it_cannot_be_written(made, old, monkeypatch):
-    monkeypatch.setattr(os, "access", lambda path, mode: not str(path).startswith(str(old)))
+    monkeypatch.setattr(
+        os, "access", lambda path, mode: not (mode & os.W_OK and str(path).startswith(str(old)))
+    )
     before = {path: path.stat().st_mtime_ns for path in old.rglob("*")}
     assert_shows_the_same(old, made)
     assert {path: path.stat().st_mtime_ns for path in old.rglob("*")} == before

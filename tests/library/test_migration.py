@@ -202,8 +202,11 @@ def migrate_and_die(library, step):
         connection.set_trace_callback(lambda statement: statement == "COMMIT" and pass_step())
         return connection
 
-    # There are many of a source's tracks, and a kill among those is tested with the pipelines.
-    os.replace = lambda scratch, path: ("tracks" in Path(path).parts or pass_step(), replace(scratch, path))
+    # There are many of a source's tracks, and a kill among those or spares is tested with the pipelines.
+    os.replace = lambda scratch, path: (
+        {"tracks", "spares"} & set(Path(path).parts) or pass_step(),
+        replace(scratch, path),
+    )
     sqlite3.connect = connecting
     open_or_start(library)
 

@@ -8,6 +8,7 @@ import pytest
 
 from drivecap.library.folder import Library
 from drivecap.library.notes import read_notes
+from drivecap.library.opening import open_or_start
 from drivecap.library.store import Store
 from tests.logs import write_monday
 from tests.running import drivecap, search
@@ -44,7 +45,7 @@ def notes(index, reviewer, library, tmp_path):
 
 
 def verdicts(root):
-    return read_notes(Store(Library.open(root))).labels["verdict"].tolist()
+    return read_notes(Store(open_or_start(root))).labels["verdict"].tolist()
 
 
 def test_a_lost_file_is_restored_with_the_newest_label(notes, reviewer, library, caplog):

@@ -1,7 +1,9 @@
 """A plain `index` makes again whatever is missing or damaged, and until then no search misleads."""
 
 import json
+import os
 import shutil
+import sys
 
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ import pytest
 import drivecap as api
 from drivecap.errors import InputError
 from drivecap.library import repair
+from drivecap.library.store import Store
 from drivecap.searching.index.vectors import VectorTable
 from tests.logs import write_monday
 from tests.reviewing import Reviewer
@@ -134,7 +137,7 @@ def test_only_the_damaged_piece_of_long_footage_is_tracked_again(
     index, library, detector, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("drivecap.perception.pieces._MOST_PIECE_TICKS", 30)
-    index(write_road(tmp_path / "a.mp4", 9, red=(0, 9)))
+    index(write_road(tmp_path / "a.mp4", 9, red=(0, 9)), "--params", "perception.detections_per_s=2")
     all_frames, detector.seen = detector.seen, 0
     truncate(min(library.root.glob("03_primary/observations/**/boxes.parquet")))
     index()
@@ -167,10 +170,11 @@ def test_missing_tracks_are_not_given_as_no_tracks(whole):
             api.open_library(whole).tracks()
 
 
-def test_the_vectors_of_another_encoder_are_made_again_too(whole, index):
+@pytest.mark.parametrize("lost", ["index/vectors", "index"])
+def test_the_vectors_of_another_encoder_are_made_again_too(whole, index, lost):
     index("--encoder", "siglip")
     before = search(whole, '"green"', "--encoder", "siglip")
-    delete(whole / "index/vectors")
+    delete(whole / lost)
     index()
     assert search(whole, '"green"', "--encoder", "siglip") == before != []
 
@@ -190,6 +194,50 @@ def test_a_check_reads_only_what_has_changed(whole, index, monkeypatch):
     (touched := next(whole.glob("03_primary/tracks/*/*.parquet"))).touch()
     index()
     assert read_files == [touched]
+
+
+def test_a_library_that_was_never_checked_is_mended_too(made, whole, index):
+    for pattern in (
+        "spares",
+        "03_primary/tracks/*/*/_details.json",
+        "03_primary/observations/**/motion.parquet",
+    ):
+        for path in list(whole.glob(pattern)):
+            delete(path)
+    index()
+    assert answers(whole) == made[1] and files(whole) == files(made[0])
+
+
+def test_damage_that_keeps_a_files_time_is_mended_once_it_is_met_even_during_a_write(whole, library, index):
+    index()
+    stat = (path := next(whole.glob("03_primary/tracks/monday*/*.parquet"))).stat()
+    scribble(path)
+    os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    with repair.repaired(Store(library)), pytest.raises(InputError, match="missing or damaged"):
+        api.open_library(whole).tracks()
+    index()
+    assert len(api.open_library(whole).tracks("monday"))
+
+
+def test_a_broken_installation_is_not_taken_for_damage(whole, monkeypatch):
+    delete(whole / "spares")
+    before = set(whole.glob("index/vectors/**/*"))
+    monkeypatch.setitem(sys.modules, "lancedb", None)
+    with pytest.raises(ImportError):
+        drivecap("index", "--library", whole)
+    assert set(whole.glob("index/vectors/**/*")) == before
+
+
+def test_captions_that_are_lost_with_their_spare_are_named_until_a_run(
+    finished, sample_folder, tiny, tmp_path, caplog
+):
+    root = shutil.copytree(finished, tmp_path / "copy")
+    for path in list(root.glob("*/captions.parquet")):
+        path.unlink()
+    assert drivecap("index", "--library", root, "--params", tiny).exit_code == 0
+    assert "Some captions of" in caplog.text and "`drivecap run PATH` restores them" in caplog.text
+    assert drivecap("run", "--pipeline", "captioning", "--library", root, "--params", tiny).exit_code == 0
+    pd.testing.assert_frame_equal(read(root, "captions"), read(finished, "captions"))
 
 
 def test_a_users_own_files_in_the_library_are_left_alone(whole, index):

@@ -63,7 +63,7 @@ def test_a_wrong_path_leaves_the_library_as_it_was(finished, tmp_path):
 @pytest.mark.parametrize("command", ["run", "index", "search bus", "serve", "export bus --out x.csv"])
 def test_a_newer_library_is_refused_untouched(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (mark := tmp_path / "drivecap-library.json").write_text('{"format_version": 3}')
+    (mark := tmp_path / "drivecap-library.json").write_text('{"format_version": 99}')
     port = ["--port", 0] * (command == "serve")
     assert "upgrade drivecap" in drivecap(*command.split(), *port, "--library", tmp_path).stderr
     assert list(tmp_path.iterdir()) == [mark]

@@ -153,7 +153,7 @@ def test_a_search_gives_the_answer_of_before_or_after_a_change_at_any_step(chang
     [
         (STATES, "a moving bus", NOT_INDEXED),
         (STATES, "a red bus", NOT_INDEXED),
-        (CROPS, "a red bus", "some road users are not seen well enough"),
+        (CROPS, "a red bus", NOT_INDEXED),
     ],
 )
 def test_a_source_whose_files_are_being_replaced_is_unjudged(stage, words, reason, become, library):

@@ -13,7 +13,7 @@ from drivecap.cli.setup import library_options, printable
 from drivecap.errors import InputError, UnfinishedError
 from drivecap.pipelines import BY_DEFAULT
 
-_DETECTION_NODES = ("find_logs", "read_scenes", "detect_events", "score_events")
+_DETECTION_NODES = ("find_logs", "read_scenes", "detect_events", "detect_from_viewpoint", "score_events")
 _VARIANTS = {
     "captioning.variants": ["rules", "default", "enriched"],
     "finetuning.variants": ["default", "enriched"],

@@ -2,10 +2,11 @@
 
 import logging
 import shutil
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -55,12 +56,8 @@ class Observed:
     def of(cls, recording: Recording, observations: Partitions) -> "Observed | None":
         """Return a recording's observations, whichever settings they were made with, if it has any."""
         slot = observations.latest(recording)
-        details = slot.details() if slot else {}
-        if slot is None or details.get("made_from") != [recording.id, OBSERVATIONS.version]:
-            return None
-        return cls(
-            slot, PerceptionSettings.parse(details["settings"], "perception"), zones_file(recording.source)
-        )
+        settings = _settings_in(slot.details(), recording) if slot else None
+        return cls(slot, settings, zones_file(recording.source)) if slot and settings else None
 
     def key(self) -> tuple[str, ...]:
         """Return all that the filled scene depends on."""
@@ -140,9 +137,9 @@ class Perceiver:
         """Return the place of a source's observations in the user's cache."""
         from huggingface_hub import cached_assets_path
 
-        cache = Library(cached_assets_path("drivecap", "observations"))
+        root = cached_assets_path("drivecap", "observations")
         return self.slot(
-            source.fingerprint(), digest(source.path.resolve(), source.member, source.format), cache
+            source.fingerprint(), digest(source.path.resolve(), source.member, source.format), Library(root)
         )
 
     def _filled(self, scene: Scene, slot: Slot, zones: Path | None, during_s: Span | None) -> Scene:
@@ -175,25 +172,39 @@ def track_footage(
     With `keep`, what was tracked with other settings is not tracked again.
     """
     library, failures = observations.library, Failures(OBSERVATIONS)
-    due = [
-        each
-        for each in (recordings if perceiver.settings.enabled else ())
-        if needs_perception(each, tracks) and not perceiver.slot(each.id, each.folder, library).is_filled
-        if not (keep and Observed.of(each, observations))
-    ]
-    if due:
-        seconds = round(sum(each.duration_s for each in due))
-        task = f"Tracking road users in {seconds:,} s of footage from {counted(len(due), 'source')}"
-        work = partial(perceiver.observe, observations)
-        outcomes = map_logs(work, due, OBSERVATIONS.label, attrgetter("source.path"), True, "source")
-        kind = (perceiver.settings.key(), OBSERVATIONS.label, "busy")
+    due: dict[Perceiver, list[Recording]] = defaultdict(list)
+    with_settings = cache(Perceiver)
+    for each in recordings if perceiver.settings.enabled else ():
+        if not needs_perception(each, tracks) or perceiver.slot(each.id, each.folder, library).is_filled:
+            continue
+        if not (keep and Observed.of(each, observations)):
+            earlier = _settings_of_the_damaged(each, library) if keep else None
+            due[perceiver if earlier in (None, perceiver.settings) else with_settings(earlier)].append(each)
+    for its, group in due.items():
+        seconds = round(sum(each.duration_s for each in group))
+        task = f"Tracking road users in {seconds:,} s of footage from {counted(len(group), 'source')}"
+        work = partial(its.observe, observations)
+        outcomes = map_logs(work, group, OBSERVATIONS.label, attrgetter("source.path"), True, "source")
+        kind = (its.settings.key(), OBSERVATIONS.label, "busy")
         with (
-            paced(library.paces, task, busy_seconds(due, with_scan=True), kind, TRACKING_PACE),
+            paced(library.paces, task, busy_seconds(group, with_scan=True), kind, TRACKING_PACE),
             closing(outcomes),
         ):
             for recording, outcome in outcomes:
                 failures.value(recording.source, outcome)
     return failures.table()
+
+
+def _settings_of_the_damaged(recording: Recording, library: Library) -> PerceptionSettings | None:
+    """Return the settings of observations that were finished once, so that their sound pieces still serve."""
+    name = f"{OBSERVATIONS.area}/{recording.folder}"
+    details = (Slot(library.root, name, each.name).details() for each in (library.root / name).glob("*/"))
+    return next(filter(None, (_settings_in(each, recording) for each in details)), None)
+
+
+def _settings_in(details: dict[str, Any], recording: Recording) -> PerceptionSettings | None:
+    is_its = details.get("made_from") == [recording.id, OBSERVATIONS.version]
+    return PerceptionSettings.parse(details["settings"], "perception") if is_its else None
 
 
 def perceived_job(

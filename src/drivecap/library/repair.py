@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -21,7 +22,7 @@ from drivecap.library.recordings import LOG_COLUMNS
 from drivecap.library.schemas import LOGS_PATH, PROGRESS_PATH, RUN_TABLES, TABLES
 from drivecap.library.spares import restore, spare_of, write_both
 from drivecap.library.store import Store
-from drivecap.slots import reading
+from drivecap.slots import DETAILS, SUSPECT_S, reading
 from drivecap.tables import table
 
 _log = logging.getLogger(__name__)
@@ -32,6 +33,9 @@ _OF_MODELS = (stages.ANSWERS, stages.PICTURE_FEATURES, stages.TEXT_FEATURES, sta
 _OF_RECORDINGS = tuple(
     each for each in (*stages.FOR_EACH_RECORDING, stages.PREVIEWS, stages.VECTORS) if each not in _OF_MODELS
 )
+_WITH_DETAILS = {
+    each.area for each in (stages.TRACKS, stages.SCANS, stages.OBSERVATIONS, stages.EVENTS, stages.STATES)
+}
 
 
 @contextmanager
@@ -61,7 +65,7 @@ def repaired(
         suspects = checks.enter_context(changed_files(library, "recordings", recordings_work))
         if for_pipelines:
             suspects += checks.enter_context(changed_files(library, "models", models_work))
-        if damaged := [path for path in suspects if not is_whole(path)]:
+        if damaged := [path for path in suspects if _lacks_its_files(path, library) or not is_whole(path)]:
             count, first = counted(len(damaged), "file"), library.relative(damaged[0])
             _log.info("Missing or damaged, and made again when needed: %s, such as %s.", count, first)
         for path in damaged:
@@ -82,8 +86,13 @@ def changed_files(library: Library, name: str, places: Callable[[], Iterable[Pat
     with suppress(DamagedError), reading(record):
         before = dict(read_json(record))
     now = _stamps(library, places())
-    yield [library.root / path for path in sorted(before | now) if before.get(path) != now.get(path)]
-    if (now := _stamps(library, places())) != before:
+    changed = [path for path in sorted(before | now) if before.get(path) != now.get(path)]
+    for path in (each for each in changed if _is_marked(now.get(each, ""))):
+        (library.root / path).touch()
+    yield [library.root / path for path in changed]
+    # What failed to be read meanwhile is left for the next check.
+    now = {path: stamp for path, stamp in _stamps(library, places()).items() if not _is_marked(stamp)}
+    if now != before:
         write_json(record, now)
 
 
@@ -115,6 +124,19 @@ def _stamps(library: Library, places: Iterable[Path]) -> dict[str, str]:
                 else:
                     stats[entry.path] = entry.stat()
     return {path[start:]: f"{stat.st_size} {stat.st_mtime_ns}" for path, stat in stats.items()}
+
+
+def _is_marked(stamp: str) -> bool:
+    return stamp.endswith(f" {SUSPECT_S * 10**9}")
+
+
+def _lacks_its_files(path: Path, library: Library) -> bool:
+    """Tell whether a table lacks what its stage always writes beside it, which a first check cannot know."""
+    area = "/".join(path.relative_to(library.root).parts[:2])
+    if path.name == "boxes.parquet":
+        return not all((path.with_suffix("") / name).exists() for name in (DETAILS, "motion.parquet"))
+    is_slot = area in _WITH_DETAILS and re.fullmatch(r"[0-9a-f]{16}\.parquet", path.name)
+    return bool(is_slot) and not (path.with_suffix("") / DETAILS).exists()
 
 
 def _discard(path: Path, library: Library) -> None:

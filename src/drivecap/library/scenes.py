@@ -138,7 +138,10 @@ class Scenes(Mapping[str, Scene]):
     def _key_of(self, source: Table) -> str:
         """Return a digest of what a table says of this run. For its own tables, that covers their inputs."""
         if source.name not in TABLES:
-            return digest(content_key(self._stored(source)), [self._key_of(each) for each in source.inputs])
+            return digest(
+                content_key(self._stored(source).drop(columns=list(source.incidental))),
+                [self._key_of(each) for each in source.inputs],
+            )
         digests = self._store.digests(source)
         splits = self.select(self._store.rows(CLIPS, ["log_id", "split"]))["split"] if source is CLIPS else []
         return digest([digests.get(each.id) for each in self.recordings.values()], list(splits))

@@ -135,7 +135,7 @@ EXAMPLES = Table(
     "examples", "05_model_input/examples.parquet", EXAMPLE_COLUMNS, "finetuning", (CLIPS, CAPTIONS)
 )
 CHECKPOINTS = Table(
-    "checkpoints", "06_models/checkpoints.parquet", CHECKPOINT_COLUMNS, "finetuning", (EXAMPLES,)
+    "checkpoints", "06_models/checkpoints.parquet", CHECKPOINT_COLUMNS, "finetuning", (EXAMPLES,), ("run_id",)
 )
 RUN_TABLES = (EXAMPLES, CHECKPOINTS)
 

@@ -35,7 +35,7 @@ def read_either(
             damage = damage or error
         else:
             if file == spare and not spare_first:
-                _say_once(f"{own} is missing or damaged, so its spare is read; run `drivecap index`.")
+                say_once(f"{own} is missing or damaged, so its spare is read; run `drivecap index`.")
             return rows
     if damage:
         raise damage
@@ -66,5 +66,6 @@ def _copy(source: Path, target: Path) -> None:
 
 
 @cache
-def _say_once(message: str) -> None:
+def say_once(message: str) -> None:
+    """Warn of a loss, unless this process has done so."""
     _log.warning("%s", message)

@@ -24,11 +24,10 @@ from drivecap.library.schemas import (
     LOGS_PATH,
     PROGRESS_COLUMNS,
     PROGRESS_PATH,
-    STATES_TABLE,
     TABLES,
     Table,
 )
-from drivecap.library.spares import read_either, write_both
+from drivecap.library.spares import read_either, say_once, write_both
 from drivecap.tables import Schema, joined, table
 
 Value = TypeVar("Value")
@@ -38,7 +37,6 @@ _STAGE_OF = {
     CLIPS.name: stages.FRAMES,
     EVENTS.name: stages.EVENTS,
     FACTS.name: stages.FACTS,
-    STATES_TABLE: stages.STATES,
 }
 
 
@@ -78,7 +76,12 @@ class Store:
         names = ("recording_id", *columns) if columns else wanted.columns
 
         def read() -> pd.DataFrame:
-            is_expected = any(each.state == DONE for each in self.entries(wanted.name).values())
+            entries = self.entries(wanted.name).values()
+            if wanted is not EVENTS and any("lost" in each.details for each in entries):
+                say_once(
+                    f"Some {wanted.name} of {self.library.root} are lost; `drivecap run PATH` restores them."
+                )
+            is_expected = any(each.state == DONE for each in entries)
             schema = {name: wanted.columns[name] for name in names}
             return self._in_step(self._read(wanted.path, schema, is_expected))
 

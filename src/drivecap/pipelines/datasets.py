@@ -104,10 +104,10 @@ class ScenesDataset(_LibraryPart):
         """Return the scenes."""
         return Scenes.of_latest_run(Store(self.library))
 
-    def save(self, data: Registration) -> None:
-        """Enter a run's recordings into the library."""
+    def save(self, data: Callable[[Partitions], Registration]) -> None:
+        """Enter into the library those of a run's recordings whose tracks could be read."""
         store = Store(self.library)
-        store.save_recordings(data.recordings)
+        store.save_recordings(data(Partitions(store.library, stages.TRACKS)).recordings)
         settle_notes(store)
 
 

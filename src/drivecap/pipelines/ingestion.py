@@ -2,7 +2,9 @@
 
 import logging
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -15,7 +17,7 @@ from drivecap.errors import InputError
 from drivecap.library.folder import SAMPLE, Library
 from drivecap.library.jobs import FAILURE_COLUMNS, Partitions
 from drivecap.library.opening import held_recordings
-from drivecap.library.registration import Candidates, Registration, read_candidates, recognize, register
+from drivecap.library.registration import Registration, read_candidates, recognize, register
 from drivecap.library.scenes import Scenes
 from drivecap.library.store import Store
 from drivecap.pipelines.datasets import StageWork
@@ -115,20 +117,27 @@ def _found_at(
     return FoundSources(name, [folder], find_sources(folder, ros), uncopied)
 
 
-def read_sources(found: FoundSources, holdings: Store) -> tuple[Candidates, StageWork]:
+def read_scenes(
+    found: FoundSources, holdings: Store
+) -> tuple[StageWork, Callable[[Partitions], Registration]]:
     """Recognize each source as one of the library's recordings, or read it as a new one."""
     candidates = recognize(found.sources, held_recordings(holdings, found.sources), found.name)
     uncopied = table(((name, "Copying", cause) for name, cause in found.uncopied.items()), FAILURE_COLUMNS)
-    return candidates, lambda tracks: joined([uncopied, read_candidates(candidates, tracks)], FAILURE_COLUMNS)
 
+    # Either dataset may be saved first.
+    @cache
+    def read(tracks: Partitions) -> pd.DataFrame:
+        return joined([uncopied, read_candidates(candidates, tracks)], FAILURE_COLUMNS)
 
-def register_scenes(found: FoundSources, candidates: Candidates, tracks: Partitions) -> Registration:
-    """Make the sources that could be read the latest run's scenes."""
-    registration = register(candidates, tracks, found.folders)
-    origins = Counter(recording.origin for recording in registration.found).most_common()
-    frames = ", ".join(f"{count:,} {origin}" for origin, count in origins)
-    _log.info("%s; frames: %s.", counted(len(registration.found), "source"), frames)
-    return registration
+    def registered(tracks: Partitions) -> Registration:
+        read(tracks)
+        registration = register(candidates, tracks, found.folders)
+        origins = Counter(recording.origin for recording in registration.found).most_common()
+        frames = ", ".join(f"{count:,} {origin}" for origin, count in origins)
+        _log.info("%s; frames: %s.", counted(len(registration.found), "source"), frames)
+        return registration
+
+    return read, registered
 
 
 INGESTION = Pipeline(
@@ -138,7 +147,6 @@ INGESTION = Pipeline(
             "params:source params:selection params:sample params:clips params:index params:ros holdings",
             "sources selection",
         ),
-        step(read_sources, "sources holdings", "candidates tracks"),
-        step(register_scenes, "sources candidates tracks", "scenes"),
+        step(read_scenes, "sources holdings", "tracks scenes"),
     ]
 )

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping
 
 import polars as pl
 
-from drivecap.library.schemas import PAIR_COLUMNS
 from drivecap.maneuvers import BUILT_IN, EGO_KINDS, ROADSIDE
 from drivecap.maneuvers.language.things import COMMON_CATEGORIES, OBJECT, SCENE
 from drivecap.maneuvers.states.columns import CAMERA, TICK_S
@@ -13,7 +12,7 @@ from drivecap.scene import EGO
 from drivecap.scene.tracks import VEHICLES
 from drivecap.searching.facts import links
 from drivecap.searching.facts.events import EventTables, tick_of
-from drivecap.searching.facts.links import within
+from drivecap.searching.facts.links import PAIR_COLUMNS, within
 from drivecap.searching.query import form
 from drivecap.searching.query.form import Condition, Range
 

@@ -49,6 +49,7 @@ def embed_crops(
         (each, states_slot(store.library, each, its).files / VIEWS, slot)
         for each in recordings
         if (its := progress.get(each.id)) and its.state == DONE and its.details["views"]
+        if states_slot(store.library, each, its).is_filled
         if not (slot := crops_slot(store.library, each, its, model_key)).is_filled
     ]
     failures = Failures(CROPS)

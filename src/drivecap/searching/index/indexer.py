@@ -26,6 +26,7 @@ from drivecap.library.schemas import CAPTIONS, INDEX_TABLE
 from drivecap.library.stages import PREVIEWS, VECTORS
 from drivecap.library.store import Store
 from drivecap.models.image_text import ImageTextEncoder, load_encoder
+from drivecap.models.settings import SearchEncoderSettings
 from drivecap.parallel import Lazy, map_logs
 from drivecap.progress import paced
 from drivecap.scene.scene import FRONT
@@ -34,7 +35,7 @@ from drivecap.searching.index.crops import embed_crops
 from drivecap.searching.index.database import IndexDatabase
 from drivecap.searching.index.embedding import EmbeddingJob, add_parts, embed_source
 from drivecap.searching.index.plan import IndexPlan
-from drivecap.searching.index.repair import repaired_index
+from drivecap.searching.index.repair import live_encoders, noted_encoders, repaired_index
 from drivecap.searching.index.typical import TYPICAL_QUERIES, centered, query_center
 from drivecap.searching.index.vectors import VectorTable, check_hard_links
 from drivecap.tables import joined
@@ -66,15 +67,16 @@ class Indexer:
 
         Return the failures; a recording that fails keeps the vectors that it had.
         """
-        with repaired_index(self.database) as lost:
+        noted = noted_encoders(self.database, self.store.recordings())
+        with repaired_index(self.database):
             index_captions(self.store.rows(CAPTIONS, SEARCH_FIELDS), self.database)
             failures = [self.embed(recordings)]
-            for name in (lost.keys() & self.plan.models.encoders.keys()) - {self.plan.index.encoder}:
-                plan = replace(self.plan, index=self.plan.index.model_copy(update={"encoder": name}))
-                its = [each for each in self.store.recordings().values() if each.id in lost[name]]
-                failures.append(
-                    Indexer(self.store, plan, self._load).embed([each for each in its if each.is_reachable])
-                )
+            live = live_encoders(self.database)
+            for name in noted.keys() - {self.plan.index.encoder}:
+                ids = set(noted[name]["ids"]) - (live[name][1] if name in live else set())
+                if lost := [each for each in recordings if each.id in ids]:
+                    failures.append(self._with_encoder(name, noted[name]["model"]).embed(lost))
+        noted_encoders(self.database, self.store.recordings())
         return joined(failures, FAILURE_COLUMNS)
 
     def embed(self, recordings: Sequence[Recording]) -> pd.DataFrame:
@@ -86,6 +88,11 @@ class Indexer:
         uncropped = embed_crops(readable, self.store, self._model.key(), self._encoder)
         self._tidy()
         return joined([unembedded.table(), uncropped.table()], FAILURE_COLUMNS)
+
+    def _with_encoder(self, name: str, model: dict[str, Any]) -> "Indexer":
+        index = self.plan.index.model_copy(update={"encoder": name})
+        models = self.plan.models.model_copy(update={"encoders": {name: SearchEncoderSettings(**model)}})
+        return Indexer(self.store, replace(self.plan, index=index, models=models), self._load)
 
     def _embed_footage(self, recordings: Sequence[Recording]) -> Failures:
         failures = Failures(VECTORS)
