@@ -33,9 +33,7 @@ _OF_MODELS = (stages.ANSWERS, stages.PICTURE_FEATURES, stages.TEXT_FEATURES, sta
 _OF_RECORDINGS = tuple(
     each for each in (*stages.FOR_EACH_RECORDING, stages.PREVIEWS, stages.VECTORS) if each not in _OF_MODELS
 )
-_WITH_DETAILS = {
-    each.area for each in (stages.TRACKS, stages.SCANS, stages.OBSERVATIONS, stages.EVENTS, stages.STATES)
-}
+_WITH_DETAILS = {each.area for each in (stages.TRACKS, stages.SCANS, stages.OBSERVATIONS)}
 
 
 @contextmanager

@@ -151,7 +151,8 @@ class Execution:
             for each in untracked
             if self.unjudged[each] in (TOO_COARSE, NOT_INDEXED) or (has_looks and vectors.expects_crops(each))
         }
-        for recording_id in untracked - (unsure - {hit.recording_id for hit in hits}):
+        found = {hit.recording_id for hit in hits if self.unjudged.get(hit.recording_id) != NOT_INDEXED}
+        for recording_id in untracked - (unsure - found):
             del self.unjudged[recording_id]
         # Small road users have no track, or no view that is good enough to judge.
         return fuse(hit for hit in hits if hit.recording_id in unmatched)

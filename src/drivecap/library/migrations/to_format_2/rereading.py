@@ -59,7 +59,9 @@ def with_outdated_marked(held: Sequence[Recording], sources: Sequence[Source]) -
         and attempt(lambda each: is_read_otherwise(each, each.read()), source).value
     }
     return [
-        replace(each, locations=tuple(replace(at, fingerprint="") for at in each.locations))
+        replace(
+            each, locations=tuple(replace(at, fingerprint=f"not {at.fingerprint}") for at in each.locations)
+        )
         if each.id in outdated
         else each
         for each in held
