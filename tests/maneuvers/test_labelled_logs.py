@@ -45,3 +45,12 @@ def test_simulated_logs(shared_data):
     for kind, (errors_s, false, missed) in compare(shared_data / "av2_simulated").items():
         assert 2 * len(errors_s) / (2 * len(errors_s) + false + missed) >= 0.97, kind
         assert sum(errors_s) / len(errors_s) == pytest.approx(0, abs=0.4), kind
+
+
+def test_a_track_that_ends_in_a_junction_keeps_its_events_at_two_samples_a_second(shared_data):
+    from benchmarks.coarse import count_surviving_events
+    from drivecap.sources import find_sources
+
+    view = find_sources(shared_data / "av2/recentred/0015197d-view-25731")
+    counts = pd.DataFrame(count_surviving_events(view)).set_index("change")
+    assert counts.loc["2 Hz", "same"] > 0 and counts.loc["2 Hz", "new"] == 0

@@ -10,7 +10,8 @@ from tests.videos import write_road
 def test_two_nodes_give_the_local_tables_though_workers_are_killed(
     ray_address, finished, sample_folder, tiny, tmp_path, monkeypatch
 ):
-    """In each stage, one worker is killed while it has an item."""
+    """In a stage of each sort, one worker is killed while it has an item."""
+    targets = {"_answer", "embed_source", "_fill03_primary/frames"}
     outcomes, next_finished, killed, stages = Cluster.outcomes, Cluster._next_finished, set(), []
     pids = {}
 
@@ -26,7 +27,7 @@ def test_two_nodes_give_the_local_tables_though_workers_are_killed(
             if actor not in pids:
                 pids[actor] = actor.__ray_call__.remote(lambda _: os.getpid())
         busy = [actor for actor, number in self._busy.values() if number is not None]
-        if busy and stages[-1] not in killed and self._ray.wait([pids[busy[-1]]], timeout=0)[0]:
+        if busy and stages[-1] in targets - killed and self._ray.wait([pids[busy[-1]]], timeout=0)[0]:
             killed.add(stages[-1])
             os.kill(self._ray.get(pids[busy[-1]]), signal.SIGKILL)
         return next_finished(self)
@@ -38,7 +39,7 @@ def test_two_nodes_give_the_local_tables_though_workers_are_killed(
         "run", sample_folder, "--library", library, "--params", f"{tiny},ray.address={ray_address}"
     )
     assert result.exit_code == 0, result.output
-    assert {"_answer", "embed_source", "_fill03_primary/frames"} <= killed
+    assert killed == targets
     assert_same_outputs(library, finished)
 
 

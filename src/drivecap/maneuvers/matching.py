@@ -25,7 +25,9 @@ def match_lanes(road: Road, motion: Motion, start: int, stop: int, settings: Mat
     _, first_ticks, sample = np.unique(steps, return_index=True, return_inverse=True)
     options = _options(road, motion, start + first_ticks, settings)
     for end in (0, -1):
-        options[end] = {lane: _END_WEIGHT * misfit for lane, misfit in options[end].items()}
+        # A junction's lanes overlap, so one place there says little about which is taken.
+        if not road.in_junction[min(options[end], key=options[end].__getitem__)]:
+            options[end] = {lane: _END_WEIGHT * misfit for lane, misfit in options[end].items()}
     return np.array(_cheapest(road, options, settings))[sample]
 
 

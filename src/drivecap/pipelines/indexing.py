@@ -49,6 +49,7 @@ def embed_footage(
     scenes: Scenes,
     clips: pd.DataFrame,
     states: Partitions,
+    perceived_tracks: Partitions,
     stated: Collection[str],
     settings: IndexSettings,
     models: ModelSettings,
@@ -58,7 +59,9 @@ def embed_footage(
     if "clips.camera" not in stated:
         camera = max(scenes.finished(CLIPS).select(clips)["camera"], default="") or camera
     plan = IndexPlan(settings, models, DetectionSettings(), camera, frozenset({"clips.camera", *stated}))
-    return lambda _: Indexer(Store(states.library), plan).embed(list(scenes.recordings.values()))
+    return lambda _: Indexer(Store(states.library), plan).embed(
+        list(scenes.recordings.values()), perceived_tracks
+    )
 
 
 def embed_clips(
@@ -79,7 +82,7 @@ def create_pipeline() -> Pipeline:
         [
             step(index_words, "scenes events captions", "caption_index"),
             step(follow_road_users, "scenes observations", "states"),
-            step(embed_footage, f"scenes clips states {embedding}", "vectors"),
+            step(embed_footage, f"scenes clips states perceived_tracks {embedding}", "vectors"),
             step(embed_clips, "scenes clips examples checkpoints params:index", "tuned_vectors"),
         ]
     )

@@ -41,9 +41,13 @@ def crops_slot(library: Library, recording: Recording, progress: Progress, model
 
 
 def embed_crops(
-    recordings: Sequence[Recording], store: Store, model_key: str, encoder: Lazy[ImageTextEncoder]
+    recordings: Sequence[Recording],
+    store: Store,
+    perceived: Partitions,
+    model_key: str,
+    encoder: Lazy[ImageTextEncoder],
 ) -> Failures:
-    """Embed the best view of each road user of the recordings, where that is not done yet."""
+    """Embed the best view of each road user of the recordings, unless its vector is stored already."""
     progress = store.progress(STATES_TABLE)
     due = [
         (each, states_slot(store.library, each, its).files / VIEWS, slot)
@@ -53,7 +57,7 @@ def embed_crops(
         if not (slot := crops_slot(store.library, each, its, model_key)).is_filled
     ]
     failures = Failures(CROPS)
-    work = partial(_embed_views, encoder, model_key, Cache(store.library))
+    work = partial(_embed_views, encoder, model_key, perceived)
     with closing(
         map_logs(work, due, CROPS.label, lambda job: job[0].source.path, True, "source")
     ) as outcomes:
@@ -63,11 +67,11 @@ def embed_crops(
 
 
 def _embed_views(
-    encoder: Lazy[ImageTextEncoder], model_key: str, cache: Cache, job: tuple[Recording, Path, Slot]
+    encoder: Lazy[ImageTextEncoder], model_key: str, perceived: Partitions, job: tuple[Recording, Path, Slot]
 ) -> None:
     recording, path, slot = job
     views = read_parquet(path, VIEW_COLUMNS)
-    known = _embedded_while_tracking(recording, cache, model_key)
+    known = _embedded_while_tracking(recording, perceived, model_key)
     # One that was changed in place may have other pictures under the same boxes.
     if recording.id == recording.first_id:
         known = joined([known, _embedded_before(slot, views)], _CROP_COLUMNS).drop_duplicates("track_id")
@@ -98,14 +102,16 @@ def _embedded_before(slot: Slot, views: pd.DataFrame) -> pd.DataFrame:
     return joined(earlier, _CROP_COLUMNS).merge(views[["track_id", "time_s", *EDGES]])
 
 
-def _embedded_while_tracking(recording: Recording, cache: Cache, model_key: str) -> pd.DataFrame:
+def _embedded_while_tracking(recording: Recording, perceived: Partitions, model_key: str) -> pd.DataFrame:
     """Return the VIEW_COLUMNS and `vector` of the largest crop of each track that has one already."""
-    observed = Observed.of(recording, Partitions(cache.library, OBSERVATIONS))
+    observed = Observed.of(recording, Partitions(perceived.library, OBSERVATIONS))
     crops = observed.crops(recording.duration_s, model_key) if observed else None
     if crops is None:
         return table([], VIEW_COLUMNS)
     # Tracks are numbered anew when pieces are joined, so a crop's track is the one whose box it has.
-    boxes = perceived_tracks(recording, cache).dropna(subset=EDGES)[["track_id", "time_s", *EDGES]]
+    boxes = perceived_tracks(recording, Cache(perceived.library)).dropna(subset=EDGES)[
+        ["track_id", "time_s", *EDGES]
+    ]
     pairs = crops.round({"time_s": 1}).reset_index().merge(boxes, on="time_s", suffixes=("", "_of_track"))
     apart = np.abs(pairs[EDGES].to_numpy() - pairs[[f"{edge}_of_track" for edge in EDGES]].to_numpy()).max(
         axis=1

@@ -18,12 +18,12 @@ from drivecap.errors import InputError
 from drivecap.library.activity import busy_seconds
 from drivecap.library.cache import Cache
 from drivecap.library.contents import SEARCH_FIELDS, searchable_captions
-from drivecap.library.jobs import FAILURE_COLUMNS, Failures
+from drivecap.library.jobs import FAILURE_COLUMNS, Failures, Partitions
 from drivecap.library.ledger import DONE, Progress
 from drivecap.library.observations import Perceiver
 from drivecap.library.recordings import RENDERED, Recording
 from drivecap.library.schemas import CAPTIONS, INDEX_TABLE
-from drivecap.library.stages import PREVIEWS, VECTORS
+from drivecap.library.stages import PERCEIVED_TRACKS, PREVIEWS, VECTORS
 from drivecap.library.store import Store
 from drivecap.models.image_text import ImageTextEncoder, load_encoder
 from drivecap.models.settings import SearchEncoderSettings
@@ -70,22 +70,23 @@ class Indexer:
         noted = noted_encoders(self.database, self.store.recordings())
         with repaired_index(self.database):
             index_captions(self.store.rows(CAPTIONS, SEARCH_FIELDS), self.database)
-            failures = [self.embed(recordings)]
+            perceived = Partitions(self.store.library, PERCEIVED_TRACKS)
+            failures = [self.embed(recordings, perceived)]
             live = live_encoders(self.database)
             for name in noted.keys() - {self.plan.index.encoder}:
                 ids = set(noted[name]["ids"]) - (live[name][1] if name in live else set())
                 if lost := [each for each in recordings if each.id in ids]:
-                    failures.append(self._with_encoder(name, noted[name]["model"]).embed(lost))
+                    failures.append(self._with_encoder(name, noted[name]["model"]).embed(lost, perceived))
         noted_encoders(self.database, self.store.recordings())
         return joined(failures, FAILURE_COLUMNS)
 
-    def embed(self, recordings: Sequence[Recording]) -> pd.DataFrame:
+    def embed(self, recordings: Sequence[Recording], perceived: Partitions) -> pd.DataFrame:
         """Embed the footage and the road users of those recordings that lack vectors. Return the failures."""
         self._drop_what_has_left()
         unembedded = self._embed_footage(recordings)
         # A source that cannot be read is named once.
         readable = [each for each in recordings if each.source not in unembedded.causes]
-        uncropped = embed_crops(readable, self.store, self._model.key(), self._encoder)
+        uncropped = embed_crops(readable, self.store, perceived, self._model.key(), self._encoder)
         self._tidy()
         return joined([unembedded.table(), uncropped.table()], FAILURE_COLUMNS)
 
