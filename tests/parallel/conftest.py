@@ -11,6 +11,8 @@ def ray_cluster():
     """Two nodes of one core each, on loopback."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+        # At Ray's usual low priority, its workers get little time beside the other tests.
+        patch.setenv("RAY_worker_niceness", "0")
         patch.setenv("RAY_AUTH_MODE", "disabled")
         patch.setenv("PYTHONPATH", f"{PROJECT}{os.pathsep}{PROJECT / 'src'}")
         from ray._private.node import Node

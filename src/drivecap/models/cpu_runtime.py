@@ -6,6 +6,7 @@ import logging
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
+from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 import cv2
@@ -28,6 +29,8 @@ _VERSION = 1
 _MOST_STREAMS = 4
 _CALIBRATION_PICTURES = 8
 _SHAPES_PER_PICTURE = 6000
+# OpenVINO sets up its NumPy bindings on first use, and two threads that do so at once can deadlock.
+_FIRST_RUN = Lock()
 
 Preparation = Callable[[np.ndarray], np.ndarray]
 
@@ -49,9 +52,17 @@ class CompiledModel:
             "NUM_STREAMS": self.streams,
         }
         self._model = openvino.Core().compile_model(model, "CPU", options)
+        self._has_run = False
 
     def __call__(self, pixels: np.ndarray) -> list[np.ndarray]:
         """Return the model's outputs for a batch of one picture. Any thread may call this."""
+        if self._has_run:
+            return self._run(pixels)
+        with _FIRST_RUN:
+            outputs, self._has_run = self._run(pixels), True
+        return outputs
+
+    def _run(self, pixels: np.ndarray) -> list[np.ndarray]:
         request = self._model.create_infer_request()
         request.start_async(pixels)
         request.wait()
