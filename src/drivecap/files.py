@@ -8,7 +8,7 @@ import re
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -33,13 +33,22 @@ def atomic(path: Path) -> Iterator[Path]:
 
     The content reaches the disk before the name does, so after a power cut the file is whole or absent.
     """
-    make_folder(path.parent)
-    scratch = path.with_name(f"{PARTIAL}{uuid.uuid4().hex}{path.suffix}")
-    try:
+    with atomic_together([path]) as (scratch,):
         yield scratch
-        _put_in_place(scratch, path)
+
+
+@contextmanager
+def atomic_together(paths: Sequence[Path]) -> Iterator[list[Path]]:
+    """Do as `atomic` does for several files. None is renamed until all are on the disk."""
+    for path in paths:
+        make_folder(path.parent)
+    scratches = [path.with_name(f"{PARTIAL}{uuid.uuid4().hex}{path.suffix}") for path in paths]
+    try:
+        yield scratches
+        _put_in_place(scratches, paths)
     finally:
-        scratch.unlink(missing_ok=True)
+        for scratch in scratches:
+            scratch.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -47,7 +56,7 @@ def staged(path: Path) -> Iterator[Path]:
     """Do as `atomic` does, for a writer that does not hold a library's lock. See `scratch_folder`."""
     with scratch_folder(path.parent) as folder:
         yield folder / path.name
-        _put_in_place(folder / path.name, path)
+        _put_in_place([folder / path.name], [path])
 
 
 @contextmanager
@@ -108,10 +117,13 @@ def _is_abandoned(path: Path) -> bool:
     return time.time() - touched_s > _ABANDONED_AFTER_S
 
 
-def _put_in_place(scratch: Path, path: Path) -> None:
-    force_to_disk(scratch)
-    scratch.replace(path)
-    force_to_disk(path.parent)
+def _put_in_place(scratches: Sequence[Path], paths: Sequence[Path]) -> None:
+    for scratch in scratches:
+        force_to_disk(scratch)
+    for scratch, path in zip(scratches, paths, strict=True):
+        scratch.replace(path)
+    for folder in {path.parent for path in paths}:
+        force_to_disk(folder)
 
 
 def make_folder(folder: Path) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from drivecap.counting import counted
-from drivecap.files import atomic, digest
+from drivecap.files import atomic_together, digest
 from drivecap.library.folder import Library
 from drivecap.library.stages import CHECKPOINTS, FOR_EACH_RECORDING, Stage
 from drivecap.progress import paced, progress_bar
@@ -64,9 +64,7 @@ class Cache:
         ):
             for start in range(0, len(missing), batch_size):
                 paths = missing[start : start + batch_size]
-                for path, value in zip(paths, compute([wanted[path] for path in paths]), strict=True):
-                    with atomic(path) as scratch:
-                        save(value, scratch)
+                _save_batch(paths, compute([wanted[path] for path in paths]), save)
                 progress.update(len(paths))
 
     def forget(self, first_name: str) -> None:
@@ -75,6 +73,20 @@ class Cache:
             folder = self.library.root / stage.area / recording_folder(first_name)
             empty_folder(folder)
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def _save_batch(
+    paths: Sequence[Path], values: Iterable[Value], save: Callable[[Value, Path], object]
+) -> None:
+    """Store all of a batch or none, since a model rounds an item differently in another batch."""
+    try:
+        with atomic_together(paths) as scratches:
+            for value, scratch in zip(values, scratches, strict=True):
+                save(value, scratch)
+    except OSError:
+        for path in paths:
+            path.unlink(missing_ok=True)
+        raise
 
 
 def recording_folder(first_name: str) -> str:
