@@ -144,6 +144,8 @@ def stand_ins_for_perception(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         assets = str(tmp_path_factory.mktemp("assets"))
         patch.setenv("HF_ASSETS_CACHE", assets)
+        # With this set, no test asks Intel's host for its detector.
+        patch.setenv("DRIVECAP_MODELS", os.environ.get("DRIVECAP_MODELS") or assets)
         patch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", assets)
         patch.setattr("drivecap.perception.observing.load_detector", lambda *_: detector)
         patch.setattr("drivecap.perception.observing.load_encoder", ColorEncoder)

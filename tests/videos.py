@@ -85,12 +85,14 @@ def see_colors(monkeypatch):
     encoder = ColorEncoder()
     for loader in ("OpenClipEncoder", "TransformersEncoder"):
         monkeypatch.setattr(f"drivecap.models.pretrained_encoders.{loader}", lambda *_: encoder)
+    monkeypatch.setattr("drivecap.models.converted_encoder.ConvertedEncoder", lambda *_: encoder)
     return encoder
 
 
 class ColorDetector:
     """Stands in for a trained detector: red patches are cars, green ones buses, and blue ones people."""
 
+    name = "colors"
     labels = ("car", "bus", "person")
     streams = 1
 

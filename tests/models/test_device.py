@@ -31,7 +31,7 @@ def machine(monkeypatch):
             monkeypatch.setattr(torch.cuda, name, lambda *_, answer=answer, **__: answer)
         monkeypatch.setattr(torch.backends.mps, "is_available", lambda: is_a_mac)
         monkeypatch.setattr(torch.version, "cuda", built_for)
-        monkeypatch.setattr(device, "_has_nvidia_driver", lambda: has_driver)
+        monkeypatch.setattr(device, "has_nvidia_driver", lambda: has_driver)
         device.best_device.cache_clear()
         return device.best_device().type, said[-1]
 

@@ -38,7 +38,7 @@ def warnings(request, converted, monkeypatch):
     if request.param == "import":
         monkeypatch.setitem(sys.modules, "openvino", None)
     for module, name in (
-        ("pretrained_encoders", "with_int8_weights"),
+        ("converted_encoder", "with_int8_weights"),
         ("vlm.converted_blocks", "with_int8_weights"),
         ("objects.transformers_detector", "with_int8_convolutions"),
     ):
@@ -66,9 +66,9 @@ def test_each_model_gives_torchs_results_and_says_so_in_one_line(warnings, tiny_
 
     assert results(int8=True) == pytest.approx(results(int8=False), abs=1e-5)
     assert [line.split(" runs in torch")[0] for line in warnings] == [
+        tiny_encoder,
         str(tiny_detector),
         tiny_vlm,
-        tiny_encoder,
     ]
     assert "\n" not in "".join(warnings)
 

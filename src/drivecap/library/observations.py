@@ -31,7 +31,7 @@ from drivecap.perception.pieces import lazy_models, observe_pieces, pieces_of
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.perception.zones import read_zones, zones_file
 from drivecap.progress import paced
-from drivecap.scene import STEP_S, Scene
+from drivecap.scene import STEP_S, Footage, Scene
 from drivecap.scene.scene import FRONT
 from drivecap.scene.views import Scan, scan
 from drivecap.slots import Rows, Slot, empty_folder
@@ -86,9 +86,15 @@ class Perceiver:
     Commands that have no library keep their work in the user's cache, from which a library takes it over.
     """
 
-    def __init__(self, settings: PerceptionSettings, encoder: Lazy[ImageTextEncoder] | None = None) -> None:
-        """Take the settings, and their encoder if the caller will need it too."""
+    def __init__(
+        self,
+        settings: PerceptionSettings,
+        encoder: Lazy[ImageTextEncoder] | None = None,
+        on_piece: Callable[[Recording, range, Footage], object] | None = None,
+    ) -> None:
+        """Take the settings, their encoder if the caller needs it too, and other work for the frames."""
         self.settings = settings
+        self._on_piece = on_piece
         self._models = lazy_models(settings, encoder)
 
     def slot(self, recording_id: str, folder: str, library: Library) -> Slot:
@@ -107,7 +113,8 @@ class Perceiver:
             scanned = partial(
                 stored_scan, recording, FRONT, scene.footage[FRONT], Cache(observations.library)
             )
-            observe_pieces(scene, pieces, scanned, self._models, self.settings)
+            on_piece = self._on_piece and partial(self._on_piece, recording)
+            observe_pieces(scene, pieces, scanned, self._models, self.settings, on_piece)
             made_from = [recording.id, OBSERVATIONS.version]
             slot.write_details({"made_from": made_from, "settings": self.settings.model_dump(mode="json")})
             return pd.DataFrame({"first_tick": [piece.ticks.start for piece in pieces]})

@@ -22,7 +22,7 @@ from drivecap.slots import Slot
 from drivecap.tables import joined, table
 
 _ON_THE_GROUND = ["x_m", "y_m", "z_m", "heading_rad", "length_m", "width_m", "height_m", "speed_mps"]
-_EMPTY_TEXTS = dict.fromkeys(("color", "body", "direction", "state"), "")
+_EMPTY_TEXTS = dict.fromkeys(("color", "body", "direction", "state", "detector"), "")
 
 
 def place_road_users(
@@ -68,7 +68,9 @@ def perceived_rows(scene: Scene) -> pd.DataFrame:
         rows = pd.concat([_on_the_ground(scene.ego), rows]).assign(speed_mps=np.nan)
     rows = rows.reindex(columns=list(PERCEIVED_COLUMNS)).astype(dict.fromkeys(_EMPTY_TEXTS, "str"))
     # More digits would claim more than a picture can tell.
-    digits = dict.fromkeys(EDGES, 4) | dict.fromkeys(["ahead_m", "left_m", "score", *_ON_THE_GROUND], 2)
+    digits = dict.fromkeys(EDGES, 4) | dict.fromkeys(
+        ["ahead_m", "left_m", "score", "confidence", *_ON_THE_GROUND], 2
+    )
     return joined([rows.fillna(_EMPTY_TEXTS).round(digits)], PERCEIVED_COLUMNS)
 
 

@@ -20,7 +20,8 @@ PERCEIVED_COLUMNS = {
     **dict.fromkeys(EDGES, "float64"),
     **dict.fromkeys(("ahead_m", "left_m"), "float64"),
     "score": "float64",  # the detector's; NaN between its detections
-    **dict.fromkeys(("color", "body", "direction", "state"), "str"),
+    "confidence": "float64",  # in the category
+    **dict.fromkeys(("color", "body", "direction", "state", "detector"), "str"),
 }
 EVENT_COLUMNS = {**maneuvers.EVENT_COLUMNS, "picture": "str", "recording_id": "str"}
 WINDOW_COLUMNS = {

@@ -22,7 +22,7 @@ class Stage:
 
 
 TRACKS = Stage("Reading", "03_primary/tracks", "0.2.0")
-SCANS = Stage("Scanning", "03_primary/scans", "0.2.0")
+SCANS = Stage("Scanning", "03_primary/scans", "0.3.0")
 OBSERVATIONS = Stage("Tracking", "03_primary/observations", "0.2.0")
 PERCEIVED_TRACKS = Stage("Placing road users", "03_primary/perceived_tracks", "0.2.0")
 FRAMES = Stage("Cutting clips", "03_primary/frames", "0.1.0")
@@ -36,6 +36,7 @@ PICTURE_FEATURES = Stage("Embedding pictures", "04_feature/features")
 FORMAT_1_IDS = Stage("Finding the recordings of earlier labels", "02_intermediate/format_1_ids")
 STATES = Stage("Following road users", "index/states", "0.3.0")
 CROPS = Stage("Embedding road users", "index/crops")
+CLOSE_UPS = Stage("Looking closely", "index/close_ups")
 PREVIEWS = Stage("Converting footage", "index/previews")
 VECTORS = Stage("Indexing", "index/pending")
 # These have a subfolder for each recording, which goes when the recording does.
@@ -55,6 +56,7 @@ FOR_EACH_RECORDING = (
     FORMAT_1_IDS,
     STATES,
     CROPS,
+    CLOSE_UPS,
 )
 
 ANSWERS = Stage("Asking the VLM", "04_feature/answers")

@@ -4,8 +4,11 @@ import contextlib
 import io
 import logging
 import os
+import shutil
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +28,7 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 
-_VERSION = 1
+_VERSION = 2
 _MOST_STREAMS = 4
 _CALIBRATION_PICTURES = 8
 _SHAPES_PER_PICTURE = 6000
@@ -38,20 +41,22 @@ Preparation = Callable[[np.ndarray], np.ndarray]
 class CompiledModel:
     """A converted model, which takes prepared pictures. `streams` of them fit on the cores at once."""
 
-    def __init__(self, model: "Model", most_streams: int) -> None:
+    def __init__(self, model: "Model", most_streams: int = _MOST_STREAMS, is_kept: bool = False) -> None:
+        """Compile a model. One that `is_kept` is stored in that form, which suits small ones."""
         import openvino
 
-        threads = int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or core_count())
-        # A picture for each core is faster than all cores on each picture, but each needs its own memory.
-        self.streams = min(threads, most_streams)
+        self.streams = stream_count(most_streams)
         options: dict[str, Any] = {
             # Left alone, OpenVINO pins its threads to cores, which starves the decoder and other workers.
             "ENABLE_CPU_PINNING": False,
             "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128,
-            "INFERENCE_NUM_THREADS": threads,
+            "INFERENCE_NUM_THREADS": _thread_count(),
             "NUM_STREAMS": self.streams,
         }
+        if is_kept:
+            options["CACHE_DIR"] = str(cached_assets_path("drivecap", "compiled"))
         self._model = openvino.Core().compile_model(model, "CPU", options)
+        self.input_shape = model.input(0).partial_shape
         self._has_run = False
 
     def __call__(self, pixels: np.ndarray) -> list[np.ndarray]:
@@ -72,6 +77,29 @@ class CompiledModel:
         """Return the model's first output for each of the `pictures`, which lie along the first axis."""
         done = ahead(self, pictures[:, None], 2 * self.streams, len(pictures))
         return np.concatenate([outputs[0] for _, outputs in done])
+
+
+def stream_count(most: int = _MOST_STREAMS) -> int:
+    """Return how many pictures to work on at once. One for each core is faster than all cores on each."""
+    return min(_thread_count(), most)
+
+
+def _thread_count() -> int:
+    return int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or core_count())
+
+
+def has_nvidia_driver() -> bool:
+    """Tell whether NVIDIA's driver is installed."""
+    return Path("/dev/nvidiactl").exists() or shutil.which("nvidia-smi") is not None
+
+
+def lacks_gpu() -> bool:
+    """Tell whether models run on the CPU. Importing torch takes seconds, so it is asked only if in doubt."""
+    if sys.platform == "linux" and not (has_nvidia_driver() or Path("/dev/kfd").exists()):  # AMD's driver
+        return True
+    from drivecap.models.device import best_device
+
+    return best_device().type == "cpu"
 
 
 def compiled(

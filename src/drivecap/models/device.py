@@ -5,13 +5,12 @@ import logging
 import os
 import platform
 import re
-import shutil
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
-from pathlib import Path
 
 import torch
 
+from drivecap.models.cpu_runtime import has_nvidia_driver
 from drivecap.models.settings import Precision
 
 _log = logging.getLogger(__name__)
@@ -58,17 +57,13 @@ def _why_no_gpu() -> str:
             f"{torch.cuda.get_device_name()} is older than sm_{_oldest_architecture()}, which this torch "
             "needs"
         )
-    if not _has_nvidia_driver():
+    if not has_nvidia_driver():
         return ""
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
         return "CUDA_VISIBLE_DEVICES hides the GPU"
     if torch.version.cuda is None:
         return "this torch was built without CUDA"
     return f"the NVIDIA driver does not serve CUDA {torch.version.cuda}, which this torch needs"
-
-
-def _has_nvidia_driver() -> bool:
-    return Path("/dev/nvidiactl").exists() or shutil.which("nvidia-smi") is not None
 
 
 def dtype_for(precision: Precision, has_wide_range: bool = False) -> torch.dtype:

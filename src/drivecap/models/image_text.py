@@ -1,6 +1,7 @@
 """The interface to image-text encoders. Only loading one imports torch."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Protocol
 
@@ -8,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from drivecap.models.settings import SearchEncoderSettings
+from drivecap.parallel import Lazy
 from drivecap.parallel.threads import ahead
 
 _BATCH = 16
@@ -25,9 +27,18 @@ class ImageTextEncoder(Protocol):
 
 def load_encoder(settings: SearchEncoderSettings, int8: bool = False) -> ImageTextEncoder:
     """Load the encoder that `settings` name. With `int8`, a CPU embeds pictures in OpenVINO."""
+    from drivecap.models.converted_encoder import ConvertedEncoder
+    from drivecap.models.cpu_runtime import lacks_gpu
+
+    if int8 and lacks_gpu():
+        return ConvertedEncoder(settings, Lazy(partial(_in_torch, settings, True)))
+    return _in_torch(settings, False)
+
+
+def _in_torch(settings: SearchEncoderSettings, to_convert: bool) -> ImageTextEncoder:
     from drivecap.models.pretrained_encoders import OpenClipEncoder, TransformersEncoder
 
-    return (OpenClipEncoder if settings.loader == "open_clip" else TransformersEncoder)(settings, int8)
+    return (OpenClipEncoder if settings.loader == "open_clip" else TransformersEncoder)(settings, to_convert)
 
 
 def embed_all(encoder: ImageTextEncoder, pictures: Iterable[Image.Image]) -> Iterator[np.ndarray]:

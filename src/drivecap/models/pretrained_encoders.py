@@ -9,7 +9,6 @@ from PIL import Image
 from torch.nn import functional
 
 from drivecap.errors import InputError
-from drivecap.models.cpu_runtime import CompiledModel, compiled, with_int8_weights
 from drivecap.models.device import autocast, best_device, dtype_for
 from drivecap.models.hub import pretrained, pretrained_model
 from drivecap.models.pixels import squeezed
@@ -28,55 +27,55 @@ def _unit_rows(features: torch.Tensor) -> np.ndarray:
     return functional.normalize(features.float(), dim=-1).cpu().numpy()
 
 
-class _PictureTower(torch.nn.Module):
-    """The part of a model that embeds pictures. With `int8`, a CPU runs it in OpenVINO."""
+class PictureTower(torch.nn.Module):
+    """The part of a model that embeds pictures, from their bytes to their features."""
 
     def __init__(
-        self, model: torch.nn.Module, embed: Callable[[torch.Tensor], torch.Tensor], name: str, int8: bool
+        self,
+        model: torch.nn.Module,
+        embed: Callable[[torch.Tensor], torch.Tensor],
+        size: tuple[int, int],
+        mean: torch.Tensor,
+        std: torch.Tensor,
     ) -> None:
+        """Take the height and width of the model's input, and the mean and deviation of its levels."""
         super().__init__()
         self.model = model
+        self.size = size
         self._embed = embed
-        self._name = name
-        self._wants_int8 = int8 and best_device().type == "cpu"
-        self._converted: CompiledModel | None = None
+        self.mean, self.std = (torch.nn.Buffer(each.view(-1, 1, 1).to(best_device())) for each in (mean, std))
 
-    def forward(self, images: torch.Tensor) -> torch.Tensor:
-        """Return the features of (N, 3, height, width) normalized `images`."""
-        return self._embed(images.to(next(self.model.parameters())))
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        """Return the features of (N, 3, height, width) `pixels` from 0 to 255."""
+        return self._embed(((pixels - self.mean) / self.std).to(next(self.model.parameters())))
 
-    def unit_rows(self, images: torch.Tensor) -> np.ndarray:
-        """Return the same features with unit length."""
-        if self._wants_int8:
-            self._converted = compiled(self._name, lambda: with_int8_weights(self, images[:1].numpy()))
-            self._wants_int8 = False
-        if self._converted:
-            return _unit_rows(torch.from_numpy(self._converted.first_outputs(images.numpy())))
-        with torch.inference_mode():
-            return _unit_rows(self(images))
+    @torch.inference_mode()
+    def unit_rows(self, pictures: Sequence[Image.Image]) -> np.ndarray:
+        """Return a row of unit length for each picture."""
+        pixels = torch.stack([squeezed(picture, self.size) for picture in pictures])
+        return _unit_rows(self(pixels.to(best_device())))
 
 
-def _dtype(settings: EncoderSettings, int8: bool) -> torch.dtype:
+def _dtype(settings: EncoderSettings, to_convert: bool) -> torch.dtype:
     """Return the type in which to load a model. One that is to be converted needs full precision."""
-    return torch.float32 if int8 and best_device().type == "cpu" else dtype_for(settings.precision)
+    return torch.float32 if to_convert else dtype_for(settings.precision)
 
 
 class OpenClipEncoder:
     """An `ImageTextEncoder` that runs an open_clip model."""
 
-    def __init__(self, settings: EncoderSettings, int8: bool = False) -> None:
+    def __init__(self, settings: EncoderSettings, to_convert: bool = False) -> None:
         from drivecap.models.encoder import Encoder  # Importing open_clip takes a second.
 
         self._text_dtype = dtype_for(settings.precision)
         self._encoder = Encoder(settings.model).to(best_device()).eval()
-        clip = self._encoder.clip.to(_dtype(settings, int8))
-        self._tower = _PictureTower(clip, clip.encode_image, settings.model, int8)
+        clip = self._encoder.clip.to(_dtype(settings, to_convert))
+        encoder = self._encoder
+        self.tower = PictureTower(clip, clip.encode_image, encoder.image_size, encoder.mean, encoder.std)
 
     def pictures(self, pictures: Sequence[Image.Image]) -> np.ndarray:
         """Return a row of unit length for each picture."""
-        encoder = self._encoder
-        pixels = torch.stack([squeezed(picture, encoder.image_size) for picture in pictures])
-        return self._tower.unit_rows((pixels.to(best_device()) - encoder.mean) / encoder.std)
+        return self.tower.unit_rows(pictures)
 
     @torch.inference_mode()
     def texts(self, texts: Sequence[str]) -> np.ndarray:
@@ -88,28 +87,30 @@ class OpenClipEncoder:
 class TransformersEncoder:
     """An `ImageTextEncoder` that runs a CLIP, SigLIP, ALIGN or BLIP model from transformers."""
 
-    def __init__(self, settings: EncoderSettings, int8: bool = False) -> None:
+    def __init__(self, settings: EncoderSettings, to_convert: bool = False) -> None:
         family = pretrained(transformers.AutoConfig, settings.model).model_type
         if family not in _CLASSES:
             raise InputError(f"'{settings.model}' is a {family} model, not one of {', '.join(_CLASSES)}.")
         kind = getattr(transformers, _CLASSES[family])
-        self._model = pretrained_model(kind, settings.model, dtype=_dtype(settings, int8))
+        self._model = pretrained_model(kind, settings.model, dtype=_dtype(settings, to_convert))
         self._processor = pretrained(transformers.AutoProcessor, settings.model)
         self._model.to(best_device()).eval()
         self._text_dtype = dtype_for(settings.precision)
         self._family = family
         images = self._processor.image_processor
         size = images.crop_size if getattr(images, "do_center_crop", False) else images.size
-        self._size = (size["height"], size["width"])
-        self._tower = _PictureTower(self._model, self._picture_features, settings.model, int8)
+        # Every processor maps levels linearly, so two pixels show how.
+        plain = {"do_resize": False, "do_center_crop": False, "return_tensors": "pt"}
+        pixels = images(Image.fromarray(np.uint8([[[0] * 3, [255] * 3]] * 2)), **plain)["pixel_values"]
+        black, white = pixels[0, :, 0].T
+        std = 255 / (white - black)
+        self.tower = PictureTower(
+            self._model, self._picture_features, (size["height"], size["width"]), -black * std, std
+        )
 
     def pictures(self, pictures: Sequence[Image.Image]) -> np.ndarray:
         """Return a row of unit length for each picture."""
-        pixels = [squeezed(picture, self._size) for picture in pictures]
-        inputs = self._processor.image_processor(
-            pixels, do_resize=False, do_center_crop=False, return_tensors="pt"
-        )
-        return self._tower.unit_rows(inputs["pixel_values"])
+        return self.tower.unit_rows(pictures)
 
     def _picture_features(self, images: torch.Tensor) -> torch.Tensor:
         model = self._model

@@ -13,6 +13,10 @@ from drivecap.files import digest
 Precision = Literal["auto", "bf16", "fp16", "fp32"]
 Entry = TypeVar("Entry")
 
+ROAD_DETECTOR = "person-vehicle-bike-detection"
+DETR = "facebook/detr-resnet-50"
+AUTO = "auto"  # the first of those two that can be had
+
 
 class EncoderSettings(Settings):
     """An image-text encoder, as a folder or a repository on the hub."""
@@ -32,9 +36,9 @@ class SearchEncoderSettings(EncoderSettings):
 
 
 class DetectorSettings(Settings):
-    """An object detector, as a folder or a repository on the hub."""
+    """An object detector: Intel's, or one of transformers as a folder or a repository on the hub."""
 
-    model: str = "facebook/detr-resnet-50"
+    model: str = AUTO
     pixels: int = Field(default=300_000, ge=4096, le=4_000_000)
 
     def key(self) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 
@@ -31,8 +32,7 @@ def filled_scene(
 
     `zones` is the file of lines and zones, which is read if the camera is fixed.
     """
-    aspects = [each.aspect for each in observations if each.aspect]
-    if not aspects:
+    if not any(each.aspect for each in observations):
         return scene
     steps = joined((each.motion.steps for each in observations), MOTION_COLUMNS)
     stated = "vehicle" if scene.has_camera_rig else settings.mount
@@ -44,19 +44,23 @@ def filled_scene(
     ):
         # It travels, and faces something that travels with it.
         mount = "other"
+    # A piece that begins in the dark may miss the bars, or see more than there are.
+    content = mode(each.content for each in observations if each.aspect)
+    alike = [each for each in observations if each.aspect and np.allclose(each.content, content, atol=0.01)]
+    left, top, right, bottom = content
     perception = Perception(
         mount,
-        aspects[0],
+        alike[0].aspect * (right - left) / (bottom - top),
         joined_pieces(each.boxes for each in observations).assign(ahead_m=np.nan, left_m=np.nan),
         blind_spots=tuple(blind_spots(steps, scene.duration_s, mount, scene.poses is not None)),
         places=read_zones(zones) if mount == "fixed" else (),
+        content=content,
     )
     if mount != "vehicle":
         return replace(scene, perception=perception)
-    guess = PinholeView.of(scene.cameras.get(FRONT), perception.aspect, settings.field_of_view_deg)
-    views = [each.motion.view for each in observations if each.motion.view]
-    hoods_y = [each.motion.hood_y for each in observations if each.motion.hood_y]
-    hood_y = float(np.median(hoods_y)) if hoods_y else perception.aspect
-    return with_drive(
-        scene, perception, steps, calibrate(perception.boxes, views, guess, perception.aspect, hood_y)
-    )
+    inner = perception.without_bars()
+    guess = PinholeView.of(scene.cameras.get(FRONT), inner.aspect, settings.field_of_view_deg)
+    views = [each.motion.view for each in alike if each.motion.view]
+    hoods_y = [each.motion.hood_y for each in alike if each.motion.hood_y]
+    hood_y = float(np.median(hoods_y)) if hoods_y else inner.aspect
+    return with_drive(scene, perception, steps, calibrate(inner.boxes, views, guess, inner.aspect, hood_y))

@@ -40,22 +40,25 @@ def propagate_boxes(before: np.ndarray, after: np.ndarray, boxes: np.ndarray) ->
     starts_px = corners_px[:, :1] + _GRID * (corners_px[:, 1:] - corners_px[:, :1])
     ends_px, is_followed = track_points(before, after, starts_px.reshape(-1, 2), _WINDOW_PX)
     ends_px = ends_px.reshape(starts_px.shape)
+    is_followed = is_followed.reshape(starts_px.shape[:2])
+    is_held = is_followed.sum(axis=1) >= _FEWEST_POINTS
+    start_px, end_px = starts_px[is_held], np.where(is_followed[..., None], ends_px, np.nan)[is_held]
+    spread, new_spread = (
+        np.linalg.norm(each[:, _FIRST] - each[:, _SECOND], axis=2) for each in (start_px, end_px)
+    )
+    growth = _medians(new_spread / spread).clip(1 / _MOST_GROWTH, _MOST_GROWTH)[:, None, None]
+    shift_px = _medians((end_px - growth * start_px).swapaxes(1, 2))[:, None]
     moved = np.full(boxes.shape, np.nan)
-    for row, good in enumerate(is_followed.reshape(starts_px.shape[:2])):
-        if good.sum() < _FEWEST_POINTS:
-            continue
-        start_px = starts_px[row]
-        end_px = ends_px[row]
-        pairs = good[_FIRST] & good[_SECOND]
-        spread, new_spread = (
-            np.linalg.norm(points[_FIRST[pairs]] - points[_SECOND[pairs]], axis=1)
-            for points in (start_px, end_px)
-        )
-        growth = np.clip(np.median(new_spread / spread), 1 / _MOST_GROWTH, _MOST_GROWTH)
-        shift_px = np.median(end_px[good] - growth * start_px[good], axis=0)
-        moved[row] = ((growth * corners_px[row] + shift_px) / size_px).ravel()
+    moved[is_held] = ((growth * corners_px[is_held] + shift_px) / size_px).reshape(-1, 4)
     # Where a box is cut off by the picture's edge, more of the road user lies beyond it.
     at_edge = np.hstack([boxes[:, :2] < 0.003, boxes[:, 2:] > 0.997]) & np.isfinite(moved)
     moved = np.where(at_edge, boxes, moved).clip(0, 1)
     moved[~((moved[:, 2:] - moved[:, :2]) * size_px > 2).all(axis=1)] = np.nan
     return moved
+
+
+def _medians(values: np.ndarray) -> np.ndarray:
+    """Do as `np.nanmedian` does along the last axis. That is slow on small arrays."""
+    last = np.isfinite(values).sum(axis=-1, keepdims=True) - 1
+    middles = np.concatenate([last // 2, (last + 1) // 2], axis=-1)
+    return np.take_along_axis(np.sort(values), middles, axis=-1).mean(axis=-1)

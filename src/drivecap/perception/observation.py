@@ -8,6 +8,7 @@ from drivecap.errors import DamagedError
 from drivecap.files import atomic
 from drivecap.perception.driving.odometry import MOTION_COLUMNS, Odometry
 from drivecap.perception.driving.view import PinholeView
+from drivecap.scene.perception import BOX_COLUMNS, WHOLE_PICTURE, Box
 from drivecap.slots import Slot, empty_folder, reading
 from drivecap.tables import checked_parquet, write_parquet
 
@@ -24,6 +25,7 @@ class Observation:
     aspect: float = 0.0  # the picture's height over its width; 0 if the piece has no frame
     looks: dict[str, float] = field(default_factory=dict)  # how much it looks like each mount's footage
     crops: pd.DataFrame | None = None  # the `time_s`, EDGES and `vector` of each crop that was read
+    content: Box = WHOLE_PICTURE  # what lies within any black bars; `motion` and `aspect` are of that alone
 
     def save(self, slot: Slot) -> None:
         """Fill a slot with this observation."""
@@ -32,9 +34,8 @@ class Observation:
         if self.crops is not None and len(self.crops):
             with atomic(slot.files / _CROPS) as scratch:
                 self.crops.to_parquet(scratch, index=False)
-        slot.write_details(
-            {"aspect": self.aspect, "looks": self.looks, "view": view and astuple(view), "hood_y": hood_y}
-        )
+        details = {"aspect": self.aspect, "looks": self.looks, "content": self.content}
+        slot.write_details(details | {"view": view and astuple(view), "hood_y": hood_y})
         slot.fill(lambda _: self.boxes)
 
     @classmethod
@@ -44,7 +45,12 @@ class Observation:
             details = slot.details()
             view = details["view"] and PinholeView(*details["view"])
             motion = Odometry(checked_parquet(slot.files / _MOTION), view, details["hood_y"])
-            return cls(slot.read(), motion, details["aspect"], details["looks"])
+            # Release 0.2 stored neither these columns nor the content.
+            boxes = (
+                slot.read().reindex(columns=list(BOX_COLUMNS)).astype(BOX_COLUMNS).fillna({"detector": ""})
+            )
+            content = tuple(details.get("content", WHOLE_PICTURE))
+            return cls(boxes, motion, details["aspect"], details["looks"], content=content)
 
 
 def read_crops(slot: Slot) -> pd.DataFrame | None:

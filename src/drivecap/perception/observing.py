@@ -1,6 +1,8 @@
 """One pass of the detector and the tracker over a piece of footage."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
 
 import cv2
 import numpy as np
@@ -10,21 +12,25 @@ from PIL import Image
 from drivecap.models.image_text import ImageTextEncoder, embed_all, load_encoder
 from drivecap.models.objects import load_detector
 from drivecap.parallel import Lazy
+from drivecap.perception.bars import content_of
 from drivecap.perception.driving.odometry import MOTION_COLUMNS, Frame, Odometry, measure_motion
 from drivecap.perception.driving.view import PinholeView
 from drivecap.perception.mount import mount_probabilities
 from drivecap.perception.observation import Observation
-from drivecap.perception.schedule import detect_on_schedule
+from drivecap.perception.schedule import detect_on_schedule, new_frames
 from drivecap.perception.settings import PerceptionSettings
-from drivecap.perception.tracking.appearance import SMALLEST_CROP_PX, appearance_of
+from drivecap.perception.tracking.appearance import Appearance, appearance_of, is_in_doubt
 from drivecap.perception.tracking.backward import extend_backward
-from drivecap.perception.tracking.candidates import PERSON, classes_of
-from drivecap.perception.tracking.finishing import box_table, whole_tracks
-from drivecap.perception.tracking.tracklets import Tracker, Tracklet
-from drivecap.scene import Camera
-from drivecap.scene.perception import BOX_COLUMNS, EDGES
+from drivecap.perception.tracking.candidates import BUS, classes_of
+from drivecap.perception.tracking.finishing import box_rows, box_table, whole_tracks
+from drivecap.perception.tracking.tracklets import Crop, Tracker, Tracklet
+from drivecap.scene import Camera, Footage
+from drivecap.scene.camera import HeldFootage
+from drivecap.scene.perception import BOX_COLUMNS, EDGES, WHOLE_PICTURE, out_of_content
+from drivecap.scene.views import cropped
 from drivecap.tables import table
 
+_OPENING_FRAMES = 11
 # Without blue, yellow paint is as bright as white.
 _GRAY_WEIGHTS = np.array([[0.5, 0.5, 0.0]])
 
@@ -34,7 +40,8 @@ class Models:
 
     def __init__(self, settings: PerceptionSettings, encoder: Lazy[ImageTextEncoder] | None = None) -> None:
         self.detector = load_detector(settings.detector, settings.int8)
-        classes_of(self.detector)  # A detector that knows no road user is refused before any work.
+        # A detector that knows no road user is refused here, before any work.
+        self.tells_classes = BUS in classes_of(self.detector)
         self.encoder = encoder.value if encoder else load_encoder(settings.encoder, settings.int8)
         self._texts: dict[tuple[str, ...], np.ndarray] = {}
 
@@ -51,50 +58,60 @@ def observe(
     camera: Camera | None,
     models: Models,
     settings: PerceptionSettings,
+    meanwhile: Callable[[Footage], object] | None = None,
 ) -> Observation:
-    """Track the road users and measure the camera's motion, given the frame that is nearest to each tick."""
+    """Track the road users and measure the camera's motion, given the frame that is nearest to each tick.
+
+    `meanwhile` is given a small copy of the footage, which spares it decoding the file again.
+    """
+    whole_frames = new_frames(nearest, ticks)
+    if not (opening := list(islice(whole_frames, _OPENING_FRAMES))):
+        return Observation(table([], BOX_COLUMNS), Odometry(table([], MOTION_COLUMNS), None, None))
+    # A calibration is of the whole picture.
+    content = WHOLE_PICTURE if camera else content_of([picture for *_, picture in opening[::5]])
+    inner_frames = (
+        (tick, time_s, cropped(picture, content)) for tick, time_s, picture in chain(opening, whole_frames)
+    )
     tracker = Tracker(settings.sure_score)
     frames: list[Frame] = []
     detections = []
-    middle_picture = None
-    for frame, found in detect_on_schedule(nearest, ticks, models.detector, settings):
-        time_s, picture = frame.time_s, frame.picture
+    held = HeldFootage()
+    for frame, found in detect_on_schedule(inner_frames, ticks[-1], models.detector, settings):
         gray = frames[-1].gray if frame.is_still else cv2.transform(frame.small, _GRAY_WEIGHTS)
-        tracker.update(time_s, picture, gray, found)
-        frames.append(Frame(time_s, gray, frame.is_still))
+        tracker.update(frame.time_s, frame.picture, gray, found)
+        frames.append(Frame(frame.time_s, gray, frame.is_still))
         detections.append(found)
-        if middle_picture is None or frame.tick <= ticks[len(ticks) // 2]:
-            middle_picture = picture
-    if middle_picture is None:
-        return Observation(table([], BOX_COLUMNS), Odometry(table([], MOTION_COLUMNS), None, None))
+        held.keep(frame.time_s, frame.small)
     tracks = whole_tracks(tracker.tracklets(), settings.sure_score)
     extend_backward(tracks, [each.time_s for each in frames], [each.gray for each in frames], detections)
-    boxes, crops = _described(tracks, models)
-    aspect = middle_picture.height / middle_picture.width
+    aspect = frame.picture.height / frame.picture.width
     guess = PinholeView.of(camera, aspect, settings.field_of_view_deg)
-    looks = mount_probabilities(models.encoder.pictures([middle_picture])[0], models.embed_texts)
-    return Observation(boxes, measure_motion(frames, boxes, guess, camera is not None), aspect, looks, crops)
+    # The encoder reads while the motion is measured, since that takes one core only.
+    with ThreadPoolExecutor(1) as pool:
+        motion = pool.submit(measure_motion, frames, box_rows(tracks), guess, camera is not None)
+        boxes, crops = (out_of_content(each, content) for each in _described(tracks, models))
+        middle = held.pictures[len(held.pictures) // 2]
+        looks = mount_probabilities(models.encoder.pictures([Image.fromarray(middle)])[0], models.embed_texts)
+        if meanwhile and content == WHOLE_PICTURE:
+            meanwhile(held)
+    return Observation(boxes, motion.result(), aspect, looks, crops, content)
 
 
 def _described(tracks: Sequence[Tracklet], models: Models) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the tracks that are road users, as the encoder reads them, and their crops' vectors."""
-    crops = []
-    kept = []
-    appearances = []
-    readable = {
-        row: track.crop for row, track in enumerate(tracks) if track.crop and _is_worth_reading(track)
-    }
-    vectors = dict(zip(readable, embed_all(models.encoder, list(readable.values())), strict=True))
-    for row, track in enumerate(tracks):
-        crop = vectors.get(row)
-        if appearance := appearance_of(track, crop, models.embed_texts):
-            kept.append(track)
-            appearances.append(appearance)
-            crops += [] if crop is None else [(*track.crop_view, crop.astype(np.float32))]
-    return box_table(kept, appearances), pd.DataFrame(crops, columns=["time_s", *EDGES, "vector"])
+    """Return the tracks that are road users, as the encoder reads them, and their best crops' vectors."""
+    vectors: list[list[np.ndarray]] = [[] for _ in tracks]
 
+    def read(crops: list[tuple[int, Crop]]) -> list[Appearance | None]:
+        embedded = embed_all(models.encoder, (crop.picture for _, crop in crops))
+        for (row, _), vector in zip(crops, embedded, strict=True):
+            vectors[row].append(vector.astype(np.float32))
+        pairs = zip(tracks, vectors, strict=True)
+        return [appearance_of(*pair, models.embed_texts, models.tells_classes) for pair in pairs]
 
-def _is_worth_reading(track: Tracklet) -> bool:
-    """Tell whether a crop is large enough to read. People are never described, and only told from riders."""
-    is_plainly_on_foot = track.votes[PERSON] == track.votes.sum() and np.nanmedian(track.scores) > 0.95
-    return track.crop is not None and max(track.crop.size) >= SMALLEST_CROP_PX and not is_plainly_on_foot
+    at_first = read([(row, crop) for row, track in enumerate(tracks) for crop in track.crops[:1]])
+    in_doubt = [row for row, appearance in enumerate(at_first) if is_in_doubt(appearance)]
+    appearances = read([(row, crop) for row in in_doubt for crop in tracks[row].crops[1:]])
+    kept = {row: appearance for row, appearance in enumerate(appearances) if appearance}
+    boxes = box_table([tracks[row] for row in kept], list(kept.values()), models.detector.name)
+    crops = [(crop.time_s, *crop.box, vectors[row][0]) for row in kept for crop in tracks[row].crops[:1]]
+    return boxes, pd.DataFrame(crops, columns=["time_s", *EDGES, "vector"])

@@ -11,7 +11,8 @@ from drivecap.models.image_text import ImageTextEncoder
 from drivecap.parallel import Lazy
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.progress import progress_bar
-from drivecap.scene import STEP_S, Scene
+from drivecap.scene import STEP_S, Footage, Scene
+from drivecap.scene.activity import sampled
 from drivecap.scene.scene import FRONT
 from drivecap.scene.tracks import clock
 from drivecap.scene.views import SHORTEST_STILL_S, Scan
@@ -31,15 +32,20 @@ class Piece(NamedTuple):
     slot: Slot
 
 
-def pieces_of(duration_s: float, slot: Slot, during_s: tuple[float, float] | None = None) -> list[Piece]:
-    """Cut footage into pieces of about the same length, and return all or those that touch a stretch."""
+def piece_ticks(duration_s: float) -> list[range]:
+    """Cut the ticks of footage into pieces of about the same length."""
     count = len(clock(duration_s))
-    edges = np.linspace(0, count, -(-count // _MOST_PIECE_TICKS) + 1).round().astype(int)
+    edges = np.linspace(0, count, -(-count // _MOST_PIECE_TICKS) + 1).round().astype(int).tolist()
+    return [range(start, stop) for start, stop in pairwise(edges)]
+
+
+def pieces_of(duration_s: float, slot: Slot, during_s: tuple[float, float] | None = None) -> list[Piece]:
+    """Return all pieces of some footage, or those that touch a stretch."""
     start_s, end_s = during_s or (0, duration_s)
     return [
-        Piece(range(start, stop), slot.part(f"{start:07d}", "boxes"))
-        for start, stop in pairwise(edges)
-        if start * STEP_S <= end_s and start_s < stop * STEP_S
+        Piece(ticks, slot.part(f"{ticks.start:07d}", "boxes"))
+        for ticks in piece_ticks(duration_s)
+        if ticks.start * STEP_S <= end_s and start_s < ticks.stop * STEP_S
     ]
 
 
@@ -56,10 +62,12 @@ def observe_pieces(
     scanned: Callable[[], Scan],
     models: "Lazy[Models]",
     settings: PerceptionSettings,
+    on_piece: Callable[[range, Footage], object] | None = None,
 ) -> None:
     """Observe and store those of the consecutive pieces that are not stored yet.
 
-    `scanned` returns a scan of the footage that begins with the first piece.
+    Busy footage is decoded once, and `on_piece` is given the ticks and the frames of each piece. Of quiet
+    footage, only what changes is watched; `scanned` returns a scan that begins with the first piece.
     """
     from drivecap.perception.observation import Observation, discard_if_damaged
 
@@ -74,11 +82,10 @@ def observe_pieces(
 
     loaded = models.value
     first_s = pieces[missing[0]].ticks.start * STEP_S
-    stills = (
-        [each for each in scanned().stills if each[1] >= first_s]
-        if scene.duration_s > SHORTEST_STILL_S
-        else []
+    is_quiet = (
+        scene.duration_s > 2 * SHORTEST_STILL_S and sampled(scene.footage[FRONT], scene.duration_s).is_quiet
     )
+    stills = [each for each in scanned().stills if each[1] >= first_s] if is_quiet else []
     stills = confirmed_stills(stills, scene.footage[FRONT], loaded.detector, settings)
     watched = {
         number: ticks_to_watch(pieces[number].ticks, stills, settings.detections_per_s) for number in missing
@@ -91,7 +98,9 @@ def observe_pieces(
         for number, ticks in watched.items():
             piece = pieces[number]
             if ticks:
-                seen = observe(islice(nearest, len(ticks)), ticks, scene.cameras.get(FRONT), loaded, settings)
+                meanwhile = partial(on_piece, ticks) if on_piece and not is_quiet else None
+                camera = scene.cameras.get(FRONT)
+                seen = observe(islice(nearest, len(ticks)), ticks, camera, loaded, settings, meanwhile)
                 held_over(seen, ticks, piece.ticks).save(piece.slot)
             else:
                 held_on(Observation.load(pieces[number - 1].slot), piece.ticks).save(piece.slot)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from PIL import Image
 from supervision import box_iou_batch
@@ -15,6 +14,7 @@ from drivecap.parallel.threads import ahead
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.perception.tracking.candidates import Detections, classes_of, road_users
 from drivecap.scene import STEP_S, Footage
+from drivecap.scene.camera import shrunk
 from drivecap.scene.changes import SIDE_PX, ClockFinder, SmallFrame, changes
 from drivecap.scene.views import SHORTEST_STILL_S
 
@@ -24,6 +24,8 @@ _SMALL_PX = 640
 _LONGEST_REST_S = 10.0
 _STILL_CHECK_S = 30.0
 _SAME_IOU = 0.5
+
+NewFrame = tuple[int, float, Image.Image]  # its tick, its time and its picture
 
 
 class ScheduledFrame(NamedTuple):
@@ -38,12 +40,9 @@ class ScheduledFrame(NamedTuple):
 
 
 def detect_on_schedule(
-    nearest: Iterable[tuple[float, Image.Image] | None],
-    ticks: range,
-    detector: ObjectDetector,
-    settings: PerceptionSettings,
+    frames: Iterable[NewFrame], last_tick: int, detector: ObjectDetector, settings: PerceptionSettings
 ) -> Iterator[tuple[ScheduledFrame, Detections | None]]:
-    """Yield each new frame, with its road users if they are due. The detector works a few frames ahead."""
+    """Yield each frame, with its road users if they are due. The detector works a few frames ahead."""
     find = _finder(detector, settings)
     period_ticks = round(1 / (settings.detections_per_s * STEP_S))
 
@@ -53,8 +52,8 @@ def detect_on_schedule(
         return find(frame.picture)
 
     last = None
-    frames = _scheduled(nearest, ticks, period_ticks)
-    for frame, found in ahead(detect, frames, detector.streams, 2 * detector.streams * period_ticks):
+    scheduled = _scheduled(frames, last_tick, period_ticks)
+    for frame, found in ahead(detect, scheduled, detector.streams, 2 * detector.streams * period_ticks):
         last = last if found is None else found
         yield frame, last if frame.is_due else None
 
@@ -105,33 +104,29 @@ def _are_alike(one: Detections | None, other: Detections | None, confidence_thre
     )
 
 
-def _scheduled(
-    nearest: Iterable[tuple[float, Image.Image] | None], ticks: range, period_ticks: int
-) -> Iterator[ScheduledFrame]:
+def _scheduled(frames: Iterable[NewFrame], last_tick: int, period_ticks: int) -> Iterator[ScheduledFrame]:
     due_tick = 0
     second = -1
     clocks = None
     watched = np.array(True)
     seen: SmallFrame | None = None
     has_rested = False  # at a later time that was due, the picture was still as it was seen
-    for tick, time_s, picture in _new_frames(nearest, ticks):
-        small = _shrunk(np.asarray(picture), _SMALL_PX)
-        now = SmallFrame.of(tick * STEP_S, _shrunk(small, SIDE_PX))
+    for tick, time_s, picture in frames:
+        small = shrunk(np.asarray(picture), _SMALL_PX)
+        now = SmallFrame.of(tick * STEP_S, shrunk(small, SIDE_PX))
         clocks = clocks or ClockFinder(now)
         if int(now.time_s) > second:
             second = int(now.time_s)
             watched = clocks.elsewhere(now)
         is_same = seen is not None and not changes(seen, now, watched).any()
-        if is_due := tick >= due_tick or tick == ticks[-1]:
+        if is_due := tick >= due_tick or tick == last_tick:
             due_tick = tick + period_ticks
             has_rested = seen is not None and is_same and now.time_s - seen.time_s < _LONGEST_REST_S
             seen = seen if has_rested else now
         yield ScheduledFrame(tick, time_s, picture, small, is_due, is_same and has_rested)
 
 
-def _new_frames(
-    nearest: Iterable[tuple[float, Image.Image] | None], ticks: range
-) -> Iterator[tuple[int, float, Image.Image]]:
+def new_frames(nearest: Iterable[tuple[float, Image.Image] | None], ticks: range) -> Iterator[NewFrame]:
     """Yield each tick that has a frame of its own, with that frame's time and picture, all of one size."""
     last_s = -np.inf
     size = None
@@ -141,11 +136,3 @@ def _new_frames(
             last_s, picture = frame
             size = size or picture.size
             yield tick, last_s, picture if picture.size == size else picture.resize(size)
-
-
-def _shrunk(pixels: np.ndarray, longest_side_px: int) -> np.ndarray:
-    scale = longest_side_px / max(pixels.shape[:2])
-    if scale >= 1:
-        return pixels
-    size = [max(round(side * scale), 1) for side in pixels.shape[1::-1]]
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 NEAR_PLANE_M = 0.3
+# A frame stands for the times this near to it, or for a whole period if the camera is slower than that.
+MAX_OFFSET_S = 1.0
+_HELD_STEP_S = 0.15
 # For each time that was asked for, the nearest picture after its own time, or None in a gap.
 TimedPictures = Iterator[tuple[float, "Image"] | None]
 
@@ -74,6 +77,43 @@ class Footage(Protocol):
 
     def frames(self, times_s: Sequence[float], longest_side_px: int) -> TimedPictures:
         """Yield the nearest picture and its time for each of the rising `times_s`, or None in a gap."""
+
+
+class HeldFootage:
+    """Footage in memory: about five a second of the frames that it is given."""
+
+    def __init__(self) -> None:
+        self.times_s: list[float] = []
+        self.pictures: list[np.ndarray] = []
+
+    def keep(self, time_s: float, picture: np.ndarray) -> None:
+        """Take in the next RGB frame, unless it follows the last one closely."""
+        if not self.times_s or time_s - self.times_s[-1] > _HELD_STEP_S:
+            self.times_s.append(time_s)
+            self.pictures.append(picture)
+
+    def frames(self, times_s: Sequence[float], longest_side_px: int) -> TimedPictures:
+        """Yield the nearest picture and its time for each of the `times_s`, or None if none is near."""
+        from PIL import Image
+
+        for time_s in times_s:
+            row = int(np.abs(np.subtract(self.times_s, time_s)).argmin())
+            picture = Image.fromarray(shrunk(self.pictures[row], longest_side_px))
+            yield (self.times_s[row], picture) if abs(self.times_s[row] - time_s) <= MAX_OFFSET_S else None
+
+
+def shrunk(pixels: np.ndarray, longest_side_px: int) -> np.ndarray:
+    """Return a picture that is scaled down to at most this side."""
+    import cv2
+
+    scale = longest_side_px / max(pixels.shape[:2])
+    if scale >= 1:
+        return pixels
+    size = [max(round(side * scale), 1) for side in pixels.shape[1::-1]]
+    # Averaging is quick only over whole pixels, so halve while that fits, and interpolate the rest.
+    while min(pixels.shape[:2]) > 1 and pixels.shape[1] > 2 * size[0]:
+        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(pixels, size)
 
 
 def filmed_stretches(footage: Footage, start_s: float, end_s: float) -> list[tuple[float, float]]:

@@ -15,6 +15,10 @@ _LEVELS = np.array([28, 20, 36], np.int16)[:, None, None]
 _FEWEST_PIXELS = 3
 _MOST_EXPOSURE_CHANGE = 1.25
 _CLOCK_BAND = 0.12
+# A tick changes a digit or two, in the same place each time. A vehicle changes more, and moves on.
+_MOST_CLOCK_PIXELS = 40
+# Beside the seconds stand the minutes and the hours.
+_CLOCK_SIZE_PX = (3, 25)
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ def _differs(before: np.ndarray, now: np.ndarray) -> np.ndarray:
 
 
 class ClockFinder:
-    """A finder of burned-in clocks: places at the top or bottom edge that change nearly every second."""
+    """A finder of burned-in clocks: small places at the top or bottom that change nearly every second."""
 
     def __init__(self, first: SmallFrame) -> None:
         self._last, self._restlessness = first, np.zeros(first.pixels.shape[1:], np.float32)
@@ -66,7 +70,9 @@ class ClockFinder:
         ticked = _differs(self._last.pixels, next_second.pixels) & self._in_band
         self._last = next_second
         self._restlessness *= 0.9
+        if np.count_nonzero(ticked) > _MOST_CLOCK_PIXELS:
+            return np.ones_like(ticked)
         if ticked.any():
-            # Wide enough to take in the minutes and hours beside the seconds.
-            self._restlessness += 0.1 * maximum_filter(ticked, (3, 41))
-        return self._restlessness < 0.5
+            self._restlessness += 0.1 * maximum_filter(ticked, 3)
+        is_clock = self._restlessness >= 0.4
+        return ~(maximum_filter(is_clock, _CLOCK_SIZE_PX) if is_clock.any() else is_clock)

@@ -1,6 +1,6 @@
 """What a scene knows from its footage alone, and where the footage shows too little."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,10 +14,14 @@ BOX_COLUMNS = {
     "category": "str",
     "body": "str",  # such as van; empty where the encoder is unsure, as `color` is
     "color": "str",
+    "confidence": "float64",  # in the category; NaN for one that is too small for the encoder to read
+    "detector": "str",
     "time_s": "float64",
     **dict.fromkeys(EDGES, "float64"),  # as shares of the picture
     "score": "float64",  # the detector's; NaN between its detections
 }
+WHOLE_PICTURE = (0.0, 0.0, 1.0, 1.0)
+Box = tuple[float, float, float, float]  # EDGES, as shares of the picture
 Mount = Literal["vehicle", "fixed", "other"]
 Part = Literal["ego", "tracks", "lanes"]
 
@@ -55,7 +59,32 @@ class Perception:
     estimated: frozenset[Part] = frozenset()
     blind_spots: tuple[BlindSpot, ...] = ()
     places: tuple[Place, ...] = ()
+    content: Box = WHOLE_PICTURE  # what lies within any black bars
+
+    def without_bars(self) -> "Perception":
+        """Return the same for a picture that is cut down to its content."""
+        left, top, right, bottom = self.content
+        corner, size = np.array([left, top]), np.array([right - left, bottom - top])
+        return replace(
+            self,
+            aspect=self.aspect * size[1] / size[0],
+            boxes=into_content(self.boxes, self.content),
+            places=tuple(place._replace(points=(place.points - corner) / size) for place in self.places),
+            content=WHOLE_PICTURE,
+        )
 
     def boxes_at(self, time_s: float) -> pd.DataFrame:
         """Return the boxes of the tick that is nearest to a time."""
         return self.boxes[np.rint(self.boxes["time_s"] / STEP_S) == round(time_s / STEP_S)]
+
+
+def into_content(boxes: pd.DataFrame, content: Box) -> pd.DataFrame:
+    """Return the boxes with their EDGES as shares of `content`, and not of the whole picture."""
+    corner, size = np.tile(content[:2], 2), np.tile(np.subtract(content[2:], content[:2]), 2)
+    return boxes.assign(**((boxes[EDGES] - corner) / size))
+
+
+def out_of_content(boxes: pd.DataFrame, content: Box) -> pd.DataFrame:
+    """Undo `into_content`."""
+    corner, size = np.tile(content[:2], 2), np.tile(np.subtract(content[2:], content[:2]), 2)
+    return boxes.assign(**(boxes[EDGES] * size + corner))

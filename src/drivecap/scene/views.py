@@ -12,8 +12,7 @@ from PIL import Image
 from drivecap.progress import progress_bar
 from drivecap.scene.camera import Footage, filmed_stretches
 from drivecap.scene.changes import LONGEST_STEP_S, SIDE_PX, ClockFinder, SmallFrame, changes
-
-Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the picture
+from drivecap.scene.perception import Box
 
 
 def _grid(count: int, side: float) -> list[Box]:
@@ -24,8 +23,10 @@ def _grid(count: int, side: float) -> list[Box]:
 WHOLE = 0
 REGIONS: tuple[Box, ...] = ((0, 0, 1, 1), *_grid(2, 0.6), *_grid(3, 0.4))
 _SAMPLES_PER_S = 4
-# Parts overlap, so in busy footage they take turns. What quiet seconds save goes to a passing vehicle.
-_PARTS_PER_S, _MOST_SAVED_PARTS = 2, 10
+# For whole frames and for parts: how many may be embedded each second, and how many quiet seconds can save
+# up for a passing vehicle. A search looks at all parts of its best frames.
+_VIEWS_PER_S = np.array([0.5, 0.2])
+_MOST_SAVED_VIEWS = np.array([4, 4])
 _LONGEST_WAIT_S = 30
 _BACKGROUND_AFTER_S, _BACKGROUNDS_KEPT = 3, 12
 _OWN_SHARE = 0.1
@@ -50,9 +51,13 @@ class Scan(NamedTuple):
     stills: list[tuple[float, float]]
 
 
-def cropped(picture: Image.Image, region: int) -> Image.Image:
-    """Return one of REGIONS of a picture."""
-    return picture.crop(tuple((np.array(REGIONS[region]) * (picture.size * 2)).round()))
+def cropped(picture: Image.Image, box: Box) -> Image.Image:
+    """Return a part of a picture, such as one of REGIONS."""
+    return (
+        picture
+        if box == REGIONS[WHOLE]
+        else picture.crop(tuple((np.array(box) * (picture.size * 2)).round()))
+    )
 
 
 def scan(footage: Footage, start_s: float, end_s: float) -> Scan:
@@ -110,13 +115,12 @@ class _Regions:
         self._clocks = ClockFinder(first)
         self._last = first
         self._second = second
-        self._parts_left = len(REGIONS) - 1
+        self._views_left = np.array([1.0, 0.0])
 
     def see(self, second: int, small_frames: list[SmallFrame]) -> bool:
         """Take in one second's frames, and return whether anything changed."""
-        if second > self._second:
-            saved = self._parts_left + _PARTS_PER_S * (second - self._second)
-            self._parts_left, self._second = min(saved, _MOST_SAVED_PARTS), second
+        saved = self._views_left + _VIEWS_PER_S * (second - self._second)
+        self._views_left, self._second = np.minimum(saved, _MOST_SAVED_VIEWS), second
         watched = self._clocks.elsewhere(small_frames[0])
         # The middle of the second wins a tie.
         candidates = sorted(small_frames, key=lambda small_frame: abs(small_frame.time_s - second - 0.5))
@@ -138,12 +142,12 @@ class _Regions:
         for tracker, changed in sorted(unseen, key=lambda pair: -pair[0].urgency(pair[1], second)):
             own = np.count_nonzero(changed & ~shown[tracker.side])
             adds = bool(own > _OWN_SHARE * np.count_nonzero(changed))
-            is_part = tracker.region != WHOLE
-            tracker.is_behind = adds and is_part and not self._parts_left
+            is_part = int(tracker.region != WHOLE)
+            tracker.is_behind = adds and self._views_left[is_part] < 1
             if adds and not tracker.is_behind:
                 tracker.begin(small_frame, second)
                 shown[tracker.side] |= changed
-                self._parts_left -= is_part
+                self._views_left[is_part] -= 1
 
 
 @dataclass

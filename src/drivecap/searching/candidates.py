@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
 from drivecap.library.contents import Record
-from drivecap.scene.views import Box
+from drivecap.scene.perception import Box
 
 FACTS, CAPTION, PICTURE, TUNED_MODEL = "facts", "caption", "picture", "model"
 

@@ -9,7 +9,8 @@ from pydantic import BaseModel
 from drivecap.errors import InputError
 from drivecap.library.contents import Contents, Record
 from drivecap.library.reviews import REJECTED
-from drivecap.scene.views import REGIONS, Box
+from drivecap.scene.perception import Box
+from drivecap.scene.views import REGIONS
 from drivecap.searching.candidates import PICTURE, Candidate
 from drivecap.searching.event_sentence import sentence
 from drivecap.searching.index.cameras import shown_camera

@@ -118,6 +118,7 @@ class Street:
 
     def __init__(self, perception: Perception, settings: DetectionSettings) -> None:
         self.settings = settings
+        perception = perception.without_bars()
         self.places = perception.places
         self.users = list(_road_users(perception))
         self.vehicles = [user for user in self.users if user.category in VEHICLES]

@@ -87,7 +87,10 @@ def best_views(scene: Scene) -> pd.DataFrame:
     """Return the time and box of the best view of each road user that the front camera shows well."""
     camera = scene.cameras.get(FRONT)
     if scene.perception:
-        frames = (boxes for _, boxes in _at_ticks(scene.perception.boxes).groupby("tick"))
+        boxes = _at_ticks(scene.perception.boxes)
+        # Tracking has read all who are large enough, unless an earlier release did it.
+        boxes = boxes[boxes["confidence"].notna() | (boxes["detector"] == "")]
+        frames = (of_tick for _, of_tick in boxes.groupby("tick"))
     elif camera and FRONT in scene.footage and scene.tracks and scene.poses:
         tracks, poses = scene.tracks, scene.poses
         times_s = np.arange(0, scene.duration_s, TICK_S)

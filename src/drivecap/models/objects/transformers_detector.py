@@ -1,6 +1,7 @@
 """Any object detector that transformers has."""
 
 from collections.abc import Callable
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,10 +14,12 @@ from drivecap.errors import InputError
 from drivecap.models.cpu_runtime import compiled, with_int8_convolutions
 from drivecap.models.device import best_device
 from drivecap.models.hub import pretrained, pretrained_model
-from drivecap.models.objects.interface import Objects
+from drivecap.models.objects.interface import FAINT_SCORE, SURE_SCORE, Objects, calibrated, input_size
 from drivecap.models.settings import DetectorSettings
 
-_SIDE_MULTIPLE_PX = 32
+# These choose one class by a softmax. The others, such as RT-DETR, score each class by itself, and lower.
+_SOFTMAX_FAMILIES = ("detr", "table-transformer", "yolos")
+_SIGMOID_SCORES = (0.25, 0.5)
 _CALIBRATION_SIZE = (384, 512)
 
 
@@ -28,7 +31,9 @@ class TransformersDetector:
         if type(config) not in transformers.MODEL_FOR_OBJECT_DETECTION_MAPPING:
             raise InputError(f"'{settings.model}' is a {config.model_type} model, not an object detector.")
         self.labels = [str(config.id2label[number]) for number in range(config.num_labels)]
+        self.name = Path(settings.model).name
         self._settings = settings
+        self._scale = (FAINT_SCORE, SURE_SCORE) if config.model_type in _SOFTMAX_FAMILIES else _SIGMOID_SCORES
         self._processor = pretrained(transformers.AutoImageProcessor, settings.model)
         converted = compiled(settings.model, self._convert) if int8 and best_device().type == "cpu" else None
         self._run = converted or self._in_torch()
@@ -38,8 +43,11 @@ class TransformersDetector:
         """Return what is found in a (height, width, 3) RGB picture with at least this score."""
         logits, boxes = map(torch.as_tensor, self._run(self._prepared(picture)))
         outputs = SimpleNamespace(logits=logits, pred_boxes=boxes)
-        (found,) = self._processor.post_process_object_detection(outputs, min_score, [(1, 1)])
-        return Objects(found["boxes"].numpy().clip(0, 1), found["scores"].numpy(), found["labels"].numpy())
+        (found,) = self._processor.post_process_object_detection(outputs, 0, [(1, 1)])
+        scores = calibrated(found["scores"].numpy(), *self._scale)
+        is_kept = scores >= min_score
+        boxes = found["boxes"].numpy().clip(0, 1)
+        return Objects(boxes[is_kept], scores[is_kept], found["labels"].numpy()[is_kept])
 
     def _prepared(self, picture: np.ndarray) -> np.ndarray:
         processor = self._processor
@@ -59,9 +67,7 @@ class TransformersDetector:
         stated = self._processor.size
         if stated.get("height") and stated.get("width"):
             return stated["height"], stated["width"]
-        scale = np.sqrt(self._settings.pixels / (height * width)) / _SIDE_MULTIPLE_PX
-        rows, columns = (max(round(side * scale), 2) * _SIDE_MULTIPLE_PX for side in (height, width))
-        return rows, columns
+        return input_size(height, width, self._settings.pixels)
 
     def _module(self) -> torch.nn.Module:
         model = pretrained_model(transformers.AutoModelForObjectDetection, self._settings.model)

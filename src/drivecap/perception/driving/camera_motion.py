@@ -10,6 +10,8 @@ from drivecap.perception.driving.view import PinholeView
 from drivecap.perception.flow import track_points
 
 _MOST_POINTS = 240
+# These are enough to see that a camera which stood still has begun to move.
+_POINTS_AT_REST = 80
 _WINDOW_PX = 13
 # Flow of this many picture widths is noise.
 _NOISE = 0.0005
@@ -17,7 +19,7 @@ FEWEST_POINTS = 20
 _FEWEST_STREAMING = 10
 _STREAMING_SHARE = 0.12
 _FEWEST_MOVING_STEPS = 5
-_MOST_STEPS_FOR_HEADING = 80
+_MOST_STEPS_FOR_HEADING = 40
 _CELLS = 32
 _SHIFT_CELLS = 6
 
@@ -37,6 +39,11 @@ class Flow(NamedTuple):
         """How far each point has moved."""
         return np.linalg.norm(self.after - self.before, axis=1)
 
+    @property
+    def is_at_rest(self) -> bool:
+        """Whether plenty of points were followed, and nearly all have stayed where they were."""
+        return len(self.before) >= 2 * FEWEST_POINTS and (self.length < _NOISE).mean() > 0.85
+
 
 class CameraStep(NamedTuple):
     """How the camera moved between two frames."""
@@ -47,13 +54,14 @@ class CameraStep(NamedTuple):
     growth: float  # how much the nearer scenery grows, as a share of its size
 
 
-def scenery_flow(before: np.ndarray, after: np.ndarray, is_scenery: np.ndarray) -> Flow:
+def scenery_flow(before: np.ndarray, after: np.ndarray, is_scenery: np.ndarray, is_at_rest: bool) -> Flow:
     """Follow the corners of a gray frame that lie where `is_scenery` is not zero."""
     # Corners are sought at half size, which is quicker and passes over noise.
     small, mask = (
         cv2.resize(each, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for each in (before, is_scenery)
     )
-    corners = cv2.goodFeaturesToTrack(small, _MOST_POINTS, 0.002, small.shape[1] / 45, mask=mask // 255)
+    count, apart = (_POINTS_AT_REST, 1 / 22) if is_at_rest else (_MOST_POINTS, 1 / 45)
+    corners = cv2.goodFeaturesToTrack(small, count, 0.002, apart * small.shape[1], mask=mask // 255)
     points_px = np.zeros((0, 2)) if corners is None else 2.0 * corners[:, 0] + 0.5
     moved_px, is_followed = track_points(before, after, points_px, _WINDOW_PX)
     return Flow(points_px / before.shape[1], moved_px / before.shape[1]).select(is_followed)

@@ -14,7 +14,7 @@ from drivecap.perception.driving.marked_lanes import marked_lanes
 from drivecap.perception.driving.placement import place_track, stands_on_the_road
 from drivecap.scene import STEP_S, Poses, Scene, Tracks
 from drivecap.scene.geometry import yaw_quaternion
-from drivecap.scene.perception import BlindSpot, Part, Perception
+from drivecap.scene.perception import BlindSpot, Part, Perception, into_content, out_of_content
 from drivecap.scene.scene import FRONT
 from drivecap.scene.tracks import clock
 from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M
@@ -49,11 +49,11 @@ def with_drive(
             for start, stop in runs(~is_marked)
             if stop - start > _BRIEF_TICKS
         )
-    boxes = perception.boxes.groupby("track_id", sort=False).filter(
-        stands_on_the_road, calibration=calibration
-    )
+    by_track = into_content(perception.boxes, perception.content).groupby("track_id", sort=False)
+    boxes = by_track.filter(stands_on_the_road, calibration=calibration)
     boxes = with_places(boxes.reset_index(drop=True), calibration)
     on_the_clock = boxes[boxes["time_s"].between(0, ego.time_s[-1] + STEP_S / 4)]
+    boxes = out_of_content(boxes, perception.content)
     return replace(
         scene,
         poses=poses,

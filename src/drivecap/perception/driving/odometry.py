@@ -151,7 +151,11 @@ def _flows(frames: Sequence[Frame], masks: Sequence[np.ndarray]) -> list[Flow]:
         elif after.time_s - before.time_s > LONGEST_STEP_S:
             flows.append(Flow(np.zeros((0, 2)), np.zeros((0, 2))))
         else:
-            flows.append(camera_motion.scenery_flow(before.gray, after.gray, mask))
+            # Repeated frames are at rest too, but never for this long.
+            is_at_rest = len(flows) > _MOST_REPEATS and all(
+                each.is_at_rest for each in flows[-_MOST_REPEATS - 1 :]
+            )
+            flows.append(camera_motion.scenery_flow(before.gray, after.gray, mask, is_at_rest))
     return flows
 
 

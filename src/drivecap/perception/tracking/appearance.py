@@ -1,5 +1,6 @@
-"""A road user's class, body and color, from the detector's votes and its best crop."""
+"""A road user's class, body and color, from the detector's votes and its clearest crops."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,14 +22,18 @@ _DESCRIPTIONS = {
     "a car": CAR,
     "a van": CAR,
     "a taxi": CAR,
+    "an SUV": CAR,
     "a truck": TRUCK,
+    "a box truck": TRUCK,
     "a lorry": TRUCK,
     "a bus": BUS,
+    "a double-decker bus": BUS,
     "a motorcycle": MOTORCYCLE,
     "a person riding a motor scooter": MOTORCYCLE,
     "a person riding a bicycle": BICYCLE,
     "a pedestrian": PERSON,
     "a person walking": PERSON,
+    "a parked bicycle": _NOBODY,
     "an empty road": _NOBODY,
     "a building": _NOBODY,
     "a road sign on a pole": _NOBODY,
@@ -40,8 +45,12 @@ _KIN_PRIOR = 0.15
 _STRANGER_PRIOR = 0.005
 # The detector calls many cars and vans trucks, so its vote for a truck counts in part for a car.
 _TRUCK_VOTES_FOR_CARS = 0.5
-# A smaller crop shows too little to tell a color, or to overrule the detector.
-SMALLEST_CROP_PX = 20
+# A detector that says only "vehicle" or "bike" leaves the rest to the encoder, which sees trucks
+# too readily and buses too seldom.
+_IF_UNTOLD = np.array([[1, 0.5, 1.5, 0, 0, 0], [0, 0, 0, 1, 1, 0]])
+# No view rules a class out, since the encoder is too sure of itself.
+_LEAST_CHANCE = 0.02
+_SURE_OF_THE_CLASS = 0.65
 _SURELY_SOMEBODY_SCORE = 0.95
 _SURE_OF_NOBODY = 0.9
 _SURE_OF_A_CAR = 0.8
@@ -51,36 +60,55 @@ class Appearance(NamedTuple):
     """What a road user is. `body` and `color` are empty where they cannot be told."""
 
     category: str
+    confidence: float = np.nan  # in the category, if the encoder has read it
     body: str = ""
     color: str = ""
 
 
-def appearance_of(track: Tracklet, crop: np.ndarray | None, embed: EmbedTexts) -> Appearance | None:
-    """Return what a track shows, or None if it is no road user. `crop` is the embedding of its best crop."""
+def is_in_doubt(appearance: Appearance | None) -> bool:
+    """Tell whether what one crop shows calls for a look at more. Only cars and pedestrians are common."""
+    is_common = appearance is not None and appearance.category in (CATEGORIES[CAR], CATEGORIES[PERSON])
+    return not (appearance and is_common and appearance.confidence >= _SURE_OF_THE_CLASS)
+
+
+def appearance_of(
+    track: Tracklet, crops: Sequence[np.ndarray], embed: EmbedTexts, tells_classes: bool
+) -> Appearance | None:
+    """Return what a track shows, or None if it is no road user.
+
+    `crops` are the embeddings of its clearest crops, best first. The detector `tells_classes` if it knows
+    buses and trucks from cars.
+    """
     is_thing = track.votes[THING] > track.votes.sum() / 2
-    belief = _belief(track.votes[:THING] + track.votes[THING] * (np.arange(THING) == CAR))
-    if crop is None:
+    belief = _belief(track.votes[:THING] + track.votes[THING] * (np.arange(THING) == CAR), tells_classes)
+    if not crops:
         return None if is_thing else Appearance(CATEGORIES[int(belief.argmax())])
     texts = [f"a photo of {description}" for description in _DESCRIPTIONS]
-    seen = np.bincount(list(_DESCRIPTIONS.values()), chances(crop, texts, embed))
+    seen = np.mean(
+        [np.bincount(list(_DESCRIPTIONS.values()), chances(each, texts, embed)) for each in crops], 0
+    )
     if seen[_NOBODY] > _SURE_OF_NOBODY and np.nanmedian(track.scores) < _SURELY_SOMEBODY_SCORE:
         return None
     # The encoder is offered few other things, so the detector must have seen a vehicle in it too.
     if is_thing and (seen[CAR] < _SURE_OF_A_CAR or not track.votes[: BUS + 1].any()):
         return None
-    chosen = int((belief * (seen[:_NOBODY] + 0.02)).argmax())
+    belief *= seen[:_NOBODY] + _LEAST_CHANCE
+    chosen = int(belief.argmax())
     return Appearance(
         CATEGORIES[chosen],
-        body_of(crop, embed) if chosen == CAR else "",
-        color_of(crop, embed) if chosen <= BUS else "",
+        float(belief[chosen] / belief.sum()),
+        body_of(crops[0], embed) if chosen == CAR else "",
+        color_of(crops[0], embed) if chosen <= BUS else "",
     )
 
 
-def _belief(votes: np.ndarray) -> np.ndarray:
+def _belief(votes: np.ndarray, tells_classes: bool) -> np.ndarray:
     """Return how likely each class is by the detector alone."""
     shares = votes / votes.sum()
     # It often finds the rider and misses the bike, but seldom a bike that is not there.
     shares[[MOTORCYCLE, BICYCLE]] *= 3
     shares[CAR] += _TRUCK_VOTES_FOR_CARS * shares[TRUCK]
+    if not tells_classes:
+        shares = np.maximum(shares, shares[[CAR, BICYCLE]] @ _IF_UNTOLD)
     is_kin = (np.arange(len(votes)) <= BUS) == (votes.argmax() <= BUS)
     return shares + np.where(is_kin, _KIN_PRIOR, _STRANGER_PRIOR)

@@ -12,7 +12,7 @@ from drivecap.perception.tracking.linking import LONGEST_GAP_S, Fragment, chains
 from drivecap.perception.tracking.tracklets import Tracklet
 from drivecap.scene.perception import BOX_COLUMNS, EDGES
 from drivecap.scene.tracks import STEP_S
-from drivecap.tables import joined
+from drivecap.tables import joined, table
 
 FOUR_WHEELED_CATEGORIES = ("REGULAR_VEHICLE", "TRUCK", "BUS")
 
@@ -40,15 +40,22 @@ def whole_tracks(tracklets: Sequence[Tracklet], confidence_threshold: float) -> 
     return tracks
 
 
-def box_table(tracks: Sequence[Tracklet], appearances: Sequence[Appearance]) -> pd.DataFrame:
-    """Return a row for each track and frame. Tracks are numbered from 1."""
-    parts = (
-        pd.DataFrame(track.boxes, columns=EDGES).assign(
-            track_id=str(number), time_s=track.times_s, score=track.scores, **appearance._asdict()
-        )
-        for number, (track, appearance) in enumerate(zip(tracks, appearances, strict=True), 1)
-    )
-    return joined(parts, BOX_COLUMNS)
+def box_rows(tracks: Sequence[Tracklet]) -> pd.DataFrame:
+    """Return the `track_id`, `time_s`, `score` and EDGES of each track and frame. Ids count from 1."""
+    rows = [
+        (str(number), time_s, score, *box)
+        for number, track in enumerate(tracks, 1)
+        for time_s, score, box in zip(track.times_s, track.scores, track.boxes, strict=True)
+    ]
+    return table(rows, {name: BOX_COLUMNS[name] for name in ("track_id", "time_s", "score", *EDGES)})
+
+
+def box_table(tracks: Sequence[Tracklet], appearances: Sequence[Appearance], detector: str) -> pd.DataFrame:
+    """Return the same rows with all of BOX_COLUMNS."""
+    described = pd.DataFrame(appearances, columns=list(Appearance._fields))
+    of_rows = described.iloc[np.repeat(described.index, [len(track.boxes) for track in tracks])]
+    rows = box_rows(tracks).join(of_rows.reset_index(drop=True))
+    return joined([rows.assign(detector=detector)], BOX_COLUMNS)
 
 
 def joined_pieces(pieces: Iterable[pd.DataFrame]) -> pd.DataFrame:
@@ -91,7 +98,7 @@ def _on_ticks(parts: list[pd.DataFrame], track_id: str) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "track_id": track_id,
-            **{name: clearest[name].iat[0] for name in Appearance._fields},
+            **{name: clearest[name].iat[0] for name in (*Appearance._fields, "detector")},
             "time_s": (ticks * STEP_S).round(1),
             **{edge: np.interp(ticks * STEP_S, times_s, frames[edge]) for edge in EDGES},
             "score": scores,

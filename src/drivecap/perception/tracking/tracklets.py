@@ -1,6 +1,8 @@
 """The tracker, which follows road users through detections and the flow between them."""
 
 from dataclasses import dataclass, field
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -17,6 +19,19 @@ _LONGEST_PROPAGATION_S = 1.0
 _COVERED_IOU = 0.4
 _CROP_MARGIN = 0.08
 _CROP_PX = 224
+# A smaller crop shows too little to tell a color, or to overrule the detector.
+_SMALLEST_CROP_PX = 20
+_MOST_CROPS = 3
+_CROPS_APART_S = 0.7
+
+
+class Crop(NamedTuple):
+    """One view of a road user."""
+
+    quality: float
+    time_s: float
+    box: np.ndarray
+    picture: Image.Image
 
 
 @dataclass
@@ -28,10 +43,12 @@ class Tracklet:
     scores: list[float] = field(default_factory=list)  # NaN for a box that flow propagated
     votes: np.ndarray = field(default_factory=lambda: np.zeros(len(CLASSES)))
     detected_s: float = 0.0  # when the detector last found it
-    crop: Image.Image | None = None
-    crop_view: tuple[float, ...] = ()  # its time, and the edges of the box
-    crop_quality: float = -1.0
+    crops: list[Crop] = field(default_factory=list)  # its clearest views at different times, best first
     is_numbered: bool = False  # by the tracker
+
+    def is_recent(self, time_s: float) -> bool:
+        """Tell whether the detector found it so lately that flow may still carry its box."""
+        return time_s - self.detected_s <= _LONGEST_PROPAGATION_S
 
     def end_at_last_detection(self) -> None:
         """Drop the boxes after the last detection, since flow goes on following whatever lies there."""
@@ -44,10 +61,15 @@ class Tracklet:
         self.boxes += later.boxes
         self.scores += later.scores
         self.votes += later.votes
-        if later.crop_quality > self.crop_quality:
-            self.crop = later.crop
-            self.crop_view = later.crop_view
-            self.crop_quality = later.crop_quality
+        self.add_crops(later.crops)
+
+    def add_crops(self, crops: list[Crop]) -> None:
+        """Keep those of the crops that are among its clearest."""
+        kept: list[Crop] = []
+        for crop in sorted(self.crops + crops, key=lambda each: -each.quality):
+            if all(abs(crop.time_s - each.time_s) >= _CROPS_APART_S for each in kept):
+                kept.append(crop)
+        self.crops = kept[:_MOST_CROPS]
 
 
 class Tracker:
@@ -60,9 +82,12 @@ class Tracker:
 
     def update(self, time_s: float, picture: Image.Image, gray: np.ndarray, found: Detections | None) -> None:
         """Take in the next frame. `found` is None if the detector has not looked at it."""
-        for group, wants_vehicles in zip(self._groups, (True, False), strict=True):
+        recent = [[each for each in group.current if each.is_recent(time_s)] for group in self._groups]
+        boxes = np.reshape([each.boxes[-1] for each in chain(*recent)], (-1, 4))
+        carried = iter(propagate_boxes(gray if self._gray is None else self._gray, gray, boxes))
+        for group, wants_vehicles, its_recent in zip(self._groups, (True, False), recent, strict=True):
             its = found and found.select(np.isin(found.classes, FOUR_WHEELED) == wants_vehicles)
-            group.update(time_s, picture, (gray if self._gray is None else self._gray, gray), its)
+            group.update(time_s, picture, list(zip(its_recent, carried, strict=False)), its)
         self._gray = gray
 
     def tracklets(self) -> list[Tracklet]:
@@ -76,21 +101,22 @@ class _ClassTracker:
         self.tracklets: list[Tracklet] = []
         self._confidence_threshold = confidence_threshold
         self._numbered: dict[int, Tracklet] = {}
-        self._current: list[Tracklet] = []
+        self.current: list[Tracklet] = []
         self._tracker = ByteTracker(confidence_threshold)
 
     def update(
         self,
         time_s: float,
         picture: Image.Image,
-        grays: tuple[np.ndarray, np.ndarray],
+        carried: list[tuple[Tracklet, np.ndarray]],
         found: Detections | None,
     ) -> None:
         found = found or Detections(np.zeros((0, 4)), np.zeros(0), np.zeros(0, dtype=int))
-        boxes, origins = self._with_propagated_boxes(time_s, grays, found.boxes)
+        boxes, origins = _with_carried_boxes(found.boxes, carried)
         scores = np.append(found.scores, np.full(len(boxes) - len(found.boxes), _PROPAGATED_SCORE))
         matched = self._tracker.update(time_s, boxes * np.tile(picture.size, 2), scores)
-        self._current = []
+        unhidden = unhidden_shares(found.boxes)
+        self.current = []
         for number, row in matched:
             if not (tracklet := self._tracklet(number, origins[row], scores[row])):
                 continue
@@ -99,27 +125,8 @@ class _ClassTracker:
             tracklet.boxes.append(boxes[row])
             tracklet.scores.append(scores[row] if is_detected else np.nan)
             if is_detected:
-                _note_detection(tracklet, time_s, picture, found, row)
-            self._current.append(tracklet)
-
-    def _with_propagated_boxes(
-        self, time_s: float, grays: tuple[np.ndarray, np.ndarray], detected: np.ndarray
-    ) -> tuple[np.ndarray, list[Tracklet | None]]:
-        """Return the detected boxes and then the propagated ones, each with the tracklet that flows to it."""
-        recent = [each for each in self._current if time_s - each.detected_s <= _LONGEST_PROPAGATION_S]
-        carried = propagate_boxes(*grays, np.reshape([each.boxes[-1] for each in recent], (-1, 4)))
-        boxes = list(detected)
-        origins: list[Tracklet | None] = [None] * len(detected)
-        for tracklet, box in zip(recent, carried, strict=True):
-            if np.isnan(box[0]):
-                continue
-            overlap = box_iou_batch(box[None], detected)[0]
-            if overlap.max(initial=0) >= _COVERED_IOU:
-                origins[overlap.argmax()] = tracklet
-            else:
-                boxes.append(box)
-                origins.append(tracklet)
-        return np.reshape(boxes, (-1, 4)), origins
+                _note_detection(tracklet, time_s, picture, found, row, unhidden[row])
+            self.current.append(tracklet)
 
     def _tracklet(self, number: int, origin: Tracklet | None, score: float) -> Tracklet | None:
         """Return the tracklet that a box belongs to. The tracker numbers a track only at its second box."""
@@ -138,21 +145,37 @@ class _ClassTracker:
         return tracklet
 
 
+def _with_carried_boxes(
+    detected: np.ndarray, carried: list[tuple[Tracklet, np.ndarray]]
+) -> tuple[np.ndarray, list[Tracklet | None]]:
+    """Return the detected boxes and then those that only flow gives, each with the tracklet it comes from."""
+    boxes = list(detected)
+    origins: list[Tracklet | None] = [None] * len(detected)
+    carried = [(tracklet, box) for tracklet, box in carried if not np.isnan(box[0])]
+    overlaps = box_iou_batch(np.reshape([box for _, box in carried], (-1, 4)), detected)
+    for (tracklet, box), overlap in zip(carried, overlaps, strict=True):
+        if overlap.max(initial=0) >= _COVERED_IOU:
+            origins[overlap.argmax()] = tracklet
+        else:
+            boxes.append(box)
+            origins.append(tracklet)
+    return np.reshape(boxes, (-1, 4)), origins
+
+
 def _note_detection(
-    tracklet: Tracklet, time_s: float, picture: Image.Image, found: Detections, row: int
+    tracklet: Tracklet, time_s: float, picture: Image.Image, found: Detections, row: int, unhidden: float
 ) -> None:
-    """Count the detection's vote, and keep its crop if that is the largest clear view so far."""
+    """Count the detection's vote, and keep its crop if that is among the largest clear views so far."""
     box = found.boxes[row]
     size_px = (box[2:] - box[:2]) * picture.size
+    side_px = np.sqrt(size_px.prod())
     tracklet.detected_s = time_s
-    tracklet.votes[found.classes[row]] += found.scores[row] * np.sqrt(size_px.prod())
-    unhidden = max(unhidden_shares(found.boxes)[row], 0.1)
+    tracklet.votes[found.classes[row]] += found.scores[row] * side_px
     is_cut_off = box[:2].min() < 0.005 or box[2:].max() > 0.995
-    quality = min(np.sqrt(size_px.prod()), _CROP_PX) * found.scores[row] * unhidden**2 / (1 + 2 * is_cut_off)
-    if quality > tracklet.crop_quality:
+    quality = min(side_px, _CROP_PX) * found.scores[row] * max(unhidden, 0.1) ** 2 / (1 + 2 * is_cut_off)
+    is_better = len(tracklet.crops) < _MOST_CROPS or quality > tracklet.crops[-1].quality
+    if is_better and size_px.max() * (1 + 2 * _CROP_MARGIN) >= _SMALLEST_CROP_PX:
         margin = _CROP_MARGIN * (box[2:] - box[:2])
         edges_px = np.append(box[:2] - margin, box[2:] + margin).clip(0, 1) * np.tile(picture.size, 2)
-        tracklet.crop = picture.crop((*np.floor(edges_px[:2]), *np.ceil(edges_px[2:])))
-        tracklet.crop.thumbnail((_CROP_PX, _CROP_PX))
-        tracklet.crop_view = (time_s, *box)
-        tracklet.crop_quality = quality
+        crop = picture.crop((*np.floor(edges_px[:2]), *np.ceil(edges_px[2:])))
+        tracklet.add_crops([Crop(quality, time_s, box, crop.reduce(max(min(crop.size) // _CROP_PX, 1)))])

@@ -27,6 +27,8 @@ TRACK_FILE_COLUMNS = {
         ("time_s", *EDGES, "ahead_m", "left_m", "distance_m", "x_m", "y_m", "speed_mps"), "float64"
     ),
     **dict.fromkeys(("color", "body", "direction", "state", "evidence"), "str"),
+    "confidence": "float64",
+    "detector": "str",
 }
 COUNT_COLUMNS = {
     "source": "str",

@@ -18,6 +18,11 @@ def scene_camera(typed: str) -> str:
     return FRONT if typed == "front" else typed
 
 
+def has_regions(recording: Recording, regions: str) -> bool:
+    """Return whether parts of a recording's frames are embedded under this value of `index.regions`."""
+    return regions == "all" or (regions == "videos" and recording.source.is_video)
+
+
 def needs_footage_list(recording: Recording, choices: Choices) -> bool:
     """Return whether the cameras to index depend on which ones the recording has."""
     return recording.source.is_video or choices.get("cameras") is not None

@@ -17,9 +17,12 @@ from drivecap.library.scans import stored_scan
 from drivecap.library.stages import VECTORS
 from drivecap.models.image_text import ImageTextEncoder, embed_all
 from drivecap.parallel import Lazy
+from drivecap.perception.pieces import piece_ticks
 from drivecap.progress import progress_bar
 from drivecap.rendering.thumbnails import jpeg
-from drivecap.scene.views import WHOLE, View, cropped
+from drivecap.scene import STEP_S, Footage
+from drivecap.scene.scene import FRONT
+from drivecap.scene.views import REGIONS, WHOLE, View, cropped, scan
 from drivecap.searching.index.database import IndexDatabase
 from drivecap.searching.index.vectors import VectorTable
 
@@ -44,18 +47,35 @@ class EmbeddingJob:
 
 def embed_source(encoder: Lazy[ImageTextEncoder], cache: Cache, job: EmbeddingJob) -> list[Path]:
     """Embed the footage, and return the files of its parts. Those that an earlier try finished are kept."""
+    pieces = [_piece_file(job, ticks) for ticks in piece_ticks(job.recording.duration_s)]
+    if job.camera == FRONT and all(path.exists() for path in pieces):
+        return pieces
     footage, _ = camera_view(job.recording.scene(), job.camera)
     views = stored_scan(job.recording, job.camera, footage, cache).views
-    parts = _parts([view for view in views if job.with_regions or view.region == WHOLE])
+    parts = _parts(job, views)
     files = {job.folder / f"{VECTORS.key(job.key, list(part.values()))}.parquet": part for part in parts}
     missing = {path: part for path, part in files.items() if not path.exists()}
     # The footage is passed through once, since some files cannot be sought in.
     frames = footage.frames([time_s for part in missing.values() for time_s in part], _FRAME_SIDE_PX)
     for path, part in progress_bar(missing.items(), "Embedding", unit="part", delay=2, leave=False):
-        rows = _embedded(part, frames, encoder.value)
-        with atomic(path) as scratch:
-            rows.to_parquet(scratch, index=False, write_page_checksum=True)
+        _save(path, _embedded(part, frames, encoder.value))
     return list(files)
+
+
+def embed_piece(encoder: Lazy[ImageTextEncoder], job: EmbeddingJob, ticks: range, footage: Footage) -> None:
+    """Embed a piece of the front camera's footage while tracking holds it, for `embed_source` to find."""
+    views = scan(footage, ticks.start * STEP_S, min(ticks.stop * STEP_S, job.recording.duration_s)).views
+    part = {time_s: regions for each in _parts(job, views) for time_s, regions in each.items()}
+    _save(_piece_file(job, ticks), _embedded(part, footage.frames(list(part), _FRAME_SIDE_PX), encoder.value))
+
+
+def _piece_file(job: EmbeddingJob, ticks: range) -> Path:
+    return job.folder / f"{VECTORS.key(job.with_regions, ticks.start, ticks.stop)}.parquet"
+
+
+def _save(path: Path, rows: pd.DataFrame) -> None:
+    with atomic(path) as scratch:
+        rows.to_parquet(scratch, index=False, write_page_checksum=True)
 
 
 def add_parts(
@@ -70,10 +90,11 @@ def add_parts(
                 sql.executemany("INSERT INTO thumbnails VALUES (?, ?, ?)", [(entry, *t) for t in thumbnails])
 
 
-def _parts(views: Sequence[View]) -> Iterator[Part]:
-    """Group sorted views into parts that each take a short while to embed."""
+def _parts(job: EmbeddingJob, views: Sequence[View]) -> Iterator[Part]:
+    """Group the sorted views that the job wants into parts that each take a short while to embed."""
     part: Part = {}
-    for time_s, of_frame in groupby(views, key=lambda view: view.time_s):
+    wanted = (view for view in views if job.with_regions or view.region == WHOLE)
+    for time_s, of_frame in groupby(wanted, key=lambda view: view.time_s):
         part[time_s] = {
             region: list(alike) for region, alike in groupby(of_frame, key=lambda view: view.region)
         }
@@ -97,7 +118,7 @@ def _embedded(
                 thumbnails[time_s] = jpeg(frame[1])
                 for region, views in regions.items():
                     groups.append(views)
-                    yield frame[1] if region == WHOLE else cropped(frame[1], region)
+                    yield cropped(frame[1], REGIONS[region])
 
     vectors = list(embed_all(encoder, pictures()))
     rows = [

@@ -3,11 +3,12 @@
 import logging
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from drivecap.errors import InputError
 from drivecap.library.activity import busy_seconds
 from drivecap.library.cache import Cache
 from drivecap.library.contents import SEARCH_FIELDS, searchable_captions
+from drivecap.library.folder import Library
 from drivecap.library.jobs import FAILURE_COLUMNS, Failures, Partitions
 from drivecap.library.ledger import DONE, Progress
 from drivecap.library.observations import Perceiver
@@ -29,11 +31,18 @@ from drivecap.models.image_text import ImageTextEncoder, load_encoder
 from drivecap.models.settings import SearchEncoderSettings
 from drivecap.parallel import Lazy, map_logs
 from drivecap.progress import paced
+from drivecap.scene import Footage
 from drivecap.scene.scene import FRONT
-from drivecap.searching.index.cameras import Choices, indexed_cameras, main_camera, needs_footage_list
+from drivecap.searching.index.cameras import (
+    Choices,
+    has_regions,
+    indexed_cameras,
+    main_camera,
+    needs_footage_list,
+)
 from drivecap.searching.index.crops import embed_crops
 from drivecap.searching.index.database import IndexDatabase
-from drivecap.searching.index.embedding import EmbeddingJob, add_parts, embed_source
+from drivecap.searching.index.embedding import EmbeddingJob, add_parts, embed_piece, embed_source
 from drivecap.searching.index.plan import IndexPlan
 from drivecap.searching.index.repair import live_encoders, noted_encoders, repaired_index
 from drivecap.searching.index.typical import TYPICAL_QUERIES, centered, query_center
@@ -57,10 +66,12 @@ class Indexer:
         self._encoder = Lazy(partial(load, self._model, plan.index.int8))
 
     def perceiver(self) -> Perceiver:
-        """Return the plan's perceiver, which shares the index's encoder if it uses the same one."""
+        """Return the plan's perceiver. It shares its frames with the index, and its encoder if it can."""
         perception = self.plan.perception
         is_same = (perception.encoder, perception.int8) == (self._model, self.plan.index.int8)
-        return Perceiver(perception, self._encoder if is_same else None)
+        indexed = frozenset(self.store.progress(INDEX_TABLE))
+        on_piece = partial(_embed_if_new, self.plan, self.store.library, self._encoder, indexed)
+        return Perceiver(perception, self._encoder if is_same else None, on_piece)
 
     def update(self, recordings: Sequence[Recording] = ()) -> pd.DataFrame:
         """Mend the index, embed what those `recordings` lack, and follow the library in all else.
@@ -194,9 +205,8 @@ class Indexer:
                     )
 
     def _jobs(self, recording: Recording, choices: Choices, vectors: VectorTable) -> Iterator[EmbeddingJob]:
-        regions = choices.get("regions", self.plan.index.regions)
-        with_regions = regions == "all" or (regions == "videos" and recording.source.is_video)
-        folder = self.store.library.root / VECTORS.area / recording.id / vectors.key
+        with_regions = has_regions(recording, choices.get("regions", self.plan.index.regions))
+        folder = _pending_folder(self.store.library, recording, vectors.key)
         cameras = indexed_cameras(recording, choices)
         # A video's first stream stands in for a `clips.camera` that it lacks, and has that name in its key.
         stands_in = recording.source.is_video and choices["camera"] not in choices.get("footage", ())
@@ -229,6 +239,26 @@ class Indexer:
             keys = {row[0] for row in sql.execute("SELECT DISTINCT model_key FROM entries WHERE NOT live")}
         for key in keys:
             VectorTable(self.database, key).tidy(typical_queries() if key == self._model.key() else ())
+
+
+def _pending_folder(library: Library, recording: Recording, model_key: str) -> Path:
+    return library.root / VECTORS.area / recording.id / model_key
+
+
+def _embed_if_new(
+    plan: IndexPlan,
+    library: Library,
+    encoder: Lazy[ImageTextEncoder],
+    indexed: Collection[str],
+    recording: Recording,
+    ticks: range,
+    footage: Footage,
+) -> None:
+    """Embed a piece that is being tracked, unless its recording has vectors or choices of its own."""
+    if recording.id not in indexed and (recording.source.is_video or plan.camera == FRONT):
+        folder = _pending_folder(library, recording, plan.models.encoder(plan.index.encoder).key())
+        job = EmbeddingJob(recording, FRONT, has_regions(recording, plan.index.regions), folder, "", ())
+        embed_piece(encoder, job, ticks, footage)
 
 
 def index_captions(captions: pd.DataFrame, database: IndexDatabase) -> None:

@@ -84,7 +84,7 @@ class PictureIndex:
         """Return an encoder, which is loaded only once."""
         return self._loaded(f"{settings.key()}{' int8' * int8}", lambda: load_encoder(settings, int8))
 
-    def encoder_of(self, model: Row) -> ImageTextEncoder:
+    def encoder_of(self, model: Row, int8: bool = False) -> ImageTextEncoder:
         """Return the encoder that made an indexed model's vectors."""
         recipe = json.loads(model["model"])
         if model["name"] == TUNED:
@@ -94,7 +94,7 @@ class PictureIndex:
             raise InputError(
                 f"The weights of {settings.model} have changed or moved; run `drivecap index` again."
             )
-        return self.encoder(settings)
+        return self.encoder(settings, int8)
 
     def embed_texts(self, model: Row, texts: Sequence[str]) -> np.ndarray:
         """Return a model's vectors of the texts, of which only new ones are embedded."""

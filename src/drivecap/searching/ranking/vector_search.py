@@ -21,6 +21,7 @@ from drivecap.searching.index.crops import crops_slot
 from drivecap.searching.index.tuned import TUNED, source_kind
 from drivecap.searching.index.typical import centered, unit
 from drivecap.searching.ranking.appearance import AppearanceMatcher, strength_of
+from drivecap.searching.ranking.close_ups import CloseUps
 from drivecap.searching.ranking.frames import nearest_hits
 from drivecap.searching.ranking.picture_index import PictureIndex
 from drivecap.searching.results import Search
@@ -87,6 +88,8 @@ class VectorSearch:
         count = _FIRST_PLACES
         while True:
             places = self._lookup(self._model, vector, count, chosen, look.needs_whole_frames, True)
+            if not look.needs_whole_frames:
+                places = self._close_ups.added_to(places, vector)
             margins = look.margins(np.stack(places["vector"])) if len(places) else np.zeros(0)
             # They come in an order that is close to that of their margins.
             if len(places) < count or not (margins[count // 2 :] >= 0).any():
@@ -119,7 +122,10 @@ class VectorSearch:
             parts.append(unit(np.concatenate(examples).mean(axis=0)) * (0.25 if parts else 1))
         if not parts:
             return []
-        places = self._lookup(model, unit(np.sum(parts, axis=0)), _NEAREST_PLACES, chosen)
+        vector = unit(np.sum(parts, axis=0))
+        places = self._lookup(model, vector, _NEAREST_PLACES, chosen)
+        if self._name != TUNED and not search.like:
+            places = self._close_ups.added_to(places, vector)
         return [hit for hit in nearest_hits(places) if hit.recording_id in self.indexed]
 
     def rerank(self, candidates: Sequence[Candidate], text: str) -> None:
@@ -201,6 +207,11 @@ class VectorSearch:
 
     def _main_camera(self, recording_id: str) -> str:
         return shown_camera(self._index.store, self._recordings[recording_id])
+
+    @cached_property
+    def _close_ups(self) -> CloseUps:
+        assert self._model is not None
+        return CloseUps(self._index, self._model, self._recordings)
 
     @cached_property
     def _entries(self) -> dict[int, str]:

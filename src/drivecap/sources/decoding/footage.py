@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from drivecap.errors import InputError
-from drivecap.scene.camera import TimedPictures
+from drivecap.scene.camera import MAX_OFFSET_S, TimedPictures
 from drivecap.sources.decoding.container import opened_stream, stream_period_s
 from drivecap.sources.decoding.frames import Decoder, TimedFrame, with_times
 from drivecap.sources.decoding.pictures import PictureMaker
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from av import VideoStream
     from av.container import InputContainer
 
-# A frame stands for the times this near to it, or for a whole period if the camera is slower than that.
-MAX_OFFSET_S = 1.0
 _WORTH_SEEKING_S = 10.0
 
 

@@ -1,0 +1,79 @@
+"""A closer look at a search's best frames. Their parts are embedded then, and kept for later searches."""
+
+import io
+from collections.abc import Mapping
+from contextlib import suppress
+from sqlite3 import Row
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from drivecap.files import digest, staged
+from drivecap.library.cache import Cache
+from drivecap.library.recordings import Recording
+from drivecap.library.schemas import INDEX_TABLE
+from drivecap.library.stages import CLOSE_UPS
+from drivecap.scene.views import REGIONS, WHOLE, cropped
+from drivecap.searching.index.cameras import has_regions
+from drivecap.searching.ranking.picture_index import PictureIndex
+
+_FRAMES_PER_LOOKUP = 6
+_FRAMES_PER_SEARCH = 8
+# Frames of one camera that are closer than this show much the same.
+_APART_S = 5
+_CANDIDATES = 200
+
+
+class CloseUps:
+    """The parts of frames that one search has looked at."""
+
+    def __init__(self, index: PictureIndex, model: Row, recordings: Mapping[str, Recording]) -> None:
+        self._index = index
+        self._model = model
+        self._recordings = recordings
+        self._parts: dict[tuple[int, float], np.ndarray] = {}
+
+    def added_to(self, places: pd.DataFrame, vector: np.ndarray) -> pd.DataFrame:
+        """Return places of `VectorTable.nearest` with the parts of their best frames, best first."""
+        frames = places[places["region"] == WHOLE].head(_CANDIDATES)
+        frames = frames[[self._has_regions(each) for each in frames["recording_id"]]]
+        if frames.empty:
+            return places
+        distinct = frames.assign(stretch=frames["time_s"] // _APART_S).drop_duplicates(["entry", "stretch"])
+        for frame in distinct.head(_FRAMES_PER_LOOKUP).itertuples():
+            if (key := (frame.entry, frame.time_s)) not in self._parts and len(
+                self._parts
+            ) < _FRAMES_PER_SEARCH:
+                self._parts[key] = self._parts_of(frame)
+        parts = pd.DataFrame(
+            frame | {"region": region, "vector": part, "similarity": part @ vector}
+            for frame in frames.to_dict("records")
+            for region, part in enumerate(self._parts.get((frame["entry"], frame["time_s"]), ()), 1)
+        )
+        return pd.concat([places, parts]).sort_values("similarity", ascending=False, ignore_index=True)
+
+    def _has_regions(self, recording_id: str) -> bool:
+        indexed = self._index.store.progress(INDEX_TABLE).get(recording_id)
+        regions = indexed.details.get("regions", "videos") if indexed else "none"
+        return recording_id in self._recordings and has_regions(self._recordings[recording_id], regions)
+
+    def _parts_of(self, frame: Any) -> np.ndarray:
+        """Return the vector of each part. They come from the stored thumbnail, so no source is opened."""
+        with self._index.database() as sql:
+            query = "SELECT jpeg FROM thumbnails WHERE entry = ? AND abs(time_s - ?) < 0.01"
+            if not (stored := sql.execute(query, [frame.entry, frame.time_s]).fetchone()):
+                return np.zeros(0)
+        folder = self._recordings[frame.recording_id].folder
+        path = Cache(self._index.store.library).file(
+            CLOSE_UPS, self._model["key"], digest(stored[0].hex()), suffix=".npy", folder=folder
+        )
+        with suppress(OSError, ValueError, EOFError):
+            return np.load(path)
+        picture = Image.open(io.BytesIO(stored[0]))
+        encoder = self._index.encoder_of(self._model, int8=True)
+        parts = encoder.pictures([cropped(picture, region) for region in REGIONS[1:]]).astype(np.float32)
+        with suppress(OSError), staged(path) as scratch:  # The library may be read-only.
+            np.save(scratch, parts)
+        return parts
