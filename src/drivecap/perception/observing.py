@@ -19,7 +19,7 @@ from drivecap.perception.mount import mount_probabilities
 from drivecap.perception.observation import Observation
 from drivecap.perception.schedule import detect_on_schedule, new_frames
 from drivecap.perception.settings import PerceptionSettings
-from drivecap.perception.tracking.appearance import Appearance, appearance_of, is_in_doubt
+from drivecap.perception.tracking.appearance import Appearance, appearance_of, is_in_doubt, relative_sizes
 from drivecap.perception.tracking.backward import extend_backward
 from drivecap.perception.tracking.candidates import BUS, classes_of
 from drivecap.perception.tracking.finishing import box_rows, box_table, whole_tracks
@@ -100,13 +100,16 @@ def observe(
 def _described(tracks: Sequence[Tracklet], models: Models) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the tracks that are road users, as the encoder reads them, and their best crops' vectors."""
     vectors: list[list[np.ndarray]] = [[] for _ in tracks]
+    sizes = relative_sizes(tracks)
 
     def read(crops: list[tuple[int, Crop]]) -> list[Appearance | None]:
         embedded = embed_all(models.encoder, (crop.picture for _, crop in crops))
         for (row, _), vector in zip(crops, embedded, strict=True):
             vectors[row].append(vector.astype(np.float32))
-        pairs = zip(tracks, vectors, strict=True)
-        return [appearance_of(*pair, models.embed_texts, models.tells_classes) for pair in pairs]
+        return [
+            appearance_of(track, its_vectors, models.embed_texts, models.tells_classes, size)
+            for track, its_vectors, size in zip(tracks, vectors, sizes, strict=True)
+        ]
 
     at_first = read([(row, crop) for row, track in enumerate(tracks) for crop in track.crops[:1]])
     in_doubt = [row for row, appearance in enumerate(at_first) if is_in_doubt(appearance)]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from drivecap.maneuvers.events import Event, side_name
 from drivecap.maneuvers.kinds import Kind, finds
@@ -20,6 +21,7 @@ AT_PLACES = (LINE_CROSSING.name, ZONE_VISIT.name)
 
 # The box of one who waits on a line trembles by less than this many of its sizes.
 _TREMBLE_SIZES = 0.1
+_STEADY_TICKS = 11
 _SHORTEST_VISIT_TICKS = 3
 _LONGEST_ABSENCE_TICKS = 9
 
@@ -55,8 +57,16 @@ def _crossings(user: PictureTrack, line: Place) -> Iterator[Event]:
     # The real part runs from 0 to 1 along the line. Since y points down, a negative imaginary part is left.
     place = (user.foot.real + 1j * aspect * user.foot.imag - first) / (last - first)
     right_sizes = place.imag * abs(last - first) / sizes_of(user.edges, aspect)
-    for before, index, after in swings(right_sizes, _TREMBLE_SIZES):
-        if 0 <= place.real[index - 1 : index + 1].mean() <= 1:
-            yield user.event(
-                "line_crossing", index, before, after, side_name(-right_sizes[before]), line.name
-            )
+    # A box's edge jumps when something passes before it, and the box of one who stands trembles.
+    steady = median_filter(right_sizes, _STEADY_TICKS, mode="nearest")
+    for before, index, after in swings(steady, _TREMBLE_SIZES):
+        is_on_the_line = 0 <= place.real[index - 1 : index + 1].mean() <= 1
+        if is_on_the_line and _travels_over(user, index, (last - first) * 1j * np.sign(steady[after])):
+            yield user.event("line_crossing", index, before, after, side_name(-steady[before]), line.name)
+
+
+def _travels_over(user: PictureTrack, index: int, across: complex) -> bool:
+    """Tell whether a road user moves near that tick, and its whole box goes that way, not only its foot."""
+    near = np.flatnonzero(user.moves[max(index - _STEADY_TICKS, 0) : index + _STEADY_TICKS])
+    velocity = user.velocity[max(index - _STEADY_TICKS, 0) + near].conj()
+    return bool((velocity.sum() * np.conj(across)).real > 0)

@@ -3,6 +3,7 @@
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
 # The scale is DETR's: a box this faint may continue a track, and one this sure may begin it.
@@ -28,7 +29,7 @@ class ObjectDetector(Protocol):
         """Return what is found in a (height, width, 3) RGB picture with at least this score."""
 
 
-def calibrated(scores: np.ndarray, faint: float, sure: float) -> np.ndarray:
+def calibrated(scores: np.ndarray, faint: ArrayLike, sure: ArrayLike) -> np.ndarray:
     """Put a model's scores on the common scale, given those of its own that mean faint and sure."""
     share = (logit(scores) - logit(faint)) / (logit(sure) - logit(faint))
     return expit(logit(FAINT_SCORE) + share * (logit(SURE_SCORE) - logit(FAINT_SCORE)))

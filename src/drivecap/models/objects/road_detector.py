@@ -27,7 +27,8 @@ _SHA384 = {
     "948b56b5df0919958f901e65d196e01d2500fba5290ea293",
 }
 _TIMEOUT_S = 4
-_FAINT_SCORE, _SURE_SCORE = 0.16, 0.33
+# For each label. It is less sure of people.
+_FAINT_SCORES, _SURE_SCORES = np.array([[0.16, 0.13, 0.16], [0.33, 0.3, 0.33]])
 # Small pictures are enlarged, since it misses small road users. Beyond this, that only costs time.
 _MOST_ENLARGEMENT = 1.5
 # The two have the same design. Each does better near the input that it was trained on.
@@ -62,7 +63,7 @@ class RoadDetector:
             model = self._compiled(height, width)
         resized = cv2.cvtColor(cv2.resize(picture, (width, height)), cv2.COLOR_RGB2BGR)
         found, labels = model(resized[None])
-        scores = calibrated(found[:, 4], _FAINT_SCORE, _SURE_SCORE)
+        scores = calibrated(found[:, 4], _FAINT_SCORES[labels], _SURE_SCORES[labels])
         boxes = (found[:, :4] / (width, height, width, height)).clip(0, 1)
         is_kept = scores >= min_score
         return Objects(boxes[is_kept], scores[is_kept], labels[is_kept])

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import siegelslopes
 
 from drivecap.models.zero_shot import EmbedTexts, body_of, chances, color_of
 from drivecap.perception.tracking.candidates import BICYCLE, BUS, CAR, MOTORCYCLE, PERSON, THING, TRUCK
@@ -27,6 +28,7 @@ _DESCRIPTIONS = {
     "a box truck": TRUCK,
     "a lorry": TRUCK,
     "a bus": BUS,
+    "a coach": BUS,
     "a double-decker bus": BUS,
     "a motorcycle": MOTORCYCLE,
     "a person riding a motor scooter": MOTORCYCLE,
@@ -35,7 +37,10 @@ _DESCRIPTIONS = {
     "a person walking": PERSON,
     "a parked bicycle": _NOBODY,
     "an empty road": _NOBODY,
+    "road markings": _NOBODY,
     "a building": _NOBODY,
+    "a bus shelter": _NOBODY,
+    "a traffic bollard": _NOBODY,
     "a road sign on a pole": _NOBODY,
     "bushes": _NOBODY,
     "a dashboard": _NOBODY,
@@ -45,15 +50,16 @@ _KIN_PRIOR = 0.15
 _STRANGER_PRIOR = 0.005
 # The detector calls many cars and vans trucks, so its vote for a truck counts in part for a car.
 _TRUCK_VOTES_FOR_CARS = 0.5
-# A detector that says only "vehicle" or "bike" leaves the rest to the encoder, which sees trucks
-# too readily and buses too seldom.
-_IF_UNTOLD = np.array([[1, 0.5, 1.5, 0, 0, 0], [0, 0, 0, 1, 1, 0]])
+# A detector that says only "vehicle" or "bike" leaves the rest to the encoder, which leans to trucks.
+_IF_UNTOLD = np.array([[1, 0.5, 1, 0, 0, 0], [0, 0, 0, 1, 1, 0]])
 # No view rules a class out, since the encoder is too sure of itself.
 _LEAST_CHANCE = 0.02
 _SURE_OF_THE_CLASS = 0.65
 _SURELY_SOMEBODY_SCORE = 0.95
-_SURE_OF_NOBODY = 0.9
+_SURE_OF_NOBODY = 0.6
 _SURE_OF_A_CAR = 0.8
+_FEWEST_TO_COMPARE = 4
+_SIZE_ODDS = (0.4, 5)
 
 
 class Appearance(NamedTuple):
@@ -65,6 +71,21 @@ class Appearance(NamedTuple):
     color: str = ""
 
 
+def relative_sizes(tracks: Sequence[Tracklet]) -> np.ndarray:
+    """Return how much taller each vehicle is than is usual where it stands, or 1 if that cannot be told.
+
+    On a flat road, a box's height grows in line with the row of its foot. Most vehicles are cars.
+    """
+    sizes = np.ones(len(tracks))
+    rows = [row for row, track in enumerate(tracks) if track.crops and track.votes.argmax() <= BUS]
+    boxes = np.reshape([tracks[row].crops[0].box for row in rows], (-1, 4))
+    feet, heights = boxes[:, 3], boxes[:, 3] - boxes[:, 1]
+    if len(np.unique(feet)) >= _FEWEST_TO_COMPARE:
+        slope, intercept = siegelslopes(heights, feet)
+        sizes[rows] = heights / np.maximum(slope * feet + intercept, heights.min())
+    return sizes
+
+
 def is_in_doubt(appearance: Appearance | None) -> bool:
     """Tell whether what one crop shows calls for a look at more. Only cars and pedestrians are common."""
     is_common = appearance is not None and appearance.category in (CATEGORIES[CAR], CATEGORIES[PERSON])
@@ -72,12 +93,12 @@ def is_in_doubt(appearance: Appearance | None) -> bool:
 
 
 def appearance_of(
-    track: Tracklet, crops: Sequence[np.ndarray], embed: EmbedTexts, tells_classes: bool
+    track: Tracklet, crops: Sequence[np.ndarray], embed: EmbedTexts, tells_classes: bool, size: float
 ) -> Appearance | None:
     """Return what a track shows, or None if it is no road user.
 
     `crops` are the embeddings of its clearest crops, best first. The detector `tells_classes` if it knows
-    buses and trucks from cars.
+    buses and trucks from cars. `size` is one of `relative_sizes`.
     """
     is_thing = track.votes[THING] > track.votes.sum() / 2
     belief = _belief(track.votes[:THING] + track.votes[THING] * (np.arange(THING) == CAR), tells_classes)
@@ -93,10 +114,11 @@ def appearance_of(
     if is_thing and (seen[CAR] < _SURE_OF_A_CAR or not track.votes[: BUS + 1].any()):
         return None
     belief *= seen[:_NOBODY] + _LEAST_CHANCE
+    belief[[TRUCK, BUS]] *= np.clip(size**3, *_SIZE_ODDS)
     chosen = int(belief.argmax())
     return Appearance(
         CATEGORIES[chosen],
-        float(belief[chosen] / belief.sum()),
+        float(belief[chosen] / belief.sum() * (1 - seen[_NOBODY])),
         body_of(crops[0], embed) if chosen == CAR else "",
         color_of(crops[0], embed) if chosen <= BUS else "",
     )

@@ -12,6 +12,9 @@ from drivecap.perception.tracking.tracklets import Tracklet
 
 _SAME_IOU = 0.3
 _TAKEN_IOU = 0.5
+# The detector may miss it once on the way.
+_LONGEST_UNCONFIRMED_S = 0.65
+_PACE_OVER_FRAMES = 4
 
 
 def extend_backward(
@@ -35,27 +38,42 @@ def extend_backward(
         )
         time_s = times_s[frame - 1]
         for track, box in zip(followed, carried, strict=True):
+            box = box if np.isfinite(box[0]) else _at_its_pace(track, time_s)
             box, score = _confirmed(track, box, detections[frame - 1])
-            if np.isfinite(box[0]) and _overlaps(box, taken[time_s]).max(initial=0) < _TAKEN_IOU:
+            is_recent = track.times_s[_first_detected(track)] - time_s <= _LONGEST_UNCONFIRMED_S
+            is_in_view = (box[2:] > box[:2]).all()
+            if is_recent and is_in_view and _overlaps(box, taken[time_s]).max(initial=0) < _TAKEN_IOU:
                 track.times_s.insert(0, time_s)
                 track.boxes.insert(0, box)
                 track.scores.insert(0, score)
                 taken[time_s].append(box)
         followed = [track for track in followed if track.times_s[0] == time_s]
     for track in tracks:
-        # It came into view at some time between the detector's two looks.
-        unconfirmed = int(np.isfinite(track.scores).argmax()) // 2
+        # It came into view at some time since the detector's look before.
+        unconfirmed = max(_first_detected(track) - 1, 0)
         del track.times_s[:unconfirmed], track.boxes[:unconfirmed], track.scores[:unconfirmed]
 
 
+def _first_detected(track: Tracklet) -> int:
+    return int(np.isfinite(track.scores).argmax())
+
+
+def _at_its_pace(track: Tracklet, time_s: float) -> np.ndarray:
+    """Return where a track would have been just before its start. Flow loses dark and swinging shapes."""
+    later = min(_PACE_OVER_FRAMES, len(track.boxes) - 1)
+    step = (track.boxes[later] - track.boxes[0]).reshape(2, 2).mean(axis=0)
+    share = (time_s - track.times_s[0]) / (track.times_s[later] - track.times_s[0]) if later else 0
+    return (track.boxes[0] + share * np.tile(step, 2)).clip(0, 1)
+
+
 def _confirmed(track: Tracklet, box: np.ndarray, found: Detections | None) -> tuple[np.ndarray, float]:
-    """Return the detection at a carried box, with its score. It is NaN if the detector saw none there."""
-    if found is None or np.isnan(box[0]):
+    """Return the detection at a carried box with its score, or else that box with NaN."""
+    if found is None:
         return box, np.nan
     alike = found.select(np.isin(found.classes, FOUR_WHEELED) == (track.votes.argmax() in FOUR_WHEELED))
     overlaps = _overlaps(box, list(alike.boxes))
     if overlaps.max(initial=0) < _SAME_IOU:
-        return np.full(4, np.nan), np.nan
+        return box, np.nan
     return alike.boxes[overlaps.argmax()], alike.scores[overlaps.argmax()]
 
 

@@ -19,8 +19,8 @@ _LONGEST_PROPAGATION_S = 1.0
 _COVERED_IOU = 0.4
 _CROP_MARGIN = 0.08
 _CROP_PX = 224
-# A smaller crop shows too little to tell a color, or to overrule the detector.
-_SMALLEST_CROP_PX = 20
+# A box with a smaller mean side shows too little to tell a color, or to overrule the detector.
+_SMALLEST_CROP_PX = 18
 _MOST_CROPS = 3
 _CROPS_APART_S = 0.7
 
@@ -174,7 +174,7 @@ def _note_detection(
     is_cut_off = box[:2].min() < 0.005 or box[2:].max() > 0.995
     quality = min(side_px, _CROP_PX) * found.scores[row] * max(unhidden, 0.1) ** 2 / (1 + 2 * is_cut_off)
     is_better = len(tracklet.crops) < _MOST_CROPS or quality > tracklet.crops[-1].quality
-    if is_better and size_px.max() * (1 + 2 * _CROP_MARGIN) >= _SMALLEST_CROP_PX:
+    if is_better and side_px >= _SMALLEST_CROP_PX:
         margin = _CROP_MARGIN * (box[2:] - box[:2])
         edges_px = np.append(box[:2] - margin, box[2:] + margin).clip(0, 1) * np.tile(picture.size, 2)
         crop = picture.crop((*np.floor(edges_px[:2]), *np.ceil(edges_px[2:])))
