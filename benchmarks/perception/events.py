@@ -1,16 +1,36 @@
-"""Scores of maneuvers from video alone against video_events.csv, as filmed and mirrored."""
+"""Scores of maneuvers from video alone against video_events.csv, as filmed and degraded."""
 
+import io
 from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
-from PIL import ImageOps
+from PIL import Image, ImageFilter, ImageOps
 
-from benchmarks.perception.bench import Bench, Row
+from benchmarks.perception.bench import Bench, Edit, Row
 
 _TOLERANCE_S = 1.0
 _NEVER_FALSELY = ("lane_change", "cut_in", "turn")
 _MIRRORED = {"left": "right", "right": "left", "": ""}
+
+
+def _compressed(_: float, picture: Image.Image) -> Image.Image:
+    picture.save(file := io.BytesIO(), "JPEG", quality=15)
+    return Image.open(file).convert("RGB")
+
+
+def _tilted(_: float, picture: Image.Image) -> Image.Image:
+    return ImageOps.crop(picture.rotate(3, Image.Resampling.BILINEAR), round(0.025 * picture.width))
+
+
+DEGRADATIONS: dict[str, Edit] = {
+    "mirrored": lambda _, picture: ImageOps.mirror(picture),
+    "small": lambda _, picture: ImageOps.contain(picture, (400, 400)),
+    "blurred": lambda _, picture: picture.filter(ImageFilter.BoxBlur(picture.width / 400)),
+    "compressed": _compressed,
+    "tilted": _tilted,
+    "off center": lambda _, picture: picture.crop((round(0.2 * picture.width), 0, *picture.size)),
+}
 
 
 def score_events(bench: Bench) -> Iterator[Row]:
@@ -20,10 +40,10 @@ def score_events(bench: Bench) -> Iterator[Row]:
     labels = pd.read_csv(path).query("clear == 1")
     quiet = [*bench.data.glob("dashcam/none_*.mp4"), *bench.data.glob("video/dashcam/*.mp4")]
     for video, row in bench.among({*(bench.data / name for name in labels["file"]), *quiet}):
-        events = bench.events(video)
-        mirrored = bench.events(video, lambda _, picture: ImageOps.mirror(picture))
-        mirrored = mirrored.assign(side=mirrored["side"].map(_MIRRORED))
-        views = {"right": events, "mirrored": mirrored}
+        views = {
+            name: bench.events(video, edit) for name, edit in {"as filmed": None, **DEGRADATIONS}.items()
+        }
+        views["mirrored"]["side"] = views["mirrored"]["side"].map(_MIRRORED)
         if video in quiet:
             yield (
                 row

@@ -110,7 +110,10 @@ def as_seen(scene: Scene, noise_share: float = _NOISE_SHARE) -> Scene:
     )
     boxes[EDGES] = np.where(edges % 1 == 0, edges, edges + noise).clip(0, 1)
     categories = boxes["track_id"].map(dict(zip(tracks.ids, tracks.categories, strict=True))).map(_SEEN_AS)
-    boxes = joined([boxes.assign(category=categories, body="", color="", score=1.0)], BOX_COLUMNS)
+    boxes = joined(
+        [boxes.assign(category=categories, body="", color="", score=1.0, confidence=1.0, detector="")],
+        BOX_COLUMNS,
+    )
     steps = pd.DataFrame({"time_s": tracks.time_s, "brightness": 128.0}).reindex(columns=list(MOTION_COLUMNS))
     observation = Observation(boxes, Odometry(steps, None, None), DASHCAM.height_px / DASHCAM.width_px)
     return filled_scene(replace(scene, tracks=None, cameras={}), [observation], PerceptionSettings())

@@ -19,7 +19,7 @@ _FEWEST_STATIONS = 8
 _MARGIN_DEG = 10.0
 # No vehicle turns this much from one meter to the next, but a track that slips to another does.
 _KINK_DEG = 50.0
-# One who is seen in only a part of a bend takes it, if it turns this much beside one who is seen in all of it.
+# One who is seen in only a part of a bend takes it, if it turns this much beside one seen in all of it.
 _PART_OF_A_TURN_DEG = 15.0
 _BESIDE_M = 5.0
 _MOST_BENDS = 100

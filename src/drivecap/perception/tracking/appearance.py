@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import siegelslopes
 
+from drivecap.models.objects.interface import SURE_SCORE
 from drivecap.models.zero_shot import EmbedTexts, body_of, chances, color_of
 from drivecap.perception.tracking.candidates import BICYCLE, BUS, CAR, MOTORCYCLE, PERSON, THING, TRUCK
 from drivecap.perception.tracking.tracklets import Tracklet
@@ -57,6 +58,8 @@ _LEAST_CHANCE = 0.02
 _SURE_OF_THE_CLASS = 0.65
 _SURELY_SOMEBODY_SCORE = 0.95
 _SURE_OF_NOBODY = 0.6
+_DOUBT_OF_A_FIXTURE = 0.2
+_FIXTURE_TRAVEL = 0.01
 _SURE_OF_A_CAR = 0.8
 _FEWEST_TO_COMPARE = 4
 _SIZE_ODDS = (0.4, 5)
@@ -109,6 +112,11 @@ def appearance_of(
         [np.bincount(list(_DESCRIPTIONS.values()), chances(each, texts, embed)) for each in crops], 0
     )
     if seen[_NOBODY] > _SURE_OF_NOBODY and np.nanmedian(track.scores) < _SURELY_SOMEBODY_SCORE:
+        return None
+    # The detector takes clusters of signs for vehicles, though faintly, and they never move.
+    travel = np.abs(track.boxes[-1] - track.boxes[0]).reshape(2, 2).min(axis=0).max()
+    is_fixture = travel < _FIXTURE_TRAVEL and np.nanmedian(track.scores) < SURE_SCORE
+    if is_fixture and track.votes.argmax() <= BUS and seen[_NOBODY] > _DOUBT_OF_A_FIXTURE:
         return None
     # The encoder is offered few other things, so the detector must have seen a vehicle in it too.
     if is_thing and (seen[CAR] < _SURE_OF_A_CAR or not track.votes[: BUS + 1].any()):

@@ -1,4 +1,4 @@
-"""Matching each frame's boxes to tracks: ByteTrack, with BoT-SORT's Kalman filter and a buffered IoU."""
+"""Matching each frame's boxes to tracks: ByteTrack, with BoT-SORT's Kalman filter and C-BIoU's buffers."""
 
 from itertools import count
 
@@ -15,6 +15,8 @@ _MIN_SCORE = 0.1
 _MIN_HIGH_SIMILARITY = 0.25
 _MIN_LOW_SIMILARITY = 0.3
 _BUFFER = 0.2
+# Someone who runs moves by more than their own width between two looks.
+_WIDE_BUFFER = 0.8
 # Standard deviations of position and velocity for one step, as shares of the box's size.
 _NOISE = np.array([1 / 20, 1 / 160])
 _FIRST_NOISE = _NOISE * (2, 10)
@@ -69,7 +71,9 @@ class _BoxFilter:
 class ByteTracker:
     """A tracker of boxes in pixels. A faint box can continue a track, but only a confident one begins it."""
 
-    def __init__(self, confidence_threshold: float) -> None:
+    def __init__(self, confidence_threshold: float, is_agile: bool = False) -> None:
+        """Take the score that begins a track. Of agile things, boxes that lie apart are matched too."""
+        self._is_agile = is_agile
         self._confidence_threshold = confidence_threshold
         self._tracks: list[_BoxFilter] = []
         self._ids = count()
@@ -89,6 +93,12 @@ class ByteTracker:
         is_high = scores >= _HIGH_SCORE_SHARE * self._confidence_threshold
         recent_first = sorted(self._tracks, key=lambda track: track.unmatched_frames > 1)
         matches = _assign(recent_first, boxes, is_high, scores, _MIN_HIGH_SIMILARITY)
+        if self._is_agile:
+            is_left = is_high & ~np.isin(np.arange(len(boxes)), list(matches))
+            left = [
+                each for each in self._tracks if each.unmatched_frames <= 3 and each not in matches.values()
+            ]
+            matches |= _assign(left, boxes, is_left, scores, _MIN_HIGH_SIMILARITY, _WIDE_BUFFER)
         left = [each for each in self._tracks if each.unmatched_frames == 1 and each not in matches.values()]
         is_low = ~is_high & (scores > _MIN_SCORE)
         matches |= _assign(left, boxes, is_low, np.ones_like(scores), _MIN_LOW_SIMILARITY)
@@ -105,14 +115,20 @@ class ByteTracker:
 
 
 def _assign(
-    tracks: list[_BoxFilter], boxes: np.ndarray, is_offered: np.ndarray, weights: np.ndarray, minimum: float
+    tracks: list[_BoxFilter],
+    boxes: np.ndarray,
+    is_offered: np.ndarray,
+    weights: np.ndarray,
+    minimum: float,
+    buffer: float = _BUFFER,
 ) -> dict[int, _BoxFilter]:
     """Return the track of each offered row that gets one, in the assignment with the most weighted IoU."""
     rows = np.flatnonzero(is_offered)
     if not (tracks and rows.size):
         return {}
     predicted = np.array([track.center_and_size for track in tracks])
-    similarity = box_iou_batch(_buffered(predicted), _buffered(_center_and_size(boxes[rows]))) * weights[rows]
+    similarity = box_iou_batch(_buffered(predicted, buffer), _buffered(_center_and_size(boxes[rows]), buffer))
+    similarity *= weights[rows]
     pairs = zip(*linear_sum_assignment(similarity, maximize=True), strict=True)
     return {int(rows[box]): tracks[track] for track, box in pairs if similarity[track, box] >= minimum}
 
@@ -122,6 +138,6 @@ def _center_and_size(boxes: np.ndarray) -> np.ndarray:
     return np.concatenate([(low + high) / 2, high - low], axis=-1)
 
 
-def _buffered(centers_and_sizes: np.ndarray) -> np.ndarray:
+def _buffered(centers_and_sizes: np.ndarray, buffer: float) -> np.ndarray:
     """Return the edges of boxes that are widened on every side, so that fast ones still overlap."""
-    return xcycwh_to_xyxy(centers_and_sizes * (1, 1, 1 + 2 * _BUFFER, 1 + 2 * _BUFFER))
+    return xcycwh_to_xyxy(centers_and_sizes * (1, 1, 1 + 2 * buffer, 1 + 2 * buffer))

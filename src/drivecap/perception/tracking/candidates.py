@@ -22,7 +22,7 @@ _NAMES = {
 }
 _SAME_IOU = 0.55
 _PART_SHARE = 0.7
-_FAINTER = 0.9
+_FAINTER = np.array([0.9, 0.6, 0.6])  # for vehicles, bikes and people
 _INSIDE_SHARE = 0.85
 _SMALLEST_THING = 0.02  # of the picture's area
 # A box that spans the picture's foot is the camera's own car, if it stays low or reaches both sides.
@@ -70,7 +70,7 @@ def _without_doubles(found: Detections) -> Detections:
     group = np.select([np.isin(found.classes, FOUR_WHEELED), found.classes <= BICYCLE], [0, 1], 2)
     # In a row of parked cars, a faint box often covers parts of two.
     is_part = box_iou_batch(found.boxes, found.boxes, OverlapMetric.IOS) > _PART_SHARE
-    is_part &= (found.scores[:, None] < _FAINTER * found.scores) & (group == 0)
+    is_part &= found.scores[:, None] < _FAINTER[group] * found.scores
     same = ((box_iou_batch(found.boxes, found.boxes) > _SAME_IOU) | is_part) & (group[:, None] == group)
     kept: list[int] = []
     for row in range(len(group)):

@@ -77,7 +77,7 @@ class Tracker:
 
     def __init__(self, confidence_threshold: float) -> None:
         # Vehicles and people have a tracker each, so that neither takes over the other's track.
-        self._groups = [_ClassTracker(confidence_threshold), _ClassTracker(confidence_threshold)]
+        self._groups = [_ClassTracker(confidence_threshold, is_agile) for is_agile in (False, True)]
         self._gray: np.ndarray | None = None
 
     def update(self, time_s: float, picture: Image.Image, gray: np.ndarray, found: Detections | None) -> None:
@@ -97,12 +97,12 @@ class Tracker:
 
 
 class _ClassTracker:
-    def __init__(self, confidence_threshold: float) -> None:
+    def __init__(self, confidence_threshold: float, is_agile: bool) -> None:
         self.tracklets: list[Tracklet] = []
         self._confidence_threshold = confidence_threshold
         self._numbered: dict[int, Tracklet] = {}
         self.current: list[Tracklet] = []
-        self._tracker = ByteTracker(confidence_threshold)
+        self._tracker = ByteTracker(confidence_threshold, is_agile)
 
     def update(
         self,
