@@ -15,12 +15,12 @@ from drivecap.maneuvers.path import OFF_MAP
 from drivecap.maneuvers.road import Road
 from drivecap.maneuvers.route import find_route
 from drivecap.maneuvers.rules.words import FEW_WORDS, MOVE, OTHERS_LANE_CHANGE, OTHERS_TURN, TURN
+from drivecap.maneuvers.unmarked import moves_over_itself
 from drivecap.scene import STEP_S
 from drivecap.scene.tracks import VEHICLES
 
 # A vehicle this many lane widths from the center of the ego's lane is in it or in the next one.
 _NEAR_WIDTHS = 1.5
-_UNMARKED_RANGE_M = 20.0
 _TURNED_WIDTHS = 2.0
 _CUT = r"cut(?:s|ting)?"
 _OUR = r"(?:our|my|the (?:ego|camera|dashcam|recording)(?:[- ](?:car|vehicle))?(?:'s)?)"
@@ -243,28 +243,13 @@ def _changes_lane(drive: Drive, road: Road | None, met: Encounter, crossing: Cro
         if np.abs(met.place.offset_m[beyond]).max() > _TURNED_WIDTHS * met.place.width_m[crossing.index]:
             return False
         if road is None:
-            return _crosses_a_steady_course(drive, met, crossing)
+            return moves_over_itself(drive, met, crossing)
     if road is None:
         return _changes_inferred_lane(drive, met, crossing)
     if _round_the_corner(drive, road, met, crossing.index):
         return False
     on_a_lane = _beside_on_a_lane(road, met, crossing.outer, settings.parallel_deg)
     return on_a_lane and _moves_itself(drive, met, crossing)
-
-
-def _crosses_a_steady_course(drive: Drive, met: Encounter, crossing: Crossing) -> bool:
-    """Tell whether the vehicle moves over close ahead, while the ego's straight course shows the road."""
-    ego = drive.ego
-    first = met.ticks.start + crossing.start
-    last = ego.around(met.ticks.start + crossing.end, max(met.ahead_m[crossing.end], 0))[1]
-    swing_deg = np.ptp(angle_deg(ego.direction[first : last + 1], ego.direction[first]))
-    # The ego's own steering moves the far end of its path by this much.
-    steered_m = np.radians(swing_deg) * met.distance_m[crossing.start : crossing.end + 1].max()
-    return bool(
-        met.distance_m[crossing.index] <= _UNMARKED_RANGE_M
-        and steered_m < (1 - drive.settings.crossing.own_share) * crossing.shift_m
-        and ego.speed_mps[met.ticks.start + crossing.index] >= drive.settings.speeds.moving_mps
-    )
 
 
 def _changes_inferred_lane(drive: Drive, met: Encounter, crossing: Crossing) -> bool:

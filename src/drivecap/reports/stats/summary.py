@@ -77,6 +77,7 @@ class CameraCounts(BaseModel):
     step_s: float
     starts_s: list[float]
     arrived: dict[str, list[int]]
+    is_coarse: bool = False  # if so, it may have missed any road user but a car, or taken it for one
 
 
 class Statistics(BaseModel):
@@ -237,7 +238,8 @@ def _camera_counts(facts: Facts, spans_s: dict[int, Span], results: Results | No
         states = states.filter(pl.col("track_id") != EGO, pl.col("time_s").is_between(start_s, end_s))
         states = states if results is None else states.filter(pl.col("track_id").is_in(found[recording.id]))
         firsts = states.group_by("track_id").agg(pl.col("time_s").min(), pl.col("category").first())
-        yield _counts(recording.log_id, firsts.select("category", "time_s").rows(), start_s, end_s)
+        counts = _counts(recording.log_id, firsts.select("category", "time_s").rows(), start_s, end_s)
+        yield counts.model_copy(update={"is_coarse": "detail" in facts.progress[source].details["lacks"]})
 
 
 def _counts(source: str, arrivals: Sequence[tuple[str, float]], start_s: float, end_s: float) -> CameraCounts:

@@ -9,6 +9,7 @@ KINDS = "Events by kind"
 DISTRIBUTIONS = "Distributions over the events"
 CAMERAS = "Road users at fixed cameras"
 _UNKNOWN = "-"
+_CANNOT_TELL = "?"
 
 
 def headline(figures: Statistics) -> str:
@@ -54,15 +55,19 @@ def tables(figures: Statistics) -> dict[str, pd.DataFrame]:
         | {"place": places[each.in_junction], "events": each.events}
         for each in figures.rarest
     ]
+    nouns = dict.fromkeys(name for each in figures.cameras for name in each.arrived)
     cameras = [
-        {"camera": each.source} | {name: sum(counts) for name, counts in each.arrived.items()}
+        {"camera": each.source}
+        | {name: sum(each.arrived.get(name, ())) or (_CANNOT_TELL if each.is_coarse else 0) for name in nouns}
+        | ({"footage": "too coarse to be sure of any but cars"} if each.is_coarse else {})
         for each in figures.cameras
     ]
+    is_coarse = any(each.is_coarse for each in figures.cameras)
     made = {
         KINDS: pd.DataFrame(kinds),
         DISTRIBUTIONS: pd.DataFrame(distributions),
         "The rarest combinations": pd.DataFrame(rarest),
-        CAMERAS: pd.DataFrame(cameras).fillna(0).convert_dtypes(),
+        CAMERAS: pd.DataFrame(cameras, columns=["camera", *nouns, *["footage"] * is_coarse]).fillna(""),
     }
     return {title: rows for title, rows in made.items() if len(rows)}
 
