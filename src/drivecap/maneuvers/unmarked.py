@@ -6,6 +6,7 @@ from drivecap.maneuvers.crossings import Crossing
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.encounters import Encounter
 from drivecap.maneuvers.motion import angle_deg
+from drivecap.scene.tracks import VEHICLES
 
 _RANGE_M = 30.0
 # The ego often pulls out behind one who then seems to leave, so a cut-out must be plainer.
@@ -14,6 +15,8 @@ _CUT_OUT_RANGE_M = 22.0
 _MARGIN_M = 15.0
 _SHORTEST_MOVE_M = 10.0
 _MOST_EGO_SHARE = 0.3
+_FEWEST_WITNESSES = 3
+_COMMON_SHARE = 0.75
 # Beyond this the ego turns, and its course is no lane.
 _MOST_BEND_DEG = 35.0
 
@@ -21,11 +24,25 @@ _MOST_BEND_DEG = 35.0
 def moves_over_itself(drive: Drive, met: Encounter, crossing: Crossing) -> bool:
     """Tell whether a vehicle crosses the edge of the ego's course by its own move, and not by the ego's."""
     is_driving = drive.ego.speed_mps[met.ticks.start + crossing.index] >= drive.settings.speeds.moving_mps
-    if not is_driving or met.distance_m[crossing.index] > _RANGE_M:
+    if not is_driving or met.distance_m[crossing.index] > _RANGE_M or _all_shift(drive, met, crossing):
         return False
     if not crossing.entering:
         return met.distance_m[crossing.index] <= _CUT_OUT_RANGE_M and _keeps_straight(drive, met, crossing)
     return _keeps_straight(drive, met, crossing) or _ego_share(drive, met, crossing) < _MOST_EGO_SHARE
+
+
+def _all_shift(drive: Drive, met: Encounter, crossing: Crossing) -> bool:
+    """Tell whether the other vehicles seem to move the same way meanwhile, as when the ego drifts."""
+    ends = met.ticks.start + np.array([crossing.start, crossing.end])
+    shifts_m = [
+        crossing.leftward * np.diff(other.place.offset_m[ends - other.ticks.start])[0]
+        for other in drive.meetings(VEHICLES)
+        if other.leg is met.leg
+        and other is not met
+        and other.ticks.start <= ends[0]
+        and ends[1] < other.ticks.stop
+    ]
+    return len(shifts_m) >= _FEWEST_WITNESSES and np.median(shifts_m) > _COMMON_SHARE * crossing.shift_m
 
 
 def _keeps_straight(drive: Drive, met: Encounter, crossing: Crossing) -> bool:

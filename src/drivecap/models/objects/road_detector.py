@@ -28,7 +28,7 @@ _SHA384 = {
 }
 _TIMEOUT_S = 4
 # For each label. It is less sure of people.
-_FAINT_SCORES, _SURE_SCORES = np.array([[0.16, 0.13, 0.16], [0.33, 0.3, 0.33]])
+_FAINT_SCORES, _SURE_SCORES = np.array([[0.16, 0.12, 0.16], [0.33, 0.26, 0.33]])
 # Small pictures are enlarged, since it misses small road users. Beyond this, that only costs time.
 _MOST_ENLARGEMENT = 1.5
 # The two have the same design. Each does better near the input that it was trained on.

@@ -40,6 +40,7 @@ _DESCRIPTIONS = {
     "an empty road": _NOBODY,
     "road markings": _NOBODY,
     "a building": _NOBODY,
+    "a sidewalk": _NOBODY,
     "a bus shelter": _NOBODY,
     "a traffic bollard": _NOBODY,
     "a road sign on a pole": _NOBODY,
@@ -55,11 +56,12 @@ _TRUCK_VOTES_FOR_CARS = 0.5
 _IF_UNTOLD = np.array([[1, 0.5, 1, 0, 0, 0], [0, 0, 0, 1, 1, 0]])
 # No view rules a class out, since the encoder is too sure of itself.
 _LEAST_CHANCE = 0.02
-_SURE_OF_THE_CLASS = 0.65
+_SURE_OF_THE_CLASS = 0.5
 _SURELY_SOMEBODY_SCORE = 0.95
 _SURE_OF_NOBODY = 0.6
 _DOUBT_OF_A_FIXTURE = 0.2
 _FIXTURE_TRAVEL = 0.01
+_WIDEST_FIXTURE = 0.75
 _SURE_OF_A_CAR = 0.8
 _FEWEST_TO_COMPARE = 4
 _SIZE_ODDS = (0.4, 5)
@@ -111,12 +113,7 @@ def appearance_of(
     seen = np.mean(
         [np.bincount(list(_DESCRIPTIONS.values()), chances(each, texts, embed)) for each in crops], 0
     )
-    if seen[_NOBODY] > _SURE_OF_NOBODY and np.nanmedian(track.scores) < _SURELY_SOMEBODY_SCORE:
-        return None
-    # The detector takes clusters of signs for vehicles, though faintly, and they never move.
-    travel = np.abs(track.boxes[-1] - track.boxes[0]).reshape(2, 2).min(axis=0).max()
-    is_fixture = travel < _FIXTURE_TRAVEL and np.nanmedian(track.scores) < SURE_SCORE
-    if is_fixture and track.votes.argmax() <= BUS and seen[_NOBODY] > _DOUBT_OF_A_FIXTURE:
+    if _is_scenery(track, seen[_NOBODY]):
         return None
     # The encoder is offered few other things, so the detector must have seen a vehicle in it too.
     if is_thing and (seen[CAR] < _SURE_OF_A_CAR or not track.votes[: BUS + 1].any()):
@@ -130,6 +127,18 @@ def appearance_of(
         body_of(crops[0], embed) if chosen == CAR else "",
         color_of(crops[0], embed) if chosen <= BUS else "",
     )
+
+
+def _is_scenery(track: Tracklet, chance_of_nobody: float) -> bool:
+    """Tell whether the detector has taken signs, or a whole street, for a road user."""
+    score = np.nanmedian(track.scores)
+    first, last = track.boxes[0], track.boxes[-1]
+    travel = np.abs(last - first).reshape(2, 2).min(axis=0).max()
+    if track.votes.argmax() <= BUS and travel < _FIXTURE_TRAVEL:
+        is_wide = last[2] - last[0] > _WIDEST_FIXTURE and score < _SURELY_SOMEBODY_SCORE
+        if is_wide or (score < SURE_SCORE and chance_of_nobody > _DOUBT_OF_A_FIXTURE):
+            return True
+    return bool(chance_of_nobody > _SURE_OF_NOBODY and score < _SURELY_SOMEBODY_SCORE)
 
 
 def _belief(votes: np.ndarray, tells_classes: bool) -> np.ndarray:

@@ -19,10 +19,10 @@ from drivecap.scene.views import REGIONS, WHOLE, cropped
 from drivecap.searching.index.cameras import has_regions
 from drivecap.searching.ranking.picture_index import PictureIndex
 
-_FRAMES_PER_LOOKUP = 6
-_FRAMES_PER_SEARCH = 8
+_FRAMES_PER_LOOKUP = 8
+_FRAMES_PER_SEARCH = 10
 # Frames of one camera that are closer than this show much the same.
-_APART_S = 5
+_APART_S = 20
 _CANDIDATES = 200
 
 
