@@ -29,6 +29,7 @@ LONGEST_FILES = [
     "parallel/test_cluster_run.py",
     "test_installed.py",
     "models/test_real_weights.py",
+    "perception/test_real_footage.py",
 ]
 SLOW_FILES = [
     "app/*",

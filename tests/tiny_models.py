@@ -120,6 +120,16 @@ def save_detector(folder, family="detr"):
         config = tf.DetrConfig(backbone_config=backbone, d_model=16, num_queries=3, **sizes, **labels)
         model, processor = tf.DetrForObjectDetection(config), tf.DetrImageProcessor()
         model.class_labels_classifier.bias.data[0] = 6
+    elif family == "conditional_detr":
+        # Like RT-DETR and D-FINE, it scores each class by itself. Its 0.55 for a car is as sure as those get.
+        backbone = tf.ResNetConfig(embedding_size=8, hidden_sizes=[8], depths=[1], out_features=["stage1"])
+        layers = {"encoder_layers": 1, "decoder_layers": 1, "d_model": 16, "num_queries": 3}
+        model = tf.ConditionalDetrForObjectDetection(
+            tf.ConditionalDetrConfig(backbone_config=backbone, **layers, **labels)
+        )
+        processor = tf.ConditionalDetrImageProcessor()
+        model.class_labels_classifier.weight.data[:] = 0
+        model.class_labels_classifier.bias.data[:] = torch.tensor([0.55, 0.01]).logit()
     else:
         sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
         config = tf.YolosConfig(image_size=[64, 64], num_detection_tokens=3, **sizes, **labels)

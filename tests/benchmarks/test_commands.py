@@ -28,8 +28,8 @@ def test_busy_indexing_is_timed_beside_another_installation(library, tiny, tiny_
     video = write_road(tmp_path / "a.mp4", 2, red=(0, 2))
     options = ["--library", library.root, "--params", f"{tiny},{tiny_perception}", "--against", other]
     result = run_benchmark("indexing", video, *options)
-    methods = [line.rsplit(maxsplit=2)[0].strip() for line in result.stdout.splitlines()[-4:]]
-    assert methods == ["decoding", "plain loop", "the other installation", "drivecap"], result.output
+    methods = [line.rsplit(maxsplit=4)[0].strip() for line in result.stdout.splitlines()[-3:]]
+    assert methods == ["decoding", "the other installation", "drivecap"], result.output
     assert (tmp_path / "given").read_text().startswith(f"index {video} --library")
     assert "needs the PATH" in run_benchmark("indexing", *options).stderr
 

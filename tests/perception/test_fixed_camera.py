@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -117,3 +119,20 @@ def test_counts_name_each_road_user_once_and_keep_empty_stretches():
     ]
     assert counts.loc["PEDESTRIAN", "arrived"].tolist() == [0, 0, 0, 1]
     assert counts["end_s"].max() == 35
+
+
+@pytest.mark.parametrize("ticks", [1, 3, 30])
+def test_a_box_whose_foot_jumps_over_a_line_crosses_none(ticks):
+    scene = street(car=drive(2 + 24j, waits={0: 10}))
+    boxes = scene.perception.boxes
+    foot = boxes["bottom"].iat[0]
+    boxes.loc[40 : 39 + ticks, "bottom"] += 0.04
+    line = Place("line", np.array([[0, foot + 0.02], [1, foot + 0.02]]), False)
+    assert found(replace(scene, perception=replace(scene.perception, places=(line,)))) == []
+
+
+def test_one_who_is_seen_in_part_of_a_bend_turns_and_one_who_goes_straight_on_does_not():
+    time_s, place = LEFT_TURN
+    late = (time_s[:30] + 20, place[:30])
+    scene = street(turner=LEFT_TURN, late=late, straight=drive(*AWAY, start_s=10))
+    assert [track for _, track, _ in found(scene, "vehicle_turn")] == ["turner", "late"]

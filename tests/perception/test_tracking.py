@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import torch
 import transformers as tf
+from PIL import Image
 
 from benchmarks.perception.tracking import match_boxes
 from drivecap.errors import InputError
@@ -12,7 +13,8 @@ from drivecap.library.observations import Perceiver
 from drivecap.maneuvers import DetectionSettings, detect
 from drivecap.models.image_text import load_encoder
 from drivecap.models.objects import Objects, load_detector
-from drivecap.models.settings import DetectorSettings
+from drivecap.models.settings import DETR, DetectorSettings
+from drivecap.perception.bars import content_of
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.perception.tracking.candidates import BICYCLE, CAR, PERSON, THING, TRUCK, road_users
 from drivecap.perception.tracking.linking import Fragment, chains
@@ -74,6 +76,16 @@ def test_a_transformers_detector_runs_in_torch_and_alike_in_openvino(tmp_path, f
         )
 
 
+def test_a_detector_that_scores_lower_than_detr_still_begins_tracks(tmp_path):
+    detector = load_detector(
+        DetectorSettings(model=save_detector(tmp_path, "conditional_detr"), pixels=4096), False
+    )
+    assert (
+        detector.objects(np.zeros((48, 96, 3), np.uint8), PerceptionSettings().sure_score).labels.tolist()
+        == [0] * 3
+    )
+
+
 def test_a_model_that_is_no_detector_is_named(tmp_path):
     tf.BertConfig().save_pretrained(tmp_path)
     with pytest.raises(InputError, match="is a bert model, not an object detector"):
@@ -84,8 +96,21 @@ def test_with_real_weights_a_pedestrian_is_seen_to_cross_from_the_right(shared_d
     monkeypatch.setattr("drivecap.perception.observing.load_detector", load_detector)
     monkeypatch.setattr("drivecap.perception.observing.load_encoder", load_encoder)
     # Converting the models would take longer than running them.
-    perceiver = Perceiver(PerceptionSettings(int8=False, detections_per_s=2))
+    perceiver = Perceiver(
+        PerceptionSettings(detector=DetectorSettings(model=DETR), int8=False, detections_per_s=2)
+    )
     scene = perceiver.perceived(find_one_scene(shared_data / "jaad/JAAD_clips/video_0044.mp4"))
     (event,) = detect(scene, DetectionSettings()).query("kind == 'pedestrian_crossing'").itertuples()
     assert (event.side, event.category, event.evidence) == ("right", "PEDESTRIAN", "video")
     assert scene.perception.boxes["track_id"].nunique() == 1
+
+
+@pytest.mark.parametrize("content", [(0, 0, 1, 1), (0.2, 0, 0.8, 1), (0, 0.15, 1, 0.85), (0.1, 0.1, 0.95, 1)])
+def test_black_bars_are_found_though_they_carry_a_logo_and_night_has_none(content):
+    left, top, right, bottom = (np.array(content) * 200).astype(int)
+    picture = np.zeros((200, 200), np.uint8)
+    picture[2:12, 2:12] = 255
+    picture[top:bottom, left:right] = np.random.default_rng(0).integers(10, 200, (bottom - top, right - left))
+    assert content_of([Image.fromarray(picture)]) == pytest.approx(content)
+    headlights = 200 * np.exp(-(np.hypot(*np.ogrid[-150:50, -100:100]) ** 2) / 2000)
+    assert content_of([Image.fromarray(headlights.astype(np.uint8))]) == (0, 0, 1, 1)

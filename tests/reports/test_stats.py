@@ -7,8 +7,8 @@ import pytest
 
 from drivecap.cli.search import export, search
 from drivecap.cli.stats import stats as stats_command
-from drivecap.reports.stats.summary import Statistics
-from drivecap.reports.stats.tables import KINDS, tables
+from drivecap.reports.stats.summary import CameraCounts, Statistics
+from drivecap.reports.stats.tables import CAMERAS, KINDS, tables
 from tests.logs import write_monday
 from tests.reviewing import Reviewer
 from tests.running import drivecap
@@ -45,6 +45,7 @@ def test_a_rate_counts_only_the_footage_that_could_show_its_kind(stats):
     assert found["kinds"]["stop"]["judged_hours"] * 3600 == pytest.approx(3 * 11.8)
     (camera,) = found["cameras"]
     assert camera["arrived"] == {"bus": [0, 0, 0, 0, 1, 0], "car": [0, 1, 0, 0, 0, 0]}
+    assert camera["is_coarse"]
 
 
 def test_a_search_has_its_own_counts_over_all_that_was_searched(stats, library):
@@ -95,3 +96,13 @@ def test_one_of_anything_is_counted_in_the_singular(library, colors, tmp_path):
     drive = write_monday(tmp_path / "monday")
     assert "holds 1 source." in drivecap("index", drive, "--library", library.root).stdout
     assert "1 event from 1 source " in drivecap("detect", drive, "--out", tmp_path / "events.csv").stderr
+
+
+def test_a_coarse_camera_has_no_count_of_zero():
+    cameras = [
+        CameraCounts(source=name, step_s=2, starts_s=[0], arrived=arrived, is_coarse=name == "coarse")
+        for name, arrived in (("coarse", {"car": [3]}), ("sharp", {"car": [2]}), ("other", {"bus": [1]}))
+    ]
+    empty = {name: [] for name in ("kinds", "distributions", "rarest")}
+    rows = tables(Statistics.model_construct(cameras=cameras, **empty))[CAMERAS]
+    assert rows["bus"].tolist() == ["?", 0, 1] and "too coarse" in rows["footage"][0]

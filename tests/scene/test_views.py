@@ -1,6 +1,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -36,31 +37,37 @@ def test_noise_exposure_and_a_clock_cost_little_in_still_footage():
     assert max(view.end_s for view in views) == 200
 
 
-@given(st.floats(1, 8))
+@given(st.floats(1, 10))
 def test_a_vehicle_that_passes_in_a_second_is_embedded_whenever_it_comes(start_s):
     views = scan(Drawn(road(red=(start_s, start_s + 1))), 0, 12).views
     showing = {region for time_s, region in embedded(views) if start_s <= time_s < start_s + 1}
-    assert WHOLE in showing and len(showing) > 1
+    assert WHOLE in showing and (len(showing) > 1 or start_s < 6)
     whole = sorted((view.start_s, view.end_s) for view in views if view.region == WHOLE)
     assert [end_s for _, end_s in whole] == [*(start_s for start_s, _ in whole[1:]), 12]
 
 
-def test_the_empty_road_and_the_parts_where_nothing_moves_are_embedded_once():
+def test_the_empty_road_is_embedded_once_and_a_part_only_while_something_is_in_it():
     views = scan(Drawn(road(red=(5, 7), blue=(15, 17))), 0, 25).views
     assert all(5 <= time_s % 10 < 7 or time_s < 1 for time_s, _ in embedded(views))
-    upper = [view for view in views if REGIONS[view.region][3] <= 0.6]
-    assert upper and all((view.start_s, view.end_s) == (0, 25) for view in upper)
+    parts = [view for view in views if view.region != WHOLE]
+    assert parts and all(REGIONS[view.region][3] > 0.6 and view.end_s - view.start_s <= 2 for view in parts)
 
 
-def test_busy_footage_costs_a_frame_a_second_and_two_parts_that_take_turns():
+def test_busy_footage_costs_a_frame_every_two_seconds_and_a_part_every_five():
     rng = np.random.default_rng(0)
-    views = scan(Drawn(lambda _: rng.integers(0, 255, (96, 128, 3), np.uint8)), 0, 30).views
+    views = scan(Drawn(lambda _: rng.integers(0, 255, (96, 128, 3), np.uint8)), 0, 42).views
     whole, *parts = np.bincount([view.region for view in views])
-    assert (whole, sum(parts)) == (30, 13 + 2 * 29) and max(parts) - min(parts) <= 1
+    assert (whole, sum(parts)) == (3 + 20, 8)
 
 
-def test_a_video_of_one_second_has_all_its_parts():
-    assert [view.region for view in scan(Drawn(road()), 0, 1).views] == list(range(len(REGIONS)))
+@pytest.mark.parametrize(("length_px", "speed_px"), [(24, 24), (10, 17), (6, 9)])
+def test_steady_traffic_at_the_pictures_edge_is_no_clock(length_px, speed_px):
+    def draw(time_s):
+        picture = road()(time_s)
+        picture[88:94, (np.arange(128) - speed_px * time_s) % 53 < length_px] = 230
+        return picture
+
+    assert scan(Drawn(draw), 0, 60).stills == []
 
 
 def test_only_long_stretches_without_a_change_are_still():

@@ -9,8 +9,9 @@ from drivecap.searching.index import embedding, vectors
 from drivecap.searching.index.database import IndexDatabase
 from drivecap.searching.index.typical import unit
 from drivecap.searching.results import Search
+from drivecap.sources.decoding.footage import VideoFile
 from tests.running import drivecap, search
-from tests.videos import road, write_road, write_video
+from tests.videos import COLORS, road, write_road, write_video
 
 
 @pytest.fixture
@@ -48,8 +49,9 @@ def test_sources_come_change_and_go_without_redoing_the_rest(index, library, col
     assert first(library, "blue") == ("b.mp4", 3, 5)
 
     write_road(blue, blue=(9, 11))
+    colors.seen = 0
     index()
-    assert 2.5 * for_one < colors.seen < 3.5 * for_one
+    assert 0.5 * for_one < colors.seen < 2 * for_one
     assert first(library, "blue") == ("b.mp4", 9, 11)
 
     blue.unlink()
@@ -85,7 +87,7 @@ def test_an_interrupted_source_is_never_half_searchable(index, library, monkeypa
 
 
 def test_a_long_video_goes_on_where_it_was_interrupted(index, library, colors, monkeypatch, tmp_path):
-    video, pictures = write_road(tmp_path / "a.mp4", red=(1, 4), blue=(8, 10)), colors.pictures
+    video, pictures = write_road(tmp_path / "a.mp4", 60, red=(11, 14), blue=(48, 50)), colors.pictures
     monkeypatch.setattr(embedding, "_PICTURES_PER_PART", 5)
     drivecap("index", video, "--library", tmp_path / "undisturbed")
     needed, colors.seen = colors.seen, 0
@@ -119,9 +121,36 @@ def signal_interrupt():
 
 def test_a_source_stays_searchable_if_embedding_it_again_fails(index, library, colors, monkeypatch, tmp_path):
     index(write_road(tmp_path / "a.mp4", red=(3, 5)))
-    monkeypatch.setattr(colors, "pictures", lambda _: 1 / 0)
-    assert index("--params", "index.regions=none").exit_code == 1
+    with monkeypatch.context() as patch:
+        patch.setattr(colors, "pictures", lambda _: 1 / 0)
+        assert index("--params", "index.regions=none").exit_code == 1
     assert first(library, "red") == ("a.mp4", 3, 5)
+
+
+def test_busy_footage_is_decoded_once(index, library, monkeypatch, tmp_path):
+    asked, frames = [], VideoFile.frames
+    monkeypatch.setattr(VideoFile, "frames", lambda *given: asked.append(len(given[1])) or frames(*given))
+    assert index(write_road(tmp_path / "a.mp4", 50, red=(0, 8), blue=(40, 50))).exit_code == 0
+    # The short calls tell whether it is busy, and how large its pictures are.
+    assert [count for count in asked if count > 2] == [501]
+    assert first(library, "blue")[1] >= 40
+
+
+def test_a_search_looks_at_the_parts_of_its_best_frames_once(index, library, colors, tmp_path):
+    def draw(time_s):
+        picture = road()(time_s)
+        picture[4:20, 104:124] = COLORS["green"]
+        return picture
+
+    index(write_video(tmp_path / "a.mp4", draw=draw))
+    colors.seen = 0
+    for _ in range(2):
+        assert search(library.root, "green")[0]["box"] == [0.6, 0, 1, 0.4]
+        assert colors.seen == 13
+    next((library.root / "index" / "close_ups").rglob("*.npy")).write_bytes(b"damaged")
+    assert search(library.root, "green")[0]["box"] == [0.6, 0, 1, 0.4]
+    index("--remove", tmp_path / "a.mp4")
+    assert not list((library.root / "index" / "close_ups").iterdir())
 
 
 def test_two_encoders_never_share_vectors(index, library, tmp_path):

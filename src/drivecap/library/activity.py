@@ -24,7 +24,7 @@ def busy_seconds(recordings: Sequence[Recording], with_scan: bool = False) -> in
     """
     long_ones = [each for each in recordings if each.duration_s > _SHORT_S]
     samples = [_sample(each) for each in long_ones[:: max(1, len(long_ones) // _RECORDINGS_SAMPLED)]]
-    busy, decoding_pace = np.mean(samples or [(1, 0)], axis=0)
+    busy, decoding_pace = np.mean(samples or [Activity(1, 0)], axis=0)
     share = busy + (1 - busy) * (_STILL_COST + with_scan * decoding_pace / TRACKING_PACE)
     return round(sum(each.duration_s * (share if each.duration_s > _SHORT_S else 1) for each in recordings))
 

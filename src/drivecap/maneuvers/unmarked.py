@@ -16,7 +16,7 @@ _MARGIN_M = 15.0
 _SHORTEST_MOVE_M = 10.0
 _MOST_EGO_SHARE = 0.3
 _FEWEST_WITNESSES = 3
-_COMMON_SHARE = 0.75
+_COMMON_SHARE = 0.6
 # Beyond this the ego turns, and its course is no lane.
 _MOST_BEND_DEG = 35.0
 

@@ -36,7 +36,9 @@ class ConvertedEncoder:
             return self._original.value.pictures(pictures)
         *_, height, width = self._tower.input_shape.to_shape()
         resized = [each.convert("RGB").resize((width, height), Image.Resampling.BICUBIC) for each in pictures]
-        rows = self._tower.first_outputs(np.ascontiguousarray(np.moveaxis(resized, -1, 1), np.float32))
+        rows = self._tower.first_outputs(
+            np.ascontiguousarray(np.moveaxis(np.array(resized), -1, 1), np.float32)
+        )
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
     def texts(self, texts: Sequence[str]) -> np.ndarray:

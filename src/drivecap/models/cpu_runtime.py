@@ -4,11 +4,8 @@ import contextlib
 import io
 import logging
 import os
-import shutil
-import sys
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
@@ -86,20 +83,6 @@ def stream_count(most: int = _MOST_STREAMS) -> int:
 
 def _thread_count() -> int:
     return int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or core_count())
-
-
-def has_nvidia_driver() -> bool:
-    """Tell whether NVIDIA's driver is installed."""
-    return Path("/dev/nvidiactl").exists() or shutil.which("nvidia-smi") is not None
-
-
-def lacks_gpu() -> bool:
-    """Tell whether models run on the CPU. Importing torch takes seconds, so it is asked only if in doubt."""
-    if sys.platform == "linux" and not (has_nvidia_driver() or Path("/dev/kfd").exists()):  # AMD's driver
-        return True
-    from drivecap.models.device import best_device
-
-    return best_device().type == "cpu"
 
 
 def compiled(

@@ -10,7 +10,7 @@ from functools import cache
 
 import torch
 
-from drivecap.models.cpu_runtime import has_nvidia_driver
+from drivecap.models.drivers import has_nvidia_driver
 from drivecap.models.settings import Precision
 
 _log = logging.getLogger(__name__)

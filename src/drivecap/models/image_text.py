@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 from PIL import Image
 
+from drivecap.models.drivers import may_have_gpu
 from drivecap.models.settings import SearchEncoderSettings
 from drivecap.parallel import Lazy
 from drivecap.parallel.threads import ahead
@@ -28,11 +29,16 @@ class ImageTextEncoder(Protocol):
 def load_encoder(settings: SearchEncoderSettings, int8: bool = False) -> ImageTextEncoder:
     """Load the encoder that `settings` name. With `int8`, a CPU embeds pictures in OpenVINO."""
     from drivecap.models.converted_encoder import ConvertedEncoder
-    from drivecap.models.cpu_runtime import lacks_gpu
 
-    if int8 and lacks_gpu():
+    if int8 and not (may_have_gpu() and _finds_gpu()):
         return ConvertedEncoder(settings, Lazy(partial(_in_torch, settings, True)))
     return _in_torch(settings, False)
+
+
+def _finds_gpu() -> bool:
+    from drivecap.models.device import best_device
+
+    return best_device().type != "cpu"
 
 
 def _in_torch(settings: SearchEncoderSettings, to_convert: bool) -> ImageTextEncoder:

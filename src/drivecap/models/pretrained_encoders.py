@@ -101,7 +101,9 @@ class TransformersEncoder:
         size = images.crop_size if getattr(images, "do_center_crop", False) else images.size
         # Every processor maps levels linearly, so two pixels show how.
         plain = {"do_resize": False, "do_center_crop": False, "return_tensors": "pt"}
-        pixels = images(Image.fromarray(np.uint8([[[0] * 3, [255] * 3]] * 2)), **plain)["pixel_values"]
+        pixels = images(Image.fromarray(np.array([[[0] * 3, [255] * 3]] * 2, np.uint8)), **plain)[
+            "pixel_values"
+        ]
         black, white = pixels[0, :, 0].T
         std = 255 / (white - black)
         self.tower = PictureTower(

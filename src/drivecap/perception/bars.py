@@ -18,7 +18,7 @@ _NARROWEST_BAR = 0.02
 
 def content_of(pictures: Sequence[Image.Image]) -> Box:
     """Return the part of some pictures of one size that lies within their bars."""
-    is_lit = np.max([picture.convert("L") for picture in pictures], axis=0) > _BLACK_LEVEL
+    is_lit = np.max([np.asarray(picture.convert("L")) for picture in pictures], axis=0) > _BLACK_LEVEL
     columns, rows = is_lit.mean(axis=0), is_lit.mean(axis=1)
     return _bar(columns), _bar(rows), 1 - _bar(columns[::-1]), 1 - _bar(rows[::-1])
 

@@ -67,7 +67,7 @@ class ClockFinder:
 
     def elsewhere(self, next_second: SmallFrame) -> np.ndarray:
         """Take in the next second's frame, and return the pixels that belong to no clock."""
-        ticked = _differs(self._last.pixels, next_second.pixels) & self._in_band
+        ticked = changes(self._last, next_second, self._in_band)
         self._last = next_second
         self._restlessness *= 0.9
         if np.count_nonzero(ticked) > _MOST_CLOCK_PIXELS:

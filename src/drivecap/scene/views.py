@@ -23,10 +23,11 @@ def _grid(count: int, side: float) -> list[Box]:
 WHOLE = 0
 REGIONS: tuple[Box, ...] = ((0, 0, 1, 1), *_grid(2, 0.6), *_grid(3, 0.4))
 _SAMPLES_PER_S = 4
-# For whole frames and for parts: how many may be embedded each second, and how many quiet seconds can save
-# up for a passing vehicle. A search looks at all parts of its best frames.
+# For whole frames and for parts: how many may be embedded at first and each second, and how many quiet
+# seconds can save up for a passing vehicle. Only parts that change are, since search looks at the others.
+_FIRST_VIEWS = np.array([3.0, 0.0])
 _VIEWS_PER_S = np.array([0.5, 0.2])
-_MOST_SAVED_VIEWS = np.array([4, 4])
+_MOST_SAVED_VIEWS = np.array([5, 4])
 _LONGEST_WAIT_S = 30
 _BACKGROUND_AFTER_S, _BACKGROUNDS_KEPT = 3, 12
 _OWN_SHARE = 0.1
@@ -111,11 +112,11 @@ class _Regions:
 
     def __init__(self, first: SmallFrame, second: int, views: list[View]) -> None:
         self.shape = first.pixels.shape
-        self._trackers = [_RegionTracker(region, first, views) for region in range(len(REGIONS))]
+        self._trackers = [_RegionTracker(region, first, second, views) for region in range(len(REGIONS))]
         self._clocks = ClockFinder(first)
         self._last = first
         self._second = second
-        self._views_left = np.array([1.0, 0.0])
+        self._views_left = _FIRST_VIEWS
 
     def see(self, second: int, small_frames: list[SmallFrame]) -> bool:
         """Take in one second's frames, and return whether anything changed."""
@@ -143,33 +144,37 @@ class _Regions:
             own = np.count_nonzero(changed & ~shown[tracker.side])
             adds = bool(own > _OWN_SHARE * np.count_nonzero(changed))
             is_part = int(tracker.region != WHOLE)
-            tracker.is_behind = adds and self._views_left[is_part] < 1
-            if adds and not tracker.is_behind:
+            is_embedded = adds and self._views_left[is_part] >= 1
+            tracker.is_behind = adds and not is_embedded and not is_part
+            if is_embedded:
                 tracker.begin(small_frame, second)
                 shown[tracker.side] |= changed
                 self._views_left[is_part] -= 1
+            elif is_part and changed.any():
+                tracker.close(second)
 
 
 @dataclass
 class _Appearance:
     small_frame: SmallFrame
     since_s: float
+    is_embedded: bool
     has_changed: bool = False  # but stands in until the region may be embedded again
 
 
 class _RegionTracker:
     """A tracker of one region, which adds its views to a list."""
 
-    def __init__(self, region: int, first: SmallFrame, views: list[View]) -> None:
+    def __init__(self, region: int, first: SmallFrame, second: int, views: list[View]) -> None:
         self.region, self._views = region, views
         height, width = first.pixels.shape[1:]
         left, top, right, bottom = (np.array(REGIONS[region]) * (width, height, width, height)).astype(int)
         self.side = round(REGIONS[region][2] - REGIONS[region][0], 3)
         self._inside = np.zeros((height, width), bool)
         self._inside[top:bottom, left:right] = True
-        self._appearance: _Appearance | None = None
+        self._appearance = None if region == WHOLE else _Appearance(first, second, False)
         self._backgrounds: list[SmallFrame] = []
-        self.is_behind = True
+        self.is_behind = region == WHOLE
 
     def unseen_changes(self, small_frame: SmallFrame, second: int, watched: np.ndarray) -> np.ndarray:
         """Return the pixels that no stored view shows as they are. A return to a background is noted."""
@@ -182,7 +187,7 @@ class _RegionTracker:
             self._appearance.has_changed = True
             for background in self._backgrounds:
                 if not changes(background, small_frame, watched & self._inside).any():
-                    self.begin(background, second)
+                    self.begin(background, second, self.region == WHOLE)
                     return np.zeros_like(changed)
         return changed
 
@@ -194,7 +199,8 @@ class _RegionTracker:
         )
 
     def close(self, time_s: float) -> None:
-        if self._appearance:
+        if self._appearance and self._appearance.is_embedded:
+            self._appearance.is_embedded = False
             self._views.append(
                 View(self._appearance.small_frame.time_s, self.region, self._appearance.since_s, time_s)
             )
@@ -204,6 +210,6 @@ class _RegionTracker:
         others = [each for each in self._backgrounds if each is not still]
         self._backgrounds = [still, *others][:_BACKGROUNDS_KEPT]
 
-    def begin(self, small_frame: SmallFrame, second: int) -> None:
+    def begin(self, small_frame: SmallFrame, second: int, is_embedded: bool = True) -> None:
         self.close(second)
-        self._appearance = _Appearance(small_frame, second)
+        self._appearance = _Appearance(small_frame, second, is_embedded)

@@ -67,7 +67,9 @@ def _turn(vehicle: PictureTrack, settings: Turns) -> Event | None:
     start, middle, end = _phases((heading_rad - heading_rad[:first].mean()) / turned_rad)
     if (travel_m[end] - travel_m[start]) / (0.8 * abs(turned_rad)) > settings.max_radius_m:
         return None
-    return vehicle.event("vehicle_turn", *stations[[middle, start, end]], side=side_name(turned_rad))
+    return vehicle.event(
+        "vehicle_turn", stations[middle], stations[start], stations[end], side_name(turned_rad)
+    )
 
 
 def _part_of_a_turn(
@@ -85,8 +87,8 @@ def _part_of_a_turn(
     turned_rad = heading_rad[-1] - heading_rad[0]
     if np.degrees(abs(turned_rad)) < _PART_OF_A_TURN_DEG or side_name(turned_rad) != side:
         return None
-    start, middle, end = _phases((heading_rad - heading_rad[0]) / turned_rad)
-    return vehicle.event("vehicle_turn", *vehicle.stations[is_beside][[middle, start, end]], side=side)
+    start, middle, end = vehicle.stations[is_beside][_phases((heading_rad - heading_rad[0]) / turned_rad)]
+    return vehicle.event("vehicle_turn", middle, start, end, side)
 
 
 def _phases(done: np.ndarray) -> np.ndarray:

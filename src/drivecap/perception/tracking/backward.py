@@ -49,8 +49,7 @@ def extend_backward(
                 taken[time_s].append(box)
         followed = [track for track in followed if track.times_s[0] == time_s]
     for track in tracks:
-        # It came into view at some time since the detector's look before.
-        unconfirmed = max(_first_detected(track) - 1, 0)
+        unconfirmed = _first_detected(track)
         del track.times_s[:unconfirmed], track.boxes[:unconfirmed], track.scores[:unconfirmed]
 
 

@@ -74,6 +74,8 @@ class CloseUps:
         picture = Image.open(io.BytesIO(stored[0]))
         encoder = self._index.encoder_of(self._model, int8=True)
         parts = encoder.pictures([cropped(picture, region) for region in REGIONS[1:]]).astype(np.float32)
-        with suppress(OSError), staged(path) as scratch:  # The library may be read-only.
-            np.save(scratch, parts)
+        if self._index.store.library.is_writable:
+            # A search goes on without its cache, as when the source has just been removed.
+            with suppress(OSError), staged(path) as scratch:
+                np.save(scratch, parts)
         return parts
