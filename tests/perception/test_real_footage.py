@@ -76,7 +76,7 @@ def test_all_five_vehicles_that_take_a_bend_turn(bench):
     assert turns["side"].tolist() == ["left"] * 5
 
 
-@pytest.mark.parametrize("degradation", ["small", "tilted"])
+@pytest.mark.parametrize("degradation", ["small", "compressed"])
 def test_a_close_cut_in_without_markings_is_found_in_a_degraded_clip(bench, degradation):
     events = bench.events(bench.data / "dashcam/idd_cut_ins.mp4", DEGRADATIONS[degradation])
     cut_ins = events.query("kind == 'cut_in'")

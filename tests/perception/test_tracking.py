@@ -17,7 +17,9 @@ from drivecap.models.settings import DETR, DetectorSettings
 from drivecap.perception.bars import content_of
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.perception.tracking.candidates import BICYCLE, CAR, PERSON, THING, TRUCK, road_users
+from drivecap.perception.tracking.finishing import without_doubles
 from drivecap.perception.tracking.linking import Fragment, chains
+from drivecap.perception.tracking.tracklets import Tracklet
 from drivecap.scene.perception import EDGES
 from drivecap.sources import find_one_scene
 from tests.tiny_models import save_detector
@@ -114,3 +116,13 @@ def test_black_bars_are_found_though_they_carry_a_logo_and_night_has_none(conten
     assert content_of([Image.fromarray(picture)]) == pytest.approx(content)
     headlights = 200 * np.exp(-(np.hypot(*np.ogrid[-150:50, -100:100]) ** 2) / 2000)
     assert content_of([Image.fromarray(headlights.astype(np.uint8))]) == (0, 0, 1, 1)
+
+
+def test_a_bus_that_is_found_in_two_ways_has_one_track_and_the_car_behind_it_its_own():
+    def standing(start, stop, box):
+        count = stop - start
+        return Tracklet(list(range(start, stop)), [np.array(box)] * count, [0.9] * count, np.eye(7)[CAR])
+
+    bus, car = standing(0, 10, [0.2, 0.2, 0.5, 0.6]), standing(0, 20, [0.25, 0.1, 0.45, 0.3])
+    tracks = without_doubles([bus, car, standing(7, 20, [0.2, 0.35, 0.5, 0.6])])
+    assert [track.times_s for track in tracks] == [list(range(20))] * 2

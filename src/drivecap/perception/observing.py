@@ -22,7 +22,7 @@ from drivecap.perception.settings import PerceptionSettings
 from drivecap.perception.tracking.appearance import Appearance, appearance_of, is_in_doubt, relative_sizes
 from drivecap.perception.tracking.backward import extend_backward
 from drivecap.perception.tracking.candidates import BUS, classes_of
-from drivecap.perception.tracking.finishing import box_rows, box_table, whole_tracks
+from drivecap.perception.tracking.finishing import box_rows, box_table, whole_tracks, without_doubles
 from drivecap.perception.tracking.tracklets import Crop, Tracker, Tracklet
 from drivecap.scene import Camera, Footage
 from drivecap.scene.camera import HeldFootage
@@ -83,6 +83,7 @@ def observe(
         detections.append(found)
         held.keep(frame.time_s, frame.small)
     tracks = whole_tracks(tracker.tracklets(), settings.sure_score)
+    tracks = without_doubles(tracks)
     extend_backward(tracks, [each.time_s for each in frames], [each.gray for each in frames], detections)
     aspect = frame.picture.height / frame.picture.width
     guess = PinholeView.of(camera, aspect, settings.field_of_view_deg)

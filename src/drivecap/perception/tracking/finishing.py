@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from supervision import box_iou_batch
 
 from drivecap.perception.tracking.appearance import Appearance
 from drivecap.perception.tracking.candidates import FOUR_WHEELED
@@ -18,6 +19,7 @@ FOUR_WHEELED_CATEGORIES = ("REGULAR_VEHICLE", "TRUCK", "BUS")
 
 FEWEST_CONFIDENT_DETECTIONS = 3
 _HIGH_CONFIDENCE = 0.97
+_SAME_PLACE_IOU = 0.38
 
 
 def whole_tracks(tracklets: Sequence[Tracklet], confidence_threshold: float) -> list[Tracklet]:
@@ -38,6 +40,31 @@ def whole_tracks(tracklets: Sequence[Tracklet], confidence_threshold: float) -> 
         ).sum() >= FEWEST_CONFIDENT_DETECTIONS:
             tracks.append(tracklets[first])
     return tracks
+
+
+def without_doubles(tracks: Sequence[Tracklet]) -> list[Tracklet]:
+    """Join the tracks of vehicles that share one place for as long as both last. They come by start.
+
+    A long vehicle is often found in two ways at once, and each way then has a track.
+    """
+    kept: list[Tracklet] = []
+    for track in tracks:
+        twins = (each for each in kept if each.times_s[-1] >= track.times_s[0] and _coincide(each, track))
+        if (twin := next(twins, None)) is None:
+            kept.append(track)
+        else:
+            shared = int(np.searchsorted(track.times_s, twin.times_s[-1], "right"))
+            del track.times_s[:shared], track.boxes[:shared], track.scores[:shared]
+            twin.extend(track)
+    return kept
+
+
+def _coincide(one: Tracklet, other: Tracklet) -> bool:
+    if not all(each.votes.argmax() in FOUR_WHEELED for each in (one, other)):
+        return False
+    _, rows, other_rows = np.intersect1d(one.times_s, other.times_s, return_indices=True)
+    boxes, others = np.array(one.boxes)[rows], np.array(other.boxes)[other_rows]
+    return bool(len(rows) and np.quantile(box_iou_batch(boxes, others).diagonal(), 0.25) > _SAME_PLACE_IOU)
 
 
 def box_rows(tracks: Sequence[Tracklet]) -> pd.DataFrame:
