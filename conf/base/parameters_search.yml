@@ -1,6 +1,6 @@
 index:
   encoder: siglip2 # a name from parameters_models.yml
-  regions: videos # embed 13 parts of a frame as well as the whole: for videos, all or none
+  regions: videos # look at parts of frames as well as the whole: for videos, all or none
   cameras: null # all, or a list such as [front, rear]. null: a log's clips.camera, and every stream of a video
   int8: true # on a CPU, embed pictures in 8 bits with OpenVINO
   checkpoint: auto # auto: a fine-tuned model, where it beat the base one. Or a caption variant, or null
