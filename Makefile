@@ -32,6 +32,7 @@ endif
 demo: setup
 	$(BIN)/kedro run
 	$(BIN)/drivecap search "a vehicle cuts in from the left closer than 30 m while moving faster than 20 km/h"
+	$(BIN)/drivecap search --sort risk -k 3
 	rm -rf build/demo
 	$(BIN)/drivecap export --source synthetic-0-0004 --format mp4 --out build/demo/plain
 	$(BIN)/drivecap tracks build/demo/plain --out build/demo/tracks.csv --video build/demo/tracked.mp4

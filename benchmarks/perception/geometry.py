@@ -114,7 +114,9 @@ def as_seen(scene: Scene, noise_share: float = _NOISE_SHARE) -> Scene:
         [boxes.assign(category=categories, body="", color="", score=1.0, confidence=1.0, detector="")],
         BOX_COLUMNS,
     )
-    steps = pd.DataFrame({"time_s": tracks.time_s, "brightness": 128.0}).reindex(columns=list(MOTION_COLUMNS))
+    steps = pd.DataFrame({"time_s": tracks.time_s, "brightness": 128.0, "path_change": 0.0}).reindex(
+        columns=list(MOTION_COLUMNS)
+    )
     observation = Observation(boxes, Odometry(steps, None, None), DASHCAM.height_px / DASHCAM.width_px)
     return filled_scene(replace(scene, tracks=None, cameras={}), [observation], PerceptionSettings())
 

@@ -69,6 +69,13 @@ detection:
     min_speed_mps: 8.0 # ...at this speed or more
     grace_s: 4.0 # time to drop back from a vehicle that has entered the lane
 
+  danger: # incidents and swerves
+    ttc_s: 1.5 # a near miss comes this close to a collision...
+    required_mps2: 3.35 # ...which takes this deceleration to avoid...
+    evasive_mps2: 4.0 # ...and one of the two brakes this hard, or swerves
+    pet_s: 0.6 # or their paths cross, with this little time between them
+    swerve_mps2: 2.2 # least sideways acceleration, first one way and then the other
+
   visible:
     within_s: 1.0 # the actor is looked for this long either side of the event
     min_share: 0.15 # of its box must be in the picture, and of that part not hidden by a vehicle

@@ -30,7 +30,7 @@ from drivecap.searching.filters import Filters
 from drivecap.searching.parser.llm import reader
 from drivecap.searching.parser.parse import parse_form
 from drivecap.searching.query.form import Query
-from drivecap.searching.results import Results, Search
+from drivecap.searching.results import Results, Search, Sort
 from drivecap.sources import find_one_scene
 from drivecap.sources.decoding.images import read_photo
 from drivecap.tables import joined
@@ -118,6 +118,7 @@ class OpenLibrary:
         k: int | None = 10,
         *,
         similar: bool = False,
+        sort: Sort | None = None,
         images: Sequence[str | Path] = (),
         encoder: str | None = None,
         **filters: Any,
@@ -125,7 +126,7 @@ class OpenLibrary:
         """Return the `k` best moments that match the words or typed query, or with None all of them.
 
         The list also has the `reading`, the `total` and the `unjudged` sources. What was not understood or
-        could not be judged gives a warning.
+        could not be judged gives a warning. `sort="risk"` puts the riskiest first, of all events if no words are given.
 
         The filters are `sources`, `kinds` and `categories` (each a name or a list), `side`, `from_s`, `to_s`,
         `min_distance_m`, `max_distance_m`, `min_speed_mps` and `max_speed_mps`. The encoder stays loaded
@@ -138,7 +139,9 @@ class OpenLibrary:
         }
         pictures = [read_photo(Path(path), str(path)) for path in images]
         words, typed = (text, None) if isinstance(text, str) else ("", parse_form(text).query)
-        search = Search(words, pictures, None, Filters.parse(filters | lists), encoder, None, typed, similar)
+        search = Search(
+            words, pictures, None, Filters.parse(filters | lists), encoder, None, typed, similar, sort
+        )
         results = self._searcher.search(search, k)
         for caveat in results.caveats():
             warnings.warn(caveat, stacklevel=2)

@@ -12,7 +12,7 @@ from drivecap.maneuvers.language.sentences import rules_caption
 
 CUT_IN = Fact("cut_in", "left", "BOX_TRUCK", "A", distance_m=20, color="red")
 LANE_CHANGE = Fact("lane_change", "right")
-EGO_KINDS = {"lane_change", "turn", "hard_braking", "stop", "pull_away"}
+EGO_KINDS = {"lane_change", "turn", "hard_braking", "stop", "pull_away", "swerve"}
 SIDELESS = {"hard_braking", "stop", "pull_away", "lead_braking", "tailgating"}
 
 

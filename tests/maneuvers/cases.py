@@ -89,6 +89,8 @@ SHOWN = {
         scene(HIGHWAY, CRUISE + RIGHT, a=Actor(5 * T + 35 + RIGHT - 2.2j, "BICYCLIST")), "a", "right", 7
     ),
     "tailgating": Shown(scene(HIGHWAY, 15 * T, a=13 * T + 32.2 + 2 * (T - 10).clip(0)), "a", "", 7),
+    "swerve": Shown(scene(HIGHWAY, 12 * T + 1.5j * (ease(T, 7, 1.5) - ease(T, 11, 4))), "ego", "left", 7),
+    "incident": Shown(scene(CROSSROADS, 10 * T - 70 + OUTER, a=OUTER + 10j * (T - 7.9)), "a", "right", 7.3),
 }
 
 NEAR_MISSES = {
@@ -195,6 +197,19 @@ NEAR_MISSES = {
         "drops back from a cut-in": scene(
             HIGHWAY, 15 * T, a=15 * T + 11 + 1.3 * (T - 7).clip(0) + RIGHT * (1 - SHIFT)
         ),
+    },
+    "swerve": {
+        "changes lane": SHOWN["lane_change"].scene,
+        "turns": SHOWN["turn"].scene,
+        "winds along a road": scene(None, 15 * T + 8j * np.sin(T * 0.6)),
+    },
+    "incident": {
+        "crosses well behind": scene(CROSSROADS, 10 * T - 70 + OUTER, a=OUTER + 10j * (T - 9.5)),
+        "brakes hard with room to spare": scene(HIGHWAY, travel([6, 8], [12, 0]), a=0 * T + 105),
+        "a pedestrian waits at the curb": scene(
+            HIGHWAY, CRUISE, a=_walker(70 - 2.5j + 1.4j * (T - 6).clip(max=0))
+        ),
+        "someone crosses before the waiting car": SHOWN["pedestrian_crossing"].scene,
     },
     "cyclist_pass": {
         "on a far path": scene(HIGHWAY, CRUISE, a=Actor(5 * T + 35 - 9j, "BICYCLIST")),

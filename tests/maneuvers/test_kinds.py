@@ -7,7 +7,7 @@ from drivecap.scene import Scene
 from tests.maneuvers.built import found
 from tests.maneuvers.cases import NEAR_MISSES, SHOWN
 
-EGO_KINDS = {"lane_change", "turn", "hard_braking", "stop", "pull_away"}
+EGO_KINDS = {"lane_change", "turn", "hard_braking", "stop", "pull_away", "swerve"}
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -242,7 +242,14 @@ def test_before_the_tracks_begin_their_kinds_are_unknown_and_not_reported():
     findings = examine(replace(SHOWN["overtake"].scene, tracks_from_s=9.0), SETTINGS)
     (stretch,) = findings.unknown_stretches
     assert (stretch.start_s, stretch.end_s, len(findings.events)) == (0, 9, 0)
-    assert set(KINDS) - set(stretch.kinds) == {"lane_change", "turn", "hard_braking", "stop", "pull_away"}
+    assert set(KINDS) - set(stretch.kinds) == {
+        "lane_change",
+        "turn",
+        "hard_braking",
+        "stop",
+        "pull_away",
+        "swerve",
+    }
 
 
 def test_every_kind_is_unknown_in_a_gap_of_the_poses():

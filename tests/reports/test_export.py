@@ -115,9 +115,16 @@ def test_a_scenario_passes_asams_schemas_and_replays_the_logs_paths(library, col
     )
     assert result.exit_code == 0, result.output
     schemas = Path(scenariogeneration.__file__).parents[1] / "schemas"
-    for schema, name in (("OpenSCENARIO_1_2.xsd", "xosc"), ("opendrive_17_core.xsd", "xodr")):
+    for schema, name in (("OpenSCENARIO_1_0.xsd", "xosc"), ("opendrive_17_core.xsd", "xodr")):
         xmlschema.validate(tmp_path / "s" / f"scenario0001.{name}", schemas / schema)
     root = ElementTree.parse(tmp_path / "s" / "scenario0001.xosc").getroot()
+    assert (root.find("FileHeader").get("revMajor"), root.find("FileHeader").get("revMinor")) == ("1", "0")
+    egos = [
+        each
+        for each in root.iter("ScenarioObject")
+        if each.find(".//Property[@value='ego_vehicle']") is not None
+    ]
+    assert [each.get("name") for each in egos] == ["Ego"]
     start_s, *origin_m = (float(each.get("value")) for each in root.find("ParameterDeclarations"))
     scene = find_one_scene(log)
     everyone = scene.ego.together_with(scene.tracks)

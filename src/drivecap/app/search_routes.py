@@ -55,6 +55,7 @@ class SearchRequest(Settings):
     filters: Filters = Filters()
     encoder: str | None = None
     similar: bool = False
+    sort: results.Sort | None = None
     k: int = Field(default=24, ge=1, le=MAX_RESULTS)
 
 
@@ -121,7 +122,7 @@ def _asked(body: SearchRequest, state: State) -> results.Search:
     like = (body.like.source_id, body.like.start_s, body.like.end_s) if body.like else None
     camera = _other_camera(body.like, state) if body.like else ""
     return results.Search(
-        body.text, pictures, like, body.filters, body.encoder, camera, body.query, body.similar
+        body.text, pictures, like, body.filters, body.encoder, camera, body.query, body.similar, body.sort
     )
 
 

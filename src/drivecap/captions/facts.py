@@ -33,4 +33,5 @@ def _unknown_kinds(log: dict, start_s: float, end_s: float) -> frozenset[str]:
 
 def _events(rows: Iterable[dict], is_estimate: bool) -> tuple[Fact, ...]:
     names = [field.name for field in fields(Fact) if field.name in FACT_COLUMNS]
-    return tuple(Fact(**{name: row[name] for name in names}, is_estimate=is_estimate) for row in rows)
+    told = sorted(rows, key=lambda row: row["kind"] != "incident")
+    return tuple(Fact(**{name: row[name] for name in names}, is_estimate=is_estimate) for row in told)

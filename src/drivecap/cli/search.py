@@ -111,6 +111,7 @@ def search(as_json: bool, **options: Any) -> None:
         origin = "" if moment.origin == "real" else f"  ({moment.origin})"
         camera = "" if moment.camera == FRONT else f"  camera {moment.camera}"
         tracks = f"  track {', '.join(moment.track_ids[:3])}" if moment.track_ids else ""
+        tracks += f"  risk {moment.risk:.2f}" if options["sort"] and moment.risk is not None else ""
         tracks += "  (similar)" if moment.match == "similar" else ""
         lines = [
             f"{rank:2}. {moment.source}  {moment.start_s:.1f}-{moment.end_s:.1f} s{camera}{origin}{tracks}"

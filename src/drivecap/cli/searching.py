@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from drivecap.searching.engine import Searcher
     from drivecap.searching.facts.matches import Facts
     from drivecap.searching.moments import Moment
-    from drivecap.searching.results import Results
+    from drivecap.searching.results import Results, Sort
 
 _PATH = click.Path(path_type=Path)
 
@@ -53,6 +53,12 @@ def _with_options(command: Callable[..., None], is_exact: bool) -> Callable[...,
         ),
         click.option(
             "--similar", is_flag=True, hidden=is_exact, help="Add the nearest misses after the matches."
+        ),
+        click.option(
+            "--sort",
+            type=click.Choice(["risk"], case_sensitive=False),
+            hidden=is_exact,
+            help="The riskiest first. With no TEXT, of all events.",
         ),
         click.option("--encoder", metavar="NAME", help="One that the library is indexed with."),
         click.option(
@@ -106,6 +112,7 @@ def found(
     query_file: Path | None,
     count: int | None,
     similar: bool,
+    sort: "Sort | None",
     encoder: str | None,
     **limits: Any,
 ) -> "Results":
@@ -117,14 +124,14 @@ def found(
     from drivecap.sources.decoding.images import read_photo
 
     filters = Filters.parse(limits)
-    if not (text.strip() or images or query_file or filters != Filters()):
-        raise InputError("Give words to search for, a --query, an --image, or a filter.")
+    if not (text.strip() or images or query_file or sort or filters != Filters()):
+        raise InputError("Give words to search for, a --query, an --image, a filter, or --sort risk.")
     pictures = [read_photo(path, path.name) for path in images]
     typed = parse_file(query_file.expanduser()).query if query_file else None
     # Likeness has no end, so it needs a count.
     count = count or (10 if similar or images else None)
     results = searcher.search(
-        Search(text, pictures, None, filters, encoder, None, typed, similar), count, facts
+        Search(text, pictures, None, filters, encoder, None, typed, similar, sort), count, facts
     )
     shown = sum(moment.match == "exact" for moment in results)
     outcome = f"{counted(results.total, 'moment')} {'matches' if results.total == 1 else 'match'}"

@@ -14,10 +14,13 @@ _CHOOSE_FOOTAGE = ("sources", "from_s", "to_s")
 
 @click.command()
 @exact_query_options
+@click.option(
+    "--by", type=click.Choice(["folder", "source"]), help="What to compare. Default: folders, if several."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--out", type=click.Path(path_type=Path), metavar="FILE.html", help="Write a page with plots.")
 @library_options
-def stats(as_json: bool, out: Path | None, **options: Any) -> None:
+def stats(by: Any, as_json: bool, out: Path | None, **options: Any) -> None:
     """Count the library's events, or those of a search. With one --source, the page is its trip report."""
     from drivecap.files import staged
     from drivecap.library.outputs import check_output_file, writing_to
@@ -38,7 +41,7 @@ def stats(as_json: bool, out: Path | None, **options: Any) -> None:
     results = (
         found(searcher, facts, **options) if any(value not in (None, "", ()) for value in asked) else None
     )
-    figures = statistics(facts, footage, results)
+    figures = statistics(facts, footage, results, by)
     if out:
         from drivecap.reports.pages.stats_page import render_stats
         from drivecap.reports.stats.trip import trip_of

@@ -13,6 +13,7 @@ from drivecap.library.schemas import BEST_FIRST, CAPTIONS, EVENTS, LOGS_PATH, PR
 from drivecap.library.store import Store
 from drivecap.maneuvers import KINDS, ROADSIDE
 from drivecap.maneuvers.findings import UnknownStretch
+from drivecap.maneuvers.risk import risk_of
 from drivecap.maneuvers.roadside.zones import AT_PLACES
 
 Record = dict[str, Any]
@@ -52,7 +53,11 @@ class Contents:
     @cached_property
     def events(self) -> pd.DataFrame:
         """The detected events, rejected ones included, and the events that people added."""
-        return with_verdicts(self._detected, self.notes.labels[self.notes.labels["placed"]])
+        events = with_verdicts(self._detected, self.notes.labels[self.notes.labels["placed"]])
+        # Added events have no risk yet, nor have those of release 0.2.
+        if len(unrated := events[events["risk"].isna()]):
+            events.loc[unrated.index, "risk"] = [risk_of(each) for each in unrated.to_dict("records")]
+        return events
 
     @cached_property
     def standing_events(self) -> pd.DataFrame:
@@ -83,15 +88,15 @@ class Contents:
     def unknown_kinds(self, recording_id: str) -> dict[str, str]:
         """Return the kinds that cannot be told in a recording, each with the reason."""
         progress = self._detection(recording_id)
-        return progress.details["unknown_kinds"] if progress else dict.fromkeys(KINDS, _NOT_DETECTED)
+        return progress.unknown_kinds if progress else dict.fromkeys(KINDS, _NOT_DETECTED)
 
     def why_unknown(self, recording_id: str, kind: str) -> str | None:
         """Return why one kind cannot be told anywhere in a recording, or None if it can."""
         if not (progress := self._detection(recording_id)):
             return _NOT_DETECTED
         details = progress.details
-        if kind in details["unknown_kinds"] or kind in KINDS or kind in details.get("wordings", {}):
-            return details["unknown_kinds"].get(kind)
+        if kind in progress.unknown_kinds or kind in KINDS or kind in details.get("wordings", {}):
+            return progress.unknown_kinds.get(kind)
         if kind not in ROADSIDE:
             return "its rule has not run on it" if kind in self.wordings else None
         if details.get("mount") != "fixed":

@@ -20,6 +20,9 @@ DONE, FAILED, STALE = "done", "failed", "stale"
 # A table about the latest run has one row, under this in place of a recording's first name.
 THE_RUN = ""
 
+_SINCE_0_3 = ("incident", "swerve")
+_UNSOUGHT = "an earlier release examined it; run `drivecap index`"
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -28,6 +31,16 @@ class Progress:
     state: str  # DONE, FAILED, or STALE once it is lost or its inputs have changed
     key: str = ""  # of its slot, if it has one
     details: dict[str, Any] = field(default_factory=dict)  # such as the settings that it was made with
+
+    @property
+    def unknown_kinds(self) -> dict[str, str]:
+        """The kinds that the detector could not tell anywhere in the recording, or did not know yet."""
+        unsought = (
+            ()
+            if self.details.get("rates_risk")
+            else set(_SINCE_0_3) - self.details.get("wordings", {}).keys()
+        )
+        return dict.fromkeys(sorted(unsought), _UNSOUGHT) | self.details["unknown_kinds"]
 
     @property
     def unknown_stretches(self) -> list[UnknownStretch]:
@@ -39,6 +52,7 @@ class Progress:
 def unknowns_of(findings: Findings) -> dict[str, Any]:
     """Return what the detector could not tell, as the details that are kept with its events."""
     return {
+        "rates_risk": True,
         "unknown_kinds": findings.unknown_kinds,
         "unknown_stretches": [asdict(stretch) for stretch in findings.unknown_stretches],
     }

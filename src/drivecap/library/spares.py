@@ -6,10 +6,12 @@ from functools import cache
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.parquet
 
 from drivecap.errors import DamagedError
 from drivecap.files import atomic
 from drivecap.library.folder import SPARES, Library
+from drivecap.maneuvers.events import ADDED_COLUMNS
 from drivecap.slots import reading
 from drivecap.tables import Schema, checked_parquet, write_parquet
 
@@ -30,7 +32,7 @@ def read_either(
     for file in filter(Path.exists, (spare, own) if spare_first else (own, spare)):
         try:
             with reading(file):
-                rows = checked_parquet(file, columns=list(schema))
+                rows = _read(file, schema)
         except DamagedError as error:
             damage = damage or error
         else:
@@ -40,6 +42,18 @@ def read_either(
     if damage:
         raise damage
     return None
+
+
+def _read(file: Path, schema: Schema) -> pd.DataFrame:
+    """Read a table. Those columns of events that release 0.2 lacked come empty."""
+    lacking = schema.keys() & ADDED_COLUMNS.keys()
+    lacking -= set(pyarrow.parquet.read_schema(file).names) if lacking else set()
+    rows = checked_parquet(file, columns=[name for name in schema if name not in lacking])
+    return (
+        rows.reindex(columns=list(schema)).astype({name: schema[name] for name in lacking})
+        if lacking
+        else rows
+    )
 
 
 def write_both(

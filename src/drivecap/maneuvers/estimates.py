@@ -16,18 +16,26 @@ _VIDEO_RANGE_M = 35.0
 # The speed that footage gives can be as low as this share of the true one.
 _LOWEST_SPEED_SHARE = 0.7
 _AT_THE_LINE_S = 0.5
-_SPEED_COLUMNS = ("ego_speed_mps", "actor_speed_mps", "headway_s", "min_ttc_s")
+_SPEED_COLUMNS = (
+    "ego_speed_mps",
+    "actor_speed_mps",
+    "headway_s",
+    "relative_speed_mps",
+    "peak_deceleration_mps2",
+)
 
 
 def settings_for(scene: Scene, settings: DetectionSettings) -> DetectionSettings:
     """Return the settings with their range and speeds fitted to what footage can tell."""
     if "tracks" not in scene.estimated:
         return settings
-    speeds = settings.speeds
+    speeds, danger = settings.speeds, settings.danger
     if "ego" in scene.estimated:
         moving_mps = max(_LOWEST_SPEED_SHARE * speeds.moving_mps, speeds.stopped_mps)
         speeds = speeds.model_copy(update={"moving_mps": moving_mps})
-    return settings.model_copy(update={"range_m": min(settings.range_m, _VIDEO_RANGE_M), "speeds": speeds})
+        danger = danger.model_copy(update={"swerve_mps2": _LOWEST_SPEED_SHARE * danger.swerve_mps2})
+    range_m = min(settings.range_m, _VIDEO_RANGE_M)
+    return settings.model_copy(update={"range_m": range_m, "speeds": speeds, "danger": danger})
 
 
 def blind_stretches(
@@ -70,7 +78,8 @@ def as_far_as_seen(rows: list[dict[str, Any]], scene: Scene, kinds: Collection[K
 
 
 def _parts_needed(kind: Kind) -> set[str]:
-    return {"ego", *kind.needs, *(["lanes"] if "course" in kind.needs else [])}
+    implied = {"lanes": "course" in kind.needs, "surges": kind.name == "incident"}
+    return {"ego", *kind.needs, *(part for part, is_needed in implied.items() if is_needed)}
 
 
 def _hides(spot: BlindSpot, row: dict[str, Any], needs: set[str]) -> bool:
@@ -78,4 +87,5 @@ def _hides(spot: BlindSpot, row: dict[str, Any], needs: set[str]) -> bool:
         return "lanes" in needs and spot.overlaps(
             row["time_s"] - _AT_THE_LINE_S, row["time_s"] + _AT_THE_LINE_S
         )
-    return spot.part == "ego" and spot.overlaps(row["start_s"], row["end_s"])
+    # A crash itself can make the camera lose its way.
+    return spot.part == "ego" and row["kind"] != "incident" and spot.overlaps(row["start_s"], row["end_s"])

@@ -1,13 +1,29 @@
 """The Event that a rule reports, and the table of events."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cache
+from math import nan
 from typing import Any
 
 import pandas as pd
 
+from drivecap.maneuvers.risk import risk_of
 from drivecap.scene import EGO
 
+# Release 0.2 stored events without these.
+ADDED_COLUMNS = {
+    "risk": "float64",
+    "relative_speed_mps": "float64",
+    "actor_lateral_speed_mps": "float64",
+    "peak_deceleration_mps2": "float64",
+    # The rest are an incident's.
+    "required_deceleration_mps2": "float64",
+    "pet_s": "float64",
+    "contact": "boolean",
+    "conflict": "str",
+    "reaction": "str",
+}
 EVENT_COLUMNS = {
     "log_id": "str",
     "kind": "str",
@@ -27,7 +43,9 @@ EVENT_COLUMNS = {
     "marking": "str",
     "visible": "boolean",
     "evidence": "str",
+    **ADDED_COLUMNS,
 }
+_UNMEASURED = {name: {"str": "", "boolean": None}.get(kind, nan) for name, kind in ADDED_COLUMNS.items()}
 
 
 @dataclass(frozen=True)
@@ -41,6 +59,7 @@ class Event:
     start_s: float | None = None
     end_s: float | None = None
     marking: str = ""
+    measures: Mapping[str, Any] = field(default_factory=dict, compare=False)  # those that the rule took
 
     @property
     def span_s(self) -> tuple[float, float]:
@@ -57,7 +76,9 @@ def side_name(leftward: float) -> str:
 
 
 def event_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    """Build a table with the columns and types of EVENT_COLUMNS, even from no rows."""
+    """Build a table with the columns and types of EVENT_COLUMNS, even from no rows. It rates each `risk`."""
+    rows = [_UNMEASURED | row for row in rows]
+    rows = [row | {"risk": risk_of(row)} for row in rows]
     columns = {name: pd.array([row[name] for row in rows], dtype) for name, dtype in _dtypes().items()}
     return pd.DataFrame(columns, copy=False)
 

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from drivecap.errors import InputError
+from drivecap.maneuvers.conflicts import deceleration_mps2
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.events import Event
 from drivecap.maneuvers.lead import lead_id
+from drivecap.maneuvers.looming import looming_ttc_s
 from drivecap.maneuvers.motion import Motion
 from drivecap.scene import FRONT_CAMERA
 from drivecap.scene.scene import FRONT
@@ -41,18 +43,34 @@ def measure(drive: Drive, event: Event) -> dict[str, Any]:
     gap_m, headway_s, min_ttc_s = _closeness(drive, event, ahead) if ahead else (nan, nan, nan)
     start_s, end_s = event.span_s
     leg = drive.leg_at(tick)
+    during = slice(tick_of(drive, start_s), tick_of(drive, end_s) + 1)
     numbers = {
-        "time_s": event.time_s,
-        "start_s": start_s,
-        "end_s": end_s,
+        "time_s": float(event.time_s),
+        "start_s": float(start_s),
+        "end_s": float(end_s),
         "distance_m": abs(actor.position_m[tick] - ego.position_m[tick]),
         "ego_speed_mps": ego.speed_mps[tick],
         "actor_speed_mps": actor.speed_mps[tick],
         "gap_m": gap_m,
         "headway_s": headway_s,
         "min_ttc_s": min_ttc_s,
+        "peak_deceleration_mps2": max(deceleration_mps2(ego)[during].max(), 0.0),
     }
-    return {name: round(float(value), 2) for name, value in numbers.items()} | {
+    if actor is not ego:
+        relative_mps = (
+            actor.speed_mps[tick] * actor.direction[tick] - ego.speed_mps[tick] * ego.direction[tick]
+        )
+        numbers["relative_speed_mps"] = abs(relative_mps)
+        numbers["actor_lateral_speed_mps"] = abs((relative_mps * ego.direction[tick].conjugate()).imag)
+    if scene.perception and ahead:
+        boxes = scene.perception.boxes
+        track = boxes[boxes["track_id"] == ahead.ids[tick]]
+        numbers["min_ttc_s"] = looming_ttc_s(track).loc[start_s:end_s].min() if len(track) else nan
+    measures = numbers | dict(event.measures)
+    return {
+        name: round(float(each), 2) if isinstance(each, float | np.floating) else each
+        for name, each in measures.items()
+    } | {
         "log_id": scene.log_id,
         "kind": event.kind,
         "track_id": event.track_id,

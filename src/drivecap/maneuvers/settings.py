@@ -118,6 +118,16 @@ class Following(Settings):
     grace_s: NonNegativeFloat = 4.0
 
 
+class Danger(Settings):
+    """The thresholds for incidents and swerves."""
+
+    ttc_s: PositiveFloat = 1.5
+    required_mps2: PositiveFloat = 3.35
+    evasive_mps2: PositiveFloat = 4.0
+    pet_s: Annotated[float, Field(ge=0, le=5)] = 0.6
+    swerve_mps2: PositiveFloat = 2.2
+
+
 class Visibility(Settings):
     """The thresholds for when the front camera counts as seeing an actor."""
 
@@ -139,6 +149,7 @@ class DetectionSettings(Settings):
     speeds: Speeds = Speeds()
     passing: Passing = Passing()
     following: Following = Following()
+    danger: Danger = Danger()
     visible: Visibility = Visibility()
 
     @field_validator("rules", mode="before")

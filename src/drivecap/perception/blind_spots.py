@@ -30,6 +30,10 @@ def blind_spots(steps: pd.DataFrame, duration_s: float, mount: Mount, has_poses:
         ("tracks", is_unfilmed, "the footage is missing or has fewer than two frames a second"),
         ("tracks", ~is_unfilmed & (at_ticks["brightness"] < _DARK_LEVEL), "the footage is too dark"),
     ]
+    if mount == "vehicle" and steps["path_change"].isna().all():
+        causes.append(
+            ("surges", np.ones(len(ticks_s), bool), "an earlier release tracked it; track it again")
+        )
     if mount == "fixed":
         causes.append(("ego", is_panning(at_ticks), "the camera moves"))
     elif mount == "vehicle" and not has_poses:

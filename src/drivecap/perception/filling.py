@@ -1,11 +1,12 @@
 """A scene filled from the observations of its footage, with no model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import mode
 
 import numpy as np
+import pandas as pd
 
 from drivecap.perception.blind_spots import blind_spots
 from drivecap.perception.driving.calibration import calibrate
@@ -18,11 +19,12 @@ from drivecap.perception.settings import PerceptionSettings
 from drivecap.perception.tracking.finishing import joined_pieces
 from drivecap.perception.zones import read_zones
 from drivecap.scene import Scene
-from drivecap.scene.perception import Perception
+from drivecap.scene.perception import Perception, Surge
 from drivecap.scene.scene import FRONT
 from drivecap.tables import joined
 
 _GPS_DRIFT_M = 15.0
+_JOLT_STEPS = 9
 
 
 def filled_scene(
@@ -55,6 +57,7 @@ def filled_scene(
         blind_spots=tuple(blind_spots(steps, scene.duration_s, mount, scene.poses is not None)),
         places=read_zones(zones) if mount == "fixed" else (),
         content=content,
+        surges=tuple(_surges(steps)) if mount == "vehicle" else (),
     )
     if mount != "vehicle":
         return replace(scene, perception=perception)
@@ -64,3 +67,9 @@ def filled_scene(
     hoods_y = [each.motion.hood_y for each in alike if each.motion.hood_y]
     hood_y = float(np.median(hoods_y)) if hoods_y else inner.aspect
     return with_drive(scene, perception, steps, calibrate(inner.boxes, views, guess, inner.aspect, hood_y))
+
+
+def _surges(steps: pd.DataFrame) -> Iterator[Surge]:
+    jolts = steps["shift_y"].diff().abs().rolling(_JOLT_STEPS, min_periods=1, center=True).max().fillna(0)
+    for step in steps.assign(jolt=jolts).dropna(subset="surge").itertuples():
+        yield Surge(step.time_s, step.surge, step.closeness, step.jolt)

@@ -44,8 +44,9 @@ class Observation:
         with reading(slot.files):
             details = slot.details()
             view = details["view"] and PinholeView(*details["view"])
-            motion = Odometry(checked_parquet(slot.files / _MOTION), view, details["hood_y"])
-            # Release 0.2 stored neither these columns nor the content.
+            # Release 0.2 stored fewer columns, and not the content.
+            steps = checked_parquet(slot.files / _MOTION).reindex(columns=list(MOTION_COLUMNS))
+            motion = Odometry(steps, view, details["hood_y"])
             boxes = (
                 slot.read().reindex(columns=list(BOX_COLUMNS)).astype(BOX_COLUMNS).fillna({"detector": ""})
             )

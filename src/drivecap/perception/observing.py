@@ -13,11 +13,12 @@ from drivecap.models.image_text import ImageTextEncoder, embed_all, load_encoder
 from drivecap.models.objects import load_detector
 from drivecap.parallel import Lazy
 from drivecap.perception.bars import content_of
+from drivecap.perception.close_look import closeness, missed_tracks, surges
 from drivecap.perception.driving.odometry import MOTION_COLUMNS, Frame, Odometry, measure_motion
 from drivecap.perception.driving.view import PinholeView
 from drivecap.perception.mount import mount_probabilities
 from drivecap.perception.observation import Observation
-from drivecap.perception.schedule import detect_on_schedule, new_frames
+from drivecap.perception.schedule import detect_on_schedule, finder, new_frames
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.perception.tracking.appearance import Appearance, appearance_of, is_in_doubt, relative_sizes
 from drivecap.perception.tracking.backward import extend_backward
@@ -28,7 +29,7 @@ from drivecap.scene import Camera, Footage
 from drivecap.scene.camera import HeldFootage
 from drivecap.scene.perception import BOX_COLUMNS, EDGES, WHOLE_PICTURE, out_of_content
 from drivecap.scene.views import cropped
-from drivecap.tables import table
+from drivecap.tables import joined, table
 
 _OPENING_FRAMES = 11
 # Without blue, yellow paint is as bright as white.
@@ -95,7 +96,33 @@ def observe(
         looks = mount_probabilities(models.encoder.pictures([Image.fromarray(middle)])[0], models.embed_texts)
         if meanwhile and content == WHOLE_PICTURE:
             meanwhile(held)
-    return Observation(boxes, motion.result(), aspect, looks, crops, content)
+    odometry = motion.result()
+    if odometry.steps["speed"].gt(0).any() and (
+        missed := _look_closely(odometry, held, frames, tracks, models, settings)
+    ):
+        more_boxes, more_crops = (out_of_content(each, content) for each in _described(missed, models))
+        boxes = joined([boxes, more_boxes.assign(track_id="near " + more_boxes["track_id"])], BOX_COLUMNS)
+        crops = pd.concat([crops, more_crops], ignore_index=True) if len(crops) else more_crops
+    return Observation(boxes, odometry, aspect, looks, crops, content)
+
+
+def _look_closely(
+    odometry: Odometry,
+    held: HeldFootage,
+    frames: Sequence[Frame],
+    tracks: Sequence[Tracklet],
+    models: Models,
+    settings: PerceptionSettings,
+) -> list[Tracklet]:
+    """Note each surge in the steps of a car that drives, and return the road users that were missed there."""
+    steps = odometry.steps
+    steps["surge"] = surges(steps)
+    missed: list[Tracklet] = []
+    for row, time_s in steps.dropna(subset="surge")["time_s"].items():
+        steps.loc[row, "closeness"] = closeness(time_s, held, models.encoder, models.embed_texts)
+        find = finder(models.detector, settings)
+        missed += missed_tracks(time_s, held, frames, find, settings.sure_score, [*tracks, *missed])
+    return missed
 
 
 def _described(tracks: Sequence[Tracklet], models: Models) -> tuple[pd.DataFrame, pd.DataFrame]:

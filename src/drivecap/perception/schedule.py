@@ -43,7 +43,7 @@ def detect_on_schedule(
     frames: Iterable[NewFrame], last_tick: int, detector: ObjectDetector, settings: PerceptionSettings
 ) -> Iterator[tuple[ScheduledFrame, Detections | None]]:
     """Yield each frame, with its road users if they are due. The detector works a few frames ahead."""
-    find = _finder(detector, settings)
+    find = finder(detector, settings)
     period_ticks = round(1 / (settings.detections_per_s * STEP_S))
 
     def detect(frame: ScheduledFrame) -> Detections | None:
@@ -65,7 +65,7 @@ def confirmed_stills(
     settings: PerceptionSettings,
 ) -> list[tuple[float, float]]:
     """Return the parts of still stretches in which the detector, too, keeps finding the same road users."""
-    find = _finder(detector, settings)
+    find = finder(detector, settings)
 
     def detect(frame: tuple[float, Image.Image] | None) -> Detections | None:
         return frame and find(frame[1])
@@ -87,7 +87,7 @@ def confirmed_stills(
     return [(start_s, end_s) for start_s, end_s in parts if end_s - start_s >= SHORTEST_STILL_S]
 
 
-def _finder(detector: ObjectDetector, settings: PerceptionSettings) -> Callable[[Image.Image], Detections]:
+def finder(detector: ObjectDetector, settings: PerceptionSettings) -> Callable[[Image.Image], Detections]:
     """Return the function that finds a picture's road users, the faint ones included."""
     classes = classes_of(detector)
     return lambda picture: road_users(detector.objects(np.asarray(picture), settings.sure_score / 2), classes)

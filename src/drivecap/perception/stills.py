@@ -14,7 +14,7 @@ from drivecap.scene.changes import LONGEST_STEP_S
 from drivecap.scene.perception import BOX_COLUMNS
 from drivecap.tables import joined
 
-_MOTIONS = ["yaw_rad", "outward", "inward", "shift_x", "shift_y", "speed"]
+_MOTIONS = ["yaw_rad", "outward", "inward", "shift_x", "shift_y", "speed", "path_change"]
 
 
 def ticks_to_watch(ticks: range, stills: Sequence[tuple[float, float]], detections_per_s: float) -> range:

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 NEAR_PLANE_M = 0.3
 # A frame stands for the times this near to it, or for a whole period if the camera is slower than that.
 MAX_OFFSET_S = 1.0
-_HELD_STEP_S = 0.15
 # For each time that was asked for, the nearest picture after its own time, or None in a gap.
 TimedPictures = Iterator[tuple[float, "Image"] | None]
 
@@ -80,17 +79,16 @@ class Footage(Protocol):
 
 
 class HeldFootage:
-    """Footage in memory: about five a second of the frames that it is given."""
+    """Footage in memory."""
 
     def __init__(self) -> None:
         self.times_s: list[float] = []
         self.pictures: list[np.ndarray] = []
 
     def keep(self, time_s: float, picture: np.ndarray) -> None:
-        """Take in the next RGB frame, unless it follows the last one closely."""
-        if not self.times_s or time_s - self.times_s[-1] > _HELD_STEP_S:
-            self.times_s.append(time_s)
-            self.pictures.append(picture)
+        """Take in the next RGB frame."""
+        self.times_s.append(time_s)
+        self.pictures.append(picture)
 
     def frames(self, times_s: Sequence[float], longest_side_px: int) -> TimedPictures:
         """Yield the nearest picture and its time for each of the `times_s`, or None if none is near."""

@@ -23,7 +23,9 @@ BOX_COLUMNS = {
 WHOLE_PICTURE = (0.0, 0.0, 1.0, 1.0)
 Box = tuple[float, float, float, float]  # EDGES, as shares of the picture
 Mount = Literal["vehicle", "fixed", "other"]
-Part = Literal["ego", "tracks", "lanes"]
+Part = Literal["ego", "tracks", "lanes", "surges"]
+# A road user whose box takes this share of a dashcam's height is a few meters away.
+NEAR_HEIGHT = 0.33
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,15 @@ class BlindSpot:
     def overlaps(self, start_s: float, end_s: float) -> bool:
         """Return whether it shares any time with a stretch."""
         return self.start_s <= end_s and start_s <= self.end_s
+
+
+class Surge(NamedTuple):
+    """A sudden change in the picture of the car's path."""
+
+    time_s: float
+    strength: float  # how many times the usual change it is
+    closeness: float  # how much the picture then looks like someone right in front, from 0 to 1
+    jolt: float  # the greatest change in the picture's vertical motion, in picture widths a step
 
 
 class Place(NamedTuple):
@@ -60,6 +71,7 @@ class Perception:
     blind_spots: tuple[BlindSpot, ...] = ()
     places: tuple[Place, ...] = ()
     content: Box = WHOLE_PICTURE  # what lies within any black bars
+    surges: tuple[Surge, ...] = ()
 
     def without_bars(self) -> "Perception":
         """Return the same for a picture that is cut down to its content."""
@@ -88,3 +100,8 @@ def out_of_content(boxes: pd.DataFrame, content: Box) -> pd.DataFrame:
     """Undo `into_content`."""
     corner, size = np.tile(content[:2], 2), np.tile(np.subtract(content[2:], content[:2]), 2)
     return boxes.assign(**(boxes[EDGES] * size + corner))
+
+
+def is_in_front(edges: np.ndarray) -> np.ndarray:
+    """Tell for (N, 4) boxes of a dashcam whether each reaches into the middle, and does not fill all."""
+    return (edges[:, 0] < 0.65) & (edges[:, 2] > 0.35) & (edges[:, 2] - edges[:, 0] < 0.8)

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from drivecap.errors import InputError
 from drivecap.library.contents import Contents, contents_of
@@ -23,9 +23,9 @@ from drivecap.searching.filters import Filters
 from drivecap.searching.moments import to_moments
 from drivecap.searching.parser.parse import Reading, parse_text
 from drivecap.searching.parser.scanner import Vocabulary
-from drivecap.searching.query.form import Query
+from drivecap.searching.query.form import InEvent, Query
 from drivecap.searching.ranking.picture_index import PictureIndex
-from drivecap.searching.results import Results, Search
+from drivecap.searching.results import Results, Search, Sort
 
 MAX_RESULTS = 1000
 _TABLE_PATHS = (LOGS_PATH, PROGRESS_PATH, EVENTS.path, CAPTIONS.path)
@@ -65,6 +65,8 @@ class Searcher:
         """
         if count is not None and not 1 <= count <= MAX_RESULTS:
             raise InputError(f"A search gives 1 to {MAX_RESULTS:,} moments.")
+        if search.sort not in (None, *get_args(Sort)):
+            raise InputError(f"Moments can be sorted by risk, and not by '{search.sort}'.")
         if search.query is not None and search.text.strip():
             raise InputError("Give either words or a typed query, not both.")
         results = self._search(search, count, facts or self.facts())
@@ -92,6 +94,8 @@ class Searcher:
         vocabulary = Vocabulary(contents.own_kinds, contents.places)
         reading = self._read(search.text, vocabulary) if search.query is None else Reading(search.query)
         query = search.filters.applied_to(reading.query)
+        if search.sort and query == Query() and not (search.text.strip() or search.pictures or search.like):
+            query = Query(find=InEvent())
         return replace(reading, query=query, without_filters=reading.query, wordings=contents.own_kinds)
 
     def _between_writes(self, read: Callable[[], Value]) -> Value:

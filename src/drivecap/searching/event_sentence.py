@@ -6,6 +6,7 @@ from typing import Any
 from drivecap.maneuvers import EGO_KINDS
 from drivecap.maneuvers.estimates import VIDEO
 from drivecap.maneuvers.language.facts import Fact
+from drivecap.maneuvers.language.incidents import CONFLICTS, incident_sentence
 from drivecap.maneuvers.language.sentences import event_sentences
 from drivecap.maneuvers.roadside.zones import AT_PLACES
 from drivecap.scene import EGO
@@ -14,6 +15,8 @@ from drivecap.scene import EGO
 def sentence(event: Mapping[str, Any], wordings: Mapping[str, str]) -> str:
     """Put one row of the events table into words. `wordings` are those of the users' own kinds."""
     kind = event["kind"]
+    if isinstance(event.get("conflict"), str) and event["conflict"] in CONFLICTS:
+        return incident_sentence(event)
     letter = "" if event["track_id"] == EGO or kind in EGO_KINDS else "A"
     fact = Fact(
         kind,
@@ -21,6 +24,7 @@ def sentence(event: Mapping[str, Any], wordings: Mapping[str, str]) -> str:
         event["category"],
         letter,
         distance_m=event["distance_m"],
+        track_id=event["track_id"],
         wording=wordings.get(kind, ""),
         is_estimate=event["evidence"] == VIDEO,
     )

@@ -73,6 +73,10 @@ class Execution:
             self.total = len(candidates)
         else:
             rows, self.unjudged = self._matches(query)
+            if self._search.sort:
+                rows = rows.sort("risk", descending=True, nulls_last=True, maintain_order=True)
+                # A match that has no event of its own takes the risk of those in its stretch.
+                count = None if rows["risk"].has_nulls() else count
             is_reordered = is_plain_to_see(query) or self._has_examples or self.vectors.tuned
             candidates = self._from_facts(
                 rows, count and max(count, _REORDERED if is_reordered else 0), query
@@ -194,6 +198,12 @@ class Execution:
         return {self._facts.events.ids[source] for source in rows["source"].unique()}
 
     def _best_first(self, candidates: list[Candidate]) -> list[Candidate]:
-        return sorted(
-            (each.clipped(*self._search.filters.span_s) for each in candidates), key=lambda c: -c.score
+        clipped = (each.clipped(*self._search.filters.span_s) for each in candidates)
+        return sorted(clipped, key=lambda each: (-self._risk(each) if self._search.sort else 0, -each.score))
+
+    def _risk(self, candidate: Candidate) -> float:
+        contents = self._facts.contents
+        events = candidate.events or contents.events_between(
+            candidate.recording_id, candidate.start_s, candidate.end_s
         )
+        return max((each["risk"] for each in events if each["verdict"] != REJECTED), default=0)

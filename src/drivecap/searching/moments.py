@@ -32,6 +32,13 @@ class KnownEvent(BaseModel):
     gap_m: float | None
     headway_s: float | None
     min_ttc_s: float | None
+    risk: float | None = None
+    relative_speed_mps: float | None = None
+    actor_lateral_speed_mps: float | None = None
+    peak_deceleration_mps2: float | None = None
+    required_deceleration_mps2: float | None = None
+    pet_s: float | None = None
+    contact: bool | None = None
     in_junction: bool | None
     marking: str | None
     visible: bool | None
@@ -60,6 +67,7 @@ class Moment(BaseModel):
     camera: str  # the one whose picture matched, or else the recording's main one
     match: Literal["exact", "similar"] = "exact"  # a similar one misses some of what was asked
     track_ids: list[str] = []  # the road user that was asked for, and then those that made it fit
+    risk: float | None = None  # the highest of its events
     saved_id: int | None = None  # in a collection
 
 
@@ -88,8 +96,10 @@ def to_moments(contents: Contents, candidates: Sequence[Candidate]) -> list[Mome
         told = candidate.events or contents.events_between(recording.id, start_s, end_s)
         events = [event for event in _known(contents, told) if event.verdict != REJECTED]
         # A clip's caption tells of the events that its camera shows, and of no other match.
+        # An incident's own sentence has its evidence, which a caption lacks.
         is_captioned = candidate.events is None or (
-            candidate.events and all(event.visible and event.detected for event in events)
+            candidate.events
+            and all(event.visible and event.detected and event.kind != "incident" for event in events)
         )
         picture = candidate.hits.get(PICTURE)
         moments.append(
@@ -113,6 +123,7 @@ def to_moments(contents: Contents, candidates: Sequence[Candidate]) -> list[Mome
                 camera=candidate.camera or shown_camera(contents.store, recording),
                 match="exact" if candidate.is_exact else "similar",
                 track_ids=candidate.track_ids,
+                risk=max((event.risk for event in events if event.risk is not None), default=None),
                 saved_id=candidate.saved_id,
             )
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from PIL import Image
 
@@ -11,6 +11,8 @@ from drivecap.searching.filters import Filters
 from drivecap.searching.moments import Moment
 from drivecap.searching.parser.parse import Reading
 from drivecap.searching.query.form import Query
+
+Sort = Literal["risk"]
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,8 @@ class Search:
     encoder: str | None = None
     like_camera: str | None = None  # the camera of `like`, if not the recording's main one
     query: Query | None = None  # in place of `text`
-    similar: bool = False  # whether near misses follow the matches
+    similar: bool = False  # whether the nearest misses follow the matches
+    sort: Sort | None = None  # the best match comes first without it
 
 
 class Results(list[Moment]):

@@ -32,6 +32,7 @@ def test_the_detector_finds_what_the_generator_did(index):
         drive.side
     )
     assert (found["time_s"] - drive.time_s).abs().lt(0.4).all()
+    assert (events["kind"] == "incident").sum() == (drive.maneuver == "incident") == (index == 10)
 
 
 def test_the_actor_is_drawn_in_its_color_where_its_box_projects(sample_folder):

@@ -36,7 +36,7 @@ class RoadUser:
 
 @dataclass(frozen=True)
 class ClipFacts:
-    """Everything that is known about one clip, with its events in order of time."""
+    """Everything that is known about one clip. Its events are in order of time, but for incidents first."""
 
     events: tuple[Fact, ...] = ()
     unknown_kinds: frozenset[str] = frozenset()  # kinds that the source cannot show either way

@@ -8,7 +8,9 @@ from drivecap.counting import counted
 from drivecap.maneuvers.language.facts import ClipFacts, Fact, RoadUser
 from drivecap.maneuvers.language.patterns import kind_named
 from drivecap.maneuvers.language.scenery import scenery_sentence
+from drivecap.maneuvers.rules.incidents import INCIDENT
 from drivecap.maneuvers.wording import EGO_CAR, fill
+from drivecap.scene import EGO
 
 _NOUNS = {
     "REGULAR_VEHICLE": "car",
@@ -50,6 +52,8 @@ def phrase(fact: Fact, actor: str) -> str:
         side = f" on the {fact.side}" if fact.side else ""
         name = indefinite(fact.kind.replace("_", " "))
         return f"{actor if fact.letter else EGO_CAR} is involved in {name}{side}"
+    if kind is INCIDENT and fact.track_id == EGO:
+        return fill(kind.wording.partition(" with ")[0], actor, "")
     # A user's rule can report the ego itself as the actor.
     is_ego = bool(fact.wording) and kind.by_actor and not fact.letter
     return fill(kind.wording, EGO_CAR if is_ego else actor, fact.side)
@@ -69,7 +73,13 @@ def event_sentences(events: Sequence[Fact], distances: bool = True) -> list[str]
         clause = phrase(fact, f"the same {described}" if seen_before else indefinite(described))
         if distances and kind_named(fact.kind, fact.wording).ahead and math.isfinite(fact.distance_m):
             clause += f", {spoken_distance(fact)} ahead"
-        sentences.append(f"Then {clause}." if index else f"{clause[0].upper()}{clause[1:]}.")
+        # An incident is told first, whatever led up to it.
+        link = (
+            "Before that,"
+            if index and fact.time_s < events[index - 1].time_s and events[index - 1].kind == INCIDENT.name
+            else "Then"
+        )
+        sentences.append(f"{link} {clause}." if index else f"{clause[0].upper()}{clause[1:]}.")
     return sentences
 
 

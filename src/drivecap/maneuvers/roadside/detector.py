@@ -6,7 +6,7 @@ from math import nan
 from typing import Any
 
 from drivecap.maneuvers.estimates import VIDEO
-from drivecap.maneuvers.events import EVENT_COLUMNS, Event, event_table
+from drivecap.maneuvers.events import ADDED_COLUMNS, EVENT_COLUMNS, Event, event_table
 from drivecap.maneuvers.findings import Findings, UnknownStretch
 from drivecap.maneuvers.roadside import ROADSIDE, ROADSIDE_RULES
 from drivecap.maneuvers.roadside.street import Street
@@ -37,7 +37,7 @@ def examine_street(log_id: str, perception: Perception, settings: DetectionSetti
 
 def _row(event: Event, log_id: str, category: str) -> dict[str, Any]:
     start_s, end_s = event.span_s
-    return dict.fromkeys(EVENT_COLUMNS, nan) | {
+    return dict.fromkeys(EVENT_COLUMNS.keys() - ADDED_COLUMNS.keys(), nan) | {
         "log_id": log_id,
         "kind": event.kind,
         "track_id": event.track_id,

@@ -1,6 +1,7 @@
 """The rules for braking, stopping and pulling away."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +21,9 @@ _UNSETTLED_TICKS = 8
 _LEVEL_TICKS = 15
 # Tires cannot do this; a track that does has jumped.
 _IMPOSSIBLE_MPS2 = 12.0
+# In video, the last seconds of a stop must be this many times as hard.
+_ABRUPT_S = 1.5
+_ABRUPT_MARGIN = 1.5
 
 _BRAKES = (
     Synonym(
@@ -75,6 +79,21 @@ def hard_braking(drive: Drive) -> Iterator[Event]:
         for ticks in _brakings(drive.ego.speed_mps[first:stop], settings.speeds.hard_braking_mps2, settings):
             time_s, start_s, end_s = (drive.ego.time_at(first + tick) for tick in ticks)
             yield Event("hard_braking", time_s, EGO, "", start_s, end_s)
+
+
+@finds(replace(HARD_BRAKING, needs=()))
+def abrupt_stops(drive: Drive) -> Iterator[Event]:
+    """Find the stops that are plainly abrupt, even by the rough speed of video alone."""
+    if "ego" not in drive.scene.estimated:
+        return
+    for stop in (event for event in stops_and_starts(drive) if event.kind == "stop"):
+        before_mps = np.interp(
+            stop.time_s - np.array([_ABRUPT_S, 2 * _ABRUPT_S]), drive.time_s, drive.ego.speed_mps
+        )
+        if before_mps.min() >= _ABRUPT_MARGIN * drive.settings.speeds.hard_braking_mps2 * _ABRUPT_S:
+            yield Event(
+                "hard_braking", stop.time_s - _ABRUPT_S / 2, EGO, "", stop.time_s - _ABRUPT_S, stop.time_s
+            )
 
 
 @finds(LEAD_BRAKING)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import pandas as pd
 
@@ -28,6 +29,9 @@ MOTION_COLUMNS = dict.fromkeys(
         "speed",  # a second
         "left_line",  # how far right of the camera it lies
         "right_line",
+        "path_change",  # of the pixels in the car's path, from 0 to 255
+        "surge",  # at a peak of that which got a close look: how many times the usual it is
+        "closeness",  # there: how much the picture looks like someone right in front, from 0 to 1
     ),
     "float64",
 )
@@ -77,6 +81,10 @@ def measure_motion(
     motion["time_s"] = [frame.time_s for frame in frames]
     motion["brightness"] = [np.quantile(frame.gray[::6, ::6], 0.8) for frame in frames]
     motion[["shift_x", "shift_y"]] = shifts
+    motion["path_change"] = [
+        0,
+        *(_path_change(before.gray, after.gray) for before, after in pairwise(frames)),
+    ]
     measured = [
         (step.turn_rad[0], step.outward, step.inward) if step else (np.nan,) * 3 for step in (None, *steps)
     ]
@@ -127,6 +135,13 @@ def _measure_road(
     travel = np.append(0, speed * np.diff(motion["time_s"]))
     lines = markings.lane_lines(np.array(strengths), travel, motion["yaw_rad"].fillna(0).to_numpy())
     motion[["left_line", "right_line"]] = lines
+
+
+def _path_change(before: np.ndarray, after: np.ndarray) -> float:
+    """Return the mean change in the lower middle of the picture, less that of the exposure."""
+    small = (cv2.resize(each, (256, 128), interpolation=cv2.INTER_AREA) for each in (after, before))
+    change = np.subtract(*small, dtype=np.float32)
+    return float(np.abs(change[45:109, 64:192] - np.median(change[::4, ::4])).mean())
 
 
 def _scenery_masks(frames: Sequence[Frame], boxes: pd.DataFrame) -> list[np.ndarray]:

@@ -17,7 +17,16 @@ _STREAM = "front_camera"
 _CUBOID = ("x_m", "y_m", "z_m", "heading_rad", "length_m", "width_m", "height_m")
 _EVENT_FIELDS = {
     "text": ("sentence", "side", "verdict", "evidence"),
-    "num": ("time_s", "distance_m", "ego_speed_mps", "actor_speed_mps", "gap_m", "headway_s", "min_ttc_s"),
+    "num": (
+        "time_s",
+        "distance_m",
+        "ego_speed_mps",
+        "actor_speed_mps",
+        "gap_m",
+        "headway_s",
+        "min_ttc_s",
+        "risk",
+    ),
 }
 
 Element = dict[str, Any]

@@ -1,4 +1,7 @@
-"""A moment as an ASAM OpenSCENARIO 1.2 file, in which the ego and those near it replay their paths."""
+"""A moment as an ASAM OpenSCENARIO file, in which the ego and those near it replay their paths.
+
+It is of version 1.0, the only one that CARLA's ScenarioRunner takes.
+"""
 
 import re
 from collections.abc import Iterator
@@ -70,7 +73,7 @@ def write_scenario(scene: Scene, moment: Moment, path: Path) -> None:
     _write_xml(
         path,
         "scenario.xosc",
-        title="".join(filter(str.isprintable, f"{moment.source}: {moment.caption}")).lstrip("$"),
+        title="".join(filter(str.isprintable, f"{moment.source}: {moment.caption}")),
         source={"start_s": ego.time_s[0], "origin_x_m": origin_m[0], "origin_y_m": origin_m[1]},
         roads_file=roads.name,
         times_s=(ego.time_s - ego.time_s[0]).round(2).tolist(),

@@ -14,7 +14,8 @@ from drivecap.searching.moments import KnownEvent, Moment
 _EVENT_TEXTS = ("kind", "side", "track_id", "category", "marking", "evidence", "verdict")
 _EVENT_NUMBERS = (
     *("time_s", "start_s", "end_s", "distance_m", "ego_speed_mps", "actor_speed_mps"),
-    *("gap_m", "headway_s", "min_ttc_s"),
+    *("gap_m", "headway_s", "min_ttc_s", "risk", "relative_speed_mps", "actor_lateral_speed_mps"),
+    *("peak_deceleration_mps2", "required_deceleration_mps2", "pet_s"),
 )
 MOMENT_COLUMNS = {
     "source": "str",
@@ -23,7 +24,7 @@ MOMENT_COLUMNS = {
     "time_s": "float64",
     **{f"event_{name}": "str" for name in _EVENT_TEXTS},
     **{f"event_{name}": "float64" for name in _EVENT_NUMBERS},
-    **dict.fromkeys(("event_in_junction", "event_visible"), "boolean"),
+    **dict.fromkeys(("event_in_junction", "event_visible", "event_contact"), "boolean"),
     "events_json": "str",
     **dict.fromkeys(("road_user_track_id", "road_user_category"), "str"),
     **dict.fromkeys(("road_user_speed_mps", "road_user_distance_m", "ego_speed_mps"), "float64"),

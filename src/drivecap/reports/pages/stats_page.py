@@ -6,7 +6,7 @@ from drivecap.rendering.thumbnails import jpeg_url
 from drivecap.reports.pages import stats_charts
 from drivecap.reports.pages.templates import template
 from drivecap.reports.stats.summary import Statistics
-from drivecap.reports.stats.tables import CAMERAS, DISTRIBUTIONS, KINDS, headline, tables
+from drivecap.reports.stats.tables import CAMERAS, DISTRIBUTIONS, GROUPS, KINDS, headline, tables
 from drivecap.reports.stats.trip import Trip
 
 _MOST_CAMERA_CHARTS = 30
@@ -15,6 +15,7 @@ _NOTES = {
         "A rate counts only the footage in which that kind could be judged, and the events in that footage. "
         "Kilometers need measured speeds."
     ),
+    GROUPS: "A harsh event has a risk of 0.5 or more, and is no incident. At most 20 rows are shown.",
     DISTRIBUTIONS: "Estimates are the values that were read from video.",
     CAMERAS: (
         "Each road user counts once, when it is first seen. The first step holds all who were already there."

@@ -1,10 +1,12 @@
 """The amount of footage, in time and in distance, and where each kind is known."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
+from pydantic import BaseModel
 
 from drivecap.library.contents import Contents
 from drivecap.maneuvers.states.columns import TICK_S
@@ -25,6 +27,19 @@ class Odometer:
         """Return the distance that it drove in a stretch."""
         first_m, last_m = np.interp([start_s, end_s], self.time_s, self.travel_m)
         return float(last_m - first_m)
+
+
+class KindRate(BaseModel):
+    """How often one kind occurs. A rate counts only the footage, and the events, where it can be told."""
+
+    kind: str
+    events: int
+    judged_hours: float
+    events_in_judged_hours: int
+    per_hour: float | None
+    judged_km: float
+    events_in_judged_km: int
+    per_100_km: float | None
 
 
 def odometers(facts: Facts, sources: Collection[int]) -> dict[int, Odometer]:
@@ -55,3 +70,33 @@ def judged_spans(contents: Contents, recording_id: str, kind: str, within_s: Spa
 def count_within(times_s: Sequence[float], spans: Sequence[Span]) -> int:
     """Return how many of the times lie in one of the spans."""
     return sum(any(start_s <= time_s <= end_s for start_s, end_s in spans) for time_s in times_s)
+
+
+def rate_of(
+    facts: Facts,
+    kind: str,
+    times_s: Mapping[Any, list[float]],
+    spans_s: dict[int, Span],
+    driven: dict[int, Odometer],
+) -> KindRate:
+    """Return the rates of events at these times of each source, where in those spans a kind could be told."""
+    hours = km = 0.0
+    in_hours = in_km = 0
+    for source, within_s in spans_s.items():
+        judged = judged_spans(facts.contents, facts.events.ids[source], kind, within_s)
+        count = count_within(times_s.get(source, ()), judged)
+        hours += sum(end_s - start_s for start_s, end_s in judged) / 3600
+        in_hours += count
+        if source in driven:
+            km += sum(driven[source].between(*span_s) for span_s in judged) / 1000
+            in_km += count
+    return KindRate(
+        kind=kind,
+        events=sum(len(times_s.get(source, ())) for source in spans_s),
+        judged_hours=hours,
+        events_in_judged_hours=in_hours,
+        per_hour=in_hours / hours if hours else None,
+        judged_km=km,
+        events_in_judged_km=in_km,
+        per_100_km=100 * in_km / km if km > 0.001 else None,
+    )

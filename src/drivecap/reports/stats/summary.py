@@ -9,11 +9,13 @@ import pandas as pd
 import polars as pl
 from pydantic import BaseModel
 
+from drivecap.library.recordings import SYNTHETIC
 from drivecap.library.reviews import IDENTITY
 from drivecap.maneuvers.estimates import VIDEO
 from drivecap.maneuvers.kinds import FIXED_CAMERA
 from drivecap.maneuvers.language.sentences import noun
-from drivecap.reports.stats.exposure import Odometer, Span, count_within, judged_spans, odometers
+from drivecap.reports.stats.comparison import Grouping, GroupRates, compared
+from drivecap.reports.stats.exposure import KindRate, Span, odometers, rate_of
 from drivecap.scene import EGO
 from drivecap.searching.facts.matches import Facts
 from drivecap.searching.filters import Filters
@@ -25,24 +27,15 @@ MEASURES = {
     "ego_speed_mps": "Speed of the ego (m/s)",
     "headway_s": "Headway (s)",
     "min_ttc_s": "Least time to collision (s)",
+    "relative_speed_mps": "Relative speed (m/s)",
+    "actor_lateral_speed_mps": "Lateral speed of the actor (m/s)",
+    "peak_deceleration_mps2": "Peak deceleration of the ego (m/s\u00b2)",
+    "risk": "Risk",
 }
 _RAREST = 10
 _BINS = 12
 _COUNT_STEPS_S = (2, 5, 10, 30, 60, 300, 900, 3600)
 _MOST_COUNT_STEPS = 30
-
-
-class KindRate(BaseModel):
-    """How often one kind occurs. A rate counts only the footage, and the events, where it can be told."""
-
-    kind: str
-    events: int
-    judged_hours: float
-    events_in_judged_hours: int
-    per_hour: float | None
-    judged_km: float
-    events_in_judged_km: int
-    per_100_km: float | None
 
 
 class Distribution(BaseModel):
@@ -86,16 +79,20 @@ class Statistics(BaseModel):
     reading: str  # of the search, if there is one
     moments: int | None
     sources: int
+    synthetic_sources: int  # these count in the rates only if all sources are synthetic
     hours: float
     sources_with_km: int
     km: float
     kinds: list[KindRate]
+    groups: list[GroupRates]  # those with the most incidents for each hour first
     distributions: list[Distribution]
     rarest: list[Combination]
     cameras: list[CameraCounts]
 
 
-def statistics(facts: Facts, filters: Filters, results: Results | None = None) -> Statistics:
+def statistics(
+    facts: Facts, filters: Filters, results: Results | None = None, by: Grouping | None = None
+) -> Statistics:
     """Return the figures of the sources and times that `filters` choose, or of a search's `results` there."""
     contents = facts.contents
     chosen = filters.chosen(contents.recordings.values())
@@ -115,15 +112,29 @@ def statistics(facts: Facts, filters: Filters, results: Results | None = None) -
     kinds = dict.fromkeys(
         [*events["kind"].value_counts().index, *(contents.kinds if results is None else asked)]
     )
-    rates = (_rate(facts, kind, events, spans_s, driven) for kind in kinds)
+    is_synthetic = {
+        source: contents.recordings[facts.events.ids[source]].origin == SYNTHETIC for source in spans_s
+    }
+    # Made-up drives are full of events, and would swamp the rates of real ones.
+    rated = {source: span_s for source, span_s in spans_s.items() if not is_synthetic[source]} or spans_s
+    rates = []
+    for kind in kinds:
+        of_kind = events[events["kind"] == kind]
+        rate = rate_of(facts, kind, of_kind.groupby("source")["time_s"].agg(list).to_dict(), rated, driven)
+        rates.append(rate.model_copy(update={"events": len(of_kind)}))
+    groups = compared(facts, events, rated, driven, by) if len(rated) > 1 or by else ()
     return Statistics(
         reading="" if results is None else results.reading.sentence,
         moments=None if results is None else results.total,
         sources=len(spans_s),
+        synthetic_sources=sum(is_synthetic.values()),
         hours=sum(end_s - start_s for start_s, end_s in spans_s.values()) / 3600,
         sources_with_km=len(driven),
         km=sum(each.between(*spans_s[source]) for source, each in driven.items()) / 1000,
         kinds=[rate for rate in rates if rate.events or rate.judged_hours or results is not None],
+        groups=sorted(
+            groups, key=lambda each: (-(each.incidents.per_hour or 0), -(each.harsh.per_hour or 0))
+        ),
         distributions=list(_distributions(events)),
         rarest=_rarest(events),
         cameras=list(_camera_counts(facts, spans_s, results)),
@@ -152,33 +163,6 @@ def is_fixed_camera(facts: Facts, source: int) -> bool:
 
 def _key(source: int, event: KnownEvent) -> tuple[Any, ...]:
     return source, *(getattr(event, name) for name in IDENTITY)
-
-
-def _rate(
-    facts: Facts, kind: str, events: pd.DataFrame, spans_s: dict[int, Span], driven: dict[int, Odometer]
-) -> KindRate:
-    of_kind = events[events["kind"] == kind]
-    times_s = of_kind.groupby("source")["time_s"].agg(list).to_dict()
-    hours = km = 0.0
-    in_hours = in_km = 0
-    for source, within_s in spans_s.items():
-        judged = judged_spans(facts.contents, facts.events.ids[source], kind, within_s)
-        count = count_within(times_s.get(source, ()), judged)
-        hours += sum(end_s - start_s for start_s, end_s in judged) / 3600
-        in_hours += count
-        if source in driven:
-            km += sum(driven[source].between(*span_s) for span_s in judged) / 1000
-            in_km += count
-    return KindRate(
-        kind=kind,
-        events=len(of_kind),
-        judged_hours=hours,
-        events_in_judged_hours=in_hours,
-        per_hour=in_hours / hours if hours else None,
-        judged_km=km,
-        events_in_judged_km=in_km,
-        per_100_km=100 * in_km / km if km > 0.001 else None,
-    )
 
 
 def _distributions(events: pd.DataFrame) -> Iterator[Distribution]:

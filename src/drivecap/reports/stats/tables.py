@@ -6,6 +6,8 @@ from drivecap.counting import counted
 from drivecap.reports.stats.summary import MEASURES, Statistics
 
 KINDS = "Events by kind"
+GROUPS = "Incidents and harsh events, worst first"
+_MOST_GROUPS = 20
 DISTRIBUTIONS = "Distributions over the events"
 CAMERAS = "Road users at fixed cameras"
 _UNKNOWN = "-"
@@ -24,6 +26,10 @@ def headline(figures: Statistics) -> str:
             else f" in the {figures.sources_with_km:,} with measured speeds"
         )
         words += f", {figures.km:,.2f} km{some}"
+    if (synthetic := figures.synthetic_sources) == figures.sources > 0:
+        words += ". All are synthetic, so the rates say nothing of real driving"
+    elif synthetic:
+        words += f". The rates leave out {counted(synthetic, 'synthetic drive')}"
     return words + (
         "." if figures.moments is None else f". The search finds {counted(figures.moments, 'moment')}."
     )
@@ -44,9 +50,25 @@ def tables(figures: Statistics) -> dict[str, pd.DataFrame]:
         }
         for each in figures.kinds
     ]
+    groups = [
+        {"name": each.name, "sources": f"{each.sources:,}"}
+        | {
+            column: value
+            for what, rate in (("incidents", each.incidents), ("harsh events", each.harsh))
+            for column, value in (
+                (what, f"{rate.events:,}" if rate.events or rate.judged_hours else _UNKNOWN),
+                (f"{what} per hour", _amount(rate.per_hour)),
+                (f"{what} per 100 km", _amount(rate.per_100_km)),
+            )
+        }
+        for each in figures.groups[:_MOST_GROUPS]
+    ]
     distributions = [
         {"measure": MEASURES[each.measure], "values": f"{each.values:,}", "estimates": f"{each.estimates:,}"}
-        | {name: _number(getattr(each, name)) for name in ("min", "p10", "median", "p90", "max")}
+        | {
+            name: _number(getattr(each, name), 2 if each.measure == "risk" else 1)
+            for name in ("min", "p10", "median", "p90", "max")
+        }
         for each in figures.distributions
     ]
     places = {True: "in a junction", False: "outside junctions", None: _UNKNOWN}
@@ -65,6 +87,7 @@ def tables(figures: Statistics) -> dict[str, pd.DataFrame]:
     is_coarse = any(each.is_coarse for each in figures.cameras)
     made = {
         KINDS: pd.DataFrame(kinds),
+        GROUPS: pd.DataFrame(groups),
         DISTRIBUTIONS: pd.DataFrame(distributions),
         "The rarest combinations": pd.DataFrame(rarest),
         CAMERAS: pd.DataFrame(cameras, columns=["camera", *nouns, *["footage"] * is_coarse]).fillna(""),

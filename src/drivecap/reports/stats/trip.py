@@ -19,10 +19,6 @@ from drivecap.searching.results import Results
 
 _MOST_MOMENTS = 6
 _PICTURE_PX = 640
-# An event's risk is the least of its measures, each as a share of what is taken to be at ease.
-_AT_EASE = {"min_ttc_s": 6.0, "headway_s": 2.0, "distance_m": 25.0}
-_BRAKING_RISK = 0.4
-_UNMEASURED_RISK = 3.0
 
 
 @dataclass(frozen=True)
@@ -58,7 +54,7 @@ def trip_of(facts: Facts, filters: Filters, results: Results | None = None) -> T
     states = facts.states_of(source)
     ego = states.filter(pl.col("track_id") == EGO, "is_scaled", pl.col("time_s").is_between(*filters.span_s))
     events = chosen_events(facts, {source: filters.span_s}, results)
-    riskiest = events.assign(risk=_risks(events)).sort_values(["risk", "time_s"]).head(_MOST_MOMENTS)
+    riskiest = events.sort_values(["risk", "time_s"], ascending=[False, True]).head(_MOST_MOMENTS)
     moments = [
         RiskyMoment(
             each["time_s"],
@@ -72,16 +68,8 @@ def trip_of(facts: Facts, filters: Filters, results: Results | None = None) -> T
     return Trip(recording.log_id, recording.origin == RENDERED, path, moments)
 
 
-def _risks(events: pd.DataFrame) -> pd.Series:
-    measures = events[list(_AT_EASE)].assign(distance_m=events["distance_m"].where(events["track_id"] != EGO))
-    shares = (measures / pd.Series(_AT_EASE)).assign(
-        braking=np.where(events["kind"] == "hard_braking", _BRAKING_RISK, _UNMEASURED_RISK)
-    )
-    return shares.min(axis=1)
-
-
 def _figures(event: dict) -> str:
-    names = {"min_ttc_s": "{:.1f} s to collision", "headway_s": "{:.1f} s of headway"}
+    names = {"risk": "Risk {:.2f}", "min_ttc_s": "{:.1f} s to collision", "headway_s": "{:.1f} s of headway"}
     parts = [words.format(event[name]) for name, words in names.items() if np.isfinite(event[name])]
     if np.isfinite(event["ego_speed_mps"]):
         parts.append(f"at {3.6 * event['ego_speed_mps']:.0f} km/h")

@@ -23,6 +23,8 @@ from drivecap.searching.settings import AskSettings
 
 _BEYOND = "neither the tracks nor a look at the frames can settle that"
 _ONLY_FRONT = "road users were tracked in the front camera alone"
+_CONTACT = r"^(?!.*\b(?:near|nearly|almost|close)\b).*\b(?:crash|colli|accident|hit)"
+_CONTACT_UNKNOWN = "I cannot tell whether there was contact, but there was a crash or a near miss."
 _EMPTY = r"(?:the )?(?:road|street|it) (?:is )?(?:empty|deserted)"
 
 
@@ -109,7 +111,14 @@ class _Router:
         is_unlabelled = "no such category" in found.doubt
         if is_open and is_unlabelled and is_plain_to_see(query):
             return self._seen()
-        return answer_from(evidence, "whether", query, found)
+        answer = answer_from(evidence, "whether", query, found)
+        contacts = [each["contact"] for each in found.events if each["kind"] == "incident"]
+        if contacts and re.search(_CONTACT, words) and not any(each is True for each in contacts):
+            is_ruled_out = all(each is False for each in contacts)
+            verdict = "No, but there was a near miss." if is_ruled_out else _CONTACT_UNKNOWN
+            told = " ".join(evidence.timed_sentences(found.events))
+            return Answer([f"{verdict} {told}"], False if is_ruled_out else None, moments=answer.moments)
+        return answer
 
     def _is_empty(self) -> Answer:
         query = self._query("a vehicle")

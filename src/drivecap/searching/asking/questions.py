@@ -43,12 +43,14 @@ _REWORDINGS = [
     (r"(?:any |much |some )?(?<!of )(?<!against )(?<!with )(?<!the )traffic(?= *$)", "vehicles"),
     (r"(?:pass(?:ed|es)?|go(?:es)?|went|drives?|drove)(?: (?:by|past|through)|(?= *$))(?= *$)", "moving"),
     (r"(?:come|coming|came) from(?= *$)|(?:go|going|went|head|heading|headed)(?= *$)", ""),
+    (r"(?:anything|something) (?=dangerous)", ""),
+    (r"(?:we|i|the ego) (?:have|had|has) (?=an? (?:near|close|crash|collision|accident))", ""),
     (r"any", "a"),
 ]
 # No single frame shows a cause, a verdict, the future, or who someone is.
 _BEYOND = (
     r"why|should|would|will|could have|fault|blame|guilty|(?:number|licen[cs]e|registration) plates?|who"
-    r"|how old|accidents?|crash\w*|colli\w+|violat\w+|allowed|law|rules?|run(?:s|ning)?|ran|jump\w*|obey\w*"
+    r"|how old|violat\w+|allowed|law|rules?|run(?:s|ning)?|ran|jump\w*|obey\w*"
     r"|busy|congested|how many lanes|\w+[- ]lanes? (?:road|street|highway)|(?:road|street) \w+[- ]lane"
 )
 _SIDES = "(?:to |from )?(?:the )?(?:left|right) or (?:to |from )?(?:the )?(?:left|right)"

@@ -23,8 +23,8 @@ _ROUGH_SHARE = 0.2
 
 
 def what_happens(evidence: Evidence) -> Answer:
-    """Tell the events in order, and who is there."""
-    events = evidence.events
+    """Tell any incident, then the other events in order, and who is there."""
+    events = sorted(evidence.events, key=lambda event: event["kind"] != "incident")
     sentences = evidence.timed_sentences(events[:_MOST_EVENTS_TOLD]) or ["No event was found."]
     if len(events) > _MOST_EVENTS_TOLD:
         sentences.append(f"That is the first {_MOST_EVENTS_TOLD} of {len(events):,} events.")

@@ -7,7 +7,7 @@ import polars as pl
 
 from drivecap.errors import InputError
 from drivecap.library.contents import Contents
-from drivecap.maneuvers import EGO_KINDS
+from drivecap.maneuvers import EGO_KINDS, EVENT_COLUMNS
 from drivecap.maneuvers.roadside.zones import AT_PLACES
 from drivecap.maneuvers.states.columns import TICK_S
 from drivecap.scene import EGO
@@ -17,20 +17,10 @@ from drivecap.sources.tabular.headers import snake_case
 
 # The track id of an added event's actor begins so, if no track is known for it.
 UNNAMED = "?added "
-_NUMBERS = [
-    "time_s",
-    "start_s",
-    "end_s",
-    "distance_m",
-    "gap_m",
-    "headway_s",
-    "min_ttc_s",
-    "ego_speed_mps",
-    "actor_speed_mps",
-]
+_NUMBERS = [name for name, kind in EVENT_COLUMNS.items() if kind == "float64"]
 _TEXTS = ["kind", "side", "track_id", "category", "marking", "evidence"]
 # These are empty where there is nothing ahead to measure, which is not the same as unknown.
-_TO_THE_ONE_AHEAD = ("gap_m", "headway_s", "min_ttc_s")
+_TO_THE_ONE_AHEAD = ("gap_m", "headway_s", "min_ttc_s", "pet_s", "required_deceleration_mps2")
 
 
 class EventTables:

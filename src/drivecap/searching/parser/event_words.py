@@ -8,13 +8,15 @@ from drivecap.maneuvers import BUILT_IN, EGO_KINDS, ROADSIDE, Kind
 from drivecap.maneuvers.language.patterns import kind_named, wording_pattern
 from drivecap.maneuvers.wording import ACTOR
 from drivecap.searching.parser.lexicon import BRAKE, GO, HARD, OUR_LANE, SIDE, THE
-from drivecap.searching.parser.quantities import LENGTH, SPEED, TIME, read_quantity
+from drivecap.searching.parser.quantities import ACCELERATION, LENGTH, SPEED, TIME, read_quantity
 from drivecap.searching.parser.scanner import Scanner
 from drivecap.searching.query.form import Condition, InEvent, Range, any_of
 
 _CUT = "cut(?:s|ting)?"
 _MOVE = "(?:mov|merg|chang|swerv|squeez)(?:es?|ed|ing)|pull(?:s|ed|ing)?"
 _US = "(?:me|us|(?:the )?ego(?: car| vehicle)?)"
+_NEARLY = "(?:almost|nearly)"
+_HITS = "hit(?:s|ting)?|crash(?:es|ed|ing)? into|collid(?:es?|ed|ing) with"
 _TURN = "turn(?:s|ed|ing)?"
 TURNS = f"{_TURN}|(?:mak(?:es?|ing)|tak(?:es?|ing)) an? (?:{SIDE}(?: hand)? )?turn"
 CHANGES_LANE = (
@@ -33,6 +35,7 @@ PULLS_AWAY = (
 WRONG_WAY = f"(?:{GO} )?(?:(?:in )?{THE}wrong (?:way|direction)|against {THE}(?:flow of )?(?:traffic|flow))"
 CROSSES = f"cross(?:es|ed|ing)?(?: {THE}(?:road|street))?|jaywalk(?:s|ing)?"
 
+CRASH = "crash(?:es)?|collisions?|accidents?"
 # Each stands for the event with no subject. A kind's own name always does too.
 EVENT_NOUNS = [
     (f"cut ?ins?|cut offs?|(?:being|getting) cut off|{_CUT} in", "cut_in"),
@@ -53,6 +56,13 @@ EVENT_NOUNS = [
     ("pedestrian crossings(?! ahead)|jaywalk(?:ers?|ing)", "pedestrian_crossing"),
     ("queues?(?: of (?:traffic|cars|vehicles))?|queue?ing traffic|traffic jams?|tailbacks?", "queue"),
     ("wrong way (?:drivers?|driving)", "wrong_way"),
+    (
+        f"(?:(?:car|traffic|road) )?(?:{CRASH})(?: or near miss(?:es)?)?|near (?:miss(?:es)?|{CRASH})|close calls?"
+        r"|(?:dangerous|risky|critical|unsafe) (?:moments?|situations?|events?|scenes?|driving)"
+        r"|(?:something |anything )?danger(?:ous|s)?(?=\s*$)",
+        "incident",
+    ),
+    ("swerves?|swerving|evasive (?:maneuvers?|manoeuvres?|moves?|steering)", "swerve"),
 ]
 # Each says what another road user does to the ego.
 ACTOR_VERBS = [
@@ -76,6 +86,7 @@ ACTOR_VERBS = [
     (f"{_TURN} (?:off|out)", "turn_out"),
     (f"{_TURN}(?: left| right)? across (?:{OUR_LANE}|{_US})", "oncoming_turn"),
     (f"(?:overtak(?:es?|ing)|pass(?:es|ing)) {_US}", "overtaken"),
+    (f"(?:{_NEARLY} )?(?:{_HITS}) {_US}", "incident"),
 ]
 # Each says what the ego does, and the other road user may follow.
 EGO_VERBS = [
@@ -83,9 +94,14 @@ EGO_VERBS = [
     ("(?:being )?overtaken(?: by)?", "overtaken"),
     ("(?:being )?cut off(?: by)?", "cut_in"),
     ("tailgat(?:es?|ing)", "tailgating"),
+    (f"(?:{_NEARLY} )?(?:{_HITS})|{_NEARLY} crash(?:es|ed|ing)?|crash(?:es|ed|ing)", "incident"),
 ]
 _COLUMNS = [
     ("time to collision|ttc", ("min_ttc_s", TIME)),
+    ("post encroachment time|pet", ("pet_s", TIME)),
+    ("relative speed|closing speed", ("relative_speed_mps", SPEED)),
+    ("lateral (?:speed|velocity)", ("actor_lateral_speed_mps", SPEED)),
+    ("(?:peak )?deceleration", ("peak_deceleration_mps2", ACCELERATION)),
     ("(?:time )?headway|time gap", ("headway_s", TIME)),
     ("gap|clearance", ("gap_m", LENGTH)),
     ("distance", ("distance_m", LENGTH)),

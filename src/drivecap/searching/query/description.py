@@ -32,6 +32,12 @@ _QUANTITIES = {
     "ego_speed_mps": ("an ego speed", "m/s"),
     "actor_speed_mps": ("its own speed", "m/s"),
     "duration_s": ("a duration", "s"),
+    "risk": ("a risk", "on the scale from 0 to 1"),
+    "relative_speed_mps": ("a relative speed", "m/s"),
+    "actor_lateral_speed_mps": ("a lateral speed", "m/s"),
+    "peak_deceleration_mps2": ("a peak deceleration", "m/s\u00b2"),
+    "required_deceleration_mps2": ("a required deceleration", "m/s\u00b2"),
+    "pet_s": ("a post-encroachment time", "s"),
 }
 _LINKS = {
     "in_line_with": "in the same lane as",

@@ -21,7 +21,19 @@ Place = Literal["junction", "crossing", "road", "bike_lane", "bus_lane", "vehicl
 StateName = Literal["moving", "parked", "with_traffic", "against_traffic", "turning", "changing_lane"]
 Quantity = Literal["speed_mps", "acceleration_mps2", "lateral_acceleration_mps2"]
 EventColumn = Literal[
-    "distance_m", "gap_m", "headway_s", "min_ttc_s", "ego_speed_mps", "actor_speed_mps", "duration_s"
+    "distance_m",
+    "gap_m",
+    "headway_s",
+    "min_ttc_s",
+    "ego_speed_mps",
+    "actor_speed_mps",
+    "duration_s",
+    "risk",
+    "relative_speed_mps",
+    "actor_lateral_speed_mps",
+    "peak_deceleration_mps2",
+    "required_deceleration_mps2",
+    "pet_s",
 ]
 Link = Literal[
     "ahead_of",

@@ -35,7 +35,9 @@ def ranked(
         matches = matches.unique(
             ["source", "first_s", "last_s", "others", "events"], keep="first", maintain_order=True
         )
-    moments = events.table.select("event", "tick", "time_s", "start_s", "end_s", "distance_m", "visible")
+    moments = events.table.select(
+        "event", "tick", "time_s", "start_s", "end_s", "distance_m", "visible", "risk"
+    )
     spans = (
         matches.with_row_index("match")
         .select("match", "first_s", "last_s", event="events")
@@ -46,6 +48,7 @@ def ranked(
         .group_by("match")
         .agg(
             event_s=_c("time_s").min(),
+            risk=_c("risk").max(),
             event_start_s=_c("start_s").min() - _CONTEXT_S,
             event_end_s=_c("end_s").max() + _CONTEXT_S,
             nearness=(

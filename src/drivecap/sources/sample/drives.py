@@ -73,6 +73,8 @@ def draw_drive(seed: int, index: int) -> SyntheticDrive:
     """Draw a drive at random. Maneuvers take turns by `index`, so that a few drives hold every one."""
     rng = np.random.default_rng([seed, index])
     maneuver, side = MANEUVERS[index % len(MANEUVERS)]
+    # Every other drive that would be uneventful has a near miss.
+    maneuver = "incident" if maneuver == "none" and index // len(MANEUVERS) % 2 else maneuver
     body = str(rng.choice(list(BODIES)))
     return SyntheticDrive(
         name=f"synthetic-{seed}-{index:04d}",

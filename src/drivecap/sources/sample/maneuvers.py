@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from drivecap.scene import EGO, STEP_S
+from drivecap.scene.tracks import EGO_SIZE_M
 from drivecap.sources.sample.drives import ACTOR, BODIES, COLORS, PAINTS, PEOPLE, SyntheticDrive
 from drivecap.sources.sample.road import SyntheticRoad
 
 _WALKING_MPS = (1.1, 1.9)
+_NEAR_MISS_M = 0.8
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,15 @@ def _ego_and_actor(
             left_m = left_m + aside_m
         case "cyclist_pass":
             gap_m, left_m = -0.5 * drive.speed_mps * since_s, 0 * time_s - drive.lane_width_m / 2 - 0.5
+        case "incident":
+            # The vehicle ahead stops dead, and the ego only just behind it.
+            ego_along_m, ahead_m = (
+                _travel_m((drive.speed_mps - mps2 * (since_s + lead_s).clip(0)).clip(0))
+                for mps2, lead_s in ((7.0, 1.0), (8.0, 2.2))
+            )
+            gap_m = ahead_m - ego_along_m
+            gap_m += (BODIES[drive.body][1][0] + EGO_SIZE_M[0]) / 2 + _NEAR_MISS_M - gap_m.min()
+            ego_left_m, left_m = 0 * time_s, 0 * time_s
         case "lead_braking":
             lost_mps = min(7.0, 0.8 * drive.speed_mps)
             ego_along_m = _travel_m(drive.speed_mps - lost_mps * np.clip((since_s + 0.2) / 1.8, 0, 1))

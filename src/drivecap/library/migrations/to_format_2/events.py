@@ -13,7 +13,7 @@ from drivecap.maneuvers import KINDS
 from drivecap.tables import table
 
 _SAME_EVENT = ["kind", "side", "track_id", "time_s", "start_s", "end_s"]
-_NEWER_KINDS = ("tailgating",)
+_NEWER_KINDS = ("tailgating", "swerve", "incident")
 _UNKNOWN_REASON = "the release that last examined it could not tell them"
 
 

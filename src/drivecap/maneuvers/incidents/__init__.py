@@ -1,0 +1,1 @@
+"""The evidence of a crash or a near miss, in measured tracks and in footage."""

@@ -1,0 +1,48 @@
+"""An incident in one sentence, with its evidence."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from drivecap.maneuvers.estimates import VIDEO
+from drivecap.maneuvers.language.sentences import indefinite, noun
+from drivecap.maneuvers.wording import fill
+from drivecap.scene import EGO
+
+CONFLICTS = {
+    "ahead": "{actor} is in the way close ahead",
+    "behind": "{actor} closes in from behind",
+    "crossing": "{actor} crosses[ from the {side}]",
+    "merging": "{actor} moves in[ from the {side}]",
+    "oncoming": "{actor} comes head-on",
+    "spinning": "{actor} spins into the lane[ from the {side}]",
+    "jolt": "the camera is jolted hard",
+}
+_REACTIONS = {
+    "brakes": "the ego car brakes hard",
+    "swerves": "the ego car swerves",
+    "stops": "the ego car stops",
+    "stops_sharply": "the ego car stops sharply",
+    "actor_brakes": "it brakes hard",
+    "actor_swerves": "it swerves",
+}
+
+
+def incident_sentence(event: Mapping[str, Any]) -> str:
+    """Put a detected incident's row into words. They speak of contact only where that was measured."""
+    name = noun(event["category"])
+    # So near a camera, a rider's bike is often out of the picture.
+    name = "person" if name == "pedestrian" and event["evidence"] == VIDEO else name
+    clause = fill(
+        CONFLICTS[event["conflict"]],
+        "something" if event["track_id"] == EGO else indefinite(name),
+        event["side"],
+    )
+    if event["contact"] is True:
+        clause += ", and there is contact"
+    elif math.isfinite(event["pet_s"]):
+        clause += f", {event['pet_s']:.1f} s before or after the ego car is at the same spot"
+    elif math.isfinite(event["min_ttc_s"]):
+        clause += f", {'about ' if event['evidence'] == VIDEO else ''}{max(event['min_ttc_s'], 0.1):.1f} s from collision"
+    clause += f"; {_REACTIONS[event['reaction']]}" if event["reaction"] else ""
+    return f"{clause[0].upper()}{clause[1:]}."
