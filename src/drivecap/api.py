@@ -126,7 +126,8 @@ class OpenLibrary:
         """Return the `k` best moments that match the words or typed query, or with None all of them.
 
         The list also has the `reading`, the `total` and the `unjudged` sources. What was not understood or
-        could not be judged gives a warning. `sort="risk"` puts the riskiest first, of all events if no words are given.
+        could not be judged gives a warning. `sort="risk"` puts the riskiest first, of all events if no words
+        are given.
 
         The filters are `sources`, `kinds` and `categories` (each a name or a list), `side`, `from_s`, `to_s`,
         `min_distance_m`, `max_distance_m`, `min_speed_mps` and `max_speed_mps`. The encoder stays loaded

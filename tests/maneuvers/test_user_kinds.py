@@ -55,7 +55,7 @@ def test_an_undeclared_rule_is_unknown_without_the_tracks_that_it_reads(rule, tm
     name = rule(UNDECLARED.replace("tailgating", "crowding"), "crowding")
     said, _ = detect_command(tmp_path / "log", name)
     assert f"{NO_TRACKS}, so these are unknown: cut_in" in said
-    assert "tailgating, crowding." in said
+    assert "tailgating, incident, crowding." in said
 
 
 def test_a_rule_that_fails_for_want_of_a_map_is_unknown_and_costs_no_other_event(rule, tmp_path):
@@ -88,7 +88,7 @@ def test_the_documented_declaration(rule, tmp_path):
     said, kinds = detect_command(tmp_path / "logs", name)
     assert kinds == ["tailgating"]
     assert f"In bare, {NO_TRACKS}" in said
-    assert "cyclist_pass, tailgating." in said
+    assert "cyclist_pass, incident, tailgating." in said
     wordings = maneuvers.user_wordings(DetectionSettings(rules=name))
     assert wordings == {"tailgating": "the ego car follows {actor} closely"}
 

@@ -73,7 +73,7 @@ def test_the_page_of_one_drive_is_its_trip_report_and_needs_no_other_file(stats,
 
 
 def test_the_table_shows_which_events_each_rate_counts(stats, monkeypatch):
-    monkeypatch.setattr("drivecap.reports.stats.summary.judged_spans", lambda *_: [(0, 0.5)])
+    monkeypatch.setattr("drivecap.reports.stats.exposure.judged_spans", lambda *_: [(0, 0.5)])
     rows = tables(Statistics.model_validate_json(stats("--json").stdout))[KINDS].set_index("kind")
     columns = ["all events", "events in those hours", "per hour", "events in those km", "per 100 km"]
     assert rows.loc["cut_in", columns].tolist() == ["2", "0", "0.0", "0", "0.0"]

@@ -10,13 +10,14 @@ from drivecap.scene import EGO
 HARSH = 0.5
 INCIDENT = 0.7
 # For each measure, its values and the risks that they mean. The highest risk counts.
-_ORDINARY = {
+_Scales = dict[str, tuple[list[float], list[float]]]
+_ORDINARY: _Scales = {
     "min_ttc_s": ([1, 1.5, 3, 6], [0.65, 0.55, 0.3, 0.05]),
     "headway_s": ([0.3, 0.5, 1, 2], [0.55, 0.45, 0.3, 0.05]),
     "peak_deceleration_mps2": ([1.5, 3, 8], [0.05, 0.4, 0.65]),
     "distance_m": ([3, 25], [0.2, 0.05]),
 }
-_OF_INCIDENTS = {
+_OF_INCIDENTS: _Scales = {
     "min_ttc_s": ([0.2, 1.5], [0.95, 0.72]),
     "pet_s": ([0, 1], [0.9, 0.72]),
     "peak_deceleration_mps2": ([3, 9], [0.72, 0.9]),

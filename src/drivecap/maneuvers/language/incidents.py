@@ -43,6 +43,7 @@ def incident_sentence(event: Mapping[str, Any]) -> str:
     elif math.isfinite(event["pet_s"]):
         clause += f", {event['pet_s']:.1f} s before or after the ego car is at the same spot"
     elif math.isfinite(event["min_ttc_s"]):
-        clause += f", {'about ' if event['evidence'] == VIDEO else ''}{max(event['min_ttc_s'], 0.1):.1f} s from collision"
+        about = "about " if event["evidence"] == VIDEO else ""
+        clause += f", {about}{max(event['min_ttc_s'], 0.1):.1f} s from collision"
     clause += f"; {_REACTIONS[event['reaction']]}" if event["reaction"] else ""
     return f"{clause[0].upper()}{clause[1:]}."

@@ -21,6 +21,8 @@ _MOST_SWING_DEG = 35.0
 # Noise in the positions does not last this long, nor move the car this far.
 _SHORTEST_TICKS = 3
 _LEAST_SHIFT_M = 0.7
+# Where positions are noisy, a pull must stand this far above the usual change from tick to tick.
+_OVER_JITTER = 7.0
 
 
 @finds(SWERVE)
@@ -32,7 +34,9 @@ def swerves(drive: Drive) -> Iterator[Event]:
 def _swerves(drive: Drive) -> Iterator[Event]:
     ego = drive.ego
     sideways_mps2 = lateral_acceleration_mps2(ego) * (ego.speed_mps >= _SLOWEST_MPS)
-    signs = np.sign(sideways_mps2) * (np.abs(sideways_mps2) >= drive.settings.danger.swerve_mps2)
+    jitter_mps2 = np.median(np.abs(np.diff(sideways_mps2[sideways_mps2 != 0], prepend=0, append=0)))
+    hard_mps2 = max(drive.settings.danger.swerve_mps2, _OVER_JITTER * jitter_mps2)
+    signs = np.sign(sideways_mps2) * (np.abs(sideways_mps2) >= hard_mps2)
     pulls = [each for each in stretches(signs) if each[0] and each[2] - each[1] >= _SHORTEST_TICKS]
     ended = -np.inf
     for (sign, start, stop), (later_sign, later_start, end) in pairwise(pulls):

@@ -6,7 +6,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from drivecap.reports.pages.pictures import chart_url
-from drivecap.reports.stats.summary import MEASURES, CameraCounts, Distribution, KindRate
+from drivecap.reports.stats.exposure import KindRate
+from drivecap.reports.stats.summary import MEASURES, CameraCounts, Distribution
 from drivecap.reports.stats.trip import Trip
 
 _BLUE = "#3b7ddd"

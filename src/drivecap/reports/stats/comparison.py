@@ -32,7 +32,7 @@ def compared(
     driven: dict[int, Odometer],
     by: Grouping | None,
 ) -> Iterator[GroupRates]:
-    """Yield each group's rates. Without `by`, the groups are folders if there are several, or else sources."""
+    """Yield each group's rates. Without `by`, groups are folders if there are several, or else sources."""
     recordings = {source: facts.contents.recordings[facts.events.ids[source]] for source in spans_s}
     folders = {source: each.source.path.parent for source, each in recordings.items()}
     groups: dict[str, dict[int, Span]] = defaultdict(dict)

@@ -57,7 +57,8 @@ EVENT_NOUNS = [
     ("queues?(?: of (?:traffic|cars|vehicles))?|queue?ing traffic|traffic jams?|tailbacks?", "queue"),
     ("wrong way (?:drivers?|driving)", "wrong_way"),
     (
-        f"(?:(?:car|traffic|road) )?(?:{CRASH})(?: or near miss(?:es)?)?|near (?:miss(?:es)?|{CRASH})|close calls?"
+        f"(?:(?:car|traffic|road) )?(?:{CRASH})(?: or near miss(?:es)?)?"
+        f"|near (?:miss(?:es)?|{CRASH})|close calls?"
         r"|(?:dangerous|risky|critical|unsafe) (?:moments?|situations?|events?|scenes?|driving)"
         r"|(?:something |anything )?danger(?:ous|s)?(?=\s*$)",
         "incident",

@@ -221,6 +221,8 @@ def _deed(kind: Kind, side: str, marking: str | None) -> str:
     has_side = SIDE in kind.wording
     if not kind.wording:
         words = f"is involved in {indefinite(kind.name.replace('_', ' '))}"
+    elif kind == BUILT_IN["incident"]:
+        words = f"has a crash or near miss with the ego{side and f' from the {side}'}"
     elif kind.actor_is_object and _is_built_in(kind) and verb in _PARTICIPLES:
         words = f"is {_PARTICIPLES[verb]} by the ego{side and f' while on the {side}'}"
         has_side = True
