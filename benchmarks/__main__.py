@@ -9,6 +9,7 @@ from drivecap.cli import Commands
 NAMES = (
     "captioning",
     "coarse",
+    "conflicts",
     "describing",
     "detection",
     "indexing",

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 
+import click
 import numpy as np
 import pandas as pd
 
+from drivecap.cli.benchmark import show
 from drivecap.maneuvers import DetectionSettings, detect
 from drivecap.scene import STEP_S, Scene
 from tests.maneuvers.built import Actor, T, ease, moved, noisy, scene
@@ -100,3 +102,15 @@ def f1(counts: pd.DataFrame) -> float:
     """Return the F1 of all families together."""
     found, false, missed = counts.sum()
     return 2 * found / (2 * found + false + missed)
+
+
+@click.command()
+@click.option("--seed", default=1, show_default=True, help="The rule was developed on seed 0.")
+@click.option(
+    "--pairs", type=click.IntRange(1, 10_000), default=100, show_default=True, help="In each family."
+)
+def main(seed: int, pairs: int) -> None:
+    """Score incidents on simulated conflicts and their safe twins."""
+    counts = outcomes(seed, pairs)
+    show(counts.reset_index())
+    click.echo(f"F1 {f1(counts):.3f}")

@@ -6,14 +6,14 @@ import click
 import pandas as pd
 
 from benchmarks.common import settings_arguments
-from benchmarks.perception import crossings, events, geometry, speed, tracking, traffic
+from benchmarks.perception import crossings, danger, events, geometry, speed, tracking, traffic
 from benchmarks.perception.bench import DEVELOPMENT, SET_ASIDE, Bench
 from drivecap.cli.benchmark import show
 from drivecap.cli.setup import configured, settings_options
 from drivecap.errors import InputError
 from drivecap.library.observations import Perceiver
 
-_PARTS = ("crossings", "tracking", "events", "traffic", "distances", "cuts", "speed")
+_PARTS = ("crossings", "tracking", "events", "crashes", "ordinary", "traffic", "distances", "cuts", "speed")
 
 
 @click.command()
@@ -54,6 +54,8 @@ def main(
         "crossings": crossings.score_crossings(bench),
         "tracking": tracking.score_tracking(bench),
         "events": events.score_events(bench),
+        "crashes": danger.score_crashes(bench),
+        "ordinary": danger.score_ordinary(bench),
         "traffic": traffic.score_traffic(bench),
         "distances": geometry.score_distances(bench),
         "cuts": geometry.score_cuts(bench, list(logs or data.glob("av2_simulated"))),

@@ -18,6 +18,7 @@ from drivecap.sources import find_sources
 _SET_ASIDE = (
     *("drive_0009", "udacity_queue_stop", "none_night", "highway_02", "london_02", "london_05"),
     *("video_0032", "video_0046", "video_0050", "video_0060", "video_0304"),
+    *("dada_1_021", "dada_3_006", "dada_5_027", "dada_5_046", "dada_6_004", "dada_8_008"),
 )
 DEVELOPMENT, SET_ASIDE = "development", "set aside"
 

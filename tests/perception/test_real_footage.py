@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.perception.bench import Bench
+from benchmarks.perception.danger import DISTURBANCES
 from benchmarks.perception.events import DEGRADATIONS
 from drivecap.library.observations import Perceiver
 from drivecap.maneuvers import DetectionSettings, detect
@@ -81,3 +82,21 @@ def test_a_close_cut_in_without_markings_is_found_in_a_degraded_clip(bench, degr
     events = bench.events(bench.data / "dashcam/idd_cut_ins.mp4", DEGRADATIONS[degradation])
     cut_ins = events.query("kind == 'cut_in'")
     assert set(cut_ins["side"]) == {"right"} and cut_ins["time_s"].between(1.5, 3).any() and len(cut_ins) <= 3
+
+
+def test_a_car_that_spins_across_the_motorway_is_the_riskiest_event(bench):
+    events = bench.events(bench.data / "dashcam/taiwan_stop.mp4")
+    (incident,) = events.query("risk >= 0.7").itertuples()
+    assert (incident.kind, incident.conflict) == ("incident", "spinning")
+
+
+def test_dodging_a_standing_car_is_a_swerve_and_an_incident(bench):
+    events = bench.events(bench.data / "dashcam/taiwan_swerve.mp4")
+    (incident,) = events.query("kind == 'incident'").itertuples()
+    assert incident.reaction == "swerves" and incident.min_ttc_s <= 1.5 and "swerve" in set(events["kind"])
+
+
+@pytest.mark.parametrize("disturbance", DISTURBANCES)
+def test_a_disturbed_picture_is_no_incident(bench, disturbance):
+    events = bench.events(bench.data / "video/dashcam/highway_01.mp4", DISTURBANCES[disturbance])
+    assert "incident" not in set(events["kind"])

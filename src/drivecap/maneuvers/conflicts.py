@@ -8,6 +8,7 @@ from drivecap.maneuvers.motion import Motion
 from drivecap.scene import STEP_S
 
 _RATE_TICKS = 3
+_NEVER_S = 3600.0
 
 
 class Outlines(NamedTuple):
@@ -55,7 +56,7 @@ def time_to_collision_s(one: Outlines, other: Outlines) -> np.ndarray:
     parting_mps = np.where(np.abs(parting_mps) < 1e-9, 1e-9, parting_mps)
     enters_s, leaves_s = np.sort([(sign * touching_m - apart_m) / parting_mps for sign in (-1, 1)], axis=0)
     first_s, last_s = enters_s.max(axis=0), leaves_s.min(axis=0)
-    return np.where((first_s <= last_s) & (last_s >= 0), first_s.clip(0), np.inf)
+    return np.where((first_s <= last_s) & (last_s >= 0) & (first_s < _NEVER_S), first_s.clip(0), np.inf)
 
 
 def post_encroachment(
