@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 from drivecap.maneuvers.conflicts import deceleration_mps2
 from drivecap.maneuvers.drive import Drive
@@ -14,15 +15,19 @@ from drivecap.maneuvers.series import runs
 from drivecap.scene import EGO
 from drivecap.scene.perception import EDGES, NEAR_HEIGHT, Perception, Surge, is_in_front
 
-_SUDDEN_SURGE = 2.0
-_RIGHT_IN_FRONT = 0.9
+# Evidence is in natural logarithms of odds.
+_ENOUGH_EVIDENCE = 3.0
+_SIGN, _FOLLOWING = 0.5, 1.0
+# Glare at night gives stronger surges than any crash.
+_STRONGEST_SURGE = 8.0
+_FOUR_WHEELED = ("REGULAR_VEHICLE", "TRUCK", "BUS")
 # A pothole shakes the picture by a third of this.
 _IMPACT_JOLT = 0.025
-_FEWEST_SIGNS = 3
 _BEFORE_S, _AFTER_S = 1.5, 0.5
 _NEAR_BEFORE_S = 0.7
 # A category that is less sure than this does not name the actor.
 _SURE_OF_THE_ACTOR = 0.5
+_WHOLE_HEIGHT = 0.9
 _MOVED_WITHIN_S = 2.5
 _STOPS_WITHIN_S = 4.0
 _CREEPING_MPS = 0.3
@@ -43,8 +48,8 @@ def filmed_incidents(drive: Drive, perception: Perception, swerves: Sequence[Eve
     boxes = perception.boxes[perception.boxes["time_s"].between(drive.time_s[0], drive.time_s[-1])]
     tracks = [track for _, track in boxes.groupby("track_id", sort=False)]
     found = [
-        *(_intrusion(drive, surge, tracks) for surge in perception.surges),
         *(_escape(drive, track, swerves) for track in tracks),
+        *(_intrusion(drive, surge, tracks) for surge in perception.surges),
         *(_spin(drive, track, perception.aspect) for track in tracks),
     ]
     kept: list[Event] = []
@@ -55,34 +60,51 @@ def filmed_incidents(drive: Drive, perception: Perception, swerves: Sequence[Eve
 
 
 def _intrusion(drive: Drive, surge: Surge, tracks: Sequence[pd.DataFrame]) -> Event | None:
-    """Weigh the signs at a surge. Shadows, wipers and bumps give one or two, and an incident more."""
+    """Add up the evidence at a surge, so that no single weak cue hides an incident."""
     time_s = surge.time_s
     before_mps = _speeds_mps(drive, time_s - _MOVED_WITHIN_S, time_s)
     # Whoever crosses before a waiting car is in no danger from it.
     if not (drive.time_s[0] <= time_s <= drive.time_s[-1] and np.mean(before_mps > _CREEPING_MPS) >= 0.5):
         return None
-    heights = [_height_in_front(track, time_s - _NEAR_BEFORE_S, time_s + _AFTER_S) for track in tracks]
-    height = max(heights, default=0)
-    earlier_s = time_s - _EARLIER_S
-    was_there = height >= NEAR_HEIGHT and any(
-        _height_in_front(track, earlier_s - 0.5, earlier_s) > _EARLIER_HEIGHT_SHARE * height
-        for track in tracks
-    )
-    actor = tracks[int(np.argmax(heights))] if height >= NEAR_HEIGHT and not was_there else None
-    ttc_s = (
-        np.nan if actor is None else looming_ttc_s(actor).loc[time_s - _BEFORE_S : time_s + _AFTER_S].min()
-    )
-    # One who rushes in from the side hardly grows, so a longer time would mislead.
-    ttc_s = ttc_s if ttc_s <= drive.settings.danger.ttc_s else np.nan
-    is_sudden = surge.strength >= _SUDDEN_SURGE or np.isfinite(ttc_s)
+    arrived, is_following = _arrivals(tracks, time_s)
     is_jolted = surge.jolt >= _IMPACT_JOLT
     reaction = _stopping(drive, time_s)
-    seen = [actor is not None, surge.closeness >= _RIGHT_IN_FRONT and not was_there, is_jolted]
-    if not is_sudden or 1 + sum(seen) + bool(reaction) < _FEWEST_SIGNS:
+    signs = bool(arrived) + is_jolted + bool(reaction)
+    looks = 2 * np.log(min(surge.strength, _STRONGEST_SURGE)) + logit(np.clip(surge.closeness, 0.02, 0.98))
+    # Shadows, wipers and glare change the looks, and give no other sign.
+    if not signs or looks + _SIGN * signs - _FOLLOWING * is_following < _ENOUGH_EVIDENCE:
         return None
-    conflict = "jolt" if is_jolted and actor is None else "ahead"
-    actor = actor if actor is not None and actor["confidence"].iat[0] >= _SURE_OF_THE_ACTOR else None
+    actor, ttc_s = _actor(arrived, time_s, drive.settings.danger.ttc_s)
+    conflict = "ahead" if actor is not None else "jolt" if is_jolted else "surge"
     return _event(drive, actor, time_s, {"min_ttc_s": ttc_s, "conflict": conflict, "reaction": reaction})
+
+
+def _arrivals(tracks: Sequence[pd.DataFrame], time_s: float) -> tuple[list[pd.DataFrame], bool]:
+    """Return who has just come close in front, the nearest first, and whether one was there all along."""
+    heights = [_height_in_front(track, time_s - _NEAR_BEFORE_S, time_s + _AFTER_S) for track in tracks]
+    near = [tracks[place] for place in np.argsort(heights)[::-1] if heights[place] >= NEAR_HEIGHT]
+    earlier_s = time_s - _EARLIER_S
+    is_following = bool(near) and any(
+        _height_in_front(track, earlier_s - 0.5, earlier_s) > _EARLIER_HEIGHT_SHARE * max(heights)
+        for track in tracks
+    )
+    return [] if is_following else near, is_following
+
+
+def _actor(
+    arrived: Sequence[pd.DataFrame], time_s: float, most_s: float
+) -> tuple[pd.DataFrame | None, float]:
+    """Return who can be named as the actor, with its time to collision."""
+    for track in arrived:
+        ttc_s = looming_ttc_s(track).loc[time_s - _BEFORE_S : time_s + _AFTER_S].min()
+        # So near, the detector takes much for a vehicle, so one must be seen to loom.
+        # So must a box of the picture's whole height.
+        fills = _height_in_front(track, time_s - _NEAR_BEFORE_S, time_s + _AFTER_S) >= _WHOLE_HEIGHT
+        is_credible = ttc_s <= most_s or not (fills or track["category"].iat[0] in _FOUR_WHEELED)
+        if is_credible and track["confidence"].iat[0] >= _SURE_OF_THE_ACTOR:
+            # One who rushes in from the side hardly grows, so a longer time would mislead.
+            return track, ttc_s if ttc_s <= most_s else np.nan
+    return None, np.nan
 
 
 def _escape(drive: Drive, track: pd.DataFrame, swerves: Sequence[Event]) -> Event | None:

@@ -17,6 +17,7 @@ CONFLICTS = {
     "oncoming": "{actor} comes head-on",
     "spinning": "{actor} spins into the lane[ from the {side}]",
     "jolt": "the camera is jolted hard",
+    "surge": "the view ahead changes abruptly, as in a crash or a near miss",
 }
 _REACTIONS = {
     "brakes": "the ego car brakes hard",
