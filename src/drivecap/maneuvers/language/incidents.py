@@ -19,6 +19,7 @@ CONFLICTS = {
     "jolt": "the camera is jolted hard",
     "surge": "the view ahead changes abruptly, as in a crash or a near miss",
 }
+_WIDER_NAMES = {"pedestrian": "person", "car": "vehicle"}
 _REACTIONS = {
     "brakes": "the ego car brakes hard",
     "swerves": "the ego car swerves",
@@ -32,8 +33,8 @@ _REACTIONS = {
 def incident_sentence(event: Mapping[str, Any]) -> str:
     """Put a detected incident's row into words. They speak of contact only where that was measured."""
     name = noun(event["category"])
-    # So near a camera, a rider's bike is often out of the picture.
-    name = "person" if name == "pedestrian" and event["evidence"] == VIDEO else name
+    # So near a camera, a rider's bike is often out of the picture, or is taken for a car.
+    name = _WIDER_NAMES.get(name, name) if event["evidence"] == VIDEO else name
     clause = fill(
         CONFLICTS[event["conflict"]],
         "something" if event["track_id"] == EGO else indefinite(name),
