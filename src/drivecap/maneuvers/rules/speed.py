@@ -21,9 +21,9 @@ _UNSETTLED_TICKS = 8
 _LEVEL_TICKS = 15
 # Tires cannot do this; a track that does has jumped.
 _IMPOSSIBLE_MPS2 = 12.0
-# In video, the last seconds of a stop must be this many times as hard.
+# A video's scale can be this far off, so the last seconds of a stop must be this many times as hard.
 _ABRUPT_S = 1.5
-_ABRUPT_MARGIN = 1.5
+_ABRUPT_MARGIN = 2.0
 
 _BRAKES = (
     Synonym(
