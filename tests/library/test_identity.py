@@ -17,6 +17,7 @@ def run(library, source, *arguments):
 @pytest.mark.parametrize("move", ["A B", "A/a.mp4 B/other name.mp4"])
 def test_a_moved_video_is_found_once_and_not_embedded_again(move, index, library, colors, tmp_path):
     index(write_road(tmp_path / "A/a.mp4", red=(3, 5)).parent)
+    search(library.root, "red")
     before, after = (tmp_path / path for path in move.split(" ", 1))
     after.parent.mkdir(exist_ok=True)
     before.rename(after)
@@ -30,6 +31,7 @@ def test_a_moved_video_is_found_once_and_not_embedded_again(move, index, library
 def test_two_videos_that_swap_names_keep_their_own_vectors(index, library, colors, tmp_path):
     a, b = write_road(tmp_path / "in/a.mp4", red=(3, 5)), write_road(tmp_path / "in/b.mp4", blue=(3, 5))
     index(a.parent)
+    search(library.root, "red")
     a.rename(tmp_path / "aside"), b.rename(a), (tmp_path / "aside").rename(b)
     colors.seen = 0
     index()

@@ -188,6 +188,7 @@ def test_a_running_app_finds_what_was_made_again(whole, index):
 
 
 def test_a_check_reads_only_what_has_changed(whole, index, monkeypatch):
+    index()  # It reads what the searches have cached since the last one.
     read_files = []
     monkeypatch.setattr(repair, "is_whole", lambda path: read_files.append(path) or True)
     monkeypatch.setattr(VectorTable, "retire_damaged", lambda _: pytest.fail("The vectors were read."))

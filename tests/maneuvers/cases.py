@@ -30,8 +30,8 @@ HIGHWAY, CROSSROADS = highway(), crossroads()
 LEFT, RIGHT = 1j * WIDTH_M, -1j * WIDTH_M
 CRUISE = 10 * T
 SHIFT = ease(T, 7, 4)
-# Over the line and back in a second and a half.
-SWERVE = 0.7 * (ease(T, 6, 2) - ease(T, 8, 2))
+# Over the line and back in about a second.
+SWERVE = 0.7 * (ease(T, 6.25, 1.5) - ease(T, 7.75, 1.5))
 APPROACH = -60 + 6 * T
 
 
@@ -89,7 +89,7 @@ SHOWN = {
         scene(HIGHWAY, CRUISE + RIGHT, a=Actor(5 * T + 35 + RIGHT - 2.2j, "BICYCLIST")), "a", "right", 7
     ),
     "tailgating": Shown(scene(HIGHWAY, 15 * T, a=13 * T + 32.2 + 2 * (T - 10).clip(0)), "a", "", 7),
-    "swerve": Shown(scene(HIGHWAY, 12 * T + 1.6j * (ease(T, 7, 1.2) - ease(T, 11, 4))), "ego", "left", 7),
+    "swerve": Shown(scene(HIGHWAY, 12 * T + 1.7j * (ease(T, 7, 1.0) - ease(T, 11, 4))), "ego", "left", 7),
     "incident": Shown(scene(CROSSROADS, 10 * T - 70 + OUTER, a=OUTER + 10j * (T - 7.9)), "a", "right", 7.3),
 }
 

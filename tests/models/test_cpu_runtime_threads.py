@@ -23,5 +23,6 @@ def test_a_models_first_call_runs_alone(monkeypatch):
     )
     model = SimpleNamespace(create_infer_request=lambda: request)
     monkeypatch.setattr("openvino.Core", lambda: SimpleNamespace(compile_model=lambda *_: model))
-    assert CompiledModel(None, 2).first_outputs(np.zeros((4, 3))).shape == (4, 2)
+    graph = SimpleNamespace(input=lambda _: SimpleNamespace(partial_shape=None))
+    assert CompiledModel(graph, 2).first_outputs(np.zeros((4, 3))).shape == (4, 2)
     assert steps[:2] == ["start", "end"]

@@ -28,7 +28,7 @@ from drivecap.searching.moments import collection
 from drivecap.searching.results import Search
 from drivecap.searching.settings import AskSettings
 from tests.running import drivecap
-from tests.videos import ColorEncoder, write_road
+from tests.videos import see_colors, write_road
 
 pytestmark = pytest.mark.slow
 LOG = "synthetic-0-0000"  # A bus cuts in.
@@ -49,8 +49,7 @@ def states(tmp_path_factory, sample_folder):
         assert result.exit_code == 0, result.output
 
     with pytest.MonkeyPatch.context() as patch:
-        for loader in ("OpenClipEncoder", "TransformersEncoder"):
-            patch.setattr(f"drivecap.models.pretrained_encoders.{loader}", lambda *_: ColorEncoder())
+        see_colors(patch)
         index("before", folder / "in")
         index("added", write_road(folder / "c.mp4", 8, green=(1, 4)))
         index("removed", "--remove", video, log)

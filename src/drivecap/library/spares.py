@@ -13,7 +13,7 @@ from drivecap.files import atomic
 from drivecap.library.folder import SPARES, Library
 from drivecap.maneuvers.events import ADDED_COLUMNS
 from drivecap.slots import reading
-from drivecap.tables import Schema, checked_parquet, write_parquet
+from drivecap.tables import Schema, read_parquet, write_parquet
 
 _log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ def read_either(
     for file in filter(Path.exists, (spare, own) if spare_first else (own, spare)):
         try:
             with reading(file):
-                rows = _read(file, schema)
+                rows = read_stored(file, schema)
         except DamagedError as error:
             damage = damage or error
         else:
@@ -44,11 +44,11 @@ def read_either(
     return None
 
 
-def _read(file: Path, schema: Schema) -> pd.DataFrame:
-    """Read a table. Those columns of events that release 0.2 lacked come empty."""
+def read_stored(file: Path, schema: Schema) -> pd.DataFrame:
+    """Read a table as `read_parquet` does. Those columns of events that release 0.2 lacked come empty."""
     lacking = schema.keys() & ADDED_COLUMNS.keys()
-    lacking -= set(pyarrow.parquet.read_schema(file).names) if lacking else set()
-    rows = checked_parquet(file, columns=[name for name in schema if name not in lacking])
+    lacking -= set(pyarrow.parquet.read_schema(file).names) if lacking and file.exists() else lacking
+    rows = read_parquet(file, {name: kind for name, kind in schema.items() if name not in lacking})
     return (
         rows.reindex(columns=list(schema)).astype({name: schema[name] for name in lacking})
         if lacking

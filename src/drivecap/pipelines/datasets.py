@@ -24,13 +24,14 @@ from drivecap.library.notes import read_notes, settle_notes
 from drivecap.library.opening import open_or_start
 from drivecap.library.registration import Registration
 from drivecap.library.scenes import Scenes
+from drivecap.library.spares import read_stored
 from drivecap.library.store import Store
 from drivecap.pipelines.failures import save_failures
 from drivecap.pipelines.mlflow_runs import HISTORY, RUN, is_trained
 from drivecap.searching.index.database import IndexDatabase
 from drivecap.searching.index.repair import repaired_index
 from drivecap.slots import reading
-from drivecap.tables import read_parquet, table, write_parquet
+from drivecap.tables import table, write_parquet
 
 # Each of these returns the failures.
 StageWork = Callable[[Partitions], pd.DataFrame]
@@ -172,7 +173,7 @@ class RunTableDataset(_LibraryPart):
         if self._in_ledger:
             return Scenes.of_latest_run(Store(self.library)).current_rows(self._in_ledger)
         with reading(self.path, "run the pipeline that makes it"):
-            return read_parquet(self.path, self._schema)
+            return read_stored(self.path, self._schema)
 
     def save(self, data: pd.DataFrame | TableWork) -> None:
         """Replace the table."""
