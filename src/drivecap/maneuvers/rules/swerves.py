@@ -33,8 +33,9 @@ def swerves(drive: Drive) -> Iterator[Event]:
 
 def _swerves(drive: Drive) -> Iterator[Event]:
     ego = drive.ego
-    sideways_mps2 = lateral_acceleration_mps2(ego) * (ego.speed_mps >= _SLOWEST_MPS)
-    jitter_mps2 = np.median(np.abs(np.diff(sideways_mps2[sideways_mps2 != 0], prepend=0, append=0)))
+    is_fast = ego.valid & (ego.speed_mps >= _SLOWEST_MPS)
+    sideways_mps2 = lateral_acceleration_mps2(ego) * is_fast
+    jitter_mps2 = np.median(np.abs(np.diff(sideways_mps2[is_fast], prepend=0, append=0)))
     hard_mps2 = max(drive.settings.danger.swerve_mps2, _OVER_JITTER * jitter_mps2)
     signs = np.sign(sideways_mps2) * (np.abs(sideways_mps2) >= hard_mps2)
     pulls = [each for each in stretches(signs) if each[0] and each[2] - each[1] >= _SHORTEST_TICKS]
