@@ -98,6 +98,7 @@ class TopicFootage:
 
 def _raw_picture(message: Any, name: str) -> Image.Image:
     from av import VideoFormat, VideoFrame
+    from av.video.reformatter import VideoReformatter
 
     pixel_format = _PIXEL_FORMATS.get(encoding_of(message))
     if pixel_format is None:
@@ -112,4 +113,5 @@ def _raw_picture(message: Any, name: str) -> Image.Image:
     rows = np.frombuffer(cast(bytes, plane), np.uint8)[: message.height * plane.line_size]
     sent = message.data[: message.height * message.step].reshape(message.height, -1)
     rows.reshape(message.height, -1)[:, :row_bytes] = sent[:, :row_bytes]
-    return Image.fromarray(frame.to_ndarray(format="rgb24"))
+    # PyAV's shared converter has threads, for which a forked worker would wait for ever.
+    return Image.fromarray(VideoReformatter().reformat(frame, format="rgb24", threads=1).to_ndarray())
