@@ -46,8 +46,8 @@ def read_either(
 
 def read_stored(file: Path, schema: Schema) -> pd.DataFrame:
     """Read a table as `read_parquet` does. Those columns of events that release 0.2 lacked come empty."""
-    lacking = schema.keys() & ADDED_COLUMNS.keys()
-    lacking -= set(pyarrow.parquet.read_schema(file).names) if lacking and file.exists() else lacking
+    added = schema.keys() & ADDED_COLUMNS.keys()
+    lacking = added - set(pyarrow.parquet.read_schema(file).names) if added and file.exists() else set()
     rows = read_parquet(file, {name: kind for name, kind in schema.items() if name not in lacking})
     return (
         rows.reindex(columns=list(schema)).astype({name: schema[name] for name in lacking})

@@ -26,6 +26,7 @@ Mount = Literal["vehicle", "fixed", "other"]
 Part = Literal["ego", "tracks", "lanes", "surges"]
 # A road user whose box takes this share of a dashcam's height is a few meters away.
 NEAR_HEIGHT = 0.33
+FOUR_WHEELED_CATEGORIES = ("REGULAR_VEHICLE", "TRUCK", "BUS")
 
 
 @dataclass(frozen=True)

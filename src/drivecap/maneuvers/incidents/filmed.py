@@ -13,14 +13,20 @@ from drivecap.maneuvers.events import Event, side_name
 from drivecap.maneuvers.looming import looming_ttc_s
 from drivecap.maneuvers.series import runs
 from drivecap.scene import EGO
-from drivecap.scene.perception import EDGES, NEAR_HEIGHT, Perception, Surge, is_in_front
+from drivecap.scene.perception import (
+    EDGES,
+    FOUR_WHEELED_CATEGORIES,
+    NEAR_HEIGHT,
+    Perception,
+    Surge,
+    is_in_front,
+)
 
 # Evidence is in natural logarithms of odds.
 _ENOUGH_EVIDENCE = 3.0
 _SIGN, _FOLLOWING = 0.5, 1.0
 # Glare at night gives stronger surges than any crash.
 _STRONGEST_SURGE = 8.0
-_FOUR_WHEELED = ("REGULAR_VEHICLE", "TRUCK", "BUS")
 # A pothole shakes the picture by a third of this.
 _IMPACT_JOLT = 0.025
 _BEFORE_S, _AFTER_S = 1.5, 0.5
@@ -100,7 +106,7 @@ def _actor(
         # So near, the detector takes much for a vehicle, so one must be seen to loom.
         # So must a box of the picture's whole height.
         fills = _height_in_front(track, time_s - _NEAR_BEFORE_S, time_s + _AFTER_S) >= _WHOLE_HEIGHT
-        is_credible = ttc_s <= most_s or not (fills or track["category"].iat[0] in _FOUR_WHEELED)
+        is_credible = ttc_s <= most_s or not (fills or track["category"].iat[0] in FOUR_WHEELED_CATEGORIES)
         if is_credible and track["confidence"].iat[0] >= _SURE_OF_THE_ACTOR:
             # One who rushes in from the side hardly grows, so a longer time would mislead.
             return track, ttc_s if ttc_s <= most_s else np.nan

@@ -11,11 +11,9 @@ from drivecap.perception.tracking.appearance import Appearance
 from drivecap.perception.tracking.candidates import FOUR_WHEELED
 from drivecap.perception.tracking.linking import LONGEST_GAP_S, Fragment, chains
 from drivecap.perception.tracking.tracklets import Tracklet
-from drivecap.scene.perception import BOX_COLUMNS, EDGES
+from drivecap.scene.perception import BOX_COLUMNS, EDGES, FOUR_WHEELED_CATEGORIES
 from drivecap.scene.tracks import STEP_S
 from drivecap.tables import joined, table
-
-FOUR_WHEELED_CATEGORIES = ("REGULAR_VEHICLE", "TRUCK", "BUS")
 
 FEWEST_CONFIDENT_DETECTIONS = 3
 _HIGH_CONFIDENCE = 0.97
