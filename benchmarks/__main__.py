@@ -7,6 +7,7 @@ import click
 from drivecap.cli import Commands
 
 NAMES = (
+    "asking",
     "captioning",
     "coarse",
     "conflicts",
@@ -19,8 +20,10 @@ NAMES = (
     "motion",
     "perception",
     "query",
+    "reading",
     "reranking",
     "training",
+    "visible-words",
 )
 
 

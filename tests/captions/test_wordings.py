@@ -15,9 +15,9 @@ from drivecap.captions.check import check_caption
 from drivecap.captions.prompts import told_to
 from drivecap.maneuvers import KINDS
 from drivecap.maneuvers.language.facts import ClipFacts, Fact
+from drivecap.maneuvers.language.reader.lexicon import Vocabulary
 from drivecap.maneuvers.language.sentences import rules_caption
 from drivecap.searching.parser.parse import parse_text
-from drivecap.searching.parser.scanner import Vocabulary
 from tests.searching.test_parser import kinds_in
 
 FOLLOWS = "the ego car follows {actor} closely[ on the {side}]"

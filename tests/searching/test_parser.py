@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from drivecap.errors import InputError
 from drivecap.maneuvers import KINDS, ROADSIDE
 from drivecap.maneuvers.language.facts import Fact
+from drivecap.maneuvers.language.reader.lexicon import Vocabulary
 from drivecap.maneuvers.language.sentences import phrase
 from drivecap.searching.parser.parse import parse_file, parse_form, parse_text
-from drivecap.searching.parser.scanner import Vocabulary
 from drivecap.searching.query.form import Query
 from tests.running import drivecap
 

@@ -60,6 +60,7 @@ class Question(Settings):
     start_s: float | None = None
     end_s: float | None = None
     earlier: list[tuple[Text, Text]] = Field(default=[], description="The questions and answers so far")
+    event: tuple[Text, float] | None = Field(default=None, description="The chosen event's track and time")
     vlm: str | None = None
     camera: str | None = None
 
@@ -150,6 +151,8 @@ def ask(body: Question, recording: NamedRecording, state: Shared) -> StreamingRe
         perceived_tracks(recording, Cache(state.store.library)),
         playback.footage,
         playback.camera == FRONT,
+        body.event,
+        state.parameters.captioning.appearance_encoder,
     )
     model = partial(state.chat.model, vlm)
     lines = state.chat.lines(partial(answering.ask, subject, body.question, body.earlier, model, settings))

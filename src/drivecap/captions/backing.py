@@ -4,9 +4,8 @@ import re
 from collections.abc import Callable
 
 from drivecap.captions.check import contradicts, whole_sentences
-from drivecap.maneuvers.language.actors import EGO, find_actors
 from drivecap.maneuvers.language.facts import ClipFacts
-from drivecap.maneuvers.language.mentions import find_mentions
+from drivecap.maneuvers.language.mentions import find_actors, find_mentions
 from drivecap.maneuvers.language.road_users import colors_of
 from drivecap.maneuvers.language.scenery import stated_options
 from drivecap.maneuvers.language.sentences import fact_sentences, rules_caption
@@ -52,10 +51,10 @@ def things_of(sentence: str, facts: ClipFacts, shows: Shows) -> list[str] | None
     spans = [mention.span for mention in find_mentions(sentence, facts.wordings)]
     spans += [match.span() for match in re.finditer(r"(?:from|to) the (?:left|right)\b", lowered) if spans]
     for actor in find_actors(lowered):
-        colors = colors_of(actor.group, facts)
+        colors = colors_of(actor, facts)
         name = lowered[actor.start : actor.end]
         is_plural = name.endswith(("s", "people", "traffic")) and not name.endswith("bus")
-        if actor.group != EGO and (len(colors) <= is_plural or (actor.color and actor.color not in colors)):
+        if actor.nouns and (len(colors) <= is_plural or (actor.color and actor.color not in colors)):
             return None
         spans.append((actor.start, actor.end))
     for option, span in stated_options(lowered):

@@ -4,13 +4,19 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from drivecap.maneuvers.language.actors import ALLOWED_GROUPS, Actor, find_actors
+from drivecap.maneuvers import BUILT_IN
 from drivecap.maneuvers.language.facts import ClipFacts, Fact
-from drivecap.maneuvers.language.mentions import Mention, find_mentions, sentence_spans
-from drivecap.maneuvers.language.patterns import LOOSE_KINDS, literal_kinds
+from drivecap.maneuvers.language.mentions import (
+    LOOSE_KINDS,
+    Actor,
+    Mention,
+    find_actors,
+    find_mentions,
+    sentence_spans,
+)
+from drivecap.maneuvers.language.reader.lexicon import kind_named
 from drivecap.maneuvers.language.road_users import is_wrong_about, wrongly_says_empty
 from drivecap.maneuvers.language.scenery import is_ruled_out, stated_options
-from drivecap.maneuvers.language.sentences import noun
 from drivecap.maneuvers.wording import ACTOR, SIDE
 
 PROBLEMS = (
@@ -97,7 +103,7 @@ def _sentence_problems(sentence: str, facts: ClipFacts, acting: list[Actor | Non
     others = (actor for actor in find_actors(sentence) if actor not in acting)
     lanes = _LANES.search(sentence)
     is_wrong = {
-        "wrong_road_user": any(is_wrong_about(actor, sentence, facts) for actor in others)
+        "wrong_road_user": any(is_wrong_about(actor, facts) for actor in others)
         or wrongly_says_empty(sentence, facts),
         "wrong_scene": any(is_ruled_out(option, facts.scenery) for option, _ in stated_options(sentence))
         # A road has at least the lanes of one direction.
@@ -117,16 +123,16 @@ def _is_complete(text: str) -> bool:
 
 
 def _detail_problems(mention: Mention, fact: Fact) -> set[str]:
-    kind = literal_kinds({fact.kind: fact.wording}).get(fact.kind)
+    kind = kind_named(fact.kind, fact.wording)
     # A caption need not say more than the kind's own wording does. A possessive is not read as an actor.
-    wording = kind.wording if kind else ""
+    wording = "" if kind is BUILT_IN.get(fact.kind) and kind.synonyms else kind.wording
     needs_side = not wording or SIDE in wording
     needs_actor = not wording or (ACTOR in wording and f"{ACTOR}'" not in wording)
     problems = set()
     if needs_side and fact.side and mention.side != fact.side:
         problems.add("wrong_side" if mention.side else "no_side")
     if needs_actor and fact.letter:
-        if mention.actor is None or mention.actor.group not in ALLOWED_GROUPS[noun(fact.category)]:
+        if mention.actor is None or not mention.actor.may_be(fact.category):
             problems.add("wrong_actor")
         elif mention.actor.color and fact.color and mention.actor.color != fact.color:
             problems.add("wrong_color")

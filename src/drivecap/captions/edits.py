@@ -3,7 +3,7 @@
 import re
 
 from drivecap.maneuvers.language.mentions import Mention, find_mentions
-from drivecap.maneuvers.language.patterns import kind_named
+from drivecap.maneuvers.language.reader.lexicon import kind_named
 
 # Not the "right" of "right of way" or "right ahead", nor the "left" of "has left the lane".
 _SIDE_WORD = re.compile(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from drivecap.errors import InputError
 from drivecap.maneuvers.language.facts import ClipFacts, Fact
-from drivecap.maneuvers.language.patterns import kind_named
+from drivecap.maneuvers.language.reader.lexicon import kind_named
 from drivecap.maneuvers.language.sentences import noun, phrase, spoken_distance
 from drivecap.models.vlm import Request
 

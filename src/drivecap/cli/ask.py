@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -58,6 +59,7 @@ def ask(
     scene = Perceiver(settings.perception).perceived(scene, None if is_remote(video) else source, stretch_s)
     scratch = Path(context.with_resource(TemporaryDirectory(prefix="drivecap-")))
     subject = subject_of(source, scene, stretch_s, name, settings.detection, scratch)
+    subject = replace(subject, encoder=settings.captioning.appearance_encoder)
     earlier: list[tuple[str, str]] = []
     while question.strip():
         answer = answering.ask(subject, question, earlier, model, settings.ask.for_model(vlm_settings))

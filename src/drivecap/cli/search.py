@@ -77,8 +77,8 @@ def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: 
 @library_options
 def query(text: str, as_json: bool, **options: Any) -> None:
     """Show how TEXT is read. With --library, that library's own kinds, lines and zones are known too."""
+    from drivecap.maneuvers.language.reader.lexicon import Vocabulary
     from drivecap.searching.parser.llm import reader
-    from drivecap.searching.parser.scanner import Vocabulary
     from drivecap.searching.results import Search
 
     setup = configured(**options)

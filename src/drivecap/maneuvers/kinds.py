@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from drivecap.errors import InputError
 from drivecap.maneuvers.wording import ACTOR, EGO_CAR, SIDE, check_wording
@@ -26,19 +26,6 @@ _NO_DRIVE = {
 _Rule = TypeVar("_Rule", bound=Callable[..., Any])
 
 
-class Synonym(NamedTuple):
-    """A regular expression for words that state an event in a caption, and the kind that they then name.
-
-    The same words can name two kinds: "brakes" is `hard_braking` when the ego does it, and `lead_braking`
-    when another road user does. Where two synonyms match the same words, the lower rank wins.
-    """
-
-    pattern: str
-    by_ego: str | None = None
-    by_other: str | None = None
-    rank: int = 0
-
-
 @dataclass(frozen=True)
 class Kind:
     """A kind of event, with everything that detection, captions and search need to know about it.
@@ -54,9 +41,8 @@ class Kind:
         wording: The clause that states the event, such as "{actor} cuts in[ from the {side}]".
         label: The name in a VLM's prompt, if that is not `name` with spaces.
         ahead: Whether a sentence ends with how far ahead the actor is.
-        synonyms: Other words with which a caption can state the event.
-        only_by: The group of road users, such as "pedestrian", of whom alone the synonyms count.
-        loosely: A vaguer name that this kind shares with others, and that a synonym can give.
+        synonyms: The phrases that state the event in searches, questions and captions, in the notation of
+            `language.reader.phrases`. Without any, its name and its wording do.
         opposite: A verb, its particle and the particle that reverses it, for hard negatives.
         cause: The sentence that gives the event as the reason why the ego slows down.
     """
@@ -67,9 +53,7 @@ class Kind:
     _: KW_ONLY
     label: str = ""
     ahead: bool = False
-    synonyms: tuple[Synonym, ...] = ()
-    only_by: str = ""
-    loosely: str = ""
+    synonyms: str = ""
     opposite: tuple[str, str, str] | None = None
     cause: str = ""
 

@@ -15,6 +15,7 @@ from drivecap.library.contents import Contents, contents_of
 from drivecap.library.folder import Library
 from drivecap.library.schemas import CAPTIONS, EVENTS, LOGS_PATH, PROGRESS_PATH
 from drivecap.library.store import Store
+from drivecap.maneuvers.language.reader.lexicon import Vocabulary
 from drivecap.searching.candidates import Candidate
 from drivecap.searching.execution import Execution
 from drivecap.searching.facts.matches import Facts
@@ -22,7 +23,6 @@ from drivecap.searching.facts.reasons import CHANGED
 from drivecap.searching.filters import Filters
 from drivecap.searching.moments import to_moments
 from drivecap.searching.parser.parse import Reading, parse_text
-from drivecap.searching.parser.scanner import Vocabulary
 from drivecap.searching.query.form import InEvent, Query
 from drivecap.searching.ranking.picture_index import PictureIndex
 from drivecap.searching.results import Results, Search, Sort

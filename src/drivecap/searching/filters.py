@@ -12,20 +12,21 @@ from drivecap.config import Settings
 from drivecap.errors import InputError
 from drivecap.library.recordings import Recording
 from drivecap.maneuvers import EGO_KINDS
-from drivecap.maneuvers.language.things import EGO
-from drivecap.searching.query.form import Anyone, Condition, InEvent, Is, Query, Range, all_of, conjuncts
+from drivecap.maneuvers.language.things import SCENE
+from drivecap.searching.query.form import Anyone, Condition, Ego, InEvent, Is, Query, Range, Related, all_of, conjuncts
+from drivecap.searching.query import form
+from drivecap.searching.query.normal_form import IS_EGO
 from drivecap.sources.tabular.headers import snake_case
 
 Measure = Annotated[float | None, Field(ge=0)]
 
 
 class Filters(Settings):
-    """The sources and times that a search is limited to, and a shorthand for an event in its query."""
+    """The sources and times that a search is limited to, and a shorthand for conditions of its query."""
 
     sources: tuple[str, ...] = ()  # names, ids or the full paths of folders; a name may hold * and ?
     from_s: Measure = None
     to_s: Measure = None
-    # A moment must hold one event that meets all of the rest.
     kinds: tuple[str, ...] = ()
     side: Literal["left", "right"] | None = None
     categories: tuple[str, ...] = ()  # such as truck, or BOX_TRUCK
@@ -51,26 +52,33 @@ class Filters(Settings):
         return self.from_s or 0, math.inf if self.to_s is None else self.to_s
 
     def applied_to(self, query: Query) -> Query:
-        """Return the query with the event that the filters stand for, if they ask for one."""
-        if not self.model_dump(exclude_defaults=True).keys() - {"sources", "from_s", "to_s"}:
-            return query
-        ranges = {
-            "distance_m": Range(min=self.min_distance_m, max=self.max_distance_m),
-            "ego_speed_mps": Range(min=self.min_speed_mps, max=self.max_speed_mps),
-        }
-        where = {name: bounds for name, bounds in ranges.items() if bounds != Range()}
-        event = InEvent.model_validate({"kinds": self.kinds, "side": self.side, "where": where})
+        """Return the query with the conditions that the filters stand for.
+
+        Distance and speed are those of an event, if the filters or the query ask for one.
+        """
+        said = conjuncts(query.find) if query.find else ()
         try:
-            parts: list[Condition] = [Is(any_of=self.categories)] if self.categories else []
+            nouns: list[Condition] = [Is(any_of=self.categories)] if self.categories else []
         except ValidationError as error:
             raise InputError(f"{error.errors()[0]['msg'].removeprefix('Value error, ')}.") from None
-        if query.find is None:
-            return query.model_copy(update={"find": all_of(*parts, event)})
-        # With "a pedestrian" and hard braking, the words are about someone other than the event's actor.
-        is_the_egos = bool(self.kinds) and {snake_case(kind) for kind in self.kinds} <= EGO_KINDS
-        if is_the_egos and query.find.type in ("is", "all") and conjuncts(query.find)[0] != Is(any_of=(EGO,)):
-            return query.model_copy(update={"find": all_of(*parts, event, Anyone(who=query.find))})
-        return query.model_copy(update={"find": all_of(query.find, *parts, event)})
+        distance = Range(min=self.min_distance_m, max=self.max_distance_m)
+        speed = Range(min=self.min_speed_mps, max=self.max_speed_mps)
+        where = {name: it for name, it in (("distance_m", distance), ("ego_speed_mps", speed)) if it != Range()}
+        if self.kinds or self.side or (where and any(it.type == "event" and not it.during for it in said)):
+            event = InEvent.model_validate({"kinds": self.kinds, "side": self.side, "where": where})
+            # With "a pedestrian" and hard braking, the words are about someone other than the event's actor.
+            is_the_egos = bool(self.kinds) and {snake_case(kind) for kind in self.kinds} <= EGO_KINDS
+            is_another = is_the_egos and query.find and query.find.type in ("is", "all") and said[0] != IS_EGO
+            parts = [*nouns, event, Anyone(who=all_of(*said))] if is_another else [*said, *nouns, event]
+        else:
+            others = [*nouns, *([Related(other=IS_EGO, distance_m=distance)] if "distance_m" in where else [])]
+            others = [Is(any_of=("road_user",)), *others] if others and not (nouns or said) else others
+            is_of_no_other = bool(others) and any(each in (IS_EGO, Is(any_of=(SCENE,))) for each in said)
+            parts = [*said, *([Anyone(who=all_of(*others))] if is_of_no_other else others)]
+            if "ego_speed_mps" in where:
+                measure = form.Measure(of="speed_mps", min=speed.min, max=speed.max)
+                parts += [Ego(condition=measure)] if parts else [IS_EGO, measure]
+        return query.model_copy(update={"find": all_of(*parts)}) if parts else query
 
     def chosen(self, recordings: Iterable[Recording]) -> set[str] | None:
         """Return the ids of the recordings that `sources` names, or None for all. A copy's name counts."""

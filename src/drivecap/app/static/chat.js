@@ -1,6 +1,7 @@
 // The conversation about a source. It lasts as long as the tab does.
 import { FRONT, cameraLabel, jsonLines } from "./api.js";
 import { $, clock, el, fillSelect, onSubmit } from "./dom.js";
+import { chosenEvent } from "./events.js";
 import { library, onLibraryChange } from "./library.js";
 import { seek } from "./playback.js";
 
@@ -42,7 +43,8 @@ async function ask() {
   turns.push(turn);
   draw(turns);
   try {
-    const body = { question, camera, start_s, end_s, earlier, vlm: $("vlm").value };
+    const event = chosenEvent() && [chosenEvent().track_id, chosenEvent().time_s];
+    const body = { question, camera, start_s, end_s, earlier, event, vlm: $("vlm").value };
     for await (const line of jsonLines(`sources/${source_id}/ask`, { body, signal: own.signal })) {
       if (line.error) throw new Error(line.error);
       turn.answer = (turn.answer + line.text).trimStart();

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from drivecap.counting import counted
 from drivecap.maneuvers.language.facts import ClipFacts, Fact, RoadUser
-from drivecap.maneuvers.language.patterns import kind_named
+from drivecap.maneuvers.language.reader.lexicon import kind_named
 from drivecap.maneuvers.language.scenery import scenery_sentence
 from drivecap.maneuvers.rules.incidents import INCIDENT
 from drivecap.maneuvers.wording import EGO_CAR, fill

@@ -16,6 +16,11 @@ from drivecap.maneuvers.series import runs, with_gaps_filled
 QUEUE = Kind(
     "queue",
     wording="{actor} waits in a queue",
+    synonyms=(
+        "queue*, queueing, [wait*|stand*|stuck] in queue|jam, queue+|line+ of traffic|cars|vehicles, "
+        "queuing|queueing|queued traffic, traffic jam+|queue+, tailback+, congestion, gridlock, standing "
+        "queue+, stuck in traffic, traffic back* up, backed up, line* up, standing line of traffic"
+    ),
 )
 MAY_BE_PARKED = "a row of vehicles is never seen to move, and may be parked"
 

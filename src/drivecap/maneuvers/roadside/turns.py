@@ -10,7 +10,12 @@ from drivecap.maneuvers.roadside.street import PictureTrack, Street
 from drivecap.maneuvers.settings import Turns
 from drivecap.scene.geometry import stations_m
 
-VEHICLE_TURN = Kind("vehicle_turn", wording="{actor} turns[ {side}]", label="turn of a vehicle")
+VEHICLE_TURN = Kind(
+    "vehicle_turn",
+    wording="{actor} turns[ {side}]",
+    label="turn of a vehicle",
+    synonyms="vehicle turn !left|right",
+)
 
 # A turn is measured between a leg of this length before it and one after it.
 _LEG_M = 4.0

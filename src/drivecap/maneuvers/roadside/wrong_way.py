@@ -13,6 +13,10 @@ from drivecap.maneuvers.roadside.street import Street
 WRONG_WAY = Kind(
     "wrong_way",
     wording="{actor} goes the wrong way",
+    synonyms=(
+        "wrongway, against [flow] [of] traffic|flow, [on] wrong side [of] [road], ghost driver+, contraflow, "
+        "counterflow, [in] wrong way|direction [driving]"
+    ),
 )
 NO_FLOW = "too few vehicles show the usual flow"
 

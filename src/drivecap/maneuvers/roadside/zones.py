@@ -15,8 +15,13 @@ from drivecap.scene.perception import Place
 LINE_CROSSING = Kind(
     "line_crossing",
     wording="{actor} crosses the line",
+    synonyms="line crossing+, cross* line+, clear* line",
 )
-ZONE_VISIT = Kind("zone_visit", wording="{actor} is in the zone")
+ZONE_VISIT = Kind(
+    "zone_visit",
+    wording="{actor} is in the zone",
+    synonyms="zone visit+, in|inside|enter*|visit* zone+, stay* in zone+",
+)
 AT_PLACES = (LINE_CROSSING.name, ZONE_VISIT.name)
 
 # The box of one who waits on a line trembles by less than this many of its sizes.

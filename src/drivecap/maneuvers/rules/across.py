@@ -7,9 +7,8 @@ import numpy as np
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.encounters import Encounter
 from drivecap.maneuvers.events import Event, side_name
-from drivecap.maneuvers.kinds import Kind, Synonym, finds
+from drivecap.maneuvers.kinds import Kind, finds
 from drivecap.maneuvers.motion import angle_deg
-from drivecap.maneuvers.rules.words import FEW_WORDS, OTHERS_TURN, TURN
 from drivecap.maneuvers.series import swings, zero_before
 from drivecap.scene.tracks import PEDESTRIANS, VEHICLES
 
@@ -18,24 +17,23 @@ PEDESTRIAN_CROSSING = Kind(
     needs=["tracks"],
     wording="{actor} crosses the road[ from the {side}]",
     ahead=True,
-    synonyms=(
-        Synonym(
-            r"cross(?:es|ed)?|(?<=is )crossing|(?<=are )crossing|crossing(?= the| from| in front)",
-            by_other="pedestrian_crossing",
-            rank=140,
-        ),
-    ),
-    only_by="pedestrian",
     cause="Because a pedestrian is crossing ahead.",
+    synonyms=(
+        "cross*|xing [road|street|carriageway], cross* [over] ego LANE, across [road|street], across ego "
+        "LANE, jaywalk*, jaywalker+, step*|walk*|run*|dart* out, step*|dart* in|into road|street, crossings, "
+        "ego LANE [is|are|was|were] crossed, across, cut* across ego LANE, across >in|ahead"
+    ),
 )
 ONCOMING_TURN = Kind(
     "oncoming_turn",
     needs=["tracks", "headings"],
     wording="{actor} turns across the ego car's path[ to the {side}]",
     ahead=True,
-    synonyms=(Synonym(rf"{TURN}{FEW_WORDS} across", by_ego="turn", by_other="oncoming_turn", rank=40),),
-    loosely=OTHERS_TURN,
     cause="Because a vehicle is turning across my path.",
+    synonyms=(
+        "oncoming turn+, turn* across [ego] [LANE|traffic], ltap [/] [od], ltapod, left turn+ across [ego] "
+        "path, oncoming turn* across [ego] [LANE]"
+    ),
 )
 
 

@@ -9,12 +9,11 @@ from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.encounters import Encounter
 from drivecap.maneuvers.events import Event, side_name
 from drivecap.maneuvers.inference.lanes import InferredLane, Move
-from drivecap.maneuvers.kinds import Kind, Synonym, finds
+from drivecap.maneuvers.kinds import Kind, finds
 from drivecap.maneuvers.motion import angle_deg
 from drivecap.maneuvers.path import OFF_MAP
 from drivecap.maneuvers.road import Road
 from drivecap.maneuvers.route import find_route
-from drivecap.maneuvers.rules.words import FEW_WORDS, MOVE, OTHERS_LANE_CHANGE, OTHERS_TURN, TURN
 from drivecap.maneuvers.unmarked import moves_over_itself
 from drivecap.scene import STEP_S
 from drivecap.scene.tracks import VEHICLES
@@ -22,26 +21,21 @@ from drivecap.scene.tracks import VEHICLES
 # A vehicle this many lane widths from the center of the ego's lane is in it or in the next one.
 _NEAR_WIDTHS = 1.5
 _TURNED_WIDTHS = 2.0
-_CUT = r"cut(?:s|ting)?"
-_OUR = r"(?:our|my|the (?:ego|camera|dashcam|recording)(?:[- ](?:car|vehicle))?(?:'s)?)"
 CUT_IN = Kind(
     "cut_in",
     needs=["tracks"],
     wording="{actor} cuts in[ from the {side}]",
     label="cut-in",
     ahead=True,
-    synonyms=(
-        Synonym(
-            rf"{_CUT}[- ](?:ins?|into|(?:us )?off)|{MOVE}{FEW_WORDS} (?:in)?to {_OUR} lane"
-            rf"|enter\w* {_OUR} lane|(?:merg|swerv|pull|squeez)\w*(?: in)? (?:ahead|in front)",
-            by_ego="cut_in",
-            by_other="cut_in",
-            rank=20,
-        ),
-    ),
-    loosely=OTHERS_LANE_CHANGE,
     opposite=("cut", "in", "out"),
     cause="Because a vehicle is cutting in.",
+    synonyms=(
+        "cut* in|into, cutin+, cut* off|up, cutoff+, cut* ego off|up|of, [in] in|into|to ego lane "
+        "<VEER|in|over|lanes|lane, into ego lane, enter*|join* ego lane, VEER in >from|ahead|close, VEER "
+        "in|into ego LANE, VEER [in] >ahead|infront, VEER [in] in front, cut* in on ego, cut ins|offs|ups, "
+        "swerve*|veer* [in] in front, swerve*|veer* in|into ego LANE, VEER [straight|right|back] in front, "
+        "into ego path, VEER [straight|right] back in, VEER infront"
+    ),
 )
 CUT_OUT = Kind(
     "cut_out",
@@ -49,17 +43,11 @@ CUT_OUT = Kind(
     wording="{actor} cuts out[ to the {side}]",
     label="cut-out",
     ahead=True,
-    synonyms=(
-        Synonym(
-            rf"{_CUT}[- ]outs?|{MOVE}{FEW_WORDS} out of {_OUR} lane"
-            rf"|(?:leav(?:es?|ing)|left|exit\w*) {_OUR} lane",
-            by_ego="cut_out",
-            by_other="cut_out",
-            rank=10,
-        ),
-    ),
-    loosely=OTHERS_LANE_CHANGE,
     opposite=("cut", "out", "in"),
+    synonyms=(
+        "cut* out, cutout+, [cut*] out of ego LANE, leave*|exit*|vacate*|depart* ego lane, VEER out of lane, "
+        "cut outs, leave*|exit* lane, cut* back out, leave* it again"
+    ),
 )
 TURN_IN = Kind(
     "turn_in",
@@ -67,10 +55,15 @@ TURN_IN = Kind(
     wording="{actor} turns in[ from the {side}]",
     label="turn-in",
     ahead=True,
-    synonyms=(Synonym(rf"{TURN}[- ]in(?= from| ahead|,|\.)", by_ego="turn", by_other="turn_in", rank=50),),
-    loosely=OTHERS_TURN,
     opposite=("turn", "in", "off"),
     cause="Because a vehicle is turning into my lane.",
+    synonyms=(
+        "turn* in !a|an|the|front|junction|intersection|rain|traffic|fog|snow, turnin+, turn* in|into|onto "
+        "ego LANE|road|street, turn* in >ahead, pull* out !of, emerge*, turn ins, "
+        "pull*|come*|turn*|emerge*|nose* [out] of|from [side] road|street|driveway|junction|turning, "
+        "pull*|come*|turn* out of car|parking park|lot, pull* out on ego, turn* into path, shot|shoot*|fly* "
+        "out of driveway|junction, turn* in to ego LANE"
+    ),
 )
 TURN_OUT = Kind(
     "turn_out",
@@ -78,9 +71,11 @@ TURN_OUT = Kind(
     wording="{actor} turns off[ to the {side}]",
     label="turn-out",
     ahead=True,
-    synonyms=(Synonym(rf"{TURN}[- ](?:off|out)", by_ego="turn", by_other="turn_out", rank=60),),
-    loosely=OTHERS_TURN,
     opposite=("turn", "off", "in"),
+    synonyms=(
+        "turn* off|out, turnout+, turnoff+, turn* off|out [of] ego LANE|road|street, turn outs|offs, turn* "
+        "[off] into|onto|down [side] road|street|driveway, turn* of >to|into, turn* off road|street"
+    ),
 )
 CROSSING_KINDS = (CUT_IN, CUT_OUT, TURN_IN, TURN_OUT)
 

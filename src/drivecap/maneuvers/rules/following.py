@@ -7,7 +7,7 @@ import numpy as np
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.encounters import Encounter
 from drivecap.maneuvers.events import Event
-from drivecap.maneuvers.kinds import Kind, Synonym, finds
+from drivecap.maneuvers.kinds import Kind, finds
 from drivecap.maneuvers.lead import lead_ids
 from drivecap.maneuvers.series import runs, stretches
 from drivecap.scene import STEP_S
@@ -23,7 +23,11 @@ TAILGATING = Kind(
     "tailgating",
     needs=["tracks", "speed"],
     wording="the ego car tailgates {actor}",
-    synonyms=(Synonym(r"tailgat(?:es|ed|ing)", by_ego="tailgating", rank=140),),
+    synonyms=(
+        "tailgate*, tail gate*, tailgater+, ride*|sit* on bumper|tail of, close following, ride*|sit*|sat "
+        "... bumper, following distance violation+|event+|alert+, short following distance, unsafe following "
+        "[distance], short headway [following], sit*|sat on bumper of, too close behind"
+    ),
 )
 
 

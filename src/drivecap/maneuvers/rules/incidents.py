@@ -14,6 +14,14 @@ INCIDENT = Kind(
     needs=["tracks"],
     wording="the ego car has a crash or near miss with {actor}[ from the {side}]",
     label="crash or near miss",
+    synonyms=(
+        "[car|traffic|road] CRASH, CRASH or near miss+, near miss+|CRASH|hit+, nearmiss+, close "
+        "call+|shave+, incident+, NEARLY miss*, [NEARLY] run* into|over, [NEARLY] rear end*, [NEARLY] "
+        "sideswipe*, conflict+, dangerous|risky|critical|unsafe|scary "
+        "moment+|situation+|event+|scene+|driving, danger+, fender bender+, wreck+, shunt+, clipped, clips "
+        ">ego, [NEARLY] hit*|crash*|collide*|strike*|bump*|smash*|knock* [into|with|over|down], scrape+, "
+        "rtc, rtcs, NEARLY get* hit, touch* >ego|anything, make* contact [with]"
+    ),
 )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.encounters import Encounter
 from drivecap.maneuvers.events import Event, side_name
-from drivecap.maneuvers.kinds import Kind, Synonym, finds
+from drivecap.maneuvers.kinds import Kind, finds
 from drivecap.maneuvers.motion import angle_deg
 from drivecap.maneuvers.series import swings, zero_before
 from drivecap.scene import STEP_S
@@ -13,36 +13,26 @@ from drivecap.scene.tracks import CYCLISTS, VEHICLES
 
 _PROGRESS_TICKS = 20
 
-_A_VEHICLE = r"(?:an?|the|another)(?: [a-z]+){0,2}? (?:car|vehicle|truck|bus|van|suv|sedan|motorcycle)"
-_OVERTAKES = Synonym(
-    rf"overtak(?:es?|ing)|overtook|pass(?:es|ed|ing)?(?= {_A_VEHICLE}| us\b)",
-    by_ego="overtake",
-    by_other="overtaken",
-    rank=130,
-)
 OVERTAKE = Kind(
     "overtake",
     needs=["tracks", "surroundings"],
     wording="the ego car overtakes {actor}[ that is on the {side}]",
-    synonyms=(_OVERTAKES,),
+    synonyms=(
+        "overtake*, [GO|get*|fly*|zoom*|speed*] past, undertake*, GO by !a|an|the|ego, pass*, "
+        "passing|passes|pass by, blow*|race*|whiz* past|by, flew past"
+    ),
 )
 OVERTAKEN = Kind(
     "overtaken",
     needs=["tracks", "surroundings"],
     wording="{actor} overtakes the ego car[ on the {side}]",
-    synonyms=(_OVERTAKES,),
+    synonyms="overtaken",
 )
 CYCLIST_PASS = Kind(
     "cyclist_pass",
     needs=["tracks", "surroundings"],
     wording="the ego car passes {actor}[ who is on the {side}]",
-    synonyms=(
-        Synonym(
-            r"(?:pass(?:es|ed|ing)?|overtak\w+)(?= (?:an?|the)(?: [a-z]+){0,2}? (?:bi)?cyclist)",
-            by_ego="cyclist_pass",
-            rank=120,
-        ),
-    ),
+    synonyms="cyclist|bike|bicycle pass|passes !a|an|the|ego|by|between, passes or is passed by ego",
 )
 
 

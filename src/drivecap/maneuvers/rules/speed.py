@@ -7,7 +7,7 @@ import numpy as np
 
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.events import Event
-from drivecap.maneuvers.kinds import Kind, Synonym, finds
+from drivecap.maneuvers.kinds import Kind, finds
 from drivecap.maneuvers.lead import lead_id
 from drivecap.maneuvers.series import runs
 from drivecap.maneuvers.settings import DetectionSettings
@@ -25,48 +25,39 @@ _IMPOSSIBLE_MPS2 = 12.0
 _ABRUPT_S = 1.5
 _ABRUPT_MARGIN = 2.0
 
-_BRAKES = (
-    Synonym(
-        r"brak(?:es|ed|ing) (?:hard|sharply|suddenly|abruptly)|(?:hard|sudden|emergency) brak\w+"
-        r"|slam\w* on (?:the|its) brakes",
-        by_ego="hard_braking",
-        by_other="lead_braking",
-        rank=80,
-    ),
-    Synonym(r"brak(?:es|ed|ing)", by_ego="hard_braking", by_other="lead_braking", rank=90),
-)
 HARD_BRAKING = Kind(
     "hard_braking",
     needs=["speed"],
     wording="the ego car brakes hard",
-    synonyms=_BRAKES,
+    synonyms=(
+        "slam*|stamp*|stomp*|jam* [on] [its|ego|their] brake+|anchors, hb, stand*|jump*|lean* on brake+, "
+        "brake+ [is|are|was|were] slammed [on], lock* up, anchors on, anchors up, slam* brake+ on"
+    ),
 )
 LEAD_BRAKING = Kind(
     "lead_braking",
     needs=["tracks", "speed"],
     wording="{actor} brakes in front",
-    synonyms=_BRAKES,
+    synonyms="lead braking, brake check*, lvd, brake* in front !of",
 )
 STOP = Kind(
     "stop",
     wording="the ego car comes to a stop",
     synonyms=(
-        Synonym(
-            r"(?:com(?:es?|ing)|came) to a(?: [a-z]+)? (?:stop|halt|standstill)|(?<!bus )stops",
-            by_ego="stop",
-            rank=100,
-        ),
+        "stop|stops|stopping, come*|get*|slow*|brake*|roll*|draw*|brought to [full|complete|dead] "
+        "stop|halt|standstill|rest, halt|halts|halting, full|complete|dead stop+, pull* up >at|to|behind, "
+        "decel|decelerate* to standstill|stop|halt|rest"
     ),
 )
 PULL_AWAY = Kind(
     "pull_away",
     wording="the ego car pulls away",
     synonyms=(
-        Synonym(
-            r"pull(?:s|ed|ing)? away|(?:sets?|setting|mov(?:es|ing)) off|starts? (?:moving|to move)",
-            by_ego="pull_away",
-            rank=110,
-        ),
+        "pull*|drive*|move*|set*|take*|start* away|off, start*|begin* moving|driving|rolling [again], "
+        "start*|begin* to move|drive, get* going|moving, pullaway+, launch*, start*|accelerate* from "
+        "standstill|stop|rest, pull aways, launch* from standstill|stop|rest, pull*|drive*|move*|set*|take* "
+        "away|off from standstill|stop|rest|lights, from standstill|rest, pull*|move* away|off standstill, "
+        "standing start+"
     ),
 )
 

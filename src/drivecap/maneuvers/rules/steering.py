@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from drivecap.maneuvers.drive import Drive
 from drivecap.maneuvers.events import Event, side_name
-from drivecap.maneuvers.kinds import Kind, Synonym, finds
-from drivecap.maneuvers.rules.words import MOVE, OTHERS_LANE_CHANGE, OTHERS_TURN, TURN
+from drivecap.maneuvers.kinds import Kind, finds
 from drivecap.maneuvers.turning import find_turns
 from drivecap.scene import EGO
 
@@ -14,28 +13,18 @@ LANE_CHANGE = Kind(
     needs=["course"],
     wording="the ego car changes lanes[ to the {side}]",
     synonyms=(
-        Synonym(
-            r"(?:chang|switch)\w*(?: its| the)? lanes?|lane[- ]chang\w+|change of lanes?|merg(?:es?|ed|ing)"
-            rf"|{MOVE}(?: over)? (?:in)?to (?:the |an? )?"
-            r"(?=(?:left|right|next|adjacent|other|another)\S* lane)",
-            by_ego="lane_change",
-            by_other=OTHERS_LANE_CHANGE,
-            rank=30,
-        ),
+        "change*|switch*|swap*|shift* [its|ego] lane+, lane change*|switch*|shift+, change of lane+, merge*, "
+        "lc, lcs, VEER|change* over, change* [in|into|to] next|adjacent|other|another lane, lane chg, lane "
+        "to lane, VEER|change*|go*|get* [back|over|across] [one] [lane] [to|into] left|right [hand] [lane], "
+        "move*|pull* out to|into left|right [hand] [lane], get* over"
     ),
 )
 EGO_TURN = Kind(
     "turn",
     wording="the ego car turns[ {side}]",
     synonyms=(
-        Synonym(
-            r"(?<!road )(?<!street )(?<!light )(?<!sky )(?<!highway )(?<!lane )"
-            rf"(?:{TURN}(?= (?:sharply )?(?:to the )?(?:left|right)\b)|turns(?=[.,])|is turning"
-            r"|(?:mak|tak)\w+ an? (?=(?:\S+ ){0,2}turn\b))",
-            by_ego="turn",
-            by_other=OTHERS_TURN,
-            rank=70,
-        ),
+        "turn*, turning movement+, hang* >a|left|right, left|right turner+, [make*|take*] left|right "
+        "hander+, make*|take* left|right !lane|turn|hand"
     ),
 )
 

@@ -12,7 +12,14 @@ from drivecap.maneuvers.kinds import Kind, finds
 from drivecap.maneuvers.series import stretches
 from drivecap.scene import EGO, STEP_S
 
-SWERVE = Kind("swerve", wording="the ego car swerves[ to the {side}]")
+SWERVE = Kind(
+    "swerve",
+    wording="the ego car swerves[ to the {side}]",
+    synonyms=(
+        "swerve*, evasive maneuver+|manoeuvre+|move+|steering|action|swerve+, veer*, jink*, jerk*|yank* "
+        "wheel, evasive, evasive steer, swerve* evasive, have|has|had to dodge*"
+    ),
+)
 
 _SLOWEST_MPS = 5.0
 _BACK_WITHIN_S = 2.0

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from drivecap.library.recordings import Recording
+from drivecap.models.settings import EncoderSettings
 from drivecap.scene import Footage
 from drivecap.searching.facts.matches import Facts
 from drivecap.searching.moments import Moment
@@ -24,6 +25,12 @@ class Subject:
     perceived: pd.DataFrame  # of PERCEIVED_COLUMNS; empty unless its road users were found in the footage
     footage: Callable[[], Footage]  # of the camera that is asked about
     is_front: bool = True  # road users that were found in the footage are those of the front camera
+    chosen: tuple[str, float] | None = None  # the track and the time of the event that the user has chosen
+    encoder: EncoderSettings | None = None  # the one that checks a description against the frames
+
+
+class CannotTellError(Exception):
+    """The facts cannot answer. The message says why."""
 
 
 @dataclass
@@ -34,6 +41,7 @@ class Answer:
     value: Value = None
     by: Literal["facts", "model"] = "facts"
     moments: list[Moment] = field(default_factory=list)
+    time_s: float | None = None  # when a measurement was at its extreme
 
     def details(self) -> dict[str, Any]:
         """Return all but the words, as JSON."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
@@ -11,17 +11,19 @@ import polars as pl
 from drivecap.library.contents import Record
 from drivecap.library.reviews import IDENTITY, REJECTED
 from drivecap.maneuvers import KINDS
-from drivecap.maneuvers.language.actors import COLORS
 from drivecap.maneuvers.language.facts import ClipFacts, Fact, RoadUser
+from drivecap.maneuvers.language.reader.lexicon import COLORS, Vocabulary
+from drivecap.maneuvers.language.sentences import noun, plural
+from drivecap.maneuvers.wording import EGO_CAR
 from drivecap.scene import EGO, STEP_S
 from drivecap.searching.asking.answer import Subject
 from drivecap.searching.candidates import Candidate
 from drivecap.searching.event_sentence import sentence
+from drivecap.searching.facts.links import PAIR_COLUMNS
 from drivecap.searching.filters import Filters
 from drivecap.searching.moments import Moment, to_moments
 from drivecap.searching.parser.parse import Reading, parse_text
-from drivecap.searching.parser.scanner import Vocabulary
-from drivecap.searching.query.form import Query
+from drivecap.searching.query.form import InEvent, Is, Query
 from drivecap.searching.ranking.facts import candidates_of, ranked
 
 _MOST_MOMENTS = 100
@@ -47,6 +49,12 @@ class QueryMatches:
         return list({tuple(each[name] for name in IDENTITY): each for each in events}.values())
 
     @property
+    def others(self) -> tuple[str, ...]:
+        """The road users that were asked for, or if that is the ego, those that it was related to."""
+        related = self.rows["others"].explode().drop_nulls().to_list() if self.track_ids == [EGO] else []
+        return tuple(each for each in dict.fromkeys([*self.track_ids, *related]) if each != EGO)
+
+    @property
     def track_ids(self) -> list[str]:
         """The road users that were asked for, each once."""
         return self.rows["track_id"].unique(maintain_order=True).to_list()
@@ -63,21 +71,68 @@ class Evidence:
         progress = subject.facts.progress.get(self._source)
         self.lacks: dict[str, str] = progress.details["lacks"] if progress else {}
         self.is_estimate = not subject.perceived.empty
+        self.vocabulary = Vocabulary(self.contents.own_kinds, self.contents.places)
+
+    def within(self, stretch_s: tuple[float, float]) -> "Evidence":
+        """Return what the facts say of a part of the stretch."""
+        is_whole = stretch_s == self.subject.stretch_s
+        return self if is_whole else Evidence(replace(self.subject, stretch_s=stretch_s, facts=self._facts))
 
     def read(self, words: str) -> Reading:
         """Read words as a query, with the library's own kinds and places."""
-        return parse_text(words, Vocabulary(self.contents.own_kinds, self.contents.places))
+        return parse_text(words, self.vocabulary)
 
-    def find(self, query: Query) -> QueryMatches:
-        """Return the matches of a query's facts."""
+    def find(self, query: Query, among: Collection[str] = ()) -> QueryMatches:
+        """Return the matches of a query's facts, or only those in which one of some tracks takes part."""
         facts, (start_s, end_s) = self._facts, self.subject.stretch_s
         matches = facts.matches(query, {self._source}, self._judge_looks, (start_s, end_s))
         rows = ranked(matches.rows, facts.events, Filters(from_s=start_s, to_s=end_s), each_one=True)
         rows = rows.sort("first_s", "track_id")
         doubt = matches.unjudged.get(self._source, "")
-        if self.is_estimate and (own_doubt := self._doubt_of_tracking(query, rows)):
+        if among:
+            is_one = pl.col("track_id").is_in(list(among))
+            rows = rows.filter(
+                is_one | pl.col("others").list.eval(pl.element().is_in(list(among))).list.any()
+            )
+        elif self.is_estimate and (own_doubt := self._doubt_of_tracking(query, rows)):
             rows, doubt = rows.clear(), doubt or own_doubt
         return QueryMatches(rows, candidates_of(rows, facts.events, query), doubt)
+
+    def tracks(self, track_ids: Collection[str]) -> QueryMatches:
+        """Return all the time for which some road users are there."""
+        found = self.find(Query(find=Is(any_of=("object", EGO))), track_ids)
+        return replace(found, doubt="")
+
+    def of_event(self, event: Record) -> QueryMatches:
+        """Return one event as a match."""
+        around = self.within((event["time_s"] - STEP_S, event["time_s"] + STEP_S))
+        return around.find(Query(find=InEvent(kinds=(event["kind"],))), [event["track_id"]])
+
+    def beside_the_ego(self, found: QueryMatches) -> pl.DataFrame:
+        """Return the states of those who were found, while they match, with the ego's in columns `*_b`."""
+        ego = self.states.filter(pl.col("track_id") == EGO).select(
+            "tick", pl.col(PAIR_COLUMNS).name.suffix("_b")
+        )
+        rows = self.states.join(found.rows.select("track_id", "start_s", "end_s"), "track_id")
+        rows = rows.filter(pl.col("time_s").is_between("start_s", "end_s")).unique(["track_id", "tick"])
+        return rows.join(ego, "tick", "left").sort("tick")
+
+    def name_of(self, track_ids: Collection[str]) -> str:
+        """Return the words for who is meant, such as "the white car"."""
+        if list(track_ids) == [EGO]:
+            return EGO_CAR
+        nouns = [noun(each, "road user") for each in self.categories(track_ids)] or ["road user"]
+        if len(nouns) > 1:
+            return f"the {len(nouns)} {plural(nouns[0] if len(set(nouns)) == 1 else 'road user')}"
+        color = "".join(self.looks["color"].reindex(list(track_ids)[:1]).fillna(""))
+        return " ".join(filter(None, ["the", color, nouns[0]]))
+
+    def color_of(self, found: QueryMatches) -> str:
+        """Return the color that tracking has read of at least two in three of those found, if there is one."""
+        colors = self.looks["color"].reindex(list(found.others)).fillna("").value_counts(normalize=True)
+        return (
+            str(colors.index[0]) if self.subject.is_front and len(colors) and 3 * colors.iloc[0] >= 2 else ""
+        )
 
     def _doubt_of_tracking(self, query: Query, rows: pl.DataFrame) -> str:
         """Return why tracking cannot settle whether a kind of road user is there, if it cannot."""

@@ -12,24 +12,29 @@ from drivecap.maneuvers.states.columns import TICK_S
 from drivecap.scene import EGO
 from drivecap.searching.asking.answer import Answer, Value, cannot_tell
 from drivecap.searching.asking.evidence import Evidence, QueryMatches
+from drivecap.searching.asking.questions import Question
+from drivecap.searching.facts.links import LEFT_M
 from drivecap.searching.query.description import describe_query
 from drivecap.searching.query.form import Query
 
 _MOST_TOLD = 5
+_IN_LINE_M = 1.0
 _c = pl.col
 
 
-def answer_from(evidence: Evidence, form: str, query: Query, found: QueryMatches) -> Answer:
+def answer_from(
+    evidence: Evidence, form: str, query: Query, found: QueryMatches, question: Question
+) -> Answer:
     """Return the answer to a question of one of FORMS."""
     if found.rows.is_empty():
         if found.doubt:
             return cannot_tell(found.doubt)
-        nothing = f"Nothing fits this: {describe_query(query, evidence.contents.own_kinds)}"
-        words, value = {"whether": (f"No. {nothing}", False), "how_many": (f"0. {nothing}", 0)}.get(
-            form, (nothing, None)
-        )
-        return Answer([words], value)
-    answer = FORMS[form](evidence, found)
+        reading = describe_query(query, evidence.contents.own_kinds)
+        nothing = f"Nothing fits this: {reading}" if query.find else "None was found."
+        if form in ("whether", "how_many"):
+            return Answer([f"No. {nothing}"], False) if form == "whether" else Answer([f"0. {nothing}"], 0)
+        return cannot_tell(nothing[0].lower() + nothing[1:])
+    answer = FORMS[form](evidence, found, question)
     answer.moments = evidence.moments(found.candidates)
     return answer
 
@@ -41,11 +46,11 @@ def count_of(found: QueryMatches) -> int:
     return len(found.rows) if is_of_the_ego or has_events else len(found.track_ids)
 
 
-def _whether(evidence: Evidence, found: QueryMatches) -> Answer:
+def _whether(evidence: Evidence, found: QueryMatches, question: Question) -> Answer:
     return Answer([f"Yes. {_told(evidence, found)}"], True)
 
 
-def _how_many(evidence: Evidence, found: QueryMatches) -> Answer:
+def _how_many(evidence: Evidence, found: QueryMatches, question: Question) -> Answer:
     count = count_of(found)
     if found.doubt:
         return Answer([f"At least {count}. There may be more: {found.doubt}."], count)
@@ -54,13 +59,13 @@ def _how_many(evidence: Evidence, found: QueryMatches) -> Answer:
     return Answer([f"{count}."], count)
 
 
-def _when(evidence: Evidence, found: QueryMatches) -> Answer:
+def _when(evidence: Evidence, found: QueryMatches, question: Question) -> Answer:
     first = found.candidates[0]
     time_s = first.time_s if first.events else max(found.rows["first_s"][0], evidence.subject.stretch_s[0])
     return Answer([_told(evidence, found)], round(time_s, 1))
 
 
-def _how_long(evidence: Evidence, found: QueryMatches) -> Answer:
+def _how_long(evidence: Evidence, found: QueryMatches, question: Question) -> Answer:
     start_s, end_s = evidence.subject.stretch_s
     spans_s = [(each["start_s"], each["end_s"]) for each in found.events] or [
         (max(first_s, start_s), min(last_s + TICK_S, end_s))
@@ -72,9 +77,12 @@ def _how_long(evidence: Evidence, found: QueryMatches) -> Answer:
     return Answer([words], round(last_s - first_s, 1))
 
 
-def _which_way(evidence: Evidence, found: QueryMatches) -> Answer:
-    if sides := [event["side"] for event in found.events if event["side"]]:
+def _which_way(evidence: Evidence, found: QueryMatches, question: Question) -> Answer:
+    sides = [event["side"] for event in found.events if event["side"]]
+    if sides and not (question.when or "end" in question.words):
         return Answer([_told(evidence, found)], _most(sides))
+    if evidence.lacks.get("ego") != FIXED_CAMERA:
+        return _side_from_the_ego(evidence, found, question)
     seen = evidence.subject.perceived
     seen = seen[
         seen["track_id"].isin(found.track_ids)
@@ -82,51 +90,34 @@ def _which_way(evidence: Evidence, found: QueryMatches) -> Answer:
         & (seen["direction"] != "")
     ]
     if seen.empty:
-        is_fixed = evidence.lacks.get("ego") == FIXED_CAMERA
-        return cannot_tell(
-            "none is seen to move" if is_fixed else "only a turn, a cut or a crossing has a side"
-        )
+        return cannot_tell("none is seen to move")
     ways = Counter(seen.groupby("track_id")["direction"].agg(lambda each: each.mode().iat[0])).most_common()
     told = listed([f"{count} {'goes' if count == 1 else 'go'} {way}" for way, count in ways])
     is_tied = len(ways) > 1 and ways[0][1] == ways[1][1]
     return Answer([f"In the picture, {told}."], None if is_tied else ways[0][0])
 
 
-def _how_close(evidence: Evidence, found: QueryMatches) -> Answer:
-    ego = evidence.states.filter(_c("track_id") == EGO).select("tick", ego_x_m="x_m", ego_y_m="y_m")
-    apart_m = ((_c("x_m") - _c("ego_x_m")) ** 2 + (_c("y_m") - _c("ego_y_m")) ** 2).sqrt()
-    rows = _states_of(evidence, found).filter(_c("track_id") != EGO).join(ego, "tick")
-    rows = rows.select("time_s", apart_m=apart_m).drop_nulls().drop_nans()
-    if "meters" in evidence.lacks or rows.is_empty():
-        return cannot_tell(evidence.lacks.get("meters", "its distance is not known"))
-    time_s, distance_m = rows.sort("apart_m").row(0)
-    about = "About " if evidence.is_estimate else ""
-    words = f"{about}{distance_m:.0f} m at the nearest, from center to center, at {time_s:.1f} s."
-    return Answer([words], round(distance_m, 1))
+def _side_from_the_ego(evidence: Evidence, found: QueryMatches, question: Question) -> Answer:
+    rows = evidence.beside_the_ego(found).filter(_c("track_id") != EGO)
+    rows = rows.select("track_id", "prominence", left_m=LEFT_M).drop_nulls("left_m").drop_nans("left_m")
+    where = _c("left_m").last() if "end" in question.words else _c("left_m").median()
+    sides = [it for it in rows.group_by("track_id").agg(where)["left_m"] if abs(it) > _IN_LINE_M]
+    if not (side := _most(["left" if it > 0 else "right" for it in sides]) if sides else None):
+        return cannot_tell("they are not clearly on one side" if len(rows) else "its place is not known")
+    return Answer([f"On the {side}, for {evidence.name_of(found.others)}."], side)
 
 
-def _how_fast(evidence: Evidence, found: QueryMatches) -> Answer:
-    speeds_mps = _states_of(evidence, found)["speed_mps"].drop_nulls().drop_nans().to_numpy()
-    if "speeds" in evidence.lacks or not len(speeds_mps):
-        return cannot_tell(evidence.lacks.get("speeds", "its speed is not known"))
-    mean_kmh, top_kmh = 3.6 * speeds_mps.mean(), 3.6 * speeds_mps.max()
-    return Answer(
-        [f"About {mean_kmh:.0f} km/h on average, and {top_kmh:.0f} km/h at most."], round(float(mean_kmh), 1)
-    )
+def _color(evidence: Evidence, found: QueryMatches, question: Question) -> Answer:
+    color = evidence.color_of(found)
+    return Answer([f"{color.capitalize()}, for {evidence.name_of(found.others)}."], color)
 
 
-def _what(evidence: Evidence, found: QueryMatches) -> Answer:
-    if not (categories := evidence.categories(found.track_ids)):
+def _what(evidence: Evidence, found: QueryMatches, question: Question) -> Answer:
+    if not (categories := evidence.categories(found.others)):
         return cannot_tell("its category is not known")
     names = Counter(noun(each, each.lower().replace("_", " ")) for each in categories).most_common()
     told = listed([indefinite(name) if count == 1 else f"{count} {plural(name)}" for name, count in names])
     return Answer([f"{told[0].upper()}{told[1:]}."], names[0][0] if len(names) == 1 else None)
-
-
-def _states_of(evidence: Evidence, found: QueryMatches) -> pl.DataFrame:
-    """Return the states of the road users that were asked for, while they match."""
-    spans = found.rows.select("track_id", "start_s", "end_s")
-    return evidence.states.join(spans, "track_id").filter(_c("time_s").is_between("start_s", "end_s"))
 
 
 def _told(evidence: Evidence, found: QueryMatches) -> str:
@@ -153,13 +144,12 @@ def _most(sides: list[str]) -> Value:
     return side if 3 * count >= 2 * len(sides) else None
 
 
-FORMS: dict[str, Callable[[Evidence, QueryMatches], Answer]] = {
+FORMS: dict[str, Callable[[Evidence, QueryMatches, Question], Answer]] = {
     "whether": _whether,
     "how_many": _how_many,
     "when": _when,
     "how_long": _how_long,
     "which_way": _which_way,
-    "how_close": _how_close,
-    "how_fast": _how_fast,
+    "color": _color,
     "what": _what,
 }

@@ -77,10 +77,9 @@ def busiest(evidence: Evidence, found: QueryMatches, is_reversed: bool) -> Answe
     return Answer([words], time_s, moments=evidence.moments([candidate]))
 
 
-def most_common(evidence: Evidence, found: QueryMatches, left_out: QueryMatches | None) -> Answer:
-    """Tell which kind most of the found road users are, apart from those that are `left_out`."""
-    ids = set(found.track_ids) - set(left_out.track_ids if left_out else ())
-    counts = Counter(map(noun, evidence.categories(ids))).most_common()
+def most_common(evidence: Evidence, found: QueryMatches) -> Answer:
+    """Tell which kind most of the found road users are."""
+    counts = Counter(map(noun, evidence.categories(found.track_ids))).most_common()
     if not counts:
         return cannot_tell(found.doubt) if found.doubt else Answer(["There are none."])
     told = _tally(counts)

@@ -4,35 +4,54 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from drivecap.captions.appearance import AppearanceReader
 from drivecap.captions.check import contradicts
-from drivecap.maneuvers.language.mentions import sentence_spans
+from drivecap.captions.repair import backed_sentences
+from drivecap.library.features import FrozenEncoder
+from drivecap.library.folder import Library
+from drivecap.maneuvers.language.mentions import find_mentions, sentence_spans
+from drivecap.maneuvers.language.reader.claims import MANEUVERS
+from drivecap.maneuvers.language.reader.lexicon import Vocabulary
+from drivecap.maneuvers.language.reader.tagging import tag_text
+from drivecap.maneuvers.language.scenery import scenery_sentence
 from drivecap.models.calibration import CalibratedVlm
 from drivecap.models.vlm import Choice, NoProbabilitiesError, Request, Vlm
 from drivecap.searching.asking.answer import Answer, cannot_tell
 from drivecap.searching.asking.evidence import Evidence
 from drivecap.searching.asking.frames import frames_request
-from drivecap.searching.asking.summaries import road_users_told
+from drivecap.searching.asking.summaries import road_users_told, what_happens
 from drivecap.searching.candidates import Candidate
 from drivecap.searching.settings import AskSettings
 
 # Older turns are dropped, so that a long talk cannot outgrow the model.
-_TURNS_KEPT = 8
+TURNS_KEPT = 8
 _MOST_EVENTS_TOLD = 100
 # These are log-odds of yes, beyond the model's lean. benchmarks/README.md has how often they are right.
 _SURE_YES = 2.2
 _SURE_NO = 1.2
 _AROUND_FRAME_S = 1.0
+MARK = "The model says: "
+_DESCRIBE = "Describe what lines the road, in short sentences."
+_MOVES = f"{MANEUVERS} accelerating braking fast slow following approaching overtake pedestrian_crossing"
 
 
 class VlmAnswerer:
     """A VLM that is shown the frames of one subject. It is loaded when it is first needed."""
 
-    def __init__(self, evidence: Evidence, load: Callable[[], Vlm], settings: AskSettings) -> None:
+    def __init__(
+        self,
+        evidence: Evidence,
+        load: Callable[[], Vlm],
+        settings: AskSettings,
+        earlier: Sequence[tuple[str, str]],
+    ) -> None:
+        self._earlier = [(question, words.removeprefix(MARK)) for question, words in earlier]
         self._evidence = evidence
         self._load = load
         self._settings = settings
@@ -51,34 +70,48 @@ class VlmAnswerer:
             recording_id = self._evidence.subject.recording.id
             shown = Candidate(recording_id, time_s - _AROUND_FRAME_S, time_s + _AROUND_FRAME_S, time_s)
             return Answer(
-                [f"Yes. It looks so at {time_s:.1f} s."], True, "model", self._evidence.moments([shown])
+                [f"Yes. {MARK}it looks so at {time_s:.1f} s."], True, "model", self._evidence.moments([shown])
             )
         if odds.max() <= _SURE_NO:
-            return Answer([f"No. None of {len(odds)} frames looks so."], False, "model")
+            return Answer([f"No. {MARK}none of {len(odds)} frames looks so."], False, "model")
         return cannot_tell("the frames do not show it clearly", by="model")
 
-    def in_words(self, question: str, earlier: Sequence[tuple[str, str]]) -> Answer:
+    def in_words(self, question: str) -> Answer:
         """Answer freely. Each sentence comes once it is whole, unless it goes against the facts."""
-        return Answer(self._sentences(question, earlier), by="model")
+        return Answer(self._sentences(question, self._earlier), by="model")
+
+    def described(self) -> Answer:
+        """Describe the stretch as a checked caption does: its facts, then what the frames back of a draft."""
+        evidence, told = self._evidence, what_happens(self._evidence)
+        if evidence.subject.encoder is None:
+            return told
+        with self._request(_DESCRIBE) as (request, _), TemporaryDirectory() as folder:
+            frames = list(map(str, request.pictures))
+            looks = AppearanceReader(FrozenEncoder(evidence.subject.encoder, Library(Path(folder))))
+            seen = looks.added_to({"": replace(evidence.known, events=())}, {"": frames})[""]
+            draft = "".join(self._load().stream(request))
+            further = backed_sentences(draft, seen, partial(looks.shows, frames))
+        added = " ".join(filter(None, [scenery_sentence(seen.scenery), *further]))
+        return replace(told, pieces=[*told.pieces, f" {MARK}{added}"], by="model") if added else told
 
     def _whether_in_words(self, request: Request) -> Answer:
         asked = replace(request, question=f"{request.question}\nAnswer yes, no or unsure.")
         first = re.match(r"\W*(yes|no)\b", "".join(self._load().stream(asked)).lower())
         if first is None:
             return cannot_tell("the model is unsure", by="model")
-        return Answer([f"{first[1].capitalize()}."], first[1] == "yes", "model")
+        return Answer([f"{first[1].capitalize()}. {MARK}{first[1]}."], first[1] == "yes", "model")
 
     def _sentences(self, question: str, earlier: Sequence[tuple[str, str]]) -> Iterator[str]:
-        texts = [*(text for exchange in earlier[-_TURNS_KEPT:] for text in exchange), question]
+        texts = [*(text for exchange in earlier[-TURNS_KEPT:] for text in exchange), question]
         texts[0] = "\n".join([*self._told(), texts[0]])
-        gap = ""
+        gap = MARK
         with self._request(texts[-1]) as (request, _):
             talk = replace(request, earlier=tuple(zip(texts[:-1:2], texts[1::2], strict=True)))
             for sentence in _by_sentence(self._load().stream(talk)):
-                if not contradicts(sentence, self._evidence.known):
+                if not (contradicts(sentence, self._evidence.known) or is_for_the_facts(sentence)):
                     yield gap + sentence
                     gap = " "
-        if not gap:
+        if gap == MARK:
             yield from cannot_tell("what the model said does not fit the facts").pieces
 
     def _told(self) -> list[str]:
@@ -105,6 +138,14 @@ class VlmAnswerer:
                 question,
                 settings.max_tokens,
             )
+
+
+def is_for_the_facts(text: str, is_a_question: bool = False) -> bool:
+    """Tell whether a sentence has a number, a maneuver or a danger, or asks for what no picture shows."""
+    tags = tag_text(text, Vocabulary(), {} if is_a_question else None)
+    is_measured = any(each.is_a("quantity measure risky") or re.search(r"\d", each.text) for each in tags)
+    is_unseen = is_a_question and any(each.is_a("unseen order") or each.is_a(_MOVES) for each in tags)
+    return is_measured or is_unseen or bool(find_mentions(text))
 
 
 def _by_sentence(pieces: Iterator[str]) -> Iterator[str]:

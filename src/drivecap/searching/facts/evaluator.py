@@ -157,15 +157,7 @@ class Evaluator:
         )
 
     def _event(self, condition: form.InEvent, _: pl.Series) -> pl.Expr:
-        events = self._events.fitting(condition)
-        keys = self.rows.filter(_c("unseen") == SEEN).select("row", "source", "track_id", "tick")
-        if condition.during:
-            events = events.with_columns(
-                tick=pl.int_ranges(tick_of(_c("start_s")), tick_of(_c("end_s")) + 1, dtype=pl.Int32)
-            ).explode("tick")
-        met = keys.join(
-            events.select("source", "track_id", "tick", "event", "fits"), ["source", "track_id", "tick"]
-        )
+        met = self._acting(condition)
         self.event_rows.append(met.filter("fits").select("row", "event"))
         kinds = self._events.kinds_of(condition)
         could_act = _IS_EGO if kinds and set(kinds) <= EGO_KINDS & set(BUILT_IN) else pl.lit(True)
@@ -173,6 +165,10 @@ class Evaluator:
             could_act = ~_IS_EGO
         stretches = self.rows.select("row", "source", "tick").join(self._events.unknown(kinds), "source")
         unknown = stretches.filter((_c("tick") * TICK_S).is_between("start_s", "end_s"))["row"]
+        # Whatever else may have been missed there, one who is known to cut in from the right does just that.
+        plain = form.InEvent(kinds=condition.kinds, during=condition.during)
+        if len(kinds) == 1 and condition != plain:
+            could_act &= ~self._has(self._acting(plain)["row"])
         return (
             pl.when(self._has(met.filter("fits")["row"]))
             .then(True)
@@ -180,6 +176,16 @@ class Evaluator:
             .then(None)
             .otherwise(False)
         )
+
+    def _acting(self, condition: form.InEvent) -> pl.DataFrame:
+        """Return each `row` with an `event` that may meet a condition there, and whether it `fits`."""
+        events = self._events.fitting(condition)
+        if condition.during:
+            ticks = pl.int_ranges(tick_of(_c("start_s")), tick_of(_c("end_s")) + 1, dtype=pl.Int32)
+            events = events.with_columns(tick=ticks).explode("tick")
+        keys = ["source", "track_id", "tick"]
+        rows = self.rows.filter(_c("unseen") == SEEN).select("row", *keys)
+        return rows.join(events.select(*keys, "event", "fits"), keys)
 
     def _looks(self, condition: form.Looks, wanted: pl.Series) -> pl.Series:
         tracks = self.rows.filter(wanted).select("source", "track_id").unique(maintain_order=True)

@@ -56,13 +56,13 @@ def _reach_m(suffix: str) -> pl.Expr:
 GAP_M = (_APART_M - _reach_m("") - _reach_m("_b")).clip(0)
 
 _AHEAD_M = _along(_c("heading_rad_b"))
-_LEFT_M = _across(_c("heading_rad_b"))
+LEFT_M = _across(_c("heading_rad_b"))
 _HALF_LENGTH_M = _c("length_m_b") / 2
 _HALF_WIDTH_M = _c("width_m_b") / 2
 _IS_ABREAST = _AHEAD_M.abs() <= _HALF_LENGTH_M + _c("length_m") / 2 + pl.max_horizontal(
-    _ABREAST_M, _LEFT_M.abs() / 2
+    _ABREAST_M, LEFT_M.abs() / 2
 )
-_IS_IN_THE_CONE = _LEFT_M.abs() <= pl.max_horizontal(_AHEAD_M.abs(), _NEXT_LANE_M)
+_IS_IN_THE_CONE = LEFT_M.abs() <= pl.max_horizontal(_AHEAD_M.abs(), _NEXT_LANE_M)
 _TURN = _c("course_rad") - _c("course_rad_b")
 # On an even bend, the line between two in one lane runs midway between their courses.
 _SIDEWAYS_M = _across(_c("course_rad_b") + (2 * _TURN).sin().arcsin() / 4).abs()
@@ -79,7 +79,7 @@ def _if_oriented(condition: pl.Expr, oriented: pl.Expr = _BOTH_ORIENTED) -> pl.E
 
 
 _IS_BEHIND = (_AHEAD_M < -_HALF_LENGTH_M) & _IS_IN_THE_CONE
-_IS_BESIDE = (_LEFT_M.abs() > _HALF_WIDTH_M) & _IS_ABREAST
+_IS_BESIDE = (LEFT_M.abs() > _HALF_WIDTH_M) & _IS_ABREAST
 # One who stands, or walks, is in a lane whichever way it faces.
 _IS_IN_LINE = (
     pl.when(_IS_PARALLEL)
@@ -96,13 +96,13 @@ _IS_IN_LINE = (
 LINKS: dict[Link, pl.Expr] = {
     "ahead_of": (_AHEAD_M > _HALF_LENGTH_M) & _IS_IN_THE_CONE,
     "behind": _IS_BEHIND,
-    "left_of": (_LEFT_M > _HALF_WIDTH_M) & _IS_ABREAST,
-    "right_of": (_LEFT_M < -_HALF_WIDTH_M) & _IS_ABREAST,
+    "left_of": (LEFT_M > _HALF_WIDTH_M) & _IS_ABREAST,
+    "right_of": (LEFT_M < -_HALF_WIDTH_M) & _IS_ABREAST,
     "beside": _IS_BESIDE,
-    "ahead_left_of": (_AHEAD_M > _HALF_LENGTH_M) & (_LEFT_M > _HALF_LANE_M),
-    "ahead_right_of": (_AHEAD_M > _HALF_LENGTH_M) & (_LEFT_M < -_HALF_LANE_M),
-    "behind_left_of": (_AHEAD_M < -_HALF_LENGTH_M) & (_LEFT_M > _HALF_LANE_M),
-    "behind_right_of": (_AHEAD_M < -_HALF_LENGTH_M) & (_LEFT_M < -_HALF_LANE_M),
+    "ahead_left_of": (_AHEAD_M > _HALF_LENGTH_M) & (LEFT_M > _HALF_LANE_M),
+    "ahead_right_of": (_AHEAD_M > _HALF_LENGTH_M) & (LEFT_M < -_HALF_LANE_M),
+    "behind_left_of": (_AHEAD_M < -_HALF_LENGTH_M) & (LEFT_M > _HALF_LANE_M),
+    "behind_right_of": (_AHEAD_M < -_HALF_LENGTH_M) & (LEFT_M < -_HALF_LANE_M),
     "in_line_with": _IS_IN_LINE,
     "in_lane_next_to": _SIDEWAYS_M.is_between(_HALF_LANE_M, _NEXT_LANE_M) & _if_oriented(_IS_PARALLEL),
     "oncoming_to": (_SIDEWAYS_M < _ROAD_M) & _if_oriented(_IS_OPPOSITE),
@@ -119,7 +119,7 @@ LINKS: dict[Link, pl.Expr] = {
     "crossing_path_of": (
         _c("moving")
         & (_AHEAD_M > _HALF_LENGTH_M)
-        & (_LEFT_M.abs() < _HALF_LANE_M + _c("length_m") / 2)
+        & (LEFT_M.abs() < _HALF_LANE_M + _c("length_m") / 2)
         & _IS_ACROSS
     ),
 }

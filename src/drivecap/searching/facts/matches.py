@@ -19,7 +19,7 @@ from drivecap.maneuvers.states.columns import TICK_S
 from drivecap.scene import EGO
 from drivecap.searching.facts.evaluator import OUT_OF_VIEW, SEEN, Evaluator, JudgeLooks, run_numbers
 from drivecap.searching.facts.events import EventTables
-from drivecap.searching.facts.reasons import NOT_INDEXED, why_unjudged
+from drivecap.searching.facts.reasons import ENDS_TOO_SOON, NOT_INDEXED, why_unjudged
 from drivecap.searching.facts.rows import StoredStates, no_rows, with_event_rows, with_the_unseen
 from drivecap.searching.query import form
 from drivecap.searching.query.form import Condition, Query, Then, parts_of, walk
@@ -121,6 +121,10 @@ class Facts:
             if step.absent:
                 # What cannot be told is not known to be absent.
                 rows = rows.filter(~_c("source").is_in(list(later.unjudged)))
+                ends_s = pl.Series([each.duration_s for each in self.contents.recordings.values()], dtype=pl.Float64)
+                is_seen_out = rows["last_s"] + step.within_s <= ends_s.gather(rows["source"])
+                later.unjudged.update(dict.fromkeys(rows.filter(~is_seen_out)["source"], ENDS_TOO_SOON))
+                rows = rows.filter(is_seen_out)
             found = Matches(rows, later.unjudged | found.unjudged)
         return found
 

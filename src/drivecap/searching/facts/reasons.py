@@ -11,6 +11,7 @@ from drivecap.searching.query.form import Condition
 
 NOT_INDEXED = "its road users are not indexed; run `drivecap index`"
 CHANGED = "it changed during the search; search again"
+ENDS_TOO_SOON = "it ends too soon to tell what does not follow"
 NO_PICTURES = "it has no camera pictures"
 
 _IN_PART = "some of what is asked is not known of every road user"

@@ -10,11 +10,11 @@ from pydantic import SecretStr
 
 from drivecap.errors import InputError
 from drivecap.maneuvers import KINDS, ROADSIDE
+from drivecap.maneuvers.language.reader.lexicon import Vocabulary
 from drivecap.maneuvers.language.things import THINGS
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Request, load_vlm
 from drivecap.searching.parser.parse import MAX_QUERY_CHARACTERS, Reading, parse_form, parse_text
-from drivecap.searching.parser.scanner import Vocabulary
 from drivecap.searching.query import form
 
 _log = logging.getLogger(__name__)

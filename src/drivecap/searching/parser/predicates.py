@@ -1,404 +1,196 @@
-"""The grammar of what a road user does, and of all else that is said of it."""
+"""The conditions of the typed form for what is said of one road user alone: events, states and places."""
 
-import re
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, get_args
 
-from drivecap.maneuvers import ROADSIDE, Kind
-from drivecap.maneuvers.language.actors import COLORS
-from drivecap.maneuvers.language.patterns import kind_named
-from drivecap.searching.parser import event_words, lexicon
-from drivecap.searching.parser.event_words import is_the_egos_own, name_words, read_detail, read_wording
-from drivecap.searching.parser.lexicon import SIDE, THE
-from drivecap.searching.parser.quantities import ACCELERATION, SPEED, TIME, read_quantity
-from drivecap.searching.parser.referent import Referent
-from drivecap.searching.parser.relations import Relations
-from drivecap.searching.parser.unknown_words import set_aside_words
+from drivecap.errors import InputError
+from drivecap.maneuvers.language.reader.claims import STATES, Claim, is_lasting, is_of_an_event, side_of
+from drivecap.maneuvers.language.reader.lexicon import Vocabulary, phrases_of
+from drivecap.maneuvers.language.reader.tagging import Tag
 from drivecap.searching.query import form
-from drivecap.searching.query.form import (
-    Anyone,
-    Condition,
-    Ego,
-    InEvent,
-    InState,
-    Lasting,
-    Looks,
-    Measure,
-    Not,
-    Range,
-    all_of,
-    any_of,
-)
+from drivecap.searching.query.form import At, Condition, InEvent, Measure, Not, Range, all_of, any_of
+from drivecap.searching.query.terms import MOVING, TERMS
 
-_JOINTS = "and|but|or|nor|while|whilst|when|as|(?P<relative>that|who|which)"
-_AUXILIARY = (
-    "(?:it |they )?(?:is|are|was|were|am|does|do|did|ha(?:s|ve) been|gets?|keeps?|stays?|remains?)|also"
-)
-_NEGATION = r"not|never|neither|(?:is|are|was|were|does|do|did)n't"
-# After an object, these words go on about the subject.
-_ABOUT_THE_SUBJECT = (
-    r"with|without|ha(?:s|ving)|for|lasting|\w+[^s\W]s|at (?:a )?(?:over|under|more|less|speed|high"
-    r"|low|crawl|\d)\S*|faster|slower"
-)
-_HARD_BRAKING = Measure(of="acceleration_mps2", max=-3)
-_STOPPING = all_of(Measure(of="speed_mps", max=1), Measure(of="acceleration_mps2", max=-0.3))
-_STARTING = all_of(Measure(of="speed_mps", min=0.3, max=2), Measure(of="acceleration_mps2", min=0.5))
-_WEARS = "wear(?:s|ing)|carr(?:ies|ying)|hold(?:s|ing)|dressed in"
+CLOSE_M = 10.0
+_CLOSE_EVENT_M = 15.0
+_AT_M = {"junction": 5.0, "crossing": 3.0}
+_OVERLAP_M = 1.0
+_RISKY = ({"min_ttc_s": Range(max=3)}, {"headway_s": Range(max=1)})
+_PAINT = {"dotted": "dashed", "broken": "dashed", "unbroken": "solid", "continuous": "solid"}
+_PAINT |= {word: word for word in ("double", "solid", "dashed", "white", "yellow")}
 
 
-class Predicates(Relations):
-    """The parser of what is said of a road user."""
+class Predicates:
+    """A writer of conditions for claims. The spans that none can hold are added to `unread`."""
 
-    def describe(self, subject: Referent, is_object: bool) -> None:
-        """Read all that follows about a road user. Of an object, only what cannot be about the subject."""
-        scanner = self.scanner
-        while not scanner.is_done:
-            start = scanner.mark()
-            if scanner.take(lexicon.SCENERY):
-                scanner.set_aside("appearance", scanner.typed_since(start.at))
-                continue
-            # A user's wording may open with words such as "does not".
-            if scanner.peek(_AUXILIARY) and not is_object and (worded := self._worded(subject)):
-                subject.conditions.append(worded)
-                continue
-            joint = scanner.take(_JOINTS)
-            is_relative = bool(joint and joint["relative"])
-            is_finite = scanner.take(_AUXILIARY)
-            if is_object and not is_relative and (joint or is_finite or scanner.peek(_ABOUT_THE_SUBJECT)):
-                scanner.back_to(start)
-                return
-            word = joint[0].strip() if joint else ""
-            if (
-                word in ("while", "whilst", "when", "as")
-                and subject.speaks_of_ego
-                and scanner.take(f"(?:the )?(?:{lexicon.EGO_WORDS})")
+    def __init__(self, vocabulary: Vocabulary, unread: list[Tag]) -> None:
+        self._vocabulary, self._unread = vocabulary, unread
+
+    def of(self, claim: Claim) -> Condition:
+        """Return the condition for a claim that names no other road user."""
+        if claim.type == "looks":
+            return form.Looks(like=claim.tag.name or claim.tag.text)
+        if claim.is_a("place quantity"):
+            return self._at(claim) if claim.type == "place" else _measure(claim.tag)
+        is_a_state = not claim.is_event or claim.is_a("wrong_way" + " queue" * bool(claim.subject.things))
+        is_built_in = claim.type == "verb" and claim.value not in self._vocabulary.wordings
+        return self._state(claim) if is_a_state and is_built_in else self.event(claim)
+
+    def event(self, claim: Claim) -> Condition:
+        """Return the condition that a road user acts in the event of a claim."""
+        name = {"line": "line_crossing", "zone": "zone_visit", "kind": claim.tag.name}.get(
+            claim.type, claim.value
+        )
+        fields: dict[str, Any] = {"kinds": () if name == "event" else (name,)}
+        fields |= {"marking": claim.tag.name} if claim.is_a("line zone") else {}
+        said = " ".join([*(each.word for each in claim.tag.lead), claim.tag.words[0]])
+        if (
+            name == "zone_visit"
+            and claim.type != "kind"
+            and not any(it in said for it in ("ent", "visit", "into"))
+        ):
+            fields["during"] = True
+        if timing := claim.detail("during moment"):
+            fields["during"] = timing.is_a("during")
+        event: Condition = InEvent(**fields)
+        denials = []
+        for options in chains(claim.details):
+            events = [InEvent(**fields | it) for tag in options for it in self._fields(claim, tag, name)]
+            if events and options[0].after("not no") and options[0].type != "place":
+                denials.append(Not(condition=any_of(*events)))
+            elif events:
+                so_far = event.of if isinstance(event, form.AnyOf) else [event]
+                if len(so_far) > form.MOST_CONDITIONS:
+                    raise InputError("The query has too many parts; split it up.")
+                event = any_of(*(all_of(one, other) for one in so_far for other in events))
+        event = all_of(event, *denials)
+        # A zone that is named like a place on the map stands for that place too.
+        mapped = phrases_of().match(claim.tag.words, 0) if claim.type == "zone" else None
+        is_mapped = mapped and mapped.meaning.type == "place"
+        return (
+            any_of(event, At.model_validate({"place": mapped.meaning.value}))
+            if mapped and is_mapped
+            else event
+        )
+
+    def besides(self, claim: Claim, used: str) -> Iterator[Condition]:
+        """Yield the conditions for the details of a state or a relation, apart from the `used` ones."""
+        for tag in (
+            tag for tag in claim.details if not (tag.is_a(used) or tag.quantity.dimension in used.split())
+        ):
+            if tag.type == "place":
+                junction = At(place="junction", within_m=_AT_M["junction"])
+                yield Not(condition=junction) if tag.after("not outside") else junction
+            elif tag.quantity.dimension in ("speed", "acceleration") and not is_of_an_event(tag):
+                yield _measure(tag)
+            elif tag.quantity.dimension == "length" and not tag.value:
+                yield form.Related(other=form.Is(any_of=("ego",)), distance_m=range_of(tag))
+            else:
+                self._unread.append(tag)
+
+    def _fields(self, claim: Claim, tag: Tag, name: str) -> Iterator[dict[str, Any]]:
+        """Yield the fields of an event that one detail states, for each event that would do."""
+        if tag.type == "side":
+            yield {"side": side_of(tag, self._vocabulary.kind(name))}
+        elif tag.type == "place":
+            yield {"in_junction": not tag.after("outside not")}
+        elif tag.type == "marking":
+            yield {"marking": tag.name or "_".join(_PAINT[word] for word in tag.words if word in _PAINT)}
+        elif tag.type == "quantity":
+            column = tag.value if tag.value in get_args(form.EventColumn) else _column(claim, tag)
+            yield {
+                "where": {column: range_of(tag, "min" if column == "duration_s" else "about", is_size=True)}
+            }
+        elif tag.is_a("close") and not (
+            claim.is_a("incident tailgating") or claim.detail("gap_m distance_m")
+        ):
+            yield {"where": {"distance_m": Range(max=_CLOSE_EVENT_M)}}
+        elif tag.is_a("risky") and name != "incident":
+            yield from ({"where": each} for each in _RISKY)
+        elif tag.is_a("visible invisible"):
+            yield {"visible": tag.is_a("visible")}
+
+    def _state(self, claim: Claim) -> Condition:
+        self._unread += [claim.tag] * (claim.value not in TERMS)
+        state = TERMS.get(
+            "flooring" if claim.is_a("accelerating") and claim.detail("hard") else claim.value, MOVING
+        )
+        sides = [each for each in claim.details if each.type == "side" and isinstance(state, form.InState)]
+        names = [side_of(each, self._vocabulary.kind("lane_change")) for each in sides]
+        options = [state.model_copy(update={"side": side}) for side in dict.fromkeys(names)]
+        state = any_of(*options) if options else state
+        state = Not(condition=state) if sides and sides[0].after("not") else state
+        for tag in (each for each in claim.details if each.type == "quantity"):
+            is_the_measure = tag.quantity.dimension == (
+                "speed" if claim.is_a("moving fast slow running") else "acceleration"
+            )
+            if tag.quantity.dimension == "time" and not tag.value:
+                state = form.Lasting(condition=state, seconds=range_of(tag, "min"))
+            elif (
+                is_the_measure
+                and claim.is_a(f"{STATES} hard_braking")
+                and (tag.is_a("peak_deceleration_mps2") or not is_of_an_event(tag))
             ):
-                scanner.take(_AUXILIARY)
-            is_denied = (
-                bool(scanner.take(_NEGATION)) or word == "nor" or bool(scanner.take(r"without(?= \w+ing\b)"))
-            )
-            before = list(subject.conditions)
-            if (
-                word == "or"
-                and subject.kind
-                and scanner.peek("(?:the )?(?:left|right)(?! (?:turn|lane c|cut))")
-            ):
-                scanner.take("the")
-            if not is_denied and word != "or" and self._duration(subject):
+                tag.value = {
+                    "braking": "peak_deceleration_mps2",
+                    "cornering": "lateral_acceleration_mps2",
+                }.get(claim.value.removeprefix("hard_"), tag.value)
+                state = _measure(tag)
+            else:
                 continue
-            if is_finite and not is_denied and word != "or" and self._color(subject):
-                continue
-            if found := self.predicate(subject):
-                found = Not(condition=found) if is_denied else found
-                is_alternative = word == "or" and len(before) > (0 if subject.is_egos_counterpart else 1)
-                # "Does not turn or brake" denies both.
-                if (
-                    is_alternative
-                    and isinstance(last := subject.conditions[-1], Not)
-                    and last != lexicon.STANDING
-                    and not is_denied
-                ):
-                    subject.conditions.append(Not(condition=found))
-                else:
-                    subject.conditions.append(
-                        any_of(subject.conditions.pop(), found) if is_alternative else found
-                    )
-                continue
-            scanner.back_to(start)
-            if is_object or not self._rest(subject):
-                return
+            claim.details = [each for each in claim.details if each is not tag]
+        return all_of(state, *self.besides(claim, "hard" + " side" * bool(sides)))
 
-    def _color(self, subject: Referent) -> bool:
-        """Read the color in "a bus that is red", which then counts as it does in "a red bus"."""
-        if (
-            subject.speaks_of_ego
-            or not subject.things
-            or any(each.type == "looks" for each in subject.conditions)
-        ):
-            return False
-        color = f"(?:{'|'.join(COLORS)})"
-        ends = rf"(?=\s*$| (?:and|{lexicon.PREPOSITIONS})\b(?! {color}))"
-        paint = self.scanner.take(f"(?:(?:dark|light) )?{color}{ends}")
-        if paint:
-            subject.conditions.append(Looks(like=f"{paint[0].strip()} {subject.words.split()[-1].lower()}"))
-            subject.may_be_ego = False
-        return bool(paint)
-
-    def predicate(self, subject: Referent) -> Condition | None:
-        """Read one thing that is said of the subject."""
-        scanner = self.scanner
-        start = scanner.mark()
-        if subject.kind and (fields := read_detail(scanner, subject.kind, not subject.speaks_of_ego)):
-            return _event(subject.kind, fields)
-        mark = scanner.mark()
-        if (
-            scanner.peek("an?")
-            and not subject.speaks_of_ego
-            and re.search(r"\b(?:is|are|not|isn't)\s*$", scanner.text[: scanner.at])
-        ):
-            if (what := self.noun_phrase()) and not what.is_ego:
-                return what.condition()
-            scanner.back_to(mark)
-        for read in (self._named_actor, self._named_place, self._event_verb):
-            if found := read(subject):
-                return found
-            scanner.back_to(start)
-        # A fixed camera's events have no ego, so what follows one is about its road user.
-        is_about_ego = subject.is_egos_counterpart and not (subject.kind and subject.kind.name in ROADSIDE)
-        doer = Referent.ego() if is_about_ego else subject
-        options = []
-        for read in (self._maneuver, self._measure, self._state, self._place, self.relation):
-            if found := read(doer):
-                options.append((scanner.mark(), found))
-            scanner.back_to(start)
-        if not options:
-            return None
-        end, found = max(options, key=lambda option: option[0].at)
-        scanner.back_to(end)
-        if isinstance(found, InEvent) and subject.is_ego:
-            subject.kind = kind_named(found.kinds[0])
-        return Ego(condition=found) if is_about_ego else found
-
-    def act(
-        self, subject: Referent, kind: Kind, side: str | None = None, actor: Referent | None = None
-    ) -> InEvent:
-        """Make the subject the actor of an event. If it was the ego, the other road user takes its place."""
-        if subject.is_ego and not is_the_egos_own(kind):
-            said = subject.conditions[1:]
-            subject.conditions = [
-                *(actor.conditions if actor else []),
-                *([Ego(condition=all_of(*said))] if said else []),
-            ]
-            subject.things = actor.things if actor else ()
-            subject.is_ego, subject.is_egos_counterpart = False, True
-        subject.kind = kind
-        subject.may_be_ego = False
-        return _event(kind, {"side": side})
-
-    def _named_actor(self, subject: Referent) -> Condition | None:
-        """Read who acts in an event that was named with no subject."""
-        if not (
-            subject.is_egos_counterpart
-            and not subject.things
-            and (
-                word := self.scanner.take(
-                    "by|of|with|from|involving|(?P<other>except(?: (?:for|by))?|other than)"
-                )
-            )
-        ):
-            return None
-        actor = self.object()
-        if actor is None or actor.is_ego or actor.count or actor.take_placements():
-            return None
-        if word["other"]:
-            return Not(condition=actor.condition())
-        subject.things = actor.things
-        return actor.condition()
-
-    def _event_verb(self, subject: Referent) -> Condition | None:
-        scanner = self.scanner
-        if subject.is_egos_counterpart:
-            return None
-        if worded := self._worded(subject):
-            return worded
-        if subject.is_ego and (found := scanner.choose(event_words.EGO_VERBS)):
-            return self.act(subject, kind_named(found[1]), actor=self.noun_phrase())
-        mark = scanner.mark()
-        if (
-            subject.is_ego
-            and scanner.take("pass(?:es|ing)?")
-            and (actor := self.noun_phrase())
-            and set(actor.things) <= {"cyclist", "BICYCLIST"}
-        ):
-            return self.act(subject, kind_named("cyclist_pass"), actor=actor)
-        scanner.back_to(mark)
-        comes = scanner.take(f"(?:coming )?from {THE}{SIDE}(?: lane| side)?")
-        if not subject.is_ego and (found := scanner.choose(event_words.ACTOR_VERBS)):
-            kind = kind_named(found[1])
-            return (
-                None
-                if comes and not kind.comes_from
-                else self.act(subject, kind, comes["side"] if comes else None)
-            )
-        scanner.back_to(mark)
-        if subject.things != ("pedestrian",) or not scanner.take(event_words.CROSSES):
-            return None
-        is_before_the_ego = scanner.take(
-            f"(?:in front|ahead)(?: of (?:the )?(?:{lexicon.EGO_WORDS}))?(?! of)|{lexicon.OUR_LANE}"
-        ) or not scanner.peek("in front|ahead|behind|between|an?|the|at|on|near|path")
-        return self.act(subject, kind_named("pedestrian_crossing")) if is_before_the_ego else None
-
-    def _worded(self, subject: Referent) -> Condition | None:
-        worded = read_wording(self.scanner, "ego" if subject.is_ego else "other")
-        return worded and self.act(subject, worded.kind, worded.side, self.actor_at(worded.actor_at))
-
-    def actor_at(self, at: int | None) -> Referent | None:
-        """Read the road user that a wording names at a place, and go on after both."""
-        if at is None:
-            return None
-        scanner = self.scanner
-        end, scanner.at = scanner.at, at
-        actor = self.noun_phrase()
-        scanner.at = max(scanner.at, end)
-        return actor
-
-    def _named_place(self, subject: Referent) -> Condition | None:
-        scanner = self.scanner
-        verb = scanner.take(
-            "(?:(?P<line>cross(?:es|ed|ing)?|over|pass(?:es|ing))|in|inside|at|on|enter(?:s|ed|ing)?|visit(?:s|ing)?|us(?:es|ing)|through)"
+    def _at(self, claim: Claim) -> Condition:
+        tag, distance = claim.tag, claim.detail("quantity")
+        within_m = _AT_M.get(claim.value, 0) if tag.after("at") else CLOSE_M if tag.after("by") else 0
+        bounds = (
+            range_of(distance, "max")
+            if distance
+            else Range(max=_OVERLAP_M if tag.after("block from") else within_m)
         )
-        if not verb or subject.speaks_of_ego:
-            return None
-        scanner.take("the|an?")
-        what = "line" if verb["line"] else "zone|area"
-        names = [
-            (name_words(name), name)
-            for name, is_zone in scanner.vocabulary.places.items()
-            if is_zone != bool(verb["line"])
-        ]
-        is_called = scanner.take(f"(?:{what})(?: (?:named|called))?")
-        start = scanner.at
-        is_mapped = next((place for words, place in lexicon.PLACES if scanner.peek(words)), None)
-        if quoted := scanner.take('"([^"]+)"'):
-            name = scanner.typed[quoted.start(1) : quoted.end(1)]
-            if not (is_called or scanner.take(what) or name.lower() in (each.lower() for _, each in names)):
-                return None
-        elif known := scanner.choose(names):
-            name = known[1]
-            scanner.take(what)
-        elif is_called and (scanner.is_done or scanner.peek(f"{lexicon.PREPOSITIONS}|{lexicon.CONNECTIVES}")):
-            name = None
-        elif (
-            not is_called
-            and not verb["line"]
-            and scanner.take(r"(?!construction|work|drivable)\w+(?: \w+)?(?= zone)")
-        ):
-            name = scanner.typed_since(start)
-            scanner.take("zone")
-        else:
-            return None
-        subject.may_be_ego = False
-        if verb["line"]:
-            return self.act(subject, kind_named("line_crossing")).model_copy(update={"marking": name})
-        visit = InEvent(kinds=("zone_visit",), marking=name, during="enter" not in verb[0])
-        return any_of(visit, form.At(place=is_mapped)) if is_mapped and not is_called else visit
-
-    def _maneuver(self, subject: Referent) -> Condition | None:
-        """Read a maneuver, which is an event of the ego's and a state of anyone else's."""
-        scanner = self.scanner
-        table: list[tuple[str, tuple[str, Condition]]] = [
-            (event_words.TURNS, ("turn", InState(name="turning"))),
-            (event_words.CHANGES_LANE, ("lane_change", InState(name="changing_lane"))),
-            (event_words.BRAKES_HARD, ("hard_braking", _HARD_BRAKING)),
-            (event_words.STOPS, ("stop", _STOPPING)),
-            (event_words.PULLS_AWAY, ("pull_away", _STARTING)),
-            (
-                event_words.WRONG_WAY,
-                ("", any_of(InState(name="against_traffic"), InEvent(kinds=("wrong_way",), during=True))),
-            ),
-            (event_words.CROSSES, ("", lexicon.CROSSING_THE_ROAD)),
-            (
-                f"in {THE}(?:queue|traffic jam)|queue?(?:s|ing|d)",
-                ("", all_of(lexicon.STANDING, Anyone(who=InEvent(kinds=("queue",), during=True)))),
-            ),
-        ]
-        if not (found := scanner.choose(table)) or scanner.peek("an? u|around"):
-            return None
-        match, (kind, state) = found
-        side = match.groupdict().get("side")
-        if isinstance(state, InState) and not side:
-            said = scanner.take(f"(?:(?:(?:in)?to|towards?) {THE})?{SIDE}(?: lane)?(?! of| in front| behind)")
-            side = said and said["side"]
-        if kind and subject.is_ego:
-            return InEvent.model_validate({"kinds": (kind,), "side": side})
-        return state.model_copy(update={"side": side}) if side else state
-
-    def _place(self, subject: Referent) -> Condition | None:
-        return self.place()
-
-    def _state(self, subject: Referent) -> Condition | None:
-        found = self.scanner.choose(lexicon.STATES)
-        return found[1] if found else None
-
-    def _measure(self, subject: Referent) -> Condition | None:
-        scanner = self.scanner
-        verb = scanner.take(
-            "(?:with |at |ha(?:s|ving) )?(?:an? )?(?:(?P<lateral>lateral acceleration)"
-            f"|(?P<brakes>{lexicon.BRAKE})"
-            f"|(?P<gains>accelerat(?:es?|ing|ion))|speed(?:s|ing)?|velocity)|{lexicon.GO}|doing"
+        self._unread += [each for each in claim.details if each is not distance or bounds.min]
+        place = At.model_validate(
+            {"place": claim.value, "within_m": bounds.max or 0, "approaching": tag.after("approaching")}
         )
-        scanner.take("at(?! least| most)|of|by|with")
-        quantity = read_quantity(scanner)
-        what = verb.lastgroup if verb else None
-        # People say "meters per second" of an acceleration too.
-        is_acceleration = quantity is not None and (
-            quantity.dimension == ACCELERATION or (what and "second" in scanner.text[: scanner.at])
-        )
-        if quantity is None or not (is_acceleration or (quantity.dimension == SPEED and not what)):
-            return None
-        low, high = quantity.bounds.min, quantity.bounds.max
-        if what == "brakes":
-            return Measure(of="acceleration_mps2", min=None if high is None else -high, max=-(low or 0))
-        if is_acceleration:
-            return Measure(
-                of="lateral_acceleration_mps2" if what == "lateral" else "acceleration_mps2",
-                min=low or 0,
-                max=high,
-            )
-        return Measure(of="speed_mps", min=low, max=high)
-
-    def _duration(self, subject: Referent) -> bool:
-        """Read for how long all that was said of the subject holds, unless that is one event."""
-        scanner = self.scanner
-        start = scanner.mark()
-        quantity = read_quantity(scanner) if scanner.take("for|lasting(?: for)?|(?=longer|shorter)") else None
-        if subject.kind or quantity is None or quantity.dimension != TIME:
-            scanner.back_to(start)
-            return False
-        seconds = quantity.bounds if quantity.value is None else Range(min=quantity.value)
-        said = subject.conditions[1:] or subject.conditions
-        subject.conditions[1:] = [Lasting(condition=all_of(*said), seconds=seconds)]
-        return True
-
-    def _rest(self, subject: Referent) -> bool:
-        """Set aside words about the subject that the grammar lacks, and tell whether there were any."""
-        scanner = self.scanner
-        start = scanner.mark()
-        if scanner.peek(
-            "and|or|but|while|whilst|when|where|as|then|after|before|followed by|during|(?:but "
-            "|and )?not followed"
-        ):
-            return False
-        scanner.take("in")
-        is_a_delay = (quantity := read_quantity(scanner)) is not None and quantity.dimension == TIME
-        scanner.back_to(start)
-        if is_a_delay:
-            return False
-        is_its_own = (
-            scanner.peek(_WEARS)
-            or (subject.words and scanner.peek("with"))
-            or (
-                subject.things in (("pedestrian",), ("cyclist",))
-                and scanner.peek(r"in (?:an? )?(?:\S+ ){0,3}(?:jacket|vest|coat|shirt|dress|helmet|hat|suit)")
-            )
-        )
-
-        def goes_on() -> bool:
-            if scanner.peek("and|or|on|in|to|of|at|ahead|behind|left|right|beside|next|near|with"):
-                return bool(scanner.peek(lexicon.SCENERY))
-            mark = scanner.mark()
-            found = self.predicate(
-                Referent(list(subject.conditions), subject.things, is_ego=subject.is_ego, kind=subject.kind)
-            )
-            scanner.back_to(mark)
-            return found is not None and not scanner.peek(rf"{lexicon.GO}|\w+ed|crossing|stop|turn")
-
-        words = set_aside_words(scanner, goes_on, after_a_subject=True)
-        if is_its_own and scanner.aside[-1:] == (("appearance", words),):
-            scanner.aside = start.aside
-            others = [each for each in subject.conditions if not isinstance(each, Looks)]
-            subject.conditions = [*others, Looks(like=f"{subject.words} {words}".lower())]
-        return scanner.at > start.at
+        return Not(condition=place) if tag.after("outside") else place
 
 
-def _event(kind: Kind, fields: dict[str, Any]) -> InEvent:
-    return InEvent.model_validate({"kinds": (kind.name,)} | fields)
+def chains(items: Sequence[Any]) -> list[list[Any]]:
+    """Gather each clause, claim or detail with the alternatives that follow it."""
+    found: list[list[Any]] = []
+    for each in items:
+        is_alternative = each.after("or") if isinstance(each, Tag) else each.is_alternative
+        found += [] if found and is_alternative else [[]]
+        found[-1].append(each)
+    return found
+
+
+def range_of(tag: Tag, bare: str = "about", is_size: bool = False) -> Range:
+    """Return the range of a quantity. If it `is_size`, the minus sign of a deceleration is left out."""
+    low, high = tag.quantity.bounds(bare)
+    if is_size and tag.quantity.dimension == "acceleration" and min(low or 0, high or 0) < 0:
+        low, high = high and -high, low and -low
+    return Range(min=low, max=high)
+
+
+def _column(claim: Claim, tag: Tag) -> str:
+    """Return the column of an event that a number with no name is about."""
+    is_the_egos = (
+        claim.subject.is_ego
+        or not claim.subject.tag
+        or (claim.is_passive and claim.is_a("overtake cyclist_pass tailgating"))
+    )
+    return {
+        "length": "gap_m" if claim.is_a("overtake overtaken cyclist_pass") else "distance_m",
+        "speed": "ego_speed_mps" if is_the_egos else "actor_speed_mps",
+        "time": "headway_s" if claim.is_a("tailgating") and not is_lasting(tag) else "duration_s",
+    }.get(tag.quantity.dimension, "peak_deceleration_mps2")
+
+
+def _measure(tag: Tag) -> Measure:
+    bounds = range_of(tag, is_size=tag.is_a("peak_deceleration_mps2"))
+    if tag.is_a("peak_deceleration_mps2"):
+        return Measure(of="acceleration_mps2", min=bounds.max and -bounds.max, max=-(bounds.min or 0))
+    name = "speed_mps" if tag.quantity.dimension == "speed" else tag.value or "acceleration_mps2"
+    return Measure.model_validate({"of": name, "min": bounds.min, "max": bounds.max})

@@ -1,299 +1,316 @@
-"""A typed query as a sentence, so that people can check how they were understood."""
+"""A typed query as a sentence, which the reader turns back into the same query."""
 
 import re
 from collections.abc import Mapping, Sequence
 
-from drivecap.maneuvers import BUILT_IN, EGO_KINDS, ROADSIDE, Kind
-from drivecap.maneuvers.language.patterns import kind_named
+from drivecap.maneuvers import BUILT_IN, EGO_KINDS
+from drivecap.maneuvers.language.reader.claims import Party
+from drivecap.maneuvers.language.reader.lexicon import Vocabulary, kind_named, phrases_of
+from drivecap.maneuvers.language.reader.resolution import read
 from drivecap.maneuvers.language.sentences import indefinite, listed, plural
 from drivecap.maneuvers.language.things import EGO, SCENE
-from drivecap.maneuvers.roadside.zones import AT_PLACES
 from drivecap.maneuvers.wording import ACTOR, EGO_CAR, SIDE, fill, predicate
 from drivecap.searching.query import form
-from drivecap.searching.query.form import Condition, Query, Range, reach_of
-from drivecap.sources.tabular.headers import snake_case
+from drivecap.searching.query.amounts import amount, quantity
+from drivecap.searching.query.form import Condition, InEvent, Query, Range, all_of, conjuncts
+from drivecap.searching.query.normal_form import IS_EGO, mapped, may_be_the_ego, normal_query, timed
+from drivecap.searching.query.terms import STANDING, TERMS
 
+_ONE = Range(min=1)
 _STATES = {
-    "moving": "moves",
-    "parked": "is parked",
-    "with_traffic": "goes with the traffic",
-    "against_traffic": "goes against the traffic",
-    "turning": "turns",
-    "changing_lane": "changes lane",
-}
-_QUANTITIES = {
-    "speed_mps": ("a speed", "m/s"),
-    "acceleration_mps2": ("an acceleration", "m/s\u00b2"),
-    "lateral_acceleration_mps2": ("a lateral acceleration", "m/s\u00b2"),
-    "distance_m": ("a distance", "m"),
-    "gap_m": ("a gap", "m"),
-    "headway_s": ("a headway", "s"),
-    "min_ttc_s": ("a time to collision", "s"),
-    "ego_speed_mps": ("an ego speed", "m/s"),
-    "actor_speed_mps": ("its own speed", "m/s"),
-    "duration_s": ("a duration", "s"),
-    "risk": ("a risk", "on the scale from 0 to 1"),
-    "relative_speed_mps": ("a relative speed", "m/s"),
-    "actor_lateral_speed_mps": ("a lateral speed", "m/s"),
-    "peak_deceleration_mps2": ("a peak deceleration", "m/s\u00b2"),
-    "required_deceleration_mps2": ("a required deceleration", "m/s\u00b2"),
-    "pet_s": ("a post-encroachment time", "s"),
+    "with_traffic": "with the flow of traffic",
+    "against_traffic": "headed against its lane",
+    "changing_lane": "changing lanes",
 }
 _LINKS = {
+    **{f"{side}_of": f"to the {side} of" for side in ("left", "right")},
+    **{f"ahead_{side}_of": f"to the front {side} of" for side in ("left", "right")},
+    **{f"behind_{side}_of": f"to the rear {side} of" for side in ("left", "right")},
     "in_line_with": "in the same lane as",
     "in_lane_next_to": "in the lane next to",
-    "same_direction_as": "headed the same way as",
+    "same_direction_as": "in the same direction as",
     "crossing_path_of": "crossing the path of",
+    "passing": "drawing past",
 }
-_ORDINALS = {1: "nearest", 2: "second", 3: "third"}
-# The subject of a condition is the event's actor, to whom the ego does these things.
-_PARTICIPLES = {"overtakes": "overtaken", "passes": "passed", "tailgates": "tailgated"}
+# The subject of a condition is the event's actor, so these kinds are not told as their captions are.
+_DEEDS = {
+    "overtake": "is overtaken by the ego car[ on the {side}]",
+    "tailgating": "is tailgated by the ego car",
+    "cyclist_pass": "passes or is passed by the ego car[ on the {side}]",
+    "incident": "has a crash or near miss with the ego car[ from the {side}]",
+    "pedestrian_crossing": "walks across the ego car's path[ from the {side}]",
+    "queue": "waits in a queue",
+}
 
 
-def describe_query(query: Query, wordings: Mapping[str, str] | None = None) -> str:
-    """Return a sentence that says all that a query asks for. `wordings` are those of the users' own kinds."""
-    words = _Words(wordings or {})
-    parts = [words.who(query.find)] if query.find else []
-    parts += map(words.step, query.then)
-    if query.appearance:
-        parts.append(f'{"in " if parts else ""}frames that look like "{query.appearance}"')
-    sentence = "; ".join(parts) or "everything"
+def describe_query(query: Query, wordings: Mapping[str, str] | None = None, is_strict: bool = False) -> str:
+    """Return a sentence that says all that a query asks for. `wordings` are those of the users' own kinds.
+
+    One that `is_strict` puts each condition in parentheses and calls events by their names.
+    """
+    query, wordings = normal_query(query), wordings or {}
+    parts = [_Words(query.find, wordings, is_strict).clause(query.find)] if query.find else []
+    parts += [_Words(step.find, wordings, is_strict).step(step) for step in query.then]
+    parts += [f"{'in ' * bool(parts)}frames that look like {_quoted(query.appearance)}"] * bool(
+        query.appearance
+    )
+    sentence = ", ".join(parts) or "everything"
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
 def describe_conditions(query: Query, wordings: Mapping[str, str]) -> list[tuple[tuple[str | int, ...], str]]:
     """Return the words for each condition that can be left out by itself, with its path in the typed form."""
-    words = _Words(wordings)
     found: list[tuple[tuple[str | int, ...], str]] = []
     if isinstance(query.find, form.All):
-        found += [
-            (("find", "of", place), words.who(part) if isinstance(part, form.Is) else words.does(part))
-            for place, part in enumerate(query.find.of)
-        ]
+        words, is_ego = _Words(query.find, wordings), IS_EGO in query.find.of
+        for place, part in enumerate(query.find.of):
+            found.append(
+                (("find", "of", place), words.clause(part) if part.type == "is" else words.does(part, is_ego))
+            )
     elif query.find:
-        found.append((("find",), words.who(query.find)))
-    for place, step in enumerate(query.then):
-        found.append((("then", place), words.step(step)))
+        found.append((("find",), describe_query(Query(find=query.find), wordings).rstrip(".")))
+    found += [
+        (("then", place), _Words(step.find, wordings).step(step)) for place, step in enumerate(query.then)
+    ]
     if query.appearance:
-        found.append((("appearance",), f'looks like "{query.appearance}"'))
+        found.append((("appearance",), f"looks like {_quoted(query.appearance)}"))
     return found
 
 
 class _Words:
-    """The wording of conditions, with the built-in kinds and the users' own."""
+    """The wording of one condition and of its parts."""
 
-    def __init__(self, wordings: Mapping[str, str]) -> None:
-        self._kinds = {
-            snake_case(name): kind_named(name, wordings.get(name, ""))
-            for name in (*BUILT_IN, *ROADSIDE, *wordings)
-        }
+    def __init__(self, whole: Condition, wordings: Mapping[str, str], is_strict: bool = False) -> None:
+        self._wordings, self._is_strict = wordings, is_strict
+        # When an event counts is said only where it is not what the reader would take it to be.
+        pairs = zip(form.walk(whole), form.walk(timed(_untimed(whole))), strict=False)
+        self._untimely = {id(one) for one, usual in pairs if isinstance(one, InEvent) and one != usual}
 
     def step(self, step: form.Then) -> str:
         """Return the words for what follows a match."""
-        who = (
-            f"the same one {self.does(_without_noun(step.find))}"
-            if step.same_subject
-            else self.who(step.find)
-        )
-        return (
-            f"{'and not followed' if step.absent else 'followed'} within {step.within_s:g} s by this: {who}"
-        )
+        who = self.clause(step.find, "the same one" if step.same_subject else "", is_inner=True)
+        delay = amount(Range(max=step.within_s), "s", "within")
+        return f"not followed {delay} by a time when {who}" if step.absent else f"then {delay} {who}"
 
-    def who(self, condition: Condition, count: Range | None = None, is_inner: bool = False) -> str:
-        """Return a noun phrase for whoever meets a condition, or a clause if that is the ego."""
-        if isinstance(condition, form.AnyOf) and count is None:
-            return ", or ".join(self.who(part, None, is_inner) for part in condition.of)
-        parts = _each_once(form.conjuncts(condition))
-        if noun := next((part for part in parts if isinstance(part, form.Is)), None):
-            parts.remove(noun)
-        names = noun.any_of if noun else (EGO if any(map(self._is_the_egos, parts)) else "road_user",)
-        if names == (SCENE,):
-            clauses = (self.does(part).removeprefix("is there while ") for part in parts)
-            return f"a time when {' and '.join(clauses)}" if parts else "any time"
-        nouns = [name.lower().replace("regular_vehicle", "car").replace("_", " ") for name in names]
-        phrase = " or ".join("the ego" if each == EGO else indefinite(each) for each in nouns)
-        which = " that" if names != (EGO,) else ", which" if is_inner else ""
-        if count and count != Range(min=1):
-            which = " of the kind that"
-            plurals = " or ".join(plural(each) for each in nouns if each != EGO) or "road users"
-            phrase = f"{'no' if count.max == 0 else _range(count, '')} {plurals}"
-        if not parts:
-            return phrase
-        phrase += f"{which} {' and '.join(map(self.does, parts))}"
-        return f"({phrase})" if is_inner else phrase
+    def clause(
+        self, condition: Condition, name: str = "", is_inner: bool = False, may_be_ego: bool = True
+    ) -> str:
+        """Return a clause about whoever meets a condition, with what goes on meanwhile."""
+        is_named = any(conjuncts(each)[0].type == "is" for each in form.parts_of(condition))
+        if isinstance(condition, form.AnyOf) and is_named and not (name or self._is_strict):
+            return ", or else ".join(self.clause(each, is_inner=True) for each in condition.of)
+        own = [each for each in conjuncts(condition) if self._is_strict or each.type not in ("ego", "anyone")]
+        meanwhile = [self.does(each) for each in conjuncts(condition) if each not in own]
+        if own == [form.Is(any_of=(SCENE,))] and meanwhile and not name:
+            return " ".join(meanwhile).removeprefix("while ")
+        noun, parts = (name, own) if name else self._noun(own, _ONE, may_be_ego and len(own) > 1)
+        said = self._all(parts, noun == EGO_CAR) or "is anywhere" * (
+            is_inner or self._is_strict or bool(meanwhile)
+        )
+        if (
+            not (is_inner or meanwhile or parts[1:])
+            and noun != EGO_CAR
+            and any(it.type in ("related", "at", "between") for it in parts)
+        ):
+            said = re.sub("^is (?!the )", "", said)
+        return " ".join(filter(None, [noun, said, *meanwhile]))
 
-    def does(self, condition: Condition) -> str:
+    def does(self, condition: Condition, is_ego: bool = False) -> str:
         """Return a verb phrase for a condition."""
         match condition:
+            case _ if condition in (STANDING, TERMS["wrong_way"]):
+                return "stands still" if condition == STANDING else "goes the wrong way"
             case form.Is():
-                return f"is {self.who(condition)}"
-            case form.InState():
-                return _STATES[condition.name] + (f" to the {condition.side}" if condition.side else "")
+                return f"is {self._noun([condition], _ONE)[0]}"
+            case form.InState(name=name, side=side):
+                course = "in the course of " * (is_ego and name in ("turning", "changing_lane"))
+                return f"is {course}{_STATES.get(name, name)}{f' to the {side}' * bool(side)}"
+            case form.Measure(of="acceleration_mps2", min=None, max=float(high)) if high < 0:
+                return f"has a deceleration of {amount(Range(min=-high), 'mps2')}"
             case form.Measure():
-                return f"has {_quantity(condition.of, condition)}"
+                return f"has {quantity(condition.of, condition)}"
             case form.At():
                 return _at(condition)
-            case form.InEvent():
-                return self._event(condition)
+            case InEvent():
+                return self._event(condition, is_ego)
             case form.Looks():
-                return f'looks like "{condition.like}"'
+                return f"looks like {_quoted(condition.like)}"
             case form.Related():
-                return self._related(condition)
+                return self._related(condition, is_ego)
             case form.Between():
-                first, second = (self.who(each, None, True) for each in (condition.first, condition.second))
-                return f"is between {first} and {second}"
+                return f"is between {self._who(condition.first)} and {self._who(condition.second)}"
+            case form.Anyone() if (
+                condition.count == _ONE and not self._is_strict and condition.who.type != "is"
+            ):
+                return f"while {self.clause(condition.who, is_inner=True, may_be_ego=False)}"
             case form.Anyone():
-                return f"is there while there is {self.who(condition.who, condition.count, True)}".replace(
-                    "there is no ", "there are no "
-                ).replace("there is at ", "there are at ")
+                who = self._who(condition.who, condition.count, False)
+                return f"while there {'is' if condition.count == _ONE else 'are'} {who}"
             case form.Ego():
-                return f"is there while the ego {self._bracketed(condition.condition)}"
+                return f"while {EGO_CAR} {self._all(conjuncts(condition.condition), True)}"
             case form.Lasting():
-                return f"{self._bracketed(condition.condition)} for {_range(condition.seconds, 's')}"
+                return f"{self._grouped(condition.condition, is_ego, 'event', 'any')} for {amount(condition.seconds, 's')}"
             case form.All():
-                return " and ".join(map(self.does, _each_once(condition.of)))
+                return self._all(condition.of, is_ego)
             case form.AnyOf():
-                return f"either {' or '.join(map(self._bracketed, condition.of))}"
+                is_plain = (
+                    all(each.type != "event" or not each.where for each in condition.of)
+                    and not self._is_strict
+                )
+                return (" or " if is_plain else " or else ").join(
+                    self._grouped(each, is_ego) for each in condition.of
+                )
             case form.Not():
-                return self._denied(condition.condition)
+                verb, _, rest = (words := self._grouped(condition.condition, is_ego, "any")).partition(" ")
+                base = "have" if verb == "has" else re.sub(r"(?<=ss|ch|go)es$|s$", "", verb)
+                denied = f"is not {rest}" if verb == "is" else f"does not {base} {rest}".strip()
+                return f"is not one that {words}" if verb[0] == "(" else denied
 
-    def _bracketed(self, condition: Condition) -> str:
-        return f"({self.does(condition)})" if _has_parts(condition) else self.does(condition)
+    def _grouped(self, condition: Condition, is_ego: bool, *types: str) -> str:
+        has_parts = (
+            condition.type in ("all", "ego", "anyone", "lasting", *types) and condition != TERMS["wrong_way"]
+        )
+        return (
+            f"({self.does(condition, is_ego)})"
+            if has_parts or self._is_strict
+            else self.does(condition, is_ego)
+        )
 
-    def _denied(self, condition: Condition) -> str:
-        words = self.does(condition)
-        if _has_parts(condition) or isinstance(condition, form.Lasting | form.Not):
-            return f"is not one that ({words})"
-        # A user's wording may have two verbs, an adverb first, or a "not" of its own.
-        if isinstance(condition, form.InEvent) and any(
-            kind.wording and not _is_built_in(kind) for kind in self._kinds_of(condition)
-        ):
-            return f"is not one that {words}"
-        verb, _, rest = words.partition(" ")
-        base = "have" if verb == "has" else re.sub(r"(?<=ss|ch|go)es$|s$", "", verb)
-        return f"is not {rest}" if verb == "is" else f"does not {base} {rest}".strip()
+    def _all(self, parts: Sequence[Condition], is_ego: bool) -> str:
+        if self._is_strict:
+            return " and ".join(f"({self.does(part, is_ego)})" for part in parts)
+        words = ""
+        for before, part in zip([None, *parts], parts, strict=False):
+            said, denied = self.does(part, is_ego), getattr(part, "condition", None)
+            side = re.search(r" \w+ the (?:left|right)$", said)
+            if (
+                side
+                and isinstance(before, InEvent)
+                and denied == InEvent(kinds=before.kinds, side=side[0].split()[-1])
+            ):
+                words += f", but not{side[0]}"
+            else:
+                is_at_once = isinstance(before, InEvent) and isinstance(part, InEvent)
+                words += f"{' ' if not words or said.startswith('while ') else ' and meanwhile ' if is_at_once else ' and '}{said}"
+        return words.strip()
 
-    def _kinds_of(self, event: form.InEvent) -> list[Kind]:
-        """Return each of an event's kinds once. One that is not known has only its name."""
-        kinds = (self._kinds.get(snake_case(name)) or Kind(name.strip() or "event") for name in event.kinds)
-        return list(dict.fromkeys(kinds))
+    def _noun(
+        self, parts: Sequence[Condition], count: Range, may_be_ego: bool = False
+    ) -> tuple[str, Sequence[Condition]]:
+        """Return the noun phrase for a road user, and the conditions that it leaves to be said."""
+        many = "no" if count == Range(max=0) else amount(count, "")
+        if not parts or not isinstance(noun := parts[0], form.Is):
+            is_an_actor = (
+                any(it.type == "event" for each in parts for it in (each, *form.parts_of(each)))
+                and not self._is_strict
+            )
+            return (
+                f"{many} individuals" if count != _ONE else "someone" if is_an_actor else "anything"
+            ), parts
+        names, second = list(map(_name, noun.any_of)), next(iter(parts[1:]), None)
+        if count != _ONE:
+            return f"{many} {_either([EGO_CAR if each == EGO else plural(each) for each in names])}", parts[
+                1:
+            ]
+        if isinstance(second, form.Looks) and not self._is_strict and _is_named(noun, second.like):
+            return indefinite(second.like), parts[2:]
+        if second == TERMS["lead"] and not (self._is_strict or names[1:]):
+            return f"the lead {names[0]}", parts[2:]
+        if may_be_ego and may_be_the_ego(all_of(*parts)):
+            return f"a vehicle other than {EGO_CAR}", parts[1:]
+        nouns = (
+            EGO_CAR if each == EGO else indefinite(each).replace("an other", "another") for each in names
+        )
+        return _either(list(nouns)), parts[1:]
 
-    def _is_the_egos(self, condition: Condition) -> bool:
-        kinds = self._kinds_of(condition) if isinstance(condition, form.InEvent) else []
-        return bool(kinds) and all(_is_built_in(kind) and kind.name in EGO_KINDS for kind in kinds)
+    def _who(self, condition: Condition, count: Range = _ONE, may_be_ego: bool = True) -> str:
+        """Return the words for a road user whom another is related to."""
+        noun, parts = self._noun(conjuncts(condition), count, may_be_ego)
+        said = self._all(parts, noun == EGO_CAR)
+        return f"({noun} {'that' if count == _ONE else 'of which each'} {said})" if said else noun
 
-    def _event(self, event: form.InEvent) -> str:
-        kinds = self._kinds_of(event) or [Kind("event")]
-        deeds = [_deed(kind, event.side or "", event.marking) for kind in kinds]
-        measures = [_quantity(name, bounds) for name, bounds in event.where.items()]
+    def _event(self, event: InEvent, is_ego: bool) -> str:
+        measures = [quantity(column, bounds) for column, bounds in event.where.items()]
+        is_usual = not self._is_strict and (id(event) not in self._untimely or event.kinds == ("zone_visit",))
         details = [
             {True: "in a junction", False: "outside junctions", None: ""}[event.in_junction],
             {True: "in view of the camera", False: "out of the camera's view", None: ""}[event.visible],
             f"with {listed(measures)}" if measures else "",
-            "(at any stage of it)" if event.during else "",
+            "" if is_usual else "at any stage" if event.during else "at its defining moment",
         ]
-        detail = " ".join(filter(None, details))
-        if len(deeds) == 1:
-            return f"{deeds[0]} {detail}".strip()
-        return f"either {' or '.join(deeds)}{detail and f', in each case {detail}'}"
+        return " ".join(filter(None, [self._deed(event, is_ego), *details]))
 
-    def _related(self, related: form.Related) -> str:
+    def _deed(self, event: InEvent, is_ego: bool) -> str:
+        """Return a verb phrase for what the actor of one kind of event does, or has done to it."""
+        name, side, marking = next(iter(event.kinds), ""), event.side or "", event.marking
+        kind, is_built_in = (
+            kind_named(name or "event", self._wordings.get(name, "")),
+            name not in self._wordings,
+        )
+        wording = predicate(kind.wording) if kind.by_actor and f"{ACTOR}'" not in kind.wording else ""
+        wording = predicate(kind.wording) if is_built_in and name in EGO_KINDS else wording
+        wording = _DEEDS.get(name, wording if name in BUILT_IN else "") if is_built_in else wording
+        if is_built_in and name in ("line_crossing", "zone_visit") and not self._is_strict:
+            verb, what = (
+                ("crosses", "line") if name[0] == "l" else ("is in" if event.during else "enters", "zone")
+            )
+            return f"{verb} {f'the {what} {_quoted(marking)}' if marking else f'a {what}'}{f' from its {side}' * bool(side)}"
+        if self._is_strict or not wording or is_ego != (name in EGO_KINDS) or (side and SIDE not in wording):
+            wording = f"is involved in {f'a {_quoted(name)} event' if name else 'an event'}"
+            wording += f" on the {side}" * bool(side)
+        else:
+            wording = fill(wording, "", side)
+        return wording + (f" over the marking {_quoted(marking)}" if marking else "")
+
+    def _related(self, related: form.Related, is_ego: bool) -> str:
         links = " and ".join(_LINKS.get(link, link.replace("_", " ")) for link in related.links)
-        reach = _range(related.distance_m or Range(max=reach_of(related.links)), "m")
-        other = self.who(related.other, related.count, True)
-        if related.rank:
-            return f"is the {_ORDINALS.get(related.rank, f'{related.rank}th')} vehicle {links} {other}"
-        if not related.links:
-            return f"has {other} {reach} away"
-        if related.inverse:
-            return f"has {other} {links} it, {reach} away"
-        return f"is {links} {other}, {reach} away"
+        reach = f"within about {form.reach_of(related.links):g} m"
+        reach = amount(related.distance_m, "m", "within") if related.distance_m else reach
+        other, is_within = self._who(related.other, related.count, not is_ego), reach.startswith("within")
+        ending = {1: "st", 2: "nd", 3: "rd"}.get(related.rank or 0, "th")
+        links = f"the {related.rank}{ending} nearest vehicle {links or 'near'}" if related.rank else links
+        if not links:
+            return f"is {reach} {'of' if is_within else 'from'} {other}"
+        reach += "" if is_within else " away"
+        return f"has {other} {links} it {reach}" if related.inverse else f"is {links} {other}, {reach}"
 
 
-def _is_built_in(kind: Kind) -> bool:
-    return kind in (BUILT_IN.get(kind.name), ROADSIDE.get(kind.name))
+def _name(thing: str) -> str:
+    """Return the noun that the reader takes for just this thing."""
+    words = {"LARGE_VEHICLE": "other large vehicle"}.get(thing, thing.lower().replace("_", " ")).split()
+    match = phrases_of().match(words, 0)
+    is_right = thing == EGO or (match and match.meaning.value == thing and match.end == len(words))
+    return " ".join(words) if is_right else f"{_quoted(thing)} object"
 
 
-def _deed(kind: Kind, side: str, marking: str | None) -> str:
-    """Return a verb phrase for what the actor of one kind of event does, or has done to it."""
-    rest = predicate(kind.wording)
-    verb = rest.strip().partition(" ")[0]
-    has_side = SIDE in kind.wording
-    if not kind.wording:
-        words = f"is involved in {indefinite(kind.name.replace('_', ' '))}"
-    elif kind == BUILT_IN["incident"]:
-        words = f"has a crash or near miss with the ego{side and f' from the {side}'}"
-    elif kind.actor_is_object and _is_built_in(kind) and verb in _PARTICIPLES:
-        words = f"is {_PARTICIPLES[verb]} by the ego{side and f' while on the {side}'}"
-        has_side = True
-    elif rest != kind.wording and not (
-        kind.actor_is_object or kind.wording.removesuffix(rest).endswith("'s")
+def _is_named(noun: form.Is, like: str) -> bool:
+    """Tell whether the words on a road user's looks, such as "white van", say its category too."""
+    party = next(iter(read(like, Vocabulary()).parties()), Party())
+    words = " ".join(each.text for each in (*party.looks, party.tag) if each)
+    is_described = party.looks or (party.tag and party.tag.value.endswith("?"))
+    is_plural = like.endswith(("s", "men", "children")) and not like.endswith("bus")
+    return bool(is_described) and party.things == noun.any_of and words == like and not is_plural
+
+
+def _untimed(condition: Condition) -> Condition:
+    if isinstance(condition, InEvent) and not (
+        condition.during and condition.kinds[:1] in (("wrong_way",), ("zone_visit",))
     ):
-        words = fill(rest, "", side)
-    else:
-        words = "is involved when " + fill(kind.wording.replace(f"{ACTOR}'s", "its"), "it", side)
-    words = re.sub(rf"{EGO_CAR}\b", "the ego", words, flags=re.IGNORECASE)
-    if marking and not _is_built_in(kind):
-        words += f' at the line or zone "{marking}"'
-    elif marking:
-        words += f' "{marking}"' if kind.name in AT_PLACES else f' over a "{marking.replace("_", " ")}" line'
-    return f"{words} on the {side}" if side and not has_side else words
+        return InEvent.model_validate(condition.model_dump(exclude={"during"}))
+    return mapped(condition, _untimed)
 
 
-def _has_parts(condition: Condition) -> bool:
-    has_kinds = isinstance(condition, form.InEvent) and len(condition.kinds) > 1
-    return has_kinds or isinstance(condition, form.All | form.AnyOf)
+def _quoted(words: str) -> str:
+    return '"' + words.replace('"', "'") + '"'
 
 
-def _without_noun(condition: Condition) -> Condition:
-    if isinstance(condition, form.All) and isinstance(condition.of[0], form.Is) and condition.of[1:]:
-        return form.all_of(*condition.of[1:])
-    return condition
-
-
-def _each_once(conditions: Sequence[Condition]) -> list[Condition]:
-    """Return conditions that all hold, without what a filter and the words both say."""
-    return form.merged(conditions, _as_one)
-
-
-def _as_one(first: Condition, second: Condition) -> Condition | None:
-    """Return one condition that says the same as two, if they are about the same event."""
-    if first == second:
-        return first
-    if (
-        not (isinstance(first, form.InEvent) and isinstance(second, form.InEvent))
-        or first.during
-        or second.during
-    ):
-        return None
-    if form.InEvent() in (first, second):
-        return second if first == form.InEvent() else first
-    if not len(first.kinds) == len(second.kinds) == len({*map(snake_case, first.kinds + second.kinds)}) == 1:
-        return None
-    one, other = (
-        each.model_dump(exclude_defaults=True, exclude={"kinds", "where"}) for each in (first, second)
-    )
-    where = first.where | second.where
-    if one | other != other | one or where != second.where | first.where:
-        return None
-    return first.model_copy(update=other | {"where": where})
-
-
-def _range(bounds: Range, unit: str) -> str:
-    low, high = (None if end is None else f"{round(end, 2):g}" for end in (bounds.min, bounds.max))
-    words = f"at most {high}" if low is None else f"at least {low}" if high is None else f"{low} to {high}"
-    return f"{f'exactly {low}' if low == high else words} {unit}".strip() if low or high else f"any {unit}"
-
-
-def _quantity(name: str, bounds: Range) -> str:
-    what, unit = _QUANTITIES[name]
-    return f"{what} of {_range(bounds, unit)}"
+def _either(names: Sequence[str]) -> str:
+    return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _at(condition: form.At) -> str:
     place = "the road" if condition.place == "road" else indefinite(condition.place.replace("_", " "))
+    within = amount(Range(max=condition.within_m), "m", "within") * bool(condition.within_m)
     if condition.approaching:
-        return f"approaches {place}"
-    if condition.within_m:
-        return f"is within {condition.within_m:g} m of {place}"
-    return f"is {'on' if condition.place in ('road', 'crossing') else 'in'} {place}"
+        return f"is approaching {place} {within}".strip()
+    return f"is {f'{within} of' if within else 'on' if condition.place in ('road', 'crossing') else 'in'} {place}"

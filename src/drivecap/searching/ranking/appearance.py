@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from drivecap.maneuvers.language.actors import COLORS
+from drivecap.maneuvers.language.reader.lexicon import COLORS
 from drivecap.maneuvers.language.scenery import QUERY_CONDITIONS
 from drivecap.models.zero_shot import EmbedTexts
 from drivecap.searching.index.typical import TYPICAL_QUERIES, unit
