@@ -3,12 +3,14 @@
 The examples run in a folder in which `drivecap run` has made the library `data` from the built-in sample.
 """
 
+import math
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import pandas as pd
+from PIL import Image
 
 from drivecap import maneuvers
 from drivecap.counting import counted
@@ -18,15 +20,20 @@ from drivecap.library.folder import Library
 from drivecap.library.observations import Perceiver
 from drivecap.library.opening import open_existing
 from drivecap.library.perceived_tracks import perceived_tracks
-from drivecap.library.recordings import logs_table
+from drivecap.library.recordings import Recording, logs_table
+from drivecap.library.reviews import REJECTED
 from drivecap.library.schemas import CLIPS, FACTS, PERCEIVED_COLUMNS, TRACK_COLUMNS
 from drivecap.library.standalone import Detection, detect_sources
 from drivecap.library.tracks import stored_tracks
 from drivecap.maneuvers.unknown_notes import UnknownNotes
 from drivecap.parameters import Setup
+from drivecap.reports.stats.comparison import Grouping
+from drivecap.reports.stats.summary import Statistics, statistics
 from drivecap.scene import Scene
 from drivecap.searching.engine import Searcher
 from drivecap.searching.filters import Filters
+from drivecap.searching.index.previews import Playback
+from drivecap.searching.moments import events_between
 from drivecap.searching.parser.llm import reader
 from drivecap.searching.parser.parse import parse_form
 from drivecap.searching.query.form import Query
@@ -92,6 +99,45 @@ class OpenLibrary:
         contents = self._searcher.contents()
         return (contents.events if rejected else contents.standing_events).reset_index(drop=True)
 
+    def kinds(self) -> list[str]:
+        """Return the kinds of event that can be searched for, users' own included."""
+        return list(self._searcher.contents().kinds)
+
+    def source(self, name: str) -> dict[str, Any]:
+        """Return one source's `events` in order of time, less rejected ones, and what is unknown in it."""
+        contents, recording = self._searcher.contents(), self._recording(name)
+        events = events_between(contents, recording.id, -math.inf, math.inf)
+        return {
+            "source": recording.log_id,
+            "duration_s": recording.duration_s,
+            "unknown_kinds": dict(contents.unknown_kinds(recording.id)),
+            "unknown_stretches": contents.unknown_stretches(recording.id),
+            "events": [event for event in events if event.verdict != REJECTED],
+        }
+
+    def frame(
+        self, source: str, time_s: float, camera: str | None = None, longest_side_px: int = 768
+    ) -> Image.Image:
+        """Return the frame nearest to a time. Its `info` has the `camera`, and whether it is `drawn`.
+
+        A log without pictures is drawn from its tracks.
+        """
+        recording = self._recording(source)
+        if not 0 <= time_s <= round(recording.duration_s + 0.005, 2):  # The times of moments are rounded.
+            raise InputError(f"{source} lasts {recording.duration_s:.2f} s, so it has no time {time_s:g} s.")
+        playback = Playback(self._store, recording, camera)
+        picture = playback.frame_at(time_s, longest_side_px).copy()
+        picture.info.update(camera=playback.camera, drawn=not recording.scene().footage)
+        return picture
+
+    def statistics(self, by: Grouping | None = None, **filters: Any) -> Statistics:
+        """Return the figures of `drivecap stats`, for the library or for `sources`, `from_s` and `to_s`."""
+        if others := sorted(filters.keys() - {"sources", "from_s", "to_s"}):
+            raise InputError(f"Statistics can be limited by sources, from_s and to_s, not by {others[0]}.")
+        if by not in (None, *get_args(Grouping)):
+            raise InputError(f"Statistics compare by folder or source, and not by '{by}'.")
+        return statistics(self._searcher.facts(), _filters(filters), None, by)
+
     def clips(self) -> pd.DataFrame:
         """Return the clips. Their `frames` are paths under `root`."""
         return self._store.rows(CLIPS)
@@ -133,20 +179,28 @@ class OpenLibrary:
         `min_distance_m`, `max_distance_m`, `min_speed_mps` and `max_speed_mps`. The encoder stays loaded
         between searches.
         """
-        lists = {
-            name: [filters[name]]
-            for name in ("sources", "kinds", "categories")
-            if isinstance(filters.get(name), str)
-        }
         pictures = [read_photo(Path(path), str(path)) for path in images]
         words, typed = (text, None) if isinstance(text, str) else ("", parse_form(text).query)
-        search = Search(
-            words, pictures, None, Filters.parse(filters | lists), encoder, None, typed, similar, sort
-        )
+        search = Search(words, pictures, None, _filters(filters), encoder, None, typed, similar, sort)
         results = self._searcher.search(search, k)
         for caveat in results.caveats():
             warnings.warn(caveat, stacklevel=2)
         return results
+
+    def _recording(self, name: str) -> Recording:
+        for recording in self._store.recordings().values():
+            if name in (recording.log_id, recording.id):
+                return recording
+        raise InputError(f"The library holds no source named '{name}'.")
+
+
+def _filters(values: dict[str, Any]) -> Filters:
+    lists = {
+        name: [values[name]]
+        for name in ("sources", "kinds", "categories")
+        if isinstance(values.get(name), str)
+    }
+    return Filters.parse(values | lists)
 
 
 def open_library(path: str | Path | None = None) -> OpenLibrary:

@@ -9,6 +9,7 @@ from drivecap.cli.download import download
 from drivecap.cli.explain import explain
 from drivecap.cli.labels import labels
 from drivecap.cli.locate import locate
+from drivecap.cli.mcp import mcp
 from drivecap.cli.reproduce import reproduce
 from drivecap.cli.run import run
 from drivecap.cli.search import export, index, query, search
@@ -46,6 +47,7 @@ for command in (
     index,
     labels,
     locate,
+    mcp,
     query,
     reproduce,
     run,
