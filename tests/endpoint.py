@@ -45,6 +45,8 @@ class Handler(BaseHTTPRequestHandler):
         message, finish_reason = canned or ({"content": f" {echo} "}, "stop")
         status = 200 if canned else status
         reply = {"choices": [{"message": message, "finish_reason": finish_reason}]}
+        if server.prompt_tokens:
+            reply["usage"] = {"prompt_tokens": server.prompt_tokens}
         if body.get("logprobs"):
             offers = [
                 {"token": token, "logprob": -place} for place, token in enumerate(("The", "Z", " y", "x"))
@@ -53,7 +55,7 @@ class Handler(BaseHTTPRequestHandler):
         if status == "filter error":
             status = 400
             reply = {"error": {"code": "content_filter", "message": "The prompt was filtered."}}
-        elif status in ("max_tokens", "temperature"):
+        elif status in ("max_tokens", "temperature", "stream_options"):
             reply = {"error": {"param": status, "message": "Unsupported parameter."}}
             status = 400
         elif status != 200:
@@ -81,6 +83,7 @@ def serving():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as mock:
         mock.lock, mock.seen, mock.script, mock.busy, mock.most_busy = threading.Lock(), [], [], 0, 0
         mock.rule = lambda _body: 200
+        mock.prompt_tokens = None  # the size that it reports of every prompt
         mock.answer = None  # words that it says whatever it is asked
         threading.Thread(target=mock.serve_forever, args=(0.02,), daemon=True).start()
         yield mock

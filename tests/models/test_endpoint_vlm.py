@@ -102,3 +102,22 @@ def test_an_endpoint_is_shown_four_frames_unless_a_number_is_stated():
         for vlm in (VlmSettings(), remote)
     ]
     assert counts == [6, 4, 6, 6]
+
+
+def test_a_server_that_counts_no_tokens_for_pictures_is_tried_once_without_them(ask, server):
+    server.prompt_tokens, server.script = 12, [200, "null"]
+    assert len(list(ask(3, concurrency=1))) == 3
+    assert [len(body["messages"][0]["content"]) for _, body in server.seen] == [3, 2, 3, 3]
+
+
+def test_a_server_whose_reply_is_the_same_without_pictures_is_refused(ask, server):
+    server.prompt_tokens = 12
+    with pytest.raises(InputError, match="ignores pictures"):
+        next(ask(3))
+
+
+def test_a_stream_is_asked_for_again_without_the_options_that_a_server_refuses(server):
+    server.script = ["stream_options"]
+    settings = VlmSettings(model="served", endpoint={"url": f"http://127.0.0.1:{server.server_port}/v1"})
+    assert "".join(load_vlm(settings).stream(Request("", (), "Hello", 9))) == "user"
+    assert ["stream_options" in body for _, body in server.seen] == [True, False]

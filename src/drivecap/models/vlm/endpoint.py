@@ -3,9 +3,10 @@
 import base64
 import mimetypes
 import random
+import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,12 @@ class _Reply:
     refusal: str = ""
     has_reasoning: bool = False
     finish_reason: str | None = None
+    prompt_tokens: int | None = None
+
+    def choices_of(self, completion: Any) -> list[Any]:
+        """Return the choices of a completion or of a streamed chunk, and note the size of its prompt."""
+        self.prompt_tokens = getattr(completion.usage, "prompt_tokens", None) or self.prompt_tokens
+        return completion.choices or []
 
     def add(self, message: Any, finish_reason: str | None) -> str:
         """Take in a message, or a streamed piece of one, and return the text that it adds."""
@@ -87,6 +94,8 @@ class EndpointVlm:
         self._client.organization = self._client.project = self._client.admin_api_key = None
         self._refused: set[str] = set()  # parameters that the model does not take
         self._can_stream = False
+        self._is_blind: bool | None = None
+        self._sight_lock = threading.Lock()
 
     def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Completion]]:
         """Yield each request with its answer as that arrives, and then raise if some got none.
@@ -133,9 +142,11 @@ class EndpointVlm:
         reply = _Reply()
         with self._failures_explained():
             with self._send(request, stream=True) as chunks:
-                choices = (choice for chunk in chunks for choice in chunk.choices or ())
+                choices = (choice for chunk in chunks for choice in reply.choices_of(chunk))
                 pieces = (reply.add(choice.delta, choice.finish_reason) for choice in choices)
-                yield from answer_pieces(pieces if self._can_stream else ["".join(pieces)])
+                whole = None if self._can_stream else ["".join(pieces)]
+                self._check_sight(request, reply)
+                yield from answer_pieces(whole or pieces)
             self._can_stream = not has_unopened_thought(reply.text)
             if cause := reply.why_empty(request.max_tokens):
                 raise _NoAnswerError(self._settings.url, cause)
@@ -168,16 +179,43 @@ class EndpointVlm:
         return np.maximum(scores, min(offer.logprob for offer in offers) - 1)
 
     def _ask(self, request: Request) -> Completion:
-        reply = _Reply()
-        with self._failures_explained():
-            completion = self._send(request).choices[0]
-            reply.add(completion.message, completion.finish_reason)
+        reply = self._whole_reply(request)
         if cause := reply.why_empty(request.max_tokens):
             raise _NoAnswerError(self._settings.url, cause)
+        self._check_sight(request, reply)
         return Completion(reply.text, reply.finish_reason != "length")
 
-    def _send(self, request: Request, **options: Any) -> Any:
+    def _whole_reply(self, request: Request, with_pictures: bool = True) -> _Reply:
+        reply = _Reply()
+        with self._failures_explained():
+            completion = reply.choices_of(self._send(request, with_pictures))[0]
+            reply.add(completion.message, completion.finish_reason)
+        return reply
+
+    def _check_sight(self, request: Request, reply: _Reply) -> None:
+        """Raise if the server drops pictures in silence, as `transformers serve` does for a text model.
+
+        The first request is sent again without them. Some servers count no tokens for pictures that they do
+        read, so the answer has to be the same too.
+        """
+        if not request.pictures:
+            return
+        with self._sight_lock:
+            if self._is_blind is None and reply.prompt_tokens:
+                self._is_blind = False
+                with suppress(InputError):  # A model that insists on pictures sees them.
+                    bare = self._whole_reply(request, with_pictures=False)
+                    is_same = bare.text.split() == reply.text.split()
+                    self._is_blind = is_same and bare.prompt_tokens == reply.prompt_tokens
+        if self._is_blind:
+            raise InputError(
+                f"The VLM endpoint {self._settings.url} ignores pictures; name a model that accepts them."
+            )
+
+    def _send(self, request: Request, with_pictures: bool = True, **options: Any) -> Any:
         messages: Any = request.messages(_picture_part)
+        if not with_pictures:
+            messages[0]["content"] = [part for part in messages[0]["content"] if "text" in part]
         if request.opening:
             opening = f'\nBegin with exactly these words, then go on: "{request.opening}"'
             messages[-1]["content"][-1]["text"] += opening
@@ -189,9 +227,14 @@ class EndpointVlm:
                 | {limit: request.max_tokens}
                 | ({} if "temperature" in refused else {"temperature": 0})
             )
+            if options.get("stream") and "stream_options" not in refused:
+                sent["stream_options"] = {"include_usage": True}
             try:
                 return self._client.chat.completions.create(model=self._model, messages=messages, **sent)
-            except openai.BadRequestError as error:
+            except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+                if "stream_options" in sent and "stream_options" in f"{error.param} {error}":
+                    self._refused.add("stream_options")
+                    continue
                 # Reasoning models name the parameter that they do not take.
                 if error.param in ("logprobs", "top_logprobs"):
                     raise self._no_probabilities() from None
