@@ -9,6 +9,7 @@ from PIL import Image
 from drivecap.counting import counted
 from drivecap.searching.filters import Filters
 from drivecap.searching.moments import Moment
+from drivecap.searching.parser.llm import ModelReading
 from drivecap.searching.parser.parse import Reading
 from drivecap.searching.query.form import Query
 
@@ -61,6 +62,8 @@ class Results(list[Moment]):
         for reason, (first, *others) in self.unjudged.items():
             sources = f"{counted(1 + len(others), 'source')} ({first}{', ...' if others else ''})"
             yield f"{sources} could not be judged, or not throughout: {reason}."
+        if isinstance(self.reading, ModelReading):
+            yield "A language model read these words, and may be wrong; check the reading."
         yield from self._notes
 
     def summary(self) -> dict[str, Any]:

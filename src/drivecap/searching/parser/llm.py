@@ -2,9 +2,9 @@
 
 import json
 import logging
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
+from typing import Any
 
 from pydantic import SecretStr
 
@@ -13,6 +13,7 @@ from drivecap.maneuvers import KINDS, ROADSIDE
 from drivecap.maneuvers.language.things import THINGS
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Request, load_vlm
+from drivecap.searching.parser.llm_numbers import check_numbers
 from drivecap.searching.parser.parse import MAX_QUERY_CHARACTERS, Reading, parse_form, parse_text
 from drivecap.searching.parser.scanner import Vocabulary
 from drivecap.searching.query import form
@@ -20,11 +21,21 @@ from drivecap.searching.query import form
 _log = logging.getLogger(__name__)
 
 _EXAMPLES = (
-    "a truck cuts in from the left closer than 20 m then hard braking",
-    "a stopped car with no pedestrian ahead at night",
-    "at least 3 cyclists in a bike lane",
+    "a truck cuts out to the left closer than 23 m then hard braking",
+    "a stopped car with no pedestrian ahead under a rainbow",
+    "at least 7 cyclists in a bike lane",
+)
+# These share no term with those, so a term that a model gives after both is not a copy.
+_OTHER_EXAMPLES = (
+    "a bus cuts in from the right closer than 27 m",
+    "a parked trailer in fog",
+    "at least 9 cones in a junction",
 )
 _MOST_TOKENS = 1200
+
+
+class ModelReading(Reading):
+    """A reading by a language model. No check can prove one right, so results say where it came from."""
 
 
 def reader(settings: VlmSettings | None, api_key: SecretStr | None) -> Callable[[str, Vocabulary], Reading]:
@@ -35,6 +46,9 @@ def reader(settings: VlmSettings | None, api_key: SecretStr | None) -> Callable[
         raise InputError("search.reader must name a model that has an endpoint.")
     model = cache(lambda: load_vlm(settings, api_key))
 
+    def ask(text: str, vocabulary: Vocabulary, examples: Sequence[str]) -> ModelReading:
+        return _parsed("".join(model().stream(_request(text, vocabulary, examples))), text, vocabulary)
+
     def read(text: str, vocabulary: Vocabulary) -> Reading:
         try:
             reading = parse_text(text, vocabulary)
@@ -43,51 +57,111 @@ def reader(settings: VlmSettings | None, api_key: SecretStr | None) -> Callable[
         except InputError:
             if len(text) > MAX_QUERY_CHARACTERS:
                 raise
+            reading = Reading(form.Query(), text)
         try:
-            return _checked(
-                "".join(model().stream(Request(_instructions(vocabulary), (), text, _MOST_TOKENS))),
-                text,
-                vocabulary,
-            )
+            answer = ask(text, vocabulary, _EXAMPLES)
+            _check(answer, reading, vocabulary)
+            shown = _terms(*(parse_text(example).query for example in _EXAMPLES))
+            doubtful = (_terms(answer.query) & shown) - _terms(reading.query)
+            if doubtful and (copied := doubtful - _terms(ask(text, vocabulary, _OTHER_EXAMPLES).query)):
+                raise InputError(f"it copies '{min(copied)}' from an example.")
         except InputError as error:
             _log.warning("The model's reading is not used: %s", error.message)
             return parse_text(text, vocabulary)
+        _log.info("The query was read by %s.", settings.model)
+        return answer
 
     return read
 
 
-def _instructions(vocabulary: Vocabulary) -> str:
-    examples = (
-        f"{text}\n{json.dumps({'query': parse_text(text).query.as_json(), 'not_understood': []})}"
-        for text in _EXAMPLES
+def _request(text: str, vocabulary: Vocabulary, examples: Sequence[str] = _EXAMPLES) -> Request:
+    # In JSON Schema, the form alone would overflow a context of 4,096 tokens.
+    schema = form.Query.model_json_schema()
+    parts = {"Query": schema, **schema["$defs"]}
+    condition = " | ".join(name for name, part in parts.items() if "type" in part["properties"])
+    instructions = [
+        "Turn each search for moments in driving video into JSON with the keys query and not_understood. "
+        "Answer with that JSON alone. Use meters and seconds, and no number that the search does not give. "
+        "Put what only a picture shows into appearance, in English. Copy into not_understood any words that "
+        "the query does not express. The query is a Query, and fields with ? may be left out.",
+        *(f"{name} {_type(part)}: {' '.join(part['description'].split())}" for name, part in parts.items()),
+        f"Condition: {condition}",
+        f"Things: {', '.join(THINGS)}. Kinds of event: {', '.join(_kinds(vocabulary))}.\n",
+    ]
+    # Shown as earlier turns: within the instructions, a small model continues them in prose.
+    earlier = tuple(
+        (example, json.dumps({"query": parse_text(example).query.as_json(), "not_understood": []}))
+        for example in examples
     )
-    return "\n\n".join(
-        [
-            "Turn a search for moments in driving video into JSON with the keys query and "
-            "not_understood. Answer "
-            "with that JSON alone. Use meters and seconds. Put what only a picture shows into "
-            "appearance, in English. "
-            "List in not_understood any words that the query does not express.",
-            f"The schema of query: {json.dumps(form.Query.model_json_schema())}",
-            f"Things: {', '.join(THINGS)}. Kinds of event: {', '.join(_kinds(vocabulary))}.",
-            *examples,
-        ]
-    )
+    return Request("\n".join(instructions), (), text, _MOST_TOKENS, earlier=earlier)
+
+
+def _type(schema: dict[str, Any]) -> str:
+    """Write a part of the form's JSON schema in short."""
+    if "properties" in schema:
+        required = {"type", *schema.get("required", ())}
+        fields = schema["properties"].items()
+        return (
+            "{" + ", ".join(f"{n}{'' if n in required else '?'}: {_type(each)}" for n, each in fields) + "}"
+        )
+    if "$ref" in schema:
+        return schema["$ref"].rpartition("/")[2]
+    if "discriminator" in schema:
+        return "Condition"
+    if "anyOf" in schema:
+        return "|".join(_type(each) for each in schema["anyOf"] if each.get("type") != "null")
+    if "const" in schema or "enum" in schema:
+        return "|".join(map(json.dumps, schema.get("enum") or [schema["const"]]))
+    if "items" in schema:
+        return f"[{_type(schema['items'])}]"
+    if "propertyNames" in schema:
+        return f"{{{_type(schema['propertyNames'])}: {_type(schema['additionalProperties'])}}}"
+    return schema["type"]
 
 
 def _kinds(vocabulary: Vocabulary) -> list[str]:
     return list(dict.fromkeys([*KINDS, *ROADSIDE, *vocabulary.wordings]))
 
 
-def _checked(answer: str, text: str, vocabulary: Vocabulary) -> Reading:
-    braces = re.search(r"\{.*\}", answer, re.DOTALL)
+def _parsed(answer: str, text: str, vocabulary: Vocabulary) -> ModelReading:
     try:
-        values = json.loads(braces[0] if braces else "")
-        unknown = tuple(str(words) for words in values.get("not_understood") or ())
+        values, _ = json.JSONDecoder().raw_decode(answer, answer.index("{"))
+        unknown = values.get("not_understood") or ()
+        unknown = (unknown,) if isinstance(unknown, str) else tuple(map(str, unknown))
     except (ValueError, TypeError, RecursionError):
         raise InputError("it is not the JSON that was asked for.") from None
-    query = parse_form(values.get("query")).query
-    asked = {kind for each in query.conditions() if isinstance(each, form.InEvent) for kind in each.kinds}
-    if query == form.Query() or asked - set(_kinds(vocabulary)):
+    return ModelReading(parse_form(values.get("query")).query, text, unknown, wordings=vocabulary.wordings)
+
+
+def _check(answer: Reading, by_grammar: Reading, vocabulary: Vocabulary) -> None:
+    """Refuse a valid form that the text does not bear out."""
+    query, text = answer.query, answer.text.casefold()
+    if query == form.Query() or _named(query, "kinds") - set(_kinds(vocabulary)):
         raise InputError("it is empty, or names a kind of event that there is not.")
-    return Reading(query, text, unknown)
+    if query != by_grammar.query and any(query == parse_text(example).query for example in _EXAMPLES):
+        raise InputError("it copies an example.")
+    if strange := [words for words in answer.not_understood if words.casefold() not in text]:
+        raise InputError(f"it speaks of {strange[0]!r}, which the query does not say.")
+    for field in ("kinds", "side", "categories"):
+        # The model may narrow what the grammar read, as from any vehicle to a truck.
+        known = [names for each in by_grammar.query.conditions() if (names := _names(each, field))]
+        if any(names.isdisjoint(_named(query, field)) for names in known):
+            raise InputError("it leaves out an event, a side or a road user that the query names.")
+    check_numbers(answer, by_grammar.query)
+
+
+def _terms(*queries: form.Query) -> set[str]:
+    """Return what queries speak of, however they are built."""
+    fields = ("any_of", "kinds", "side", "place", "name", "links")
+    named = {name for query in queries for field in fields for name in _named(query, field)}
+    pictured = {word for query in queries for word in query.appearance.casefold().split()}
+    return (named | pictured) - {"ego", "scene"}
+
+
+def _names(condition: form.Condition, field: str) -> set[str]:
+    names = getattr(condition, field, None) or ()
+    return {names} if isinstance(names, str) else set(names)
+
+
+def _named(query: form.Query, field: str) -> set[str]:
+    return {name for each in query.conditions() for name in _names(each, field)}
