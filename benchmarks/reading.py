@@ -26,29 +26,7 @@ _EGO = ("is", "ego")
 _MOVING = ("state", "moving", None)
 _SYMMETRIC = {"beside", "in_line_with", "in_lane_next_to", "oncoming_to", "same_direction_as"}
 _DEFAULT_REACHES = (3, 5, 10, 12, 25, 30, 50, 100)
-_SMALL_WORDS = set(
-    [
-        "a",
-        "an",
-        "the",
-        "in",
-        "on",
-        "at",
-        "of",
-        "by",
-        "with",
-        "and",
-        "is",
-        "it",
-        "during",
-        "while",
-        "when",
-        "near",
-        "through",
-        "under",
-        "to",
-    ]
-)
+_SMALL_WORDS = r"\b(?:an?|the|in|on|at|of|by|with|and|is|it|during|while|when|near|through|under|to)\b"
 _IMPLIED = {"pedestrian_crossing": "pedestrian", "cyclist_pass": "cyclist"}
 
 Form = dict[str, Any]
@@ -60,7 +38,7 @@ def is_sealed(text: str) -> bool:
 
 
 def outcome(text: str, forms: list[Form]) -> str:
-    """Return `right`, `flagged` if words were refused or reported, or `misread`. With no form, flagged is right."""
+    """Return `right`, `misread`, or `flagged` if words were refused or reported that a form can hold."""
     try:
         reading = parse_text(text, VOCABULARY)
     except InputError:
@@ -99,7 +77,7 @@ class _Gist:
         return ("find" in query and self._scene(query["find"]), later), self._words
 
     def _see(self, words: str) -> None:
-        self._words |= {word[:3] for word in re.findall(r"\w+", words.lower()) if word not in _SMALL_WORDS}
+        self._words |= {word[:3] for word in re.findall(r"\w+", re.sub(_SMALL_WORDS, "", words.lower()))}
 
     def _scene(self, condition: Form, is_same_subject: bool = False) -> frozenset:
         """Return a set of road users, each with its count and its own conditions."""
@@ -248,7 +226,7 @@ def _is_the_egos(atom: tuple) -> bool:
 def _simplest(atoms: set[tuple]) -> frozenset:
     """Leave out what the rest implies, such as that whoever cuts in is a vehicle."""
     kinds = [each[1] for each in atoms if each[0] == "event"]
-    implied = {
+    implied: set[tuple] = {
         ("is", categories_of(name))
         for kind in kinds
         for name in ("road_user", _IMPLIED.get(kind, "vehicle"))

@@ -83,7 +83,7 @@ def test_the_check_holds_a_users_kind_to_its_details(text, problems):
 
 def test_a_search_reads_the_side_and_the_actor_of_a_users_kind():
     reading = parse_text("following a bus closely on the left", Vocabulary({"tailgating": FOLLOWS}))
-    assert reading.sentence == "A bus that is involved when the ego follows it closely on the left."
+    assert reading.sentence == 'A bus is involved in a "tailgating" event on the left.'
     assert kinds_in("the ego car comes to a stop", Vocabulary({"halt": "{actor} comes to a stop"})) == {
         "stop"
     }

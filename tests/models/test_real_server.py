@@ -15,11 +15,11 @@ from PIL import Image
 from transformers import AutoTokenizer
 
 from drivecap.errors import InputError
+from drivecap.maneuvers.language.reader.lexicon import Vocabulary
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Choice, NoProbabilitiesError, Request, load_vlm
 from drivecap.searching.parser import llm
 from drivecap.searching.parser.parse import parse_text
-from drivecap.searching.parser.scanner import Vocabulary
 
 pytestmark = [pytest.mark.download, pytest.mark.slow]
 

@@ -134,7 +134,7 @@ def plainly(condition, row, rows, events):
                 if (e["recording_id"], e["track_id"], e["time_s"]) == its
             ]
             is_blind = row["source"] == 1 and row["tick"] in (2, 3) and row["track_id"] != "ego"
-            return either([*fits, None if is_blind else False])
+            return either(fits or [None if is_blind else False])
         case form.Not():
             return negated(of(condition.condition))
         case form.All():

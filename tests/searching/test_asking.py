@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 from drivecap.cli import main
+from drivecap.maneuvers.language.reader.lexicon import Vocabulary
 from drivecap.searching.asking.questions import parse_question
 from tests.logs import write_monday
 from tests.reviewing import Reviewer
@@ -47,33 +48,70 @@ def answers(source, *questions, options=()):
 
 
 @pytest.mark.parametrize(
-    ("text", "form", "about"),
+    ("text", "form"),
     [
-        ("How many buses appear in the video?", "how_many", "buses"),
-        ("how many cars are there", "how_many", "cars"),
-        ("How many cars did we overtake?", "how_many", "we overtake cars"),
-        ("How often does the car stop?", "how_many", "the ego stop"),
-        ("Is a vehicle going the wrong way?", "whether", "a vehicle going the wrong way"),
-        ("Does anyone cross the road?", "whether", "someone cross the road"),
-        ("Can you see a cyclist?", "whether", "a cyclist"),
-        ("Any trucks?", "whether", "a trucks"),
-        ("Does the car ahead brake?", "whether", "the car ahead brake"),
-        ("Does the bus turn left or right?", "which_way", "the bus turn"),
-        ("Which way does the truck go?", "which_way", "the truck moving"),
-        ("When does the cut-in happen?", "when", "the cut-in"),
-        ("When is it busiest?", "busiest", ""),
-        ("How close does the cyclist get to us?", "how_close", "the cyclist"),
-        ("How fast are we going?", "how_fast", "we"),
-        ("What happens?", "what_happens", ""),
-        ("What is the weather like?", "looks", ""),
-        ("Why does the car stop?", "beyond", ""),
-        ("Did anyone run a red light?", "beyond", ""),
-        ("Wie viele Autos?", "beyond", ""),
+        ("How many buses appear in the video?", "how_many"),
+        ("How often does the car stop?", "how_many"),
+        ("Is a vehicle going the wrong way?", "whether"),
+        ("Can you see a cyclist?", "whether"),
+        ("Does the bus turn left or right?", "which_way"),
+        ("When does the cut-in happen?", "when"),
+        ("When is it busiest?", "busiest"),
+        ("How close does the cyclist get to us?", "distance_m"),
+        ("How fast are we going?", "speed_mps"),
+        ("What is the post-encroachment time?", "pet_s"),
+        ("What is the folowing distance?", "gap_m"),
+        ("What happens?", "what_happens"),
+        ("Describe the scene", "describe"),
+        ("What is the weather like?", "looks"),
+        ("Why does the car stop?", "beyond"),
     ],
 )
-def test_a_question_is_read_as_a_form_and_a_query(text, form, about):
-    question = parse_question(text, has_ego=True)
-    assert (question.form, question.about) == (form, about)
+def test_a_question_has_a_form(text, form):
+    assert parse_question(text, Vocabulary()).form == form
+
+
+def test_follow_ups_are_about_what_was_found(tmp_path):
+    expected = {
+        "When does the car cut in?": 5.5,
+        "Which side does it come from?": "left",
+        "What kind of vehicle?": "car",
+        "How close does it get?": 18.6,
+        "Did we hit it?": False,
+        "How many cars are there?": 1,
+        "And motorcycles?": 0,
+        "Which side?": None,
+        "How fast are we going at 3 s?": 54,
+        "And at 99 s?": None,
+    }
+    given = answers(write_monday(tmp_path / "monday"), *expected)
+    assert {question: answer["value"] for question, answer in given.items()} == pytest.approx(
+        expected, abs=0.2
+    )
+
+
+def test_the_car_is_the_one_in_the_event_and_the_answer_says_who_is_meant(tmp_path):
+    question = "How fast is the car?"
+    with_it, alone = (
+        answers(write_monday(tmp_path / name, cuts_in=cuts_in), question)[question]["answer"]
+        for name, cuts_in in (("with", True), ("alone", False))
+    )
+    assert with_it.startswith("For the car, the speed") and alone.startswith("For the ego car, the speed")
+
+
+def test_no_number_maneuver_or_danger_comes_from_the_model(tmp_path, vlm):
+    vlm.says = "It is 100 mph. There are two trees. It looks dangerous. We brake hard. The sky is gray."
+    measures = [
+        f"What is the {name}?" for name in ("average speed", "following distance", "post-encroachment time")
+    ]
+    video = write_road(tmp_path / "a.mp4", red=(1, 7))
+    given = answers(
+        video, *measures, "Did anyone run a red light?", "Wie viele Autos sind das?", "What is the sky like?"
+    )
+    assert given.pop("What is the sky like?")["answer"] == "The model says: The sky is gray."
+    assert (
+        all(each["answer"].startswith("I cannot tell") for each in given.values()) and len(vlm.requests) == 1
+    )
 
 
 def test_a_log_answers_from_its_facts_with_no_model(tmp_path, monkeypatch):
@@ -86,8 +124,8 @@ def test_a_log_answers_from_its_facts_with_no_model(tmp_path, monkeypatch):
         "How many trucks are there?": ("0.", 0),
         "From which side does a car cut in?": ("A car cuts in from the left", "left"),
         "When does a car cut in?": ("A car", 5.5),
-        "How close does a car get?": ("19 m", 18.6),
-        "How fast are we going?": ("About 54 km/h", 54),
+        "How close does a car get?": ("For the car, the distance from center to center is 19 m", 18.6),
+        "How fast are we going?": ("For the ego car, the speed is about 54 km/h", 54),
         "What is ahead of us?": ("A car.", "car"),
         "What happens?": ("A car cuts in from the left", None),
         "Is the road wet?": ("I cannot tell: it has no camera pictures", None),
@@ -156,7 +194,7 @@ def test_the_model_is_told_the_facts_and_its_sentences_against_them_are_dropped(
     log = sample_folder / "train" / "synthetic-0-0000"
     arguments = ["ask", str(log), "What is the sky like?", "--start", "2", "--end", "8", "--chat"]
     printed = CliRunner().invoke(main, arguments, input="What grows there?\n").stdout
-    assert printed == "The sky is gray. It is dry\n" * 2
+    assert printed == "The model says: The sky is gray. It is dry\n" * 2
     first, second = vlm.requests
     assert first.labels == tuple(f"Frame at {second + 0.5} s:" for second in range(2, 8))
     assert "A bus cuts in from the left" in first.question and first.question.endswith("sky like?")

@@ -5,11 +5,11 @@ import json
 import pytest
 
 from drivecap.errors import InputError
+from drivecap.maneuvers.language.reader.lexicon import Vocabulary
 from drivecap.models.settings import VlmSettings
 from drivecap.searching.parser import llm
 from drivecap.searching.parser.llm_numbers import check_numbers
 from drivecap.searching.parser.parse import Reading, parse_form, parse_text
-from drivecap.searching.parser.scanner import Vocabulary
 from drivecap.searching.query.form import Query
 from drivecap.searching.results import Results
 

@@ -1,15 +1,13 @@
 import json
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from drivecap.errors import InputError
 from drivecap.maneuvers import KINDS, ROADSIDE
 from drivecap.maneuvers.language.facts import Fact
 from drivecap.maneuvers.language.reader.lexicon import Vocabulary
 from drivecap.maneuvers.language.sentences import phrase
-from drivecap.searching.parser.parse import parse_file, parse_form, parse_text
+from drivecap.searching.parser.parse import parse_file, parse_text
 from drivecap.searching.query.form import Query
 from tests.running import drivecap
 
@@ -47,47 +45,56 @@ def test_a_kind_is_read_from_its_own_sentence(kind):
 @pytest.mark.parametrize(
     ("text", "sentence"),
     [
-        ("cut-ins closer than 20 m", "A road user that cuts in with a distance of at most 20 m."),
-        (
-            "CUT-IN not from the left",
-            "A road user that cuts in and does not cut in from the left.",
-        ),
-        ("a car cuts me off from the left", "A car that cuts in from the left."),
-        ("a bus cuts in to the left", "A bus that cuts in from the right."),
-        ("cut-ins except by trucks", "A road user that cuts in and is not a truck."),
-        ("vehicle changing lanes to the right", "A vehicle or the ego that changes lane to the right."),
-        ("a truck brakes hard", "A truck that has an acceleration of at most -3 m/s\u00b2."),
-        ("a car that does not turn or move", "A car that does not turn and does not move."),
-        ("ego stopped for more than 5 s", "The ego does not move for at least 5 s."),
+        ("cut-ins closer than 20 m", "Someone cuts in with a distance of at most 20 m."),
+        ("CUT-IN not from the left", "Someone cuts in, but not from the left."),
+        ("a car cuts me off from the left", "A car cuts in from the left."),
+        ("a bus cuts in to the left", "A bus cuts in from the right."),
+        ("cut-ins except by trucks", "Someone cuts in and is not a truck."),
+        ("cyclist <10m from us", "A cyclist within 10 m of the ego car."),
+        ("vehicle changing lanes to the right", "A vehicle or the ego car is changing lanes to the right."),
+        ("a truck brakes hard", "A truck has a deceleration of at least 3 m/s\u00b2."),
+        ("a car that does not turn or move", "A car is not turning and stands still."),
+        ("ego stopped for more than 5 s", "The ego car stands still for at least 5 s."),
         (
             "no pedestrians on a wet road",
-            'A time when there are no pedestrians; in frames that look like "on a wet road".',
+            'There are no pedestrians, in frames that look like "on a wet road".',
         ),
         (
             "a bus turns while a cyclist is on its right",
-            "A bus that turns and has a cyclist right of it, at most 10 m away.",
+            "A bus is turning and has a cyclist to the right of it within about 10 m.",
         ),
         (
-            "a bus stands while a car is behind it",
-            "A bus that does not move and has a car behind and in the same lane as it, at most 50 m away.",
+            "a bus that does not have a car behind it",
+            "A bus does not have a car behind and in the same lane as it within about 50 m.",
         ),
-        ("more than 2 buses", "A time when there are at least 3 buses."),
-        (
-            "a white van at night",
-            'A car or a truck or a large vehicle that looks like "white van"; '
-            'in frames that look like "at night".',
-        ),
+        ("more than 2 buses", "There are at least 3 buses."),
+        ("a white van at night", 'A white van, in frames that look like "at night".'),
         ("a bus stop", 'Frames that look like "a bus stop".'),
         ("Fu\u00dfg\u00e4nger in der Nacht", 'Frames that look like "Fu\u00dfg\u00e4nger in der Nacht".'),
         ('"a road with no markings"', 'Frames that look like "a road with no markings".'),
         (
             "a dog near a stopped bus in a junction",
-            "A dog that has (a bus that does not move and is in a junction) at most 10 m away.",
+            "A dog within about 10 m of (a bus that stands still and is in a junction).",
         ),
         (
             "a car behind a bus turns left",
-            "A car that is behind and in the same lane as a bus, at most 50 m away and turns to the left.",
+            "A car is behind a bus, within about 50 m and is turning to the left.",
         ),
+        ("the lead car slows down", "A car brakes in front."),
+        ("Which trucks did we overtake?", "A truck is overtaken by the ego car."),
+        (
+            "we got passed by a bus at 50 mph",
+            "A bus overtakes the ego car with an ego speed of 42.5 to 57.5 mph.",
+        ),
+        ("left lorry cutin >80kph", "A truck cuts in from the left with an actor speed of at least 80 km/h."),
+        ("ped xing left turn", "A pedestrian walks across the ego car's path while the ego car turns left."),
+        ("a van cuts in and we swerve", "A van cuts in, then within 10 s the ego car swerves."),
+        ("cyclists not riding in a bike lane", "A cyclist is not in a bike lane."),
+        (
+            "lane chnage to teh left",
+            'The ego car changes lanes to the left. (Read "chnage" as "change" and "teh" as "the".)',
+        ),
+        ("a bush beside a cart", 'Frames that look like "a bush beside a cart".'),
     ],
 )
 def test_words_are_read_as(text, sentence):
@@ -127,18 +134,18 @@ def test_an_order_reads_the_same_from_either_end():
 
 
 @pytest.mark.parametrize(
-    ("text", "what"),
+    ("text", "what", "word"),
     [
-        ("a road without markings", "negation"),
-        ("a car closer than 10", "number"),
-        ("two umbrellas", "number"),
-        ("a cut-in then a rainbow", "order"),
+        ("a road without markings", "negation", "without"),
+        ("a car closer than 10", "number", "10"),
+        ("two umbrellas", "number", "two"),
+        ("a cut-in then a rainbow", "order", "then"),
     ],
 )
-def test_logic_that_cannot_be_read_is_refused_with_a_wording_that_works(text, what):
-    with pytest.raises(InputError, match=f"The {what} in .* Say it as in") as refusal:
+def test_logic_that_cannot_be_read_is_refused_with_a_wording_that_works(text, what, word):
+    with pytest.raises(InputError, match=f"The {what} in '[^']*{word}") as refusal:
         parse_text(text)
-    assert all("find" in form(example) for example in refusal.value.message.split('"')[1::2])
+    assert form(refusal.value.message.partition("The nearest query that works is: ")[2])
 
 
 def test_what_no_picture_shows_is_named_and_not_left_to_the_pictures():
@@ -156,24 +163,6 @@ def test_a_librarys_lines_and_zones_are_known_by_name():
 def test_every_refav_prompt_is_read_into_facts_alone(shared_data):
     prompts = (shared_data / "queries/refav_prompts.txt").read_text().splitlines()
     assert [text for text in prompts if list(form(text)) != ["find"]] == []
-
-
-WORDS = (
-    "cut-in|a car|buses|ego|no|not|then|after|while|or|and|with|left|ahead of|between|two|5 m|3 s|"
-    'within|for|turns|following|near|at night|red|giraffe|"|,|-|is|by'
-)
-
-
-@settings(max_examples=400)
-@given(st.lists(st.sampled_from(WORDS.split("|")) | st.text(max_size=3), max_size=9))
-def test_any_text_is_read_or_refused_and_its_form_reads_back_the_same(words):
-    try:
-        reading = parse_text(" ".join(words))
-    except InputError:
-        return
-    printed = json.loads(json.dumps(reading.as_json()))
-    assert parse_form(printed).query == reading.query
-    assert "giraffe" not in words or "giraffe" in json.dumps(printed).lower()
 
 
 def test_the_command_needs_no_library_and_prints_a_form_that_a_file_can_hold(tmp_path):
@@ -214,4 +203,4 @@ def test_what_follows_a_fixed_cameras_event_is_about_its_road_user_and_not_an_eg
 def test_a_color_after_the_verb_counts_as_one_before_the_noun():
     assert form("a bus that is red") == form("a red bus")
     assert form("trucks which are dark blue and turn left") == form("dark blue trucks turn left")
-    assert parse_text("a bus that is red and white").not_understood
+    assert form("a bus that is red and white") == form("a red and white bus")

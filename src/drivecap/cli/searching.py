@@ -70,11 +70,11 @@ def _with_options(command: Callable[..., None], is_exact: bool) -> Callable[...,
         click.option(
             "--side", type=click.Choice(["left", "right"], case_sensitive=False), help="The event's side."
         ),
-        click.option("--category", "categories", multiple=True, help="The event's road user, such as truck."),
+        click.option("--category", "categories", multiple=True, help="The road user, such as truck."),
         _bound("--min-distance", "min_distance_m", "M", "The least distance to that road user."),
         _bound("--max-distance", "max_distance_m", "M", "The greatest distance to that road user."),
-        _bound("--min-speed", "min_speed_mps", "M/S", "The ego's least speed in the event."),
-        _bound("--max-speed", "max_speed_mps", "M/S", "The ego's greatest speed in the event."),
+        _bound("--min-speed", "min_speed_mps", "M/S", "The ego's least speed."),
+        _bound("--max-speed", "max_speed_mps", "M/S", "The ego's greatest speed."),
     ]
     for option in reversed(options):
         command = option(command)

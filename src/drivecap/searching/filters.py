@@ -13,8 +13,19 @@ from drivecap.errors import InputError
 from drivecap.library.recordings import Recording
 from drivecap.maneuvers import EGO_KINDS
 from drivecap.maneuvers.language.things import SCENE
-from drivecap.searching.query.form import Anyone, Condition, Ego, InEvent, Is, Query, Range, Related, all_of, conjuncts
 from drivecap.searching.query import form
+from drivecap.searching.query.form import (
+    Anyone,
+    Condition,
+    Ego,
+    InEvent,
+    Is,
+    Query,
+    Range,
+    Related,
+    all_of,
+    conjuncts,
+)
 from drivecap.searching.query.normal_form import IS_EGO
 from drivecap.sources.tabular.headers import snake_case
 
@@ -63,7 +74,9 @@ class Filters(Settings):
             raise InputError(f"{error.errors()[0]['msg'].removeprefix('Value error, ')}.") from None
         distance = Range(min=self.min_distance_m, max=self.max_distance_m)
         speed = Range(min=self.min_speed_mps, max=self.max_speed_mps)
-        where = {name: it for name, it in (("distance_m", distance), ("ego_speed_mps", speed)) if it != Range()}
+        where = {
+            name: it for name, it in (("distance_m", distance), ("ego_speed_mps", speed)) if it != Range()
+        }
         if self.kinds or self.side or (where and any(it.type == "event" and not it.during for it in said)):
             event = InEvent.model_validate({"kinds": self.kinds, "side": self.side, "where": where})
             # With "a pedestrian" and hard braking, the words are about someone other than the event's actor.
@@ -71,7 +84,10 @@ class Filters(Settings):
             is_another = is_the_egos and query.find and query.find.type in ("is", "all") and said[0] != IS_EGO
             parts = [*nouns, event, Anyone(who=all_of(*said))] if is_another else [*said, *nouns, event]
         else:
-            others = [*nouns, *([Related(other=IS_EGO, distance_m=distance)] if "distance_m" in where else [])]
+            others = [
+                *nouns,
+                *([Related(other=IS_EGO, distance_m=distance)] if "distance_m" in where else []),
+            ]
             others = [Is(any_of=("road_user",)), *others] if others and not (nouns or said) else others
             is_of_no_other = bool(others) and any(each in (IS_EGO, Is(any_of=(SCENE,))) for each in said)
             parts = [*said, *([Anyone(who=all_of(*others))] if is_of_no_other else others)]

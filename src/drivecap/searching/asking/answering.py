@@ -23,6 +23,7 @@ from drivecap.searching.asking.vlm_answers import TURNS_KEPT, VlmAnswerer, is_fo
 from drivecap.searching.facts.reasons import NO_PICTURES
 from drivecap.searching.query.amounts import QUANTITIES
 from drivecap.searching.query.form import Query
+from drivecap.searching.query.normal_form import IS_EGO
 from drivecap.searching.query.relaxation import is_plain_to_see, without_looks
 from drivecap.searching.settings import AskSettings
 
@@ -152,6 +153,7 @@ class _Turn:
         contacts = [each["contact"] for each in found.events if each["kind"] == "incident"]
         if (
             contacts
+            and not query.then
             and not re.search(_NO_CONTACT, asked.words)
             and not any(each is True for each in contacts)
         ):
@@ -177,12 +179,9 @@ class _Turn:
         words = "" if is_of_the_same else self._asked.words
         words = "" if words and self.topic.found and self._is_only_a_noun(words) else words
         with suppress(CannotTellError):
-            query, found = self._query_and_matches(words and f"anything {words}", "")
-            if (
-                self._asked.question.form != "looks"
-                or any(each.type != "is" for each in query.conditions())
-                or not words
-            ):
+            query, found = self._query_and_matches(words and f"a road user {words}", "")
+            types = {each.type for each in query.conditions()}
+            if "looks" not in types and (self._asked.question.form != "looks" or types != {"is"}):
                 return answer_from(self.evidence, "what", query, found, self._asked.question)
         return self._in_words()
 
@@ -213,6 +212,13 @@ class _Turn:
         return lambda vlm: vlm.whether(text)
 
     def _check_it_can_be_seen(self) -> None:
+        if (
+            IT in self._asked.question.words
+            and self.topic.found
+            and self.topic.found.rows.is_empty()
+            and not self._asked.among
+        ):
+            raise CannotTellError(f"I do not know what '{self._asked.question.pronoun}' stands for")
         if not self._asked.among:
             self.topic = Topic(self.topic.question, time_s=self.topic.time_s)
         if self.evidence.subject.recording.origin == RENDERED:
@@ -242,7 +248,9 @@ class _Turn:
         if (
             query.find is None
             and asked.among
-            and not (found and asked.among == self.topic.others and not asked.question.when)
+            and not (
+                found and len(found.rows) and asked.among == self.topic.others and not asked.question.when
+            )
         ):
             found = self.evidence.tracks(asked.among)
         elif query.find is None and found and asked.question.when:
@@ -265,13 +273,20 @@ class _Turn:
             raise CannotTellError(_ONLY_FRONT if query.find else _BEYOND)
         found = evidence.find(query, self._asked.among)
         others = found.others or self._asked.among or (self.topic.others if found.track_ids == [EGO] else ())
+        if (
+            found.doubt
+            and not others
+            and (nouns := [it for it in query.conditions() if it.type == "is" and it != IS_EGO])
+        ):
+            # If there is only one truck, "it" is that one, whatever cannot be told of it.
+            those = evidence.find(Query(find=nouns[0])).others
+            others = those if len(those) == 1 else ()
         is_of_the_ego = found.track_ids == [EGO] or self._asked.words.startswith(("ego", "we ", "our "))
         times_s = [each["time_s"] for each in found.events] or [sum(evidence.subject.stretch_s) / 2] * (
             self._asked.question.when not in ("", "after", "before")
         )
         self.topic = Topic(
             self._asked.question,
-            self._asked.words,
             found,
             others,
             is_of_the_ego,

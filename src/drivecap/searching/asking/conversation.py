@@ -22,7 +22,6 @@ class Topic:
     """What the last question was about."""
 
     question: Question | None = None
-    words: str = ""  # of its query
     found: QueryMatches | None = None
     others: tuple[str, ...] = ()  # the tracks that "it" or "they" would mean
     is_of_the_ego: bool = False  # whether the ego was the subject
@@ -55,55 +54,42 @@ def first_topic(evidence: Evidence) -> Topic:
 
 def in_context(question: Question, topic: Topic, evidence: Evidence) -> Asked:
     """Fill in what a question leaves to those before it."""
+    question = _completed(question, topic.question, evidence) if topic.question else question
     tags = _tags(question.words, evidence)
-    nouns = [each for each in tags if each.type == "thing" and not each.is_a("ego")]
-    is_only_a_noun = (
-        bool(nouns) and all(each.is_a("thing paint") for each in tags) and IT not in question.words
+    among, is_ego = _referent(question, topic, evidence, tags)
+    nouns = {noun(each, "object") for each in evidence.categories(among)}
+    one = nouns.pop() if len(nouns) == 1 else ""
+    unknown = "a car" if THE_CAR in question.words else "it"
+    who = "ego" if is_ego else f"a {one or 'road user'}" if among else unknown
+    name = "the ego car" if is_ego else f"the {one}" if one else question.pronoun
+    words, in_full = (
+        " ".join(said if each in (IT, THE_CAR) else each for each in question.words) for said in (who, name)
     )
-    if not question.form and topic.question and (is_only_a_noun or not tags):
-        # "And buses?" and "And at the end?" ask the same again.
-        before, words = topic.question, question.words if tags else topic.question.words
-        old = next(
-            (it for it in _tags(before.words, evidence) if it.type == "thing" and not it.is_a("ego")), None
-        )
-        if tags and old:
-            said = " ".join(before.words)
-            words = f"{said[: old.start]} {' '.join(words)} {said[old.end :]}".split()
-        when = question if question.when or not tags else before
-        question = replace(
-            when,
-            form=before.form,
-            words=words,
-            extreme=question.extreme or before.extreme,
-            pronoun=before.pronoun,
-        )
-        tags = _tags(words, evidence)
-    if (
-        topic.question
-        and not (tags or question.when)
-        and question.form not in ("when", "how_long")
-        and topic.question.when in ("at", "then")
-    ):
-        question = replace(question, when=topic.question.when, seconds=topic.question.seconds)
-    names_the_ego = any(each.is_a("ego") for each in tags)
-    among, is_ego = _referent(question, topic, evidence, tags, names_the_ego)
-    categories = {noun(each) for each in evidence.categories(among)}
-    name = (
-        "the ego car" if is_ego else f"the {categories.pop()}" if len(categories) == 1 else question.pronoun
-    )
-    is_pronoun = IT in question.words or THE_CAR in question.words
-    who = "ego" if is_ego else "anything" if among else "a car" if THE_CAR in question.words else "it"
-    words = " ".join(who if each in (IT, THE_CAR) else each for each in question.words)
     is_bare = all(
         each.is_a("moving" + " ego" * bool(among and question.form in BETWEEN_TWO)) for each in tags
-    ) and not (is_ego and not topic.is_of_the_ego)
-    is_the_same = is_bare and topic.found is not None and (not among or among == topic.others)
-    in_full = " ".join(name if each in (IT, THE_CAR) else each for each in question.words)
-    has_an_event = any(each.type == "verb" for each in tags)
-    narrowed = evidence.within(
-        _stretch(question, topic, evidence, _AROUND_AN_EVENT_S if has_an_event else _AROUND_S)
     )
-    return Asked(question, "" if is_the_same else words, in_full, among if is_pronoun else (), narrowed)
+    is_the_same = is_bare and topic.found and (topic.is_of_the_ego if is_ego else among in ((), topic.others))
+    around_s = _AROUND_AN_EVENT_S if any(each.type == "verb" for each in tags) else _AROUND_S
+    narrowed = evidence.within(_stretch(question, topic, evidence, around_s))
+    return Asked(question, "" if is_the_same else words, in_full, among, narrowed)
+
+
+def _completed(question: Question, before: Question, evidence: Evidence) -> Question:
+    """Return a question such as "And buses?" or "And at the end?" with the rest of the one before it."""
+    tags, words = _tags(question.words, evidence), question.words
+    if not (tags or question.when or question.form in ("when", "how_long")) and before.when in ("at", "then"):
+        question = replace(question, when=before.when, seconds=before.seconds)
+    if question.form or IT in words or not all(each.is_a("thing paint") > each.is_a("ego") for each in tags):
+        return question
+    nouns = (each for each in _tags(before.words, evidence) if each.is_a("thing") > each.is_a("ego"))
+    if tags and (old := next(nouns, None)):
+        said = " ".join(before.words)
+        words = f"{said[: old.start]} {' '.join(words)} {said[old.end :]}".split()
+    timed = question if question.when or not tags else before
+    extreme = question.extreme or before.extreme
+    return Question(
+        before.form, words if tags else before.words, extreme, timed.when, timed.seconds, before.pronoun
+    )
 
 
 def _tags(words: list[str], evidence: Evidence) -> list[Tag]:
@@ -111,10 +97,10 @@ def _tags(words: list[str], evidence: Evidence) -> list[Tag]:
 
 
 def _referent(
-    question: Question, topic: Topic, evidence: Evidence, tags: list[Tag], names_the_ego: bool
+    question: Question, topic: Topic, evidence: Evidence, tags: list[Tag]
 ) -> tuple[tuple[str, ...], bool]:
     """Return the tracks that a pronoun or "the car" stands for, and whether that is the ego."""
-    has_an_ego = evidence.lacks.get("ego") != FIXED_CAMERA and not names_the_ego
+    has_an_ego = evidence.lacks.get("ego") != FIXED_CAMERA and not any(each.is_a("ego") for each in tags)
     is_driven = any(each.is_a(f"{MANEUVERS} braking accelerating") for each in tags)
     is_an_object = any(each.type == "link" or each.is_a("position") for each in tags[-1:]) and question.words[
         -1:

@@ -128,7 +128,7 @@ class Evidence:
         return " ".join(filter(None, ["the", color, nouns[0]]))
 
     def color_of(self, found: QueryMatches) -> str:
-        """Return the color that tracking has read of at least two in three of those found, if there is one."""
+        """Return the color that tracking has read of at least two in three of those found, if any."""
         colors = self.looks["color"].reindex(list(found.others)).fillna("").value_counts(normalize=True)
         return (
             str(colors.index[0]) if self.subject.is_front and len(colors) and 3 * colors.iloc[0] >= 2 else ""

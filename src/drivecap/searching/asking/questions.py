@@ -51,7 +51,7 @@ def parse_question(text: str, vocabulary: Vocabulary) -> Question:
             value, question.extreme = "distance_m", "least"
         if (
             role == "form"
-            and question.form in ("", "whether", "looks", "what")
+            and question.form in ("", "whether", "looks", "what", "when")
             and not (question.form and value == "whether")
         ):
             question.form = value if not (question.form and value == "looks") else question.form

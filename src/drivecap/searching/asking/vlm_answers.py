@@ -51,7 +51,9 @@ class VlmAnswerer:
         settings: AskSettings,
         earlier: Sequence[tuple[str, str]],
     ) -> None:
-        self._earlier = [(question, words.removeprefix(MARK)) for question, words in earlier]
+        self._earlier = [
+            (question, words.removeprefix(MARK)) for question, words in earlier if words.startswith(MARK)
+        ]
         self._evidence = evidence
         self._load = load
         self._settings = settings

@@ -121,7 +121,9 @@ class Facts:
             if step.absent:
                 # What cannot be told is not known to be absent.
                 rows = rows.filter(~_c("source").is_in(list(later.unjudged)))
-                ends_s = pl.Series([each.duration_s for each in self.contents.recordings.values()], dtype=pl.Float64)
+                ends_s = pl.Series(
+                    [each.duration_s for each in self.contents.recordings.values()], dtype=pl.Float64
+                )
                 is_seen_out = rows["last_s"] + step.within_s <= ends_s.gather(rows["source"])
                 later.unjudged.update(dict.fromkeys(rows.filter(~is_seen_out)["source"], ENDS_TOO_SOON))
                 rows = rows.filter(is_seen_out)

@@ -91,13 +91,15 @@ class Conditions:
                 _share_details(chain)
                 options = ((each, self._claim(each)) for each in chain)
                 parts.append(any_of(*(Not(condition=it) if each.is_negated else it for each, it in options)))
-            elif parts[(start := min(start, len(parts) - 1)) :] in ([], [IS_EGO]) or chain[1:]:
+            elif (
+                parts[(start := min(start, len(parts) - 1)) :] in ([], [IS_EGO])
+                or chain[1:]
+                or chain[0].is_negated
+            ):
                 self.unread += [each.tag for each in chain]
             else:
                 lasting = form.Lasting(condition=all_of(*parts[start:]), seconds=range_of(tag, "min"))
-                parts[start + (parts[start].type == "is" and not start) :] = [
-                    Not(condition=lasting) if chain[0].is_negated else lasting
-                ]
+                parts[start + (parts[start].type == "is" and not start) :] = [lasting]
         condition = all_of(
             *parts or [Is(any_of=party.things or ("road_user",))],
             *self._meanwhile(chains(party.meanwhile), party),
@@ -138,6 +140,9 @@ class Conditions:
         is_an_action = claim.type == "link" and not claim.tag.text.endswith(("near", "to"))
         placements = _take_placements(other) if other and is_an_action else []
         details = [*claim.details, *(each for placed in placements for each in placed.details)]
+        self.unread += [
+            it for it in details[len(claim.details) :] if it.quantity.dimension not in ("", "length")
+        ]
         placed = [link for each in placements for link in each.value.split()]
         links = [*claim.value.split(), *(f"{each.value}_of" for each in details if each.type == "side")]
         links += [link for link in placed if link in _MUTUAL or "passing" in links]
@@ -148,7 +153,7 @@ class Conditions:
                 each.is_one_of(f"ego {CARS}") >= bool(each.things) for each in (subject, other or subject)
             )
         )
-        fields = {"distance_m": Range(max=CLOSE_M)} if "tailgat" in claim.tag.text else {}
+        fields: dict[str, Any] = {"distance_m": Range(max=CLOSE_M)} if "tailgat" in claim.tag.text else {}
         fields |= self._placement(links, details, is_plain) | {"inverse": claim.is_passive}
         if other is None:
             anyone = Is(
@@ -163,8 +168,9 @@ class Conditions:
     def _placement(self, links: list[Any], details: Sequence[Tag], is_plain: bool) -> dict[str, Any]:
         """Return the links, distance and rank of a relation. A plain "vehicle ahead" is in the same lane."""
         manners = {each.value for each in details}
-        length, *more = [each for each in details if each.quantity.dimension == "length"] or [None]
-        self.unread += filter(None, more)
+        lengths = [each for each in details if each.quantity.dimension == "length"]
+        length = next(iter(lengths), None)
+        self.unread += lengths[1:]
         rank = next((int(each.quantity.value) for each in details if each.is_a("rank")), None)
         is_in_line = links in (["ahead_of"], ["behind"]) and (
             "direct" in manners or ((is_plain or rank) and not length)

@@ -25,7 +25,20 @@ from drivecap.sources.yaml_files import read_yaml
 
 MAX_QUERY_CHARACTERS = 1000
 _CAUSES = ("because", "due", "caused", "triggered", "in re", "respond", "react")
-_LEADS_IN = {*ARTICLES, "in", "on", "at", "by", "during", "with", "through", "along", "inside", "across"}
+_LEADS_IN = {
+    *ARTICLES,
+    "in",
+    "on",
+    "at",
+    "by",
+    "during",
+    "with",
+    "through",
+    "under",
+    "along",
+    "inside",
+    "across",
+}
 
 
 @dataclass(frozen=True)
@@ -77,16 +90,20 @@ def reading_of(
     if pictured := _only_pictured(statement):
         # What a sign says is a matter of its looks.
         is_a_sign = re.search(r"(?i)\bsigns?\b|\bpainted\b", text)
-        unread = [each for each in unread if each.is_a("unseen quantity question") or each.after("not no")]
+        faults = (each for each in unread if each.is_a("unseen quantity question"))
+        unread = [*faults, *(each for each in pictured if each.after("not no"))]
         unread = [*([] if is_a_sign else unread), *(each.order for each in statement.steps if each.order)]
-        first = min(pictured, key=lambda each: each.start)
-        whole = [replace(first, end=len(re.sub(r"(?i)(?:\W+(?:for me|please))?[\s.?!]*$", "", text)))]
-        is_whole = not (unread or first.after("frames"))
-        query = Query(
-            appearance=_words(
-                text, whole if is_whole else [it for it in pictured if it not in unread], corrections
-            )
-        )
+        kept = sorted((each for each in pictured if each not in unread), key=lambda each: each.start)
+        if kept and not (unread or kept[0].after("frames")):
+            # The small words stay in, as in "a bench by a flag", but not those of a request.
+            last = statement.end
+            ends = [
+                each.end
+                for each in last.lead
+                if each.word.isalpha() and last.after("filler") and not last.after("request")
+            ]
+            kept = [replace(kept[0], end=max([*ends, *(each.end for each in kept)]))]
+        query = Query(appearance=_words(text, kept, corrections))
     else:
         conditions = Conditions(vocabulary)
         try:
@@ -233,10 +250,9 @@ def _refuse_logic(tag: Tag, text: str, rest: Query, vocabulary: Vocabulary) -> N
         )
         # Words in double quotes go to the pictures as they are.
         rest = rest if rest.find else Query(appearance=text.replace('"', ""))
-        nearest = describe_query(rest, vocabulary.wordings)
-        raise InputError(
-            f"The {what} in '{words or text}' cannot be read.{hint} The nearest query that works is: {nearest}"
-        )
+        nearest = _exact_sentence(rest, vocabulary)
+        fault = f"The {what} in '{words or text}' cannot be read.{hint}"
+        raise InputError(f"{fault} The nearest query that works is: {nearest}")
 
 
 def parse_form(values: Any, name: str = "query") -> Reading:

@@ -149,7 +149,8 @@ class _Words:
             case form.Ego():
                 return f"while {EGO_CAR} {self._all(conjuncts(condition.condition), True)}"
             case form.Lasting():
-                return f"{self._grouped(condition.condition, is_ego, 'event', 'any')} for {amount(condition.seconds, 's')}"
+                words = self._grouped(condition.condition, is_ego, "event", "any")
+                return f"{words} for {amount(condition.seconds, 's')}"
             case form.All():
                 return self._all(condition.of, is_ego)
             case form.AnyOf():
@@ -161,7 +162,11 @@ class _Words:
                     self._grouped(each, is_ego) for each in condition.of
                 )
             case form.Not():
-                verb, _, rest = (words := self._grouped(condition.condition, is_ego, "any")).partition(" ")
+                # A user's wording may have two verbs, or a "not" of its own.
+                own = ["event"] * bool({*getattr(condition.condition, "kinds", ())} & self._wordings.keys())
+                verb, _, rest = (words := self._grouped(condition.condition, is_ego, "any", *own)).partition(
+                    " "
+                )
                 base = "have" if verb == "has" else re.sub(r"(?<=ss|ch|go)es$|s$", "", verb)
                 denied = f"is not {rest}" if verb == "is" else f"does not {base} {rest}".strip()
                 return f"is not one that {words}" if verb[0] == "(" else denied
@@ -182,16 +187,17 @@ class _Words:
         words = ""
         for before, part in zip([None, *parts], parts, strict=False):
             said, denied = self.does(part, is_ego), getattr(part, "condition", None)
-            side = re.search(r" \w+ the (?:left|right)$", said)
+            side = re.search(r" \w+ the (left|right)$", said)
             if (
                 side
                 and isinstance(before, InEvent)
-                and denied == InEvent(kinds=before.kinds, side=side[0].split()[-1])
+                and denied == InEvent.model_validate({"kinds": before.kinds, "side": side[1]})
             ):
                 words += f", but not{side[0]}"
             else:
                 is_at_once = isinstance(before, InEvent) and isinstance(part, InEvent)
-                words += f"{' ' if not words or said.startswith('while ') else ' and meanwhile ' if is_at_once else ' and '}{said}"
+                joint = "" if not words or said.startswith("while ") else "and " + "meanwhile " * is_at_once
+                words += f" {joint}{said}"
         return words.strip()
 
     def _noun(
@@ -254,10 +260,16 @@ class _Words:
             verb, what = (
                 ("crosses", "line") if name[0] == "l" else ("is in" if event.during else "enters", "zone")
             )
-            return f"{verb} {f'the {what} {_quoted(marking)}' if marking else f'a {what}'}{f' from its {side}' * bool(side)}"
-        if self._is_strict or not wording or is_ego != (name in EGO_KINDS) or (side and SIDE not in wording):
-            wording = f"is involved in {f'a {_quoted(name)} event' if name else 'an event'}"
-            wording += f" on the {side}" * bool(side)
+            place = f"the {what} {_quoted(marking)}" if marking else f"a {what}"
+            return f"{verb} {place}" + f" from its {side}" * bool(side)
+        if (
+            self._is_strict
+            or not wording
+            or is_ego != (is_built_in and name in EGO_KINDS)
+            or (side and SIDE not in wording)
+        ):
+            called = f"{indefinite(name).split()[0]} {_quoted(name)}" if name else "an"
+            wording = f"is involved in {called} event" + f" on the {side}" * bool(side)
         else:
             wording = fill(wording, "", side)
         return wording + (f" over the marking {_quoted(marking)}" if marking else "")
@@ -313,4 +325,5 @@ def _at(condition: form.At) -> str:
     within = amount(Range(max=condition.within_m), "m", "within") * bool(condition.within_m)
     if condition.approaching:
         return f"is approaching {place} {within}".strip()
-    return f"is {f'{within} of' if within else 'on' if condition.place in ('road', 'crossing') else 'in'} {place}"
+    where = f"{within} of" if within else "on" if condition.place in ("road", "crossing") else "in"
+    return f"is {where} {place}"

@@ -44,7 +44,7 @@ def mapped(condition: Condition, change: Callable[[Condition], Condition]) -> Co
 
 
 def timed(condition: Condition, is_moment: bool = True) -> Condition:
-    """Fill in `during` where it is not set. Two events hardly ever share a moment, so only the first is one."""
+    """Fill in `during` where it is not set. Events seldom share a moment, so only the first is one."""
     if isinstance(condition, InEvent):
         is_kept = is_moment or "during" in condition.model_fields_set
         return condition if is_kept else condition.model_copy(update={"during": True})

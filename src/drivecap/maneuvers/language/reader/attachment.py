@@ -47,7 +47,8 @@ class Attachment(Clauses):
             "thing": self.thing,
             "position": self._link,
         }
-        for self.at, tag in enumerate(self.tags):
+        for at, tag in enumerate(self.tags):
+            self.at = at
             if tag.after("that" if self._opened else "that comma while"):
                 self.relative = self.latest if tag.after("that") and self.latest is not self.subject else None
             leading = self.step.order if len(statement.steps) == 1 and self.claims else None
@@ -285,7 +286,7 @@ class Attachment(Clauses):
 
     def _order(self, tag: Tag) -> None:
         if not self.step.clauses and (self.step.order or len(self.statement.steps) == 1):
-            self.step.order = self.step.order or (None if tag.text == "then" else tag)
+            self.step.order = self.step.order or (None if tag.text == "then" and not self.at else tag)
         elif self.near(1).type != "end" or not self.step.order:  # "2 s later" says nothing new
             self._end(tag)
             first = self.step.clauses[0]

@@ -52,10 +52,7 @@ def _drop(tag: Tag, heir: Tag) -> None:
 
 
 def _retype(before: Tag, tag: Tag, after: Tag) -> None:
-    is_next, is_count = (
-        not after.joints,
-        after.type == "quantity" and not (after.quantity.dimension or after.value),
-    )
+    is_next = not after.joints
     if tag.type == "quote" and after.is_a("event object"):
         tag.type, tag.value = ("kind", "named") if after.is_a("event") else ("thing", tag.name)
         after.type = ""
@@ -92,7 +89,11 @@ def _retype(before: Tag, tag: Tag, after: Tag) -> None:
         tag.value = "stop"
     elif tag.is_a("event") and not tag.after("is") and "verb" in (before.type, after.type):
         _drop(tag, after)
-    elif tag.type == "thing" and is_next and (after.type == "group" or (is_count and after.quantity.how)):
+    elif (
+        tag.type == "thing"
+        and is_next
+        and (after.type == "group" or (after.is_a_count and after.quantity.how and tag.text[-1] == "s"))
+    ):
         tag.adjectives, after.type = [replace(after)], ""
     elif tag.type == after.type == "thing" and is_next and tag.value.rstrip(" ?") == after.value != "ego":
         tag.words, tag.end, after.type = tag.words + after.words, after.end, ""  # as in "child pedestrian"
@@ -144,7 +145,7 @@ def _is_adjective(before: Tag, tag: Tag, noun: Tag) -> bool:
     if not noun.only_after({"group": "of", "quantity": "other"}.get(tag.type, "")):
         return False
     if tag.is_a("quantity thing"):
-        return tag.after("not") if tag.type == "thing" else not (tag.quantity.dimension or tag.value)
+        return tag.after("not") if tag.type == "thing" else tag.is_a_count
     if tag.is_a("paint group rank lead trailing active oncoming_to"):
         return True
     if before.is_a("thing pronoun") and not tag.after(f"{_BEFORE_A_NOUN} or and comma while"):

@@ -136,6 +136,7 @@ class Statement:
     """All that a text says, with the spans that are in none of its claims."""
 
     steps: list[Step]
+    end: Tag  # with the small words that the text ends in
     seen: list[Tag] = field(default_factory=list)  # what only a picture can settle
     doubtful: list[Tag] = field(default_factory=list)  # words that are for the pictures only if all are
     unread: list[Tag] = field(default_factory=list)

@@ -24,7 +24,7 @@ class Clauses:
 
     def __init__(self, tags: list[Tag], vocabulary: Vocabulary) -> None:
         self.tags, self.at, self.vocabulary = tags, 0, vocabulary
-        self.statement = Statement([Step()])
+        self.statement = Statement([Step()], tags[-1])
         self.clauses = self.step.clauses
         self.subject: Party | None = None  # of the present clause
         self.latest: Party | None = None  # the last one named, who may be an object
@@ -120,6 +120,8 @@ class Clauses:
             party.is_absent |= tag.after("not")
             self.step.is_same_subject |= tag.after("same") and not self.clauses
             self.begin(party, tag)
+        if party.is_ego and party.is_absent:
+            party.is_absent, self.statement.unread = False, [*self.statement.unread, tag]
         self._describe(party, tag)
         # In "a truck with a trailer turning", it is the truck that turns.
         is_passed_over = (
@@ -223,6 +225,7 @@ class Clauses:
         is_named = (
             (is_asked or tag.after("is")) and tag.after("article other") and self.near(1).type != "verb"
         )
+        is_named |= tag.is_a("ego") and tag.joints == {"is", "the"} and self.near(1).is_a("closing")
         return (is_named or tag.after("not")) and not tag.after("there while with at in")
 
     def _is_the_actor(self, party: Party, tag: Tag) -> bool:

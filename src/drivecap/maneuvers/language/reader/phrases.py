@@ -74,7 +74,7 @@ class _Phrase(NamedTuple):
 
 
 class Phrases:
-    """Phrases by their first words. Of two that are equally long, one that asks for a neighbor wins, or else the first."""
+    """Phrases by their first words. Those that ask for a neighbor come first, and the rest in order."""
 
     def __init__(self, sets: Mapping[str, str]) -> None:
         self._sets = tuple(sets.items())

@@ -49,7 +49,9 @@ def resolved(statement: Statement, vocabulary: Vocabulary) -> Statement:
             party.things = ("road_user" if drives else "pedestrian",)
     for claim in statement.claims():
         is_adrift = (
-            claim.type == "position" and claim.subject.is_ego and not (claim.objects or claim.detail("it"))
+            claim.is_a("position link") > claim.is_a("following")
+            and claim.subject.is_ego
+            and not (claim.objects or claim.detail("it"))
         )
         is_built_in = claim.is_a("verb link") and claim.value not in vocabulary.wordings
         if is_adrift or (is_built_in and not _resolve(claim)):

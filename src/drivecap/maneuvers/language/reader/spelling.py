@@ -33,8 +33,11 @@ def corrected(text: str, tokens: list[Token], own: Phrases, corrections: dict[st
     strangers = {word for word in words if word.isalpha() and (word not in known or word in SLIPS)}
     strangers -= {each.lower() for each in re.findall(_ABBREVIATION, "" if text.isupper() else text)}
     options = {word: [SLIPS[word]] if word in SLIPS else _spellings(word, known) for word in strangers}
-    if sum(not (options[word] or word in _english()) for word in strangers) > max(1, len(words) / 3):
-        return tokens  # It is in another language.
+    slips = {
+        word for word in strangers if len(word) > 3 and known.intersection(" ".join(options[word]).split())
+    }
+    if sum(word in strangers - slips and word not in _english() for word in words) > max(1, len(words) / 3):
+        return [Token('"', 0, len(text))]  # Another language goes to the pictures, as a quote does.
     mended: list[Token] = []
     for at, token in enumerate(tokens):
         word, before, after = token.word, words[max(at - _AROUND, 0) : at], words[at + 1 : at + _AROUND]
@@ -67,7 +70,9 @@ def _spellings(word: str, known: Collection[str]) -> list[str]:
         return []
     most = 2 if len(word) >= _SHORTEST_FOR_TWO_SLIPS and word not in english else 1
     found = process.extract_iter(word, known, scorer=OSA.distance, score_cutoff=most)
-    near = {each: slips for each, slips, _ in found if len(each + word) > 6 or {*each} == {*word}}
+    near: dict[str, float] = {
+        each: slips for each, slips, _ in found if len(each + word) > 6 or {*each} == {*word}
+    }
     if word not in english and len(word) > _AROUND:
         halves = ((word[:at], word[at:]) for at in range(2, len(word) - 1))
         near |= {f"{first} {second}": 1 for first, second in halves if first in known and second in known}

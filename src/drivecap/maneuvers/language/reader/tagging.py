@@ -33,6 +33,12 @@ class Tag:
         """Its words, in lower case and spelled right."""
         return " ".join(self.words)
 
+    @property
+    def is_a_count(self) -> bool:
+        """Whether it is a whole number with no unit, which is neither "closer" nor "faster" than anything."""
+        _, _, dimension, how, value = self.quantity
+        return self.type == "quantity" and not (dimension or self.value or how.split()[2:] or value % 1)
+
     def is_a(self, names: str) -> bool:
         """Tell whether its type or its meaning is one of these."""
         return not {self.type, self.value}.isdisjoint(names.split())
