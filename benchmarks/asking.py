@@ -72,8 +72,9 @@ def main(data: Path, sealed: bool, **options: Any) -> None:
     conversations = json.loads(CONVERSATIONS_PATH.read_text("utf-8"))
     chosen = [each for each in conversations if is_sealed(each["turns"][0]["question"]) == sealed]
     rows = pd.DataFrame(_turns(data, chosen, **options))
-    show(
+    scores = (
         {"by": name, "questions": len(own)}
         | {each: float((own["verdict"] == each).mean()) for each in ("right", "unanswered", "wrong")}
         for name, own in [*rows.groupby("by"), ("all", rows)]
     )
+    show(pd.DataFrame(scores))

@@ -266,9 +266,10 @@ def main(sealed: bool) -> None:
         [(each["writer"], *timed(outcome, each["text"], each["forms"])) for each in cases],
         columns=["writer", "outcome", "s"],
     )
-    show(
+    scores = (
         {"writer": name, "queries": len(own)}
         | {each: float((own["outcome"] == each).mean()) for each in ("right", "flagged", "misread")}
         | {"median_ms": 1000 * own["s"].median(), "slowest_ms": 1000 * own["s"].max()}
         for name, own in [*rows.groupby("writer"), ("all", rows)]
     )
+    show(pd.DataFrame(scores))

@@ -170,8 +170,13 @@ def _only_pictured(statement: Statement) -> list[Tag]:
     of_places = "place position link roadworks dense_traffic off_road parked waiting" + " moving slow" * bool(
         statement.seen
     )
-    if not is_a_sign or not all(
-        each.is_a(of_places) and not (each.is_negated or each.detail("quantity")) for each in claims
+    is_an_action = any(each.tag.is_a("overtake tailgating") for each in claims)
+    if (
+        is_an_action
+        or not is_a_sign
+        or not all(
+            each.is_a(of_places) and not (each.is_negated or each.detail("quantity")) for each in claims
+        )
     ):
         return []
     if any(each.is_ego and each.tag and each.claim("place link roadworks dense_traffic") for each in parties):

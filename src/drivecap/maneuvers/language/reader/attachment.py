@@ -258,7 +258,9 @@ class Attachment(Clauses):
                 and (claim.objects or not claim.is_a("link position"))
             )
             (self.add(tag, self.about(tag), "position", "") if is_from_another else claim).details.append(tag)
-        elif self._is_awaited(tag) and (not self.subject or (dimension == "length" and self.subject.is_ego)):
+        elif self._is_awaited(tag) > after.after("of from to") and (
+            not self.subject or (dimension == "length" and self.subject.is_ego)
+        ):
             self.waiting.append(tag)
         elif dimension == "length":
             self.add(tag, self.about(tag), "position", "").details.append(tag)
