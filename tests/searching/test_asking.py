@@ -83,6 +83,9 @@ def test_follow_ups_are_about_what_was_found(tmp_path):
         "Which side?": None,
         "How fast are we going at 3 s?": 54,
         "And at 99 s?": None,
+        "How many cars are parked?": 0,
+        "And moving?": 1,
+        "Apart from buses, which vehicles are the most common?": "cars",
     }
     given = answers(write_monday(tmp_path / "monday"), *expected)
     assert {question: answer["value"] for question, answer in given.items()} == pytest.approx(

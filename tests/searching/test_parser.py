@@ -150,6 +150,9 @@ def test_logic_that_cannot_be_read_is_refused_with_a_wording_that_works(text, wh
 
 def test_what_no_picture_shows_is_named_and_not_left_to_the_pictures():
     assert parse_text("an illegal lane change").not_understood == ("illegal",)
+    assert parse_text("driver using a phone").not_understood == ("phone",)
+    assert parse_text("a bus in the right lane").not_understood == ("in the right lane",)
+    assert parse_text("a bus cuts in front of a cyclist").not_understood
     assert parse_text("a truck reversing").not_understood == ("reversing",)
 
 

@@ -75,6 +75,7 @@ class _Turn:
         question, words, self.evidence = self._asked.question, self._asked.words, self._asked.evidence
         evidence, earlier, form = self.evidence, self.topic, _ALIASES.get(question.form, question.form)
         self.topic = replace(earlier, question=question)
+        form = "distance_m" if form == "what" and question.extreme == "least" else form
         match form:
             case "beyond":
                 raise CannotTellError(_BEYOND)
@@ -112,6 +113,8 @@ class _Turn:
         if form == "when" and question.extreme == "least":
             answer = measures.measured(evidence, found, "distance_m", "least")
             return replace(answer, value=answer.time_s)
+        if usual == "events" and found.rows.is_empty():
+            raise CannotTellError(found.doubt or "only an event has that measure, and none was found")
         if found.rows.is_empty() or form in FORMS:
             return answer_from(evidence, form, query, found, question)
         if form in measures.BETWEEN_TWO and found.track_ids == [EGO]:
@@ -119,7 +122,7 @@ class _Turn:
         answer = (
             measures.traveled(evidence, found)
             if form == "traveled"
-            else measures.measured(evidence, found, form, question.extreme)
+            else measures.measured(evidence, found, form, question.extreme, question.unit)
         )
         self.topic = replace(self.topic, time_s=self.topic.time_s if answer.time_s is None else answer.time_s)
         return replace(answer, moments=evidence.moments(found.candidates))

@@ -77,18 +77,34 @@ def in_context(question: Question, topic: Topic, evidence: Evidence) -> Asked:
 def _completed(question: Question, before: Question, evidence: Evidence) -> Question:
     """Return a question such as "And buses?" or "And at the end?" with the rest of the one before it."""
     tags, words = _tags(question.words, evidence), question.words
-    if not (tags or question.when or question.form in ("when", "how_long")) and before.when in ("at", "then"):
+    if not (tags or question.when or question.form in ("when", "how_long")) and before.when:
         question = replace(question, when=before.when, seconds=before.seconds)
-    if question.form or IT in words or not all(each.is_a("thing paint") > each.is_a("ego") for each in tags):
+    sort = "verb" if any(each.type == "verb" for each in tags) else "thing"
+    if (
+        question.form
+        or IT in words
+        or not all(each.is_a(f"{sort} paint") > each.is_a("ego") for each in tags)
+    ):
         return question
-    nouns = (each for each in _tags(before.words, evidence) if each.is_a("thing") > each.is_a("ego"))
-    if tags and (old := next(nouns, None)):
+    alike = (each for each in _tags(before.words, evidence) if each.is_a(sort) > each.is_a("ego"))
+    if tags:
         said = " ".join(before.words)
-        words = f"{said[: old.start]} {' '.join(words)} {said[old.end :]}".split()
+        old = next(alike, Tag("end", start=len(said), end=len(said)))
+        words = (
+            f"{said[: old.start]} {' '.join(words)} {said[old.end :]}".split()
+            if old.type == sort or sort == "verb"
+            else words
+        )
     timed = question if question.when or not tags else before
     extreme = question.extreme or before.extreme
     return Question(
-        before.form, words if tags else before.words, extreme, timed.when, timed.seconds, before.pronoun
+        before.form,
+        words if tags else before.words,
+        extreme,
+        timed.when,
+        timed.seconds,
+        before.pronoun,
+        question.unit,
     )
 
 

@@ -7,7 +7,7 @@ from drivecap.scene import EGO
 from drivecap.searching.asking.answer import Answer, CannotTellError
 from drivecap.searching.asking.evidence import Evidence, QueryMatches
 from drivecap.searching.facts.links import GAP_M, LINKS
-from drivecap.searching.query.amounts import QUANTITIES
+from drivecap.searching.query.amounts import QUANTITIES, UNITS
 
 _c = pl.col
 # Each has what it is worked out from, and what the source may lack for that.
@@ -23,13 +23,15 @@ _OF_STATES = {
 BETWEEN_TWO = ("distance_m", "gap_m", "headway_s")
 # Of several events, the one that is told is the most severe.
 _WORST_IS_LEAST = (*BETWEEN_TWO, "min_ttc_s", "pet_s")
-_UNITS = {"mps": ("km/h", 3.6), "mps2": ("m/s\u00b2", 1), "m": ("m", 1), "s": ("s", 1)}
 
 
-def measured(evidence: Evidence, found: QueryMatches, name: str, extreme: str) -> Answer:
+def measured(evidence: Evidence, found: QueryMatches, name: str, extreme: str, unit: str = "") -> Answer:
     """Return the `least`, `most` or `mean` value of a quantity, or with no extreme the one that says most."""
     what = QUANTITIES[name].partition(" ")[2] + " from center to center" * (name == "distance_m")
-    unit, size = _UNITS.get(name.rpartition("_")[2], ("", 1))
+    units = UNITS.get(name.rpartition("_")[2], {"": 1})
+    usual = next(iter(units))
+    unit = unit if unit in units else usual
+    size = 1 / units[unit]
     told = [(each["time_s"], each.get(name), each["track_id"]) for each in found.events]
     rows = (
         pl.DataFrame(told, {"time_s": float, "value": float, "track_id": str}, orient="row")
@@ -53,16 +55,16 @@ def measured(evidence: Evidence, found: QueryMatches, name: str, extreme: str) -
     about = "about " * (evidence.is_estimate or extreme == "mean")
     if extreme == "mean":
         low, value, high = (size * getattr(rows["value"], each)() for each in ("min", "mean", "max"))
-        who, how = (
-            evidence.name_of(rows["track_id"].unique().to_list()),
-            f"on average, from {_short(low)} to {_short(high)}",
-        )
+        who, spread = evidence.name_of(rows["track_id"].unique().to_list()), (_short(low), _short(high))
+        how = "on average" + ", from {} to {}".format(*spread) * (spread[0] != spread[1])
     else:
         value, who = size * value, evidence.name_of([track_id])
-        how = f"{f'at {extreme}, ' * (len(rows) > 1)}at {time_s:.1f} s"
+        how = f"{f'at the {extreme}, ' * (len(rows) > 1)}at {time_s:.1f} s"
     words = f"For {who}, the {what} is {about}{_short(value)} {unit}".strip()
     return Answer(
-        [f"{words} {how}."], round(value, 2 - bool(unit)), time_s=None if extreme == "mean" else time_s
+        [f"{words} {how}."],
+        round(value / size / units[usual], 2 - bool(unit)),
+        time_s=None if extreme == "mean" else time_s,
     )
 
 
@@ -92,4 +94,4 @@ def _of_states(evidence: Evidence, found: QueryMatches, name: str) -> pl.DataFra
 
 
 def _short(value: float) -> str:
-    return f"{value:.{0 if abs(value) >= 10 else 1 if abs(value) >= 1 else 2}f}"
+    return f"{value:.{0 if abs(value) >= 10 else 2 if 0.005 < abs(value) < 1 else 1}f}"

@@ -24,6 +24,7 @@ class Question:
     when: str = ""
     seconds: float = 0.0  # of `when`
     pronoun: str = ""  # as it was typed
+    unit: str = ""  # in which to answer, if not the usual one
 
 
 def check_question(text: str) -> None:
@@ -55,8 +56,10 @@ def parse_question(text: str, vocabulary: Vocabulary) -> Question:
             and not (question.form and value == "whether")
         ):
             question.form = value if not (question.form and value == "looks") else question.form
-        elif role in ("when", "extreme"):
+        elif role in ("when", "extreme", "unit"):
             setattr(question, role, value)
+        elif role == "word":
+            question.words.append(value)
         elif role == "who":
             question.words.append(IT if value == "it" else THE_CAR)
             question.pronoun = question.pronoun or words[end - 1]

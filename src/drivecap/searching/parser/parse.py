@@ -254,7 +254,7 @@ def _refuse_logic(tag: Tag, text: str, rest: Query, vocabulary: Vocabulary) -> N
             else ""
         )
         # Words in double quotes go to the pictures as they are.
-        rest = rest if rest.find else Query(appearance=text.replace('"', ""))
+        rest = rest if rest != Query() else Query(appearance=text.replace('"', ""))
         nearest = _exact_sentence(rest, vocabulary)
         fault = f"The {what} in '{words or text}' cannot be read.{hint}"
         raise InputError(f"{fault} The nearest query that works is: {nearest}")

@@ -183,6 +183,8 @@ class Attachment(Clauses):
         is_a_place = (tag.after("is") and not is_from) or has_an_object
         if not is_a_place and ((is_taken and not tag.after("while")) or self._is_awaited(tag)):
             self._detail(tag)
+        elif "lane" in tag.words and not {"adj", "adjacent", "ego", "its"} & {*tag.words} and self.subject:
+            self.statement.doubtful.append(tag)  # The facts do not number lanes.
         else:
             tag.type, tag.value = "position", f"{tag.value}_of"
             self._link(tag)
@@ -334,7 +336,8 @@ class Attachment(Clauses):
         ) > bool(after.joints)
         if tag.after("looks"):
             self.add(tag, self.about(tag) if self.subject else self.begin(Party(), tag), "looks")
-        elif tag.after("not no"):
+        elif tag.after("not no") or (tag.after("use") and party.is_ego):
+            tag.type = "unseen"
             self.statement.unread.append(tag)
         elif (
             party.tag

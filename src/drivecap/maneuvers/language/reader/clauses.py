@@ -95,6 +95,8 @@ class Clauses:
         elif self.is_object(tag):
             claim.objects.append(party)
             claim.is_passive |= tag.after("by") and bool(claim.value) and claim.type != "position"
+        elif tag.after("between") and not (subject and subject.tag) and (claim.is_event or self.waiting):
+            self.statement.unread.append(tag)  # An event is always between the ego and its actor.
         elif tag.after("between"):
             self.add(tag, self.about(tag), "between").objects.append(party)
             tag.adjectives = [each for each in tag.adjectives if each.type != "quantity"]
@@ -160,7 +162,7 @@ class Clauses:
             return bool(claim.subject.tag) and (
                 kind.actor_is_object
                 or (tag.after("by") and claim.is_a("pedestrian_crossing"))
-                or claim.tag.words[-1] in ("off", "up")
+                or claim.tag.words[-1] in ("off", "up", "front")
             )
         # In "cut-in ego braking", the ego begins a clause.
         goes_on = self.near(1).is_a("verb quantity manner") and not (tag.joints or is_finite(claim.tag))

@@ -82,7 +82,9 @@ def _fused(first: Claim, second: Claim) -> Claim | None:
     if second.is_alternative or second.is_negated or first.is_negated or second.tag.after("and while"):
         return None
     if other and not other.is_ego:
-        if names != ["pedestrian_crossing", "ahead_of"]:
+        if names[0] != "pedestrian_crossing" or names[1] != "ahead_of":
+            # A cut-in is in front of the ego, and of nobody else.
+            first.objects += second.objects * (first.is_a(_AHEAD) and names[1] == "ahead_of")
             return None
         second.value = "crossing_path_of"
         return second
