@@ -86,6 +86,7 @@ def test_follow_ups_are_about_what_was_found(tmp_path):
         "How many cars are parked?": 0,
         "And moving?": 1,
         "Apart from buses, which vehicles are the most common?": "cars",
+        "Apart from cars, which vehicles are the most common?": None,
     }
     given = answers(write_monday(tmp_path / "monday"), *expected)
     assert {question: answer["value"] for question, answer in given.items()} == pytest.approx(

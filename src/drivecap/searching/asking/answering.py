@@ -85,9 +85,8 @@ class _Turn:
             case "busiest" | "quietest":
                 return summaries.busiest(evidence, self._found(words, "road users"), form == "quietest")
             case "most_common":
-                return summaries.most_common(
-                    evidence, self._found(f"vehicles {words}" if "road user" not in words else words)
-                )
+                among = words if re.search("vehicle|road user", words) else f"vehicles {words}"
+                return summaries.most_common(evidence, self._found(among))
             case "more":
                 first, *rest = re.split(r"\b(?:than|or)\b(?: more)?", words, maxsplit=1)
                 return summaries.more(evidence, self._found(first), self._found("".join(rest)))

@@ -1,7 +1,7 @@
 """What spans are among their neighbors: their final types, a noun's adjectives, and an unspoken "then"."""
 
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from drivecap.maneuvers.language.reader.claims import MANEUVERS, STATES, is_a_delay
 from drivecap.maneuvers.language.reader.quantities import Quantity
@@ -19,7 +19,7 @@ def chunked(tags: list[Tag]) -> list[Tag]:
     tags = _without_small_talk(tags)
     for before, tag, after in zip([Tag(""), *tags], tags, tags[1:], strict=False):
         _retype(before, tag, after)
-    tags = _with_adjectives([tag for tag in tags if tag.type])
+    tags = _with_exceptions_after(_with_adjectives([tag for tag in tags if tag.type]))
     for place in range(len(tags) - 1):
         _reorder(tags, place)
     return _in_sequence([tag for tag in tags if tag.type])
@@ -168,6 +168,15 @@ def _is_adjective(before: Tag, tag: Tag, noun: Tag) -> bool:
     return is_participle and (
         is_led or before.is_a(f"link group {TRANSITIVE}") or before.quantity.low is not None
     )
+
+
+def _with_exceptions_after(tags: list[Tag]) -> list[Tag]:
+    """Turn "apart from cars, any vehicle" into "any vehicle apart from cars"."""
+    nouns = takewhile(lambda each: each.type == "thing", tags) if tags[0].after("not") else ()
+    for place, tag in enumerate(nouns):
+        if place and tag.after("comma") and tag.is_a("vehicle road_user") and not tag.after("not no and or"):
+            return [replace(tag, joints=tag.joints - {"comma", "that"}), *tags[:place], *tags[place + 1 :]]
+    return tags
 
 
 def _reorder(tags: list[Tag], place: int) -> None:
