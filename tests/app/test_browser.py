@@ -163,7 +163,7 @@ def test_edited_conditions_hold_until_the_words_change(page, serve, library, tmp
     expect(page.locator("#query")).to_have_value(words)
     with page.expect_response("**/api/find") as answer:
         page.get_by_role("button", name="Search", exact=True).click()
-    assert answer.value.json()["reading"] == "A road user that cuts in."
+    assert answer.value.json()["reading"] == "Someone cuts in."
     page.locator("#query").fill("a truck")
     page.keyboard.press("Enter")
     expect(conditions).to_have_text(["a truck"])

@@ -144,12 +144,13 @@ def test_each_added_event_has_a_road_user_of_its_own(index, reviewer, library, t
         label = {"verdict": "added", "kind": kind, "category": category, "time_s": time_s}
         reviewer.client.post(f"{reviewer.address('monday')}/labels", json=label).raise_for_status()
 
-    def found(category):
-        body = {"filters": {"categories": [category]}}
+    def found(category, kinds=("cut_in", "pedestrian_crossing")):
+        body = {"filters": {"categories": [category], "kinds": kinds}}
         moments = reviewer.client.post("/api/search", json=body).json()
         return sorted((each["time_s"], each["caption"], each["track_ids"]) for each in moments)
 
     assert found("pedestrian") == [(time_s, "A pedestrian crosses the road.", []) for time_s in (3, 3.4, 4.8)]
+    assert len(found("pedestrian", ())) == 3
     assert found("truck") == [(3, "A truck cuts in.", [])]
     assert found("bus") == [(3, "A bus cuts in.", [])]
     assert search(library.root, "a truck crosses the road", "--kind", "pedestrian_crossing") == []

@@ -93,7 +93,7 @@ def test_new_settings_take_the_captions_of_lost_events_with_them(copy, tiny, tmp
     ok("index", "--library", copy, "--params", f"{tiny},detection.range_m=5")
     assert not told_of_cut_in(copy, tiny, tmp_path)
     assert LOG not in set(read(copy, "captions")["log_id"])
-    moments = search(copy, "changes lanes", "--similar")
+    moments = search(copy, '"changes lanes"', "--similar")
     assert any(why.startswith("The caption has") for moment in moments for why in moment["why"])
 
 

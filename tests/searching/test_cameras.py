@@ -134,5 +134,5 @@ def test_ask_looks_through_the_camera_that_is_named(log, monkeypatch):
 
     monkeypatch.setattr("drivecap.models.vlm.load_vlm", lambda *_: SeesColors())
     question = [log, "Which color?", "--start", "2.5", "--end", "3.5", "--camera"]
-    assert drivecap("ask", *question, "rear").stdout == "b\n"
+    assert drivecap("ask", *question, "rear").stdout == "The model says: b\n"
     assert "has no camera roof, only ring_front_center, rear" in drivecap("ask", *question, "roof").output

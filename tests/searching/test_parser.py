@@ -94,6 +94,7 @@ def test_a_kind_is_read_from_its_own_sentence(kind):
             "lane chnage to teh left",
             'The ego car changes lanes to the left. (Read "chnage" as "change" and "teh" as "the".)',
         ),
+        ("apart from cars, vehicles", "A vehicle or the ego car is not a car."),
         ("a bush beside a cart", 'Frames that look like "a bush beside a cart".'),
     ],
 )

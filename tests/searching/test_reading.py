@@ -86,7 +86,7 @@ def test_a_number_goes_to_its_own_subject(text, column, bounds):
 
 
 @given(
-    st.sampled_from(["pedestrian", "motorcycle", "overtakes", "intersection", "braking"]), st.integers(1, 5)
+    st.sampled_from(["pedestrian", "motorcycle", "overtakes", "intersection", "swerving"]), st.integers(1, 5)
 )
 def test_a_corrected_spelling_shows_in_the_reading(word, at):
     typed = word[:at] + word[at + 1] + word[at] + word[at + 2 :]

@@ -67,7 +67,7 @@ def test_filters(mixed):
     assert [events_of(m) for m in search(mixed, "--kind", "cut_out", "--side", "left")] == [
         [("cut_out", "left")]
     ]
-    events = [moment["events"][0] for moment in search(mixed, "--min-distance", 0)]
+    events = [moment["events"][0] for moment in search(mixed, "any event")]
     assert sorted(event["kind"] for event in events) == [
         *sorted(["cut_in", "cut_out", "lane_change"] * 2),
         "tailgating",
@@ -78,7 +78,7 @@ def test_filters(mixed):
         (("--min-speed", 14), lambda e: e["ego_speed_mps"] >= 14),
         (("--max-speed", 14), lambda e: e["ego_speed_mps"] <= 14),
     ):
-        kept = [moment["events"][0] for moment in search(mixed, *option)]
+        kept = [moment["events"][0] for moment in search(mixed, "any event", *option)]
         assert kept == list(filter(keeps, events)) and 0 < len(kept) < 6
     assert spans(search(mixed, "blue", "--from", 10, "--to", 13))[0] == ("a.mp4", 12, 13)
 
@@ -97,7 +97,7 @@ def test_searching_by_pictures_and_for_more_like_a_moment(mixed, library, tmp_pa
     assert (best.source, best.start_s, best.end_s) == ("a.mp4", 12, 14)
 
 
-@pytest.mark.parametrize("text", ['"; DROP TABLE events; --', "NEAR(a b) OR * ^'", "<script>=A+B", "é 中"])
+@pytest.mark.parametrize("text", ['"; DROP TABLE entries; --', "NEAR(a b) OR * ^'", "<script>=A+B", "é 中"])
 def test_a_query_stays_text(mixed, text):
     assert spans(search(mixed, f"green {text}", "--source", "a.mp4"))[0] == ("a.mp4", 22, 26)
 

@@ -232,7 +232,9 @@ def test_a_question_keeps_the_states_that_it_began_with(become, library, monkeyp
     log, searcher = recording(library, LOG), Searcher(library, "siglip2")
 
     def how_close():
-        subject = Subject(searcher.facts(), log, (0, 10), pd.DataFrame(), None)
+        subject = Subject(
+            searcher.facts(), log, (0, 10), pd.DataFrame(columns=["track_id", "color", "body"]), None
+        )
         return ask(subject, "How close does the bus come?", (), None, AskSettings()).value
 
     monkeypatch.setattr("drivecap.searching.facts.rows._MOST_CACHED_BYTES", 0)

@@ -7,6 +7,7 @@ import numpy as np
 from drivecap.maneuvers.kinds import FIXED_CAMERA
 from drivecap.maneuvers.language.sentences import listed, noun, plural
 from drivecap.maneuvers.states.columns import TICK_S
+from drivecap.scene import EGO
 from drivecap.scene.tracks import ROAD_USERS
 from drivecap.searching.asking.answer import Answer, cannot_tell
 from drivecap.searching.asking.evidence import Evidence, QueryMatches
@@ -79,7 +80,8 @@ def busiest(evidence: Evidence, found: QueryMatches, is_reversed: bool) -> Answe
 
 def most_common(evidence: Evidence, found: QueryMatches) -> Answer:
     """Tell which kind most of the found road users are."""
-    counts = Counter(map(noun, evidence.categories(found.track_ids))).most_common()
+    others = [each for each in found.track_ids if each != EGO]
+    counts = Counter(map(noun, evidence.categories(others))).most_common()
     if not counts:
         return cannot_tell(found.doubt) if found.doubt else Answer(["There are none."])
     told = _tally(counts)

@@ -18,7 +18,7 @@ from drivecap.maneuvers.language.things import COMMON_CATEGORIES
 from drivecap.maneuvers.states.columns import TICK_S
 from drivecap.scene import EGO
 from drivecap.searching.facts.evaluator import OUT_OF_VIEW, SEEN, Evaluator, JudgeLooks, run_numbers
-from drivecap.searching.facts.events import EventTables
+from drivecap.searching.facts.events import UNNAMED, EventTables
 from drivecap.searching.facts.reasons import ENDS_TOO_SOON, NOT_INDEXED, why_unjudged
 from drivecap.searching.facts.rows import StoredStates, no_rows, with_event_rows, with_the_unseen
 from drivecap.searching.query import form
@@ -200,6 +200,13 @@ class Facts:
         if asked := [each for each in every if isinstance(each, form.InEvent)]:
             events = pl.concat(self.events.fitting(each) for each in asked).filter(_c("source").is_in(batch))
             rows = with_event_rows(rows, events)
+        elif len(every) == 1:
+            # Someone has seen the actor of an added event, even if it has no track.
+            is_unnamed = _c("track_id").str.starts_with(UNNAMED) & _c("source").is_in(batch)
+            untracked = self.events.table.filter(is_unnamed).join(
+                rows, ["source", "tick", "category"], "anti"
+            )
+            rows = with_event_rows(rows, untracked)
         if not has_states:
             return rows
         wanted = [each.categories for each in every if isinstance(each, form.Is)]

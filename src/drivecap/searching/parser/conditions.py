@@ -28,7 +28,7 @@ class Conditions:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.unread: list[Tag] = []
-        self._vocabulary = vocabulary
+        self._vocabulary, self._betweens = vocabulary, 0
         self._predicates = Predicates(vocabulary, self.unread)
 
     def of_clauses(self, clauses: Sequence[Party]) -> Condition | None:
@@ -87,7 +87,7 @@ class Conditions:
         for chain in chains([each for each in party.claims if not each.is_a("anywhere")]):
             tag = chain[0].tag
             start = len(parts) if tag.after("and that") or tag.type == "opening" else start
-            if not (chain[0].type == "quantity" and tag.quantity.dimension == "time"):
+            if not any(each.type == "quantity" and each.tag.quantity.dimension == "time" for each in chain):
                 _share_details(chain)
                 options = ((each, self._claim(each)) for each in chain)
                 parts.append(any_of(*(Not(condition=it) if each.is_negated else it for each, it in options)))
@@ -120,7 +120,11 @@ class Conditions:
             case "thing" | "opening":
                 return self._party(claim.objects[0])
             case "between":
+                self._betweens = number = self._betweens + 1
                 first, *rest = (self._party(each, True) for each in claim.objects)
+                if not rest and self._betweens > number:
+                    self.unread.append(claim.tag)  # Each one within another would double the query.
+                    return Anyone(who=first)
                 return form.Between(first=first, second=next(iter(rest), first))
             case "with":
                 return self._around(claim.subject, claim.objects[0], claim.tag.after("at"))
@@ -186,7 +190,7 @@ class Conditions:
 
     def _around(self, host: Party, other: Party, is_at_it: bool = False) -> Condition:
         """Return the condition that a road user has another around it, as in "with a bus ahead"."""
-        for claim in other.claims if host.is_ego else ():
+        for claim in (each for each in other.claims if host.is_ego and each.is_a("link position")):
             claim.objects = [each for each in claim.objects if not each.is_ego]
         placements = _take_placements(other)
         is_elsewhere = (

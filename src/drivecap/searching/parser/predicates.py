@@ -9,6 +9,7 @@ from drivecap.maneuvers.language.reader.lexicon import Vocabulary, phrases_of
 from drivecap.maneuvers.language.reader.tagging import Tag
 from drivecap.searching.query import form
 from drivecap.searching.query.form import At, Condition, InEvent, Measure, Not, Range, all_of, any_of
+from drivecap.searching.query.normal_form import simplified
 from drivecap.searching.query.terms import MOVING, TERMS
 
 CLOSE_M = 10.0
@@ -63,7 +64,7 @@ class Predicates:
                 if len(so_far) > form.MOST_CONDITIONS:
                     raise InputError("The query has too many parts; split it up.")
                 event = any_of(*(all_of(one, other) for one in so_far for other in events))
-        event = all_of(event, *denials)
+        event = all_of(simplified(event), *denials)
         # A zone that is named like a place on the map stands for that place too.
         mapped = phrases_of().match(claim.tag.words, 0) if claim.type == "zone" else None
         is_mapped = mapped and mapped.meaning.type == "place"

@@ -74,15 +74,16 @@ def is_the_egos_own(condition: Condition) -> bool:
 
 def normal(condition: Condition) -> Condition:
     """Return the normal form of the condition on a query's subject."""
-    condition = _normal(condition)
+    condition = simplified(condition)
     parts = conjuncts(condition)
     if parts[0].type != "is" and any(map(is_the_egos_own, parts)):
-        return _normal(all_of(IS_EGO, condition))
+        return simplified(all_of(IS_EGO, condition))
     return any_of(*map(normal, condition.of)) if isinstance(condition, AnyOf) else condition
 
 
-def _normal(condition: Condition) -> Condition:
-    condition = mapped(condition, _normal)
+def simplified(condition: Condition) -> Condition:
+    """Return a condition with its parts in their order, and with those about the same thing joined."""
+    condition = mapped(condition, simplified)
     match condition:
         case InEvent(kinds=[_, *_]):
             known = (
@@ -98,7 +99,7 @@ def _normal(condition: Condition) -> Condition:
         case form.Lasting(condition=All(of=[Is() as noun, *rest])):
             return all_of(noun, condition.model_copy(update={"condition": all_of(*rest)}))
         case Ego():
-            parts = conjuncts(_normal(all_of(IS_EGO, condition.condition)))
+            parts = conjuncts(simplified(all_of(IS_EGO, condition.condition)))
             return Ego(condition=all_of(*parts[1:] or parts))
         case form.Not(condition=form.Not()):
             return condition.condition.condition  # type: ignore[union-attr]
@@ -107,7 +108,9 @@ def _normal(condition: Condition) -> Condition:
         ):
             return Ego(condition=all_of(*conjuncts(condition.who)[1:]))
         case AnyOf() if all(conjuncts(part)[0] == IS_EGO != part for part in condition.of):
-            return _normal(all_of(IS_EGO, any_of(*(all_of(*conjuncts(part)[1:]) for part in condition.of))))
+            return simplified(
+                all_of(IS_EGO, any_of(*(all_of(*conjuncts(part)[1:]) for part in condition.of)))
+            )
         case AnyOf():
             return any_of(*form.merged(condition.of, _either))
         case All():
@@ -132,7 +135,7 @@ def _both(first: Condition, second: Condition) -> Condition | None:
     if first == second:
         return first
     if isinstance(first, Ego) and isinstance(second, Ego):
-        return Ego(condition=_normal(all_of(first.condition, second.condition)))
+        return Ego(condition=simplified(all_of(first.condition, second.condition)))
     if isinstance(first, InEvent) and isinstance(second, InEvent) and first.during == second.during:
         one, other = (each.model_dump(exclude_defaults=True, exclude={"where"}) for each in (first, second))
         where = first.where | second.where
@@ -148,7 +151,7 @@ def _both(first: Condition, second: Condition) -> Condition | None:
         )
         if is_plain and not (first.distance_m and second.distance_m):
             links = tuple(dict.fromkeys(first.links + second.links))
-            return _normal(
+            return simplified(
                 Related(other=IS_EGO, links=links, distance_m=first.distance_m or second.distance_m)
             )
     return None

@@ -224,12 +224,8 @@ def _in_sequence(tags: list[Tag]) -> list[Tag]:
     if orders == tags[-2:-1] and orders and orders[0].type == "order" and tags[2:]:
         orders[0].type, orders[0].value, orders[0].quantity = "quantity", "", _USUAL_DELAY  # "afterwards"
     told: list[Tag] = []
-    joint, has_order, is_a_story, verb = (
-        0,
-        False,
-        any(each.text == "then" and each.after("comma") for each in orders),
-        None,
-    )
+    joint, depth, has_order, verb = 0, 0, False, None
+    is_a_story = any(each.text == "then" and each.after("comma") for each in orders)
     for before, tag, after in zip([Tag(""), *tags], tags, [*tags[1:], Tag("")], strict=False):
         is_event = tag.is_a("braking accelerating line zone") or (tag.type == "verb" and not tag.is_a(STATES))
         is_told = is_finite(tag) or before.is_a("ego") or tag.after("filler" + " and comma" * is_a_story)
@@ -240,7 +236,8 @@ def _in_sequence(tags: list[Tag]) -> list[Tag]:
             is_a_story &= not has_order
         elif verb and tag.after("and comma while" + " no" * (not joint)) and not (is_a_delay(tag) and joint):
             joint = len(told) * (not (is_a_delay(tag) and has_order))
-        is_in_turn = is_told and is_a_story and not [*told, tag][joint].after("while")
+        depth += (tag.type == "opening") - (tag.type == "closing")
+        is_in_turn = is_told and is_a_story and depth <= 0 and not [*told, tag][joint].after("while")
         if joint and (is_in_turn or (is_a_delay(tag) and not has_order)):
             told.insert(joint, Tag("order", "then", ["and"], tag.start, tag.start))
             joint, has_order = 0, True
