@@ -94,6 +94,25 @@ def test_follow_ups_are_about_what_was_found(tmp_path):
     )
 
 
+def test_one_of_several_events_is_picked_by_its_place(tmp_path):
+    expected = {
+        "Is there a cut-in?": True,
+        "When is the first one?": 5.5,
+        "And the second?": None,
+        "How long is the clip?": 12,
+        "How fast are we at t = 3 s?": 54,
+        "Is the truck moving?": None,
+    }
+    given = answers(write_monday(tmp_path / "monday", end_s=12), *expected)
+    assert [answer["value"] for answer in given.values()] == pytest.approx([*expected.values()], abs=0.2)
+
+
+def test_the_model_denies_no_motion_and_guesses_at_no_pronoun(tmp_path, vlm):
+    questions = ["Is there a fence?", "Does it drive along a fence?", "What color are they?"]
+    given = answers(write_road(tmp_path / "a.mp4"), *questions)
+    assert [each["answer"][:3] for each in given.values()] == ["No.", "I c", "I c"]
+
+
 def test_the_car_is_the_one_in_the_event_and_the_answer_says_who_is_meant(tmp_path):
     question = "How fast is the car?"
     with_it, alone = (

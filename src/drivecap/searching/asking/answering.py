@@ -15,21 +15,23 @@ from drivecap.models.vlm import Vlm
 from drivecap.scene import EGO
 from drivecap.searching.asking import measures, summaries
 from drivecap.searching.asking.answer import Answer, CannotTellError, Subject, cannot_tell
-from drivecap.searching.asking.conversation import Asked, Topic, first_topic, in_context
+from drivecap.searching.asking.conversation import Asked, Topic, first_topic, in_context, nth_topic
 from drivecap.searching.asking.evidence import Evidence, QueryMatches
 from drivecap.searching.asking.fact_answers import FORMS, answer_from
 from drivecap.searching.asking.questions import IT, check_question, parse_question
 from drivecap.searching.asking.vlm_answers import TURNS_KEPT, VlmAnswerer, is_for_the_facts
 from drivecap.searching.facts.reasons import NO_PICTURES
 from drivecap.searching.query.amounts import QUANTITIES
-from drivecap.searching.query.form import Query
+from drivecap.searching.query.form import Query, all_of, conjuncts
 from drivecap.searching.query.normal_form import IS_EGO
 from drivecap.searching.query.relaxation import is_plain_to_see, without_looks
+from drivecap.searching.query.terms import STANDING
 from drivecap.searching.settings import AskSettings
 
 _BEYOND = "neither the tracks nor a look at the frames can settle that"
 _ONLY_FRONT = "road users were tracked in the front camera alone"
 _NO_CONTACT = r"\b(?:near|nearly|almost|close|narrowly|barely|danger\w*|risky|incidents?|conflicts?)\b"
+_A_CHOICE = r"(\w+) or (?:an? |at |by )?(\w+)\W*$"
 _CONTACT_UNKNOWN = "I cannot tell whether there was contact, but there was a crash or a near miss."
 _ALIASES = {"ego_speed_mps": "speed_mps", "actor_speed_mps": "speed_mps", "duration_s": "how_long"}
 
@@ -69,9 +71,10 @@ class _Turn:
         self.topic, self.evidence, self._text = topic, evidence, text
 
     def reply(self) -> Reply:
-        self._asked: Asked = in_context(
-            parse_question(self._text, self.evidence.vocabulary), self.topic, self.evidence
-        )
+        question = parse_question(self._text, self.evidence.vocabulary)
+        if question.nth:
+            self.topic = nth_topic(self.topic, int(question.nth), self.evidence)
+        self._asked: Asked = in_context(question, self.topic, self.evidence)
         question, words, self.evidence = self._asked.question, self._asked.words, self._asked.evidence
         evidence, earlier, form = self.evidence, self.topic, _ALIASES.get(question.form, question.form)
         self.topic = replace(earlier, question=question)
@@ -82,6 +85,9 @@ class _Turn:
             case "what_happens" | "describe":
                 is_filmed = form == "describe" and evidence.subject.recording.origin != RENDERED
                 return (lambda vlm: vlm.described()) if is_filmed else summaries.what_happens(evidence)
+            case "length":
+                length_s = round(evidence.subject.stretch_s[1] - evidence.subject.stretch_s[0], 1)
+                return Answer([f"{length_s} s."], length_s)
             case "busiest" | "quietest":
                 return summaries.busiest(evidence, self._found(words, "road users"), form == "quietest")
             case "most_common":
@@ -109,6 +115,8 @@ class _Turn:
         query, found = self._query_and_matches(words, usual)
         if form == "how_long" and query.then and len(found.rows):
             found = self._matches(Query(find=query.find))
+        if form == "how_long" and {each["kind"] for each in found.events} == {"stop"}:
+            found = self._matches(Query(find=all_of(IS_EGO, STANDING)))  # The event is only the slowing.
         if form == "when" and question.extreme == "least":
             answer = measures.measured(evidence, found, "distance_m", "least")
             return replace(answer, value=answer.time_s)
@@ -132,12 +140,19 @@ class _Turn:
             return answer_from(evidence, "whether", *self._query_and_matches(""), asked.question)
         query = self._query(asked.words, may_have_looks=True)
         is_a_choice = "or" in asked.question.words and (query.find is None or asked.question.words[0] == IT)
+        if is_a_choice and query.find is None and (pair := re.search(_A_CHOICE, self._text.lower())):
+            self._check_it_can_be_seen()
+            return lambda vlm: vlm.either(self._text, pair[1], pair[2])
         if is_a_choice:
             return self._what(is_of_the_same=query.find is not None)
         if query.find is None or (
             evidence.is_estimate and not evidence.subject.is_front and is_plain_to_see(query)
         ):
             return self._seen()
+        noun = conjuncts(query.find)[0]
+        is_presumed = re.match(r"\w+ the ", self._text.lower()) and noun.type == "is" and noun != IS_EGO
+        if is_presumed and not asked.among and evidence.find(Query(find=noun)).rows.is_empty():
+            raise CannotTellError("the one that is asked about was not found")
         found = self._matches(query.model_copy(update={"appearance": ""}))
         is_open, plain = bool(found.doubt) and found.rows.is_empty(), without_looks(query)
         # Only where the facts leave something that might fit may the frames decide.
@@ -206,7 +221,8 @@ class _Turn:
         for actor in find_actors(self._text) if known.road_users is not None else ():
             if actor.nouns and not colors_of(actor, known):
                 raise CannotTellError(f"no {self._text[actor.start : actor.end].lower()} was found")
-        return lambda vlm: vlm.in_words(text or self._text)
+        unknown = self._asked.question.pronoun * (IT in self._asked.question.words and not self._asked.among)
+        return lambda vlm: vlm.in_words(text or self._text, unknown)
 
     def _seen(self) -> Reply:
         self._check_it_can_be_seen()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from drivecap.library.contents import Record
 from drivecap.maneuvers.kinds import FIXED_CAMERA
 from drivecap.maneuvers.language.reader.claims import MANEUVERS
 from drivecap.maneuvers.language.reader.tagging import Tag, tag_text
@@ -26,6 +27,7 @@ class Topic:
     others: tuple[str, ...] = ()  # the tracks that "it" or "they" would mean
     is_of_the_ego: bool = False  # whether the ego was the subject
     time_s: float | None = None
+    series: tuple[Record, ...] = ()  # the events of which one has been picked
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,18 @@ def first_topic(evidence: Evidence) -> Topic:
     events = [each for each in evidence.events if chosen and each["track_id"] == chosen[0]]
     if not (chosen and events):
         return Topic()
-    event = min(events, key=lambda each: abs(each["time_s"] - chosen[1]))
+    return _topic_of(min(events, key=lambda each: abs(each["time_s"] - chosen[1])), evidence)
+
+
+def nth_topic(topic: Topic, index: int, evidence: Evidence) -> Topic:
+    """Return one of the events that were found before as the topic."""
+    series = topic.series or tuple(topic.found.events if topic.found else ())
+    if not series or index >= len(series):
+        raise CannotTellError("I do not know which one is meant")
+    return replace(_topic_of(series[index], evidence), question=topic.question, series=series)
+
+
+def _topic_of(event: Record, evidence: Evidence) -> Topic:
     others = () if event["track_id"] == EGO else (event["track_id"],)
     return Topic(
         found=evidence.of_event(event), others=others, is_of_the_ego=not others, time_s=event["time_s"]
@@ -104,7 +117,7 @@ def _completed(question: Question, before: Question, evidence: Evidence) -> Ques
         timed.when,
         timed.seconds,
         before.pronoun,
-        question.unit,
+        unit=question.unit,
     )
 
 

@@ -24,6 +24,7 @@ class Question:
     when: str = ""
     seconds: float = 0.0  # of `when`
     pronoun: str = ""  # as it was typed
+    nth: str = ""  # the index among the events that were found before, as for "the second one"
     unit: str = ""  # in which to answer, if not the usual one
 
 
@@ -56,7 +57,7 @@ def parse_question(text: str, vocabulary: Vocabulary) -> Question:
             and not (question.form and value == "whether")
         ):
             question.form = value if not (question.form and value == "looks") else question.form
-        elif role in ("when", "extreme", "unit"):
+        elif role in ("when", "extreme", "unit", "nth"):
             setattr(question, role, value)
         elif role == "word":
             question.words.append(value)

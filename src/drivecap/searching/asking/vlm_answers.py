@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from PIL import Image
 
 from drivecap.captions.appearance import AppearanceReader
 from drivecap.captions.check import contradicts
@@ -36,6 +37,7 @@ _MOST_EVENTS_TOLD = 100
 _SURE_YES = 2.2
 _SURE_NO = 1.2
 _AROUND_FRAME_S = 1.0
+_DARK = 40  # of 255
 MARK = "The model says: "
 _DESCRIBE = "Describe what lines the road, in short sentences."
 _MOVES = f"{MANEUVERS} accelerating braking fast slow following approaching overtake pedestrian_crossing"
@@ -54,6 +56,7 @@ class VlmAnswerer:
         self._earlier = [
             (question, words.removeprefix(MARK)) for question, words in earlier if words.startswith(MARK)
         ]
+        self._follows_a_sighting = any(words.startswith((MARK, "Yes")) for _, words in earlier[-1:])
         self._evidence = evidence
         self._load = load
         self._settings = settings
@@ -66,6 +69,7 @@ class VlmAnswerer:
                 scores = [vlm.option_scores(picture, [choice])[0] for picture in request.pictures]
             except NoProbabilitiesError:
                 return self._whether_in_words(request)
+            is_dark = max(np.mean(Image.open(each).convert("L")) for each in request.pictures) < _DARK
         odds = np.array([yes - no for yes, no in scores])
         if odds.max() >= _SURE_YES:
             time_s = times_s[int(odds.argmax())]
@@ -74,12 +78,28 @@ class VlmAnswerer:
             return Answer(
                 [f"Yes. {MARK}it looks so at {time_s:.1f} s."], True, "model", self._evidence.moments([shown])
             )
-        if odds.max() <= _SURE_NO:
+        # Neither dark frames nor still ones show that something is absent or does not move.
+        is_of_motion = any(each.is_a("moving") for each in tag_text(question, Vocabulary()))
+        if odds.max() <= _SURE_NO and not (is_dark or is_of_motion):
             return Answer([f"No. {MARK}none of {len(odds)} frames looks so."], False, "model")
         return cannot_tell("the frames do not show it clearly", by="model")
 
-    def in_words(self, question: str) -> Answer:
-        """Answer freely. Each sentence comes once it is whole, unless it goes against the facts."""
+    def either(self, question: str, *options: str) -> Answer:
+        """Choose one of two words, if the frames clearly speak for it."""
+        with self._request(question) as (request, _):
+            try:
+                vlm, choice = CalibratedVlm(self._load()), Choice(question, options)
+                scores = np.mean([vlm.option_scores(each, [choice])[0] for each in request.pictures], axis=0)
+            except NoProbabilitiesError:
+                return self.in_words(question)
+        if np.ptp(scores) < _SURE_NO:
+            return cannot_tell("the frames do not show it clearly", by="model")
+        return Answer([f"{MARK}{options[scores.argmax()].capitalize()}."], options[scores.argmax()], "model")
+
+    def in_words(self, question: str, pronoun: str = "") -> Answer:
+        """Answer freely, less what goes against the facts. A `pronoun` needs something that was just seen."""
+        if pronoun and not self._follows_a_sighting:
+            return cannot_tell(f"I do not know what '{pronoun}' stands for")
         return Answer(self._sentences(question, self._earlier), by="model")
 
     def described(self) -> Answer:
