@@ -181,7 +181,7 @@ class OpenLibrary:
         """
         pictures = [read_photo(Path(path), str(path)) for path in images]
         words, typed = (text, None) if isinstance(text, str) else ("", parse_form(text).query)
-        search = Search(words, pictures, None, _filters(filters), encoder, None, typed, similar, sort)
+        search = Search(words, pictures, (), _filters(filters), encoder, typed, similar, sort)
         results = self._searcher.search(search, k)
         for caveat in results.caveats():
             warnings.warn(caveat, stacklevel=2)

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from drivecap.searching.engine import Searcher
-from drivecap.searching.results import Search
+from drivecap.searching.results import Example, Search
 from tests.running import drivecap, search
 from tests.videos import road, write_road
 
@@ -93,7 +93,7 @@ def test_searching_by_pictures_and_for_more_like_a_moment(mixed, library, tmp_pa
     )
     searcher = Searcher(library, "siglip")
     ids = {recording.log_id: recording.id for recording in searcher.store.recordings().values()}
-    best = searcher.search(Search(like=(ids["b.mp4"], 6, 8)))[0]
+    best = searcher.search(Search(like=[Example(ids["b.mp4"], 6, 8)]))[0]
     assert (best.source, best.start_s, best.end_s) == ("a.mp4", 12, 14)
 
 

@@ -25,7 +25,7 @@ from drivecap.searching.filters import Filters
 from drivecap.searching.index.database import IndexDatabase
 from drivecap.searching.index.vectors import VectorTable
 from drivecap.searching.moments import collection
-from drivecap.searching.results import Search
+from drivecap.searching.results import Example, Search
 from drivecap.searching.settings import AskSettings
 from tests.running import drivecap
 from tests.videos import see_colors, write_road
@@ -131,7 +131,7 @@ def outcome(library, search):
     ],
 )
 def test_a_search_gives_the_answer_of_before_or_after_a_change_at_any_step(change, words, become, library):
-    search = Search(words) if words else Search(like=(recording(library, "b.mp4").id, 4, 7))
+    search = Search(words) if words else Search(like=[Example(recording(library, "b.mp4").id, 4, 7)])
     before = outcome(library, search)
     become(change)
     later = outcome(library, search)

@@ -119,10 +119,10 @@ def find(body: SearchRequest, state: Shared) -> Found:
 
 def _asked(body: SearchRequest, state: State) -> results.Search:
     pictures = [read_photo(io.BytesIO(data), f"Image {number}") for number, data in enumerate(body.images, 1)]
-    like = (body.like.source_id, body.like.start_s, body.like.end_s) if body.like else None
-    camera = _other_camera(body.like, state) if body.like else ""
+    spans = [body.like] if body.like else []
+    like = [results.Example(it.source_id, it.start_s, it.end_s, _other_camera(it, state)) for it in spans]
     return results.Search(
-        body.text, pictures, like, body.filters, body.encoder, camera, body.query, body.similar, body.sort
+        body.text, pictures, like, body.filters, body.encoder, body.query, body.similar, body.sort
     )
 
 

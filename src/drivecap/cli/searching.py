@@ -131,7 +131,7 @@ def found(
     # Likeness has no end, so it needs a count.
     count = count or (10 if similar or images else None)
     results = searcher.search(
-        Search(text, pictures, None, filters, encoder, None, typed, similar, sort), count, facts
+        Search(text, pictures, (), filters, encoder, typed, similar, sort), count, facts
     )
     shown = sum(moment.match == "exact" for moment in results)
     outcome = f"{counted(results.total, 'moment')} {'matches' if results.total == 1 else 'match'}"

@@ -19,6 +19,7 @@ from drivecap.searching.query.relaxation import is_one_thing, is_plain_to_see, r
 from drivecap.searching.ranking.captions import caption_hits
 from drivecap.searching.ranking.facts import candidates_of, ranked, within_places
 from drivecap.searching.ranking.frames import picture_hits
+from drivecap.searching.ranking.order import in_order
 from drivecap.searching.ranking.picture_index import PictureIndex
 from drivecap.searching.ranking.vector_search import VectorSearch
 from drivecap.searching.results import Search
@@ -36,11 +37,11 @@ class Execution:
         self._as_typed = reading.without_filters or reading.query
         self._has_examples = bool(search.pictures or search.like)
         self._facts = facts
-        self._database = index.database
+        self._index = index
         self.vectors = VectorSearch(index, facts, search)
         self._chosen = search.filters.chosen(facts.contents.recordings.values())
         self._ids = facts.contents.recordings.keys() if self._chosen is None else self._chosen
-        self._example = {search.like[0]} if search.like else set()
+        self._example = {each.recording_id for each in search.like}
         for recording_id in self._example:
             facts.source_of(recording_id)  # This refuses one that the library lacks.
         self.total = 0
@@ -176,14 +177,14 @@ class Execution:
         hits = self.vectors.nearest(words, chosen) + self._caption_hits(words, chosen)
         support(partial, hits)
         candidates = partial + ([] if required.find else apart_from(fuse(hits), partial))
-        if search.like:
-            candidates = apart_from(candidates, [Candidate(*search.like, 0)])
+        candidates = apart_from(candidates, [Candidate(*each[:3], 0) for each in search.like])
         return self._best_first(candidates)
 
     def _example_event(self) -> list[Query]:
         """Return a query for the event in the middle of the example moment, if it has one."""
-        if (like := self._search.like) is None:
+        if len(self._search.like) != 1:
             return []
+        like = self._search.like[0][:3]
         events = [each for each in events_between(self._facts.contents, *like) if each.verdict != REJECTED]
         central = min(events, key=lambda event: abs(2 * event.time_s - like[1] - like[2]), default=None)
         if central is None:
@@ -191,19 +192,11 @@ class Execution:
         return [Query(find=InEvent.model_validate({"kinds": [central.kind], "side": central.side or None}))]
 
     def _caption_hits(self, words: str, chosen: Collection[str] | None) -> list[Hit]:
-        with self._database() as sql:
+        with self._index.database() as sql:
             return caption_hits(sql, self._facts.contents, words, self._search.filters, chosen)
 
     def _recordings_of(self, rows: pl.DataFrame) -> set[str]:
         return {self._facts.events.ids[source] for source in rows["source"].unique()}
 
     def _best_first(self, candidates: list[Candidate]) -> list[Candidate]:
-        clipped = (each.clipped(*self._search.filters.span_s) for each in candidates)
-        return sorted(clipped, key=lambda each: (-self._risk(each) if self._search.sort else 0, -each.score))
-
-    def _risk(self, candidate: Candidate) -> float:
-        contents = self._facts.contents
-        events = candidate.events or contents.events_between(
-            candidate.recording_id, candidate.start_s, candidate.end_s
-        )
-        return max((each["risk"] for each in events if each["verdict"] != REJECTED), default=0)
+        return in_order(candidates, self._search, self._facts.contents, self._index)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from PIL import Image
 
@@ -16,16 +16,24 @@ from drivecap.searching.query.form import Query
 Sort = Literal["risk"]
 
 
+class Example(NamedTuple):
+    """A moment for which a search finds more like it."""
+
+    recording_id: str
+    start_s: float
+    end_s: float
+    camera: str = ""  # empty stands for the recording's main one
+
+
 @dataclass(frozen=True)
 class Search:
     """A request for moments. With no text, query, picture or moment, it lists what meets the filters."""
 
     text: str = ""
     pictures: Sequence[Image.Image] = ()
-    like: tuple[str, float, float] | None = None  # a recording's id, a start and an end
+    like: Sequence[Example] = ()
     filters: Filters = field(default_factory=Filters)
     encoder: str | None = None
-    like_camera: str | None = None  # the camera of `like`, if not the recording's main one
     query: Query | None = None  # in place of `text`
     similar: bool = False  # whether the nearest misses follow the matches
     sort: Sort | None = None  # the best match comes first without it

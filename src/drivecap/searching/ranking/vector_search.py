@@ -22,6 +22,7 @@ from drivecap.searching.index.tuned import TUNED, source_kind
 from drivecap.searching.index.typical import centered, unit
 from drivecap.searching.ranking.appearance import AppearanceMatcher, strength_of
 from drivecap.searching.ranking.close_ups import CloseUps
+from drivecap.searching.ranking.examples import example_vector
 from drivecap.searching.ranking.frames import nearest_hits
 from drivecap.searching.ranking.picture_index import PictureIndex
 from drivecap.searching.results import Search
@@ -111,15 +112,10 @@ class VectorSearch:
         if model is None:
             return []
         parts = [_centered(self._index.encoder_of(model).texts([words])[0], model)] if words.strip() else []
-        examples = [self._index.encoder_of(model).pictures(search.pictures)] if search.pictures else []
-        if (like := search.like) and like[0] in self.indexed:
-            self._searched.add(like[0])
-            camera = search.like_camera or self._main_camera(like[0])
-            if len(frames := self._index.read(model, lambda table: table.vectors_of(*like, camera))):
-                examples.append(frames)
-        if examples:
+        self._searched |= self.indexed.intersection(each.recording_id for each in search.like)
+        if (examples := example_vector(self._index, model, search, self._recordings)) is not None:
             # Pictures resemble each other far more than they resemble any text, and would drown it.
-            parts.append(unit(np.concatenate(examples).mean(axis=0)) * (0.25 if parts else 1))
+            parts.append(examples * (0.25 if parts else 1))
         if not parts:
             return []
         vector = unit(np.sum(parts, axis=0))

@@ -1,0 +1,24 @@
+"""The order of a search's candidates."""
+
+from collections.abc import Iterable
+
+from drivecap.library.contents import Contents
+from drivecap.library.reviews import REJECTED
+from drivecap.searching.candidates import Candidate
+from drivecap.searching.ranking.picture_index import PictureIndex
+from drivecap.searching.results import Search
+
+
+def in_order(
+    candidates: Iterable[Candidate], search: Search, contents: Contents, index: PictureIndex
+) -> list[Candidate]:
+    """Return the candidates within the filters' times, by the search's `sort` and then by their scores."""
+    clipped = (each.clipped(*search.filters.span_s) for each in candidates)
+    return sorted(clipped, key=lambda each: (-_risk(each, contents) if search.sort else 0, -each.score))
+
+
+def _risk(candidate: Candidate, contents: Contents) -> float:
+    events = candidate.events or contents.events_between(
+        candidate.recording_id, candidate.start_s, candidate.end_s
+    )
+    return max((each["risk"] for each in events if each["verdict"] != REJECTED), default=0)
