@@ -14,6 +14,7 @@ NAMES = (
     "describing",
     "detection",
     "indexing",
+    "likeness",
     "long-drive",
     "lookup",
     "mapless",

@@ -24,6 +24,7 @@ class Hit:
     reason: str
     region: int = 0
     camera: str = ""  # the one whose picture matched; empty stands for the recording's main one
+    box: Box | None = None  # of the road user whose own view matched
 
 
 @dataclass
@@ -80,7 +81,7 @@ def fuse(hits: Iterable[Hit]) -> list[Candidate]:
     for hit in hits:
         met = [each for each in by_recording[hit.recording_id] if each.overlaps(hit)]
         if not met:
-            met = [Candidate(hit.recording_id, hit.start_s, hit.end_s, hit.time_s)]
+            met = [Candidate(hit.recording_id, hit.start_s, hit.end_s, hit.time_s, box=hit.box)]
             by_recording[hit.recording_id] += met
         for candidate in met:
             candidate.take(hit)

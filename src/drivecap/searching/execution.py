@@ -8,14 +8,16 @@ import polars as pl
 from drivecap.library.reviews import REJECTED
 from drivecap.maneuvers.states.columns import TOO_COARSE
 from drivecap.scene.perception import EDGES
-from drivecap.searching.candidates import Candidate, Hit, apart_from, fuse, support
+from drivecap.searching.candidates import FACTS, PICTURE, Candidate, Hit, apart_from, fuse, support
 from drivecap.searching.facts.matches import Facts
 from drivecap.searching.facts.reasons import NOT_INDEXED
 from drivecap.searching.index.tuned import TUNED
 from drivecap.searching.moments import events_between
 from drivecap.searching.parser.parse import Reading
+from drivecap.searching.query.description import describe_query
 from drivecap.searching.query.form import InEvent, Query
-from drivecap.searching.query.relaxation import is_one_thing, is_plain_to_see, relaxed
+from drivecap.searching.query.picturing import Picturing, picturing
+from drivecap.searching.query.relaxation import relaxed
 from drivecap.searching.ranking.captions import caption_hits
 from drivecap.searching.ranking.facts import candidates_of, ranked, within_places
 from drivecap.searching.ranking.frames import picture_hits
@@ -26,6 +28,8 @@ from drivecap.searching.results import Search
 
 # The fine-tuned model and example pictures reorder this many of the best matches.
 _REORDERED = 1000
+# Where looks are asked for, the whole sentence's likeness ranks, and the facts add this much at most.
+_FACTS_WEIGHT = 0.25
 
 
 class Execution:
@@ -66,11 +70,10 @@ class Execution:
         return self._facts.outdated({*self._ids, *self._example}) | self.vectors.outdated()
 
     def _exact(self, query: Query, count: int | None) -> list[Candidate]:
+        pictured = picturing(query)
         if query.find is None:
             self.unjudged |= self.vectors.not_indexed(self._chosen)
-            hits = picture_hits(self.vectors.fitting(query.appearance, self._chosen))
-            candidates = fuse(hits)
-            support(candidates, self._caption_hits(query.appearance, self._chosen))
+            candidates = fuse(picture_hits(self.vectors.fitting(pictured.sentence, self._chosen)))
             self.total = len(candidates)
         else:
             rows, self.unjudged = self._matches(query)
@@ -78,17 +81,19 @@ class Execution:
                 rows = rows.sort("risk", descending=True, nulls_last=True, maintain_order=True)
                 # A match that has no event of its own takes the risk of those in its stretch.
                 count = None if rows["risk"].has_nulls() else count
-            is_reordered = is_plain_to_see(query) or self._has_examples or self.vectors.tuned
+            is_reordered = not pictured.rest or self._has_examples or self.vectors.tuned
             candidates = self._from_facts(
                 rows, count and max(count, _REORDERED if is_reordered else 0), query
             )
-            seen = self._from_frames(query, candidates, self._recordings_of(rows))
+            seen = self._from_frames(query, pictured, candidates, self._recordings_of(rows))
             self.total = len(rows) + len(seen)
             candidates += seen
+        if _has_looks(query):
+            support(candidates, self._caption_hits(pictured.sentence, self._chosen))
         if self._has_examples:
             support(candidates, self.vectors.nearest("", {each.recording_id for each in candidates}))
-        if self._reading.text and not self._search.encoder:
-            self.vectors.rerank(candidates[:_REORDERED], self._reading.text)
+        if not self._search.encoder:
+            self.vectors.rerank(candidates[:_REORDERED], describe_query(query, self._reading.wordings))
         return self._best_first(candidates)
 
     def _matches(self, query: Query) -> tuple[pl.DataFrame, dict[str, str]]:
@@ -108,7 +113,7 @@ class Execution:
         if not query.appearance or rows.is_empty():
             return rows, unjudged
         matched = self._recordings_of(rows)
-        places = self.vectors.fitting(query.appearance, matched, is_in_context=True)
+        places = self.vectors.fitting(query.appearance, matched, is_close=False)
         return within_places(rows, places, events), self.vectors.not_indexed(matched) | unjudged
 
     def _from_facts(self, rows: pl.DataFrame, count: int | None, query: Query) -> list[Candidate]:
@@ -126,46 +131,52 @@ class Execution:
                     each.time_s, each.box = view["time_s"], tuple(view[EDGES].astype(float).round(3))
         return candidates
 
-    def _from_frames(self, query: Query, candidates: list[Candidate], matched: set[str]) -> list[Candidate]:
-        """Judge the frames on all of the words, where those ask for nothing that a picture cannot show.
+    def _from_frames(
+        self, query: Query, pictured: Picturing, candidates: list[Candidate], matched: set[str]
+    ) -> list[Candidate]:
+        """Rank the candidates by the whole sentence, and return further ones where the facts are estimates.
 
-        That ranks the candidates, and returns further ones in sources whose facts cannot tell.
+        What a picture cannot show, such as a maneuver, must still be found in the facts.
         """
-        text, vectors = self._reading.text, self.vectors
-        if not (text and query == self._as_typed and is_plain_to_see(query)):
-            return []
-        has_looks = bool(query.appearance) or any(each.type == "looks" for each in query.conditions())
+        vectors, has_looks = self.vectors, _has_looks(query)
         filmed = vectors.indexed.intersection(self._ids)
-        # Any bus looks like "a bus beside a tram", so only a lone thing is found this way.
-        unmatched = filmed - matched if is_one_thing(query) else set()
-        untold = unmatched & self.unjudged.keys()
-        if not (searched := filmed if has_looks else untold):
+        untold = (filmed - matched) & self.unjudged.keys()
+        if not (
+            (searched := filmed if has_looks else untold)
+            and pictured.parts
+            and (has_looks or not pictured.rest)
+        ):
             return []
-        hits = picture_hits(vectors.fitting(text, searched))
-        support(candidates, hits)
-        unmatched &= searched
-        if query.appearance and unmatched:
-            # An empty road at night looks much like "a truck at night", so each half must fit too.
-            thing = text.replace(query.appearance, "").strip()
-            unmatched &= set(vectors.fitting(query.appearance, unmatched, is_in_context=True)["recording_id"])
-            unmatched &= set(vectors.fitting(thing, unmatched)["recording_id"])
-        untracked = {each for each in untold if not has_looks or vectors.crops(each) is None}
+        places = vectors.weighed(pictured.sentence, searched, pictured.parts)
+        for each in candidates if has_looks else ():
+            each.hits[FACTS] = replace(each.hits[FACTS], strength=each.hits[FACTS].strength * _FACTS_WEIGHT)
+        support(candidates, picture_hits(places[places["strength"] < 0.5], ""))
+        support(candidates, hits := picture_hits(places[places["strength"] >= 0.5]))
+        recordings = self._facts.contents.recordings
+        hits = [
+            hit for hit in hits if hit.recording_id in untold or recordings[hit.recording_id].source.is_video
+        ]
+        if pictured.rest:
+            rest = (
+                self._from_facts(self._matches(pictured.rest)[0], _REORDERED, pictured.rest) if hits else []
+            )
+            support(rest, hits)
+            return apart_from((each for each in rest if PICTURE in each.hits), candidates)
         # Frames do not show that a thing is absent if they are too coarse, or tracks or crops are to come.
-        unsure = {
-            each
-            for each in untracked
-            if self.unjudged[each] in (TOO_COARSE, NOT_INDEXED) or (has_looks and vectors.expects_crops(each))
-        }
-        found = {hit.recording_id for hit in hits if self.unjudged.get(hit.recording_id) != NOT_INDEXED}
-        for recording_id in untracked - (unsure - found):
-            del self.unjudged[recording_id]
-        # Small road users have no track, or no view that is good enough to judge.
-        return fuse(hit for hit in hits if hit.recording_id in unmatched)
+        for each in untold:
+            is_untracked = not has_looks or vectors.crops(each) is None
+            is_unsure = self.unjudged[each] == TOO_COARSE or (has_looks and vectors.expects_crops(each))
+            is_found = any(hit.recording_id == each for hit in hits)
+            if is_untracked and self.unjudged[each] != NOT_INDEXED and (is_found or not is_unsure):
+                del self.unjudged[each]
+        return apart_from(fuse(hits), candidates)
 
     def _similar(self, count: int, is_by_likeness: bool) -> list[Candidate]:
         """Return what meets a part of the query, and then the nearest pictures and captions."""
         search = self._search
-        words = self._reading.text or self._reading.query.appearance
+        reading = self._reading
+        is_whole = not (reading.not_understood or picturing(self._as_typed).rest)
+        words = picturing(self._as_typed).sentence if is_whole else reading.text or reading.sentence
         chosen = self._chosen
         partial: list[Candidate] = []
         for query in self._example_event() if is_by_likeness else relaxed(self._as_typed):
@@ -200,3 +211,7 @@ class Execution:
 
     def _best_first(self, candidates: list[Candidate]) -> list[Candidate]:
         return in_order(candidates, self._search, self._facts.contents, self._index)
+
+
+def _has_looks(query: Query) -> bool:
+    return bool(query.appearance) or any(each.type == "looks" for each in query.conditions())

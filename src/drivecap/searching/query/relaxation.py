@@ -32,11 +32,6 @@ def is_plain_to_see(query: Query) -> bool:
     return query.find is not None and not query.then and _shows(query.find)
 
 
-def is_one_thing(query: Query) -> bool:
-    """Tell whether a query's facts name one thing, and neither another nor a place."""
-    return not any(each.type in ("related", "anyone", "at") for each in query.conditions())
-
-
 def _shows(condition: Condition) -> bool:
     match condition:
         case form.Is():

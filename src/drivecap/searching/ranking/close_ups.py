@@ -19,47 +19,45 @@ from drivecap.scene.views import REGIONS, WHOLE, cropped
 from drivecap.searching.index.cameras import has_regions
 from drivecap.searching.ranking.picture_index import PictureIndex
 
-_FRAMES_PER_LOOKUP = 8
-_FRAMES_PER_SEARCH = 10
+# Their parts take about 3 s on two cores.
+_FRAMES = 6
 # Frames of one camera that are closer than this show much the same.
-_APART_S = 20
+_STRETCH_S = 20
 _CANDIDATES = 200
 
 
+def stretch_numbers(places: pd.DataFrame) -> np.ndarray:
+    """Return the number of each place's stretch of footage, from 0."""
+    return pd.factorize(places["entry"].to_numpy(int) * 2**24 + places["time_s"].to_numpy(int) // _STRETCH_S)[
+        0
+    ]
+
+
 class CloseUps:
-    """The parts of frames that one search has looked at."""
+    """The closer look at one model's frames."""
 
     def __init__(self, index: PictureIndex, model: Row, recordings: Mapping[str, Recording]) -> None:
         self._index = index
         self._model = model
         self._recordings = recordings
-        self._parts: dict[tuple[int, float], np.ndarray] = {}
 
-    def added_to(self, places: pd.DataFrame, vector: np.ndarray) -> pd.DataFrame:
-        """Return places of `VectorTable.nearest` with the parts of their best frames, best first."""
+    def parts_of(self, places: pd.DataFrame) -> pd.DataFrame:
+        """Return the parts of the best frames among places of `VectorTable.nearest`, with their vectors."""
         frames = places[places["region"] == WHOLE].head(_CANDIDATES)
-        frames = frames[[self._has_regions(each) for each in frames["recording_id"]]]
-        if frames.empty:
-            return places
-        distinct = frames.assign(stretch=frames["time_s"] // _APART_S).drop_duplicates(["entry", "stretch"])
-        for frame in distinct.head(_FRAMES_PER_LOOKUP).itertuples():
-            if (key := (frame.entry, frame.time_s)) not in self._parts and len(
-                self._parts
-            ) < _FRAMES_PER_SEARCH:
-                self._parts[key] = self._parts_of(frame)
-        parts = pd.DataFrame(
-            frame | {"region": region, "vector": part, "similarity": part @ vector}
-            for frame in frames.to_dict("records")
-            for region, part in enumerate(self._parts.get((frame["entry"], frame["time_s"]), ()), 1)
+        frames = frames[np.array([self._has_regions(each) for each in frames["recording_id"]], bool)]
+        best = frames.iloc[np.unique(stretch_numbers(frames), return_index=True)[1][:_FRAMES]]
+        return pd.DataFrame(
+            frame._asdict() | {"region": region, "vector": part}
+            for frame in best.itertuples(index=False)
+            for region, part in enumerate(self._embedded(frame), 1)
         )
-        return pd.concat([places, parts]).sort_values("similarity", ascending=False, ignore_index=True)
 
     def _has_regions(self, recording_id: str) -> bool:
         indexed = self._index.store.progress(INDEX_TABLE).get(recording_id)
         regions = indexed.details.get("regions", "videos") if indexed else "none"
         return recording_id in self._recordings and has_regions(self._recordings[recording_id], regions)
 
-    def _parts_of(self, frame: Any) -> np.ndarray:
+    def _embedded(self, frame: Any) -> np.ndarray:
         """Return the vector of each part. They come from the stored thumbnail, so no source is opened."""
         with self._index.database() as sql:
             query = "SELECT jpeg FROM thumbnails WHERE entry = ? AND abs(time_s - ?) < 0.01"

@@ -14,7 +14,6 @@ from drivecap.searching.filters import Filters
 from drivecap.searching.query import form
 from drivecap.searching.query.description import describe_query
 from drivecap.searching.query.form import Query
-from drivecap.searching.ranking.appearance import strength_of
 
 _CONTEXT_S = 1.5
 _HALF_STRONG_M = 15.0
@@ -63,7 +62,7 @@ def ranked(
     ]
     lasts_s = _c("last_s") - _c("first_s") + TICK_S
     showing = pl.coalesce("nearness", _c("prominence").fill_null(0) * lasts_s / (lasts_s + _HALF_STRONG_S))
-    looks = pl.Series(strength_of(matches["margin"].to_numpy())).fill_nan(None)
+    looks = 1 / (1 + (-_c("margin")).exp())
     rows = (
         matches.with_columns(looks=looks)
         .with_row_index("match")

@@ -20,7 +20,8 @@ _SHADOW_S = 3.0
 def picture_hits(places: pd.DataFrame, words: str = "Looks like it") -> list[Hit]:
     """Merge places of `VectorTable.nearest`, with a `strength`, into hits of one camera each, best first."""
     places = places.sort_values("strength", ascending=False, kind="stable")
-    names = ("recording_id", "camera", "strength", "start_s", "end_s", "time_s", "region")
+    names = ("recording_id", "camera", "strength", "start_s", "end_s", "time_s", "region", "box")
+    places = places if "box" in places else places.assign(box=None)
     by_camera = defaultdict(list)
     for recording_id, camera, *place in zip(*(places[name].tolist() for name in names), strict=True):
         by_camera[recording_id, camera].append(place)
@@ -40,7 +41,7 @@ def nearest_hits(places: pd.DataFrame) -> list[Hit]:
 
 def _stretches(recording_id: str, camera: str, places: list[list], words: str) -> Iterator[Hit]:
     while places:
-        peak, start_s, end_s, time_s, region = places[0]
+        peak, start_s, end_s, time_s, region, box = places[0]
         time_s = time_s if start_s - 0.5 <= time_s <= end_s else (start_s + end_s) / 2
         near = [
             (first_s, last_s) for strength, first_s, last_s, *_ in places if strength >= _NEAR_PEAK * peak
@@ -49,7 +50,8 @@ def _stretches(recording_id: str, camera: str, places: list[list], words: str) -
             end_s = max(end_s, last_s) if first_s <= end_s + _GAP_S else end_s
         for first_s, last_s in sorted(near, key=lambda span: -span[1]):
             start_s = min(start_s, first_s) if last_s >= start_s - _GAP_S else start_s
-        yield Hit(PICTURE, recording_id, start_s, end_s, time_s, peak, words + _part(region), region, camera)
+        box, reason = box if isinstance(box, tuple) else None, words + _part(region)
+        yield Hit(PICTURE, recording_id, start_s, end_s, time_s, peak, reason, region, camera, box)
         places = [p for p in places if p[1] >= end_s + _SHADOW_S or p[2] <= start_s - _SHADOW_S]
 
 

@@ -96,12 +96,15 @@ class PictureIndex:
             )
         return self.encoder(settings, int8)
 
-    def embed_texts(self, model: Row, texts: Sequence[str]) -> np.ndarray:
-        """Return a model's vectors of the texts, of which only new ones are embedded."""
+    def embed_texts(self, model: Row, texts: Sequence[str], is_fixed: bool = False) -> np.ndarray:
+        """Return a model's vectors of the texts. Those of a list that `is_fixed` are kept on the disk."""
         known = self._texts = self._texts if len(self._texts) < _MOST_CACHED_TEXTS else {}
         key = model["key"]
         if new := [text for text in dict.fromkeys(texts) if (key, text) not in known]:
-            known |= zip(((key, text) for text in new), self.encoder_of(model).texts(new), strict=True)
+            new = list(texts) if is_fixed else new
+            known |= zip(
+                ((key, text) for text in new), self.encoder_of(model, is_fixed).texts(new), strict=True
+            )
         return np.array([known[key, text] for text in texts])
 
     def _loaded(self, key: str, load: Callable[[], Any]) -> Any:

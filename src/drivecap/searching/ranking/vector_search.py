@@ -1,7 +1,7 @@
 """One search's lookups among the vectors of frames, of their parts, and of each road user's best view."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from sqlite3 import Row
@@ -9,9 +9,13 @@ from sqlite3 import Row
 import numpy as np
 import pandas as pd
 import polars as pl
+from scipy.special import expit
 
 from drivecap.errors import DamagedError, InputError
 from drivecap.library.recordings import RENDERED
+from drivecap.maneuvers.language.sentences import indefinite
+from drivecap.scene.perception import EDGES
+from drivecap.scene.scene import FRONT
 from drivecap.scene.views import WHOLE
 from drivecap.searching.candidates import TUNED_MODEL, Candidate, Hit
 from drivecap.searching.facts.matches import Facts
@@ -20,10 +24,10 @@ from drivecap.searching.index.cameras import shown_camera
 from drivecap.searching.index.crops import crops_slot
 from drivecap.searching.index.tuned import TUNED, source_kind
 from drivecap.searching.index.typical import centered, unit
-from drivecap.searching.ranking.appearance import AppearanceMatcher, strength_of
-from drivecap.searching.ranking.close_ups import CloseUps
+from drivecap.searching.ranking.close_ups import CloseUps, stretch_numbers
 from drivecap.searching.ranking.examples import example_vector
 from drivecap.searching.ranking.frames import nearest_hits
+from drivecap.searching.ranking.likeness import BANK, Likeness, log_odds
 from drivecap.searching.ranking.picture_index import PictureIndex
 from drivecap.searching.results import Search
 from drivecap.slots import Slot
@@ -31,6 +35,8 @@ from drivecap.slots import Slot
 _MOST_PLACES = 25_600
 _FIRST_PLACES = 400
 _NEAREST_PLACES = 1000
+_RECORDINGS_LOOKED_AT = 36
+_AROUND_S = 1.0
 _TUNED_PLACES = 2000
 _TUNED_WEIGHT = 0.5
 _PLACE_COLUMNS = ["recording_id", "camera", "time_s", "start_s", "end_s", "region", "strength"]
@@ -77,23 +83,28 @@ class VectorSearch:
         return {self._entries[entry] for entry in retired} & self._searched
 
     def fitting(
-        self, words: str, chosen: Collection[str] | None, is_in_context: bool = False
+        self, sentence: str, chosen: Collection[str] | None, parts: Sequence[str] = (), is_close: bool = True
     ) -> pd.DataFrame:
-        """Return the places that look like the words, with their `strength`."""
-        if self._model is None or (chosen is not None and self.indexed.isdisjoint(chosen)):
+        """Return the places that show a sentence, with their chance as their `strength`."""
+        places = self.weighed(sentence, chosen, parts, is_close)
+        return places[places["strength"] >= 0.5]
+
+    def weighed(
+        self, sentence: str, chosen: Collection[str] | None, parts: Sequence[str] = (), is_close: bool = True
+    ) -> pd.DataFrame:
+        """Return all places that may show a sentence, with their evidence and `strength`.
+
+        If it `is_close`, the parts and road users of the best frames are looked at too.
+        """
+        if self._model is None or not self.indexed.intersection(self.indexed if chosen is None else chosen):
             return pd.DataFrame(columns=_PLACE_COLUMNS)
-        look = AppearanceMatcher(
-            words, partial(self._index.embed_texts, self._model), is_in_context=is_in_context
-        )
-        vector = _centered(look.vector, self._model)
+        likeness = self._likeness(sentence, parts)
+        vector = _centered(likeness.vector, self._model)
         count = _FIRST_PLACES
         while True:
-            places = self._lookup(self._model, vector, count, chosen, look.needs_whole_frames, True)
-            if not look.needs_whole_frames:
-                places = self._close_ups.added_to(places, vector)
-            margins = look.margins(np.stack(places["vector"])) if len(places) else np.zeros(0)
-            # They come in an order that is close to that of their margins.
-            if len(places) < count or not (margins[count // 2 :] >= 0).any():
+            places = self._lookup(self._model, vector, count, chosen, likeness.needs_whole_frames, True)
+            # They come in an order that is close to that of their odds.
+            if len(places) < count or (_weighed(places, likeness)["strength"][-count // 8 :] < 0.5).all():
                 break
             if count >= _MOST_PLACES:
                 self.notes.append(
@@ -101,8 +112,11 @@ class VectorSearch:
                 )
                 break
             count *= 4
-        is_held = places["recording_id"].isin(self.indexed)
-        return places.assign(strength=strength_of(margins))[is_held & (margins >= 0)]
+        if (places := places[places["recording_id"].isin(self.indexed)]).empty:
+            return pd.DataFrame(columns=_PLACE_COLUMNS)
+        if is_close and not likeness.needs_whole_frames:
+            places = pd.concat([places, self._close_ups.parts_of(places), *self._road_users(places)])
+        return _weighed(places, likeness)
 
     def nearest(self, words: str, chosen: Collection[str] | None) -> list[Hit]:
         """Return the hits that are most like the words and the search's examples, however little that is."""
@@ -121,7 +135,9 @@ class VectorSearch:
         vector = unit(np.sum(parts, axis=0))
         places = self._lookup(model, vector, _NEAREST_PLACES, chosen)
         if self._name != TUNED and not search.like:
-            places = self._close_ups.added_to(places, vector)
+            closer = self._close_ups.parts_of(places)
+            similarity = [each @ vector for each in closer.get("vector", ())]
+            places = pd.concat([places, closer.assign(similarity=similarity)]) if similarity else places
         return [hit for hit in nearest_hits(places) if hit.recording_id in self.indexed]
 
     def rerank(self, candidates: Sequence[Candidate], text: str) -> None:
@@ -165,18 +181,35 @@ class VectorSearch:
             return None
 
     def judge_looks(self, words: str, tracks: pl.DataFrame) -> pl.Series:
-        """Return by how much each track's best view looks like the words, or null if it has none."""
-        margins = np.full(len(tracks), np.nan)
+        """Return the log-odds that each track's best view looks like the words, or null if it has none."""
+        odds, rows, vectors = np.full(len(tracks), np.nan), [], []
         for (source,), its in tracks.with_row_index("row").group_by("source"):
-            if self._model and (crops := self.crops(self._facts.events.ids[source])) is not None:
+            if (crops := self.crops(self._facts.events.ids[source])) is not None:
                 found = crops.index.get_indexer(its["track_id"].to_list())
-                if (is_seen := found >= 0).any():
-                    look = AppearanceMatcher(
-                        words, partial(self._index.embed_texts, self._model), of_a_crop=True
-                    )
-                    vectors = np.stack(crops["vector"].iloc[found[is_seen]])
-                    margins[its["row"].to_numpy()[is_seen]] = look.margins(vectors)
-        return pl.Series(margins).fill_nan(None)
+                rows += its["row"].filter(found >= 0).to_list()
+                vectors += crops["vector"].iloc[found[found >= 0]].tolist()
+        if rows:
+            odds[rows] = self._likeness(indefinite(words)).log_odds_of_crops(np.stack(vectors))
+        return pl.Series(odds).fill_nan(None)
+
+    def _likeness(self, sentence: str, parts: Sequence[str] = ()) -> Likeness:
+        assert self._model is not None
+        bank = self._index.embed_texts(self._model, BANK, is_fixed=True)
+        return Likeness(sentence, parts, partial(self._index.embed_texts, self._model), bank)
+
+    def _road_users(self, places: pd.DataFrame) -> Iterator[pd.DataFrame]:
+        """Yield the best views of the road users in the best recordings, as places with a `box`."""
+        from_s, to_s = self._search.filters.span_s
+        fronts = places[places["camera"].isin([FRONT, ""])].drop_duplicates("entry")
+        for place in fronts.head(_RECORDINGS_LOOKED_AT).itertuples():
+            if (crops := self.crops(place.recording_id)) is not None and len(crops):
+                times_s = crops["time_s"].to_numpy()
+                yield pd.DataFrame(
+                    {name: getattr(place, name) for name in ("entry", "recording_id", "camera")}
+                    | {"time_s": times_s, "start_s": times_s - _AROUND_S, "end_s": times_s + _AROUND_S}
+                    | {"region": WHOLE, "vector": crops["vector"].to_numpy()}
+                    | {"box": list(map(tuple, crops[EDGES].to_numpy(float).round(3).tolist()))}
+                )[(times_s >= from_s) & (times_s <= to_s)]
 
     def _lookup(
         self,
@@ -212,6 +245,13 @@ class VectorSearch:
     @cached_property
     def _entries(self) -> dict[int, str]:
         return self._index.live_entries(self._name) if self._model else {}
+
+
+def _weighed(places: pd.DataFrame, likeness: Likeness) -> pd.DataFrame:
+    places = places.reset_index(drop=True)
+    is_frame = (places["region"] == WHOLE) & (places["box"].isna() if "box" in places else True)
+    evidence = likeness.evidence(np.stack(places["vector"]), is_frame.to_numpy(), stretch_numbers(places))
+    return places.join(evidence).assign(strength=expit(log_odds(evidence)))
 
 
 @lru_cache(maxsize=256)
