@@ -13,6 +13,7 @@ NAMES = (
     "conflicts",
     "describing",
     "detection",
+    "feedback",
     "indexing",
     "long-drive",
     "lookup",
@@ -23,6 +24,7 @@ NAMES = (
     "reading",
     "reranking",
     "training",
+    "unusual",
     "visible-words",
 )
 

@@ -7,7 +7,7 @@ import math
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 import pandas as pd
 from PIL import Image
@@ -17,6 +17,7 @@ from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.library.cache import Cache
 from drivecap.library.folder import Library
+from drivecap.library.notes.concepts import remove_concept
 from drivecap.library.observations import Perceiver
 from drivecap.library.opening import open_existing
 from drivecap.library.perceived_tracks import perceived_tracks
@@ -27,26 +28,31 @@ from drivecap.library.standalone import Detection, detect_sources
 from drivecap.library.tracks import stored_tracks
 from drivecap.maneuvers.unknown_notes import UnknownNotes
 from drivecap.parameters import Setup
+from drivecap.reports.pages.notebook import PicturedResults
 from drivecap.reports.stats.comparison import Grouping
 from drivecap.reports.stats.summary import Statistics, statistics
 from drivecap.scene import Scene
+from drivecap.searching import concepts
 from drivecap.searching.engine import Searcher
 from drivecap.searching.filters import Filters
 from drivecap.searching.index.previews import Playback
-from drivecap.searching.moments import events_between
+from drivecap.searching.moments import Moment, events_between
 from drivecap.searching.parser.llm import reader
 from drivecap.searching.parser.parse import parse_form
 from drivecap.searching.query.form import Query
 from drivecap.searching.results import Results, Search, Sort
+from drivecap.searching.stored_vectors import crop_vectors, frame_vectors, image_model
 from drivecap.sources import find_one_scene
 from drivecap.sources.decoding.images import read_photo
 from drivecap.tables import joined
 
 _LOG_FIELDS = ["log_id", "path", "format", "duration_s", "origin", "recording_id"]
 
+Moments = Moment | str | Sequence[Moment | str]
+
 
 class OpenLibrary:
-    """A library's tables and its search. Each call sees the library as it is then, and changes nothing."""
+    """A library's tables and its search. Each call sees the library as it is then."""
 
     def __init__(self, library: Library, setup: Setup) -> None:
         self.root = library.root
@@ -158,6 +164,40 @@ class OpenLibrary:
         """Return the stretches of every collection, with `placed` as for labels."""
         return self._searcher.contents().notes.saved.copy()
 
+    def vectors(
+        self, *log_ids: str, of: Literal["frames", "crops"] = "frames", encoder: str | None = None
+    ) -> pd.DataFrame:
+        """Return the unit vectors of the indexed frames, or of road users' best views, in some logs or all.
+
+        `numpy.stack(rows["vector"])` makes a matrix of them.
+        """
+        if not (read := {"frames": frame_vectors, "crops": crop_vectors}.get(of)):
+            raise InputError(f"There are vectors of frames and of crops, and not of '{of}'.")
+        recordings = {*map(self._recording, log_ids)} or self._store.recordings().values()
+        index = self._searcher.pictures
+        return read(index, image_model(index, encoder), sorted(recordings, key=lambda each: each.log_id))
+
+    def concepts(self) -> pd.DataFrame:
+        """Return each concept's name and words, with its numbers of right, wrong and unplaced marks."""
+        return concepts.concepts(self._searcher.contents())
+
+    def save_concept(
+        self,
+        name: str,
+        text: str | Query | Mapping[str, Any] = "",
+        *,
+        like: Moments = (),
+        unlike: Moments = (),
+    ) -> None:
+        """Keep words and marked moments for `search(concept=name)`. A concept of that name gains them."""
+        words, typed = _words_or_form(text)
+        marks = concepts.marks(self._store, like, unlike)
+        concepts.save_concept(self._store, name, Search(words, like=marks, query=typed))
+
+    def remove_concept(self, name: str) -> None:
+        """Delete a concept with its marks."""
+        remove_concept(self._store, name)
+
     def search(
         self,
         text: str | Query | Mapping[str, Any] = "",
@@ -166,6 +206,9 @@ class OpenLibrary:
         similar: bool = False,
         sort: Sort | None = None,
         images: Sequence[str | Path] = (),
+        like: Moments = (),
+        unlike: Moments = (),
+        concept: str | None = None,
         encoder: str | None = None,
         **filters: Any,
     ) -> Results:
@@ -173,25 +216,33 @@ class OpenLibrary:
 
         The list also has the `reading`, the `total` and the `unjudged` sources. What was not understood or
         could not be judged gives a warning. `sort="risk"` puts the riskiest first, of all events if no words
-        are given.
+        are given, and `sort="unusual"` the rarest. A notebook shows the results' pictures.
+
+        `like` and `unlike` mark moments as right and wrong. Each is a result, or text such as "a.mp4@3-5".
+        `concept` adds the marks that were saved under that name, and its words unless others are given.
 
         The filters are `sources`, `kinds` and `categories` (each a name or a list), `side`, `from_s`, `to_s`,
         `min_distance_m`, `max_distance_m`, `min_speed_mps` and `max_speed_mps`. The encoder stays loaded
         between searches.
         """
         pictures = [read_photo(Path(path), str(path)) for path in images]
-        words, typed = (text, None) if isinstance(text, str) else ("", parse_form(text).query)
-        search = Search(words, pictures, (), _filters(filters), encoder, typed, similar, sort)
+        words, typed = _words_or_form(text)
+        marks = concepts.marks(self._store, like, unlike)
+        search = Search(words, pictures, marks, _filters(filters), encoder, typed, similar, sort, concept)
         results = self._searcher.search(search, k)
         for caveat in results.caveats():
             warnings.warn(caveat, stacklevel=2)
-        return results
+        return PicturedResults(results, self._store.library)
 
     def _recording(self, name: str) -> Recording:
         for recording in self._store.recordings().values():
             if name in (recording.log_id, recording.id):
                 return recording
         raise InputError(f"The library holds no source named '{name}'.")
+
+
+def _words_or_form(text: str | Query | Mapping[str, Any]) -> tuple[str, Query | None]:
+    return (text, None) if isinstance(text, str) else ("", parse_form(text).query)
 
 
 def _filters(values: dict[str, Any]) -> Filters:

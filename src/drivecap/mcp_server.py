@@ -61,7 +61,8 @@ def create_server(library: OpenLibrary) -> MCPServer:
         """Find moments by words, such as "a truck cuts in closer than 20 m", or by a form (see query_form).
 
         `total` counts all exact matches, and `similar` adds near misses. With no query, sort="risk" gives the
-        riskiest events. The names in filters.sources may hold * and ?, and the filters' speeds are the ego's.
+        riskiest events, and sort="unusual" the rarest moments, each with `why`. The names in filters.sources
+        may hold * and ?, and the filters' speeds are the ego's.
         """
         found = library.search(query, k, sort=sort, similar=similar, **dict(filters or Filters()))
         return _text(found.summary() | {"moments": [each.model_dump(exclude={"path"}) for each in found]})

@@ -94,8 +94,7 @@ def test_uploads_from_an_empty_library_on(page, serve, library, tmp_path, monkey
 def test_conditions_change_and_every_state_has_an_address(page, serve, logs, tmp_path):
     page.goto(address := serve())
     search(page, "a bus cuts in from the right")
-    expect(page.locator("#notice h2")).to_have_text("Nothing fits")
-    page.get_by_role("button", name="Show near misses").click()
+    expect(page.locator("#heading")).to_have_text("Nothing fits")
     expect(page.locator("#results > :first-child")).to_contain_text("Near misses")
     page.locator(".condition summary").last.click()
     page.locator(".condition select").select_option("left")
@@ -171,7 +170,7 @@ def test_labels_are_kept_apart_undone_exactly_and_agree_in_all_tabs(page, serve,
     expect(page.locator("#events .rejected")).to_contain_text("bus cuts in")
     page.keyboard.press("Escape")
     for tab in (page, other):
-        expect(tab.locator("#notice h2")).to_have_text("Nothing fits")
+        expect(tab.locator("#heading")).to_have_text("Nothing fits")
     search(page, "a pedestrian crosses")
     expect(page.locator(".card", has_text="synthetic-0-0000").first).to_be_visible()
 

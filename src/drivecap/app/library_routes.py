@@ -53,7 +53,8 @@ class Overview(BaseModel):
     only_actors: dict[str, str]  # the category of each kind that can have only one
     event_counts: dict[str, int]
     collections: dict[str, int]
-    unplaced_notes: int  # labels and saved stretches that no recording fits now
+    concepts: list[str]
+    unplaced_notes: int  # labels, saved stretches and marks that no recording fits now
     indexed_encoders: list[str]  # the default one first
     left_out: dict[str, int]  # by encoder, the sources with footage that it has not indexed
     encoders: list[str]  # the configured one first
@@ -111,6 +112,7 @@ def overview(
         only_actors=ONLY_ACTORS,
         event_counts=contents.standing_events["kind"].value_counts().sort_index().to_dict(),
         collections=contents.notes.collection_sizes(),
+        concepts=sorted(set(contents.notes.marks["concept"])),
         unplaced_notes=contents.notes.unplaced_count,
         indexed_encoders=indexed,
         left_out={name: pictures.left_out(name) for name in indexed},

@@ -22,6 +22,8 @@ _FIELDS = {
     "collection": "collection's name",
     "text": "search text",
     "like": "example",
+    "unlike": "wrong example",
+    "concept": "concept's name",
     "kinds": "choice of events",
     "categories": "choice of road users",
     "any_of": "choice of road users",

@@ -1,4 +1,4 @@
-"""Routes for search, collections and export."""
+"""Routes for search, collections, concepts and export."""
 
 import io
 import json
@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
-from pydantic import Base64Bytes, BaseModel, Field, StringConstraints
+from pydantic import Base64Bytes, BaseModel, Field, StringConstraints, field_validator
 from starlette.background import BackgroundTask
 
 from drivecap.app.state import Shared, State
@@ -19,12 +19,11 @@ from drivecap.config import Settings
 from drivecap.errors import InputError
 from drivecap.files import write_text
 from drivecap.library import notes
+from drivecap.library.notes.concepts import remove_concept
 from drivecap.reports.export.writing import TABLE_FORMATS, Format, export
-from drivecap.searching import moments, results
+from drivecap.searching import concepts, moments, results
 from drivecap.searching.engine import MAX_RESULTS
 from drivecap.searching.filters import Filters
-from drivecap.searching.index.cameras import shown_camera
-from drivecap.searching.index.previews import Playback
 from drivecap.searching.moments import Moment
 from drivecap.searching.parser.parse import MAX_QUERY_CHARACTERS
 from drivecap.searching.query.description import describe_conditions
@@ -51,12 +50,26 @@ class SearchRequest(Settings):
     text: str = Field(default="", max_length=MAX_QUERY_CHARACTERS)
     query: Query | None = None
     images: list[Base64Bytes] = Field(default=[], max_length=8)
-    like: Span | None = None
+    like: list[Span] = Field(default=[], max_length=MAX_RESULTS, description="Right moments, or just one")
+    unlike: list[Span] = Field(default=[], max_length=MAX_RESULTS, description="Wrong moments")
+    concept: CollectionName | None = None
     filters: Filters = Filters()
     encoder: str | None = None
     similar: bool = False
     sort: results.Sort | None = None
     k: int = Field(default=24, ge=1, le=MAX_RESULTS)
+
+    @field_validator("like", "unlike", mode="before", json_schema_input_type=list[Span] | Span | None)
+    @classmethod
+    def _as_list(cls, spans: Any) -> Any:
+        return [spans] if isinstance(spans, dict) else [] if spans is None else spans
+
+
+class Concept(Settings):
+    """A name, and the search whose words and marks to keep under it."""
+
+    name: CollectionName
+    search: SearchRequest
 
 
 class Saving(Span):
@@ -109,7 +122,7 @@ def search(body: SearchRequest, state: Shared, response: Response) -> list[Momen
 
 @router.post("/find")
 def find(body: SearchRequest, state: Shared) -> Found:
-    """Search, and say how. With no text, query, image or `like`, it lists what meets the filters."""
+    """Search, and say how. With no text, query, image, mark or concept, it lists what meets the filters."""
     found = state.searcher.search(_asked(body, state), body.k)
     typed = found.reading.without_filters or found.reading.query
     worded = describe_conditions(typed, found.reading.wordings)
@@ -119,21 +132,40 @@ def find(body: SearchRequest, state: Shared) -> Found:
 
 def _asked(body: SearchRequest, state: State) -> results.Search:
     pictures = [read_photo(io.BytesIO(data), f"Image {number}") for number, data in enumerate(body.images, 1)]
-    spans = [body.like] if body.like else []
-    like = [results.Example(it.source_id, it.start_s, it.end_s, _other_camera(it, state)) for it in spans]
+    marks = [
+        concepts.example_at(state.store, span.source_id, span.start_s, span.end_s, span.camera, is_right)
+        for spans, is_right in ((body.like, True), (body.unlike, False))
+        for span in spans
+    ]
     return results.Search(
-        body.text, pictures, like, body.filters, body.encoder, body.query, body.similar, body.sort
+        body.text,
+        pictures,
+        marks,
+        body.filters,
+        body.encoder,
+        body.query,
+        body.similar,
+        body.sort,
+        body.concept,
     )
 
 
-def _other_camera(span: Span, state: State) -> str:
-    """Return the camera that a span names, or nothing if that is the source's main one."""
-    recording = state.store.recording(span.source_id)
-    playback = Playback(state.store, recording, span.camera)
-    if playback.camera == shown_camera(state.store, recording):
-        return ""
-    playback.footage()  # This refuses a camera that the source lacks.
-    return playback.camera
+@router.get("/concepts")
+def list_concepts(state: Shared) -> list[dict[str, Any]]:
+    """List each concept's name and words, with its numbers of right, wrong and unplaced marks."""
+    return concepts.concepts(state.searcher.contents()).to_dict("records")
+
+
+@router.post("/concepts", status_code=204)
+def save_concept(body: Concept, state: Shared) -> None:
+    """Add a search's marks to a concept, which is started if it is new."""
+    concepts.save_concept(state.store, body.name, _asked(body.search, state))
+
+
+@router.delete("/concepts", status_code=204)
+def delete_concept(name: str, state: Shared) -> None:
+    """Delete a concept with its marks."""
+    remove_concept(state.store, name)
 
 
 @router.get("/saved")
@@ -145,9 +177,8 @@ def collection(collection: CollectionName, state: Shared) -> list[Moment]:
 @router.post("/saved", status_code=204)
 def save(body: Saving, state: Shared) -> None:
     """Put a moment in a collection, which is started if it is new."""
-    notes.save_moment(
-        state.store, body.collection, body.source_id, body.start_s, body.end_s, _other_camera(body, state)
-    )
+    camera = concepts.example_at(state.store, body.source_id, body.start_s, body.end_s, body.camera).camera
+    notes.save_moment(state.store, body.collection, body.source_id, body.start_s, body.end_s, camera)
 
 
 @router.delete("/saved/{saved_id}", status_code=204)

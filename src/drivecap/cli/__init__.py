@@ -4,6 +4,7 @@ import click
 
 from drivecap.cli.ask import ask
 from drivecap.cli.benchmark import benchmark
+from drivecap.cli.concepts import concepts
 from drivecap.cli.detect import detect
 from drivecap.cli.download import download
 from drivecap.cli.explain import explain
@@ -40,6 +41,7 @@ def main() -> None:
 for command in (
     ask,
     benchmark,
+    concepts,
     detect,
     download,
     explain,

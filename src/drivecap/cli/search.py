@@ -94,6 +94,9 @@ def query(text: str, as_json: bool, **options: Any) -> None:
 
 @click.command()
 @query_options
+@click.option(
+    "--save-concept", "save_as", metavar="NAME", help="Keep the words and the marks under this name."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
 @library_options
 def search(as_json: bool, **options: Any) -> None:
@@ -101,7 +104,7 @@ def search(as_json: bool, **options: Any) -> None:
     from drivecap.scene.scene import FRONT
 
     options["count"] = options["count"] or 10
-    moments = found(open_searcher(take_setup(options)), None, **options)
+    moments = found(open_searcher(take_setup(options)), None, or_closest=not as_json, **options)
     if as_json:
         click.echo(json.dumps([moment.model_dump(exclude={"saved_id"}) for moment in moments], indent=1))
         return
@@ -111,7 +114,7 @@ def search(as_json: bool, **options: Any) -> None:
         origin = "" if moment.origin == "real" else f"  ({moment.origin})"
         camera = "" if moment.camera == FRONT else f"  camera {moment.camera}"
         tracks = f"  track {', '.join(moment.track_ids[:3])}" if moment.track_ids else ""
-        tracks += f"  risk {moment.risk:.2f}" if options["sort"] and moment.risk is not None else ""
+        tracks += f"  risk {moment.risk:.2f}" if options["sort"] == "risk" and moment.risk is not None else ""
         tracks += "  (similar)" if moment.match == "similar" else ""
         lines = [
             f"{rank:2}. {moment.source}  {moment.start_s:.1f}-{moment.end_s:.1f} s{camera}{origin}{tracks}"
@@ -135,7 +138,8 @@ def search(as_json: bool, **options: Any) -> None:
     "--format",
     "form",
     type=click.Choice(
-        ["csv", "parquet", "mp4", "openlabel", "fiftyone", "openscenario"], case_sensitive=False
+        ["csv", "parquet", "mp4", "openlabel", "fiftyone", "openscenario", "coco", "yolo"],
+        case_sensitive=False,
     ),
     help="Default: the ending of --out.",
 )

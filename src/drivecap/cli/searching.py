@@ -1,6 +1,7 @@
 """What the commands that take a search share: its options, and saying how it went."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +42,16 @@ def _with_options(command: Callable[..., None], is_exact: bool) -> Callable[...,
             hidden=is_exact,
             help="Find what looks like it.",
         ),
+        *(
+            click.option(flag, multiple=True, metavar="SOURCE@START-END", hidden=is_exact, help=text)
+            for flag, text in (
+                ("--like", "A moment that is right: find more like it."),
+                ("--unlike", "A moment that is wrong: find fewer like it."),
+            )
+        ),
+        click.option(
+            "--concept", metavar="NAME", hidden=is_exact, help="Add a saved concept's marks and words."
+        ),
         click.option(
             "--query", "query_file", type=_PATH, metavar="FILE", help="A typed query, in place of TEXT."
         ),
@@ -56,9 +67,9 @@ def _with_options(command: Callable[..., None], is_exact: bool) -> Callable[...,
         ),
         click.option(
             "--sort",
-            type=click.Choice(["risk"], case_sensitive=False),
+            type=click.Choice(["risk", "unusual"], case_sensitive=False),
             hidden=is_exact,
-            help="The riskiest first. With no TEXT, of all events.",
+            help="The riskiest or the rarest first. With no TEXT, of the whole library.",
         ),
         click.option("--encoder", metavar="NAME", help="One that the library is indexed with."),
         click.option(
@@ -114,35 +125,59 @@ def found(
     similar: bool,
     sort: "Sort | None",
     encoder: str | None,
+    like: tuple[str, ...],
+    unlike: tuple[str, ...],
+    concept: str | None,
+    save_as: str | None = None,
+    or_closest: bool = False,
     **limits: Any,
 ) -> "Results":
-    """Search, and say on standard error how the query was read and what came of it."""
+    """Search, and say on standard error how the query was read and what came of it.
+
+    With `or_closest`, the nearest misses stand in for an empty result. `save_as` names a concept to save.
+    """
     from drivecap.counting import counted
+    from drivecap.searching.concepts import marks, save_concept
     from drivecap.searching.filters import Filters
     from drivecap.searching.parser.parse import parse_file
     from drivecap.searching.results import Search
     from drivecap.sources.decoding.images import read_photo
 
     filters = Filters.parse(limits)
-    if not (text.strip() or images or query_file or sort or filters != Filters()):
-        raise InputError("Give words to search for, a --query, an --image, a filter, or --sort risk.")
+    has_examples = bool(images or like or unlike or concept is not None)
+    if not (text.strip() or has_examples or query_file or sort or filters != Filters()):
+        raise InputError(
+            "Give words to search for, a --query, an --image, --like, --concept, a filter or --sort."
+        )
     pictures = [read_photo(path, path.name) for path in images]
     typed = parse_file(query_file.expanduser()).query if query_file else None
     # Likeness has no end, so it needs a count.
-    count = count or (10 if similar or images else None)
-    results = searcher.search(
-        Search(text, pictures, (), filters, encoder, typed, similar, sort), count, facts
+    count = count or (10 if similar or has_examples or (sort == "unusual" and not (text or typed)) else None)
+    search = Search(
+        text, pictures, marks(searcher.store, like, unlike), filters, encoder, typed, similar, sort, concept
     )
+    results = searcher.search(search, count, facts)
+    if save_as is not None:
+        save_concept(searcher.store, save_as, search)
+        click.echo(printable(f"Saved the concept '{save_as.strip()}'."), err=True)
     shown = sum(moment.match == "exact" for moment in results)
     outcome = f"{counted(results.total, 'moment')} {'matches' if results.total == 1 else 'match'}"
     best = "this is the best one" if shown == 1 else f"these are the best {shown:,}"
     outcome += f"; {best}." if shown < results.total else "."
     if not results.total:
         judged = " where that could be judged" if results.unjudged else ""
-        outcome = f"Nothing matches{judged}.{'' if results else ' --similar adds the nearest misses.'}"
+        outcome = f"Nothing matches{judged}."
+        if results and has_examples and not similar:
+            outcome = "These are the most alike moments."
+        elif not (results or similar or or_closest):
+            outcome += " --similar adds the nearest misses."
     lines = [f"Read as: {results.reading.sentence}", outcome] if results.reading.query.as_json() else []
     for line in (*lines, *results.caveats()):
         click.echo(printable(line), err=True)
+    if or_closest and not (results or similar):
+        results = searcher.search(replace(search, similar=True, sort=None), count, facts)
+        if results:
+            click.echo("No match. These are only the closest moments:")
     return results
 
 

@@ -30,6 +30,10 @@ def stats(by: Any, as_json: bool, out: Path | None, **options: Any) -> None:
 
     if options["count"] or options["similar"] or options["images"]:
         raise InputError("Statistics are of all exact matches, so -k, --similar and --image do not apply.")
+    if options["like"] or options["unlike"] or options["concept"] is not None:
+        raise InputError("Statistics are of exact matches, so --like, --unlike and --concept do not apply.")
+    if options["sort"] == "unusual":
+        raise InputError("Statistics have no order, so --sort unusual does not apply.")
     if out:
         if (out := out.expanduser()).suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{out} must end in .html.")

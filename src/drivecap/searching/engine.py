@@ -1,4 +1,4 @@
-"""The search engine: by words, by a typed query, by pictures, or for more like one moment.
+"""The search engine: by words, by a typed query, by pictures, or by marked moments.
 
 A search takes no lock. It works on a snapshot of the library's tables. States, crops and vectors are too
 large for that, so a source whose files are replaced meanwhile is searched again, or else named as unjudged.
@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar, get_args
 
+from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.library.contents import Contents, contents_of
 from drivecap.library.folder import Library
@@ -17,6 +18,7 @@ from drivecap.library.schemas import CAPTIONS, EVENTS, LOGS_PATH, PROGRESS_PATH
 from drivecap.library.store import Store
 from drivecap.maneuvers.language.reader.lexicon import Vocabulary
 from drivecap.searching.candidates import Candidate
+from drivecap.searching.concepts import with_concept
 from drivecap.searching.execution import Execution
 from drivecap.searching.facts.matches import Facts
 from drivecap.searching.facts.reasons import CHANGED
@@ -25,6 +27,7 @@ from drivecap.searching.moments import to_moments
 from drivecap.searching.parser.parse import Reading, parse_text
 from drivecap.searching.query.form import InEvent, Query
 from drivecap.searching.ranking.picture_index import PictureIndex
+from drivecap.searching.ranking.unusual import NOT_COMPARABLE, UNUSUAL, Rarity
 from drivecap.searching.results import Results, Search, Sort
 
 MAX_RESULTS = 1000
@@ -66,7 +69,7 @@ class Searcher:
         if count is not None and not 1 <= count <= MAX_RESULTS:
             raise InputError(f"A search gives 1 to {MAX_RESULTS:,} moments.")
         if search.sort not in (None, *get_args(Sort)):
-            raise InputError(f"Moments can be sorted by risk, and not by '{search.sort}'.")
+            raise InputError(f"Moments can be sorted by risk or as unusual, and not by '{search.sort}'.")
         if search.query is not None and search.text.strip():
             raise InputError("Give either words or a typed query, not both.")
         results = self._search(search, count, facts or self.facts())
@@ -75,26 +78,55 @@ class Searcher:
 
     def _search(self, search: Search, count: int | None, facts: Facts) -> Results:
         contents = facts.contents
+        search, notes = with_concept(search, contents)
         reading = self.reading(search, contents)
+        if reading.query == Query() and search.like and not (search.has_words or search.has_right_examples):
+            raise InputError("Wrong marks alone find nothing; add words, or a moment that is right.")
         if reading.query == Query() and not (search.pictures or search.like):
+            if search.sort == UNUSUAL and not search.text.strip():
+                return self._rarest(search, count, reading, contents)
             whole = [] if search.text.strip() else _whole_recordings(contents, search.filters)
             return Results(to_moments(contents, whole[:count]), reading, len(whole), {})
         execution = Execution(search, reading, facts, self.pictures)
-        moments = to_moments(contents, execution.candidates(count))
+        # Any match may be the rarest, however low its score.
+        moments = to_moments(
+            contents, execution.candidates(None if search.sort == UNUSUAL else count)[:count]
+        )
         names = defaultdict(list)
         for recording_id, reason in (
             execution.unjudged | dict.fromkeys(execution.outdated(), CHANGED)
         ).items():
             names[reason].append(contents.recordings[recording_id].log_id)
         unjudged = {why: sorted(names[why]) for why in sorted(names, key=lambda why: (-len(names[why]), why))}
-        return Results(moments, reading, execution.total, unjudged, execution.vectors.notes)
+        notes += [*execution.vectors.notes, *self._unseen_marks(search)]
+        return Results(moments, reading, execution.total, unjudged, notes)
+
+    def _rarest(self, search: Search, count: int | None, reading: Reading, contents: Contents) -> Results:
+        rarest, unknown = Rarity(contents, self.pictures, search.encoder).rarest(search.filters, count)
+        names = sorted(contents.recordings[each].log_id for each in unknown)
+        moments = to_moments(contents, rarest)
+        return Results(moments, reading, len(moments), {NOT_COMPARABLE: names} if names else {})
+
+    def _unseen_marks(self, search: Search) -> list[str]:
+        """Return what to say if some of several marks are on sources that have no vectors."""
+        if len(search.like) < 2 or not (models := self.pictures.indexed_models()):
+            return []
+        indexed = self.pictures.indexed_with(name := search.encoder or next(iter(models)))
+        unseen = sum(each.recording_id not in indexed for each in search.like)
+        return [
+            f"No pictures are indexed with {name} for {counted(unseen, 'mark')}; only events count there."
+        ] * bool(unseen)
 
     def reading(self, search: Search, contents: Contents) -> Reading:
         """Return how a search is read, with its filters as conditions."""
         vocabulary = Vocabulary(contents.own_kinds, contents.places)
         reading = self._read(search.text, vocabulary) if search.query is None else Reading(search.query)
         query = search.filters.applied_to(reading.query)
-        if search.sort and query == Query() and not (search.text.strip() or search.pictures or search.like):
+        if (
+            search.sort == "risk"
+            and query == Query()
+            and not (search.text.strip() or search.pictures or search.like)
+        ):
             query = Query(find=InEvent())
         return replace(reading, query=query, without_filters=reading.query, wordings=contents.own_kinds)
 

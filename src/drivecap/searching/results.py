@@ -13,16 +13,17 @@ from drivecap.searching.parser.llm import ModelReading
 from drivecap.searching.parser.parse import Reading
 from drivecap.searching.query.form import Query
 
-Sort = Literal["risk"]
+Sort = Literal["risk", "unusual"]
 
 
 class Example(NamedTuple):
-    """A moment for which a search finds more like it."""
+    """A marked moment. A search finds more like a right one, fewer like a wrong one, and neither again."""
 
     recording_id: str
     start_s: float
     end_s: float
     camera: str = ""  # empty stands for the recording's main one
+    is_right: bool = True
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,17 @@ class Search:
     query: Query | None = None  # in place of `text`
     similar: bool = False  # whether the nearest misses follow the matches
     sort: Sort | None = None  # the best match comes first without it
+    concept: str | None = None  # the name of one whose marks and words are added
+
+    @property
+    def has_words(self) -> bool:
+        """Whether it has a text or a typed query."""
+        return bool(self.text.strip()) or self.query is not None
+
+    @property
+    def has_right_examples(self) -> bool:
+        """Whether it has a picture, or a moment that is marked right."""
+        return bool(self.pictures) or any(each.is_right for each in self.like)
 
 
 class Results(list[Moment]):
@@ -57,7 +69,7 @@ class Results(list[Moment]):
         self.reading = reading
         self.total = total
         self.unjudged = unjudged
-        self._notes = notes
+        self.notes = list(notes)
 
     def caveats(self) -> Iterator[str]:
         """Yield a sentence for each thing that keeps these moments from being the whole answer."""
@@ -72,7 +84,7 @@ class Results(list[Moment]):
             yield f"{sources} could not be judged, or not throughout: {reason}."
         if isinstance(self.reading, ModelReading):
             yield "A language model read these words, and may be wrong; check the reading."
-        yield from self._notes
+        yield from self.notes
 
     def summary(self) -> dict[str, Any]:
         """Return all but the moments, as JSON."""

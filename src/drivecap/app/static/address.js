@@ -1,6 +1,6 @@
 // The page's one state. It lives in the address, so that Reload, Back, bookmarks and new tabs agree.
 //   view: "library"            collection: a name
-//   text, query, filters, images, like, encoder, similar, count: a search, whose query outranks its text
+//   text, query, filters, images, like, right, wrong, concept, encoder, similar, count: a search, whose query outranks its text
 //   open: the moment in the player
 
 export let state = {};
@@ -9,7 +9,7 @@ let draw = () => {};
 
 const TYPES = new Map(Object.entries({
   view: String, collection: String, text: String, query: Object, filters: Object, images: Array,
-  like: Object, encoder: String, similar: Boolean, count: Number, open: Object,
+  like: Object, right: Array, wrong: Array, concept: String, encoder: String, similar: Boolean, count: Number, open: Object,
 }));
 const DAMAGED = "It is cut off or damaged. Copy the whole link again.";
 const isBlank = (value) => !value || (typeof value === "object" && !Object.keys(value).length);
@@ -55,8 +55,8 @@ export function retreatTo(next) {
 
 // A changed search starts again at its first page.
 export function changeSearch(changes) {
-  const { text, query, filters, images, like, encoder } = state;
-  go({ text, query, filters, images, like, encoder, ...changes });
+  const { text, query, filters, images, like, right, wrong, concept, encoder } = state;
+  go({ text, query, filters, images, like, right, wrong, concept, encoder, ...changes });
 }
 
 export function followAddress(listener) {

@@ -1,6 +1,6 @@
 // The pictures of a search. They are too large for the address, which names them in the browser's storage.
 import { changeSearch, state } from "./address.js";
-import { $, el, shrunk } from "./dom.js";
+import { $, counted, el, shrunk } from "./dom.js";
 
 const MOST_IMAGES = 8;
 const MOST_KEPT = 24;
@@ -32,5 +32,8 @@ export function showExamples() {
     return chip("Remove this image", { images: state.images.filter((other) => other !== key) }, picture);
   });
   const like = state.like && chip("Remove", { like: null }, el("span", {}, `Like ${state.like.name}`));
-  $("examples").replaceChildren(...images, like || "");
+  const marks = ["right", "wrong"].filter((name) => state[name]).map((name) =>
+    chip("Take back the last one", { [name]: state[name].slice(0, -1) }, el("span", {}, counted(state[name].length, `${name} mark`))));
+  const concept = state.concept && chip("Search without it", { concept: null }, el("span", {}, `Concept ${state.concept}`));
+  $("examples").replaceChildren(...images, like || "", concept || "", ...marks);
 }

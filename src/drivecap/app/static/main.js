@@ -6,6 +6,7 @@ import { addImages, showExamples } from "./examples.js";
 import { showFilters } from "./filters.js";
 import { followJobs, upload } from "./jobs.js";
 import { defaultEncoder, library, onContentsChange, refreshLibrary } from "./library.js";
+import { showConcepts } from "./marks.js";
 import { showPlayer } from "./player.js";
 import { showNotice } from "./results.js";
 import { showSearch } from "./search.js";
@@ -34,6 +35,7 @@ function drawControls() {
   $("losses").replaceChildren(...library.notices.filter((notice) => !dismissed.has(notice)).map(lossRow));
   showFilters();
   showExamples();
+  showConcepts();
 }
 
 function draw() {
@@ -86,8 +88,8 @@ function onFiles(button, input, handler) {
 onSubmit($("search"), () => {
   isStale = true;
   const text = $("query").value.trim();
-  // Edited conditions hold until the words change.
-  changeSearch(text === (state.text ?? "") ? {} : { text, query: null });
+  // Edited conditions and marks hold until the words change. A search by example that had none keeps its marks.
+  changeSearch(text === (state.text ?? "") ? {} : { text, query: null, ...(state.text && { right: null, wrong: null }) });
 });
 onFiles($("pick-images"), $("images"), addImages);
 onFiles($("pick-videos"), $("videos"), (files) => files.forEach(upload));

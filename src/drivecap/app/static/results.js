@@ -53,7 +53,7 @@ export function showMoments(heading, found, { setsApart = false, extra } = {}) {
   moments = found;
   const cards = moments.map((moment) => card(moment, extra?.(moment)));
   const firstMiss = moments.findIndex((moment) => moment.match === "similar");
-  if (setsApart && firstMiss >= 0) cards.splice(firstMiss, 0, el("h2", { className: "apart" }, "Near misses: these lack some of what was asked"));
+  if (setsApart && firstMiss >= 0) cards.splice(firstMiss, 0, el("h2", { className: "apart" }, `Near misses: ${firstMiss ? "these" : "these are no matches, and"} lack some of what was asked`));
   show(heading, cards);
   dispatchEvent(new Event("moments"));
 }

@@ -5,6 +5,7 @@ import { imagesOf } from "./examples.js";
 import { offerExport } from "./exporting.js";
 import { isBusy, startJob } from "./jobs.js";
 import { defaultEncoder, library } from "./library.js";
+import { hasMarks, markButtons, marksOf } from "./marks.js";
 import { showReading } from "./reading.js";
 import { load, sameMoment, showMoments, showNotice, shownMoments } from "./results.js";
 
@@ -22,8 +23,8 @@ const indexWith = (encoder) => startJob(`encoders/${encodeURIComponent(encoder)}
 const chip = (label, onclick) => el("button", { className: "chip", onclick }, label);
 
 function requestBody() {
-  const { text, query, filters, images, like, encoder, similar } = state;
-  return { ...(query ? { query } : { text }), filters, images: imagesOf(images), like: like?.span, encoder, similar };
+  const { text, query, filters, images, encoder, similar } = state;
+  return { ...(query ? { query } : { text }), filters, images: imagesOf(images), ...marksOf(state), encoder, similar };
 }
 
 function showSuggestions(isBrowsing) {
@@ -51,27 +52,32 @@ export async function showSearch() {
   }
   const key = JSON.stringify({ ...state, open: undefined, count: undefined });
   const earlier = key === last.key && count > last.count ? shownMoments() : [];
-  const found = await load("Searching… The first search loads the model.", "find", () => ({ ...requestBody(), k: count }), key === last.key);
+  const find = (more) => load("Searching… The first search loads the model.", "find", () => ({ ...requestBody(), k: count, ...more }), key === last.key);
+  let found = await find();
+  // The closest moments stand in when nothing fits.
+  const isClosest = found?.moments.length === 0 && !similar;
+  if (isClosest) found = await find({ similar: true });
   if (!found) return;
   last = { key, count };
-  const isBrowsing = !(text || state.query || state.images || state.like || filters);
+  const hasExamples = Boolean(state.images || state.concept || hasMarks());
+  const isBrowsing = !(text || state.query || hasExamples || filters);
   const addSimilar = { label: "Show near misses", run: () => go({ ...state, similar: true }) };
   if (!found.moments.length) {
     const words = [found.not_understood.length ? "Some of the words were not understood." : "No moment meets all of the conditions."];
-    showNotice("Nothing fits", words, !similar && addSimilar, filters && { label: "Clear filters", run: () => changeSearch({ filters: null }) });
+    showNotice("Nothing fits", words, filters && { label: "Clear filters", run: () => changeSearch({ filters: null }) });
     return showReading(found);
   }
   const moments = [...earlier, ...found.moments.filter((moment) => !earlier.some((other) => sameMoment(moment, other)))];
-  const isByLikeness = !found.total && (state.images || state.like);
+  const isByLikeness = !found.total && hasExamples && !isClosest;
   const heading = isBrowsing
     ? `${counted(found.total, "source")} in this library`
     : isByLikeness ? "The most alike moments" : found.total ? counted(found.total, "moment") : "Nothing fits";
-  showMoments(heading, moments, { setsApart: !isByLikeness });
+  showMoments(heading, moments, { setsApart: !isByLikeness, extra: isBrowsing ? undefined : markButtons });
   showSuggestions(isBrowsing);
   const hasSimilar = moments.some((moment) => moment.match === "similar");
   if (!isBrowsing) showReading(found, !similar && !hasSimilar && found.total < count && addSimilar);
   if (found.total) offerExport(`Export all ${counted(found.total, "moment")}`, { search: { ...requestBody(), similar: false } });
-  else offerExport(found.moments.length === 1 ? "Export the best one" : `Export the ${found.moments.length} best`, { search: { ...requestBody(), k: count } });
+  else if (!isClosest) offerExport(found.moments.length === 1 ? "Export the best one" : `Export the ${found.moments.length} best`, { search: { ...requestBody(), k: count } });
   $("more").hidden = found.moments.length < count || count === MOST_RESULTS || (!hasSimilar && !similar && found.total === count);
   $("more").onclick = () => go({ ...state, count: count + 2 * PAGE }, { replace: true });
 }

@@ -1,4 +1,4 @@
-"""What people add: verdicts on events, events of their own, and collections."""
+"""What people add: verdicts on events, events of their own, collections and concepts."""
 
 import logging
 from collections.abc import Mapping
@@ -41,6 +41,13 @@ SAVED_COLUMNS = {
     "saved_id": "int64",
     **_PLACE_COLUMNS,
 }
+MARK_COLUMNS = {
+    **dict.fromkeys(("log_id", "concept", "text", "query", "camera"), "str"),
+    **dict.fromkeys(("start_s", "end_s"), "float64"),
+    "is_right": "bool",
+    "mark_id": "int64",
+    **_PLACE_COLUMNS,
+}
 
 
 class Label(BaseModel):
@@ -72,7 +79,7 @@ class Notes:
         return Notes({each: self._noted[each] for each in ids if each in self._noted}, self._placer)
 
     def rows(self, name: str) -> list[Note]:
-        """Return the notes of the table `labels` or `saved_moments`, in the order in which they were made."""
+        """Return the notes of one of NOTE_TABLES, in the order in which they were made."""
         rows = (row for each in self._noted.values() for row in self._placer.placed(each, name))
         return sorted(rows, key=itemgetter("id"))
 
@@ -86,10 +93,18 @@ class Notes:
         """A row of SAVED_COLUMNS for each saved stretch and each recording that it is on."""
         return table((row | {"saved_id": row["id"]} for row in self.rows("saved_moments")), SAVED_COLUMNS)
 
+    @cached_property
+    def marks(self) -> pd.DataFrame:
+        """A row of MARK_COLUMNS for each of the concepts' marks and each recording that it is on."""
+        rows = self.rows("concept_marks")
+        return table(
+            (row | {"mark_id": row["id"], "is_right": bool(row["is_right"])} for row in rows), MARK_COLUMNS
+        )
+
     @property
     def unplaced_count(self) -> int:
-        """The number of labels and stretches that fit nothing which the library holds."""
-        return int((~self.labels["placed"]).sum() + (~self.saved["placed"]).sum())
+        """The number of labels, stretches and marks that fit nothing which the library holds."""
+        return sum(int((~rows["placed"]).sum()) for rows in (self.labels, self.saved, self.marks))
 
     def collection_sizes(self) -> dict[str, int]:
         """Return the number of placed stretches in each collection."""
@@ -177,9 +192,7 @@ def save_moment(
     store.library.check_writable()
     recording = store.recording(recording_id)
     if not 0 <= start_s < min(end_s, recording.duration_s):
-        raise InputError(
-            f"A moment must start before it ends, and {recording.log_id} lasts {recording.duration_s:.1f} s."
-        )
+        raise no_such_stretch(recording)
     values = (recording.id, collection, round(start_s, 2), round(min(end_s, recording.duration_s), 2), camera)
     saved = read_notes(store).of(recording.id).saved
     saved = saved[["recording_id", "collection", "start_s", "end_s", "camera"]].round(2)
@@ -187,6 +200,13 @@ def save_moment(
         with notes_file(store.library).writing() as sql:
             note_recording(sql, recording, store)
             sql.execute("INSERT OR IGNORE INTO saved_moments VALUES (NULL, ?, ?, ?, ?, ?)", values)
+
+
+def no_such_stretch(recording: Recording) -> InputError:
+    """Return the error for a stretch that runs backwards, or lies outside its recording."""
+    return InputError(
+        f"A moment must start before it ends, and {recording.log_id} lasts {recording.duration_s:.1f} s."
+    )
 
 
 def unsave_moment(store: Store, saved_id: int) -> None:

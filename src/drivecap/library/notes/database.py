@@ -1,4 +1,4 @@
-"""The SQLite tables that hold people's labels and collections."""
+"""The SQLite tables that hold people's labels, collections and concepts."""
 
 import sqlite3
 from collections.abc import Collection, Iterator
@@ -11,10 +11,17 @@ from drivecap.errors import InputError
 
 Note = dict[str, Any]
 
-NOTE_TABLES = ("labels", "saved_moments")
+STRETCH_TABLES = ("saved_moments", "concept_marks")
+NOTE_TABLES = ("labels", *STRETCH_TABLES)
+_FORMAT_1_TABLES = ("labels", "saved_moments")
 _VERSION = 2
 # A file of this version may lack these columns of `labels`, and a read-only one cannot gain them.
 _LATER_COLUMNS = {"marking": "", "outline": ""}
+# It may lack this table too. `text` or `query` is the concept's search, and is the same in all of its marks.
+_CONCEPT_MARKS = """concept_marks (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, noted_id TEXT NOT NULL, start_s REAL, end_s REAL, camera TEXT,
+    is_right INTEGER, concept TEXT, text TEXT, query TEXT
+)"""
 
 # A note keeps the clock of the recording that it was made on. `noted_recordings` keeps enough of that
 # recording to recognize it again once it has been moved, mended or continued.
@@ -78,6 +85,8 @@ def read_noted(sql: sqlite3.Connection, ids: Collection[str] | None = None) -> d
     )
     noted = {row["id"]: NotedRecording(*row) for row in rows(columns, "noted_recordings", "id")}
     for table in NOTE_TABLES:
+        if table == "concept_marks" and not column_names(sql, table):
+            continue
         defaults = _LATER_COLUMNS if table == "labels" else {}
         for row in rows("*", table, "noted_id"):
             noted[row["noted_id"]].notes[table].append(defaults | dict(row))
@@ -90,7 +99,8 @@ def column_names(sql: sqlite3.Connection, table: str, schema: str = "main") -> l
 
 
 def add_later_parts(sql: sqlite3.Connection, schema: str) -> None:
-    """Add the columns and the index that only a writer needs."""
+    """Add the table, the columns and the index that only a writer needs."""
+    sql.execute(f"CREATE TABLE IF NOT EXISTS {schema}.{_CONCEPT_MARKS}")
     present = column_names(sql, "labels", schema)
     for name in (name for name in _LATER_COLUMNS if name not in present):
         sql.execute(f"ALTER TABLE {schema}.labels ADD COLUMN {name} TEXT NOT NULL DEFAULT ''")
@@ -114,7 +124,7 @@ def upgrade(sql: sqlite3.Connection) -> None:
 def _convert_format_1(sql: sqlite3.Connection) -> None:
     """Convert the tables within the caller's transaction. Every note keeps its id."""
     sql.execute("CREATE TABLE IF NOT EXISTS saved_moments (id, collection, footage, start_s, end_s)")
-    for name in NOTE_TABLES:
+    for name in _FORMAT_1_TABLES:
         sql.execute(f"ALTER TABLE {name} RENAME TO old_{name}")
     for statement in _TABLES:
         sql.execute(statement)
@@ -133,5 +143,5 @@ def _convert_format_1(sql: sqlite3.Connection) -> None:
     sql.execute(
         "INSERT INTO saved_moments SELECT id, footage, collection, start_s, end_s, '' FROM old_saved_moments"
     )
-    for name in NOTE_TABLES:
+    for name in _FORMAT_1_TABLES:
         sql.execute(f"DROP TABLE old_{name}")

@@ -11,7 +11,7 @@ from typing import Any
 from drivecap.files import digest, read_json, write_json
 from drivecap.library.cache import Cache
 from drivecap.library.checksums import has_grown
-from drivecap.library.notes.database import NOTE_TABLES, Note, NotedRecording, connected
+from drivecap.library.notes.database import NOTE_TABLES, STRETCH_TABLES, Note, NotedRecording, connected
 from drivecap.library.notes.file import notes_file
 from drivecap.library.notes.traces import OPENING_S, Comparison, Trace, Traffic, pack_trace
 from drivecap.library.recordings import Recording
@@ -125,11 +125,12 @@ class _Search:
             track_id = _actor_now(label, comparison) if comparison else label["track_id"]
             if track_id is not None and 0 <= label["time_s"] + shift_s <= recording.duration_s + 0.05:
                 yield "labels", str(label["id"]), place | {"track_id": track_id}
-        for stretch in self.noted.notes["saved_moments"]:
-            start_s, end_s = stretch["start_s"], stretch["end_s"]
-            is_inside = end_s + shift_s > 0 and start_s + shift_s < recording.duration_s
-            if is_inside and (not comparison or comparison.matching_track(EGO, start_s - 1, end_s + 1)):
-                yield "saved_moments", str(stretch["id"]), place
+        for table in STRETCH_TABLES:
+            for stretch in self.noted.notes[table]:
+                start_s, end_s = stretch["start_s"], stretch["end_s"]
+                is_inside = end_s + shift_s > 0 and start_s + shift_s < recording.duration_s
+                if is_inside and (not comparison or comparison.matching_track(EGO, start_s - 1, end_s + 1)):
+                    yield table, str(stretch["id"]), place
 
 
 class _Candidate:
@@ -178,7 +179,7 @@ def note_recording(sql: Connection, recording: Recording, store: Store) -> None:
 
 def read_placements(store: Store) -> dict[str, Any]:
     """Return what PLACEMENTS_PATH holds. A file that is missing or damaged holds nothing."""
-    nothing = {"key": "", "labels": {}, "saved_moments": {}, "searches": {}, "compared": []}
+    nothing: dict[str, Any] = {"key": "", "compared": []} | {name: {} for name in (*NOTE_TABLES, "searches")}
     try:
         return nothing | read_json(store.library.root / PLACEMENTS_PATH)
     except (FileNotFoundError, ValueError, TypeError):

@@ -1,4 +1,4 @@
-"""The export of moments as a table, or as a folder of clips, labels or scenarios."""
+"""The export of moments as a table, or as a folder of clips, frames, labels or scenarios."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,6 +14,7 @@ from drivecap.files import remove_abandoned, scratch_folder, staged, write_json
 from drivecap.library.outputs import check_output_file, check_output_folder, table_of, writing_to
 from drivecap.progress import progress_bar
 from drivecap.reports.export import fiftyone
+from drivecap.reports.export.detections import FrameDataset
 from drivecap.reports.export.openlabel import openlabel
 from drivecap.reports.export.road_users import has_estimated_tracks, road_users_between, with_boxes
 from drivecap.reports.export.table import MOMENT_COLUMNS, moment_rows
@@ -23,7 +24,7 @@ from drivecap.searching.index.previews import Playback
 from drivecap.searching.moments import Moment
 from drivecap.tables import for_spreadsheets, table
 
-Format = Literal["csv", "parquet", "mp4", "openlabel", "fiftyone", "openscenario"]
+Format = Literal["csv", "parquet", "mp4", "openlabel", "fiftyone", "openscenario", "coco", "yolo"]
 TABLE_FORMATS = ("csv", "parquet")
 _CLIP_SIDE_PX = 1920
 _ANY_SIDE_PX = 16_384
@@ -97,6 +98,12 @@ class _Folder:
 
         write_json(self._folder / "manifest.json", fiftyone.manifest(list(dict(self._each("clip", write)))))
 
+    def coco(self) -> None:
+        self._frames().write_coco()
+
+    def yolo(self) -> None:
+        self._frames().write_yolo()
+
     def openscenario(self) -> None:
         from drivecap.reports.export.openscenario import write_scenario
 
@@ -137,6 +144,11 @@ class _Folder:
                 yield name, moment
             except InputError as error:
                 self.failures.append(_failure(moment, error))
+
+    def _frames(self) -> FrameDataset:
+        dataset = FrameDataset(self._store, self._folder)
+        list(self._each("moment", dataset.add))
+        return dataset
 
     def _clip(self, name: str, moment: Moment) -> np.ndarray:
         playback = Playback(self._store, self._store.recording(moment.source_id), moment.camera)

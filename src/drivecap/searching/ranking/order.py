@@ -6,6 +6,7 @@ from drivecap.library.contents import Contents
 from drivecap.library.reviews import REJECTED
 from drivecap.searching.candidates import Candidate
 from drivecap.searching.ranking.picture_index import PictureIndex
+from drivecap.searching.ranking.unusual import UNUSUAL, Rarity
 from drivecap.searching.results import Search
 
 
@@ -14,6 +15,9 @@ def in_order(
 ) -> list[Candidate]:
     """Return the candidates within the filters' times, by the search's `sort` and then by their scores."""
     clipped = (each.clipped(*search.filters.span_s) for each in candidates)
+    if search.sort == UNUSUAL:
+        rated = map(Rarity(contents, index, search.encoder).rated, clipped)
+        return [each for _, each in sorted(rated, key=lambda pair: (-pair[0], -pair[1].score))]
     return sorted(clipped, key=lambda each: (-_risk(each, contents) if search.sort else 0, -each.score))
 
 
