@@ -5,18 +5,17 @@ from dataclasses import replace
 
 import polars as pl
 
-from drivecap.library.reviews import REJECTED
 from drivecap.maneuvers.states.columns import TOO_COARSE
 from drivecap.scene.perception import EDGES
 from drivecap.searching.candidates import Candidate, Hit, apart_from, fuse, support
 from drivecap.searching.facts.matches import Facts
 from drivecap.searching.facts.reasons import NOT_INDEXED
 from drivecap.searching.index.tuned import TUNED
-from drivecap.searching.moments import events_between
 from drivecap.searching.parser.parse import Reading
-from drivecap.searching.query.form import InEvent, Query
+from drivecap.searching.query.form import Query
 from drivecap.searching.query.relaxation import is_one_thing, is_plain_to_see, relaxed
 from drivecap.searching.ranking.captions import caption_hits
+from drivecap.searching.ranking.examples import example_events
 from drivecap.searching.ranking.facts import candidates_of, ranked, within_places
 from drivecap.searching.ranking.frames import picture_hits
 from drivecap.searching.ranking.order import in_order
@@ -86,6 +85,8 @@ class Execution:
             self.total = len(rows) + len(seen)
             candidates += seen
         if self._has_examples:
+            unmarked = apart_from(candidates, [Candidate(*each[:3], 0) for each in self._search.like])
+            self.total, candidates = self.total - len(candidates) + len(unmarked), unmarked
             support(candidates, self.vectors.nearest("", {each.recording_id for each in candidates}))
         if self._reading.text and not self._search.encoder:
             self.vectors.rerank(candidates[:_REORDERED], self._reading.text)
@@ -168,7 +169,9 @@ class Execution:
         words = self._reading.text or self._reading.query.appearance
         chosen = self._chosen
         partial: list[Candidate] = []
-        for query in self._example_event() if is_by_likeness else relaxed(self._as_typed):
+        for query in (
+            example_events(search, self._facts.contents) if is_by_likeness else relaxed(self._as_typed)
+        ):
             query = search.filters.applied_to(query)
             partial += apart_from(self._from_facts(self._matches(query)[0], count, query), partial)
         if (required := search.filters.applied_to(Query())).find:
@@ -179,17 +182,6 @@ class Execution:
         candidates = partial + ([] if required.find else apart_from(fuse(hits), partial))
         candidates = apart_from(candidates, [Candidate(*each[:3], 0) for each in search.like])
         return self._best_first(candidates)
-
-    def _example_event(self) -> list[Query]:
-        """Return a query for the event in the middle of the example moment, if it has one."""
-        if len(self._search.like) != 1:
-            return []
-        like = self._search.like[0][:3]
-        events = [each for each in events_between(self._facts.contents, *like) if each.verdict != REJECTED]
-        central = min(events, key=lambda event: abs(2 * event.time_s - like[1] - like[2]), default=None)
-        if central is None:
-            return []
-        return [Query(find=InEvent.model_validate({"kinds": [central.kind], "side": central.side or None}))]
 
     def _caption_hits(self, words: str, chosen: Collection[str] | None) -> list[Hit]:
         with self._index.database() as sql:

@@ -22,7 +22,7 @@ from drivecap.searching.index.tuned import TUNED, source_kind
 from drivecap.searching.index.typical import centered, unit
 from drivecap.searching.ranking.appearance import AppearanceMatcher, strength_of
 from drivecap.searching.ranking.close_ups import CloseUps
-from drivecap.searching.ranking.examples import example_vector
+from drivecap.searching.ranking.examples import EXAMPLES_WEIGHT, example_vector
 from drivecap.searching.ranking.frames import nearest_hits
 from drivecap.searching.ranking.picture_index import PictureIndex
 from drivecap.searching.results import Search
@@ -114,8 +114,7 @@ class VectorSearch:
         parts = [_centered(self._index.encoder_of(model).texts([words])[0], model)] if words.strip() else []
         self._searched |= self.indexed.intersection(each.recording_id for each in search.like)
         if (examples := example_vector(self._index, model, search, self._recordings)) is not None:
-            # Pictures resemble each other far more than they resemble any text, and would drown it.
-            parts.append(examples * (0.25 if parts else 1))
+            parts.append(examples * (EXAMPLES_WEIGHT if parts else 1))
         if not parts:
             return []
         vector = unit(np.sum(parts, axis=0))
