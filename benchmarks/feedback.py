@@ -34,7 +34,7 @@ def feedback_scores(vectors: np.ndarray, classes: np.ndarray, texts: np.ndarray)
         right, wrong = vectors[marked[is_right[marked]]], vectors[marked[~is_right[marked]]]
         toward, away = ((rows - center).sum(axis=0) / max(len(rows), 1) for rows in (right, wrong))
         direction = discriminant.direction(right, wrong)
-        directions = {
+        directions: dict[str, Any] = {
             "words": 0,
             "mean_of_right": unit(right.sum(axis=0)),
             "rocchio": unit(toward - away / 2),

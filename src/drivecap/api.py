@@ -40,8 +40,8 @@ from drivecap.searching.moments import Moment, events_between
 from drivecap.searching.parser.llm import reader
 from drivecap.searching.parser.parse import parse_form
 from drivecap.searching.query.form import Query
+from drivecap.searching.ranking.stored_vectors import crop_vectors, frame_vectors, image_model
 from drivecap.searching.results import Results, Search, Sort
-from drivecap.searching.stored_vectors import crop_vectors, frame_vectors, image_model
 from drivecap.sources import find_one_scene
 from drivecap.sources.decoding.images import read_photo
 from drivecap.tables import joined

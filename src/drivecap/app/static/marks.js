@@ -8,7 +8,7 @@ export function markButtons({ source_id, camera, start_s, end_s }) {
   const button = (name, sign) => {
     // The next result slides under the pointer, and a double click would mark that too.
     const onclick = (event) => event.detail > 1 || changeSearch({ [name]: [...(state[name] ?? []), { source_id, camera, start_s, end_s }] });
-    const label = name === "right" ? "Right: find more like this" : "Wrong: find fewer like this";
+    const label = name === "right" ? "Mark as right" : "Mark as wrong";
     return el("button", { title: label, ariaLabel: label, onclick }, sign);
   };
   return el("span", { className: "marks" }, button("right", "✓"), button("wrong", "✗"));

@@ -13,8 +13,8 @@ from drivecap.searching.index.typical import unit
 from drivecap.searching.query.form import InEvent, Query
 from drivecap.searching.ranking.feedback import Discriminant
 from drivecap.searching.ranking.picture_index import PictureIndex
+from drivecap.searching.ranking.stored_vectors import StoredFrames
 from drivecap.searching.results import Example, Search
-from drivecap.searching.stored_vectors import StoredFrames
 
 # Beside the unit vector of a text. Pictures resemble each other far more than any text, and would drown it.
 EXAMPLES_WEIGHT = 0.25

@@ -15,7 +15,7 @@ from drivecap.files import digest, staged
 from drivecap.progress import progress_bar
 from drivecap.searching.index.database import INDEX
 from drivecap.searching.ranking.picture_index import PictureIndex
-from drivecap.searching.stored_vectors import StoredFrames
+from drivecap.searching.ranking.stored_vectors import StoredFrames
 
 # Frames of one recording that are closer than this show the same occasion.
 APART_S = 30

@@ -22,7 +22,7 @@ from drivecap.searching.index.cameras import shown_camera
 from drivecap.searching.index.tuned import TUNED
 from drivecap.searching.ranking.outliers import APART_S, frame_outliers
 from drivecap.searching.ranking.picture_index import PictureIndex
-from drivecap.searching.stored_vectors import image_model
+from drivecap.searching.ranking.stored_vectors import image_model
 
 UNUSUAL = "unusual"
 NOT_COMPARABLE = "it has neither events nor indexed pictures that can be compared with others"
