@@ -13,6 +13,7 @@ NAMES = (
     "conflicts",
     "describing",
     "detection",
+    "feedback",
     "indexing",
     "likeness",
     "long-drive",
@@ -24,6 +25,7 @@ NAMES = (
     "reading",
     "reranking",
     "training",
+    "unusual",
     "visible-words",
 )
 
