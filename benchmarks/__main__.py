@@ -18,6 +18,7 @@ NAMES = (
     "lookup",
     "mapless",
     "motion",
+    "motion-search",
     "perception",
     "query",
     "reading",

@@ -27,3 +27,17 @@ finetuning:
   gradient_checkpointing: false
   loader_workers: 0
   save_every_s: 60.0 # the most training that an interruption costs
+
+# The model of tracks and camera motion, which the pipeline `motion` trains on generated drives.
+motion:
+  drives: 20000 # of 12 s, each with its own camera
+  sentences: 30000
+  epochs: 10
+  batch_size: 512
+  learning_rate: 3.0e-3
+  weight_decay: 0.05
+  warmup_share: 0.05
+  max_gradient_norm: 1.0
+  seed: 0
+  loader_workers: 0
+  save_every_s: 60.0

@@ -24,7 +24,7 @@ from drivecap.maneuvers import DetectionSettings
 from drivecap.models.settings import EncoderSettings, ModelSettings, VlmSettings
 from drivecap.parallel import RaySettings
 from drivecap.perception.settings import PerceptionSettings
-from drivecap.retrieval.settings import TrainingSettings
+from drivecap.retrieval.settings import MotionSettings, TrainingSettings
 from drivecap.searching.index.plan import IndexPlan, IndexSettings
 from drivecap.searching.selection import Selection
 from drivecap.searching.settings import AppSettings, AskSettings, SearchSettings
@@ -48,6 +48,7 @@ class Parameters(Settings):
     captioning: CaptionSettings = CaptionSettings()
     encoder: EncoderSettings = EncoderSettings()
     finetuning: TrainingSettings = TrainingSettings()
+    motion: MotionSettings = MotionSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     explanation: ExplanationSettings = ExplanationSettings()
     geolocalization: GeolocalizationSettings = GeolocalizationSettings()

@@ -36,6 +36,7 @@ PICTURE_FEATURES = Stage("Embedding pictures", "04_feature/features")
 FORMAT_1_IDS = Stage("Finding the recordings of earlier labels", "02_intermediate/format_1_ids")
 STATES = Stage("Following road users", "index/states", "0.3.0")
 CROPS = Stage("Embedding road users", "index/crops")
+MOTION = Stage("Embedding motion", "index/motion")
 CLOSE_UPS = Stage("Looking closely", "index/close_ups")
 PREVIEWS = Stage("Converting footage", "index/previews")
 VECTORS = Stage("Indexing", "index/pending")
@@ -56,6 +57,7 @@ FOR_EACH_RECORDING = (
     FORMAT_1_IDS,
     STATES,
     CROPS,
+    MOTION,
     CLOSE_UPS,
 )
 

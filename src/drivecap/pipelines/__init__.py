@@ -9,4 +9,4 @@ BY_DEFAULT = (
     "evaluation",
     "indexing",
 )
-ON_REQUEST = ("explanation", "geolocalization")
+ON_REQUEST = ("explanation", "geolocalization", "motion")

@@ -46,3 +46,14 @@ class TrainingSettings(LoopSettings):
         if not self.augmentation.reverse_probability:
             del values["augmentation"]["reverse_probability"]
         return values
+
+
+class MotionSettings(LoopSettings):
+    """The amount of generated data that the motion model learns from, and how it does."""
+
+    drives: int = Field(default=20_000, ge=2)
+    sentences: int = Field(default=30_000, ge=100)
+    epochs: int = Field(default=10, ge=1)
+    batch_size: int = Field(default=512, ge=2)
+    learning_rate: float = Field(default=3e-3, gt=0)
+    weight_decay: float = Field(default=0.05, ge=0)

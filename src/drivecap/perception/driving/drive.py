@@ -33,7 +33,7 @@ def with_drive(
     poses, ego = scene.poses, scene.ego
     if poses is None or ego is None:
         estimated.add("ego")
-        poses = _dead_reckoning(steps, clock(scene.duration_s), calibration.height_m)
+        poses = dead_reckoning(steps, clock(scene.duration_s), calibration.height_m)
         ego = Tracks.of_ego(poses, poses.time_s, CENTER_AHEAD_OF_AXLE_M)
     city_SE3_ego = poses.at(ego.time_s)
     camera = scene.cameras.get(FRONT)
@@ -72,7 +72,7 @@ def with_places(boxes: pd.DataFrame, calibration: GroundCalibration) -> pd.DataF
     return boxes.assign(ahead_m=place_m.real, left_m=np.where(np.isnan(place_m), np.nan, place_m.imag))
 
 
-def _dead_reckoning(steps: pd.DataFrame, ticks_s: np.ndarray, height_m: float) -> Poses:
+def dead_reckoning(steps: pd.DataFrame, ticks_s: np.ndarray, height_m: float) -> Poses:
     """Add up the car's speed and turning. Where they were not measured, it goes on as before and after."""
     measured = steps.dropna(subset="speed")
     speed_mps = np.zeros(len(ticks_s))

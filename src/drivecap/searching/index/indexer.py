@@ -43,6 +43,7 @@ from drivecap.searching.index.cameras import (
 from drivecap.searching.index.crops import embed_crops
 from drivecap.searching.index.database import IndexDatabase
 from drivecap.searching.index.embedding import EmbeddingJob, add_parts, embed_piece, embed_source
+from drivecap.searching.index.motion import embed_motion
 from drivecap.searching.index.plan import IndexPlan
 from drivecap.searching.index.repair import live_encoders, noted_encoders, repaired_index
 from drivecap.searching.index.typical import TYPICAL_QUERIES, centered, query_center
@@ -92,14 +93,15 @@ class Indexer:
         return joined(failures, FAILURE_COLUMNS)
 
     def embed(self, recordings: Sequence[Recording], perceived: Partitions) -> pd.DataFrame:
-        """Embed the footage and the road users of those recordings that lack vectors. Return the failures."""
+        """Embed the footage, road users and motion of the recordings that lack vectors. Return failures."""
         self._drop_what_has_left()
         unembedded = self._embed_footage(recordings)
         # A source that cannot be read is named once.
         readable = [each for each in recordings if each.source not in unembedded.causes]
         uncropped = embed_crops(readable, self.store, perceived, self._model.key(), self._encoder)
+        unmoved = embed_motion(readable, self.store)
         self._tidy()
-        return joined([unembedded.table(), uncropped.table()], FAILURE_COLUMNS)
+        return joined([unembedded.table(), uncropped.table(), unmoved.table()], FAILURE_COLUMNS)
 
     def _with_encoder(self, name: str, model: dict[str, Any]) -> "Indexer":
         index = self.plan.index.model_copy(update={"encoder": name})

@@ -1,0 +1,1 @@
+"""A video-text model whose video side reads tracks in the picture and the camera's motion."""
