@@ -88,7 +88,18 @@ def test_the_shipped_model_tells_the_kind_and_side_of_another_generators_drive_a
 
 
 @pytest.mark.parametrize(
-    "text", ["", "?", "a red car", "a stop sign", "no car cuts in", "a dog crosses the road", "\u00e9 " * 500]
+    "text",
+    [
+        "",
+        "?",
+        "traffic",
+        "a taxi on the left",
+        "a red car",
+        "a stop sign",
+        "no car cuts in",
+        "a dog crosses the road",
+        "\u00e9 " * 500,
+    ],
 )
 def test_text_that_affirms_no_known_motion_is_no_query(text):
     assert shipped_model().query(text) is None

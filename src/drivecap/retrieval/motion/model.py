@@ -14,7 +14,7 @@ from drivecap.errors import InputError
 from drivecap.files import file_digest
 from drivecap.retrieval.motion import network
 from drivecap.retrieval.motion.tokens import Filmed, Tokens, window_ticks
-from drivecap.retrieval.motion.words import clauses_of, numbered
+from drivecap.retrieval.motion.words import clauses_of, numbered, only_names
 
 SHIPPED = Path(__file__).with_name("weights.safetensors")
 _SURE_OF_TOPIC = 0.8
@@ -61,7 +61,8 @@ class MotionModel:
 
     def query(self, text: str) -> MotionQuery | None:
         """Return what a text says of motion, or None if it tells of none that the model knows."""
-        if not (clauses := clauses_of(text)):
+        clauses = [each for each in clauses_of(text) if not only_names(each, self._numbers)]
+        if not clauses:
             return None
         vectors = network.clause_vectors(self._weights, numbered(clauses, self._numbers))
         topics = softmax(vectors[:, -len(network.TOPICS) :], axis=1)

@@ -20,6 +20,7 @@ _IRREGULAR = {"came": "come", "went": "go", "goes": "go", "going": "go", "ran": 
 _IRREGULAR |= {"rode": "ride", "took": "take", "overtook": "overtake", "made": "make", "got": "get"}
 _SKIPPED = frozenset({"a", "an", "the", "is", "are", "was", "were", "its", "their", "that", "which", "who"})
 _SKIPPED |= {"and", "while", "as", "when", ",", "."}
+_NAMING = ("paint:", "side:", "quantity:")
 _ENDING = re.compile(r"(?<=...)(?:ing|(?<!e)ed|ly|(?<!s)s)$")
 
 
@@ -60,6 +61,12 @@ def numbered(clauses: Sequence[Sequence[Word]], numbers: Mapping[str, int]) -> n
         kept = kept[: MOST_WORDS - 1]
         row[: len(kept)] = np.reshape(kept, (-1, 2))
     return rows
+
+
+def only_names(clause: Sequence[Word], numbers: Mapping[str, int]) -> bool:
+    """Tell whether all the known words of a clause are road users, their colors or their sides."""
+    known = (word for word in clause if word[0] in numbers or word[1] in numbers)
+    return all(stem[0] == "<" or stem == EGO or meaning.startswith(_NAMING) for stem, meaning in known)
 
 
 def classes_of(thing: str) -> list[str]:
