@@ -20,6 +20,7 @@ NAMES = (
     "lookup",
     "mapless",
     "motion",
+    "motion-search",
     "perception",
     "query",
     "reading",
