@@ -76,7 +76,13 @@ class ColorEncoder:
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
     def texts(self, texts):
-        rows = np.array([[*(float(color in text) for color in COLORS), 0.05] for text in texts])
+        # No picture is like a giraffe.
+        rows = np.array(
+            [
+                [*(float(color in text.split()) for color in COLORS), 0.05 - ("giraffe" in text)]
+                for text in texts
+            ]
+        )
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
@@ -85,6 +91,7 @@ def see_colors(monkeypatch):
     encoder = ColorEncoder()
     for loader in ("OpenClipEncoder", "TransformersEncoder"):
         monkeypatch.setattr(f"drivecap.models.pretrained_encoders.{loader}", lambda *_: encoder)
+    monkeypatch.setattr("drivecap.searching.ranking.second_opinion.SecondOpinion._vlm", None)
     monkeypatch.setattr("drivecap.models.converted_encoder.ConvertedEncoder", lambda *_: encoder)
     return encoder
 

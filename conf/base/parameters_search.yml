@@ -7,6 +7,7 @@ index:
 
 search:
   reader: null # a name from parameters_models.yml that has an endpoint; it is sent the queries that the grammar cannot read
+  judge: smolvlm2 # the VLM that looks at the best view where a description may or may not fit; or null
 
 ask:
   vlm: smolvlm2 # a name from parameters_models.yml

@@ -33,11 +33,9 @@ from drivecap.reports.stats.comparison import Grouping
 from drivecap.reports.stats.summary import Statistics, statistics
 from drivecap.scene import Scene
 from drivecap.searching import concepts
-from drivecap.searching.engine import Searcher
 from drivecap.searching.filters import Filters
 from drivecap.searching.index.previews import Playback
 from drivecap.searching.moments import Moment, events_between
-from drivecap.searching.parser.llm import reader
 from drivecap.searching.parser.parse import parse_form
 from drivecap.searching.query.form import Query
 from drivecap.searching.ranking.stored_vectors import crop_vectors, frame_vectors, image_model
@@ -56,10 +54,7 @@ class OpenLibrary:
 
     def __init__(self, library: Library, setup: Setup) -> None:
         self.root = library.root
-        parameters = setup.parameters
-        self._searcher = Searcher(
-            library, parameters.index.encoder, reader(parameters.query_reader(), setup.api_key)
-        )
+        self._searcher = setup.parameters.searcher(library, setup.api_key)
         self._store = self._searcher.store
 
     def __repr__(self) -> str:

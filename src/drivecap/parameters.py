@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import SecretStr
 
@@ -30,6 +30,10 @@ from drivecap.searching.selection import Selection
 from drivecap.searching.settings import AppSettings, AskSettings, SearchSettings
 from drivecap.sources import RosSettings
 from drivecap.sources.sample.writing import SampleSettings
+
+if TYPE_CHECKING:
+    from drivecap.library.folder import Library
+    from drivecap.searching.engine import Searcher
 
 
 class Parameters(Settings):
@@ -75,6 +79,17 @@ class Parameters(Settings):
     def query_reader(self) -> VlmSettings | None:
         """Return the model that `search.reader` names, if it names one."""
         return self.models.vlm(self.search.reader) if self.search.reader else None
+
+    def searcher(self, library: "Library", api_key: SecretStr | None) -> "Searcher":
+        """Return a library's search engine, with the models that `search` names."""
+        from drivecap.models import vlm
+        from drivecap.searching.engine import Searcher
+        from drivecap.searching.parser.llm import reader
+        from drivecap.searching.ranking.second_opinion import SecondOpinion
+
+        model = self.models.vlm(self.search.judge) if self.search.judge else None
+        judge = model and SecondOpinion(library, model.key(), lambda: vlm.load_vlm(model, api_key))
+        return Searcher(library, self.index.encoder, reader(self.query_reader(), api_key), judge)
 
     def input_files(self) -> Iterator[Path]:
         """Yield the user's files that the parameters name, which no command may write over."""

@@ -64,7 +64,7 @@ def test_hits_tell_the_side_and_the_actor_and_keep_to_the_chosen_sources(find):
         ((name, hit),) = [
             each for each in find(f"a woman walks across from the {side}") if each[1].strength > 0.5
         ]
-        assert (name, hit.track_id, hit.reason) == (f"from_{side}", "1", "a pedestrian moves like that")
+        assert (name, hit.track_id, hit.reason) == (f"from_{side}", "1", "A pedestrian moves like that")
         assert 0 <= hit.start_s < 3 < hit.end_s <= 6
     assert [name for name, _ in find("a pedestrian crosses", "from_right", "fixed")] == ["from_right"]
     assert not find("a pedestrian crosses", "fixed") and not find("a blue coat") and not find("we turn left")

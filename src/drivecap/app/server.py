@@ -27,8 +27,6 @@ from drivecap.explanation.explainer import Explainer
 from drivecap.files import remove_abandoned_in_library
 from drivecap.library.folder import Library
 from drivecap.parameters import Parameters
-from drivecap.searching.engine import Searcher
-from drivecap.searching.parser.llm import reader
 
 
 def create_app(
@@ -38,7 +36,7 @@ def create_app(
     remove_abandoned_in_library(library.root)
     # FastAPI's own documentation pages load their scripts from a CDN.
     app = FastAPI(title="drivecap", version=__version__, docs_url=None, redoc_url=None)
-    searcher = Searcher(library, parameters.index.encoder, reader(parameters.query_reader(), api_key))
+    searcher = parameters.searcher(library, api_key)
     explainer = Explainer(library.root, parameters.explanation, parameters.detection)
     app.state.shared = State(parameters, searcher, Chat(api_key), Jobs(searcher, parameters), explainer)
     for routes in (

@@ -137,6 +137,5 @@ def report(setup: "Setup", benchmark: str, model: str, rows: Iterable[dict[str, 
 
 def _searcher(setup: "Setup") -> "Searcher":
     from drivecap.library.opening import open_existing
-    from drivecap.searching.engine import Searcher
 
-    return Searcher(open_existing(setup.library), setup.parameters.index.encoder)
+    return setup.parameters.searcher(open_existing(setup.library), setup.api_key)

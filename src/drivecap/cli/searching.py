@@ -104,12 +104,8 @@ def take_setup(options: dict[str, Any]) -> "Setup":
 def open_searcher(setup: "Setup") -> "Searcher":
     """Return the searcher of a library that holds something."""
     from drivecap.library.opening import open_existing
-    from drivecap.searching.engine import Searcher
-    from drivecap.searching.parser.llm import reader
 
-    parameters = setup.parameters
-    read = reader(parameters.query_reader(), setup.api_key)
-    searcher = Searcher(open_existing(setup.library), parameters.index.encoder, read)
+    searcher = setup.parameters.searcher(open_existing(setup.library), setup.api_key)
     if not searcher.store.recordings():
         raise InputError(f"Nothing is indexed in {setup.library}; run `drivecap index PATH` first.")
     return searcher

@@ -25,6 +25,7 @@ class Hit:
     region: int = 0
     camera: str = ""  # the one whose picture matched; empty stands for the recording's main one
     box: Box | None = None  # of the road user whose own view matched
+    track_id: str = ""  # of the road user whose motion matched
 
 
 @dataclass
@@ -51,8 +52,10 @@ class Candidate:
         return sum(hit.strength for hit in self.hits.values())
 
     def overlaps(self, hit: Hit) -> bool:
-        """Tell whether a hit shares any time with it, and is not a picture from another camera."""
+        """Tell whether a hit shares any time with it, and is not of another camera or road user."""
         if hit.signal == PICTURE and PICTURE in self.hits and hit.camera != self.camera:
+            return False
+        if hit.track_id and self.track_ids and hit.track_id not in self.track_ids:
             return False
         return hit.start_s < self.end_s and self.start_s < hit.end_s
 
@@ -82,6 +85,7 @@ def fuse(hits: Iterable[Hit]) -> list[Candidate]:
         met = [each for each in by_recording[hit.recording_id] if each.overlaps(hit)]
         if not met:
             met = [Candidate(hit.recording_id, hit.start_s, hit.end_s, hit.time_s, box=hit.box)]
+            met[0].track_ids = [hit.track_id] if hit.track_id else []
             by_recording[hit.recording_id] += met
         for candidate in met:
             candidate.take(hit)

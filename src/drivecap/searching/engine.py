@@ -27,6 +27,7 @@ from drivecap.searching.moments import to_moments
 from drivecap.searching.parser.parse import Reading, parse_text
 from drivecap.searching.query.form import InEvent, Query
 from drivecap.searching.ranking.picture_index import PictureIndex
+from drivecap.searching.ranking.second_opinion import SecondOpinion
 from drivecap.searching.ranking.unusual import NOT_COMPARABLE, UNUSUAL, Rarity
 from drivecap.searching.results import Results, Search, Sort
 
@@ -40,9 +41,15 @@ Value = TypeVar("Value")
 class Searcher:
     """The search engine of one library. Its models and tables stay in memory between searches."""
 
-    def __init__(self, library: Library, default_encoder: str, read: Reader = parse_text) -> None:
+    def __init__(
+        self,
+        library: Library,
+        default_encoder: str,
+        read: Reader = parse_text,
+        judge: SecondOpinion | None = None,
+    ) -> None:
         self.store = Store(library)
-        self.pictures = PictureIndex(self.store, default_encoder)
+        self.pictures = PictureIndex(self.store, default_encoder, judge)
         self.database = self.pictures.database
         self._read = read
         self._facts: Facts | None = None

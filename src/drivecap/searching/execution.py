@@ -20,6 +20,7 @@ from drivecap.searching.ranking.captions import caption_hits
 from drivecap.searching.ranking.examples import example_events
 from drivecap.searching.ranking.facts import candidates_of, ranked, within_places
 from drivecap.searching.ranking.frames import picture_hits
+from drivecap.searching.ranking.motion import motion_hits
 from drivecap.searching.ranking.order import in_order
 from drivecap.searching.ranking.picture_index import PictureIndex
 from drivecap.searching.ranking.vector_search import VectorSearch
@@ -84,9 +85,12 @@ class Execution:
             candidates = self._from_facts(
                 rows, count and max(count, _REORDERED if is_reordered else 0), query
             )
-            seen = self._from_frames(query, pictured, candidates, self._recordings_of(rows))
-            self.total = len(rows) + len(seen)
-            candidates += seen
+            self.total = len(rows) - len(candidates)
+            candidates = self._with_frames(query, pictured, candidates, self._recordings_of(rows))
+            self.total = (self.total + len(candidates)) * bool(candidates)
+            support(
+                candidates, self._motion_hits(describe_query(query, self._reading.wordings), self._chosen)
+            )
         if _has_looks(query):
             support(candidates, self._caption_hits(pictured.sentence, self._chosen))
         if self._has_examples:
@@ -132,10 +136,10 @@ class Execution:
                     each.time_s, each.box = view["time_s"], tuple(view[EDGES].astype(float).round(3))
         return candidates
 
-    def _from_frames(
+    def _with_frames(
         self, query: Query, pictured: Picturing, candidates: list[Candidate], matched: set[str]
     ) -> list[Candidate]:
-        """Rank the candidates by the whole sentence, and return further ones where the facts are estimates.
+        """Rank the candidates by the whole sentence, and add further ones where the facts are estimates.
 
         What a picture cannot show, such as a maneuver, must still be found in the facts.
         """
@@ -147,8 +151,12 @@ class Execution:
             and pictured.parts
             and (has_looks or not pictured.rest)
         ):
-            return []
+            return candidates
         places = vectors.weighed(pictured.sentence, searched, pictured.parts)
+        if not pictured.rest or not candidates:
+            places = vectors.decided(pictured.sentence, places)
+        if not (pictured.rest or query.appearance or (places["strength"] >= 0.5).any()) and has_looks:
+            candidates = []  # Among hundreds of crops, one looks a little like anything.
         for each in candidates if has_looks else ():
             each.hits[FACTS] = replace(each.hits[FACTS], strength=each.hits[FACTS].strength * _FACTS_WEIGHT)
         support(candidates, picture_hits(places[places["strength"] < 0.5], ""))
@@ -162,7 +170,7 @@ class Execution:
                 self._from_facts(self._matches(pictured.rest)[0], _REORDERED, pictured.rest) if hits else []
             )
             support(rest, hits)
-            return apart_from((each for each in rest if PICTURE in each.hits), candidates)
+            return candidates + apart_from((each for each in rest if PICTURE in each.hits), candidates)
         # Frames do not show that a thing is absent if they are too coarse, or tracks or crops are to come.
         for each in untold:
             is_untracked = not has_looks or vectors.crops(each) is None
@@ -170,7 +178,7 @@ class Execution:
             is_found = any(hit.recording_id == each for hit in hits)
             if is_untracked and self.unjudged[each] != NOT_INDEXED and (is_found or not is_unsure):
                 del self.unjudged[each]
-        return apart_from(fuse(hits), candidates)
+        return candidates + apart_from(fuse(hits), candidates)
 
     def _similar(self, count: int, is_by_likeness: bool) -> list[Candidate]:
         """Return what meets a part of the query, and then the nearest pictures and captions."""
@@ -189,10 +197,14 @@ class Execution:
             partial += apart_from(self._from_facts(self._matches(required)[0], _REORDERED, required), partial)
             chosen = {each.recording_id for each in partial}
         hits = self.vectors.nearest(words, chosen) + self._caption_hits(words, chosen)
+        hits = self._motion_hits(reading.text or reading.sentence, chosen) + hits
         support(partial, hits)
         candidates = partial + ([] if required.find else apart_from(fuse(hits), partial))
         candidates = apart_from(candidates, [Candidate(*each[:3], 0) for each in search.like])
         return self._best_first(candidates)
+
+    def _motion_hits(self, words: str, chosen: Collection[str] | None) -> list[Hit]:
+        return motion_hits(self._index, self._facts, words, chosen)
 
     def _caption_hits(self, words: str, chosen: Collection[str] | None) -> list[Hit]:
         with self._index.database() as sql:

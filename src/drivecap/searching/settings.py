@@ -7,9 +7,10 @@ from drivecap.models.settings import VlmSettings
 
 
 class SearchSettings(Settings):
-    """The model on a server, if any, that reads the queries that the grammar cannot."""
+    """The models, if any, that read the queries that the grammar cannot and look at doubtful matches."""
 
     reader: str | None = None
+    judge: str | None = "smolvlm2"
 
 
 class AskSettings(Settings):

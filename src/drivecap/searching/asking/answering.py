@@ -24,7 +24,8 @@ from drivecap.searching.facts.reasons import NO_PICTURES
 from drivecap.searching.query.amounts import QUANTITIES
 from drivecap.searching.query.form import Query, all_of, conjuncts
 from drivecap.searching.query.normal_form import IS_EGO
-from drivecap.searching.query.relaxation import is_plain_to_see, without_looks
+from drivecap.searching.query.picturing import is_plain_to_see
+from drivecap.searching.query.relaxation import without_looks
 from drivecap.searching.query.terms import STANDING
 from drivecap.searching.settings import AskSettings
 

@@ -69,7 +69,9 @@ class VlmAnswerer:
                 scores = [vlm.option_scores(picture, [choice])[0] for picture in request.pictures]
             except NoProbabilitiesError:
                 return self._whether_in_words(request)
-            is_dark = max(np.mean(Image.open(each).convert("L")) for each in request.pictures) < _DARK
+            is_dark = (
+                max(np.asarray(Image.open(each).convert("L")).mean() for each in request.pictures) < _DARK
+            )
         odds = np.array([yes - no for yes, no in scores])
         if odds.max() >= _SURE_YES:
             time_s = times_s[int(odds.argmax())]

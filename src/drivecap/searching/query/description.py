@@ -68,7 +68,7 @@ def describe_conditions(query: Query, wordings: Mapping[str, str]) -> list[tuple
                 (("find", "of", place), words.clause(part) if part.type == "is" else words.does(part, is_ego))
             )
     elif query.find:
-        found.append((("find",), describe_query(Query(find=query.find), wordings).rstrip(".")))
+        found.append((("find",), _Words(query.find, wordings).clause(query.find)))
     found += [
         (("then", place), _Words(step.find, wordings).step(step)) for place, step in enumerate(query.then)
     ]

@@ -35,10 +35,15 @@ def picturing(query: Query) -> Picturing:
     said = conjuncts(query.find) if query.find else ()
     unseen = [each for each in said if _predicate(each) is None]
     nouns = [each for each in said if each.type == "is" and each not in unseen]
-    rest = Query(find=all_of(*nouns, *unseen), then=query.then) if unseen or (query.then and nouns) else None
+    rest = Query(find=all_of(*[*nouns, *unseen] or said), then=query.then) if unseen or query.then else None
     sentence = " ".join(filter(None, [_party(said), query.appearance]))
     parts = dict.fromkeys(filter(None, [*_nouns(said), query.appearance]))
     return Picturing(sentence, tuple(parts), rest)
+
+
+def is_plain_to_see(query: Query) -> bool:
+    """Tell whether a query asks for road users, and for nothing that likeness ignores."""
+    return query.find is not None and picturing(query).rest is None
 
 
 def _nouns(said: tuple[Condition, ...]) -> Iterator[str]:

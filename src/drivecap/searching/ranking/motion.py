@@ -31,17 +31,10 @@ WEAKEST = 0.05
 _MOST_HITS, _MOST_TOKENS = 200, 4000
 
 
-@dataclass(frozen=True)
-class MotionHit(Hit):
-    """A hit that also says who moves so."""
-
-    track_id: str = ""  # empty for the ego's own motion
-
-
 def motion_hits(index: PictureIndex, facts: Facts, text: str, chosen: Collection[str] | None) -> list[Hit]:
     """Return the stretches of the `chosen` recordings, or of all, that move as a text says, best first.
 
-    Each is a MotionHit whose strength is the chance that it does. None overlaps another, and there are none
+    Each one's strength is the chance that it does. None overlaps another, and there are none
     for a text that tells of no motion that the model knows.
     """
     if (query := shipped_model().query(text)) is None or (held := _vectors_of(index, facts)) is None:
@@ -77,13 +70,13 @@ class _Vectors:
         self.starts_s = rows["start_s"].to_numpy()
         self.is_camera = (rows["category"].to_pandas() == "").to_numpy()
 
-    def hit(self, row: int, start_s: float, chance: float) -> MotionHit:
+    def hit(self, row: int, start_s: float, chance: float) -> Hit:
         recording = self.recordings[self.sources[row]]
         track_id, category = (column[row].as_py() for column in self._actors.columns)
         end_s = min(round(start_s + WINDOW_S, 1), recording.duration_s)
-        reason = f"{indefinite(noun(category)) if category else 'the camera'} moves like that"
+        reason = f"{indefinite(noun(category)) if category else 'the camera'} moves like that".capitalize()
         time_s = round((start_s + end_s) / 2, 1)
-        return MotionHit(MOTION, recording.id, start_s, end_s, time_s, chance, reason, track_id=track_id)
+        return Hit(MOTION, recording.id, start_s, end_s, time_s, chance, reason, track_id=track_id)
 
 
 @dataclass

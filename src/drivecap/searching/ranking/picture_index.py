@@ -20,6 +20,7 @@ from drivecap.models.settings import SearchEncoderSettings
 from drivecap.searching.index.database import IndexDatabase
 from drivecap.searching.index.tuned import TUNED
 from drivecap.searching.index.vectors import VectorTable
+from drivecap.searching.ranking.second_opinion import SecondOpinion
 
 Value = TypeVar("Value")
 
@@ -29,8 +30,8 @@ _MOST_CACHED_TEXTS = 10_000
 class PictureIndex:
     """The reading side of a library's index of pictures."""
 
-    def __init__(self, store: Store, default_encoder: str) -> None:
-        self.store = store
+    def __init__(self, store: Store, default_encoder: str, judge: SecondOpinion | None = None) -> None:
+        self.store, self.judge = store, judge
         self.database = IndexDatabase(store.library)
         self.default_encoder = default_encoder
         self._table = cache(lambda key: VectorTable(self.database, key))
@@ -106,6 +107,10 @@ class PictureIndex:
                 ((key, text) for text in new), self.encoder_of(model, is_fixed).texts(new), strict=True
             )
         return np.array([known[key, text] for text in texts])
+
+    def on_its_thread(self, work: Callable[[], Value]) -> Value:
+        """Return the result of some other work with PyTorch, done on the encoders' thread."""
+        return self._thread.submit(work).result()
 
     def _loaded(self, key: str, load: Callable[[], Any]) -> Any:
         if key not in self._encoders:

@@ -1,5 +1,6 @@
 """One search's lookups among the vectors of frames, of their parts, and of each road user's best view."""
 
+import io
 import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -9,19 +10,22 @@ from sqlite3 import Row
 import numpy as np
 import pandas as pd
 import polars as pl
+from PIL import Image
 from scipy.special import expit
 
 from drivecap.errors import DamagedError, InputError
 from drivecap.library.recordings import RENDERED
 from drivecap.maneuvers.language.sentences import indefinite
+from drivecap.rendering.marks import crop
 from drivecap.scene.perception import EDGES
 from drivecap.scene.scene import FRONT
-from drivecap.scene.views import WHOLE
+from drivecap.scene.views import REGIONS, WHOLE, cropped
 from drivecap.searching.candidates import TUNED_MODEL, Candidate, Hit
 from drivecap.searching.facts.matches import Facts
 from drivecap.searching.facts.reasons import NO_PICTURES
 from drivecap.searching.index.cameras import shown_camera
 from drivecap.searching.index.crops import crops_slot
+from drivecap.searching.index.previews import Playback
 from drivecap.searching.index.tuned import TUNED, source_kind
 from drivecap.searching.index.typical import centered, unit
 from drivecap.searching.ranking.close_ups import CloseUps, stretch_numbers
@@ -29,6 +33,7 @@ from drivecap.searching.ranking.examples import EXAMPLES_WEIGHT, example_vector
 from drivecap.searching.ranking.frames import nearest_hits
 from drivecap.searching.ranking.likeness import BANK, Likeness, log_odds
 from drivecap.searching.ranking.picture_index import PictureIndex
+from drivecap.searching.ranking.second_opinion import SURE
 from drivecap.searching.results import Search
 from drivecap.slots import Slot
 
@@ -37,6 +42,7 @@ _FIRST_PLACES = 400
 _NEAREST_PLACES = 1000
 _RECORDINGS_LOOKED_AT = 36
 _AROUND_S = 1.0
+_FRAME_SIDE_PX = 1280
 _TUNED_PLACES = 2000
 _TUNED_WEIGHT = 0.5
 _PLACE_COLUMNS = ["recording_id", "camera", "time_s", "start_s", "end_s", "region", "strength"]
@@ -86,8 +92,29 @@ class VectorSearch:
         self, sentence: str, chosen: Collection[str] | None, parts: Sequence[str] = (), is_close: bool = True
     ) -> pd.DataFrame:
         """Return the places that show a sentence, with their chance as their `strength`."""
-        places = self.weighed(sentence, chosen, parts, is_close)
+        places = self.decided(sentence, self.weighed(sentence, chosen, parts, is_close))
         return places[places["strength"] >= 0.5]
+
+    def decided(self, sentence: str, places: pd.DataFrame) -> pd.DataFrame:
+        """Return `weighed` places, corrected by a second opinion if it is open whether the best one fits."""
+        if places.empty or (judge := self._index.judge) is None:
+            return places
+        best = places.loc[places["odds"].idxmax()]
+        if abs(best["odds"]) >= SURE:
+            return places
+        recording, box = self._recordings[best["recording_id"]], best.get("box")
+        playback = Playback(self._index.store, recording, best["camera"])
+        try:
+            if isinstance(box, tuple):
+                frame = playback.frame_at(best["time_s"], _FRAME_SIDE_PX)
+                view = crop(frame, tuple(np.array(box) * np.tile(frame.size, 2)))
+            else:
+                thumbnail = Image.open(io.BytesIO(playback.thumbnail(self._index.database, best["time_s"])))
+                view = cropped(thumbnail, REGIONS[best["region"]])
+        except (InputError, OSError):  # The source is out of reach.
+            return places
+        shift = self._index.on_its_thread(partial(judge.shift, sentence, best["odds"], recording, view))
+        return places.assign(strength=expit(places["odds"] + shift))
 
     def weighed(
         self, sentence: str, chosen: Collection[str] | None, parts: Sequence[str] = (), is_close: bool = True
@@ -250,7 +277,7 @@ def _weighed(places: pd.DataFrame, likeness: Likeness) -> pd.DataFrame:
     places = places.reset_index(drop=True)
     is_frame = (places["region"] == WHOLE) & (places["box"].isna() if "box" in places else True)
     evidence = likeness.evidence(np.stack(places["vector"]), is_frame.to_numpy(), stretch_numbers(places))
-    return places.join(evidence).assign(strength=expit(log_odds(evidence)))
+    return places.join(evidence).assign(odds=(odds := log_odds(evidence)), strength=expit(odds))
 
 
 @lru_cache(maxsize=256)
