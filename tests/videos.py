@@ -76,13 +76,10 @@ class ColorEncoder:
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
     def texts(self, texts):
-        # No picture is like a giraffe.
-        rows = np.array(
-            [
-                [*(float(color in text.split()) for color in COLORS), 0.05 - ("giraffe" in text)]
-                for text in texts
-            ]
-        )
+        # A gray picture is like a road, and no picture is like anything else.
+        colors = np.array([[color in text.split() for color in COLORS] for text in texts], float)
+        is_unseen = [not (any(row) or "road" in text) for row, text in zip(colors, texts, strict=True)]
+        rows = np.column_stack([colors, 0.05 - 0.1 * np.array(is_unseen)])
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 

@@ -1,5 +1,3 @@
-import re
-
 import pytest
 from PIL import Image
 
@@ -29,7 +27,7 @@ def test_neighboring_frames_are_one_moment_that_says_why_it_matched(mixed):
     moments = search(mixed, "green", "--source", "*.MP4")
     assert spans(moments)[0] == ("a.mp4", 22, 26)
     assert list(moments[0])[:6] == ["source", "start_s", "end_s", "score", "caption", "events"]
-    assert re.match(r"Looks like it, in the lower \w+ part of the picture", moments[0]["why"][0])
+    assert moments[0]["why"][0].startswith("Looks like it") and moments[0]["box"][3] > 0.8
     assert [m["score"] for m in moments] == sorted((m["score"] for m in moments), reverse=True)
     assert not any(
         source == "a.mp4" and start_s < 26 and end_s > 22 for source, start_s, end_s in spans(moments)[1:]

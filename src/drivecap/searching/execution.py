@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from drivecap.maneuvers.states.columns import TOO_COARSE
+from drivecap.maneuvers.states.columns import TICK_S, TOO_COARSE
 from drivecap.scene.perception import EDGES
 from drivecap.searching.candidates import FACTS, PICTURE, Candidate, Hit, apart_from, fuse, support
 from drivecap.searching.facts.matches import Facts
@@ -132,7 +132,7 @@ class Execution:
             )
             if crops is not None and each.track_ids[0] in crops.index:
                 view = crops.loc[each.track_ids[0]]
-                if each.start_s <= view["time_s"] <= each.end_s:
+                if each.start_s - TICK_S <= view["time_s"] <= each.end_s + TICK_S:
                     each.time_s, each.box = view["time_s"], tuple(view[EDGES].astype(float).round(3))
         return candidates
 

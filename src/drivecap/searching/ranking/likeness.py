@@ -21,6 +21,8 @@ OFFSET = 0.2
 
 _BEST_OF_THE_BANK = 10
 _BEST_VIEWS = 3
+# What shows in one view alone is held back by at most this, since it may have passed quickly.
+_GLIMPSE = 1.0
 _PAINTS = {**COLORS, **{paint: paint for paint in (*COLORS.values(), "pink", "purple")}}
 _SAYS_NOTHING = r"\b(?:at|by|in|on|during|the|an?|and|when|while|it|is|it's|heavy|light|weather)\b|\W"
 
@@ -73,7 +75,7 @@ class Likeness:
             rivals.append(mean(scores[:, 0] - scores[:, 1:].max(axis=1), is_frame, 0))
         parts = [np.zeros(len(lead)), *(most((vectors @ each - usual) / spread) for each in self._parts)]
         below_the_best = lead - most(lead)
-        views = mean(lead, rank < _BEST_VIEWS, 0) + below_the_best
+        views = mean(np.maximum(below_the_best, -_GLIMPSE), rank < _BEST_VIEWS, 0) + lead
         return pd.DataFrame(
             {
                 "views": views,

@@ -41,7 +41,6 @@ _MOST_PLACES = 25_600
 _FIRST_PLACES = 400
 _NEAREST_PLACES = 1000
 _RECORDINGS_LOOKED_AT = 36
-_AROUND_S = 1.0
 _FRAME_SIDE_PX = 1280
 _TUNED_PLACES = 2000
 _TUNED_WEIGHT = 0.5
@@ -232,7 +231,7 @@ class VectorSearch:
                 times_s = crops["time_s"].to_numpy()
                 yield pd.DataFrame(
                     {name: getattr(place, name) for name in ("entry", "recording_id", "camera")}
-                    | {"time_s": times_s, "start_s": times_s - _AROUND_S, "end_s": times_s + _AROUND_S}
+                    | {"time_s": times_s, "start_s": times_s // 1, "end_s": times_s // 1 + 1}
                     | {"region": WHOLE, "vector": crops["vector"].to_numpy()}
                     | {"box": list(map(tuple, crops[EDGES].to_numpy(float).round(3).tolist()))}
                 )[(times_s >= from_s) & (times_s <= to_s)]
