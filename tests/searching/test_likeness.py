@@ -22,6 +22,8 @@ from tests.videos import write_road
         ("a yellow minibus driving through an intersection", "a yellow minibus at an intersection", False),
         ("a cyclist beside a red bus", "a cyclist next to a red bus", False),
         ("logging truck", "a logging truck", False),
+        ("high retaining walls", "high retaining walls", False),
+        ("two men in blue walking in the road", "men in blue on the road", True),
         ("a white van cuts in at night", "a white van at night", True),
         ("a bus within 5 m of a cyclist", "a bus", True),
         ("a bus with no cyclist nearby", "a bus", True),

@@ -1,7 +1,9 @@
 """What a query would look like in a picture, and which of its conditions no picture can judge."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeGuard
 
 from drivecap.maneuvers.language.reader.lexicon import Vocabulary
 from drivecap.maneuvers.language.reader.tagging import tag_text
@@ -17,7 +19,7 @@ _PLACES = {"junction": "at an intersection", "crossing": "on a crosswalk", "road
 _EVENTS = {"pedestrian_crossing": "crossing the road", "queue": "in a queue of traffic"}
 _LINKS = {"ahead_of": "in front of", "behind": "behind", "following": "behind"}
 _NOUNS = {"pedestrian": "person", "RAILED_VEHICLE": "tram", "WHEELED_RIDER": "scooter rider"}
-_PLURALS = ("ans", "ars", "abs", "xis", "cks", "ses", "men")
+_PLURALS = r"(?:ans|ars|abs|xis|cks|ses|men|nes)\b"
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,8 @@ def picturing(query: Query) -> Picturing:
     """Return the words for all that a picture can show of a query."""
     query = normal_query(query)
     said = conjuncts(query.find) if query.find else ()
-    unseen = [each for each in said if _predicate(each) is None]
-    nouns = [each for each in said if each.type == "is" and each not in unseen]
-    rest = Query(find=all_of(*[*nouns, *unseen] or said), then=query.then) if unseen or query.then else None
+    is_all_seen = not query.find or (_shows(query.find) and not query.then)
+    rest = None if is_all_seen else Query(find=_unseen(said), then=query.then)
     sentence = " ".join(filter(None, [_party(said), query.appearance]))
     parts = dict.fromkeys(filter(None, [*_nouns(said), query.appearance]))
     return Picturing(sentence, tuple(parts), rest)
@@ -46,10 +47,22 @@ def is_plain_to_see(query: Query) -> bool:
     return query.find is not None and picturing(query).rest is None
 
 
+def _unseen(said: tuple[Condition, ...]) -> Condition:
+    """Return a road user's category, with the conditions that pictures cannot judge."""
+    kept = [each for each in said if each.type == "is" or _predicate(each) is None] or said
+    return all_of(
+        *(it.model_copy(update={"who": _unseen(conjuncts(it.who))}) if _is_a_group(it) else it for it in kept)
+    )
+
+
+def _is_a_group(condition: Condition) -> TypeGuard[form.Anyone]:
+    return isinstance(condition, form.Anyone) and condition.count.max is None and _shows(condition.who)
+
+
 def _nouns(said: tuple[Condition, ...]) -> Iterator[str]:
     yield _noun(said)
     for each in said:
-        if each.type in ("related", "anyone") and _predicate(each) is not None:
+        if _is_a_group(each) or (each.type == "related" and _predicate(each) is not None):
             yield from _nouns(conjuncts(form.parts_of(each)[0]))
 
 
@@ -60,13 +73,16 @@ def _noun(said: tuple[Condition, ...]) -> str:
     is_named = any(each.type == "thing" for each in tag_text(like, Vocabulary()))
     name = "" if is_named else _NOUNS.get(name, name.lower().replace("_", " "))
     words = f"{like} {name}".strip()
-    return indefinite(words) if words and not words.endswith(_PLURALS) else words
+    return indefinite(words) if words and not re.search(_PLURALS, words) else words
 
 
 def _party(said: tuple[Condition, ...]) -> str:
     if all(each in said for each in conjuncts(TERMS["crossing"])):
         said = (*(each for each in said if each.type != "at"), form.InEvent(kinds=("pedestrian_crossing",)))
-    return " ".join(filter(None, [_noun(said), *map(_predicate, said)]))
+    words = (
+        _party(conjuncts(it.who)) if _is_a_group(it) and it.count != _ONE else _predicate(it) for it in said
+    )
+    return " ".join(filter(None, [_noun(said), *words])).removeprefix("and ")
 
 
 def _predicate(condition: Condition) -> str | None:

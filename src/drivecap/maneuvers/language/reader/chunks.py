@@ -5,6 +5,7 @@ from itertools import pairwise, takewhile
 
 from drivecap.maneuvers.language.reader.claims import MANEUVERS, STATES, is_a_delay
 from drivecap.maneuvers.language.reader.quantities import Quantity
+from drivecap.maneuvers.language.reader.spelling import visibility
 from drivecap.maneuvers.language.reader.tagging import Tag
 
 PICTURED = "word scenery paint quote"
@@ -106,6 +107,10 @@ def _retype(before: Tag, tag: Tag, after: Tag) -> None:
             after.joints = tag.joints
         elif tag.text[-1] == after.text[-1] == "s":
             after.joints = {"or"}  # "cut-ins and cut-outs" asks for both
+    elif tag.type == "unseen" and tag.text.endswith("ing") and is_next and after.is_a("word scenery"):
+        # In "a retaining wall" it is no deed, unless it follows someone who could do it.
+        is_a_deed = before.is_a("thing pronoun") or visibility(tag.text) == "never"
+        tag.type = "unseen" if is_a_deed else "word"
     elif after.is_a("off_road") and tag.type == "word":
         after.type = "scenery"
     elif tag.text == "before" and after.is_a("place scenery"):
