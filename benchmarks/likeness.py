@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
@@ -19,7 +18,6 @@ from drivecap.searching.ranking.vector_search import VectorSearch
 from drivecap.searching.results import Search
 
 _SOURCES_PER_QUERY = 8
-_ABSENT_THAT_FIND_NOTHING = 0.9
 
 
 def best_places(searcher: Searcher, path: Path) -> pd.DataFrame:
@@ -39,8 +37,8 @@ def best_places(searcher: Searcher, path: Path) -> pd.DataFrame:
         places = vectors.weighed(pictured.sentence or text, chosen, pictured.parts)
         best = places.sort_values("strength", ascending=False).drop_duplicates("recording_id")
         is_right = [recordings[each].log_id in set(rows["source"]) for each in best["recording_id"]]
-        best = best[list(WEIGHTS)].assign(query=text, is_right=is_right, is_absent=not rows["source"].any())
-        parts.append(best.head(_SOURCES_PER_QUERY).assign(file=path.name))
+        best = best[list(WEIGHTS)].assign(query=text, is_right=is_right)
+        parts.append(best.head(_SOURCES_PER_QUERY))
     return pd.concat(parts, ignore_index=True)
 
 
@@ -48,11 +46,8 @@ def best_places(searcher: Searcher, path: Path) -> pd.DataFrame:
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @library_options
 def main(files: tuple[Path, ...], **options: Any) -> None:
-    """Print WEIGHTS and OFFSET for the library's sources and FILES, which are CSVs of query and source."""
+    """Print WEIGHTS for the library's sources and FILES, which are CSVs of query and source."""
     searcher = open_searcher(configured(**options))
     rows = pd.concat([best_places(searcher, path) for path in files], ignore_index=True)
     model = LogisticRegression().fit(rows[list(WEIGHTS)], rows["is_right"])
-    rows["odds"] = rows[list(WEIGHTS)] @ model.coef_[0]
-    absent = rows[rows["is_absent"]].groupby("query")["odds"].max()
     click.echo(dict(zip(WEIGHTS, model.coef_[0].round(2).tolist(), strict=True)))
-    click.echo(round(-np.quantile(absent, _ABSENT_THAT_FIND_NOTHING), 2))

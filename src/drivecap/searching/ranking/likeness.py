@@ -15,7 +15,8 @@ from drivecap.maneuvers.language.scenery import QUERY_CONDITIONS
 from drivecap.models.zero_shot import EmbedTexts
 
 BANK = tuple(Path(__file__).with_name("bank.txt").read_text("utf-8").splitlines())
-# `python -m benchmarks likeness` fits these. At odds of zero, nine in ten absent things find nothing.
+# `python -m benchmarks likeness` fits the weights. With a second opinion, nine in ten absent things stay
+# below zero at this offset.
 WEIGHTS = {"views": 1.24, "frames": 0.14, "rival": 0.59, "part": 1.2}
 OFFSET = 0.2
 
@@ -23,6 +24,7 @@ _BEST_OF_THE_BANK = 10
 _BEST_VIEWS = 3
 # What shows in one view alone is held back by at most this, since it may have passed quickly.
 _GLIMPSE = 1.0
+_OF_A_STREET, _PER_CONTRAST = 2.0, 3.0
 _PAINTS = {**COLORS, **{paint: paint for paint in (*COLORS.values(), "pink", "purple")}}
 _SAYS_NOTHING = r"\b(?:at|by|in|on|during|the|an?|and|when|while|it|is|it's|heavy|light|weather)\b|\W"
 
@@ -54,6 +56,11 @@ class Likeness:
         spread = max(float(banked.std(axis=1).mean()), 1e-6)
         own = vectors @ self.vector
         lead = (own - usual) / spread
+        scores = [vectors @ group.T for group in self._conditions]
+        contrasts = [each[:, 0] - each[:, 1:].max(axis=1) for each in scores]
+        if self.needs_whole_frames:
+            # Night is not what a picture shows best, but any street is plainly at night or not.
+            lead = np.minimum(lead + _OF_A_STREET, _PER_CONTRAST * np.min(contrasts, axis=0) / spread - 1)
         order = np.lexsort((-lead, stretches))
         starts = np.flatnonzero(np.diff(stretches[order], prepend=-1))
         rank = np.empty(len(order), int)
@@ -70,9 +77,7 @@ class Likeness:
         rivals = [np.zeros(len(lead))]
         if len(self._repainted):
             rivals.append(own - (vectors @ self._repainted.T).max(axis=1))
-        for group in self._conditions:
-            scores = vectors @ group.T
-            rivals.append(mean(scores[:, 0] - scores[:, 1:].max(axis=1), is_frame, 0))
+        rivals += [mean(each, is_frame, 0) for each in contrasts]
         parts = [np.zeros(len(lead)), *(most((vectors @ each - usual) / spread) for each in self._parts)]
         below_the_best = lead - most(lead)
         views = mean(np.maximum(below_the_best, -_GLIMPSE), rank < _BEST_VIEWS, 0) + lead
