@@ -113,6 +113,13 @@ def test_the_model_denies_no_motion_and_guesses_at_no_pronoun(tmp_path, vlm):
     assert [each["answer"][:3] for each in given.values()] == ["No.", "I c", "I c"]
 
 
+def test_coarse_footage_does_not_vouch_for_a_truck(tmp_path, detector, monkeypatch):
+    monkeypatch.setattr(detector, "labels", ("truck", "bus", "person"))
+    video = write_road(tmp_path / "a.mp4", red=(1, 5), green=(6, 10))
+    truck, bus = answers(video, "Is there a truck?", "Is there a bus?").values()
+    assert "trucks from vans" in truck["answer"] and bus["value"] is True
+
+
 def test_the_car_is_the_one_in_the_event_and_the_answer_says_who_is_meant(tmp_path):
     question = "How fast is the car?"
     with_it, alone = (

@@ -14,6 +14,7 @@ from drivecap.maneuvers import KINDS
 from drivecap.maneuvers.language.facts import ClipFacts, Fact, RoadUser
 from drivecap.maneuvers.language.reader.lexicon import COLORS, Vocabulary
 from drivecap.maneuvers.language.sentences import noun, plural
+from drivecap.maneuvers.language.things import categories_of
 from drivecap.maneuvers.wording import EGO_CAR
 from drivecap.scene import EGO, STEP_S
 from drivecap.searching.asking.answer import Subject
@@ -140,6 +141,8 @@ class Evidence:
         asked = frozenset().union(*(each.categories for each in conditions if each.type == "is"))
         if rows.is_empty() or not asked or any(each.type == "event" for each in conditions):
             return ""
+        if "detail" in self.lacks and asked <= categories_of("truck"):
+            return "the footage is too coarse to tell trucks from vans and buses"
         tracks = self.subject.perceived.groupby("track_id")["score"].agg(["size", "median"])
         sure = tracks.index[(tracks["size"] * STEP_S >= _SHORTEST_SURE_S) & (tracks["median"] >= _SURE_SCORE)]
         is_sure = rows["track_id"].is_in([EGO, *sure]).any()
