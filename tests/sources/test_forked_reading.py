@@ -5,13 +5,13 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from drivecap.sources.ros.pictures import _raw_picture
+from drivecap.sources.ros.encodings import picture_of
 
 
 def convert():
     data = np.zeros(480 * 640 * 2, np.uint8)
     message = SimpleNamespace(encoding="yuv422", width=640, height=480, step=1280, data=data, is_bigendian=0)
-    assert _raw_picture(message=message, name="camera").size == (640, 480)
+    assert picture_of(message, "camera", 640).size == (640, 480)
 
 
 def test_a_forked_worker_converts_a_raw_picture_after_its_parent_has():

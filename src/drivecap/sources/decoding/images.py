@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 
 from drivecap.errors import InputError, describe
 from drivecap.scene.camera import TimedPictures
+from drivecap.sources.decoding.levels import bit_depth, highest_bits, stored_levels
 from drivecap.sources.limits import check_picture_size
 
 MAX_OFFSET_S = 0.26
@@ -84,13 +85,23 @@ def _in_eight_bits(picture: Image.Image) -> Image.Image:
     return Image.fromarray((255 * (levels - levels.min()) / max(np.ptp(levels), 1e-9)).astype(np.uint8))
 
 
+def _with_low_bits(picture: ImageFile.ImageFile) -> Image.Image:
+    """Brighten an unloaded color picture that uses only the lowest of its 16 bits, which Pillow drops."""
+    if picture.mode.startswith("RGB") and ";16" in str(picture.tile) and picture.fp:
+        picture.fp.seek(0)
+        levels = stored_levels(picture.fp.read())
+        if levels is not None and levels.itemsize == 2 and (bits := bit_depth(levels)) < 16:
+            return Image.fromarray(highest_bits(levels, bits))
+    return picture
+
+
 def read_photo(file: Path | IO[bytes], name: str, longest_side_px: int = 1280) -> Image.Image:
     """Read a user's picture, turned upright as their viewer shows it. Messages call it `name`."""
     try:
         with Image.open(file, formats=("JPEG", "PNG", "WEBP", "AVIF", "BMP", "GIF", "TIFF", "PPM")) as image:
             check_picture_size(name, image.size)
             image.draft("RGB", (longest_side_px, longest_side_px))
-            upright = _in_eight_bits(ImageOps.exif_transpose(image)).convert("RGB")
+            upright = _in_eight_bits(ImageOps.exif_transpose(_with_low_bits(image))).convert("RGB")
     except FileNotFoundError as error:
         raise InputError(f"There is no file at {file}.") from error
     except PermissionError as error:
@@ -109,8 +120,9 @@ def read_image(path: Path, longest_side_px: int) -> Image.Image:
     try:
         with Image.open(path) as image:
             check_picture_size(path.name, image.size)
+            picture = _with_low_bits(image)
             # A gap of 1 lets the JPEG decoder skip straight to the nearest larger scale.
-            image.thumbnail((longest_side_px, longest_side_px), reducing_gap=1.0)
-            return _in_eight_bits(image).convert("RGB")
+            picture.thumbnail((longest_side_px, longest_side_px), reducing_gap=1.0)
+            return _in_eight_bits(picture).convert("RGB")
     except (OSError, Image.DecompressionBombError) as error:
         raise InputError(f"{path.name} is not a readable picture ({describe(error)})") from error

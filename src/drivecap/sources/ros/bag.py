@@ -14,7 +14,7 @@ import numpy as np
 
 from drivecap.errors import InputError, describe
 from drivecap.sources.limits import check_file_size
-from drivecap.sources.ros.definitions import LAYOUTS
+from drivecap.sources.ros.definitions import LAYOUTS, with_header
 from drivecap.sources.tabular.delimited import read_text
 from drivecap.sources.yaml_files import check_expansion
 
@@ -92,6 +92,10 @@ class Bag:
         """Return the sorted topics that hold messages of any of these types."""
         return sorted(topic for topic in self._connections if self.type_of(topic) in types)
 
+    def types(self) -> set[str]:
+        """Return the types of all topics."""
+        return set(map(self.type_of, self._connections))
+
     def type_of(self, topic: str) -> str:
         """Return the type of a topic's messages, as in `nav_msgs/msg/Odometry`."""
         return self._connections[topic][0].msgtype
@@ -108,7 +112,7 @@ class Bag:
             store = _typestore(first.msgtype, first.msgdef.format.name, first.msgdef.data)
             decode = store.deserialize_ros1 if self._is_ros1 else store.deserialize_cdr
             for _, recorded_ns, content in self._reader.messages(connections, start=from_ns):
-                yield recorded_ns, decode(content, first.msgtype)
+                yield recorded_ns, with_header(decode(content, first.msgtype))
 
     def first(self, topic: str) -> Any:
         """Return a topic's first message."""

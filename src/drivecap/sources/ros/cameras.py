@@ -2,7 +2,6 @@
 
 import logging
 import re
-from itertools import islice
 
 import numpy as np
 
@@ -10,34 +9,57 @@ from drivecap.errors import InputError
 from drivecap.scene import SE3, Camera, Footage
 from drivecap.scene.camera import LOOKING_AHEAD
 from drivecap.scene.scene import FRONT
-from drivecap.sources.decoding.images import MAX_OFFSET_S
-from drivecap.sources.ros.bag import Bag, Clock, chosen_topic, stamp_of_ns, tie
+from drivecap.sources.decoding.packets import codec_named
+from drivecap.sources.ros.bag import Bag, Clock, chosen_topic, tie
 from drivecap.sources.ros.ego import EgoPoses
+from drivecap.sources.ros.encodings import encoding_of
 from drivecap.sources.ros.frames import Frames, frame_name
-from drivecap.sources.ros.pictures import TopicFootage, encoding_of, is_decodable
+from drivecap.sources.ros.pictures import TopicFootage, check_decodable
 
 _log = logging.getLogger(__name__)
 
-_IMAGES = ("sensor_msgs/msg/CompressedImage", "sensor_msgs/msg/Image")
+_IMAGES = (
+    *("sensor_msgs/msg/CompressedImage", "sensor_msgs/msg/Image"),
+    *(f"foxglove_msgs/msg/{name}" for name in ("CompressedVideo", "CompressedImage", "RawImage")),
+    "ffmpeg_image_transport_msgs/msg/FFMPEGPacket",
+)
+_CALIBRATIONS = ("sensor_msgs/msg/CameraInfo", "foxglove_msgs/msg/CameraCalibration")
+# Types that are named so hold pictures or fixes, unless they only tell about them.
+_LIKE_PICTURES = re.compile("image|video|theora|ffmpeg|h26[45]|hevc|jpeg", re.IGNORECASE)
+_LIKE_FIXES = re.compile("gps|gnss|fix|nmea|navpvt|navpos|bestpos|inspva|geopo", re.IGNORECASE)
+_ONLY_ABOUT = re.compile("info|marker|annotation|meta|status|disparity|depth", re.IGNORECASE)
 _PARAMETER = "ros.camera_topic"
 _ROLE = "the front camera's pictures"
 _AHEAD_DEG = 25
 
 
 def camera_topics(bag: Bag) -> dict[str, str]:
-    """Return a topic for each camera, by the camera's namespace. Rectified color pictures come first."""
+    """Return a topic for each camera, by the camera's namespace. Rectified color stills come first."""
     topics: dict[str, str] = {}
-    for topic in sorted(bag.topics(*_IMAGES), key=lambda topic: ("rect" not in topic, "mono" in topic)):
-        message = bag.first(topic)
-        if re.search("depth|16[us]c1|32[fs]c1|64fc1", f"{topic.lower()} {encoding_of(message)}"):
-            continue
-        if is_decodable(message):
-            topics.setdefault(_namespace(topic), topic)
-        else:
-            _log.warning(
-                "In %s, %s is left out: %r cannot be decoded.", bag.path, topic, encoding_of(message)
-            )
+    ranks = {}
+    for topic in bag.topics(*_IMAGES):
+        try:
+            if "depth" in topic.lower() or "depth" in (encoding := encoding_of(bag.first(topic))):
+                continue
+            if re.search("16[us]c1|32[fs]c1|64fc1", encoding):
+                raise InputError(f"{encoding!r} is taken for depth; if it is a camera, set {_PARAMETER}")
+            check_decodable(bag, topic)
+            ranks[topic] = ("rect" not in topic, "mono" in topic, bool(codec_named(encoding)))
+        except InputError as error:
+            _log.warning("In %s, %s is left out: %s.", bag.path, topic, error.message.rstrip("."))
+    for topic in sorted(ranks, key=ranks.__getitem__):
+        topics.setdefault(_namespace(topic), topic)
     return dict(sorted(topics.items()))
+
+
+def report_unread_topics(bag: Bag, topics: dict[str, str], has_poses: bool) -> None:
+    """Warn of the topics whose unknown type is like a camera's, or like a GPS's in a bag without poses."""
+    for kind in sorted(bag.types().difference(_IMAGES)):
+        is_wanted = _LIKE_PICTURES.search(kind) or (not has_poses and _LIKE_FIXES.search(kind))
+        if is_wanted and not _ONLY_ABOUT.search(kind) and not kind.endswith("/NavSatFix"):
+            for topic in bag.topics(kind):
+                if _namespace(topic) not in topics:
+                    _log.warning("In %s, %s is left out: its type %s is not read.", bag.path, topic, kind)
 
 
 def read_cameras(
@@ -62,22 +84,14 @@ def read_cameras(
     names = {topic: re.sub(r"\W+", "_", space).strip("_") or "camera" for space, topic in topics.items()}
     if len(candidates) == 1:
         names[candidates[0]] = FRONT
-    footage: dict[str, Footage] = {
-        name: TopicFootage(bag.path, topic, clock, _reach_s(bag, topic)) for topic, name in names.items()
-    }
+    footage: dict[str, Footage] = {name: TopicFootage.of(bag, topic, clock) for topic, name in names.items()}
     return {names[topic]: camera for topic, camera in cameras.items()}, footage
-
-
-def _reach_s(bag: Bag, topic: str) -> float:
-    """Return how far from a time its picture may be. A slow camera has no gap between two pictures."""
-    stamps_ns = [stamp_of_ns(message, at_ns) for at_ns, message in islice(bag.messages(topic), 4)]
-    period_s = np.median(np.diff(stamps_ns)) / 1e9 if len(stamps_ns) > 1 else 0.0
-    return float(np.clip(0.55 * period_s, MAX_OFFSET_S, 1.1))
 
 
 def _namespace(topic: str) -> str:
     """Return what the topics of one camera share, such as /front for /front/image_raw/compressed."""
-    return re.sub(r"(/image(_raw|_rect|_color|_mono)*)?([/_]compressed)?$", "", topic, count=1)
+    transports = "compressed|video|ffmpeg|foxglove|theora|h26[45]|hevc"
+    return re.sub(rf"(/image(_raw|_rect|_color|_mono)*)?([/_]({transports}))*$", "", topic, count=1)
 
 
 def _looking_ahead(topics: list[str], cameras: dict[str, Camera]) -> list[str]:
@@ -92,7 +106,7 @@ def _looking_ahead(topics: list[str], cameras: dict[str, Camera]) -> list[str]:
 def _calibration(bag: Bag, topic: str, frames: Frames, ego: EgoPoses) -> Camera | None:
     """Return a camera's calibration, or None if its CameraInfo or its place on the car is missing."""
     frame = frame_name(bag.first(topic).header.frame_id)
-    infos = bag.topics("sensor_msgs/msg/CameraInfo")
+    infos = bag.topics(*_CALIBRATIONS)
     beside = (f"{_namespace(topic)}/camera_info", f"{_namespace(topic).rpartition('/')[0]}/camera_info")
     found = [each for each in beside[:1] if each in infos]
     found = found or [

@@ -1,8 +1,12 @@
-"""The layouts of object messages, for the bags that do not describe their own.
+"""The layouts of object and camera messages, for the bags that do not describe their own.
 
 ROS 2 up to Humble stores no definitions in a .db3 file, and `rosbags` knows only the standard packages.
 """
 
+from types import SimpleNamespace
+from typing import Any
+
+_FOXGLOVE = ["builtin_interfaces/Time timestamp", "string frame_id"]
 _POSE = "geometry_msgs/PoseWithCovariance"
 _TWIST = "geometry_msgs/TwistWithCovariance"
 _ACCELERATION = "geometry_msgs/AccelWithCovariance"
@@ -49,4 +53,24 @@ LAYOUTS = {
     "vision_msgs/msg/ObjectHypothesisWithPose": ["ObjectHypothesis hypothesis", f"{_POSE} pose"],
     "vision_msgs/msg/ObjectHypothesis": ["string class_id", "float64 score"],
     "vision_msgs/msg/BoundingBox3D": ["geometry_msgs/Pose center", "geometry_msgs/Vector3 size"],
+    "foxglove_msgs/msg/CompressedVideo": [*_FOXGLOVE, "uint8[] data", "string format"],
+    "foxglove_msgs/msg/CompressedImage": [*_FOXGLOVE, "uint8[] data", "string format"],
+    "foxglove_msgs/msg/RawImage": [
+        *(*_FOXGLOVE, "uint32 width", "uint32 height", "string encoding", "uint32 step", "uint8[] data")
+    ],
+    "foxglove_msgs/msg/CameraCalibration": [
+        *(*_FOXGLOVE, "uint32 width", "uint32 height", "string distortion_model"),
+        *("float64[] d", "float64[9] k", "float64[9] r", "float64[12] p"),
+    ],
+    "ffmpeg_image_transport_msgs/msg/FFMPEGPacket": [
+        *("std_msgs/Header header", "int32 width", "int32 height", "string encoding"),
+        *("uint64 pts", "uint8 flags", "bool is_bigendian", "uint8[] data"),
+    ],
 }
+
+
+def with_header(message: Any) -> Any:
+    """Return a message with ROS's header, whose two fields Foxglove's messages hold apart."""
+    if hasattr(message, "timestamp") and hasattr(message, "frame_id") and not hasattr(message, "header"):
+        message.header = SimpleNamespace(stamp=message.timestamp, frame_id=message.frame_id)
+    return message

@@ -10,7 +10,7 @@ from drivecap.sources.limits import check_duration
 from drivecap.sources.parts.tracks import ego_track
 from drivecap.sources.reader import Reader
 from drivecap.sources.ros.bag import open_bag
-from drivecap.sources.ros.cameras import camera_topics, read_cameras
+from drivecap.sources.ros.cameras import camera_topics, read_cameras, report_unread_topics
 from drivecap.sources.ros.ego import read_ego
 from drivecap.sources.ros.frames import Frames
 from drivecap.sources.ros.objects import read_objects
@@ -60,6 +60,7 @@ class BagReader(Reader):
             frames = Frames(bag)
             topics = camera_topics(bag)
             ego = read_ego(bag, frames, self._settings)
+            report_unread_topics(bag, topics, ego is not None)
             if ego is None and not topics:
                 raise InputError("it has no odometry, transforms to base_link, NavSatFix or camera images")
             bag_clock = ego.clock if ego else bag.clock_of(next(iter(topics.values())))
