@@ -54,6 +54,9 @@ def find_sources(root: Path | str, ros: RosSettings | None = None) -> list[Sourc
         sources = list(_walk(root))
     elif reader := file_reader(root.name):
         sources = _sources_at(root, reader)
+        if reader.is_video:
+            (left_out := LeftOut()).look_beside(root)
+            left_out.report()
     elif not root.name.startswith(".") and (suffix := suffix_by_content(root)):
         raise InputError(f"{root} looks like a video; to read it, end its name in {suffix}.")
     else:

@@ -1,4 +1,4 @@
-"""Naming the files that look like footage but that no reader uses."""
+"""Naming the files that look like footage or a GPS track but that no reader uses."""
 
 import logging
 import os
@@ -11,7 +11,9 @@ from drivecap.errors import InputError
 from drivecap.sources.decoding.images import PICTURE_SUFFIXES
 from drivecap.sources.decoding.recognition import is_video, suffix_by_content
 from drivecap.sources.decoding.sequences import HOW_TO_TIME_PICTURES, have_one_size, numbered_pictures
+from drivecap.sources.formats import file_reader
 from drivecap.sources.source import Source
+from drivecap.sources.video.gps_files import why_unread
 
 _log = logging.getLogger(__name__)
 
@@ -28,12 +30,33 @@ class LeftOut:
         self._notes: list[tuple[str, Path]] = []
 
     def look_at_unclaimed(self, folder: Path, names: Sequence[str]) -> None:
-        """Note the footage among these files, which no reader has claimed."""
+        """Note the footage and the GPS tracks among these files, which no reader has claimed."""
         for path in _videos_by_content(folder, names):
             self._notes.append((_unknown_suffix(path), path))
         if (pictures := numbered_pictures(names)) and have_one_size(folder, pictures):
             cause = f"if its numbered pictures are footage, keep them apart, and {HOW_TO_TIME_PICTURES}"
             self._notes.append((cause, folder))
+        self._look_for_gps(folder, names)
+
+    def look_beside(self, video: Path) -> None:
+        """Note the GPS tracks that are named like a video, which was given alone."""
+        with suppress(OSError):
+            names = [path.name for path in video.parent.iterdir() if not file_reader(path.name)]
+            stem = video.stem.lower()
+            self._look_for_gps(video.parent, [name for name in names if name.lower().startswith(stem)])
+
+    def _look_for_gps(self, folder: Path, names: Sequence[str]) -> None:
+        if not names:
+            return
+        with suppress(OSError, InputError):
+            videos = [path for path in folder.iterdir() if is_video(path.name)]
+            paths = (folder / name for name in names if not name.startswith("."))
+            causes = {path: cause for path in paths if (cause := why_unread(path, bool(videos)))}
+            for video in videos:
+                if causes and (reader := file_reader(video.name)):
+                    for used in reader.files(video, ""):
+                        causes.pop(used, None)
+            self._notes += [(cause, path) for path, cause in causes.items()]
 
     def look_inside(self, folder: Path, sources: Sequence[Source]) -> None:
         """Note the videos in a claimed folder that none of its `sources` reads."""

@@ -14,6 +14,7 @@ from drivecap.scene.tracks import clock
 from drivecap.sources.decoding.container import opened_stream
 from drivecap.sources.parts.gps import Fixes, has_fix, poses_from_fixes
 from drivecap.sources.video.gpmf import read_gpmf
+from drivecap.sources.video.gps_files import report_embedded_track
 from drivecap.sources.video.sidecars import Sidecar, read_sidecar, sidecar_of, unix_time_s
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ def with_gps(scene: Scene, path: Path) -> Scene:
                 return replace(scene, poses=poses, ego=ego)
         except InputError as error:
             _log.warning("%s is read without %s: %s.", path, name, error.message.rstrip("."))
+    report_embedded_track(path)
     return scene
 
 

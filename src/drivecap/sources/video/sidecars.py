@@ -1,4 +1,4 @@
-"""Finding and parsing the GPX or NMEA file that lies beside a video."""
+"""Finding and parsing the GPS file that lies beside a video."""
 
 import os
 import re
@@ -16,9 +16,12 @@ import numpy as np
 
 from drivecap.errors import InputError
 from drivecap.sources.parts.gps import Fixes
+from drivecap.sources.video.gps_files import TABLE_SUFFIXES, holds_gps
+from drivecap.sources.video.gps_tables import read_gps_table
+from drivecap.sources.video.subtitles import read_subtitles
 
 # Of several files, the first counts. NMEA comes first because it states the speed.
-_SUFFIXES = (".nmea", ".gps", ".nma", ".gpx")
+_SUFFIXES = (".nmea", ".gps", ".nma", ".gpx", ".srt", *TABLE_SUFFIXES)
 _MAX_BYTES = 1_000_000_000
 # BlackVue names a video by its start, mode and camera, and the GPS file by the first two.
 _BLACKVUE_FRONT = re.compile(r"(\d{8}_\d{6}_[a-z])f")
@@ -52,10 +55,14 @@ def sidecar_of(video: Path) -> Path | None:
 
 
 def read_sidecar(path: Path) -> Sidecar:
-    """Parse a GPX or NMEA file. Messages speak of the file as "it"."""
+    """Parse a GPS file. Messages speak of the file as "it"."""
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise InputError(f"it has over {_MAX_BYTES / 1e9:g} GB")
+        if path.suffix.lower() == ".srt":
+            return Sidecar(read_subtitles(path), video_start_s=0.0)
+        if path.suffix.lower() in TABLE_SUFFIXES:
+            return Sidecar(*read_gps_table(path))
         return _read_gpx(path) if path.suffix.lower() == ".gpx" else _read_nmea(path)
     except OSError as error:
         raise InputError(f"it cannot be read ({error.strerror})") from error
@@ -75,7 +82,7 @@ def _gps_names(folder: Path, _changed_ns: int) -> dict[str, str]:
     """Return a folder's GPS files by their lowercase names. Thousands of videos can share one listing."""
     with os.scandir(folder) as entries:
         found = [each.name for each in entries if each.name.lower().endswith(_SUFFIXES) and each.is_file()]
-    return {name.lower(): name for name in sorted(found)}
+    return {name.lower(): name for name in sorted(found) if holds_gps(folder / name)}
 
 
 def _number(text: str | None) -> float:
