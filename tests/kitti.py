@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 DATE = "2011_09_26"
 START = np.datetime64("2011-09-26T13:00:00", "ns")
+TRACKING_PACE = 1.035
 SIZE_PX = (124, 38)
 FOCAL_PX = 72.0
 # In the ego frame, by KITTI's drawing of the car. Camera 2 is 6 cm left of camera 0.
@@ -51,7 +52,10 @@ def write_kitti_raw(scene, folder, pictures=False):
 
 
 def write_kitti_tracking(scene, folder, sequence="0000", pictures=False):
-    """Write one sequence into a folder such as `training`, and return that folder."""
+    """Write one sequence into a folder such as `training`, and return that folder.
+
+    Each tick becomes a frame, so the drive is read back `TRACKING_PACE` times as long.
+    """
     _write(folder / "oxts" / f"{sequence}.txt", _packets(scene))
     lidar_from_imu, camera_from_lidar = _mounts()
     lines = [f"P{number}: {_row(_projection(number))}" for number in range(4)]

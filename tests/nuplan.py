@@ -57,8 +57,11 @@ def write_nuplan(scene, root, split="mini", category="vehicle"):
     return write_database(root / "nuplan-v1.1" / "splits" / split / f"{NAME}.db", tables)
 
 
-def write_nuplan_map(root, version="9.17.1937"):
-    """Write two lanes, 3.5 m apart along x. The right one goes on through a junction from 300 to 320 m."""
+def write_nuplan_map(root, version="9.17.1937", backward=(), has_baselines=True):
+    """Write two lanes, 3.5 m apart along x. The right one goes on through a junction from 300 to 320 m.
+
+    The boundaries whose numbers are in `backward` run against the traffic.
+    """
     to_degrees = Transformer.from_crs(32617, 4326, always_xy=True)
 
     def blob(shape):
@@ -78,7 +81,8 @@ def write_nuplan_map(root, version="9.17.1937"):
     tables = {
         "meta(key, value)": [("projectedCoordSystem", "epsg:32617")],
         "boundaries(fid, geom, boundary_type_fid)": [
-            (i, line(*row[:3]), row[3]) for i, row in enumerate(lines)
+            (i, line(*(row[1::-1] if i in backward else row[:2]), row[2]), row[3])
+            for i, row in enumerate(lines)
         ],
         "lanes_polygons(lane_fid, left_boundary_fid, right_boundary_fid, lane_type_fid)": [
             *[(10, 0, 1, 0), (11, 1, 2, 0), (12, 5, 6, 0), (13, 7, 8, 0)]
@@ -90,6 +94,16 @@ def write_nuplan_map(root, version="9.17.1937"):
         "intersections(fid, geom)": [(1, blob(shapely.MultiPolygon([shapely.box(300, -9, 320, 9)])))],
         "crosswalks(fid, geom)": [],
     }
+    if has_baselines:
+        paths = [
+            (-20, 300, 3.5, 10, None),
+            (-20, 300, 0, 11, None),
+            (320, 400, 0, 12, None),
+            (300, 320, 0, None, 20),
+        ]
+        tables["baseline_paths(fid, geom, lane_fid, lane_connector_fid)"] = [
+            (i, line(*row[:3]), *row[3:]) for i, row in enumerate(paths)
+        ]
     return write_database(root / "maps" / CITY / version / "map.gpkg", tables)
 
 

@@ -10,11 +10,12 @@ from drivecap.maneuvers import unknown_kinds
 from drivecap.scene.scene import FRONT
 from drivecap.scene.visibility import sighting
 from drivecap.sources import find_one_scene, find_sources
-from tests.kitti import SIZE_PX, write_kitti_raw, write_kitti_tracking
+from tests.kitti import SIZE_PX, TRACKING_PACE, write_kitti_raw, write_kitti_tracking
 from tests.logs import write_monday
 from tests.sources.datasets import bend, detect, from_the_car, gray_at, refusal
 
 WRITERS = [write_kitti_raw, write_kitti_tracking]
+PACES = {write_kitti_raw: 1.0, write_kitti_tracking: TRACKING_PACE}
 
 
 @pytest.mark.parametrize("write", WRITERS)
@@ -25,11 +26,19 @@ def test_poses_and_boxes_come_back(tmp_path_factory, write, heading_rad, turn_ra
     read = find_one_scene(write(written, tmp_path_factory.mktemp("kitti")))
     assert read.tracks.categories.tolist() == ["TRUCK"]
     assert read.tracks.size_m.tolist() == [[8.0, 2.5, 3.0]]
-    assert np.array_equal(read.tracks.valid, written.tracks.valid)
-    for time_s in (0.5, 2.0):
-        for ours, true in zip(from_the_car(read, time_s), from_the_car(written, time_s), strict=True):
-            assert ours == pytest.approx(true, abs=0.005)
-    ours, true = (scene.poses.at(0.0).inverse().compose(scene.poses.at(2.0)) for scene in (read, written))
+    pace = PACES[write]
+    assert read.duration_s == pytest.approx(2 * pace)
+    assert read.tracks.time_s[read.tracks.valid[0]][[0, -1]] == pytest.approx([0.5 * pace, 2 * pace], abs=0.1)
+    for time_s in (0.6, 1.9):
+        pose = read.poses.at(time_s * pace)
+        center_m, heading = from_the_car(written, time_s)
+        # The truck stands, so any tick shows it.
+        assert pose.inverse().apply(read.tracks.center_m[0, 10]) == pytest.approx(center_m, abs=0.005)
+        assert np.exp(1j * (read.tracks.heading_rad[0, 10] - pose.yaw_rad)) == pytest.approx(
+            heading, abs=0.005
+        )
+    ours = read.poses.at(0.0).inverse().compose(read.poses.at(read.duration_s))
+    true = written.poses.at(0.0).inverse().compose(written.poses.at(2.0))
     assert ours.translation_m == pytest.approx(true.translation_m, abs=0.02)
     assert ours.rotation == pytest.approx(true.rotation, abs=1e-4)
 
@@ -43,7 +52,10 @@ def test_the_left_color_camera_is_the_front_one(tmp_path, write):
     assert camera.ego_SE3_camera.rotate(np.array([0, 0, 1.0])) == pytest.approx([1, 0, 0])
     assert scene.cameras["stereo_front_right"].ego_SE3_camera.translation_m[1] == pytest.approx(-0.48)
     assert list(scene.footage) == [FRONT]
-    assert [gray_at(scene.footage[FRONT], time_s) for time_s in (1.22, 3.0)] == [(1.2, 12), None]
+    assert [gray_at(scene.footage[FRONT], time_s) for time_s in (1.22, 3.0)] == [
+        (round(1.2 * PACES[write], 3), 12),
+        None,
+    ]
 
 
 def test_the_root_a_date_or_a_drive_may_be_named(tmp_path):
@@ -181,6 +193,13 @@ def test_real_packets_give_the_path_that_vicomtech_derived_from_them(shared_data
     paths_m = [poses.at(0.0).inverse().apply(poses.translation_m) for poses in (drive_5.poses, theirs)]
     assert np.linalg.norm(paths_m[0][-1]) > 50
     assert paths_m[0] == pytest.approx(paths_m[1], abs=0.2)
+
+
+@pytest.mark.parametrize(("sequence", "drive"), [("0000", "0005"), ("0003", "0013"), ("0001", "0009")])
+def test_a_real_sequence_is_as_fast_as_its_raw_drive(shared_data, sequence, drive):
+    paths = shared_data / "kitti_tracking" / sequence, *shared_data.glob(f"kitti_raw/*/*_{drive}_sync")
+    ours, true = (np.linalg.norm(find_one_scene(path).ego.velocity_mps[0], axis=1).mean() for path in paths)
+    assert ours == pytest.approx(true, rel=0.005)
 
 
 def test_passing_is_unknown_where_only_the_cameras_view_is_labelled(shared_data):

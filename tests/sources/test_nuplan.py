@@ -38,6 +38,19 @@ def test_a_bicycle_is_ridden_only_if_it_moves(tmp_path):
     assert find_one_scene(log).tracks.categories.tolist() == ["BICYCLIST"]
 
 
+@pytest.mark.parametrize("has_baselines", [True, False])
+@pytest.mark.parametrize("backward", [(1,), (0, 2, 4), range(9)], ids=str)
+def test_boundaries_that_run_against_the_traffic_lose_no_cut_in(tmp_path, backward, has_baselines):
+    log = write_nuplan(find_one_scene(write_monday(tmp_path / "monday")), tmp_path / "nuplan")
+    write_nuplan_map(tmp_path / "nuplan", backward=backward, has_baselines=has_baselines)
+    lanes = find_one_scene(log).lanes
+    assert all(line[-1, 0] > line[0, 0] for line in [*lanes.left, *lanes.right])
+    _, events = detect(log, tmp_path)
+    assert events[events.kind == "cut_in"][["side", "marking"]].to_numpy().tolist() == [
+        ["left", "DASHED_WHITE"]
+    ]
+
+
 def test_the_map_is_found_and_nothing_is_written(tmp_path):
     root = tmp_path / "a 100% odd? #place"
     log = write_nuplan(find_one_scene(write_monday(tmp_path / "monday")), root, "train_boston")

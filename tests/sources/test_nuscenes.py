@@ -160,7 +160,23 @@ def test_a_bad_table_is_named(tmp_path, table, change, cause):
 
 def test_the_tables_that_the_sample_lacks_are_named_once(shared_data, tmp_path):
     output = refusal(shared_data / "nuscenes_parts" / "v1.0-mini", tmp_path)
-    assert output.count("lacks sample_data.json, ego_pose.json, sample_annotation.json") == 1
+    assert output.count("lacks sample_data.json, ego_pose.json") == 1
+
+
+def test_real_scenes_need_few_of_their_tables(shared_data, tmp_path, caplog):
+    whole = find_one_scene(shared_data / "nuscenes_scenes" / "scene-0916")
+    (folder := tmp_path / "v1.0-mini").mkdir()
+    (tmp_path / "samples").symlink_to(shared_data / "nuscenes_scenes" / "samples")
+    for table in (shared_data / "nuscenes_scenes" / "v1.0-mini").iterdir():
+        if table.stem not in ("log", "sensor", "attribute", "visibility"):
+            (folder / table.name).symlink_to(table)
+    scene = find_one_scene(tmp_path / "scene-0916")
+    assert scene.tracks.categories.tolist() == whole.tracks.categories.tolist()
+    assert (list(scene.cameras), list(scene.footage)) == (list(whole.cameras), [FRONT])
+    assert "whose map is not used" in caplog.text
+    (folder / "instance.json").unlink()
+    assert find_one_scene(tmp_path / "scene-0916").tracks is None
+    assert "lacks instance.json, so its boxes are not read" in caplog.text
 
 
 def test_a_real_scene_shows_what_its_description_says(shared_data, tmp_path):

@@ -18,8 +18,9 @@ from drivecap.sources.kitti.text import read_rows, short_name
 from drivecap.sources.parts.tracks import ego_track
 from drivecap.sources.reader import DatasetReader
 
-# The benchmark has no times, and states this rate.
-_PERIOD_S = 0.1
+# The benchmark has no times, and states 10 Hz. But the lidar, which triggers the cameras, turns more slowly:
+# the raw drives' stamps are 0.1033 to 0.1036 s apart.
+_PERIOD_S = 0.1035
 _USUAL_SIZE_PX = (1242, 375)
 _TEXT_FOLDERS = ("oxts", "poses", "calib", "label_02")
 _SPLITS = {"training": "train", "testing": "test"}

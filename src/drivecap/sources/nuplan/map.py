@@ -1,6 +1,7 @@
 """The maps of nuPlan, which are GeoPackages: SQLite files with geometry in longitude and latitude."""
 
 import sqlite3
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -27,13 +28,15 @@ def _lane_graph(database: sqlite3.Connection) -> LaneGraph | None:
     lines = layers.points_m("boundaries")
     kinds = database.execute("SELECT fid, boundary_type_fid FROM boundaries")
     marks = {fid: _MARKS.get(kind, "UNKNOWN") for fid, kind in kinds}
+    lane_paths, connector_paths = (layers.baselines_m(owner) for owner in ("lane_fid", "lane_connector_fid"))
     lanes = []
     links = []
     query = "SELECT lane_fid, left_boundary_fid, right_boundary_fid, lane_type_fid FROM lanes_polygons"
     for fid, left, right, kind in database.execute(query):
         if left in lines and right in lines:
             lane_type = "BIKE" if kind == _BIKE_LANE else "VEHICLE"
-            lanes.append(Lane(str(fid), lines[left], lines[right], marks[left], marks[right], lane_type))
+            lane = Lane(str(fid), lines[left], lines[right], marks[left], marks[right], lane_type)
+            lanes.append(_with_traffic(lane, lane_paths.get(int(fid))))
     query = """
         SELECT link.fid, left_boundary_fid, right_boundary_fid,
             exit_lane_fid, entry_lane_fid, intersection_fid
@@ -45,12 +48,28 @@ def _lane_graph(database: sqlite3.Connection) -> LaneGraph | None:
         if left in lines and right in lines:
             name = f"connector_{fid}"
             lane_type = "BIKE" if {str(before), str(after)} & bike_lanes else "VEHICLE"
-            lanes.append(
-                Lane(name, lines[left], lines[right], lane_type=lane_type, in_junction=junction is not None)
+            lane = Lane(
+                name, lines[left], lines[right], lane_type=lane_type, in_junction=junction is not None
             )
+            lanes.append(_with_traffic(lane, connector_paths.get(int(fid))))
             links += [(str(before), name), (name, str(after))]
     paved = [*layers.points_m("road_segments").values(), *layers.points_m("intersections").values()]
     return lane_graph(lanes, links, list(layers.points_m("crosswalks").values()), paved)
+
+
+def _with_traffic(lane: Lane, baseline_m: np.ndarray | None) -> Lane:
+    """Return a lane whose boundaries run along its baseline path. Lanes of both directions share them."""
+    guide_m = lane.right_m if baseline_m is None else baseline_m
+    left_m, right_m = (
+        line_m if (line_m[-1] - line_m[0]) @ (guide_m[-1] - guide_m[0]) >= 0 else line_m[::-1]
+        for line_m in (lane.left_m, lane.right_m)
+    )
+    if shapely.LinearRing(np.concatenate([right_m, left_m[::-1]])).is_ccw:
+        return replace(lane, left_m=left_m, right_m=right_m)
+    # The left boundary lies on the right. Without a baseline path, only that tells the direction.
+    if baseline_m is None:
+        return replace(lane, left_m=left_m[::-1], right_m=right_m[::-1])
+    return replace(lane, left_m=right_m, right_m=left_m, left_mark=lane.right_mark, right_mark=lane.left_mark)
 
 
 class _Layers:
@@ -62,6 +81,14 @@ class _Layers:
         self._database = database
         zone = dict(database.execute("SELECT key, value FROM meta"))["projectedCoordSystem"]
         self._to_meters = Transformer.from_crs("EPSG:4326", zone, always_xy=True)
+
+    def baselines_m(self, owner: str) -> dict[int, np.ndarray]:
+        """Return the paths that show the direction of traffic, by the id in the column `owner`."""
+        if not self._database.execute("SELECT 1 FROM sqlite_master WHERE name = 'baseline_paths'").fetchone():
+            return {}
+        query = f"SELECT fid, {owner} FROM baseline_paths WHERE {owner} IS NOT NULL"
+        lines = self.points_m("baseline_paths")
+        return {int(lane): lines[fid] for fid, lane in self._database.execute(query) if fid in lines}
 
     def points_m(self, layer: str) -> dict[int, np.ndarray]:
         """Return the (N, 2) points of each line, or of each polygon's outline, by the feature's id."""

@@ -39,6 +39,7 @@ _CATEGORIES = {
     "human.pedestrian.wheelchair": "WHEELCHAIR",
 }
 _RIDDEN = {"BICYCLE": "BICYCLIST", "MOTORCYCLE": "MOTORCYCLIST"}
+_RIDDEN_FROM_M = 10.0
 _MAP_FOLDERS = ("maps/expansion", "expansion")
 
 
@@ -162,7 +163,13 @@ def _tracks(tables: Tables, number: int, zero_us: int, ticks_s: np.ndarray) -> T
     instances = tables.instances.take(instance)
     names = instances["category"].to_pylist()
     categories = np.array([_CATEGORIES.get(name) or category_of(name) for name in names], object)
-    ridden = np.isin(instance, instance[boxes["ridden"].to_numpy()])
+    center_m = vectors(boxes["translation"])
+    if boxes["ridden"].null_count:  # Without the table of attributes, a cycle that travels has a rider.
+        _, first, track = np.unique(instance, return_index=True, return_inverse=True)
+        has_rider = np.linalg.norm(center_m - center_m[first[track]], axis=1) > _RIDDEN_FROM_M
+    else:
+        has_rider = boxes["ridden"].to_numpy()
+    ridden = np.isin(instance, instance[has_rider])
     categories[ridden] = [_RIDDEN.get(category, category) for category in categories[ridden]]
     forward = forward_axis(vectors(boxes["rotation"]))
     return box_tracks(
@@ -171,7 +178,7 @@ def _tracks(tables: Tables, number: int, zero_us: int, ticks_s: np.ndarray) -> T
         categories=categories,
         size_m=vectors(boxes["size"])[:, [1, 0, 2]],  # nuScenes puts the width first
         time_s=(boxes["timestamp"].to_numpy() - zero_us) / 1e6,
-        center_m=vectors(boxes["translation"]),
+        center_m=center_m,
         heading_rad=np.arctan2(forward[:, 1], forward[:, 0]),
     )
 
@@ -205,6 +212,8 @@ def _pictures(root: Path, tables: Tables, readings: pa.Table) -> dict[str, dict[
 
 
 def _find_map(root: Path, tables: Tables, number: int) -> Path | None:
-    city = Path(tables.scenes["location"][number].as_py()).name
+    if (location := tables.scenes["location"][number].as_py()) is None:
+        return None
+    city = Path(location).name
     files = (root / folder / f"{city}.json" for folder in _MAP_FOLDERS)
     return next((file for file in files if file.is_file()), None)
