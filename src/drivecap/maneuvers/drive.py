@@ -36,6 +36,7 @@ class Drive:
             self.legs, self.lane_changes = settle_route(self.road, self.ego, self.legs, settings)
         # True at each tick at which a lane change could have gone unseen.
         self.lanes_unsure = np.zeros(len(self.time_s), dtype=bool)
+        self.turning_unmapped = np.zeros_like(self.lanes_unsure)
         if not all(leg.mapped for leg in self.legs):
             self._infer_lanes()
         self._shared: dict[object, list[Event]] = {}
@@ -51,6 +52,7 @@ class Drive:
         self.legs = route.legs
         self.lane_changes = sorted(self.lane_changes + route.lane_changes, key=lambda change: change.at)
         self.lanes_unsure = route.unsure
+        self.turning_unmapped = route.turning
 
     @cached_property
     def road_users(self) -> tuple[Tracks, np.ndarray] | None:

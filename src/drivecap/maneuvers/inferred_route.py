@@ -28,8 +28,8 @@ _SEAM_TICKS = 10
 _DETOUR_M = 120.0
 # A standing vehicle this near to a move can be its cause.
 _PARKED_M = 40.0
-# A longer turn can be a tight bend, such as a ramp, in which there is room to change lane.
-_LONGEST_TURN_M = 40.0
+# A lane change can straighten a part of a tight bend, so bends are judged over this much travel.
+_BEND_M = 35.0
 
 
 @dataclass
@@ -37,23 +37,22 @@ class InferredRoute:
     """The ego's legs, its lane changes off the map, and the ticks at which one could have gone unseen."""
 
     unsure: np.ndarray  # (T,)
+    turning: np.ndarray  # (T,) in or next to a turn, which without a map may be a bend that has several lanes
     legs: list[Leg] = field(default_factory=list)
     lane_changes: list[LaneChange] = field(default_factory=list)
 
 
 def infer_route(ego: Motion, legs: list[Leg], trails: Trails, settings: DetectionSettings) -> InferredRoute:
     """Return the route with lanes inferred for each unmapped leg. In a turn, the line driven serves."""
-    route = InferredRoute(np.zeros(len(ego.valid), dtype=bool))
     on_a_road = ego.valid.copy()
-    long_turns = np.zeros_like(on_a_road)
     for turn in find_turns(ego, settings.turns.under_way_deg, settings.turns.max_radius_m):
-        ticks = slice(round(turn.start), round(turn.end) + 1)
-        on_a_road[ticks] = False
-        long_turns[ticks] = np.ptp(ego.travel_m[ticks]) > _LONGEST_TURN_M
+        on_a_road[round(turn.start) : round(turn.end) + 1] = False
+    route = InferredRoute(np.zeros_like(ego.valid), _turning(ego, ~on_a_road, settings))
     roads = runs(on_a_road)
     for leg in legs:
         if leg.mapped:
             route.legs.append(leg)
+            route.turning[leg.start : leg.stop] = False
             continue
         for straight, first, last in stretches(on_a_road[leg.start : leg.stop]):
             entry = "onward" if first else leg.entry
@@ -63,13 +62,28 @@ def infer_route(ego: Motion, legs: list[Leg], trails: Trails, settings: Detectio
                 _Section(ego, part, road, trails, settings).add_to(route)
             else:
                 route.legs.append(part)
-                route.unsure[part.start : part.stop] = long_turns[part.start : part.stop]
     for change in list(route.lane_changes):
         # Where the map reaches, it has the last word: it knows a shoulder or an oncoming lane for what it is.
         if any(leg.mapped and leg.start - _SEAM_TICKS <= change.at < leg.stop + _SEAM_TICKS for leg in legs):
             route.lane_changes.remove(change)
             route.unsure[change.start : change.end + 1] = True
     return route
+
+
+def _turning(ego: Motion, in_turn: np.ndarray, settings: DetectionSettings) -> np.ndarray:
+    """Return the ticks at which the ego drives in or next to a turn or a tight bend."""
+    turning = np.zeros_like(ego.valid)
+    for start, stop in runs(ego.valid):
+        travel_m = ego.travel_m[start:stop]
+        heading_deg = np.degrees(np.unwrap(np.angle(ego.direction[start:stop])))
+        before, after = (np.interp(travel_m + side * _BEND_M / 2, travel_m, heading_deg) for side in (-1, 1))
+        for first, last in runs(
+            in_turn[start:stop] | (np.abs(after - before) >= settings.turns.under_way_deg)
+        ):
+            near_m = travel_m[[first, last - 1]] + np.array([-1, 1]) * settings.turns.swing_m
+            turning[start:stop] |= (travel_m >= near_m[0]) & (travel_m <= near_m[1])
+    # An ego that stands changes no lane.
+    return turning & (ego.speed_mps > settings.speeds.stopped_mps)
 
 
 class _Section:

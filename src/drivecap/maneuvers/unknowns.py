@@ -18,6 +18,7 @@ NO_TRACKS_YET = "other road users are not annotated yet"
 OFF_THE_MAP = "the ego is off the map"
 MAP_ENDS = "a vehicle moves sideways past the end of the map"
 FEW_VEHICLES = "too few vehicles show where the lanes are"
+TIGHT_BEND = "the ego is in a turn or a tight bend with no map"
 NO_MARKINGS = "no lane markings can be seen"
 MARKINGS_END = "a vehicle moves sideways beyond the lane markings that can be seen"
 DROPOUT = "all tracks stop at once"
@@ -47,11 +48,14 @@ def unknown_stretches(drive: Drive, kinds: Collection[Kind]) -> Iterator[Unknown
     elif "tracks" in drive.scene.estimated:
         no_lanes = OFF_THE_MAP
     crossing_kinds = [kind for kind in kinds if kind in cuts.CROSSING_KINDS]
+    course_kinds = [kind for kind in kinds if "course" in kind.needs]
+    turning = drive.turning_unmapped
     causes = (
         (~ego.valid, kinds, NO_POSES),
         (untracked, [kind for kind in kinds if "tracks" in kind.needs], NO_TRACKS_YET),
         (_lasting(off_map), [kind for kind in kinds if "lanes" in kind.needs], OFF_THE_MAP),
-        (_lasting(lanes_unsure), [kind for kind in kinds if "course" in kind.needs], no_lanes),
+        (_lasting(lanes_unsure | turning) & ~turning, course_kinds, no_lanes),
+        (turning, course_kinds, TIGHT_BEND),
         (_lasting(cuts.unsure_ticks(drive) & ~untracked), crossing_kinds, no_lanes),
         (cuts.ticks_past_the_map(drive), crossing_kinds, map_ends),
     )
