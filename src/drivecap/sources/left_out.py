@@ -12,8 +12,8 @@ from drivecap.sources.decoding.images import PICTURE_SUFFIXES
 from drivecap.sources.decoding.recognition import is_video, suffix_by_content
 from drivecap.sources.decoding.sequences import HOW_TO_TIME_PICTURES, have_one_size, numbered_pictures
 from drivecap.sources.formats import file_reader
+from drivecap.sources.gps_files.recognition import why_unread
 from drivecap.sources.source import Source
-from drivecap.sources.video.gps_files import why_unread
 
 _log = logging.getLogger(__name__)
 

@@ -12,9 +12,9 @@ from drivecap.errors import InputError
 from drivecap.scene import Scene, Tracks
 from drivecap.scene.tracks import clock
 from drivecap.sources.decoding.container import opened_stream
+from drivecap.sources.gps_files.recognition import report_embedded_track
 from drivecap.sources.parts.gps import Fixes, has_fix, poses_from_fixes
 from drivecap.sources.video.gpmf import read_gpmf
-from drivecap.sources.video.gps_files import report_embedded_track
 from drivecap.sources.video.sidecars import Sidecar, read_sidecar, sidecar_of, unix_time_s
 
 if TYPE_CHECKING:

@@ -15,10 +15,10 @@ from pathlib import Path
 import numpy as np
 
 from drivecap.errors import InputError
+from drivecap.sources.gps_files.recognition import TABLE_SUFFIXES, holds_gps
+from drivecap.sources.gps_files.subtitles import read_subtitles
+from drivecap.sources.gps_files.tables import read_gps_table
 from drivecap.sources.parts.gps import Fixes
-from drivecap.sources.video.gps_files import TABLE_SUFFIXES, holds_gps
-from drivecap.sources.video.gps_tables import read_gps_table
-from drivecap.sources.video.subtitles import read_subtitles
 
 # Of several files, the first counts. NMEA comes first because it states the speed.
 _SUFFIXES = (".nmea", ".gps", ".nma", ".gpx", ".srt", *TABLE_SUFFIXES)

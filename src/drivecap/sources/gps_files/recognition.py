@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 from drivecap.sources.decoding.container import opened
-from drivecap.sources.video.gps_tables import NO_TRACK_COLUMNS, is_gps_table
-from drivecap.sources.video.subtitles import has_place
+from drivecap.sources.gps_files.subtitles import has_place
+from drivecap.sources.gps_files.tables import NO_TRACK_COLUMNS, is_gps_table
 
 _log = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from drivecap.errors import InputError
+from drivecap.sources.gps_files.coordinates import at_receivers_rate, degrees
 from drivecap.sources.parts.gps import Fixes, has_fix
 from drivecap.sources.tabular.delimited import read_text
-from drivecap.sources.video.coordinates import at_receivers_rate, degrees
 
 _log = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from drivecap.errors import InputError
+from drivecap.sources.gps_files.coordinates import at_receivers_rate, degrees
 from drivecap.sources.parts.gps import Fixes
 from drivecap.sources.tabular.tables import CellTable, columns_in, read_table
-from drivecap.sources.video.coordinates import at_receivers_rate, degrees
 
 _PLACE = {
     "latitude_deg": ("lat", "gps_latitude", "gps_lat", "location_latitude", "position_lat", "latitude_n_s"),
