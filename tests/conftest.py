@@ -150,6 +150,7 @@ def stand_ins_for_perception(tmp_path_factory):
         patch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", assets)
         patch.setattr("drivecap.perception.observing.load_detector", lambda *_: detector)
         patch.setattr("drivecap.perception.observing.load_encoder", ColorEncoder)
+        patch.setattr("drivecap.searching.ranking.second_opinion.SecondOpinion._vlm", None)
         yield detector
 
 

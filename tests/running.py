@@ -21,7 +21,6 @@ def tiny_params(encoder, vlm):
             f"captioning.appearance_encoder.model={encoder}",
             f"captioning.vlm.model={vlm}",
             "index.encoder=siglip",
-            "search.judge=null",
             "geolocalization.encoder=siglip",
             f"models.encoders.siglip.model={encoder}",
             f"models.vlms.smolvlm2.model={vlm}",

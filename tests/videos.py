@@ -88,7 +88,6 @@ def see_colors(monkeypatch):
     encoder = ColorEncoder()
     for loader in ("OpenClipEncoder", "TransformersEncoder"):
         monkeypatch.setattr(f"drivecap.models.pretrained_encoders.{loader}", lambda *_: encoder)
-    monkeypatch.setattr("drivecap.searching.ranking.second_opinion.SecondOpinion._vlm", None)
     monkeypatch.setattr("drivecap.models.converted_encoder.ConvertedEncoder", lambda *_: encoder)
     return encoder
 

@@ -88,7 +88,7 @@ class Parameters(Settings):
         from drivecap.searching.ranking.second_opinion import SecondOpinion
 
         model = self.models.vlm(self.search.judge) if self.search.judge else None
-        judge = model and SecondOpinion(library, model.key(), lambda: vlm.load_vlm(model, api_key))
+        judge = SecondOpinion(library, model.key(), lambda: vlm.load_vlm(model, api_key)) if model else None
         return Searcher(library, self.index.encoder, reader(self.query_reader(), api_key), judge)
 
     def input_files(self) -> Iterator[Path]:

@@ -157,8 +157,8 @@ class Execution:
             places = vectors.decided(pictured.sentence, places)
         if not (pictured.rest or query.appearance or (places["strength"] >= 0.5).any()) and has_looks:
             candidates = []  # Among hundreds of crops, one looks a little like anything.
-        for each in candidates if has_looks else ():
-            each.hits[FACTS] = replace(each.hits[FACTS], strength=each.hits[FACTS].strength * _FACTS_WEIGHT)
+        for hits_of in (it.hits for it in candidates if has_looks):
+            hits_of[FACTS] = replace(hits_of[FACTS], strength=hits_of[FACTS].strength * _FACTS_WEIGHT)
         support(candidates, picture_hits(places[places["strength"] < 0.5], ""))
         support(candidates, hits := picture_hits(places[places["strength"] >= 0.5]))
         recordings = self._facts.contents.recordings
