@@ -18,6 +18,7 @@ NAMES = (
     "likeness",
     "long-drive",
     "lookup",
+    "loop-files",
     "mapless",
     "motion",
     "motion-search",

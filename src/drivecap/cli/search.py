@@ -1,6 +1,7 @@
 """`drivecap index`, `query`, `search` and `export`."""
 
 import json
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,8 +23,19 @@ _PATH = click.Path(path_type=Path)
 @click.argument("paths", metavar="PATH...", nargs=-1)
 @click.option("--remove", is_flag=True, help="Take the sources at or under each PATH out of the index.")
 @click.option("--encoder", metavar="NAME", help="Such as siglip2. Default: index.encoder.")
+@click.option("--watch", is_flag=True, help="Keep indexing what arrives under each PATH, until Ctrl-C.")
+@click.option(
+    "--every",
+    type=click.FloatRange(0.1, 86400),
+    default=5,
+    show_default=True,
+    metavar="S",
+    help="With --watch, the seconds between looks. A source must stay the same for that long.",
+)
 @library_options
-def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: Any) -> None:
+def index(
+    paths: tuple[str, ...], remove: bool, encoder: str | None, watch: bool, every: float, **options: Any
+) -> None:
     """Make the logs and videos at or under each PATH searchable. With no PATH, update what is indexed."""
     from drivecap.library.opening import open_existing, open_or_start
     from drivecap.library.repair import repaired
@@ -32,7 +44,9 @@ def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: 
     from drivecap.searching.index.indexer import Indexer
     from drivecap.searching.index.plan import KEPT_SETTINGS
     from drivecap.searching.index.updating import add_sources, remove_under, sources_at_hand
+    from drivecap.searching.index.watching import watch_rounds
     from drivecap.sources import find_sources
+    from drivecap.sources.arrivals import Arrivals
     from drivecap.sources.discovery import source_root
     from drivecap.sources.s3.bucket import is_remote
     from drivecap.sources.s3.mirror import source_folder, update_mirror
@@ -42,18 +56,30 @@ def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: 
     roots = [source_folder(path, setup.library) for path in paths]
     if remove and not roots:
         raise InputError("Give the PATH whose sources are to leave the index.")
+    if watch and (remove or not paths or any(map(is_remote, paths))):
+        raise InputError("--watch needs a PATH on this machine, and cannot go with --remove.")
     # A mistyped path leaves no new library behind.
     added = [] if remove else paths
     ros = setup.parameters.ros
-    sources_found = [
-        source for path in added if not is_remote(path) for source in find_sources(Path(path), ros)
-    ]
+    arrivals = Arrivals(roots, ros) if watch else None
+    local = [Path(path) for path in added if not (watch or is_remote(path))]
+    sources_found = [source for path in local for source in find_sources(path, ros)]
     if source_root(setup.library) in roots and not remove:
         raise InputError(
             f"{setup.library} cannot be both the source and the library; choose another library."
         )
     library = open_or_start(setup.library) if added else open_existing(setup.library)
     indexer = Indexer(Store(library), plan)
+
+    def say_size() -> None:
+        click.echo(f"The index of {library.root} holds {counted(len(indexer.store.recordings()), 'source')}.")
+
+    if arrivals:
+        click.echo(f"Watching {', '.join(map(str, roots))}. Press Ctrl-C to stop.", err=True)
+        with suppress(KeyboardInterrupt):
+            for _ in watch_rounds(indexer, arrivals, roots, every, setup.parameters.ray):
+                say_size()
+        return
     with repaired(indexer.store, has_path=bool(added)), on_cluster(setup.parameters.ray, library.root):
         failed = 0
         for url in filter(is_remote, added):
@@ -66,7 +92,7 @@ def index(paths: tuple[str, ...], remove: bool, encoder: str | None, **options: 
                 (each.path, each.member): each for each in sources_found or sources_at_hand(indexer.store)
             }
             failed += len(add_sources(indexer, list(sources.values()), roots or None))
-        click.echo(f"The index of {library.root} holds {counted(len(indexer.store.recordings()), 'source')}.")
+        say_size()
     if failed:
         raise SystemExit(1)
 

@@ -27,7 +27,8 @@ def checksum(source: Source) -> str:
         own = files.index(source.path)
         alone = f"{digests[own]}-{stats[own].st_size}-{file_digest(source.path, _OPENING_BYTES)[:8]}"
         # A file that goes with the source, as a video's GPS track does, is renamed with it.
-        return alone if len(files) == 1 else f"{digest(sorted(digests))}+{alone}"
+        digests += filter(None, [source.excerpt_digest()])
+        return alone if len(digests) == 1 else f"{digest(sorted(digests))}+{alone}"
     names = [Path(os.path.relpath(path, source.path)).as_posix() for path in files]
     return digest(names, digests, source.member)
 

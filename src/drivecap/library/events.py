@@ -2,32 +2,62 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from drivecap.files import digest
 from drivecap.library.jobs import Job, Partitions, StageResult
+from drivecap.library.joining import Cut, Part, cuts_of, examine_part
 from drivecap.library.ledger import DONE, unknowns_of
-from drivecap.library.observations import perceived_job
+from drivecap.library.observations import Observed, perceived_job
 from drivecap.library.recordings import Recording
 from drivecap.library.schemas import EVENT_COLUMNS
-from drivecap.maneuvers import DetectionSettings, examine, rules_fingerprint, user_wordings
+from drivecap.library.store import Store
+from drivecap.maneuvers import DetectionSettings, rules_fingerprint, user_wordings
 from drivecap.maneuvers.findings import Findings
 from drivecap.rendering.events import event_pictures
 from drivecap.scene import Scene
 from drivecap.scene.viewpoint import seen_from
 from drivecap.slots import Slot
+from drivecap.sources.video.series import neighbors_of
 
 
 def detection_jobs(
     recordings: Iterable[Recording], observations: Partitions, settings: DetectionSettings
 ) -> list[Job]:
-    """Return the job of detecting in each recording."""
+    """Return the job of detecting in each recording, with its neighbors if it is one file of several."""
     inputs = (settings.model_dump(), rules_fingerprint(settings))
-    compute = partial(_events_of, settings=settings)
-    return [perceived_job(recording, observations, inputs, compute) for recording in recordings]
+    held = _videos_by_path(Store(observations.library))
+
+    @cache
+    def part_at(path: Path) -> Part | None:
+        recording = held.get(path)
+        if recording and any(at.path == path and at.is_unchanged for at in recording.locations):
+            return Part(path, recording.duration_s, Observed.of(recording, observations))
+        return None
+
+    def key_of(part: Part | None) -> tuple[Any, ...] | None:
+        return part and (held[part.path].id, part.observed and part.observed.key())
+
+    jobs = []
+    for recording in recordings:
+        cuts = cuts_of(recording.source, part_at)
+        keys = [(cut.is_at_start, cut.offset_s, key_of(cut.earlier), key_of(cut.later)) for cut in cuts]
+        compute = partial(_events_of, cuts=cuts, settings=settings)
+        jobs.append(perceived_job(recording, observations, (*inputs, *keys), compute))
+    return jobs
+
+
+def neighboring(recordings: Sequence[Recording], store: Store) -> list[Recording]:
+    """Return the library's other recordings that share a cut with one of these."""
+    held = _videos_by_path(store)
+    paths = (path for each in recordings if each.source.is_video for path in neighbors_of(each.source.path))
+    found = {held[path].id: held[path] for path in paths if path in held}
+    ids = {each.id for each in recordings}
+    return [each for each in found.values() if each.id not in ids and each.locations[0].is_unchanged]
 
 
 def run_detection(
@@ -60,8 +90,13 @@ def detection_details(scene: Scene, findings: Findings) -> dict[str, Any]:
     return details
 
 
-def _events_of(scene: Scene, slot: Slot, settings: DetectionSettings) -> pd.DataFrame:
-    findings = examine(scene, settings)
+def _videos_by_path(store: Store) -> dict[Path, Recording]:
+    videos = (each for each in store.recordings().values() if each.source.is_video)
+    return {location.path: each for each in videos for location in each.locations}
+
+
+def _events_of(scene: Scene, slot: Slot, cuts: Sequence[Cut], settings: DetectionSettings) -> pd.DataFrame:
+    findings = examine_part(scene, cuts, settings)
     scene = seen_from(scene, settings.viewpoint)
     slot.write_details(detection_details(scene, findings))
     pictures = [

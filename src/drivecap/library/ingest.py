@@ -15,7 +15,7 @@ import pandas as pd
 from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.library import stages
-from drivecap.library.events import detection_details, detection_jobs, run_detection
+from drivecap.library.events import detection_details, detection_jobs, neighboring, run_detection
 from drivecap.library.jobs import FAILURE_COLUMNS, Failures, Partitions, StageResult
 from drivecap.library.ledger import DONE, Progress
 from drivecap.library.notes import follow_markings, settle_notes
@@ -65,6 +65,7 @@ def ingest(
     failures.append(track_footage(found, tracks, perceiver, "perception" not in stated, observations))
     failures.append(place_road_users(found, observations, perceived))
     failures += _detect(found, observations, detection, "detection" in stated, store)
+    failures += _detect(neighboring(found, store), observations, detection, False, store)
     settle_notes(store)
     failures.append(store_states(found, observations, states))
     return found, joined(failures, FAILURE_COLUMNS)

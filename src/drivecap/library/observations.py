@@ -3,14 +3,14 @@
 import logging
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from filelock import FileLock
@@ -36,6 +36,9 @@ from drivecap.scene.scene import FRONT
 from drivecap.scene.views import Scan, scan
 from drivecap.slots import Rows, Slot, empty_folder
 from drivecap.sources import Source
+
+if TYPE_CHECKING:
+    from drivecap.perception.observation import Observation
 
 _log = logging.getLogger(__name__)
 
@@ -73,11 +76,22 @@ class Observed:
 
     def fill(self, scene: Scene, during_s: Span | None = None) -> Scene:
         """Return the recording's scene with what was observed, throughout or around a stretch."""
+        return self.fill_from(scene, self._load(scene.duration_s, during_s))
+
+    def fill_from(self, scene: Scene, pieces: Sequence["Observation"]) -> Scene:
+        """Return a scene with what these pieces show, by this recording's settings, lines and zones."""
         from drivecap.perception.filling import filled_scene
+
+        return filled_scene(scene, pieces, self.settings, self.zones)
+
+    def pieces(self, duration_s: float, during_s: Span, shift_s: float) -> list["Observation"]:
+        """Return the observations of a stretch, with `shift_s` added to their times."""
+        return [each.during(*during_s, shift_s) for each in self._load(duration_s, during_s)]
+
+    def _load(self, duration_s: float, during_s: Span | None) -> list["Observation"]:
         from drivecap.perception.observation import Observation
 
-        seen = [Observation.load(piece.slot) for piece in pieces_of(scene.duration_s, self.slot, during_s)]
-        return filled_scene(scene, seen, self.settings, self.zones)
+        return [Observation.load(piece.slot) for piece in pieces_of(duration_s, self.slot, during_s)]
 
 
 class Perceiver:
@@ -130,15 +144,17 @@ class Perceiver:
             return scene
         if source is None:
             with TemporaryDirectory() as scratch:
-                return self._filled(scene, self.slot("", "scene", Library(Path(scratch))), None, during_s)
-        read_zones(
-            zones := zones_file(source)
-        )  # A mistake in it should not surface after an hour of tracking.
-        slot = self.cached_slot(source)
-        slot.files.mkdir(parents=True, exist_ok=True)
-        with FileLock(slot.files.parent / ".lock"):
-            empty_folder(slot.files.parent, spared=slot.key)
-            return self._filled(scene, slot, zones, during_s)
+                slot = self.slot("", "scene", Library(Path(scratch)))
+                return self._tracked(scene, slot, None, during_s).fill(scene, during_s)
+        with self._in_cache(scene, source, during_s) as observed:
+            return observed.fill(scene, during_s)
+
+    def observed(self, scene: Scene, source: Source) -> Observed | None:
+        """Return the observations of a scene of no library, or None if it needs no tracking."""
+        if not (self.settings.enabled and scene.needs_perception):
+            return None
+        with self._in_cache(scene, source, None) as observed:
+            return observed
 
     def cached_slot(self, source: Source) -> Slot:
         """Return the place of a source's observations in the user's cache."""
@@ -149,7 +165,17 @@ class Perceiver:
             source.fingerprint(), digest(source.path.resolve(), source.member, source.format), Library(root)
         )
 
-    def _filled(self, scene: Scene, slot: Slot, zones: Path | None, during_s: Span | None) -> Scene:
+    @contextmanager
+    def _in_cache(self, scene: Scene, source: Source, during_s: Span | None) -> Iterator[Observed]:
+        zones = zones_file(source)
+        read_zones(zones)  # A mistake in it should not surface after an hour of tracking.
+        slot = self.cached_slot(source)
+        slot.files.mkdir(parents=True, exist_ok=True)
+        with FileLock(slot.files.parent / ".lock"):
+            empty_folder(slot.files.parent, spared=slot.key)
+            yield self._tracked(scene, slot, zones, during_s)
+
+    def _tracked(self, scene: Scene, slot: Slot, zones: Path | None, during_s: Span | None) -> Observed:
         pieces = pieces_of(scene.duration_s, slot, during_s)
         due_s = sum(len(piece.ticks) for piece in pieces if not piece.slot.is_filled) * STEP_S
         if due_s >= _WORTH_SAYING_S:
@@ -164,7 +190,7 @@ class Perceiver:
             return scan(scene.footage[FRONT], pieces[0].ticks.start * STEP_S, end_s)
 
         observe_pieces(scene, pieces, scanned, self._models, self.settings)
-        return Observed(slot, self.settings, zones).fill(scene, during_s)
+        return Observed(slot, self.settings, zones)
 
 
 def track_footage(

@@ -1,9 +1,9 @@
 """Work on every source under a path, for the commands that keep no library."""
 
 import re
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -11,9 +11,10 @@ import pandas as pd
 
 from drivecap.counting import counted
 from drivecap.files import atomic
+from drivecap.library.joining import Cut, Part, cuts_of, examine_part
 from drivecap.library.observations import Perceiver
 from drivecap.library.outputs import writing_to
-from drivecap.maneuvers import DetectionSettings, examine, rules_fingerprint
+from drivecap.maneuvers import DetectionSettings, rules_fingerprint
 from drivecap.maneuvers.findings import Findings
 from drivecap.parallel import map_logs
 from drivecap.parallel.work import attempt
@@ -23,8 +24,11 @@ from drivecap.scene.viewpoint import seen_from
 from drivecap.sources import RosSettings, Source, find_sources
 from drivecap.sources.s3.bucket import is_remote
 from drivecap.sources.s3.mirror import at_hand, source_name
+from drivecap.sources.video.series import neighbors_of
 
 Value = TypeVar("Value")
+# Enough for a file and its neighbors, where the files of a few cameras alternate.
+_OPEN_VIDEOS = 12
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,23 @@ def detect_sources(
     With `pictures`, each event is also drawn in that folder.
     """
     rules_fingerprint(settings)  # This refuses a bad rule name once, and not once for each log.
-    yield from map_scenes(partial(_detect_scene, settings, pictures), path, perception, ros, "Detecting")
+    perceiver = Perceiver(perception)
+    work = partial(_detect_scene, settings, pictures)
+
+    @lru_cache(maxsize=_OPEN_VIDEOS)
+    def opened(source: Source) -> tuple[Scene, Part]:
+        scene = source.read()
+        return scene, Part(source.path, scene.duration_s, perceiver.observed(scene, source))
+
+    def on_footage(source: Source, videos: Mapping[Path, Source]) -> Findings:
+        def part_at(video: Path) -> Part | None:
+            # A neighbor that fails is named in its own turn.
+            found = attempt(opened, videos[video]).value if video in videos else None
+            return found[1] if found else None
+
+        return work(perceiver.perceived(opened(source)[0], source), cuts_of(source, part_at))
+
+    yield from _map_sources(work, on_footage, str(path), perception.enabled, ros, "Detecting")
 
 
 def map_scenes(
@@ -66,18 +86,31 @@ def map_scenes(
 
     Footage that lacks tracks is tracked first. Of a bucket, no pictures are fetched.
     """
-    path = str(path)
     perceiver = Perceiver(perception)
 
-    def on_footage(source: Source) -> Value:
+    def on_footage(source: Source, _videos: Mapping[Path, Source]) -> Value:
         return work(perceiver.perceived(source.read(), source))
 
+    yield from _map_sources(work, on_footage, str(path), perception.enabled, ros, label)
+
+
+def _map_sources(
+    work: Callable[[Scene], Value],
+    on_footage: Callable[[Source, Mapping[Path, Source]], Value],
+    path: str,
+    will_track: bool,
+    ros: RosSettings | None,
+    label: str,
+) -> Generator[SourceResult[Value], None, None]:
+    """Do `work` in workers, or else `on_footage` here, which is also given all the videos by their paths."""
     with at_hand(path, cameras=()) as (folder, uncopied):
-        on_logs = partial(_unless_untracked, work, perception.enabled)
-        for source, outcome in map_logs(on_logs, find_sources(folder, ros), label):
+        sources = find_sources(folder, ros)
+        videos = {source.path: source for source in sources if source.is_video}
+        on_logs = partial(_unless_untracked, work, will_track)
+        for source, outcome in map_logs(on_logs, sources, label):
             # The models use every core, so they run in this process.
             if outcome.value is None and outcome.error is None:
-                outcome = attempt(on_footage, source)
+                outcome = attempt(lambda each: on_footage(each, videos), source)
             location = str(source.path)
             if is_remote(path):
                 location = "/".join([source_name(path), *source.path.relative_to(folder).parts])
@@ -87,14 +120,16 @@ def map_scenes(
 
 
 def _unless_untracked(work: Callable[[Scene], Value], will_track: bool, source: Source) -> Value | None:
-    if will_track and source.is_video:
+    if source.is_video and (will_track or neighbors_of(source.path)):
         return None
     scene = source.read()
     return None if will_track and scene.needs_perception else work(scene)
 
 
-def _detect_scene(settings: DetectionSettings, pictures: Path | None, scene: Scene) -> Findings:
-    findings = examine(scene, settings)
+def _detect_scene(
+    settings: DetectionSettings, pictures: Path | None, scene: Scene, cuts: Sequence[Cut] = ()
+) -> Findings:
+    findings = examine_part(scene, cuts, settings)
     if pictures:
         _draw(scene, findings.events, settings.viewpoint, pictures)
     return findings

@@ -1,6 +1,6 @@
 """What one pass over a piece of footage has seen. All else is worked out from this, with no model."""
 
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 
 import pandas as pd
 
@@ -26,6 +26,14 @@ class Observation:
     looks: dict[str, float] = field(default_factory=dict)  # how much it looks like each mount's footage
     crops: pd.DataFrame | None = None  # the `time_s`, EDGES and `vector` of each crop that was read
     content: Box = WHOLE_PICTURE  # what lies within any black bars; `motion` and `aspect` are of that alone
+
+    def during(self, start_s: float, end_s: float, shift_s: float) -> "Observation":
+        """Return what was seen from `start_s` until before `end_s`, with `shift_s` added to its times."""
+        boxes, steps = (
+            rows.assign(time_s=rows["time_s"] + shift_s)[rows["time_s"].between(start_s - 1e-6, end_s - 1e-6)]
+            for rows in (self.boxes, self.motion.steps)
+        )
+        return replace(self, boxes=boxes, motion=self.motion._replace(steps=steps))
 
     def save(self, slot: Slot) -> None:
         """Fill a slot with this observation."""

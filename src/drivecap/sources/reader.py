@@ -40,6 +40,10 @@ class Reader(ABC):
     def files(self, path: Path, member: str) -> Iterable[Path]:
         """Return the files that `read` uses for this scene. They may be absent, or lie outside `path`."""
 
+    def excerpt_digest(self, path: Path) -> str:
+        """Return a digest of what `read` takes from a file that is not among `files`, as many share it."""
+        return ""
+
     def patterns(self, names: set[str], cameras: Sequence[str]) -> list[str]:
         """Return glob patterns for the files to copy from a claimed folder in a bucket.
 

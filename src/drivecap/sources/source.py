@@ -70,7 +70,11 @@ class Source:
         except (OSError, InputError):
             return UNREADABLE  # Reading it will name the cause.
         versions = [(str(name), stat.st_size, stat.st_mtime_ns) for name, stat in sorted(stats.items())]
-        return digest(versions, *filter(None, (self.member, self.options)))
+        return digest(versions, *filter(None, (self.member, self.options, self.excerpt_digest())))
+
+    def excerpt_digest(self) -> str:
+        """Return a digest of its own part of a file that many sources share, or nothing if it has none."""
+        return self._reader.excerpt_digest(self.path)
 
     @property
     def is_video(self) -> bool:

@@ -19,7 +19,7 @@ def examine_street(log_id: str, perception: Perception, settings: DetectionSetti
     """Return what happens before a fixed camera, and the stretches in which that cannot be told."""
     street = Street(perception, settings)
     categories = {user.track_id: user.category for user in street.users}
-    kinds = tuple(name for name in ROADSIDE if perception.places or name not in AT_PLACES)
+    kinds = street_kinds(perception)
     stretches = [
         UnknownStretch(spot.start_s, spot.end_s, kinds, spot.reason) for spot in perception.blind_spots
     ]
@@ -33,6 +33,11 @@ def examine_street(log_id: str, perception: Perception, settings: DetectionSetti
             rows.append(_row(found, log_id, categories[found.track_id]))
     rows.sort(key=lambda row: (row["time_s"], row["kind"], row["track_id"]))
     return Findings(event_table(rows), {}, tuple(sorted(_merged(stretches), key=lambda each: each.start_s)))
+
+
+def street_kinds(perception: Perception) -> tuple[str, ...]:
+    """Return the kinds that are looked for before a fixed camera."""
+    return tuple(name for name in ROADSIDE if perception.places or name not in AT_PLACES)
 
 
 def _row(event: Event, log_id: str, category: str) -> dict[str, Any]:

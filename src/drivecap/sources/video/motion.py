@@ -1,10 +1,11 @@
-"""Giving a video the ego's motion, from a GPS file beside it or from a GoPro's own track."""
+"""Giving a video the ego's motion, from its own GPS file, a shared one, or a GoPro's embedded track."""
 
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from drivecap.scene.tracks import clock
 from drivecap.sources.decoding.container import opened_stream
 from drivecap.sources.parts.gps import Fixes, has_fix, poses_from_fixes
 from drivecap.sources.video.gpmf import read_gpmf
-from drivecap.sources.video.sidecars import Sidecar, read_sidecar, sidecar_of, unix_time_s
+from drivecap.sources.video.shared_track import shared_track, sharing_notes
+from drivecap.sources.video.sidecars import Sidecar, read_sidecar, sidecar_of
+from drivecap.sources.video.start import header_of
 
 if TYPE_CHECKING:
     from av.container import InputContainer
@@ -26,7 +29,16 @@ _log = logging.getLogger(__name__)
 _SAME_LENGTH_S = 3.0
 # Fixes this far beyond the video's ends still help to smooth its first and last seconds.
 _MARGIN_S = 20.0
+_SAME_FIX_S = 0.02
 _TIME_ZONES_S = np.arange(-12, 14.5, 0.5) * 3600
+
+
+class _Track(NamedTuple):
+    """A video's fixes on its own clock, and its start on the receiver's clock, which may be NaN."""
+
+    name: str
+    fixes: Fixes
+    start_s: float
 
 
 def with_gps(scene: Scene, path: Path) -> Scene:
@@ -34,17 +46,72 @@ def with_gps(scene: Scene, path: Path) -> Scene:
 
     A track that cannot be used is named with the cause, and the scene is then returned as it is.
     """
-    sidecar = sidecar_of(path)
-    for name, read in ((sidecar and sidecar.name, _beside), ("its embedded GPS track", _embedded)):
+    for track in _tracks(path, scene.duration_s):
         try:
-            if name and (fixes := read(path, scene.duration_s)):
-                poses = poses_from_fixes(_during(fixes, scene.duration_s))
-                # The receiver is in the camera, which is near the middle of the car.
-                ego = Tracks.of_ego(poses, clock(scene.duration_s), center_ahead_m=0.0)
-                return replace(scene, poses=poses, ego=ego)
+            return with_fixes(scene, track.fixes)
         except InputError as error:
-            _log.warning("%s is read without %s: %s.", path, name, error.message.rstrip("."))
+            _say_unused(path, track.name, error)
     return scene
+
+
+def with_fixes(scene: Scene, fixes: Fixes) -> Scene:
+    """Return a video's scene with the poses of fixes that are on its clock."""
+    poses = poses_from_fixes(_during(fixes, scene.duration_s))
+    # The receiver is in the camera, which is near the middle of the car.
+    return replace(scene, poses=poses, ego=Tracks.of_ego(poses, clock(scene.duration_s), center_ahead_m=0.0))
+
+
+def gps_across(
+    earlier: tuple[Path, float], later: tuple[Path, float], offset_s: float
+) -> tuple[Fixes, float] | None:
+    """Return the fixes of two consecutive videos and the later one's start, on the earlier one's clock.
+
+    Each video comes with its duration. The receiver's clock corrects `offset_s`, which is the camera's. The
+    result is None if neither has GPS, and one that lacks it is refused.
+    """
+    first, second = (next(_tracks(*video), None) for video in (earlier, later))
+    if not (first and second):
+        if first or second:
+            raise InputError("only one of the two videos has a GPS track")
+        return None
+    if abs(second.start_s - first.start_s - offset_s) <= _SAME_LENGTH_S:
+        offset_s = second.start_s - first.start_s
+    before, after = (
+        np.array(
+            [np.full(len(fixes.time_s), np.nan) if each is None else each for each in vars(fixes).values()]
+        )
+        for fixes in (first.fixes, replace(second.fixes, time_s=second.fixes.time_s + offset_s))
+    )
+    return Fixes(*np.hstack([before, after[:, after[0] > before[0].max() + _SAME_FIX_S]])), offset_s
+
+
+def _tracks(path: Path, duration_s: float) -> Iterator[_Track]:
+    """Yield a video's tracks, the best first. Each that does not fit it is named."""
+    sidecar, shared = sidecar_of(path), shared_track(path)
+    for note in sharing_notes(path):
+        _say_once(note)
+    readers = []
+    if sidecar and not shared:
+        readers.append((sidecar.name, partial(_beside, path, sidecar, duration_s)))
+    readers.append(("its embedded GPS track", partial(_embedded, path)))
+    if shared:
+        readers.append((shared[0].name, partial(_aligned, path, shared[1], duration_s)))
+    for name, read in readers:
+        try:
+            if found := read():
+                yield _Track(name, _during(found[0], duration_s), found[1])
+        except InputError as error:
+            _say_unused(path, name, error)
+
+
+def _say_unused(path: Path, name: str, error: InputError) -> None:
+    _say_once(f"{path} is read without {name}: {error.message.rstrip('.')}.")
+
+
+@lru_cache(maxsize=256)
+def _say_once(message: str) -> None:
+    """Warn, though not again when a video's track is read for its neighbors."""
+    _log.warning("%s", message)
 
 
 def _during(fixes: Fixes, duration_s: float) -> Fixes:
@@ -61,14 +128,17 @@ def _during(fixes: Fixes, duration_s: float) -> Fixes:
     return fixes
 
 
-def _beside(path: Path, duration_s: float) -> Fixes | None:
-    if (sidecar_path := sidecar_of(path)) is None:
-        return None
+def _beside(path: Path, sidecar_path: Path, duration_s: float) -> tuple[Fixes, float] | None:
     sidecar = read_sidecar(sidecar_path)
     fixes = sidecar.fixes
     # What is wrong with the fixes themselves is said before what is wrong with their times.
     _during(replace(fixes, time_s=np.zeros(len(fixes.time_s))), duration_s)
-    return replace(fixes, time_s=fixes.time_s - _video_start_s(path, sidecar, duration_s))
+    return _aligned(path, sidecar, duration_s)
+
+
+def _aligned(path: Path, sidecar: Sidecar, duration_s: float) -> tuple[Fixes, float] | None:
+    start_s = _video_start_s(path, sidecar, duration_s)
+    return replace(sidecar.fixes, time_s=sidecar.fixes.time_s - start_s), start_s
 
 
 def _video_start_s(path: Path, sidecar: Sidecar, duration_s: float) -> float:
@@ -82,8 +152,7 @@ def _video_start_s(path: Path, sidecar: Sidecar, duration_s: float) -> float:
     last_s = float(np.nanmax(sidecar.fixes.time_s))
     if abs(last_s - first_s - duration_s) <= _SAME_LENGTH_S:
         return first_s
-    with opened_stream(path) as (container, stream):
-        created_s = unix_time_s((stream.metadata | container.metadata).get("creation_time", ""))
+    created_s = header_of(path).created_s
     starts_s = created_s - _TIME_ZONES_S
     overlap_s = np.minimum(starts_s + duration_s, last_s) - np.maximum(starts_s, first_s)
     fits = overlap_s >= min(duration_s, last_s - first_s) / 2
@@ -93,23 +162,22 @@ def _video_start_s(path: Path, sidecar: Sidecar, duration_s: float) -> float:
             f"it lasts {last_s - first_s:,.0f} s and the video {duration_s:,.0f} s, and the video's creation "
             "time does not say where in the track it lies; cut the track to fit, or set that time in UTC"
         )
-    _log.warning(
-        "%s and its GPS track differ in length, so they are aligned by the video's creation time, taken as "
-        "UTC%+g. Events are off by as much as the camera's clock is.",
-        path,
-        zones_s[0] / 3600,
+    _say_once(
+        f"{path} and its GPS track differ in length, so they are aligned by the video's creation time, taken "
+        f"as UTC{zones_s[0] / 3600:+g}. Events are off by as much as the camera's clock is."
     )
     return created_s - zones_s[0]
 
 
-def _embedded(path: Path, _duration_s: float) -> Fixes | None:
+def _embedded(path: Path) -> tuple[Fixes, float] | None:
     if path.suffix.lower() not in (".mp4", ".mov", ".lrv"):
         return None
     with opened_stream(path) as (container, video):
         for stream in container.streams.data:
             if "GoPro MET" in stream.metadata.get("handler_name", ""):
                 start_s = float((video.start_time or 0) * (video.time_base or 0))
-                return read_gpmf(_payloads(container, stream, start_s))
+                fixes = read_gpmf(_payloads(container, stream, start_s))
+                return (fixes, np.nan) if fixes else None
     return None
 
 

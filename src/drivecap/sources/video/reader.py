@@ -11,6 +11,7 @@ from drivecap.sources.decoding.recognition import is_video
 from drivecap.sources.decoding.timing import measure_streams
 from drivecap.sources.reader import Reader
 from drivecap.sources.video.motion import with_gps
+from drivecap.sources.video.shared_track import shared_fixes_digest
 from drivecap.sources.video.sidecars import sidecar_of
 
 
@@ -49,6 +50,10 @@ class VideoReader(Reader):
     def files(self, path: Path, member: str) -> list[Path]:
         """Return the video file itself, and the GPS file beside it if there is one."""
         return [path, *filter(None, [sidecar_of(path)])]
+
+    def excerpt_digest(self, path: Path) -> str:
+        """Return a digest of the video's stretch of a GPS track that it shares with others."""
+        return shared_fixes_digest(path)
 
     def is_streamed(self, name: str) -> bool:
         """Return true, since a video is decoded a frame at a time."""

@@ -1,8 +1,6 @@
 """Finding and parsing the GPX or NMEA file that lies beside a video."""
 
-import os
 import re
-import time
 from array import array
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,6 +14,7 @@ import numpy as np
 
 from drivecap.errors import InputError
 from drivecap.sources.parts.gps import Fixes
+from drivecap.sources.video.listing import names_in
 
 # Of several files, the first counts. NMEA comes first because it states the speed.
 _SUFFIXES = (".nmea", ".gps", ".nma", ".gpx")
@@ -37,13 +36,7 @@ class Sidecar:
 
 def sidecar_of(video: Path) -> Path | None:
     """Return the GPS file that has the video's name, in any letter case, or None."""
-    try:
-        changed_ns = video.parent.stat().st_mtime_ns
-        # A folder's time is too coarse to show a second change that follows at once.
-        is_settled = time.time_ns() - changed_ns > 3e9
-        names = (_gps_names if is_settled else _gps_names.__wrapped__)(video.parent, changed_ns)
-    except OSError:
-        return None
+    names = _gps_names(names_in(video.parent))
     stem = video.stem.lower()
     wanted = [stem + suffix for suffix in _SUFFIXES] + [video.name.lower() + suffix for suffix in _SUFFIXES]
     if match := _BLACKVUE_FRONT.fullmatch(stem):
@@ -71,11 +64,9 @@ def unix_time_s(text: str) -> float:
 
 
 @lru_cache(maxsize=64)
-def _gps_names(folder: Path, _changed_ns: int) -> dict[str, str]:
-    """Return a folder's GPS files by their lowercase names. Thousands of videos can share one listing."""
-    with os.scandir(folder) as entries:
-        found = [each.name for each in entries if each.name.lower().endswith(_SUFFIXES) and each.is_file()]
-    return {name.lower(): name for name in sorted(found)}
+def _gps_names(names: frozenset[str]) -> dict[str, str]:
+    """Return the GPS files among a folder's names, by their lowercase names."""
+    return {name.lower(): name for name in sorted(names) if name.lower().endswith(_SUFFIXES)}
 
 
 def _number(text: str | None) -> float:
