@@ -37,7 +37,7 @@ def write_day(folder: Path, files: int) -> Fixes:
     heading_rad = np.pi / 2 * np.where(rounds % 2, 1 - turned, turned)
     place_m = (np.cumsum(speed_mps * np.exp(1j * heading_rad)) * STEP_S)[::10]
     place_m += np.random.default_rng(0).normal(0, _NOISE_M, (len(place_m), 2)) @ (1, 1j)
-    origin_deg = np.full((2, len(place_m)), [[9.0], [47.0]])
+    origin_deg = np.full(len(place_m), 9.0), np.full(len(place_m), 47.0)
     moved = Geod(ellps="WGS84").fwd(*origin_deg, 90 - np.angle(place_m, deg=True), np.abs(place_m))
     fixes = Fixes(time_s[::10].round(), moved[1].round(7), moved[0].round(7))
     points = "".join(

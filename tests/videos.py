@@ -1,5 +1,6 @@
 """Small video files, and an encoder that sees their colors."""
 
+from datetime import UTC, datetime
 from fractions import Fraction
 
 import av
@@ -39,6 +40,20 @@ def write_video(
             frame.pts, frame.time_base = time_ms, Fraction(1, 1000)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
+    return path
+
+
+def write_dated_video(path, seconds=60, created_s=None):
+    write_video(path, range(0, seconds * 1000 + 1, 1000))
+    if created_s is not None:
+        plain = path.rename(path.with_name("plain.mp4"))
+        with av.open(str(plain)) as source, av.open(str(path), "w") as copy:
+            copy.metadata["creation_time"] = datetime.fromtimestamp(created_s, UTC).isoformat()
+            stream = copy.add_stream_from_template(source.streams.video[0])
+            for packet in (packet for packet in source.demux() if packet.size):
+                packet.stream = stream
+                copy.mux(packet)
+        plain.unlink()
     return path
 
 

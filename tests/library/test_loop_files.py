@@ -22,7 +22,7 @@ from drivecap.sources.video.series import neighbors_of
 from tests.fixes import assert_events, gpx, receive, town_drive
 from tests.ingesting import ingested
 from tests.running import drivecap, stored_work
-from tests.videos import road, write_video
+from tests.videos import road, write_dated_video, write_video
 
 NOON_S = datetime(2025, 6, 15, 12, tzinfo=UTC).timestamp()
 LINE = "lines:\n  gate: [[0.5, 1], [0.5, 0]]\n"
@@ -76,8 +76,8 @@ def test_one_gpx_file_for_two_loop_files(shared_data):
 @pytest.mark.parametrize("overlap_s", [0, 3])
 def test_files_with_their_own_tracks_show_each_event_at_a_cut_once(tmp_path, overlap_s):
     for start_s, end_s in ((0, 11 + overlap_s), (11, 42 + overlap_s), (42, 60)):
-        video = clip(tmp_path, start_s, end_s - start_s)
-        video.with_suffix(".gpx").write_text(gpx(fixes_between(start_s, end_s), NOON_S))
+        path = clip(tmp_path, start_s, end_s - start_s)
+        path.with_suffix(".gpx").write_text(gpx(fixes_between(start_s, end_s), NOON_S))
     found = detected(tmp_path)
     assert_events(on_one_clock(found, (0, 11, 42)))
     assert all(each.events["start_s"].ge(0).all() and not unjoined(each) for each in found.values())
@@ -99,6 +99,28 @@ def test_only_one_cameras_consecutive_files_are_parts(tmp_path, first, second, s
     one, other = clip(tmp_path, 0, 6, first), clip(tmp_path, start_s, 6, second)
     assert neighbors_of(one) == ({other: start_s} if is_joined else {})
     assert neighbors_of(other) == ({one: -start_s} if is_joined else {})
+
+
+def test_long_files_are_joined_by_their_creation_times(tmp_path):
+    """The town drive begins 88 s into the first file, so its turn lies at the cut."""
+    time_s, place_m = town_drive()
+    lead_in_s = np.arange(-88, 0, 0.1)
+    path_m = np.append(15 * lead_in_s * np.exp(0.4j), place_m)
+    (tmp_path / "clip9.gpx").write_text(gpx(receive(np.append(lead_in_s, time_s) + 88, path_m), NOON_S))
+    write_dated_video(tmp_path / "clip9.mp4", 129, NOON_S)
+    write_dated_video(tmp_path / "clip10.mp4", 17, NOON_S + 130)
+    assert_events(on_one_clock(detected(tmp_path), (42, -88)).sort_values("time_s"))
+
+
+def test_what_a_gap_between_files_hides_is_unknown(tmp_path):
+    for start_s, end_s in ((0, 38), (46, 60)):
+        track = clip(tmp_path, start_s, end_s - start_s).with_suffix(".gpx")
+        track.write_text(gpx(fixes_between(start_s, end_s), NOON_S))
+    spans_s = [
+        [(each.start_s, each.end_s) for each in findings.unknown_stretches if "turn" in each.kinds]
+        for findings in detected(tmp_path).values()
+    ]
+    assert spans_s == [[(33.1, 38)], [(0, 5)]]
 
 
 def test_a_rear_camera_does_not_repeat_the_drives_events(tmp_path):

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
-import av
 import numpy as np
 import pandas as pd
 import pytest
@@ -25,7 +24,7 @@ from drivecap.sources.video.gpmf import read_gpmf
 from drivecap.sources.video.sidecars import read_sidecar
 from tests.fixes import EVENTS, START_S, assert_events, degrees, gpx, nmea, receive, scene_of, town_drive
 from tests.running import drivecap
-from tests.videos import write_video
+from tests.videos import write_dated_video as video
 
 SETTINGS = DetectionSettings()
 RECEIVERS = [{}, {"jumps": 2}, {"jumps": 2, "doppler": True}]
@@ -110,20 +109,6 @@ def test_survey_grade_fixes_are_kept_as_they_are():
     places = degrees(position_m)
     poses = poses_from_fixes(Fixes(time_s, *places))
     np.testing.assert_array_equal(poses.translation_m[:, :2], Projection.around(*places).to_meters(*places))
-
-
-def video(path, seconds=60, created_s=None):
-    write_video(path, range(0, seconds * 1000 + 1, 1000))
-    if created_s is not None:
-        plain = path.rename(path.with_name("plain.mp4"))
-        with av.open(str(plain)) as source, av.open(str(path), "w") as copy:
-            copy.metadata["creation_time"] = datetime.fromtimestamp(created_s, UTC).isoformat()
-            stream = copy.add_stream_from_template(source.streams.video[0])
-            for packet in (packet for packet in source.demux() if packet.size):
-                packet.stream = stream
-                copy.mux(packet)
-        plain.unlink()
-    return path
 
 
 def test_detect_finds_a_videos_events_by_the_file_beside_it(tmp_path):

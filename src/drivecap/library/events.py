@@ -40,7 +40,7 @@ def detection_jobs(
         return None
 
     def key_of(part: Part | None) -> tuple[Any, ...] | None:
-        return part and (held[part.path].id, part.observed and part.observed.key())
+        return (held[part.path].id, part.observed and part.observed.key()) if part else None
 
     jobs = []
     for recording in recordings:

@@ -47,7 +47,7 @@ class Arrivals:
         return [source for place, source in sources.items() if place in changed] if changed else None
 
     def _sources(self) -> dict[_Place, Source]:
-        found = {}
+        found: dict[_Place, Source] = {}
         logger = logging.getLogger(left_out.__name__)
         logger.addFilter(self._is_news)
         try:

@@ -25,7 +25,7 @@ _NOT_FRONT = re.compile(r"rear|back|cabin|inside|interior|(?<![a-z])[rbi](?=[hl]
 def neighbors_of(video: Path) -> dict[Path, float]:
     """Return the files that a video continues and that continue it, with their starts on its own clock."""
     pairs = _pairs(names_in(video.parent)).get(video.name, ())
-    found = {}
+    found: dict[Path, float] = {}
     for earlier, later in ((video.parent / name for name in pair) for pair in pairs):
         if (offset_s := _offset_s(earlier, later)) is not None:
             found |= {later: offset_s} if earlier == video else {earlier: -offset_s}
