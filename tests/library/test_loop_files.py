@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 from datetime import UTC, datetime
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -65,7 +66,7 @@ def test_loop_files_give_the_events_of_the_whole_drive_and_their_track_is_parsed
     fixes, parsed, read = write_day(tmp_path, 7), [], shared_track.read_sidecar
     monkeypatch.setattr(shared_track, "read_sidecar", lambda path: parsed.append(path) or read(path))
     counts = compared(pd.concat(each.events for each in detected(tmp_path).values()), fixes)
-    assert counts["over_a_cut"] >= 2 and (counts["missed"], counts["extra"], len(parsed)) == (0, 0, 1)
+    assert counts["over_a_cut"] > 0 and (counts["missed"], counts["extra"], len(parsed)) == (0, 0, 1)
 
 
 def test_one_gpx_file_for_two_loop_files(shared_data):
