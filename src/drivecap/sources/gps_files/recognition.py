@@ -42,6 +42,8 @@ def why_unread(path: Path, is_beside_video: bool) -> str | None:
     # Datasets hold thousands of tables and texts, which need not be opened.
     is_suspect = is_beside_video or "gps" in f"{path.parent.name}/{path.name}".lower()
     is_text = is_suspect and suffix in (".srt", *_TEXT_SUFFIXES) and path.is_file()
+    if suffix in _READ_SUFFIXES and is_beside_video:
+        return None  # The videos share it, or else say why they do not.
     if suffix in _READ_SUFFIXES or (is_text and suffix in (".srt", *TABLE_SUFFIXES) and holds_gps(path)):
         return "it looks like a GPS track, but no video uses it; put it beside its video, under the same name"
     if not is_text or suffix == ".srt":
