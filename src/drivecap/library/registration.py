@@ -21,6 +21,7 @@ from drivecap.library.stages import TRACKS
 from drivecap.library.tracks import as_read, store_tracks
 from drivecap.parallel import map_logs
 from drivecap.sources import Source
+from drivecap.sources.reader import PARTS
 from drivecap.tables import joined
 
 _log = logging.getLogger(__name__)
@@ -174,6 +175,8 @@ def _merged(
     """Put the found recordings in the places of those that they were, and let deleted ones go."""
     by_first_name = {recording.first_name: recording for recording in found}
     seen = {location.place for recording in found for location in recording.locations}
+    # A file that was held by itself leaves once it is a part of a longer recording. Its notes follow.
+    seen |= {(file, "") for each in found if PARTS in each.source.options for file in each.source.files()}
     recordings, deleted, unplugged = [], [], []
     for recording in held:
         unseen = [location for location in recording.locations if location.place not in seen]

@@ -1,7 +1,7 @@
 """Finding the sources at or under a path. The readers say what counts as one."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,7 +14,7 @@ from drivecap.sources.conventions import SYNTHETIC_MARK
 from drivecap.sources.decoding.recognition import suffix_by_content
 from drivecap.sources.formats import file_reader, folder_reader
 from drivecap.sources.left_out import LeftOut
-from drivecap.sources.reader import DatasetReader, Reader
+from drivecap.sources.reader import PARTS, DatasetReader, Reader
 from drivecap.sources.settings import RosSettings
 from drivecap.sources.source import UNREADABLE, Source, list_members
 
@@ -61,7 +61,12 @@ def find_sources(root: Path | str, ros: RosSettings | None = None) -> list[Sourc
     if not sources:
         raise InputError(f"There are no driving logs or videos in {root}.")
     if ros and (options := ros.model_dump(exclude_none=True)):
-        sources = [source.with_options(options) if source.format == "ros" else source for source in sources]
+        sources = [
+            source.with_options(source.options | options)
+            if source.format.partition("?")[0] == "ros"
+            else source
+            for source in sources
+        ]
     uses = Counter(source.log_id for source in sources)
     return [
         replace(source, log_id=_printable((source.path / source.member).relative_to(root).as_posix()))
@@ -85,6 +90,20 @@ def _sources_at(path: Path, reader: Reader) -> list[Source]:
             members = list_members(reader, path)
             return [Source(_printable(member), path, reader.name, member) for member in members]
     return [Source(_printable(path.name), path, reader.name)]
+
+
+def _file_sources(folder: Path, names: Sequence[str]) -> list[Source]:
+    """Return the sources among a folder's files. One in several parts lies at the first."""
+    claimed = defaultdict(list)
+    for name in names:
+        if reader := file_reader(name):
+            claimed[reader].append(folder / name)
+    sources = []
+    for reader, files in claimed.items():
+        for name, (first, *others) in reader.recordings(files):
+            joined = Source(_printable(name), first, reader.name).with_options({PARTS: str(1 + len(others))})
+            sources += [joined] if others else _sources_at(first, reader)
+    return sorted(sources, key=lambda source: source.path.name)
 
 
 def _named_member(path: Path) -> Source:
@@ -131,13 +150,8 @@ def _walk(root: Path) -> Iterator[Source]:
             left_out.look_inside(path, sources)
             yield from sources
         else:
-            unclaimed = []
-            for name in sorted(names):
-                if reader := file_reader(name):
-                    yield from _sources_at(path / name, reader)
-                else:
-                    unclaimed.append(name)
-            left_out.look_at_unclaimed(path, unclaimed)
+            yield from _file_sources(path, sorted(names))
+            left_out.look_at_unclaimed(path, [name for name in sorted(names) if not file_reader(name)])
         visited.add(real_path)
     left_out.report()
     for error in errors:

@@ -7,6 +7,8 @@ from typing import ClassVar
 
 from drivecap.scene import Scene
 
+# The option of a source that is a series of files: their number, from the one at its path on.
+PARTS = "parts"
 _SPLITS = {"train": "train", "val": "val", "validation": "val", "test": "test"}
 
 
@@ -31,6 +33,10 @@ class Reader(ABC):
     def claims_file(self, name: str) -> bool:
         """Return whether a file with this name is a source by itself."""
         return False
+
+    def recordings(self, files: Sequence[Path]) -> Iterable[tuple[str, Sequence[Path]]]:
+        """Return the name and the files of each recording among the files that it claims in one folder."""
+        return [(file.name, [file]) for file in files]
 
     @abstractmethod
     def read(self, path: Path, member: str, log_id: str) -> Scene:

@@ -13,6 +13,7 @@ from drivecap.sources.av2.track_ends import with_mended_ends
 from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M
 from drivecap.sources.limits import check_track_count
 from drivecap.sources.parts.categories import category_of
+from drivecap.sources.parts.pose_checks import checked_poses
 from drivecap.sources.parts.tracks import ego_track, sizes_or_typical_m
 from drivecap.sources.reader import Reader
 from drivecap.sources.tabular.arrow import codes, column_names, floats, read_columns
@@ -60,6 +61,7 @@ class ScenarioReader(Reader):
         # The track is that of the car's center, and poses are those of its rear axle.
         poses = Poses.level(ego_rows[:, 0], ego_rows[:, 1:3], ego_rows[:, 3], CENTER_AHEAD_OF_AXLE_M)
         duration_s = float(poses.time_s[-1])
+        poses = checked_poses(poses, file)
         ego = ego_track(poses, duration_s)
         check_track_count(len(ids))
 

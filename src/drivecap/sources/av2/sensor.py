@@ -19,6 +19,7 @@ from drivecap.sources.conventions import (
 )
 from drivecap.sources.decoding.images import ImageSequence
 from drivecap.sources.limits import check_pose_count, check_track_count
+from drivecap.sources.parts.pose_checks import checked_poses
 from drivecap.sources.parts.tracks import ego_track
 from drivecap.sources.reader import Reader
 from drivecap.sources.tabular.arrow import codes, floats, read_columns, record_batches
@@ -56,6 +57,7 @@ class SensorLogReader(Reader):
         if box_s and (poses.time_s[-1] < min(box_s) or poses.time_s[0] > max(box_s)):
             raise InputError(f"the times in {POSES} and {ANNOTATIONS} do not overlap")
         duration_s = float(poses.time_s[-1])
+        poses = checked_poses(poses, path / POSES)
         ego = ego_track(poses, duration_s)
         return Scene(
             log_id,

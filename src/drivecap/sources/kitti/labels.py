@@ -34,7 +34,7 @@ class LabelledBoxes(NamedTuple):
 def with_labels(scene: Scene, boxes: LabelledBoxes, frame_s: np.ndarray, ego_SE3_sensor: SE3) -> Scene:
     """Return the scene with the boxes as tracks. `frame_s` has each frame's time, or NaN without a pose."""
     assert scene.poses is not None and scene.ego is not None
-    posed = np.isfinite(frame_s[boxes.frame])
+    posed = np.isin(frame_s[boxes.frame], scene.poses.time_s)
     frame, names, size_m, center_m, forward = (values[posed] for values in boxes)
     city_SE3_sensor = scene.poses.at(frame_s[frame]).compose(ego_SE3_sensor)
     forward = city_SE3_sensor.rotate(forward)

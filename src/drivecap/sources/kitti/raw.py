@@ -14,6 +14,7 @@ from drivecap.sources.kitti.labels import TRACKLETS, read_tracklets, with_labels
 from drivecap.sources.kitti.motion import OXTS_VALUES, oxts_poses
 from drivecap.sources.kitti.pictures import RetimedVideo, numbered_pictures, picture_footage
 from drivecap.sources.kitti.text import NO_TIME, read_rows, read_stamps_ns
+from drivecap.sources.parts.pose_checks import checked_poses
 from drivecap.sources.parts.tracks import ego_track
 from drivecap.sources.reader import Reader
 
@@ -38,7 +39,7 @@ class RawDriveReader(Reader):
         frame_s[frames] = (stamps_ns[frames] - zero_ns) / 1e9
         time_s, rising = np.unique(frame_s[frames], return_index=True)
         duration_s = float(time_s[-1])
-        poses = oxts_poses(time_s, packets[rising])
+        poses = checked_poses(oxts_poses(time_s, packets[rising]), path)
         ego = ego_track(poses, duration_s)
         ego_SE3_lidar, cameras = read_raw_calibration(_calibration_folder(path))
         footage = _footage(path, zero_ns)

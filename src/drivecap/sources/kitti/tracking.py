@@ -15,6 +15,7 @@ from drivecap.sources.kitti.labels import read_tracking_labels, with_labels
 from drivecap.sources.kitti.motion import OXTS_VALUES, oxts_poses, read_matrix_poses
 from drivecap.sources.kitti.pictures import numbered_pictures, picture_footage
 from drivecap.sources.kitti.text import read_rows, short_name
+from drivecap.sources.parts.pose_checks import checked_poses
 from drivecap.sources.parts.tracks import ego_track
 from drivecap.sources.reader import DatasetReader
 
@@ -46,7 +47,8 @@ class TrackingReader(DatasetReader):
         duration_s = float(poses.time_s[-1])
         pictures = _pictures(path, member)
         footage = {name: picture_footage(numbered, poses.time_s) for name, numbered in pictures.items()}
-        scene = Scene(log_id, duration_s, poses, ego_track(poses, duration_s), footage=footage)
+        sound = checked_poses(poses, path / member)
+        scene = Scene(log_id, duration_s, sound, ego_track(sound, duration_s), footage=footage)
         labels = path / "label_02" / f"{member}.txt"
         calibration = path / "calib" / f"{member}.txt"
         if not (labels.exists() or calibration.exists()):

@@ -14,6 +14,7 @@ from drivecap.sources.nuplan.database import opened
 from drivecap.sources.nuplan.map import parse_map
 from drivecap.sources.parts.categories import category_of
 from drivecap.sources.parts.maps import lanes_near
+from drivecap.sources.parts.pose_checks import checked_poses
 from drivecap.sources.parts.tracks import ego_track, sizes_or_typical_m
 from drivecap.sources.reader import DatasetReader
 
@@ -50,7 +51,7 @@ class LogReader(DatasetReader):
         with opened(path) as database:
             zero_us, last_us = _span_us(database)
             duration_s = (last_us - zero_us) / 1e6
-            poses = _poses(database, zero_us)
+            poses = checked_poses(_poses(database, zero_us), path)
             ego = ego_track(poses, duration_s)
             if not ego.valid.any():
                 raise InputError("the times of its poses and of its lidar sweeps do not overlap")

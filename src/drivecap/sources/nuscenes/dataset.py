@@ -19,6 +19,7 @@ from drivecap.sources.nuscenes.splits import official_split
 from drivecap.sources.nuscenes.tables import TABLES, Tables, check_complete, read_tables, scene_names, vectors
 from drivecap.sources.parts.categories import category_of
 from drivecap.sources.parts.maps import lanes_near
+from drivecap.sources.parts.pose_checks import checked_poses
 from drivecap.sources.parts.tracks import box_tracks, ego_track
 from drivecap.sources.reader import DatasetReader
 
@@ -71,7 +72,7 @@ class NuScenesReader(DatasetReader):
         zero_us = int(keyframes_us.min())
         duration_s = (int(keyframes_us.max()) - zero_us) / 1e6
         readings = _of_scene(tables.readings, number)
-        poses = _poses(readings, zero_us)
+        poses = checked_poses(_poses(readings, zero_us), path / member)
         ego = ego_track(poses, duration_s)
         pictures = _pictures(folder.parent, tables, readings)
         return Scene(

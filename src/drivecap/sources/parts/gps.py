@@ -5,6 +5,7 @@ Points and velocities on the ground are complex numbers here, east + i north.
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,12 +15,12 @@ from drivecap.errors import InputError
 from drivecap.scene import STEP_S, Poses
 from drivecap.scene.geometry import stations_m, yaw_quaternion
 from drivecap.sources.limits import check_duration
+from drivecap.sources.parts.motion import Samples
+from drivecap.sources.parts.pose_checks import MAX_GPS_GAP_S, sound_rows
 
 if TYPE_CHECKING:
     from pyproj import Proj
 
-# A receiver that is silent for longer than this, and than two of its periods, has lost its fix.
-_MAX_GAP_S = 3.5
 # Fixes that are further apart than this can hide a whole stop or turn.
 _MAX_PERIOD_S = 5.5
 # Frequent fixes whose velocity scatters by less than this come from a survey-grade receiver.
@@ -42,6 +43,7 @@ _WANDER_S = 15.0
 _JITTER_M = 2.0
 _LONGEST_TO_JUDGE_S = 1.5
 _FEWEST_TO_JUDGE = 12
+_UNNAMED = "the GPS track"
 
 
 @dataclass(frozen=True)
@@ -104,11 +106,13 @@ def has_fix(latitude_deg: np.ndarray, longitude_deg: np.ndarray) -> np.ndarray:
     return on_earth & ((latitude_deg != 0) | (longitude_deg != 0))
 
 
-def poses_from_fixes(fixes: Fixes, projection: Projection | None = None) -> Poses:
+def poses_from_fixes(
+    fixes: Fixes, projection: Projection | None = None, source: Path | str = _UNNAMED
+) -> Poses:
     """Return level poses at a height of 0 that face the direction of travel, on the fixes' clock.
 
     There are at least ten poses a second, and none where the fix was lost. Their `speed_error_mps` says how
-    far their speed can be trusted.
+    far their speed can be trusted. Messages about faults name `source`.
     """
     rows = np.flatnonzero(has_fix(fixes.latitude_deg, fixes.longitude_deg) & np.isfinite(fixes.time_s))
     rows = rows[np.unique(fixes.time_s[rows], return_index=True)[1]]
@@ -124,13 +128,13 @@ def poses_from_fixes(fixes: Fixes, projection: Projection | None = None) -> Pose
         for values in (fixes.speed_mps, fixes.course_deg)
     )
     readings = _Readings(time_s, position_m, speed_mps, projection.heading_rad(*degrees, course_deg))
-    return _poses(readings[np.isfinite(position_m)])
+    return _poses(readings[np.isfinite(position_m)], source)
 
 
-def poses_from_positions(time_s: np.ndarray, position_m: np.ndarray) -> Poses:
+def poses_from_positions(time_s: np.ndarray, position_m: np.ndarray, source: Path | str = _UNNAMED) -> Poses:
     """Return poses as `poses_from_fixes` does, for (N, 2) fixes in meters and in strictly rising time."""
     unknown = np.full(len(time_s), np.nan)
-    return _poses(_Readings(time_s, position_m @ (1, 1j), unknown, unknown))
+    return _poses(_Readings(time_s, position_m @ (1, 1j), unknown, unknown), source)
 
 
 def has_gps_jitter(time_s: np.ndarray, position_m: np.ndarray) -> bool:
@@ -142,12 +146,13 @@ def has_gps_jitter(time_s: np.ndarray, position_m: np.ndarray) -> bool:
     return bool(np.median(np.abs(np.diff(velocity_mps, 2))) * period_s > _JITTER_M)
 
 
-def _poses(readings: "_Readings") -> Poses:
-    readings = readings.without_repeats()
+def _poses(readings: "_Readings", source: Path | str) -> Poses:
+    fixed_m = np.column_stack([readings.position_m.real, readings.position_m.imag, 0 * readings.time_s])
+    readings = readings[sound_rows(Samples.of_one(readings.time_s, fixed_m), source, is_gps=True)]
     period_s = readings.period_s
     if period_s > _MAX_PERIOD_S:
         raise InputError(f"its GPS fixes are {period_s:.0f} s apart, which is too far to follow a drive")
-    breaks = np.flatnonzero(np.diff(readings.time_s) > max(_MAX_GAP_S, 2.2 * period_s)) + 1
+    breaks = np.flatnonzero(np.diff(readings.time_s) > max(MAX_GPS_GAP_S, 2.2 * period_s)) + 1
     runs = [run for run in np.split(np.arange(len(readings.time_s)), breaks) if len(run) > 1]
     if not runs:
         raise InputError("it has fewer than two GPS fixes in a row")
@@ -176,17 +181,6 @@ class _Readings:
     def period_s(self) -> float:
         """The usual time between two fixes."""
         return float(np.median(np.diff(self.time_s))) if len(self.time_s) > 1 else STEP_S
-
-    def without_repeats(self) -> "_Readings":
-        """Drop the rows in which a logger repeats the last fix while the car drives on."""
-        is_new = np.append(True, np.diff(self.position_m) != 0)
-        new = np.flatnonzero(is_new)
-        elapsed_s = np.diff(self.time_s[new])
-        leap_mps = np.abs(np.diff(self.position_m[new])) / elapsed_s
-        is_stale = (leap_mps > 1) | (elapsed_s < 1.5)
-        # No later fix tells about the last one, which is stale unless the car has stood there for a while.
-        is_stale = np.append(is_stale, len(new) > 1 and self.time_s[-1] - self.time_s[new[-1]] < 1.5)
-        return self[is_new | ~is_stale[np.cumsum(is_new) - 1]]
 
     def chords(self, span_s: float) -> tuple[np.ndarray, np.ndarray]:
         """Return the times and the mean velocities between fixes that are about `span_s` apart."""

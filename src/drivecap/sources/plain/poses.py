@@ -1,6 +1,5 @@
 """A plain log's table of poses, in meters or as GPS fixes."""
 
-import logging
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -20,18 +19,15 @@ from drivecap.sources.parts.gps import (
     poses_from_fixes,
     poses_from_positions,
 )
+from drivecap.sources.parts.motion import Samples, check_motion, ordered_rows
+from drivecap.sources.parts.pose_checks import sound_rows
 from drivecap.sources.plain.angles import read_angles
 from drivecap.sources.plain.columns import columns_for, read_positions, refuse_line, timed_batches
 from drivecap.sources.plain.compass import Convention, HeadingColumn, read_headings
-from drivecap.sources.plain.motion import FASTEST_MPS, Samples, check_motion, ordered_rows
 from drivecap.sources.tabular.headers import Columns
 from drivecap.sources.tabular.times import Calendar
 
-_log = logging.getLogger(__name__)
-
 _SPEED_COLUMN = {"speed_mps": ("ground_speed", "gps_speed", "sog", "velocity")}
-_STEEPEST_RAD = np.pi / 4
-_SHORTEST_JUMP_M = 30
 # Above this speed, a car's direction of travel is its heading, even by a poor receiver.
 DRIVING_MPS = 3.0
 
@@ -93,12 +89,14 @@ class PoseRows:
             return self._of_fixes(time_s, self.projection)
         position_m = np.column_stack([self.positions[:, :2], _filled(self.positions[:, 2], self.time_s)])
         rows = self._ordered(time_s, position_m)
-        samples = Samples(np.zeros(len(rows), int), time_s[rows], position_m[rows], self.angles[rows])
-        check_motion(self.path, samples)
-        self._check_tilt()
-        if has_gps_jitter(samples.time_s, samples.position_m[:, :2]):
+        samples = Samples.of_one(time_s[rows], position_m[rows], self.angles[rows])
+        is_gps = has_gps_jitter(samples.time_s, samples.position_m[:, :2])
+        word = "row" if self.path.suffix.lower() == ".parquet" else "line"
+        samples = samples.at(
+            sound_rows(samples, self.path, is_gps, lambda row: f"{word} {self.line[rows[row]]}")
+        )
+        if is_gps:
             return EgoMotion(_smoothed(samples), MAX_GAP_S)
-        self._report_jumps(samples, self.line[rows])
         max_gap_s = samples.max_gap_s
         samples = samples.with_headings(np.zeros(len(samples))).filled_in()
         quaternion = euler_quaternion(samples.angles_rad)
@@ -112,13 +110,12 @@ class PoseRows:
         position_m = np.column_stack([projection.to_meters(*self.positions[:, :2].T), np.zeros(len(time_s))])
         rows = self._ordered(time_s, position_m)
         time_s = time_s[rows]
-        unknown_rad = np.full((len(rows), 3), np.nan)
-        check_motion(self.path, Samples(np.zeros(len(rows), int), time_s, position_m[rows], unknown_rad))
+        check_motion(self.path.name, Samples.of_one(time_s, position_m[rows]))
         latitude_deg, longitude_deg = self.positions[rows, :2].T
         headings, bearing_deg, speed_mps = self.angles[rows].T
         try:
             poses = poses_from_fixes(
-                Fixes(time_s, latitude_deg, longitude_deg, speed_mps, bearing_deg), projection
+                Fixes(time_s, latitude_deg, longitude_deg, speed_mps, bearing_deg), projection, self.path
             )
         except InputError as error:
             raise InputError(f"{self.path.name}: {error.message}") from error
@@ -147,28 +144,6 @@ class PoseRows:
         if not len(rows):
             raise InputError(f"{self.path.name} holds no valid pose")
         return rows
-
-    def _check_tilt(self) -> None:
-        """Refuse a car that is mostly on its side or its nose, which is a sign of degrees read as radians."""
-        for name, angle_rad in zip(("pitch", "roll"), self.angles[:, 1:].T, strict=True):
-            if (usual_rad := np.median(np.abs(angle_rad))) > _STEEPEST_RAD:
-                raise InputError(
-                    f"{self.path.name} gives the car a usual {name} of {np.degrees(usual_rad):.0f} degrees; "
-                    f"z must point up, and a column in degrees must be named {name}_deg"
-                )
-
-    def _report_jumps(self, samples: Samples, line: np.ndarray) -> None:
-        """Warn of poses that leap further than a car can drive."""
-        step_m = np.linalg.norm(np.diff(samples.position_m[:, :2], axis=0), axis=1)
-        if len(jumps := np.flatnonzero(step_m > _SHORTEST_JUMP_M + FASTEST_MPS * np.diff(samples.time_s))):
-            _log.warning(
-                "%s, %s %d: the car jumps %s m in %.2g s, so events at this or a later jump may be false.",
-                self.path,
-                "row" if self.path.suffix.lower() == ".parquet" else "line",
-                line[jumps[0] + 1],
-                f"{step_m[jumps[0]]:,.0f}",
-                np.diff(samples.time_s)[jumps[0]],
-            )
 
 
 def _columns(place: str) -> Columns:

@@ -12,9 +12,9 @@ from drivecap.errors import InputError
 from drivecap.scene import EGO, STEP_S, Tracks, TrackSamples
 from drivecap.scene.tracks import EGO_SIZE_M, MAX_GAP_S, ROAD_USERS
 from drivecap.sources.parts.categories import KNOWN_CATEGORIES, category_of, commonest
+from drivecap.sources.parts.motion import Samples, check_motion, ordered_rows
 from drivecap.sources.parts.tracks import sizes_or_typical_m
 from drivecap.sources.plain.compass import Convention
-from drivecap.sources.plain.motion import Samples, check_motion, ordered_rows
 from drivecap.sources.plain.poses import DRIVING_MPS, EgoMotion
 from drivecap.sources.plain.track_rows import TrackRows
 
@@ -92,7 +92,7 @@ class TrackBuilder:
             self._period_s = samples.period_s
             self._max_gap_s = samples.max_gap_s
         samples = self._from_the_x_axis(samples, rows["north_rad"][order].astype(float))
-        check_motion(self._rows.path, samples)
+        check_motion(self._rows.path.name, samples)
         if np.isnan(samples.angles_rad[:, 0]).any():
             # What never moves is most likely parked along the ego's road.
             samples = samples.with_headings(self._nearest_ego_heading_rad(samples))

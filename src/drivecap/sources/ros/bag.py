@@ -1,96 +1,56 @@
-"""One way to list the topics of any bag and to read their messages, over the `rosbags` library."""
+"""The topics and messages of any bag. What cannot be read costs only itself."""
 
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from drivecap.errors import InputError, describe
-from drivecap.sources.limits import check_file_size
+from drivecap.errors import InputError
+from drivecap.sources.ros.channels import Channel, Part
+from drivecap.sources.ros.clock import Clock, stamp_of_ns
 from drivecap.sources.ros.definitions import LAYOUTS
-from drivecap.sources.tabular.delimited import read_text
-from drivecap.sources.yaml_files import check_expansion
+from drivecap.sources.ros.splits import parts_from, parts_in
+from drivecap.sources.ros.storage import as_input_error, open_part, unpacked
 
 if TYPE_CHECKING:
-    from rosbags.interfaces import Connection
     from rosbags.typesys.store import Typestore
 
-# Stamps that are further than this from the ego's, in messages recorded together, are on another clock.
-_OTHER_CLOCK_S = 10.0
-_CAUSES = {
-    "not indexed": "its recording was not finished; repair it with `rosbag reindex`",
-    "index looks damaged": "it is cut short or damaged; repair it with `rosbag reindex`",
-    "end magic": "it is cut short, or its recording was not finished; repair it with `mcap recover`",
-    "Profile is not ros2": "it is an MCAP file that does not hold ROS 2 messages",
-}
-
-
-@dataclass(frozen=True)
-class Clock:
-    """The relation of the scene's time to the stamps in messages, and to their times of recording.
-
-    The last two run apart in a simulation or a replay.
-    """
-
-    zero_ns: int  # the stamp at the scene's time 0
-    time_s: np.ndarray  # (N,) some of the scene's times, from 0 to its end
-    recorded_s: np.ndarray  # (N,) when the messages with those stamps were recorded
-
-    @classmethod
-    def of(cls, topic: str, stamp_ns: Sequence[int], recorded_ns: Sequence[int]) -> "Clock":
-        """Return the clock that runs from the first to the last stamp of a topic."""
-        zero_ns = min(stamp_ns)
-        time_s = (np.asarray(stamp_ns) - zero_ns) / 1e9
-        latest_s = np.maximum.accumulate(time_s)
-        if (back_s := (latest_s - time_s).max()) > _OTHER_CLOCK_S / 2:
-            raise InputError(f"the stamps of {topic} jump back by {back_s:,.0f} s; split the bag there")
-        rows = np.append(np.unique(latest_s.astype(int), return_index=True)[1], len(time_s) - 1)
-        return cls(zero_ns, np.append(0, latest_s[rows[1:]]), np.asarray(recorded_ns)[rows] / 1e9)
-
-    @property
-    def duration_s(self) -> float:
-        """The scene's time at the last stamp."""
-        return float(self.time_s[-1])
-
-    def recorded_ns(self, time_s: float) -> int:
-        """Return about when the messages of one of the scene's times were recorded."""
-        return int((time_s + np.interp(time_s, self.time_s, self.recorded_s - self.time_s)) * 1e9)
-
-    def time_of_recording_s(self, recorded_ns: int) -> float:
-        """Return about which of the scene's times it was when a message was recorded."""
-        recorded_s = recorded_ns / 1e9
-        return recorded_s - float(np.interp(recorded_s, self.recorded_s, self.recorded_s - self.time_s))
-
-    def time_of_s(self, message: Any, recorded_ns: int) -> float:
-        """Return a message's time in the scene: by its stamp, unless that is on a sensor's own clock."""
-        stamped_s = (stamp_of_ns(message, recorded_ns) - self.zero_ns) / 1e9
-        about_s = self.time_of_recording_s(recorded_ns)
-        is_stamped = message.header.stamp.sec or message.header.stamp.nanosec
-        return stamped_s if is_stamped and abs(stamped_s - about_s) < _OTHER_CLOCK_S else about_s
+# A topic is given up if this many of its first messages cannot be decoded.
+_MOST_TRIED = 100
 
 
 class Bag:
-    """An open bag of either version of ROS."""
+    """An open bag of either version of ROS, in one file or in several."""
 
-    def __init__(self, path: Path, reader: Any, is_ros1: bool) -> None:
+    def __init__(self, path: Path, parts: dict[str, Part], unreadable: dict[str, str]) -> None:
         self.path = path
-        self._reader = reader
-        self._is_ros1 = is_ros1
-        self._connections: dict[str, list[Connection]] = defaultdict(list)
-        for connection in reader.connections:
-            if connection.msgcount:
-                self._connections[connection.topic].append(connection)
+        self.parts = parts  # by the names of their files, in order
+        self.file_count = len(parts) + len(unreadable)
+        self._problems = {name: f"{name} is left out: {cause}" for name, cause in unreadable.items()}
+        self._decodable: dict[str, bool] = {}
+        self._connections: dict[str, list[Channel]] = defaultdict(list)
+        for part in parts.values():
+            for channel in part.channels.values():
+                if channel.msgcount:
+                    self._connections[channel.topic].append(channel)
+
+    @property
+    def problems(self) -> list[str]:
+        """The files, topics and messages that have so far proved unreadable, each with its cause."""
+        damaged = ((name, part.damage) for name, part in self.parts.items() if part.damage)
+        return [*self._problems.values(), *(f"{name} is read in part: {cause}" for name, cause in damaged)]
 
     def topics(self, *types: str) -> list[str]:
-        """Return the sorted topics that hold messages of any of these types."""
-        return sorted(topic for topic in self._connections if self.type_of(topic) in types)
+        """Return the sorted topics that hold messages of any of these types, and that can be decoded."""
+        found = sorted(topic for topic in self._connections if self.type_of(topic) in types)
+        for topic in found:
+            if topic not in self._decodable:
+                self._decodable[topic] = any(self._decoded(topic, islice(self._raw(topic), _MOST_TRIED)))
+        return [topic for topic in found if self._decodable[topic]]
 
     def type_of(self, topic: str) -> str:
         """Return the type of a topic's messages, as in `nav_msgs/msg/Odometry`."""
@@ -98,17 +58,11 @@ class Bag:
 
     def count(self, topic: str) -> int:
         """Return how many messages a topic has."""
-        return sum(connection.msgcount for connection in self._connections[topic])
+        return sum(channel.msgcount for channel in self._connections[topic])
 
     def messages(self, topic: str, from_ns: int | None = None) -> Iterator[tuple[int, Any]]:
         """Yield a topic's messages in the order of their recording, each after the time of that."""
-        first, *_ = connections = self._connections[topic]
-        connections = [each for each in connections if each.msgtype == first.msgtype]
-        with _as_input_error(f"its topic {topic} cannot be read"):
-            store = _typestore(first.msgtype, first.msgdef.format.name, first.msgdef.data)
-            decode = store.deserialize_ros1 if self._is_ros1 else store.deserialize_cdr
-            for _, recorded_ns, content in self._reader.messages(connections, start=from_ns):
-                yield recorded_ns, decode(content, first.msgtype)
+        return self._decoded(topic, self._raw(topic, from_ns))
 
     def first(self, topic: str) -> Any:
         """Return a topic's first message."""
@@ -119,38 +73,73 @@ class Bag:
     def clock_of(self, topic: str) -> Clock:
         """Return the clock that a topic's stamps give."""
         times_ns = [(stamp_of_ns(message, at_ns), at_ns) for at_ns, message in self.messages(topic)]
-        return Clock.of(topic, *zip(*times_ns, strict=True))
+        return Clock.of(*zip(*times_ns, strict=True))
+
+    def _raw(self, topic: str, from_ns: int | None = None) -> Iterator[tuple[Channel, int, bytes]]:
+        """Yield a topic's messages from each part in turn. Where two parts overlap, the earlier counts."""
+        wanted = topic, self.type_of(topic)
+        start_ns, last_ns = 0, -1
+        for part in self.parts.values():
+            numbers = {
+                number for number, each in part.channels.items() if (each.topic, each.msgtype) == wanted
+            }
+            if not numbers or part.end_ns < (from_ns or 0):
+                continue
+            # A part that begins before the last one did is no overlap, but a step of the clock.
+            seen_ns = last_ns if part.start_ns >= start_ns else -1
+            start_ns = part.start_ns
+            try:
+                with as_input_error("it is damaged"):
+                    for number, recorded_ns, content in part.messages(numbers, from_ns):
+                        if seen_ns < recorded_ns < 2**63:
+                            seen_ns, last_ns = -1, recorded_ns
+                            yield part.channels[number], recorded_ns, content
+            except InputError as error:
+                part.damage = error.message
+
+    def _decoded(self, topic: str, raw: Iterator[tuple[Channel, int, bytes]]) -> Iterator[tuple[int, Any]]:
+        for channel, recorded_ns, content in raw:
+            try:
+                with as_input_error("cannot be decoded"):
+                    message = _decode(channel, content)
+            except InputError as error:
+                self._problems.setdefault(
+                    topic, f"messages of {topic} are left out, since they {error.message}"
+                )
+            else:
+                yield recorded_ns, message
 
 
 @contextmanager
-def open_bag(path: Path) -> Iterator[Bag]:
-    """Open a bag's file or folder, or raise an `InputError` that says why it cannot be."""
-    from rosbags import rosbag1, rosbag2  # Other formats need not wait for this import.
+def open_bag(path: Path, file_count: int = 1) -> Iterator[Bag]:
+    """Open a bag's folder, or `file_count` numbered files from `path` on.
 
-    is_ros1 = path.name.lower().endswith((".bag", ".bag.active")) and not path.is_dir()
-    with ExitStack() as stack:
-        with _as_input_error("it is not a readable bag"):
-            if not path.is_dir():
-                check_file_size(path.name, path.stat().st_size, is_streamed=True)
-            elif "*" in (metadata := read_text(path / "metadata.yaml")):
-                check_expansion(metadata, "metadata.yaml")
-            opened = path
-            # The library puts the path into an SQLite address unescaped, and knows only lowercase suffixes.
-            if re.search("[#?%]", str(path)) or path.suffix != path.suffix.lower():
-                opened = Path(stack.enter_context(TemporaryDirectory()), f"bag{path.suffix.lower()}")
-                opened.symlink_to(path.absolute())
-            reader: Any = rosbag1.Reader(opened) if is_ros1 else rosbag2.Reader(opened)
-            bag = Bag(path, stack.enter_context(reader), is_ros1)
-        yield bag
-
-
-def stamp_of_ns(message: Any, recorded_ns: int) -> int:
-    """Return the stamp in a message's header, or the time of its recording if it has none.
-
-    A stamp of 0 is kept in a simulation, whose recording starts near 0 too.
+    If none of its files can be read, an `InputError` says why.
     """
-    stamp = message.header.stamp
-    return (stamp.sec * 10**9 + stamp.nanosec) or (recorded_ns if recorded_ns > 10**9 else 0)
+    with ExitStack() as stack:
+        with as_input_error("it is not a readable bag"):
+            files = parts_in(path) if path.is_dir() else parts_from(path, file_count)
+        parts, unreadable = {}, {}
+        for file in files:
+            try:
+                if not file.exists():
+                    raise InputError("it is missing")
+                parts[file.name] = open_part(file, stack)
+            except InputError as error:
+                unreadable[file.name] = error.message
+        if not parts:
+            name, cause = next(iter(unreadable.items()), (path.name, "it has no file of messages"))
+            raise InputError(cause if files == [path] else f"of {name}, {cause}")
+        yield Bag(path, parts, unreadable)
+
+
+def _decode(channel: Channel, content: bytes) -> Any:
+    if channel.encoding not in ("cdr", "ros1"):
+        raise InputError(f"are encoded as {channel.encoding!r}, and not as ROS messages")
+    store = _typestore(channel.msgtype, channel.language, channel.definition)
+    if channel.encoding == "ros1":
+        return store.deserialize_ros1(content, channel.msgtype)
+    return store.deserialize_cdr(unpacked(content), channel.msgtype)
 
 
 def chosen_topic(
@@ -179,18 +168,6 @@ def listed(names: Collection[str]) -> str:
     """Join names with commas and a last "and"."""
     *others, last = names
     return f"{', '.join(others)} and {last}" if others else last
-
-
-@contextmanager
-def _as_input_error(what: str) -> Iterator[None]:
-    """Name the cause of any failure, since a damaged bag makes its decoders raise errors of many types."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        known = (cause for words, cause in _CAUSES.items() if words in str(error))
-        raise InputError(next(known, f"{what} ({describe(error).rstrip('.')})")) from error
 
 
 @lru_cache(maxsize=64)

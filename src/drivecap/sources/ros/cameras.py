@@ -11,7 +11,8 @@ from drivecap.scene import SE3, Camera, Footage
 from drivecap.scene.camera import LOOKING_AHEAD
 from drivecap.scene.scene import FRONT
 from drivecap.sources.decoding.images import MAX_OFFSET_S
-from drivecap.sources.ros.bag import Bag, Clock, chosen_topic, stamp_of_ns, tie
+from drivecap.sources.ros.bag import Bag, chosen_topic, tie
+from drivecap.sources.ros.clock import Clock, stamp_of_ns
 from drivecap.sources.ros.ego import EgoPoses
 from drivecap.sources.ros.frames import Frames, frame_name
 from drivecap.sources.ros.pictures import TopicFootage, encoding_of, is_decodable
@@ -63,7 +64,8 @@ def read_cameras(
     if len(candidates) == 1:
         names[candidates[0]] = FRONT
     footage: dict[str, Footage] = {
-        name: TopicFootage(bag.path, topic, clock, _reach_s(bag, topic)) for topic, name in names.items()
+        name: TopicFootage(bag.path, topic, clock, _reach_s(bag, topic), bag.file_count)
+        for topic, name in names.items()
     }
     return {names[topic]: camera for topic, camera in cameras.items()}, footage
 
@@ -105,7 +107,7 @@ def _calibration(bag: Bag, topic: str, frames: Frames, ego: EgoPoses) -> Camera 
     # ROS 1 spells the matrices in capitals.
     raw, rectified = (np.asarray(getattr(info, name, getattr(info, name.upper(), ()))) for name in "kp")
     matrix = rectified.reshape(3, 4) if "rect" in topic and rectified[0] > 0 else raw.reshape(3, 3)
-    mount = frames.lookup(ego.frame, frame or frame_name(info.header.frame_id), 0.0, ego.clock.zero_ns)
+    mount = ego.mount(frame or frame_name(info.header.frame_id), 0.0, frames)
     if mount is None or not (matrix[0, 0] > 0 and matrix[1, 1] > 0 and info.width and info.height):
         return None
     if mount.rotation[2, 2] > 0.9:

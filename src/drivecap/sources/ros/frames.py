@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from drivecap.scene import SE3, Poses
-from drivecap.sources.ros.bag import Bag, stamp_of_ns
+from drivecap.sources.ros.bag import Bag
+from drivecap.sources.ros.clock import stamp_of_ns, steady_stamps
 
 TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 # Poses are kept at up to about 50 Hz, so that hours of a faster topic fit in memory.
 _LEAST_STEP_NS = 19_000_000
-_IDENTITY = SE3(np.eye(3), np.zeros(3))
+IDENTITY = SE3(np.eye(3), np.zeros(3))
 
 
 def frame_name(frame_id: str) -> str:
@@ -46,7 +47,7 @@ class PoseSeries:
 
     def poses(self, zero_ns: int) -> Poses:
         """Return the poses, with times that count from the stamp `zero_ns`."""
-        stamp_ns, rows = np.unique(self.stamp_ns, return_index=True)
+        rows, stamp_ns = steady_stamps(self.stamp_ns, self.recorded_ns)
         values = np.reshape(self._values, (-1, 7))[rows]
         return Poses((stamp_ns - zero_ns) / 1e9, values[:, 3:], values[:, :3])
 
@@ -87,7 +88,7 @@ class Frames:
             return None
 
         def in_common_ancestor(frames: list[str], others: list[str]) -> SE3:
-            transform = _IDENTITY
+            transform = IDENTITY
             for frame in (frame for frame in frames if frame not in others):
                 key = (links[frame][1], zero_ns)
                 if key not in self._poses:

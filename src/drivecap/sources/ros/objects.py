@@ -52,9 +52,10 @@ def read_objects(
     samples = TrackSamples()
     votes: dict[str, Counter[str]] = defaultdict(Counter)
     size_sums_m: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(4))
-    times_s = []
+    times_s: list[float] = []
+    time_s = -np.inf
     for recorded_ns, message in bag.messages(topic):
-        times_s.append(time_s := ego.clock.time_of_s(message, recorded_ns))
+        times_s.append(time_s := ego.clock.time_of_s(message, recorded_ns, after_s=time_s))
         boxes = [box for box in _boxes(message) if box.id]
         # Beyond its poses the ego's place is unknown, and with it the place of what it sees.
         if not boxes or not _has_pose(ego, time_s):

@@ -13,7 +13,8 @@ from drivecap.errors import InputError
 from drivecap.scene.camera import TimedPictures
 from drivecap.sources.decoding.images import read_photo
 from drivecap.sources.limits import check_picture_size
-from drivecap.sources.ros.bag import Bag, Clock, open_bag
+from drivecap.sources.ros.bag import Bag, open_bag
+from drivecap.sources.ros.clock import Clock
 
 # A picture is recorded within this long of the pose that has the same stamp.
 _LATENCY_S = 1.0
@@ -63,10 +64,11 @@ class TopicFootage:
     topic: str
     clock: Clock
     reach_s: float  # how far from a time its picture may be
+    file_count: int = 1  # of a split bag that begins with the file at `path`
 
     def frames(self, times_s: Sequence[float], longest_side_px: int) -> TimedPictures:
         """Yield the nearest picture and its time for each of the rising `times_s`, or None in a gap."""
-        with open_bag(self.path) as bag:
+        with open_bag(self.path, self.file_count) as bag:
             pictures: Iterator[tuple[float, Any]] | None = None
             current = upcoming = None
             for time_s in times_s:

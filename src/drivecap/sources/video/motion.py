@@ -38,7 +38,7 @@ def with_gps(scene: Scene, path: Path) -> Scene:
     for name, read in ((sidecar and sidecar.name, _beside), ("its embedded GPS track", _embedded)):
         try:
             if name and (fixes := read(path, scene.duration_s)):
-                poses = poses_from_fixes(_during(fixes, scene.duration_s))
+                poses = poses_from_fixes(_during(fixes, scene.duration_s), source=path)
                 # The receiver is in the camera, which is near the middle of the car.
                 ego = Tracks.of_ego(poses, clock(scene.duration_s), center_ahead_m=0.0)
                 return replace(scene, poses=poses, ego=ego)

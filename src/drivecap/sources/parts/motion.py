@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -31,6 +30,19 @@ class Samples:
     position_m: np.ndarray  # (N, 3)
     angles_rad: np.ndarray  # (N, 3) heading (NaN where unknown), pitch and roll
     table_period_s: float | None = None  # the period of the whole table, if these are a part of it
+
+    @classmethod
+    def of_one(
+        cls, time_s: np.ndarray, position_m: np.ndarray, angles_rad: np.ndarray | None = None
+    ) -> "Samples":
+        """Return the samples of one track. Without angles, it is level and its headings are unknown."""
+        if angles_rad is None:
+            angles_rad = np.broadcast_to((np.nan, 0.0, 0.0), position_m.shape)
+        return cls(np.zeros(len(time_s), int), time_s, position_m, angles_rad)
+
+    def at(self, rows: np.ndarray | slice) -> "Samples":
+        """Return some of the samples, with a period of their own."""
+        return Samples(self.track[rows], self.time_s[rows], self.position_m[rows], self.angles_rad[rows])
 
     def __len__(self) -> int:
         return len(self.track)
@@ -81,9 +93,7 @@ class Samples:
         rows = max(1, int(count * min(1, STEP_S / self.period_s)))
         starts = np.unique(np.searchsorted(self.track, self.track[::rows]))
         for part in map(slice, starts, [*starts[1:], len(self)]):
-            arrays = (self.track, self.time_s, self.position_m, self.angles_rad)
-            track, time_s, position_m, angles_rad = (values[part] for values in arrays)
-            yield Samples(track, time_s, position_m, angles_rad, self.period_s)
+            yield replace(self.at(part), table_period_s=self.period_s)
 
     def filled_in(self) -> "Samples":
         """Add samples along cubic curves if the rate is low.
@@ -165,25 +175,30 @@ def ordered_rows(
     return order[~repeats]
 
 
-def check_motion(path: Path, samples: Samples) -> None:
-    """Refuse samples whose speeds or headings show that a unit or a convention was mistaken."""
+def check_motion(name: str, samples: Samples, is_table: bool = True) -> None:
+    """Refuse samples whose speeds or headings show that a unit or a convention was mistaken.
+
+    For a user's table, the message also says how to mend the headers.
+    """
     travel_m, elapsed_s = samples.travel
     distance_m = np.hypot(*travel_m.T)
     moves = distance_m > 1
     if moves.sum() >= 5:
         usual_mps = np.median(distance_m[moves] / elapsed_s[moves])
         if usual_mps > FASTEST_MPS:
+            remedy = ", or state the units in the headers, as in x_mm or time_min" if is_table else ""
             raise InputError(
-                f"the positions in {path.name} move at {usual_mps:,.0f} m/s, which no road user does; give "
-                "meters and seconds, or state the units in the headers, as in x_mm or time_min"
+                f"the positions in {name} move at {usual_mps:,.0f} m/s, which no road user does; give "
+                f"meters and seconds{remedy}"
             )
-        if samples.period_s >= _SHORTEST_STEP_MS and usual_mps < FASTEST_MPS / 1000:
+        if is_table and samples.period_s >= _SHORTEST_STEP_MS and usual_mps < FASTEST_MPS / 1000:
             raise InputError(
-                f"the times in {path.name} are {samples.period_s:,.0f} s apart, and nothing moves at over "
+                f"the times in {name} are {samples.period_s:,.0f} s apart, and nothing moves at over "
                 "a crawl; check their unit, and state it in the header, as in time_ms"
             )
     if samples.faces_away_from_travel():
+        remedy = ", as heading_rad or heading_deg, or leave the column out" if is_table else ""
         raise InputError(
-            f"the headings in {path.name} do not follow the direction of travel; count them "
-            "counterclockwise from the x axis, as heading_rad or heading_deg, or leave the column out"
+            f"the headings in {name} do not follow the direction of travel, as when only they or only the "
+            f"positions are north-east-down (NED); count them counterclockwise from the x axis{remedy}"
         )
