@@ -6,9 +6,11 @@ import shutil
 import numpy as np
 import pytest
 
+from drivecap.library.store import Store
 from tests.fixes import nmea, receive, town_drive
 from tests.logs import write_monday
 from tests.running import drivecap, search
+from tests.sources.test_odd_bags import odometry, write_parts
 from tests.videos import write_road, write_video
 
 ACCEPTED, UNJUDGED = ("cut_in", 5.5, "accepted", True), ("cut_in", 5.5, "", True)
@@ -190,3 +192,18 @@ def test_notes_stay_with_a_video_that_gains_and_loses_a_gps_track(index, reviewe
     video.with_suffix(".nmea").unlink()
     index(video.parent)
     assert (reviewer.events("a.mp4"), reviewer.saved()) == ([added], [("a.mp4", 4, 7)])
+
+
+def test_labels_on_single_parts_follow_into_the_whole_bag(index, reviewer, library, tmp_path):
+    parts = write_parts(tmp_path / "bags", [f"run_{number}.mcap" for number in range(3)], odometry())
+    index(*parts)
+    reviewer.judge("run_0.mcap", "stop", "rejected")
+    reviewer.save("run_1.mcap", 2, 5)
+    index(tmp_path / "bags")
+    (recording,) = Store(library).recordings().values()
+    assert recording.duration_s == 60
+    assert [(kind, verdict) for kind, _, verdict, _ in reviewer.events(recording.log_id) if verdict] == [
+        ("stop", "rejected")
+    ]
+    assert reviewer.saved() == [(recording.log_id, 44, 47)]
+    assert unplaced(library) == ([], 0)

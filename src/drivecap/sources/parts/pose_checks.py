@@ -74,7 +74,7 @@ def sound_rows(
 
     rows = drop(*_nulls(time_s, point_m))
     _check_frame(name, samples.at(rows[_thinned(time_s[rows])]), is_table=line_of is not None)
-    rows = drop(*_frozen(time_s[rows], point_m[rows], is_gps, least_gap_s))
+    rows = drop(*_frozen(time_s[rows], point_m[rows], is_gps))
     jumps, found = _jumps(samples.at(rows), is_gps)
     if len(jumps):
         rows = drop(_strays(samples.at(rows), jumps), found)
@@ -130,7 +130,7 @@ def _check_frame(name: str, samples: Samples, is_table: bool) -> None:
         is_steady = np.abs(np.diff(steps)) < 0.3 * np.abs(steps[1:])
         if (is_driving & is_steady).sum() >= max(4, is_driving.sum() / 2) and np.abs(steps).max() < 0.01:
             remedy = "name their columns latitude and longitude" if is_table else "name their frame wgs84"
-            raise InputError(f"the positions in {name} seem to be degrees, not meters; if so, {remedy}")
+            raise InputError(f"the positions in {name} look like longitude and latitude; if so, {remedy}")
     check_motion(name, samples, is_table)
     for angle, angle_rad in zip(("pitch", "roll"), samples.angles_rad[:, 1:].T, strict=True):
         if (usual_rad := np.median(np.abs(angle_rad))) > _STEEPEST_RAD:
@@ -160,9 +160,7 @@ def _nulls(time_s: np.ndarray, point_m: np.ndarray) -> tuple[np.ndarray, list[_F
     return is_null, [(row, "the position is null") for row in starts]
 
 
-def _frozen(
-    time_s: np.ndarray, point_m: np.ndarray, is_gps: bool, gap_s: float
-) -> tuple[np.ndarray, list[_Fault]]:
+def _frozen(time_s: np.ndarray, point_m: np.ndarray, is_gps: bool) -> tuple[np.ndarray, list[_Fault]]:
     """Find the rows that repeat the last position while the car drives on."""
     is_new = np.append(True, np.diff(point_m) != 0)
     new = np.flatnonzero(is_new)
@@ -172,6 +170,7 @@ def _frozen(
     held_s = np.diff(new_s, append=time_s[-1])
     leap_m = np.abs(np.diff(new_m, append=new_m[-1]))
     is_stale = (leap_m > held_s) | (held_s < _SHORTEST_STAND_S)  # It goes on from further than a crawl.
+    is_stale[:-2] &= new_m[2:] != new_m[:-2]  # If it comes back, the next position is the stray one.
     if not is_gps:
         last_step_s = np.append(np.diff(time_s)[new[1:] - 1], np.inf)
         is_stale &= leap_m / last_step_s > 2.5 + 3 * last_step_s
@@ -188,9 +187,10 @@ def _frozen(
     hold = np.cumsum(is_new) - 1
     is_frozen = ~is_new & (is_stale | is_abrupt)[hold]
     # A car that had slowed to a crawl did stop, whenever it may have left.
-    has_stopped = (recent_mps < 1) & (held_s > 2 * _SHORTEST_STAND_S) & (new > 0)
+    has_stopped = recent_mps < np.clip(earlier_mps / 2, 1, 2.5)
+    has_stopped &= (held_s > 2 * _SHORTEST_STAND_S) & (new > 0)
     is_frozen &= ~(has_stopped[hold] & (time_s - new_s[hold] <= _SHORTEST_STAND_S))
-    named = new[(np.bincount(hold, is_frozen) > 0) & (held_s > gap_s)]
+    named = new[(np.bincount(hold, is_frozen) > 0) & (held_s > max(MAX_GAP_S, 2.2 * period_s))]
     return is_frozen, [(row, "the position freezes while the car drives on") for row in named]
 
 
@@ -238,14 +238,20 @@ def _jumps(samples: Samples, is_gps: bool) -> tuple[np.ndarray, list[_Fault]]:
 
 
 def _strays(samples: Samples, jumps: np.ndarray) -> np.ndarray:
-    """Return which rows lie in a run between jumps that is brief, never moves, or faces the wrong way."""
+    """Return which rows lie in a run between jumps that is brief, stands apart, or faces the wrong way."""
     is_stray = np.ones(len(samples), bool)
     starts, stops = np.append(0, jumps + 1), np.append(jumps + 1, len(samples))
     lasts = samples.time_s[stops - 1] - samples.time_s[starts] >= _SHORTEST_RUN_S
-    for rows in map(slice, starts[lasts], stops[lasts]):
-        run = samples.at(rows)
-        is_constant = not np.ptp(run.position_m, axis=0).any() and lasts.sum() > 1
-        is_stray[rows] = is_constant or run.faces_away_from_travel()
+    starts, stops = starts[lasts], stops[lasts]
+    meets = (
+        np.linalg.norm(samples.position_m[starts[1:]] - samples.position_m[stops[:-1] - 1], axis=1) < _JUMP_M
+    )
+    is_apart = ~(np.append(meets, False) | np.append(False, meets)) & (len(starts) > 1)
+    for start, stop, apart in zip(starts, stops, is_apart, strict=False):
+        run = samples.at(slice(start, stop))
+        is_stray[start:stop] = (
+            apart and not np.ptp(run.position_m, axis=0).any()
+        ) or run.faces_away_from_travel()
     return is_stray
 
 

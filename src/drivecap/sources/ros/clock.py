@@ -44,9 +44,10 @@ def _offsets_ns(stamp_ns: np.ndarray, recorded_ns: np.ndarray) -> np.ndarray | i
     if not (stamped_s > 0).any():
         return 0
     period_s = np.median(stamped_s[stamped_s > 0])
-    in_order_s = np.diff(np.sort(stamp_ns)) / 1e9
-    if len(in_order_s) > 2 and in_order_s.min() > 0.6 * period_s and in_order_s.max() < 1.4 * period_s:
-        return 0  # At most, the file was written out of order.
+    order = np.argsort(stamp_ns, kind="stable")
+    seams_s = np.diff(stamp_ns[order])[np.diff(order) != 1] / 1e9
+    if len(seams_s) and seams_s.min() > 0.6 * period_s and seams_s.max() < period_s + _LEAST_STEP_S:
+        return 0  # The file was only written out of order.
     is_step = (stamped_s < -_LEAST_STEP_S) | (stamped_s > MAX_LOG_DURATION_S)
     true_s = np.full(len(stamped_s), period_s)
     # A replay runs at a pace of its own. Times of recording that come in bursts tell nothing.
