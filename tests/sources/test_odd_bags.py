@@ -167,6 +167,10 @@ def test_a_fix_that_freezes_for_good_is_no_stop(tmp_path):
     assert unknown_s(scene) == [(55.1, 60)]
 
 
+def test_a_reset_during_a_standstill_keeps_the_stop_and_the_start(tmp_path):
+    assert_town(read(tmp_path, odometry(along(PATH_M - PATH_M[200] * (TIME_S > 20)))))
+
+
 def test_single_bad_poses_cost_nothing_else(tmp_path):
     path_m = PATH_M.copy()
     path_m[5::37], path_m[20::90] = 0, path_m[20::90] + 30
@@ -255,6 +259,7 @@ def test_headings_that_are_off_by_a_constant_are_turned(tmp_path, caplog):
         (-3, "a.db3", False),
         (-8, "a.mcap", True),
         (-8, "a.db3", True),
+        (-8, "a.bag", True),
         (1e8, "a.mcap", True),
     ],
 )

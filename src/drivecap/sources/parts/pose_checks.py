@@ -157,7 +157,7 @@ def _nulls(time_s: np.ndarray, point_m: np.ndarray) -> tuple[np.ndarray, list[_F
     is_driven = np.abs(np.diff(point_m))[edges] < 1 + FASTEST_MPS / 2 * np.diff(time_s)[edges]
     is_null &= ~(np.append(is_driven, False) | np.append(False, is_driven))[run]
     starts = np.flatnonzero(is_null & np.append(True, is_edge))
-    return is_null, [(row, "the position is null") for row in starts]
+    return is_null, [(int(row), "the position is null") for row in starts]
 
 
 def _frozen(time_s: np.ndarray, point_m: np.ndarray, is_gps: bool) -> tuple[np.ndarray, list[_Fault]]:
@@ -183,6 +183,7 @@ def _frozen(time_s: np.ndarray, point_m: np.ndarray, is_gps: bool) -> tuple[np.n
     last_mps = np.append(0, leap_m[:-1] / held_s[:-1])
     is_abrupt = (recent_mps > 2 + 2 * period_s) & (recent_mps > 0.75 * earlier_mps)
     is_abrupt &= (last_mps > 0.6 * recent_mps) & (last_mps < 2 * recent_mps)
+    is_abrupt[1:] &= held_s[:-1] < 2.2 * span_s  # A jump during a standstill is no driving.
 
     hold = np.cumsum(is_new) - 1
     is_frozen = ~is_new & (is_stale | is_abrupt)[hold]

@@ -4,6 +4,7 @@ import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -82,7 +83,11 @@ class _Ros1Part(Part):
         self.start_ns, self.end_ns = self._reader.start_time, self._reader.end_time
 
     def messages(self, numbers: set[int], from_ns: int | None) -> Iterator[RawMessage]:
-        """Yield the messages by time, which is the only order that the index has."""
+        """Yield the messages of these channels."""
+        for number in numbers:
+            # The library follows its index, which it has sorted by time.
+            order = attrgetter("chunk_pos", "offset") if from_ns is None else attrgetter("time")
+            self._reader.indexes[number] = sorted(self._reader.indexes[number], key=order)
         connections = [each for each in self._reader.connections if each.id in numbers]
         for connection, recorded_ns, content in self._reader.messages(connections, start=from_ns):
             yield connection.id, recorded_ns, content
