@@ -21,7 +21,7 @@ class Stage:
         return digest(*([self.version] if self.version else []), *inputs)
 
 
-TRACKS = Stage("Reading", "03_primary/tracks", "0.3.0")
+TRACKS = Stage("Reading", "03_primary/tracks", "0.2.0")
 SCANS = Stage("Scanning", "03_primary/scans", "0.3.0")
 OBSERVATIONS = Stage("Tracking", "03_primary/observations", "0.2.0")
 PERCEIVED_TRACKS = Stage("Placing road users", "03_primary/perceived_tracks", "0.2.0")
