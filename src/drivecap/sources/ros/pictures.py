@@ -14,7 +14,8 @@ from drivecap.errors import InputError
 from drivecap.scene.camera import TimedPictures
 from drivecap.sources.decoding.images import MAX_OFFSET_S
 from drivecap.sources.decoding.packets import codec_named, decode_packets, parameter_sets
-from drivecap.sources.ros.bag import Bag, Clock, open_bag, stamp_of_ns
+from drivecap.sources.ros.bag import Bag, open_bag
+from drivecap.sources.ros.clock import Clock, stamp_of_ns
 from drivecap.sources.ros.encodings import depth_of, encoding_of, frame_picture, picture_of
 
 # A picture is recorded within this long of the pose that has the same stamp.
@@ -52,6 +53,7 @@ class TopicFootage:
     topic: str
     clock: Clock
     reach_s: float  # how far from a time its picture may be
+    file_count: int = 1  # of a split bag that begins with the file at `path`
     codec: str | None = None  # of a video
     parameter_sets: bytes = b""
     bits: int = 8  # how many of 16 the camera uses
@@ -65,12 +67,14 @@ class TopicFootage:
         period_s = np.median(steps_ns) / 1e9 if len(steps_ns) else 0.0
         reach_s = float(np.clip(0.55 * period_s, MAX_OFFSET_S, 1.1))
         if codec := codec_named(encoding_of(bag.first(topic))):
-            return cls(bag.path, topic, clock, reach_s, codec, _parameter_sets(bag, topic, codec))
-        return cls(bag.path, topic, clock, reach_s, bits=_bits(bag, topic, clock))
+            return cls(
+                bag.path, topic, clock, reach_s, bag.file_count, codec, _parameter_sets(bag, topic, codec)
+            )
+        return cls(bag.path, topic, clock, reach_s, bag.file_count, bits=_bits(bag, topic, clock))
 
     def frames(self, times_s: Sequence[float], longest_side_px: int) -> TimedPictures:
         """Yield the nearest picture and its time for each of the rising `times_s`, or None in a gap."""
-        with open_bag(self.path) as bag:
+        with open_bag(self.path, self.file_count) as bag:
             pictures: Iterator[tuple[float, Any]] | None = None
             current = upcoming = None
             lead_s = 0.0

@@ -49,16 +49,16 @@ def with_gps(scene: Scene, path: Path) -> Scene:
     """
     for track in _tracks(path, scene.duration_s):
         try:
-            return with_fixes(scene, track.fixes)
+            return with_fixes(scene, track.fixes, path)
         except InputError as error:
             _say_unused(path, track.name, error)
     report_embedded_track(path)
     return scene
 
 
-def with_fixes(scene: Scene, fixes: Fixes) -> Scene:
+def with_fixes(scene: Scene, fixes: Fixes, source: Path | None = None) -> Scene:
     """Return a video's scene with the poses of fixes that are on its clock."""
-    poses = poses_from_fixes(_during(fixes, scene.duration_s))
+    poses = poses_from_fixes(_during(fixes, scene.duration_s), source=source)
     # The receiver is in the camera, which is near the middle of the car.
     return replace(scene, poses=poses, ego=Tracks.of_ego(poses, clock(scene.duration_s), center_ahead_m=0.0))
 
