@@ -56,7 +56,7 @@ def with_gps(scene: Scene, path: Path) -> Scene:
     return scene
 
 
-def with_fixes(scene: Scene, fixes: Fixes, source: Path | None = None) -> Scene:
+def with_fixes(scene: Scene, fixes: Fixes, source: Path | str = "a GPS track") -> Scene:
     """Return a video's scene with the poses of fixes that are on its clock."""
     poses = poses_from_fixes(_during(fixes, scene.duration_s), source=source)
     # The receiver is in the camera, which is near the middle of the car.
