@@ -7,7 +7,7 @@ import math
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import pandas as pd
 from PIL import Image
@@ -29,11 +29,10 @@ from drivecap.library.tracks import stored_tracks
 from drivecap.maneuvers.unknown_notes import UnknownNotes
 from drivecap.parameters import Setup
 from drivecap.reports.pages.notebook import PicturedResults
-from drivecap.reports.stats.comparison import Grouping
 from drivecap.reports.stats.summary import Statistics, statistics
 from drivecap.scene import Scene
 from drivecap.searching import concepts
-from drivecap.searching.filters import Filters
+from drivecap.searching.filters import OF_FOOTAGE, Filters
 from drivecap.searching.index.previews import Playback
 from drivecap.searching.moments import Moment, events_between
 from drivecap.searching.parser.parse import parse_form
@@ -44,7 +43,16 @@ from drivecap.sources import find_one_scene
 from drivecap.sources.decoding.images import read_photo
 from drivecap.tables import joined
 
-_LOG_FIELDS = ["log_id", "path", "format", "duration_s", "origin", "recording_id"]
+_LOG_FIELDS = [
+    "log_id",
+    "path",
+    "format",
+    "duration_s",
+    "origin",
+    "recording_id",
+    "start_time",
+    "clock_guess",
+]
 
 Moments = Moment | str | Sequence[Moment | str]
 
@@ -67,6 +75,7 @@ class OpenLibrary:
         unknown = [sorted(contents.unknown_kinds(each)) for each in logs["recording_id"]]
         stretches = [contents.unknown_stretches(each) for each in logs["recording_id"]]
         return logs.assign(
+            tags=pd.Series([contents.tags[each] for each in logs["recording_id"]], dtype=object),
             unknown_kinds=pd.Series(unknown, dtype=object),
             unknown_stretches=pd.Series(stretches, dtype=object),
         )
@@ -111,6 +120,9 @@ class OpenLibrary:
         return {
             "source": recording.log_id,
             "duration_s": recording.duration_s,
+            "start_time": recording.start_time or None,
+            "clock_guess": recording.clock_guess or None,
+            "tags": contents.tags[recording.id],
             "unknown_kinds": dict(contents.unknown_kinds(recording.id)),
             "unknown_stretches": contents.unknown_stretches(recording.id),
             "events": [event for event in events if event.verdict != REJECTED],
@@ -131,12 +143,13 @@ class OpenLibrary:
         picture.info.update(camera=playback.camera, drawn=not recording.scene().footage)
         return picture
 
-    def statistics(self, by: Grouping | None = None, **filters: Any) -> Statistics:
-        """Return the figures of `drivecap stats`, for the library or for `sources`, `from_s` and `to_s`."""
-        if others := sorted(filters.keys() - {"sources", "from_s", "to_s"}):
-            raise InputError(f"Statistics can be limited by sources, from_s and to_s, not by {others[0]}.")
-        if by not in (None, *get_args(Grouping)):
-            raise InputError(f"Statistics compare by folder or source, and not by '{by}'.")
+    def statistics(self, by: str | None = None, **filters: Any) -> Statistics:
+        """Return the figures of `drivecap stats`, compared `by` folder, source or a tag.
+
+        The filters are those of `search` that choose sources, times and places.
+        """
+        if others := sorted(filters.keys() - {*OF_FOOTAGE}):
+            raise InputError(f"Statistics can be limited by {', '.join(OF_FOOTAGE)}, not by {others[0]}.")
         return statistics(self._searcher.facts(), _filters(filters), None, by)
 
     def clips(self) -> pd.DataFrame:
@@ -211,13 +224,14 @@ class OpenLibrary:
 
         The list also has the `reading`, the `total` and the `unjudged` sources. What was not understood or
         could not be judged gives a warning. `sort="risk"` puts the riskiest first, of all events if no words
-        are given, and `sort="unusual"` the rarest. A notebook shows the results' pictures.
+        are given, `sort="time"` the earliest and `sort="unusual"` the rarest. A notebook shows the pictures.
 
         `like` and `unlike` mark moments as right and wrong. Each is a result, or text such as "a.mp4@3-5".
         `concept` adds the marks that were saved under that name, and its words unless others are given.
 
         The filters are `sources`, `kinds` and `categories` (each a name or a list), `side`, `from_s`, `to_s`,
-        `min_distance_m`, `max_distance_m`, `min_speed_mps` and `max_speed_mps`. The encoder stays loaded
+        `min_distance_m`, `max_distance_m`, `min_speed_mps` and `max_speed_mps`; `tags` (a dict), `since`,
+        `until`, `weekdays`, `hours` and `timezone`; and `near`, `within_m` and `box`. The encoder stays loaded
         between searches.
         """
         pictures = [read_photo(Path(path), str(path)) for path in images]

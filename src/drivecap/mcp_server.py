@@ -14,7 +14,6 @@ from drivecap.api import OpenLibrary
 from drivecap.errors import InputError
 from drivecap.maneuvers.language.things import THINGS
 from drivecap.rendering.thumbnails import jpeg
-from drivecap.reports.stats.comparison import Grouping
 from drivecap.searching.filters import Filters
 from drivecap.searching.query.form import Query
 from drivecap.searching.results import Sort
@@ -62,7 +61,9 @@ def create_server(library: OpenLibrary) -> MCPServer:
 
         `total` counts all exact matches, and `similar` adds near misses. With no query, sort="risk" gives the
         riskiest events, and sort="unusual" the rarest moments, each with `why`. The names in filters.sources
-        may hold * and ?, and the filters' speeds are the ego's.
+        may hold * and ?, and the filters' speeds are the ego's. Words may name a time or a place, such as
+        "last week", "on Monday between 7 and 9" or "within 500 m of 51.5, -0.12". sort="time" gives the
+        earliest first. A tag is written as "vehicle=van7", and `since` and `until` are dates.
         """
         found = library.search(query, k, sort=sort, similar=similar, **dict(filters or Filters()))
         return _text(found.summary() | {"moments": [each.model_dump(exclude={"path"}) for each in found]})
@@ -77,9 +78,9 @@ def create_server(library: OpenLibrary) -> MCPServer:
     @tool
     def list_sources(offset: Offset = 0) -> str:
         """List the library's logs and videos."""
-        logs = library.logs()[["log_id", "format", "duration_s", "origin"]].rename(
-            columns={"log_id": "source"}
-        )
+        logs = library.logs()[
+            ["log_id", "format", "duration_s", "origin", "start_time", "clock_guess", "tags"]
+        ].rename(columns={"log_id": "source"})
         return _text({"total": len(logs), "sources": logs.iloc[offset:].to_dict("records")})
 
     @tool
@@ -89,9 +90,15 @@ def create_server(library: OpenLibrary) -> MCPServer:
         return _text(known | {"total": len(known["events"]), "events": known["events"][offset:]})
 
     @tool
-    def statistics(sources: tuple[str, ...] = (), by: Grouping | None = None) -> str:
-        """Get hours, kilometers, and the events' counts, rates and measures, of some sources or of all."""
-        return _text(library.statistics(by, sources=sources))
+    def statistics(
+        sources: tuple[str, ...] = (), by: str | None = None, filters: Filters | None = None
+    ) -> str:
+        """Get hours, kilometers, and the events' counts, rates and measures, `by` folder, source or a tag.
+
+        Only the filters on sources, tags, times and places apply.
+        """
+        limits = (filters or Filters()).model_dump(exclude_defaults=True)
+        return _text(library.statistics(by, **{"sources": sources} | limits))
 
     @tool
     def frames(

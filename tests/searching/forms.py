@@ -88,6 +88,15 @@ def nested(predicates):
     )
 
 
+WHENS = [
+    {"since": "2025-06-15", "before": "2025-06-16"},
+    {"since": "2025-06-15", "before": "2025-07-01", "weekdays": ["sunday", "monday"], "hours": "22:00-06:30"},
+    {"since": "2025-06-15T07:00:00.25-05:00", "before": "2025-06-16T00:00Z"},
+    {"before": "2025-06-15", "hours": "00:00-24:00"},
+]
+AREAS = [{"near": (1e-7, -180), "within_m": 0.5}, {"near": (51.5, -0.12), "box": (-10, 170, 10, -170)}]
+
+
 def queries(predicates):
     steps = st.builds(
         form.Then,
@@ -101,6 +110,8 @@ def queries(predicates):
         find=parties(predicates),
         then=st.lists(steps, max_size=1).map(tuple),
         appearance=st.sampled_from(["", "", "at night, not 5"]),
+        when=st.sampled_from([None, None, *WHENS]),
+        area=st.sampled_from([None, None, *AREAS]),
     )
 
 

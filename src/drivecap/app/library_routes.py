@@ -125,22 +125,35 @@ def overview(
 
 
 @router.get("/stats")
-def stats(state: Shared, sources: Sources) -> dict[str, Any]:
+def stats(
+    state: Shared,
+    sources: Sources,
+    tags: Sources,
+    by: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+) -> dict[str, Any]:
     """Return the `figures` of `drivecap stats`, and its `headline` and `tables` as text."""
-    figures = statistics(state.searcher.facts(), Filters(sources=tuple(sources)))
+    footage = Filters.parse({"sources": sources, "tags": tags, "since": since, "until": until})
+    figures = statistics(state.searcher.facts(), footage, by=by)
     texts = {title: rows.astype(str).to_dict("split", index=False) for title, rows in tables(figures).items()}
     return {"figures": figures, "headline": headline(figures), "tables": texts}
 
 
 @router.get("/stats/page", response_class=Response)
-def stats_page(state: Shared, sources: Sources) -> Response:
+def stats_page(
+    state: Shared,
+    sources: Sources,
+    tags: Sources,
+    by: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+) -> Response:
     """Return the statistics as a page with plots, to be saved. For one source it is the trip report."""
     from drivecap.reports.pages.stats_page import render_stats
-    from drivecap.reports.stats.trip import trip_of
 
-    facts = state.searcher.facts()
-    footage = Filters(sources=tuple(sources))
-    page = render_stats(statistics(facts, footage), trip_of(facts, footage, None), [])
+    footage = Filters.parse({"sources": sources, "tags": tags, "since": since, "until": until})
+    page = render_stats(state.searcher.facts(), footage, by=by)
     headers = {"Content-Disposition": 'attachment; filename="statistics.html"'}
     return Response(page, media_type="text/html", headers=headers)
 

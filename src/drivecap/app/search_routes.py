@@ -20,7 +20,7 @@ from drivecap.errors import InputError
 from drivecap.files import write_text
 from drivecap.library import notes
 from drivecap.library.notes.concepts import remove_concept
-from drivecap.reports.export.writing import TABLE_FORMATS, Format, export
+from drivecap.reports.export.writing import FILE_FORMATS, Format, export
 from drivecap.searching import concepts, moments, results
 from drivecap.searching.engine import MAX_RESULTS
 from drivecap.searching.filters import Filters
@@ -85,6 +85,7 @@ class Export(Settings):
     search: SearchRequest | None = None
     collection: CollectionName | None = None
     paths: bool = Field(default=False, description="Whether to include the sources' paths on the server")
+    by: str | None = Field(default=None, description="The tag, folder or source that groups an HTML page")
 
 
 class Condition(BaseModel):
@@ -189,7 +190,7 @@ def unsave(saved_id: Annotated[int, Field(ge=0, lt=2**62)], state: Shared) -> No
 
 @router.post("/export", response_class=FileResponse)
 def download(body: Export, state: Shared) -> FileResponse:
-    """Return a search or a collection as a table, or as a ZIP file in any other format."""
+    """Return a search or a collection as a table or a page, or as a ZIP file in any other format."""
     facts = state.searcher.facts()
     if body.search and not body.collection:
         count = body.search.k if "k" in body.search.model_fields_set else None
@@ -200,9 +201,9 @@ def download(body: Export, state: Shared) -> FileResponse:
         raise InputError("Give either a search or a collection.")
     if not chosen:
         raise InputError("There is nothing to export.")
-    folder, is_table = TemporaryDirectory(), body.format in TABLE_FORMATS
+    folder, is_table = TemporaryDirectory(), body.format in FILE_FORMATS
     path = Path(folder.name) / (f"moments.{body.format}" if is_table else f"moments-{body.format}")
-    if failures := export(facts, chosen, path, body.format, body.paths):
+    if failures := export(facts, chosen, path, body.format, body.paths, body.by):
         causes = "\n".join(failures)
         write_text(path / "left-out.txt", causes if body.paths else _without_folders(causes, chosen, state))
     if not is_table:

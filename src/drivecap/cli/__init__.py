@@ -16,6 +16,7 @@ from drivecap.cli.run import run
 from drivecap.cli.search import export, index, query, search
 from drivecap.cli.serve import serve
 from drivecap.cli.stats import stats
+from drivecap.cli.tags import tags
 from drivecap.cli.tracks import tracks
 from drivecap.errors import stop_with_one_sentence
 
@@ -56,6 +57,7 @@ for command in (
     search,
     serve,
     stats,
+    tags,
     tracks,
 ):
     main.add_command(command)

@@ -9,7 +9,9 @@ from drivecap.cli.setup import configured, settings_options
 
 @click.command()
 @click.argument("path")
-@click.option("--out", required=True, type=click.Path(path_type=Path), help="A .csv or .parquet file.")
+@click.option(
+    "--out", required=True, type=click.Path(path_type=Path), help="A .csv, .parquet or .geojson file."
+)
 @click.option("--viewpoint", metavar="TRACK", help="Treat this vehicle as the ego.")
 @click.option("--pictures", type=click.Path(path_type=Path), metavar="DIR", help="Draw each event here.")
 @settings_options

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from drivecap.cli.searching import found, open_searcher, query_options, saved, take_setup
+from drivecap.cli.searching import found, open_searcher, page_options, query_options, saved, take_setup
 from drivecap.cli.setup import configured, library_options, printable
 from drivecap.counting import counted
 from drivecap.errors import InputError
@@ -101,7 +101,9 @@ def query(text: str, as_json: bool, **options: Any) -> None:
 @library_options
 def search(as_json: bool, **options: Any) -> None:
     """Find the moments that TEXT describes, best first."""
+    from drivecap.library.tags import in_words
     from drivecap.scene.scene import FRONT
+    from drivecap.searching.moments import clock_words
 
     options["count"] = options["count"] or 10
     moments = found(open_searcher(take_setup(options)), None, or_closest=not as_json, **options)
@@ -119,9 +121,12 @@ def search(as_json: bool, **options: Any) -> None:
         lines = [
             f"{rank:2}. {moment.source}  {moment.start_s:.1f}-{moment.end_s:.1f} s{camera}{origin}{tracks}"
         ]
+        place = "" if moment.latitude is None else f"{moment.latitude:.5f}, {moment.longitude:.5f}"
+        about = (clock_words(moment.clock_time, moment.clock_guess), place, in_words(moment.tags))
         lines += [
             f"    {line}"
             for line in (
+                "  ".join(filter(None, about)),
                 moment.caption,
                 *(f"+ {why}" for why in moment.why if not why.endswith(moment.caption or "\n")),
             )
@@ -133,28 +138,43 @@ def search(as_json: bool, **options: Any) -> None:
 @click.command()
 @query_options
 @click.option("--collection", metavar="NAME", help="Export this saved collection instead of a search.")
-@click.option("--out", required=True, type=_PATH, help="A .csv or .parquet file, or a new folder.")
+@click.option(
+    "--out", required=True, type=_PATH, help="A .csv, .parquet, .geojson or .html file, or a new folder."
+)
 @click.option(
     "--format",
     "form",
     type=click.Choice(
-        ["csv", "parquet", "mp4", "openlabel", "fiftyone", "openscenario", "coco", "yolo"],
+        ["csv", "parquet", "geojson", "html", "mp4", "openlabel", "fiftyone", "openscenario", "coco", "yolo"],
         case_sensitive=False,
     ),
     help="Default: the ending of --out.",
 )
 @click.option("--paths", "with_paths", is_flag=True, help="Include the sources' paths on this machine.")
+@page_options
 @library_options
-def export(collection: str | None, out: Path, form: str | None, with_paths: bool, **options: Any) -> None:
-    """Write a search or a collection as a table, clips, a dataset, labels or scenarios."""
+def export(
+    collection: str | None,
+    out: Path,
+    form: str | None,
+    with_paths: bool,
+    by: str | None,
+    tiles: str | None,
+    **options: Any,
+) -> None:
+    """Write a search or a collection as a table, a map, clips, a dataset, labels or scenarios."""
     from drivecap.reports.export import writing as exports
+    from drivecap.reports.pages.maps import tile_server
 
     out = out.expanduser()
-    if form is None and out.suffix.lower()[1:] not in exports.TABLE_FORMATS:
+    if form is None and out.suffix.lower()[1:] not in exports.FILE_FORMATS:
         raise InputError(
-            f"{out} is neither a .csv nor a .parquet file; for a folder, add --format, such as mp4."
+            f"{out} is not a .csv, .parquet, .geojson or .html file; for a folder, add --format, such as mp4."
         )
     form = form or out.suffix.lower()[1:]
+    if (by or tiles) and form != "html":
+        raise InputError("--by and --tiles are for a page; give --out a name that ends in .html.")
+    tile_server(tiles)
     setup = take_setup(options)
     searcher = open_searcher(setup)
     sources = (
@@ -184,7 +204,7 @@ def export(collection: str | None, out: Path, form: str | None, with_paths: bool
         chosen = saved(facts, collection)
     if not chosen:
         raise InputError("Nothing matches, so nothing was written.")
-    failures = exports.export(facts, chosen, out, form, with_paths)
+    failures = exports.export(facts, chosen, out, form, with_paths, by, tiles)
     for failure in failures:
         click.echo(failure, err=True)
     click.echo(f"Wrote {counted(len(chosen) - len(failures), 'moment')} to {out}")

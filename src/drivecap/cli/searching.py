@@ -30,6 +30,13 @@ def exact_query_options(command: Callable[..., None]) -> Callable[..., None]:
     return _with_options(command, is_exact=True)
 
 
+def page_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command that writes a page the options for its groups and its map."""
+    by = click.option("--by", metavar="NAME", help="Group by folder, source or a tag, such as vehicle.")
+    tiles = click.option("--tiles", metavar="URL", help="Draw the map on https://HOST/{z}/{x}/{y}.png.")
+    return by(tiles(command))
+
+
 def _with_options(command: Callable[..., None], is_exact: bool) -> Callable[..., None]:
     options = [
         click.argument("text", required=False, default=""),
@@ -67,9 +74,9 @@ def _with_options(command: Callable[..., None], is_exact: bool) -> Callable[...,
         ),
         click.option(
             "--sort",
-            type=click.Choice(["risk", "unusual"], case_sensitive=False),
+            type=click.Choice(["risk", "time", "unusual"], case_sensitive=False),
             hidden=is_exact,
-            help="The riskiest or the rarest first. With no TEXT, of the whole library.",
+            help="The riskiest, the earliest or the rarest first. With no TEXT, of the whole library.",
         ),
         click.option("--encoder", metavar="NAME", help="One that the library is indexed with."),
         click.option(
@@ -77,6 +84,21 @@ def _with_options(command: Callable[..., None], is_exact: bool) -> Callable[...,
         ),
         _bound("--from", "from_s", "S", "Start so many seconds into each source."),
         _bound("--to", "to_s", "S", "End so many seconds into each source."),
+        click.option(
+            "--tag", "tags", multiple=True, metavar="NAME=VALUE", help="Such as vehicle=van7 or folder=north."
+        ),
+        click.option("--since", metavar="DATE", help="Such as 2025-06-15, 2025-06-15T14:00 or yesterday."),
+        click.option("--until", metavar="DATE", help="The last day, or the time at which to end."),
+        click.option(
+            "--weekday", "weekdays", multiple=True, metavar="DAYS", help="Such as monday or mon-fri."
+        ),
+        click.option("--hours", metavar="FROM-TO", help="Such as 7-9 or 22:00-06:00."),
+        click.option(
+            "--timezone", metavar="ZONE", help="For sources that give only UTC. Default: this machine's."
+        ),
+        click.option("--near", metavar="LAT,LON", help="Only where the car is near this point."),
+        _bound("--within", "within_m", "M", "How near. Default: 500."),
+        click.option("--box", metavar="S,W,N,E", help="Only where the car is in this box of degrees."),
         click.option("--kind", "kinds", multiple=True, help="The kind of event, such as cut_in."),
         click.option(
             "--side", type=click.Choice(["left", "right"], case_sensitive=False), help="The event's side."

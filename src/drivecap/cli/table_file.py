@@ -1,4 +1,4 @@
-"""CSV and Parquet files that are written log by log, so that memory does not grow with their number."""
+"""CSV, Parquet and GeoJSON files that are written log by log, so that memory does not grow with their number."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -8,6 +8,7 @@ import pandas as pd
 from drivecap.errors import InputError
 from drivecap.files import staged
 from drivecap.library.outputs import check_output_file, source_files, table_of, writing_to
+from drivecap.reports.export.geojson import write_geojson
 from drivecap.tables import Schema, for_spreadsheets, joined, table, write_parquet_parts
 
 _LOGS_PER_WRITE = 64
@@ -16,8 +17,9 @@ _ROWS_PER_WRITE = 200_000
 
 def check_table_file(out: Path, what: str, schema: Schema, path: str, inputs: Iterable[Path]) -> None:
     """Refuse a file of another format, and one that is among the `inputs` or the sources under `path`."""
-    if out.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"The {what} file {out} must end in .csv or .parquet.")
+    suffixes = [".csv", ".parquet", *[".geojson"] * ("latitude" in schema)]
+    if out.suffix.lower() not in suffixes:
+        raise InputError(f"The {what} file {out} must end in {' or '.join(suffixes)}.")
     is_such_a_table = table_of(schema)
 
     def all_inputs() -> Iterator[Path]:
@@ -51,6 +53,8 @@ def write_table_file(path: Path, tables: Iterable[pd.DataFrame], schema: Schema)
             with scratch.open("w", encoding="utf-8", newline="") as file:
                 for number, batch in enumerate(batches()):
                     for_spreadsheets(batch).to_csv(file, index=False, header=number == 0)
+        elif path.suffix.lower() == ".geojson":
+            write_geojson(scratch, batches())
         else:
             write_parquet_parts(scratch, batches())
     return count

@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from drivecap.library.ledger import Progress
@@ -11,10 +12,13 @@ from drivecap.library.notes.markings import detected_events
 from drivecap.library.reviews import REJECTED, borne_out, events_key, with_verdicts
 from drivecap.library.schemas import BEST_FIRST, CAPTIONS, EVENTS, LOGS_PATH, PROGRESS_PATH
 from drivecap.library.store import Store
+from drivecap.library.tags import TAGS_PATH, tags_by_recording
+from drivecap.library.tracks import stored_route
 from drivecap.maneuvers import KINDS, ROADSIDE
 from drivecap.maneuvers.findings import UnknownStretch
 from drivecap.maneuvers.risk import risk_of
 from drivecap.maneuvers.roadside.zones import AT_PLACES
+from drivecap.scene.world import Route, time_and_place
 
 Record = dict[str, Any]
 
@@ -26,7 +30,7 @@ SEARCH_FIELDS = ("start_s", "end_s", "variant", "text", "verdict", "events_key")
 def contents_of(store: Store) -> "Contents":
     """Return the library's contents as they are now. While nothing changes, it is the same object."""
     notes = read_notes(store)
-    paths = [LOGS_PATH, PROGRESS_PATH, EVENTS.path, CAPTIONS.path]
+    paths = [LOGS_PATH, PROGRESS_PATH, EVENTS.path, CAPTIONS.path, TAGS_PATH]
     return store.remembered("contents", paths, lambda: Contents(store, notes), also=notes)
 
 
@@ -37,6 +41,8 @@ class Contents:
         self.store = store
         self.notes = notes
         self.recordings = store.recordings()
+        self.tags = tags_by_recording(store)
+        self._routes: dict[str, Route | None] = {}
         self._detections = store.progress(EVENTS.name)
         self._detected = detected_events(store, only) if only else store.rows(EVENTS)
         self._captions_of = store.remembered(
@@ -57,7 +63,21 @@ class Contents:
         # Added events have no risk yet, nor have those of release 0.2.
         if len(unrated := events[events["risk"].isna()]):
             events.loc[unrated.index, "risk"] = [risk_of(each) for each in unrated.to_dict("records")]
+        # Nor have they a time and a place.
+        for recording_id, rows in events[events["clock_time"].isna()].groupby("recording_id")["time_s"]:
+            for name, values in self.time_and_place(str(recording_id), rows.to_numpy()).items():
+                events.loc[rows.index, name] = values
         return events
+
+    def route(self, recording_id: str) -> Route | None:
+        """Return where a recording's car was, if that is known."""
+        if recording_id not in self._routes:
+            self._routes[recording_id] = stored_route(self.recordings[recording_id], self.store.library)
+        return self._routes[recording_id]
+
+    def time_and_place(self, recording_id: str, time_s: np.ndarray) -> dict[str, list]:
+        """Return the clock and the position at some of a recording's times."""
+        return time_and_place(self.recordings[recording_id].wall_clock, self.route(recording_id), time_s)
 
     @cached_property
     def standing_events(self) -> pd.DataFrame:

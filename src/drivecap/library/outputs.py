@@ -25,7 +25,9 @@ from drivecap.sources.tabular.headers import Columns, find_columns, name_key
 from drivecap.sources.tabular.tables import TABLE_SUFFIXES
 
 # What a library keeps in its top folder: its layers, the index, MLflow's store, databases and hidden files.
-_LIBRARY_ENTRY = re.compile(rf"0\d_[a-z_]+|index|mlflow|.*\.db(-\w+)?|\..*|{re.escape(LIBRARY_MARK)}")
+_LIBRARY_ENTRY = re.compile(
+    rf"0\d_[a-z_]+|index|mlflow|tags\.parquet|.*\.db(-\w+)?|\..*|{re.escape(LIBRARY_MARK)}"
+)
 _REPORTS = "08_reporting"
 _REPORT = "report.html"
 
@@ -93,16 +95,18 @@ def writing_to(path: Path) -> Iterator[None]:
         raise InputError(f"{path} cannot be written: {reason.rstrip('.')}.") from error
 
 
-def table_of(columns: Collection[str]) -> Callable[[Path], bool]:
+def table_of(columns: Collection[str], extra: str | None = None) -> Callable[[Path], bool]:
     """Return an `is_earlier_output` for a command that writes a table with these columns.
 
-    An older drivecap wrote fewer columns, so a few may be missing. A table with other columns is the user's.
+    An older drivecap wrote fewer columns, so a few may be missing. A table with other columns is the user's,
+    unless their names start with `extra`.
     """
     ours = set(map(name_key, columns))
 
     def is_ours(path: Path) -> bool:
-        header = set(map(name_key, next(_possible_headers(path), ())))
-        return header <= ours and len(header) > 2 / 3 * len(ours)
+        names = next(_possible_headers(path), ())
+        header = {name_key(name) for name in names if not (extra and name.startswith(extra))}
+        return header <= ours and len(header) > len(ours) / 2
 
     return is_ours
 

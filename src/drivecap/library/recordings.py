@@ -13,16 +13,19 @@ from drivecap.library.cache import recording_folder
 from drivecap.library.folder import Library
 from drivecap.library.open_scenes import OpenScenes
 from drivecap.scene import Scene
+from drivecap.scene.world import WallClock
 from drivecap.sources import Source
 from drivecap.tables import table
 
 REAL, SYNTHETIC, RENDERED = "real", "synthetic", "rendered"
+CLOCK_COLUMNS = {"start_time": "str", "clock_guess": "str"}  # Release 0.2 lacked these.
 LOG_COLUMNS = {
     **dict.fromkeys(("log_id", "path", "format", "fingerprint"), "str"),
     "duration_s": "float64",
     **dict.fromkeys(("origin", "recording_id", "member", "copies"), "str"),
     **dict.fromkeys(("checksum", "first_id", "first_name", "run_source"), "str"),
     "clock_start_s": "float64",
+    **CLOCK_COLUMNS,
 }
 _OPEN_SCENES = OpenScenes()
 
@@ -84,6 +87,13 @@ class Recording:
     origin: str = ""
     clock_start_s: float = 0.0
     run_source: str = ""  # the PATH of the latest run, if that run found it
+    start_time: str = ""  # ISO 8601, if the source tells it
+    clock_guess: str = ""  # what that was guessed from, unless it is sure
+
+    @property
+    def wall_clock(self) -> WallClock | None:
+        """The date and time at its time 0."""
+        return WallClock.parse(self.start_time, self.clock_guess) if self.start_time else None
 
     @property
     def source(self) -> Source:
@@ -151,7 +161,7 @@ def logs_table(recordings: Iterable[Recording], library: Library) -> pd.DataFram
 def recordings_in(logs: pd.DataFrame, library: Library) -> Iterator[Recording]:
     """Yield the recordings that `logs_table` described."""
     plain = [field.name for field in fields(Recording) if field.name in LOG_COLUMNS]
-    for row in logs.to_dict("records"):
+    for row in logs.fillna(dict.fromkeys(CLOCK_COLUMNS, "")).to_dict("records"):
         locations = tuple(
             Location(library.root / place["path"], place["format"], place["member"], place["fingerprint"])
             for place in (row, *json.loads(row["copies"]))

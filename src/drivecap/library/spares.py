@@ -11,6 +11,7 @@ import pyarrow.parquet
 from drivecap.errors import DamagedError
 from drivecap.files import atomic
 from drivecap.library.folder import SPARES, Library
+from drivecap.library.recordings import CLOCK_COLUMNS
 from drivecap.maneuvers.events import ADDED_COLUMNS
 from drivecap.slots import reading
 from drivecap.tables import Schema, read_parquet, write_parquet
@@ -45,8 +46,8 @@ def read_either(
 
 
 def read_stored(file: Path, schema: Schema) -> pd.DataFrame:
-    """Read a table as `read_parquet` does. Those columns of events that release 0.2 lacked come empty."""
-    added = schema.keys() & ADDED_COLUMNS.keys()
+    """Read a table as `read_parquet` does. The columns that release 0.2 lacked come empty."""
+    added = schema.keys() & {*ADDED_COLUMNS, *CLOCK_COLUMNS}
     lacking = added - set(pyarrow.parquet.read_schema(file).names) if added and file.exists() else set()
     rows = read_parquet(file, {name: kind for name, kind in schema.items() if name not in lacking})
     return (

@@ -1,19 +1,25 @@
 """Reading a recording once, to store its tracks and to learn what it holds."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow.parquet
 
+from drivecap.errors import DamagedError
 from drivecap.library.cache import Cache
+from drivecap.library.folder import Library
 from drivecap.library.jobs import Failures, Job, Partitions
-from drivecap.library.recordings import RENDERED, Recording, origin_of
+from drivecap.library.recordings import CLOCK_COLUMNS, RENDERED, Recording, origin_of
 from drivecap.library.schemas import TRACK_COLUMNS
 from drivecap.library.stages import TRACKS
+from drivecap.parallel import map_logs
 from drivecap.scene import Scene, Tracks
+from drivecap.scene.world import Route
 from drivecap.slots import Slot, reading
 from drivecap.tables import joined, table
 
@@ -25,13 +31,26 @@ _SPEED_WITHIN_S = 0.5
 
 def store_tracks(recordings: Sequence[Recording], tracks: Partitions) -> Failures:
     """Read the recordings whose tracks are not stored yet."""
+    slots = ((each, tracks.slot(each)) for each in recordings)
+    # Release 0.2 kept no clock and no route. A source that cannot be read now goes on without them.
+    if earlier := [(it, slot) for it, slot in slots if slot.is_filled and "start_time" not in slot.details()]:
+        list(map_logs(_add_time_and_place, earlier, "Reading clocks", lambda pair: pair[0].source.path))
     return tracks.finish([Job(each, (), partial(_tracks_of, recording_id=each.id)) for each in recordings])
 
 
 def as_read(recordings: Sequence[Recording], tracks: Partitions) -> list[Recording]:
     """Return those of the recordings that could be read, with their length, origin and clock."""
     details = ((each, slot.details()) for each in recordings if (slot := tracks.slot(each)).is_filled)
-    return [replace(each, **{name: its[name] for name in _FIELDS}) for each, its in details]
+    names = (*_FIELDS, *CLOCK_COLUMNS)
+    return [replace(each, **{name: its[name] for name in names if name in its}) for each, its in details]
+
+
+def stored_route(recording: Recording, library: Library) -> Route | None:
+    """Return where a recording's car was, or None if that is unknown or its file is damaged."""
+    slot = _route_slot(Partitions(library, TRACKS).slot(recording))
+    with suppress(DamagedError):
+        return Route(*slot.read().to_numpy().T) if slot.is_filled else None
+    return None
 
 
 def needs_perception(recording: Recording, tracks: Partitions) -> bool:
@@ -74,11 +93,32 @@ def _slot(recording: Recording, cache: Cache) -> Slot | None:
 
 def _tracks_of(scene: Scene, slot: Slot, recording_id: str) -> Iterator[pd.DataFrame]:
     values = (scene.duration_s, origin_of(scene), scene.clock_start_s)
-    slot.write_details(dict(zip(_FIELDS, values, strict=True)) | {"untracked": scene.needs_perception})
+    _write_details(
+        scene, slot, dict(zip(_FIELDS, values, strict=True)) | {"untracked": scene.needs_perception}
+    )
     yield table([], TRACK_COLUMNS)  # A video has no rows, and still needs the columns.
     for tracks in filter(None, (scene.ego, scene.tracks)):
         for rows in filter(len, track_parts(tracks)):
             yield joined([rows.assign(recording_id=recording_id)], TRACK_COLUMNS)
+
+
+def _add_time_and_place(stored: tuple[Recording, Slot]) -> None:
+    recording, slot = stored
+    _write_details(recording.readable_source().read(), slot, slot.details())
+
+
+def _write_details(scene: Scene, slot: Slot, details: dict[str, Any]) -> None:
+    """Store the scene's route, and then the details with its clock."""
+    if route := scene.route:
+        _route_slot(slot).fill(lambda _: pd.DataFrame(vars(route)))
+    clock = scene.wall_clock
+    values = (clock.at(0), clock.guessed_from) if clock else ("", "")
+    slot.write_details(details | dict(zip(CLOCK_COLUMNS, values, strict=True)))
+
+
+def _route_slot(tracks: Slot) -> Slot:
+    # Readers of a folder of Parquet files pass over a name that starts with an underscore.
+    return tracks.part("_route", "route")
 
 
 def _with_speeds(tracks: Tracks, start_s: float, end_s: float) -> pd.DataFrame:

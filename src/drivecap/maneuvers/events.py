@@ -10,6 +10,7 @@ import pandas as pd
 
 from drivecap.maneuvers.risk import risk_of
 from drivecap.scene import EGO
+from drivecap.scene.world import WORLD_COLUMNS
 
 # Release 0.2 stored events without these.
 ADDED_COLUMNS = {
@@ -17,12 +18,13 @@ ADDED_COLUMNS = {
     "relative_speed_mps": "float64",
     "actor_lateral_speed_mps": "float64",
     "peak_deceleration_mps2": "float64",
-    # The rest are an incident's.
+    # The next five are an incident's.
     "required_deceleration_mps2": "float64",
     "pet_s": "float64",
     "contact": "boolean",
     "conflict": "str",
     "reaction": "str",
+    **WORLD_COLUMNS,
 }
 EVENT_COLUMNS = {
     "log_id": "str",

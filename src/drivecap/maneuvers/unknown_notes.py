@@ -8,6 +8,8 @@ from drivecap.maneuvers.findings import Findings
 from drivecap.maneuvers.kinds import FIXED_CAMERA
 from drivecap.maneuvers.rules import KINDS
 
+HOW_TO_STATE_A_START = "a file NAME.start.yml beside a video can state its start"
+
 
 class UnknownNotes:
     """What the detector could not tell in many logs, gathered so that each cause is said once."""
@@ -21,6 +23,8 @@ class UnknownNotes:
         for reason in dict.fromkeys(findings.unknown_kinds.values()):
             kinds = [kind for kind, why in findings.unknown_kinds.items() if why == reason]
             self._log_ids[_clause(reason, kinds)].append(log_id)
+        for guess in filter(None, findings.events["clock_guess"].unique()):
+            self._log_ids[f"clock_time is a guess from the {guess}; {HOW_TO_STATE_A_START}"].append(log_id)
         for stretch in findings.unknown_stretches:
             place = log_id, stretch.start_s, stretch.end_s
             self._stretches[_clause(stretch.reason, stretch.kinds)].append(place)

@@ -17,8 +17,9 @@ from drivecap.maneuvers.seams import SLACK_S, Window, join_windows
 from drivecap.maneuvers.settings import DetectionSettings
 from drivecap.maneuvers.unknowns import NO_POSES, with_dropouts
 from drivecap.maneuvers.user_rules import user_rules, user_wordings
-from drivecap.scene import Scene
+from drivecap.scene import EGO, Scene
 from drivecap.scene.viewpoint import seen_from
+from drivecap.scene.world import WORLD_COLUMNS, time_and_place
 
 _WINDOW_S = 60.0
 # A scene is examined at once up to this many ticks, and this many tracks times ticks.
@@ -28,6 +29,16 @@ _MOST_CELLS_AT_ONCE = 1_000_000
 
 def examine(scene: Scene, settings: DetectionSettings) -> Findings:
     """Return the scene's events, and the kinds and stretches that are unknown in it."""
+    findings = _examine(scene, settings)
+    # The route is the recording car's.
+    route = scene.route if settings.viewpoint in (None, EGO) else None
+    if not (len(findings.events) and (scene.wall_clock or route)):
+        return findings
+    columns = time_and_place(scene.wall_clock, route, findings.events["time_s"].to_numpy())
+    return replace(findings, events=findings.events.assign(**columns).astype(WORLD_COLUMNS))
+
+
+def _examine(scene: Scene, settings: DetectionSettings) -> Findings:
     if scene.perception and scene.perception.mount == "fixed":
         unknown = examine_window(replace(scene, ego=None, poses=None), settings).unknown_kinds
         return replace(examine_street(scene.log_id, scene.perception, settings), unknown_kinds=unknown)

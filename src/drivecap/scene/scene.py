@@ -9,6 +9,7 @@ from drivecap.scene.geometry import Poses
 from drivecap.scene.lanes import NEAR_DRIVE_M, LaneGraph
 from drivecap.scene.perception import Part, Perception
 from drivecap.scene.tracks import Tracks
+from drivecap.scene.world import Route, WallClock
 
 FRONT = "ring_front_center"
 
@@ -31,6 +32,8 @@ class Scene:
     is_lone_video: bool = False  # its one camera has no name, though a GPS track may give it poses
     tracks_only_ahead: bool = False  # road users beside and behind the ego are unknown
     perception: Perception | None = None  # what was read from the footage, if the source has no tracks
+    wall_clock: WallClock | None = None
+    route: Route | None = None
 
     @property
     def estimated(self) -> frozenset[Part]:

@@ -4,7 +4,6 @@ A search takes no lock. It works on a snapshot of the library's tables. States, 
 large for that, so a source whose files are replaced meanwhile is searched again, or else named as unjudged.
 """
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -19,6 +18,7 @@ from drivecap.library.store import Store
 from drivecap.maneuvers.language.reader.lexicon import Vocabulary
 from drivecap.searching.candidates import Candidate
 from drivecap.searching.concepts import with_concept
+from drivecap.searching.coverage import Coverage
 from drivecap.searching.execution import Execution
 from drivecap.searching.facts.matches import Facts
 from drivecap.searching.facts.reasons import CHANGED
@@ -76,7 +76,9 @@ class Searcher:
         if count is not None and not 1 <= count <= MAX_RESULTS:
             raise InputError(f"A search gives 1 to {MAX_RESULTS:,} moments.")
         if search.sort not in (None, *get_args(Sort)):
-            raise InputError(f"Moments can be sorted by risk or as unusual, and not by '{search.sort}'.")
+            raise InputError(
+                f"Moments can be sorted by risk, by time or as unusual, and not by '{search.sort}'."
+            )
         if search.query is not None and search.text.strip():
             raise InputError("Give either words or a typed query, not both.")
         results = self._search(search, count, facts or self.facts())
@@ -87,32 +89,31 @@ class Searcher:
         contents = facts.contents
         search, notes = with_concept(search, contents)
         reading = self.reading(search, contents)
-        if reading.query == Query() and search.like and not (search.has_words or search.has_right_examples):
+        coverage = Coverage(contents, search.filters, reading.query)
+        notes += coverage.notes
+        query = reading.query.unlimited
+        if query == Query() and search.like and not (search.has_words or search.has_right_examples):
             raise InputError("Wrong marks alone find nothing; add words, or a moment that is right.")
-        if reading.query == Query() and not (search.pictures or search.like):
-            if search.sort == UNUSUAL and not search.text.strip():
-                return self._rarest(search, count, reading, contents)
+        if query == Query() and not (search.pictures or search.like):
+            if search.sort == UNUSUAL and (coverage.is_limited or not search.text.strip()):
+                return self._rarest(search, count, reading, coverage)
             whole = [] if search.text.strip() else _whole_recordings(contents, search.filters)
             return Results(to_moments(contents, whole[:count]), reading, len(whole), {})
-        execution = Execution(search, reading, facts, self.pictures)
+        execution = Execution(search, reading.unlimited, facts, self.pictures, coverage)
         # Any match may be the rarest, however low its score.
         moments = to_moments(
             contents, execution.candidates(None if search.sort == UNUSUAL else count)[:count]
         )
-        names = defaultdict(list)
-        for recording_id, reason in (
-            execution.unjudged | dict.fromkeys(execution.outdated(), CHANGED)
-        ).items():
-            names[reason].append(contents.recordings[recording_id].log_id)
-        unjudged = {why: sorted(names[why]) for why in sorted(names, key=lambda why: (-len(names[why]), why))}
+        unjudged = coverage.unjudged(execution.unjudged | dict.fromkeys(execution.outdated(), CHANGED))
+        notes += coverage.order_notes() if search.sort == "time" else []
         notes += [*execution.vectors.notes, *self._unseen_marks(search)]
         return Results(moments, reading, execution.total, unjudged, notes)
 
-    def _rarest(self, search: Search, count: int | None, reading: Reading, contents: Contents) -> Results:
-        rarest, unknown = Rarity(contents, self.pictures, search.encoder).rarest(search.filters, count)
-        names = sorted(contents.recordings[each].log_id for each in unknown)
-        moments = to_moments(contents, rarest)
-        return Results(moments, reading, len(moments), {NOT_COMPARABLE: names} if names else {})
+    def _rarest(self, search: Search, count: int | None, reading: Reading, coverage: Coverage) -> Results:
+        rarest, unknown = Rarity(coverage.contents, self.pictures, search.encoder).rarest(coverage, count)
+        moments = to_moments(coverage.contents, rarest)
+        unjudged = coverage.unjudged(dict.fromkeys(unknown, NOT_COMPARABLE))
+        return Results(moments, reading, len(moments), unjudged, coverage.notes)
 
     def _unseen_marks(self, search: Search) -> list[str]:
         """Return what to say if some of several marks are on sources that have no vectors."""
@@ -129,12 +130,13 @@ class Searcher:
         vocabulary = Vocabulary(contents.own_kinds, contents.places)
         reading = self._read(search.text, vocabulary) if search.query is None else Reading(search.query)
         query = search.filters.applied_to(reading.query)
+        is_only_sorted = search.sort and not search.text.strip()
         if (
-            search.sort == "risk"
-            and query == Query()
-            and not (search.text.strip() or search.pictures or search.like)
+            (is_only_sorted or query != Query())
+            and query.unlimited == Query()
+            and not (search.sort == UNUSUAL or search.pictures or search.like)
         ):
-            query = Query(find=InEvent())
+            query = query.model_copy(update={"find": InEvent()})
         return replace(reading, query=query, without_filters=reading.query, wordings=contents.own_kinds)
 
     def _between_writes(self, read: Callable[[], Value]) -> Value:
@@ -147,7 +149,7 @@ class Searcher:
 
 
 def _whole_recordings(contents: Contents, filters: Filters) -> list[Candidate]:
-    chosen = filters.chosen(contents.recordings.values())
+    chosen = filters.chosen(contents)
     start_s, end_s = filters.span_s
     return [
         Candidate(each.id, start_s, end_s, (start_s + min(each.duration_s, end_s)) / 2)

@@ -8,6 +8,7 @@ import polars as pl
 from drivecap.maneuvers.states.columns import TICK_S, TOO_COARSE
 from drivecap.scene.perception import EDGES
 from drivecap.searching.candidates import FACTS, PICTURE, Candidate, Hit, apart_from, fuse, support
+from drivecap.searching.coverage import Coverage
 from drivecap.searching.facts.matches import Facts
 from drivecap.searching.facts.reasons import NOT_INDEXED
 from drivecap.searching.index.tuned import TUNED
@@ -18,7 +19,7 @@ from drivecap.searching.query.picturing import Picturing, picturing
 from drivecap.searching.query.relaxation import relaxed
 from drivecap.searching.ranking.captions import caption_hits
 from drivecap.searching.ranking.examples import example_events
-from drivecap.searching.ranking.facts import candidates_of, ranked, within_places
+from drivecap.searching.ranking.facts import candidates_of, ranked, within_places, within_spans
 from drivecap.searching.ranking.frames import picture_hits
 from drivecap.searching.ranking.motion import motion_hits
 from drivecap.searching.ranking.order import in_order
@@ -35,15 +36,18 @@ _FACTS_WEIGHT = 0.25
 class Execution:
     """One search on one snapshot. `unjudged` has a reason for each recording that may hold more."""
 
-    def __init__(self, search: Search, reading: Reading, facts: Facts, index: PictureIndex) -> None:
+    def __init__(
+        self, search: Search, reading: Reading, facts: Facts, index: PictureIndex, coverage: Coverage
+    ) -> None:
         self._search = search
         self._reading = reading
         self._as_typed = reading.without_filters or reading.query
         self._has_examples = bool(search.pictures or search.like)
         self._facts = facts
         self._index = index
-        self.vectors = VectorSearch(index, facts, search)
-        self._chosen = search.filters.chosen(facts.contents.recordings.values())
+        self.vectors = VectorSearch(index, facts, search, coverage)
+        self._coverage = coverage
+        self._chosen = coverage.chosen
         self._ids = facts.contents.recordings.keys() if self._chosen is None else self._chosen
         self._example = {each.recording_id for each in search.like}
         for recording_id in self._example:
@@ -54,6 +58,8 @@ class Execution:
     def candidates(self, count: int | None) -> list[Candidate]:
         """Return the `count` best, or all exact matches. Similar ones follow if they were asked for."""
         query = self._reading.query
+        if not self._ids:
+            return []
         # Examples, and a fine-tuned model, have no bar to clear.
         is_by_likeness = self._search.encoder == TUNED or (self._has_examples and query.find is None)
         exact = [] if is_by_likeness else self._exact(query, count)
@@ -77,7 +83,12 @@ class Execution:
             self.total = len(candidates)
         else:
             rows, self.unjudged = self._matches(query)
-            if self._search.sort:
+            if self._search.sort == "time":
+                starts_s = pl.Series([self._coverage.start_s(each) for each in self._facts.events.ids])
+                rows = rows.sort(
+                    pl.lit(starts_s).gather(pl.col("source")) + pl.col("time_s"), maintain_order=True
+                )
+            elif self._search.sort:
                 rows = rows.sort("risk", descending=True, nulls_last=True, maintain_order=True)
                 # A match that has no event of its own takes the risk of those in its stretch.
                 count = None if rows["risk"].has_nulls() else count
@@ -115,6 +126,8 @@ class Execution:
             )
             unjudged |= dict.fromkeys(uncropped, NOT_INDEXED)
         rows = ranked(matches.rows, events, filters)
+        if self._coverage.is_limited:
+            rows = within_spans(rows, self._coverage.spans, events)
         if not query.appearance or rows.is_empty():
             return rows, unjudged
         matched = self._recordings_of(rows)
@@ -191,9 +204,9 @@ class Execution:
         for query in (
             example_events(search, self._facts.contents) if is_by_likeness else relaxed(self._as_typed)
         ):
-            query = search.filters.applied_to(query)
+            query = search.filters.applied_to(query).unlimited
             partial += apart_from(self._from_facts(self._matches(query)[0], count, query), partial)
-        if (required := search.filters.applied_to(Query())).find:
+        if (required := search.filters.applied_to(Query()).unlimited).find:
             partial += apart_from(self._from_facts(self._matches(required)[0], _REORDERED, required), partial)
             chosen = {each.recording_id for each in partial}
         hits = self.vectors.nearest(words, chosen) + self._caption_hits(words, chosen)
@@ -214,7 +227,7 @@ class Execution:
         return {self._facts.events.ids[source] for source in rows["source"].unique()}
 
     def _best_first(self, candidates: list[Candidate]) -> list[Candidate]:
-        return in_order(candidates, self._search, self._facts.contents, self._index)
+        return in_order(candidates, self._search, self._coverage, self._index)
 
 
 def _has_looks(query: Query) -> bool:

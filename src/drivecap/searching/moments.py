@@ -1,8 +1,10 @@
 """Moments, which are the results of a search: candidates with what the library knows of each."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
@@ -39,6 +41,9 @@ class KnownEvent(BaseModel):
     required_deceleration_mps2: float | None = None
     pet_s: float | None = None
     contact: bool | None = None
+    clock_time: str | None = None
+    latitude: float | None = None
+    longitude: float | None = None
     in_junction: bool | None
     marking: str | None
     visible: bool | None
@@ -68,6 +73,11 @@ class Moment(BaseModel):
     match: Literal["exact", "similar"] = "exact"  # a similar one misses some of what was asked
     track_ids: list[str] = []  # the road user that was asked for, and then those that made it fit
     risk: float | None = None  # the highest of its events
+    clock_time: str | None = None  # ISO 8601. This and the recording car's position are at `time_s`.
+    clock_guess: str | None = None  # what the source's start was guessed from, unless that is sure
+    latitude: float | None = None
+    longitude: float | None = None
+    tags: dict[str, str] = {}
     saved_id: int | None = None  # in a collection
 
 
@@ -80,6 +90,7 @@ def _known(contents: Contents, events: Iterable[Record]) -> list[KnownEvent]:
     known = []
     for event in events:
         values = {name: None if pd.isna(value) else value for name, value in event.items()}
+        values["clock_time"] = values["clock_time"] or None
         known.append(KnownEvent.model_validate(values | {"sentence": sentence(event, contents.wordings)}))
     return known
 
@@ -102,6 +113,8 @@ def to_moments(contents: Contents, candidates: Sequence[Candidate]) -> list[Mome
             and all(event.visible and event.detected and event.kind != "incident" for event in events)
         )
         picture = candidate.hits.get(PICTURE)
+        time_s = round(min(max(candidate.time_s, start_s), end_s), 2)
+        world = contents.time_and_place(recording.id, np.array([time_s]))
         moments.append(
             Moment(
                 source=recording.log_id,
@@ -113,7 +126,7 @@ def to_moments(contents: Contents, candidates: Sequence[Candidate]) -> list[Mome
                 or " ".join(event.sentence for event in events),
                 events=events,
                 why=[hit.reason for hit in candidate.hits.values() if hit.reason],
-                time_s=round(min(max(candidate.time_s, start_s), end_s), 2),
+                time_s=time_s,
                 box=REGIONS[picture.region]
                 if picture and picture.region and picture.time_s == candidate.time_s
                 else candidate.box,
@@ -125,9 +138,17 @@ def to_moments(contents: Contents, candidates: Sequence[Candidate]) -> list[Mome
                 track_ids=candidate.track_ids,
                 risk=max((event.risk for event in events if event.risk is not None), default=None),
                 saved_id=candidate.saved_id,
+                tags=contents.tags[recording.id],
+                **{name: value for name, (value,) in world.items() if value != "" and not pd.isna(value)},
             )
         )
     return moments
+
+
+def clock_words(clock_time: str | None, guess: str | None = None) -> str:
+    """Return a `clock_time` for people to read, to the second."""
+    words = re.sub(r"T(.{8})\.\d+", r" \1 ", clock_time or "").replace("Z", "UTC").strip()
+    return f"{words} (a guess from the {guess})" if words and guess else words
 
 
 def check_collection(contents: Contents, name: str) -> None:

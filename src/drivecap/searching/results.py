@@ -6,14 +6,14 @@ from typing import Any, Literal, NamedTuple
 
 from PIL import Image
 
-from drivecap.counting import counted
+from drivecap.searching.coverage import unjudged_sentences
 from drivecap.searching.filters import Filters
 from drivecap.searching.moments import Moment
 from drivecap.searching.parser.llm import ModelReading
 from drivecap.searching.parser.parse import Reading
 from drivecap.searching.query.form import Query
 
-Sort = Literal["risk", "unusual"]
+Sort = Literal["risk", "time", "unusual"]
 
 
 class Example(NamedTuple):
@@ -79,9 +79,7 @@ class Results(list[Moment]):
                 f"Not understood: {named}. So no moment is an exact match; ask for similar ones to see "
                 "the rest."
             )
-        for reason, (first, *others) in self.unjudged.items():
-            sources = f"{counted(1 + len(others), 'source')} ({first}{', ...' if others else ''})"
-            yield f"{sources} could not be judged, or not throughout: {reason}."
+        yield from unjudged_sentences(self.unjudged)
         if isinstance(self.reading, ModelReading):
             yield "A language model read these words, and may be wrong; check the reading."
         yield from self.notes

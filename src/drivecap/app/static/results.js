@@ -71,6 +71,8 @@ function card(moment, extra) {
     "span",
     { className: "words" },
     el("b", { title: moment.path }, moment.source),
+    moment.clock_time && el("span", { className: "why" }, moment.clock_time.replace(/T(.{8})\.\d+/, " $1 ").replace("Z", "UTC") + (moment.clock_guess ? " (a guess)" : "")),
+    ...Object.entries(moment.tags).map(([name, value]) => el("span", { className: "why" }, `${name}: ${value}`)),
     moment.camera !== FRONT && el("span", { className: "why" }, `Camera: ${cameraLabel(moment.camera)}`),
     moment.caption && el("span", { className: "told" }, moment.caption),
     ...moment.why.filter((why) => !(moment.caption && why.endsWith(moment.caption))).map((why) => el("span", { className: "why" }, why)),

@@ -8,6 +8,7 @@ import polars as pl
 
 from drivecap.maneuvers.states.columns import TICK_S
 from drivecap.scene import EGO
+from drivecap.scene.world import WORLD_COLUMNS
 from drivecap.searching.facts.matches import Facts
 from drivecap.searching.moments import KnownEvent, Moment
 
@@ -28,6 +29,7 @@ MOMENT_COLUMNS = {
     "events_json": "str",
     **dict.fromkeys(("road_user_track_id", "road_user_category"), "str"),
     **dict.fromkeys(("road_user_speed_mps", "road_user_distance_m", "ego_speed_mps"), "float64"),
+    **WORLD_COLUMNS,
 }
 
 

@@ -15,49 +15,63 @@ from drivecap.library.outputs import check_output_file, check_output_folder, tab
 from drivecap.progress import progress_bar
 from drivecap.reports.export import fiftyone
 from drivecap.reports.export.detections import FrameDataset
+from drivecap.reports.export.geojson import write_geojson
 from drivecap.reports.export.openlabel import openlabel
 from drivecap.reports.export.road_users import has_estimated_tracks, road_users_between, with_boxes
 from drivecap.reports.export.table import MOMENT_COLUMNS, moment_rows
+from drivecap.reports.pages.moments_page import render_moments
 from drivecap.scene.scene import FRONT
 from drivecap.searching.facts.matches import Facts
 from drivecap.searching.index.previews import Playback
 from drivecap.searching.moments import Moment
 from drivecap.tables import for_spreadsheets, table
 
-Format = Literal["csv", "parquet", "mp4", "openlabel", "fiftyone", "openscenario", "coco", "yolo"]
-TABLE_FORMATS = ("csv", "parquet")
+Format = Literal[
+    "csv", "parquet", "geojson", "html", "mp4", "openlabel", "fiftyone", "openscenario", "coco", "yolo"
+]
+FILE_FORMATS = ("csv", "parquet", "geojson", "html")
 _CLIP_SIDE_PX = 1920
 _ANY_SIDE_PX = 16_384
 
 
 def check_destination(path: Path, form: str, inputs: Iterable[Path] = ()) -> None:
     """Raise an InputError unless an export in this format may go to `path`, which is none of `inputs`."""
-    if form not in TABLE_FORMATS:
+    if form not in FILE_FORMATS:
         # A killed export to `.` leaves its scratch there.
         remove_abandoned(path.parent)
         check_output_folder(path, must_be_empty=True)
     elif path.suffix.lower() != f".{form}":
         raise InputError(f"{path} must end in .{form}.")
     else:
-        check_output_file(path, inputs, table_of(MOMENT_COLUMNS))
+        check_output_file(path, inputs, table_of(MOMENT_COLUMNS, extra="tag_"))
 
 
 def export(
-    facts: Facts, moments: Sequence[Moment], path: Path, form: str, with_paths: bool = False
+    facts: Facts,
+    moments: Sequence[Moment],
+    path: Path,
+    form: str,
+    with_paths: bool = False,
+    by: str | None = None,
+    tiles: str | None = None,
 ) -> list[str]:
-    """Write a table as one file, or the other formats as a folder. Return each moment that was left out.
+    """Write a table or a page as one file, or the other formats as a folder. Return each moment that was left out.
 
     An export names the places of sources on this machine only `with_paths`, since it may be shared.
+    A page groups the moments `by` a tag, and draws its map on `tiles`.
     """
     check_destination(path, form)
     with writing_to(path):
-        if form in TABLE_FORMATS:
-            rows = _rows(facts, moments, with_paths)
+        if form in FILE_FORMATS:
             with staged(path) as scratch:
-                if form == "csv":
-                    for_spreadsheets(rows).to_csv(scratch, index=False)
+                if form == "html":
+                    scratch.write_text(render_moments(facts.contents, moments, by, tiles), encoding="utf-8")
+                elif form == "csv":
+                    for_spreadsheets(_rows(facts, moments, with_paths)).to_csv(scratch, index=False)
+                elif form == "geojson":
+                    write_geojson(scratch, [_rows(facts, moments, with_paths)])
                 else:
-                    rows.to_parquet(scratch, index=False)
+                    _rows(facts, moments, with_paths).to_parquet(scratch, index=False)
             return []
         with scratch_folder(path.parent) as folder:
             writer = _Folder(facts, moments, folder, with_paths)
@@ -169,6 +183,10 @@ class _Folder:
 
 def _rows(facts: Facts, moments: Sequence[Moment], with_paths: bool) -> pd.DataFrame:
     rows = table(moment_rows(facts, moments), MOMENT_COLUMNS)
+    names = dict.fromkeys(name for each in facts.contents.tags.values() for name in each)
+    rows = rows.assign(
+        **{f"tag_{it}": pd.array([each.tags.get(it) for each in moments], "str") for it in names}
+    )
     return rows if with_paths else rows.drop(columns="path")
 
 

@@ -1,23 +1,23 @@
-"""Folders or sources side by side, by their incidents and their harsh events."""
+"""Folders, sources or tags side by side, by their incidents and their harsh events."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from os.path import commonpath
 from pathlib import Path
-from typing import Literal
 
 import pandas as pd
 from pydantic import BaseModel
 
+from drivecap.library.contents import Contents
+from drivecap.library.tags import FOLDER, check_tag
 from drivecap.maneuvers.risk import HARSH
 from drivecap.reports.stats.exposure import KindRate, Odometer, Span, rate_of
 from drivecap.searching.facts.matches import Facts
-
-Grouping = Literal["folder", "source"]
+from drivecap.sources.tabular.headers import snake_case
 
 
 class GroupRates(BaseModel):
-    """How often one folder or source has an incident, and another event with a risk of 0.5 or more."""
+    """How often one group of sources has an incident, and another event with a risk of 0.5 or more."""
 
     name: str
     sources: int
@@ -25,23 +25,34 @@ class GroupRates(BaseModel):
     harsh: KindRate
 
 
+def group_names(contents: Contents, ids: Iterable[str], by: str | None) -> dict[str, str]:
+    """Return each recording's `folder`, `source` or tag. The default is folders if there are several."""
+    recordings = {each: contents.recordings[each] for each in ids}
+    folders = {each: its.source.path.parent for each, its in recordings.items()}
+    name = snake_case(by) if by else FOLDER if len(set(folders.values())) > 1 else "source"
+    check_tag(name, contents.tags, (FOLDER, "source"))
+    if name == "source":
+        return {each: its.log_id for each, its in recordings.items()}
+    if name != FOLDER:
+        return {each: contents.tags[each].get(name, f"(no {name})") for each in recordings}
+    # A report holds no more of a path than tells its folders apart.
+    above = Path(commonpath([each.parent for each in folders.values()])) if folders else Path()
+    return {each: folder.relative_to(above).as_posix() for each, folder in folders.items()}
+
+
 def compared(
     facts: Facts,
     events: pd.DataFrame,
-    spans_s: dict[int, Span],
+    spans_s: dict[int, list[Span]],
     driven: dict[int, Odometer],
-    by: Grouping | None,
+    by: str | None,
 ) -> Iterator[GroupRates]:
-    """Yield each group's rates. Without `by`, groups are folders if there are several, or else sources."""
-    recordings = {source: facts.contents.recordings[facts.events.ids[source]] for source in spans_s}
-    folders = {source: each.source.path.parent for source, each in recordings.items()}
-    groups: dict[str, dict[int, Span]] = defaultdict(dict)
-    is_by_folder = by == "folder" or (by is None and len(set(folders.values())) > 1)
-    # A report holds no more of a path than tells its folders apart.
-    above = Path(commonpath([each.parent for each in folders.values()])) if folders else Path()
-    for source, span_s in spans_s.items():
-        name = folders[source].relative_to(above).as_posix() if is_by_folder else recordings[source].log_id
-        groups[name][source] = span_s
+    """Yield each group's rates."""
+    ids = facts.events.ids
+    names = group_names(facts.contents, [ids[source] for source in spans_s], by)
+    groups: dict[str, dict[int, list[Span]]] = defaultdict(dict)
+    for source, its in spans_s.items():
+        groups[names[ids[source]]][source] = its
     is_incident = events["kind"] == "incident"
     incidents, harsh = (
         rows.groupby("source")["time_s"].agg(list).to_dict()

@@ -11,9 +11,8 @@ from pydantic import BaseModel
 from drivecap.library.contents import Contents
 from drivecap.maneuvers.states.columns import TICK_S
 from drivecap.scene import EGO
+from drivecap.searching.coverage import Span
 from drivecap.searching.facts.matches import Facts
-
-Span = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -76,14 +75,16 @@ def rate_of(
     facts: Facts,
     kind: str,
     times_s: Mapping[Any, list[float]],
-    spans_s: dict[int, Span],
+    spans_s: dict[int, list[Span]],
     driven: dict[int, Odometer],
 ) -> KindRate:
     """Return the rates of events at these times of each source, where in those spans a kind could be told."""
     hours = km = 0.0
     in_hours = in_km = 0
-    for source, within_s in spans_s.items():
-        judged = judged_spans(facts.contents, facts.events.ids[source], kind, within_s)
+    for source, its in spans_s.items():
+        judged = [
+            it for span in its for it in judged_spans(facts.contents, facts.events.ids[source], kind, span)
+        ]
         count = count_within(times_s.get(source, ()), judged)
         hours += sum(end_s - start_s for start_s, end_s in judged) / 3600
         in_hours += count

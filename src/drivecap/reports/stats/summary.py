@@ -14,12 +14,14 @@ from drivecap.library.reviews import IDENTITY
 from drivecap.maneuvers.estimates import VIDEO
 from drivecap.maneuvers.kinds import FIXED_CAMERA
 from drivecap.maneuvers.language.sentences import noun
-from drivecap.reports.stats.comparison import Grouping, GroupRates, compared
-from drivecap.reports.stats.exposure import KindRate, Span, odometers, rate_of
+from drivecap.reports.stats.comparison import GroupRates, compared
+from drivecap.reports.stats.exposure import KindRate, count_within, odometers, rate_of
 from drivecap.scene import EGO
+from drivecap.searching.coverage import Coverage, Span, unjudged_sentences
 from drivecap.searching.facts.matches import Facts
 from drivecap.searching.filters import Filters
 from drivecap.searching.moments import KnownEvent
+from drivecap.searching.query.form import Query
 from drivecap.searching.results import Results
 
 MEASURES = {
@@ -88,20 +90,17 @@ class Statistics(BaseModel):
     distributions: list[Distribution]
     rarest: list[Combination]
     cameras: list[CameraCounts]
+    caveats: list[str]  # what could not be judged, or was assumed
 
 
 def statistics(
-    facts: Facts, filters: Filters, results: Results | None = None, by: Grouping | None = None
+    facts: Facts, filters: Filters, results: Results | None = None, by: str | None = None
 ) -> Statistics:
     """Return the figures of the sources and times that `filters` choose, or of a search's `results` there."""
     contents = facts.contents
-    chosen = filters.chosen(contents.recordings.values())
-    from_s, to_s = filters.span_s
-    spans_s = {
-        source: (from_s, min(to_s, each.duration_s))
-        for source, each in enumerate(contents.recordings.values())
-        if (chosen is None or each.id in chosen) and from_s < each.duration_s
-    }
+    coverage = coverage_of(facts, filters, results)
+    spans_s = spans_by_source(facts, coverage)
+    caveats = [*unjudged_sentences(coverage.unjudged({})), *coverage.notes]
     events = chosen_events(facts, spans_s, results)
     driven = odometers(facts, spans_s)
     asked = (
@@ -128,9 +127,9 @@ def statistics(
         moments=None if results is None else results.total,
         sources=len(spans_s),
         synthetic_sources=sum(is_synthetic.values()),
-        hours=sum(end_s - start_s for start_s, end_s in spans_s.values()) / 3600,
+        hours=sum(end_s - start_s for its in spans_s.values() for start_s, end_s in its) / 3600,
         sources_with_km=len(driven),
-        km=sum(each.between(*spans_s[source]) for source, each in driven.items()) / 1000,
+        km=sum(each.between(*span) for source, each in driven.items() for span in spans_s[source]) / 1000,
         kinds=[rate for rate in rates if rate.events or rate.judged_hours or results is not None],
         groups=sorted(
             groups, key=lambda each: (-(each.incidents.per_hour or 0), -(each.harsh.per_hour or 0))
@@ -138,18 +137,28 @@ def statistics(
         distributions=list(_distributions(events)),
         rarest=_rarest(events),
         cameras=list(_camera_counts(facts, spans_s, results)),
+        caveats=caveats if results is None else list(results.caveats()),
     )
 
 
-def chosen_events(facts: Facts, spans_s: dict[int, Span], results: Results | None) -> pd.DataFrame:
+def coverage_of(facts: Facts, filters: Filters, results: Results | None) -> Coverage:
+    """Return the footage that the filters choose, within the times and the area of a search."""
+    query = filters.applied_to(Query()) if results is None else results.reading.query
+    return Coverage(facts.contents, filters, query)
+
+
+def spans_by_source(facts: Facts, coverage: Coverage) -> dict[int, list[Span]]:
+    """Return the covered spans by each source's number."""
+    return {facts.events.sources[each]: spans for each, spans in coverage.spans.items()}
+
+
+def chosen_events(facts: Facts, spans_s: dict[int, list[Span]], results: Results | None) -> pd.DataFrame:
     """Return the standing events in those spans, or those of the results, each once and with its `source`."""
     sources = facts.events.sources
     events = facts.events.rows.assign(source=facts.events.rows["recording_id"].map(sources))
     keys = list(events[["source", *IDENTITY]].itertuples(index=False, name=None))
     if results is None:
-        is_chosen = [
-            source in spans_s and spans_s[source][0] <= t <= spans_s[source][1] for source, *_, t in keys
-        ]
+        is_chosen = [bool(count_within([t], spans_s.get(source, ()))) for source, *_, t in keys]
     else:
         found = {_key(sources[each.source_id], event) for each in results for event in each.events}
         is_chosen = [key in found for key in keys]
@@ -208,18 +217,23 @@ def _flag(value: Any) -> bool | None:
     return None if pd.isna(value) else bool(value)
 
 
-def _camera_counts(facts: Facts, spans_s: dict[int, Span], results: Results | None) -> Iterator[CameraCounts]:
+def _camera_counts(
+    facts: Facts, spans_s: dict[int, list[Span]], results: Results | None
+) -> Iterator[CameraCounts]:
     """Yield each fixed camera's counts: of everyone, or of those whom the results are about."""
     found: dict[str, list[str]] = defaultdict(list)
     for moment in results or ():
         found[moment.source_id] += moment.track_ids[:1]
-    for source, (start_s, end_s) in spans_s.items():
+    for source, spans in spans_s.items():
+        start_s, end_s = spans[0][0], spans[-1][1]
         recording = facts.contents.recordings[facts.events.ids[source]]
         if not is_fixed_camera(facts, source) or (results is not None and not found[recording.id]):
             continue
         if (states := facts.states_of(source)).is_empty():
             continue
-        states = states.filter(pl.col("track_id") != EGO, pl.col("time_s").is_between(start_s, end_s))
+        states = states.filter(
+            pl.col("track_id") != EGO, pl.any_horizontal(pl.col("time_s").is_between(*it) for it in spans)
+        )
         states = states if results is None else states.filter(pl.col("track_id").is_in(found[recording.id]))
         firsts = states.group_by("track_id").agg(pl.col("time_s").min(), pl.col("category").first())
         counts = _counts(recording.log_id, firsts.select("category", "time_s").rows(), start_s, end_s)

@@ -9,12 +9,13 @@ from PIL import Image
 
 from drivecap.errors import InputError
 from drivecap.library.recordings import RENDERED, Recording
-from drivecap.reports.stats.summary import chosen_events, is_fixed_camera
+from drivecap.reports.stats.summary import chosen_events, coverage_of, is_fixed_camera
 from drivecap.scene import EGO
 from drivecap.searching.event_sentence import sentence
 from drivecap.searching.facts.matches import Facts
 from drivecap.searching.filters import Filters
 from drivecap.searching.index.previews import Playback
+from drivecap.searching.moments import clock_words
 from drivecap.searching.results import Results
 
 _MOST_MOMENTS = 6
@@ -26,6 +27,7 @@ class RiskyMoment:
     """An event, in words and in a picture. `picture` is None if the source is out of reach."""
 
     time_s: float
+    clock: str
     words: str
     figures: str
     picture: Image.Image | None
@@ -44,20 +46,22 @@ class Trip:
 def trip_of(facts: Facts, filters: Filters, results: Results | None = None) -> Trip | None:
     """Return the trip, if the library or the filters hold one source and that is no fixed camera."""
     contents = facts.contents
-    chosen = filters.chosen(contents.recordings.values()) or contents.recordings.keys()
+    chosen = filters.chosen(contents) or contents.recordings.keys()
     if len(chosen) != 1:
         return None
     recording = contents.recordings[min(chosen)]
     source = facts.events.sources[recording.id]
     if is_fixed_camera(facts, source):
         return None
-    states = facts.states_of(source)
-    ego = states.filter(pl.col("track_id") == EGO, "is_scaled", pl.col("time_s").is_between(*filters.span_s))
-    events = chosen_events(facts, {source: filters.span_s}, results)
+    states, spans = facts.states_of(source), coverage_of(facts, filters, results).spans.get(recording.id, [])
+    is_covered = pl.any_horizontal(False, *(pl.col("time_s").is_between(*each) for each in spans))
+    ego = states.filter(pl.col("track_id") == EGO, "is_scaled", is_covered)
+    events = chosen_events(facts, {source: spans}, results)
     riskiest = events.sort_values(["risk", "time_s"], ascending=[False, True]).head(_MOST_MOMENTS)
     moments = [
         RiskyMoment(
             each["time_s"],
+            clock_words(each["clock_time"], each["clock_guess"]),
             sentence(each, contents.wordings),
             _figures(each),
             _picture(facts, recording, each["time_s"]),

@@ -22,7 +22,7 @@ from drivecap.searching.event_sentence import sentence
 from drivecap.searching.facts.links import PAIR_COLUMNS
 from drivecap.searching.filters import Filters
 from drivecap.searching.moments import Moment, to_moments
-from drivecap.searching.parser.parse import Reading, parse_text
+from drivecap.searching.parser.parse import Reading, parse_conditions
 from drivecap.searching.query.form import InEvent, Is, Query
 from drivecap.searching.ranking.facts import candidates_of, ranked
 
@@ -80,7 +80,7 @@ class Evidence:
 
     def read(self, words: str) -> Reading:
         """Read words as a query, with the library's own kinds and places."""
-        return parse_text(words, self.vocabulary)
+        return parse_conditions(words, self.vocabulary)
 
     def find(self, query: Query, among: Collection[str] = ()) -> QueryMatches:
         """Return the matches of a query's facts, or only those in which one of some tracks takes part."""

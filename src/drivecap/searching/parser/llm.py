@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -14,6 +15,7 @@ from drivecap.maneuvers.language.reader.lexicon import Vocabulary
 from drivecap.maneuvers.language.things import THINGS
 from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Request, load_vlm
+from drivecap.searching.parser.limits import split_limits
 from drivecap.searching.parser.llm_numbers import check_numbers
 from drivecap.searching.parser.parse import MAX_QUERY_CHARACTERS, Reading, parse_form, parse_text
 from drivecap.searching.query import form
@@ -50,13 +52,20 @@ def reader(settings: VlmSettings | None, api_key: SecretStr | None) -> Callable[
         return _parsed("".join(model().stream(_request(text, vocabulary, examples))), text, vocabulary)
 
     def read(text: str, vocabulary: Vocabulary) -> Reading:
+        if len(text) > MAX_QUERY_CHARACTERS:
+            return parse_text(text, vocabulary)
+        # A model does not know today's date, so the grammar alone reads times and places.
+        split = split_limits(text)
+        reading = read_rest(split.rest if split.rest == text else " ".join(split.rest.split()), vocabulary)
+        query = reading.query.unlimited.limited_to(split.limits.when, split.limits.area)
+        return replace(reading, query=query, text=text)
+
+    def read_rest(text: str, vocabulary: Vocabulary) -> Reading:
         try:
             reading = parse_text(text, vocabulary)
             if not text.strip() or (reading.query.find and not reading.not_understood):
                 return reading
         except InputError:
-            if len(text) > MAX_QUERY_CHARACTERS:
-                raise
             reading = Reading(form.Query(), text)
         try:
             answer = ask(text, vocabulary, _EXAMPLES)
@@ -77,6 +86,8 @@ def reader(settings: VlmSettings | None, api_key: SecretStr | None) -> Callable[
 def _request(text: str, vocabulary: Vocabulary, examples: Sequence[str] = _EXAMPLES) -> Request:
     # In JSON Schema, the form alone would overflow a context of 4,096 tokens.
     schema = form.Query.model_json_schema()
+    for name in ("when", "area"):
+        del schema["properties"][name], schema["$defs"][name.capitalize()]
     parts = {"Query": schema, **schema["$defs"]}
     condition = " | ".join(name for name, part in parts.items() if "type" in part["properties"])
     instructions = [

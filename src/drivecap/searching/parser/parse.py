@@ -18,8 +18,9 @@ from drivecap.maneuvers.language.reader.resolution import read
 from drivecap.maneuvers.language.reader.tagging import Tag
 from drivecap.maneuvers.language.sentences import listed
 from drivecap.searching.parser.conditions import Conditions
+from drivecap.searching.parser.limits import Split, split_limits
 from drivecap.searching.query.description import describe_query
-from drivecap.searching.query.form import Query, Then
+from drivecap.searching.query.form import Query, Then, fault_of
 from drivecap.searching.query.normal_form import normal, normal_query, timed
 from drivecap.sources.yaml_files import read_yaml
 
@@ -62,6 +63,15 @@ class Reading:
             f" (Read {changes}.)" if changes else ""
         )
 
+    @property
+    def unlimited(self) -> "Reading":
+        """The reading without its time and place, whose words say nothing of looks or motion."""
+        if self.query == self.query.unlimited:
+            return self
+        as_typed = self.without_filters and self.without_filters.unlimited
+        text = " ".join(split_limits(self.text).rest.split())
+        return replace(self, query=self.query.unlimited, text=text, without_filters=as_typed)
+
     def as_json(self) -> dict[str, Any]:
         """Return what `drivecap query --json` prints."""
         looks = [each.like for each in self.query.conditions() if each.type == "looks"]
@@ -75,16 +85,25 @@ class Reading:
 
 def parse_text(text: str, vocabulary: Vocabulary | None = None) -> Reading:
     """Read English. A negation, a number or an order that cannot be read is refused."""
+    _check_length(text)
+    return _reading(text, split_limits(text), vocabulary or Vocabulary())
+
+
+def parse_conditions(text: str, vocabulary: Vocabulary) -> Reading:
+    """Read English about one source, in which no words count as a date or a place on Earth."""
+    _check_length(text)
+    return _reading(text, Split(text, Query()), vocabulary)
+
+
+def _check_length(text: str) -> None:
     if len(text) > MAX_QUERY_CHARACTERS:
         raise InputError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters at most.")
-    vocabulary, corrections = vocabulary or Vocabulary(), dict[str, str]()
-    return reading_of(read(text, vocabulary, corrections), text, vocabulary, corrections)
 
 
-def reading_of(
-    statement: Statement, text: str, vocabulary: Vocabulary, corrections: dict[str, str]
-) -> Reading:
-    """Return the query for what the reader has found in a text."""
+def _reading(typed: str, split: Split, vocabulary: Vocabulary) -> Reading:
+    """Return the query for what the reader finds in the rest of a text, within the text's limits."""
+    text, corrections = split.rest, dict[str, str]()
+    statement = read(text, vocabulary, corrections)
     unread = [*statement.unread, *(each for each in statement.asked if not each.is_a("how_many when"))]
     steps, lost = _in_order(statement.steps)
     if pictured := _only_pictured(statement):
@@ -109,24 +128,25 @@ def reading_of(
         try:
             query = _query(steps, conditions, _words(text, statement.seen, corrections))
         except ValidationError as error:
-            cause = error.errors()[0]["msg"].removeprefix("Value error, ")
-            raise InputError(f"The query cannot be used: {cause}.") from None
+            raise InputError(f"The query cannot be used: {fault_of(error)}.") from None
         unread += [*lost, *statement.doubtful, *conditions.unread]
     unread.sort(key=lambda tag: tag.start)
+    query = query.limited_to(split.limits.when, split.limits.area)
     for tag in unread:
-        _refuse_logic(tag, text, query, vocabulary)
-    words = tuple(dict.fromkeys(text[first.start : end] for first, end in _runs(text, unread)))
-    return Reading(query, text, words, wordings=vocabulary.wordings, corrections=corrections)
+        _refuse_logic(tag, typed, query, vocabulary)
+    words = tuple(dict.fromkeys(typed[first.start : end] for first, end in _runs(typed, unread)))
+    return Reading(query, typed, words, wordings=vocabulary.wordings, corrections=corrections)
 
 
 def _exact_sentence(query: Query, vocabulary: Vocabulary) -> str:
     """Return the plain sentence for a query, or the strict one if the plain one could mean another."""
-    plain = describe_query(query, vocabulary.wordings)
+    limits = "".join(f", {words}" for words in query.limits_in_words().values())
+    plain = f"{describe_query(query, vocabulary.wordings)[:-1]}{limits}."
     with suppress(InputError):
-        back = reading_of(read(plain, vocabulary, {}), plain, vocabulary, {})
+        back = _reading(plain, split_limits(plain), vocabulary)
         if back.query == normal_query(query) and not back.not_understood:
             return plain
-    return describe_query(query, vocabulary.wordings, is_strict=True)
+    return f"{describe_query(query, vocabulary.wordings, is_strict=True)[:-1]}{limits}."
 
 
 def _query(steps: Sequence[Step], conditions: Conditions, appearance: str) -> Query:
@@ -238,6 +258,7 @@ def _words(text: str, tags: Sequence[Tag], corrections: Mapping[str, str]) -> st
         starts = [each.start for each in first.lead if each.word in _LEADS_IN and not first.after("frames")]
         parts.append(text[min([*starts, first.start]) : end])
     words = re.sub('["\u201c\u201d]', "", " ".join(parts))
+    words = re.sub(" {3,}", " ", words)  # A time or a place stood there.
     return re.sub(r"[^\W\d_]+", lambda word: corrections.get(word[0].lower(), word[0]), words)
 
 

@@ -44,7 +44,7 @@ _DEEDS = {
 
 
 def describe_query(query: Query, wordings: Mapping[str, str] | None = None, is_strict: bool = False) -> str:
-    """Return a sentence that says all that a query asks for. `wordings` are those of the users' own kinds.
+    """Return a sentence for a query, less its time and place. `wordings` are those of the users' own kinds.
 
     One that `is_strict` puts each condition in parentheses and calls events by their names.
     """
@@ -74,7 +74,7 @@ def describe_conditions(query: Query, wordings: Mapping[str, str]) -> list[tuple
     ]
     if query.appearance:
         found.append((("appearance",), f"looks like {_quoted(query.appearance)}"))
-    return found
+    return found + [((name,), words) for name, words in query.limits_in_words().items()]
 
 
 class _Words:

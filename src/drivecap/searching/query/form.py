@@ -4,12 +4,14 @@ A condition is true, false or unknown of one road user, its subject, at each hal
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from drivecap.config import Settings
 from drivecap.maneuvers.language.things import categories_of
+from drivecap.searching.query.limits import Area, When
 
 MOST_CONDITIONS = 100
 # The fields in which a condition holds one other.
@@ -254,11 +256,13 @@ class Then(Settings):
 
 
 class Query(Settings):
-    """The road users to find, what follows, and what the frames should look like."""
+    """The road users to find, what follows, what the frames should look like, and when and where."""
 
     find: Condition | None = None
     then: tuple[Then, ...] = ()
     appearance: str = Field(default="", max_length=1000)
+    when: When | None = None
+    area: Area | None = None
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
@@ -273,9 +277,34 @@ class Query(Settings):
         tops = [*([self.find] if self.find else []), *(step.find for step in self.then)]
         return [each for top in tops for each in walk(top)]
 
+    @property
+    def unlimited(self) -> "Query":
+        """The query at any time and in any place."""
+        return self.model_copy(update={"when": None, "area": None})
+
+    def limited_to(self, *limits: When | Area | None) -> "Query":
+        """Return the query within these times and places too, or raise a ValueError if it cannot say that."""
+        query = self
+        for limit in filter(None, limits):
+            name = "when" if isinstance(limit, When) else "area"
+            own = getattr(query, name)
+            query = query.model_copy(update={name: own.together_with(limit) if own else limit})
+        return query
+
+    def limits_in_words(self) -> dict[str, str]:
+        """Return the words for its `when` and its `area`, where it has them."""
+        return {name: ", ".join(it.words()) for name in ("when", "area") if (it := getattr(self, name))}
+
     def as_json(self) -> dict[str, Any]:
         """Return the form as people write it, with no value that is the default."""
         return _plain(self)
+
+
+def fault_of(error: Exception) -> str:
+    """Return why a form could not be made, as a clause."""
+    cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else str(error)
+    cause = cause.removeprefix("Value error, ")
+    return cause[:1].lower() + cause[1:]
 
 
 def reach_of(links: Iterable[Link]) -> float:
@@ -334,6 +363,8 @@ def _plain(value: Any) -> Any:
         fields = sorted(type(value).model_fields.items(), key=lambda item: item[0] != "type")
         kept = (name for name, field in fields if name == "type" or getattr(value, name) != field.default)
         return {name: _plain(getattr(value, name)) for name in kept}
+    if isinstance(value, datetime):
+        return value.isoformat()
     if isinstance(value, dict):
         return {name: _plain(each) for name, each in value.items()}
     return [_plain(each) for each in value] if isinstance(value, tuple) else value

@@ -1,5 +1,7 @@
 """The matches of a query's facts, ranked, each with its span and its words."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 import polars as pl
 
@@ -8,6 +10,7 @@ from drivecap.maneuvers.language.things import SCENE
 from drivecap.maneuvers.states.columns import TICK_S
 from drivecap.scene import EGO
 from drivecap.searching.candidates import FACTS, Candidate, Hit
+from drivecap.searching.coverage import Span
 from drivecap.searching.event_sentence import sentence
 from drivecap.searching.facts.events import UNNAMED, EventTables
 from drivecap.searching.filters import Filters
@@ -83,6 +86,25 @@ def ranked(
         _c("event_s").is_between(from_s, to_s), (_c("last_s") >= from_s) & (_c("first_s") <= to_s)
     )
     return rows.filter(is_inside).sort("strength", "match", descending=[True, False]).drop("match")
+
+
+def within_spans(rows: pl.DataFrame, spans: Mapping[str, list[Span]], events: EventTables) -> pl.DataFrame:
+    """Return the `ranked` rows whose event lies in a span, and of the others each part that does."""
+    covered = pl.DataFrame(
+        [(events.sources[each], *span) for each, its in spans.items() for span in its],
+        {"source": pl.Int32, "from_s": pl.Float64, "to_s": pl.Float64},
+        orient="row",
+    )
+    overlaps = (_c("last_s") >= _c("from_s")) & (_c("first_s") <= _c("to_s"))
+    rows = rows.join(covered, "source", maintain_order="left")
+    rows = rows.filter(pl.coalesce(_c("event_s").is_between("from_s", "to_s"), overlaps))
+    return rows.with_columns(
+        pl.when(_c("event_s").is_null())
+        .then(_c(name).clip(_c("from_s"), _c("to_s")))
+        .otherwise(name)
+        .alias(name)
+        for name in ("start_s", "end_s", "time_s", "first_s", "last_s")
+    ).drop("from_s", "to_s")
 
 
 def within_places(rows: pl.DataFrame, places: pd.DataFrame, events: EventTables) -> pl.DataFrame:

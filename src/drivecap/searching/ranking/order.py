@@ -5,16 +5,19 @@ from collections.abc import Iterable
 from drivecap.library.contents import Contents
 from drivecap.library.reviews import REJECTED
 from drivecap.searching.candidates import Candidate
+from drivecap.searching.coverage import Coverage
 from drivecap.searching.ranking.picture_index import PictureIndex
 from drivecap.searching.ranking.unusual import UNUSUAL, Rarity
 from drivecap.searching.results import Search
 
 
 def in_order(
-    candidates: Iterable[Candidate], search: Search, contents: Contents, index: PictureIndex
+    candidates: Iterable[Candidate], search: Search, coverage: Coverage, index: PictureIndex
 ) -> list[Candidate]:
-    """Return the candidates within the filters' times, by the search's `sort` and then by their scores."""
-    clipped = (each.clipped(*search.filters.span_s) for each in candidates)
+    """Return the candidates that are covered, by the search's `sort` and then by their scores."""
+    clipped, contents = coverage.inside(candidates), coverage.contents
+    if search.sort == "time":
+        return sorted(clipped, key=lambda it: (coverage.start_s(it.recording_id) + it.time_s, -it.score))
     if search.sort == UNUSUAL:
         rated = map(Rarity(contents, index, search.encoder).rated, clipped)
         return [each for _, each in sorted(rated, key=lambda pair: (-pair[0], -pair[1].score))]

@@ -17,7 +17,7 @@ from drivecap.library.reviews import REJECTED
 from drivecap.maneuvers import EGO_KINDS
 from drivecap.maneuvers.language.sentences import noun
 from drivecap.searching.candidates import Candidate, Hit
-from drivecap.searching.filters import Filters
+from drivecap.searching.coverage import Coverage
 from drivecap.searching.index.cameras import shown_camera
 from drivecap.searching.index.tuned import TUNED
 from drivecap.searching.ranking.outliers import APART_S, frame_outliers
@@ -50,9 +50,9 @@ class Rarity:
         hit = Hit(UNUSUAL, *span, candidate.time_s, 0, reason)
         return rarity, replace(candidate, hits=candidate.hits | {UNUSUAL: hit})
 
-    def rarest(self, filters: Filters, count: int | None) -> tuple[list[Candidate], list[str]]:
+    def rarest(self, coverage: Coverage, count: int | None) -> tuple[list[Candidate], list[str]]:
         """Return the library's rarest moments, and the ids of the recordings of which nothing can be told."""
-        chosen = filters.chosen(self._contents.recordings.values())
+        chosen, filters = coverage.chosen, coverage.filters
         rankings, unknown = [], []
         for recording_id in self._contents.recordings if chosen is None else sorted(chosen):
             if recording_id in self._frames:
@@ -61,8 +61,7 @@ class Rarity:
                 rankings.append(self._rarest_events(recording_id, *filters.span_s))
             else:
                 unknown.append(recording_id)
-        best = islice(heapq.merge(*rankings, key=lambda each: -each.score), count)
-        return [each.clipped(*filters.span_s) for each in best], unknown
+        return list(islice(coverage.inside(heapq.merge(*rankings, key=lambda it: -it.score)), count)), unknown
 
     def _rarest_frames(self, recording_id: str, from_s: float, to_s: float) -> Iterator[Candidate]:
         """Yield the rarest frame of each occasion, rarest first."""

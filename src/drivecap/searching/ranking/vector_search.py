@@ -21,6 +21,7 @@ from drivecap.scene.perception import EDGES
 from drivecap.scene.scene import FRONT
 from drivecap.scene.views import REGIONS, WHOLE, cropped
 from drivecap.searching.candidates import TUNED_MODEL, Candidate, Hit
+from drivecap.searching.coverage import Coverage
 from drivecap.searching.facts.matches import Facts
 from drivecap.searching.facts.reasons import NO_PICTURES
 from drivecap.searching.index.cameras import shown_camera
@@ -28,6 +29,7 @@ from drivecap.searching.index.crops import crops_slot
 from drivecap.searching.index.previews import Playback
 from drivecap.searching.index.tuned import TUNED, source_kind
 from drivecap.searching.index.typical import centered, unit
+from drivecap.searching.query.form import Query
 from drivecap.searching.ranking.close_ups import CloseUps, stretch_numbers
 from drivecap.searching.ranking.examples import EXAMPLES_WEIGHT, example_vector
 from drivecap.searching.ranking.frames import nearest_hits
@@ -37,6 +39,7 @@ from drivecap.searching.ranking.second_opinion import SURE
 from drivecap.searching.results import Search
 from drivecap.slots import Slot
 
+_MOST_SPANS_TESTED = 100
 _MOST_PLACES = 25_600
 _FIRST_PLACES = 400
 _NEAREST_PLACES = 1000
@@ -50,10 +53,13 @@ _PLACE_COLUMNS = ["recording_id", "camera", "time_s", "start_s", "end_s", "regio
 class VectorSearch:
     """The lookups of one search, kept to the recordings of its snapshot. `notes` says what they left out."""
 
-    def __init__(self, index: PictureIndex, facts: Facts, search: Search) -> None:
+    def __init__(
+        self, index: PictureIndex, facts: Facts, search: Search, coverage: Coverage | None = None
+    ) -> None:
         self._index = index
         self._facts = facts
         self._search = search
+        self._coverage = coverage or Coverage(facts.contents, search.filters, Query())
         self._recordings = facts.contents.recordings
         models = index.indexed_models()
         name = search.encoder
@@ -142,7 +148,13 @@ class VectorSearch:
             return pd.DataFrame(columns=_PLACE_COLUMNS)
         if is_close and not likeness.needs_whole_frames:
             places = pd.concat([places, self._close_ups.parts_of(places), *self._road_users(places)])
-        return _weighed(places, likeness)
+        places = _weighed(places, likeness)
+        stretches = places[["recording_id", "start_s", "end_s"]].itertuples(index=False)
+        return (
+            places[[bool(self._coverage.span_at(*each)) for each in stretches]]
+            if self._coverage.is_limited
+            else places
+        )
 
     def nearest(self, words: str, chosen: Collection[str] | None) -> list[Hit]:
         """Return the hits that are most like the words and the search's examples, however little that is."""
@@ -249,7 +261,7 @@ class VectorSearch:
         filters = self._search.filters
         limits = (("end_s >", filters.from_s), ("start_s <", filters.to_s))
         tests = [f"{test} {limit:f}" for test, limit in limits if limit is not None]
-        where = " AND ".join(tests + [f"region = {WHOLE}"] * only_whole_frames)
+        where = " AND ".join(tests + self._within_spans() + [f"region = {WHOLE}"] * only_whole_frames)
         newest = self._index.newest_entry()
         places = self._index.read(
             model, lambda table: table.nearest(vector, count, chosen, where, with_vectors)
@@ -258,6 +270,19 @@ class VectorSearch:
             # Vectors that arrived meanwhile may have pushed out those that count.
             return self._lookup(model, vector, count, self.indexed, only_whole_frames, with_vectors)
         return places
+
+    def _within_spans(self) -> list[str]:
+        """Return tests that keep the rest of the longest recordings from crowding out their covered parts."""
+        spans = self._coverage.spans if self._coverage.is_limited else {}
+        entries = [(entry, each) for entry, each in self._entries.items() if each in spans]
+        entries.sort(key=lambda pair: -self._recordings[pair[1]].duration_s)
+        tests, left = [], _MOST_SPANS_TESTED
+        for entry, each in entries:
+            if spans[each] != [(0, self._recordings[each].duration_s)] and len(spans[each]) <= left:
+                left -= len(spans[each])
+                parts = (f"(end_s > {start_s:f} AND start_s < {end_s:f})" for start_s, end_s in spans[each])
+                tests.append(f"(entry != {entry} OR {' OR '.join(parts)})")
+        return tests
 
     def _main_camera(self, recording_id: str) -> str:
         return shown_camera(self._index.store, self._recordings[recording_id])

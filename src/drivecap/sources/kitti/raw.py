@@ -8,6 +8,7 @@ import numpy as np
 
 from drivecap.errors import InputError
 from drivecap.scene import Footage, Scene
+from drivecap.scene.world import Route, WallClock
 from drivecap.sources.decoding.recognition import is_video
 from drivecap.sources.kitti.calibration import CAMERA_NAMES, RAW_FILES, camera_folders, read_raw_calibration
 from drivecap.sources.kitti.labels import TRACKLETS, read_tracklets, with_labels
@@ -43,6 +44,9 @@ class RawDriveReader(Reader):
         ego_SE3_lidar, cameras = read_raw_calibration(_calibration_folder(path))
         footage = _footage(path, zero_ns)
         scene = Scene(log_id, duration_s, poses, ego, footage=footage, clock_start_s=zero_ns / 1e9)
+        route = Route.of(time_s, *packets[rising, :2].T)
+        # KITTI's stamps name no zone.
+        scene = replace(scene, wall_clock=WallClock.of_unix(zero_ns / 1e9, is_utc=False), route=route)
         # An extract's pictures are not rectified, and its frames are not the ones that tracklets count.
         if path.name.endswith("_extract"):
             return scene

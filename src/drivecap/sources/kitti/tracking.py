@@ -10,6 +10,7 @@ from PIL import Image
 
 from drivecap.errors import InputError
 from drivecap.scene import Poses, Scene
+from drivecap.scene.world import Route
 from drivecap.sources.kitti.calibration import CAMERA_NAMES, camera_folders, read_tracking_calibration
 from drivecap.sources.kitti.labels import read_tracking_labels, with_labels
 from drivecap.sources.kitti.motion import OXTS_VALUES, oxts_poses, read_matrix_poses
@@ -47,6 +48,8 @@ class TrackingReader(DatasetReader):
         pictures = _pictures(path, member)
         footage = {name: picture_footage(numbered, poses.time_s) for name, numbered in pictures.items()}
         scene = Scene(log_id, duration_s, poses, ego_track(poses, duration_s), footage=footage)
+        if (oxts := path / "oxts" / f"{member}.txt").exists():
+            scene = replace(scene, route=Route.of(poses.time_s, *read_rows(oxts, OXTS_VALUES)[:, :2].T))
         labels = path / "label_02" / f"{member}.txt"
         calibration = path / "calib" / f"{member}.txt"
         if not (labels.exists() or calibration.exists()):

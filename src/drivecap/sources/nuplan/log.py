@@ -9,10 +9,12 @@ import numpy as np
 
 from drivecap.errors import InputError
 from drivecap.scene import SE3, Poses, Scene, Tracks, TrackSamples
+from drivecap.scene.world import Route, WallClock
 from drivecap.sources.nuplan.cameras import find_pictures, read_cameras
 from drivecap.sources.nuplan.database import opened
 from drivecap.sources.nuplan.map import parse_map
 from drivecap.sources.parts.categories import category_of
+from drivecap.sources.parts.gps import Projection
 from drivecap.sources.parts.maps import lanes_near
 from drivecap.sources.parts.tracks import ego_track, sizes_or_typical_m
 from drivecap.sources.reader import DatasetReader
@@ -57,6 +59,7 @@ class LogReader(DatasetReader):
             tracks = _tracks(database, zero_us, ego.time_s)
             cameras, footage = read_cameras(database, _find_blobs(path), zero_us, _EGO_SE3_AXLE)
             map_file = _find_map(path, database)
+            route = _route(database, poses)
         return Scene(
             log_id,
             duration_s,
@@ -67,6 +70,8 @@ class LogReader(DatasetReader):
             cameras=cameras,
             footage=footage,
             clock_start_s=zero_us / 1e6,
+            wall_clock=WallClock.of_unix(zero_us / 1e6),
+            route=route,
         )
 
     def files(self, path: Path, member: str) -> list[Path]:
@@ -123,6 +128,15 @@ def _numbers(rows: list, width: int, table: str) -> np.ndarray:
         return np.array(rows, dtype=float).reshape(-1, width)
     except ValueError as error:
         raise InputError(f"its table {table} holds something other than numbers") from error
+
+
+def _route(database: sqlite3.Connection, poses: Poses) -> Route | None:
+    """Return the poses on Earth, if the log names their UTM zone by its EPSG code."""
+    with suppress(sqlite3.OperationalError):
+        (code,) = database.execute("SELECT epsg FROM ego_pose").fetchone()
+        if isinstance(code, int) and code // 100 in (326, 327) and 1 <= code % 100 <= 60:
+            return Projection(code % 100, is_south=code > 32700).route(poses)
+    return None
 
 
 def _poses(database: sqlite3.Connection, zero_us: int) -> Poses:

@@ -12,6 +12,7 @@ from drivecap.errors import InputError
 from drivecap.scene import SE3, Camera, Poses, Scene, Tracks
 from drivecap.scene.geometry import forward_axis
 from drivecap.scene.scene import FRONT
+from drivecap.scene.world import WallClock
 from drivecap.sources.conventions import EVERY_CAMERA
 from drivecap.sources.decoding.images import TimedImages, listed_pictures
 from drivecap.sources.nuscenes.map import parse_map
@@ -85,6 +86,7 @@ class NuScenesReader(DatasetReader):
             cameras=_cameras(tables, readings),
             footage={name: TimedImages.of(times_us, zero_us) for name, times_us in pictures.items()},
             clock_start_s=zero_us / 1e6,
+            wall_clock=WallClock.of_unix(zero_us / 1e6),
         )
 
     def files(self, path: Path, member: str) -> list[Path]:

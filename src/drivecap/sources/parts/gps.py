@@ -13,6 +13,7 @@ import pandas as pd
 from drivecap.errors import InputError
 from drivecap.scene import STEP_S, Poses
 from drivecap.scene.geometry import stations_m, yaw_quaternion
+from drivecap.scene.world import Route, has_fix
 from drivecap.sources.limits import check_duration
 
 if TYPE_CHECKING:
@@ -67,6 +68,11 @@ class Projection:
         """Return the (N, 2) positions of N points."""
         return np.column_stack(self._proj(longitude_deg, latitude_deg))
 
+    def route(self, poses: Poses) -> Route | None:
+        """Return where on Earth poses in this projection lie."""
+        longitude_deg, latitude_deg = self._proj(*poses.translation_m[:, :2].T, inverse=True)
+        return Route.of(poses.time_s, np.asarray(latitude_deg), np.asarray(longitude_deg))
+
     def heading_rad(
         self, latitude_deg: np.ndarray, longitude_deg: np.ndarray, compass_deg: np.ndarray
     ) -> np.ndarray:
@@ -96,12 +102,6 @@ class Fixes:
     longitude_deg: np.ndarray
     speed_mps: np.ndarray | None = None
     course_deg: np.ndarray | None = None  # the direction of travel, clockwise from true north
-
-
-def has_fix(latitude_deg: np.ndarray, longitude_deg: np.ndarray) -> np.ndarray:
-    """Return which readings name a place. A receiver without a fix writes nothing, or 0 and 0."""
-    on_earth = (np.abs(latitude_deg) <= 90) & (np.abs(longitude_deg) <= 360)
-    return on_earth & ((latitude_deg != 0) | (longitude_deg != 0))
 
 
 def poses_from_fixes(fixes: Fixes, projection: Projection | None = None) -> Poses:

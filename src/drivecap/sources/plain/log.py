@@ -10,6 +10,7 @@ import shapely
 
 from drivecap.errors import InputError
 from drivecap.scene import Scene, Tracks
+from drivecap.scene.world import WallClock
 from drivecap.sources.conventions import SYNTHETIC_MARK, tracks_are_late
 from drivecap.sources.decoding.recognition import is_video
 from drivecap.sources.limits import check_duration, check_pose_rate
@@ -60,6 +61,11 @@ class PlainLogReader(Reader):
         if track_rows:
             track_rows.read(calendar, pose_rows.projection)
         scene = _moving_scene(log_id, pose_rows, track_rows)
+        scene = replace(
+            scene,
+            wall_clock=WallClock.of_unix(scene.clock_start_s, is_utc=not calendar.lacks_zone),
+            route=pose_rows.projection.route(scene.poses) if pose_rows.projection and scene.poses else None,
+        )
         assert scene.ego is not None
 
         lanes = None

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from drivecap.errors import InputError
 from drivecap.scene import Scene
+from drivecap.scene.world import WallClock
 from drivecap.sources.limits import check_duration
 from drivecap.sources.parts.tracks import ego_track
 from drivecap.sources.reader import Reader
@@ -14,6 +15,7 @@ from drivecap.sources.ros.cameras import camera_topics, read_cameras
 from drivecap.sources.ros.ego import read_ego
 from drivecap.sources.ros.frames import Frames
 from drivecap.sources.ros.objects import read_objects
+from drivecap.sources.ros.route import read_route
 from drivecap.sources.settings import RosSettings
 
 _METADATA = "metadata.yaml"
@@ -67,6 +69,8 @@ class BagReader(Reader):
             cameras, footage = read_cameras(bag, topics, bag_clock, frames, ego, self._settings.camera_topic)
             start_s = bag_clock.zero_ns / 1e9
             scene = Scene(log_id, duration_s, cameras=cameras, footage=footage, clock_start_s=start_s)
+            route = read_route(bag, bag_clock, self._settings.ego_topic)
+            scene = replace(scene, wall_clock=WallClock.of_unix(start_s), route=route)
             if ego is None:
                 return scene
             track = ego_track(ego.poses, duration_s)

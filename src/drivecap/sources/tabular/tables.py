@@ -136,6 +136,7 @@ class CellTable:
         calendar = calendar or Calendar()
         cells = self.cells[column]
         if cells.dtype.kind == "M":
+            calendar.lacks_zone |= cells.dt.tz is None
             return (pd.to_datetime(cells, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
 
         def refuse(wrong: np.ndarray, problem: str) -> None:

@@ -20,6 +20,7 @@ _STAMP = re.compile(
     r"(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d)(?:[.,](?P<fraction>\d+))?)?"
     r" *(?P<half>[AP]M)? *(?P<zone>[A-Z]*)(?P<offset>[+-]\d\d?(?::?\d\d)?)?(?P<year> \d{4})?"
 )
+_ZONED = r":\d\d(?:[.,]\d+)? *(?:[AP]M *)?(?:Z|[A-Z]{3}|[+-]\d)"
 _DURATION = re.compile(r"(?:0 days )?(?:(\d+):(?=[0-5]\d:))?(\d+):([0-5]\d(?:[.,]\d+)?)")
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 # Names that several zones share, such as CST and IST, are left out.
@@ -52,6 +53,7 @@ class Calendar:
     All batches and all files of a log share one, so that what one of them settles holds for the others.
     """
 
+    lacks_zone: bool = False  # whether any date came without one, so that its seconds are not UTC
     _days: dict[str, dict[str, int]] = field(default_factory=dict)  # by date, its day under each order
     _order: str = ""
     _first_time_of_day_s: float | None = None
@@ -64,6 +66,7 @@ class Calendar:
         def refuse_stamps(wrong: np.ndarray, problem: str) -> None:
             refuse(wrong[row], problem)
 
+        self.lacks_zone |= bool((~stamps.str.contains(_ZONED) & (stamps != "")).any())
         is_iso = stamps.str.match(r"\d{4}-\d\d-\d\d")
         dates = pd.to_datetime(stamps.where(is_iso, ""), format="ISO8601", utc=True, errors="coerce")
         time_s = np.array((dates - pd.Timestamp(0, tz="UTC")).total_seconds(), float)
@@ -97,6 +100,7 @@ class Calendar:
             return values
         if len(distinct) > 2 and (np.abs(distinct.round(6) - distinct) < 1e-10).all():
             refuse(~np.isnan(values), "a day that a spreadsheet has rounded; export seconds from the start")
+        self.lacks_zone = True
         days = values - _SERIAL_DAY_OF_1970 if distinct[0] > 366 else values
         return np.round(days * DAY_S, 3)  # A spreadsheet keeps milliseconds.
 

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -15,6 +16,7 @@ _ROW_TYPES = {
 }
 # The dilution of precision is stored in hundredths. Above 10, a fix is tens of meters off.
 _MAX_DILUTION = 1000
+_YEAR_2000_S = 946_684_800
 
 
 def read_gpmf(payloads: Iterable[tuple[float, float, bytes]]) -> Fixes | None:
@@ -27,11 +29,11 @@ def read_gpmf(payloads: Iterable[tuple[float, float, bytes]]) -> Fixes | None:
     for start_s, length_s, payload in payloads:
         if (found := _gps_rows(payload)) is None:
             continue
-        rows, time_of_day_s = found
+        rows, unix_s = found
         time_s = start_s + length_s * np.arange(len(rows)) / len(rows)
         parts.append(np.column_stack([time_s, rows]))
-        if np.isfinite(rows[0, 0] + time_of_day_s):
-            clocks_s.append((start_s, time_of_day_s))
+        if np.isfinite(rows[0, 0] + unix_s):
+            clocks_s.append((start_s, unix_s))
     if not parts:
         return None
     if len(clocks_s) > 2:
@@ -39,6 +41,12 @@ def read_gpmf(payloads: Iterable[tuple[float, float, bytes]]) -> Fixes | None:
         if not 0.7 < np.median(satellite_s) / max(np.median(video_s), 1e-9) < 1.4:
             raise InputError("the video does not play at the speed at which it was filmed")
     return Fixes(*np.concatenate(parts).T)
+
+
+def gpmf_start_s(payloads: Iterable[tuple[float, float, bytes]]) -> float:
+    """Return the Unix time of the video's start by its first fix, or NaN."""
+    found = ((start_s, _gps_rows(payload)) for start_s, _, payload in payloads)
+    return next((it[1] - start_s for start_s, it in found if it and np.isfinite(it[0][0, 0] + it[1])), np.nan)
 
 
 def _items(content: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
@@ -68,11 +76,11 @@ def _gps_rows(payload: bytes) -> tuple[np.ndarray, float] | None:
             values = rows["values"][:, [0, 1, 3]] / scale[[0, 1, 3]]
             if name == b"GPS9":
                 values[(rows["fix"] < 2) | (rows["dilution"] > _MAX_DILUTION)] = np.nan
-                return values, rows["values"][0, 6] / 1000
+                return values, _YEAR_2000_S + 86_400 * int(rows["values"][0, 5]) + rows["values"][0, 6] / 1000
             fix, dilution = (int.from_bytes(stream.get(key, (b"", b""))[1]) for key in (b"GPSF", b"GPSP"))
             if fix < 2 or dilution > _MAX_DILUTION:
                 values[:] = np.nan
-            return values, _time_of_day_s(stream.get(b"GPSU", (b"", b""))[1])
+            return values, _unix_time_s(stream.get(b"GPSU", (b"", b""))[1])
     return None
 
 
@@ -80,9 +88,10 @@ def _array(content: bytes, dtype: np.dtype) -> np.ndarray:
     return np.frombuffer(content, dtype, len(content) // dtype.itemsize)
 
 
-def _time_of_day_s(stamp: bytes) -> float:
-    """Return the seconds since midnight in a stamp such as 190506181507.395."""
+def _unix_time_s(stamp: bytes) -> float:
+    """Return the seconds since 1970 in a stamp such as 190506181507.395."""
     try:
-        return 3600 * int(stamp[6:8]) + 60 * int(stamp[8:10]) + float(stamp[10:])
+        day_s = datetime.strptime(stamp[:6].decode(), "%y%m%d").replace(tzinfo=UTC).timestamp()
+        return day_s + 3600 * int(stamp[6:8]) + 60 * int(stamp[8:10]) + float(stamp[10:])
     except ValueError:
         return np.nan

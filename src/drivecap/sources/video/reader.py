@@ -12,6 +12,7 @@ from drivecap.sources.decoding.timing import measure_streams
 from drivecap.sources.reader import Reader
 from drivecap.sources.video.motion import with_gps
 from drivecap.sources.video.sidecars import sidecar_of
+from drivecap.sources.video.start import start_file_of
 
 
 class VideoReader(Reader):
@@ -47,8 +48,8 @@ class VideoReader(Reader):
             return [stream_name(FRONT, position) for position in range(len(camera_streams(path, container)))]
 
     def files(self, path: Path, member: str) -> list[Path]:
-        """Return the video file itself, and the GPS file beside it if there is one."""
-        return [path, *filter(None, [sidecar_of(path)])]
+        """Return the video file itself, and its GPS file and start file if it has them."""
+        return [path, *filter(None, [sidecar_of(path), start_file_of(path)])]
 
     def is_streamed(self, name: str) -> bool:
         """Return true, since a video is decoded a frame at a time."""
