@@ -231,8 +231,8 @@ class OpenLibrary:
 
         The filters are `sources`, `kinds` and `categories` (each a name or a list), `side`, `from_s`, `to_s`,
         `min_distance_m`, `max_distance_m`, `min_speed_mps` and `max_speed_mps`; `tags` (a dict), `since`,
-        `until`, `weekdays`, `hours` and `timezone`; and `near`, `within_m` and `box`. The encoder stays loaded
-        between searches.
+        `until`, `weekdays`, `hours` and `timezone`; and `near`, `within_m` and `box`. The encoder stays
+        loaded between searches.
         """
         pictures = [read_photo(Path(path), str(path)) for path in images]
         words, typed = _words_or_form(text)

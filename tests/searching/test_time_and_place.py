@@ -83,10 +83,16 @@ def test_a_doubtful_time_or_place_is_refused(words):
 
 
 @pytest.mark.parametrize(
-    "text", ["cut-in with TTC between 1 and 2", "cut-in between 7 and 9 m", 'a sign "Monday"']
+    "text",
+    [
+        "cut-in with TTC between 1 and 2",
+        "cut-in between 1,000 and 2,000 m",
+        "cut-in between 7 and 9 m",
+        'a sign "Monday"',
+    ],
 )
 def test_other_numbers_and_quoted_words_are_no_times(text):
-    assert parse_text(text).query.when is None
+    assert (query := parse_text(text).query) == query.unlimited
 
 
 def test_the_guide_gives_the_riskiest_of_last_week_by_vehicle_on_a_map(tmp_path, monkeypatch, colors):
@@ -101,7 +107,7 @@ def test_the_guide_gives_the_riskiest_of_last_week_by_vehicle_on_a_map(tmp_path,
     page = Path("riskiest.html").read_text("utf-8")
     assert page.count('class="rank"') == 10 and page.count("<polyline") == 3 and "://" not in page
     assert {*re.findall("<h2>(.*)</h2>", page)} == {"Van 7", "Van 9"} and "&lt;b&gt;Ben" in page
-    assert "2025-06-16" not in page and "(yard/undated.mp4) could not be judged" in page
+    assert "2025-06-16" not in page and "(undated.mp4) could not be judged" in page
 
     def times(*arguments):
         return [each["clock_time"][5:16] for each in search("data", *arguments, "--sort", "time")]

@@ -178,7 +178,7 @@ def test_a_track_changes_the_videos_identity_but_not_its_times_or_camera(tmp_pat
     (tmp_path / "a.gpx").write_text(gpx(receive(*town_drive())))
     assert source.files() == [tmp_path / "a.gpx", path]
     scene = source.read()
-    assert replace(scene, poses=None, ego=None) == plain
+    assert replace(scene, poses=None, ego=None, wall_clock=None, route=None) == plain
     assert camera_view(scene, "ring_side_left") == camera_view(plain, "ring_side_left")
     before = checksum(source)
     for file in source.files():

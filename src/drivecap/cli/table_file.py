@@ -1,4 +1,4 @@
-"""CSV, Parquet and GeoJSON files that are written log by log, so that memory does not grow with their number."""
+"""Files of rows that are written log by log, so that memory does not grow with their number."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path

@@ -55,7 +55,7 @@ def export(
     by: str | None = None,
     tiles: str | None = None,
 ) -> list[str]:
-    """Write a table or a page as one file, or the other formats as a folder. Return each moment that was left out.
+    """Write a table or a page as one file, or the other formats as a folder. Return each failure.
 
     An export names the places of sources on this machine only `with_paths`, since it may be shared.
     A page groups the moments `by` a tag, and draws its map on `tiles`.

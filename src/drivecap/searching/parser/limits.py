@@ -121,7 +121,7 @@ def _by_clock(word: str, clock: str) -> When:
 # Earlier phrases take their words first.
 _PHRASES: tuple[tuple[str, Callable[..., When | Area]], ...] = (
     (
-        rf"(?:(?:{_IN}|inside|within) (?:the |a )?)?(?:bounding )?(?:box|area|(?=between))"
+        rf"(?:(?:{_IN}|inside|within) (?:the |a )?)?(?:bounding )?(?:box|area|(?=between \(?-?\d+\.\d))"
         rf" ?(?:from |between )?({_PLACE}(?: to | and |[,;] ?| ){_PLACE})",
         lambda corners: Area.model_validate({"box": degrees(corners)}),
     ),
@@ -136,13 +136,13 @@ _PHRASES: tuple[tuple[str, Callable[..., When | Area]], ...] = (
     (rf"{_ON}({PERIOD}){_PART}", _during),
     (rf"(?:{_IN}|during) ({MONTH}|{YEAR}{_NO_UNIT})", _during),
     (
-        rf"(?:(not|except) )?(?:every |{_ON})({_DAYS}(?:(?:,? (?:or|and|to|through) |, ?| ?- ?)(?:on )?{_DAYS})*)"
-        rf"{_PART}",
+        rf"(?:(not|except) )?(?:every |{_ON})"
+        rf"({_DAYS}(?:(?:,? (?:or|and|to|through) |, ?| ?- ?)(?:on )?{_DAYS})*){_PART}",
         _on_weekdays,
     ),
     (rf"(?:between |from )?({_SURE_CLOCK}){_TO}({CLOCK}){_NO_UNIT}", _hours),
     (rf"(?:between |from )?({CLOCK}){_TO}({_SURE_CLOCK})", _hours),
-    (rf"(?:between|from) (\d\d?){_TO}(\d\d?)(?= *[,.?!]? *$)", _bare_hours),
+    (rf"(?:between|from) (\d\d?){_TO}(\d\d?)(?= *[,.?!](?!\d)| *$|  )", _bare_hours),
     (rf"(after|before|around|at) (?=\d)({_SURE_CLOCK})", _by_clock),
     (r"(after|before) (noon|midday)", _by_clock),
 )

@@ -121,8 +121,9 @@ class VideoStart:
                 return read_s - zone_s, reading.guessed_from
         told = "start in its start file" if self.stated.start else "creation time or name"
         raise InputError(
-            f"it lasts {last_s - first_s:,.0f} s and the video {self.duration_s:,.0f} s, and the video's {told} "
-            f"does not say where in the track it lies; state `start` or `timezone` in {self._file_name}"
+            f"it lasts {last_s - first_s:,.0f} s and the video {self.duration_s:,.0f} s, and the video's "
+            f"{told} does not say where in the track it lies; state `start` or `timezone` in "
+            f"{self._file_name}"
         )
 
     def by_gps(self, start_s: float, guessed_from: str = "") -> WallClock | None:
