@@ -78,9 +78,8 @@ def create_server(library: OpenLibrary) -> MCPServer:
     @tool
     def list_sources(offset: Offset = 0) -> str:
         """List the library's logs and videos."""
-        logs = library.logs()[
-            ["log_id", "format", "duration_s", "origin", "start_time", "clock_guess", "tags"]
-        ].rename(columns={"log_id": "source"})
+        shown = ["log_id", "format", "duration_s", "origin", "start_time", "clock_guess", "tags"]
+        logs = library.logs().filter(shown).rename(columns={"log_id": "source"})
         return _text({"total": len(logs), "sources": logs.iloc[offset:].to_dict("records")})
 
     @tool

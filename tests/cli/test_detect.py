@@ -39,7 +39,8 @@ def test_csv_and_parquet_hold_the_same_events(logs, tmp_path):
         assert "Wrote 2 events from 2 sources" in result.stderr
     table = pd.read_parquet(tmp_path / "new/events.parquet")
     assert table["kind"].tolist() == table["log_id"].tolist() == ["cut_in", "lane_change"]
-    rows = pd.read_csv(tmp_path / "events.csv", dtype=EVENT_COLUMNS).fillna({"conflict": "", "reaction": ""})
+    rows = pd.read_csv(tmp_path / "events.csv", dtype=EVENT_COLUMNS)
+    rows = rows.fillna(dict.fromkeys(("conflict", "reaction", "clock_time", "clock_guess"), ""))
     pd.testing.assert_frame_equal(rows, table)
 
 

@@ -70,7 +70,8 @@ class Projection:
 
     def route(self, poses: Poses) -> Route | None:
         """Return where on Earth poses in this projection lie."""
-        longitude_deg, latitude_deg = self._proj(*poses.translation_m[:, :2].T, inverse=True)
+        x_m, y_m, _ = poses.translation_m.T
+        longitude_deg, latitude_deg = self._proj(x_m, y_m, inverse=True)
         return Route.of(poses.time_s, np.asarray(latitude_deg), np.asarray(longitude_deg))
 
     def heading_rad(
