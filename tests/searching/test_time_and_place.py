@@ -13,13 +13,14 @@ import pytest
 
 import drivecap as api
 from drivecap.errors import InputError
+from drivecap.maneuvers import detect
 from drivecap.scene.world import WORLD_COLUMNS
 from drivecap.searching.parser import dates
 from drivecap.searching.parser.parse import parse_text
 from drivecap.sources.parts.gps import Fixes
 from tests.fixes import TIME_S, degrees, gpx, town_drive
 from tests.running import drivecap, search, stored_work
-from tests.sources.test_gps import video
+from tests.sources.test_gps import SETTINGS, video
 from tests.videos import write_road
 
 GUIDE = Path(__file__).parents[2] / "docs" / "time-and-place.md"
@@ -129,6 +130,12 @@ def test_the_guide_gives_the_riskiest_of_last_week_by_vehicle_on_a_map(tmp_path,
         (green,) = library.search("green on 10 June 2025 after 9 am")
         assert green.clock_guess == "file name" and green.clock_time.startswith("2025-06-10T09:00")
         assert not library.search("green on 10 June 2025 before 9 am")
+        for words in ("green", "hard braking", "a red car", ""):
+            assert not library.search(words, similar=True, sort="time", until="2020-01-01")
+        (stretch,) = library.search("ego faster than 1 m/s", near="48.1,11.9", within_m=75)
+        assert (stretch.start_s, stretch.end_s) == pytest.approx((0, 5), abs=0.5)
+        rarest = library.search(sort="unusual", since="2025-06-16", hours="7-9")
+        assert {each.source for each in rarest} == {"20250616_080000_F.mp4"}
     figures = library.statistics("vehicle", since="last week", until="last week", tags={"folder": "van*"})
     assert figures.hours * 3600 == pytest.approx(135, abs=3)
     assert {each.name: each.sources for each in figures.groups} == {"Van 7": 2, "Van 9": 1}
@@ -202,3 +209,11 @@ def test_a_library_that_kept_no_clocks_gains_them_without_a_model(tmp_path, libr
         and braking["events"][0]["latitude"]
     )
     assert before.items() <= stored_work(library.root).items()
+
+
+def test_a_video_that_is_stamped_at_its_end_gives_its_events_once_that_is_said(shared_data, tmp_path, caplog):
+    for path in (shared_data / "odd_drives" / "gpx_created_at_end").iterdir():
+        shutil.copyfile(path, tmp_path / path.name)
+    assert detect(api.read(tmp_path / "clip.mp4"), SETTINGS).empty and "stamp: end" in caplog.text
+    (tmp_path / "start.yml").write_text("stamp: end")
+    assert list(detect(api.read(tmp_path / "clip.mp4"), SETTINGS)["kind"]) == ["turn", "stop", "pull_away"]

@@ -58,8 +58,6 @@ class Execution:
     def candidates(self, count: int | None) -> list[Candidate]:
         """Return the `count` best, or all exact matches. Similar ones follow if they were asked for."""
         query = self._reading.query
-        if not self._ids:
-            return []
         # Examples, and a fine-tuned model, have no bar to clear.
         is_by_likeness = self._search.encoder == TUNED or (self._has_examples and query.find is None)
         exact = [] if is_by_likeness else self._exact(query, count)
