@@ -30,7 +30,7 @@ _SIDES = ("left_of", "right_of")
 def normal_query(query: Query) -> Query:
     """Return a query with its noun first, with what goes on meanwhile last, and with nothing said twice."""
     then = tuple(step.model_copy(update={"find": normal(step.find)}) for step in query.then)
-    return Query(**dict(query) | {"find": query.find and normal(query.find), "then": then})
+    return Query.model_validate(dict(query) | {"find": query.find and normal(query.find), "then": then})
 
 
 def mapped(condition: Condition, change: Callable[[Condition], Condition]) -> Condition:
