@@ -12,13 +12,14 @@ import numpy as np
 from drivecap.errors import InputError
 from drivecap.scene import Scene, Tracks
 from drivecap.scene.tracks import clock
+from drivecap.scene.world import Route, WallClock
 from drivecap.sources.decoding.container import opened_stream
 from drivecap.sources.gps_files.recognition import report_embedded_track
 from drivecap.sources.parts.gps import Fixes, has_fix, poses_from_fixes
-from drivecap.sources.video.gpmf import read_gpmf
+from drivecap.sources.video.gpmf import gpmf_start_s, read_gpmf
 from drivecap.sources.video.shared_track import shared_track, sharing_notes
 from drivecap.sources.video.sidecars import Sidecar, read_sidecar, sidecar_of
-from drivecap.sources.video.start import header_of
+from drivecap.sources.video.start import VideoStart
 
 if TYPE_CHECKING:
     from av.container import InputContainer
@@ -31,7 +32,8 @@ _SAME_LENGTH_S = 3.0
 # Fixes this far beyond the video's ends still help to smooth its first and last seconds.
 _MARGIN_S = 20.0
 _SAME_FIX_S = 0.02
-_TIME_ZONES_S = np.arange(-12, 14.5, 0.5) * 3600
+
+_Aligned = tuple[Fixes, float, WallClock | None]  # the fields of a `_Track` after its name
 
 
 class _Track(NamedTuple):
@@ -40,27 +42,32 @@ class _Track(NamedTuple):
     name: str
     fixes: Fixes
     start_s: float
+    wall_clock: WallClock | None
 
 
 def with_gps(scene: Scene, path: Path) -> Scene:
-    """Return a video's scene with poses if it has a GPS track. Its times stay those of the first frame.
+    """Return a video's scene with its start, and poses if it has a GPS track. Its times stay as they are.
 
-    A track that cannot be used is named with the cause, and the scene is then returned as it is.
+    A track that cannot be used is named with the cause, and the scene is then returned without poses.
     """
     for track in _tracks(path, scene.duration_s):
         try:
-            return with_fixes(scene, track.fixes, path)
+            return replace(with_fixes(scene, track.fixes, path), wall_clock=track.wall_clock)
         except InputError as error:
             _say_unused(path, track.name, error)
     report_embedded_track(path)
-    return scene
+    return replace(scene, wall_clock=VideoStart.of(path, scene.duration_s).without_gps)
 
 
-def with_fixes(scene: Scene, fixes: Fixes, source: Path | str = "a GPS track") -> Scene:
+def with_fixes(scene: Scene, fixes: Fixes, source: Path | str = "the GPS track") -> Scene:
     """Return a video's scene with the poses of fixes that are on its clock."""
-    poses = poses_from_fixes(_during(fixes, scene.duration_s), source=source)
+    fixes = _during(fixes, scene.duration_s)
+    poses = poses_from_fixes(fixes, source=source)
     # The receiver is in the camera, which is near the middle of the car.
-    return replace(scene, poses=poses, ego=Tracks.of_ego(poses, clock(scene.duration_s), center_ahead_m=0.0))
+    ego = Tracks.of_ego(poses, clock(scene.duration_s), center_ahead_m=0.0)
+    return replace(
+        scene, poses=poses, ego=ego, route=Route.of(fixes.time_s, fixes.latitude_deg, fixes.longitude_deg)
+    )
 
 
 def gps_across(
@@ -89,19 +96,19 @@ def gps_across(
 
 def _tracks(path: Path, duration_s: float) -> Iterator[_Track]:
     """Yield a video's tracks, the best first. Each that does not fit it is named."""
-    sidecar, shared = sidecar_of(path), shared_track(path)
+    sidecar, shared, start = sidecar_of(path), shared_track(path), VideoStart.of(path, duration_s)
     for note in sharing_notes(path):
         _say_once(note)
     readers = []
     if sidecar and not shared:
-        readers.append((sidecar.name, partial(_beside, path, sidecar, duration_s)))
-    readers.append(("its embedded GPS track", partial(_embedded, path)))
+        readers.append((sidecar.name, partial(_beside, sidecar, start)))
+    readers.append(("its embedded GPS track", partial(_embedded, start)))
     if shared:
-        readers.append((shared[0].name, partial(_aligned, path, shared[1], duration_s)))
+        readers.append((shared[0].name, partial(_shared, shared[1], start)))
     for name, read in readers:
         try:
             if found := read():
-                yield _Track(name, _during(found[0], duration_s), found[1])
+                yield _Track(name, _during(found[0], duration_s), *found[1:])
         except InputError as error:
             _say_unused(path, name, error)
 
@@ -130,56 +137,37 @@ def _during(fixes: Fixes, duration_s: float) -> Fixes:
     return fixes
 
 
-def _beside(path: Path, sidecar_path: Path, duration_s: float) -> tuple[Fixes, float] | None:
-    sidecar = read_sidecar(sidecar_path)
+def _beside(path: Path, start: VideoStart) -> _Aligned | None:
+    sidecar = read_sidecar(path)
     fixes = sidecar.fixes
     # What is wrong with the fixes themselves is said before what is wrong with their times.
-    _during(replace(fixes, time_s=np.zeros(len(fixes.time_s))), duration_s)
-    return _aligned(path, sidecar, duration_s)
+    _during(replace(fixes, time_s=np.zeros(len(fixes.time_s))), start.duration_s)
+    first_s, last_s = float(np.nanmin(fixes.time_s)), float(np.nanmax(fixes.time_s))
+    own_start_s = sidecar.video_start_s
+    if own_start_s is None and abs(last_s - first_s - start.duration_s) <= _SAME_LENGTH_S:
+        own_start_s = first_s
+    return _aligned(fixes, start, *start.on_track(own_start_s, first_s, last_s))
 
 
-def _aligned(path: Path, sidecar: Sidecar, duration_s: float) -> tuple[Fixes, float] | None:
-    start_s = _video_start_s(path, sidecar, duration_s)
-    return replace(sidecar.fixes, time_s=sidecar.fixes.time_s - start_s), start_s
+def _shared(sidecar: Sidecar, start: VideoStart) -> _Aligned | None:
+    assert sidecar.video_start_s is not None
+    return _aligned(sidecar.fixes, start, sidecar.video_start_s, start.readings[0].guessed_from)
 
 
-def _video_start_s(path: Path, sidecar: Sidecar, duration_s: float) -> float:
-    """Return the time of the video's first frame on the track's clock.
-
-    A camera's clock is often minutes off and in local time, so it is asked only if the lengths differ.
-    """
-    if sidecar.video_start_s is not None:
-        return sidecar.video_start_s
-    first_s = float(np.nanmin(sidecar.fixes.time_s))
-    last_s = float(np.nanmax(sidecar.fixes.time_s))
-    if abs(last_s - first_s - duration_s) <= _SAME_LENGTH_S:
-        return first_s
-    created_s = header_of(path).created_s
-    starts_s = created_s - _TIME_ZONES_S
-    overlap_s = np.minimum(starts_s + duration_s, last_s) - np.maximum(starts_s, first_s)
-    fits = overlap_s >= min(duration_s, last_s - first_s) / 2
-    zones_s = [0.0] if fits[_TIME_ZONES_S == 0] else _TIME_ZONES_S[fits].tolist()
-    if len(zones_s) != 1:
-        raise InputError(
-            f"it lasts {last_s - first_s:,.0f} s and the video {duration_s:,.0f} s, and the video's creation "
-            "time does not say where in the track it lies; cut the track to fit, or set that time in UTC"
-        )
-    _say_once(
-        f"{path} and its GPS track differ in length, so they are aligned by the video's creation time, taken "
-        f"as UTC{zones_s[0] / 3600:+g}. Events are off by as much as the camera's clock is."
-    )
-    return created_s - zones_s[0]
+def _aligned(fixes: Fixes, start: VideoStart, start_s: float, guessed_from: str) -> _Aligned:
+    return replace(fixes, time_s=fixes.time_s - start_s), start_s, start.by_gps(start_s, guessed_from)
 
 
-def _embedded(path: Path) -> tuple[Fixes, float] | None:
-    if path.suffix.lower() not in (".mp4", ".mov", ".lrv"):
+def _embedded(start: VideoStart) -> _Aligned | None:
+    if start.path.suffix.lower() not in (".mp4", ".mov", ".lrv"):
         return None
-    with opened_stream(path) as (container, video):
+    with opened_stream(start.path) as (container, video):
         for stream in container.streams.data:
             if "GoPro MET" in stream.metadata.get("handler_name", ""):
                 start_s = float((video.start_time or 0) * (video.time_base or 0))
-                fixes = read_gpmf(_payloads(container, stream, start_s))
-                return (fixes, np.nan) if fixes else None
+                payloads = list(_payloads(container, stream, start_s))
+                clock = start.without_gps if start.stated.start else start.by_gps(gpmf_start_s(payloads))
+                return (fixes, np.nan, clock) if (fixes := read_gpmf(payloads)) else None
     return None
 
 

@@ -13,6 +13,7 @@ from drivecap.sources.reader import Reader
 from drivecap.sources.video.motion import with_gps
 from drivecap.sources.video.shared_track import shared_fixes_digest
 from drivecap.sources.video.sidecars import sidecar_of
+from drivecap.sources.video.start import start_file_of
 
 
 class VideoReader(Reader):
@@ -48,8 +49,8 @@ class VideoReader(Reader):
             return [stream_name(FRONT, position) for position in range(len(camera_streams(path, container)))]
 
     def files(self, path: Path, member: str) -> list[Path]:
-        """Return the video file itself, and the GPS file beside it if there is one."""
-        return [path, *filter(None, [sidecar_of(path)])]
+        """Return the video file itself, and its GPS file and start file if it has them."""
+        return [path, *filter(None, [sidecar_of(path), start_file_of(path)])]
 
     def excerpt_digest(self, path: Path) -> str:
         """Return a digest of the video's stretch of a GPS track that it shares with others."""

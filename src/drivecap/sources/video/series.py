@@ -8,8 +8,9 @@ from math import isnan
 from pathlib import Path
 
 from drivecap.sources.decoding.recognition import is_video
+from drivecap.sources.video.header import TIME_IN_NAME, header_of, named_time_s
 from drivecap.sources.video.listing import names_in
-from drivecap.sources.video.start import TIME_IN_NAME, header_of, named_time_s, video_start
+from drivecap.sources.video.start import camera_time
 
 # Cameras lose or repeat a few seconds while they change files.
 _LONGEST_GAP_S = 10.0
@@ -78,11 +79,9 @@ def _pairs(names: frozenset[str]) -> dict[str, list[tuple[str, str]]]:
 
 def _offset_s(earlier: Path, later: Path) -> float | None:
     """Return when `later` starts on the clock of `earlier`, if it continues that file."""
-    first_s, second_s = named_time_s(earlier.stem), named_time_s(later.stem)
-    if first_s is None or second_s is None:
-        if not ((first := video_start(earlier)) and (second := video_start(later))):
-            return None
-        first_s, second_s = first.time_s, second.time_s
+    if not ((first := camera_time(earlier)) and (second := camera_time(later))):
+        return None
+    first_s, second_s = first.shown_s, second.shown_s
     headers = header_of(earlier), header_of(later)
     if len({each.size_px for each in headers} - {None}) != 1:
         return None

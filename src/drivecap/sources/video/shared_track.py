@@ -12,10 +12,11 @@ from drivecap.errors import InputError
 from drivecap.files import digest
 from drivecap.sources.decoding.recognition import is_video
 from drivecap.sources.parts.gps import has_fix
+from drivecap.sources.video.header import Header, header_of
 from drivecap.sources.video.listing import names_in
 from drivecap.sources.video.series import front_videos
 from drivecap.sources.video.sidecars import Sidecar, read_sidecar, sidecar_of
-from drivecap.sources.video.start import Header, VideoStart, header_of, video_start
+from drivecap.sources.video.start import CameraTime, camera_time
 
 _SUFFIXES = (".nmea", ".gps", ".nma", ".gpx")
 # Civil time is this many hours ahead of the sun's, summer time included.
@@ -86,7 +87,7 @@ def _candidates(folder: Path, names: frozenset[str]) -> list[Path]:
 def _sharing(names: frozenset[str], tracks: tuple[_Version, ...]) -> _Sharing:
     videos = [tracks[0][0].with_name(name) for name in sorted(front_videos(names))]
     headers = {video.name: header_of(video) for video in videos}
-    starts = {video.name: start for video in videos if (start := video_start(video))}
+    starts = {video.name: start for video in videos if (start := camera_time(video))}
     owned = {sidecar_of(video) for video in videos}
     places: dict[str, tuple[_Version, float]] = {}
     notes = []
@@ -108,7 +109,7 @@ def _sharing(names: frozenset[str], tracks: tuple[_Version, ...]) -> _Sharing:
 
 
 def _best_zone(
-    track: _Version, starts: dict[str, VideoStart], headers: dict[str, Header], fewest: int
+    track: _Version, starts: dict[str, CameraTime], headers: dict[str, Header], fewest: int
 ) -> tuple[float, list[str]]:
     """Return the time zone in which a track covers the most videos, at least `fewest`, and those videos."""
     if not starts:
@@ -125,12 +126,11 @@ def _best_zone(
     best_s = [zone_s for zone_s, count in counts.items() if count == max(counts.values())]
     if counts[best_s[0]] < fewest:
         raise InputError("it has no video's name, and covers no video's time")
-    if 0 in best_s and not all(start.is_local for start in starts.values()):
+    if 0 in best_s and not all(start.utc_s is None for start in starts.values()):
         best_s = [0.0]
     if len(best_s) > 1:
         raise InputError(
-            "it fits the videos' clocks in several time zones; cut it to fit, or set their creation times "
-            "in UTC"
+            "it fits the videos' clocks in several time zones; state their `timezone` in start.yml"
         )
     return best_s[0], [name for name, share in zip(starts, shares[best_s[0]], strict=True) if share > 0]
 
