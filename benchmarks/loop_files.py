@@ -17,8 +17,8 @@ from drivecap.maneuvers import DetectionSettings, detect
 from drivecap.scene import STEP_S, Scene
 from drivecap.scene.tracks import clock
 from drivecap.sources.parts.gps import Fixes
+from drivecap.sources.video.header import named_time_s
 from drivecap.sources.video.motion import with_fixes
-from drivecap.sources.video.start import named_time_s
 
 START_S = datetime(2025, 6, 15, 7, tzinfo=UTC).timestamp()
 FILE_S = 60

@@ -70,7 +70,10 @@ def test_loop_files_give_the_events_of_the_whole_drive_and_their_track_is_parsed
 
 
 def test_one_gpx_file_for_two_loop_files(shared_data):
-    events = on_one_clock(detected(shared_data / "odd_drives/gpx_one_for_many"), (0, 20))
+    found = detected(shared_data / "odd_drives/gpx_one_for_many")
+    times = [time[:19] for each in found.values() for time in each.events["clock_time"]]
+    assert [time[:18] for time in times] == [f"2025-06-15T12:00:{tens}" for tens in (1, 2, 3)]
+    events = on_one_clock(found, (0, 20))
     assert_events(events, [("turn", "right", 12), ("stop", "", 25.8), ("pull_away", "", 31.2)])
 
 

@@ -15,6 +15,7 @@ from drivecap.maneuvers import KINDS, DetectionSettings, examine, user_wordings
 from drivecap.maneuvers.findings import Findings
 from drivecap.maneuvers.parts import AROUND_CUT_S, CutFindings, part_findings, share_of, unsure_at_end
 from drivecap.maneuvers.roadside.detector import street_kinds
+from drivecap.maneuvers.windows import with_time_and_place
 from drivecap.scene import EGO, STEP_S, Scene
 from drivecap.scene.perception import EDGES
 from drivecap.sources import Source
@@ -68,7 +69,7 @@ def examine_part(scene: Scene, cuts: Sequence[Cut], settings: DetectionSettings)
     for is_at_start, its in found.items():
         if its is None:
             findings = unsure_at_end(findings, sorted(kinds), is_at_start, scene.duration_s)
-    return findings
+    return with_time_and_place(findings, scene, settings)  # The scene of a cut has no clock.
 
 
 def _examine_cut(own: Scene, cut: Cut, settings: DetectionSettings) -> CutFindings | None:

@@ -29,7 +29,11 @@ _MOST_CELLS_AT_ONCE = 1_000_000
 
 def examine(scene: Scene, settings: DetectionSettings) -> Findings:
     """Return the scene's events, and the kinds and stretches that are unknown in it."""
-    findings = _examine(scene, settings)
+    return with_time_and_place(_examine(scene, settings), scene, settings)
+
+
+def with_time_and_place(findings: Findings, scene: Scene, settings: DetectionSettings) -> Findings:
+    """Return findings whose events have their clock time and position in a scene."""
     # The route is the recording car's.
     route = scene.route if settings.viewpoint in (None, EGO) else None
     if not (len(findings.events) and (scene.wall_clock or route)):
