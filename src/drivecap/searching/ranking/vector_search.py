@@ -45,6 +45,7 @@ _FIRST_PLACES = 400
 _NEAREST_PLACES = 1000
 _RECORDINGS_LOOKED_AT = 36
 _FRAME_SIDE_PX = 1280
+_NO_CROPS = "Some road users' views are not indexed yet, so there may be more; run `drivecap index`."
 _TUNED_PLACES = 2000
 _TUNED_WEIGHT = 0.5
 _PLACE_COLUMNS = ["recording_id", "camera", "time_s", "start_s", "end_s", "region", "strength"]
@@ -239,7 +240,10 @@ class VectorSearch:
         from_s, to_s = self._search.filters.span_s
         fronts = places[places["camera"].isin([FRONT, ""])].drop_duplicates("entry")
         for place in fronts.head(_RECORDINGS_LOOKED_AT).itertuples():
-            if (crops := self.crops(place.recording_id)) is not None and len(crops):
+            if (crops := self.crops(place.recording_id)) is None:
+                if self.expects_crops(place.recording_id) and _NO_CROPS not in self.notes:
+                    self.notes.append(_NO_CROPS)
+            elif len(crops):
                 times_s = crops["time_s"].to_numpy()
                 yield pd.DataFrame(
                     {name: getattr(place, name) for name in ("entry", "recording_id", "camera")}
