@@ -201,7 +201,9 @@ class _Gist:
             yield "state", "turning" if kinds == ["vehicle_turn"] else "against_traffic", side
         else:
             yield from [("event", each) for each in kinds] + [("side", side)] * bool(side)
-        yield from ((name, str(event[name]).lower()) for name in ("marking", "visible") if name in event)
+        yield from (
+            (name, str(event[name]).lower()) for name in ("marking", "direction", "visible") if name in event
+        )
         if "in_junction" in event:
             yield (
                 ("at", "junction", 0, False)

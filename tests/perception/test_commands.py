@@ -1,5 +1,7 @@
 """Tracking through the commands and the library, with a detector that sees colors."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -131,7 +133,7 @@ def test_a_library_tracks_once_and_follows_the_lines_that_are_drawn_later(video,
     ]
     assert (
         search(root, "a bus crosses the line")[0]["events"][-1]["sentence"]
-        == 'A bus crosses the line "=north exit".'
+        == 'A bus crosses the line "=north exit" from left to right.'
     )
 
     # The label names the bus by the id that another tracking gave it.
@@ -143,6 +145,44 @@ def test_a_library_tracks_once_and_follows_the_lines_that_are_drawn_later(video,
     assert library.events()["category"].tolist() == ["REGULAR_VEHICLE"]
     assert drivecap("index", "--remove", video, "--library", root).exit_code == 0
     assert not list(root.glob("03_primary/*/north*"))
+
+
+def test_crossings_are_found_told_and_counted_by_direction(video, tmp_path):
+    root, counts = tmp_path / "library", tmp_path / "counts.csv"
+    zones = "lines: {gate: {points: [[0.5, 0], [0.5, 1]], left to right: Eastbound}}"
+    video.with_name("north.zones.yml").write_text(zones)
+    assert drivecap("index", video, "--library", root).exit_code == 0
+    for words in ("a bus crosses gate left to right", "eastbound buses"):
+        (moment,) = search(root, words)
+        assert (
+            moment["events"][-1]["sentence"] == 'A bus crosses the line "gate" in the direction "Eastbound".'
+        )
+    assert not search(root, "a bus crosses gate right to left")
+    refused = drivecap("search", "a bus crosses gate toward the camera", "--library", root)
+    assert "only Eastbound, right to left" in refused.output
+
+    # Labels have the line's own side, as they always had.
+    library = api.open_library(root)
+    for label in (
+        notes.Label(kind="line_crossing", side="right", time_s=8, verdict="rejected"),
+        notes.Label(kind="line_crossing", side="left", marking="gate", time_s=5.5, verdict="added"),
+        notes.Label(kind="line_crossing", marking="gate", time_s=11, verdict="added"),
+    ):
+        notes.add_label(Store(open_or_start(root)), library.logs()["recording_id"][0], label)
+    lines = json.loads(drivecap("stats", "--json", "--library", root).stdout)["lines"]
+    assert [(each["direction"], each["direction_name"], each["crossings"]) for each in lines] == [
+        ("", "", {"other": 1}),
+        ("left_to_right", "Eastbound", {"car": 1}),
+        ("right_to_left", "", {"other": 1}),
+    ]
+
+    counts.write_text("source,start_s,end_s,category,arrived,present,crossed old: in\n")
+    write_road(video.with_name("south.mp4"), 3, red=(0.5, 2.5))
+    drivecap("tracks", video.parent, "--out", tmp_path / "tracks.csv", "--counts", counts, "--every", 6)
+    rows = pd.read_csv(counts).set_index("source")
+    assert rows.loc["north.mp4", "crossed gate: Eastbound"].tolist() == [0, 1, 1, 0]
+    assert rows.loc["north.mp4", "crossed gate: right to left"].tolist() == [0] * 4
+    assert rows.loc[["south.mp4"], "crossed gate: Eastbound"].isna().all()
 
 
 def test_the_detection_pipeline_tracks_first_and_a_failure_costs_only_the_tracks(

@@ -110,6 +110,27 @@ def test_lines_give_crossings_with_their_side_and_zones_give_dwell_times():
     assert visit["end_s"] - visit["start_s"] == pytest.approx(20 + 8.5 / 6, abs=0.3)
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_crossings_direction_follows_the_picture_however_the_line_is_drawn(order):
+    level, upright, slanted = np.array(
+        [[[0.3, 0.5], [0.7, 0.5]], [[0.7, 0.3], [0.7, 0.9]], [[0.6, 0.45], [0.9, 0.7]]]
+    )
+    lines = (
+        Place("level", level[::order], False),
+        Place("upright", upright[::order], False),
+        Place("named", slanted[::order], False, (("left_to_right", "east"),)),
+    )
+    scene = street(places=lines, away=drive(*AWAY), toward=drive(*TOWARD), east=drive(-9 + 17j, 12 + 17j))
+    events = examine(scene, DetectionSettings()).events.query("kind == 'line_crossing'")
+    assert set(events[["track_id", "marking", "direction", "direction_name"]].itertuples(False, None)) == {
+        ("away", "level", "away_from_camera", ""),
+        ("toward", "level", "toward_camera", ""),
+        ("east", "upright", "left_to_right", ""),
+        ("east", "named", "left_to_right", "east"),
+    }
+    assert events.set_index("marking").loc["upright", "side"] == ("right" if order > 0 else "left")
+
+
 def test_counts_name_each_road_user_once_and_keep_empty_stretches():
     ways = {"a": drive(*AWAY), "b": drive(*AWAY, start_s=8), "walker": drive(-3 + 17j, 3 + 17j, start_s=31)}
     counts = counts_over_time(track_table(street(**ways)), 35, 10).set_index("category")

@@ -14,7 +14,7 @@ def read(tmp_path, text, encoding="utf-8"):
     (tmp_path / "zones.yml").write_bytes(text.encode(encoding))
     return [
         (name, np.round(points, 3).tolist(), is_zone)
-        for name, points, is_zone in read_zones(tmp_path / "zones.yml")
+        for name, points, is_zone, _ in read_zones(tmp_path / "zones.yml")
     ]
 
 
@@ -47,6 +47,12 @@ def test_the_file_reads_the_same_however_it_is_saved(tmp_path, text, encoding):
         ("lines: {exit: [[0.5, 0.5], [0.5, 0.5]]}", "has no length"),
         ("zones: {strip: [[0, 0], [0.5, 0.5], [1, 1]]}", "has no area"),
         ("lines: {a: [[0, 0], [1, 1]], A: [[0, 1], [1, 1]]}", "given twice"),
+        ("lines: {a: {points: [[0, 0], [1, 1]], up: in}}", "'up' is none of points, left to right"),
+        ("lines: {a: {points: [[0, 0.5], [1, 0.5]], left to right: in}}", "it is level"),
+        ("lines: {a: {points: [[0, 0], [1, 1]], left to right: in, toward the camera: out}}", "or else"),
+        ("lines: {a: {points: [[0, 0], [1, 1]], left to right: in, right to left: In}}", "same name"),
+        ("lines: {a: {points: [[0, 0], [1, 1]], left to right: right to left}}", "cannot be the name"),
+        ("lines: {a: {left to right: in}}", "points"),
         ("lanes: {}", "did you mean 'zones.yml.lines'"),
         ("- a", "must hold"),
         ("lines: [", "not valid YAML"),
@@ -65,6 +71,18 @@ def test_a_videos_own_file_comes_before_its_folders(tmp_path):
     for name in ("Zones.YAML", "north.zones.yml"):
         (tmp_path / name).touch()
     assert (zones_file(north).name, zones_file(south).name) == ("north.zones.yml", "Zones.YAML")
+
+
+def test_the_names_of_directions_are_kept_when_the_file_is_written(tmp_path):
+    north, points = Source("north.mp4", tmp_path / "north.mp4", "video"), [[0, 0], [1, 1]]
+    read(tmp_path, f"lines: {{gate: {{Points: {points}, Towards-Camera: no, away from the camera: }}}}")
+
+    def written(*names):
+        write_zones(north, [("gate", points, False), ("new", points, False)], *names)
+        return [dict(place.direction_names) for place in read_zones(zones_file(north))]
+
+    assert written() == [{"toward_camera": "no"}, {}]
+    assert written({"gate": {}, "new": {"left_to_right": "east"}}) == [{}, {"left_to_right": "east"}]
 
 
 def line(name):

@@ -5,6 +5,7 @@ from typing import get_args
 from hypothesis import strategies as st
 
 from drivecap.maneuvers import KINDS, ROADSIDE
+from drivecap.scene.directions import DIRECTION_WORDS
 from drivecap.searching.query import form
 from drivecap.searching.query.form import Query, Range, all_of, any_of
 from drivecap.searching.query.normal_form import IS_EGO
@@ -39,8 +40,14 @@ EVENTS = st.builds(
     marking=st.sampled_from([None, None, None, "solid"]),
     during=st.booleans(),
 )
+CROSSINGS = st.builds(
+    lambda event, direction: event.model_copy(update={"kinds": ("line_crossing",), "direction": direction}),
+    EVENTS,
+    st.sampled_from([*DIRECTION_WORDS, "Eastbound", "in"]),
+)
 PLAIN = st.one_of(
     EVENTS,
+    CROSSINGS,
     st.builds(
         form.InState,
         name=st.sampled_from(["moving", "parked", "with_traffic", "against_traffic"]),

@@ -26,6 +26,9 @@ class Shape(Settings):
     name: str = Field(min_length=1, max_length=80)
     points: list[tuple[float, float]] = Field(max_length=100)
     is_zone: bool
+    direction_names: dict[str, str] | None = Field(
+        default=None, max_length=2, description="A line's, by direction. If left out, it keeps those it has."
+    )
 
 
 @router.get("/boxes/{part}")
@@ -43,16 +46,25 @@ def boxes(part: Part, recording: NamedRecording, state: Shared) -> dict[str, Any
     return {"step_s": STEP_S, "tracks": tracks}
 
 
-@router.get("/zones")
+@router.get("/zones", response_model_exclude_none=True)
 def zones(recording: NamedRecording) -> list[Shape]:
     """List a fixed camera's lines and zones."""
     places = read_zones(zones_file(recording.source))
-    return [Shape(name=each.name, points=each.points.tolist(), is_zone=each.is_zone) for each in places]
+    return [
+        Shape(
+            name=each.name,
+            points=each.points.tolist(),
+            is_zone=each.is_zone,
+            direction_names=dict(each.direction_names) or None,
+        )
+        for each in places
+    ]
 
 
 @router.put("/zones", status_code=202)
 def replace_zones(body: list[Shape], recording: NamedRecording, state: Shared) -> BackgroundJob:
     """Write the video's own file of lines and zones, beside it, and find its events again."""
     state.store.library.check_writable()
-    write_zones(recording.source, [(each.name, each.points, each.is_zone) for each in body])
+    names = {each.name.strip(): each.direction_names for each in body if each.direction_names is not None}
+    write_zones(recording.source, [(each.name, each.points, each.is_zone) for each in body], names)
     return state.jobs.start("source", recording.id, recording.log_id)

@@ -15,12 +15,14 @@ _LOGS_PER_WRITE = 64
 _ROWS_PER_WRITE = 200_000
 
 
-def check_table_file(out: Path, what: str, schema: Schema, path: str, inputs: Iterable[Path]) -> None:
+def check_table_file(
+    out: Path, what: str, schema: Schema, path: str, inputs: Iterable[Path], extra: str | None = None
+) -> None:
     """Refuse a file of another format, and one that is among the `inputs` or the sources under `path`."""
     suffixes = [".csv", ".parquet", *[".geojson"] * ("latitude" in schema)]
     if out.suffix.lower() not in suffixes:
         raise InputError(f"The {what} file {out} must end in {' or '.join(suffixes)}.")
-    is_such_a_table = table_of(schema)
+    is_such_a_table = table_of(schema, extra)
 
     def all_inputs() -> Iterator[Path]:
         yield from inputs

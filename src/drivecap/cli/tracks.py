@@ -13,7 +13,9 @@ _FILE = click.Path(path_type=Path)
 @click.argument("path")
 @click.option("--out", required=True, type=_FILE, metavar="FILE", help="A .csv or .parquet file.")
 @click.option("--video", type=_FILE, metavar="FILE", help="Draw the tracks of one source in this .mp4 file.")
-@click.option("--counts", type=_FILE, metavar="FILE", help="Write counts by category over time here.")
+@click.option(
+    "--counts", type=_FILE, metavar="FILE", help="Write counts by category, line and direction here."
+)
 @click.option(
     "--every",
     "every_s",

@@ -17,11 +17,15 @@ from drivecap.errors import InputError
 from drivecap.files import staged
 from drivecap.library.outputs import check_output_file, source_files, writing_to
 from drivecap.library.standalone import map_scenes
+from drivecap.maneuvers import DetectionSettings
 from drivecap.parameters import Parameters
 from drivecap.reports.export.tracks import (
     COUNT_COLUMNS,
+    CROSSED,
     TRACK_FILE_COLUMNS,
+    count_columns,
     counts_over_time,
+    crossings_by_way,
     is_track_video,
     track_table,
     write_track_video,
@@ -43,6 +47,7 @@ class _Tracked(NamedTuple):
     rows: pd.DataFrame
     duration_s: float
     unseen_s: Counter[str]  # for each reason, how long road users may have been missed
+    crossings: dict[str, pd.DataFrame]
 
 
 def tracks_to_files(path: str, files: TrackFiles, every_s: float, parameters: Parameters) -> bool:
@@ -54,19 +59,20 @@ def tracks_to_files(path: str, files: TrackFiles, every_s: float, parameters: Pa
 
     def tables(found: Iterable[tuple[str, _Tracked]]) -> Iterator[pd.DataFrame]:
         nonlocal road_users
-        for log_id, (rows, duration_s, unseen_s) in found:
+        for log_id, (rows, duration_s, unseen_s, crossings) in found:
             for reason, seconds in unseen_s.items():
                 say(f"In {log_id} for {seconds:,.0f} s, {reason}, so road users may be missing.")
             road_users += rows["track_id"].nunique()
             if files.counts:
-                counts.append(counts_over_time(rows, duration_s, every_s))
+                counts.append(counts_over_time(rows, duration_s, every_s, crossings))
             yield rows
 
-    work = partial(_tracked, files.video)
+    work = partial(_tracked, files, parameters.detection)
     with closing(map_scenes(work, path, parameters.perception, parameters.ros, "Listing")) as results:
         write_table_file(files.table, tables(tally.successes(results)), TRACK_FILE_COLUMNS)
     if files.counts:
-        write_table_file(files.counts, counts, COUNT_COLUMNS)
+        columns = count_columns(counts)
+        write_table_file(files.counts, (each.reindex(columns=list(columns)) for each in counts), columns)
     tally.say_done(counted(road_users, "road user"))
     return tally.is_complete
 
@@ -76,7 +82,7 @@ def _check_files(path: str, files: TrackFiles, parameters: Parameters) -> None:
     if files.counts:
         if files.counts.resolve() == files.table.resolve():
             raise InputError("--counts and --out name the same file.")
-        check_table_file(files.counts, "counts", COUNT_COLUMNS, path, parameters.input_files())
+        check_table_file(files.counts, "counts", COUNT_COLUMNS, path, parameters.input_files(), CROSSED)
     if files.video:
         if files.video.suffix.lower() != ".mp4":
             raise InputError(f"The video {files.video} must end in .mp4.")
@@ -90,13 +96,15 @@ def _check_files(path: str, files: TrackFiles, parameters: Parameters) -> None:
             raise InputError(f"--video draws one log or video, and {path} holds {count:,}.")
 
 
-def _tracked(video: Path | None, scene: Scene) -> _Tracked:
+def _tracked(files: TrackFiles, settings: DetectionSettings, scene: Scene) -> _Tracked:
     rows = track_table(scene)
-    if video:
-        with writing_to(video), staged(video) as scratch:
+    crossings = crossings_by_way(scene, settings) if files.counts else {}
+    if files.video:
+        with writing_to(files.video), staged(files.video) as scratch:
             write_track_video(scratch, scene, rows)
     unseen_s = Counter[str]()
     for spot in scene.perception.blind_spots if scene.perception else ():
-        if spot.part == "tracks":
+        # No crossing counts while the camera pans.
+        if spot.part == "tracks" or (crossings and spot.part == "ego"):
             unseen_s[spot.reason] += max(round(spot.end_s - spot.start_s), 1)
-    return _Tracked(rows, scene.duration_s, unseen_s)
+    return _Tracked(rows, scene.duration_s, unseen_s, crossings)

@@ -17,7 +17,8 @@ from drivecap.library.tracks import stored_route
 from drivecap.maneuvers import KINDS, ROADSIDE
 from drivecap.maneuvers.findings import UnknownStretch
 from drivecap.maneuvers.risk import risk_of
-from drivecap.maneuvers.roadside.zones import AT_PLACES
+from drivecap.maneuvers.roadside.zones import AT_PLACES, LINE_CROSSING
+from drivecap.scene.directions import Way
 from drivecap.scene.world import Route, time_and_place
 
 Record = dict[str, Any]
@@ -67,6 +68,10 @@ class Contents:
         for recording_id, rows in events[events["clock_time"].isna()].groupby("recording_id")["time_s"]:
             for name, values in self.time_and_place(str(recording_id), rows.to_numpy()).items():
                 events.loc[rows.index, name] = values
+        # A label has only the side of its line, which tells the direction.
+        for added in events[~events["detected"] & (events["kind"] == LINE_CROSSING.name)].itertuples():
+            if way := self.ways(added.recording_id).get(added.marking, {}).get(added.side):
+                events.loc[added.Index, list(Way._fields)] = list(way)
         return events
 
     def route(self, recording_id: str) -> Route | None:
@@ -133,6 +138,18 @@ class Contents:
             for each in self._detections.values()
             for name, is_zone in each.details.get("places", ())
         }
+
+    def ways(self, recording_id: str) -> dict[str, dict[str, Way]]:
+        """Return the two ways over each of a recording's lines, by their `side`. Release 0.2 kept none."""
+        progress = self._detection(recording_id)
+        lines = progress.details.get("ways", {}) if progress else {}
+        return {line: {side: Way(*way) for side, way in ways.items()} for line, ways in lines.items()}
+
+    @cached_property
+    def direction_names(self) -> tuple[str, ...]:
+        """The names that users have given to the ways over their lines."""
+        ways = (way for each in self._detections for its in self.ways(each).values() for way in its.values())
+        return tuple(sorted({way.direction_name for way in ways} - {""}))
 
     def unknown_stretches(self, recording_id: str) -> list[UnknownStretch]:
         """Return the parts of a recording in which further kinds cannot be told."""

@@ -20,6 +20,7 @@ from drivecap.maneuvers import DetectionSettings, rules_fingerprint, user_wordin
 from drivecap.maneuvers.findings import Findings
 from drivecap.rendering.events import event_pictures
 from drivecap.scene import Scene
+from drivecap.scene.directions import ways_over
 from drivecap.scene.viewpoint import seen_from
 from drivecap.slots import Slot
 from drivecap.sources.video.series import neighbors_of
@@ -87,6 +88,7 @@ def detection_details(scene: Scene, findings: Findings) -> dict[str, Any]:
         details |= {"mount": seen.mount, "places": [(place.name, place.is_zone) for place in seen.places]}
         # The app writes four decimals, so a line that it has written back keeps its digest.
         details["shapes"] = [digest(place.points.round(4).tolist()) for place in seen.places]
+        details["ways"] = {it.name: ways_over(it, seen.aspect) for it in seen.places if not it.is_zone}
     return details
 
 

@@ -25,6 +25,9 @@ ADDED_COLUMNS = {
     "conflict": "str",
     "reaction": "str",
     **WORLD_COLUMNS,
+    # These two are a line crossing's.
+    "direction": "str",
+    "direction_name": "str",
 }
 EVENT_COLUMNS = {
     "log_id": "str",

@@ -3,7 +3,8 @@
 import logging
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -15,6 +16,7 @@ from pydantic import Field, FiniteFloat, PositiveInt, model_validator
 from drivecap.config import Settings
 from drivecap.errors import InputError
 from drivecap.files import write_text
+from drivecap.scene.directions import DIRECTION_WORDS, SIDEWAYS, direction_called
 from drivecap.scene.perception import Place
 from drivecap.sources import Source
 from drivecap.sources.decoding.recognition import is_video
@@ -26,14 +28,55 @@ _log = logging.getLogger(__name__)
 _NAMES = ("zones.yml", "zones.yaml")
 # A corner that is picked by eye may lie a little outside the picture.
 _OVERHANG = 0.1
+# A line that leans less than this from a direction is not crossed in that direction.
+_LEAST_SLOPE = 0.1
 
 _Name = Annotated[str, Field(min_length=1, max_length=80)]
 _Point = tuple[FiniteFloat, FiniteFloat]
 
 
+class _Line(Settings):
+    """A line's two points, which may stand alone, and the user's names for its directions."""
+
+    points: tuple[_Point, _Point]
+    direction_names: dict[str, _Name] = Field(default={})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, entry: Any) -> dict[str, Any]:
+        if not isinstance(entry, dict):
+            return {"points": entry}
+        fields: dict[str, Any] = {"direction_names": {}}
+        for key, value in entry.items():
+            if key.strip().lower() == "points":
+                fields["points"] = value
+            elif not (direction := direction_called(key)):
+                raise ValueError(f"'{key}' is none of points, {', '.join(DIRECTION_WORDS.values())}")
+            elif direction in fields["direction_names"]:
+                raise ValueError(f"'{key}' is given twice")
+            elif name := value.strip() if isinstance(value, str) else value:
+                fields["direction_names"][direction] = name
+        return fields
+
+    @model_validator(mode="after")
+    def _names_its_own_directions(self) -> Self:
+        if len({each in SIDEWAYS for each in self.direction_names}) > 1:
+            raise ValueError("name left to right and right to left, or else toward and away from the camera")
+        if len({name.lower() for name in self.direction_names.values()}) < len(self.direction_names):
+            raise ValueError("its two directions have the same name")
+        wide, high = np.abs(np.subtract(*self.points))
+        for direction, name in self.direction_names.items():
+            if not name.isprintable() or direction_called(name):
+                raise ValueError(f"{name!r} cannot be the name of a direction")
+            if high < _LEAST_SLOPE * wide if direction in SIDEWAYS else wide < _LEAST_SLOPE * high:
+                lie = "level" if direction in SIDEWAYS else "upright"
+                raise ValueError(f"it is {lie}, so nobody crosses it {DIRECTION_WORDS[direction]}")
+        return self
+
+
 class _ZonesFile(Settings):
     size: tuple[PositiveInt, PositiveInt] | None = None
-    lines: dict[_Name, tuple[_Point, _Point]] = Field(default={}, max_length=100)
+    lines: dict[_Name, _Line] = Field(default={}, max_length=100)
     zones: dict[_Name, Annotated[list[_Point], Field(min_length=3)]] = Field(default={}, max_length=100)
 
     @model_validator(mode="before")
@@ -43,7 +86,7 @@ class _ZonesFile(Settings):
 
     @model_validator(mode="after")
     def _fits_the_picture(self) -> Self:
-        for name, points, is_zone in self.places():
+        for name, points, is_zone, _ in self.places():
             if not name.isprintable():
                 raise ValueError(f"the name {name!r} must be on one line")
             if np.abs(points - 0.5).max() > 0.5 + _OVERHANG:
@@ -58,11 +101,12 @@ class _ZonesFile(Settings):
         return self
 
     def places(self) -> tuple[Place, ...]:
-        return tuple(
-            Place(name, np.array(points) / (self.size or 1), is_zone)
-            for is_zone, shapes in ((False, self.lines), (True, self.zones))
-            for name, points in shapes.items()
+        size = self.size or 1
+        lines = (
+            Place(name, np.array(line.points) / size, False, tuple(line.direction_names.items()))
+            for name, line in self.lines.items()
         )
+        return (*lines, *(Place(name, np.array(points) / size, True) for name, points in self.zones.items()))
 
 
 def zones_file(source: Source) -> Path | None:
@@ -93,8 +137,14 @@ def read_zones(path: Path | None) -> tuple[Place, ...]:
     return _ZonesFile.parse(entries or {}, path.name).places()
 
 
-def write_zones(source: Source, shapes: Sequence[tuple[str, Sequence[Sequence[float]], bool]]) -> None:
+def write_zones(
+    source: Source,
+    shapes: Sequence[tuple[str, Sequence[Sequence[float]], bool]],
+    direction_names: Mapping[str, Mapping[str, str]] = {},
+) -> None:
     """Write a video's own file from names, points in shares of the picture, and whether each is a zone.
+
+    A line that is not in `direction_names` keeps the names that its directions have.
 
     A file that it shares is left alone. An earlier one with comments or pixels is first copied to a name
     with .bak, and any further file of its own is given such a name.
@@ -104,9 +154,13 @@ def write_zones(source: Source, shapes: Sequence[tuple[str, Sequence[Sequence[fl
     names = [name.strip().lower() for name, _, _ in shapes]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Two lines or zones are named '{twice[0]}'.")
-    entries: dict[str, dict[str, list[list[float]]]] = {"lines": {}, "zones": {}}
+    entries: dict[str, dict[str, Any]] = {"lines": {}, "zones": {}}
     for name, points, is_zone in shapes:
         entries["zones" if is_zone else "lines"][name.strip()] = np.round(points, 4).tolist()
+    for line, its_names in (_direction_names(source) | dict(direction_names)).items():
+        if its_names and line in entries["lines"]:
+            worded = {DIRECTION_WORDS.get(direction, direction): it for direction, it in its_names.items()}
+            entries["lines"][line] = {"points": entries["lines"][line], **worded}
     _ZonesFile.parse(entries)
     own, _ = _files_of(source)
     start = source.path.name if _has_namesake(source.path) else source.path.stem
@@ -116,6 +170,13 @@ def write_zones(source: Source, shapes: Sequence[tuple[str, Sequence[Sequence[fl
     write_text(path, yaml.safe_dump(entries, allow_unicode=True, default_flow_style=None, sort_keys=False))
     for other in own[1:]:
         other.replace(other.with_name(f"{other.name}.bak"))
+
+
+def _direction_names(source: Source) -> dict[str, Mapping[str, str]]:
+    """Return the names of each line's directions. A file that cannot be read has none to keep."""
+    with suppress(InputError):
+        return {it.name: dict(it.direction_names) for it in read_zones(zones_file(source)) if not it.is_zone}
+    return {}
 
 
 def _files_of(source: Source) -> tuple[list[Path], list[Path]]:

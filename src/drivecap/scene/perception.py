@@ -58,6 +58,7 @@ class Place(NamedTuple):
     name: str
     points: np.ndarray  # (N, 2) x and y, as shares of the picture; a line has two
     is_zone: bool
+    direction_names: tuple[tuple[str, str], ...] = ()  # a line's directions, each with the user's name for it
 
 
 @dataclass(frozen=True)

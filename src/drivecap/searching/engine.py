@@ -127,7 +127,7 @@ class Searcher:
 
     def reading(self, search: Search, contents: Contents) -> Reading:
         """Return how a search is read, with its filters as conditions."""
-        vocabulary = Vocabulary(contents.own_kinds, contents.places)
+        vocabulary = Vocabulary(contents.own_kinds, contents.places, contents.direction_names)
         reading = self._read(search.text, vocabulary) if search.query is None else Reading(search.query)
         query = search.filters.applied_to(reading.query)
         is_only_sorted = search.sort and not search.text.strip()

@@ -10,6 +10,7 @@ from drivecap.maneuvers.language.incidents import CONFLICTS, incident_sentence
 from drivecap.maneuvers.language.sentences import event_sentences
 from drivecap.maneuvers.roadside.zones import AT_PLACES
 from drivecap.scene import EGO
+from drivecap.scene.directions import Way, direction_phrase
 
 
 def sentence(event: Mapping[str, Any], wordings: Mapping[str, str]) -> str:
@@ -32,4 +33,13 @@ def sentence(event: Mapping[str, Any], wordings: Mapping[str, str]) -> str:
     is_at_a_place = (
         kind in AT_PLACES and not fact.wording and isinstance(event["marking"], str) and event["marking"]
     )
-    return f'{said[:-1]} "{event["marking"]}".' if is_at_a_place else said
+    if not is_at_a_place:
+        return said
+    way = way_of(event)
+    going = f" {direction_phrase(way.direction_name or way.direction)}" if way.direction else ""
+    return f'{said[:-1]} "{event["marking"]}"{going}.'
+
+
+def way_of(event: Mapping[str, Any]) -> Way:
+    """Return the way in which a row of the events table crosses its line, which is empty for other kinds."""
+    return Way.of(event.get("direction"), event.get("direction_name"))

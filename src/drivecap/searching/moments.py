@@ -46,6 +46,8 @@ class KnownEvent(BaseModel):
     longitude: float | None = None
     in_junction: bool | None
     marking: str | None
+    direction: str | None = None  # over a line, in the picture
+    direction_name: str | None = None
     visible: bool | None
     evidence: str | None  # `video` means that its meters are estimates
     sentence: str

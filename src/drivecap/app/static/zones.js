@@ -41,7 +41,7 @@ function remove({ name }) {
 
 export function drawZones(pen, width, height) {
   Object.assign(pen, { strokeStyle: COLOR, lineWidth: 2 });
-  for (const { name, points, is_zone } of draft ? [...shapes, draft] : shapes) {
+  for (const { name, points, is_zone, direction_names } of draft ? [...shapes, draft] : shapes) {
     const corners = points.map(([x, y]) => [x * width, y * height]);
     pen.beginPath();
     for (const corner of corners) pen.lineTo(...corner);
@@ -51,7 +51,24 @@ export function drawZones(pen, width, height) {
     pen.fillStyle = COLOR;
     for (const [x, y] of corners) pen.fillRect(x - 3, y - 3, 6, 6);
     if (name) pen.fillText(name, corners[0][0] + 6, Math.max(12, corners[0][1] - 6));
+    if (!is_zone && corners.length === 2) drawDirections(pen, corners, direction_names ?? {});
   }
+}
+
+// Each direction is written on the side that it leads to. The pair is chosen as in `ways_over`.
+function drawDirections(pen, [[x0, y0], [x1, y1]], names) {
+  const [named] = Object.keys(names);
+  const isSideways = named ? named.includes("left") : Math.abs(y1 - y0) >= Math.abs(x1 - x0);
+  const labels = isSideways
+    ? [[`${names.left_to_right ?? "left to right"} →`, "left", 10, 4], [`← ${names.right_to_left ?? "right to left"}`, "right", -10, 4]]
+    : [[`↓ ${names.toward_camera ?? "toward the camera"}`, "center", 0, 20], [`↑ ${names.away_from_camera ?? "away from the camera"}`, "center", 0, -12]];
+  pen.save();
+  Object.assign(pen, { strokeStyle: "black", lineWidth: 3, lineJoin: "round" });
+  for (const [text, align, right, down] of labels) {
+    pen.textAlign = align;
+    for (const draw of ["strokeText", "fillText"]) pen[draw](text, (x0 + x1) / 2 + right, (y0 + y1) / 2 + down);
+  }
+  pen.restore();
 }
 
 function begin(is_zone) {

@@ -55,6 +55,7 @@ def _row(event: Event, log_id: str, category: str) -> dict[str, Any]:
         "marking": event.marking,
         "visible": True,
         "evidence": VIDEO,
+        **event.measures,
     }
 
 

@@ -1,6 +1,7 @@
 """The rules for crossings of the lines, and stays in the zones, that a user has named."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import median_filter
@@ -10,6 +11,7 @@ from drivecap.maneuvers.kinds import Kind, finds
 from drivecap.maneuvers.roadside.ground import sizes_of
 from drivecap.maneuvers.roadside.street import PictureTrack, Street
 from drivecap.maneuvers.series import runs, swings, with_gaps_filled
+from drivecap.scene.directions import ways_over
 from drivecap.scene.perception import Place
 
 LINE_CROSSING = Kind(
@@ -33,10 +35,15 @@ _LONGEST_ABSENCE_TICKS = 9
 
 @finds(LINE_CROSSING)
 def crossings(street: Street) -> Iterator[Event]:
-    """Find each passage over a line. The side that it comes from is as seen from the line's first point."""
+    """Find each passage over a line.
+
+    Its direction follows the picture. The side that it comes from, by which labels know it, is as seen from
+    the line's first point.
+    """
     for line in (place for place in street.places if not place.is_zone):
         for user in street.users:
-            yield from _crossings(user, line)
+            for event in _crossings(user, line):
+                yield replace(event, measures=ways_over(line, user.ground.aspect)[event.side]._asdict())
 
 
 @finds(ZONE_VISIT)

@@ -8,6 +8,7 @@ import polars as pl
 
 from drivecap.maneuvers.states.columns import TICK_S
 from drivecap.scene import EGO
+from drivecap.scene.directions import Way
 from drivecap.scene.world import WORLD_COLUMNS
 from drivecap.searching.facts.matches import Facts
 from drivecap.searching.moments import KnownEvent, Moment
@@ -30,6 +31,7 @@ MOMENT_COLUMNS = {
     **dict.fromkeys(("road_user_track_id", "road_user_category"), "str"),
     **dict.fromkeys(("road_user_speed_mps", "road_user_distance_m", "ego_speed_mps"), "float64"),
     **WORLD_COLUMNS,
+    **{f"event_{name}": "str" for name in Way._fields},
 }
 
 
@@ -76,7 +78,8 @@ def _own_columns(moment: Moment) -> dict[str, Any]:
 
 
 def _in_short(event: KnownEvent) -> str:
-    return f"{event.kind} {event.side}".strip() + f" at {event.time_s:.1f} s"
+    way = Way.of(event.direction, event.direction_name).words or event.side
+    return f"{event.kind} {way}".strip() + f" at {event.time_s:.1f} s"
 
 
 def _at_their_times(wanted: pl.DataFrame, states: pl.DataFrame) -> pl.DataFrame:

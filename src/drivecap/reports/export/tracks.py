@@ -1,6 +1,6 @@
 """The table of road users that `drivecap tracks` writes, its counts over time, and the footage with boxes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +10,20 @@ from drivecap.captions.clips.windows import camera_view
 from drivecap.errors import InputError
 from drivecap.library.perceived_tracks import perceived_rows
 from drivecap.library.tracks import track_parts
+from drivecap.maneuvers import DetectionSettings
 from drivecap.maneuvers.estimates import VIDEO
+from drivecap.maneuvers.roadside.detector import examine_street
+from drivecap.maneuvers.roadside.zones import LINE_CROSSING
 from drivecap.rendering.tracks import with_boxes
 from drivecap.scene import EGO, STEP_S, Scene, Tracks
+from drivecap.scene.directions import ways_over
 from drivecap.scene.perception import EDGES
 from drivecap.scene.scene import FRONT
 from drivecap.scene.tracks import clock
 from drivecap.scene.visibility import boxes_in_view
 from drivecap.searching.index.previews import without_gaps
 from drivecap.sources.video.writer import comment_of, write_mp4
-from drivecap.tables import joined
+from drivecap.tables import Schema, joined
 
 TRACK_FILE_COLUMNS = {
     **dict.fromkeys(("source", "track_id", "category"), "str"),
@@ -38,6 +42,7 @@ COUNT_COLUMNS = {
     "arrived": "int64",  # those that are first seen in the stretch, so these add up to all
     "present": "int64",  # those that are seen at any time in it
 }
+CROSSED = "crossed "  # The column for each line and direction begins so.
 _VIDEO_SIDE_PX = 1280
 _VIDEO_COMMENT = "drivecap tracks"
 
@@ -58,18 +63,55 @@ def track_table(scene: Scene) -> pd.DataFrame:
     return rows.round(digits).fillna(dict.fromkeys(rows.select_dtypes("str"), ""))
 
 
-def counts_over_time(rows: pd.DataFrame, duration_s: float, every_s: float) -> pd.DataFrame:
-    """Return a row of COUNT_COLUMNS for each stretch and category of one source's `track_table`."""
+def crossings_by_way(scene: Scene, settings: DetectionSettings) -> dict[str, pd.DataFrame]:
+    """Return the crossings of each of a scene's lines in each direction, by the name of their column."""
+    seen = scene.perception
+    if not (seen and (lines := [place for place in seen.places if not place.is_zone])):
+        return {}
+    events = examine_street(scene.log_id, seen, settings).events
+    events = events[events["kind"] == LINE_CROSSING.name]
+    return {
+        f"{CROSSED}{line.name}: {way.words}": events[
+            (events["marking"] == line.name) & (events["side"] == side)
+        ]
+        for line in lines
+        for side, way in ways_over(line, seen.aspect).items()
+    }
+
+
+def counts_over_time(
+    rows: pd.DataFrame, duration_s: float, every_s: float, crossings: Mapping[str, pd.DataFrame] = {}
+) -> pd.DataFrame:
+    """Return a row of COUNT_COLUMNS for each stretch and category of one source's `track_table`.
+
+    Each of its `crossings_by_way` adds a column.
+    """
     starts_s = np.arange(0, max(duration_s, STEP_S), every_s).round(3)
-    seen = rows.assign(start_s=starts_s[(np.searchsorted(starts_s, rows["time_s"], "right") - 1).clip(0)])
-    seen = seen.drop_duplicates(["track_id", "start_s"]).sort_values("start_s", kind="stable")
+
+    def in_stretches(timed: pd.DataFrame) -> pd.DataFrame:
+        return timed.assign(
+            start_s=starts_s[(np.searchsorted(starts_s, timed["time_s"], "right") - 1).clip(0)]
+        )
+
+    seen = in_stretches(rows).drop_duplicates(["track_id", "start_s"]).sort_values("start_s", kind="stable")
     seen = seen.assign(arrived=~seen["track_id"].duplicated(), present=True)
     keys = ["source", "start_s", "category"]
     every = pd.MultiIndex.from_product(
         [rows["source"].unique(), starts_s, sorted(set(rows["category"]))], names=keys
     )
     counts = seen.groupby(keys)[["arrived", "present"]].sum().reindex(every, fill_value=0).reset_index()
-    return joined([counts.assign(end_s=np.minimum(counts["start_s"] + every_s, duration_s))], COUNT_COLUMNS)
+    counts["end_s"] = np.minimum(counts["start_s"] + every_s, duration_s)
+    crossed = {
+        name: in_stretches(events).value_counts(keys[1:]).reindex(every.droplevel(0), fill_value=0).to_numpy()
+        for name, events in crossings.items()
+    }
+    counts = pd.concat([counts, pd.DataFrame(crossed, counts.index)], axis=1)
+    return joined([counts], count_columns([counts]))
+
+
+def count_columns(counts: Sequence[pd.DataFrame]) -> Schema:
+    """Return the columns of several sources' counts. One that lacks a line has no number there."""
+    return COUNT_COLUMNS | {name: "Int64" for each in counts for name in each if name not in COUNT_COLUMNS}
 
 
 def write_track_video(path: Path, scene: Scene, rows: pd.DataFrame) -> None:

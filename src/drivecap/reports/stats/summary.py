@@ -16,7 +16,9 @@ from drivecap.maneuvers.kinds import FIXED_CAMERA
 from drivecap.maneuvers.language.sentences import noun
 from drivecap.reports.stats.comparison import GroupRates, compared
 from drivecap.reports.stats.exposure import KindRate, count_within, odometers, rate_of
+from drivecap.reports.stats.lines import LineCounts, line_counts
 from drivecap.scene import EGO
+from drivecap.scene.directions import Way
 from drivecap.searching.coverage import Coverage, Span, unjudged_sentences
 from drivecap.searching.facts.matches import Facts
 from drivecap.searching.filters import Filters
@@ -59,7 +61,7 @@ class Combination(BaseModel):
     """A kind of event with its side, its actor and its place, and how often that occurs."""
 
     kind: str
-    side: str
+    side: str  # of a line crossing, its direction in words
     actor: str
     in_junction: bool | None
     events: int
@@ -90,6 +92,7 @@ class Statistics(BaseModel):
     distributions: list[Distribution]
     rarest: list[Combination]
     cameras: list[CameraCounts]
+    lines: list[LineCounts]
     caveats: list[str]  # what could not be judged, or was assumed
 
 
@@ -137,6 +140,7 @@ def statistics(
         distributions=list(_distributions(events)),
         rarest=_rarest(events),
         cameras=list(_camera_counts(facts, spans_s, results)),
+        lines=line_counts(facts, events, spans_s if results is None else ()),
         caveats=caveats if results is None else list(results.caveats()),
     )
 
@@ -200,7 +204,7 @@ def _rarest(events: pd.DataFrame) -> list[Combination]:
     counts = Counter(
         (
             each.kind,
-            each.side,
+            Way.of(each.direction, each.direction_name).words or each.side,
             "ego" if each.track_id == EGO else noun(each.category),
             _flag(each.in_junction),
         )

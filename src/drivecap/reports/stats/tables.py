@@ -4,12 +4,14 @@ import pandas as pd
 
 from drivecap.counting import counted
 from drivecap.reports.stats.summary import MEASURES, Statistics
+from drivecap.scene.directions import DIRECTION_WORDS
 
 KINDS = "Events by kind"
 GROUPS = "Incidents and harsh events, worst first"
 _MOST_GROUPS = 20
 DISTRIBUTIONS = "Distributions over the events"
 CAMERAS = "Road users at fixed cameras"
+LINES = "Crossings by line and direction"
 _UNKNOWN = "-"
 _CANNOT_TELL = "?"
 
@@ -91,8 +93,28 @@ def tables(figures: Statistics) -> dict[str, pd.DataFrame]:
         DISTRIBUTIONS: pd.DataFrame(distributions),
         "The rarest combinations": pd.DataFrame(rarest),
         CAMERAS: pd.DataFrame(cameras, columns=["camera", *nouns, *["footage"] * is_coarse]).fillna(""),
+        LINES: _line_table(figures),
     }
     return {title: rows for title, rows in made.items() if len(rows)}
+
+
+def _line_table(figures: Statistics) -> pd.DataFrame:
+    nouns = sorted({name for each in figures.lines for name in each.crossings})
+    coarse = {each.source for each in figures.cameras if each.is_coarse}
+    rows = []
+    for each in figures.lines:
+        words = DIRECTION_WORDS.get(each.direction, "not known")
+        none = _CANNOT_TELL if each.source in coarse else 0
+        rows.append(
+            {
+                "camera": each.source,
+                "line": each.line or _UNKNOWN,
+                "direction": f"{each.direction_name} ({words})" if each.direction_name else words,
+                "all": sum(each.crossings.values()),
+            }
+            | {name: each.crossings.get(name, 0 if name == "car" else none) for name in nouns}
+        )
+    return pd.DataFrame(rows)
 
 
 def _amount(value: float | None, digits: int = 1) -> str:

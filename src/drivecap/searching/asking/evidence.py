@@ -72,7 +72,9 @@ class Evidence:
         progress = subject.facts.progress.get(self._source)
         self.lacks: dict[str, str] = progress.details["lacks"] if progress else {}
         self.is_estimate = not subject.perceived.empty
-        self.vocabulary = Vocabulary(self.contents.own_kinds, self.contents.places)
+        self.vocabulary = Vocabulary(
+            self.contents.own_kinds, self.contents.places, self.contents.direction_names
+        )
 
     def within(self, stretch_s: tuple[float, float]) -> "Evidence":
         """Return what the facts say of a part of the stretch."""

@@ -8,11 +8,13 @@ import polars as pl
 from drivecap.counting import counted
 from drivecap.maneuvers.kinds import FIXED_CAMERA
 from drivecap.maneuvers.language.sentences import indefinite, listed, noun, plural
+from drivecap.maneuvers.roadside.zones import LINE_CROSSING
 from drivecap.maneuvers.states.columns import TICK_S
 from drivecap.scene import EGO
 from drivecap.searching.asking.answer import Answer, Value, cannot_tell
 from drivecap.searching.asking.evidence import Evidence, QueryMatches
 from drivecap.searching.asking.questions import Question
+from drivecap.searching.event_sentence import way_of
 from drivecap.searching.facts.links import LEFT_M
 from drivecap.searching.query.description import describe_query
 from drivecap.searching.query.form import Query
@@ -78,7 +80,9 @@ def _how_long(evidence: Evidence, found: QueryMatches, question: Question) -> An
 
 
 def _which_way(evidence: Evidence, found: QueryMatches, question: Question) -> Answer:
-    sides = [event["side"] for event in found.events if event["side"]]
+    # The side of a line depends on how it was drawn, so it is no answer.
+    told_ways = (way_of(it).words if it["kind"] == LINE_CROSSING.name else it["side"] for it in found.events)
+    sides = list(filter(None, told_ways))
     if sides and not (question.when or "end" in question.words):
         return Answer([_told(evidence, found)], _most(sides))
     if evidence.lacks.get("ego") != FIXED_CAMERA:

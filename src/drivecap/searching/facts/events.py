@@ -11,6 +11,7 @@ from drivecap.maneuvers import EGO_KINDS, EVENT_COLUMNS
 from drivecap.maneuvers.roadside.zones import AT_PLACES
 from drivecap.maneuvers.states.columns import TICK_S
 from drivecap.scene import EGO
+from drivecap.scene.directions import DIRECTION_WORDS
 from drivecap.searching.facts.links import within
 from drivecap.searching.query.form import InEvent
 from drivecap.sources.tabular.headers import snake_case
@@ -18,7 +19,7 @@ from drivecap.sources.tabular.headers import snake_case
 # The track id of an added event's actor begins so, if no track is known for it.
 UNNAMED = "?added "
 _NUMBERS = [name for name, kind in EVENT_COLUMNS.items() if kind == "float64"]
-_TEXTS = ["kind", "side", "track_id", "category", "marking", "evidence"]
+_TEXTS = ["kind", "side", "track_id", "category", "marking", "evidence", "direction", "direction_name"]
 # These are empty where there is nothing ahead to measure, which is not the same as unknown.
 _TO_THE_ONE_AHEAD = ("gap_m", "headway_s", "min_ttc_s", "pet_s", "required_deceleration_mps2")
 
@@ -38,7 +39,7 @@ class EventTables:
         track_id = pl.col("track_id").fill_null("")
         self.table = table.with_columns(
             pl.col("source").cast(pl.Int32),
-            pl.col("category", "marking", "side").fill_null(""),
+            pl.col("category", "marking", "side", "direction").fill_null(""),
             # Someone who adds an event need not name its actor. Each such actor is a road user of its own.
             track_id=pl.when(track_id != "")
             .then(track_id)
@@ -66,6 +67,8 @@ class EventTables:
         )
         if condition.side:
             tests.append(pl.col("side") == condition.side)
+        if condition.direction:
+            tests.append(self._goes(condition.direction, condition.marking))
         if condition.marking:
             tests.append(self._has_marking(condition.marking))
         for name in ("in_junction", "visible"):
@@ -97,6 +100,23 @@ class EventTables:
             schema = {"source": pl.Int32, "start_s": pl.Float64, "end_s": pl.Float64, "reason": pl.String}
             self._unknown[key] = pl.DataFrame(rows, schema, orient="row")
         return self._unknown[key]
+
+    def _goes(self, typed: str, line: str | None) -> pl.Expr:
+        """Match a crossing by the picture's direction or by the user's name. One with neither is unknown."""
+        ways = {
+            way
+            for recording_id in self.ids
+            for name, its in self.contents.ways(recording_id).items()
+            for way in its.values()
+            if not line or name.lower() == line.lower()
+        }
+        # To find nobody would say that nobody goes that way.
+        if ways and typed.lower() not in {each.lower() for way in ways for each in way}:
+            which = f"The line '{line}' has" if line else "The lines have"
+            known = ", ".join(sorted({way.words for way in ways}))
+            raise InputError(f"{which} no direction '{DIRECTION_WORDS.get(typed, typed)}', only {known}.")
+        column = pl.col("direction" if typed in DIRECTION_WORDS else "direction_name")
+        return pl.when(pl.col("direction") != "").then(column.str.to_lowercase() == typed.lower())
 
     @staticmethod
     def _has_marking(typed: str) -> pl.Expr:

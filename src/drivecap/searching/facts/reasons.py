@@ -14,6 +14,7 @@ CHANGED = "it changed during the search; search again"
 ENDS_TOO_SOON = "it ends too soon to tell what does not follow"
 NO_PICTURES = "it has no camera pictures"
 
+_NO_DIRECTION = "some crossings have no direction; `drivecap index` gives one to those that were detected"
 _IN_PART = "some of what is asked is not known of every road user"
 _LINKS_OF_HEADINGS = {"facing", "oncoming_to", "same_direction_as", "in_lane_next_to"}
 _LINKS_OF_SPEEDS = {"approaching", "following", "passing", "crossing_path_of"}
@@ -37,6 +38,8 @@ def why_unjudged(
             unknown = events.unknown(events.kinds_of(condition))
             for reason in unknown.filter(source=source)["reason"]:
                 return reason
+            if condition.direction and events.fitting(condition).filter(source=source, direction="").height:
+                return _NO_DIRECTION
     if states is None:
         return NOT_INDEXED
     labelled = states.details["categories"]

@@ -153,7 +153,7 @@ def _check(answer: Reading, by_grammar: Reading, vocabulary: Vocabulary) -> None
         raise InputError("it copies an example.")
     if strange := [words for words in answer.not_understood if words.casefold() not in text]:
         raise InputError(f"it speaks of {strange[0]!r}, which the query does not say.")
-    for field in ("kinds", "side", "categories"):
+    for field in ("kinds", "side", "direction", "categories"):
         # The model may narrow what the grammar read, as from any vehicle to a truck.
         known = [names for each in by_grammar.query.conditions() if (names := _names(each, field))]
         if any(names.isdisjoint(_named(query, field)) for names in known):

@@ -4,13 +4,21 @@ from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
 from drivecap.errors import InputError
-from drivecap.maneuvers.language.reader.claims import STATES, Claim, is_lasting, is_of_an_event, side_of
+from drivecap.maneuvers.language.reader.claims import (
+    STATES,
+    Claim,
+    direction_from,
+    is_lasting,
+    is_of_an_event,
+    side_of,
+)
 from drivecap.maneuvers.language.reader.lexicon import Vocabulary, phrases_of
 from drivecap.maneuvers.language.reader.tagging import Tag
 from drivecap.searching.query import form
 from drivecap.searching.query.form import At, Condition, InEvent, Measure, Not, Range, all_of, any_of
 from drivecap.searching.query.normal_form import simplified
 from drivecap.searching.query.terms import MOVING, TERMS
+from drivecap.sources.tabular.headers import snake_case
 
 CLOSE_M = 10.0
 _CLOSE_EVENT_M = 15.0
@@ -43,7 +51,7 @@ class Predicates:
             claim.type, claim.value
         )
         fields: dict[str, Any] = {"kinds": () if name == "event" else (name,)}
-        fields |= {"marking": claim.tag.name} if claim.is_a("line zone") else {}
+        fields |= {"marking": claim.tag.name or None} if claim.is_a("line zone") else {}
         said = " ".join([*(each.word for each in claim.tag.lead), claim.tag.words[0]])
         if (
             name == "zone_visit"
@@ -91,7 +99,11 @@ class Predicates:
 
     def _fields(self, claim: Claim, tag: Tag, name: str) -> Iterator[dict[str, Any]]:
         """Yield the fields of an event that one detail states, for each event that would do."""
-        if tag.type == "side":
+        if tag.type == "direction":
+            yield {"direction": tag.name or tag.value}
+        elif tag.type == "side" and snake_case(name) == "line_crossing" and not _is_the_lines_own(claim, tag):
+            yield {"direction": direction_from(tag)}
+        elif tag.type == "side":
             yield {"side": side_of(tag, self._vocabulary.kind(name))}
         elif tag.type == "place":
             yield {"in_junction": not tag.after("outside not")}
@@ -173,6 +185,11 @@ def range_of(tag: Tag, bare: str = "about", is_size: bool = False) -> Range:
     if is_size and tag.quantity.dimension == "acceleration" and min(low or 0, high or 0) < 0:
         low, high = high and -high, low and -low
     return Range(min=low, max=high)
+
+
+def _is_the_lines_own(claim: Claim, side: Tag) -> bool:
+    """Tell whether a side is worded as a reading words the `side` of a line, and not the picture's."""
+    return side.words[:2] == ["from", "its"] or (claim.type == "kind" and side.words[0] == "on")
 
 
 def _column(claim: Claim, tag: Tag) -> str:

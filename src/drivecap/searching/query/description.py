@@ -10,6 +10,7 @@ from drivecap.maneuvers.language.reader.resolution import read
 from drivecap.maneuvers.language.sentences import indefinite, listed, plural
 from drivecap.maneuvers.language.things import EGO, SCENE
 from drivecap.maneuvers.wording import ACTOR, EGO_CAR, SIDE, fill, predicate
+from drivecap.scene.directions import direction_phrase
 from drivecap.searching.query import form
 from drivecap.searching.query.amounts import amount, quantity
 from drivecap.searching.query.form import Condition, InEvent, Query, Range, all_of, conjuncts
@@ -239,6 +240,7 @@ class _Words:
         measures = [quantity(column, bounds) for column, bounds in event.where.items()]
         is_usual = not self._is_strict and (id(event) not in self._untimely or event.kinds == ("zone_visit",))
         details = [
+            direction_phrase(event.direction) if event.direction else "",
             {True: "in a junction", False: "outside junctions", None: ""}[event.in_junction],
             {True: "in view of the camera", False: "out of the camera's view", None: ""}[event.visible],
             f"with {listed(measures)}" if measures else "",

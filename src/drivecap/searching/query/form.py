@@ -11,7 +11,9 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 
 from drivecap.config import Settings
 from drivecap.maneuvers.language.things import categories_of
+from drivecap.scene.directions import direction_called
 from drivecap.searching.query.limits import Area, When
+from drivecap.sources.tabular.headers import snake_case
 
 MOST_CONDITIONS = 100
 # The fields in which a condition holds one other.
@@ -149,7 +151,19 @@ class InEvent(Settings):
     in_junction: bool | None = None
     visible: bool | None = None
     marking: Words | None = None  # a part of the line's type, such as solid, or the name of a line or zone
+    direction: Words | None = None  # over a line: the picture's, such as left_to_right, or the user's name
     during: bool = False
+
+    @field_validator("direction")
+    @classmethod
+    def _as_stored(cls, direction: str | None) -> str | None:
+        return direction and (direction_called(direction) or direction)
+
+    @model_validator(mode="after")
+    def _crosses_a_line(self) -> Self:
+        if self.direction and {snake_case(kind) for kind in self.kinds} != {"line_crossing"}:
+            raise ValueError("`direction` needs `kinds: [line_crossing]`")
+        return self
 
 
 class Looks(Settings):

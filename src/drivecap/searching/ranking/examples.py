@@ -8,6 +8,8 @@ import numpy as np
 from drivecap.library.contents import Contents
 from drivecap.library.recordings import Recording
 from drivecap.library.reviews import REJECTED
+from drivecap.scene.directions import DIRECTION_WORDS
+from drivecap.searching.event_sentence import way_of
 from drivecap.searching.index.cameras import shown_camera
 from drivecap.searching.index.typical import unit
 from drivecap.searching.query.form import InEvent, Query
@@ -45,17 +47,18 @@ def example_events(search: Search, contents: Contents) -> list[Query]:
     """Return a query for the event that the right moments have in common and no wrong one has, if any."""
     right = [_events_of(each, contents) for each in search.like if each.is_right]
     wrong = {event for each in search.like if not each.is_right for event in _events_of(each, contents)}
-    for kind, side in right[0] if right else ():
-        if (kind, side) not in wrong and all((kind, side) in events for events in right):
-            return [Query(find=InEvent.model_validate({"kinds": [kind], "side": side}))]
+    for kind, way in right[0] if right else ():
+        if (kind, way) not in wrong and all((kind, way) in events for events in right):
+            field = "direction" if way in DIRECTION_WORDS else "side"
+            return [Query(find=InEvent.model_validate({"kinds": [kind], field: way}))]
     return []
 
 
 def _events_of(example: Example, contents: Contents) -> list[tuple[str, str | None]]:
-    """Return each event's kind with its side and then with any side, from the moment's middle outward."""
+    """Return each event's kind with its direction or side and then without, from the middle outward."""
     events = (each for each in contents.events_between(*example[:3]) if each["verdict"] != REJECTED)
     ordered = sorted(events, key=lambda event: abs(2 * event["time_s"] - example.start_s - example.end_s))
-    return [(event["kind"], side) for event in ordered for side in (event["side"] or None, None)]
+    return [(it["kind"], way) for it in ordered for way in (way_of(it).direction or it["side"] or None, None)]
 
 
 def _frames_of(

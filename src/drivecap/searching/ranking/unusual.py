@@ -18,6 +18,7 @@ from drivecap.maneuvers import EGO_KINDS
 from drivecap.maneuvers.language.sentences import noun
 from drivecap.searching.candidates import Candidate, Hit
 from drivecap.searching.coverage import Coverage
+from drivecap.searching.event_sentence import way_of
 from drivecap.searching.index.cameras import shown_camera
 from drivecap.searching.index.tuned import TUNED
 from drivecap.searching.ranking.outliers import APART_S, frame_outliers
@@ -116,7 +117,9 @@ class Rarity:
     def _counts(self) -> Counter[tuple[str, str, str]]:
         counts = Counter[tuple[str, str, str]]()
         for event in (
-            self._contents.standing_events.value_counts(["kind", "side", "category"])
+            self._contents.standing_events.value_counts(
+                ["kind", "side", "category", "direction", "direction_name"], dropna=False
+            )
             .reset_index()
             .to_dict("records")
         ):
@@ -125,4 +128,5 @@ class Rarity:
 
 
 def _type_of(event: dict[Any, Any]) -> tuple[str, str, str]:
-    return event["kind"], event["side"], "" if event["kind"] in EGO_KINDS else noun(event["category"], "")
+    side = way_of(event).words or event["side"]
+    return event["kind"], side, "" if event["kind"] in EGO_KINDS else noun(event["category"], "")

@@ -13,12 +13,13 @@ from drivecap.maneuvers.language.reader.claims import (
     Party,
     Statement,
     Step,
+    direction_from,
     is_a_delay,
     is_of_an_event,
 )
 from drivecap.maneuvers.language.reader.clauses import DRIVING, JOINTS, Clauses
 from drivecap.maneuvers.language.reader.lexicon import Vocabulary
-from drivecap.maneuvers.language.reader.tagging import Tag
+from drivecap.maneuvers.language.reader.tagging import Tag, names_a_line
 
 # No span looks farther than this for its host, which keeps the time linear.
 _REACH = 8
@@ -34,6 +35,7 @@ class Attachment(Clauses):
         self._earlier = Party(things=("ego",))  # whom "it" would mean, of the step before
         self._delay: Tag | None = None  # one that comes before its word of order
         self._opened: list[Callable[[], None]] = []  # each goes back to the state outside a parenthesis
+        self._has_lines = vocabulary.has_lines or any(map(names_a_line, tags))
 
     def read(self) -> Statement:
         """Return what the spans say, word for word."""
@@ -41,7 +43,7 @@ class Attachment(Clauses):
         methods: dict[str, Callable[[Tag], object]] = {
             **dict.fromkeys(PICTURED.split(), self._pictured),
             **dict.fromkeys(("kind", "line", "zone"), self._verb),
-            **dict.fromkeys(("manner", "marking"), self._detail),
+            **dict.fromkeys(("manner", "marking", "direction"), self._detail),
             **dict.fromkeys(("question", "measure"), statement.asked.append),
             **dict.fromkeys(("unseen", "group", "rank"), statement.unread.append),
             "thing": self.thing,
@@ -181,13 +183,27 @@ class Attachment(Clauses):
         is_taken = any(each.takes(tag) for each in hosts)
         has_an_object = after.after("of") and not (after.is_a("ego") and is_taken and not tag.after("is and"))
         is_a_place = (tag.after("is") and not is_from) or has_an_object
-        if not is_a_place and ((is_taken and not tag.after("while")) or self._is_awaited(tag)):
+        if self._is_over_a_line(tag, is_taken):
+            tag.type, tag.value = "direction", direction_from(tag)
+            self._detail(tag)
+        elif not is_a_place and ((is_taken and not tag.after("while")) or self._is_awaited(tag)):
             self._detail(tag)
         elif "lane" in tag.words and not {"adj", "adjacent", "ego", "its"} & {*tag.words} and self.subject:
             self.statement.doubtful.append(tag)  # The facts do not number lanes.
         else:
             tag.type, tag.value = "position", f"{tag.value}_of"
             self._link(tag)
+
+    def _is_over_a_line(self, side: Tag, is_taken: bool) -> bool:
+        """Tell whether a side says "left to right" of no other event, where there are lines to cross."""
+        if not (self._has_lines and side.text.endswith(("left to right", "right to left"))):
+            return False
+        if is_taken:
+            crosser = self.claim.subject
+            return self.claim.is_a("pedestrian_crossing") and bool(crosser.things) > crosser.is_one_of(
+                ON_FOOT
+            )
+        return not self._is_awaited(side)
 
     def _is_in_the_clause(self) -> bool:
         return bool({self.subject, self.latest} & {self.claim.subject, *self.claim.objects})
@@ -310,6 +326,9 @@ class Attachment(Clauses):
             )
             if host := next((each for each in reversed(self.claims[-_REACH:]) if each.takes(detail)), None):
                 host.details.append(detail)
+            elif detail.type == "direction":
+                line = Tag("line", "", detail.words, detail.start, detail.end)
+                self.add(line, other or self.begin(Party(), Tag(""))).details.append(detail)
             elif detail.is_a("peak_deceleration_mps2 ego_speed_mps place"):
                 self.add(detail, (not detail.is_a("ego_speed_mps") and other) or self._ego(tag))
             elif is_of_an_event(detail) or name != "event":

@@ -57,6 +57,12 @@ def _retype(before: Tag, tag: Tag, after: Tag) -> None:
     if tag.type == "quote" and after.is_a("event object"):
         tag.type, tag.value = ("kind", "named") if after.is_a("event") else ("thing", tag.name)
         after.type = ""
+    elif tag.type == "direction" and tag.is_a("named"):
+        if after.is_a("quote direction"):
+            after.type = "direction"
+            _drop(tag, after)
+        else:
+            tag.type, tag.value = "unseen", ""
     elif (
         tag.type != "kind"
         and tag.is_a("named line_crossing zone_visit")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from drivecap.maneuvers import EGO_KINDS, Kind
 from drivecap.maneuvers.language.reader.lexicon import TABLES
-from drivecap.maneuvers.language.reader.tagging import Tag
+from drivecap.maneuvers.language.reader.tagging import Tag, names_a_line
 from drivecap.maneuvers.language.things import EGO
 from drivecap.maneuvers.wording import SIDE
 
@@ -107,6 +107,7 @@ class Claim:
         is_steered = self.is_a("turn swerve lane_change pull_away") or tag.is_a("lateral_acceleration_mps2")
         return {
             "side": self.is_a("kind line zone") or self.is_a("verb") > self.is_a(sideless),
+            "direction": self.is_a("line line_crossing") or (self.type == "kind" and names_a_line(self.tag)),
             "marking": self.is_a("kind lane_change cut_in cut_out overtake swerve event"),
             "place": tag.value == "junction" and is_event,
             "hard": self.is_a("braking accelerating stop hard_braking lead_braking swerve incident"),
@@ -165,6 +166,12 @@ def is_lasting(tag: Tag) -> bool:
     """Tell whether a time says how long something lasts, and is no headway."""
     most_s = tag.quantity.bounds()[1]
     return tag.after("for") or "lasting" in tag.quantity.how or most_s is None or most_s > _LONGEST_HEADWAY_S
+
+
+def direction_from(tag: Tag) -> str:
+    """Return the way across the picture that a side names. "To the left" comes from the right."""
+    is_where_to = tag.words[0].startswith(("to", "into")) or "ward" in tag.words[0]
+    return "left_to_right" if (tag.value == "left") != is_where_to else "right_to_left"
 
 
 def side_of(tag: Tag, kind: Kind) -> str:

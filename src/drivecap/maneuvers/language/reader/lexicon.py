@@ -23,17 +23,24 @@ FUSED = {
     for first in firsts.split("|")
     for second in seconds.split("|")
 }
-# These tables are looked for by themselves: the ego before all else, a number's words, and a question's.
-APART = ("ego", "comparison", "bound", "unit", "asking")
+# These tables are looked for by themselves: the ego before all else, a number's words, a question's, and the
+# ways over a line.
+APART = ("ego", "comparison", "bound", "unit", "asking", "direction")
 _SETS = TABLES.pop("sets") | {"COLOR": "|".join([*COLORS, "pink", "purple", "gold"])}
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """A library's own words: the wordings of users' kinds, and whether each place is a zone."""
+    """A library's own words: the wordings of users' kinds, whether each place is a zone, and ways' names."""
 
     wordings: Mapping[str, str] = field(default_factory=dict)
     places: Mapping[str, bool] = field(default_factory=dict)
+    direction_names: tuple[str, ...] = ()
+
+    @property
+    def has_lines(self) -> bool:
+        """Whether any place is a line."""
+        return not all(self.places.values())
 
     def kind(self, name: str) -> Kind:
         """Return the declaration of a kind."""
@@ -57,14 +64,36 @@ def phrases_of(table: str = "") -> Phrases:
     return phrases
 
 
-def own_phrases(vocabulary: Vocabulary) -> Phrases:
-    """Return the names of a library's places, and the names and wordings of kinds that have no synonyms."""
-    return _own_phrases(tuple(vocabulary.wordings.items()), tuple(vocabulary.places.items()))
+def own_phrases(vocabulary: Vocabulary, has_a_crossing: bool = False) -> Phrases:
+    """Return the names of a library's places, and the names and wordings of kinds that have no synonyms.
+
+    For a text that `has_a_crossing`, the ways over a line are among them.
+    """
+    wordings, places = tuple(vocabulary.wordings.items()), tuple(vocabulary.places.items())
+    return _own_phrases(wordings, places, vocabulary.direction_names, has_a_crossing)
 
 
 @lru_cache(maxsize=64)
-def _own_phrases(wordings: tuple[tuple[str, str], ...], places: tuple[tuple[str, bool], ...]) -> Phrases:
-    phrases = Phrases({})
+def _own_phrases(
+    wordings: tuple[tuple[str, str], ...],
+    places: tuple[tuple[str, bool], ...],
+    direction_names: tuple[str, ...],
+    has_a_crossing: bool,
+) -> Phrases:
+    phrases = Phrases(_SETS)
+    for name in filter(_literal, direction_names):
+        words, meaning = _literal(name), Meaning("direction", name)
+        # A name such as "in" keeps its usual meaning, except in "crosses the gate going in".
+        if not phrases_of().words.issuperset(words.split()):
+            phrases.add(f"[GO] {words}", meaning)
+        elif has_a_crossing:
+            phrases.add(f"GO {words} !a|an|the|direction, [in] direction {words}", meaning)
+    if has_a_crossing or not all(is_zone for _, is_zone in places):
+        # Elsewhere, "going left" changes lanes.
+        phrases.add("GO [from] left to right", Meaning("side", "left"))
+        phrases.add("GO [from] right to left", Meaning("side", "right"))
+    for direction, written in TABLES["direction"].items() if has_a_crossing else ():
+        phrases.add(written, Meaning("direction", direction))
     for name, is_zone in places:
         what = "zone" if is_zone else "line"
         phrases.add(_literal(name) and f"[{what}] {_literal(name)} [{what}]", Meaning(what, name))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from drivecap.maneuvers.language.reader.lexicon import Vocabulary, own_phrases, phrases_of
+from drivecap.maneuvers.language.reader.lexicon import TABLES, Vocabulary, own_phrases, phrases_of
 from drivecap.maneuvers.language.reader.phrases import Match, Meaning, Phrases
 from drivecap.maneuvers.language.reader.quantities import Quantity, read_quantity
 from drivecap.maneuvers.language.reader.spelling import corrected, visibility
@@ -64,13 +64,20 @@ def tag_text(text: str, vocabulary: Vocabulary, corrections: dict[str, str] | No
         tokens = corrected(text, tokens, own, corrections)
     tags: list[Tag] = []
     joints, lead = set[str](), list[Token]()
-    for tag, its_tokens in _spans(list(_with_the_ego(tokens)), own):
+    tokens = list(_with_the_ego(tokens))
+    spans = list(_spans(tokens, own))
+    # "Toward the camera" is a way over a line only where one is crossed.
+    if any(
+        names_a_line(tag) or (tag.is_a("pedestrian_crossing") and vocabulary.has_lines) for tag, _ in spans
+    ):
+        spans = list(_spans(tokens, own_phrases(vocabulary, has_a_crossing=True)))
+    for tag, its_tokens in spans:
         if tag.type == "joint":
             joints, lead = {*joints, *tag.value.split()}, [*lead, *its_tokens]
             continue
         tag.joints, tag.lead, joints, lead = joints, lead, set(), []
         typed = text[tag.start : tag.end]
-        if tag.is_a("quote line zone"):
+        if tag.is_a("quote line zone") or (tag.type == "direction" and tag.value not in TABLES["direction"]):
             tag.name, tag.value = typed[1:-1] if tag.type == "quote" else tag.value, ""
         elif tag.type == "word" and corrections is not None:
             tag.value = visibility(tag.text)
@@ -80,6 +87,11 @@ def tag_text(text: str, vocabulary: Vocabulary, corrections: dict[str, str] | No
         if not (tags and _joined(tags[-1], tag)):
             tags.append(tag)
     return [*tags, Tag("end", "", [""], len(text), len(text), joints, lead)]
+
+
+def names_a_line(tag: Tag) -> bool:
+    """Tell whether a span is a line, or the crossing of one."""
+    return tag.is_a("line line_crossing") or tag.text == '"line crossing"'
 
 
 def _with_the_ego(tokens: list[Token]) -> Iterator[Token]:
