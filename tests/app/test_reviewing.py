@@ -292,7 +292,7 @@ def test_a_long_fixed_camera_zooms_takes_a_line_and_keeps_its_talk(page, serve, 
     for share in (0.97, 0.1):
         page.locator("#drawing").click(position={"x": size["width"] / 2, "y": size["height"] * share})
     page.keyboard.type("north exit\n")
-    expect(page.locator("#events")).to_contain_text('crosses the line "north exit"')
+    expect(page.locator("#events")).to_contain_text('crosses the line "north exit" from left to right')
     page.locator("#events li", has_text="north exit").get_by_role("button", name="Reject").click()
     expect(page.locator("#events .rejected")).to_have_count(1)
     assert read_notes(Store(library)).labels["marking"].tolist() == ["north exit"]

@@ -40,7 +40,11 @@ def test_csv_and_parquet_hold_the_same_events(logs, tmp_path):
     table = pd.read_parquet(tmp_path / "new/events.parquet")
     assert table["kind"].tolist() == table["log_id"].tolist() == ["cut_in", "lane_change"]
     rows = pd.read_csv(tmp_path / "events.csv", dtype=EVENT_COLUMNS)
-    rows = rows.fillna(dict.fromkeys(("conflict", "reaction", "clock_time", "clock_guess"), ""))
+    rows = rows.fillna(
+        dict.fromkeys(
+            ("conflict", "reaction", "clock_time", "clock_guess", "direction", "direction_name"), ""
+        )
+    )
     pd.testing.assert_frame_equal(rows, table)
 
 

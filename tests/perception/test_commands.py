@@ -161,6 +161,9 @@ def test_crossings_are_found_told_and_counted_by_direction(video, tmp_path):
     refused = drivecap("search", "a bus crosses gate toward the camera", "--library", root)
     assert "only Eastbound, right to left" in refused.output
 
+    asked = drivecap("ask", video, "Which way does the bus cross gate?", "--json")
+    assert json.loads(asked.stdout)["value"] == "Eastbound"
+
     # Labels have the line's own side, as they always had.
     library = api.open_library(root)
     for label in (

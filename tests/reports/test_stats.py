@@ -103,6 +103,6 @@ def test_a_coarse_camera_has_no_count_of_zero():
         CameraCounts(source=name, step_s=2, starts_s=[0], arrived=arrived, is_coarse=name == "coarse")
         for name, arrived in (("coarse", {"car": [3]}), ("sharp", {"car": [2]}), ("other", {"bus": [1]}))
     ]
-    empty = {name: [] for name in ("kinds", "groups", "distributions", "rarest")}
+    empty = {name: [] for name in ("kinds", "groups", "distributions", "rarest", "lines")}
     rows = tables(Statistics.model_construct(cameras=cameras, **empty))[CAMERAS]
     assert rows["bus"].tolist() == ["?", 0, 1] and "too coarse" in rows["footage"][0]
