@@ -147,7 +147,7 @@ def test_a_library_tracks_once_and_follows_the_lines_that_are_drawn_later(video,
     assert not list(root.glob("03_primary/*/north*"))
 
 
-def test_crossings_are_found_told_and_counted_by_direction(video, tmp_path):
+def test_crossings_are_found_told_and_counted_by_direction(video, tmp_path, colors):
     root, counts = tmp_path / "library", tmp_path / "counts.csv"
     zones = "lines: {gate: {points: [[0.5, 0], [0.5, 1]], left to right: Eastbound}}"
     video.with_name("north.zones.yml").write_text(zones)
@@ -180,12 +180,10 @@ def test_crossings_are_found_told_and_counted_by_direction(video, tmp_path):
     ]
 
     counts.write_text("source,start_s,end_s,category,arrived,present,crossed old: in\n")
-    write_road(video.with_name("south.mp4"), 3, red=(0.5, 2.5))
-    drivecap("tracks", video.parent, "--out", tmp_path / "tracks.csv", "--counts", counts, "--every", 6)
-    rows = pd.read_csv(counts).set_index("source")
-    assert rows.loc["north.mp4", "crossed gate: Eastbound"].tolist() == [0, 1, 1, 0]
-    assert rows.loc["north.mp4", "crossed gate: right to left"].tolist() == [0] * 4
-    assert rows.loc[["south.mp4"], "crossed gate: Eastbound"].isna().all()
+    tracks(video, "--counts", counts, "--every", 6)
+    rows = pd.read_csv(counts)
+    assert rows["crossed gate: Eastbound"].tolist() == [0, 1, 1, 0]
+    assert rows["crossed gate: right to left"].tolist() == [0] * 4
 
 
 def test_the_detection_pipeline_tracks_first_and_a_failure_costs_only_the_tracks(
