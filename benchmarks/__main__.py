@@ -26,6 +26,7 @@ NAMES = (
     "query",
     "reading",
     "reranking",
+    "traffic",
     "training",
     "unusual",
     "visible-words",

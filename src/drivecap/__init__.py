@@ -1,6 +1,6 @@
 """Find and describe what happens in driving video.
 
-`open_library`, `read`, `detect` and `search` are the Python API; each has an example in its docstring.
+`open_library`, `read`, `detect`, `traffic` and `search` are the Python API; their docstrings have examples.
 """
 
 import os
@@ -8,9 +8,9 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from drivecap.api import detect, open_library, read, search
+    from drivecap.api import detect, open_library, read, search, traffic
 
-__all__ = ["__version__", "detect", "open_library", "read", "search"]
+__all__ = ["__version__", "detect", "open_library", "read", "search", "traffic"]
 __version__ = "0.3.0"
 
 # Set before any dependency is imported: each reads its switch once.

@@ -24,12 +24,14 @@ from drivecap.library.perceived_tracks import perceived_tracks
 from drivecap.library.recordings import Recording, logs_table
 from drivecap.library.reviews import REJECTED
 from drivecap.library.schemas import CLIPS, FACTS, PERCEIVED_COLUMNS, TRACK_COLUMNS
-from drivecap.library.standalone import Detection, detect_sources
+from drivecap.library.standalone import Detection, SourceResult, detect_sources
 from drivecap.library.tracks import stored_tracks
 from drivecap.maneuvers.unknown_notes import UnknownNotes
 from drivecap.parameters import Setup
 from drivecap.reports.pages.notebook import PicturedResults
 from drivecap.reports.stats.summary import Statistics, statistics
+from drivecap.reports.traffic import counts
+from drivecap.reports.traffic.study import each_once, study_sources
 from drivecap.scene import Scene
 from drivecap.searching import concepts
 from drivecap.searching.filters import OF_FOOTAGE, Filters
@@ -308,16 +310,43 @@ def detect(
         detections = [Detection(source.log_id, source.log_id, maneuvers.examine(scene, settings))]
     else:
         detections = list(detect_sources(source, settings, parameters.perception, ros=parameters.ros))
-    failures = [f"{each.location}: {each.error}" for each in detections if each.error]
-    if len(failures) == len(detections):
-        raise InputError(f"No log or video could be used. {failures[0].rstrip('.')}.")
+    skipped = _skipped(detections)
     notes = UnknownNotes()
     for detection in detections:
         if detection.value:
             notes.add(detection.log_id, detection.value)
-    for message in (*(f"Skipped {failure.rstrip('.')}." for failure in failures), *notes.sentences()):
+    for message in (*skipped, *notes.sentences()):
         warnings.warn(message, stacklevel=2)
     return joined((each.value.events for each in detections if each.value), maneuvers.EVENT_COLUMNS)
+
+
+def traffic(
+    path: str | Path,
+    every_s: float = counts.QUARTER_HOUR_S,
+    params: Mapping[str, Any] | None = None,
+    env: str | None = None,
+) -> pd.DataFrame:
+    """Return the counts of `drivecap traffic` for the fixed cameras' videos at or under a path.
+
+    What that command says beside the counts, and each source that it skips, gives a warning. If no source
+    can be used, it raises an InputError. For example, `drivecap.traffic("junction/", every_s=300)`.
+    """
+    counts.check_interval(every_s)
+    parameters = Setup.load(env, params or {}, None).parameters
+    results = list(study_sources(path, parameters.detection, parameters.perception, parameters.ros))
+    studies = list(each_once((str(each.log_id), each.value) for each in results if each.value))
+    caveats = [f"{study.series.name}: {caveat}" for study in studies for caveat in counts.caveats(study)]
+    for message in (*_skipped(results), *caveats):
+        warnings.warn(message, stacklevel=2)
+    return joined((counts.count_table(study, every_s) for study in studies), counts.TRAFFIC_COLUMNS)
+
+
+def _skipped(results: Sequence[SourceResult[Any]]) -> list[str]:
+    """Return a sentence for each source that failed, or raise an InputError if all did."""
+    failures = [f"{each.location}: {each.error.rstrip('.')}." for each in results if each.error]
+    if len(failures) == len(results):
+        raise InputError(f"No log or video could be used. {failures[0]}")
+    return [f"Skipped {failure}" for failure in failures]
 
 
 def search(

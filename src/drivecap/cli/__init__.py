@@ -18,6 +18,7 @@ from drivecap.cli.serve import serve
 from drivecap.cli.stats import stats
 from drivecap.cli.tags import tags
 from drivecap.cli.tracks import tracks
+from drivecap.cli.traffic import traffic
 from drivecap.errors import stop_with_one_sentence
 
 
@@ -59,6 +60,7 @@ for command in (
     stats,
     tags,
     tracks,
+    traffic,
 ):
     main.add_command(command)
 

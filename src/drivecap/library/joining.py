@@ -56,6 +56,11 @@ def cuts_of(source: Source, part_at: Callable[[Path], Part | None]) -> list[Cut]
     ]
 
 
+def joined_offset_s(offset_s: float, earlier_duration_s: float) -> float:
+    """Return when a file starts on the clock of the one before it, given what their own clocks say."""
+    return earlier_duration_s if abs(offset_s - earlier_duration_s) < _SEAMLESS_S else offset_s
+
+
 def examine_part(scene: Scene, cuts: Sequence[Cut], settings: DetectionSettings) -> Findings:
     """Return the findings of one file. An event at a cut belongs to the file that shows its moment."""
     # A viewpoint's id holds in one file alone.
@@ -77,8 +82,7 @@ def _examine_cut(own: Scene, cut: Cut, settings: DetectionSettings) -> CutFindin
     earlier, later = cut.earlier, cut.later
     if not (earlier and later) or bool(earlier.observed) != bool(later.observed):
         return None
-    is_seamless = abs(cut.offset_s - earlier.duration_s) < _SEAMLESS_S
-    offset_s = earlier.duration_s if is_seamless else cut.offset_s
+    offset_s = joined_offset_s(cut.offset_s, earlier.duration_s)
     origin_s = floor(max(earlier.duration_s - AROUND_CUT_S, 0))
     try:
         gps = gps_across((earlier.path, earlier.duration_s), (later.path, later.duration_s), offset_s)

@@ -3,21 +3,23 @@
 import re
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, NoReturn, TypeVar
 
 import pandas as pd
 
 from drivecap.counting import counted
+from drivecap.errors import InputError
 from drivecap.files import atomic
 from drivecap.library.joining import Cut, Part, cuts_of, examine_part
 from drivecap.library.observations import Perceiver
 from drivecap.library.outputs import writing_to
+from drivecap.library.video_series import TrackedFile, VideoSeries
 from drivecap.maneuvers import DetectionSettings, rules_fingerprint
 from drivecap.maneuvers.findings import Findings
 from drivecap.parallel import map_logs
-from drivecap.parallel.work import attempt
+from drivecap.parallel.work import Outcome, attempt
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.scene import Scene
 from drivecap.scene.viewpoint import seen_from
@@ -92,6 +94,47 @@ def map_scenes(
         return work(perceiver.perceived(source.read(), source))
 
     yield from _map_sources(work, on_footage, str(path), perception.enabled, ros, label)
+
+
+def map_series(
+    work: Callable[[VideoSeries], Value],
+    path: str | Path,
+    perception: PerceptionSettings,
+    ros: RosSettings | None,
+) -> Generator[SourceResult[Value], None, None]:
+    """Do `work` once for each camera's consecutive files, and yield its result for each of them.
+
+    Footage is tracked first. A source that is more than footage, as a car's log is, fails.
+    """
+    perceiver = Perceiver(perception)
+    waiting: dict[Source, Outcome[Value]] = {}
+
+    def track(source: Source) -> TrackedFile:
+        scene = source.read()
+        if scene.has_camera_rig or not (observed := perceiver.observed(scene, source)):
+            _refuse_as_series(scene)
+        return TrackedFile(source, scene.duration_s, scene.wall_clock, observed)
+
+    tracked = cache(partial(attempt, track))
+
+    def on_footage(source: Source, videos: Mapping[Path, Source]) -> Value:
+        if (file := tracked(source).value) is None:
+            raise InputError(str(tracked(source).error))
+        if source not in waiting:
+            # A neighbor that fails is named in its own turn.
+            series = VideoSeries.around(file, lambda at: tracked(videos[at]).value if at in videos else None)
+            waiting.update(dict.fromkeys((each.source for each in series.files), attempt(work, series)))
+        if (outcome := waiting.pop(source)).value is None:
+            raise InputError(str(outcome.error))
+        return outcome.value
+
+    yield from _map_sources(_refuse_as_series, on_footage, str(path), perception.enabled, ros, "Studying")
+
+
+def _refuse_as_series(scene: Scene) -> NoReturn:
+    if scene.needs_perception and not scene.has_camera_rig:
+        raise InputError("its road users must be tracked, and perception.enabled is false")
+    raise InputError("it is a log from a vehicle, and not the footage of a fixed camera")
 
 
 def _map_sources(

@@ -43,8 +43,13 @@ def with_boxes(picture: Image.Image, boxes: pd.DataFrame, places: Sequence[Place
     return result
 
 
+def category_name(category: str) -> str:
+    """Return a category's everyday name."""
+    return _NAMES.get(category, category.lower().replace("_", " "))
+
+
 def _label(box: Mapping[Any, Any]) -> str:
-    name = box.get("body") or _NAMES.get(box["category"], box["category"].lower().replace("_", " "))
+    name = box.get("body") or category_name(box["category"])
     distance_m = math.hypot(box["ahead_m"], box["left_m"])
     about = "" if box.get("evidence") == "tracks" else "~"
     words = (

@@ -1,0 +1,1 @@
+"""Traffic studies from fixed cameras."""
