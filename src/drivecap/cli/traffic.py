@@ -17,7 +17,12 @@ from drivecap.cli.setup import configured, settings_options
     help="A .csv or .parquet file for the counts, or an .html file for the whole study.",
 )
 @click.option(
-    "--every", "every_s", type=float, default=900, metavar="S", help="The seconds in an interval. Default: 900."
+    "--every",
+    "every_s",
+    type=float,
+    default=900,
+    metavar="S",
+    help="The seconds in an interval. Default: 900.",
 )
 @settings_options
 def traffic(path: str, out: Path, every_s: float, env: str | None, params: tuple[str, ...]) -> None:

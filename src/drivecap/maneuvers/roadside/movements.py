@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from drivecap.maneuvers.roadside.ground import ground_of, is_whole
+from drivecap.maneuvers.roadside.ground import ground_of, is_whole, sizes_of
 from drivecap.scene.perception import EDGES
 from drivecap.scene.tracks import PEDESTRIANS
 from drivecap.tables import joined, table
@@ -18,6 +18,8 @@ ARMS = ("right", "far", "left", "near")
 _SHORTEST_WAY_M = 4.0
 # A way that bends less than this stays on its road.
 _LEAST_TURN_RAD = np.radians(50)
+# Far away, a pixel is meters long. Only boxes of this share of a near vehicle's size are used.
+_LEAST_SIZE_SHARE = 0.4
 _LEAST_FLOW_SHARE = 0.02
 _FEWEST_IN_A_FLOW = 2
 
@@ -42,7 +44,9 @@ def along_main_flows(paths: pd.DataFrame, aspect: float) -> pd.DataFrame:
     """
     paths = paths[~paths["category"].isin(list(PEDESTRIANS))]
     edges = paths[EDGES].to_numpy()
-    paths = paths.assign(place_m=ground_of(paths, aspect).place_m(edges))[is_whole(edges)]
+    paths = paths.assign(place_m=ground_of(paths, aspect).place_m(edges), size=sizes_of(edges, aspect))
+    paths = paths[is_whole(edges)]
+    paths = paths[paths["size"] >= _LEAST_SIZE_SHARE * paths.groupby("track_id")["size"].max().quantile(0.75)]
     ways = [
         way
         for _, way in paths.dropna(subset="place_m").groupby("track_id", sort=False)
@@ -68,6 +72,8 @@ def _headings(place_m: np.ndarray) -> np.ndarray:
     third = max(len(place_m) // 3, 1)
     first, last = place_m[third] - place_m[0], place_m[-1] - place_m[-1 - third]
     turns = abs(np.angle(last * np.conj(first))) >= _LEAST_TURN_RAD
+    # The box of one who waits wanders in any direction.
+    turns &= min(abs(first), abs(last)) >= _SHORTEST_WAY_M / 2
     return np.angle([first, last] if turns else [place_m[-1] - place_m[0]] * 2)
 
 

@@ -95,7 +95,10 @@ def diagram(study: Study, colors: Colors) -> dict[str, Any]:
                 "color": colors[first, last],
             }
         )
-    return {"nodes": [(name, place, counts.get((name, ""), 0)) for name, place in at.items()], "arrows": arrows}
+    return {
+        "nodes": [(name, place, counts.get((name, ""), 0)) for name, place in at.items()],
+        "arrows": arrows,
+    }
 
 
 def time_chart(counts: pd.DataFrame, labels: list[str], is_partial: pd.Series, colors: Colors) -> str:
@@ -152,7 +155,9 @@ def conflict_clip(study: Study, track_id: str, time_s: float) -> str | None:
 def _drawn_ways(study: Study, colors: Colors) -> list[tuple[pd.DataFrame, str]]:
     """Return a sample of the paths, each with its movement's color. Those that are not counted come first."""
     movements, ids = study.movements, study.paths["track_id"].unique()
-    of_user = {user: colors[first, last] for user, first, last in movements[["track_id", "from", "to"]].to_numpy()}
+    of_user = {
+        user: colors[first, last] for user, first, last in movements[["track_id", "from", "to"]].to_numpy()
+    }
     sample = study.paths[study.paths["track_id"].isin(ids[:: len(ids) // _MOST_PATHS + 1])]
     ways = [(way, of_user.get(user, UNCOUNTED)) for user, way in sample.groupby("track_id")]
     return sorted(ways, key=lambda each: each[1] != UNCOUNTED)

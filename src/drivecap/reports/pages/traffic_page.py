@@ -78,7 +78,9 @@ def _counts(study: Study, every_s: float, colors: drawings.Colors) -> dict[str, 
     fitting = [each for each in _CHART_STEPS_S if each * _FEWEST_BARS <= study.series.duration_s]
     step_s = every_s if len(steps) >= _FEWEST_BARS else min(every_s, max(fitting, default=1))
     bars = intervals(study, step_s)
-    labels = [_when(study, each).replace(" ", "\n", bool(study.series.wall_clock)) for each in bars["clock_s"]]
+    labels = [
+        _when(study, each).replace(" ", "\n", bool(study.series.wall_clock)) for each in bars["clock_s"]
+    ]
     is_partial = bars["judged_s"] < 0.95 * step_s
     return {
         "diagram": drawings.diagram(study, colors),

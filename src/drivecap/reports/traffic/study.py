@@ -15,7 +15,7 @@ from drivecap.library.standalone import SourceResult, map_series
 from drivecap.library.video_series import VideoSeries
 from drivecap.maneuvers import EVENT_COLUMNS, DetectionSettings, examine
 from drivecap.maneuvers.roadside.movements import along_main_flows, between_lines
-from drivecap.maneuvers.roadside.street import MOVING, PARKED
+from drivecap.maneuvers.roadside.street import MOVING, WAITING
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.scene import STEP_S, Scene
 from drivecap.scene.perception import EDGES, Perception, Place
@@ -48,7 +48,7 @@ class Study:
     aspect: float
     movements: pd.DataFrame  # MOVEMENT_COLUMNS, and the mean `speed_mps` of each road user while it moves
     paths: pd.DataFrame  # a few boxes and positions along the way of each track, or of a sample of them
-    heat_s: np.ndarray  # the time that road users spent in each cell of the picture, unless parked
+    heat_s: np.ndarray  # the time for which road users moved or waited in each cell of the picture
     queues: pd.DataFrame
     conflicts: pd.DataFrame
     conflict_boxes: dict[tuple[str, float], pd.DataFrame]  # by a conflict's `track_id` and `time_s`
@@ -136,7 +136,7 @@ class _Survey:
         self._parts["conflicts"].append(conflicts)
         crossings = events.loc[events["kind"] == "line_crossing", list(_CROSSING_COLUMNS)]
         self._parts["crossings"].append(crossings.assign(track_id=crossings["track_id"].map(ids)))
-        rows = rows[rows["time_s"].between(start_s, end_s, "left") & (rows["state"] != PARKED)]
+        rows = rows[rows["time_s"].between(start_s, end_s, "left") & rows["state"].isin([MOVING, WAITING])]
         self._add_tracks(rows.assign(track_id=rows["track_id"].map(ids)), seen, origin_s)
 
     def study(self, series: VideoSeries) -> Study:
