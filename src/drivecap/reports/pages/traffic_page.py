@@ -45,7 +45,7 @@ def _section(study: Study, every_s: float) -> dict[str, Any]:
         "start": series.wall_clock and _when(study, 0),
         "judged_percent": floor(100 * judged + 1e-6),
         "total": len(movements),
-        "caveats": [each.replace("`to`", "their destination") for each in caveats(study)],
+        "caveats": list(caveats(study)),
         "backdrops": drawings.backdrops(study),
         "overlay": drawings.overlay(study, colors),
         "above": drawings.view_from_above(study, colors),

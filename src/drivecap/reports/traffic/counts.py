@@ -110,7 +110,7 @@ def caveats(study: Study) -> Iterator[str]:
     elif movements.empty:
         yield "Nobody was seen to cross a line."
     elif lone := int((movements["to"] == "").sum()):
-        yield f"{lone:,} of {counted(len(movements), 'road user')} crossed one line only, so `to` is empty."
+        yield f"{lone:,} of {counted(len(movements), 'road user')} crossed one line only, with no destination."
     unjudged_s: dict[str, float] = Counter()
     for start_s, end_s, reason in study.unjudged:
         unjudged_s[reason] += end_s - start_s
