@@ -98,7 +98,7 @@ def _speeds(movements: pd.DataFrame) -> pd.DataFrame | None:
         {
             "movement": _name(first, last),
             "category": category_name(category),
-            "road users": len(speeds),
+            "measured": len(speeds),
             "mean (km/h)": f"{_KMH * speeds.mean():.1f}",
             "85th percentile (km/h)": f"{_KMH * speeds.quantile(0.85):.1f}",
         }

@@ -1,6 +1,6 @@
 """A study's counts by interval, its peak hour, and what a reader should know about them."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from math import ceil
 from typing import NamedTuple
@@ -110,8 +110,9 @@ def caveats(study: Study) -> Iterator[str]:
     elif movements.empty:
         yield "Nobody was seen to cross a line."
     elif lone := int((movements["to"] == "").sum()):
-        yield f"{lone:,} of {counted(len(movements), 'road user')} crossed one line only, with no destination."
-    unjudged_s: dict[str, float] = Counter()
+        everyone = counted(len(movements), "road user")
+        yield f"{lone:,} of {everyone} crossed one line only, so their destination is unknown."
+    unjudged_s: dict[str, float] = defaultdict(float)
     for start_s, end_s, reason in study.unjudged:
         unjudged_s[reason] += end_s - start_s
     for reason, seconds in unjudged_s.items():
