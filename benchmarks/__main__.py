@@ -8,6 +8,7 @@ from drivecap.cli import Commands
 
 NAMES = (
     "asking",
+    "calibration",
     "captioning",
     "coarse",
     "conflicts",

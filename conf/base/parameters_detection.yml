@@ -74,6 +74,7 @@ detection:
     required_mps2: 3.35 # ...which takes this deceleration to avoid...
     evasive_mps2: 4.0 # ...and one of the two brakes this hard, or swerves
     pet_s: 0.6 # or their paths cross, with this little time between them
+    street_pet_s: 1.0 # the same for two road users before a fixed camera; at most 3
     swerve_mps2: 2.2 # least sideways acceleration, first one way and then the other
 
   visible:

@@ -31,17 +31,17 @@ def drive(*points, start_s=0.0, speed_mps=6.0, waits=None):
     return ticks_s, np.interp(ticks_s, times_s, np.array(places, complex))
 
 
-def street(camera=None, places=(), noise=0.0, mirror=False, **ways):
+def street(camera=None, places=(), noise=0.0, mirror=False, seed=0, sizes_m=None, **ways):
     """A track whose name begins with `walker` is a pedestrian."""
     camera = camera or pole()
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     parts = []
     for name, (time_s, place) in ways.items():
         category = "PEDESTRIAN" if name.startswith("walker") else "REGULAR_VEHICLE"
         place = -place.conj() if mirror else place
         step = np.gradient(place)
         heading = pd.Series(np.angle(step)).where(abs(step) > 0).ffill().bfill().fillna(np.pi / 2).to_numpy()
-        size_m = np.tile(SIZES_M[category], (len(place), 1))
+        size_m = np.tile((sizes_m or {}).get(name, SIZES_M[category]), (len(place), 1))
         corners = box_corners(np.column_stack([place.real, place.imag, size_m[:, 2] / 2]), heading, size_m)
         pixels = camera.project(camera.ego_SE3_camera.inverse().apply(corners)) / (1280, 720)
         edges = np.hstack([pixels.min(axis=1), pixels.max(axis=1)])

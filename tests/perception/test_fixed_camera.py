@@ -39,7 +39,8 @@ def test_a_turn_and_a_wrong_way_are_found_from_any_pole_and_in_a_mirror(tilt_deg
 def test_two_way_traffic_and_a_change_of_lane_are_no_event():
     scene = street(**TWO_WAY, changer=drive(5.5 + 10j, 5.5 + 18j, 2 + 32j, 2 + 45j, start_s=8), noise=0.03)
     assert (found(scene), unknown(scene, "wrong_way")) == ([], [])
-    assert examine(scene, DetectionSettings()).unknown_kinds == dict.fromkeys(KINDS, "the camera is fixed")
+    of_drives = dict.fromkeys(set(KINDS) - {"incident"}, "the camera is fixed")
+    assert examine(scene, DetectionSettings()).unknown_kinds == of_drives
     assert np.degrees(ground_of(scene.perception.boxes, 9 / 16).tilt_rad) == pytest.approx(25, abs=8)
 
 

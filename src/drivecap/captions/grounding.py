@@ -81,7 +81,7 @@ def find_facts(
     result = facts.run(jobs, SHOWN_EVENT_COLUMNS | {"recording_id": "str"})
     detections = scenes.progress(EVENTS)
     wordings = [
-        detections[log_id].details.get("wordings", {}).get(kind, "") if log_id in detections else ""
+        _wording(kind, detections[log_id]) if log_id in detections else ""
         for log_id, kind in zip(result.rows["log_id"], result.rows["kind"], strict=True)
     ]
     progress = {
@@ -93,6 +93,13 @@ def find_facts(
     return StageResult(
         joined([result.rows.assign(wording=wordings)], FACT_COLUMNS), progress, result.failures
     )
+
+
+def _wording(kind: str, detection: Progress) -> str:
+    """Return a kind's wording where that is not the built-in one."""
+    if kind == "incident" and detection.details.get("mount") == "fixed":
+        return "{actor} has a near miss with a vehicle"
+    return detection.details.get("wordings", {}).get(kind, "")
 
 
 def _facts_of(

@@ -59,5 +59,6 @@ def _name(fact: Fact) -> str:
 
 def _in_detail(fact: Fact) -> str:
     clause = phrase(fact, f"{noun(fact.category)} {fact.letter}")
-    away = f", {spoken_distance(fact)} away" if fact.letter and math.isfinite(fact.distance_m) else ""
+    extent = "long" if fact.kind == "queue" else "away"
+    away = f", {spoken_distance(fact)} {extent}" if fact.letter and math.isfinite(fact.distance_m) else ""
     return f"At {fact.time_s:.0f} s, {clause}{away}."

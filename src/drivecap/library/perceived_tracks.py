@@ -1,12 +1,15 @@
 """The table of the road users that were found in a recording's footage."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
 
+from drivecap.errors import InputError
+from drivecap.files import digest
 from drivecap.library.cache import Cache
 from drivecap.library.jobs import Job, Partitions
 from drivecap.library.observations import Observed
@@ -16,6 +19,7 @@ from drivecap.library.stages import OBSERVATIONS, PERCEIVED_TRACKS
 from drivecap.library.tracks import track_parts
 from drivecap.maneuvers import DetectionSettings
 from drivecap.maneuvers.roadside.street import Street
+from drivecap.perception.zones import read_ground
 from drivecap.scene import Scene, Tracks
 from drivecap.scene.perception import EDGES
 from drivecap.slots import Slot
@@ -29,12 +33,12 @@ def place_road_users(
     recordings: Iterable[Recording], observations: Partitions, tables: Partitions
 ) -> pd.DataFrame:
     """Store the table of each recording that was tracked, and return the failures."""
-    # Lines and zones change events, and not tracks.
-    jobs = [
-        Job(each, (observed.slot.key,), partial(_table_of, replace(observed, zones=None)))
-        for each in recordings
-        if (observed := Observed.of(each, observations))
-    ]
+    jobs = []
+    for each in recordings:
+        if observed := Observed.of(each, observations):
+            ground = _ground_of(observed)
+            placed = observed if ground else replace(observed, zones=None)
+            jobs.append(Job(each, (observed.slot.key, *ground), partial(_table_of, placed)))
     return tables.finish(jobs).table()
 
 
@@ -61,6 +65,8 @@ def perceived_rows(scene: Scene) -> pd.DataFrame:
             direction=np.concatenate([user.directions() for user in street.users]),
             state=np.concatenate([street.states(user) for user in street.users]),
         )
+        if street.calibration:
+            rows = rows.assign(**pd.concat(map(street.measures, street.users)).set_index(rows.index))
     if scene.tracks:
         placed = _on_the_ground(scene.tracks)[["track_id", "time_s", *_ON_THE_GROUND]]
         rows = rows.merge(placed, "left", ["track_id", "time_s"])
@@ -85,9 +91,20 @@ def _stored_rows(slot: Slot) -> pd.DataFrame:
     return slot.read()
 
 
+def _ground_of(observed: Observed) -> tuple[str, ...]:
+    """Return a digest of the ground points, if there are any. Lines and zones change no track."""
+    with suppress(InputError):  # Detection names the mistake.
+        if ground := read_ground(observed.zones):
+            return (digest(ground),)
+    return ()
+
+
 def _table_slot(recording: Recording, cache: Cache) -> Slot | None:
     observed = Observed.of(recording, Partitions(cache.library, OBSERVATIONS))
-    slot = observed and Partitions(cache.library, PERCEIVED_TRACKS).slot(recording, observed.slot.key)
+    tables = Partitions(cache.library, PERCEIVED_TRACKS)
+    slot = observed and tables.slot(recording, observed.slot.key, *_ground_of(observed))
+    if observed and observed.zones and slot and not slot.is_filled:
+        slot = tables.latest(recording) or slot  # Its ground points have changed since it was indexed.
     # One that was never begun is on its way, or has failed and was named then.
     return slot if slot and (slot.is_filled or slot.files.exists()) else None
 

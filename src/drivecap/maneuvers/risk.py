@@ -30,9 +30,11 @@ def risk_of(event: Mapping[str, Any]) -> float:
     """Return the risk of a row of the events table. Only an incident reaches 0.7, and only contact 1."""
     if event["contact"] is True:
         return 1.0
+    # A queue's distance is its length.
+    is_to_the_ego = event["track_id"] != EGO and event["kind"] != "queue"
     risks = (
         np.interp(event[name], *scale)
         for name, scale in (_OF_INCIDENTS if event["kind"] == "incident" else _ORDINARY).items()
-        if np.isfinite(event[name]) and (name != "distance_m" or event["track_id"] != EGO)
+        if np.isfinite(event[name]) and (name != "distance_m" or is_to_the_ego)
     )
     return round(float(max([_LEAST.get(event["kind"], _ROUTINE), *risks])), 2)

@@ -125,6 +125,7 @@ class Danger(Settings):
     required_mps2: PositiveFloat = 3.35
     evasive_mps2: PositiveFloat = 4.0
     pet_s: Annotated[float, Field(ge=0, le=5)] = 0.6
+    street_pet_s: Annotated[float, Field(ge=0, le=3)] = 1.0
     swerve_mps2: PositiveFloat = 2.2
 
 

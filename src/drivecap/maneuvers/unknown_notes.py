@@ -42,7 +42,7 @@ class UnknownNotes:
 
 
 def _clause(reason: str, kinds: Collection[str]) -> str:
-    if set(kinds) >= set(KINDS):
+    if set(kinds) >= set(KINDS) - ({"incident"} if reason == FIXED_CAMERA else set()):
         users = ", ".join(kind for kind in kinds if kind not in KINDS)
         every = "all kinds of a drive" if reason == FIXED_CAMERA else "all kinds"
         kinds = [f"{every}, including {users}" if users else every]

@@ -45,6 +45,7 @@ def with_time_and_place(findings: Findings, scene: Scene, settings: DetectionSet
 def _examine(scene: Scene, settings: DetectionSettings) -> Findings:
     if scene.perception and scene.perception.mount == "fixed":
         unknown = examine_window(replace(scene, ego=None, poses=None), settings).unknown_kinds
+        unknown = {kind: reason for kind, reason in unknown.items() if kind != "incident"}
         return replace(examine_street(scene.log_id, scene.perception, settings), unknown_kinds=unknown)
     if scene.ego is None or is_short(scene):
         scene = scene.in_memory

@@ -1,7 +1,9 @@
 """A scene filled from the observations of its footage, with no model."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from statistics import mode
 
@@ -17,11 +19,13 @@ from drivecap.perception.mount import mount_of
 from drivecap.perception.observation import Observation
 from drivecap.perception.settings import PerceptionSettings
 from drivecap.perception.tracking.finishing import joined_pieces
-from drivecap.perception.zones import read_zones
+from drivecap.perception.zones import read_calibration, read_zones
 from drivecap.scene import Scene
 from drivecap.scene.perception import Perception, Surge
 from drivecap.scene.scene import FRONT
 from drivecap.tables import joined
+
+_log = logging.getLogger(__name__)
 
 _GPS_DRIFT_M = 15.0
 _JOLT_STEPS = 9
@@ -58,7 +62,10 @@ def filled_scene(
         places=read_zones(zones) if mount == "fixed" else (),
         content=content,
         surges=tuple(_surges(steps)) if mount == "vehicle" else (),
+        calibration=read_calibration(zones) if mount == "fixed" else None,
     )
+    if zones and (calibration := perception.calibration):
+        _tell_once(zones, calibration.report(perception.aspect))
     if mount != "vehicle":
         return replace(scene, perception=perception)
     inner = perception.without_bars()
@@ -67,6 +74,11 @@ def filled_scene(
     hoods_y = [each.motion.hood_y for each in alike if each.motion.hood_y]
     hood_y = float(np.median(hoods_y)) if hoods_y else inner.aspect
     return with_drive(scene, perception, steps, calibrate(inner.boxes, views, guess, inner.aspect, hood_y))
+
+
+@lru_cache(maxsize=1024)
+def _tell_once(zones: Path, report: str) -> None:
+    _log.info("%s: %s", zones.name, report)
 
 
 def _surges(steps: pd.DataFrame) -> Iterator[Surge]:

@@ -1,4 +1,4 @@
-"""The file in which a user names lines and zones in a fixed camera's picture."""
+"""The file in which a user names lines, zones and ground points in a fixed camera's picture."""
 
 import logging
 import os
@@ -15,6 +15,8 @@ from pydantic import Field, FiniteFloat, PositiveInt, model_validator
 from drivecap.config import Settings
 from drivecap.errors import InputError
 from drivecap.files import write_text
+from drivecap.perception.ground_points import Distance, GroundPoint, calibration_of
+from drivecap.scene.calibration import Calibration
 from drivecap.scene.perception import Place
 from drivecap.sources import Source
 from drivecap.sources.decoding.recognition import is_video
@@ -35,6 +37,8 @@ class _ZonesFile(Settings):
     size: tuple[PositiveInt, PositiveInt] | None = None
     lines: dict[_Name, tuple[_Point, _Point]] = Field(default={}, max_length=100)
     zones: dict[_Name, Annotated[list[_Point], Field(min_length=3)]] = Field(default={}, max_length=100)
+    ground: dict[_Name, GroundPoint] = Field(default={}, max_length=30)
+    distances: list[Distance] = Field(default=[], max_length=100)
 
     @model_validator(mode="before")
     @classmethod
@@ -43,7 +47,8 @@ class _ZonesFile(Settings):
 
     @model_validator(mode="after")
     def _fits_the_picture(self) -> Self:
-        for name, points, is_zone in self.places():
+        ground = [Place("ground", np.array([each.at for each in self._ground().values()]), False)]
+        for name, points, is_zone in (*self.places(), *(ground if len(self.ground) > 1 else ())):
             if not name.isprintable():
                 raise ValueError(f"the name {name!r} must be on one line")
             if np.abs(points - 0.5).max() > 0.5 + _OVERHANG:
@@ -55,7 +60,26 @@ class _ZonesFile(Settings):
                 )
             if np.linalg.matrix_rank(points - points[0], 1e-6) < 1 + is_zone:
                 raise ValueError(f"'{name}' has no {'area' if is_zone else 'length'}")
+        self.calibration()
         return self
+
+    def calibration(self) -> Calibration | None:
+        if not (self.ground or self.distances):
+            return None
+        return _fitted(tuple(self._ground().items()), tuple(self.distances))
+
+    def ground_entries(self) -> dict[str, Any]:
+        """Return the entries that calibrate, as a file without a `size` has them."""
+        ground = {name: each.model_dump(mode="json", exclude_none=True) for name, each in self._ground().items()}
+        entries = {"ground": ground, "distances": [list(each) for each in self.distances]}
+        return {key: value for key, value in entries.items() if value}
+
+    def _ground(self) -> dict[str, GroundPoint]:
+        # Rounded as they are written, so that a rewritten file gives the very same meters.
+        return {
+            name: each.model_copy(update={"at": tuple(np.divide(each.at, self.size or 1).round(5).tolist())})
+            for name, each in self.ground.items()
+        }
 
     def places(self) -> tuple[Place, ...]:
         return tuple(
@@ -85,19 +109,39 @@ def zones_file(source: Source) -> Path | None:
 
 def read_zones(path: Path | None) -> tuple[Place, ...]:
     """Return the lines and zones in a file, in shares of the picture."""
+    return _read(path).places()
+
+
+def read_calibration(path: Path | None) -> Calibration | None:
+    """Return the calibration that a file's ground points give, or None if it has none."""
+    return _read(path).calibration()
+
+
+def read_ground(path: Path | None) -> dict[str, Any]:
+    """Return all of a file on which its calibration depends."""
+    return _read(path).ground_entries()
+
+
+@lru_cache(maxsize=64)
+def _fitted(points: tuple[tuple[str, GroundPoint], ...], distances: tuple[Distance, ...]) -> Calibration:
+    return calibration_of(dict(points), distances)
+
+
+def _read(path: Path | None) -> _ZonesFile:
     if path is None:
-        return ()
+        return _ZonesFile()
     entries = read_yaml(path, as_text=True)
     if not isinstance(entries, dict | None):
         raise InputError(f"{path.name} must hold `lines:` or `zones:`, each with names and their points.")
-    return _ZonesFile.parse(entries or {}, path.name).places()
+    return _ZonesFile.parse(entries or {}, path.name)
 
 
 def write_zones(source: Source, shapes: Sequence[tuple[str, Sequence[Sequence[float]], bool]]) -> None:
     """Write a video's own file from names, points in shares of the picture, and whether each is a zone.
 
     A file that it shares is left alone. An earlier one with comments or pixels is first copied to a name
-    with .bak, and any further file of its own is given such a name.
+    with .bak, and any further file of its own is given such a name. The ground points that count for
+    the video are kept.
     """
     if not source.is_video:
         raise InputError(f"{source.log_id} is no video, so it cannot have lines and zones.")
@@ -108,12 +152,13 @@ def write_zones(source: Source, shapes: Sequence[tuple[str, Sequence[Sequence[fl
     for name, points, is_zone in shapes:
         entries["zones" if is_zone else "lines"][name.strip()] = np.round(points, 4).tolist()
     _ZonesFile.parse(entries)
-    own, _ = _files_of(source)
+    own, shared = _files_of(source)
+    ground = read_ground(next(iter(own + shared), None))
     start = source.path.name if _has_namesake(source.path) else source.path.stem
     path = own[0] if own else source.path.with_name(f"{start}.{_NAMES[0]}")
     if own and any(mark in read_text(path).lower() for mark in ("#", "size:")):
         shutil.copyfile(path, path.with_name(f"{path.name}.bak"))
-    write_text(path, yaml.safe_dump(entries, allow_unicode=True, default_flow_style=None, sort_keys=False))
+    write_text(path, yaml.safe_dump(entries | ground, allow_unicode=True, default_flow_style=None, sort_keys=False))
     for other in own[1:]:
         other.replace(other.with_name(f"{other.name}.bak"))
 

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from drivecap.scene.calibration import Calibration
 from drivecap.scene.tracks import STEP_S
 
 EDGES = ["left", "top", "right", "bottom"]
@@ -73,6 +74,7 @@ class Perception:
     places: tuple[Place, ...] = ()
     content: Box = WHOLE_PICTURE  # what lies within any black bars
     surges: tuple[Surge, ...] = ()
+    calibration: Calibration | None = None  # of a fixed camera that has ground points
 
     def without_bars(self) -> "Perception":
         """Return the same for a picture that is cut down to its content."""
@@ -84,6 +86,7 @@ class Perception:
             boxes=into_content(self.boxes, self.content),
             places=tuple(place._replace(points=(place.points - corner) / size) for place in self.places),
             content=WHOLE_PICTURE,
+            calibration=self.calibration and self.calibration.within(self.content),
         )
 
     def boxes_at(self, time_s: float) -> pd.DataFrame:

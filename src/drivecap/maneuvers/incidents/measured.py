@@ -22,7 +22,7 @@ from drivecap.scene.tracks import VEHICLES
 
 # Whoever never comes this near, center to center, was in no danger.
 _NEAR_M = 12.0
-_SLOWEST_MPS = 2.5
+SLOWEST_MPS = 2.5
 _SHORTEST_TICKS = 2
 _SAME_CONFLICT_TICKS = 15
 _REACTION_TICKS = 10
@@ -31,7 +31,7 @@ _APPROACH_TICKS = 15
 _OVERLAP_M = 0.15
 # Harder than this, a track has jumped, unless it has hit something.
 _IMPOSSIBLE_MPS2 = 13.0
-_CROSSING_DEG = (35.0, 145.0)
+CROSSING_DEG = (35.0, 145.0)
 
 
 def measured_incidents(drive: Drive, swerves: Sequence[Event]) -> Iterator[Event]:
@@ -62,7 +62,7 @@ def _collision_courses(
     # This is the deceleration rate to avoid a crash (DRAC).
     needed_mps2 = closing_mps / (2 * ttc_s.clip(STEP_S))
     is_critical = (
-        (ttc_s <= limits.ttc_s) & (closing_mps >= _SLOWEST_MPS) & (needed_mps2 >= limits.required_mps2)
+        (ttc_s <= limits.ttc_s) & (closing_mps >= SLOWEST_MPS) & (needed_mps2 >= limits.required_mps2)
     )
     for start, stop in runs(with_gaps_filled(is_critical, _SAME_CONFLICT_TICKS)):
         # A track that is born on top of the ego is a ghost.
@@ -108,9 +108,9 @@ def _near_crossing(drive: Drive, other: Motion, ticks: np.ndarray) -> Iterator[E
     ego = drive.ego
     across_deg = np.abs(angle_deg(other.direction[ticks], ego.direction[ticks]))
     ticks = ticks[
-        (across_deg >= _CROSSING_DEG[0])
-        & (across_deg <= _CROSSING_DEG[1])
-        & (ego.speed_mps[ticks] >= 2 * _SLOWEST_MPS)
+        (across_deg >= CROSSING_DEG[0])
+        & (across_deg <= CROSSING_DEG[1])
+        & (ego.speed_mps[ticks] >= 2 * SLOWEST_MPS)
         & (other.speed_mps[ticks] >= 1)
         & (np.abs(other.position_m[ticks] - ego.position_m[ticks]) < _NEAR_M)
     ]
@@ -123,7 +123,7 @@ def _near_crossing(drive: Drive, other: Motion, ticks: np.ndarray) -> Iterator[E
         has_come = (
             earlier >= 0
             and other.valid[earlier:at].all()
-            and _CROSSING_DEG[0] <= came_deg <= _CROSSING_DEG[1]
+            and CROSSING_DEG[0] <= came_deg <= CROSSING_DEG[1]
         )
         if pet_s > 0 and has_come:
             yield _event(drive, other, at, ticks[0], ticks[-1], {"pet_s": pet_s, "contact": False})
@@ -138,9 +138,9 @@ def _event(drive: Drive, other: Motion, at: int, start: int, end: int, measures:
         other.speed_mps[start] >= drive.settings.speeds.stopped_mps
     )
     side = ""
-    if across_deg > _CROSSING_DEG[1]:
+    if across_deg > CROSSING_DEG[1]:
         conflict = "oncoming"
-    elif across_deg >= _CROSSING_DEG[0]:
+    elif across_deg >= CROSSING_DEG[0]:
         conflict, side = "crossing", side_name(-course.imag)
     elif abs(place_m.imag) > (ego.width_m + other.width_m) / 2:
         conflict, side = "merging", side_name(place_m.imag)

@@ -9,7 +9,13 @@ from drivecap.maneuvers.language.sentences import indefinite, noun
 from drivecap.maneuvers.wording import fill
 from drivecap.scene import EGO
 
+# These two are between others, before a fixed camera.
+BETWEEN_OTHERS = {
+    "crossing_paths": "{actor} crosses the path of a vehicle",
+    "collision_course": "{actor} is on a collision course with a vehicle until one brakes hard",
+}
 CONFLICTS = {
+    **BETWEEN_OTHERS,
     "ahead": "{actor} is in the way close ahead",
     "behind": "{actor} closes in from behind",
     "crossing": "{actor} crosses[ from the {side}]",
@@ -33,8 +39,9 @@ _REACTIONS = {
 def incident_sentence(event: Mapping[str, Any]) -> str:
     """Put a detected incident's row into words. They speak of contact only where that was measured."""
     name = noun(event["category"])
+    is_of_others = event["conflict"] in BETWEEN_OTHERS
     # So near a camera, a rider's bike is often out of the picture, or is taken for a car.
-    name = _WIDER_NAMES.get(name, name) if event["evidence"] == VIDEO else name
+    name = _WIDER_NAMES.get(name, name) if event["evidence"] == VIDEO and not is_of_others else name
     clause = fill(
         CONFLICTS[event["conflict"]],
         "something" if event["track_id"] == EGO else indefinite(name),
@@ -42,6 +49,8 @@ def incident_sentence(event: Mapping[str, Any]) -> str:
     )
     if event["contact"] is True:
         clause += ", and there is contact"
+    elif math.isfinite(event["pet_s"]) and is_of_others:
+        clause += f", about {event['pet_s']:.1f} s before or after that is at the same spot"
     elif math.isfinite(event["pet_s"]):
         clause += f", {event['pet_s']:.1f} s before or after the ego car is at the same spot"
     elif math.isfinite(event["min_ttc_s"]):

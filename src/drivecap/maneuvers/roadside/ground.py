@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from drivecap.scene.calibration import USUAL_FOCAL, Calibration
 from drivecap.scene.perception import EDGES
 
-# In picture widths, for a field of view of 60 degrees.
-_FOCAL = 0.87
 _USUAL_TILT_RAD = np.radians(20)
 _TILTS_RAD = np.radians(np.arange(-10, 91, 2))
 _TILT_PRIOR = 0.3
@@ -39,11 +38,18 @@ class Ground:
         down = np.sin(self.tilt_rad) + self._foot(edges)[1] * np.cos(self.tilt_rad)
         return self.height_m / np.where(down > _GRAZING, down, np.nan)
 
+    def as_calibration(self) -> Calibration:
+        """Return this ground as a homography, for a camera that has no ground points."""
+        sin, cos, height_m = np.sin(self.tilt_rad), np.cos(self.tilt_rad), self.height_m
+        to_rays = np.array([[1, 0, -0.5], [0, self.aspect, -self.aspect / 2], [0, 0, USUAL_FOCAL]])
+        homography = np.array([[height_m, 0, 0], [0, -height_m * sin, height_m * cos], [0, cos, sin]]) @ to_rays
+        return Calibration(homography, homography[None])
+
     def _foot(self, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         left, top, right, bottom = edges.T
         # Seen from above, a vehicle stands under its box's middle, and seen from the side at its foot.
         foot = bottom - (bottom - top) * np.clip(0.15 + 0.35 * np.sin(self.tilt_rad), 0.15, 0.5)
-        return ((left + right) / 2 - 0.5) / _FOCAL, (foot - 0.5) * self.aspect / _FOCAL
+        return ((left + right) / 2 - 0.5) / USUAL_FOCAL, (foot - 0.5) * self.aspect / USUAL_FOCAL
 
 
 def sizes_of(edges: np.ndarray, aspect: float) -> np.ndarray:
@@ -67,7 +73,7 @@ def ground_of(boxes: pd.DataFrame, aspect: float) -> Ground:
     weights = 1 / cars.groupby("track_id")["track_id"].transform("size").to_numpy()
     fits = []
     for tilt_rad in _TILTS_RAD:
-        log_sizes = np.log(sizes_of(edges, aspect) / _FOCAL * Ground(tilt_rad, aspect).depth_m(edges))
+        log_sizes = np.log(sizes_of(edges, aspect) / USUAL_FOCAL * Ground(tilt_rad, aspect).depth_m(edges))
         typical = np.nanmedian(log_sizes) if np.isfinite(log_sizes).any() else 0.0
         misfit = weights @ np.fmin(np.abs(log_sizes - typical), 1)
         fits.append((misfit + _TILT_PRIOR * abs(tilt_rad - _USUAL_TILT_RAD), tilt_rad, typical))

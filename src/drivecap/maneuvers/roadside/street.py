@@ -9,8 +9,10 @@ import pandas as pd
 from scipy.ndimage import median_filter
 
 from drivecap.maneuvers.events import Event
+from drivecap.maneuvers.motion import Motion
+from drivecap.maneuvers.roadside.footprints import Footprints
 from drivecap.maneuvers.roadside.ground import Ground, ground_of, is_whole, sizes_of
-from drivecap.maneuvers.series import fit_lines, fitted_steps, runs
+from drivecap.maneuvers.series import fit_lines, fitted_steps, runs, with_gaps_filled
 from drivecap.maneuvers.settings import DetectionSettings
 from drivecap.scene.perception import EDGES, Perception
 from drivecap.scene.tracks import STEP_S, VEHICLES
@@ -32,6 +34,8 @@ _PASSERS = 4
 _PASSING_M = 6.0
 _STATION_M = 1.0
 _SMALLEST_SIZE = 0.025
+# Between detections that are further apart, the box of one who moves is a guess.
+_LONGEST_UNSEEN_TICKS = 10
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class PictureTrack:
     time_s: np.ndarray
     edges: np.ndarray  # (N, 4) smoothed
     ground: Ground
+    is_detected: np.ndarray
 
     @property
     def foot(self) -> np.ndarray:
@@ -120,7 +125,11 @@ class Street:
         self.settings = settings
         perception = perception.without_bars()
         self.places = perception.places
-        self.users = list(_road_users(perception))
+        self.calibration = perception.calibration
+        ground = ground_of(perception.boxes, perception.aspect)
+        self.users = list(_road_users(perception, ground))
+        self._footprints = Footprints(self.calibration or ground.as_calibration(), perception.aspect)
+        self._motions: dict[str, Motion] = {}
         self.vehicles = [user for user in self.users if user.category in VEHICLES]
         self._spans_s = np.reshape([user.time_s[[0, -1]] for user in self.vehicles], (-1, 2))
 
@@ -128,6 +137,24 @@ class Street:
         """Return the vehicles that are in the picture at some time in a stretch."""
         rows = np.flatnonzero((self._spans_s[:, 0] <= end_s) & (start_s <= self._spans_s[:, 1]))
         return [self.vehicles[row] for row in rows]
+
+    def motion(self, user: PictureTrack) -> Motion:
+        """Return a road user's center and speed at its ticks. Without a `calibration` the meters are rough."""
+        if user.track_id not in self._motions:
+            is_seen = with_gaps_filled(user.is_detected | ~user.moves, _LONGEST_UNSEEN_TICKS)
+            self._motions[user.track_id] = self._footprints.motion(
+                user.track_id, user.category, user.time_s, user.edges, user.moves, is_seen
+            )
+        return self._motions[user.track_id]
+
+    def measures(self, user: PictureTrack) -> pd.DataFrame:
+        """Return `x_m`, `y_m` and `speed_mps` at each tick, by the ground points. They are NaN if unknown."""
+        if not self.calibration:
+            return pd.DataFrame(np.nan, range(len(user.time_s)), ["x_m", "y_m", "speed_mps"])
+        motion = self.motion(user)
+        place_m = self.calibration.as_stated(motion.position_m)
+        columns = {"x_m": place_m.real, "y_m": place_m.imag, "speed_mps": motion.speed_mps}
+        return pd.DataFrame({name: np.where(motion.valid, each, np.nan) for name, each in columns.items()})
 
     def states(self, user: PictureTrack) -> np.ndarray:
         """Return one of STATES for each tick. `standing` is for one that may be waiting or parked."""
@@ -155,11 +182,12 @@ class Street:
         return len(passed_s) >= _PASSERS and min(passed_s) < user.time_s.mean() < max(passed_s)
 
 
-def _road_users(perception: Perception) -> Iterator[PictureTrack]:
-    ground = ground_of(perception.boxes, perception.aspect)
+def _road_users(perception: Perception, ground: Ground) -> Iterator[PictureTrack]:
     for track_id, track in perception.boxes.groupby("track_id", sort=False):
         edges = median_filter(track[EDGES].to_numpy(), (5, 1), mode="nearest")
-        yield PictureTrack(str(track_id), track["category"].iat[0], track["time_s"].to_numpy(), edges, ground)
+        is_detected = track["score"].notna().to_numpy() if "score" in track else np.ones(len(track), bool)
+        time_s = track["time_s"].to_numpy()
+        yield PictureTrack(str(track_id), track["category"].iat[0], time_s, edges, ground, is_detected)
 
 
 def _agreed(one: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -23,6 +23,7 @@ _FLAGS = ["is_scaled", "is_oriented", "others_known"]
 _SMALLEST_VIEW = 0.03  # of the picture's height
 _LARGE_VIEW = 0.3
 _LEAST_UNHIDDEN = 0.6
+_LEAST_TRAVEL_M = 2.0
 
 
 def state_parts(scene: Scene) -> Iterator[pd.DataFrame]:
@@ -53,6 +54,8 @@ def state_parts(scene: Scene) -> Iterator[pd.DataFrame]:
 def what_is_lacking(scene: Scene) -> dict[str, str]:
     """Return the reason for each thing that a query may need, and that the scene lacks wholly."""
     mount = scene.perception.mount if scene.perception else ""
+    is_calibrated = bool(scene.perception and scene.perception.calibration)
+    hint = "; ground points in a zones file would calibrate it" * (mount == "fixed")
     causes = {
         "tracks": (
             scene.perception is None and (scene.tracks is None or scene.ego is None),
@@ -62,8 +65,8 @@ def what_is_lacking(scene: Scene) -> dict[str, str]:
             scene.ego is None,
             "the camera is fixed" if mount == "fixed" else "the recording car's motion is not known",
         ),
-        "meters": (scene.ego is None, "its footage gives no meters"),
-        "speeds": (scene.ego is None or "ego" in scene.estimated, "video alone gives speeds too roughly"),
+        "meters": (scene.ego is None and not is_calibrated, f"its footage gives no meters{hint}"),
+        "speeds": ((scene.ego is None or "ego" in scene.estimated) and not is_calibrated, f"video alone gives speeds too roughly{hint}"),
         "headings": (bool(mount), "video alone shows too roughly which way others face"),
         "map": (scene.lanes is None or "lanes" in scene.estimated, "it has no map"),
         "detail": (_is_coarse(scene), TOO_COARSE),
@@ -149,14 +152,14 @@ def _seen_rows(perception: Perception) -> pd.DataFrame:
 
 
 def _on_the_street(street: Street) -> Iterator[pd.DataFrame]:
-    """Yield each road user's rough places, which tell what is beside what, and are never reported."""
+    """Yield each road user's places. Unless `is_scaled`, they only tell what is beside what."""
     for user in street.users:
         states = pd.Series(street.states(user))
         heading_rad = pd.Series(np.nan, states.index)
         if len(user.stations) > 2:
             heading_rad[user.stations] = np.angle(user.courses)
         length_m, width_m, _ = typical_size_m(user.category)
-        yield pd.DataFrame(
+        rows = pd.DataFrame(
             {
                 "x_m": user.place_m.real,
                 "y_m": user.place_m.imag,
@@ -171,6 +174,19 @@ def _on_the_street(street: Street) -> Iterator[pd.DataFrame]:
                 "is_oriented": True,
             }
         )
+        if street.calibration:
+            motion = street.motion(user)
+            heading_rad = np.angle(motion.direction) if motion.travel_m[-1] > _LEAST_TRAVEL_M else np.nan
+            rows = rows.assign(
+                x_m=motion.position_m.real,
+                y_m=motion.position_m.imag,
+                length_m=motion.length_m,
+                width_m=motion.width_m,
+                **dict.fromkeys(("heading_rad", "course_rad"), heading_rad),
+                speed_mps=street.measures(user)["speed_mps"],
+                is_scaled=motion.valid,
+            )
+        yield rows
 
 
 def _completed(rows: pd.DataFrame) -> pd.DataFrame:
