@@ -32,7 +32,9 @@ def ground_points(camera: Camera, spot: complex, random: np.random.Generator) ->
     points_m = np.column_stack([places.real, places.imag, np.zeros(len(places))])
     pixels = camera.project(camera.ego_SE3_camera.inverse().apply(points_m))
     seen = (pixels + random.normal(0, _PICK_PX, pixels.shape)) / (1280, 720)
-    return {name: GroundPoint(at=at, meters=on[:2]) for name, at, on in zip("ABCDE", seen, points_m, strict=True)}
+    return {
+        name: GroundPoint(at=at, meters=on[:2]) for name, at, on in zip("ABCDE", seen, points_m, strict=True)
+    }
 
 
 def _outline(place: complex, velocity: complex, size_m: np.ndarray) -> np.ndarray:
@@ -61,7 +63,10 @@ def _ways(family: str, sizes_m: list[np.ndarray], random: np.random.Generator) -
         delay_s = _clearing_s((first, speed), sizes_m) + pet_s
         return [first * (time_s + delay_s / 2), speed * (time_s - delay_s / 2) + 0j], pet_s
     if family in ("rear_end", "gentle_stop"):
-        speed, mps2 = random.uniform(10, 13), random.uniform(*((6, 8) if family == "rear_end" else (1.5, 2.5)))
+        speed, mps2 = (
+            random.uniform(10, 13),
+            random.uniform(*((6, 8) if family == "rear_end" else (1.5, 2.5))),
+        )
         braking_s = np.clip(1 - time_s, 0, speed / mps2)
         gap_m = random.uniform(1, 2) + mps2 * braking_s**2 / 2 + speed * (1 - time_s - braking_s).clip(0)
         ahead = 5 + (time_s - 3).clip(0) ** 2 + 0j
@@ -102,7 +107,9 @@ def filmed(family: str, random: np.random.Generator) -> tuple[Scene, pd.DataFram
     boxes[EDGES] = np.where((edges > 0) & (edges < 1), edges + wander, edges).clip(0, 1)
     is_late = boxes["time_s"] >= _MEET_S
     if family == "broken":  # The two tracks swap their vehicles.
-        boxes["track_id"] = boxes["track_id"].mask(is_late, boxes["track_id"].map(dict(zip(names, names[::-1], strict=True))))
+        boxes["track_id"] = boxes["track_id"].mask(
+            is_late, boxes["track_id"].map(dict(zip(names, names[::-1], strict=True)))
+        )
     if family == "hidden":  # For a second, something hides the lower half of one.
         is_hidden = is_late & (boxes["time_s"] < _MEET_S + 1) & (boxes["track_id"] == "first")
         boxes.loc[is_hidden, "bottom"] = (boxes["top"] + boxes["bottom"]) / 2
@@ -112,7 +119,11 @@ def filmed(family: str, random: np.random.Generator) -> tuple[Scene, pd.DataFram
         pd.DataFrame({"track_id": name, "time_s": _TIME_S, "place": way, "mps": 10 * abs(np.gradient(way))})
         for name, way in places.items()
     )
-    return replace(scene, perception=replace(scene.perception, boxes=boxes, calibration=calibration)), truth, measure
+    return (
+        replace(scene, perception=replace(scene.perception, boxes=boxes, calibration=calibration)),
+        truth,
+        measure,
+    )
 
 
 def outcomes(seed: int, count: int, families: tuple[str, ...]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -137,18 +148,30 @@ def outcomes(seed: int, count: int, families: tuple[str, ...]) -> tuple[pd.DataF
 
 @click.command()
 @click.option("--seed", default=1, show_default=True, help="The rules were developed on seed 0.")
-@click.option("--count", type=click.IntRange(1, 10_000), default=30, show_default=True, help="In each family.")
+@click.option(
+    "--count", type=click.IntRange(1, 10_000), default=30, show_default=True, help="In each family."
+)
 def main(seed: int, count: int) -> None:
     """Score a fixed camera's speeds and conflicts on projected boxes."""
     conflicts, ticks = outcomes(seed, count, (*CONFLICTS, *SAFE))
     show(
         conflicts.groupby(["family", "calibrated"], sort=False)
-        .agg(found=("found", "sum"), within=("error_s", lambda each: (each <= 0.3).sum()), worst_s=("error_s", "max"))
+        .agg(
+            found=("found", "sum"),
+            within=("error_s", lambda each: (each <= 0.3).sum()),
+            worst_s=("error_s", "max"),
+        )
         .reset_index()
     )
     known = ticks.dropna(subset="speed_error")
     means = known.groupby(["scene", "track_id"])["speed_error"].mean().abs()
     click.echo(f"{len(known) / len(ticks):.0%} of {len(ticks):,} moving ticks have a speed")
     for name, errors in (("Road users' mean speeds", means), ("Single speeds", known["speed_error"].abs())):
-        click.echo(f"{name}: {(errors <= 0.05).mean():.1%} of {len(errors):,} within 5%, median {errors.median():.1%}")
-    click.echo("Places: median {:.2f} m off, 95% within {:.2f} m".format(*known["place_error_m"].quantile([0.5, 0.95])))
+        click.echo(
+            f"{name}: {(errors <= 0.05).mean():.1%} of {len(errors):,} within 5%, median {errors.median():.1%}"
+        )
+    click.echo(
+        "Places: median {:.2f} m off, 95% within {:.2f} m".format(
+            *known["place_error_m"].quantile([0.5, 0.95])
+        )
+    )

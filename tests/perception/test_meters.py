@@ -34,12 +34,17 @@ def degrees(place):
 
 def entries(seen=CORNERS, stated=None, form=meters, **more):
     points = zip("ABCDEF", seen, stated or seen, strict=False)
-    return {"size": [1280, 720], "ground": {n: {"at": pixel(at).tolist()} | form(on) for n, at, on in points}} | more
+    return {
+        "size": [1280, 720],
+        "ground": {n: {"at": pixel(at).tolist()} | form(on) for n, at, on in points},
+    } | more
 
 
 def by_distances(count):
     pairs = combinations(zip("ABCD", CORNERS, strict=True), 2)
-    return entries(form=lambda _: {}, distances=[[a, b, abs(one - other)] for (a, one), (b, other) in pairs][:count])
+    return entries(
+        form=lambda _: {}, distances=[[a, b, abs(one - other)] for (a, one), (b, other) in pairs][:count]
+    )
 
 
 @pytest.fixture
@@ -70,7 +75,9 @@ def test_each_form_gives_centers_and_speeds(content, stated, read):
     calibration = read(content)
     rows = track_table(calibrated(street(car=way), calibration)).dropna(subset="x_m")
     assert len(rows) > 20 and np.allclose(rows["speed_mps"], 9, rtol=0.03)
-    assert np.abs(rows["x_m"] + 1j * rows["y_m"] - stated(np.interp(rows["time_s"], time_s, place))).max() < 0.3
+    assert (
+        np.abs(rows["x_m"] + 1j * rows["y_m"] - stated(np.interp(rows["time_s"], time_s, place))).max() < 0.3
+    )
     assert "no error to measure" in calibration.report(9 / 16) and "9 m high" in calibration.report(9 / 16)
 
 
@@ -104,7 +111,9 @@ def test_points_that_define_no_plane_are_refused(content, cause, read):
 def test_far_and_cut_boxes_are_unknown_and_so_is_all_without_ground_points(read):
     scene = street(far=drive(2 + 90j, 2 + 130j), across=drive(-20 + 20j, 20 + 20j))
     assert track_table(scene)[["x_m", "y_m", "speed_mps"]].isna().all(axis=None)
-    assert {"meters", "speeds"} <= what_is_lacking(calibrated(scene, None, boxes=scene.perception.boxes[:0])).keys()
+    assert {"meters", "speeds"} <= what_is_lacking(
+        calibrated(scene, None, boxes=scene.perception.boxes[:0])
+    ).keys()
     scene = calibrated(scene, read(entries()))
     rows = track_table(scene)
     is_out = (rows["track_id"] == "far") | (rows["left"] == 0) | (rows["right"] == 1)
@@ -124,7 +133,10 @@ def test_black_bars_change_nothing(read):
 
 @pytest.mark.parametrize(("head_m", "length_m"), [(32, 16.4), (22, np.nan)], ids=["whole", "cut by the edge"])
 def test_a_queue_has_its_length(head_m, length_m, read):
-    ways = {f"car{n}": drive(2 + 8j, 2 + (head_m - 6 * n) * 1j, 2 + 45j, start_s=n, waits={1: 12}) for n in range(3)}
+    ways = {
+        f"car{n}": drive(2 + 8j, 2 + (head_m - 6 * n) * 1j, 2 + 45j, start_s=n, waits={1: 12})
+        for n in range(3)
+    }
     events = examine(calibrated(street(**ways), read(entries())), DetectionSettings()).events
     (queue,) = events.query("kind == 'queue'").itertuples()
     assert (queue.distance_m, queue.risk) == pytest.approx((length_m, 0.05), rel=0.05, nan_ok=True)

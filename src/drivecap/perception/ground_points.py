@@ -163,7 +163,8 @@ def _homography(seen: np.ndarray, place_m: np.ndarray) -> np.ndarray:
     """Return the least-squares homography, with the sign that puts the first point before the camera."""
     import cv2
 
-    homography, _ = cv2.findHomography(*(np.column_stack([each.real, each.imag]) for each in (seen, place_m)))
+    source, target = (np.column_stack([each.real, each.imag]) for each in (seen, place_m))
+    homography, _ = cv2.findHomography(source, target)
     if homography is None:
         raise ValueError(f"the ground points fit no plane; {_ORDER}")
     return homography / (homography[2] @ (seen[0].real, seen[0].imag, 1))

@@ -70,7 +70,9 @@ class _ZonesFile(Settings):
 
     def ground_entries(self) -> dict[str, Any]:
         """Return the entries that calibrate, as a file without a `size` has them."""
-        ground = {name: each.model_dump(mode="json", exclude_none=True) for name, each in self._ground().items()}
+        ground = {
+            name: each.model_dump(mode="json", exclude_none=True) for name, each in self._ground().items()
+        }
         entries = {"ground": ground, "distances": [list(each) for each in self.distances]}
         return {key: value for key, value in entries.items() if value}
 
@@ -158,7 +160,9 @@ def write_zones(source: Source, shapes: Sequence[tuple[str, Sequence[Sequence[fl
     path = own[0] if own else source.path.with_name(f"{start}.{_NAMES[0]}")
     if own and any(mark in read_text(path).lower() for mark in ("#", "size:")):
         shutil.copyfile(path, path.with_name(f"{path.name}.bak"))
-    write_text(path, yaml.safe_dump(entries | ground, allow_unicode=True, default_flow_style=None, sort_keys=False))
+    write_text(
+        path, yaml.safe_dump(entries | ground, allow_unicode=True, default_flow_style=None, sort_keys=False)
+    )
     for other in own[1:]:
         other.replace(other.with_name(f"{other.name}.bak"))
 

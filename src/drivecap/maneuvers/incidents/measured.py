@@ -121,9 +121,7 @@ def _near_crossing(drive: Drive, other: Motion, ticks: np.ndarray) -> Iterator[E
         earlier = at - _APPROACH_TICKS
         came_deg = abs(angle_deg(other.direction[max(earlier, 0)], ego.direction[at]))
         has_come = (
-            earlier >= 0
-            and other.valid[earlier:at].all()
-            and CROSSING_DEG[0] <= came_deg <= CROSSING_DEG[1]
+            earlier >= 0 and other.valid[earlier:at].all() and CROSSING_DEG[0] <= came_deg <= CROSSING_DEG[1]
         )
         if pet_s > 0 and has_come:
             yield _event(drive, other, at, ticks[0], ticks[-1], {"pet_s": pet_s, "contact": False})

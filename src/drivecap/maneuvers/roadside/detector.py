@@ -10,8 +10,8 @@ from drivecap.maneuvers.events import ADDED_COLUMNS, EVENT_COLUMNS, Event, event
 from drivecap.maneuvers.findings import Findings, UnknownStretch
 from drivecap.maneuvers.roadside import ROADSIDE, STREET_RULES
 from drivecap.maneuvers.roadside.street import PictureTrack, Street
-from drivecap.maneuvers.rules.incidents import INCIDENT
 from drivecap.maneuvers.roadside.zones import AT_PLACES
+from drivecap.maneuvers.rules.incidents import INCIDENT
 from drivecap.maneuvers.settings import DetectionSettings
 from drivecap.scene.perception import Perception
 from drivecap.scene.tracks import nearest_tick

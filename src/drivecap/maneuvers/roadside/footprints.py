@@ -35,7 +35,13 @@ class Footprints:
         self._projection, _ = calibration.camera(aspect)
 
     def motion(
-        self, track_id: str, category: str, time_s: np.ndarray, edges: np.ndarray, moves: np.ndarray, is_seen: np.ndarray
+        self,
+        track_id: str,
+        category: str,
+        time_s: np.ndarray,
+        edges: np.ndarray,
+        moves: np.ndarray,
+        is_seen: np.ndarray,
     ) -> Motion:
         """Return a track's motion at its own ticks, which is `valid` where it is good enough to report.
 
@@ -76,7 +82,8 @@ class Footprints:
         return Motion(
             np.full(len(edges), track_id, object),
             category,
-            *size_m[:2],
+            size_m[0],
+            size_m[1],
             valid,
             np.where(is_clear, position_m, center_m),
             direction,

@@ -42,7 +42,9 @@ class Ground:
         """Return this ground as a homography, for a camera that has no ground points."""
         sin, cos, height_m = np.sin(self.tilt_rad), np.cos(self.tilt_rad), self.height_m
         to_rays = np.array([[1, 0, -0.5], [0, self.aspect, -self.aspect / 2], [0, 0, USUAL_FOCAL]])
-        homography = np.array([[height_m, 0, 0], [0, -height_m * sin, height_m * cos], [0, cos, sin]]) @ to_rays
+        homography = (
+            np.array([[height_m, 0, 0], [0, -height_m * sin, height_m * cos], [0, cos, sin]]) @ to_rays
+        )
         return Calibration(homography, homography[None])
 
     def _foot(self, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

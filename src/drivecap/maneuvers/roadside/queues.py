@@ -62,7 +62,9 @@ def queues(street: Street) -> Iterator[Event | UnknownStretch]:
         ids, firsts, counts = np.unique([each for each, _ in waiting], return_index=True, return_counts=True)
         longest = counts.argmax()
         measures = {"distance_m": _length_m(street, its_rows)} if street.calibration else {}
-        yield Event("queue", waiting[firsts[longest]][1], str(ids[longest]), "", start, stop - 1, "", measures)
+        yield Event(
+            "queue", waiting[firsts[longest]][1], str(ids[longest]), "", start, stop - 1, "", measures
+        )
 
 
 def _length_m(street: Street, rows: list[list[_Member]]) -> float:

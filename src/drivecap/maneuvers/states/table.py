@@ -66,7 +66,10 @@ def what_is_lacking(scene: Scene) -> dict[str, str]:
             "the camera is fixed" if mount == "fixed" else "the recording car's motion is not known",
         ),
         "meters": (scene.ego is None and not is_calibrated, f"its footage gives no meters{hint}"),
-        "speeds": ((scene.ego is None or "ego" in scene.estimated) and not is_calibrated, f"video alone gives speeds too roughly{hint}"),
+        "speeds": (
+            (scene.ego is None or "ego" in scene.estimated) and not is_calibrated,
+            f"video alone gives speeds too roughly{hint}",
+        ),
         "headings": (bool(mount), "video alone shows too roughly which way others face"),
         "map": (scene.lanes is None or "lanes" in scene.estimated, "it has no map"),
         "detail": (_is_coarse(scene), TOO_COARSE),

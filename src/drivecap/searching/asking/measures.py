@@ -28,6 +28,8 @@ _WORST_IS_LEAST = (*BETWEEN_TWO, "min_ttc_s", "pet_s")
 def measured(evidence: Evidence, found: QueryMatches, name: str, extreme: str, unit: str = "") -> Answer:
     """Return the `least`, `most` or `mean` value of a quantity, or with no extreme the one that says most."""
     what = QUANTITIES[name].partition(" ")[2] + " from center to center" * (name == "distance_m")
+    if name == "distance_m" and {each["kind"] for each in found.events} == {"queue"}:
+        what, extreme = "length of its queue", ""
     units = UNITS.get(name.rpartition("_")[2], {"": 1})
     usual = next(iter(units))
     unit = unit if unit in units else usual
