@@ -47,7 +47,8 @@ def near_misses(street: Street) -> Iterator[Event | UnknownStretch]:
     for one, other in _pairs(street):
         found = list(_near_crossing(one, other, limits))
         if not street.calibration:
-            yield UnknownStretch(*one.time_s[one.valid][[0, -1]].tolist(), (INCIDENT.name,), NO_METERS)
+            start_s, end_s = one.time_s[one.valid][[0, -1]].round(1).tolist()
+            yield UnknownStretch(start_s, end_s, (INCIDENT.name,), NO_METERS)
             yield from found
             continue
         ticks = np.flatnonzero(one.valid & other.valid)

@@ -37,7 +37,7 @@ _DEEDS = {
     "overtake": "is overtaken by the ego car[ on the {side}]",
     "tailgating": "is tailgated by the ego car",
     "cyclist_pass": "passes or is passed by the ego car[ on the {side}]",
-    "incident": "has a crash or near miss with the ego car[ from the {side}]",
+    "incident": "is in a crash or near miss[ from the {side}]",
     "pedestrian_crossing": "walks across the ego car's path[ from the {side}]",
     "queue": "waits in a queue",
 }
