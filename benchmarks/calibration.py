@@ -37,7 +37,7 @@ def ground_points(camera: Camera, spot: complex, random: np.random.Generator) ->
     }
 
 
-def _outline(place: complex, velocity: complex, size_m: np.ndarray) -> np.ndarray:
+def _outline(place: complex | np.ndarray, velocity: complex, size_m: np.ndarray) -> np.ndarray:
     corners = (np.array([1, 1, -1, -1]) * size_m[0] + 1j * np.array([1, -1, -1, 1]) * size_m[1]) / 2
     return place + corners * velocity / abs(velocity)
 
@@ -53,7 +53,7 @@ def _clearing_s(velocities: tuple[complex, complex], sizes_m: list[np.ndarray]) 
 
 
 def _ways(family: str, sizes_m: list[np.ndarray], random: np.random.Generator) -> tuple[list, float]:
-    """Return two ways that meet near the origin, and their true post-encroachment time or time to collision."""
+    """Return two ways near the origin, and their true post-encroachment time or time to collision."""
     time_s, speed = _TIME_S - _MEET_S, random.uniform(6, 12)
     bumpers_m = (sizes_m[0][0] + sizes_m[1][0]) / 2
     if family in (*CROSSINGS, "late_crossing"):
@@ -100,6 +100,7 @@ def filmed(family: str, random: np.random.Generator) -> tuple[Scene, pd.DataFram
         sizes_m=dict(zip(names, sizes_m, strict=True)),
         **{name: (_TIME_S[way.imag > 4], way[way.imag > 4]) for name, way in places.items()},
     )
+    assert scene.perception
     boxes = scene.perception.boxes
     edges = boxes[EDGES].to_numpy()
     wander = pd.DataFrame(random.normal(0, _DETECTION_NOISE, edges.shape)[::3]).rename(lambda row: 3 * row)
@@ -132,6 +133,7 @@ def outcomes(seed: int, count: int, families: tuple[str, ...]) -> tuple[pd.DataF
     rows, ticks = [], []
     for number, family in enumerate(families * count):
         scene, truth, measure = filmed(family, random)
+        assert scene.perception
         for is_calibrated in (True, False):
             seen = scene.perception if is_calibrated else replace(scene.perception, calibration=None)
             events = examine(replace(scene, perception=seen), DetectionSettings()).events
@@ -168,7 +170,7 @@ def main(seed: int, count: int) -> None:
     click.echo(f"{len(known) / len(ticks):.0%} of {len(ticks):,} moving ticks have a speed")
     for name, errors in (("Road users' mean speeds", means), ("Single speeds", known["speed_error"].abs())):
         click.echo(
-            f"{name}: {(errors <= 0.05).mean():.1%} of {len(errors):,} within 5%, median {errors.median():.1%}"
+            f"{name}: {errors.le(0.05).mean():.1%} of {len(errors):,} within 5%, median {errors.median():.1%}"
         )
     click.echo(
         "Places: median {:.2f} m off, 95% within {:.2f} m".format(

@@ -139,7 +139,7 @@ class Street:
         return [self.vehicles[row] for row in rows]
 
     def motion(self, user: PictureTrack) -> Motion:
-        """Return a road user's center and speed at its ticks. Without a `calibration` the meters are rough."""
+        """Return a road user's motion at its ticks. Without a `calibration` the meters are rough."""
         if user.track_id not in self._motions:
             is_seen = with_gaps_filled(user.is_detected | ~user.moves, _LONGEST_UNSEEN_TICKS)
             self._motions[user.track_id] = self._footprints.motion(
