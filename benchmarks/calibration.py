@@ -1,4 +1,4 @@
-"""A fixed camera's speeds and conflicts, on 3D boxes that are projected with noise. No detector runs."""
+"""A fixed camera's speeds and conflicts, on 3D boxes that are projected with noise, or drawn and tracked."""
 
 from dataclasses import replace
 
@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from benchmarks.rendered_street import tracked
 from drivecap.cli.benchmark import show
 from drivecap.maneuvers import DetectionSettings, examine
 from drivecap.perception.ground_points import GroundPoint, calibration_of
@@ -83,7 +84,9 @@ def _ways(family: str, sizes_m: list[np.ndarray], random: np.random.Generator) -
     return [along, others.get(family, behind)], np.nan
 
 
-def filmed(family: str, random: np.random.Generator) -> tuple[Scene, pd.DataFrame, float]:
+def filmed(
+    family: str, random: np.random.Generator, is_rendered: bool = False
+) -> tuple[Scene, pd.DataFrame, float]:
     """Return a calibrated scene from a random pole, its true speeds and places, and its true measure."""
     tilt_deg, height_m = random.uniform(16, 30), random.uniform(8, 13)
     camera, spot = pole(tilt_deg, height_m), 1j * height_m / np.tan(np.radians(tilt_deg))
@@ -95,15 +98,18 @@ def filmed(family: str, random: np.random.Generator) -> tuple[Scene, pd.DataFram
     places = {name: spot + turn * way for name, way in zip(names, ways, strict=True)}
     scene = street(
         camera,
-        noise=_FRAME_NOISE,
+        noise=0 if is_rendered else _FRAME_NOISE,
         seed=random.integers(2**32),
         sizes_m=dict(zip(names, sizes_m, strict=True)),
         **{name: (_TIME_S[way.imag > 4], way[way.imag > 4]) for name, way in places.items()},
     )
+    scene = tracked(scene, random) if is_rendered else scene
     assert scene.perception
     boxes = scene.perception.boxes
     edges = boxes[EDGES].to_numpy()
-    wander = pd.DataFrame(random.normal(0, _DETECTION_NOISE, edges.shape)[::3]).rename(lambda row: 3 * row)
+    wander = pd.DataFrame(random.normal(0, 0 if is_rendered else _DETECTION_NOISE, edges.shape)[::3]).rename(
+        lambda row: 3 * row
+    )
     wander = wander.reindex(boxes.index).interpolate().to_numpy() * np.tile(edges[:, 2:] - edges[:, :2], 2)
     boxes[EDGES] = np.where((edges > 0) & (edges < 1), edges + wander, edges).clip(0, 1)
     is_late = boxes["time_s"] >= _MEET_S
@@ -127,12 +133,14 @@ def filmed(family: str, random: np.random.Generator) -> tuple[Scene, pd.DataFram
     )
 
 
-def outcomes(seed: int, count: int, families: tuple[str, ...]) -> tuple[pd.DataFrame, pd.DataFrame]:
+def outcomes(
+    seed: int, count: int, families: tuple[str, ...], is_rendered: bool = False
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return each scene's conflicts with and without ground points, and each measured tick's errors."""
     random = np.random.default_rng(seed)
     rows, ticks = [], []
     for number, family in enumerate(families * count):
-        scene, truth, measure = filmed(family, random)
+        scene, truth, measure = filmed(family, random, is_rendered)
         assert scene.perception
         for is_calibrated in (True, False):
             seen = scene.perception if is_calibrated else replace(scene.perception, calibration=None)
@@ -153,9 +161,12 @@ def outcomes(seed: int, count: int, families: tuple[str, ...]) -> tuple[pd.DataF
 @click.option(
     "--count", type=click.IntRange(1, 10_000), default=30, show_default=True, help="In each family."
 )
-def main(seed: int, count: int) -> None:
+@click.option("--rendered", is_flag=True, help="Draw the crossings as videos, and track those.")
+def main(seed: int, count: int, rendered: bool) -> None:
     """Score a fixed camera's speeds and conflicts on projected boxes."""
-    conflicts, ticks = outcomes(seed, count, (*CONFLICTS, *SAFE))
+    conflicts, ticks = outcomes(
+        seed, count, (*CROSSINGS, "late_crossing") if rendered else (*CONFLICTS, *SAFE), rendered
+    )
     show(
         conflicts.groupby(["family", "calibrated"], sort=False)
         .agg(

@@ -25,3 +25,8 @@ def test_tracks_that_run_through_each_other_are_unknown():
     scene = street(one=drive(-10 + 22j, 10 + 22j), other=drive(12j, 32j))
     assert found(scene, "incident") == []
     assert {each.reason for each in unknown(scene, "incident")} == {NO_METERS, OVERLAP}
+
+
+def test_a_drawn_crossing_is_tracked_and_measured():
+    conflicts, ticks = outcomes(2028, 1, ("crossing",), is_rendered=True)
+    assert (conflicts["error_s"] <= 0.3).all() and abs(ticks["speed_error"].mean()) < 0.05
