@@ -2,7 +2,7 @@ import os
 import shutil
 import socket
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 import uvicorn
@@ -30,22 +30,25 @@ def connect(library, colors):
     return client
 
 
+@contextmanager
+def serving(library, **values):
+    app = create_app(library, Setup.load("base", values, None).parameters, SecretStr(""))
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
+    listener = socket.create_server(("127.0.0.1", 0))
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    thread.start()
+    try:
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
 @pytest.fixture
 def serve(library, colors):
     """Returns a function that serves the library with the shipped settings, and models that see colors."""
     with ExitStack() as stack:
-
-        def start(**values):
-            app = create_app(library, Setup.load("base", values, None).parameters, SecretStr(""))
-            server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
-            listener = socket.create_server(("127.0.0.1", 0))
-            thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-            thread.start()
-            stack.callback(thread.join)
-            stack.callback(setattr, server, "should_exit", True)
-            return f"http://127.0.0.1:{listener.getsockname()[1]}/"
-
-        yield start
+        yield lambda **values: stack.enter_context(serving(library, **values))
 
 
 @pytest.fixture(scope="module")

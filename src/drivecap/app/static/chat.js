@@ -21,6 +21,8 @@ function draw(turns) {
   ]);
   $("messages").replaceChildren(el("p", { className: "quiet" }, HINT), ...nodes.filter(Boolean));
   $("messages").scrollTop = $("messages").scrollHeight;
+  // A hidden button would drop the focus on the player, where letters are commands.
+  if (document.activeElement === $(running ? "send" : "stop")) $("question").focus();
   [$("send").hidden, $("stop").hidden] = [Boolean(running), !running];
 }
 

@@ -57,8 +57,7 @@ function notesOn({ events, unknown_kinds, unknown_reasons, unknown_stretches }) 
 }
 
 function row(event) {
-  // The second click of a double click would land on the button that takes this one's place.
-  const button = (label, verdict) => el("button", { onclick: ({ detail }) => detail > 1 || ((chosen = event), judge(verdict)) }, label);
+  const button = (label, verdict) => el("button", { onclick: () => ((chosen = event), judge(verdict)) }, label);
   const verdict = el("span", { className: "verdict" }, event.detected ? event.verdict : "added");
   return el(
     "li",

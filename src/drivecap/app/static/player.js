@@ -11,7 +11,7 @@ import { isPlaying, load, now, say, seek, setPlaying } from "./playback.js";
 import { linkTo, sameMoment, shownMoments } from "./results.js";
 import { followTimeline, startTimeline, zoom } from "./timeline.js";
 import { drawTracks } from "./tracks.js";
-import { showZones } from "./zones.js";
+import { isDrafting, showZones } from "./zones.js";
 
 // Playing starts no earlier than this before what the thumbnail shows.
 const LEAD_S = 2;
@@ -130,6 +130,12 @@ const KEYS = {
   "-": () => zoom(2),
 };
 
+// Holding any other key does its work once.
+const REPEATING = ["arrowleft", "arrowright", "j", "k", "n", "p", "+", "-"];
+
+// The box that someone at this place means to type in, if any. There, letters are never commands.
+const boxFor = (target) => (target.closest(".chat") ? $("question") : isDrafting() ? $("zone-name") : null);
+
 document.addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
   sinceTab = key === "tab" ? "" : sinceTab !== null && key.length === 1 ? sinceTab + key : key === "shift" ? sinceTab : null;
@@ -137,14 +143,24 @@ document.addEventListener("keydown", (event) => {
   const isForMenu = event.target.matches("select") && (key === " " || key.length > 1 || /^\S/.test(sinceTab ?? ""));
   const isTyping = isForMenu || event.target.matches("input:not([type=range], [type=checkbox])") || (key === " " && event.target.matches("button, summary, input[type=checkbox]"));
   const needsSource = key !== "n" && key !== "p";
-  if (!dialog.open || !KEYS[key] || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (!dialog.open || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (key === "enter" && event.repeat) event.preventDefault();
+  if (isTyping) return;
+  if (/^\S$/.test(key) && boxFor(event.target)) return boxFor(event.target).focus();
+  if (!KEYS[key]) return;
   event.preventDefault();
-  if (source || !needsSource) KEYS[key]();
+  if ((source || !needsSource) && (!event.repeat || REPEATING.includes(key))) KEYS[key]();
 });
 
 dialog.addEventListener("pointerdown", () => (sinceTab = null));
-// A button that was clicked would keep the focus, and Space would press it again.
-dialog.addEventListener("click", (event) => event.detail && event.target.closest("button") && $("play").focus({ preventScroll: true }), true);
+dialog.addEventListener("click", (event) => {
+  const button = event.target.closest("button");
+  if (!button || !event.detail) return;
+  // A button that was clicked would keep the focus, and Space would press it again.
+  (button.closest("#ask") ? $("question") : (button.closest(".chat") ?? $("play"))).focus({ preventScroll: true });
+  // A double click would make a change twice, or land on the button that has taken the first one's place.
+  if (event.detail > 1 && button.matches("form button, #events button, #undo")) event.preventDefault(), event.stopPropagation();
+}, true);
 dialog.onclose = () => moment && !dialog.open && close();
 $("close").onclick = close;
 $("previous").onclick = KEYS.p;

@@ -7,6 +7,8 @@ import { setPlaying } from "./playback.js";
 const COLOR = "#4de1c1";
 let [source, shapes, draft] = [null, [], null];
 
+export const isDrafting = () => Boolean(draft);
+
 function draw() {
   $("zones").hidden = !source;
   $("name-zone").hidden = !draft;

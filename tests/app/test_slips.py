@@ -1,0 +1,71 @@
+"""Slips of the hand and dead ends in Chromium. The tests share one served library."""
+
+import json
+from types import SimpleNamespace
+from urllib.parse import quote
+
+import pytest
+from playwright.sync_api import expect
+
+from drivecap.library.notes import read_notes
+from drivecap.library.opening import open_or_start
+from drivecap.library.store import Store
+from tests.app.conftest import serving
+from tests.logs import write_monday
+from tests.running import drivecap
+from tests.videos import see_colors, write_road
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory):
+    """A log with one cut-in, and an uploaded video from a fixed camera."""
+    folder = tmp_path_factory.mktemp("slips")
+    library = open_or_start(folder / "library")
+    video = write_road(library.root / "01_raw/uploads/one/north.mp4", 6, red=(1, 5))
+    with pytest.MonkeyPatch.context() as patch:
+        see_colors(patch)
+        log = write_monday(folder / "monday")
+        assert drivecap("index", log, video, "--library", library.root).exit_code == 0
+        ids = {each.log_id: each.id for each in Store(library).recordings().values()}
+        with serving(library) as address:
+            yield SimpleNamespace(address=address, library=library, log=ids["monday"], video=ids["north.mp4"])
+
+
+def visit(page, app, **state):
+    page.goto(f"{app.address}#{quote(json.dumps(state))}")
+
+
+def play(page, app, **state):
+    visit(page, app, **state)
+    page.locator(".card .open").first.click()
+    expect(page.locator("#title")).not_to_be_empty()
+
+
+def test_words_meant_for_the_chat_and_repeated_presses_store_nothing(page, app):
+    asked = []
+    page.route("**/ask", lambda route: asked.append(route))
+    play(page, app, text="cut-ins")
+    page.locator("#question").fill("Why?")
+    page.locator("#send").dblclick()
+    page.keyboard.type("are ")
+    expect(page.locator(".answer")).to_be_empty()
+    page.locator("#stop").click()
+    page.keyboard.type("there ")
+    page.locator(".asked").click()
+    page.keyboard.type("trucks")
+    expect(page.locator("#question")).to_have_value("are there trucks")
+    asked[0].abort()
+
+    page.get_by_role("button", name="Add at this time").dblclick()
+    expect(page.locator("#events .verdict")).to_have_count(1)
+    page.keyboard.press("u")
+    for _ in range(3):
+        page.keyboard.down("e")
+        page.keyboard.press("ArrowRight")
+    page.keyboard.up("e")
+    for _ in range(2):
+        page.keyboard.press("u")
+    # Changes are made in turn, so this is the first message only if each gesture made one change.
+    expect(page.locator(".toast").first).to_have_text("There is nothing to undo here.")
+    notes = read_notes(Store(app.library))
+    assert notes.labels.empty and notes.saved.empty
