@@ -1,6 +1,7 @@
 """Slips of the hand and dead ends in Chromium. The tests share one served library."""
 
 import json
+import re
 from types import SimpleNamespace
 from urllib.parse import quote
 
@@ -69,3 +70,12 @@ def test_words_meant_for_the_chat_and_repeated_presses_store_nothing(page, app):
     expect(page.locator(".toast").first).to_have_text("There is nothing to undo here.")
     notes = read_notes(Store(app.library))
     assert notes.labels.empty and notes.saved.empty
+
+
+def test_removing_an_upload_names_the_lines_that_go_with_it(page, app):
+    line = {"name": "north exit", "points": [[0.5, 0.1], [0.5, 0.97]], "is_zone": False}
+    assert page.request.put(f"{app.address}api/sources/{app.video}/zones", data=[line]).ok
+    page.add_init_script("window.confirm = (words) => void (document.title = words)")
+    visit(page, app, view="library")
+    page.get_by_role("button", name="Remove north.mp4").click()
+    expect(page).to_have_title(re.compile("deleted for good, with its lines and zones: .north exit"))

@@ -15,8 +15,15 @@ const table = (columns, rows) => {
   return el("div", { className: "scroll" }, el("table", {}, line("th", columns), ...rows.map((cells) => line("td", cells))));
 };
 
+// An upload's lines and zones lie in its folder, and go with it.
+async function lostWithUpload(id) {
+  const shapes = await json(`sources/${id}/zones`).catch(() => null);
+  if (!shapes) return ", with any lines and zones";
+  return shapes.length ? `, with its lines and zones: ${shapes.map(({ name }) => `“${name}”`).join(", ")}` : "";
+}
+
 const remove = reporting(async ({ id, name, is_upload }) => {
-  const fate = is_upload ? "Its file is deleted for good." : "Its files stay where they are.";
+  const fate = is_upload ? `Its file is deleted for good${await lostWithUpload(id)}.` : "Its files stay where they are.";
   if (!confirm(`Remove ${name} from the library? ${fate} Its labels are kept.`)) return;
   await request(`sources/${id}`, { method: "DELETE" });
   await announceChange();
