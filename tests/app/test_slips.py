@@ -79,3 +79,11 @@ def test_removing_an_upload_names_the_lines_that_go_with_it(page, app):
     visit(page, app, view="library")
     page.get_by_role("button", name="Remove north.mp4").click()
     expect(page).to_have_title(re.compile("deleted for good, with its lines and zones: .north exit"))
+
+
+def test_what_must_not_follow_never_becomes_what_is_searched_for(page, app):
+    visit(page, app, text="a cut-in not followed by hard braking")
+    expect(page.locator(".condition summary").last).to_contain_text("not followed")
+    page.locator(".condition > button").first.click()
+    expect(page.locator("#heading")).to_have_text("2 sources in this library")
+    expect(page.locator(".toast")).to_contain_text("was removed too")

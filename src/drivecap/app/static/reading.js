@@ -1,6 +1,6 @@
 // How the query was read, as conditions that can be changed or removed.
 import { changeSearch, state } from "./address.js";
-import { $, counted, el, spoken } from "./dom.js";
+import { $, counted, el, spoken, toast } from "./dom.js";
 
 const UNITS = { _mps2: "m/s²", _mps: "m/s", _m: "m", _s: "s" };
 const WORDS = { min: "at least", max: "at most", any_of: "road user", kinds: "event", like: "looks like", appearance: "looks like", seconds: "duration_s" };
@@ -8,7 +8,7 @@ const TEXTS = ["any_of", "kinds", "like", "appearance", "side"];
 
 const at = (tree, path) => path.reduce((node, key) => node[key], tree);
 // The words stay in the box, unless no condition is left, when they would be read anew.
-const searchFor = (query) => changeSearch(query.find || query.appearance ? { query } : { query: null, text: "" });
+const searchFor = (query) => changeSearch(query.find || query.appearance || query.when || query.area ? { query } : { query: null, text: "" });
 
 function without(typed, path) {
   const query = structuredClone(typed);
@@ -16,7 +16,12 @@ function without(typed, path) {
   if (Array.isArray(holder)) holder.splice(key, 1);
   else delete holder[key];
   if (query.find?.type === "all" && query.find.of.length === 1) query.find = query.find.of[0];
-  if (!query.find && query.then?.length) query.find = query.then.shift().find;
+  while (!query.find && query.then?.length) {
+    const step = query.then.shift();
+    // To search for what must not follow would turn the search into its opposite.
+    if (step.absent) toast("").finish("“Not followed by” was removed too, since nothing comes before it now.");
+    else query.find = step.find;
+  }
   return query;
 }
 
