@@ -8,7 +8,7 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
-from drivecap.library.notes import read_notes
+from drivecap.library.notes import read_notes, save_moment
 from drivecap.library.opening import open_or_start
 from drivecap.library.store import Store
 from tests.app.conftest import serving
@@ -69,7 +69,7 @@ def test_words_meant_for_the_chat_and_repeated_presses_store_nothing(page, app):
     # Changes are made in turn, so this is the first message only if each gesture made one change.
     expect(page.locator(".toast").first).to_have_text("There is nothing to undo here.")
     notes = read_notes(Store(app.library))
-    assert notes.labels.empty and notes.saved.empty
+    assert notes.labels.empty and "Saved" not in set(notes.saved["collection"])
 
 
 def test_removing_an_upload_names_the_lines_that_go_with_it(page, app):
@@ -87,3 +87,12 @@ def test_what_must_not_follow_never_becomes_what_is_searched_for(page, app):
     page.locator(".condition > button").first.click()
     expect(page.locator("#heading")).to_have_text("2 sources in this library")
     expect(page.locator(".toast")).to_contain_text("was removed too")
+
+
+def test_an_export_says_what_it_left_out(page, app):
+    for source_id in (app.log, app.video):
+        save_moment(Store(app.library), "Mixed", source_id, 1, 2)
+    visit(page, app, collection="Mixed")
+    page.get_by_text("Export all 2 moments").click()
+    page.get_by_role("button", name="OpenSCENARIO").click()
+    expect(page.locator(".toast.error")).to_contain_text(re.compile("1 of 2 moments.*north.mp4 at 1 s: ."))

@@ -190,7 +190,11 @@ def unsave(saved_id: Annotated[int, Field(ge=0, lt=2**62)], state: Shared) -> No
 
 @router.post("/export", response_class=FileResponse)
 def download(body: Export, state: Shared) -> FileResponse:
-    """Return a search or a collection as a table or a page, or as a ZIP file in any other format."""
+    """Return a search or a collection as a table or a page, or as a ZIP file in any other format.
+
+    If moments were left out, the Drivecap-Left-Out header has their `count`, the `total` that was asked for
+    and the `first` cause, as percent-encoded JSON. The ZIP file's left-out.txt has every cause.
+    """
     facts = state.searcher.facts()
     if body.search and not body.collection:
         count = body.search.k if "k" in body.search.model_fields_set else None
@@ -203,12 +207,16 @@ def download(body: Export, state: Shared) -> FileResponse:
         raise InputError("There is nothing to export.")
     folder, is_table = TemporaryDirectory(), body.format in FILE_FORMATS
     path = Path(folder.name) / (f"moments.{body.format}" if is_table else f"moments-{body.format}")
+    headers = {}
     if failures := export(facts, chosen, path, body.format, body.paths, body.by):
         causes = "\n".join(failures)
-        write_text(path / "left-out.txt", causes if body.paths else _without_folders(causes, chosen, state))
+        causes = causes if body.paths else _without_folders(causes, chosen, state)
+        write_text(path / "left-out.txt", causes)
+        brief = {"count": len(failures), "total": len(chosen), "first": causes.splitlines()[0][:300]}
+        headers["Drivecap-Left-Out"] = quote(json.dumps(brief))
     if not is_table:
         path = Path(shutil.make_archive(str(path), "zip", path))
-    return FileResponse(path, filename=path.name, background=BackgroundTask(folder.cleanup))
+    return FileResponse(path, filename=path.name, headers=headers, background=BackgroundTask(folder.cleanup))
 
 
 def _without_folders(text: str, chosen: list[Moment], state: State) -> str:

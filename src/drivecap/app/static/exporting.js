@@ -19,7 +19,11 @@ async function download(format) {
     const link = el("a", { href: URL.createObjectURL(await response.blob()), download: name });
     link.click();
     setTimeout(() => URL.revokeObjectURL(link.href), 60000);
-    progress.finish(`Exported ${name}.`);
+    const leftOut = response.headers.get("Drivecap-Left-Out");
+    if (!leftOut) return progress.finish(`Exported ${name}.`);
+    const { count, total, first } = JSON.parse(decodeURIComponent(leftOut));
+    const others = count > 1 ? " The other causes are in its left-out.txt." : "";
+    progress.finish(`Exported ${total - count} of ${total} moments to ${name}. Left out: ${first.replace(/\.?$/, ".")}${others}`, true);
   } catch (error) {
     progress.finish(error.message, true);
   }
