@@ -8,9 +8,13 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
+from drivecap.errors import InputError
+from drivecap.library.contents import Contents, contents_of
 from drivecap.library.notes import read_notes, save_moment
+from drivecap.library.notes.file import notes_file
 from drivecap.library.opening import open_or_start
 from drivecap.library.store import Store
+from drivecap.searching.moments import collection
 from tests.app.conftest import serving
 from tests.logs import write_monday
 from tests.running import drivecap
@@ -96,3 +100,16 @@ def test_an_export_says_what_it_left_out(page, app):
     page.get_by_text("Export all 2 moments").click()
     page.get_by_role("button", name="OpenSCENARIO").click()
     expect(page.locator(".toast.error")).to_contain_text(re.compile("1 of 2 moments.*north.mp4 at 1 s: ."))
+
+
+def test_a_saved_stretch_tells_only_of_its_own_events_and_can_always_be_seen(app, monkeypatch):
+    store = Store(app.library)
+    clip = {"start_s": 0, "end_s": 12, "text": "The clip's caption."}
+    monkeypatch.setattr(Contents, "best_captions", lambda *_: [clip])
+    with pytest.raises(InputError, match="must last at least"):
+        save_moment(store, "Short", app.log, 1, 1.001)
+    for stretch in ((1, 2), (3, 9)):
+        save_moment(store, "Short", app.log, *stretch)
+    with notes_file(app.library).writing() as sql:
+        sql.execute("INSERT INTO saved_moments VALUES (NULL, ?, 'Short', 1, 1, '')", [app.log])
+    assert [each.caption for each in collection(contents_of(store), "Short")] == ["", clip["text"], ""]

@@ -166,8 +166,9 @@ def collection(contents: Contents, name: str) -> list[Moment]:
     candidates = [
         Candidate(
             row.recording_id,
-            row.start_s,
-            row.end_s,
+            # Earlier releases stored stretches of no length, which must show so that they can be removed.
+            min(row.start_s, row.end_s - 0.01),
+            max(row.end_s, 0.01),
             (row.start_s + row.end_s) / 2,
             saved_id=row.saved_id,
             camera=row.camera,
@@ -178,11 +179,22 @@ def collection(contents: Contents, name: str) -> list[Moment]:
 
 
 def _caption(contents: Contents, candidate: Candidate) -> str:
-    """Return the caption of the clip that has the candidate's time nearest its middle."""
+    """Return the caption of the clip that has the candidate's time nearest its middle.
+
+    A saved stretch has the ends that a person chose, so it takes only that of a clip with the same events.
+    """
+
+    def times_s(start_s: float, end_s: float) -> list[float]:
+        events = contents.events_between(candidate.recording_id, start_s, end_s)
+        return [event["time_s"] for event in events if event["verdict"] != REJECTED]
+
     around = [
         c
         for c in contents.best_captions(candidate.recording_id)
         if c["start_s"] <= candidate.time_s <= c["end_s"]
     ]
+    if candidate.saved_id is not None:
+        own = times_s(candidate.start_s, candidate.end_s)
+        around = [c for c in around if times_s(c["start_s"], c["end_s"]) == own]
     nearest = min(around, key=lambda c: abs(c["start_s"] + c["end_s"] - 2 * candidate.time_s), default=None)
     return nearest["text"] if nearest else ""

@@ -194,6 +194,8 @@ def save_moment(
     if not 0 <= start_s < min(end_s, recording.duration_s):
         raise no_such_stretch(recording)
     values = (recording.id, collection, round(start_s, 2), round(min(end_s, recording.duration_s), 2), camera)
+    if values[2] == values[3]:
+        raise InputError("A moment must last at least 0.01 s.")
     saved = read_notes(store).of(recording.id).saved
     saved = saved[["recording_id", "collection", "start_s", "end_s", "camera"]].round(2)
     if values not in set(saved.itertuples(index=False, name=None)):
