@@ -2,6 +2,8 @@
 
 import json
 import re
+import threading
+from contextlib import contextmanager
 from types import SimpleNamespace
 from urllib.parse import quote
 
@@ -14,8 +16,10 @@ from drivecap.library.notes import read_notes, save_moment
 from drivecap.library.notes.file import notes_file
 from drivecap.library.opening import open_or_start
 from drivecap.library.store import Store
+from drivecap.searching.asking.answer import Answer
 from drivecap.searching.moments import collection
 from tests.app.conftest import serving
+from tests.endpoint import serving as serving_a_model
 from tests.logs import write_monday
 from tests.running import drivecap
 from tests.videos import see_colors, write_road
@@ -27,12 +31,13 @@ def app(tmp_path_factory):
     folder = tmp_path_factory.mktemp("slips")
     library = open_or_start(folder / "library")
     video = write_road(library.root / "01_raw/uploads/one/north.mp4", 6, red=(1, 5))
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, contextmanager(serving_a_model)() as mock:
         see_colors(patch)
         log = write_monday(folder / "monday")
         assert drivecap("index", log, video, "--library", library.root).exit_code == 0
         ids = {each.log_id: each.id for each in Store(library).recordings().values()}
-        with serving(library) as address:
+        endpoint = {"url": f"http://127.0.0.1:{mock.server_port}/v1"}
+        with serving(library, models={"vlms": {"smolvlm2": {"endpoint": endpoint}}}) as address:
             yield SimpleNamespace(address=address, library=library, log=ids["monday"], video=ids["north.mp4"])
 
 
@@ -113,3 +118,34 @@ def test_a_saved_stretch_tells_only_of_its_own_events_and_can_always_be_seen(app
     with notes_file(app.library).writing() as sql:
         sql.execute("INSERT INTO saved_moments VALUES (NULL, ?, 'Short', 1, 1, '')", [app.log])
     assert [each.caption for each in collection(contents_of(store), "Short")] == ["", clip["text"], ""]
+
+
+def test_an_answer_that_breaks_off_says_so(page, app):
+    page.route("**/ask", lambda route: route.fulfill(body='{"text": "It is"}\n'))
+    play(page, app, text="cut-ins")
+    page.locator("#question").fill("What color is it?")
+    page.keyboard.press("Enter")
+    expect(page.locator(".answer.error")).to_have_text("It is The answer broke off. Ask again.")
+
+
+def test_a_stopped_question_to_a_hanging_endpoint_holds_up_no_other(page, app, monkeypatch):
+    reached, released = threading.Event(), threading.Event()
+
+    def ask(_subject, question, *_):
+        if question == "Hang":
+            reached.set()
+            released.wait(60)
+        return Answer(["Done."])
+
+    monkeypatch.setattr("drivecap.searching.asking.answering.ask", ask)
+    play(page, app, text="cut-ins")
+    try:
+        page.locator("#question").fill("Hang")
+        page.keyboard.press("Enter")
+        assert reached.wait(30)
+        page.locator("#stop").click()
+        expect(page.locator("#send")).to_be_visible()
+        page.keyboard.type("Next\n")
+        expect(page.locator(".answer")).to_have_text(["(Stopped.)", "Done."])
+    finally:
+        released.set()

@@ -155,7 +155,8 @@ def ask(body: Question, recording: NamedRecording, state: Shared) -> StreamingRe
         state.parameters.captioning.appearance_encoder,
     )
     model = partial(state.chat.model, vlm)
-    lines = state.chat.lines(partial(answering.ask, subject, body.question, body.earlier, model, settings))
+    answer = partial(answering.ask, subject, body.question, body.earlier, model, settings)
+    lines = state.chat.lines(answer, is_remote=bool(vlm.endpoint.url))
     return StreamingResponse(lines, media_type="application/x-ndjson")
 
 

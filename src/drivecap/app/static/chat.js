@@ -47,15 +47,18 @@ async function ask() {
   try {
     const event = chosenEvent() && [chosenEvent().track_id, chosenEvent().time_s];
     const body = { question, camera, start_s, end_s, earlier, event, vlm: $("vlm").value };
+    let isWhole = false;
     for await (const line of jsonLines(`sources/${source_id}/ask`, { body, signal: own.signal })) {
       if (line.error) throw new Error(line.error);
+      isWhole = "by" in line;
       turn.answer = (turn.answer + line.text).trimStart();
       turn.times = [...new Set(line.moments?.map((moment) => moment.start_s))].slice(0, MOST_TIMES);
       draw(turns);
     }
+    if (!isWhole) throw new Error("The answer broke off. Ask again.");
     turn.answer ||= "The model said nothing.";
   } catch (error) {
-    Object.assign(turn, { failed: true, answer: own.signal.aborted ? `${turn.answer} (Stopped.)`.trim() : error.message });
+    Object.assign(turn, { failed: true, answer: `${turn.answer}\n${own.signal.aborted ? "(Stopped.)" : error.message}`.trim() });
     if (!own.signal.aborted) $("question").value ||= question;
   }
   sessionStorage.setItem(`talk-${source_id}`, JSON.stringify(turns));
