@@ -19,6 +19,7 @@ from drivecap.library.store import Store
 from drivecap.searching.asking.answer import Answer
 from drivecap.searching.moments import collection
 from tests.app.conftest import serving
+from tests.app.test_reviewing import HAS_COLOR, comes_to_show
 from tests.endpoint import serving as serving_a_model
 from tests.logs import write_monday
 from tests.running import drivecap
@@ -149,3 +150,19 @@ def test_a_stopped_question_to_a_hanging_endpoint_holds_up_no_other(page, app, m
         expect(page.locator(".answer")).to_have_text(["(Stopped.)", "Done."])
     finally:
         released.set()
+
+
+def test_the_mark_and_the_caption_follow_the_chosen_event(page, app):
+    orange = [255, 138, 43]
+    play(page, app, text="cut-ins")
+    assert comes_to_show(page, "#birdseye", orange)
+    page.get_by_label("Kind of event").select_option("hard_braking")
+    page.keyboard.press("e")
+    expect(page.locator("#caption")).to_have_text("The ego car brakes hard.")
+    page.evaluate("new Promise(requestAnimationFrame)")
+    assert not page.locator("#birdseye").evaluate(HAS_COLOR, orange)
+    page.locator("#events .go", has_text="cuts in").click()
+    expect(page.locator("#caption")).to_contain_text("cuts in")
+    assert comes_to_show(page, "#birdseye", orange)
+    page.keyboard.press("u")
+    expect(page.locator("#events .verdict")).to_have_count(0)

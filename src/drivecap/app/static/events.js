@@ -9,12 +9,15 @@ const IDENTITY = ["kind", "side", "track_id", "category", "marking", "time_s", "
 const changes = new Map(); // by source id, each changed event and the verdict that it had before
 let source = null;
 let chosen = null;
+let first = null; // the event that was chosen when the moment opened
 
 const isSame = (one, other) => IDENTITY.every((name) => one[name] === other[name]);
 const among = (of, event) => of.events.find((each) => isSame(each, event));
 const changesIn = ({ id }) => changes.get(id) ?? changes.set(id, []).get(id);
 
 export const chosenEvent = () => (source && chosen && among(source, chosen)) || undefined;
+// The chosen event, if it is not the one that the moment opened with.
+export const otherEvent = () => (chosen && first && isSame(chosen, first) ? undefined : chosenEvent());
 
 // Chooses the event that a moment is about, if any lies in it. `told` are the events on its card.
 export function showEvents(next, moment, told = []) {
@@ -22,7 +25,7 @@ export function showEvents(next, moment, told = []) {
   const inside = source?.events.filter(({ time_s }) => moment.start_s <= time_s && time_s <= moment.end_s) ?? [];
   const meant = inside.filter((event) => event.label_id === moment.label_id || told.some((each) => isSame(each, event)));
   const gap = (event) => Math.abs(event.time_s - moment.time_s) - (event.track_id === moment.track_ids?.[0] ? 0.5 : 0);
-  chosen = (meant.length ? meant : inside).toSorted((one, other) => gap(one) - gap(other))[0];
+  first = chosen = (meant.length ? meant : inside).toSorted((one, other) => gap(one) - gap(other))[0];
   reveal();
   // On a phone the whole player scrolls, and the picture comes first.
   $("events").closest(".panes").scrollTop = 0;
@@ -34,6 +37,7 @@ function draw() {
   $("events").replaceChildren(...events.map(row));
   $("event-notes").replaceChildren(...(source ? notesOn(source) : []).map((note) => el("p", {}, note)));
   $("undo").disabled = !source || !changesIn(source).length;
+  dispatchEvent(new Event("events"));
 }
 
 function reveal() {

@@ -4,7 +4,7 @@ import { cameraLabel, json, request } from "./api.js";
 import { drawBirdseye } from "./birdseye.js";
 import { startChat } from "./chat.js";
 import { $, clock, el, fillSelect, onSubmit, reporting, toast } from "./dom.js";
-import { addEvent, chosenEvent, judge, showEvents, stepEvent, undo } from "./events.js";
+import { addEvent, chosenEvent, judge, otherEvent, showEvents, stepEvent, undo } from "./events.js";
 import { followPlan } from "./explanation.js";
 import { announceChange, library, onContentsChange, onLibraryChange } from "./library.js";
 import { isPlaying, load, now, say, seek, setPlaying } from "./playback.js";
@@ -50,7 +50,9 @@ function showPlaceInList() {
   [$("previous").disabled, $("next").disabled] = [place() <= 0, place() === shownMoments().length - 1];
   // A caption tells of the events as they stood when it was found.
   const isOutdated = source?.events.some((event) => event.verdict === "rejected" && moment.start_s <= event.time_s && event.time_s <= moment.end_s);
-  $("caption").textContent = isOutdated ? "" : (shownMoments()[place()]?.caption ?? "");
+  const other = otherEvent();
+  if (other) $("caption").textContent = other.verdict === "rejected" ? "" : other.sentence;
+  else $("caption").textContent = isOutdated ? "" : (shownMoments()[place()]?.caption ?? "");
 }
 
 async function open() {
@@ -82,7 +84,7 @@ function follow() {
   cancelAnimationFrame(nextFrame);
   if (!moment) return;
   nextFrame = requestAnimationFrame(follow);
-  const marked = [...(moment.track_ids ?? []), chosenEvent()?.track_id];
+  const marked = [...(otherEvent() ? [] : (moment.track_ids ?? [])), chosenEvent()?.track_id];
   drawBirdseye(source, now(), marked);
   drawTracks(source, now(), marked);
   followPlan(source, now(), isPlaying());
@@ -174,6 +176,6 @@ $("camera").onchange = () => {
 $("similar").onclick = () => source && go({ filters: state.filters, encoder: state.encoder, like: { name: source.name, span: span() } });
 $("locate-frame").onclick = () => source && window.open(`locate.html#source_id=${source.id}&time_s=${now().toFixed(2)}&camera=${encodeURIComponent(source.camera)}`);
 onSubmit($("save"), save);
-addEventListener("moments", showPlaceInList);
+for (const name of ["moments", "events"]) addEventListener(name, showPlaceInList);
 onContentsChange(showPlaceInList);
 onLibraryChange(() => $("collection-names").replaceChildren(...Object.keys(library.collections).map((value) => el("option", { value }))));
