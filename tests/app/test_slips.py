@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+import time
 from contextlib import contextmanager
 from types import SimpleNamespace
 from urllib.parse import quote
@@ -166,3 +167,34 @@ def test_the_mark_and_the_caption_follow_the_chosen_event(page, app):
     assert comes_to_show(page, "#birdseye", orange)
     page.keyboard.press("u")
     expect(page.locator("#events .verdict")).to_have_count(0)
+
+
+def test_a_new_line_says_that_it_is_counting_and_unknown_kinds_allow_for_listed_ones(page, app):
+    play(page, app, filters={"sources": [app.video]})
+    expect(page.locator("#video-state")).to_be_empty()
+    page.get_by_role("button", name="Draw a line").click()
+    page.keyboard.type("east")
+    size = page.locator("#drawing").bounding_box()
+    for share in (0.97, 0.1):
+        page.locator("#drawing").click(position={"x": size["width"] * 0.6, "y": size["height"] * share})
+    with app.library.writing():
+        page.keyboard.press("Enter")
+        expect(page.locator("#zone-state")).to_have_text("Counting…")
+    expect(page.locator("#zone-state")).to_be_empty()
+    expect(page.locator("#events")).to_contain_text('crosses the line "east"')
+
+    page.get_by_label("Kind of event").select_option("cut_in")
+    page.keyboard.press("e")
+    expect(page.locator("#event-notes p", has_text="cut in")).to_contain_text("more than are listed")
+    page.keyboard.press("u")
+    expect(page.locator("#event-notes p", has_text="cut in")).to_contain_text("Unknown here")
+
+
+def test_a_filter_says_when_its_events_share_a_moment(page, app):
+    lines = [{"name": f"at {x}", "points": [[x, 0.1], [x, 0.97]], "is_zone": False} for x in (0.5, 0.52)]
+    assert page.request.put(f"{app.address}api/sources/{app.video}/zones", data=lines).ok
+    assert any(not page.request.get(f"{app.address}api/jobs").json() or time.sleep(0.1) for _ in range(300))
+    visit(page, app, filters={"kinds": ["line_crossing"]})
+    expect(page.locator("[name=kinds] :checked")).to_have_text("Line crossing (2 events)")
+    expect(page.locator("#heading")).to_have_text("1 moment")
+    expect(page.locator("#reading")).to_contain_text("share one moment")

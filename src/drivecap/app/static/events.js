@@ -48,9 +48,9 @@ function reveal() {
 // What the list of events leaves out, so that a short list is not taken for a quiet drive.
 function notesOn({ events, unknown_kinds, unknown_reasons, unknown_stretches }) {
   const named = (kinds) => kinds.map((kind) => spoken(kind).toLowerCase()).join(", ");
-  const throughout = [...Map.groupBy(unknown_kinds, (kind) => unknown_reasons[kind])].map(
-    ([reason, kinds]) => `Unknown here, since ${reason}: ${named(kinds)}.`,
-  );
+  const isListed = (kind) => events.some((event) => event.kind === kind && event.verdict !== "rejected");
+  const lead = (kind) => `${isListed(kind) ? "There may be more than are listed" : "Unknown here"}, since ${unknown_reasons[kind]}`;
+  const throughout = [...Map.groupBy(unknown_kinds, lead)].map(([words, kinds]) => `${words}: ${named(kinds)}.`);
   const inParts = [...Map.groupBy(unknown_stretches, ({ reason, kinds }) => `since ${reason}: ${named(kinds)}`)].map(
     ([why, [first, ...others]]) => {
       const more = others.length ? ` and in ${counted(others.length, "more hatched part")}` : "";

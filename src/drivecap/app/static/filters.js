@@ -46,7 +46,7 @@ const showSourceChoices = reporting(async () => {
 
 export function showFilters() {
   const filters = state.filters ?? {};
-  const kinds = Object.entries(library.event_counts).map(([kind, count]) => [kind, `${spoken(kind)} (${count})`]);
+  const kinds = Object.entries(library.event_counts).map(([kind, count]) => [kind, `${spoken(kind)} (${counted(count, "event")})`]);
   const lists = { kinds: [["", "Any event"], ...kinds], categories: [["", "Any road user"], ...ROAD_USERS.map((noun) => [noun, spoken(noun)])] };
   for (const [name, choices] of Object.entries(lists)) {
     // A filter that is in force stays in sight, also when the library no longer offers it.

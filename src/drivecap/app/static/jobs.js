@@ -8,7 +8,11 @@ const rows = new Map(); // by job id
 let [timer, sending] = [0, 0];
 export let isBusy = false; // whether an upload or a job is under way
 
+// The states of the unfinished jobs on one source.
+export const jobStates = (sourceId) => [...rows.values()].filter(({ subject }) => subject === sourceId).map(({ state }) => state);
+
 function noteBusy() {
+  dispatchEvent(new Event("jobs"));
   const wasBusy = isBusy;
   isBusy = sending > 0 || [...rows.values()].some(({ state }) => state !== "failed");
   if (isBusy !== wasBusy) dispatchEvent(new Event("busy"));
@@ -20,7 +24,7 @@ function draw(job) {
     const end = job.state === "failed" ? [act("Retry", `jobs/${job.id}/retry`, "POST"), act("Dismiss", `jobs/${job.id}`, "DELETE")] : [el("progress")];
     const node = el("li", { className: job.state === "failed" ? "error" : "" }, el("b", {}, job.name), el("span"), ...end);
     rows.has(job.id) ? rows.get(job.id).node.replaceWith(node) : $("jobs").append(node);
-    rows.set(job.id, { node, state: job.state, name: job.name });
+    rows.set(job.id, { node, state: job.state, name: job.name, subject: job.subject });
   }
   const { node } = rows.get(job.id);
   node.querySelector("span").textContent = job.state === "failed" ? `Failed: ${job.message}` : `${job.message}…`;

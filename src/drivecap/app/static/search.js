@@ -76,6 +76,9 @@ export async function showSearch() {
   showSuggestions(isBrowsing);
   const hasSimilar = moments.some((moment) => moment.match === "similar");
   if (!isBrowsing) showReading(found, !similar && !hasSimilar && found.total < count && addSimilar);
+  // The filter counts events, and the heading moments.
+  const isMerged = ({ events, match }) => match === "exact" && events.filter(({ kind }) => filters?.kinds?.includes(kind)).length > 1;
+  if (moments.some(isMerged)) $("reading").append(el("p", { className: "quiet" }, "Events that lie close together share one moment."));
   if (found.total) offerExport(`Export all ${counted(found.total, "moment")}`, { search: { ...requestBody(), similar: false } });
   else if (!isClosest) offerExport(found.moments.length === 1 ? "Export the best one" : `Export the ${found.moments.length} best`, { search: { ...requestBody(), k: count } });
   $("more").hidden = found.moments.length < count || count === MOST_RESULTS || (!hasSimilar && !similar && found.total === count);

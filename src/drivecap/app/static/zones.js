@@ -1,7 +1,7 @@
 // Drawing and naming a fixed camera's lines and zones.
 import { json } from "./api.js";
 import { $, el, inTurn, onSubmit, reporting } from "./dom.js";
-import { startJob } from "./jobs.js";
+import { jobStates, startJob } from "./jobs.js";
 import { setPlaying } from "./playback.js";
 
 const COLOR = "#4de1c1";
@@ -16,6 +16,14 @@ function draw() {
   $("zone-hint").textContent = draft?.is_zone ? "Click its corners on the picture." : "Click its two ends on the picture.";
   const chip = (shape) => el("button", { className: "chip", ariaLabel: `Remove ${shape.name}`, onclick: () => remove(shape) }, `${shape.name} ✕`);
   $("zone-names").replaceChildren(...shapes.map(chip));
+  showCounting();
+}
+
+// The list of jobs lies behind the player, and a line with no crossings yet looks like one that has none.
+function showCounting() {
+  const states = source ? jobStates(source.id) : [];
+  const isCounting = states.some((state) => state !== "failed");
+  $("zone-state").textContent = isCounting ? "Counting…" : states.length ? "Counting failed. Close the player to see why." : "";
 }
 
 export const showZones = reporting(async (next) => {
@@ -79,6 +87,7 @@ function begin(is_zone) {
   draw();
 }
 
+addEventListener("jobs", showCounting);
 $("new-line").onclick = () => begin(false);
 $("new-zone").onclick = () => begin(true);
 $("cancel-zone").onclick = () => ((draft = null), draw());
