@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from urllib.parse import quote
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from drivecap.errors import InputError
@@ -198,3 +199,21 @@ def test_a_filter_says_when_its_events_share_a_moment(page, app):
     expect(page.locator("[name=kinds] :checked")).to_have_text("Line crossing (2 events)")
     expect(page.locator("#heading")).to_have_text("1 moment")
     expect(page.locator("#reading")).to_contain_text("share one moment")
+
+
+def test_typed_words_join_a_filter_or_a_picture_and_leave_by_the_boxs_own_button(page, app, tmp_path):
+    box = page.locator("#query")
+    visit(page, app, images=["lost"])
+    expect(page.locator("#notice")).to_contain_text("choose it again")
+    box.fill("a car")
+    Image.new("RGB", (64, 48), "red").save(tmp_path / "red.png")
+    page.locator("#images").set_input_files(tmp_path / "red.png")
+    expect(page.locator(".condition summary")).to_have_text(["a car"])
+    page.get_by_title("Remove this image").click()
+    box.fill("cut-ins")
+    page.get_by_label("Side", exact=True).select_option("left")
+    expect(page.locator("#reading")).to_contain_text("cuts in")
+    expect(box).to_have_value("cut-ins")
+    size = box.bounding_box()
+    box.click(position={"x": size["width"] - 19, "y": size["height"] / 2})
+    expect(page).not_to_have_url(re.compile("cut-ins"))

@@ -1,6 +1,7 @@
 // The pictures of a search. They are too large for the address, which names them in the browser's storage.
-import { changeSearch, state } from "./address.js";
+import { state } from "./address.js";
 import { $, counted, el, shrunk } from "./dom.js";
+import { searchTyped } from "./words.js";
 
 const MOST_IMAGES = 8;
 const MOST_KEPT = 24;
@@ -13,7 +14,8 @@ export function imagesOf(keys = []) {
 }
 
 export async function addImages(files) {
-  const keys = [...(state.images ?? [])];
+  // A link may name pictures that this browser lacks. The new ones take their place.
+  const keys = (state.images ?? []).filter((key) => localStorage.getItem(PREFIX + key));
   if (keys.length + files.length > MOST_IMAGES) throw new Error(`A search takes ${MOST_IMAGES} images at most.`);
   const kept = Object.keys(localStorage).filter((name) => name.startsWith(PREFIX));
   for (const name of kept.sort().slice(0, -MOST_KEPT)) localStorage.removeItem(name);
@@ -21,12 +23,12 @@ export async function addImages(files) {
     keys.push(`${Date.now()}-${place}`);
     localStorage.setItem(PREFIX + keys.at(-1), await shrunk(file, 512));
   }
-  changeSearch({ images: keys });
+  searchTyped({ images: keys });
 }
 
 export function showExamples() {
   const chip = (title, changes, content) =>
-    el("button", { type: "button", className: "chip", title, onclick: () => changeSearch(changes) }, content, "✕");
+    el("button", { type: "button", className: "chip", title, onclick: () => searchTyped(changes) }, content, "✕");
   const images = (state.images ?? []).map((key) => {
     const picture = el("img", { src: localStorage.getItem(PREFIX + key) ?? "icon.svg", alt: "Image" });
     return chip("Remove this image", { images: state.images.filter((other) => other !== key) }, picture);

@@ -1,7 +1,8 @@
 // The filter chips, which show the state's filters and change them.
-import { changeSearch, state } from "./address.js";
+import { state } from "./address.js";
 import { $, counted, el, fillSelect, reporting, spoken } from "./dom.js";
 import { folderName, library, sourcePager } from "./library.js";
+import { searchTyped } from "./words.js";
 
 const form = $("filters");
 const LISTS = ["kinds", "categories"];
@@ -14,7 +15,7 @@ const chosenSources = () => [state.filters?.sources ?? []].flat();
 
 function change(name, value) {
   const { [name]: _, ...others } = state.filters ?? {};
-  changeSearch({ filters: value === "" || value.length === 0 ? others : { ...others, [name]: value } });
+  searchTyped({ filters: value === "" || value.length === 0 ? others : { ...others, [name]: value } });
 }
 
 function nameChoice() {
@@ -71,7 +72,7 @@ form.addEventListener("change", ({ target: { name, value, type, checked } }) => 
   if (name === "sources") change(name, checked ? [...chosenSources(), value] : chosenSources().filter((each) => each !== value));
   else if (name) change(name, value && (LISTS.includes(name) ? [value] : type === "number" ? Number(value) : value));
 });
-form.addEventListener("reset", (event) => (event.preventDefault(), changeSearch({ filters: null })));
+form.addEventListener("reset", (event) => (event.preventDefault(), searchTyped({ filters: null })));
 form.addEventListener("submit", (event) => event.preventDefault());
 $("source-name").oninput = showSourceChoices;
 $("source-filter").ontoggle = showSourceChoices;

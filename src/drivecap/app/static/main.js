@@ -1,5 +1,5 @@
 // Draws the page from its state, and turns what is done in the header into a new state.
-import { changeSearch, fault, followAddress, go, state } from "./address.js";
+import { fault, followAddress, go, state } from "./address.js";
 import { showCollection } from "./collection.js";
 import { $, el, fillSelect, onSubmit, reporting } from "./dom.js";
 import { addImages, showExamples } from "./examples.js";
@@ -11,6 +11,7 @@ import { showPlayer } from "./player.js";
 import { showNotice } from "./results.js";
 import { showSearch } from "./search.js";
 import { showSources } from "./sources.js";
+import { searchTyped } from "./words.js";
 
 let drawn = null; // the state, less the player, that the page shows
 let isStale = false;
@@ -87,13 +88,11 @@ function onFiles(button, input, handler) {
 
 onSubmit($("search"), () => {
   isStale = true;
-  const text = $("query").value.trim();
-  // Edited conditions and marks hold until the words change. A search by example that had none keeps its marks.
-  changeSearch(text === (state.text ?? "") ? {} : { text, query: null, ...(state.text && { right: null, wrong: null }) });
+  searchTyped();
 });
 onFiles($("pick-images"), $("images"), addImages);
 onFiles($("pick-videos"), $("videos"), (files) => files.forEach(upload));
-$("encoder").onchange = () => changeSearch({ encoder: $("encoder").value !== defaultEncoder() && $("encoder").value });
+$("encoder").onchange = () => searchTyped({ encoder: $("encoder").value !== defaultEncoder() && $("encoder").value });
 $("collections").onchange = () => go({ collection: $("collections").value });
 $("open-sources").onclick = () => go({ view: "library" });
 addEventListener("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
