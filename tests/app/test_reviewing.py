@@ -97,7 +97,7 @@ def test_conditions_change_and_every_state_has_an_address(page, serve, logs, tmp
     expect(page.locator("#heading")).to_have_text("Nothing fits")
     expect(page.locator("#results > :first-child")).to_contain_text("Near misses")
     page.locator(".condition summary").last.click()
-    page.locator(".condition select").select_option("left")
+    page.locator(".condition").get_by_label("Side").select_option("left")
     page.get_by_role("button", name="Apply").click()
     expect(page.locator("#heading")).to_have_text("1 moment")
     page.get_by_role("button", name="Remove: a bus").click()

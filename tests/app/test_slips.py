@@ -217,3 +217,16 @@ def test_typed_words_join_a_filter_or_a_picture_and_leave_by_the_boxs_own_button
     size = box.bounding_box()
     box.click(position={"x": size["width"] - 19, "y": size["height"] / 2})
     expect(page).not_to_have_url(re.compile("cut-ins"))
+
+
+def test_a_wrong_value_in_the_reading_has_two_ways_out(page, app):
+    visit(page, app, text="a car cuts in")
+    for way_out in ("Undo the change", "Search"):
+        page.locator(".condition summary").first.click()
+        page.locator(".condition input").first.fill("zeppelin")
+        page.keyboard.press("Enter")
+        expect(page.locator("#notice")).to_contain_text("zeppelin")
+        page.get_by_role("button", name=way_out, exact=True).click()
+        expect(page.locator("#heading")).to_have_text("1 moment")
+    page.locator(".condition summary").last.click()
+    expect(page.locator(".condition option:checked").first).to_have_text("Cut in")

@@ -7,7 +7,9 @@ export async function request(path, { body, method = body ? "POST" : "GET", sign
   });
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));
-  throw new Error(problem.detail ?? `The server failed (${response.status}); its terminal says why.`);
+  const error = new Error(problem.detail ?? `The server failed (${response.status}); its terminal says why.`);
+  // The same request would be refused again.
+  throw Object.assign(error, { isRefusal: response.status === 422 });
 }
 
 export const json = async (path, options) => (await request(path, options)).json();

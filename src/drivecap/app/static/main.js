@@ -8,7 +8,7 @@ import { followJobs, upload } from "./jobs.js";
 import { defaultEncoder, library, onContentsChange, refreshLibrary } from "./library.js";
 import { showConcepts } from "./marks.js";
 import { showPlayer } from "./player.js";
-import { showNotice } from "./results.js";
+import { hasFailed, showNotice } from "./results.js";
 import { showSearch } from "./search.js";
 import { showSources } from "./sources.js";
 import { searchTyped } from "./words.js";
@@ -88,7 +88,8 @@ function onFiles(button, input, handler) {
 
 onSubmit($("search"), () => {
   isStale = true;
-  searchTyped();
+  // After a failure the words are read anew, since an edit of their conditions may be the cause.
+  searchTyped(hasFailed && state.text ? { query: null } : {});
 });
 onFiles($("pick-images"), $("images"), addImages);
 onFiles($("pick-videos"), $("videos"), (files) => files.forEach(upload));

@@ -1,6 +1,7 @@
 // How the query was read, as conditions that can be changed or removed.
 import { changeSearch, state } from "./address.js";
 import { $, counted, el, spoken, toast } from "./dom.js";
+import { library } from "./library.js";
 
 const UNITS = { _mps2: "m/s²", _mps: "m/s", _m: "m", _s: "s" };
 const WORDS = { min: "at least", max: "at most", any_of: "road user", kinds: "event", like: "looks like", appearance: "looks like", seconds: "duration_s" };
@@ -46,8 +47,9 @@ function editor(typed, path) {
   const query = structuredClone(typed);
   const fields = [...values(at(query, path), path)].map(([leaf, name]) => {
     const isNumber = typeof at(query, leaf) === "number";
-    const field = leaf.at(-1) === "side"
-      ? el("select", {}, new Option("left"), new Option("right"))
+    const choices = leaf.at(-1) === "side" ? ["left", "right"] : leaf.at(-2) === "kinds" && [...new Set([...library.kinds, at(query, leaf)])];
+    const field = choices
+      ? el("select", {}, ...choices.map((choice) => new Option(spoken(choice), choice)))
       : el("input", isNumber ? { type: "number", step: "any", required: true } : { required: true });
     field.value = at(query, leaf);
     field.oninput = () => (at(query, leaf.slice(0, -1))[leaf.at(-1)] = isNumber ? Number(field.value) : field.value);

@@ -5,6 +5,7 @@ import { $, clock, el, placeAlong } from "./dom.js";
 
 const WAIT_MS = 150;
 let moments = [];
+export let hasFailed = false; // whether the page shows a request's failure
 let running = new AbortController();
 
 export const shownMoments = () => moments;
@@ -17,6 +18,7 @@ export function linkTo({ source_id, camera, start_s, end_s, time_s, track_ids, l
 export const sameMoment = (one, other) => JSON.stringify(linkTo(one)) === JSON.stringify(linkTo(other));
 
 function show(heading, cards, notice = []) {
+  hasFailed = false;
   $("heading").textContent = heading;
   for (const id of ["reading", "suggestions"]) $(id).replaceChildren();
   $("results").replaceChildren(...cards);
@@ -34,8 +36,12 @@ export async function load(heading, path, makeBody, keepsThePage = false) {
   try {
     return await json(path, { body: makeBody?.(), signal: running.signal });
   } catch (error) {
-    const actions = [{ label: "Try again", run: () => location.reload() }, { label: "Start over", run: () => go({}) }];
-    if (error.name !== "AbortError") showNotice("That did not work", [error.message], ...actions);
+    if (error.name === "AbortError") return null;
+    const back = history.state?.cameFrom && { label: "Undo the change", run: () => history.back() };
+    const again = { label: "Try again", run: () => location.reload() };
+    const actions = error.isRefusal ? [back] : [again, back];
+    showNotice("That did not work", [error.message], ...actions, { label: "Start over", run: () => go({}) });
+    hasFailed = true;
     return null;
   } finally {
     clearTimeout(slow);
