@@ -173,6 +173,9 @@ def test_the_mark_and_the_caption_follow_the_chosen_event(page, app):
 def test_a_new_line_says_that_it_is_counting_and_unknown_kinds_allow_for_listed_ones(page, app):
     play(page, app, filters={"sources": [app.video]})
     expect(page.locator("#video-state")).to_be_empty()
+    page.get_by_role("button", name="Draw a zone").click()
+    page.keyboard.press("Escape")
+    expect(page.locator("#name-zone")).to_be_hidden()
     page.get_by_role("button", name="Draw a line").click()
     page.keyboard.type("east")
     size = page.locator("#drawing").bounding_box()
@@ -230,3 +233,5 @@ def test_a_wrong_value_in_the_reading_has_two_ways_out(page, app):
         expect(page.locator("#heading")).to_have_text("1 moment")
     page.locator(".condition summary").last.click()
     expect(page.locator(".condition option:checked").first).to_have_text("Cut in")
+    page.keyboard.press("Escape")
+    expect(page.locator(".condition details[open]")).to_have_count(0)

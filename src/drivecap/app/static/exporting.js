@@ -33,7 +33,6 @@ const formats = [...$("export").querySelectorAll("button")];
 for (const button of formats) button.onclick = () => download(button.value);
 $("export").onkeydown = (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  if (event.key === "Escape") $("export").open = false;
   if (!step) return;
   event.preventDefault();
   $("export").open = true;

@@ -106,4 +106,11 @@ addEventListener("drop", (event) => {
 document.addEventListener("click", (event) => {
   for (const menu of document.querySelectorAll("details.menu")) if (!event.composedPath().includes(menu)) menu.open = false;
 });
+document.addEventListener("keydown", (event) => {
+  const menu = event.key === "Escape" && !$("player").open && document.querySelector("details.menu[open]");
+  if (!menu) return;
+  event.preventDefault();
+  menu.open = false;
+  menu.firstElementChild.focus();
+});
 start();

@@ -87,10 +87,17 @@ function begin(is_zone) {
   draw();
 }
 
+function cancel() {
+  [draft, $("zone-name").value] = [null, ""];
+  draw();
+}
+
 addEventListener("jobs", showCounting);
 $("new-line").onclick = () => begin(false);
 $("new-zone").onclick = () => begin(true);
-$("cancel-zone").onclick = () => ((draft = null), draw());
+$("cancel-zone").onclick = cancel;
+// Esc would close the whole player.
+document.addEventListener("keydown", (event) => event.key === "Escape" && draft && (event.preventDefault(), cancel()));
 $("drawing").onclick = ({ offsetX, offsetY, target }) => {
   draft.points.push([offsetX / target.clientWidth, offsetY / target.clientHeight]);
   if (!draft.is_zone) draft.points = draft.points.slice(-2);
