@@ -123,12 +123,18 @@ def test_a_saved_stretch_tells_only_of_its_own_events_and_can_always_be_seen(app
     assert [each.caption for each in collection(contents_of(store), "Short")] == ["", clip["text"], ""]
 
 
-def test_an_answer_that_breaks_off_says_so(page, app):
+def test_an_answer_that_breaks_off_says_so_in_plain_sight(page, app):
+    page.set_viewport_size({"width": 390, "height": 700})
     page.route("**/ask", lambda route: route.fulfill(body='{"text": "It is"}\n'))
     play(page, app, text="cut-ins")
+    expect(page.locator("#overlay")).to_be_visible()
     page.locator("#question").fill("What color is it?")
     page.keyboard.press("Enter")
     expect(page.locator(".answer.error")).to_have_text("It is The answer broke off. Ask again.")
+    expect(page.locator("#question")).to_be_in_viewport(ratio=0.9)
+    page.evaluate("import('./dom.js').then((dom) => void dom.toast('Busy'))")
+    toast, answer = (page.locator(each).bounding_box() for each in (".toast", ".answer"))
+    assert toast["y"] + toast["height"] < answer["y"]
 
 
 def test_a_stopped_question_to_a_hanging_endpoint_holds_up_no_other(page, app, monkeypatch):

@@ -42,8 +42,10 @@ async function ask() {
   const earlier = turns.filter((each) => each.about === about && !each.failed).map((each) => [each.question, each.answer]);
   const [turn, own] = [{ about, question, answer: "" }, new AbortController()];
   [$("question").value, running] = ["", own];
+  // On a phone the whole player scrolls, and a growing answer would leave the screen.
+  const show = () => (draw(turns), $("ask").scrollIntoView({ block: "nearest" }));
   turns.push(turn);
-  draw(turns);
+  show();
   try {
     const event = chosenEvent() && [chosenEvent().track_id, chosenEvent().time_s];
     const body = { question, camera, start_s, end_s, earlier, event, vlm: $("vlm").value };
@@ -53,7 +55,7 @@ async function ask() {
       isWhole = "by" in line;
       turn.answer = (turn.answer + line.text).trimStart();
       turn.times = [...new Set(line.moments?.map((moment) => moment.start_s))].slice(0, MOST_TIMES);
-      draw(turns);
+      show();
     }
     if (!isWhole) throw new Error("The answer broke off. Ask again.");
     turn.answer ||= "The model said nothing.";
@@ -64,7 +66,7 @@ async function ask() {
   sessionStorage.setItem(`talk-${source_id}`, JSON.stringify(turns));
   if (running !== own) return;
   running = null;
-  draw(turns);
+  show();
 }
 
 onSubmit($("ask"), ask);
