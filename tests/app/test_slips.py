@@ -241,3 +241,15 @@ def test_a_wrong_value_in_the_reading_has_two_ways_out(page, app):
     expect(page.locator(".condition option:checked").first).to_have_text("Cut in")
     page.keyboard.press("Escape")
     expect(page.locator(".condition details[open]")).to_have_count(0)
+
+
+def test_empty_lists_say_so(page, app):
+    visit(page, app, collection="Nothing")
+    expect(page.locator("#notice h2")).to_have_text("Nothing is empty")
+    visit(page, app)
+    page.locator("#source-filter summary").click()
+    page.locator("#source-name").fill("zeppelin")
+    expect(page.locator("#source-choices")).to_have_text("No source or folder fits.")
+    page.locator("#open-sources").click()
+    page.locator("#find-source").fill("zeppelin")
+    expect(page.locator("#source-list")).to_contain_text("No source has that name")

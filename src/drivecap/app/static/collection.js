@@ -4,7 +4,7 @@ import { json, request } from "./api.js";
 import { $, counted, el, inTurn } from "./dom.js";
 import { offerExport } from "./exporting.js";
 import { announceChange, library } from "./library.js";
-import { load, showMoments, shownMoments } from "./results.js";
+import { load, showMoments, showNotice, shownMoments } from "./results.js";
 
 let shown = {}; // the name and the moments of the collection that was drawn last
 
@@ -52,6 +52,7 @@ export async function showCollection() {
     if (moment.saved_id === null && !moments.some((each) => isSameStretch(each, moment))) moments.splice(place, 0, moment);
   }
   shown = { name, moments };
+  if (!moments.length) return showNotice(`${name} is empty`, ["Save a stretch from the player to add it here."]);
   showMoments("", moments, { extra: (moment) => removeButton(name, moment) });
   showSize(name);
 }

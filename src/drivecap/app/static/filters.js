@@ -40,6 +40,7 @@ const showSourceChoices = reporting(async () => {
   $("source-choices").replaceChildren(
     ...[...listed].map((value) => el("label", {}, box(value), ` ${labels.get(value) ?? value}`)),
     fitting_count > MOST_LISTED ? el("p", { className: "quiet" }, "Type a name to see the others.") : "",
+    listed.size ? "" : el("p", { className: "quiet" }, "No source or folder fits."),
   );
   [...$("source-choices").querySelectorAll("input")].find((each) => each.value === focused)?.focus();
   nameChoice();

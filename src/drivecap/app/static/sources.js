@@ -54,7 +54,8 @@ const listSources = reporting(async (from) => {
   const turn = (label, to) => el("button", { disabled: to < 0 || to >= fitting_count, onclick: () => listSources(to) }, label);
   const shown = el("span", {}, `${from + 1} to ${from + sources.length} of ${counted(fitting_count, "source")}`);
   const pages = el("div", { className: "row" }, turn("Previous", from - PAGE), shown, turn("Next", from + PAGE));
-  $("source-list").replaceChildren(...folders, fitting_count > PAGE ? pages : "");
+  const none = el("p", { className: "quiet" }, $("find-source").value ? "No source has that name, folder or state." : "This library is empty.");
+  $("source-list").replaceChildren(...(folders.length ? folders : [none]), fitting_count > PAGE ? pages : "");
 });
 
 export async function showSources() {
