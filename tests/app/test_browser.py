@@ -109,7 +109,7 @@ def test_search_play_ask_label_export_upload_and_locate(page, served, library, s
     expect(page.locator("#clock")).to_have_text("0:23.0 / 0:23.0")
     page.keyboard.press("Escape")
     page.get_by_label("Event", exact=True).select_option("cut_in")
-    expect(page.locator("#heading")).to_have_text("Nothing fits")
+    expect(page.get_by_role("heading", name="Nothing fits")).to_be_visible()
 
     page.get_by_role("link", name="Locate").click()
     page.wait_for_load_state()
