@@ -65,7 +65,6 @@ class Handler(BaseHTTPRequestHandler):
             deltas = [message] if canned else [{"content": turn["role"]} for turn in body["messages"]]
             deltas = [{"content": letter} for letter in server.answer] if server.answer else deltas
             pieces = [*({"delta": delta} for delta in deltas), {"delta": {}, "finish_reason": finish_reason}]
-            pieces = pieces[:-1] if server.breaks_off else pieces
             chunks = [json.dumps({"choices": [piece]}) for piece in pieces]
             data = "".join(f"data: {chunk}\n\n" for chunk in [*chunks, "[DONE]"]).encode()
         self.send_response(200 if status == "nonsense" else status)
@@ -85,7 +84,6 @@ def serving():
         mock.lock, mock.seen, mock.script, mock.busy, mock.most_busy = threading.Lock(), [], [], 0, 0
         mock.rule = lambda _body: 200
         mock.prompt_tokens = None  # the size that it reports of every prompt
-        mock.breaks_off = False  # whether its streams end before they say why
         mock.answer = None  # words that it says whatever it is asked
         threading.Thread(target=mock.serve_forever, args=(0.02,), daemon=True).start()
         yield mock

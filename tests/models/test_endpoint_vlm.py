@@ -70,9 +70,6 @@ def test_a_conversation_streams_from_the_endpoint(server, tmp_path):
     assert list(vlm.stream(request)) == ["user", "assistant", "user"]
     first_turn = server.seen[0][1]["messages"][0]["content"]
     assert [part.get("text", "picture") for part in first_turn] == ["At 1 s:", "picture", "What?"]
-    server.breaks_off = True
-    with pytest.raises(InputError, match="broke off"):
-        list(vlm.stream(request))
 
 
 def test_the_likeliest_valid_option_is_chosen(server, tmp_path):

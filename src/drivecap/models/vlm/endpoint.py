@@ -134,7 +134,7 @@ class EndpointVlm:
             raise InputError(self._summary(requests, empty, answered))
 
     def stream(self, request: Request) -> Iterator[str]:
-        """Yield the answer in pieces as the server writes it, and raise if it is empty or breaks off.
+        """Yield the answer in pieces as the server writes it, and raise if it turns out to be empty.
 
         A thought with no opening tag shows only at its end. So replies are held back until they are whole,
         unless the last one showed that the model writes no such thoughts.
@@ -150,8 +150,6 @@ class EndpointVlm:
             self._can_stream = not has_unopened_thought(reply.text)
             if cause := reply.why_empty(request.max_tokens):
                 raise _NoAnswerError(self._settings.url, cause)
-            if reply.finish_reason is None:
-                raise InputError(f"The VLM endpoint {self._settings.url} broke off its answer; ask again.")
 
     def option_scores(self, picture: Path, choices: Sequence[Choice]) -> list[np.ndarray]:
         """Return the log-probability of each option's first token, for each question."""
