@@ -34,7 +34,8 @@ def start():
 
 
 def answers(library):
-    return {path: path.stat().st_mtime_ns for path in library.glob("04_feature/answers/*/[!.]*")}
+    """A batch that a kill leaves in `batches` is no answer's own file; the next run files it away."""
+    return {path: path.stat().st_mtime_ns for path in library.glob("04_feature/answers/??/[!.]*")}
 
 
 def test_twenty_kills_end_in_the_outputs_of_an_undisturbed_run(
