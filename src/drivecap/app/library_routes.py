@@ -5,7 +5,7 @@ from collections import Counter
 from operator import itemgetter
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel
 
 from drivecap.app.state import Shared
@@ -124,17 +124,15 @@ def overview(
     )
 
 
+def _footage(sources: Sources, tags: Sources, since: str | None = None, until: str | None = None) -> Filters:
+    return Filters.parse({"sources": sources, "tags": tags, "since": since, "until": until})
+
+
 @router.get("/stats")
 def stats(
-    state: Shared,
-    sources: Sources,
-    tags: Sources,
-    by: str | None = None,
-    since: str | None = None,
-    until: str | None = None,
+    state: Shared, footage: Annotated[Filters, Depends(_footage)], by: str | None = None
 ) -> dict[str, Any]:
     """Return the `figures` of `drivecap stats`, and its `headline` and `tables` as text."""
-    footage = Filters.parse({"sources": sources, "tags": tags, "since": since, "until": until})
     figures = statistics(state.searcher.facts(), footage, by=by)
     texts = {title: rows.astype(str).to_dict("split", index=False) for title, rows in tables(figures).items()}
     return {"figures": figures, "headline": headline(figures), "tables": texts}
@@ -142,17 +140,11 @@ def stats(
 
 @router.get("/stats/page", response_class=Response)
 def stats_page(
-    state: Shared,
-    sources: Sources,
-    tags: Sources,
-    by: str | None = None,
-    since: str | None = None,
-    until: str | None = None,
+    state: Shared, footage: Annotated[Filters, Depends(_footage)], by: str | None = None
 ) -> Response:
     """Return the statistics as a page with plots, to be saved. For one source it is the trip report."""
     from drivecap.reports.pages.stats_page import render_stats
 
-    footage = Filters.parse({"sources": sources, "tags": tags, "since": since, "until": until})
     page = render_stats(state.searcher.facts(), footage, by=by)
     headers = {"Content-Disposition": 'attachment; filename="statistics.html"'}
     return Response(page, media_type="text/html", headers=headers)

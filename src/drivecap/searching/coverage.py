@@ -11,6 +11,7 @@ import numpy as np
 from drivecap.counting import counted
 from drivecap.library.contents import Contents
 from drivecap.library.recordings import Recording
+from drivecap.maneuvers.series import runs
 from drivecap.maneuvers.unknown_notes import HOW_TO_STATE_A_START
 from drivecap.scene import STEP_S
 from drivecap.scene.world import WallClock
@@ -181,10 +182,10 @@ def _is_in(area: Area, degrees: np.ndarray) -> np.ndarray:
 
 
 def _runs(time_s: np.ndarray, holds: np.ndarray) -> list[Span]:
-    first, stop = np.flatnonzero(np.diff(holds, prepend=False, append=False)).reshape(-1, 2).T
-    return list(
-        zip((time_s[first] - STEP_S / 2).tolist(), (time_s[stop - 1] + STEP_S / 2).tolist(), strict=True)
-    )
+    return [
+        (float(time_s[first] - STEP_S / 2), float(time_s[stop - 1] + STEP_S / 2))
+        for first, stop in runs(holds)
+    ]
 
 
 def _common(ones: Sequence[Span], others: Sequence[Span]) -> list[Span]:

@@ -49,6 +49,7 @@ class Execution:
         self._coverage = coverage
         self._chosen = coverage.chosen
         self._ids = facts.contents.recordings.keys() if self._chosen is None else self._chosen
+        self._marked = [Candidate(*each[:3], 0) for each in search.like]
         self._example = {each.recording_id for each in search.like}
         for recording_id in self._example:
             facts.source_of(recording_id)  # This refuses one that the library lacks.
@@ -74,7 +75,7 @@ class Execution:
         return self._facts.outdated({*self._ids, *self._example}) | self.vectors.outdated()
 
     def _exact(self, query: Query, count: int | None) -> list[Candidate]:
-        pictured = picturing(query)
+        pictured, told = picturing(query), describe_query(query, self._reading.wordings)
         if query.find is None:
             self.unjudged |= self.vectors.not_indexed(self._chosen)
             candidates = fuse(picture_hits(self.vectors.fitting(pictured.sentence, self._chosen)))
@@ -97,17 +98,15 @@ class Execution:
             self.total = len(rows) - len(candidates)
             candidates = self._with_frames(query, pictured, candidates, self._recordings_of(rows))
             self.total = (self.total + len(candidates)) * bool(candidates)
-            support(
-                candidates, self._motion_hits(describe_query(query, self._reading.wordings), self._chosen)
-            )
+            support(candidates, motion_hits(self._index, self._facts, told, self._chosen))
         if _has_looks(query):
             support(candidates, self._caption_hits(pictured.sentence, self._chosen))
         if self._has_examples:
-            unmarked = apart_from(candidates, [Candidate(*each[:3], 0) for each in self._search.like])
+            unmarked = apart_from(candidates, self._marked)
             self.total, candidates = self.total - len(candidates) + len(unmarked), unmarked
             support(candidates, self.vectors.nearest("", {each.recording_id for each in candidates}))
         if not self._search.encoder:
-            self.vectors.rerank(candidates[:_REORDERED], describe_query(query, self._reading.wordings))
+            self.vectors.rerank(candidates[:_REORDERED], told)
         return self._best_first(candidates)
 
     def _matches(self, query: Query) -> tuple[pl.DataFrame, dict[str, str]]:
@@ -182,21 +181,21 @@ class Execution:
             )
             support(rest, hits)
             return candidates + apart_from((each for each in rest if PICTURE in each.hits), candidates)
+        found = {hit.recording_id for hit in hits}
         # Frames do not show that a thing is absent if they are too coarse, or tracks or crops are to come.
         for each in untold:
             is_untracked = not has_looks or vectors.crops(each) is None
             is_unsure = self.unjudged[each] == TOO_COARSE or (has_looks and vectors.expects_crops(each))
-            is_found = any(hit.recording_id == each for hit in hits)
-            if is_untracked and self.unjudged[each] != NOT_INDEXED and (is_found or not is_unsure):
+            if is_untracked and self.unjudged[each] != NOT_INDEXED and (each in found or not is_unsure):
                 del self.unjudged[each]
         return candidates + apart_from(fuse(hits), candidates)
 
     def _similar(self, count: int, is_by_likeness: bool) -> list[Candidate]:
         """Return what meets a part of the query, and then the nearest pictures and captions."""
         search = self._search
-        reading = self._reading
-        is_whole = not (reading.not_understood or picturing(self._as_typed).rest)
-        words = picturing(self._as_typed).sentence if is_whole else reading.text or reading.sentence
+        reading, pictured = self._reading, picturing(self._as_typed)
+        is_whole = not (reading.not_understood or pictured.rest)
+        words = pictured.sentence if is_whole else reading.text or reading.sentence
         chosen = self._chosen
         partial: list[Candidate] = []
         for query in (
@@ -208,14 +207,11 @@ class Execution:
             partial += apart_from(self._from_facts(self._matches(required)[0], _REORDERED, required), partial)
             chosen = {each.recording_id for each in partial}
         hits = self.vectors.nearest(words, chosen) + self._caption_hits(words, chosen)
-        hits = self._motion_hits(reading.text or reading.sentence, chosen) + hits
+        hits = motion_hits(self._index, self._facts, reading.text or reading.sentence, chosen) + hits
         support(partial, hits)
         candidates = partial + ([] if required.find else apart_from(fuse(hits), partial))
-        candidates = apart_from(candidates, [Candidate(*each[:3], 0) for each in search.like])
+        candidates = apart_from(candidates, self._marked)
         return self._best_first(candidates)
-
-    def _motion_hits(self, words: str, chosen: Collection[str] | None) -> list[Hit]:
-        return motion_hits(self._index, self._facts, words, chosen)
 
     def _caption_hits(self, words: str, chosen: Collection[str] | None) -> list[Hit]:
         with self._index.database() as sql:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from datetime import datetime, time
 
+from drivecap.maneuvers.language.reader.quantities import NUMBER_WORDS
 from drivecap.searching.query.limits import DAY, WEEKDAYS, Weekday
 
 Period = tuple[datetime, datetime]  # its start, and the first instant after it
@@ -22,7 +23,7 @@ _MONTHS = [
     "november",
     "december",
 ]
-_COUNTS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
+_COUNTS = {word: int(value) for word, value in NUMBER_WORDS.items() if 1 <= value <= 12}
 _LENGTHS = {"minute": DAY / 1440, "hour": DAY / 24, "day": DAY, "week": 7 * DAY}
 _LENGTHS |= {"month": 30 * DAY, "year": 365 * DAY}
 
@@ -91,7 +92,7 @@ def _latest(which: str | None, name: Weekday) -> Period:
 
 
 def _count(text: str | None) -> int:
-    return int(text) if text and text.isdigit() else _COUNTS.index(text) + 1 if text in _COUNTS else 1
+    return int(text) if text and text.isdigit() else _COUNTS.get(text or "", 1)
 
 
 def _recent(count: str | None, unit: str) -> Period:

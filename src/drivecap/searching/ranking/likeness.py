@@ -45,9 +45,9 @@ class Likeness:
         (self.vector, *self._parts), self._repainted, *self._conditions = vectors
 
     def evidence(self, vectors: np.ndarray, is_frame: np.ndarray, stretches: np.ndarray) -> pd.DataFrame:
-        """Return the measures of WEIGHTS for each view, from all views of its stretch, and its own `lead`.
+        """Return the measures of WEIGHTS for each view, from all views of its stretch.
 
-        `stretches` numbers them from 0. The lead is over the descriptions of the bank that suit a view best.
+        `stretches` numbers them from 0. A view's lead is over the bank's descriptions that suit it best.
         """
         banked = vectors @ self._bank.T
         best = np.partition(banked, -_BEST_OF_THE_BANK, axis=1)[:, -_BEST_OF_THE_BANK:].mean(axis=1)
@@ -87,7 +87,6 @@ class Likeness:
                 "frames": mean(lead, is_frame, views - 2),
                 "rival": np.min(rivals, axis=0) / spread,
                 "part": np.min(parts, axis=0),
-                "lead": lead,
             }
         )
 

@@ -94,11 +94,9 @@ class VectorSearch:
         retired = self._entries.keys() - self._index.live_entries(self._name).keys()
         return {self._entries[entry] for entry in retired} & self._searched
 
-    def fitting(
-        self, sentence: str, chosen: Collection[str] | None, parts: Sequence[str] = (), is_close: bool = True
-    ) -> pd.DataFrame:
+    def fitting(self, sentence: str, chosen: Collection[str] | None, is_close: bool = True) -> pd.DataFrame:
         """Return the places that show a sentence, with their chance as their `strength`."""
-        places = self.decided(sentence, self.weighed(sentence, chosen, parts, is_close))
+        places = self.decided(sentence, self.weighed(sentence, chosen, is_close=is_close))
         return places[places["strength"] >= 0.5]
 
     def decided(self, sentence: str, places: pd.DataFrame) -> pd.DataFrame:
