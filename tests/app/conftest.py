@@ -1,8 +1,11 @@
+"""The app, served to a test client or to Chromium."""
+
 import os
 import shutil
 import socket
 import threading
 from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
 
 import pytest
 import uvicorn
@@ -11,7 +14,13 @@ from playwright.sync_api import expect, sync_playwright
 from pydantic import SecretStr
 
 from drivecap.app.server import create_app
+from drivecap.library.opening import open_or_start
+from drivecap.library.store import Store
 from drivecap.parameters import Setup
+from tests.endpoint import serving as serving_a_model
+from tests.logs import write_monday
+from tests.running import drivecap
+from tests.videos import see_colors, write_road
 
 OFFLINE = [
     "--disable-quic",
@@ -75,3 +84,24 @@ def page(browser):
         )
         yield context.new_page()
     assert not problems
+
+
+@pytest.fixture
+def logs(library, sample_folder, colors):
+    assert drivecap("index", sample_folder, "--library", library.root).exit_code == 0
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory):
+    """A log with one cut-in, and an uploaded video from a fixed camera."""
+    folder = tmp_path_factory.mktemp("slips")
+    library = open_or_start(folder / "library")
+    video = write_road(library.root / "01_raw/uploads/one/north.mp4", 6, red=(1, 5))
+    with pytest.MonkeyPatch.context() as patch, contextmanager(serving_a_model)() as mock:
+        see_colors(patch)
+        log = write_monday(folder / "monday")
+        assert drivecap("index", log, video, "--library", library.root).exit_code == 0
+        ids = {each.log_id: each.id for each in Store(library).recordings().values()}
+        endpoint = {"url": f"http://127.0.0.1:{mock.server_port}/v1"}
+        with serving(library, models={"vlms": {"smolvlm2": {"endpoint": endpoint}}}) as address:
+            yield SimpleNamespace(address=address, library=library, log=ids["monday"], video=ids["north.mp4"])

@@ -1,34 +1,55 @@
-"""What the player draws on a source's picture: its road users, and its lines and zones."""
+"""Routes for what the player shows: footage, road users, the view from above and the explained plan."""
 
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
+from fastapi.responses import FileResponse
 from pydantic import Field
 
-from drivecap.app.jobs import BackgroundJob
-from drivecap.app.source_routes import Part
+from drivecap.app.birdseye import birdseye
 from drivecap.app.state import NamedRecording, Shared
-from drivecap.config import Settings
+from drivecap.errors import NotFoundError
+from drivecap.explanation.reviewed import rejection_filter
 from drivecap.maneuvers.language.sentences import noun
-from drivecap.perception.zones import read_zones, write_zones, zones_file
+from drivecap.rendering.thumbnails import jpeg_url
 from drivecap.reports.export.road_users import road_users_between, with_boxes
 from drivecap.scene import STEP_S
 from drivecap.scene.perception import EDGES
 from drivecap.scene.tracks import ROAD_USERS
-from drivecap.searching.index.previews import PART_S
+from drivecap.searching.index.previews import PART_S, Playback
 
 router = APIRouter(prefix="/api/sources/{source_id}")
 
 
-class Shape(Settings):
-    """A line or a zone, with its points in shares of the picture."""
+Part = Annotated[int, Field(ge=0, lt=10**6)]
 
-    name: str = Field(min_length=1, max_length=80)
-    points: list[tuple[float, float]] = Field(max_length=100)
-    is_zone: bool
-    direction_names: dict[str, str] | None = Field(
-        default=None, max_length=2, description="A line's, by direction. If left out, it keeps those it has."
-    )
+
+@router.get("/thumbnail", response_class=Response)
+def thumbnail(
+    recording: NamedRecording,
+    state: Shared,
+    time_s: Annotated[float, Field(ge=0, lt=1e9)] = 0,
+    camera: str | None = None,
+) -> Response:
+    """Return a small picture of that time."""
+    picture = Playback(state.store, recording, camera).thumbnail(state.searcher.database, time_s)
+    return Response(picture, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=60"})
+
+
+@router.get("/video", response_class=FileResponse)
+def video(recording: NamedRecording, state: Shared) -> FileResponse:
+    """Return a video's own file, if browsers can play it."""
+    if not (path := Playback(state.store, recording).playable_file()):
+        raise NotFoundError(f"Browsers cannot play {recording.log_id} as it is; use its preview.")
+    return FileResponse(path, media_type="video/mp4", headers={"Cache-Control": "no-cache"})
+
+
+@router.get("/preview/{part}", response_class=FileResponse)
+def preview(part: Part, recording: NamedRecording, state: Shared, camera: str | None = None) -> FileResponse:
+    """Return the footage from `part` times `part_s` on, converted to H.264."""
+    path = Playback(state.store, recording, camera).preview(part, Path(state.scratch.name))
+    return FileResponse(path, media_type="video/mp4", headers={"Cache-Control": "no-cache"})
 
 
 @router.get("/boxes/{part}")
@@ -46,25 +67,15 @@ def boxes(part: Part, recording: NamedRecording, state: Shared) -> dict[str, Any
     return {"step_s": STEP_S, "tracks": tracks}
 
 
-@router.get("/zones", response_model_exclude_none=True)
-def zones(recording: NamedRecording) -> list[Shape]:
-    """List a fixed camera's lines and zones."""
-    places = read_zones(zones_file(recording.source))
-    return [
-        Shape(
-            name=each.name,
-            points=each.points.tolist(),
-            is_zone=each.is_zone,
-            direction_names=dict(each.direction_names) or None,
-        )
-        for each in places
-    ]
+@router.get("/birdseye/{part}")
+def from_above(part: Part, recording: NamedRecording) -> dict[str, Any]:
+    """Return the tracks and the map of one part of a log."""
+    return birdseye(recording.scene(), part * PART_S, (part + 1) * PART_S)
 
 
-@router.put("/zones", status_code=202)
-def replace_zones(body: list[Shape], recording: NamedRecording, state: Shared) -> BackgroundJob:
-    """Write the video's own file of lines and zones, beside it, and find its events again."""
-    state.store.library.check_writable()
-    names = {each.name.strip(): each.direction_names for each in body if each.direction_names is not None}
-    write_zones(recording.source, [(each.name, each.points, each.is_zone) for each in body], names)
-    return state.jobs.start("source", recording.id, recording.log_id)
+@router.get("/explanation")
+def explanation(recording: NamedRecording, state: Shared, time_s: float) -> dict[str, str]:
+    """Return a log's `action` and `justification`, what they come `by`, and an `overlay` picture."""
+    event_filter = rejection_filter(state.searcher.contents().notes.of(recording.id).labels, recording.id)
+    answer = state.explainer.of_scene(recording.scene(), time_s, event_filter=event_filter)
+    return answer.as_json() | {"overlay": jpeg_url(answer.overlay, 640)}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import SecretStr
 
@@ -16,6 +16,7 @@ from drivecap.app import (
     search_routes,
     source_routes,
     upload_routes,
+    zone_routes,
 )
 from drivecap.app.chat import Chat
 from drivecap.app.guard import Guard
@@ -27,6 +28,7 @@ from drivecap.explanation.explainer import Explainer
 from drivecap.files import remove_abandoned_in_library
 from drivecap.library.folder import Library
 from drivecap.parameters import Parameters
+from drivecap.reports.pages.templates import template
 
 
 def create_app(
@@ -46,9 +48,12 @@ def create_app(
         search_routes,
         source_routes,
         upload_routes,
+        zone_routes,
     ):
         app.include_router(routes.router)
-    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    page = template("index.html", "drivecap.app", "templates").render()
+    app.add_api_route("/", lambda: HTMLResponse(page), include_in_schema=False)
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_middleware(Guard, token=token, max_upload_mb=parameters.app.max_upload_mb)
 
     @app.exception_handler(InputError)

@@ -1,24 +1,20 @@
-"""Routes to watch, question and label one source."""
+"""Routes to describe, question and label one source."""
 
 from functools import partial
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import APIRouter, Response
-from fastapi.responses import FileResponse, StreamingResponse
+from fastapi import APIRouter
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from drivecap.app.birdseye import birdseye
 from drivecap.app.state import NamedRecording, Shared
 from drivecap.config import Settings
-from drivecap.errors import InputError, NotFoundError
-from drivecap.explanation.reviewed import rejection_filter
+from drivecap.errors import InputError
 from drivecap.library import notes
 from drivecap.library.cache import Cache
 from drivecap.library.perceived_tracks import mount_of, perceived_tracks
 from drivecap.library.reviews import ACCEPTED, ADDED, SAME_EVENT_S
 from drivecap.maneuvers.findings import UnknownStretch
-from drivecap.rendering.thumbnails import jpeg_url
 from drivecap.scene.scene import FRONT
 from drivecap.searching.asking import answering
 from drivecap.searching.asking.answer import Subject
@@ -29,8 +25,8 @@ from drivecap.searching.moments import KnownEvent, events_between
 
 router = APIRouter(prefix="/api/sources/{source_id}")
 
+
 Text = Annotated[str, Field(max_length=4 * MAX_QUESTION_CHARACTERS)]
-Part = Annotated[int, Field(ge=0, lt=10**6)]
 
 
 class SourceDetail(BaseModel):
@@ -95,47 +91,6 @@ def events(recording: NamedRecording, state: Shared) -> list[KnownEvent]:
     return events_between(
         state.searcher.contents().of(recording.id), recording.id, 0, recording.duration_s + 1
     )
-
-
-@router.get("/thumbnail", response_class=Response)
-def thumbnail(
-    recording: NamedRecording,
-    state: Shared,
-    time_s: Annotated[float, Field(ge=0, lt=1e9)] = 0,
-    camera: str | None = None,
-) -> Response:
-    """Return a small picture of that time."""
-    picture = Playback(state.store, recording, camera).thumbnail(state.searcher.database, time_s)
-    return Response(picture, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=60"})
-
-
-@router.get("/video", response_class=FileResponse)
-def video(recording: NamedRecording, state: Shared) -> FileResponse:
-    """Return a video's own file, if browsers can play it."""
-    if not (path := Playback(state.store, recording).playable_file()):
-        raise NotFoundError(f"Browsers cannot play {recording.log_id} as it is; use its preview.")
-    return FileResponse(path, media_type="video/mp4", headers={"Cache-Control": "no-cache"})
-
-
-@router.get("/preview/{part}", response_class=FileResponse)
-def preview(part: Part, recording: NamedRecording, state: Shared, camera: str | None = None) -> FileResponse:
-    """Return the footage from `part` times `part_s` on, converted to H.264."""
-    path = Playback(state.store, recording, camera).preview(part, Path(state.scratch.name))
-    return FileResponse(path, media_type="video/mp4", headers={"Cache-Control": "no-cache"})
-
-
-@router.get("/birdseye/{part}")
-def from_above(part: Part, recording: NamedRecording) -> dict[str, Any]:
-    """Return the tracks and the map of one part of a log."""
-    return birdseye(recording.scene(), part * PART_S, (part + 1) * PART_S)
-
-
-@router.get("/explanation")
-def explanation(recording: NamedRecording, state: Shared, time_s: float) -> dict[str, str]:
-    """Return a log's `action` and `justification`, what they come `by`, and an `overlay` picture."""
-    event_filter = rejection_filter(state.searcher.contents().notes.of(recording.id).labels, recording.id)
-    answer = state.explainer.of_scene(recording.scene(), time_s, event_filter=event_filter)
-    return answer.as_json() | {"overlay": jpeg_url(answer.overlay, 640)}
 
 
 @router.post("/ask", response_class=StreamingResponse)

@@ -1,17 +1,17 @@
 // Draws the page from its state, and turns what is done in the header into a new state.
 import { fault, followAddress, go, state } from "./address.js";
-import { showCollection } from "./collection.js";
+import { showCollection } from "./search/collection.js";
 import { $, el, fillSelect, onSubmit, reporting } from "./dom.js";
-import { addImages, showExamples } from "./examples.js";
-import { showFilters } from "./filters.js";
+import { addImages, showExamples } from "./search/examples.js";
+import { showFilters } from "./search/filters.js";
 import { followJobs, upload } from "./jobs.js";
 import { defaultEncoder, library, onContentsChange, refreshLibrary } from "./library.js";
-import { showConcepts } from "./marks.js";
-import { showPlayer } from "./player.js";
-import { hasFailed, showNotice } from "./results.js";
-import { showSearch } from "./search.js";
-import { showSources } from "./sources.js";
-import { searchTyped } from "./words.js";
+import { showConcepts } from "./search/marks.js";
+import { showPlayer } from "./player/player.js";
+import { hasFailed, showNotice } from "./search/results.js";
+import { showSearch } from "./search/search.js";
+import { showSources } from "./browse/sources.js";
+import { searchTyped } from "./search/words.js";
 
 let drawn = null; // the state, less the player, that the page shows
 let isStale = false;

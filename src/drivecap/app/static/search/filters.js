@@ -1,7 +1,7 @@
 // The filter chips, which show the state's filters and change them.
-import { state } from "./address.js";
-import { $, counted, el, fillSelect, reporting, spoken } from "./dom.js";
-import { folderName, library, sourcePager } from "./library.js";
+import { state } from "../address.js";
+import { $, counted, el, fillSelect, reporting, spoken } from "../dom.js";
+import { folderName, library, sourcePager } from "../library.js";
 import { searchTyped } from "./words.js";
 
 const form = $("filters");

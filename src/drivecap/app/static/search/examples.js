@@ -1,6 +1,6 @@
 // The pictures of a search. They are too large for the address, which names them in the browser's storage.
-import { state } from "./address.js";
-import { $, counted, el, shrunk } from "./dom.js";
+import { state } from "../address.js";
+import { $, counted, el, shrunk } from "../dom.js";
 import { searchTyped } from "./words.js";
 
 const MOST_IMAGES = 8;

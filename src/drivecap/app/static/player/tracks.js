@@ -1,8 +1,8 @@
 // Road users, lines and zones, drawn on the video.
-import { FRONT } from "./api.js";
-import { $ } from "./dom.js";
+import { FRONT } from "../api.js";
+import { $ } from "../dom.js";
 import { partLoader } from "./parts.js";
-import { drawZones } from "./zones.js";
+import { drawZones } from "../traffic/zones.js";
 
 const [canvas, video] = [$("drawing"), $("video")];
 const [MARKED, OTHER] = ["#ff8a2b", "#ffffffa0"];

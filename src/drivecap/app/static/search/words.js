@@ -1,6 +1,6 @@
 // The words in the search box, and how they join the search.
-import { changeSearch, state } from "./address.js";
-import { $ } from "./dom.js";
+import { changeSearch, state } from "../address.js";
+import { $ } from "../dom.js";
 
 // Searches with these changes and the words that are in the box now, which may not have been sent yet.
 export function searchTyped(changes = {}) {

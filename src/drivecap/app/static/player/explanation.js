@@ -1,6 +1,6 @@
 // What the car will do and why, at the time on show.
-import { json } from "./api.js";
-import { $, clock } from "./dom.js";
+import { json } from "../api.js";
+import { $, clock } from "../dom.js";
 
 const STALE_S = 1;
 let [source, askedFor, busy] = [null, null, false];

@@ -1,8 +1,8 @@
 // The conversation about a source. It lasts as long as the tab does.
-import { FRONT, cameraLabel, jsonLines } from "./api.js";
-import { $, clock, el, fillSelect, onSubmit } from "./dom.js";
+import { FRONT, cameraLabel, jsonLines } from "../api.js";
+import { $, clock, el, fillSelect, onSubmit } from "../dom.js";
 import { chosenEvent } from "./events.js";
-import { library, onLibraryChange } from "./library.js";
+import { library, onLibraryChange } from "../library.js";
 import { seek } from "./playback.js";
 
 const HINT = "Counts, times and sides come from the tracks and events. The model is asked only how things look.";

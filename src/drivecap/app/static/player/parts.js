@@ -1,5 +1,5 @@
 // Things that the server gives for one part of a source at a time.
-import { json } from "./api.js";
+import { json } from "../api.js";
 import { partAt } from "./playback.js";
 
 const RETRY_MS = 2000;

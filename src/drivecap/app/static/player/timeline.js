@@ -1,5 +1,5 @@
 // The part of a source that the timeline shows, and what lies on it.
-import { $, clock, el, placeAlong } from "./dom.js";
+import { $, clock, el, placeAlong } from "../dom.js";
 import { now, seek } from "./playback.js";
 
 const FIRST_S = 120;

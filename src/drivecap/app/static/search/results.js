@@ -1,7 +1,7 @@
 // The grid of moments, and what stands in its place when there is none.
-import { addressOf, go, state } from "./address.js";
-import { FRONT, cameraLabel, json, thumbnail } from "./api.js";
-import { $, clock, el, placeAlong } from "./dom.js";
+import { addressOf, go, state } from "../address.js";
+import { FRONT, cameraLabel, json, thumbnail } from "../api.js";
+import { $, clock, el, placeAlong } from "../dom.js";
 
 const WAIT_MS = 150;
 let moments = [];

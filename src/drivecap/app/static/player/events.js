@@ -1,7 +1,7 @@
 // A source's events as a list, and people's verdicts on them.
-import { json } from "./api.js";
-import { $, clock, counted, el, fillSelect, inTurn, onSubmit, spoken, toast } from "./dom.js";
-import { announceChange, library, onContentsChange, onLibraryChange } from "./library.js";
+import { json } from "../api.js";
+import { $, clock, counted, el, fillSelect, inTurn, onSubmit, spoken, toast } from "../dom.js";
+import { announceChange, library, onContentsChange, onLibraryChange } from "../library.js";
 import { now, seek } from "./playback.js";
 import { markTimeline } from "./timeline.js";
 

@@ -1,5 +1,5 @@
 // The log from above, with the ego driving up the canvas.
-import { $ } from "./dom.js";
+import { $ } from "../dom.js";
 import { partLoader } from "./parts.js";
 
 const canvas = $("birdseye");

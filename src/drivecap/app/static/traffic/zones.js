@@ -1,8 +1,8 @@
 // Drawing and naming a fixed camera's lines and zones.
-import { json } from "./api.js";
-import { $, el, inTurn, onSubmit, reporting } from "./dom.js";
-import { jobStates, startJob } from "./jobs.js";
-import { setPlaying } from "./playback.js";
+import { json } from "../api.js";
+import { $, el, inTurn, onSubmit, reporting } from "../dom.js";
+import { jobStates, startJob } from "../jobs.js";
+import { setPlaying } from "../player/playback.js";
 
 const COLOR = "#4de1c1";
 let [source, shapes, draft] = [null, [], null];

@@ -1,7 +1,7 @@
 // How the query was read, as conditions that can be changed or removed.
-import { changeSearch, state } from "./address.js";
-import { $, counted, el, spoken, toast } from "./dom.js";
-import { library } from "./library.js";
+import { changeSearch, state } from "../address.js";
+import { $, counted, el, spoken, toast } from "../dom.js";
+import { library } from "../library.js";
 
 const UNITS = { _mps2: "m/s²", _mps: "m/s", _m: "m", _s: "s" };
 const WORDS = { min: "at least", max: "at most", any_of: "road user", kinds: "event", like: "looks like", appearance: "looks like", seconds: "duration_s" };

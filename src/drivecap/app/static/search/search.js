@@ -1,10 +1,10 @@
 // Runs the search that the state holds.
-import { changeSearch, go, state } from "./address.js";
-import { $, counted, el } from "./dom.js";
+import { changeSearch, go, state } from "../address.js";
+import { $, counted, el } from "../dom.js";
 import { imagesOf } from "./examples.js";
 import { offerExport } from "./exporting.js";
-import { isBusy, startJob } from "./jobs.js";
-import { defaultEncoder, library } from "./library.js";
+import { isBusy, startJob } from "../jobs.js";
+import { defaultEncoder, library } from "../library.js";
 import { hasMarks, markButtons, marksOf } from "./marks.js";
 import { showReading } from "./reading.js";
 import { load, sameMoment, showMoments, showNotice, shownMoments } from "./results.js";

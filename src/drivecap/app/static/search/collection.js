@@ -1,9 +1,9 @@
 // Shows the collection that the state names.
-import { state } from "./address.js";
-import { json, request } from "./api.js";
-import { $, counted, el, inTurn } from "./dom.js";
+import { state } from "../address.js";
+import { json, request } from "../api.js";
+import { $, counted, el, inTurn } from "../dom.js";
 import { offerExport } from "./exporting.js";
-import { announceChange, library } from "./library.js";
+import { announceChange, library } from "../library.js";
 import { load, showMoments, showNotice, shownMoments } from "./results.js";
 
 let shown = {}; // the name and the moments of the collection that was drawn last

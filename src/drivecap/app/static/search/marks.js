@@ -1,8 +1,8 @@
 // Marking results right or wrong, and keeping those marks as a concept.
-import { changeSearch, go, state } from "./address.js";
-import { request } from "./api.js";
-import { $, el, fillSelect, onSubmit, reporting } from "./dom.js";
-import { announceChange, library } from "./library.js";
+import { changeSearch, go, state } from "../address.js";
+import { request } from "../api.js";
+import { $, el, fillSelect, onSubmit, reporting } from "../dom.js";
+import { announceChange, library } from "../library.js";
 
 export function markButtons({ source_id, camera, start_s, end_s }) {
   const button = (name, sign) => {

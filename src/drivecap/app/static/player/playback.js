@@ -1,6 +1,6 @@
 // The video element on the source's clock, whether it plays the file itself or converted parts of it.
-import { request } from "./api.js";
-import { $ } from "./dom.js";
+import { request } from "../api.js";
+import { $ } from "../dom.js";
 
 const video = $("video");
 let source = null;

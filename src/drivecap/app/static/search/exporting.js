@@ -1,6 +1,6 @@
 // The Export menu.
-import { request } from "./api.js";
-import { $, el, toast } from "./dom.js";
+import { request } from "../api.js";
+import { $, el, toast } from "../dom.js";
 
 let selection = null;
 

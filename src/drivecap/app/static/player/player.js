@@ -1,17 +1,17 @@
 // The dialog in which the state's open moment is watched, labelled, saved and asked about.
-import { go, retreatTo, state } from "./address.js";
-import { cameraLabel, json, request } from "./api.js";
+import { go, retreatTo, state } from "../address.js";
+import { cameraLabel, json, request } from "../api.js";
 import { drawBirdseye } from "./birdseye.js";
 import { startChat } from "./chat.js";
-import { $, clock, el, fillSelect, onSubmit, reporting, toast } from "./dom.js";
+import { $, clock, el, fillSelect, onSubmit, reporting, toast } from "../dom.js";
 import { addEvent, chosenEvent, judge, otherEvent, showEvents, stepEvent, undo } from "./events.js";
 import { followPlan } from "./explanation.js";
-import { announceChange, library, onContentsChange, onLibraryChange } from "./library.js";
+import { announceChange, library, onContentsChange, onLibraryChange } from "../library.js";
 import { isPlaying, load, now, say, seek, setPlaying } from "./playback.js";
-import { linkTo, sameMoment, shownMoments } from "./results.js";
+import { linkTo, sameMoment, shownMoments } from "../search/results.js";
 import { followTimeline, startTimeline, zoom } from "./timeline.js";
 import { drawTracks } from "./tracks.js";
-import { isDrafting, showZones } from "./zones.js";
+import { isDrafting, showZones } from "../traffic/zones.js";
 
 // Playing starts no earlier than this before what the thumbnail shows.
 const LEAD_S = 2;

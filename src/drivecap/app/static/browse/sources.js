@@ -1,9 +1,9 @@
 // The library page: its statistics, and its sources by folder.
-import { go } from "./address.js";
-import { json, request } from "./api.js";
-import { $, clock, counted, el, reporting } from "./dom.js";
-import { startJob } from "./jobs.js";
-import { announceChange, folderName, sourcePager } from "./library.js";
+import { go } from "../address.js";
+import { json, request } from "../api.js";
+import { $, clock, counted, el, reporting } from "../dom.js";
+import { startJob } from "../jobs.js";
+import { announceChange, folderName, sourcePager } from "../library.js";
 
 const PAGE = 100;
 const fetchPage = sourcePager();
