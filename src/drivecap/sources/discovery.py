@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from drivecap.errors import InputError
-from drivecap.files import LIBRARY_MARK, nearest_existing
+from drivecap.files import LIBRARY_MARK, digest, nearest_existing
 from drivecap.scene import Scene
 from drivecap.sources.conventions import SYNTHETIC_MARK
 from drivecap.sources.decoding.recognition import suffix_by_content
@@ -85,12 +85,17 @@ def used_patterns(names: set[str], cameras: Sequence[str]) -> list[str] | None:
     return [SYNTHETIC_MARK, *reader.patterns(names, cameras)] if reader else None
 
 
+def removal_mark(dataset: Path, member: str) -> Path:
+    """Return the file whose presence says that a scene was deleted from a dataset which still lists it."""
+    return dataset / ".removed" / digest(member)
+
+
 def _sources_at(path: Path, reader: Reader) -> list[Source]:
     """Return the sources in a folder or file that `reader` has claimed."""
     if isinstance(reader, DatasetReader):
         # A damaged dataset must not hide its neighbors. It becomes one source, whose reading names the cause.
         with suppress(Exception):
-            members = list_members(reader, path)
+            members = [each for each in list_members(reader, path) if not removal_mark(path, each).exists()]
             return [Source(_printable(member), path, reader.name, member) for member in members]
     return [Source(_printable(path.name), path, reader.name)]
 
