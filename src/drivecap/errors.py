@@ -21,6 +21,10 @@ class NotFoundError(InputError):
     """What was asked for is not in the library."""
 
 
+class BusyError(InputError):
+    """Another run holds the right to write to the library."""
+
+
 class UnfinishedError(InputError):
     """A run came to its end, but without some of its logs."""
 
@@ -46,7 +50,7 @@ def stop_if_disk_is_full(error: BaseException | None) -> None:
             raise error
         if _FULL_DISK.search(str(error)) and not isinstance(error, InputError):
             raise DiskFullError(
-                "The disk is full. What was finished is kept; make room, and run the command again."
+                "The disk is full. What was finished is kept; make room, and try again."
             ) from error
         error = error.__cause__ or error.__context__
 

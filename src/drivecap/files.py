@@ -69,7 +69,8 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
     remove_abandoned(parent)
     (holder := parent / f"{PARTIAL}{uuid.uuid4().hex}").mkdir()
     try:
-        with FileLock(holder / _LOCK):
+        # An upload's folder is made in one request's thread, and given up in another's.
+        with FileLock(holder / _LOCK, thread_local=False):
             (holder / _WORK).mkdir()
             yield holder / _WORK
     finally:
@@ -91,6 +92,7 @@ def remove_abandoned(folder: Path) -> bool:
 def remove_abandoned_in_library(library_root: Path) -> None:
     """Delete what killed writers left of uploads, previews and backups of the notes."""
     remove_abandoned(library_root)
+    remove_abandoned(library_root / "01_raw/uploads")
     for area in ("01_raw/uploads", "index/previews"):
         for folder in {path.parent for path in library_root.glob(f"{area}/*/{PARTIAL}*")}:
             if remove_abandoned(folder):

@@ -1,7 +1,6 @@
 import base64
 import io
 import json
-import time
 from zipfile import ZipFile
 
 import av
@@ -11,17 +10,11 @@ import pytest
 from PIL import Image
 
 from drivecap.app.guard import token_for
+from tests.app.uploading import finished
 from tests.running import drivecap
 from tests.videos import road, write_road, write_video
 
 TOKEN = "a-token-of-enough-length"
-
-
-def finished(client, job):
-    while job["state"] in ("waiting", "running"):
-        time.sleep(0.05)
-        job = client.get(f"/api/jobs/{job['id']}").json()
-    return job
 
 
 def upload(client, path, name):

@@ -22,6 +22,7 @@ from drivecap.app.chat import Chat
 from drivecap.app.guard import Guard
 from drivecap.app.jobs import Jobs
 from drivecap.app.refusals import in_plain_words
+from drivecap.app.staging import Staging
 from drivecap.app.state import State
 from drivecap.errors import InputError, NotFoundError, stop_with_one_sentence
 from drivecap.explanation.explainer import Explainer
@@ -40,7 +41,9 @@ def create_app(
     app = FastAPI(title="drivecap", version=__version__, docs_url=None, redoc_url=None)
     searcher = parameters.searcher(library, api_key)
     explainer = Explainer(library.root, parameters.explanation, parameters.detection)
-    app.state.shared = State(parameters, searcher, Chat(api_key), Jobs(searcher, parameters), explainer)
+    jobs = Jobs(searcher, parameters)
+    staging = Staging(searcher.store, jobs, parameters)
+    app.state.shared = State(parameters, searcher, Chat(api_key), jobs, staging, explainer)
     for routes in (
         library_routes,
         locate_routes,

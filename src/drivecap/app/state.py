@@ -8,6 +8,7 @@ from fastapi import Depends, Request
 
 from drivecap.app.chat import Chat
 from drivecap.app.jobs import Jobs
+from drivecap.app.staging import Staging
 from drivecap.explanation.explainer import Explainer
 from drivecap.library.recordings import Recording
 from drivecap.library.store import Store
@@ -23,6 +24,7 @@ class State:
     searcher: Searcher
     chat: Chat
     jobs: Jobs
+    staging: Staging
     explainer: Explainer
     scratch: TemporaryDirectory[str] = field(default_factory=TemporaryDirectory)  # for a read-only library
 

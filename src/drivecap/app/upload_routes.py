@@ -1,79 +1,70 @@
-"""Routes that add videos to the library, follow that work, and take sources out again."""
+"""Routes that add logs and videos to the library, follow that work, and take sources out again."""
 
 import re
-import shutil
-import uuid
-from pathlib import Path
-from threading import Lock
 from typing import Annotated
 
-from fastapi import APIRouter, Request
-from pydantic import Field
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 
 from drivecap.app.guard import UPLOADS
 from drivecap.app.jobs import BackgroundJob
-from drivecap.app.state import NamedRecording, Shared, State
+from drivecap.app.state import NamedRecording, Shared
+from drivecap.config import Settings
 from drivecap.errors import InputError
-from drivecap.files import staged
-from drivecap.library.checksums import checksum
-from drivecap.library.folder import UPLOADS as UPLOADS_FOLDER
-from drivecap.library.folder import Library
-from drivecap.library.repair import repaired
-from drivecap.searching.index.indexer import Indexer
-from drivecap.searching.index.updating import remove_recording
-from drivecap.sources import find_sources
-from drivecap.sources.decoding.recognition import VIDEO_SUFFIXES, is_video
 
 router = APIRouter()
 
-# Two copies of a video that arrive together must not both pass for new.
-_ADMITTING = Lock()
+Name = Annotated[str, Field(max_length=1000)]
 
 
-def is_upload(path: Path, library: Library) -> bool:
-    """Tell whether a file came through the app, and so belongs to the library."""
-    return path.parent.parent == library.root / UPLOADS_FOLDER
+class FileList(Settings):
+    """The files of an upload, before they are sent."""
+
+    files: list[Name] = Field(min_length=1, max_length=200_000, description="Relative paths, with slashes.")
+    size: int = Field(default=0, ge=0, description="Their bytes in all, if known.")
+
+
+class OpenUpload(BaseModel):
+    """An upload that waits for its files."""
+
+    id: str
+
+
+@router.post(f"{UPLOADS}/begin", status_code=201)
+def begin_upload(body: FileList, state: Shared) -> OpenUpload:
+    """Announce several files as one upload. One that is too large, or names no source, is refused at once."""
+    return OpenUpload(id=state.staging.begin(body.files, body.size))
 
 
 @router.post(
-    UPLOADS, status_code=202, openapi_extra={"requestBody": {"content": {"application/octet-stream": {}}}}
+    UPLOADS,
+    status_code=202,
+    response_model=BackgroundJob,
+    responses={204: {"description": "The upload waits for more files."}},
+    openapi_extra={"requestBody": {"content": {"application/octet-stream": {}}}},
 )
 async def upload(
-    name: Annotated[str, Field(max_length=1000)], request: Request, state: Shared
-) -> BackgroundJob:
-    """Keep the body, which is one video file, in the library, and index it with each encoder in use."""
-    name = re.sub(r"[\x00-\x1f\x7f]", "_", re.split(r"[/\\]", name)[-1]).lstrip(". ")
-    if not is_video(name):
-        raise InputError(f"{name} is not a video file; these are: {' '.join(sorted(VIDEO_SUFFIXES))}")
-    name = Path(name).stem.encode()[:200].decode(errors="ignore") + Path(name).suffix
-    state.store.library.check_writable()
-    folder = state.store.library.root / UPLOADS_FOLDER / uuid.uuid4().hex[:12]
+    name: Name, request: Request, state: Shared, upload_id: Annotated[str, Query(alias="upload")] = ""
+) -> BackgroundJob | Response:
+    """Keep the body as the file `name` of an `upload`, or else as an upload of its own.
+
+    The last file to arrive gets the job that indexes the upload with each encoder in use.
+    """
+    if not upload_id:
+        name = re.split(r"[/\\]", name)[-1]
+        upload_id = await run_in_threadpool(state.staging.begin, [name])
     try:
-        with staged(folder / name) as scratch, scratch.open("wb") as file:
-            async for chunk in request.stream():
-                file.write(chunk)
-        return await run_in_threadpool(_admit, folder / name, state)
-    except BaseException as error:
-        shutil.rmtree(folder, ignore_errors=True)
-        if isinstance(error, InputError | OSError):
-            raise InputError(f"{name} was not added: {getattr(error, 'strerror', None) or error}.") from error
-        raise
+        return await state.staging.receive(upload_id, name, request.stream()) or Response(status_code=204)
+    except ClientDisconnect:
+        raise InputError(f"{name} was cut off.") from None
 
 
-def _admit(path: Path, state: State) -> BackgroundJob:
-    (source,) = find_sources(path)
-    source.read()
-    library = state.store.library
-    with _ADMITTING:
-        waiting = [library.root / job.subject for job in state.jobs.unfinished() if job.kind == "upload"]
-        known = {checksum(find_sources(each)[0]): each.name for each in waiting if each.exists()}
-        for recording in state.store.recordings().values():
-            if recording.checksum.endswith(checksum(source)) and recording.is_reachable:
-                known[checksum(source)] = recording.log_id
-        if same := known.get(checksum(source)):
-            raise InputError(f"it is already in the library, as {same}")
-        return state.jobs.start("upload", library.relative(path), path.name)
+@router.delete(f"{UPLOADS}/{{upload_id}}", status_code=204)
+def cancel_upload(upload_id: str, state: Shared) -> None:
+    """Give up an upload that still waits for files, and delete those that have arrived."""
+    state.staging.cancel(upload_id)
 
 
 @router.post("/api/encoders/{name}/index", status_code=202)
@@ -109,23 +100,19 @@ def retry(job_id: str, state: Shared) -> BackgroundJob:
 
 @router.delete("/api/jobs/{job_id}", status_code=204)
 def dismiss(job_id: str, state: Shared) -> None:
-    """Forget a failed job. An upload that never became a source is deleted with it."""
-    failed = state.jobs.dismiss(job_id)
-    path = state.store.library.root / failed.subject
-    held = {at.path for each in state.store.recordings().values() for at in each.locations}
-    if failed.kind == "upload" and path not in held and is_upload(path, state.store.library):
-        shutil.rmtree(path.parent, ignore_errors=True)
+    """Forget a failed job. What never became a source of an upload is deleted with it."""
+    state.jobs.dismiss(job_id)
 
 
-@router.delete("/api/sources/{source_id}", status_code=204)
-def remove(recording: NamedRecording, state: Shared) -> None:
-    """Take a source out of the library. An upload's file is deleted; other files, and labels, stay."""
-    library = state.store.library
-    uploads = [at.path for at in recording.locations if is_upload(at.path, library)]
-    with repaired(state.store):
-        remove_recording(Indexer(state.store, state.parameters.index_plan()), recording.id)
-        for path in uploads:
-            shutil.rmtree(path.parent, ignore_errors=True)
-    for failed in (each for each in state.jobs.unfinished() if each.state == "failed"):
-        if failed.subject in (recording.id, *map(library.relative, uploads)):
-            state.jobs.dismiss(failed.id)
+@router.delete(
+    "/api/sources/{source_id}",
+    status_code=202,
+    response_model=BackgroundJob,
+    responses={204: {"description": "The library was free, and the source is removed."}},
+)
+def remove(recording: NamedRecording, state: Shared) -> BackgroundJob | Response:
+    """Take a source out of the library, by a job if that is busy.
+
+    An uploaded source's own files are deleted; other files, and labels, stay.
+    """
+    return state.jobs.remove(recording) or Response(status_code=204)

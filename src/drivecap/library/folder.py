@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from drivecap.errors import InputError
+from drivecap.errors import BusyError, InputError
 from drivecap.files import (
     LIBRARY_MARK,
     read_json,
@@ -84,7 +84,7 @@ class Library:
         try:
             lock = FileLock(self.root / ".lock").acquire(timeout=-1 if wait else _SHUTDOWN_WAIT_S)
         except Timeout:
-            raise InputError(
+            raise BusyError(
                 f"Another run is writing to {self.root}; wait for it, or use another library."
             ) from None
         with lock:

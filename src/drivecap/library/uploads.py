@@ -21,6 +21,8 @@ from drivecap.sources.video.shared_track import shared_track
 
 _NAME_DIGITS = 12
 
+Place = tuple[Path, str]  # a source's path and member
+
 
 def new_upload_folder(library: Library) -> Path:
     """Return the place for an upload."""
@@ -116,5 +118,5 @@ def delete_sources(sources: Collection[Source], kept: Collection[Source], folder
             path.rmdir()
 
 
-def _place(source: Source) -> tuple[Path, str]:
+def _place(source: Source) -> Place:
     return source.path, source.member

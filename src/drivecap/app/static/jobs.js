@@ -1,7 +1,7 @@
-// Uploads, and the server's jobs. Those are its own, so they show again after a reload or a restart.
-import { json, request, UNREACHABLE } from "./api.js";
+// The server's jobs. They are its own, so they show again after a reload or a restart.
+import { json, request } from "./api.js";
 import { $, el, reporting, toast } from "./dom.js";
-import { announceChange, library } from "./library.js";
+import { announceChange } from "./library.js";
 
 const POLL_MS = 700;
 const rows = new Map(); // by job id
@@ -18,16 +18,30 @@ function noteBusy() {
   if (isBusy !== wasBusy) dispatchEvent(new Event("busy"));
 }
 
+function row({ name, notes = [] }, ...end) {
+  const remarks = notes.map((note) => el("div", {}, el("small", {}, note)));
+  return el("li", {}, el("b", {}, name), el("span", {}, el("output", { ariaLive: "off" }), ...remarks), ...end);
+}
+
+// What was left out of an upload stays until it has been read.
+function tellEnd(job) {
+  if (!job.notes.length) return toast("").finish(`${job.name} is ${job.message.toLowerCase()}.`);
+  const node = row(job, el("button", { onclick: () => node.remove() }, "Dismiss"));
+  node.querySelector("output").textContent = `${job.message}.`;
+  $("jobs").append(node);
+}
+
 function draw(job) {
   if (rows.get(job.id)?.state !== job.state) {
     const act = (label, path, method) => el("button", { onclick: reporting(() => request(path, { method }).then(followJobs)) }, label);
     const end = job.state === "failed" ? [act("Retry", `jobs/${job.id}/retry`, "POST"), act("Dismiss", `jobs/${job.id}`, "DELETE")] : [el("progress")];
-    const node = el("li", { className: job.state === "failed" ? "error" : "" }, el("b", {}, job.name), el("span"), ...end);
+    const node = row(job, ...end);
+    node.classList.toggle("error", job.state === "failed");
     rows.has(job.id) ? rows.get(job.id).node.replaceWith(node) : $("jobs").append(node);
-    rows.set(job.id, { node, state: job.state, name: job.name, subject: job.subject });
+    rows.set(job.id, { node, state: job.state, subject: job.subject });
   }
   const { node } = rows.get(job.id);
-  node.querySelector("span").textContent = job.state === "failed" ? `Failed: ${job.message}` : `${job.message}…`;
+  node.querySelector("output").textContent = job.state === "failed" ? `Failed: ${job.message}` : `${job.message}…`;
   if (job.share === null) node.querySelector("progress")?.removeAttribute("value");
   else node.querySelector("progress").value = job.share;
 }
@@ -41,47 +55,34 @@ export async function followJobs() {
   if (!jobs) return;
   const gone = asked.filter((id) => rows.has(id) && !jobs.some((job) => job.id === id));
   const hasFailed = jobs.some((job) => job.state === "failed" && rows.get(job.id)?.state !== "failed");
-  const finished = gone.map((id) => rows.get(id)).filter(({ state }) => state !== "failed");
+  const finished = gone.filter((id) => rows.get(id).state !== "failed");
   for (const id of gone) rows.get(id).node.remove(), rows.delete(id);
   jobs.forEach(draw);
+  // A server that has restarted since does not know how a job ended.
+  const ends = Promise.all(finished.map((id) => json(`jobs/${id}`).catch(() => null)));
   if (gone.length || hasFailed) await reporting(announceChange)();
   noteBusy();
-  for (const { name } of finished) toast("").finish(`${name} is ready to search.`);
+  (await ends).filter((job) => job?.state === "done").forEach(tellEnd);
 }
 
-function follow(job) {
+export function follow(job) {
   draw(job);
   followJobs();
 }
 
 export const startJob = reporting(async (path, options = { method: "POST" }) => follow(await json(path, options)));
 
-export async function upload(file) {
-  const progress = toast(`Uploading ${file.name}`);
-  const send = (resolve, reject) => {
-    if (file.size > library.max_upload_mb * 2 ** 20) {
-      throw new Error(`${file.name} is over ${library.max_upload_mb} MB; add it with ${library.index_command}.`);
-    }
-    // fetch cannot report an upload's progress.
-    const call = new XMLHttpRequest();
-    call.open("POST", `api/uploads?name=${encodeURIComponent(file.name)}`);
-    call.responseType = "json";
-    call.upload.onprogress = (event) => progress.update(`Uploading ${file.name}`, event.loaded / event.total);
-    call.onerror = () => reject(new Error(UNREACHABLE));
-    call.onload = () => (call.status < 300 ? resolve(call.response) : reject(new Error(call.response?.detail ?? UNREACHABLE)));
-    call.send(file);
-  };
+// Runs `send`, and follows the job that it resolves to. The page counts as busy meanwhile.
+export async function whileSending(send) {
   sending += 1;
   noteBusy();
   try {
-    follow(await new Promise(send));
-    progress.finish(`${file.name} has arrived.`);
-  } catch (error) {
-    progress.finish(error.message, true);
+    follow(await send());
+  } finally {
+    sending -= 1;
+    noteBusy();
   }
-  sending -= 1;
-  noteBusy();
 }
 
-// A page cannot take up a half-sent file again, so the browser asks before it leaves.
+// A page cannot take up a half-sent upload again, so the browser asks before it leaves.
 addEventListener("beforeunload", (event) => sending && event.preventDefault());
