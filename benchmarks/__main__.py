@@ -7,6 +7,7 @@ import click
 from drivecap.cli import Commands
 
 NAMES = (
+    "app",
     "asking",
     "calibration",
     "captioning",

@@ -16,3 +16,4 @@ ask:
 
 app:
   max_upload_mb: 2048
+  tiles: null # such as https://HOST/{z}/{x}/{y}.png; that server learns which areas you look at

@@ -52,7 +52,7 @@ def test_search_play_ask_label_export_upload_and_locate(page, served, library, s
     expect(page.locator("#notice")).to_contain_text("This library is empty")
     assert drivecap("index", sample_folder, *options).exit_code == 0
     page.reload()
-    expect(page.locator("#heading")).to_have_text("7 sources in this library")
+    expect(page.locator("#totals")).to_contain_text("7 sources")
 
     page.locator("#query").fill("bus cuts in from the left")
     page.keyboard.press("Enter")
@@ -96,15 +96,14 @@ def test_search_play_ask_label_export_upload_and_locate(page, served, library, s
 
     page.locator("#videos").set_input_files(write_road(tmp_path / f"{MARKUP}.avi", 23, red=(3, 5)))
     expect(page.locator(".toast").last).to_have_text(f"{MARKUP}.avi is ready to search.")
-    page.get_by_role("button", name="Library").click()
-    page.get_by_role("button", name=f"{MARKUP}.avi", exact=True).click()
-    expect(page.locator(".card b")).to_have_text(f"{MARKUP}.avi")
-    page.locator(".card").click()
+    page.get_by_role("link", name="Library").click()
+    page.get_by_role("link", name=f"{MARKUP}.avi").click()
     expect(page.locator("#clock")).to_contain_text("/ 0:23.0")
     page.locator("#seek").fill("19")
     expect(page.locator("#clock")).to_have_text("0:23.0 / 0:23.0")
     page.keyboard.press("Escape")
-    page.get_by_label("Event", exact=True).select_option("cut_in")
+    page.locator("#home").click()
+    page.get_by_label("Road user", exact=True).select_option("trailer")
     expect(page.get_by_role("heading", name="Nothing fits")).to_be_visible()
 
     page.get_by_role("link", name="Locate").click()

@@ -42,7 +42,7 @@ def test_edited_conditions_hold_until_the_words_change(page, serve, library, tmp
     page.keyboard.press("Enter")
     expect(conditions).to_have_text(["a truck"])
     page.get_by_label("Remove: a truck").click()
-    expect(page.locator("#heading")).to_have_text("1 source in this library")
+    expect(page.locator("#totals")).to_contain_text("1 source")
     expect(page.locator("#query")).to_have_value("")
 
 
@@ -71,7 +71,7 @@ def test_what_must_not_follow_never_becomes_what_is_searched_for(page, app):
     visit(page, app, text="a cut-in not followed by hard braking")
     expect(page.locator(".condition summary").last).to_contain_text("not followed")
     page.locator(".condition > button").first.click()
-    expect(page.locator("#heading")).to_have_text("2 sources in this library")
+    expect(page.locator("#totals")).to_contain_text("2 sources")
     expect(page.locator(".toast")).to_contain_text("was removed too")
 
 
@@ -80,7 +80,7 @@ def test_a_filter_says_when_its_events_share_a_moment(page, app):
     assert page.request.put(f"{app.address}api/sources/{app.video}/zones", data=lines).ok
     assert any(not page.request.get(f"{app.address}api/jobs").json() or time.sleep(0.1) for _ in range(300))
     visit(page, app, filters={"kinds": ["line_crossing"]})
-    expect(page.locator("[name=kinds] :checked")).to_have_text("Line crossing (2 events)")
+    expect(page.locator("[name=kinds] :checked")).to_have_text("Line crossings (2 events)")
     expect(page.locator("#heading")).to_have_text("1 moment")
     expect(page.locator("#reading")).to_contain_text("share one moment")
 
@@ -113,7 +113,7 @@ def test_a_wrong_value_in_the_reading_has_two_ways_out(page, app):
         page.get_by_role("button", name=way_out, exact=True).click()
         expect(page.locator("#heading")).to_have_text("1 moment")
     page.locator(".condition summary").last.click()
-    expect(page.locator(".condition option:checked").first).to_have_text("Cut in")
+    expect(page.locator(".condition option:checked").first).to_have_text("Cut-ins")
     page.keyboard.press("Escape")
     expect(page.locator(".condition details[open]")).to_have_count(0)
 
@@ -155,4 +155,20 @@ def test_conditions_change_and_every_state_has_an_address(page, serve, logs, tmp
     page.locator("#source-filter summary").click()
     page.get_by_label(re.compile("Folder .*/val")).check()
     page.get_by_label("synthetic-0-0000").check()
-    expect(page.locator(".card")).to_have_count(4)
+    expect(page.locator("#heading")).to_have_text("4 sources")
+
+
+def test_a_number_is_edited_in_the_unit_that_it_was_typed_in(page, app):
+    visit(page, app, text="cut-ins faster than 30 mph closer than 50 ft")
+    page.locator(".condition summary").click()
+    expect(page.get_by_label("Distance at most (ft)")).to_have_value("50")
+    speed = page.get_by_label("Ego speed at least (mph)")
+    expect(speed).to_have_value("30")
+    speed.fill("12")
+    page.keyboard.press("Enter")
+    expect(page.locator(".condition summary")).to_contain_text(re.compile("12 mph.*50 ft|50 ft.*12 mph"))
+    page.locator("summary", has_text=re.compile("^Speed")).click()
+    page.locator("[name=max_speed_mps]").fill("50")
+    with page.expect_response("**/api/find") as answer:
+        page.keyboard.press("Tab")
+    assert "at most 50 km/h" in answer.value.json()["reading"]

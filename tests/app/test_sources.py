@@ -28,7 +28,7 @@ def test_uploads_from_an_empty_library_on(page, serve, library, tmp_path, monkey
         expect(page.locator("#jobs li")).to_have_count(2)
         page.reload()
         expect(page.locator("#jobs li")).to_have_count(2)
-    expect(page.locator("#heading")).to_have_text("2 sources in this library")
+    expect(page.locator("#totals")).to_contain_text("2 sources")
     search(page, "a red car")
     expect(page.locator(".card b")).to_have_text(["red.mp4"])
     page.evaluate(DROP, ["again.mp4", list(red.read_bytes())])
@@ -41,10 +41,10 @@ def test_uploads_from_an_empty_library_on(page, serve, library, tmp_path, monkey
     page.get_by_role("button", name="Retry").click()
     expect(page.locator("#jobs li")).to_have_count(0)
 
-    page.get_by_role("button", name="Library").click()
-    expect(page.locator("#source-list .tag")).to_have_text(["upload"] * 3)
+    page.get_by_role("link", name="Library").click()
+    expect(page.locator("#source-list .source .quiet")).to_have_text(["Upload"] * 3)
     page.get_by_role("button", name="Remove red.mp4").click()
-    expect(page.locator("#figures-headline")).to_contain_text("2 sources")
+    expect(page.locator("#library-heading")).to_contain_text("2 sources")
     assert sorted(path.name for path in library.root.glob("01_raw/uploads/*/*")) == ["blue.mp4", "green.mp4"]
 
 
@@ -53,7 +53,7 @@ def test_a_library_is_not_called_empty_while_its_first_video_is_added(page, serv
     jobs = [job]
     page.route("**/api/jobs", lambda route: route.fulfill(json=jobs))
     page.goto(serve())
-    expect(page.locator("#notice h2")).to_have_text("Your video is being added")
+    expect(page.locator("#notice h2")).to_have_text("Your footage is being added")
     job["state"] = "failed"
     expect(page.locator("#notice h2")).to_have_text("This library is empty")
 
@@ -78,11 +78,11 @@ def test_sources_are_listed_in_pages_and_a_loss_of_labels_is_shown(page, serve, 
     page.reload()
     expect(page.locator("#source-filter summary")).to_have_text("monday")
 
-    page.locator("#open-sources").click()
-    for shown in ("1 to 100", "101 to 200"):
+    page.locator("#open-library").click()
+    for shown in ("1 to 50", "51 to 100", "101 to 150", "151 to 200", "201 to 250"):
         expect(page.locator("#source-list")).to_contain_text(f"{shown} of 251 sources")
         page.locator("#source-list").get_by_role("button", name="Next").click()
-    expect(page.locator("#source-list tr")).to_have_count(1 + 51)
+    expect(page.locator("#source-list tr")).to_have_count(1 + 1)
     page.locator("#find-source").fill("log00")
     expect(page.locator("#source-list tr")).to_have_count(1 + 10)
 
@@ -103,6 +103,6 @@ def test_empty_lists_say_so(page, app):
     page.locator("#source-filter summary").click()
     page.locator("#source-name").fill("zeppelin")
     expect(page.locator("#source-choices")).to_have_text("No source or folder fits.")
-    page.locator("#open-sources").click()
+    page.locator("#open-library").click()
     page.locator("#find-source").fill("zeppelin")
     expect(page.locator("#source-list")).to_contain_text("No source has that name")

@@ -18,7 +18,6 @@ MEGABYTE = 2**20
 _MAX_REQUEST_MB = 24
 _COOKIE = "drivecap_token"
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -43,8 +42,11 @@ def token_for(host: str, given: str | None) -> str | None:
 class Guard:
     """Middleware that refuses other hosts, other sites, missing tokens and large bodies."""
 
-    def __init__(self, app: ASGIApp, token: str | None, max_upload_mb: int) -> None:
+    def __init__(self, app: ASGIApp, token: str | None, max_upload_mb: int, tile_server: str = "") -> None:
         self._app, self._token, self._max_upload_mb = app, token, max_upload_mb
+        pictures = f"'self' data: {tile_server}".strip()
+        policy = f"default-src 'self'; img-src {pictures}; frame-ancestors 'none'"
+        self._headers = _HEADERS | {"Content-Security-Policy": policy}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Answer a request at once if it is refused, and pass it on if not."""
@@ -64,7 +66,7 @@ class Guard:
 
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                MutableHeaders(scope=message).update(self._headers)
             await send(message)
 
         request = Request(scope)

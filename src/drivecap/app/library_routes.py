@@ -1,40 +1,30 @@
-"""The library as a whole: what it holds, and its statistics."""
+"""The library as a whole: what it holds, what can be asked of it, and its sources' tags."""
 
 import shlex
-from collections import Counter
-from operator import itemgetter
-from typing import Annotated, Any, Literal
+from collections import Counter, defaultdict
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Query, Response
-from pydantic import BaseModel
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
 
 from drivecap.app.state import Shared
-from drivecap.app.upload_routes import is_upload
+from drivecap.config import Settings
 from drivecap.library.notes.file import notes_file
-from drivecap.library.recordings import RENDERED, Recording
+from drivecap.library.recordings import RENDERED
 from drivecap.library.reviews import ONLY_ACTORS
-from drivecap.library.schemas import LOGS_PATH
-from drivecap.library.store import Store
+from drivecap.library.tags import set_tag
 from drivecap.maneuvers import EGO_KINDS
-from drivecap.reports.stats.summary import statistics
-from drivecap.reports.stats.tables import headline, tables
-from drivecap.searching.filters import Filters
+from drivecap.reports.source_list import ListedSource, Order, listed_sources, page_of
+from drivecap.searching import suggestions
 
 router = APIRouter(prefix="/api")
 
-Sources = Annotated[list[str], Query(default_factory=list)]
-SourceState = Literal["ready", "indexing", "not indexed"]
+SourceState = Literal["ready", "indexing", "removing", "not indexed"]
 
 
-class SourceSummary(BaseModel):
-    """One log or video of the library."""
+class SourceSummary(ListedSource):
+    """A source, and whether it can be searched."""
 
-    id: str
-    name: str
-    origin: str
-    duration_s: float
-    folder: str
-    is_upload: bool
     state: SourceState
 
 
@@ -43,15 +33,17 @@ class Overview(BaseModel):
 
     sources: list[SourceSummary]
     source_count: int  # in the whole library
+    duration_s: float  # of the whole library
     fitting_count: int  # of the sources that were asked for, on all pages
-    folders: dict[
-        str, int
-    ]  # the size of each that has several sources and fits `find`, up to `limit` of them
+    folders: dict[str, int]  # the size of each that has several sources and fits `find`, up to `limit`
+    tags: dict[str, dict[str, int]]  # the number of sources with each value of each tag
     notices: list[str]  # of lost or restored labels, since the server started
     kinds: list[str]
+    kind_names: dict[str, str]  # in plain words
     ego_kinds: list[str]  # those that have no other road user
     only_actors: dict[str, str]  # the category of each kind that can have only one
     event_counts: dict[str, int]
+    completions: dict[str, str]  # the names that a search knows, each with what it names
     collections: dict[str, int]
     concepts: list[str]
     unplaced_notes: int  # labels, saved stretches and marks that no recording fits now
@@ -64,53 +56,68 @@ class Overview(BaseModel):
     index_command: str
 
 
+class Tagging(Settings):
+    """A tag for some sources. An empty `value` takes back the one that they were given here."""
+
+    ids: list[str] = Field(min_length=1)
+    name: str = Field(max_length=100)
+    value: str = Field(max_length=200)
+
+
 @router.get("/library")
 def overview(
     state: Shared,
-    ids: Sources,
+    ids: Annotated[list[str], Query(default_factory=list)],
     find: Annotated[str, Query(max_length=1000)] = "",
+    order: Order = "name",
     offset: Annotated[int, Query(ge=0)] = 0,
     limit: Annotated[int | None, Query(ge=0)] = None,
 ) -> Overview:
     """Describe what the library holds, and which models can be chosen.
 
-    `sources` has all of them by name, unless it is narrowed to those with these `ids` or with `find` in their
-    name, folder or state, or cut to a page of `limit` from `offset` on.
+    `sources` has all of them in this `order`, unless it is narrowed to those with these `ids` or with `find`
+    in their name, folder, type, date, tags or state, or cut to a page of `limit` from `offset` on.
     """
-    parameters = state.parameters
-    library = state.store.library
-    pictures = state.searcher.pictures
+    parameters, library, pictures = state.parameters, state.store.library, state.searcher.pictures
     contents = state.searcher.contents()
     indexed = list(pictures.indexed_models())
     embedded = pictures.indexed_with(indexed[0]) if indexed else set()
-    busy = {job.subject for job in state.jobs.unfinished() if job.state != "failed"}
+    busy = {job.subject: job.kind for job in state.jobs.unfinished() if job.state != "failed"}
+    arriving = [library.root / subject for subject, kind in busy.items() if kind == "upload"]
 
-    def state_of(source: dict[str, Any]) -> SourceState:
-        if source["id"] in busy or source["upload"] in busy:
+    def state_of(source: ListedSource) -> SourceState:
+        if source.id in busy:
+            return "removing" if busy[source.id] == "removal" else "indexing"
+        if source.is_upload and any(map(contents.recordings[source.id].source.path.is_relative_to, arriving)):
             return "indexing"
-        return "ready" if source["origin"] == RENDERED or source["id"] in embedded else "not indexed"
+        return "ready" if source.origin == RENDERED or source.id in embedded else "not indexed"
 
-    listed = state.store.remembered("listed sources", [LOGS_PATH], lambda: _listed(state.store))
+    listed, sought = listed_sources(contents), find.strip().lower()
     fitting = [
         each
         for each in listed
-        if find.lower() in f"{each['name']} {each['folder']} {state_of(each)}".lower()
-        and (not ids or each["id"] in ids)
+        if (not ids or each.id in ids) and (not sought or sought in f"{each.words} {state_of(each)}".lower())
     ]
-    sizes = Counter(each["folder"] for each in listed)
-    folders = [
-        (folder, size) for folder, size in sizes.items() if size > 1 and find.lower() in folder.lower()
-    ]
+    page = page_of(fitting, contents, order, slice(offset, None if limit is None else offset + limit))
+    sizes = Counter(each.folder for each in listed)
+    folders = [(folder, size) for folder, size in sizes.items() if size > 1 and sought in folder.lower()]
+    tags: dict[str, Counter[str]] = defaultdict(Counter)
+    for name, value in sorted(tag for each in listed for tag in each.tags.items()):
+        tags[name][value] += 1
     return Overview(
-        sources=[SourceSummary(**each, state=state_of(each)) for each in fitting[offset:][:limit]],
+        sources=[SourceSummary(**dict(each), state=state_of(each)) for each in page],
         source_count=len(listed),
+        duration_s=sum(each.duration_s for each in listed),
         fitting_count=len(fitting),
         folders=dict(folders[:limit]),
+        tags=dict(tags),
         notices=notes_file(library).notices,
         kinds=contents.kinds,
+        kind_names=suggestions.kind_names(contents),
         ego_kinds=sorted(EGO_KINDS),
         only_actors=ONLY_ACTORS,
         event_counts=contents.standing_events["kind"].value_counts().sort_index().to_dict(),
+        completions=suggestions.completions(contents),
         collections=contents.notes.collection_sizes(),
         concepts=sorted(set(contents.notes.marks["concept"])),
         unplaced_notes=contents.notes.unplaced_count,
@@ -124,46 +131,13 @@ def overview(
     )
 
 
-def _footage(sources: Sources, tags: Sources, since: str | None = None, until: str | None = None) -> Filters:
-    return Filters.parse({"sources": sources, "tags": tags, "since": since, "until": until})
+@router.get("/suggestions")
+def suggested_searches(state: Shared) -> list[str]:
+    """List some searches that find something in this library."""
+    return suggestions.searches_that_work(state.searcher.contents())
 
 
-@router.get("/stats")
-def stats(
-    state: Shared, footage: Annotated[Filters, Depends(_footage)], by: str | None = None
-) -> dict[str, Any]:
-    """Return the `figures` of `drivecap stats`, and its `headline` and `tables` as text."""
-    figures = statistics(state.searcher.facts(), footage, by=by)
-    texts = {title: rows.astype(str).to_dict("split", index=False) for title, rows in tables(figures).items()}
-    return {"figures": figures, "headline": headline(figures), "tables": texts}
-
-
-@router.get("/stats/page", response_class=Response)
-def stats_page(
-    state: Shared, footage: Annotated[Filters, Depends(_footage)], by: str | None = None
-) -> Response:
-    """Return the statistics as a page with plots, to be saved. For one source it is the trip report."""
-    from drivecap.reports.pages.stats_page import render_stats
-
-    page = render_stats(state.searcher.facts(), footage, by=by)
-    headers = {"Content-Disposition": 'attachment; filename="statistics.html"'}
-    return Response(page, media_type="text/html", headers=headers)
-
-
-def _listed(store: Store) -> list[dict[str, Any]]:
-    """Return what is shown of each source but its state, and an upload's path in the library, by name."""
-
-    def described(recording: Recording) -> dict[str, Any]:
-        path = recording.source.path
-        uploaded = is_upload(path, store.library)
-        return {
-            "id": recording.id,
-            "name": recording.log_id,
-            "origin": recording.origin,
-            "duration_s": recording.duration_s,
-            "folder": str(path.parents[uploaded]),
-            "is_upload": uploaded,
-            "upload": store.library.relative(path) if uploaded else None,
-        }
-
-    return sorted(map(described, store.recordings().values()), key=itemgetter("name"))
+@router.post("/tags", status_code=204)
+def tag(body: Tagging, state: Shared) -> None:
+    """Give sources a tag, such as their vehicle."""
+    set_tag(state.store, body.ids, body.name, body.value)

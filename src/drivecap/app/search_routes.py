@@ -4,6 +4,8 @@ import io
 import json
 import os
 import shutil
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -27,7 +29,9 @@ from drivecap.searching.filters import Filters
 from drivecap.searching.moments import Moment
 from drivecap.searching.parser.parse import MAX_QUERY_CHARACTERS
 from drivecap.searching.query.description import describe_conditions
+from drivecap.searching.query.fields import Editable, editables
 from drivecap.searching.query.form import Query
+from drivecap.searching.suggestions import kind_names
 from drivecap.sources.decoding.images import read_photo
 
 router = APIRouter(prefix="/api")
@@ -93,6 +97,7 @@ class Condition(BaseModel):
 
     path: list[str | int]
     words: str
+    fields: list[Editable]
 
 
 class Found(BaseModel):
@@ -126,9 +131,14 @@ def find(body: SearchRequest, state: Shared) -> Found:
     """Search, and say how. With no text, query, image, mark or concept, it lists what meets the filters."""
     found = state.searcher.search(_asked(body, state), body.k)
     typed = found.reading.without_filters or found.reading.query
-    worded = describe_conditions(typed, found.reading.wordings)
-    conditions = [Condition(path=list(path), words=words) for path, words in worded]
-    return Found(moments=found, as_typed=typed.as_json(), conditions=conditions, **found.summary())
+    as_typed, kinds = typed.as_json(), kind_names(state.searcher.contents())
+    conditions = [
+        Condition(
+            path=list(path), words=words, fields=list(editables(reduce(getitem, path, as_typed), path, kinds))
+        )
+        for path, words in describe_conditions(typed, found.reading.wordings)
+    ]
+    return Found(moments=found, as_typed=as_typed, conditions=conditions, **found.summary())
 
 
 def _asked(body: SearchRequest, state: State) -> results.Search:

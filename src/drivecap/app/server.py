@@ -12,9 +12,11 @@ from drivecap import __version__
 from drivecap.app import (
     library_routes,
     locate_routes,
+    map_routes,
     picture_routes,
     search_routes,
     source_routes,
+    stats_routes,
     upload_routes,
     zone_routes,
 )
@@ -29,6 +31,7 @@ from drivecap.explanation.explainer import Explainer
 from drivecap.files import remove_abandoned_in_library
 from drivecap.library.folder import Library
 from drivecap.parameters import Parameters
+from drivecap.reports.pages.maps import tile_server
 from drivecap.reports.pages.templates import template
 
 
@@ -47,9 +50,11 @@ def create_app(
     for routes in (
         library_routes,
         locate_routes,
+        map_routes,
         picture_routes,
         search_routes,
         source_routes,
+        stats_routes,
         upload_routes,
         zone_routes,
     ):
@@ -57,7 +62,12 @@ def create_app(
     page = template("index.html", "drivecap.app", "templates").render()
     app.add_api_route("/", lambda: HTMLResponse(page), include_in_schema=False)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static")))
-    app.add_middleware(Guard, token=token, max_upload_mb=parameters.app.max_upload_mb)
+    app.add_middleware(
+        Guard,
+        token=token,
+        max_upload_mb=parameters.app.max_upload_mb,
+        tile_server=tile_server(parameters.app.tiles),
+    )
 
     @app.exception_handler(InputError)
     async def mistake(_: Request, error: InputError) -> JSONResponse:

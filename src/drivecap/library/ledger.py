@@ -7,6 +7,7 @@ has to be marked when an input changes, and a change that is undone leaves the r
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -32,7 +33,7 @@ class Progress:
     key: str = ""  # of its slot, if it has one
     details: dict[str, Any] = field(default_factory=dict)  # such as the settings that it was made with
 
-    @property
+    @cached_property
     def unknown_kinds(self) -> dict[str, str]:
         """The kinds that the detector could not tell anywhere in the recording, or did not know yet."""
         unsought = (
@@ -42,7 +43,7 @@ class Progress:
         )
         return dict.fromkeys(sorted(unsought), _UNSOUGHT) | self.details["unknown_kinds"]
 
-    @property
+    @cached_property
     def unknown_stretches(self) -> list[UnknownStretch]:
         """The parts of the recording in which the detector could not tell some kinds."""
         stored = self.details.get("unknown_stretches", ())

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
+from threading import Lock
 
 import pandas as pd
 
@@ -12,12 +13,14 @@ from drivecap.library.recordings import Recording
 from drivecap.library.schemas import LOGS_PATH
 from drivecap.library.store import Store
 from drivecap.slots import reading
+from drivecap.sources.tabular.headers import snake_case
 from drivecap.sources.tabular.tables import read_table
 from drivecap.tables import checked_parquet
 
 TAGS_PATH = "tags.parquet"
 FOLDER = "folder"  # Every source has this tag.
 _SOURCE = {"source": ("log_id", "file", "file_name", "video", "log", "path", FOLDER)}
+_SETTING = Lock()
 
 Tags = dict[str, str]
 
@@ -50,6 +53,22 @@ def save_tags(store: Store, rows: pd.DataFrame) -> None:
     store.library.check_writable()
     with atomic(store.library.root / TAGS_PATH) as scratch:
         rows.to_parquet(scratch, index=False, write_page_checksum=True)
+
+
+def set_tag(store: Store, recording_ids: Iterable[str], name: str, value: str) -> None:
+    """Give some recordings a tag, or with an empty `value` take back the one that they were given so."""
+    name, value = snake_case(name), value.strip()
+    if name in ("", "source", FOLDER):
+        raise InputError(f"A tag cannot be called '{name}'; use a name such as vehicle or driver.")
+    # An id stays through a move or a new name, and fits no other source.
+    keys = [store.recording(each).first_id for each in recording_ids]
+    with _SETTING:
+        rows = _stored(store)
+        added = pd.DataFrame({"source": sorted(set(keys) - set(rows["source"]))})
+        rows = pd.concat([rows, added.assign(**{name: ""})], ignore_index=True).astype("str").fillna("")
+        known = {each.casefold(): each for each in rows.loc[~rows["source"].isin(keys), name]}
+        rows.loc[rows["source"].isin(keys), name] = known.get(value.casefold(), value)
+        save_tags(store, rows)
 
 
 def tags_by_recording(store: Store) -> dict[str, Tags]:
@@ -114,7 +133,12 @@ class _Table:
         at = recording.locations[0]
         path = PurePosixPath(_key((at.path / at.member).as_posix()))
         folders = [name for folder in reversed(path.parents) for name in _endings(folder)]
-        own = [*_endings(path.parent / path.stem), *_endings(path), _key(recording.log_id)]
+        own = [
+            *_endings(path.parent / path.stem),
+            *_endings(path),
+            _key(recording.log_id),
+            recording.first_id,
+        ]
         patterns = [key for key in self._patterns if any(fnmatchcase(name, key) for name in own)]
         return [key for key in (*folders, *patterns, *own) if key in self._tags]
 

@@ -98,7 +98,9 @@ class Execution:
             self.total = len(rows) - len(candidates)
             candidates = self._with_frames(query, pictured, candidates, self._recordings_of(rows))
             self.total = (self.total + len(candidates)) * bool(candidates)
-            support(candidates, motion_hits(self._index, self._facts, told, self._chosen))
+            # An event of any kind names no motion.
+            if all(each.kinds for each in query.conditions() if each.type == "event"):
+                support(candidates, motion_hits(self._index, self._facts, told, self._chosen))
         if _has_looks(query):
             support(candidates, self._caption_hits(pictured.sentence, self._chosen))
         if self._has_examples:

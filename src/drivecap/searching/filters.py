@@ -196,14 +196,15 @@ class Filters(Settings):
 
     def _named(self, recordings: list[Recording]) -> set[str]:
         """Return the ids of the recordings that `sources` names. A copy's name counts."""
-        chosen = set()
-        for name in self.sources:
+        # A bar of a chart may name thousands of sources, and each of the other names costs a pass over all.
+        by_name = {name: each.id for each in recordings for name in (each.log_id, each.id)}
+        chosen = {by_name[name] for name in self.sources if name in by_name}
+        for name in (each for each in self.sources if each not in by_name):
             is_path = Path(name).is_absolute()
             exact = {
                 each.id
                 for each in recordings
-                if name in (each.id, each.log_id)
-                or (is_path and any(at.path.is_relative_to(name) for at in each.locations))
+                if is_path and any(at.path.is_relative_to(name) for at in each.locations)
             }
             matching = exact or {
                 each.id

@@ -32,6 +32,7 @@ class AskSettings(Settings):
 
 
 class AppSettings(Settings):
-    """The limits of the web app."""
+    """The limits of the web app, and the server of its map's tiles."""
 
     max_upload_mb: int = Field(default=2048, ge=1)
+    tiles: str | None = None

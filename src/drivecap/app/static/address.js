@@ -1,7 +1,8 @@
 // The page's one state. It lives in the address, so that Reload, Back, bookmarks and new tabs agree.
-//   view: "library"            collection: a name
-//   text, query, filters, images, like, right, wrong, concept, encoder, similar, count: a search, whose query outranks its text
-//   open: the moment in the player
+//   view: "library", with find, order and offset, or "statistics", with filters and by
+//   text, query, filters, sort, images, like, right, wrong, concept, encoder, similar, count: a search, whose query outranks its text
+//   collection: a name        map: whether it is shown        open: the moment in the player
+import { el } from "./dom.js";
 
 export let state = {};
 export let fault = ""; // why the address holds no state, if it should
@@ -10,6 +11,7 @@ let draw = () => {};
 const TYPES = new Map(Object.entries({
   view: String, collection: String, text: String, query: Object, filters: Object, images: Array,
   like: Object, right: Array, wrong: Array, concept: String, encoder: String, similar: Boolean, count: Number, open: Object,
+  sort: String, map: Boolean, find: String, order: String, offset: Number, by: String,
 }));
 const DAMAGED = "It is cut off or damaged. Copy the whole link again.";
 const isBlank = (value) => !value || (typeof value === "object" && !Object.keys(value).length);
@@ -18,7 +20,7 @@ function faultOf(saved) {
   if (saved === null || Object.getPrototypeOf(saved) !== Object.prototype) return DAMAGED;
   for (const [key, value] of Object.entries(saved)) {
     if (!TYPES.has(key)) return `It holds “${key}”, which is none of ${[...TYPES.keys()].join(", ")}.`;
-    const fits = key === "view" ? value === "library" : value?.constructor === TYPES.get(key);
+    const fits = key === "view" ? ["library", "statistics"].includes(value) : value?.constructor === TYPES.get(key);
     if (value && !fits) return `Its “${key}” cannot be ${JSON.stringify(value)}.`;
   }
   return "";
@@ -55,9 +57,24 @@ export function retreatTo(next) {
 
 // A changed search starts again at its first page.
 export function changeSearch(changes) {
-  const { text, query, filters, images, like, right, wrong, concept, encoder } = state;
-  go({ text, query, filters, images, like, right, wrong, concept, encoder, ...changes });
+  const { text, query, filters, images, like, right, wrong, concept, encoder, sort, map } = state;
+  go({ text, query, filters, images, like, right, wrong, concept, encoder, sort, map, ...changes });
 }
+
+// Makes a link lead to the state that `target` returns. It can be opened in a new tab too.
+export function leadTo(anchor, target) {
+  anchor.href = addressOf(target());
+  anchor.onclick = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    const next = target();
+    go(next);
+    if (!next.open) scrollTo(0, 0);
+  };
+  return anchor;
+}
+
+export const link = (target, properties, ...children) => leadTo(el("a", properties, ...children), target);
 
 export function followAddress(listener) {
   draw = listener;

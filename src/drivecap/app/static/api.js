@@ -14,6 +14,15 @@ export async function request(path, { body, method = body ? "POST" : "GET", sign
 
 export const json = async (path, options) => (await request(path, options)).json();
 
+// Hands the file in a response to the browser, and returns its name.
+export async function saveAs(response) {
+  const [, download] = response.headers.get("Content-Disposition").match(/filename="(.+)"/);
+  const href = URL.createObjectURL(await response.blob());
+  Object.assign(document.createElement("a"), { href, download }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
+  return download;
+}
+
 export async function* jsonLines(path, options) {
   const reader = (await request(path, options)).body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";

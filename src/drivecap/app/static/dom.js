@@ -8,6 +8,13 @@ export function el(tag, properties = {}, ...children) {
   return node;
 }
 
+export function svg(tag, attributes = {}, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+
 export function fillSelect(select, choices) {
   const before = select.value;
   if (JSON.stringify(choices) === JSON.stringify([...select.options].map(({ value, text }) => [value, text]))) return;
@@ -22,7 +29,18 @@ export function clock(seconds) {
   return hours ? `${hours}:${String(minutes).padStart(2, "0")}:${rest}` : `${minutes}:${rest}`;
 }
 
-export const spoken = (kind) => kind[0].toUpperCase() + kind.slice(1).replaceAll("_", " ");
+export function lengthOfTime(seconds) {
+  const [size, unit] = seconds >= 3600 ? [3600, "h"] : seconds >= 90 ? [60, "min"] : [1, "s"];
+  return `${(seconds / size).toLocaleString("en", { maximumFractionDigits: seconds / size < 10 ? 1 : 0 })} ${unit}`;
+}
+
+export function dateAndTime({ clock_time, clock_guess }) {
+  const words = clock_time?.replace(/T(.{8})(\.\d+)?/, " $1 ").replace(/Z$/, "UTC").trim();
+  return words && clock_guess ? `${words} (a guess)` : words;
+}
+
+export const capitalized = (words) => words.charAt(0).toUpperCase() + words.slice(1);
+export const spoken = (kind) => capitalized(kind.replaceAll("_", " "));
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 export function placeAlong(node, start, end) {

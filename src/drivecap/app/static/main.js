@@ -1,18 +1,24 @@
 // Draws the page from its state, and turns what is done in the header into a new state.
-import { fault, followAddress, go, state } from "./address.js";
-import { showCollection } from "./search/collection.js";
+import { fault, followAddress, go, leadTo, state } from "./address.js";
+import { showEmptyLibrary, showHome } from "./browse/home.js";
+import { showSources } from "./browse/sources.js";
+import { showStatistics } from "./browse/statistics.js";
 import { $, el, fillSelect, onSubmit, reporting } from "./dom.js";
+import { followJobs } from "./jobs.js";
+import { defaultEncoder, library, onContentsChange, refreshLibrary } from "./library.js";
+import { showPlayer } from "./player/player.js";
+import { showCollection } from "./search/collection.js";
+import "./search/completion.js";
 import { addImages, showExamples } from "./search/examples.js";
 import { showFilters } from "./search/filters.js";
-import { followJobs, upload } from "./jobs.js";
-import { defaultEncoder, library, onContentsChange, refreshLibrary } from "./library.js";
+import "./search/map.js";
 import { showConcepts } from "./search/marks.js";
-import { showPlayer } from "./player/player.js";
-import { hasFailed, showNotice } from "./search/results.js";
-import { showSearch } from "./search/search.js";
-import { showSources } from "./browse/sources.js";
+import { hasFailed, showNotice, startOver } from "./search/results.js";
+import { asksForSomething, showSearch } from "./search/search.js";
 import { searchTyped } from "./search/words.js";
+import { takeDrop, upload } from "./uploading.js";
 
+const VIEWS = { library: showSources, statistics: showStatistics };
 let drawn = null; // the state, less the player, that the page shows
 let isStale = false;
 
@@ -27,10 +33,11 @@ function drawControls() {
   const saved = Object.entries(library.collections).map(([name, size]) => [name, `${name} (${size})`]);
   fillSelect($("collections"), [["", "Collections"], ...saved]);
   $("collections").value = state.collection in library.collections ? state.collection : "";
-  $("collections").disabled = !saved.length;
+  $("collections").hidden = !saved.length;
   $("locate").hidden = $("locate-frame").hidden = !library.has_gallery;
+  for (const view in VIEWS) $(`open-${view}`).ariaCurrent = state.view === view ? "page" : null;
   const names = [...new Set([...library.indexed_encoders, ...library.encoders])];
-  const label = (name, place) => (!place || library.indexed_encoders.includes(name) ? name : `${name} (not indexed)`);
+  const label = (name, place) => `Encoder ${name}${!place || library.indexed_encoders.includes(name) ? "" : " (not indexed)"}`;
   fillSelect($("encoder"), names.map((name, place) => [name, label(name, place)]));
   $("encoder").value = state.encoder ?? defaultEncoder();
   $("losses").replaceChildren(...library.notices.filter((notice) => !dismissed.has(notice)).map(lossRow));
@@ -49,13 +56,16 @@ function draw() {
   // Words that were typed while the page loaded stay.
   if (isNew && (drawn !== null || state.text)) $("query").value = state.text ?? "";
   [drawn, isStale] = [JSON.stringify([page, fault]), false];
-  $("sources-page").hidden = state.view !== "library";
-  $("search-page").hidden = state.view === "library";
-  $("filters").hidden = $("encoder-label").hidden = Boolean(state.collection);
+  const view = library.source_count ? state.view : undefined;
+  for (const name of ["search", ...Object.keys(VIEWS)]) $(`${name}-page`).hidden = name !== (view ?? "search");
+  $("filters").hidden = !library.source_count || view === "library" || Boolean(state.collection);
+  startOver();
   if (fault) showNotice("This link cannot be read", [fault], { label: "Start over", run: () => go({}) });
-  else if (state.view === "library") showSources();
+  else if (!library.source_count) showEmptyLibrary();
+  else if (view) VIEWS[view]();
   else if (state.collection) showCollection();
-  else showSearch();
+  else if (asksForSomething()) showSearch();
+  else showHome();
 }
 
 async function start() {
@@ -79,7 +89,7 @@ async function start() {
 }
 
 function onFiles(button, input, handler) {
-  button.onclick = () => input.click();
+  button.onclick = () => (($("add").open = false), input.click());
   input.onchange = () => {
     reporting(handler)([...input.files]);
     input.value = "";
@@ -92,25 +102,30 @@ onSubmit($("search"), () => {
   searchTyped(hasFailed && state.text ? { query: null } : {});
 });
 onFiles($("pick-images"), $("images"), addImages);
-onFiles($("pick-videos"), $("videos"), (files) => files.forEach(upload));
+onFiles($("pick-videos"), $("videos"), upload);
+onFiles($("pick-folder"), $("folder"), upload);
 $("encoder").onchange = () => searchTyped({ encoder: $("encoder").value !== defaultEncoder() && $("encoder").value });
 $("collections").onchange = () => go({ collection: $("collections").value });
-$("open-sources").onclick = () => go({ view: "library" });
+leadTo($("home"), () => ({}));
+for (const view in VIEWS) leadTo($(`open-${view}`), () => ({ view }));
 addEventListener("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
-addEventListener("drop", (event) => {
-  const { images = [], videos = [] } = Object.groupBy(event.dataTransfer.files, (file) => (file.type.startsWith("image/") ? "images" : "videos"));
-  if (images.length || videos.length) event.preventDefault();
-  if (images.length) reporting(addImages)(images);
-  videos.forEach(upload);
-});
+addEventListener("drop", reporting(async (event) => {
+  if (!event.dataTransfer.types.includes("Files")) return;
+  event.preventDefault();
+  const pictures = await takeDrop(event.dataTransfer);
+  if (pictures.length) await addImages(pictures);
+}));
 document.addEventListener("click", (event) => {
   for (const menu of document.querySelectorAll("details.menu")) if (!event.composedPath().includes(menu)) menu.open = false;
 });
 document.addEventListener("keydown", (event) => {
-  const menu = event.key === "Escape" && !$("player").open && document.querySelector("details.menu[open]");
-  if (!menu) return;
+  if ($("player").open) return;
+  const menu = event.key === "Escape" && document.querySelector("details.menu[open]");
+  if (menu) {
+    menu.open = false;
+    menu.firstElementChild.focus();
+  } else if (event.key === "/" && !event.target.matches("input")) $("query").select();
+  else return;
   event.preventDefault();
-  menu.open = false;
-  menu.firstElementChild.focus();
 });
 start();

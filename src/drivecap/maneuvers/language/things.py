@@ -23,6 +23,7 @@ _GROUPS = {
     "animal": {"ANIMAL", "DOG"},
     "sign": {"SIGN", "STOP_SIGN", "TRAFFIC_SIGN", "CZONE_SIGN", "MOBILE_PEDESTRIAN_CROSSING_SIGN"},
 }
+NAMED_GROUPS = tuple(_GROUPS)
 THINGS = (EGO, OBJECT, SCENE, *_GROUPS, *sorted(KNOWN_CATEGORIES))
 # Any source with tracks would have these, if they were there.
 COMMON_CATEGORIES = frozenset({"REGULAR_VEHICLE", "TRUCK", "BUS", "MOTORCYCLIST", "BICYCLIST", "PEDESTRIAN"})

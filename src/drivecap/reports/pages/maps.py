@@ -14,7 +14,6 @@ from drivecap.errors import InputError
 from drivecap.library.contents import Contents
 from drivecap.searching.coverage import Span
 
-_SIZE_PX = np.array([1200, 640])
 _TILE_PX = 256
 _MOST_ZOOM = 18
 _EQUATOR_M = 40_075_017
@@ -45,7 +44,8 @@ class Map:
     tiles: list[dict[str, Any]]
     tile_server: str
     scale: tuple[float, str]
-    corners: tuple[str, str]  # the degrees at the top left and the bottom right
+    corners: tuple[tuple[float, float], ...]  # the degrees at the top left and the bottom right
+    world_px: float  # the length of the equator
 
 
 def tile_server(tiles: str | None) -> str:
@@ -64,16 +64,17 @@ def map_of(
     groups: Mapping[str, str],
     pins: Sequence[Pin],
     tiles: str | None = None,
+    size: tuple[int, int] = (1200, 640),
 ) -> Map | None:
     """Lay out those spans of the recordings' routes, and the pins, or return None if nothing has a place."""
     lines = [(each, line) for each, its in spans.items() for line in _lines(contents, each, its)]
     pinned = np.reshape([pin[:2] for pin in pins], (-1, 2))
     if not len(degrees := np.concatenate([pinned, *(line for _, line in lines)])):
         return None
-    points = _mercator(degrees, degrees[0, 1])
+    points, size_px = _mercator(degrees, degrees[0, 1]), np.array(size)
     low, high = points.min(axis=0), points.max(axis=0)
-    world_px = min(0.85 * (_SIZE_PX / np.maximum(high - low, 1e-12)).min(), _TILE_PX * 2**_MOST_ZOOM)
-    corner_px = (low + high) / 2 * world_px - _SIZE_PX / 2
+    world_px = min(0.85 * (size_px / np.maximum(high - low, 1e-12)).min(), _TILE_PX * 2**_MOST_ZOOM)
+    corner_px = (low + high) / 2 * world_px - size_px / 2
 
     def to_px(places: np.ndarray) -> np.ndarray:
         return (_mercator(places, degrees[0, 1]) * world_px - corner_px).round(1)
@@ -89,16 +90,17 @@ def map_of(
         pin._asdict() | {"x": x, "y": y, "color": colors.get(pin.group, _OTHERS)}
         for pin, (x, y) in zip(pins, to_px(pinned).tolist(), strict=True)
     ]
-    first, last = (_degrees(each / world_px) for each in (corner_px, corner_px + _SIZE_PX))
+    first, last = (_degrees(each / world_px) for each in (corner_px, corner_px + size_px))
     meters_per_px = _EQUATOR_M * math.cos(math.radians(_degrees((low + high) / 2)[0])) / world_px
     return Map(
         routes,
         _with_label_places(placed),
         colors | ({"others": _OTHERS} if len(colors) < len(names) else {}),
-        list(_tiles(tiles, world_px, corner_px)) if tiles else [],
+        list(_tiles(tiles, world_px, corner_px, size_px)) if tiles else [],
         tile_server(tiles),
         _scale(meters_per_px),
-        ("{:.4f}, {:.4f}".format(*first), "{:.4f}, {:.4f}".format(*last)),
+        (first, last),
+        world_px,
     )
 
 
@@ -149,10 +151,12 @@ def _scale(meters_per_px: float) -> tuple[float, str]:
     return round(length_m / meters_per_px, 1), words
 
 
-def _tiles(template: str, world_px: float, corner_px: np.ndarray) -> Iterator[dict[str, Any]]:
+def _tiles(
+    template: str, world_px: float, corner_px: np.ndarray, size_px: np.ndarray
+) -> Iterator[dict[str, Any]]:
     zoom = max(round(math.log2(world_px / _TILE_PX)), 0)
     side_px = world_px / 2**zoom
-    first, last = ((each // side_px).astype(int) for each in (corner_px, corner_px + _SIZE_PX))
+    first, last = ((each // side_px).astype(int) for each in (corner_px, corner_px + size_px))
     for x, y in product(range(first[0], last[0] + 1), range(max(first[1], 0), min(last[1] + 1, 2**zoom))):
         url = template.replace("{z}", str(zoom)).replace("{x}", str(x % 2**zoom)).replace("{y}", str(y))
         yield {"url": url, "x": x * side_px - corner_px[0], "y": y * side_px - corner_px[1], "side": side_px}

@@ -6,8 +6,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from drivecap.reports.pages.pictures import chart_url
+from drivecap.reports.stats.distributions import MEASURES, Distribution
 from drivecap.reports.stats.exposure import KindRate
-from drivecap.reports.stats.summary import MEASURES, CameraCounts, Distribution
+from drivecap.reports.stats.summary import CameraCounts
 from drivecap.reports.stats.trip import Trip
 
 _BLUE = "#3b7ddd"
@@ -31,12 +32,13 @@ def kinds_chart(rates: list[KindRate]) -> str:
 def distribution_chart(distribution: Distribution) -> str:
     """Return a histogram."""
     figure, axes = _chart(3.4, 2.4)
-    edges = np.array(distribution.bin_edges)
+    measure = MEASURES[distribution.measure]
+    edges = np.array(distribution.bin_edges) / measure.size
     axes.bar(
         edges[:-1], distribution.bin_counts, np.diff(edges), align="edge", color=_BLUE, edgecolor="white"
     )
     axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-    axes.set(xlabel=MEASURES[distribution.measure], ylabel="events")
+    axes.set(xlabel=measure.title, ylabel="events")
     return chart_url(figure, _DPI)
 
 

@@ -11,10 +11,10 @@ from pydantic import BaseModel
 
 from drivecap.library.recordings import SYNTHETIC
 from drivecap.library.reviews import IDENTITY
-from drivecap.maneuvers.estimates import VIDEO
 from drivecap.maneuvers.kinds import FIXED_CAMERA
 from drivecap.maneuvers.language.sentences import noun
 from drivecap.reports.stats.comparison import GroupRates, compared
+from drivecap.reports.stats.distributions import Distribution, distributions
 from drivecap.reports.stats.exposure import KindRate, count_within, odometers, rate_of
 from drivecap.reports.stats.lines import LineCounts, line_counts
 from drivecap.scene import EGO
@@ -26,35 +26,9 @@ from drivecap.searching.moments import KnownEvent
 from drivecap.searching.query.form import Query
 from drivecap.searching.results import Results
 
-MEASURES = {
-    "distance_m": "Distance to the actor (m)",
-    "ego_speed_mps": "Speed of the ego (m/s)",
-    "headway_s": "Headway (s)",
-    "min_ttc_s": "Least time to collision (s)",
-    "relative_speed_mps": "Relative speed (m/s)",
-    "actor_lateral_speed_mps": "Lateral speed of the actor (m/s)",
-    "peak_deceleration_mps2": "Peak deceleration of the ego (m/s\u00b2)",
-    "risk": "Risk",
-}
 _RAREST = 10
-_BINS = 12
 _COUNT_STEPS_S = (2, 5, 10, 30, 60, 300, 900, 3600)
 _MOST_COUNT_STEPS = 30
-
-
-class Distribution(BaseModel):
-    """The values of one of the events' columns. `estimates` of them were read from video."""
-
-    measure: str
-    values: int
-    estimates: int
-    min: float
-    p10: float
-    median: float
-    p90: float
-    max: float
-    bin_edges: list[float]
-    bin_counts: list[int]
 
 
 class Combination(BaseModel):
@@ -137,7 +111,7 @@ def statistics(
         groups=sorted(
             groups, key=lambda each: (-(each.incidents.per_hour or 0), -(each.harsh.per_hour or 0))
         ),
-        distributions=list(_distributions(events)),
+        distributions=list(distributions(events)),
         rarest=_rarest(events),
         cameras=list(_camera_counts(facts, spans_s, results)),
         lines=line_counts(facts, events, spans_s if results is None else ()),
@@ -176,28 +150,6 @@ def is_fixed_camera(facts: Facts, source: int) -> bool:
 
 def _key(source: int, event: KnownEvent) -> tuple[Any, ...]:
     return source, *(getattr(event, name) for name in IDENTITY)
-
-
-def _distributions(events: pd.DataFrame) -> Iterator[Distribution]:
-    for measure in MEASURES:
-        is_known = np.isfinite(events[measure])
-        # The ego's own events have no actor to be distant from.
-        rows = events[is_known & ((events["track_id"] != EGO) | (measure != "distance_m"))]
-        if len(rows):
-            counts, edges = np.histogram(rows[measure], _BINS)
-            least, p10, median, p90, most = rows[measure].quantile([0, 0.1, 0.5, 0.9, 1])
-            yield Distribution(
-                measure=measure,
-                values=len(rows),
-                estimates=int((rows["evidence"] == VIDEO).sum()),
-                min=least,
-                p10=p10,
-                median=median,
-                p90=p90,
-                max=most,
-                bin_edges=edges.round(3).tolist(),
-                bin_counts=counts.tolist(),
-            )
 
 
 def _rarest(events: pd.DataFrame) -> list[Combination]:

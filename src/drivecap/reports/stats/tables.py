@@ -3,7 +3,8 @@
 import pandas as pd
 
 from drivecap.counting import counted
-from drivecap.reports.stats.summary import MEASURES, Statistics
+from drivecap.reports.stats.distributions import MEASURES
+from drivecap.reports.stats.summary import Statistics
 from drivecap.scene.directions import DIRECTION_WORDS
 
 KINDS = "Events by kind"
@@ -16,11 +17,14 @@ _UNKNOWN = "-"
 _CANNOT_TELL = "?"
 
 
+def length_of_time(hours: float) -> str:
+    """Return words such as "2.5 hours" or "0.3 minutes"."""
+    return f"{hours:,.1f} hours" if hours >= 1 else f"{_amount(60 * hours)} minutes"
+
+
 def headline(figures: Statistics) -> str:
     """Return a sentence on how much footage there is."""
-    minutes = 60 * figures.hours
-    time = f"{figures.hours:,.1f} hours" if figures.hours >= 1 else f"{minutes:.1f} minutes"
-    words = f"{counted(figures.sources, 'source')}, {time}"
+    words = f"{counted(figures.sources, 'source')}, {length_of_time(figures.hours)}"
     if figures.sources_with_km:
         some = (
             ""
@@ -66,9 +70,15 @@ def tables(figures: Statistics) -> dict[str, pd.DataFrame]:
         for each in figures.groups[:_MOST_GROUPS]
     ]
     distributions = [
-        {"measure": MEASURES[each.measure], "values": f"{each.values:,}", "estimates": f"{each.estimates:,}"}
+        {
+            "measure": MEASURES[each.measure].title,
+            "values": f"{each.values:,}",
+            "estimates": f"{each.estimates:,}",
+        }
         | {
-            name: _number(getattr(each, name), 2 if each.measure == "risk" else 1)
+            name: _number(
+                getattr(each, name) / MEASURES[each.measure].size, 2 if each.measure == "risk" else 1
+            )
             for name in ("min", "p10", "median", "p90", "max")
         }
         for each in figures.distributions

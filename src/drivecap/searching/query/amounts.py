@@ -36,14 +36,24 @@ def quantity(name: str, bounds: Range) -> str:
 def amount(bounds: Range, unit: str, at_most: str = "at most") -> str:
     """Return words such as "at least 30 mph", for a range in the unit that ends a field's name."""
     ends = [end for end in (bounds.min, bounds.max) if end is not None]
-    options = {name: [_number(end, size) for end in ends] for name, size in UNITS.get(unit, {"": 1}).items()}
-    name = min(options, key=lambda name: sum(len(it.rstrip("05")) + 2 * ("." in it) for it in options[name]))
+    name, size = shortest_unit(bounds, unit)
+    numbers = [shown_number(end, size) for end in ends]
     how = "any" if not ends else at_most if bounds.min is None else "at least" if bounds.max is None else ""
-    words = f"exactly {options[name][0]}" if len(ends) > len(set(ends)) else " to ".join(options[name])
+    words = f"exactly {numbers[0]}" if len(ends) > len(set(ends)) else " to ".join(numbers)
     return " ".join(filter(None, [how, words, name]))
 
 
-def _number(value: float, size: float) -> str:
+def shortest_unit(bounds: Range, unit: str) -> tuple[str, float]:
+    """Return the name and the size of the unit in which a range is the shortest to write."""
+
+    def length(option: tuple[str, float]) -> int:
+        numbers = (shown_number(end, option[1]) for end in (bounds.min, bounds.max) if end is not None)
+        return sum(len(it.rstrip("05")) + 2 * ("." in it) for it in numbers)
+
+    return min(UNITS.get(unit, {"": 1.0}).items(), key=length)
+
+
+def shown_number(value: float, size: float) -> str:
     """Return the fewest digits, in a unit of this size, that read back as a value."""
     shown = (f"{value / size:.{digits}f}" for digits in range(10))
     return next(

@@ -1,73 +1,82 @@
-// The library page: its statistics, and its sources by folder.
-import { go } from "../address.js";
-import { json, request } from "../api.js";
-import { $, clock, counted, el, reporting } from "../dom.js";
+// The library page: the sources, a page at a time, each of which opens in the player.
+import { go, link, state } from "../address.js";
+import { request } from "../api.js";
+import { $, counted, dateAndTime, el, lengthOfTime, onSubmit, reporting, spoken } from "../dom.js";
 import { startJob } from "../jobs.js";
-import { announceChange, folderName, sourcePager } from "../library.js";
+import { announceChange, folderName, library, sourcePager } from "../library.js";
+import { linkTo, picture, riskTag } from "../search/card.js";
+import { setMoments } from "../search/results.js";
+import { removeSource } from "./removing.js";
 
-const PAGE = 100;
+const PAGE = 50;
 const fetchPage = sourcePager();
-let offset = 0;
+const ticked = new Set(); // the ids of the sources to tag
 
-const searchIn = (label, source) => el("button", { className: "plain", onclick: () => go({ filters: { sources: [source] } }) }, label);
-const table = (columns, rows) => {
-  const line = (tag, cells) => el("tr", {}, ...cells.map((cell) => el(tag, {}, ...[cell].flat())));
-  return el("div", { className: "scroll" }, el("table", {}, line("th", columns), ...rows.map((cells) => line("td", cells))));
-};
+const whole = ({ id, camera, duration_s }) => ({ source_id: id, camera, start_s: 0, end_s: duration_s, time_s: 0 });
 
-// An upload's lines and zones lie in its folder, and go with it.
-async function lostWithUpload(id) {
-  const shapes = await json(`sources/${id}/zones`).catch(() => null);
-  if (!shapes) return ", with any lines and zones";
-  return shapes.length ? `, with its lines and zones: ${shapes.map(({ name }) => `“${name}”`).join(", ")}` : "";
+function showTicks() {
+  $("tagging").hidden = !ticked.size;
+  $("tagging").firstElementChild.textContent = `Tag ${counted(ticked.size, "source")}`;
 }
 
-const remove = reporting(async ({ id, name, is_upload }) => {
-  const fate = is_upload ? `Its file is deleted for good${await lostWithUpload(id)}.` : "Its files stay where they are.";
-  if (!confirm(`Remove ${name} from the library? ${fate} Its labels are kept.`)) return;
-  await request(`sources/${id}`, { method: "DELETE" });
-  await announceChange();
-});
+function tickBox(ids, ariaLabel) {
+  const onchange = ({ target }) => {
+    for (const id of ids) target.checked ? ticked.add(id) : ticked.delete(id);
+    for (const box of $("source-list").querySelectorAll("td [type=checkbox]")) box.checked = ticked.has(box.value);
+    showTicks();
+  };
+  return el("input", { type: "checkbox", value: ids[0], ariaLabel, checked: ids.every((id) => ticked.has(id)), onchange });
+}
 
 function row(source) {
-  const tags = [source.is_upload && "upload", source.origin !== "real" && source.origin].filter(Boolean);
-  return [
-    [searchIn(source.name, source.id), ...tags.map((tag) => el("span", { className: "tag" }, tag))],
-    clock(source.duration_s),
-    [source.state, source.state === "not indexed" && el("button", { onclick: () => startJob(`sources/${source.id}/index`) }, "Index")],
-    [
-      el("a", { className: "button", href: `api/stats/page?sources=${source.id}` }, "Report"),
-      el("button", { ariaLabel: `Remove ${source.name}`, disabled: source.state === "indexing", onclick: () => remove(source) }, "Remove"),
+  const { id, name, events } = source;
+  const tags = [source.origin === "synthetic" && "synthetic", source.state !== "ready" && source.state].filter(Boolean);
+  const about = [source.is_upload ? "Upload" : folderName(source.folder), ...Object.entries(source.tags).map(([tag, value]) => `${spoken(tag)}: ${value}`)];
+  const words = el("span", {}, el("b", {}, name), ...tags.map((tag) => el("span", { className: "tag" }, tag)), el("span", { className: "quiet", title: source.folder }, about.join(" · ")));
+  const toEvents = () => ({ filters: { sources: [id] }, sort: "risk" });
+  const cells = {
+    tick: [tickBox([id], `Choose ${name}`)],
+    source: [link(() => ({ ...state, open: linkTo(whole(source)) }), {}, picture({ ...whole(source), time_s: source.duration_s / 2 }), words)],
+    type: [source.type],
+    date: [dateAndTime(source)],
+    length: [lengthOfTime(source.duration_s)],
+    events: [events ? link(toEvents, {}, counted(events, "event")) : events === 0 ? "None found" : "Unknown", " ", riskTag(source.risk)],
+    actions: [
+      source.state === "not indexed" && el("button", { onclick: () => startJob(`sources/${id}/index`) }, "Index"),
+      el("a", { className: "button", href: `api/stats/page?sources=${id}` }, "Report"),
+      el("button", { ariaLabel: `Remove ${name}`, disabled: source.state === "removing", onclick: () => (ticked.delete(id), removeSource(source)) }, "Remove"),
     ],
-  ];
+  };
+  return el("tr", {}, ...Object.entries(cells).map(([className, nodes]) => el("td", { className }, ...nodes)));
 }
 
-const listSources = reporting(async (from) => {
-  const { sources, fitting_count } = await fetchPage({ find: $("find-source").value, offset: from, limit: PAGE });
+export const showSources = reporting(async () => {
+  const { find = "", order = "name", offset = 0 } = state;
+  if (document.activeElement !== $("find-source")) $("find-source").value = find;
+  $("source-order").value = order;
+  $("tag-names").replaceChildren(...Object.keys(library.tags).map((value) => el("option", { value })));
+  showTicks();
+  const { sources, fitting_count } = await fetchPage({ find, order, offset, limit: PAGE });
+  if (state.view !== "library") return;
   // The last source of the last page may have been removed.
-  if (from && !sources.length) return listSources(from - PAGE);
-  offset = from;
-  const folders = [...Map.groupBy(sources, ({ folder }) => folder)].flatMap(([folder, inside]) => [
-    el("h3", { title: folder }, inside[0].is_upload ? "Uploads" : folderName(folder), searchIn("Search this folder", folder)),
-    table(["Name", "Length", "State", ""], inside.map(row)),
-  ]);
-  const turn = (label, to) => el("button", { disabled: to < 0 || to >= fitting_count, onclick: () => listSources(to) }, label);
-  const shown = el("span", {}, `${from + 1} to ${from + sources.length} of ${counted(fitting_count, "source")}`);
-  const pages = el("div", { className: "row" }, turn("Previous", from - PAGE), shown, turn("Next", from + PAGE));
-  const none = el("p", { className: "quiet" }, $("find-source").value ? "No source has that name, folder or state." : "This library is empty.");
-  $("source-list").replaceChildren(...(folders.length ? folders : [none]), fitting_count > PAGE ? pages : "");
+  if (offset && !sources.length) return go({ ...state, offset: Math.max(0, Math.min(offset, fitting_count) - PAGE) }, { replace: true });
+  $("library-heading").textContent = find ? `${fitting_count.toLocaleString("en")} of ${counted(library.source_count, "source")}` : counted(fitting_count, "source");
+  setMoments(sources.map(whole));
+  if (!sources.length) return $("source-list").replaceChildren(el("p", { className: "quiet" }, "No source has that name, folder, type, date, tag or state."));
+  const titles = [tickBox(sources.map(({ id }) => id), "Choose all on this page"), "Source", "Type", "Recorded", "Length", "Events", ""];
+  const turn = (label, to) => el("button", { disabled: to < 0 || to >= fitting_count, onclick: () => (go({ ...state, offset: to }), scrollTo(0, 0)) }, label);
+  const shown = `${offset + 1} to ${offset + sources.length} of ${counted(fitting_count, "source")}`;
+  $("source-list").replaceChildren(
+    el("table", {}, el("tr", {}, ...titles.map((title) => el("th", {}, title))), ...sources.map(row)),
+    fitting_count > PAGE ? el("div", { className: "row pages" }, turn("Previous", offset - PAGE), shown, turn("Next", offset + PAGE)) : "",
+  );
 });
 
-export async function showSources() {
-  listSources(offset);
-  $("figures-headline").textContent = "Counting…";
-  try {
-    const { headline, tables } = await json("stats");
-    $("figures-headline").textContent = headline;
-    $("figures").replaceChildren(...Object.entries(tables).flatMap(([title, { columns, data }]) => [el("h3", {}, title), table(columns, data)]));
-  } catch (error) {
-    $("figures-headline").textContent = error.message;
-  }
-}
-
-$("find-source").oninput = () => listSources(0);
+$("find-source").oninput = () => go({ ...state, find: $("find-source").value, offset: 0 }, { replace: true });
+$("source-order").onchange = () => go({ ...state, order: $("source-order").value, offset: 0 });
+onSubmit($("tag"), async () => {
+  await request("tags", { body: { ids: [...ticked], name: $("tag-name").value, value: $("tag-value").value } });
+  ticked.clear();
+  $("tagging").open = false;
+  await announceChange();
+});

@@ -1,6 +1,6 @@
 // The Export menu.
-import { request } from "../api.js";
-import { $, el, toast } from "../dom.js";
+import { request, saveAs } from "../api.js";
+import { $, toast } from "../dom.js";
 
 let selection = null;
 
@@ -15,10 +15,7 @@ async function download(format) {
   const progress = toast("Preparing the export…");
   try {
     const response = await request("export", { body: { format, ...selection } });
-    const name = response.headers.get("Content-Disposition").match(/filename="(.+)"/)[1];
-    const link = el("a", { href: URL.createObjectURL(await response.blob()), download: name });
-    link.click();
-    setTimeout(() => URL.revokeObjectURL(link.href), 60000);
+    const name = await saveAs(response);
     const leftOut = response.headers.get("Drivecap-Left-Out");
     if (!leftOut) return progress.finish(`Exported ${name}.`);
     const { count, total, first } = JSON.parse(decodeURIComponent(leftOut));

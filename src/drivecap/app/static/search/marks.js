@@ -5,13 +5,12 @@ import { $, el, fillSelect, onSubmit, reporting } from "../dom.js";
 import { announceChange, library } from "../library.js";
 
 export function markButtons({ source_id, camera, start_s, end_s }) {
-  const button = (name, sign) => {
+  const button = (name, label, title) => {
     // The next result slides under the pointer, and a double click would mark that too.
     const onclick = (event) => event.detail > 1 || changeSearch({ [name]: [...(state[name] ?? []), { source_id, camera, start_s, end_s }] });
-    const label = name === "right" ? "Mark as right" : "Mark as wrong";
-    return el("button", { title: label, ariaLabel: label, onclick }, sign);
+    return el("button", { className: name, title, ariaLabel: `Mark as ${name}`, onclick }, label);
   };
-  return el("span", { className: "marks" }, button("right", "✓"), button("wrong", "✗"));
+  return el("span", { className: "marks" }, button("right", "✓ Right", "Find more like this"), button("wrong", "✗ Wrong", "Find fewer like this"));
 }
 
 export const hasMarks = () => Boolean(state.like || state.right || state.wrong);

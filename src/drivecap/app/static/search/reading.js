@@ -1,11 +1,6 @@
 // How the query was read, as conditions that can be changed or removed.
 import { changeSearch, state } from "../address.js";
-import { $, counted, el, spoken, toast } from "../dom.js";
-import { library } from "../library.js";
-
-const UNITS = { _mps2: "m/s²", _mps: "m/s", _m: "m", _s: "s" };
-const WORDS = { min: "at least", max: "at most", any_of: "road user", kinds: "event", like: "looks like", appearance: "looks like", seconds: "duration_s" };
-const TEXTS = ["any_of", "kinds", "like", "appearance", "side"];
+import { $, capitalized, counted, el, toast } from "../dom.js";
 
 const at = (tree, path) => path.reduce((node, key) => node[key], tree);
 // The words stay in the box, unless no condition is left, when they would be read anew.
@@ -26,42 +21,23 @@ function without(typed, path) {
   return query;
 }
 
-// Yields the path and the name of each number and word in a condition that people can change.
-function* values(node, path, name = "") {
-  const key = path.findLast((step) => typeof step === "string");
-  if (typeof node === "object") {
-    for (const [inner, value] of Object.entries(node)) {
-      yield* values(value, [...path, Array.isArray(node) ? Number(inner) : inner], node.type === "measure" ? node.of : key);
-    }
-  } else if (key === "min" || key === "max") yield [path, `${measure(name)} ${WORDS[key]}`];
-  else if (typeof node === "number" || TEXTS.includes(key)) yield [path, measure(key)];
-}
-
-function measure(key) {
-  const name = WORDS[key] ?? key;
-  const [suffix, unit] = Object.entries(UNITS).find(([end]) => name.endsWith(end)) ?? [""];
-  return spoken(name.slice(0, name.length - suffix.length).replace("min_ttc", "time to collision")) + (unit ? ` (${unit})` : "");
-}
-
-function editor(typed, path) {
+function editor(typed, editables) {
   const query = structuredClone(typed);
-  const fields = [...values(at(query, path), path)].map(([leaf, name]) => {
-    const isNumber = typeof at(query, leaf) === "number";
-    const choices = leaf.at(-1) === "side" ? ["left", "right"] : leaf.at(-2) === "kinds" && [...new Set([...library.kinds, at(query, leaf)])];
-    const field = choices
-      ? el("select", {}, ...choices.map((choice) => new Option(spoken(choice), choice)))
-      : el("input", isNumber ? { type: "number", step: "any", required: true } : { required: true });
-    field.value = at(query, leaf);
-    field.oninput = () => (at(query, leaf.slice(0, -1))[leaf.at(-1)] = isNumber ? Number(field.value) : field.value);
-    return el("label", {}, `${name} `, field);
+  const fields = editables.map(({ path, name, value, size, choices }) => {
+    const field = Object.keys(choices).length
+      ? el("select", {}, ...Object.entries(choices).map(([choice, words]) => new Option(capitalized(words), choice)))
+      : el("input", size ? { type: "number", step: "any", required: true } : { required: true });
+    field.value = value;
+    field.oninput = () => (at(query, path.slice(0, -1))[path.at(-1)] = size ? Number((field.value * size).toFixed(3)) : field.value);
+    return el("label", {}, `${capitalized(name)} `, field);
   });
   const onsubmit = (event) => (event.preventDefault(), searchFor(query));
   return el("form", { onsubmit }, ...fields, fields.length ? el("button", { className: "primary" }, "Apply") : "This can only be removed.");
 }
 
-function condition(typed, { path, words }) {
+function condition(typed, { path, words, fields }) {
   const remove = el("button", { ariaLabel: `Remove: ${words}`, onclick: () => searchFor(without(typed, path)) }, "✕");
-  const change = el("details", { className: "menu" }, el("summary", { title: "Change this" }, words), editor(typed, path));
+  const change = el("details", { className: "menu" }, el("summary", { title: "Change this" }, words), editor(typed, fields));
   return el("span", { className: "condition" }, change, remove);
 }
 

@@ -1,0 +1,65 @@
+// The home page: what the library holds, and where to begin.
+import { link } from "../address.js";
+import { json } from "../api.js";
+import { $, counted, el, lengthOfTime } from "../dom.js";
+import { isBusy } from "../jobs.js";
+import { library } from "../library.js";
+import { card } from "../search/card.js";
+import { sameMoment, setMoments, show, showNotice, startOver, waitingCards } from "../search/results.js";
+import { offerIndexing } from "../search/search.js";
+
+const ON_A_SHELF = 10;
+const SHELVES = [
+  { sort: "risk", title: "Riskiest moments", none: "No event has been found." },
+  { sort: "unusual", title: "Most unusual moments", none: "There is too little to compare." },
+];
+
+export function showEmptyLibrary() {
+  if (isBusy) return showNotice("Your footage is being added", ["It shows here as soon as it can be searched."]);
+  const words = ["Drop videos or folders of logs here. To leave large ones where they are, run ", el("code", {}, library.index_command), "."];
+  showNotice("This library is empty", words, { label: "Add videos or files", run: () => $("videos").click() }, { label: "Add a folder", run: () => $("folder").click() });
+}
+
+function totals() {
+  const counts = library.event_counts;
+  const events = Object.values(counts).reduce((sum, count) => sum + count, 0);
+  const tile = (figure, words, to) => link(() => to, { className: "total" }, el("b", {}, figure), ` ${words}`);
+  const count = (number, noun, to) => tile(...counted(number, noun).split(/ (.*)/, 2), to);
+  return el(
+    "div",
+    { id: "totals" },
+    count(library.source_count, "source", { view: "library" }),
+    tile(lengthOfTime(library.duration_s), "of footage and logs", { view: "library" }),
+    count(events, "event", { view: "statistics" }),
+    tile((counts.incident ?? 0).toLocaleString("en"), `${counts.incident === 1 ? "crash or near miss" : "crashes and near misses"} found`, { filters: { kinds: ["incident"] }, sort: "risk" }),
+  );
+}
+
+export function showHome() {
+  const signal = startOver();
+  const ideas = el("div", { id: "suggestions" });
+  const found = SHELVES.map(() => []);
+  const shelves = SHELVES.map(({ sort, title, none }, place) => {
+    const [cards, note] = [el("div", { className: "cards" }, ...waitingCards(5)), el("span", { className: "quiet" })];
+    json("find", { body: { sort, k: ON_A_SHELF }, signal }).then(
+      ({ moments, unjudged }) => {
+        const unknown = Object.values(unjudged).reduce((sum, count) => sum + count, 0);
+        cards.replaceChildren(...moments.map((moment) => card(moment)));
+        note.textContent = [!moments.length && none, unknown && `${counted(unknown, "source")} could not be judged in full.`].filter(Boolean).join(" ");
+        found[place] = moments;
+        setMoments(found.flat().filter((moment, at, all) => all.findIndex((other) => sameMoment(other, moment)) === at));
+      },
+      (error) => cards.replaceChildren(el("p", { className: "error" }, error.message)),
+    );
+    const top = el("div", { className: "row" }, el("h2", {}, title), note, el("span", { className: "spacer" }), link(() => ({ sort }), {}, "See all"));
+    return el("section", { id: `shelf-${sort}`, className: "shelf" }, top, cards);
+  });
+  show("", [totals(), ideas, ...shelves]);
+  offerIndexing();
+  setMoments([]);
+  // The shelves show the cause of a failure.
+  json("suggestions", { signal }).then(
+    (texts) => ideas.append(...(texts.length ? [el("span", { className: "quiet" }, "Try")] : []), ...texts.map((text) => link(() => ({ text }), { className: "chip" }, text))),
+    () => {},
+  );
+}
