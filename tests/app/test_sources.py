@@ -25,9 +25,9 @@ def test_uploads_from_an_empty_library_on(page, serve, library, tmp_path, monkey
     red, blue = (write_road(tmp_path / f"{color}.mp4", 5, **{color: (1, 4)}) for color in ("red", "blue"))
     with library.writing():
         page.locator("#videos").set_input_files([red, blue])
-        expect(page.locator("#jobs li")).to_have_count(2)
+        expect(page.locator("#jobs li")).to_have_count(1)
         page.reload()
-        expect(page.locator("#jobs li")).to_have_count(2)
+        expect(page.locator("#jobs li")).to_have_count(1)
     expect(page.locator("#totals")).to_contain_text("2 sources")
     search(page, "a red car")
     expect(page.locator(".card b")).to_have_text(["red.mp4"])

@@ -19,6 +19,7 @@ function pin({ x, y, label, label_x = x, label_y = y, color }, { moment, rank })
     { class: "pin", fill: color },
     svg("title", {}, `${rank}. ${moment.source}: ${moment.caption}`),
     svg("line", { x1: x, y1: y, x2: label_x, y2: label_y, stroke: color }),
+    svg("ellipse", { cx: x, cy: y, rx: 3, ry: 3 }),
     svg("circle", { cx: label_x, cy: label_y, r: label ? 11 : 6 }),
     svg("text", { x: label_x, y: label_y + 4 }, label),
   );
