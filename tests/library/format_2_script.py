@@ -15,6 +15,12 @@ observing.load_detector = lambda *_: ColorDetector()
 for command in (["run", "run"], ["index", "indexed"], ["index", "strict", "--params", "detection.range_m=5"]):
     result = drivecap(*command, "--params", params)
     assert result.exit_code == 0, result.output
+result = drivecap("index", "misread", "--library", "misread-data", "--params", params)
+assert result.exit_code == 0, result.output
+reviewer = Reviewer(Path("misread-data"))
+reviewer.judge("ned.mcap", "stop", "rejected")
+reviewer.judge("0000", "hard_braking", "accepted")
+reviewer.save("0000", 10, 20)
 reviewer = Reviewer(Path("data"))
 reviewer.judge("monday", "cut_in", "rejected")
 reviewer.judge("synthetic-0-0000", "cut_in", "accepted")

@@ -4,17 +4,37 @@ import json
 import os
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import drivecap as api
+from drivecap.sources import find_one_scene
+from drivecap.sources.parts.gps import Fixes
+from tests import bags
+from tests.fixes import degrees, gpx
+from tests.kitti import TRACKING_PACE, write_kitti_tracking
 from tests.library.releases import run_with_release
 from tests.logs import write_monday
 from tests.reviewing import Reviewer
-from tests.running import drivecap, read, search
+from tests.running import drivecap, read, search, stored_work
+from tests.sources.test_odd_bags import FRD, NED, PATH_M, TIME_S, TOWN, odometry
 from tests.videos import write_road
 
 FORMAT_2 = "ebd12a7"
+
+
+def write_misread(folder):
+    """Sources whose poses, times or clock that release read wrongly, or not at all."""
+    folder.mkdir()
+    pictures = [bags.jpeg(time_s, Image.new("RGB", (64, 48), "gray")) for time_s in range(3)]
+    bags.write_messages(folder / "ned.mcap", odometry(NED.compose(TOWN).compose(FRD), "odom_ned") + pictures)
+    write_kitti_tracking(
+        find_one_scene(bags.write_messages(folder.parent / "town.mcap", odometry())), folder / "kitti"
+    )
+    write_road(folder / "clip.mp4", 3)
+    (folder / "clip.gpx").write_text(gpx(Fixes(TIME_S[:31:10], *degrees(PATH_M[:31:10]))))
 
 
 @pytest.fixture(scope="module")
@@ -24,6 +44,7 @@ def made(sample_folder, tiny, tiny_perception, tmp_path_factory):
     write_monday(home / "indexed/monday")
     write_road(home / "indexed/a.mp4", 6, red=(1, 4))
     write_monday(home / "strict/tuesday", end_s=18)
+    write_misread(home / "misread")
     params = f"{tiny},{tiny_perception},finetuning.variants=[rules,checked],index.checkpoint=checked"
     run_with_release(FORMAT_2, "format_2_script.py", home, params)
     assert json.loads((home / "data/drivecap-library.json").read_text()) == {"format_version": 2}
@@ -60,6 +81,40 @@ def test_it_opens_whole_and_no_model_works_again(made, old, no_model_work, detec
         assert_shows_the_same(old, made)
         pd.testing.assert_frame_equal(read(old, "retrieval_scores"), read(home / "data", "retrieval_scores"))
     assert detector.seen == 0
+
+
+def test_what_it_misread_is_read_again_and_keeps_its_notes(made, tmp_path, no_model_work, detector, caplog):
+    home, params, _ = made
+    root = shutil.copytree(home / "misread-data", tmp_path / "library")
+
+    def turned_rad():
+        ego = api.open_library(root).tracks("ned.mcap").query("track_id == 'ego'")
+        return np.diff(np.unwrap(ego["heading_rad"])).sum()
+
+    assert turned_rad() == pytest.approx(-np.pi / 2, abs=0.01)
+    (braking,) = (each for each in Reviewer(root).events("0000") if each[2] == "accepted")
+    result = drivecap("index", "--library", root, "--params", params)
+    assert result.exit_code == 0 and "read 2 sources otherwise" in caplog.text
+    caplog.clear()
+    assert turned_rad() == pytest.approx(np.pi / 2, abs=0.01)
+    assert [each["source"] for each in search(root, "we turn left")].count("ned.mcap") == 1
+    assert search(root, "we turn right") == []
+    assert read(root, "logs").set_index("log_id").loc["clip.mp4", "start_time"].startswith("2025-03-01T23:59")
+
+    reviewer = Reviewer(root)
+    assert [each[0] for each in reviewer.events("ned.mcap") if each[2] == "rejected"] == ["stop"]
+    later_s = pytest.approx(braking[1] * TRACKING_PACE, abs=0.2)
+    assert [each for each in reviewer.events("0000") if each[2]] == [
+        ("hard_braking", later_s, "accepted", True)
+    ]
+    assert reviewer.saved() == [("0000", 10.35, 20.7)]
+
+    work = stored_work(root)
+    assert (
+        drivecap("index", "--library", root, "--params", params).exit_code == 0
+        and "otherwise" not in caplog.text
+    )
+    assert (stored_work(root), detector.seen) == (work, 0)
 
 
 def test_its_captions_return_with_their_events(made, old, no_model_work):

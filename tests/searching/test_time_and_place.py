@@ -14,12 +14,11 @@ import pytest
 import drivecap as api
 from drivecap.errors import InputError
 from drivecap.maneuvers import detect
-from drivecap.scene.world import WORLD_COLUMNS
 from drivecap.searching.parser import dates
 from drivecap.searching.parser.parse import parse_text
 from drivecap.sources.parts.gps import Fixes
 from tests.fixes import TIME_S, degrees, gpx, town_drive
-from tests.running import drivecap, search, stored_work
+from tests.running import drivecap, search
 from tests.sources.test_gps import SETTINGS, video
 from tests.videos import write_road
 
@@ -185,30 +184,6 @@ def test_a_table_without_a_zone_is_not_taken_for_utc(tmp_path, suffix):
     np.testing.assert_allclose(
         scene.route.at(np.array([30.0, 99.0])), [[latitude[300], longitude[300]], [np.nan] * 2], atol=1e-5
     )
-
-
-def test_a_library_that_kept_no_clocks_gains_them_without_a_model(tmp_path, library, colors):
-    clip = video(tmp_path / "a.mp4")
-    clip.with_suffix(".gpx").write_text(gpx(Fixes(TIME_S[::10], *degrees(town_drive()[1][::10]))))
-    drivecap("index", clip, "--library", library.root)
-    (details,) = library.root.glob("03_primary/tracks/*/*/_details.json")
-    shutil.rmtree(details.with_name("_route"))
-    details.write_text(
-        json.dumps({k: v for k, v in json.loads(details.read_text()).items() if k != "start_time"})
-    )
-    for path in (*library.root.rglob("logs.parquet"), *library.root.rglob("events.parquet")):
-        pd.read_parquet(path).drop(columns=["start_time", *WORLD_COLUMNS], errors="ignore").to_parquet(path)
-    (library.root / "spares" / "files-recordings.json").unlink()
-    words = "hard braking since 2025-01-01 near 48.1, 11.9"
-    assert "could not be judged" in drivecap("search", words, "--library", library.root).stderr
-    before = {path: at for path, at in stored_work(library.root).items() if "tracks" not in path.parts}
-    assert drivecap("index", "--library", library.root).exit_code == 0
-    (braking,) = search(library.root, words)
-    assert (
-        braking["events"][0]["clock_time"].startswith("2025-03-01T23:59:5")
-        and braking["events"][0]["latitude"]
-    )
-    assert before.items() <= stored_work(library.root).items()
 
 
 def test_a_video_that_is_stamped_at_its_end_gives_its_events_once_that_is_said(shared_data, tmp_path, caplog):

@@ -67,9 +67,9 @@ class Cache:
                 _save_batch(paths, compute([wanted[path] for path in paths]), save)
                 progress.update(len(paths))
 
-    def forget(self, first_name: str) -> None:
+    def forget(self, first_name: str, stages: Iterable[Stage] = FOR_EACH_RECORDING) -> None:
         """Delete the results of one recording. VLM answers and checkpoints stay."""
-        for stage in FOR_EACH_RECORDING:
+        for stage in stages:
             folder = self.library.root / stage.area / recording_folder(first_name)
             empty_folder(folder)
             shutil.rmtree(folder, ignore_errors=True)

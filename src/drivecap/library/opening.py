@@ -8,6 +8,7 @@ from drivecap.errors import InputError
 from drivecap.files import LIBRARY_MARK
 from drivecap.library import migrations
 from drivecap.library.folder import FORMAT_VERSION, Library
+from drivecap.library.migrations.rereading import outdate_misread
 from drivecap.library.recordings import Recording
 from drivecap.library.store import Store
 from drivecap.sources import Source
@@ -37,5 +38,6 @@ def open_existing(root: Path) -> Library:
 
 
 def held_recordings(store: Store, sources: Sequence[Source]) -> list[Recording]:
-    """Return the library's recordings, after migrating any whose source was away and is among `sources`."""
+    """Return the library's recordings, after migrating those that had to wait for one of `sources`."""
+    outdate_misread(store, sources)
     return migrations.resume(list(store.recordings().values()), sources)

@@ -1,6 +1,6 @@
 """Every stage whose results the library keeps, with its folder and its version."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from drivecap.files import digest
@@ -21,7 +21,9 @@ class Stage:
         return digest(*([self.version] if self.version else []), *inputs)
 
 
-TRACKS = Stage("Reading", "03_primary/tracks", "0.2.0")
+TRACKS = Stage("Reading", "03_primary/tracks", "0.3.0")
+# These serve until their sources have been read again.
+EARLIER_TRACKS = replace(TRACKS, version="0.2.0")
 SCANS = Stage("Scanning", "03_primary/scans", "0.3.0")
 OBSERVATIONS = Stage("Tracking", "03_primary/observations", "0.2.0")
 PERCEIVED_TRACKS = Stage("Placing road users", "03_primary/perceived_tracks", "0.2.0")

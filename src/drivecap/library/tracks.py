@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,14 +15,13 @@ from drivecap.library.folder import Library
 from drivecap.library.jobs import Failures, Job, Partitions
 from drivecap.library.recordings import CLOCK_COLUMNS, RENDERED, Recording, origin_of
 from drivecap.library.schemas import TRACK_COLUMNS
-from drivecap.library.stages import TRACKS
-from drivecap.parallel import map_logs
+from drivecap.library.stages import EARLIER_TRACKS, TRACKS
 from drivecap.scene import Scene, Tracks
 from drivecap.scene.world import Route
 from drivecap.slots import Slot, reading
 from drivecap.tables import joined, table
 
-_FIELDS = ("duration_s", "origin", "clock_start_s")
+_FIELDS = ("duration_s", "origin", "clock_start_s", *CLOCK_COLUMNS)
 _ROWS_PER_PART = 200_000
 # A speed is taken over less than this on either side.
 _SPEED_WITHIN_S = 0.5
@@ -31,18 +29,19 @@ _SPEED_WITHIN_S = 0.5
 
 def store_tracks(recordings: Sequence[Recording], tracks: Partitions) -> Failures:
     """Read the recordings whose tracks are not stored yet."""
-    slots = ((each, tracks.slot(each)) for each in recordings)
-    # Release 0.2 kept no clock and no route. A source that cannot be read now goes on without them.
-    if earlier := [(it, slot) for it, slot in slots if slot.is_filled and "start_time" not in slot.details()]:
-        list(map_logs(_add_time_and_place, earlier, "Reading clocks", lambda pair: pair[0].source.path))
     return tracks.finish([Job(each, (), partial(_tracks_of, recording_id=each.id)) for each in recordings])
 
 
 def as_read(recordings: Sequence[Recording], tracks: Partitions) -> list[Recording]:
     """Return those of the recordings that could be read, with their length, origin and clock."""
     details = ((each, slot.details()) for each in recordings if (slot := tracks.slot(each)).is_filled)
-    names = (*_FIELDS, *CLOCK_COLUMNS)
-    return [replace(each, **{name: its[name] for name in names if name in its}) for each, its in details]
+    return [replace(each, **{name: its[name] for name in _FIELDS if name in its}) for each, its in details]
+
+
+def earlier_tracks(recording: Recording, library: Library) -> Slot | None:
+    """Return the place of the tracks that an earlier release has read, unless this one has too."""
+    earlier, present = (Partitions(library, stage).slot(recording) for stage in (EARLIER_TRACKS, TRACKS))
+    return earlier if earlier.is_filled and not present.is_filled else None
 
 
 def stored_route(recording: Recording, library: Library) -> Route | None:
@@ -87,33 +86,20 @@ def track_parts(tracks: Tracks) -> Iterator[pd.DataFrame]:
 
 def _slot(recording: Recording, cache: Cache) -> Slot | None:
     """Return the place of a recording's tracks, or None if they are gone and its source is out of reach."""
-    slot = Partitions(cache.library, TRACKS).slot(recording)
+    slot = earlier_tracks(recording, cache.library) or Partitions(cache.library, TRACKS).slot(recording)
     return slot if slot.is_filled or (recording.checksum and recording.is_reachable) else None
 
 
 def _tracks_of(scene: Scene, slot: Slot, recording_id: str) -> Iterator[pd.DataFrame]:
-    values = (scene.duration_s, origin_of(scene), scene.clock_start_s)
-    _write_details(
-        scene, slot, dict(zip(_FIELDS, values, strict=True)) | {"untracked": scene.needs_perception}
-    )
+    if route := scene.route:
+        _route_slot(slot).fill(lambda _: pd.DataFrame(vars(route)))
+    start = (clock.at(0), clock.guessed_from) if (clock := scene.wall_clock) else ("", "")
+    values = (scene.duration_s, origin_of(scene), scene.clock_start_s, *start)
+    slot.write_details(dict(zip(_FIELDS, values, strict=True)) | {"untracked": scene.needs_perception})
     yield table([], TRACK_COLUMNS)  # A video has no rows, and still needs the columns.
     for tracks in filter(None, (scene.ego, scene.tracks)):
         for rows in filter(len, track_parts(tracks)):
             yield joined([rows.assign(recording_id=recording_id)], TRACK_COLUMNS)
-
-
-def _add_time_and_place(stored: tuple[Recording, Slot]) -> None:
-    recording, slot = stored
-    _write_details(recording.readable_source().read(), slot, slot.details())
-
-
-def _write_details(scene: Scene, slot: Slot, details: dict[str, Any]) -> None:
-    """Store the scene's route, and then the details with its clock."""
-    if route := scene.route:
-        _route_slot(slot).fill(lambda _: pd.DataFrame(vars(route)))
-    clock = scene.wall_clock
-    values = (clock.at(0), clock.guessed_from) if clock else ("", "")
-    slot.write_details(details | dict(zip(CLOCK_COLUMNS, values, strict=True)))
 
 
 def _route_slot(tracks: Slot) -> Slot:

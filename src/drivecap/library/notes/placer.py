@@ -41,7 +41,8 @@ class Placer:
     def _rows(self, note: Note, noted: NotedRecording, table: str) -> list[Note]:
         rows = []
         for place in self._places(note, noted, table):
-            times = {name: round(note[name] + place["shift_s"], 3) for name in note if name.endswith("_s")}
+            pace, shift_s = place.get("pace", 1), place["shift_s"]
+            times = {name: round(note[name] * pace + shift_s, 3) for name in note if name.endswith("_s")}
             log_id = self._held.by_id[place["recording_id"]].log_id
             row = note | place | times | {"log_id": log_id, "placed": True}
             if table != "labels":
@@ -54,7 +55,10 @@ class Placer:
         if itself := self._held.itself(noted):
             # A later release may start the same recording's clock elsewhere.
             shift_s = noted.clock_start_s - itself.clock_start_s if noted.checksum else 0.0
-            yield {"recording_id": itself.id, "shift_s": shift_s}
+            # KITTI's tracking sequences have no clock, and releases differ in the rate that they assume.
+            is_paced = itself.source.format == "kitti_tracking" and noted.duration_s
+            pace = itself.duration_s / noted.duration_s if is_paced else 1
+            yield {"recording_id": itself.id, "shift_s": shift_s, "pace": pace}
         carried = self._placements[table].get(str(note["id"]), {})
         if carried.get("noted_id") == noted.id and carried["recording_id"] in self._held.by_id:
             yield carried

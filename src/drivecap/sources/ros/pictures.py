@@ -57,6 +57,7 @@ class TopicFootage:
     codec: str | None = None  # of a video
     parameter_sets: bytes = b""
     bits: int = 8  # how many of 16 the camera uses
+    encoding: str = ""  # of single pictures
 
     @classmethod
     def of(cls, bag: Bag, topic: str, clock: Clock) -> "TopicFootage":
@@ -66,11 +67,13 @@ class TopicFootage:
         # A slow camera has no gap between two pictures.
         period_s = np.median(steps_ns) / 1e9 if len(steps_ns) else 0.0
         reach_s = float(np.clip(0.55 * period_s, MAX_OFFSET_S, 1.1))
-        if codec := codec_named(encoding_of(bag.first(topic))):
+        if codec := codec_named(encoding := encoding_of(bag.first(topic))):
             return cls(
                 bag.path, topic, clock, reach_s, bag.file_count, codec, _parameter_sets(bag, topic, codec)
             )
-        return cls(bag.path, topic, clock, reach_s, bag.file_count, bits=_bits(bag, topic, clock))
+        return cls(
+            bag.path, topic, clock, reach_s, bag.file_count, bits=_bits(bag, topic, clock), encoding=encoding
+        )
 
     def frames(self, times_s: Sequence[float], longest_side_px: int) -> TimedPictures:
         """Yield the nearest picture and its time for each of the rising `times_s`, or None in a gap."""
