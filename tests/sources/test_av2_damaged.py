@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.transform import Rotation
 
 from drivecap.errors import InputError
 from drivecap.maneuvers import DetectionSettings, detect, unknown_kinds
@@ -53,6 +54,36 @@ def rewrite_map(folder, change):
     archive = json.loads(path.read_text())
     change(archive)
     path.write_text(json.dumps(archive))
+
+
+@pytest.mark.parametrize("fault", ["compass", "sideways", "sideways with its boxes"])
+def test_headings_that_contradict_the_travel_cost_no_event(shared_data, tmp_path, caplog, fault):
+    log = copy_of(next(shared_data.glob("av2_simulated/5d058aa4*")), tmp_path)
+    quarter, names = Rotation.from_euler("z", 90, degrees=True), ["qx", "qy", "qz", "qw"]
+    clean = events(log)
+
+    def turned(rows, turn):
+        return rows.assign(
+            **dict(
+                zip(names, turn(Rotation.from_quat(rows[names].to_numpy(copy=True))).as_quat().T, strict=True)
+            )
+        )
+
+    rewrite(
+        log / POSES,
+        lambda rows: turned(rows, lambda it: quarter * it.inv() if fault == "compass" else it * quarter),
+    )
+    if "boxes" in fault:
+        rewrite(
+            log / ANNOTATIONS,
+            lambda rows: turned(rows, lambda it: quarter.inv() * it).assign(tx_m=rows.ty_m, ty_m=-rows.tx_m),
+        )
+    found = events(log)
+    assert (
+        list(found["kind"] + found["side"]) == ["cut_outleft", "turnright"]
+        and "The headings in" in caplog.text
+    )
+    np.testing.assert_allclose(found["time_s"], clean["time_s"], atol=0.3)
 
 
 def test_no_annotations_gives_the_egos_events(shared_data):

@@ -161,6 +161,21 @@ def test_bad_poses_are_unknown_and_no_events(tmp_path, caplog, fault, form):
     assert "so the poses there are left out" in caplog.text
 
 
+@pytest.mark.parametrize("at_s", [41, 42, 43, 43.5])
+def test_a_small_jump_in_mid_turn_keeps_the_turn(tmp_path, at_s):
+    scene = read(tmp_path, odometry(along(PATH_M + 2j * (at_s <= TIME_S))))
+    assert_town(scene)
+    assert len(unknown_s(scene)) == 1
+
+
+@pytest.mark.parametrize("speed", [0.3, 1])
+def test_a_reset_of_the_heading_is_no_turn(tmp_path, speed):
+    turned_rad = np.pi / 2 * (TIME_S >= 35)
+    path_m = speed * np.cumsum(np.exp(1j * turned_rad)) / 2
+    scene = read(tmp_path, odometry(SE3(heading(turned_rad).rotation, along(path_m).translation_m)))
+    assert detect(scene, DetectionSettings()).empty and len(unknown_s(scene)) == 1
+
+
 def test_a_fix_that_freezes_for_good_is_no_stop(tmp_path):
     scene = read(tmp_path, odometry(along(np.where(TIME_S > 55, PATH_M[550], PATH_M))))
     assert_town(scene)
@@ -234,10 +249,7 @@ def test_degrees_in_either_order(tmp_path, order):
     [
         (SE3(TOWN.rotation, np.column_stack([*degrees(PATH_M), 0 * TIME_S])), "look like longitude"),
         (NED.compose(TOWN), "north-east-down"),
-        (
-            SE3(TOWN.rotation, NED.apply(TOWN.translation_m * (1, -1, 1))[:, [1, 0, 2]]),
-            "do not follow the direction",
-        ),
+        (SE3(TOWN.rotation, NED.apply(TOWN.translation_m)), "turn left where the positions turn right"),
         (SE3(TOWN.rotation, TOWN.translation_m * 100), "which no road user does"),
     ],
 )
@@ -246,10 +258,31 @@ def test_a_frame_that_the_bag_does_not_state_is_named(tmp_path, poses, cause):
         read(tmp_path, odometry(poses))
 
 
-def test_headings_that_are_off_by_a_constant_are_turned(tmp_path, caplog):
-    sideways = SE3(Rotation.from_euler("z", 90, degrees=True).as_matrix(), np.zeros(3))
-    assert_town(read(tmp_path, odometry(TOWN.compose(sideways))))
-    assert "turned by -90 degrees" in caplog.text
+def heading(heading_rad):
+    return SE3(Rotation.from_euler("z", heading_rad[:, None]).as_matrix(), TOWN.translation_m)
+
+
+@pytest.mark.parametrize(
+    ("stated", "frame", "more", "boxes_share_it", "warning"),
+    [
+        (HEADING_RAD + np.pi / 2, "odom", [], False, "turned by -90 degrees"),
+        (HEADING_RAD + np.pi / 2, "odom", [], True, "turned by -90 degrees"),
+        (HEADING_RAD + TIME_S / 20, "odom", [], False, "are replaced"),
+        (np.pi / 2 - HEADING_RAD, "odom_enu", [], False, "are mirrored"),
+        (np.pi / 2 - HEADING_RAD, "odom", fixes(), False, "are mirrored"),
+    ],
+    ids=["sideways", "sideways with its boxes", "drifting", "compass in a named frame", "compass with fixes"],
+)
+def test_headings_give_way_to_the_travel(tmp_path, caplog, stated, frame, more, boxes_share_it, warning):
+    parked = SE3(np.eye(3), np.array([30.0, 20, 0]))
+    seen = (heading(stated) if boxes_share_it else TOWN).inverse().compose(parked)
+    scene = read(
+        tmp_path, odometry(heading(stated), frame) + sightings("base_link", seen.translation_m)[:10] + more
+    )
+    assert_town(scene)
+    assert warning in caplog.text and not unknown_s(scene)
+    np.testing.assert_allclose(np.cos(scene.ego.heading_rad[0] - HEADING_RAD), 1, atol=0.01)
+    np.testing.assert_allclose(scene.tracks.center_m[0, :40:5], np.tile((30, 20, 0), (8, 1)), atol=0.2)
 
 
 @pytest.mark.parametrize(

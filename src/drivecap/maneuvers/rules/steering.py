@@ -58,4 +58,4 @@ def _follows_a_bend(drive: Drive, first: int, last: int) -> bool:
     if any(drive.road.in_junction[place.lane].any() for place in places):
         return False
     changes = sum(first <= change.at <= last for change in drive.lane_changes)
-    return sum(leg.entry != "onward" for leg in legs[1:]) <= changes
+    return sum(leg.entry not in ("onward", "start") for leg in legs[1:]) <= changes

@@ -19,8 +19,9 @@ from drivecap.sources.conventions import (
 )
 from drivecap.sources.decoding.images import ImageSequence
 from drivecap.sources.limits import check_pose_count, check_track_count
+from drivecap.sources.parts.motion import Samples
 from drivecap.sources.parts.pose_checks import checked_poses
-from drivecap.sources.parts.tracks import ego_track
+from drivecap.sources.parts.tracks import ego_track, slip_m
 from drivecap.sources.reader import Reader
 from drivecap.sources.tabular.arrow import codes, floats, read_columns, record_batches
 
@@ -57,14 +58,17 @@ class SensorLogReader(Reader):
         if box_s and (poses.time_s[-1] < min(box_s) or poses.time_s[0] > max(box_s)):
             raise InputError(f"the times in {POSES} and {ANNOTATIONS} do not overlap")
         duration_s = float(poses.time_s[-1])
-        poses = checked_poses(poses, path / POSES)
+        stated, poses = poses, checked_poses(poses, path / POSES)
         ego = ego_track(poses, duration_s)
+        tracks = _tracks(path / ANNOTATIONS, zero_ns, poses, ego) if has_boxes else None
+        if tracks and Samples.of_poses(stated).faces_away_from_travel():
+            tracks = min(tracks, _tracks(path / ANNOTATIONS, zero_ns, stated, ego), key=slip_m)
         return Scene(
             log_id,
             duration_s,
             poses=poses,
             ego=ego,
-            tracks=_tracks(path / ANNOTATIONS, zero_ns, poses, ego) if has_boxes else None,
+            tracks=tracks,
             lanes=read_map(path / "map"),
             cameras=_cameras(path / "calibration"),
             footage=_footage(path / "sensors" / "cameras", zero_ns),

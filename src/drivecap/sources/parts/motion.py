@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from drivecap.errors import InputError
-from drivecap.scene import STEP_S
-from drivecap.scene.geometry import wrap_angle
+from drivecap.scene import STEP_S, Poses
+from drivecap.scene.geometry import euler_angles, wrap_angle
 
 FASTEST_MPS = 120.0
+# Above this speed, a car's direction of travel is its heading, even by a poor receiver.
+DRIVING_MPS = 3.0
 _SAME_PLACE_M = 0.25
 # Milliseconds that are read as seconds give rows at least this far apart, and a thousandth of the speed.
 _SHORTEST_STEP_MS = 5.0
@@ -39,6 +41,11 @@ class Samples:
         if angles_rad is None:
             angles_rad = np.broadcast_to((np.nan, 0.0, 0.0), position_m.shape)
         return cls(np.zeros(len(time_s), int), time_s, position_m, angles_rad)
+
+    @classmethod
+    def of_poses(cls, poses: Poses) -> "Samples":
+        """Return the samples of the recording car."""
+        return cls.of_one(poses.time_s, poses.translation_m, euler_angles(poses.quaternion))
 
     def at(self, rows: np.ndarray | slice) -> "Samples":
         """Return some of the samples, with a period of their own."""

@@ -6,6 +6,7 @@ they leave is an unknown stretch. Points and velocities on the ground are comple
 
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +15,15 @@ from scipy.ndimage import median_filter
 from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.scene import STEP_S, Poses
-from drivecap.scene.geometry import euler_angles, wrap_angle
+from drivecap.scene.geometry import euler_quaternion, wrap_angle
 from drivecap.scene.tracks import MAX_GAP_S
-from drivecap.sources.parts.motion import FASTEST_MPS, Samples, check_motion
+from drivecap.sources.parts.motion import DRIVING_MPS, FASTEST_MPS, Samples, check_motion
 
 _log = logging.getLogger(__name__)
 
 # A receiver that is silent for longer than this, and than two of its periods, has lost its fix.
 MAX_GPS_GAP_S = 3.5
+STEADY_RAD = np.radians(10)
 _STEEPEST_RAD = np.pi / 4
 _EARTH_RADII_M = (6.35e6, 6.39e6)
 _HIGHEST_ROAD_M = 10_000
@@ -41,13 +43,42 @@ _SHORTEST_STAND_S = 1.5
 _Fault = tuple[int, str]
 
 
-def checked_poses(poses: Poses, source: Path | str) -> Poses:
-    """Return the poses that `sound_rows` keeps."""
-    samples = Samples.of_one(poses.time_s, poses.translation_m, euler_angles(poses.quaternion))
-    rows = sound_rows(samples, source)
-    if len(rows) == len(samples):
-        return poses
-    return Poses(poses.time_s[rows], poses.quaternion[rows], poses.translation_m[rows])
+def checked_poses(poses: Poses, source: Path | str, may_be_mirrored: bool = False) -> Poses:
+    """Return the poses that `sound_rows` keeps. Headings that contradict the travel give way to it.
+
+    Unless the format or other data fix which way the positions' axes run, they `may_be_mirrored`.
+    """
+    samples = Samples.of_poses(poses)
+    if not samples.faces_away_from_travel():
+        rows = sound_rows(samples, source)
+        return Poses(poses.time_s[rows], poses.quaternion[rows], poses.translation_m[rows])
+    sign, off_rad, is_steady = _relation_to_travel(samples)
+    if sign < 0 and may_be_mirrored:
+        raise InputError(
+            f"the headings in {source} turn left where the positions turn right, so one of them is "
+            "north-east-down (NED); name the positions' frame with ned or enu, as in odom_enu"
+        )
+    heading_rad = sign * samples.angles_rad[:, 0] + (off_rad if is_steady else np.nan)
+    samples = replace(samples, angles_rad=np.column_stack([heading_rad, samples.angles_rad[:, 1:]]))
+    samples = samples.at(sound_rows(samples, source))
+    samples = samples.with_headings(np.zeros(len(samples)))
+    how = "mirrored" if sign < 0 else f"turned by {np.degrees(off_rad):.0f} degrees"
+    _log.warning("The headings in %s are %s to fit the travel.", source, how if is_steady else "replaced")
+    return Poses(samples.time_s, euler_quaternion(samples.angles_rad), samples.position_m)
+
+
+def _relation_to_travel(samples: Samples) -> tuple[int, float, bool]:
+    """Return the sign and the added angle that best fit the headings to the travel, and whether they do."""
+    course_rad = samples.course_rad(least_mps=DRIVING_MPS)
+    fits = {}
+    for sign in (1, -1):
+        offs = np.exp(1j * (course_rad - sign * samples.angles_rad[:, 0]))[~np.isnan(course_rad)]
+        usual = np.median(offs.real) + 1j * np.median(offs.imag)
+        fits[sign] = float(np.angle(usual)), np.abs(np.angle(offs * np.conj(usual)))
+    # On a straight road both fit, and a mirror needs evidence.
+    sign = -1 if 2 * fits[-1][1].mean() + 1e-4 < fits[1][1].mean() else 1
+    off_rad, misses_rad = fits[sign]
+    return sign, off_rad, bool((misses_rad < STEADY_RAD).mean() > 0.75)
 
 
 def sound_rows(

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from drivecap.scene import Poses, Tracks, TrackSamples
+from drivecap.scene import STEP_S, Poses, Tracks, TrackSamples
 from drivecap.scene.tracks import MAX_GAP_S, clock, typical_size_m
 from drivecap.sources.conventions import CENTER_AHEAD_OF_AXLE_M
 from drivecap.sources.limits import check_duration, check_track_count
@@ -14,6 +14,19 @@ from drivecap.sources.limits import check_duration, check_track_count
 def ego_track(poses: Poses, duration_s: float, max_gap_s: float = MAX_GAP_S) -> Tracks:
     """Return the recording car's track from the poses of its rear axle, and refuse a log that is too long."""
     return Tracks.of_ego(poses, clock(check_duration(duration_s)), CENTER_AHEAD_OF_AXLE_M, max_gap_s)
+
+
+def slip_m(tracks: Tracks) -> float:
+    """Return how far the road users move otherwise than they face.
+
+    Boxes that are given from a car with wrong headings may share the mistake or not, which this tells.
+    """
+
+    def slips_mps(piece: Tracks) -> np.ndarray:
+        velocity_mps = piece.velocity_mps @ (1, 1j)
+        return np.abs(velocity_mps - np.abs(velocity_mps) * np.exp(1j * piece.heading_rad))[piece.valid]
+
+    return STEP_S * sum(float(slips_mps(piece).sum()) for piece in tracks.pieces())
 
 
 def sizes_or_typical_m(categories: Iterable[str], stated_m: np.ndarray | float = 0.0) -> np.ndarray:

@@ -19,7 +19,7 @@ from drivecap.sources.parts.gps import (
     poses_from_fixes,
     poses_from_positions,
 )
-from drivecap.sources.parts.motion import Samples, check_motion, ordered_rows
+from drivecap.sources.parts.motion import DRIVING_MPS, Samples, check_motion, ordered_rows
 from drivecap.sources.parts.pose_checks import sound_rows
 from drivecap.sources.plain.angles import read_angles
 from drivecap.sources.plain.columns import columns_for, read_positions, refuse_line, timed_batches
@@ -28,8 +28,6 @@ from drivecap.sources.tabular.headers import Columns
 from drivecap.sources.tabular.times import Calendar
 
 _SPEED_COLUMN = {"speed_mps": ("ground_speed", "gps_speed", "sog", "velocity")}
-# Above this speed, a car's direction of travel is its heading, even by a poor receiver.
-DRIVING_MPS = 3.0
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from drivecap.errors import InputError
 from drivecap.scene import EGO, STEP_S, Tracks, TrackSamples
 from drivecap.scene.tracks import EGO_SIZE_M, MAX_GAP_S, ROAD_USERS
 from drivecap.sources.parts.categories import KNOWN_CATEGORIES, category_of, commonest
-from drivecap.sources.parts.motion import Samples, check_motion, ordered_rows
+from drivecap.sources.parts.motion import DRIVING_MPS, Samples, check_motion, ordered_rows
 from drivecap.sources.parts.tracks import sizes_or_typical_m
 from drivecap.sources.plain.compass import Convention
-from drivecap.sources.plain.poses import DRIVING_MPS, EgoMotion
+from drivecap.sources.plain.poses import EgoMotion
 from drivecap.sources.plain.track_rows import TrackRows
 
 _log = logging.getLogger(__name__)

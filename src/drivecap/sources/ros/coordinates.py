@@ -8,21 +8,29 @@ import numpy as np
 from drivecap.scene import SE3, Poses
 from drivecap.scene.geometry import euler_angles, rotation_matrix, wrap_angle
 from drivecap.sources.parts.gps import Fixes, has_fix
-from drivecap.sources.parts.motion import Samples
-from drivecap.sources.parts.pose_checks import could_be_degrees, is_earth_centered, is_plainly_earth_centered
+from drivecap.sources.parts.motion import DRIVING_MPS, Samples
+from drivecap.sources.parts.pose_checks import (
+    STEADY_RAD,
+    could_be_degrees,
+    is_earth_centered,
+    is_plainly_earth_centered,
+)
 
 ENU_SE3_NED = SE3(np.array([[0.0, 1, 0], [1, 0, 0], [0, 0, -1]]), np.zeros(3))
 # This turns forward-right-down into forward-left-up, and back.
 UPSIDE_DOWN = SE3(np.diag([1.0, -1, -1]), np.zeros(3))
 _GEOGRAPHIC = re.compile("wgs|gps|gnss|ll[ah]|lat.*lon|lon.*lat|geo|4326|navsat|earth", re.IGNORECASE)
 _METERS_PER_DEGREE = 111_200
-_DRIVING_MPS = 3.0
-_STEADY_RAD = np.radians(10)
 
 
 def says_down(frame: str) -> bool:
     """Return whether a frame's name says that its z points down, as in `odom_ned` or `base_link_frd`."""
     return bool(re.search("(?i:(?<![a-z])(ned|frd)(?![a-z]))|[a-z](NED|FRD|Ned|Frd)", frame))
+
+
+def says_up(frame: str) -> bool:
+    """Return whether a frame's name says that it runs east, north and up, as in `odom_enu` or `utm`."""
+    return bool(re.search("(?i:(?<![a-z])(enu|utm)(?![a-z]))|[a-z](ENU|Enu)", frame))
 
 
 def says_earth_centered(frame: str) -> bool:
@@ -65,46 +73,36 @@ def degree_fixes(poses: Poses, world: str) -> Fixes | None:
         latitude_deg, longitude_deg = position[:, order].T
         east = longitude_deg * np.cos(np.radians(np.median(latitude_deg)))
         position_m = _METERS_PER_DEGREE * np.column_stack([east, latitude_deg, 0 * east])
-        course_rad = Samples.of_one(time_s, position_m).course_rad(least_mps=_DRIVING_MPS)
+        course_rad = Samples.of_one(time_s, position_m).course_rad(least_mps=DRIVING_MPS)
         heading_rad = np.pi / 2 - angles_rad[:, 0] if is_compass else angles_rad[:, 0]
         off_rad = np.abs(wrap_angle(course_rad - heading_rad))[~np.isnan(course_rad)]
         if len(off_rad) and np.ptp(heading_rad):
             # A compass with the other order is this drive's mirror image, so ROS's own convention leads.
             misfits_rad[order, is_compass] = np.median(off_rad) + is_compass * np.radians(2)
-    fitting = [key for key, misfit_rad in misfits_rad.items() if misfit_rad < _STEADY_RAD]
+    fitting = [key for key, misfit_rad in misfits_rad.items() if misfit_rad < STEADY_RAD]
     order = min(fitting, key=misfits_rad.__getitem__)[0] if fitting else orders[0]
     return Fixes(poses.time_s, *poses.translation_m[:, order].T)
 
 
-def mirrors(poses: Poses, fixes: Fixes) -> bool:
-    """Return whether the poses bend one way wherever satellite fixes bend the other."""
+def mirrors(poses: Poses, fixes: Fixes) -> bool | None:
+    """Return whether the poses bend one way wherever satellite fixes bend the other, or None if unsure."""
     rows = np.flatnonzero(has_fix(fixes.latitude_deg, fixes.longitude_deg))
     rows = rows[np.unique(fixes.time_s[rows] // 2, return_index=True)[1]]
     if len(rows) < 5:
-        return False
+        return None
     latitude_deg, longitude_deg = fixes.latitude_deg[rows], fixes.longitude_deg[rows]
     fixed_m = _METERS_PER_DEGREE * (longitude_deg * np.cos(np.radians(latitude_deg[0])) + 1j * latitude_deg)
     posed_m = poses.at(fixes.time_s[rows]).translation_m[:, :2] @ (1, 1j)
     fixed_m, posed_m = np.diff(fixed_m), np.diff(posed_m)
-    agree = (np.abs(fixed_m) > 2 * _DRIVING_MPS) & (
+    agree = (np.abs(fixed_m) > 2 * DRIVING_MPS) & (
         np.abs(np.abs(posed_m) - np.abs(fixed_m)) < np.abs(fixed_m) / 4
     )
     if agree.sum() < 4:
-        return False
+        return None
     # The angle between the two courses is constant, but only if both frames have the same handedness.
     as_is, mirrored = (
         1 - np.abs(np.exp(1j * np.angle(steps_m[agree] / fixed_m[agree])).mean())
         for steps_m in (posed_m, posed_m.conj())
     )
-    return bool(as_is > 0.1 and mirrored < as_is / 10)
-
-
-def steady_misalignment_rad(poses: Poses) -> float:
-    """Return the angle from the headings to the travel if it is large and never changes, and otherwise 0."""
-    samples = Samples.of_one(poses.time_s, poses.translation_m, euler_angles(poses.quaternion))
-    if not samples.faces_away_from_travel():
-        return 0.0
-    off_rad = samples.course_rad(least_mps=_DRIVING_MPS) - samples.angles_rad[:, 0]
-    off_rad = off_rad[~np.isnan(off_rad)]
-    usual_rad = np.angle(np.median(np.cos(off_rad)) + 1j * np.median(np.sin(off_rad)))
-    return float(usual_rad) if (np.abs(wrap_angle(off_rad - usual_rad)) < _STEADY_RAD).mean() > 0.9 else 0.0
+    is_clear = max(as_is, mirrored) > max(0.1, 10 * min(as_is, mirrored))
+    return bool(mirrored < as_is) if is_clear else None

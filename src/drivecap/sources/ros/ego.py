@@ -8,9 +8,10 @@ import numpy as np
 
 from drivecap.errors import InputError
 from drivecap.scene import SE3, STEP_S, Poses
-from drivecap.scene.geometry import euler_quaternion, matrix_euler_angles, yaw_quaternion
+from drivecap.scene.geometry import euler_quaternion, matrix_euler_angles
 from drivecap.sources.limits import check_duration
 from drivecap.sources.parts.gps import Fixes, has_fix, poses_from_fixes, poses_from_positions
+from drivecap.sources.parts.motion import Samples
 from drivecap.sources.parts.pose_checks import checked_poses
 from drivecap.sources.ros import coordinates
 from drivecap.sources.ros.bag import Bag, chosen_topic, tie
@@ -40,6 +41,7 @@ class EgoPoses:
     world: str | None  # None if the poses come from satellite fixes, whose frame TF does not know
     body: SE3 = IDENTITY  # from `frame` to the car's axes, which are forward, left and up
     recorded: Poses | None = None  # those of `frame` in `world`, if that is not the city frame
+    contradicted: Poses | None = None  # the poses with their stated headings, if the travel contradicts those
 
     def mount(self, frame: str, time_s: float, frames: Frames) -> SE3 | None:
         """Return the transform from any frame to the car's, or None if TF does not connect them."""
@@ -186,7 +188,8 @@ def _in_city(bag: Bag, topic: str, ego: EgoPoses) -> EgoPoses:
     # A name tells which way one of the two frames points, and the poses tell whether the other agrees.
     is_flipped = coordinates.is_upside_down(recorded)
     is_down = coordinates.says_down(world) or (coordinates.says_down(ego.frame) and not is_flipped)
-    if not is_down and _mirrors_fixes(bag, ego):
+    is_mirrored = None if is_down else _mirrors_fixes(bag, ego)
+    if is_mirrored:
         _log.warning("%s is read as north-east-down (NED), since it mirrors the satellite fixes.", source)
         is_down = True
     poses = recorded
@@ -195,22 +198,24 @@ def _in_city(bag: Bag, topic: str, ego: EgoPoses) -> EgoPoses:
         city_SE3_world = coordinates.ENU_SE3_NED if is_down else IDENTITY
         poses = _as_poses(poses.time_s, city_SE3_world.compose(poses.at(poses.time_s)).compose(body))
         ego = replace(ego, body=body, recorded=recorded if is_down else None)
-    return replace(ego, poses=_completed(poses, source))
+    may_be_mirrored = is_mirrored is None and not (is_down or coordinates.says_up(world))
+    contradicted = poses if Samples.of_poses(poses).faces_away_from_travel() else None
+    return replace(ego, poses=_completed(poses, source, may_be_mirrored), contradicted=contradicted)
 
 
-def _mirrors_fixes(bag: Bag, ego: EgoPoses) -> bool:
+def _mirrors_fixes(bag: Bag, ego: EgoPoses) -> bool | None:
     for topic in bag.topics(_FIX)[:1]:
         fixes, clock = _read_fixes(bag, topic)
         start_s = ego.clock.time_of_recording_s(clock.recorded_ns(0))
         return coordinates.mirrors(ego.poses, replace(fixes, time_s=fixes.time_s + start_s))
-    return False
+    return None
 
 
 def _as_poses(time_s: np.ndarray, transforms: SE3) -> Poses:
     return Poses(time_s, euler_quaternion(matrix_euler_angles(transforms.rotation)), transforms.translation_m)
 
 
-def _completed(poses: Poses, source: str) -> Poses:
+def _completed(poses: Poses, source: str, may_be_mirrored: bool) -> Poses:
     """Check the poses, and make up for what some publishers leave out: the heading, or the path between."""
     if len(poses.time_s) < 3:
         return poses
@@ -220,13 +225,7 @@ def _completed(poses: Poses, source: str) -> Poses:
     if not is_turned and max(np.ptp(sideways_m.imag), -sideways_m.real.min()) > 5:
         # This is a satellite receiver's position, published as odometry.
         return poses_from_positions(poses.time_s, poses.translation_m[:, :2], source)
-    if off_rad := coordinates.steady_misalignment_rad(poses):
-        _log.warning(
-            "The headings in %s are turned by %.0f degrees to fit the travel.", source, np.degrees(off_rad)
-        )
-        turn = SE3.from_quaternion(yaw_quaternion(np.array(off_rad)), np.zeros(3))
-        poses = _as_poses(poses.time_s, poses.at(poses.time_s).compose(turn))
-    poses = checked_poses(poses, source)
+    poses = checked_poses(poses, source, may_be_mirrored)
     if len(poses.time_s) < 3:
         return poses
     steps_s = np.diff(poses.time_s)

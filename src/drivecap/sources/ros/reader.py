@@ -3,13 +3,14 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from drivecap.errors import InputError
 from drivecap.scene import Scene
 from drivecap.scene.world import WallClock
 from drivecap.sources.limits import check_duration
-from drivecap.sources.parts.tracks import ego_track
+from drivecap.sources.parts.tracks import ego_track, slip_m
 from drivecap.sources.reader import PARTS, Reader
 from drivecap.sources.ros.bag import Bag, open_bag
 from drivecap.sources.ros.cameras import camera_topics, read_cameras, report_unread_topics
@@ -99,5 +100,10 @@ class BagReader(Reader):
         if ego is None:
             return scene
         track = ego_track(ego.poses, duration_s)
-        tracks, tracks_from_s = read_objects(bag, frames, ego, track.time_s, self._settings.objects_topic)
+        objects = partial(
+            read_objects, bag, frames, ticks_s=track.time_s, wanted=self._settings.objects_topic
+        )
+        tracks, tracks_from_s = objects(ego)
+        if tracks and ego.contradicted and (as_stated := objects(replace(ego, poses=ego.contradicted))[0]):
+            tracks = min(tracks, as_stated, key=slip_m)
         return replace(scene, poses=ego.poses, ego=track, tracks=tracks, tracks_from_s=tracks_from_s)
