@@ -165,6 +165,8 @@ def test_bad_poses_are_unknown_and_no_events(tmp_path, caplog, fault, form):
 def test_a_small_jump_in_mid_turn_keeps_the_turn(tmp_path, at_s):
     scene = read(tmp_path, odometry(along(PATH_M + 2j * (at_s <= TIME_S))))
     assert_town(scene)
+    turn = detect(scene, DetectionSettings()).set_index("kind").loc["turn"]
+    assert turn["ego_speed_mps"] == pytest.approx(abs(PATH_M[421] - PATH_M[420]) * 10, rel=0.1)
     assert len(unknown_s(scene)) == 1
 
 

@@ -48,7 +48,11 @@ def find_turns(motion: Motion, min_angle_deg: float, max_radius_m: float) -> Ite
             seen_deg = np.degrees(sign * (seen_rad[last - 1] - seen_rad[first]))
             if np.degrees(turned_rad[-1]) >= min_angle_deg and seen_deg >= _LEAST_SEEN * min_angle_deg:
                 middle = first + int(np.argmax(turned_rad >= turned_rad[-1] / 2))
-                yield Turn(ticks[first], ticks[middle], ticks[last - 1], sign)
+                at = ticks[middle]
+                # Nothing can be measured in a gap.
+                if not motion.valid[[int(at), min(int(at) + 1, known[-1])]].all():
+                    at = known[np.abs(known - at).argmin()]
+                yield Turn(ticks[first], at, ticks[last - 1], sign)
 
 
 def _passes(motion: Motion) -> Iterator[tuple[np.ndarray, np.ndarray]]:
