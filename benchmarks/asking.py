@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
@@ -11,7 +12,6 @@ from typing import Any
 import click
 import pandas as pd
 
-from benchmarks.reading import is_sealed
 from drivecap.cli.benchmark import show
 from drivecap.cli.setup import configured, settings_options
 from drivecap.library.observations import Perceiver
@@ -61,6 +61,11 @@ def _turns(data: Path, conversations: list[dict[str, Any]], **options: Any) -> I
                     answer = ask(subject, turn["question"], earlier, model, settings.ask)
                     earlier.append((turn["question"], words := "".join(answer.pieces)))
                     yield {"by": answer.by, "verdict": verdict(turn, words, answer.value)}
+
+
+def is_sealed(text: str) -> bool:
+    """Tell whether a text is in the third that is set aside."""
+    return zlib.crc32(text.encode()) % 3 == 0
 
 
 @click.command()

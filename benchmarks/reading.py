@@ -2,7 +2,6 @@
 
 import json
 import re
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from drivecap.maneuvers.language.things import categories_of
 from drivecap.searching.parser.parse import Vocabulary, parse_text
 
 QUERIES_PATH = Path(__file__).parent / "queries" / "typed_queries.jsonl"
+SEALED_PATH = QUERIES_PATH.with_name("typed_queries_sealed.jsonl")
 VOCABULARY = Vocabulary(
     places=dict.fromkeys(("Line 1", "north exit", "stop bar"), False)
     | dict.fromkeys(("Zone A", "loading bay", "box junction"), True)
@@ -30,11 +30,6 @@ _SMALL_WORDS = r"\b(?:an?|the|in|on|at|of|by|with|and|is|it|during|while|when|ne
 _IMPLIED = {"pedestrian_crossing": "pedestrian", "cyclist_pass": "cyclist"}
 
 Form = dict[str, Any]
-
-
-def is_sealed(text: str) -> bool:
-    """Tell whether a text is in the third that is set aside."""
-    return zlib.crc32(text.encode()) % 3 == 0
 
 
 def outcome(text: str, forms: list[Form]) -> str:
@@ -255,14 +250,10 @@ def _count(condition: Form) -> tuple[float | None, ...]:
 
 
 @click.command()
-@click.option("--sealed", is_flag=True, help="Score the third that is set aside, and not the rest.")
+@click.option("--sealed", is_flag=True, help="Score the sealed queries, and not those for tuning.")
 def main(sealed: bool) -> None:
     """Score the reading of queries, by writer."""
-    cases = [
-        each
-        for each in map(json.loads, QUERIES_PATH.read_text("utf-8").splitlines())
-        if is_sealed(each["text"]) == sealed
-    ]
+    cases = map(json.loads, (SEALED_PATH if sealed else QUERIES_PATH).read_text("utf-8").splitlines())
     outcome("a warm-up with a typpo", [])
     rows = pd.DataFrame(
         [(each["writer"], *timed(outcome, each["text"], each["forms"])) for each in cases],

@@ -138,6 +138,8 @@ def test_an_order_reads_the_same_from_either_end():
     ("text", "what", "word"),
     [
         ("a road without markings", "negation", "without"),
+        ("cars that never stop", "negation", "never"),
+        ("hard braking, but not in slow traffic", "negation", "not"),
         ("a car closer than 10", "number", "10"),
         ("two umbrellas", "number", "two"),
         ("a cut-in then a rainbow", "order", "then"),
@@ -202,6 +204,45 @@ def test_a_model_on_a_server_reads_only_what_the_grammar_cannot_and_is_checked(s
 @pytest.mark.parametrize("text", ["a queue of cars in front of a coach", "a traffic jam next to a truck"])
 def test_what_follows_a_fixed_cameras_event_is_about_its_road_user_and_not_an_ego(text):
     assert [each["type"] for each in form(text)["find"]["of"]] == ["event", "related"]
+
+
+@pytest.mark.parametrize(
+    ("text", "same"),
+    [
+        ("except buses, cut-ins", "cut-ins except by buses"),
+        ("except buses and trucks, cut-ins then a stop", "cut-ins except by buses or trucks, then a stop"),
+        ("cut-ins by anything but cars", "cut-ins except by cars"),
+        ("no pedestrians and no cyclists nearby", "no pedestrians or cyclists nearby"),
+        ("a bus and a truck behind us", "a bus behind us while a truck is behind us"),
+        ("people crossing ahead of us who aren't on a crosswalk", "people crossing, not on a crosswalk"),
+        ("an oncoming car turns left across our path", "a car turns across our path to the right"),
+        ("overtakes where we were over 5 m/s faster than it", "overtakes with a relative speed over 5 m/s"),
+        ("cut-in with no ego braking within 5 s", "cut-in not followed by ego braking within 5 s"),
+        ("cut-in then cut-out, same truck", "a truck cuts in, then the same truck cuts out"),
+        ("dogs near us while it's turning", "dogs near us while we turn"),
+        ("we swerved and then stopped", "we swerve and then come to a stop"),
+        ("someone doing over 90 km/h", "a road user over 90 km/h"),
+        ("What turns have we taken?", "turns"),
+        ("right turn on cobblestones", 'right turn "on cobblestones"'),
+    ],
+)
+def test_two_wordings_mean_the_same(text, same):
+    assert form(text) == form(same)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("double lane change", "double"),
+        ("lane changes from the test drive", "test"),
+        ("cut-in with a turn indicator", "turn indicator"),
+        ("lane change left, overtake, lane change right", "lane change"),
+        ("a pedestrian stands near a crosswalk, then steps onto it", "it"),
+    ],
+)
+def test_a_doubtful_reading_names_its_words(text, words):
+    reading = parse_text(text)
+    assert (reading.not_understood, reading.query.appearance) == ((words,), "")
 
 
 def test_a_color_after_the_verb_counts_as_one_before_the_noun():

@@ -111,9 +111,7 @@ def test_the_work_is_linear_in_the_text(words):
 
 def test_the_queries_that_are_not_set_aside_are_mostly_read_as_meant():
     cases = map(json.loads, benchmark.QUERIES_PATH.read_text("utf-8").splitlines())
-    outcomes = [
-        benchmark.outcome(it["text"], it["forms"]) for it in cases if not benchmark.is_sealed(it["text"])
-    ]
+    outcomes = [benchmark.outcome(it["text"], it["forms"]) for it in cases]
     assert outcomes.count("right") > 0.93 * len(outcomes)
 
 

@@ -126,12 +126,13 @@ def _reading(typed: str, split: Split, vocabulary: Vocabulary) -> Reading:
             kept = [replace(kept[0], end=max([*ends, *(each.end for each in kept)]))]
         query = Query(appearance=_words(text, kept, corrections))
     else:
-        conditions = Conditions(vocabulary)
+        conditions, stray = Conditions(vocabulary), _stray(text, statement)
+        seen = [each for each in statement.seen if each not in stray]
         try:
-            query = _query(steps, conditions, _words(text, statement.seen, corrections))
+            query = _query(steps, conditions, _words(text, seen, corrections))
         except ValidationError as error:
             raise InputError(f"The query cannot be used: {fault_of(error)}.") from None
-        unread += [*lost, *statement.doubtful, *conditions.unread]
+        unread += [*lost, *stray, *statement.doubtful, *conditions.unread]
     unread.sort(key=lambda tag: tag.start)
     query = query.limited_to(split.limits.when, split.limits.area)
     for tag in unread:
@@ -215,6 +216,26 @@ def _only_pictured(statement: Statement) -> list[Tag]:
         if loose or claims or named
         else []
     )
+
+
+def _stray(text: str, statement: Statement) -> list[Tag]:
+    """Return the unknown words that are not put as a thing or a setting, in a text about an event or a number.
+
+    There they are jargon more often than looks, as "double" is in "double lane change".
+    """
+    if not any(
+        each.is_event or each.type == "quantity" or each.detail("quantity") for each in statement.claims()
+    ):
+        return []
+    stray = []
+    for first, end in _runs(text, statement.seen):
+        run = [each for each in statement.seen if first.start <= each.start < end]
+        is_put = first.after("in at by with outside frames") or (
+            first.after("article") and first.is_a("seen")
+        )
+        if all(each.type == "word" for each in run) and not is_put:
+            stray += run
+    return stray
 
 
 def _in_order(steps: Sequence[Step]) -> tuple[list[Step], list[Tag]]:

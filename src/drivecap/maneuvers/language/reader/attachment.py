@@ -19,6 +19,7 @@ from drivecap.maneuvers.language.reader.claims import (
 )
 from drivecap.maneuvers.language.reader.clauses import DRIVING, JOINTS, Clauses
 from drivecap.maneuvers.language.reader.lexicon import Vocabulary
+from drivecap.maneuvers.language.reader.spelling import visibility
 from drivecap.maneuvers.language.reader.tagging import Tag, names_a_line
 
 # No span looks farther than this for its host, which keeps the time linear.
@@ -82,7 +83,11 @@ class Attachment(Clauses):
             self.claim.details.append(tag)
         elif self.near(1).is_a(PICTURED):
             self.near(1).lead = []
+        elif tag.text == "it" and self.claim.object and self.claim.object.is_ego and _is_plural(self.subject):
+            self._ego(tag)
         elif self.subject:
+            # A place that it stands for is not known.
+            self.statement.doubtful += [tag] * (tag.after("in") and self.near(-1).is_a("moving"))
             self.near(1).joints |= tag.joints | {"does"}
         elif self._earlier.is_ego:
             self.begin(Party(tag, ("ego",) * bool(self.step.order)), tag)
@@ -99,7 +104,8 @@ class Attachment(Clauses):
         party, earlier = self.about(tag) if self.subject else None, self._earlier
         # In "a bus stops, then turns", the bus goes on. In "a cut-in, then a turn", it is the ego that turns.
         is_told = earlier.tag and all(earlier.tag.start <= each.tag.start for each in earlier.claims)
-        is_the_same = (is_a_verb or (is_told and tag.words[0] != "lane")) and (earlier.tag or not is_the_egos)
+        goes_on = is_a_verb or tag.after("that") or (is_told and tag.words[0] != "lane")
+        is_the_same = goes_on and (earlier.tag or not is_the_egos)
         if (
             not party
             and is_the_same
@@ -108,7 +114,7 @@ class Attachment(Clauses):
             party = self._same_one(Tag("pronoun", "it"))
         elif not party or self._is_anothers(party, tag, first, is_a_noun or not is_a_verb):
             is_on_the_ego = tag.is_a("overtake tailgating") and self.near(1).is_a("ego") > self.near(1).after(
-                "by"
+                "by while"
             )
             party = self.begin(Party(things=("ego",) * (is_the_egos and not is_on_the_ego)), first)
         is_participle = tag.words[0].endswith(("ed", "cut", "hit", "struck", "took")) and tag.after("is")
@@ -350,6 +356,7 @@ class Attachment(Clauses):
         is_its_own = is_worn or tag.is_a("paint") > after.is_a(PICTURED)
         is_its_own |= before in party.looks and not tag.after("in at while comma")
         is_in_a_phrase = tag.after("in at by with from of outside") and tag.after(DETERMINERS)
+        is_in_a_phrase |= [each.word for each in tag.lead[-1:]] == ["on"] and visibility(tag.text) != "unseen"
         is_in_a_phrase |= (before in self.statement.seen[-1:] and not tag.joints) or after.is_a(
             PICTURED
         ) > bool(after.joints)
@@ -406,6 +413,10 @@ class Attachment(Clauses):
     def _closing(self, tag: Tag) -> None:
         if self._opened:
             self._opened.pop()()
+
+
+def _is_plural(party: Party | None) -> bool:
+    return bool(party and party.tag and party.tag.text.endswith("s") and not party.tag.text.endswith("bus"))
 
 
 def _would_take(verb: Tag, tag: Tag) -> bool:

@@ -87,13 +87,18 @@ def _retype(before: Tag, tag: Tag, after: Tag) -> None:
         and not before.type
     ):
         _drop(tag, after)  # as in "I am trying to find"
-    elif (
-        tag.text == "stopped"
-        and before.is_a("ego")
-        and not tag.joints
-        and before.after("request filler and") > before.after("is")
+    elif (tag.text == "stopped" and not tag.joints) and (
+        (before.is_a("ego") and before.after("request filler and") > before.after("is"))
+        or (before.is_a("then") and after.type != "thing")
     ):
         tag.value = "stop"
+    elif (
+        before.type == tag.type == "thing"
+        and before.value in ("", "vehicle", "road_user")
+        and [each.word for each in tag.lead] == ["but"]
+        and not tag.is_a("ego")
+    ):
+        tag.joints = {"not"}  # as in "anything but cars"
     elif tag.is_a("event") and not tag.after("is") and "verb" in (before.type, after.type):
         _drop(tag, after)
     elif (
@@ -182,11 +187,16 @@ def _is_adjective(before: Tag, tag: Tag, noun: Tag) -> bool:
 
 
 def _with_exceptions_after(tags: list[Tag]) -> list[Tag]:
-    """Turn "apart from cars, any vehicle" into "any vehicle apart from cars"."""
-    nouns = takewhile(lambda each: each.type == "thing", tags) if tags[0].after("not") else ()
-    for place, tag in enumerate(nouns):
-        if place and tag.after("comma") and tag.is_a("vehicle road_user") and not tag.after("not no and or"):
-            return [replace(tag, joints=tag.joints - {"comma", "that"}), *tags[:place], *tags[place + 1 :]]
+    """Turn "apart from cars, any vehicle" into "any vehicle apart from cars", and likewise for an event."""
+    count = sum(1 for _ in takewhile(lambda each: each.type == "thing", tags)) if tags[0].after("not") else 0
+    for place, tag in enumerate(tags[1 : count + 1], 1):
+        if not tag.after("comma") or tag.after("not no and or") or tag.type == "end":
+            continue
+        if tag.is_a("vehicle road_user") or place == count:
+            ends = (at for at in range(place + 1, len(tags)) if place < count or tags[at].is_a("order end"))
+            rest = tags[place + 1 : (end := next(ends))]
+            others = [tags[0], *(replace(each, joints={"or"}) for each in tags[1:place])]
+            return [replace(tag, joints=tag.joints - {"comma", "that"}), *rest, *others, *tags[end:]]
     return tags
 
 

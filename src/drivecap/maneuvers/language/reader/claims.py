@@ -183,4 +183,6 @@ def side_of(tag: Tag, kind: Kind) -> str:
     is_the_other = (
         tag.words[0].startswith(("to", "into")) if is_where_from else is_where_to and tag.words[0] == "from"
     )
+    # An oncoming vehicle that "turns left" leaves to the ego's right.
+    is_the_other |= kind.name == "oncoming_turn" and tag.text == tag.value
     return {"left": "right", "right": "left"}[tag.value] if is_the_other else tag.value

@@ -109,7 +109,10 @@ class Clauses:
             and self._is_the_actor(party, tag)
         ):
             subject.tag, subject.things, party = tag, party.things, subject
-        elif subject and subject.things and tag.after("has") >= party.is_ego and self._is_around(party, tag):
+            if tag.after("same") and self.statement.steps[1:]:  # as in "a cut-in then a cut-out, same bus"
+                self.step.is_same_subject, first = True, self.statement.steps[-2].clauses[0]
+                first.tag, first.things = first.tag or tag, first.things or party.things
+        elif subject and subject.things and self._is_around(subject, party, tag):
             is_of_the_object = (
                 claim.is_a("link position")
                 and claim.object is self.latest
@@ -120,9 +123,13 @@ class Clauses:
             ).objects.append(party)
         else:
             party.is_absent |= tag.after("not")
+            if tag.after("not") and not tag.after("there"):
+                self.statement.unread.append(tag)  # It is an exception to nothing that could have one.
             self.step.is_same_subject |= tag.after("same") and not self.clauses
             self.begin(party, tag)
-        if party.is_ego and party.is_absent:
+        if party.is_ego and tag.after("no") and self.near(1).is_a("verb manner") and not self.near(1).joints:
+            party.is_absent, self.near(1).joints = False, {"not"}  # as in "with no ego braking"
+        elif party.is_ego and party.is_absent:
             party.is_absent, self.statement.unread = False, [*self.statement.unread, tag]
         self._describe(party, tag)
         # In "a truck with a trailer turning", it is the truck that turns.
@@ -135,9 +142,9 @@ class Clauses:
             or self.near(1).text.startswith("shar")
             or party.is_ego
         )
-        self.latest = (
-            (self.relative or self.subject) if is_passed_over > self.near(1).after("that") else party
-        )
+        # In "people ahead of us who wait", it is not we who wait.
+        has_a_clause = self.near(1).after("that") and (tag.after("the") or not party.is_ego)
+        self.latest = (self.relative or self.subject) if is_passed_over > has_a_clause else party
         return None
 
     def is_object(self, tag: Tag) -> bool:
@@ -196,6 +203,10 @@ class Clauses:
     def _is_listed(self, tag: Tag) -> bool:
         """Tell whether a noun is another choice for the one before it, as in "cars, vans or trucks"."""
         before, after = self.near(-1), self.near(1)
+        if before.type == "thing" and all(each.after("no") and not each.adjectives for each in (before, tag)):
+            return tag.after("and or comma") and not tag.after(
+                "else while with there has"
+            )  # "no cars and no vans"
         if (
             before.type != "thing"
             or tag.after("else while with no")
@@ -245,12 +256,14 @@ class Clauses:
         is_apart = acts or is_placed or (party.is_one_of(ON_FOOT) and not tag.after("by"))
         return not (tag.after("with") or (is_apart and subject.claim(DRIVING)))
 
-    def _is_around(self, party: Party, tag: Tag) -> bool:
+    def _is_around(self, subject: Party, party: Party, tag: Tag) -> bool:
         """Tell whether a noun names someone who is around the subject, as in "with a bus ahead"."""
+        if party.is_ego and (subject.is_ego or not tag.after("has")):
+            return False
         after = self.near(1)
         is_placed = after.is_a("position link side") and not after.joints
         is_near = is_placed and after.text in ("nearby", "alongside") and not tag.joints
-        is_at_a_sign = tag.after("at") and party.is_one_of("STOP_SIGN")
+        is_at_a_sign = tag.after("at by") and party.is_one_of("STOP_SIGN")
         goes_on = any(each.type == "with" for each in self.claims[-2:]) and tag.after("and") and is_placed
         is_with = tag.after("with for avoid") or tag.after("no") > tag.after("and")
         return (is_with or is_near or is_at_a_sign or goes_on) and not tag.after("while else")

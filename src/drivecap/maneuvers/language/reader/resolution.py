@@ -1,8 +1,12 @@
 """The reading of a text, down to the kind of each event, which depends on who does what to whom."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
 from drivecap.maneuvers.language.reader.attachment import Attachment
 from drivecap.maneuvers.language.reader.chunks import chunked
-from drivecap.maneuvers.language.reader.claims import CARS, MANEUVERS, ON_FOOT, Claim, Party, Statement
+from drivecap.maneuvers.language.reader.claims import CARS, MANEUVERS, ON_FOOT, Claim, Party, Statement, Step
 from drivecap.maneuvers.language.reader.clauses import DRIVING
 from drivecap.maneuvers.language.reader.lexicon import FUSED, Vocabulary
 from drivecap.maneuvers.language.reader.tagging import Tag, tag_text
@@ -33,6 +37,11 @@ def resolved(statement: Statement, vocabulary: Vocabulary) -> Statement:
         )
         if party.is_the_car and not (names_the_ego or is_another):
             party.things = ("ego",)
+    for first, second in (pair for step in statement.steps for pair in pairwise(step.clauses)):
+        _share_places(first, second)
+    # A condition is judged at each moment, so only a later step can say that something never comes.
+    for claim in (each for party in statement.steps[0].clauses for each in party.claims):
+        statement.unread += [claim.tag] * any(each.word == "never" for each in claim.tag.lead)
     for party in parties:
         for claim in party.claims:
             claim.value = (
@@ -44,7 +53,7 @@ def resolved(statement: Statement, vocabulary: Vocabulary) -> Statement:
         )
         if is_someone and not (party.things or party.claim(f"{_AHEAD} opening") or party in actors):
             drives = party.claim(f"{DRIVING} following parked") or any(
-                "driv" in it.tag.text for it in party.claims
+                "driv" in it.tag.text or _has_a_speed(it) for it in party.claims
             )
             party.things = ("road_user" if drives else "pedestrian",)
     for claim in statement.claims():
@@ -59,7 +68,38 @@ def resolved(statement: Statement, vocabulary: Vocabulary) -> Statement:
             statement.unread += [each for each in claim.details if each.type == "quantity"]
             statement.unread += [each.tag for other in claim.objects for each in other.everyone() if each.tag]
             claim.subject.claims = [each for each in claim.subject.claims if each is not claim]
+    statement.doubtful += [tag for step in statement.steps for tag in _contradictions(step)]
     return statement
+
+
+def _share_places(first: Party, second: Party) -> None:
+    """In "a bus and a truck behind us", both are behind."""
+    is_joined = second.tag and second.tag.after("and") and not second.tag.after("comma while or else there")
+    are_places = all(
+        each.is_a("link position place zone") and all(other.is_ego for other in each.objects)
+        for each in second.claims
+    )
+    if is_joined and are_places and not (first.claims or first.is_ego or second.is_ego):
+        first.claims = [replace(each, subject=first, details=[*each.details]) for each in second.claims]
+
+
+def _has_a_speed(claim: Claim) -> bool:
+    return any(tag.quantity.dimension == "speed" for tag in (claim.tag, *claim.details))
+
+
+def _contradictions(step: Step) -> Iterator[Tag]:
+    """Yield each of the ego's maneuvers that goes the other way than one at the same time."""
+    sides: dict[str, str] = {}
+    for claim in (
+        each for party in step.clauses if party.is_ego and not party.is_alternative for each in party.claims
+    ):
+        side = claim.detail("side")
+        if (
+            side
+            and claim.is_a(MANEUVERS)
+            and not (claim.is_alternative or claim.is_negated or side.after("not"))
+        ):
+            yield from [claim.tag] * (sides.setdefault(claim.value, side.value) != side.value)
 
 
 def _fuse(party: Party) -> None:
@@ -69,7 +109,7 @@ def _fuse(party: Party) -> None:
             claim, kept = both, kept[:-1]
         kept.append(claim)
     # A number says better how slow, and a rank that it is in the lane.
-    has_a_speed = any(tag.quantity.dimension == "speed" for it in kept for tag in (it.tag, *it.details))
+    has_a_speed = any(map(_has_a_speed, kept))
     said = "slow fast " * has_a_speed + "in_line_with" * any(each.detail("rank") for each in kept)
     party.claims = [each for each in kept if each.details or not each.is_a(said)]
 
@@ -81,6 +121,8 @@ def _fused(first: Claim, second: Claim) -> Claim | None:
     other = next((it for each in (first, second) for it in each.objects if each.type == "position"), None)
     if second.is_alternative or second.is_negated or first.is_negated or second.tag.after("and while"):
         return None
+    if other and other.claims and other.is_ego:
+        return None  # What is said of it would be lost.
     if other and not other.is_ego:
         if names[0] != "pedestrian_crossing" or names[1] != "ahead_of":
             # A cut-in is in front of the ego, and of nobody else.
