@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import drivecap
+from drivecap.sources.gps_files.tables import read_gps_table
 
 pytestmark = pytest.mark.filterwarnings("ignore:In .*unknown")
 
@@ -26,3 +27,13 @@ def test_jitter_in_meters_is_smoothed_as_in_degrees(tmp_path, jitter_m):
     time_s = np.arange(300.0)
     east_m, north_m = np.random.default_rng(0).normal(0, jitter_m, (2, 300))
     assert kinds_in(tmp_path, time_s=time_s, easting=5e5 + 12 * time_s + east_m, northing=5e6 + north_m) == []
+
+
+@pytest.mark.parametrize("start", ["12:59:30", "23:59:30", "00:00:10"])
+def test_a_receivers_clock_runs_on_through_midnight(tmp_path, start):
+    clock = pd.date_range(f"2025-06-15 {start}", periods=60, freq="s").strftime("%H%M%S")
+    latitude_deg = 48 + np.arange(60) / 1e4
+    pd.DataFrame({"utc": clock, "lat": latitude_deg, "lon": 11.0}).to_csv(tmp_path / "clip.csv", index=False)
+    fixes, video_start_s = read_gps_table(tmp_path / "clip.csv")
+    assert video_start_s is None and (np.diff(fixes.time_s) == 1).all()
+    np.testing.assert_allclose(fixes.latitude_deg, latitude_deg)

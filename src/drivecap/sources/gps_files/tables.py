@@ -35,6 +35,7 @@ _COLUMNS = {
 NO_TRACK_COLUMNS = dict.fromkeys(("log_id", "kind", "start_s", "aerial"), ())
 _NO_FIX = ("v", "void", "no fix", "nofix", "invalid", "false")
 _LATEST_S = 1e11
+_DAY_S = 86_400
 
 
 def is_gps_table(path: Path) -> bool:
@@ -79,12 +80,17 @@ def _times_s(table: CellTable) -> np.ndarray:
     if (usual_s := np.median(known_s)) > _LATEST_S:  # Unix time in ms, µs or ns.
         return time_s / 1000 ** np.ceil(np.log10(usual_s / _LATEST_S) / 3)
     hours, minutes, seconds = time_s // 10_000, time_s // 100 % 100, time_s % 100
-    skips = np.diff(known_s)[np.diff(known_s // 100) > 0]
+    skips = np.diff(known_s)[np.diff(known_s // 100) != 0] % 240_000
     # A receiver's 125959 is followed by 130000.
     is_clock = (
         len(skips) and (skips > 40).all() and not ((hours > 23) | (minutes > 59) | (seconds >= 60)).any()
     )
-    return 3600 * hours + 60 * minutes + seconds if is_clock else time_s
+    if is_clock:
+        # A day later, a time just after midnight is not taken to count from the video's start.
+        of_day_s = (3600 * hours + 60 * minutes + seconds)[np.isfinite(time_s)]
+        time_s = time_s.copy()
+        time_s[np.isfinite(time_s)] = _DAY_S + np.unwrap(of_day_s, period=_DAY_S)
+    return time_s
 
 
 def _degrees(table: CellTable, column: str, hemisphere: str, limit_deg: float) -> np.ndarray:
