@@ -92,6 +92,7 @@ def test_what_it_misread_is_read_again_and_keeps_its_notes(made, tmp_path, no_mo
         return np.diff(np.unwrap(ego["heading_rad"])).sum()
 
     assert turned_rad() == pytest.approx(-np.pi / 2, abs=0.01)
+    (home / "misread/ned.mcap").touch()  # as after a copy to another disk
     (braking,) = (each for each in Reviewer(root).events("0000") if each[2] == "accepted")
     result = drivecap("index", "--library", root, "--params", params)
     assert result.exit_code == 0 and "read 2 sources otherwise" in caplog.text

@@ -20,10 +20,10 @@ from drivecap.library.jobs import FAILURE_COLUMNS, Failures, Partitions, StageRe
 from drivecap.library.ledger import DONE, Progress
 from drivecap.library.notes import follow_markings, settle_notes
 from drivecap.library.observations import Perceiver, track_footage
-from drivecap.library.opening import held_recordings
+from drivecap.library.opening import recognized
 from drivecap.library.perceived_tracks import place_road_users
 from drivecap.library.recordings import Location, Recording, origin_of
-from drivecap.library.registration import read_candidates, recognize, register
+from drivecap.library.registration import read_candidates, register
 from drivecap.library.schemas import CAPTIONS, EVENTS, STATES_TABLE
 from drivecap.library.states import states_entry, states_of, store_states
 from drivecap.library.store import Store
@@ -57,7 +57,7 @@ def ingest(
         for stage in (stages.TRACKS, stages.OBSERVATIONS, stages.PERCEIVED_TRACKS, stages.STATES)
     )
     follow_markings(store)
-    candidates = recognize(sources, held_recordings(store, sources))
+    candidates = recognized(sources, store)
     failures = [read_candidates(candidates, tracks)]
     registration = register(candidates, tracks, searched)
     store.save_recordings(registration.recordings)

@@ -9,7 +9,7 @@ from drivecap.files import LIBRARY_MARK
 from drivecap.library import migrations
 from drivecap.library.folder import FORMAT_VERSION, Library
 from drivecap.library.migrations.rereading import outdate_misread
-from drivecap.library.recordings import Recording
+from drivecap.library.registration import Candidates, recognize
 from drivecap.library.store import Store
 from drivecap.sources import Source
 
@@ -37,7 +37,11 @@ def open_existing(root: Path) -> Library:
     return open_or_start(root)
 
 
-def held_recordings(store: Store, sources: Sequence[Source]) -> list[Recording]:
-    """Return the library's recordings, after migrating those that had to wait for one of `sources`."""
-    outdate_misread(store, sources)
-    return migrations.resume(list(store.recordings().values()), sources)
+def recognized(sources: Sequence[Source], store: Store, run_source: str | None = None) -> Candidates:
+    """Return the recordings that the sources would be, after the migrations that had to wait for them."""
+
+    def candidates() -> Candidates:
+        return recognize(sources, migrations.resume(list(store.recordings().values()), sources), run_source)
+
+    found = candidates()
+    return candidates() if outdate_misread(store, found.recordings) else found

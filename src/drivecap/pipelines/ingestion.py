@@ -16,8 +16,8 @@ from drivecap.counting import counted
 from drivecap.errors import InputError
 from drivecap.library.folder import SAMPLE, Library
 from drivecap.library.jobs import FAILURE_COLUMNS, Partitions
-from drivecap.library.opening import held_recordings
-from drivecap.library.registration import Registration, read_candidates, recognize, register
+from drivecap.library.opening import recognized
+from drivecap.library.registration import Registration, read_candidates, register
 from drivecap.library.scenes import Scenes
 from drivecap.library.store import Store
 from drivecap.pipelines.datasets import StageWork
@@ -121,7 +121,7 @@ def read_scenes(
     found: FoundSources, holdings: Store
 ) -> tuple[StageWork, Callable[[Partitions], Registration]]:
     """Recognize each source as one of the library's recordings, or read it as a new one."""
-    candidates = recognize(found.sources, held_recordings(holdings, found.sources), found.name)
+    candidates = recognized(found.sources, holdings, found.name)
     uncopied = table(((name, "Copying", cause) for name, cause in found.uncopied.items()), FAILURE_COLUMNS)
 
     # Either dataset may be saved first.

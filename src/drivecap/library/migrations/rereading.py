@@ -21,7 +21,6 @@ from drivecap.parallel import map_logs
 from drivecap.scene import EGO, Footage, Scene
 from drivecap.scene.tracks import clock
 from drivecap.slots import Slot
-from drivecap.sources import Source
 from drivecap.sources.ros.pictures import TopicFootage
 
 _log = logging.getLogger(__name__)
@@ -41,21 +40,14 @@ _FROM_POSES = (
 _SAME_M_OR_RAD = 0.05
 
 
-def outdate_misread(store: Store, sources: Sequence[Source]) -> None:
-    """Clear the way for all that an earlier release has made from a wrong reading of one of these sources.
+def outdate_misread(store: Store, at_hand: Sequence[Recording]) -> bool:
+    """Clear the way for all that an earlier release has made from a wrong reading, and tell if there was one.
 
     A recording whose frames or times differ gets a new id, and so new keys. Its notes follow its checksum.
     """
     held, library = store.recordings(), store.library
-    if not (earlier := [each for each in held.values() if earlier_tracks(each, library)]):
-        return
-    # A source that has moved keeps its fingerprint.
-    at_hand = {source.fingerprint(): source for source in sources}
-    due = [
-        replace(each, locations=(replace(at, path=at_hand[at.fingerprint].path),))
-        for each in earlier
-        for at in [at for at in each.locations if at.fingerprint in at_hand][:1]
-    ]
+    if not (due := [each for each in at_hand if each.id in held and earlier_tracks(each, library)]):
+        return False
     # One that cannot be read keeps what it has, and is named when its tracks are due.
     outcomes = map_logs(partial(_differences, library), due, "Comparing", attrgetter("source.path"))
     misread = {each.id: outcome.value for each, outcome in outcomes if outcome.value}
@@ -74,6 +66,7 @@ def outdate_misread(store: Store, sources: Sequence[Source]) -> None:
                 for each in held.values()
             ]
         )
+    return bool(misread)
 
 
 def _differences(library: Library, recording: Recording) -> str:
