@@ -113,6 +113,7 @@ def test_words_are_read_as(text, sentence):
         ("5-20 m ahead", "distance_m", {"min": 5, "max": 20}),
         ("at over 72 km/h", "ego_speed_mps", {"min": 20}),
         ("at 50 mph or less", "ego_speed_mps", {"max": 22.352}),
+        ("at no lower than 72 km/h", "ego_speed_mps", {"min": 20}),
         ("with TTC under 1.5 s", "min_ttc_s", {"max": 1.5}),
         ("lasting 3 seconds", "duration_s", {"min": 3}),
     ],

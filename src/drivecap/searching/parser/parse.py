@@ -219,7 +219,7 @@ def _only_pictured(statement: Statement) -> list[Tag]:
 
 
 def _stray(text: str, statement: Statement) -> list[Tag]:
-    """Return the unknown words that are not put as a thing or a setting, in a text about an event or a number.
+    """Return the unknown words that are put as no thing or setting, in a text about an event or a number.
 
     There they are jargon more often than looks, as "double" is in "double lane change".
     """
