@@ -28,6 +28,11 @@ def test_words_for_danger_ask_the_facts_and_not_the_pictures(words):
     assert form(words) == form("incident") and "appearance" not in form(words)
 
 
+def test_harsh_events_are_those_of_a_high_risk():
+    assert form("harsh events") == form("severe maneuvers") == form("events with a risk of at least 0.5")
+    assert form("harsh braking events") == form("hard braking")
+
+
 def test_the_riskiest_come_first_and_folders_are_compared(library, colors, logs):
     drivecap("index", *logs, "--library", library.root)
     found = json.loads(drivecap("search", "--sort", "risk", "--json", "--library", library.root).stdout)

@@ -14,6 +14,7 @@ from drivecap.maneuvers.language.reader.claims import (
 )
 from drivecap.maneuvers.language.reader.lexicon import Vocabulary, phrases_of
 from drivecap.maneuvers.language.reader.tagging import Tag
+from drivecap.maneuvers.risk import HARSH
 from drivecap.searching.query import form
 from drivecap.searching.query.form import At, Condition, InEvent, Measure, Not, Range, all_of, any_of
 from drivecap.searching.query.normal_form import simplified
@@ -120,6 +121,8 @@ class Predicates:
             yield {"where": {"distance_m": Range(max=_CLOSE_EVENT_M)}}
         elif tag.is_a("risky") and name != "incident":
             yield from ({"where": each} for each in _RISKY)
+        elif tag.is_a("hard") and claim.is_a("event"):
+            yield {"where": {"risk": Range(min=HARSH)}}
         elif tag.is_a("visible invisible"):
             yield {"visible": tag.is_a("visible")}
 

@@ -110,7 +110,7 @@ class Claim:
             "direction": self.is_a("line line_crossing") or (self.type == "kind" and names_a_line(self.tag)),
             "marking": self.is_a("kind lane_change cut_in cut_out overtake swerve event"),
             "place": tag.value == "junction" and is_event,
-            "hard": self.is_a("braking accelerating stop hard_braking lead_braking swerve incident"),
+            "hard": self.is_a("braking accelerating stop hard_braking lead_braking swerve incident event"),
             "direct": is_placed,
             "rank": is_placed,
             "close": is_near,
