@@ -26,12 +26,12 @@ class Camera:
         self.video, self.index, self.reviewer = video, index, reviewer
         self.draws_zones = False
 
-    def draw(self, **lines):
+    def draw(self, step=1, **lines):
         """Draw upright lines, or zones that begin there. Each is an `x`, or an `x` and its top."""
         shapes = {}
         for name, place in lines.items():
             x, top = place if isinstance(place, tuple) else (place, 0)
-            shapes[name] = [[x, 1], [x, top], *([[1, top], [1, 1]] if self.draws_zones else [])]
+            shapes[name] = [[x, 1], [x, top], *([[1, top], [1, 1]] if self.draws_zones else [])][::step]
         text = json.dumps({"zones" if self.draws_zones else "lines": shapes})
         self.video.with_name("zones.yml").write_text(text)
         self.index(self.video)
@@ -110,6 +110,22 @@ def test_verdicts_follow_lines_that_are_renamed_together_and_then_moved(camera):
     assert camera.verdicts() == {"two": "rejected", "three": "accepted"}
     label = {"verdict": "accepted", "kind": "line_crossing", "marking": "four", "time_s": 1}
     assert "no such line" in camera.reviewer.client.post(f"{camera.address}/labels", json=label).text
+
+
+def test_verdicts_stay_when_the_ends_of_a_line_change_places(camera):
+    camera.draw(one=0.5, two=0.7)
+    camera.judge("one", "rejected")
+    camera.judge("two", "accepted")
+    sides = []
+    for step, lines in ((-1, {"one": 0.5, "two": 0.7}), (1, {"first": 0.5, "two": 0.72})):
+        camera.draw(step, **lines)
+        events = camera.reviewer.client.get(f"{camera.address}/events").json()
+        assert [(each["verdict"], each["detected"]) for each in events] == [
+            ("rejected", True),
+            ("accepted", True),
+        ]
+        sides.append(events[0]["side"])
+    assert sides == ["right", "left"]
 
 
 @pytest.mark.parametrize(("lines", "verdicts"), [(["two"], [""]), (["first", "two"], ["rejected", ""])])

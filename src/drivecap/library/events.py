@@ -20,7 +20,9 @@ from drivecap.maneuvers import DetectionSettings, rules_fingerprint, user_wordin
 from drivecap.maneuvers.findings import Findings
 from drivecap.rendering.events import event_pictures
 from drivecap.scene import Scene
+from drivecap.scene.calibration import Calibration
 from drivecap.scene.directions import ways_over
+from drivecap.scene.perception import Place
 from drivecap.scene.viewpoint import seen_from
 from drivecap.slots import Slot
 from drivecap.sources.video.series import neighbors_of
@@ -31,7 +33,7 @@ def detection_jobs(
 ) -> list[Job]:
     """Return the job of detecting in each recording, with its neighbors if it is one file of several."""
     inputs = (settings.model_dump(), rules_fingerprint(settings))
-    held = _videos_by_path(Store(observations.library))
+    held = videos_by_path(Store(observations.library))
 
     @cache
     def part_at(path: Path) -> Part | None:
@@ -54,7 +56,7 @@ def detection_jobs(
 
 def neighboring(recordings: Sequence[Recording], store: Store) -> list[Recording]:
     """Return the library's other recordings that share a cut with one of these."""
-    held = _videos_by_path(store)
+    held = videos_by_path(store)
     paths = (path for each in recordings if each.source.is_video for path in neighbors_of(each.source.path))
     found = {held[path].id: held[path] for path in paths if path in held}
     ids = {each.id for each in recordings}
@@ -86,13 +88,29 @@ def detection_details(scene: Scene, findings: Findings) -> dict[str, Any]:
     details = unknowns_of(findings)
     if seen := scene.perception:
         details |= {"mount": seen.mount, "places": [(place.name, place.is_zone) for place in seen.places]}
-        # The app writes four decimals, so a line that it has written back keeps its digest.
-        details["shapes"] = [digest(place.points.round(4).tolist()) for place in seen.places]
-        details["ways"] = {it.name: ways_over(it, seen.aspect) for it in seen.places if not it.is_zone}
+        details |= {"shapes": list(map(shape_digest, seen.places)), "ground": ground_digest(seen.calibration)}
+        lines = [place for place in seen.places if not place.is_zone]
+        details["ways"] = {it.name: ways_over(it, seen.aspect) for it in lines}
+        details["courses"] = {
+            it.name: ((it.points[1] - it.points[0]) * (1, seen.aspect)).round(3).tolist() for it in lines
+        }
     return details
 
 
-def _videos_by_path(store: Store) -> dict[Path, Recording]:
+def shape_digest(place: Place) -> str:
+    """Return a digest of a line's or a zone's points. A line's is the same whichever end comes first."""
+    # The app writes four decimals, so a line that it has written back keeps its digest.
+    points = place.points.round(4).tolist()
+    return digest(points if place.is_zone else sorted(points))
+
+
+def ground_digest(calibration: Calibration | None) -> str | None:
+    """Return a digest of a calibration, or None if there is none."""
+    return digest(calibration.homography.round(4).tolist()) if calibration else None
+
+
+def videos_by_path(store: Store) -> dict[Path, Recording]:
+    """Return the library's videos by each of their files, copies included."""
     videos = (each for each in store.recordings().values() if each.source.is_video)
     return {location.path: each for each in videos for location in each.locations}
 

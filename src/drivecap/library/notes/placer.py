@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from drivecap.library.notes.database import NOTE_TABLES, Note, NotedRecording
-from drivecap.library.notes.markings import marking_now
+from drivecap.library.notes.markings import marking_now, side_now
 from drivecap.library.notes.placement import HeldRecordings, read_placements
 from drivecap.library.store import Store
 
@@ -47,7 +47,8 @@ class Placer:
             if table != "labels":
                 rows.append(row)
             elif (marking := marking_now(row, self._store)) is not None:
-                rows.append(row | {"marking": marking})
+                row["marking"] = marking
+                rows.append(row | {"side": side_now(row, self._store)})
         return rows or [note | {"log_id": noted.log_id, "recording_id": "", "placed": False}]
 
     def _places(self, note: Note, noted: NotedRecording, table: str) -> Iterator[dict[str, Any]]:
