@@ -11,7 +11,7 @@ import pytest
 from drivecap.errors import InputError
 from drivecap.maneuvers import DetectionSettings, examine
 from drivecap.maneuvers.states.table import state_parts, what_is_lacking
-from drivecap.perception.zones import read_calibration, read_ground, write_zones, zones_file
+from drivecap.perception.zones import fit_ground, read_calibration, read_ground, write_zones, zones_file
 from drivecap.reports.export.tracks import track_table
 from drivecap.scene.perception import out_of_content
 from drivecap.sources import Source
@@ -151,3 +151,12 @@ def test_drawing_keeps_the_ground_points_of_a_shared_file(content, read, tmp_pat
         write_zones(north, shapes)
         assert zones_file(north).name == "north.zones.yml"
         assert read_ground(zones_file(north)) == read_ground(tmp_path / "zones.yml") != {}
+
+
+@pytest.mark.parametrize("is_mirrored", [False, True])
+def test_a_place_in_the_users_coordinates_is_found_in_the_picture(is_mirrored, read, tmp_path):
+    read(entries(stated=[(each.conjugate() if is_mirrored else each) + 0.25 + 0.25j for each in CORNERS]))
+    calibration = fit_ground(read_ground(tmp_path / "zones.yml"))
+    place = 2.75 + (19.25j if is_mirrored else 19.75j)
+    stated = np.array([3 + (-19j if is_mirrored else 20j)])
+    assert calibration.in_picture(stated)[0] == pytest.approx(complex(*pixel(place) / (1280, 720)), abs=1e-3)

@@ -17,8 +17,13 @@ UPLOADS = "/api/uploads"
 MEGABYTE = 2**20
 _MAX_REQUEST_MB = 24
 _COOKIE = "drivecap_token"
+POLICY_HEADER = "Content-Security-Policy"
+_APP_POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"
+# A report holds its own styles, pictures and clips. It may run no script, and ask for nothing.
+REPORT_POLICY = (
+    "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+)
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -64,7 +69,9 @@ class Guard:
 
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                headers = MutableHeaders(scope=message)
+                headers.update(_HEADERS)
+                headers.setdefault(POLICY_HEADER, _APP_POLICY)
             await send(message)
 
         request = Request(scope)

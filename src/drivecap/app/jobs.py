@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from drivecap.errors import InputError, NotFoundError, describe
 from drivecap.files import write_text
+from drivecap.library.cameras import camera_files
 from drivecap.library.repair import repaired
 from drivecap.parameters import Parameters
 from drivecap.progress import watched_by
@@ -25,7 +26,7 @@ from drivecap.sources import find_sources
 _FOLDER = "jobs"
 _MOST_CAUSES = 3
 
-Kind = Literal["upload", "source", "encoder"]
+Kind = Literal["upload", "source", "camera", "encoder"]
 
 
 class BackgroundJob(BaseModel):
@@ -135,4 +136,7 @@ class Jobs:
             return lambda indexer: indexer.update(list(store.recordings().values()))
         if job.kind == "source":
             return lambda indexer: add_sources(indexer, [store.recording(job.subject).source])
+        if job.kind == "camera":
+            files = camera_files(store.recording(job.subject), store)
+            return lambda indexer: add_sources(indexer, [each.source for each in files])
         return lambda indexer: add_sources(indexer, find_sources(self._library.root / job.subject))

@@ -15,6 +15,7 @@ from drivecap.app import (
     picture_routes,
     search_routes,
     source_routes,
+    study_routes,
     upload_routes,
     zone_routes,
 )
@@ -47,6 +48,7 @@ def create_app(
         picture_routes,
         search_routes,
         source_routes,
+        study_routes,
         upload_routes,
         zone_routes,
     ):

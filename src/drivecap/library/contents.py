@@ -141,8 +141,7 @@ class Contents:
 
     def ways(self, recording_id: str) -> dict[str, dict[str, Way]]:
         """Return the two ways over each of a recording's lines, by their `side`. Release 0.2 kept none."""
-        progress = self._detection(recording_id)
-        lines = progress.details.get("ways", {}) if progress else {}
+        lines = self.detection_details(recording_id).get("ways", {})
         return {line: {side: Way(*way) for side, way in ways.items()} for line, ways in lines.items()}
 
     @cached_property
@@ -150,6 +149,11 @@ class Contents:
         """The names that users have given to the ways over their lines."""
         ways = (way for each in self._detections for its in self.ways(each).values() for way in its.values())
         return tuple(sorted({way.direction_name for way in ways} - {""}))
+
+    def detection_details(self, recording_id: str) -> dict[str, Any]:
+        """Return what was kept beside a recording's events, which is nothing before detection."""
+        progress = self._detection(recording_id)
+        return progress.details if progress else {}
 
     def unknown_stretches(self, recording_id: str) -> list[UnknownStretch]:
         """Return the parts of a recording in which further kinds cannot be told."""

@@ -103,15 +103,16 @@ def _examine_cut(own: Scene, cut: Cut, settings: DetectionSettings) -> CutFindin
     own_start_s = start_s if cut.is_at_start else -origin_s
     found = share_of(examine(scene, settings), (end_s, start_s), cut.is_at_start, own_start_s)
     if scene.perception and own.perception:
+        # Tracks, states and labels go by the ids of the file itself.
         boxes = scene.perception.boxes
         boxes = boxes.assign(time_s=boxes["time_s"] - own_start_s)
-        events = _with_own_ids(found.findings.events, boxes, own.perception.boxes)
+        events = with_own_ids(found.findings.events, boxes, own.perception.boxes)
         found = replace(found, findings=replace(found.findings, events=events))
     return found
 
 
-def _with_own_ids(events: pd.DataFrame, boxes: pd.DataFrame, own_boxes: pd.DataFrame) -> pd.DataFrame:
-    """Give each actor the id that it has in its own file, which tracks, states and labels go by."""
+def with_own_ids(events: pd.DataFrame, boxes: pd.DataFrame, own_boxes: pd.DataFrame) -> pd.DataFrame:
+    """Give each actor of `boxes` the id that it has among `own_boxes`, which are of the same footage."""
     boxes, own_boxes = (
         each[["track_id", *EDGES]].assign(tick=np.rint(each["time_s"] / STEP_S))
         for each in (boxes, own_boxes)

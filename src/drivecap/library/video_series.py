@@ -75,6 +75,10 @@ class VideoSeries:
         row = max(bisect_right(self._own_from_s, time_s + 1e-6) - 1, 0)
         return self.files[row], round(time_s - float(self._starts_s[row]), 2)
 
+    def parts(self) -> Iterator[tuple[TrackedFile, float]]:
+        """Yield each file, and the time at which it starts."""
+        return zip(self.files, self._starts_s.tolist(), strict=True)
+
     def window(self, start_s: float, end_s: float) -> Scene:
         """Return what was observed in a stretch, as a scene whose time 0 is `start_s`."""
         pieces = []

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 import yaml
-from pydantic import Field, FiniteFloat, PositiveInt, model_validator
+from pydantic import Field, FiniteFloat, PositiveInt, ValidationError, model_validator
 
 from drivecap.config import Settings
 from drivecap.errors import InputError
@@ -195,30 +195,60 @@ def write_zones(
     with .bak, and any further file of its own is given such a name. The ground points that count for
     the video are kept.
     """
-    if not source.is_video:
-        raise InputError(f"{source.log_id} is no video, so it cannot have lines and zones.")
     names = [name.strip().lower() for name, _, _ in shapes]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Two lines or zones are named '{twice[0]}'.")
-    entries: dict[str, dict[str, Any]] = {"lines": {}, "zones": {}}
-    for name, points, is_zone in shapes:
-        entries["zones" if is_zone else "lines"][name.strip()] = np.round(points, 4).tolist()
-    for line, its_names in (_direction_names(source) | dict(direction_names)).items():
-        if its_names and line in entries["lines"]:
-            worded = {DIRECTION_WORDS.get(direction, direction): it for direction, it in its_names.items()}
-            entries["lines"][line] = {"points": entries["lines"][line], **worded}
-    _ZonesFile.parse(entries)
-    own, shared = _files_of(source)
-    ground = read_ground(next(iter(own + shared), None))
+    kept = _direction_names(source) | dict(direction_names)
+    places = [
+        Place(name.strip(), np.array(points), is_zone, tuple(kept.get(name.strip(), {}).items()))
+        for name, points, is_zone in shapes
+    ]
+    _write(source, places, read_ground(zones_file(source)))
+
+
+def write_ground(source: Source, ground: Mapping[str, Any]) -> None:
+    """Write a video's own file as `write_zones` does, with entries such as `read_ground` gives.
+
+    Its lines and zones are kept.
+    """
+    _write(source, read_zones(zones_file(source)), _checked(ground).ground_entries())
+
+
+def fit_ground(ground: Mapping[str, Any]) -> Calibration | None:
+    """Return the calibration that a file with these entries would give, or say why it would be refused."""
+    return _checked(ground).calibration()
+
+
+def _write(source: Source, places: Sequence[Place], ground: Mapping[str, Any]) -> None:
+    if not source.is_video:
+        raise InputError(f"{source.log_id} is no video, so it cannot have lines and zones.")
+    entries: dict[str, Any] = {"lines": {}, "zones": {}, **ground}
+    for name, points, is_zone, direction_names in places:
+        entry = points.round(4).tolist()
+        if direction_names and not is_zone:
+            entry = {"points": entry} | {DIRECTION_WORDS.get(way, way): it for way, it in direction_names}
+        entries["zones" if is_zone else "lines"][name] = entry
+    _checked(entries)
+    own, _ = _files_of(source)
     start = source.path.name if _has_namesake(source.path) else source.path.stem
     path = own[0] if own else source.path.with_name(f"{start}.{_NAMES[0]}")
     if own and any(mark in read_text(path).lower() for mark in ("#", "size:")):
         shutil.copyfile(path, path.with_name(f"{path.name}.bak"))
-    write_text(
-        path, yaml.safe_dump(entries | ground, allow_unicode=True, default_flow_style=None, sort_keys=False)
-    )
+    write_text(path, yaml.safe_dump(entries, allow_unicode=True, default_flow_style=None, sort_keys=False))
     for other in own[1:]:
         other.replace(other.with_name(f"{other.name}.bak"))
+
+
+def _checked(entries: Mapping[str, Any]) -> _ZonesFile:
+    """Validate what was drawn. Whoever drew it has seen no file, so a refusal names the shape alone."""
+    try:
+        return _ZonesFile.model_validate(entries)
+    except ValidationError as error:
+        first = error.errors()[0]
+    reason = first["msg"].removeprefix("Value error, ").replace("`", "").rstrip(".")
+    if len(first["loc"]) > 1:
+        raise InputError(f"'{first['loc'][1]}' cannot be used: {reason[0].lower()}{reason[1:]}.")
+    raise InputError(f"{reason[0].upper()}{reason[1:]}.")
 
 
 def _direction_names(source: Source) -> dict[str, Mapping[str, str]]:

@@ -38,6 +38,11 @@ class Calibration:
         """Return places in the coordinates of the user's ground points."""
         return (place_m.conj() if self.is_mirrored else place_m) + self.origin_m
 
+    def in_picture(self, stated_m: np.ndarray) -> np.ndarray:
+        """Return where the picture shows places in the user's coordinates. It is NaN behind the camera."""
+        place_m = stated_m - self.origin_m
+        return mapped(np.linalg.inv(self.homography), place_m.conj() if self.is_mirrored else place_m)
+
     def within(self, content: tuple[float, float, float, float]) -> "Calibration":
         """Return the same for a picture that is cut down to this left, top, right and bottom."""
         left, top, right, bottom = content

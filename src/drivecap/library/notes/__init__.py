@@ -148,7 +148,8 @@ def follow_markings(store: Store) -> None:
     if changed:
         with notes_file(store.library).writing() as sql:
             sql.executemany(
-                "UPDATE labels SET marking = :marking, outline = :outline, side = :side WHERE id = :id", changed
+                "UPDATE labels SET marking = :marking, outline = :outline, side = :side WHERE id = :id",
+                changed,
             )
 
 

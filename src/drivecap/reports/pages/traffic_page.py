@@ -13,6 +13,7 @@ from drivecap.reports.pages import traffic_drawings as drawings
 from drivecap.reports.pages.templates import template
 from drivecap.reports.traffic.counts import caveats, counts_by, intervals, peak_hour
 from drivecap.reports.traffic.study import Study
+from drivecap.reports.traffic.wording import duration, movement_name, when
 
 _PALETTE = (
     *("#e6194b", "#2f7de1", "#2ca02c", "#ff8c00", "#9b4dca", "#00b5c9"),
@@ -41,16 +42,16 @@ def _section(study: Study, every_s: float) -> dict[str, Any]:
     return {
         "name": series.name,
         "files": len(series.files),
-        "duration": _duration(series.duration_s),
-        "start": series.wall_clock and _when(study, 0),
+        "duration": duration(series.duration_s),
+        "start": series.wall_clock and when(study, 0),
         "judged_percent": floor(100 * judged + 1e-6),
         "total": len(movements),
         "caveats": list(caveats(study)),
         "backdrops": drawings.backdrops(study),
         "overlay": drawings.overlay(study, colors),
         "above": drawings.view_from_above(study, colors),
-        "key": [(_name(*movement), color) for movement, color in colors.items()],
-        "peak": peak and (_when(study, peak.clock_s), peak),
+        "key": [(movement_name(*movement), color) for movement, color in colors.items()],
+        "peak": peak and (when(study, peak.clock_s), peak),
         "speeds": _speeds(movements),
         "queues": _queues(study),
         "conflicts": _conflicts(study),
@@ -67,27 +68,25 @@ def _counts(study: Study, every_s: float, colors: drawings.Colors) -> dict[str, 
 
     steps = intervals(study, every_s)
     counts = counts_by(movements, steps, _MOVEMENT)[list(colors)]
-    cells = counts.set_axis([_name(*each) for each in colors], axis=1).assign(all=counts.sum(axis=1))
+    cells = counts.set_axis([movement_name(*each) for each in colors], axis=1).assign(all=counts.sum(axis=1))
     cells = cells.astype(object).mask((cells == 0) & (steps[["judged_s"]].to_numpy() == 0), _UNKNOWN)
     heads = {
-        "interval from": [_when(study, each) for each in steps["clock_s"]],
-        "judged": steps["judged_s"].map(_duration),
+        "interval from": [when(study, each) for each in steps["clock_s"]],
+        "judged": steps["judged_s"].map(duration),
     }
 
     # Brief footage would give one bar.
     fitting = [each for each in _CHART_STEPS_S if each * _FEWEST_BARS <= study.series.duration_s]
     step_s = every_s if len(steps) >= _FEWEST_BARS else min(every_s, max(fitting, default=1))
     bars = intervals(study, step_s)
-    labels = [
-        _when(study, each).replace(" ", "\n", bool(study.series.wall_clock)) for each in bars["clock_s"]
-    ]
+    labels = [when(study, each).replace(" ", "\n", bool(study.series.wall_clock)) for each in bars["clock_s"]]
     is_partial = bars["judged_s"] < 0.95 * step_s
     return {
         "diagram": drawings.diagram(study, colors),
         "by_category": by_category.reset_index(),
         "by_interval": pd.concat([pd.DataFrame(heads), cells], axis=1),
         "chart": drawings.time_chart(counts_by(movements, bars, _MOVEMENT), labels, is_partial, colors),
-        "step": _duration(step_s),
+        "step": duration(step_s),
     }
 
 
@@ -96,7 +95,7 @@ def _speeds(movements: pd.DataFrame) -> pd.DataFrame | None:
     by_kind = movements.dropna(subset="speed_mps").groupby([*_MOVEMENT, "category"])["speed_mps"]
     rows = [
         {
-            "movement": _name(first, last),
+            "movement": movement_name(first, last),
             "category": category_name(category),
             "measured": len(speeds),
             "mean (km/h)": f"{_KMH * speeds.mean():.1f}",
@@ -111,7 +110,7 @@ def _queues(study: Study) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "from": _moment(study, queue.start_s),
-            "lasts": _duration(queue.end_s - queue.start_s),
+            "lasts": duration(queue.end_s - queue.start_s),
             "length": _amount(queue.distance_m, "m", 0),
         }
         for queue in study.queues.itertuples()
@@ -133,25 +132,8 @@ def _conflicts(study: Study) -> list[dict[str, Any]]:
     ]
 
 
-def _name(first: str, last: str) -> str:
-    return f"{first} → {last}" if last else f"{first} only"
-
-
 def _amount(value: float, unit: str, digits: int) -> str:
     return _UNKNOWN if isnan(value) else f"{value:.{digits}f} {unit}".strip()
-
-
-def _duration(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    parts = zip((*divmod(minutes, 60), rest), ("h", "min", "s"), strict=True)
-    return " ".join(f"{amount} {unit}" for amount, unit in parts if amount) or "0 s"
-
-
-def _when(study: Study, clock_s: float) -> str:
-    """Return the date and time of day, or else the time since the start."""
-    if clock := study.series.wall_clock:
-        return f"{clock.shifted(clock_s).start:%Y-%m-%d %H:%M:%S}{'' if clock.is_local else ' UTC'}"
-    return _duration(clock_s)
 
 
 def _moment(study: Study, time_s: float) -> str:

@@ -29,6 +29,7 @@ TRAFFIC_COLUMNS = {
 }
 # A quarter hour counts toward the peak hour if this share of it was judged.
 _LEAST_JUDGED = 0.9
+_ADD_LINES = "draw lines in the app, or name them in a zones.yml beside the video"
 
 
 class PeakHour(NamedTuple):
@@ -60,9 +61,14 @@ def intervals(study: Study, every_s: float) -> pd.DataFrame:
     return pd.DataFrame({"clock_s": clock_s, "time_s": edges_s[:-1], "judged_s": study.judged_s(edges_s)})
 
 
+def interval_of(movements: pd.DataFrame, steps: pd.DataFrame) -> np.ndarray:
+    """Return the row of the `intervals` in which each road user counts."""
+    return np.searchsorted(steps["time_s"], movements["time_s"], "right") - 1
+
+
 def counts_by(movements: pd.DataFrame, steps: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """Return counts with a row for each of the `intervals`, and a column for each value of the keys."""
-    step = np.searchsorted(steps["time_s"], movements["time_s"], "right") - 1
+    step = interval_of(movements, steps)
     counts = movements.assign(step=step).groupby(["step", *keys]).size().unstack(keys, fill_value=0)
     return counts.reindex(steps.index, fill_value=0).sort_index(axis=1)
 
@@ -102,16 +108,18 @@ def caveats(study: Study) -> Iterator[str]:
     if not study.lines:
         yield (
             "It has no lines, so the main flows of vehicles and riders are proposed from the tracks, and "
-            "rare ones are left out. For a full count, name lines in a zones.yml beside the video."
+            f"rare ones are left out. For a full count, {_ADD_LINES}."
             if len(movements)
             else "It has no lines, and too little traffic to propose flows from, so nothing is counted. "
-            "Name lines in a zones.yml beside the video."
+            f"To count, {_ADD_LINES}."
         )
     elif movements.empty:
         yield "Nobody was seen to cross a line."
     elif lone := int((movements["to"] == "").sum()):
         everyone = counted(len(movements), "road user")
         yield f"{lone:,} of {everyone} crossed one line only, so their destination is unknown."
+    if study.corrections:
+        yield f"It allows for {counted(study.corrections, 'event')} that you have rejected or added."
     unjudged_s: dict[str, float] = defaultdict(float)
     for start_s, end_s, reason in study.unjudged:
         unjudged_s[reason] += end_s - start_s

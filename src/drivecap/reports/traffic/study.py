@@ -1,7 +1,7 @@
 """What a fixed camera saw of the traffic, gathered a window at a time so that memory stays flat."""
 
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -24,6 +24,8 @@ from drivecap.tables import joined
 
 CLIP_REACH_S = 3.0
 NOT_FIXED = "the camera moves, or does not show a road"
+# From a window's events and boxes, in the times of its series, to the events that people have let stand.
+Review = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
 
 _WINDOW_S = 300.0
 # The rules see this much on either side of a window.
@@ -54,6 +56,7 @@ class Study:
     conflict_boxes: dict[tuple[str, float], pd.DataFrame]  # by a conflict's `track_id` and `time_s`
     unjudged: list[tuple[float, float, str]]  # the start, end and cause of each stretch
     unknown: dict[str, str]  # why queues or incidents may be missing, by kind
+    corrections: int = 0  # the crossings, queues and conflicts that people have rejected or added
 
     @property
     def lines(self) -> list[Place]:
@@ -82,9 +85,14 @@ def each_once(studies: Iterable[tuple[str, Study]]) -> Iterator[Study]:
     return (study for name, study in studies if name == study.series.name)
 
 
-def study_series(series: VideoSeries, settings: DetectionSettings, window_s: float = _WINDOW_S) -> Study:
+def study_series(
+    series: VideoSeries,
+    settings: DetectionSettings,
+    window_s: float = _WINDOW_S,
+    review: Review | None = None,
+) -> Study:
     """Return the study of a camera's footage, or raise an InputError if the camera is never fixed."""
-    survey = _Survey(settings.model_copy(update={"viewpoint": None}))
+    survey = _Survey(settings.model_copy(update={"viewpoint": None}), review)
     for start_s in np.arange(0, series.duration_s, window_s).tolist():
         end_s, origin_s = min(start_s + window_s, series.duration_s), max(start_s - _CONTEXT_S, 0)
         survey.add(
@@ -96,8 +104,8 @@ def study_series(series: VideoSeries, settings: DetectionSettings, window_s: flo
 class _Survey:
     """The parts of a study, as they come from consecutive windows."""
 
-    def __init__(self, settings: DetectionSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: DetectionSettings, review: Review | None) -> None:
+        self._settings, self._review = settings, review
         self._view: tuple[tuple[Place, ...], float] | None = None
         self._parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
         self._heat_s = np.zeros(_HEAT_CELLS)
@@ -121,6 +129,8 @@ class _Survey:
         ids = self._lasting_ids(rows, start_s, end_s)
         findings = examine(scene, self._settings)
         events = findings.events.assign(**(findings.events[_TIMES] + origin_s).round(2))
+        if self._review:
+            events = self._review(events, rows)
         self._unknown |= findings.unknown_kinds
         for stretch in findings.unknown_stretches:
             if stretch.reason not in {spot.reason for spot in seen.blind_spots}:
@@ -135,7 +145,9 @@ class _Survey:
             self._conflict_boxes[track_id, time_s] = rows[is_near]
         self._parts["conflicts"].append(conflicts)
         crossings = events.loc[events["kind"] == "line_crossing", list(_CROSSING_COLUMNS)]
-        self._parts["crossings"].append(crossings.assign(track_id=crossings["track_id"].map(ids)))
+        # An added crossing may have no track.
+        lasting = crossings["track_id"].map(lambda each: ids.get(each, each))
+        self._parts["crossings"].append(crossings.assign(track_id=lasting))
         rows = rows[rows["time_s"].between(start_s, end_s, "left") & rows["state"].isin([MOVING, WAITING])]
         self._add_tracks(rows.assign(track_id=rows["track_id"].map(ids)), seen, origin_s)
 

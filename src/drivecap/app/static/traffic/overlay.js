@@ -1,0 +1,55 @@
+// Lines and zones on the picture, with their arrows and running counts.
+import { draft } from "./draft.js";
+import { camera } from "./fixed_camera.js";
+import { countText, flowsOf } from "./flows.js";
+import { handle, inPixels, label, pathOf, stroke } from "./painting.js";
+
+const [COLOR, EDITED] = ["#4de1c1", "#ffe14d"];
+// A count lights up for this long after it has risen.
+const FRESH_S = 0.4;
+// A narrower picture has no room for the names of directions.
+const ROOMY_PX = 560;
+
+export function drawShapes(view, time) {
+  // The ground points need the whole road.
+  if (draft && !draft.shape) return;
+  for (const shape of camera.shapes) if (shape.name !== draft?.replaces) drawShape(view, shape, COLOR, time);
+  if (!draft) return;
+  drawShape(view, draft.shape, EDITED, null);
+  if (draft.isMovable) for (const point of inPixels(view, draft.points)) handle(view, point, EDITED);
+}
+
+// With no time, the shape has no counts.
+function drawShape(view, shape, color, time) {
+  const corners = inPixels(view, shape.points);
+  if (corners.length < 2) return;
+  const outline = pathOf(corners, shape.is_zone);
+  if (shape.is_zone) Object.assign(view.pen, { fillStyle: `${color}28` }).fill(outline);
+  stroke(view, outline, color);
+  const flows = flowsOf(shape);
+  if (shape.is_zone) {
+    const middle = [0, 1].map((axis) => corners.reduce((sum, corner) => sum + corner[axis], 0) / corners.length);
+    if (time !== null) label(view, `${shape.name} ${countText(flows[0], time)}`, middle, [0, 0], color);
+    return;
+  }
+  for (const flow of flows) {
+    const name = view.width >= ROOMY_PX && flow.label !== flow.words ? `${flow.label} ` : "";
+    const isFresh = flow.times_s?.some((each) => each <= time && time < each + FRESH_S);
+    drawArrow(view, corners, flow.toward, time === null ? "" : name + countText(flow, time), isFresh ? "#fff" : color);
+  }
+  const [first] = corners.toSorted((one, other) => one[0] + one[1] - other[0] - other[1]);
+  if (time !== null) label(view, shape.name, first, [0.6, 0], "#fff");
+}
+
+// It leaves the middle of the line at a right angle, to the side that the direction leads to.
+function drawArrow(view, [[x0, y0], [x1, y1]], toward, text, color) {
+  const length = Math.hypot(x1 - x0, y1 - y0) || 1;
+  const sign = (y0 - y1) * toward[0] + (x1 - x0) * toward[1] < 0 ? -1 : 1;
+  const [right, down] = [(sign * (y0 - y1)) / length, (sign * (x1 - x0)) / length];
+  const at = (out, along = 0) => [(x0 + x1) / 2 + out * right + along * down, (y0 + y1) / 2 + out * down - along * right];
+  const reach = view.width >= ROOMY_PX ? 18 : 11;
+  const arrow = pathOf([at(0), at(reach)]);
+  arrow.addPath(pathOf([at(reach - 5, -5), at(reach), at(reach - 5, 5)]));
+  stroke(view, arrow, color);
+  if (text) label(view, text, at(reach + 3), [right, down], color);
+}
