@@ -22,6 +22,7 @@ export function beginDraft(next) {
   for (const form of $("draft").querySelectorAll("form")) form.hidden = form !== draft.form;
   $("save-draft").setAttribute("form", draft.form.id);
   updateDraft();
+  $("draft-title").scrollIntoView({ block: "nearest" });
 }
 
 export function endDraft() {

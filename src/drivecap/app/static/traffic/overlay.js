@@ -7,8 +7,9 @@ import { handle, inPixels, label, pathOf, stroke } from "./painting.js";
 const [COLOR, EDITED] = ["#4de1c1", "#ffe14d"];
 // A count lights up for this long after it has risen.
 const FRESH_S = 0.4;
-// A narrower picture has no room for the names of directions.
+// A narrower picture has room for only one label on each line.
 const ROOMY_PX = 560;
+const ARROW_PX = 18;
 
 export function drawShapes(view, time) {
   // The ground points need the whole road.
@@ -27,13 +28,13 @@ function drawShape(view, shape, color, time) {
   if (shape.is_zone) Object.assign(view.pen, { fillStyle: `${color}28` }).fill(outline);
   stroke(view, outline, color);
   const flows = flowsOf(shape);
-  if (shape.is_zone) {
+  if (shape.is_zone || (view.width < ROOMY_PX && time !== null)) {
     const middle = [0, 1].map((axis) => corners.reduce((sum, corner) => sum + corner[axis], 0) / corners.length);
-    if (time !== null) label(view, `${shape.name} ${countText(flows[0], time)}`, middle, [0, 0], color);
+    if (time !== null) label(view, [shape.name, ...flows.map((flow) => flow.arrow + countText(flow, time))].join("  "), middle, [0, 0], color);
     return;
   }
   for (const flow of flows) {
-    const name = view.width >= ROOMY_PX && flow.label !== flow.words ? `${flow.label} ` : "";
+    const name = flow.label === flow.words ? "" : `${flow.label} `;
     const isFresh = flow.times_s?.some((each) => each <= time && time < each + FRESH_S);
     drawArrow(view, corners, flow.toward, time === null ? "" : name + countText(flow, time), isFresh ? "#fff" : color);
   }
@@ -47,9 +48,8 @@ function drawArrow(view, [[x0, y0], [x1, y1]], toward, text, color) {
   const sign = (y0 - y1) * toward[0] + (x1 - x0) * toward[1] < 0 ? -1 : 1;
   const [right, down] = [(sign * (y0 - y1)) / length, (sign * (x1 - x0)) / length];
   const at = (out, along = 0) => [(x0 + x1) / 2 + out * right + along * down, (y0 + y1) / 2 + out * down - along * right];
-  const reach = view.width >= ROOMY_PX ? 18 : 11;
-  const arrow = pathOf([at(0), at(reach)]);
-  arrow.addPath(pathOf([at(reach - 5, -5), at(reach), at(reach - 5, 5)]));
+  const arrow = pathOf([at(0), at(ARROW_PX)]);
+  arrow.addPath(pathOf([at(ARROW_PX - 5, -5), at(ARROW_PX), at(ARROW_PX - 5, 5)]));
   stroke(view, arrow, color);
-  if (text) label(view, text, at(reach + 3), [right, down], color);
+  if (text) label(view, text, at(ARROW_PX + 3), [right, down], color);
 }
