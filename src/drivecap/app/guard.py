@@ -17,6 +17,11 @@ UPLOADS = "/api/uploads"
 MEGABYTE = 2**20
 _MAX_REQUEST_MB = 24
 _COOKIE = "drivecap_token"
+POLICY_HEADER = "Content-Security-Policy"
+# A report holds its own styles, pictures and clips. It may run no script, and ask for nothing.
+REPORT_POLICY = (
+    "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+)
 _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
@@ -45,8 +50,7 @@ class Guard:
     def __init__(self, app: ASGIApp, token: str | None, max_upload_mb: int, tile_server: str = "") -> None:
         self._app, self._token, self._max_upload_mb = app, token, max_upload_mb
         pictures = f"'self' data: {tile_server}".strip()
-        policy = f"default-src 'self'; img-src {pictures}; frame-ancestors 'none'"
-        self._headers = _HEADERS | {"Content-Security-Policy": policy}
+        self._policy = f"default-src 'self'; img-src {pictures}; frame-ancestors 'none'"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Answer a request at once if it is refused, and pass it on if not."""
@@ -66,7 +70,9 @@ class Guard:
 
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(self._headers)
+                headers = MutableHeaders(scope=message)
+                headers.update(_HEADERS)
+                headers.setdefault(POLICY_HEADER, self._policy)
             await send(message)
 
         request = Request(scope)

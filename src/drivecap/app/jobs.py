@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from drivecap.errors import BusyError, InputError, NotFoundError, describe
 from drivecap.files import write_text
+from drivecap.library.cameras import camera_files
 from drivecap.library.recordings import Location, Recording
 from drivecap.library.repair import repaired
 from drivecap.library.uploads import check_inside, delete_uploaded, discard_upload, upload_folder
@@ -28,7 +29,7 @@ _FOLDER = "jobs"
 _MOST_CAUSES = 3
 _REMOVED = "Removed"
 
-Kind = Literal["upload", "source", "encoder", "removal"]
+Kind = Literal["upload", "source", "camera", "encoder", "removal"]
 
 
 class BackgroundJob(BaseModel):
@@ -169,6 +170,9 @@ class Jobs:
             return lambda indexer: indexer.update(list(store.recordings().values()))
         if job.kind == "source":
             return lambda indexer: add_sources(indexer, [store.recording(job.subject).source])
+        if job.kind == "camera":
+            files = camera_files(store.recording(job.subject), store)
+            return lambda indexer: add_sources(indexer, [each.source for each in files])
         path = self._library.root / job.subject
         sources = find_sources(path, self._parameters.ros)
         # Some readers look into the folders above, which are others now than when it was admitted.

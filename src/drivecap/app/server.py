@@ -17,6 +17,7 @@ from drivecap.app import (
     search_routes,
     source_routes,
     stats_routes,
+    study_routes,
     upload_routes,
     zone_routes,
 )
@@ -55,6 +56,7 @@ def create_app(
         search_routes,
         source_routes,
         stats_routes,
+        study_routes,
         upload_routes,
         zone_routes,
     ):
