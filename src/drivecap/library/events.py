@@ -27,6 +27,8 @@ from drivecap.scene.viewpoint import seen_from
 from drivecap.slots import Slot
 from drivecap.sources.video.series import neighbors_of
 
+_PICTURES_OF_A_KIND = 10
+
 
 def detection_jobs(
     recordings: Iterable[Recording], observations: Partitions, settings: DetectionSettings
@@ -119,8 +121,11 @@ def _events_of(scene: Scene, slot: Slot, cuts: Sequence[Cut], settings: Detectio
     findings = examine_part(scene, cuts, settings)
     scene = seen_from(scene, settings.viewpoint)
     slot.write_details(detection_details(scene, findings))
+    # The report shows a few of each kind, and a busy camera has thousands of crossings an hour.
+    shown = findings.events.groupby("kind").head(_PICTURES_OF_A_KIND)
     pictures = [
         slot.write_picture(picture, f"{number:03d}.png", compress_level=3)
-        for number, picture in enumerate(event_pictures(scene, findings.events))
+        for number, picture in enumerate(event_pictures(scene, shown))
     ]
-    return findings.events.assign(picture=pd.array(pictures, "str"))
+    picture = pd.Series(pictures, shown.index, "str")
+    return findings.events.assign(picture=picture.reindex(findings.events.index, fill_value=""))
