@@ -26,6 +26,7 @@ NAMES = (
     "perception",
     "query",
     "reading",
+    "reasons",
     "reranking",
     "traffic",
     "training",

@@ -5,21 +5,32 @@ from dataclasses import dataclass
 
 from drivecap.explanation.actions import STANDING_MPS, Action
 from drivecap.maneuvers import BUILT_IN
+from drivecap.scene.tracks import CYCLISTS, PEDESTRIANS, VEHICLES
 
 NOT_SHOWN = "The data shows no reason for it."
 UNKNOWN = "Other road users are unknown, so no reason can be given."
 FOR_EVENT = {kind.name: kind.cause for kind in BUILT_IN.values() if kind.cause}
+FOR_CROSSING = {
+    category: f"Because a {noun} is crossing ahead."
+    for noun, categories in (("vehicle", VEHICLES), ("cyclist", CYCLISTS), ("pedestrian", PEDESTRIANS))
+    for category in categories
+}
+_FOR_INTRUDER = FOR_EVENT | FOR_CROSSING
+_STILL_WAITING = {
+    kind: cause.replace("Because", "I am still waiting, because", 1) for kind, cause in _FOR_INTRUDER.items()
+}
 _STOPPED, _BRAKING, _SLOWER, _LEAVING = (
     f"Because the vehicle ahead is {state}." for state in ("stopped", "braking", "slower", "moving away")
 )
 _FOLLOWING = "Because I am following the vehicle ahead."
 _SAFE = "Because there is a safe distance to the vehicle ahead."
 _CLEAR = "Because the lane ahead is clear."
+_LOOKS_CLEAR = "Because the camera shows nobody in the lane ahead."
 _ROUTE = "Because my route leads that way."
 _TURN_AHEAD = "Because I am approaching a turn."
 SENTENCES = frozenset(
-    {NOT_SHOWN, UNKNOWN, *FOR_EVENT.values(), _STOPPED, _BRAKING, _SLOWER, _LEAVING}
-    | {_FOLLOWING, _SAFE, _CLEAR, _ROUTE, _TURN_AHEAD}
+    {NOT_SHOWN, UNKNOWN, *_FOR_INTRUDER.values(), *_STILL_WAITING.values()}
+    | {_STOPPED, _BRAKING, _SLOWER, _LEAVING, _FOLLOWING, _SAFE, _CLEAR, _LOOKS_CLEAR, _ROUTE, _TURN_AHEAD}
 )
 _BRAKING_MPS2 = 0.8
 _SLOWER_MPS = 1.0
@@ -53,9 +64,11 @@ class Surroundings:
 
     speed_mps: float  # the ego's
     lead: RoadUserAhead | None
-    intruders: tuple[tuple[str, RoadUserAhead], ...]  # each kind of FOR_EVENT under way, with its actor
+    # Each kind of FOR_EVENT that is under way, and each category of FOR_CROSSING, with its road user.
+    intruders: tuple[tuple[str, RoadUserAhead], ...]
     turn_is_near: bool
-    is_obstructed: bool = False  # someone other than the lead is in the lane ahead
+    is_obstructed: bool = False  # something other than the lead is on the way ahead, or about to be
+    is_estimate: bool = False  # the road users are those that were found in the front camera's footage
 
     def reaches(self, other: RoadUserAhead) -> bool:
         """Tell whether a road user is near enough to be a reason."""
@@ -77,17 +90,19 @@ def justification(action: Action, around: Surroundings | None) -> str:
         if action.name == "stop" and lead and lead.gap_m < _REACH_M:
             hindrance = hindrance or _FOLLOWING
         # Where the lead is itself the one who cuts in, the event is the better reason, so it comes first.
-        reasons = [(actor.allowed_mps, FOR_EVENT[kind]) for kind, actor in intruders]
+        reasons = [(actor.allowed_mps, _FOR_INTRUDER[kind]) for kind, actor in intruders]
         reasons += [(lead.allowed_mps, hindrance)] if lead and hindrance else []
         if reasons:
             return min(reasons, key=lambda reason: reason[0])[1]
         return _TURN_AHEAD if action.name == "slow" and around.turn_is_near else NOT_SHOWN
+    if action.name == "pull_away" and intruders:
+        return _STILL_WAITING[min(intruders, key=lambda intruder: intruder[1].gap_m)[0]]
     # What would be a reason to slow down is no reason to go on.
     is_closing = lead and lead.gap_m < _REACH_S * (around.speed_mps - lead.speed_mps)
     if around.is_obstructed or is_closing or hindrance == _STOPPED or intruders:
         return NOT_SHOWN
     if lead is None:
-        return _CLEAR
+        return _LOOKS_CLEAR if around.is_estimate else _CLEAR
     if action.name != "steady" and lead.speed_mps > around.speed_mps + _SLOWER_MPS:
         return _LEAVING
     return _FOLLOWING if lead.gap_m < max(_REACH_M, _FOLLOWING_S * around.speed_mps) else _SAFE

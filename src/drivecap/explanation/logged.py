@@ -1,6 +1,6 @@
 """A log's own next seconds as a plan, and what surrounds the car then."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,25 +8,25 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from drivecap.errors import InputError
 from drivecap.explanation import actions
-from drivecap.explanation.causes import FOR_EVENT, RoadUserAhead, Surroundings
+from drivecap.explanation.causes import FOR_CROSSING, FOR_EVENT, RoadUserAhead, Surroundings
+from drivecap.explanation.plans import NoPlanError
+from drivecap.explanation.way_ahead import obstacles
 from drivecap.maneuvers import DetectionSettings
 from drivecap.maneuvers.context import ContextCutter
 from drivecap.maneuvers.detector import examine_window
 from drivecap.maneuvers.drive import Drive
+from drivecap.maneuvers.estimates import settings_for
 from drivecap.maneuvers.lead import lead_id
-from drivecap.maneuvers.motion import on_ground
 from drivecap.maneuvers.path import OFF_MAP
 from drivecap.maneuvers.windows import is_short
 from drivecap.scene import SE3, STEP_S, Scene
 from drivecap.scene.geometry import yaw_quaternion
 from drivecap.scene.plan import Plan
-from drivecap.scene.tracks import ROAD_USERS, VEHICLES
+from drivecap.scene.tracks import VEHICLES
 
 _SHORTEST_PLAN_S = 1.0
 _RANGE_M = 70.0
-_CLEAR_FOR_M = 30.0
 _WINDOW_S = 60.0
 # An event is a reason from when it begins, and at least for this long before and after its time.
 _AROUND_EVENT_S = 1.5
@@ -78,29 +78,30 @@ class LoggedDrive:
         event_filter: EventFilter | None = None,
     ) -> None:
         if scene.ego is None or scene.poses is None:
-            raise InputError(f"{scene.log_id} is a plain video and holds no plan; give one with --plan.")
+            raise NoPlanError(f"{scene.log_id} is a plain video and holds no plan", "give one with --plan")
         detection = detection.model_copy(update={"viewpoint": None})
         self.scene = scene
         self._ego = scene.ego
         self._poses = scene.poses
         self._horizon_s = horizon_s
-        self._drive = Drive(scene, scene.ego, detection)
+        self._drive = Drive(scene, scene.ego, settings_for(scene, detection))
         events = examine_window(scene, detection).events
         self._events = event_filter(events) if event_filter else events
+        self._rejected = events.drop(index=self._events.index)
 
     def plan(self, time_s: float) -> Plan:
         """Return the way that the ego really drove after `time_s`, as a plan in its frame at that time."""
         if not 0 <= time_s <= self.scene.duration_s - _SHORTEST_PLAN_S + 1e-6:
             last_s = self.scene.duration_s - _SHORTEST_PLAN_S
-            raise InputError(
-                f"A plan at {time_s:g} s lies past the end or before the start of {self.scene.log_id}; "
-                f"choose a time from 0 to {np.floor(last_s * 10 + 1e-6) / 10:.1f} s."
+            raise NoPlanError(
+                "The log ends here, so what the car does next is unknown"
+                if last_s < time_s < self.scene.duration_s + _SHORTEST_PLAN_S
+                else f"A plan at {time_s:g} s lies past the end or before the start of {self.scene.log_id}",
+                f"choose a time from 0 to {np.floor(last_s * 10 + 1e-6) / 10:.1f} s" if last_s >= 0 else "",
             )
         ticks = slice(self._ego.tick(time_s), self._ego.tick(time_s + self._horizon_s) + 1)
         if not self._ego.valid[0, ticks].all():
-            raise InputError(
-                f"{self.scene.log_id} lacks poses just after {time_s:g} s, so the plan is empty."
-            )
+            raise NoPlanError(f"{self.scene.log_id} lacks poses just after {time_s:g} s, so the plan is empty")
         route_m = self._poses.at(self._ego.time_s[ticks]).translation_m
         points_m = self._on_ground(route_m[:, :2], time_s)
         plan = Plan(np.arange(len(route_m)) * STEP_S, points_m, self._drive.ego.speed_mps[ticks])
@@ -108,6 +109,8 @@ class LoggedDrive:
 
     def with_map(self, plan: Plan, time_s: float) -> Plan:
         """Return the plan with the lines of the ego's lane and of the road, where it has none of its own."""
+        if "lanes" in self.scene.estimated:  # Markings in footage tell a lane change, but make no map.
+            return plan
         leg = self._drive.leg_at(self._ego.tick(time_s))
         here = self._poses.at(time_s).translation_m[:2]
         lanes = []
@@ -144,28 +147,50 @@ class LoggedDrive:
 
     def surroundings(self, time_s: float) -> Surroundings | None:
         """Return what surrounds the ego at `time_s`, or None if the log has no tracks then."""
-        if self.scene.tracks is None or time_s < self.scene.tracks_from_s:
+        if self.scene.tracks is None or time_s < self.scene.tracks_from_s or self._is_unseen(time_s):
             return None
         tick = self._ego.tick(time_s)
         ego = self._drive.ego
         events = self._events
         track_id = lead_id(self._drive, tick)
+        lead = self._ahead(track_id, tick) if track_id else None
         is_under_way = (np.minimum(events["start_s"], events["time_s"] - _AROUND_EVENT_S) <= time_s) & (
             time_s <= events["time_s"] + _AROUND_EVENT_S
         )
-        intruders = tuple(
-            (event.kind, actor)
-            for event in events[is_under_way & events["kind"].isin(list(FOR_EVENT))].itertuples()
-            if (actor := self._ahead(event.track_id, tick))
-        )
+        told = events[is_under_way & events["kind"].isin(list(FOR_EVENT))]
+        intruders = [
+            (event.kind, actor) for event in told.itertuples() if (actor := self._ahead(event.track_id, tick))
+        ]
+        before_lead = [
+            each
+            for each in obstacles(self._drive, tick)
+            if each.track_id != track_id and (lead is None or each.gap_m < lead.gap_m)
+        ]
+        # What was rejected must not come back in other words.
+        judged = {*told["track_id"], *self._rejected_actors(FOR_EVENT, time_s)}
+        intruders += [
+            (each.category, RoadUserAhead(each.gap_m, 0))
+            for each in before_lead
+            if each.is_crossing and each.category in FOR_CROSSING and each.track_id not in judged
+        ]
+        # One camera's distances are too rough to tell braking.
+        is_estimate = "tracks" in self.scene.estimated
+        if lead and (is_estimate or track_id in self._rejected_actors(["lead_braking"], time_s)):
+            lead = replace(lead, acceleration_mps2=0.0)
         turns = events[(events["kind"] == "turn") & events["start_s"].between(time_s, time_s + 6)]
         return Surroundings(
             ego.speed_mps[tick],
-            self._ahead(track_id, tick) if track_id else None,
-            intruders,
+            lead,
+            tuple(intruders),
             len(turns) > 0,
-            self._is_obstructed(tick, track_id),
+            bool(before_lead),
+            is_estimate,
         )
+
+    def _rejected_actors(self, kinds: Iterable[str], time_s: float) -> set[str]:
+        rejected = self._rejected
+        is_near = (rejected["start_s"] - self._horizon_s <= time_s) & (time_s <= rejected["end_s"] + self._horizon_s)
+        return set(rejected.loc[is_near & rejected["kind"].isin(list(kinds)), "track_id"])
 
     def _ahead(self, track_id: str, tick: int) -> RoadUserAhead | None:
         """Return how a road user stands to the ego along its way, or None if it is unseen or not ahead."""
@@ -187,18 +212,10 @@ class LoggedDrive:
             along * change_mps / (max(1, len(around) - 1) * STEP_S),
         )
 
-    def _is_obstructed(self, tick: int, lead: str | None) -> bool:
-        tracks = self.scene.tracks
-        leg = self._drive.leg_at(tick)
-        ego_m = self._drive.ego.position_m[tick]
-        if not tracks or leg is None:
-            return False
-        users = tracks.valid[:, tick] & np.isin(tracks.categories, list(ROAD_USERS))
-        place = leg.path.locate(np.append(on_ground(tracks.center_m[users, tick]), ego_m))
-        ahead_m = place.station_m[:-1] - place.station_m[-1]
-        is_lead = tracks.ids[users] == lead
-        free_m = ahead_m[is_lead].min(initial=_CLEAR_FOR_M)
-        return bool(((np.abs(place.offset_m[:-1]) < 1.5) & (ahead_m > 2) & (ahead_m < free_m)).any())
+    def _is_unseen(self, time_s: float) -> bool:
+        perception = self.scene.perception
+        blind_spots = perception.blind_spots if perception else ()
+        return any(spot.part == "tracks" and spot.overlaps(time_s, time_s) for spot in blind_spots)
 
     @cached_property
     def _road_edges(self) -> object:
@@ -226,7 +243,7 @@ class LoggedDrive:
     @cached_property
     def _origin_height_m(self) -> float:
         """The height of the ego's origin, at the axle or on the ground. Nearby vehicles' wheels tell."""
-        if not (tracks := self.scene.tracks):
+        if not (tracks := self.scene.tracks) or "tracks" in self.scene.estimated:
             return 0.0
         ego_m = self._poses.at(tracks.time_s).translation_m
         near = tracks.valid & (np.linalg.norm(tracks.center_m[..., :2] - ego_m[:, :2], axis=2) < 12)

@@ -28,6 +28,14 @@ _COLUMNS = {
 }
 
 
+class NoPlanError(InputError):
+    """The error for a moment without a plan to explain. Its `cause` leaves out what a command could do."""
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(f"{cause}; {remedy}." if remedy else f"{cause}.")
+        self.cause = f"{cause}."
+
+
 def read_plan(path: Path) -> Plan:
     """Read a plan from CSV or JSON. Rows whose `line` starts with lane or road outline those instead."""
     if path.is_file() and path.stat().st_size > _MAX_BYTES:
