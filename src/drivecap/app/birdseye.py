@@ -1,5 +1,6 @@
 """A stretch of a log as plain numbers, for the browser to draw from above."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,11 +8,14 @@ import numpy as np
 
 from drivecap.errors import NotFoundError
 from drivecap.maneuvers.language.sentences import noun
+from drivecap.perception.settings import PerceptionSettings
 from drivecap.rendering.markings import marking_strips
 from drivecap.scene import STEP_S, Scene, Tracks
+from drivecap.scene.scene import FRONT
 from drivecap.scene.tracks import ROAD_USERS
 
 _RANGE_M = 90.0
+_USUAL_FIELD_OF_VIEW_RAD = math.radians(PerceptionSettings().field_of_view_deg)
 
 
 def birdseye(scene: Scene, start_s: float, end_s: float) -> dict[str, Any]:
@@ -47,12 +51,15 @@ def birdseye(scene: Scene, start_s: float, end_s: float) -> dict[str, Any]:
         "ego": moving(scene.ego, 0),
         "others": [],
         "map": {},
+        # The camera's field of view, if that is all in which road users are known.
+        "seen_rad": _field_of_view_rad(scene) if "tracks" in scene.estimated else None,
+        "unknown_s": _unknown_stretches_s(scene, end_s),
     }
     if (tracks := scene.tracks) is not None:
         close = tracks.valid & (np.linalg.norm(tracks.center_m[..., :2] - route_m, axis=2) < _RANGE_M)
         users = np.isin(tracks.categories, list(ROAD_USERS))
         view["others"] = [moving(tracks, row) for row in np.flatnonzero(close.any(axis=1) & users).tolist()]
-    if (lanes := scene.lanes) is not None:
+    if (lanes := scene.lanes) is not None and "lanes" not in scene.estimated:
         strips_m, yellow = marking_strips(lanes)
         view["map"] = {
             "paved": near(lanes.drivable_areas),
@@ -62,3 +69,17 @@ def birdseye(scene: Scene, start_s: float, end_s: float) -> dict[str, Any]:
             "yellow": near(strips_m[yellow]),
         }
     return view
+
+
+def _field_of_view_rad(scene: Scene) -> float:
+    camera = scene.cameras.get(FRONT)
+    return 2 * math.atan(camera.width_px / 2 / camera.fx_px) if camera else _USUAL_FIELD_OF_VIEW_RAD
+
+
+def _unknown_stretches_s(scene: Scene, end_s: float) -> list[tuple[float, float]]:
+    """Return when nothing is known of other road users, which an empty road would not tell."""
+    if scene.tracks is None:
+        return [(0.0, end_s + STEP_S)]
+    spots = scene.perception.blind_spots if scene.perception else ()
+    unseen_s = [(spot.start_s, spot.end_s + STEP_S) for spot in spots if spot.part == "tracks"]
+    return [(0.0, scene.tracks_from_s), *unseen_s] if scene.tracks_from_s > 0 else unseen_s

@@ -1,21 +1,26 @@
 """Routes for what the player shows: footage, road users, the view from above and the explained plan."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse
 from pydantic import Field
 
 from drivecap.app.birdseye import birdseye
 from drivecap.app.state import NamedRecording, Shared
-from drivecap.errors import NotFoundError
+from drivecap.errors import InputError, NotFoundError
+from drivecap.explanation.plans import NoPlanError
 from drivecap.explanation.reviewed import rejection_filter
+from drivecap.library.cache import Cache
+from drivecap.library.perceived_tracks import perceived_scene
 from drivecap.maneuvers.language.sentences import noun
 from drivecap.rendering.thumbnails import jpeg_url
-from drivecap.reports.export.road_users import road_users_between, with_boxes
-from drivecap.scene import STEP_S
+from drivecap.reports.export.road_users import boxes_of, road_users_between, with_boxes
+from drivecap.scene import EGO, STEP_S
 from drivecap.scene.perception import EDGES
+from drivecap.scene.scene import FRONT
 from drivecap.scene.tracks import ROAD_USERS
 from drivecap.searching.index.previews import PART_S, Playback
 
@@ -31,9 +36,13 @@ def thumbnail(
     state: Shared,
     time_s: Annotated[float, Field(ge=0, lt=1e9)] = 0,
     camera: str | None = None,
+    track_ids: Annotated[tuple[str, ...], Query(max_length=100)] = (),
 ) -> Response:
-    """Return a small picture of that time."""
-    picture = Playback(state.store, recording, camera).thumbnail(state.searcher.database, time_s)
+    """Return a small picture of that time. The front camera's marks the road users of `track_ids`."""
+    playback = Playback(state.store, recording, camera)
+    actors = set(track_ids) - {EGO} if playback.camera == FRONT else ()
+    boxes_at = partial(boxes_of, state.store, recording, actors) if actors else None
+    picture = playback.thumbnail(state.searcher.database, time_s, boxes_at)
     return Response(picture, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=60"})
 
 
@@ -54,8 +63,10 @@ def preview(part: Part, recording: NamedRecording, state: Shared, camera: str | 
 
 @router.get("/boxes/{part}")
 def boxes(part: Part, recording: NamedRecording, state: Shared) -> dict[str, Any]:
-    """Return each road user's edges in the front camera, by tick, for one part of a source."""
-    rows = with_boxes(road_users_between(state.store, recording, part * PART_S, (part + 1) * PART_S))
+    """Return each road user's edges in the front camera or the drawn view, by tick, for one part."""
+    rows = with_boxes(
+        road_users_between(state.store, recording, part * PART_S, (part + 1) * PART_S, as_shown=True)
+    )
     tracks = [
         {
             "id": str(track_id),
@@ -68,14 +79,25 @@ def boxes(part: Part, recording: NamedRecording, state: Shared) -> dict[str, Any
 
 
 @router.get("/birdseye/{part}")
-def from_above(part: Part, recording: NamedRecording) -> dict[str, Any]:
+def from_above(part: Part, recording: NamedRecording, state: Shared) -> dict[str, Any]:
     """Return the tracks and the map of one part of a log."""
-    return birdseye(recording.scene(), part * PART_S, (part + 1) * PART_S)
+    return birdseye(
+        perceived_scene(recording, Cache(state.store.library)), part * PART_S, (part + 1) * PART_S
+    )
 
 
 @router.get("/explanation")
 def explanation(recording: NamedRecording, state: Shared, time_s: float) -> dict[str, str]:
-    """Return a log's `action` and `justification`, what they come `by`, and an `overlay` picture."""
+    """Return a log's `action` and `justification`, what they come `by`, and an `overlay` picture.
+
+    A time without a plan, such as the log's last second, gets only a `note` that says why.
+    """
     event_filter = rejection_filter(state.searcher.contents().notes.of(recording.id).labels, recording.id)
-    answer = state.explainer.of_scene(recording.scene(), time_s, event_filter=event_filter)
+    scene = perceived_scene(recording, Cache(state.store.library))
+    try:
+        answer = state.explainer.of_scene(scene, time_s, event_filter=event_filter)
+    except NoPlanError as error:
+        if scene.ego is None or not 0 <= time_s < scene.duration_s + 1:
+            raise InputError(error.cause) from error
+        return {"action": "", "justification": "", "note": error.cause}
     return answer.as_json() | {"overlay": jpeg_url(answer.overlay, 640)}

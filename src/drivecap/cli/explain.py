@@ -39,7 +39,7 @@ def explain(
     from drivecap.explanation.overlay_file import OVERLAY_SUFFIXES, is_overlay, save_overlay
     from drivecap.explanation.pictures import SIDE_PX, checked_view
     from drivecap.explanation.plans import read_front_camera, read_plan
-    from drivecap.explanation.reviewed import stored_rejection_filter
+    from drivecap.explanation.reviewed import as_stored
     from drivecap.library.outputs import check_output_file, source_files, writing_to
     from drivecap.scene.scene import FRONT
     from drivecap.sources.decoding.images import read_photo
@@ -58,9 +58,8 @@ def explain(
     camera = read_front_camera(calibration) if calibration else None
     if log and time_s is not None and not image:
         with one_scene(log, FRONT, setup.parameters.ros) as (source, scene):
-            answer = explainer.of_scene(
-                scene, time_s, given, camera, stored_rejection_filter(source, setup.library)
-            )
+            known, event_filter = as_stored(source, scene, setup.library)
+            answer = explainer.of_scene(known, time_s, given, camera, event_filter)
     elif image and given and camera and not log:
         picture = read_photo(image, image.name, SIDE_PX)
         answer = explainer.of_picture(checked_view(picture, picture, camera), given)

@@ -116,6 +116,8 @@ def _moments_of(
         drive = drives.at(time_s) if drives else None
         try:
             view, plan = view_of(scene, time_s, settings.history_s), drive.plan(time_s) if drive else None
+            if view.is_stand_in:
+                raise InputError(f"{scene.log_id} has no frame at {time_s:g} s.")
             if plan:
                 check_in_front(plan, view.calibration)
         except InputError as error:

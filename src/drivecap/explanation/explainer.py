@@ -1,6 +1,6 @@
 """The explanation of one moment, by the rules or by a trained model that keeps to the facts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -16,12 +16,14 @@ from drivecap.explanation.settings import ExplanationSettings
 from drivecap.files import LIBRARY_MARK
 from drivecap.library.folder import Library
 from drivecap.library.opening import open_or_start
-from drivecap.library.recordings import origin_of
+from drivecap.library.recordings import RENDERED, origin_of
 from drivecap.maneuvers import DetectionSettings
 from drivecap.scene import Camera, Scene
 from drivecap.scene.plan import Plan
 
 MODELS_TABLE = "06_models/explainers.parquet"
+_ESTIMATED = "Road users are estimates from the front camera, and what it cannot see is unknown."
+_NO_FRAME = "The camera has no footage of this time."
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,11 @@ class Explainer:
                 action = drive.action(plan, time_s)
             around = drive.surroundings(time_s)
         view = view_of(scene, time_s, settings.history_s, camera)
-        return self._explain(trained, view, plan, action, around, origin_of(scene))
+        answer = self._explain(
+            trained, view, plan, action, around, RENDERED if view.is_stand_in else origin_of(scene)
+        )
+        limits = [_ESTIMATED] * bool(around and around.is_estimate) + [_NO_FRAME] * view.is_stand_in
+        return replace(answer, note=" ".join([*limits, answer.note]))
 
     def of_picture(self, view: FrontView, plan: Plan) -> Explanation:
         """Explain a planner's plan from a picture alone, with no tracks to check the reason against."""
@@ -107,6 +113,8 @@ class Explainer:
 
         if trained is None:
             return by_rules("No trained model is in use")
+        if view.is_stand_in:
+            return by_rules("The model needs a frame")
         if origin not in trained.origins:
             return by_rules(
                 f"The model learned from {' and '.join(trained.origins)} frames, and this one is {origin}"

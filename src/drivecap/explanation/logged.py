@@ -101,7 +101,9 @@ class LoggedDrive:
             )
         ticks = slice(self._ego.tick(time_s), self._ego.tick(time_s + self._horizon_s) + 1)
         if not self._ego.valid[0, ticks].all():
-            raise NoPlanError(f"{self.scene.log_id} lacks poses just after {time_s:g} s, so the plan is empty")
+            raise NoPlanError(
+                f"{self.scene.log_id} lacks poses just after {time_s:g} s, so the plan is empty"
+            )
         route_m = self._poses.at(self._ego.time_s[ticks]).translation_m
         points_m = self._on_ground(route_m[:, :2], time_s)
         plan = Plan(np.arange(len(route_m)) * STEP_S, points_m, self._drive.ego.speed_mps[ticks])
@@ -189,7 +191,9 @@ class LoggedDrive:
 
     def _rejected_actors(self, kinds: Iterable[str], time_s: float) -> set[str]:
         rejected = self._rejected
-        is_near = (rejected["start_s"] - self._horizon_s <= time_s) & (time_s <= rejected["end_s"] + self._horizon_s)
+        is_near = (rejected["start_s"] - self._horizon_s <= time_s) & (
+            time_s <= rejected["end_s"] + self._horizon_s
+        )
         return set(rejected.loc[is_near & rejected["kind"].isin(list(kinds)), "track_id"])
 
     def _ahead(self, track_id: str, tick: int) -> RoadUserAhead | None:

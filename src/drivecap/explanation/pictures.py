@@ -6,6 +6,8 @@ from PIL import Image
 
 from drivecap.captions.clips.windows import camera_view
 from drivecap.errors import InputError
+from drivecap.explanation.plans import NoPlanError
+from drivecap.rendering.stand_ins import WithStandIns
 from drivecap.rendering.trajectory import draw_plan, draw_speed_chart
 from drivecap.scene import FRONT_CAMERA, Camera, Scene
 from drivecap.scene.plan import Plan
@@ -24,6 +26,7 @@ class FrontView:
     now: Image.Image
     earlier: Image.Image
     calibration: Camera
+    is_stand_in: bool = False  # the camera took no picture then
 
     def streams(self, plan: Plan | None, speed_chart: bool) -> dict[str, Image.Image]:
         """Return the picture for each of STREAMS.
@@ -47,13 +50,15 @@ class FrontView:
 def view_of(scene: Scene, time_s: float, history_s: float, calibration: Camera | None = None) -> FrontView:
     """Return a scene's view at `time_s`. Without any calibration, a typical camera stands in."""
     footage, known = camera_view(scene, FRONT)
-    earlier, now = footage.frames([max(0.0, time_s - history_s), time_s], SIDE_PX)
-    if now is None:
-        raise InputError(f"{scene.log_id} has no frame at {time_s:g} s.")
-    width, height = now[1].size
+    shown = WithStandIns(scene, footage, known)
+    earlier, frame = shown.filmed.frames([max(0.0, time_s - history_s), time_s], SIDE_PX)
+    frame = frame or shown.filmed.frame(time_s, SIDE_PX)
+    now = frame[1] if frame else shown.stand_in(time_s, SIDE_PX)
+    width, height = now.size
     focal_px = max(width, height) * FRONT_CAMERA.fx_px / FRONT_CAMERA.height_px
     typical = Camera(width, height, focal_px, focal_px, width / 2, height / 2, FRONT_CAMERA.ego_SE3_camera)
-    return checked_view(now[1], (earlier or now)[1], calibration or known or typical)
+    view = checked_view(now, earlier[1] if earlier else now, calibration or known or typical)
+    return replace(view, is_stand_in=frame is None)
 
 
 def checked_view(now: Image.Image, earlier: Image.Image, camera: Camera) -> FrontView:
@@ -71,6 +76,7 @@ def check_in_front(plan: Plan, camera: Camera) -> None:
     """
     ahead_m = camera.ego_SE3_camera.inverse().apply(plan.points_m)[:, 2]
     if ahead_m.max() <= 0 and (ahead_m[-1] < ahead_m[0] - 0.5 or ahead_m.max() < -6):
-        raise InputError(
-            "The plan lies behind the camera; x must point forward, and reversing is not explained."
+        raise NoPlanError(
+            "The plan lies behind the camera, and reversing is not explained",
+            "a planner's x must point forward",
         )

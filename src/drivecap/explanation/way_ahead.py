@@ -89,4 +89,6 @@ def _on(
     crosses = (is_met & moves & (np.abs(angle_rad - np.pi / 2) < np.pi / 2 - _ACROSS_RAD)).any(axis=1)
     for row in np.flatnonzero(is_met.any(axis=1)):
         nearest_m = float(gap_m[row, is_met[row]].min())
-        yield Obstacle(tracks.ids[row], tracks.categories[row], nearest_m, crosses[row] and not goes_along[row])
+        yield Obstacle(
+            tracks.ids[row], tracks.categories[row], nearest_m, crosses[row] and not goes_along[row]
+        )

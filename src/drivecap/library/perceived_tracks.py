@@ -13,6 +13,7 @@ from drivecap.files import digest
 from drivecap.library.cache import Cache
 from drivecap.library.jobs import Job, Partitions
 from drivecap.library.observations import Observed
+from drivecap.library.open_scenes import OpenScenes
 from drivecap.library.recordings import Recording
 from drivecap.library.schemas import PERCEIVED_COLUMNS
 from drivecap.library.stages import OBSERVATIONS, PERCEIVED_TRACKS
@@ -27,6 +28,7 @@ from drivecap.tables import joined, table
 
 _ON_THE_GROUND = ["x_m", "y_m", "z_m", "heading_rad", "length_m", "width_m", "height_m", "speed_mps"]
 _EMPTY_TEXTS = dict.fromkeys(("color", "body", "direction", "state", "detector"), "")
+_FILLED_SCENES = OpenScenes(4)
 
 
 def place_road_users(
@@ -46,6 +48,16 @@ def perceived_tracks(recording: Recording, cache: Cache) -> pd.DataFrame:
     """Return the stored rows of PERCEIVED_COLUMNS, of which there are none unless it was tracked."""
     slot = _table_slot(recording, cache)
     return _stored_rows(slot).copy(deep=False) if slot else table([], PERCEIVED_COLUMNS)
+
+
+def perceived_scene(recording: Recording, cache: Cache) -> Scene:
+    """Return a recording's scene. One with poses and no tracks gets those that were found in its footage."""
+    scene = recording.scene()
+    observed = scene.ego is not None and Observed.of(recording, Partitions(cache.library, OBSERVATIONS))
+    if not (observed and scene.needs_perception):
+        return scene
+    # All of it, since road users are numbered from the start of the footage.
+    return _FILLED_SCENES.get((recording.source, recording.id, observed.key()), partial(observed.fill, scene))
 
 
 def mount_of(recording: Recording, cache: Cache) -> str:

@@ -31,14 +31,14 @@ VIEWPOINT_EVENTS = Stage("Detecting from the viewpoint", "03_primary/viewpoint_e
 FACTS = Stage("Matching events to clips", "04_feature/facts", "0.1.0")
 IN_VIEW = Stage("Finding who is in view", "04_feature/in_view", "0.2.0")
 CAPTIONS = Stage("Captioning", "04_feature/captions", "0.3.0")
-PLANS = Stage("Drawing plans", "04_feature/plans", "0.2.0")
+PLANS = Stage("Drawing plans", "04_feature/plans", "0.3.0")
 PICTURE_FEATURES = Stage("Embedding pictures", "04_feature/features")
 FORMAT_1_IDS = Stage("Finding the recordings of earlier labels", "02_intermediate/format_1_ids")
 STATES = Stage("Following road users", "index/states", "0.3.0")
 CROPS = Stage("Embedding road users", "index/crops")
 MOTION = Stage("Embedding motion", "index/motion")
 CLOSE_UPS = Stage("Looking closely", "index/close_ups")
-PREVIEWS = Stage("Converting footage", "index/previews")
+PREVIEWS = Stage("Converting footage", "index/previews", "0.3.0")
 VECTORS = Stage("Indexing", "index/pending")
 # These have a subfolder for each recording, which goes when the recording does.
 FOR_EACH_RECORDING = (

@@ -1,7 +1,7 @@
 """A driver's view drawn from a scene's boxes and map. The world is taken to be flat."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from PIL import Image, ImageFilter
@@ -9,7 +9,7 @@ from PIL import Image, ImageFilter
 from drivecap.rendering import shapes
 from drivecap.rendering.canvas import Canvas, Color
 from drivecap.rendering.markings import marking_strips
-from drivecap.scene import SE3, Camera, LaneGraph, Scene
+from drivecap.scene import SE3, Camera, LaneGraph, Poses, Scene
 from drivecap.scene.geometry import yaw_quaternion
 from drivecap.scene.lanes import LARGE_MAP_LANES
 
@@ -55,6 +55,20 @@ class RenderStyle:
     patches_m: np.ndarray | None = None  # (N, 4, 2) darker stains on the ground
     blur_px: float = 0.0
     grain: float = 0.0  # the standard deviation of the sensor's noise, in levels
+
+
+def as_drawn(scene: Scene) -> Scene:
+    """Return a window of a scene on the flat world that a `DriverView` shows, so that boxes fit it."""
+    if scene.poses is None or scene.tracks is None:
+        return scene
+    tracks, poses = scene.tracks, scene.poses.at(scene.tracks.time_s)
+    center_m = tracks.center_m * (1, 1, 0) + tracks.size_m[:, None] * (0, 0, 0.5)
+    is_in_range = np.linalg.norm(center_m[..., :2] - poses.translation_m[:, :2], axis=2) < _RANGE_M
+    return replace(
+        scene,
+        poses=Poses.level(tracks.time_s, poses.translation_m[:, :2], poses.yaw_rad, 0),
+        tracks=replace(tracks, center_m=center_m, valid=tracks.valid & is_in_range),
+    )
 
 
 class DriverView:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 Box = tuple[float, float, float, float]
@@ -9,6 +10,7 @@ Box = tuple[float, float, float, float]
 _CROP_SIDE_PX = 384
 # Hardly any vehicle has this color, so a caption that names it has described the mark.
 _MARK_COLOR = (255, 0, 255)
+_ACTOR_COLOR = "#ff8a2b"  # as in the player
 
 
 def marked(picture: Image.Image, boxes_px: Mapping[str, Box]) -> Image.Image:
@@ -21,6 +23,15 @@ def marked(picture: Image.Image, boxes_px: Mapping[str, Box]) -> Image.Image:
         position = (max(left, 2), max(top - letter_px - 8, 0))
         font = ImageFont.load_default(letter_px)
         draw.text(position, letter, fill="white", font=font, stroke_width=2, stroke_fill=_MARK_COLOR)
+    return result
+
+
+def with_actors(picture: Image.Image, edges: np.ndarray) -> Image.Image:
+    """Return a copy of a small picture with a frame around each of (N, 4) boxes, given as its shares."""
+    result = picture.convert("RGB")
+    draw = ImageDraw.Draw(result)
+    for box_px in edges * np.tile(result.size, 2) + (-3, -3, 3, 3):
+        draw.rectangle(box_px.tolist(), outline=_ACTOR_COLOR, width=3 if result.height > 160 else 2)
     return result
 
 

@@ -117,7 +117,8 @@ def shrunk(pixels: np.ndarray, longest_side_px: int) -> np.ndarray:
 def filmed_stretches(footage: Footage, start_s: float, end_s: float) -> list[tuple[float, float]]:
     """Return the parts of a stretch that remain when the footage's long gaps are taken out.
 
-    Footage that knows of such gaps lists their starts and ends, in order, as `gaps_s`.
+    Footage that knows of such gaps lists their starts and ends, in order, as `gaps_s`. `gaps.FilmedOnly`
+    knows the short ones too.
     """
     edges_s = [start_s, *(edge_s for gap in getattr(footage, "gaps_s", ()) for edge_s in gap), end_s]
     parts = zip(edges_s[::2], edges_s[1::2], strict=True)

@@ -26,4 +26,8 @@ export async function* jsonLines(path, options) {
 
 export const FRONT = "ring_front_center";
 export const cameraLabel = (camera) => (camera === FRONT ? "front" : camera.replaceAll("_", " "));
-export const thumbnail = ({ source_id, time_s, camera }) => `api/sources/${source_id}/thumbnail?${new URLSearchParams({ time_s, camera })}`;
+// A moment's own `box` is drawn over its picture, which then needs no other mark.
+export function thumbnail({ source_id, time_s, camera, track_ids, box }) {
+  const actors = (box ? [] : (track_ids ?? [])).filter((id) => id !== "ego").slice(0, 20);
+  return `api/sources/${source_id}/thumbnail?${new URLSearchParams([...Object.entries({ time_s, camera }), ...actors.map((id) => ["track_ids", id])])}`;
+}

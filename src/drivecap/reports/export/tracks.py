@@ -14,6 +14,7 @@ from drivecap.maneuvers import DetectionSettings
 from drivecap.maneuvers.estimates import VIDEO
 from drivecap.maneuvers.roadside.detector import examine_street
 from drivecap.maneuvers.roadside.zones import LINE_CROSSING
+from drivecap.rendering.stand_ins import WithStandIns
 from drivecap.rendering.tracks import with_boxes
 from drivecap.scene import EGO, STEP_S, Scene, Tracks
 from drivecap.scene.directions import ways_over
@@ -118,7 +119,7 @@ def write_track_video(path: Path, scene: Scene, rows: pd.DataFrame) -> None:
     """Write the front camera's footage with the boxes of the scene's `track_table`."""
     if not (scene.perception or FRONT in scene.cameras):
         raise InputError("it has no calibration of its front camera, so its tracks cannot be drawn")
-    footage, _ = camera_view(scene, FRONT)
+    footage = WithStandIns(scene, *camera_view(scene, FRONT))
     by_tick = rows.groupby(np.rint(rows["time_s"] / STEP_S).astype(int)).indices
     places = scene.perception.places if scene.perception else ()
     pictures = (

@@ -103,7 +103,7 @@ class _Folder:
 
     def fiftyone(self) -> None:
         def write(name: str, moment: Moment) -> None:
-            road_users = self._road_users_of(moment)
+            road_users = self._road_users_of(moment, as_shown=True)
             times_s = self._clip(f"data/{name}.mp4", moment)
             labels = fiftyone.video_labels(
                 moment, times_s, road_users if moment.camera == FRONT else road_users[:0]
@@ -166,11 +166,16 @@ class _Folder:
 
     def _clip(self, name: str, moment: Moment) -> np.ndarray:
         playback = Playback(self._store, self._store.recording(moment.source_id), moment.camera)
+        if not any(
+            start_s <= moment.end_s and moment.start_s < end_s
+            for start_s, end_s in playback.filmed_stretches()
+        ):
+            raise InputError(f"There is no frame between {moment.start_s:.1f} and {moment.end_s:.1f} s.")
         return playback.write_stretch(self._folder / name, moment.start_s, moment.end_s, _CLIP_SIDE_PX)
 
-    def _road_users_of(self, moment: Moment) -> pd.DataFrame:
+    def _road_users_of(self, moment: Moment, as_shown: bool = False) -> pd.DataFrame:
         recording = self._store.recording(moment.source_id)
-        return road_users_between(self._store, recording, moment.start_s, moment.end_s)
+        return road_users_between(self._store, recording, moment.start_s, moment.end_s, as_shown)
 
     def _size_px(self, source_id: str, boxed: pd.DataFrame) -> tuple[int, int] | None:
         if boxed.empty:

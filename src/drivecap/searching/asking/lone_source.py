@@ -10,6 +10,7 @@ from drivecap.library.perceived_tracks import perceived_rows
 from drivecap.library.store import Store
 from drivecap.maneuvers import DetectionSettings
 from drivecap.scene import Scene
+from drivecap.scene.gaps import FilmedOnly
 from drivecap.scene.scene import FRONT
 from drivecap.searching.asking.answer import Subject
 from drivecap.searching.facts.matches import Facts
@@ -29,6 +30,7 @@ def subject_of(
     recording = ingest_stretch(source, scene, stretch_s, detection, store)
     footage = camera_view(scene, camera)[0]
     is_front = footage is scene.footage.get(FRONT, footage)
+    filmed = FilmedOnly(footage, scene.duration_s)
     return Subject(
-        Facts(contents_of(store)), recording, stretch_s, perceived_rows(scene), lambda: footage, is_front
+        Facts(contents_of(store)), recording, stretch_s, perceived_rows(scene), lambda: filmed, is_front
     )

@@ -23,6 +23,7 @@ from drivecap.maneuvers.language.reader.tagging import tag_text
 from drivecap.maneuvers.language.scenery import scenery_sentence
 from drivecap.models.calibration import CalibratedVlm
 from drivecap.models.vlm import Choice, NoProbabilitiesError, Request, Vlm
+from drivecap.scene.camera import filmed_stretches
 from drivecap.searching.asking.answer import Answer, cannot_tell
 from drivecap.searching.asking.evidence import Evidence
 from drivecap.searching.asking.frames import frames_request
@@ -39,6 +40,8 @@ _SURE_NO = 1.2
 _AROUND_FRAME_S = 1.0
 _DARK = 40  # of 255
 MARK = "The model says: "
+_NO_FOOTAGE = "the camera has no footage of this stretch"
+_CUT_SHORT = " … (The model reached its limit of words before it had finished.)"
 _DESCRIBE = "Describe what lines the road, in short sentences."
 _MOVES = f"{MANEUVERS} accelerating braking fast slow following approaching overtake pedestrian_crossing"
 
@@ -63,6 +66,8 @@ class VlmAnswerer:
 
     def whether(self, question: str) -> Answer:
         """Answer yes or no, if the frames move the model far enough from what it says of a blank picture."""
+        if not self._is_filmed():
+            return cannot_tell(_NO_FOOTAGE)
         with self._request(question) as (request, times_s):
             try:
                 vlm, choice = CalibratedVlm(self._load()), Choice(question, ("yes", "no"))
@@ -88,6 +93,8 @@ class VlmAnswerer:
 
     def either(self, question: str, *options: str) -> Answer:
         """Choose one of two words, if the frames clearly speak for it."""
+        if not self._is_filmed():
+            return cannot_tell(_NO_FOOTAGE)
         with self._request(question) as (request, _):
             try:
                 vlm, choice = CalibratedVlm(self._load()), Choice(question, options)
@@ -100,6 +107,8 @@ class VlmAnswerer:
 
     def in_words(self, question: str, pronoun: str = "") -> Answer:
         """Answer freely, less what goes against the facts. A `pronoun` needs something that was just seen."""
+        if not self._is_filmed():
+            return cannot_tell(_NO_FOOTAGE)
         if pronoun and not self._follows_a_sighting:
             return cannot_tell(f"I do not know what '{pronoun}' stands for")
         return Answer(self._sentences(question, self._earlier), by="model")
@@ -107,7 +116,7 @@ class VlmAnswerer:
     def described(self) -> Answer:
         """Describe the stretch as a checked caption does: its facts, then what the frames back of a draft."""
         evidence, told = self._evidence, what_happens(self._evidence)
-        if evidence.subject.encoder is None:
+        if evidence.subject.encoder is None or not self._is_filmed():
             return told
         with self._request(_DESCRIBE) as (request, _), TemporaryDirectory() as folder:
             frames = list(map(str, request.pictures))
@@ -117,6 +126,10 @@ class VlmAnswerer:
             further = backed_sentences(draft, seen, partial(looks.shows, frames))
         added = " ".join(filter(None, [scenery_sentence(seen.scenery), *further]))
         return replace(told, pieces=[*told.pieces, f" {MARK}{added}"], by="model") if added else told
+
+    def _is_filmed(self) -> bool:
+        subject = self._evidence.subject
+        return bool(filmed_stretches(subject.footage(), *subject.stretch_s))
 
     def _whether_in_words(self, request: Request) -> Answer:
         asked = replace(request, question=f"{request.question}\nAnswer yes, no or unsure.")
@@ -128,15 +141,22 @@ class VlmAnswerer:
     def _sentences(self, question: str, earlier: Sequence[tuple[str, str]]) -> Iterator[str]:
         texts = [*(text for exchange in earlier[-TURNS_KEPT:] for text in exchange), question]
         texts[0] = "\n".join([*self._told(), texts[0]])
-        gap = MARK
+        gap, is_cut = MARK, False
+
+        def pieces(talk: Request) -> Iterator[str]:
+            nonlocal is_cut
+            is_cut = (yield from self._load().stream(talk)) is False
+
         with self._request(texts[-1]) as (request, _):
             talk = replace(request, earlier=tuple(zip(texts[:-1:2], texts[1::2], strict=True)))
-            for sentence in _by_sentence(self._load().stream(talk)):
+            for sentence in _by_sentence(pieces(talk)):
                 if not (contradicts(sentence, self._evidence.known) or is_for_the_facts(sentence)):
                     yield gap + sentence
                     gap = " "
         if gap == MARK:
             yield from cannot_tell("what the model said does not fit the facts").pieces
+        elif is_cut:
+            yield _CUT_SHORT
 
     def _told(self) -> list[str]:
         events = self._evidence.events

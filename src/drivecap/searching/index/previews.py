@@ -1,6 +1,8 @@
 """Pictures and playable video of any recording."""
 
-from collections.abc import Iterator
+import io
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +15,12 @@ from drivecap.library.cache import Cache
 from drivecap.library.recordings import Recording
 from drivecap.library.stages import PREVIEWS
 from drivecap.library.store import Store
+from drivecap.rendering.marks import with_actors
+from drivecap.rendering.stand_ins import WithStandIns
 from drivecap.rendering.thumbnails import THUMBNAIL_PX, jpeg
 from drivecap.scene import Footage
 from drivecap.scene.camera import filmed_stretches
+from drivecap.scene.gaps import FilmedOnly
 from drivecap.searching.index.cameras import scene_camera, shown_camera
 from drivecap.searching.index.database import IndexDatabase
 from drivecap.sources.decoding.cameras import plays_in_browsers
@@ -38,40 +43,56 @@ class Playback:
         """Return the names of all the recording's cameras that can be played, indexed or not."""
         return list(self._recording.scene().footage) or [self._main_camera]
 
-    def footage(self) -> Footage:
+    def footage(self) -> FilmedOnly:
         """Return its pictures, which are drawn if the recording has none."""
+        return self._shown.filmed
+
+    @cached_property
+    def _shown(self) -> WithStandIns:
         if self.camera != self._main_camera and self.camera not in (cameras := self.cameras()):
             raise NotFoundError(
                 f"{self._recording.log_id} has no camera {self.camera}, only {', '.join(cameras)}."
             )
-        return camera_view(self._recording.scene(), self.camera)[0]
+        scene = self._recording.scene()
+        return WithStandIns(scene, *camera_view(scene, self.camera))
 
     def filmed_stretches(self) -> list[tuple[float, float]]:
-        """Return the start and end of each stretch between the camera's long gaps."""
+        """Return the start and end of each stretch that has the camera's pictures, or that is all drawn."""
         footage = self._recording.scene().footage.get(self.camera)
         whole = 0.0, self._recording.duration_s
-        return filmed_stretches(footage, *whole) if footage else [whole]
+        try:
+            return filmed_stretches(FilmedOnly(footage, whole[1]), *whole) if footage else [whole]
+        except InputError:  # A log's video that cannot be opened costs it only its pictures.
+            return []
 
-    def thumbnail(self, database: IndexDatabase, time_s: float) -> bytes:
-        """Return a small JPEG of that time, from the index if it has one."""
+    def thumbnail(
+        self, database: IndexDatabase, time_s: float, boxes_at: Callable[[float], np.ndarray] | None = None
+    ) -> bytes:
+        """Return a small JPEG of that time, from the index if it has one, or of a stand-in in a gap.
+
+        `boxes_at` gives the (N, 4) edges to mark at the picture's own time.
+        """
         with database() as sql:
             stored = sql.execute(
-                "SELECT jpeg FROM entries e JOIN thumbnails t ON t.entry = e.id "
+                "SELECT time_s, jpeg FROM entries e JOIN thumbnails t ON t.entry = e.id "
                 "WHERE e.recording_id = :id AND +e.live AND time_s BETWEEN :t - 0.6 AND :t + 0.6 "
                 "AND iif(e.camera = '', :main, e.camera) = :camera ORDER BY abs(time_s - :t)",
                 {"id": self._recording.id, "t": time_s, "main": self._main_camera, "camera": self.camera},
             ).fetchone()
+        picture: Image.Image
         if stored:
-            return stored[0]
-        # A time in a gap is shown by the first picture after it.
-        filmed = filmed_stretches(self.footage(), time_s, self._recording.duration_s)
-        return jpeg(self.frame_at(filmed[0][0] if filmed else time_s, THUMBNAIL_PX))
+            time_s, picture = stored[0], Image.open(io.BytesIO(stored[1]))
+        else:
+            time_s = min(time_s, self._recording.duration_s)
+            frame = self.footage().frame(time_s, THUMBNAIL_PX)
+            time_s, picture = frame or (time_s, self._shown.stand_in(time_s, THUMBNAIL_PX))
+        if boxes_at and len(edges := boxes_at(time_s)):
+            return jpeg(with_actors(picture, edges))
+        return stored[1] if stored else jpeg(picture)
 
     def frame_at(self, time_s: float, longest_side_px: int) -> Image.Image:
-        """Return the frame nearest to a time."""
-        if not (
-            frame := next(self.footage().frames([min(time_s, self._recording.duration_s)], longest_side_px))
-        ):
+        """Return the frame nearest to a time, and never a stand-in for one."""
+        if not (frame := self.footage().frame(min(time_s, self._recording.duration_s), longest_side_px)):
             raise NotFoundError(f"{self._recording.log_id} has no frame at {time_s:.1f} s.")
         return frame[1]
 
@@ -79,7 +100,9 @@ class Playback:
         """Return the recording's own file if a browser can play it as it is."""
         source = self._recording.readable_source()
         is_playable = (
-            source.is_video and getattr(self.footage(), "seekable", False) and plays_in_browsers(source.path)
+            source.is_video
+            and getattr(self.footage().footage, "seekable", False)
+            and plays_in_browsers(source.path)
         )
         return source.path if is_playable else None
 
@@ -100,17 +123,20 @@ class Playback:
         return path
 
     def write_stretch(self, path: Path, start_s: float, end_s: float, longest_side_px: int) -> np.ndarray:
-        """Write a stretch of the footage as an MP4 file, and return the source's time of each frame."""
+        """Write a stretch of the footage as an MP4 file, and return the source's time of each frame.
+
+        Stand-ins fill its gaps.
+        """
         from drivecap.sources.video.writer import write_mp4
 
         rate_hz = 25 if self._recording.source.is_video else 10
         times_s = start_s + np.arange(max(1, round((end_s - start_s) * rate_hz))) / rate_hz
-        write_mp4(path, without_gaps(self.footage(), times_s.tolist(), longest_side_px), rate_hz)
+        write_mp4(path, without_gaps(self._shown, times_s.tolist(), longest_side_px), rate_hz)
         return times_s
 
 
 def without_gaps(footage: Footage, times_s: list[float], longest_side_px: int) -> Iterator[Image.Image]:
-    """Yield a picture for each time. The one before fills a gap, and the first fills one at the start."""
+    """Yield a picture for each time. Where there is none, the one before serves, or else the first."""
     last = None
     owed = 0
     for frame in footage.frames(times_s, longest_side_px):

@@ -3,15 +3,19 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from drivecap.errors import InputError
 from drivecap.scene.camera import MAX_OFFSET_S, TimedPictures
 from drivecap.sources.decoding.container import opened_stream, stream_period_s
 from drivecap.sources.decoding.frames import Decoder, TimedFrame, with_times
 from drivecap.sources.decoding.pictures import PictureMaker
+from drivecap.sources.decoding.timing import frame_times_s
 
 if TYPE_CHECKING:
     from av import VideoStream
@@ -32,6 +36,11 @@ class VideoFile:
     stream: int | None = None  # its index in the file; None stands for the first camera
     gaps_s: tuple[tuple[float, float], ...] = ()  # stretches that are too long to be filled
     step_s: float = 0.0  # the usual time between frames, if it has been measured
+
+    @cached_property
+    def picture_times_s(self) -> np.ndarray | None:
+        """The times of its frames, or None if each stays until the next, and only `gaps_s` have none."""
+        return None if self.fills_gaps else self.start_s + frame_times_s(self.path, self.stream)
 
     def frames(self, times_s: Sequence[float], longest_side_px: int) -> TimedPictures:
         """Yield the nearest frame and its time for each of the rising `times_s`, or None if none is near."""

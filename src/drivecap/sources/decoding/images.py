@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
@@ -26,9 +27,16 @@ class ImageSequence:
 
     def frames(self, times_s: Sequence[float], longest_side_px: int) -> TimedPictures:
         """Yield the nearest picture and its time for each of `times_s`, or None if none is near."""
+        return self._listed().frames(times_s, longest_side_px)
+
+    @cached_property
+    def picture_times_s(self) -> np.ndarray:
+        """The times of its pictures."""
+        return self._listed().taken_s
+
+    def _listed(self) -> "TimedImages":
         paths = sorted(path for path in self.folder.glob("*.jpg") if path.stem.isdecimal())
-        taken_s = np.array([(int(path.stem) - self.zero_ns) / 1e9 for path in paths])
-        return TimedImages(paths, taken_s).frames(times_s, longest_side_px)
+        return TimedImages(paths, np.array([(int(path.stem) - self.zero_ns) / 1e9 for path in paths]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +52,11 @@ class TimedImages:
     def of(cls, times_us: Mapping[Path, int], zero_us: int) -> "TimedImages":
         """Return the footage of one camera of `listed_pictures`, on a clock that starts at `zero_us`."""
         return cls(list(times_us), (np.array(list(times_us.values())) - zero_us) / 1e6)
+
+    @property
+    def picture_times_s(self) -> np.ndarray:
+        """The times of its pictures."""
+        return self.taken_s[np.isfinite(self.taken_s)]
 
     def frames(self, times_s: Sequence[float], longest_side_px: int) -> TimedPictures:
         """Yield the nearest picture and its time for each of `times_s`, or None if none is near."""

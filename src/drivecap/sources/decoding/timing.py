@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from drivecap.errors import InputError
+from drivecap.scene.camera import MAX_OFFSET_S
 from drivecap.sources.decoding.container import (
     camera_streams,
     first_stamp_s,
     has_display_stamps,
     is_bare_stream,
     opened,
+    opened_stream,
     stream_period_s,
 )
 from drivecap.sources.decoding.frames import CLOCK_RESET_S
@@ -44,6 +46,14 @@ class Timing(NamedTuple):
     start_s: float  # above 0 if the sound or another camera starts first
     gaps_s: tuple[tuple[float, float], ...]  # the start and end of each long stretch without a picture
 
+    def gaps_until(self, end_s: float) -> tuple[tuple[float, float], ...]:
+        """Return the gaps up to the end of the file, which another of its cameras may set."""
+        return (
+            (*self.gaps_s, (self.duration_s, math.inf))
+            if end_s - self.duration_s > MAX_OFFSET_S
+            else self.gaps_s
+        )
+
 
 def measure_timing(path: Path) -> Timing:
     """Measure the first camera of a video."""
@@ -60,6 +70,15 @@ def measure_streams(path: Path) -> list[Timing]:
         timings = [meter.timing(path) for meter in meters.values()]
     report_if_cut_short(path)
     return timings
+
+
+def frame_times_s(path: Path, stream_index: int | None = None) -> np.ndarray:
+    """Return the time of each of a stream's frames since its first, without decoding any."""
+    with opened_stream(path, stream_index) as (container, stream):
+        meter = _StreamMeter(container, stream)
+        for packet in container.demux(stream):
+            meter.add(packet)
+        return meter.frame_times_s()
 
 
 def report_if_cut_short(path: Path) -> None:
@@ -148,6 +167,15 @@ class _StreamMeter:
             self._runs.append(run := _Run())
         run.add(packet)
         check_video_length(run.duration_s(self._period_s))
+
+    def frame_times_s(self) -> np.ndarray:
+        """Return the time of each packet since the first."""
+        parts, end_s = [], 0.0
+        for run in self._runs:
+            counted_s = np.arange(run.frames) * self._period_s
+            parts.append(end_s + (np.sort(run.stamps_s) - run.first_s if run.is_all_stamped else counted_s))
+            end_s += run.duration_s(self._period_s)
+        return np.concatenate(parts)
 
     def timing(self, path: Path) -> Timing:
         """Return the timing of all the packets, and name what is missing from the file at `path`."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from drivecap.scene.camera import TimedPictures
 from drivecap.sources.decoding.container import opened_stream, stream_period_s
 from drivecap.sources.decoding.footage import VideoFile
 from drivecap.sources.decoding.images import PICTURE_SUFFIXES, TimedImages, nearest_picture
+from drivecap.sources.decoding.timing import frame_times_s
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +24,12 @@ class RetimedVideo:
 
     path: Path
     taken_s: np.ndarray  # (N,) by the number of the frame; infinite where unknown
+
+    @cached_property
+    def picture_times_s(self) -> np.ndarray:
+        """The times of the frames that the video holds."""
+        taken_s = self.taken_s[: len(frame_times_s(self.path))]
+        return taken_s[np.isfinite(taken_s)]
 
     def frames(self, times_s: Sequence[float], longest_side_px: int) -> TimedPictures:
         """Yield the nearest frame and its time for each of the rising `times_s`, or None if none is near."""

@@ -34,9 +34,14 @@ class UndistortedFootage:
     The lenses bend so much that a box at a raw picture's edge would miss its vehicle by 100 pixels.
     """
 
-    raw: Footage
+    raw: TimedImages
     camera: Camera
     distortion: np.ndarray  # k1, k2, p1, p2 and k3 of the Brown-Conrady model
+
+    @property
+    def picture_times_s(self) -> np.ndarray:
+        """The times of its pictures."""
+        return self.raw.picture_times_s
 
     def frames(self, times_s: Sequence[float], longest_side_px: int) -> TimedPictures:
         """Yield the nearest picture and its time for each of `times_s`, or None if none is near."""

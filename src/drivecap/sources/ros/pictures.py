@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -71,6 +72,12 @@ class TopicFootage:
                 bag.path, topic, clock, reach_s, bag.file_count, codec, _parameter_sets(bag, topic, codec)
             )
         return cls(bag.path, topic, clock, reach_s, bag.file_count, bits=_bits(bag, topic, clock))
+
+    @cached_property
+    def picture_times_s(self) -> np.ndarray:
+        """The times of its messages."""
+        with open_bag(self.path, self.file_count) as bag:
+            return np.array([time_s for time_s, _ in self._messages(bag, None)])
 
     def frames(self, times_s: Sequence[float], longest_side_px: int) -> TimedPictures:
         """Yield the nearest picture and its time for each of the rising `times_s`, or None in a gap."""

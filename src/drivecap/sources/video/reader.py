@@ -29,6 +29,7 @@ class VideoReader(Reader):
     def read(self, path: Path, member: str, log_id: str) -> Scene:
         """Measure the video, and offer each of its streams as a camera. The first is the front one."""
         timings = measure_streams(path)
+        duration_s = max(timing.duration_s for timing in timings)
         footage: dict[str, Footage] = {
             stream_name(FRONT, position): VideoFile(
                 path,
@@ -36,11 +37,10 @@ class VideoReader(Reader):
                 timing.on_one_clock,
                 fills_gaps=True,
                 stream=timing.stream,
-                gaps_s=timing.gaps_s,
+                gaps_s=timing.gaps_until(duration_s),
             )
             for position, timing in enumerate(timings)
         }
-        duration_s = max(timing.duration_s for timing in timings)
         return with_gps(Scene(log_id, duration_s, footage=footage, is_lone_video=True), path)
 
     def cameras(self, path: Path, member: str) -> list[str]:

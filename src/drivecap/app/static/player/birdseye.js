@@ -5,6 +5,7 @@ import { partLoader } from "./parts.js";
 const canvas = $("birdseye");
 const MAP_COLORS = { paved: "#343b46", lanes: "#414956", crossings: "#606a78", white: "#dfe4ea", yellow: "#f0cd55" };
 const [EGO, ACTOR, VEHICLE, PERSON] = ["#3d9bff", "#ff8a2b", "#aab2bc", "#c9a6e8"];
+const SEEN = "#39424f";
 const [HEIGHT_M, EGO_AT] = [80, 0.74];
 let view = null;
 
@@ -43,6 +44,22 @@ function drawUser(pen, track, [x, y, heading], color) {
   pen.restore();
 }
 
+// Lights up what the camera faces. The pen is in meters.
+function drawFieldOfView(pen, [x, y, heading]) {
+  pen.fillStyle = SEEN;
+  pen.beginPath();
+  pen.moveTo(x, y);
+  pen.arc(x, y, 2 * HEIGHT_M, heading - view.seen_rad / 2, heading + view.seen_rad / 2);
+  pen.fill();
+}
+
+function writeAtFoot(pen, lines, width, height) {
+  pen.fillStyle = "#12161ccc";
+  pen.fillRect(0, height - 16 * lines.length - 8, width, height);
+  Object.assign(pen, { fillStyle: "#fff", textAlign: "center" });
+  lines.forEach((line, row) => pen.fillText(line, width / 2, height + 4 - 16 * (lines.length - row), width - 12));
+}
+
 export function drawBirdseye(source, time, marked) {
   canvas.hidden = !source?.is_log;
   if (canvas.hidden) return;
@@ -63,6 +80,8 @@ export function drawBirdseye(source, time, marked) {
   const others = view.others.map((track) => ({ track, pose: poseAt(track, time) })).filter(({ pose }) => pose);
   pen.save();
   pen.transform(toScreen.a, toScreen.b, toScreen.c, toScreen.d, toScreen.e, toScreen.f);
+  const isUnknown = view.unknown_s.some(([start, end]) => start <= time && time < end);
+  if (view.seen_rad && !isUnknown) drawFieldOfView(pen, ego);
   for (const [color, shape] of view.layers) {
     pen.fillStyle = color;
     pen.fill(shape);
@@ -79,7 +98,7 @@ export function drawBirdseye(source, time, marked) {
   const labelled = [];
   for (const other of others.sort((a, b) => b.isActor - a.isActor || a.distance - b.distance).slice(0, 6)) {
     const { x, y } = toScreen.transformPoint({ x: other.pose[0], y: other.pose[1] });
-    const [text, left] = [`${other.distance.toFixed(0)} m`, x < width / 2 - 2 ? x - 47 : x + 9];
+    const [text, left] = [`${view.seen_rad ? "~" : ""}${other.distance.toFixed(0)} m`, x < width / 2 - 2 ? x - 47 : x + 9];
     if (labelled.some(([u, v]) => Math.abs(u - left) < 40 && Math.abs(v - y) < 18)) continue;
     labelled.push([left, y]);
     pen.fillStyle = other.isActor ? ACTOR : "#12161ccc";
@@ -87,6 +106,9 @@ export function drawBirdseye(source, time, marked) {
     pen.roundRect(left, y - 8, 38, 16, 4);
     pen.fill();
     Object.assign(pen, { fillStyle: other.isActor ? "#000" : "#fff", textAlign: "center" });
-    pen.fillText(text, left + 19, y + 1);
+    pen.fillText(text, left + 19, y + 1, 36);
   }
+  const limits = isUnknown ? ["Other road users", "are unknown here."] : view.seen_rad ? ["Estimated from one camera.", "What it cannot see is unknown."] : [];
+  if (limits.length) writeAtFoot(pen, limits, width, height);
+  canvas.ariaLabel = ["The scene from above.", ...limits].join(" ");
 }
