@@ -41,7 +41,7 @@ class Handler(BaseHTTPRequestHandler):
             return
         echo = body["messages"][0]["content"][-1]["text"]
         canned = (EMPTY | {"space": SPACE}).get(status)
-        canned = canned if server.answer is None else ({"content": server.answer}, "stop")
+        canned = canned if server.answer is None else ({"content": server.answer}, server.finish_reason)
         message, finish_reason = canned or ({"content": f" {echo} "}, "stop")
         status = 200 if canned else status
         reply = {"choices": [{"message": message, "finish_reason": finish_reason}]}
@@ -65,8 +65,10 @@ class Handler(BaseHTTPRequestHandler):
             deltas = [message] if canned else [{"content": turn["role"]} for turn in body["messages"]]
             deltas = [{"content": letter} for letter in server.answer] if server.answer else deltas
             pieces = [*({"delta": delta} for delta in deltas), {"delta": {}, "finish_reason": finish_reason}]
+            pieces = pieces if "finish_reason" in server.ends_with else pieces[:-1]
             chunks = [json.dumps({"choices": [piece]}) for piece in pieces]
-            data = "".join(f"data: {chunk}\n\n" for chunk in [*chunks, "[DONE]"]).encode()
+            chunks += ["[DONE]"] * ("[DONE]" in server.ends_with)
+            data = "".join(f"data: {chunk}\n\n" for chunk in chunks).encode()
         self.send_response(200 if status == "nonsense" else status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(data)))
@@ -85,6 +87,8 @@ def serving():
         mock.rule = lambda _body: 200
         mock.prompt_tokens = None  # the size that it reports of every prompt
         mock.answer = None  # words that it says whatever it is asked
+        mock.finish_reason = "stop"  # of those words
+        mock.ends_with = ("finish_reason", "[DONE]")  # what its streams send after the last piece
         threading.Thread(target=mock.serve_forever, args=(0.02,), daemon=True).start()
         yield mock
         mock.shutdown()

@@ -9,6 +9,8 @@ from drivecap.models.settings import VlmSettings
 from drivecap.models.vlm import Choice, Request, load_vlm
 from drivecap.searching.settings import AskSettings
 from tests.endpoint import KEY
+from tests.running import drivecap
+from tests.videos import write_road
 
 
 @pytest.fixture
@@ -70,6 +72,27 @@ def test_a_conversation_streams_from_the_endpoint(server, tmp_path):
     assert list(vlm.stream(request)) == ["user", "assistant", "user"]
     first_turn = server.seen[0][1]["messages"][0]["content"]
     assert [part.get("text", "picture") for part in first_turn] == ["At 1 s:", "picture", "What?"]
+
+
+def test_only_a_stream_with_neither_a_finish_reason_nor_an_end_marker_broke_off(server):
+    vlm = load_vlm(VlmSettings(endpoint={"url": f"http://127.0.0.1:{server.server_port}/v1"}))
+    server.answer = "A bus."
+    for server.ends_with in (("finish_reason",), ("[DONE]",)):
+        assert "".join(vlm.stream(Request("", (), "What?", 9))) == "A bus."
+    server.ends_with = ()
+    with pytest.raises(InputError, match="broke off its answer"):
+        list(vlm.stream(Request("", (), "What?", 9)))
+
+
+def test_an_answer_that_the_token_limit_cut_says_so(server, tmp_path):
+    video, server.answer = write_road(tmp_path / "a.mp4", 2), "It is gray. The sky is"
+    params = f"models.vlms.smolvlm2.endpoint.url=http://127.0.0.1:{server.server_port}/v1"
+    said = {}
+    for server.finish_reason in ("stop", "length"):
+        said[server.finish_reason] = drivecap(
+            "ask", video, "What is the weather like?", "--params", params
+        ).stdout
+    assert said["length"] == f"{said['stop'].rstrip()} … (Cut short: the model reached its token limit.)\n"
 
 
 def test_the_likeliest_valid_option_is_chosen(server, tmp_path):

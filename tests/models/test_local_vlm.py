@@ -60,6 +60,9 @@ def test_a_conversation_streams_and_depends_on_its_earlier_turns(family, picture
     assert re.search("Look.*At 1 s:.*At 2 s:.*What happens.*A bus stops.*Why", prompt, re.DOTALL)
     answers = dict(PlainVlm.answers(vlm, [first, second]))
     assert "".join(vlm.stream(second)).strip() == answers[second].text != answers[first].text
+    with pytest.raises(StopIteration) as end:
+        next(filter(lambda _: False, vlm.stream(second)))
+    assert end.value.value == answers[second].finished
 
 
 @pytest.mark.parametrize("family", ["smolvlm", "qwen3_vl"])

@@ -3,8 +3,9 @@
 import base64
 import mimetypes
 import random
+import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from drivecap.models.vlm.thoughts import TAG, answer_pieces, has_unopened_though
 
 # If this many requests, drawn at random, all get empty replies, the rest are not sent.
 _SAMPLE_SIZE = 20
+_END_MARKER = re.compile(rb"[\r\n]data: ?\[DONE\]")
 _FILTER_CODES = ("content_filter", "content_policy_violation")
 _FILTERED = "its content filter blocked the request; relax the filter, or use another endpoint"
 
@@ -35,6 +37,20 @@ class _Reply:
     has_reasoning: bool = False
     finish_reason: str | None = None
     prompt_tokens: int | None = None
+    has_end_marker: bool = False
+
+    def watch(self, response: Any) -> None:
+        """Note when a streamed response's end marker passes, which the client takes without a sign."""
+        read = response.iter_bytes
+
+        def watched(*arguments: Any, **options: Any) -> Iterator[bytes]:
+            tail = b"\n"
+            for data in read(*arguments, **options):
+                self.has_end_marker |= bool(_END_MARKER.search(tail + data))
+                tail = (tail + data)[-16:]
+                yield data
+
+        response.iter_bytes = watched
 
     def choices_of(self, completion: Any) -> list[Any]:
         """Return the choices of a completion or of a streamed chunk, and note the size of its prompt."""
@@ -133,8 +149,8 @@ class EndpointVlm:
         if empty:
             raise InputError(self._summary(requests, empty, answered))
 
-    def stream(self, request: Request) -> Iterator[str]:
-        """Yield the answer in pieces as the server writes it, and raise if it turns out to be empty.
+    def stream(self, request: Request) -> Generator[str, None, bool]:
+        """Yield the answer in pieces, and return whether it is whole. Raise if it is empty or breaks off.
 
         A thought with no opening tag shows only at its end. So replies are held back until they are whole,
         unless the last one showed that the model writes no such thoughts.
@@ -142,14 +158,19 @@ class EndpointVlm:
         reply = _Reply()
         with self._failures_explained():
             with self._send(request, stream=True) as chunks:
+                reply.watch(chunks.response)
                 choices = (choice for chunk in chunks for choice in reply.choices_of(chunk))
                 pieces = (reply.add(choice.delta, choice.finish_reason) for choice in choices)
                 whole = None if self._can_stream else ["".join(pieces)]
                 self._check_sight(request, reply)
                 yield from answer_pieces(whole or pieces)
+            # Some servers send no finish reason, and others no end marker.
+            if not (reply.finish_reason or reply.has_end_marker):
+                raise InputError(f"The VLM endpoint {self._settings.url} broke off its answer; ask again.")
             self._can_stream = not has_unopened_thought(reply.text)
             if cause := reply.why_empty(request.max_tokens):
                 raise _NoAnswerError(self._settings.url, cause)
+        return reply.finish_reason != "length"
 
     def option_scores(self, picture: Path, choices: Sequence[Choice]) -> list[np.ndarray]:
         """Return the log-probability of each option's first token, for each question."""

@@ -1,6 +1,6 @@
 """The interface to vision-language models."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -99,8 +99,8 @@ class Vlm(Protocol):
     def answers(self, requests: Sequence[Request]) -> Iterator[tuple[Request, Completion]]:
         """Yield each request with its greedy answer, as soon as that is ready, in any order."""
 
-    def stream(self, request: Request) -> Iterator[str]:
-        """Yield the answer in pieces, as it is written."""
+    def stream(self, request: Request) -> Generator[str, None, bool]:
+        """Yield the answer in pieces, as it is written. Return False if it ran into `max_tokens`."""
 
     def option_scores(self, picture: Path, choices: Sequence[Choice]) -> list[np.ndarray]:
         """Return, for each question, the logit of its answer beginning with each option."""

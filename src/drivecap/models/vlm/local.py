@@ -6,7 +6,7 @@ prefix that a prompt shares with the one before is not read again, and answers a
 
 import inspect
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -78,19 +78,23 @@ class SharingVlm(PlainVlm):
                     request = batch[state.index]
                     yield request, Completion(self.text_of(request, state.tokens), state.finished)
 
-    def stream(self, request: Request) -> Iterator[str]:
-        """Yield the answer in pieces, as it is decoded."""
-        return answer_pieces(self._pieces(request))
+    def stream(self, request: Request) -> Generator[str, None, bool]:
+        """Yield the answer in pieces, as it is decoded, and return whether it is whole."""
+        is_whole = False
 
-    def _pieces(self, request: Request) -> Iterator[str]:
-        yielded = 0
-        for state in decode(self.model, [self._prefill(request)], self._stop_tokens):
-            text = self.text_of(request, state.tokens)
-            # A character can take several tokens.
-            text = text if state.done else text.rstrip("\ufffd")
-            if len(text) > yielded:
-                yield text[yielded:]
-                yielded = len(text)
+        def pieces() -> Iterator[str]:
+            nonlocal is_whole
+            yielded = 0
+            for state in decode(self.model, [self._prefill(request)], self._stop_tokens):
+                text, is_whole = self.text_of(request, state.tokens), state.finished
+                # A character can take several tokens.
+                text = text if state.done else text.rstrip("\ufffd")
+                if len(text) > yielded:
+                    yield text[yielded:]
+                    yielded = len(text)
+
+        yield from answer_pieces(pieces())
+        return is_whole
 
     @torch.inference_mode()
     def option_scores(self, picture: Path, choices: Sequence[Choice]) -> list[np.ndarray]:

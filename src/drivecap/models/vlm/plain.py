@@ -1,7 +1,7 @@
 """Any transformers VLM, run by its own `generate`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Event
@@ -43,8 +43,8 @@ class PlainVlm:
             tokens = self._generate(request)
             yield request, Completion(self.text_of(request, tokens), tokens[-1] in self._stop_tokens)
 
-    def stream(self, request: Request) -> Iterator[str]:
-        """Yield the answer in pieces. Generation stops when the caller stops reading."""
+    def stream(self, request: Request) -> Generator[str, None, bool]:
+        """Yield the answer in pieces, and return whether it is whole. It stops when the caller does."""
         pieces = TextIteratorStreamer(cast(Any, self), skip_prompt=True)
         abandoned = Event()
 
@@ -58,7 +58,7 @@ class PlainVlm:
                 yield from answer_pieces(pieces)
             finally:
                 abandoned.set()
-            work.result()
+            return work.result()[-1] in self._stop_tokens
 
     @torch.inference_mode()
     def option_scores(self, picture: Path, choices: Sequence[Choice]) -> list[np.ndarray]:

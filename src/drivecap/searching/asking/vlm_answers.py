@@ -41,7 +41,7 @@ _AROUND_FRAME_S = 1.0
 _DARK = 40  # of 255
 MARK = "The model says: "
 _NO_FOOTAGE = "the camera has no footage of this stretch"
-_CUT_SHORT = " … (The model reached its limit of words before it had finished.)"
+_CUT_SHORT = " … (Cut short: the model reached its token limit.)"
 _DESCRIBE = "Describe what lines the road, in short sentences."
 _MOVES = f"{MANEUVERS} accelerating braking fast slow following approaching overtake pedestrian_crossing"
 
