@@ -1,4 +1,5 @@
 import json
+import re
 
 import mlflow
 import numpy as np
@@ -7,8 +8,11 @@ import timm
 from PIL import Image
 from safetensors.torch import save_file
 
+from drivecap.errors import InputError
 from drivecap.geolocalization import study
-from drivecap.geolocalization.questions import UNSURE, agreement, sure_answer
+from drivecap.geolocalization.questions import UNSURE, PlaceQuestion, agreement, description, sure_answer
+from drivecap.geolocalization.settings import GeolocalizationSettings
+from drivecap.parameters import place_questions
 from drivecap.sources.decoding.images import read_photo
 from tests.running import drivecap, read, stored_work, tiny_params
 from tests.tiny_models import save_language_model
@@ -85,6 +89,17 @@ def test_an_answer_needs_both_models_where_a_question_has_looks():
     answers = [sure_answer(by_vlm, np.array(cosines)) for cosines in ([0.1, 0.09], [0.09, 0.1])]
     assert answers == [0, UNSURE] and sure_answer(by_vlm / 10, np.array([0.1, 0.09])) == UNSURE
     assert agreement(np.array([0, 1, UNSURE, 1]), np.array([0, 0, 0, UNSURE])) == 0.5
+
+
+def test_a_description_leaves_out_what_is_absent_and_each_sentence_stands_alone():
+    questions = place_questions(GeolocalizationSettings())
+    said = {"Are there railway tracks?": "no", "Are arrows painted on the road?": "yes"}
+    answers = [each.options.index(said[each.ask]) if each.ask in said else UNSURE for each in questions]
+    assert description(questions, answers) == "Arrows are painted on the road."
+    sentences = [each.sentence(place) for each in questions for place in range(len(each.options))]
+    assert not [each for each in sentences if re.search(r"(?i)\b(?:its?|they|some|none)\b", each)]
+    with pytest.raises(InputError, match="unsaid must be one of the options"):
+        PlaceQuestion.parse({"ask": "Wet?", "options": ["yes", "no"], "says": "{}", "unsaid": "dry"}, "mine")
 
 
 def test_a_bad_tile_costs_only_itself_and_a_deep_gray_one_keeps_its_picture(command, pairs):

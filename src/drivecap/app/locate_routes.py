@@ -48,7 +48,7 @@ def locate_picture(body: PictureRequest, state: Shared) -> Located:
     """Rank the gallery's tiles for a picture."""
     settings = state.parameters.geolocalization
     if not settings.gallery:
-        raise InputError("There are no aerial tiles; start the app with `drivecap serve --gallery PATH`.")
+        raise InputError("There are no aerial tiles, because the app was started without a gallery.")
     if body.source_id:
         playback = Playback(state.store, state.store.recording(body.source_id), body.camera)
         picture = playback.frame_at(body.time_s, 1280)

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from drivecap.errors import InputError
 from drivecap.geolocalization.datasets import read_places
 from drivecap.geolocalization.features import AERIAL, GROUND, PlaceFeatures
-from drivecap.geolocalization.questions import UNSURE, description
+from drivecap.geolocalization.questions import UNSURE, PlaceQuestion, description
 from drivecap.geolocalization.settings import GeolocalizationSettings
 from drivecap.sources.discovery import source_root
 
@@ -23,6 +23,21 @@ class AnswerPair(BaseModel):
     question: str
     ground: str
     aerial: str
+    ground_sentence: str
+    aerial_sentence: str
+    is_notable: bool  # false if both views only lack something
+
+    @classmethod
+    def of(cls, question: PlaceQuestion, ground: int, aerial: int) -> "AnswerPair":
+        """Compare the options with these indices."""
+        return cls(
+            question=question.ask,
+            ground=question.options[ground],
+            aerial=question.options[aerial],
+            ground_sentence=question.sentence(ground),
+            aerial_sentence=question.sentence(aerial),
+            is_notable=question.is_worth_saying(ground) or question.is_worth_saying(aerial),
+        )
 
 
 class RankedTile(BaseModel):
@@ -74,7 +89,7 @@ def locate(picture: Path, tiles: pd.DataFrame, features: PlaceFeatures) -> TileR
 
     def candidate(tile: pd.Series, score: float, tile_answers: np.ndarray) -> RankedTile:
         compared = [
-            AnswerPair(question=question.ask, ground=question.options[seen], aerial=question.options[above])
+            AnswerPair.of(question, seen, above)
             for question, seen, above in zip(features.questions, answers[0], tile_answers, strict=True)
             if UNSURE not in (seen, above)
         ]

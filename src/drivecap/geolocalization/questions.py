@@ -26,6 +26,7 @@ class PlaceQuestion(Settings):
     options: tuple[Annotated[str, Field(min_length=1)], ...] = Field(min_length=2)
     says: Annotated[str, Field(pattern=r"\{\}")] | tuple[str, ...]
     looks: tuple[str, ...] = ()
+    unsaid: str | None = None  # an option that is not worth a sentence, such as that there is no railway
 
     @model_validator(mode="after")
     def _has_a_sentence_for_each_option(self) -> Self:
@@ -33,7 +34,13 @@ class PlaceQuestion(Settings):
             raise ValueError("says needs as many sentences as there are options")
         if self.looks and len(self.looks) != len(self.options):
             raise ValueError("looks needs as many descriptions as there are options")
+        if self.unsaid not in (None, *self.options):
+            raise ValueError("unsaid must be one of the options")
         return self
+
+    def is_worth_saying(self, answer: int) -> bool:
+        """Tell whether a description states the option with this index."""
+        return answer != UNSURE and self.options[answer] != self.unsaid
 
     def sentence(self, answer: int) -> str:
         """Return the sentence that states the option with this index."""
@@ -54,9 +61,11 @@ def read_questions(path: Path) -> list[PlaceQuestion]:
 
 
 def description(questions: Sequence[PlaceQuestion], answers: Answers) -> str:
-    """Join the sentences of a picture's sure answers into its description."""
+    """Join the sentences of a picture's sure answers into its description, less what is merely absent."""
     pairs = zip(questions, answers, strict=True)
-    return " ".join(question.sentence(answer) for question, answer in pairs if answer != UNSURE)
+    return " ".join(
+        question.sentence(answer) for question, answer in pairs if question.is_worth_saying(answer)
+    )
 
 
 def sure_answer(by_vlm: np.ndarray, by_encoder: np.ndarray | None) -> int:
