@@ -82,7 +82,9 @@ class Truth:
         found[found] = [_speed_mps(tracks, row, tick) > 1 for row in np.flatnonzero(found)]
         return found
 
-    def _touching(self, way: shapely.LineString, tick: int, length_m: float, half_width_m: float) -> np.ndarray:
+    def _touching(
+        self, way: shapely.LineString, tick: int, length_m: float, half_width_m: float
+    ) -> np.ndarray:
         tracks, front_m = self._tracks, self._ego.size_m[0, 0] / 2
         along = shapely.line_interpolate_point(way, front_m + np.linspace(0, max(length_m, 0.1), 40))
         strip = shapely.LineString(along).buffer(half_width_m, cap_style="flat")
@@ -157,9 +159,9 @@ def _speed_mps(tracks: Tracks, row: int, tick: int) -> float:
     return float(np.linalg.norm(_velocity_mps(tracks, row, tick)))
 
 
-def checked_reasons(scene: Scene, truth: Scene | None = None) -> Iterator[dict[str, object]]:
-    """Yield each second's reason, and whether it holds in the tracks of `truth`, or else in its own."""
-    truth = (truth or scene).in_memory
+def checked_reasons(scene: Scene) -> Iterator[dict[str, object]]:
+    """Yield each second's reason, and whether it holds."""
+    truth = scene.in_memory
     if truth.ego is None or truth.tracks is None:
         return
     drives = LoggedDrives(scene, DetectionSettings(), _HORIZON_S)

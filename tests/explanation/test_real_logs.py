@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.reasons import checked_reasons
 from drivecap.explanation.causes import justification
 from drivecap.explanation.logged import LoggedDrive
 from drivecap.maneuvers import DetectionSettings
@@ -75,11 +76,23 @@ def test_only_a_pulled_end_is_redrawn():
     [
         *(("001f9701", time_s, "vehicle ahead is stopped") for time_s in (3, 4, 5)),
         ("adcf7d18", 8.5, "cutting in"),
+        ("24520ce8", 7, "still waiting, because a vehicle is crossing"),
     ],
 )
 def test_the_reason_is_what_constrains_the_plan_most(shared_data, log, time_s, words):
     drive = LoggedDrive(find_one_scene(log_named(shared_data, log)), DetectionSettings(), 3)
     assert words in justification(drive.action(drive.plan(time_s), time_s), drive.surroundings(time_s))
+
+
+def test_a_lane_that_is_called_clear_is_clear(shared_data):
+    """These logs have a car that turns in front, a bend that leaves the inferred lane, and a parking lot."""
+    paths = [log_named(shared_data, "24520ce8"), shared_data / "av2/recentred/0015197d-view-26461"]
+    scenes = [
+        *map(find_one_scene, paths),
+        *(each.read() for each in find_sources(shared_data / "nuscenes_scenes")),
+    ]
+    holds = [row["holds"] for scene in scenes for row in checked_reasons(scene) if "clear" in row["reason"]]
+    assert len(holds) > 5 and all(holds)
 
 
 def test_a_rejected_event_is_no_reason(shared_data, library, colors):

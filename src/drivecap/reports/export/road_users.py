@@ -18,7 +18,11 @@ from drivecap.scene import EGO, FRONT_CAMERA, STEP_S, Scene
 from drivecap.scene.gaps import FilmedOnly
 from drivecap.scene.perception import EDGES
 from drivecap.scene.scene import FRONT
+from drivecap.scene.tracks import ROAD_USERS
+from drivecap.scene.visibility import unhidden_shares
 from drivecap.tables import joined
+
+_LEAST_UNHIDDEN = 0.25
 
 
 def road_users_between(
@@ -56,12 +60,15 @@ def _shown_parts(scene: Scene, start_s: float, end_s: float) -> Iterator[pd.Data
 
 
 def boxes_of(store: Store, recording: Recording, track_ids: Collection[str], time_s: float) -> np.ndarray:
-    """Return the (N, 4) edges of those of some road users who are in the front camera's picture then."""
+    """Return the (N, 4) edges of some road users, as far as the front camera shows them at a time."""
     try:
         rows = with_boxes(road_users_between(store, recording, time_s, time_s, as_shown=True))
     except InputError:  # The index keeps the pictures of a source that is out of reach.
         return np.empty((0, 4))
-    return rows[rows["track_id"].isin(track_ids)].drop_duplicates("track_id")[EDGES].to_numpy()
+    rows = rows[rows["category"].isin(ROAD_USERS)].drop_duplicates("track_id")
+    edges = rows[EDGES].to_numpy()
+    # The box of someone who is hidden would mark the one in front.
+    return edges[rows["track_id"].isin(track_ids) & (unhidden_shares(edges) > _LEAST_UNHIDDEN)]
 
 
 def has_estimated_tracks(store: Store, recording: Recording) -> bool:
