@@ -79,7 +79,7 @@ class Truth:
         heading_rad = self._ego.heading_rad[0, self._tick]
         way = shapely.LineString([here_m, here_m + 99 * np.array([np.cos(heading_rad), np.sin(heading_rad)])])
         found = self._touching(way, tick, length_m, half_width_m)
-        found[found] = [_speed_mps(tracks, row, tick) > 1 for row in np.flatnonzero(found)]
+        found[found] = [_speed_mps(tracks, row, tick) > 1 for row in np.flatnonzero(found).tolist()]
         return found
 
     def _touching(
@@ -130,7 +130,7 @@ class Truth:
             way = self._way(tick)
             is_met = self._on_the_way(tick, _FARTHEST_M, _HALF_LANE_M)
             is_met |= self._moving_in_front(tick, 1.5 * _STRAIGHT_M, _HALF_LANE_M)
-            for row in np.flatnonzero(is_met & np.isin(tracks.categories, list(categories))):
+            for row in np.flatnonzero(is_met & np.isin(tracks.categories, list(categories))).tolist():
                 station_m = way.project(shapely.Point(tracks.center_m[row, tick, :2]))
                 here, further = (np.array(way.interpolate(station_m + m).coords[0]) for m in (-1, 1))
                 along = (further - here) / np.linalg.norm(further - here)

@@ -145,6 +145,7 @@ def test_the_player_marks_the_actor_and_drops_a_rejected_reason_at_once(fleet, p
         open_at(page, address, source_id, 5.5)
         pause_at(page, 5.6)
         assert comes_to_show(page, "#drawing", list(ORANGE))
+        page.evaluate("document.getElementById('tab-plan')?.click()")
         expect(page.locator("#justification")).to_have_text("Because a vehicle is cutting in.")
         page.locator("#play").focus()
         page.keyboard.press("r")

@@ -33,8 +33,8 @@
 
 # Road layout
 - ask: "Is the road a residential street, a country road or a freeway?"
-  options: [residential, country, freeway]
-  says: ["The road is a residential street.", "The road is a country road.", "The road is a freeway."]
+  options: [residential, country, freeway] # The models take any broad main road for a freeway.
+  says: ["The road is a residential street.", "The road is a country road.", "The road has many lanes."]
   looks: ["a residential street", "a country road", "a freeway with many lanes"]
 - ask: "Is the road straight?"
   options: [yes, no]
