@@ -27,6 +27,7 @@ NAMES = (
     "perception",
     "query",
     "reading",
+    "reasons",
     "reranking",
     "traffic",
     "training",
