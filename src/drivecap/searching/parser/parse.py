@@ -87,7 +87,7 @@ def parse_text(text: str, vocabulary: Vocabulary | None = None) -> Reading:
     """Read English. A negation, a number or an order that cannot be read is refused."""
     _check_length(text)
     if re.search(r"(?i)\briskiest\b", text) and '"' not in text:
-        raise InputError("'riskiest' is an order, not a condition; leave it out, and add --sort risk.")
+        raise InputError("'riskiest' is an order, not a condition; leave it out, and sort by risk.")
     return _reading(text, split_limits(text), vocabulary or Vocabulary())
 
 
