@@ -29,13 +29,25 @@ endif
 	cp conf/venv_defaults.pth "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')"
 	touch $@
 
+JUNCTION := data/01_raw/junction
+STEP := @printf '\n== %s\n'
+
 demo: setup
-	$(BIN)/kedro run
+	$(STEP) "1. Generate 14 drives, find their events, caption them, fine-tune a model on them, and index them"
+	$(BIN)/kedro run --env demo
+	@$(BIN)/drivecap tags | grep -qv 'no tags$$' || $(BIN)/drivecap tags conf/demo/tags.csv >/dev/null
+	$(STEP) "2. Generate a traffic camera's video, track its cars, and study their movements, speeds and conflicts"
+	$(BIN)/drivecap sample $(JUNCTION)
+	$(BIN)/drivecap traffic $(JUNCTION) --every 10 --out build/demo/study.html
+	$(BIN)/drivecap index $(JUNCTION)
+	$(STEP) "3. Search in plain words, with conditions"
 	$(BIN)/drivecap search "a vehicle cuts in from the left closer than 30 m while moving faster than 20 km/h"
-	$(BIN)/drivecap search --sort risk -k 3
-	rm -rf build/demo
-	$(BIN)/drivecap export --source synthetic-0-0004 --format mp4 --out build/demo/plain
-	$(BIN)/drivecap tracks build/demo/plain --out build/demo/tracks.csv --video build/demo/tracked.mp4
+	$(STEP) "4. Find the dangerous moments, on the road and at the junction"
+	$(BIN)/drivecap search "near misses" --sort risk
+	$(STEP) "Done. All of this footage is synthetic, and its dates, places and vehicles' names are made up."
+	@echo "The traffic study:       build/demo/study.html"
+	@echo "The captions and scores: data/08_reporting/report.html"
+	@echo "The app:                 $(BIN)/drivecap serve"
 
 # A third worker uses the time in which the others wait for disks, servers and browsers.
 test: setup

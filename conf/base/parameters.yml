@@ -21,6 +21,7 @@ sample:
   val_logs: 7
   frame_rate_hz: 5.0
   varied: false # far more kinds of traffic, camera, texture and event, for a model that carries over
+  dated: false # give each drive a made-up date, and a position at sea
 
 clips:
   camera: ring_front_center

@@ -13,6 +13,7 @@ from drivecap.cli.locate import locate
 from drivecap.cli.mcp import mcp
 from drivecap.cli.reproduce import reproduce
 from drivecap.cli.run import run
+from drivecap.cli.sample import sample
 from drivecap.cli.search import export, index, query, search
 from drivecap.cli.serve import serve
 from drivecap.cli.stats import stats
@@ -55,6 +56,7 @@ for command in (
     query,
     reproduce,
     run,
+    sample,
     search,
     serve,
     stats,

@@ -18,7 +18,7 @@ def settings_options(command: Callable[..., None]) -> Callable[..., None]:
     params = click.option(
         "--params", multiple=True, metavar="NAME=VALUE,...", help="Such as detection.range_m=30."
     )
-    return click.option("--env", help="base, gpu, thesis, or a folder with your own parameters.yml.")(
+    return click.option("--env", help="base, demo, gpu, thesis, or a folder with your own parameters.yml.")(
         params(command)
     )
 

@@ -2,6 +2,8 @@
 
 # A log that holds this file was generated, not recorded.
 SYNTHETIC_MARK = "synthetic.json"
+# So was a video that has this comment in its metadata.
+SYNTHETIC_COMMENT = "Synthetic footage, drawn by drivecap"
 # Poses place the rear axle, and tracks place the center of the car.
 CENTER_AHEAD_OF_AXLE_M = 1.42
 

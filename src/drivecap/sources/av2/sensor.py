@@ -9,6 +9,7 @@ import pyarrow as pa
 from drivecap.errors import InputError
 from drivecap.scene import SE3, STEP_S, Camera, Footage, Poses, Scene, Tracks, TrackSamples
 from drivecap.scene.geometry import forward_axis
+from drivecap.sources.av2.anchor import ANCHOR, anchored
 from drivecap.sources.av2.map import read_map
 from drivecap.sources.conventions import (
     INTRINSICS,
@@ -59,7 +60,7 @@ class SensorLogReader(Reader):
         duration_s = float(poses.time_s[-1])
         poses = checked_poses(poses, path / POSES)
         ego = ego_track(poses, duration_s)
-        return Scene(
+        scene = Scene(
             log_id,
             duration_s,
             poses=poses,
@@ -72,14 +73,16 @@ class SensorLogReader(Reader):
             clock_start_s=zero_ns / 1e9,
             tracks_from_s=(first_box_ns - zero_ns) / 1e9,
         )
+        return anchored(scene, poses, path)
 
     def files(self, path: Path, member: str) -> list[Path]:
         """Return the tables, the map, the calibration and every camera's pictures."""
-        return [file for pattern in ("*.feather", *_in_subfolders(["*"])) for file in path.glob(pattern)]
+        patterns = ("*.feather", ANCHOR, *_in_subfolders(["*"]))
+        return [file for pattern in patterns for file in path.glob(pattern)]
 
     def patterns(self, names: set[str], cameras: Sequence[str]) -> list[str]:
         """Return patterns for the tables, the map, the calibration and the pictures of `cameras`."""
-        return [POSES, ANNOTATIONS, *_in_subfolders(cameras)]
+        return [POSES, ANNOTATIONS, ANCHOR, *_in_subfolders(cameras)]
 
     def is_streamed(self, name: str) -> bool:
         """Return whether the file is the annotations, which are read in batches."""

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Mapping
 from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
@@ -17,20 +18,26 @@ from drivecap.parallel import map_logs
 from drivecap.rendering.driver_view import DriverView
 from drivecap.scene import EGO
 from drivecap.scene.scene import FRONT
+from drivecap.sources.av2.anchor import ANCHOR, Anchor
 from drivecap.sources.av2.writer import write_camera_images, write_sensor_log
 from drivecap.sources.conventions import SYNTHETIC_MARK
 from drivecap.sources.sample.drives import ACTOR, MANEUVERS, SyntheticDrive, draw_drive, draw_varied_drive
 from drivecap.sources.sample.world import build_world
 
+_MONDAY = datetime(2025, 6, 9, tzinfo=UTC)
+# Latitudes and longitudes in the open Atlantic.
+_AT_SEA_DEG = (0.005, 0.015)
+
 
 class SampleSettings(Settings):
-    """The number of synthetic drives, their seed and their frame rate."""
+    """The number of synthetic drives, their seed, their frame rate and their sort."""
 
     seed: int = Field(default=0, ge=0)
     train_logs: int = Field(default=7, ge=1, le=10_000)
     val_logs: int = Field(default=7, ge=1, le=10_000)
     frame_rate_hz: float = Field(default=5.0, ge=2, le=10)
     varied: bool = False
+    dated: bool = False
 
 
 def write_sample(folder: Path, settings: SampleSettings) -> None:
@@ -39,6 +46,13 @@ def write_sample(folder: Path, settings: SampleSettings) -> None:
     drives = [draw(settings.seed, index) for index in range(settings.train_logs + settings.val_logs)]
     splits = {"train": drives[: settings.train_logs], "val": drives[settings.train_logs :]}
     write_drives(folder, splits, settings.frame_rate_hz)
+    for split, its_drives in splits.items():
+        for drive in its_drives:
+            path = folder / split / drive.name / ANCHOR
+            if not settings.dated:
+                path.unlink(missing_ok=True)
+            elif not path.exists():
+                write_json(path, _anchor(drive).model_dump(mode="json"))
 
 
 def write_drives(folder: Path, splits: Mapping[str, list[SyntheticDrive]], frame_rate_hz: float) -> None:
@@ -69,6 +83,15 @@ def true_events(drives: Mapping[str, SyntheticDrive]) -> pd.DataFrame:
         if drive.side and (drive.maneuver, drive.side) in MANEUVERS
     ]
     return pd.DataFrame(rows, columns=["log_id", "kind", "track_id", "side", "time_s", "clear", "color"])
+
+
+def _anchor(drive: SyntheticDrive) -> Anchor:
+    """Make up a time in one week that suits the drive's light, and a place where no real road is."""
+    rng = np.random.default_rng([drive.seed, 1])
+    first_h, last_h = {"dusk": (18, 18.5), "night": (21, 24)}.get(drive.light, (7, 17))
+    start = _MONDAY + timedelta(days=int(rng.integers(7)), minutes=int(rng.uniform(first_h, last_h) * 60))
+    latitude_deg, longitude_deg = rng.uniform(*_AT_SEA_DEG, 2).round(5)
+    return Anchor(start=start, latitude_deg=latitude_deg, longitude_deg=longitude_deg)
 
 
 def _record(drive: SyntheticDrive, frame_rate_hz: float) -> dict[str, object]:

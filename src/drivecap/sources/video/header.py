@@ -25,6 +25,7 @@ class Header(NamedTuple):
     created: tuple[str, ...] = ()  # the times of its creation, as written
     duration_s: float = nan
     size_px: tuple[int, int] | None = None
+    comment: str = ""
 
 
 def named_time_s(stem: str) -> float | None:
@@ -54,6 +55,6 @@ def _header(path: Path, _size: int, _modified_ns: int) -> Header:
             metadata = stream.metadata | container.metadata
             created = tuple(metadata.get(key, "").strip() for key in _CREATION_KEYS)
             duration_s = container.duration / 1e6 if container.duration else measure_timing(path).duration_s
-            return Header(created, duration_s, (stream.width, stream.height))
+            return Header(created, duration_s, (stream.width, stream.height), metadata.get("comment", ""))
     except InputError:
         return Header()  # Reading the video names the cause.

@@ -4,12 +4,14 @@ from pathlib import Path
 
 from drivecap.scene import Footage, Scene
 from drivecap.scene.scene import FRONT
+from drivecap.sources.conventions import SYNTHETIC_COMMENT
 from drivecap.sources.decoding.cameras import stream_name
 from drivecap.sources.decoding.container import camera_streams, opened
 from drivecap.sources.decoding.footage import VideoFile
 from drivecap.sources.decoding.recognition import is_video
 from drivecap.sources.decoding.timing import measure_streams
 from drivecap.sources.reader import Reader
+from drivecap.sources.video.header import header_of
 from drivecap.sources.video.motion import with_gps
 from drivecap.sources.video.shared_track import shared_fixes_digest
 from drivecap.sources.video.sidecars import sidecar_of
@@ -41,7 +43,9 @@ class VideoReader(Reader):
             for position, timing in enumerate(timings)
         }
         duration_s = max(timing.duration_s for timing in timings)
-        return with_gps(Scene(log_id, duration_s, footage=footage, is_lone_video=True), path)
+        synthetic = header_of(path).comment == SYNTHETIC_COMMENT
+        scene = Scene(log_id, duration_s, footage=footage, synthetic=synthetic, is_lone_video=True)
+        return with_gps(scene, path)
 
     def cameras(self, path: Path, member: str) -> list[str]:
         """Return the names of the file's cameras, without passing over all of it."""
