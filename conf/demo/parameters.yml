@@ -1,6 +1,6 @@
-# For `make demo`: the sample with dates and positions, and without the two slow captions that only serve as baselines.
+# For `make demo`: the sample with dates and positions, and only two of the six variants of captions.
 sample:
   dated: true
 
 captioning:
-  variants: [rules, vlm_only, checked, concise]
+  variants: [rules, checked]

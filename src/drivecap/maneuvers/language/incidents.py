@@ -50,7 +50,7 @@ def incident_sentence(event: Mapping[str, Any]) -> str:
     if event["contact"] is True:
         clause += ", and there is contact"
     elif math.isfinite(event["pet_s"]) and is_of_others:
-        clause += f", about {event['pet_s']:.1f} s before or after that is at the same spot"
+        clause += f", and the two pass the same spot about {event['pet_s']:.1f} s apart"
     elif math.isfinite(event["pet_s"]):
         clause += f", {event['pet_s']:.1f} s before or after the ego car is at the same spot"
     elif math.isfinite(event["min_ttc_s"]):
