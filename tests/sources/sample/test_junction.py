@@ -44,7 +44,7 @@ def test_true_boxes_give_the_true_movements_and_speeds_and_one_conflict(camera):
     truth = pd.read_csv(camera.path.with_suffix(".truth.csv"))
     crossings = events[events["kind"] == "line_crossing"].sort_values("time_s").groupby("track_id")
     for (_, crossed), trip in zip(crossings, truth.to_dict("records"), strict=True):
-        assert list(crossed["zone"]) == [trip["from"], trip["to"]]
+        assert list(crossed["marking"]) == [trip["from"], trip["to"]]
         assert list(crossed["direction_name"]) == [f"{OPPOSITE[trip['from']]}bound", f"{trip['to']}bound"]
         if trip["to"] == OPPOSITE[trip["from"]]:
             assert list(crossed["actor_speed_mps"]) == pytest.approx([trip["speed_mps"]] * 2, rel=0.05)
