@@ -23,6 +23,8 @@ os.environ.update(
     MLFLOW_DISABLE_TELEMETRY="true",
     OPENVINO_TELEMETRY_OPTOUT="1",
     RAY_USAGE_STATS_ENABLED="0",
+    # Or a model that is loaded onto a GPU fetches code from the hub and runs it, even one from a folder.
+    USE_HUB_KERNELS="NO",
 )
 os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "WARNING")
 os.environ.setdefault("LANCEDB_LOG", "error")

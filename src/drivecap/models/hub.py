@@ -1,6 +1,6 @@
 """Model loading that tries the disk first, so that only the first use opens a connection.
 
-The package's `__init__` turns off transformers' conversion service, which ignores `local_files_only`.
+The package's `__init__` turns off transformers' conversion service and hub kernels, which connect regardless.
 """
 
 import re
