@@ -66,6 +66,13 @@ def test_the_device_is_named_and_so_is_the_reason_against_a_gpu(machine, hardwar
 def test_a_gpu_without_bf16_gets_fp16(machine, hardware, for_answers, for_gradients):
     machine(**hardware)
     assert (device.dtype_for("auto"), device.dtype_for("auto", True)) == (for_answers, for_gradients)
+    assert (device.dtype_for("fp16"), device.dtype_for("fp16", True)) == (torch.float16, for_gradients)
+
+
+def test_a_gpu_does_not_plan_its_attention_for_each_length_of_prompt(machine):
+    torch.backends.cuda.enable_cudnn_sdp(True)
+    machine(capability=(9, 0))
+    assert not torch.backends.cuda.cudnn_sdp_enabled()
 
 
 def test_weights_leave_room_on_each_gpu_for_the_key_value_cache(machine, monkeypatch):

@@ -33,6 +33,8 @@ def best_device() -> torch.device:
         return torch.device("mps")
     if torch.cuda.is_available() and not _is_too_old():
         _log.info("Models run on the GPU %s.", torch.cuda.get_device_name())
+        # cuDNN plans its attention anew for each shape, and nearly every prompt has a length of its own.
+        torch.backends.cuda.enable_cudnn_sdp(False)
         return torch.device("cuda")
     if reason := _why_no_gpu():
         _log.warning("Models run on the CPU, since %s. See the manual's page on scaling.", reason)
@@ -70,9 +72,9 @@ def dtype_for(precision: Precision, has_wide_range: bool = False) -> torch.dtype
     """Return the tensor type that a precision setting means on this machine.
 
     `auto` is bf16 only where the processor has it, since emulated bf16 is far slower than fp32. Other GPUs
-    get fp16, unless values need a wide range, as gradients and T5's activations do.
+    get fp16. Values that need a wide range, as gradients and T5's activations do, never do, even if asked.
     """
-    if precision != "auto":
+    if precision != "auto" and not (precision == "fp16" and has_wide_range):
         return {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}[precision]
     device = best_device().type
     if device == "cpu":
