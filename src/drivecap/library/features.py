@@ -14,7 +14,7 @@ from drivecap.library.folder import Library
 from drivecap.library.stages import PICTURE_FEATURES, TEXT_FEATURES
 from drivecap.models.device import autocast, best_device, dtype_for
 from drivecap.models.encoder import Encoder, FrameFeatures
-from drivecap.models.pixels import read_pixels
+from drivecap.models.pixels import read_pixels, stacked
 from drivecap.models.settings import EncoderSettings
 
 Item = TypeVar("Item")
@@ -92,9 +92,11 @@ class FrozenEncoder:
         return self._cache.file(TEXT_FEATURES, self._key, text, suffix=".safetensors")
 
     def _encode_pictures(self, pictures: Sequence[Picture]) -> list[dict[str, torch.Tensor]]:
-        pixels = [read_pixels(self.library.root / p.path, self.encoder.image_size) for p in pictures]
-        pixels = [each.flip(-1) if p.mirrored else each for each, p in zip(pixels, pictures, strict=True)]
-        features = self.encoder.encode_frames(torch.stack(pixels).to(best_device()))
+        size = self.encoder.image_size
+        pixels = stacked(lambda p: read_pixels(self.library.root / p.path, size), pictures).to(best_device())
+        mirrored = [row for row, picture in enumerate(pictures) if picture.mirrored]
+        pixels[mirrored] = pixels[mirrored].flip(-1)
+        features = self.encoder.encode_frames(pixels)
         return [
             {"embedding": embedding, "grid": grid.half()} for embedding, grid in zip(*features, strict=True)
         ]

@@ -11,7 +11,7 @@ from torch.nn import functional
 from drivecap.errors import InputError
 from drivecap.models.device import autocast, best_device, dtype_for
 from drivecap.models.hub import pretrained, pretrained_model
-from drivecap.models.pixels import squeezed
+from drivecap.models.pixels import squeezed, stacked
 from drivecap.models.settings import EncoderSettings
 
 _CLASSES = {
@@ -52,7 +52,7 @@ class PictureTower(torch.nn.Module):
     @torch.inference_mode()
     def unit_rows(self, pictures: Sequence[Image.Image]) -> np.ndarray:
         """Return a row of unit length for each picture."""
-        pixels = torch.stack([squeezed(picture, self.size) for picture in pictures])
+        pixels = stacked(lambda picture: squeezed(picture, self.size), pictures)
         return _unit_rows(self(pixels.to(best_device())))
 
 

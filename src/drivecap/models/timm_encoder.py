@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from drivecap.errors import InputError
 from drivecap.models.device import best_device
-from drivecap.models.pixels import squeezed
+from drivecap.models.pixels import squeezed, stacked
 
 
 class TimmEncoder:
@@ -42,5 +42,5 @@ class TimmEncoder:
     @torch.inference_mode()
     def pictures(self, pictures: Sequence[Image.Image], size: tuple[int, int]) -> np.ndarray:
         """Return a row of unit length for each picture, after resizing it to `size` (height, width)."""
-        pixels = (torch.stack([squeezed(picture, size) for picture in pictures]) - self._mean) / self._std
+        pixels = (stacked(lambda picture: squeezed(picture, size), pictures) - self._mean) / self._std
         return functional.normalize(self._model(pixels.to(best_device())), dim=-1).cpu().numpy()
