@@ -69,12 +69,15 @@ class _ReservedLayer(DynamicLayer):
 def decode(
     model: Any, prompts: Sequence[PrefilledPrompt], stop_tokens: Collection[int]
 ) -> Iterator[Decoding]:
-    """Yield the state of every unfinished answer after each token."""
+    """Yield the state of every unfinished answer after each token. The prompts' own caches are used up."""
     length = max(prompt.length for prompt in prompts)
     room = max(prompt.max_tokens for prompt in prompts)
-    layers = [_ReservedLayer(rows, length, room) for rows in zip(*(p.layers for p in prompts), strict=True)]
-    cache = Cache(layers=list(layers))
     padding = torch.tensor([length - prompt.length for prompt in prompts], device=model.device)
+    layers = []
+    # Each is freed once it is copied, or the batch would hold its gigabytes twice.
+    while prompts[0].layers:
+        layers.append(_ReservedLayer([prompt.layers.pop(0) for prompt in prompts], length, room))
+    cache = Cache(layers=list(layers))
     places = torch.arange(length + room, device=model.device)
     tokens = [[prompt.first_token] for prompt in prompts]
     active = list(range(len(prompts)))

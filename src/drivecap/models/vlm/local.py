@@ -155,7 +155,7 @@ class SharingVlm(PlainVlm):
         self._last_symbols = symbols
         self._last_layers = [(lr.keys, lr.values) for lr in cache.layers]
         return PrefilledPrompt(
-            self._last_layers, int(logits.argmax()), int(positions.max()) + 1, request.max_tokens
+            list(self._last_layers), int(logits.argmax()), int(positions.max()) + 1, request.max_tokens
         )
 
     def _positions(self, inputs: BatchFeature) -> torch.Tensor:
