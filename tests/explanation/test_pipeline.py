@@ -111,9 +111,10 @@ def test_with_its_whole_vocabulary_the_decoders_loss_is_the_models_own(family, l
         ExplanationSettings(language_model=save_language_model(tmp_path / family, family), precision="fp32"),
         library,
     )
-    model, tokenizer, prompt = parts.language_model, parts.tokenizer, torch.randn(1, 3, 32)
+    model, tokenizer = parts.language_model, parts.tokenizer
+    prompt = torch.randn(1, 3, 32, device=model.device)
     decoder = TextDecoder(model, tokenizer, [tokenizer.eos_token_id, *range(256)])
-    labels = torch.tensor([[*tokenizer.encode("I stop"), tokenizer.eos_token_id]])
+    labels = torch.tensor([[*tokenizer.encode("I stop"), tokenizer.eos_token_id]], device=model.device)
     if family == "t5":
         theirs = model(inputs_embeds=prompt, labels=labels).loss
     else:

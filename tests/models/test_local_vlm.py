@@ -1,4 +1,5 @@
 import re
+import weakref
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +13,7 @@ from drivecap.models.vlm import Choice, Request, load_vlm
 from drivecap.models.vlm.cpu_kernels import IN_PIECES
 from drivecap.models.vlm.local import SharingVlm, load_parts
 from drivecap.models.vlm.plain import PlainVlm
+from tests.devices import on
 from tests.tiny_models import save_vlm
 
 
@@ -72,6 +74,23 @@ def test_choices_in_one_batch_are_those_made_one_by_one(family, pictures, tmp_pa
     assert vlm.option_scores(pictures[1], choices[5:6])[0] == pytest.approx(scores[5], abs=1e-4)
 
 
+def test_a_batch_does_not_hold_its_prompts_caches_twice(tiny_vlm, pictures, monkeypatch):
+    vlm, caches = load_vlm(VlmSettings(model=tiny_vlm, precision="fp32")), []
+    prefill = vlm._prefill
+
+    def watched(request):
+        prompt = prefill(request)
+        caches.append(weakref.ref(prompt.layers[0][0]))
+        return prompt
+
+    monkeypatch.setattr(vlm, "_prefill", watched)
+    answers = vlm.answers([Request("Look.", (picture,), "Why?", 2) for picture in pictures])
+    next(answers)
+    # The last is kept for the next prompt to share.
+    assert [cache() is None for cache in caches] == [True, True, True, False]
+
+
+@on("cpu")
 def test_the_quick_kernels_keep_a_bf16_model_s_predictions(tiny_vlm, pictures):
     request, logits = Request("Look.", tuple(pictures), "What happens?", 4), []
     for vlm in (PlainVlm, partial(SharingVlm, batch_size=1)):
@@ -81,7 +100,7 @@ def test_the_quick_kernels_keep_a_bf16_model_s_predictions(tiny_vlm, pictures):
     assert torch.cosine_similarity(*logits, dim=0) > 0.99
 
 
-@pytest.mark.skipif(torch.cuda.is_available(), reason="A GPU runs the tower in torch.")
+@on("cpu")
 def test_the_converted_vision_blocks_keep_a_model_s_predictions(tiny_vlm, pictures):
     logits = []
     for int8 in (False, True):

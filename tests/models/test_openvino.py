@@ -13,6 +13,7 @@ from drivecap.models.image_text import load_encoder
 from drivecap.models.objects import load_detector
 from drivecap.models.settings import DetectorSettings, SearchEncoderSettings, VlmSettings
 from drivecap.models.vlm import Choice, load_vlm
+from tests.devices import on
 from tests.tiny_models import save_detector
 
 
@@ -51,6 +52,7 @@ def warnings(request, converted, monkeypatch):
     return said
 
 
+@on("cpu")
 def test_each_model_gives_torchs_results_and_says_so_in_one_line(warnings, tiny_encoder, tiny_vlm, tmp_path):
     picture = Image.effect_noise((64, 64), 60).convert("RGB")
     picture.save(tmp_path / "frame.png")

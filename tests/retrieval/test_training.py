@@ -1,4 +1,5 @@
 import math
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,9 @@ import torch
 from accelerate import Accelerator
 from safetensors.torch import load_file
 
-from drivecap.library.features import FrozenEncoder
+from drivecap.library.features import FrozenEncoder, Picture
+from drivecap.models.device import best_device
+from drivecap.models.pixels import read_pixels
 from drivecap.models.settings import EncoderSettings
 from drivecap.models.training.checkpoints import trained_parameters
 from drivecap.models.training.loop import rate_share
@@ -20,6 +23,7 @@ from drivecap.retrieval.embedding import FineTuned, ZeroShot
 from drivecap.retrieval.loss import contrastive_loss
 from drivecap.retrieval.settings import AugmentationSettings, TrainingSettings
 from drivecap.retrieval.training import Trainer
+from tests.devices import on
 from tests.retrieval.gradients_script import save_gradients
 from tests.retrieval.toy_examples import TEXTS, toy_examples
 from tests.tiny_models import save_encoder
@@ -47,6 +51,14 @@ def test_an_untrained_model_equals_mean_pooling(examples, frozen, settings):
     model, plain = FineTuned(Trainer(examples, frozen, TrainingSettings(**settings)).model), ZeroShot(frozen)
     assert np.allclose(model.clips(examples), plain.clips(examples), atol=1e-5)
     assert np.allclose(model.texts(TEXTS), plain.texts(TEXTS), atol=1e-5)
+
+
+def test_stored_features_are_those_of_each_picture_or_of_its_mirror_image(examples, frozen, library):
+    pictures = [Picture(frames[0], number % 3 == 0) for number, frames in enumerate(examples["frames"])]
+    for picture, stored in zip(pictures, frozen.pictures(pictures).embedding, strict=True):
+        pixels = read_pixels(library.root / picture.path, frozen.encoder.image_size)[None].to(best_device())
+        alone = frozen.encoder.encode_frames(pixels.flip(-1) if picture.mirrored else pixels).embedding
+        assert stored.tolist() == pytest.approx(alone[0].tolist(), abs=1e-3)
 
 
 def test_the_temporal_head_learns_order_and_mean_pooling_cannot(examples, frozen, library):
@@ -113,7 +125,8 @@ def test_an_interrupted_run_resumes_to_the_same_weights(examples, frozen, settin
 
 def test_two_processes_match_one_with_the_joint_batch(examples, tiny_encoder, library, tmp_path):
     examples.to_parquet(library.root / "examples.parquet")
-    save_gradients(library.root, tiny_encoder, 8, tmp_path / "one")
+    with on("cpu"):
+        save_gradients(library.root, tiny_encoder, 8, tmp_path / "one")
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
     loopback = ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     script = Path(__file__).with_name("gradients_script.py")
@@ -121,6 +134,7 @@ def test_two_processes_match_one_with_the_joint_batch(examples, tiny_encoder, li
         [*launcher, *loopback, script, library.root, tiny_encoder, "4", tmp_path / "two"],
         check=True,
         timeout=300,
+        env=os.environ | {"CUDA_VISIBLE_DEVICES": ""},  # Two processes cannot share a GPU.
     )
     one = load_file(tmp_path / "one")
     assert all(gradient.any() for gradient in one.values())

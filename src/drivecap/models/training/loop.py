@@ -44,6 +44,8 @@ class Loop(ABC):
         # The other processes wait while the first embeds every frame, which can take many hours.
         patience = InitProcessGroupKwargs(backend=None, timeout=timedelta(days=7))
         self.accelerator = Accelerator(cpu=best_device().type == "cpu", kwargs_handlers=[patience])
+        # cuDNN's other convolutions add in no fixed order, so a resumed run would end with other weights.
+        torch.backends.cudnn.deterministic = True
         self._loop = settings
         self._paces = paces
         self.place = (self.accelerator.process_index, self.accelerator.num_processes)

@@ -76,7 +76,7 @@ def attend(
         and length > 1
         and (getattr(module, "is_causal", True) if is_causal is None else is_causal)
     ):
-        attention_mask = torch.ones(1, 1, length, key.shape[2], dtype=torch.bool).tril()
+        attention_mask = torch.ones(1, 1, length, key.shape[2], dtype=torch.bool, device=key.device).tril()
     bias = None
     if attention_mask is not None:
         bias = torch.where(attention_mask, 0, torch.finfo(query.dtype).min).to(query.dtype)
