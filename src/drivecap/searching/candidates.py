@@ -80,33 +80,34 @@ Item = TypeVar("Item", Hit, Candidate)
 
 def fuse(hits: Iterable[Hit]) -> list[Candidate]:
     """Join each hit to the candidates that it overlaps. One that overlaps none starts its own."""
-    by_recording: dict[str, list[Candidate]] = defaultdict(list)
+    groups: dict[str, list[Candidate]] = defaultdict(list)
     for hit in hits:
-        met = [each for each in by_recording[hit.recording_id] if each.overlaps(hit)]
+        met = [each for each in groups[hit.recording_id] if each.overlaps(hit)]
         if not met:
             met = [Candidate(hit.recording_id, hit.start_s, hit.end_s, hit.time_s, box=hit.box)]
             met[0].track_ids = [hit.track_id] if hit.track_id else []
-            by_recording[hit.recording_id] += met
+            groups[hit.recording_id] += met
         for candidate in met:
             candidate.take(hit)
-    return [each for candidates in by_recording.values() for each in candidates]
+    return [each for candidates in groups.values() for each in candidates]
 
 
 def support(candidates: Iterable[Candidate], hits: Iterable[Hit]) -> None:
     """Give each candidate the hits that overlap it."""
-    by_recording = _by_recording(hits)
+    grouped = by_recording(hits)
     for candidate in candidates:
-        for hit in filter(candidate.overlaps, by_recording[candidate.recording_id]):
+        for hit in filter(candidate.overlaps, grouped[candidate.recording_id]):
             candidate.take(hit)
 
 
 def apart_from(candidates: Iterable[Candidate], others: Iterable[Candidate]) -> list[Candidate]:
     """Return the candidates that repeat none of the others."""
-    by_recording = _by_recording(others)
-    return [each for each in candidates if not any(map(each.repeats, by_recording[each.recording_id]))]
+    grouped = by_recording(others)
+    return [each for each in candidates if not any(map(each.repeats, grouped[each.recording_id]))]
 
 
-def _by_recording(items: Iterable[Item]) -> dict[str, list[Item]]:
+def by_recording(items: Iterable[Item]) -> dict[str, list[Item]]:
+    """Group hits or candidates by their recording's id. Any other id has none."""
     groups = defaultdict(list)
     for item in items:
         groups[item.recording_id].append(item)

@@ -7,14 +7,23 @@ import polars as pl
 
 from drivecap.maneuvers.states.columns import TICK_S, TOO_COARSE
 from drivecap.scene.perception import EDGES
-from drivecap.searching.candidates import FACTS, PICTURE, Candidate, Hit, apart_from, fuse, support
+from drivecap.searching.candidates import (
+    FACTS,
+    PICTURE,
+    Candidate,
+    Hit,
+    apart_from,
+    by_recording,
+    fuse,
+    support,
+)
 from drivecap.searching.coverage import Coverage
 from drivecap.searching.facts.matches import Facts
 from drivecap.searching.facts.reasons import NOT_INDEXED
 from drivecap.searching.index.tuned import TUNED
 from drivecap.searching.parser.parse import Reading
 from drivecap.searching.query.description import describe_query
-from drivecap.searching.query.form import Query
+from drivecap.searching.query.form import Query, all_of, conjuncts
 from drivecap.searching.query.picturing import Picturing, picturing
 from drivecap.searching.query.relaxation import relaxed
 from drivecap.searching.ranking.captions import caption_hits
@@ -178,11 +187,7 @@ class Execution:
             hit for hit in hits if hit.recording_id in untold or recordings[hit.recording_id].source.is_video
         ]
         if pictured.rest:
-            rest = (
-                self._from_facts(self._matches(pictured.rest)[0], _REORDERED, pictured.rest) if hits else []
-            )
-            support(rest, hits)
-            return candidates + apart_from((each for each in rest if PICTURE in each.hits), candidates)
+            return candidates + apart_from(self._in_such_frames(query, pictured.rest, hits), candidates)
         found = {hit.recording_id for hit in hits}
         # Frames do not show that a thing is absent if they are too coarse, or tracks or crops are to come.
         for each in untold:
@@ -191,6 +196,27 @@ class Execution:
             if is_untracked and self.unjudged[each] != NOT_INDEXED and (each in found or not is_unsure):
                 del self.unjudged[each]
         return candidates + apart_from(fuse(hits), candidates)
+
+    def _in_such_frames(self, query: Query, rest: Query, hits: list[Hit]) -> list[Candidate]:
+        """Return the matches of `rest` in frames that fit, unless another road user is why those fit."""
+        if not hits:
+            return []
+        found = self._from_facts(self._matches(rest)[0], _REORDERED, rest)
+        support(found, hits)
+        looks = [
+            each for each in (conjuncts(query.find) if query.find else ()) if each.type in ("is", "looks")
+        ]
+        if any(each.type == "looks" for each in looks):
+            alike = Query(find=all_of(*looks))
+            others = by_recording(self._from_facts(self._matches(alike)[0], None, alike))
+            found = [
+                each
+                for each in found
+                if not any(
+                    it.start_s < each.end_s and each.start_s < it.end_s for it in others[each.recording_id]
+                )
+            ]
+        return [each for each in found if PICTURE in each.hits]
 
     def _similar(self, count: int, is_by_likeness: bool) -> list[Candidate]:
         """Return what meets a part of the query, and then the nearest pictures and captions."""

@@ -50,7 +50,7 @@ def _stretches(recording_id: str, camera: str, places: list[list], words: str) -
             end_s = max(end_s, last_s) if first_s <= end_s + _GAP_S else end_s
         for first_s, last_s in sorted(near, key=lambda span: -span[1]):
             start_s = min(start_s, first_s) if last_s >= start_s - _GAP_S else start_s
-        box, reason = box if isinstance(box, tuple) else None, words + _part(region)
+        box, reason = box if isinstance(box, tuple) else None, words and words + _part(region)
         yield Hit(PICTURE, recording_id, start_s, end_s, time_s, peak, reason, region, camera, box)
         places = [p for p in places if p[1] >= end_s + _SHADOW_S or p[2] <= start_s - _SHADOW_S]
 
