@@ -24,6 +24,7 @@ NAMES = (
     "motion",
     "motion-search",
     "perception",
+    "player",
     "query",
     "reading",
     "reranking",

@@ -14,6 +14,7 @@ from drivecap.library import notes
 from drivecap.library.cache import Cache
 from drivecap.library.perceived_tracks import mount_of, perceived_tracks
 from drivecap.library.reviews import ACCEPTED, ADDED, SAME_EVENT_S
+from drivecap.library.speed_profile import SpeedProfile, speed_profile
 from drivecap.maneuvers.findings import UnknownStretch
 from drivecap.scene.scene import FRONT
 from drivecap.searching.asking import answering
@@ -27,6 +28,7 @@ router = APIRouter(prefix="/api/sources/{source_id}")
 
 
 Text = Annotated[str, Field(max_length=4 * MAX_QUESTION_CHARACTERS)]
+Seconds = Annotated[float, Field(ge=0, lt=1e9)]
 
 
 class SourceDetail(BaseModel):
@@ -36,6 +38,9 @@ class SourceDetail(BaseModel):
     name: str
     origin: str
     duration_s: float
+    start_time: str  # ISO 8601, or empty if unknown
+    clock_guess: str  # what that was guessed from, unless it is sure
+    speed: SpeedProfile
     is_log: bool
     is_fixed_camera: bool
     unknown_kinds: list[str]
@@ -47,6 +52,7 @@ class SourceDetail(BaseModel):
     camera: str  # its main one
     cameras: list[str]  # all that can be played
     filmed_s: list[tuple[float, float]]  # the stretches between its long gaps
+    others_filmed_s: dict[str, list[tuple[float, float]]]  # the same for each other camera
 
 
 class Question(Settings):
@@ -66,11 +72,15 @@ def detail(recording: NamedRecording, state: Shared) -> SourceDetail:
     """Describe a source, with its events."""
     contents = state.searcher.contents()
     playback = Playback(state.store, recording)
+    cameras = playback.cameras()
     return SourceDetail(
         id=recording.id,
         name=recording.log_id,
         origin=recording.origin,
         duration_s=recording.duration_s,
+        start_time=recording.start_time,
+        clock_guess=recording.clock_guess,
+        speed=speed_profile(state.store, recording),
         is_log=not recording.source.is_video or recording.scene().ego is not None,
         is_fixed_camera=mount_of(recording, Cache(state.store.library)) == "fixed",
         unknown_kinds=sorted(contents.unknown_kinds(recording.id)),
@@ -80,9 +90,20 @@ def detail(recording: NamedRecording, state: Shared) -> SourceDetail:
         plays_as_it_is=playback.playable_file() is not None,
         part_s=PART_S,
         camera=playback.camera,
-        cameras=playback.cameras(),
+        cameras=cameras,
         filmed_s=playback.filmed_stretches(),
+        others_filmed_s={
+            name: Playback(state.store, recording, name).filmed_stretches()
+            for name in cameras
+            if name != playback.camera
+        },
     )
+
+
+@router.get("/speed")
+def speed(recording: NamedRecording, state: Shared, start_s: Seconds, end_s: Seconds) -> SpeedProfile:
+    """Return the ego's speed in a stretch, which is finer than that in a long source's detail."""
+    return speed_profile(state.store, recording, start_s, end_s)
 
 
 @router.get("/events")

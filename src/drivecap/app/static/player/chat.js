@@ -11,6 +11,7 @@ let chosenSpan = null;
 let running = null;
 
 const turnsOf = (sourceId) => JSON.parse(sessionStorage.getItem(`talk-${sourceId}`) ?? "[]");
+const showLatest = () => ($("messages").scrollTop = $("messages").scrollHeight);
 
 function draw(turns) {
   const nodes = turns.flatMap(({ about, question, answer, failed, times = [] }, place) => [
@@ -20,7 +21,7 @@ function draw(turns) {
     times.length && el("div", { className: "row" }, ...times.map((time) => el("button", { className: "chip", onclick: () => seek(time) }, clock(time)))),
   ]);
   $("messages").replaceChildren(el("p", { className: "quiet" }, HINT), ...nodes.filter(Boolean));
-  $("messages").scrollTop = $("messages").scrollHeight;
+  showLatest();
   // A hidden button would drop the focus on the player, where letters are commands.
   if (document.activeElement === $(running ? "send" : "stop")) $("question").focus();
   [$("send").hidden, $("stop").hidden] = [Boolean(running), !running];
@@ -42,10 +43,8 @@ async function ask() {
   const earlier = turns.filter((each) => each.about === about && !each.failed).map((each) => [each.question, each.answer]);
   const [turn, own] = [{ about, question, answer: "" }, new AbortController()];
   [$("question").value, running] = ["", own];
-  // On a phone the whole player scrolls, and a growing answer would leave the screen.
-  const show = () => (draw(turns), $("ask").scrollIntoView({ block: "nearest" }));
   turns.push(turn);
-  show();
+  draw(turns);
   try {
     const event = chosenEvent() && [chosenEvent().track_id, chosenEvent().time_s];
     const body = { question, camera, start_s, end_s, earlier, event, vlm: $("vlm").value };
@@ -55,7 +54,7 @@ async function ask() {
       isWhole = "by" in line;
       turn.answer = (turn.answer + line.text).trimStart();
       turn.times = [...new Set(line.moments?.map((moment) => moment.start_s))].slice(0, MOST_TIMES);
-      show();
+      draw(turns);
     }
     if (!isWhole) throw new Error("The answer broke off. Ask again.");
     turn.answer ||= "The model said nothing.";
@@ -66,9 +65,11 @@ async function ask() {
   sessionStorage.setItem(`talk-${source_id}`, JSON.stringify(turns));
   if (running !== own) return;
   running = null;
-  show();
+  draw(turns);
 }
 
 onSubmit($("ask"), ask);
+// A hidden tab cannot be scrolled, and a phone's keyboard makes it shorter.
+new ResizeObserver(showLatest).observe($("messages"));
 $("stop").onclick = () => running.abort();
 onLibraryChange(() => fillSelect($("vlm"), library.vlms.map((name) => [name, name])));

@@ -1,13 +1,17 @@
 // A source's events as a list, and people's verdicts on them.
 import { json } from "../api.js";
+import { refreshEvents, takeEvents } from "./details.js";
 import { $, clock, counted, el, fillSelect, inTurn, onSubmit, spoken, toast } from "../dom.js";
 import { announceChange, library, onContentsChange, onLibraryChange } from "../library.js";
+import { longList } from "./long-list.js";
 import { now, seek } from "./playback.js";
+import { riskBadge } from "./risk.js";
 import { markTimeline } from "./timeline.js";
 
-const IDENTITY = ["kind", "side", "track_id", "category", "marking", "time_s", "detected"];
+const IDENTITY = ["time_s", "kind", "side", "track_id", "category", "marking", "detected"];
 const changes = new Map(); // by source id, each changed event and the verdict that it had before
-let source = null;
+const list = longList($("event-scroller"), $("events"));
+let [source, moment] = [null, null];
 let chosen = null;
 let first = null; // the event that was chosen when the moment opened
 
@@ -20,21 +24,22 @@ export const chosenEvent = () => (source && chosen && among(source, chosen)) || 
 export const otherEvent = () => (chosen && first && isSame(chosen, first) ? undefined : chosenEvent());
 
 // Chooses the event that a moment is about, if any lies in it. `told` are the events on its card.
-export function showEvents(next, moment, told = []) {
-  source = next;
+export function showEvents(nextSource, nextMoment, told = []) {
+  [source, moment] = [nextSource, nextMoment];
   const inside = source?.events.filter(({ time_s }) => moment.start_s <= time_s && time_s <= moment.end_s) ?? [];
   const meant = inside.filter((event) => event.label_id === moment.label_id || told.some((each) => isSame(each, event)));
   const gap = (event) => Math.abs(event.time_s - moment.time_s) - (event.track_id === moment.track_ids?.[0] ? 0.5 : 0);
   first = chosen = (meant.length ? meant : inside).toSorted((one, other) => gap(one) - gap(other))[0];
+  $("event-scroller").scrollTop = 0;
   reveal();
-  // On a phone the whole player scrolls, and the picture comes first.
-  $("events").closest(".panes").scrollTop = 0;
+  if (source) refresh();
 }
 
 function draw() {
-  const events = source?.events ?? [];
-  markTimeline(events, source?.unknown_stretches ?? [], chosenEvent(), choose);
-  $("events").replaceChildren(...events.map(row));
+  const [events, current] = [source?.events ?? [], chosenEvent()];
+  markTimeline(current, choose);
+  list.show(events, (event) => row(event, event === current));
+  $("tab-events").dataset.count = source ? events.length.toLocaleString("en") : "";
   $("event-notes").replaceChildren(...(source ? notesOn(source) : []).map((note) => el("p", {}, note)));
   $("undo").disabled = !source || !changesIn(source).length;
   dispatchEvent(new Event("events"));
@@ -42,8 +47,10 @@ function draw() {
 
 function reveal() {
   draw();
-  $("events").querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
+  list.reveal(chosenEvent());
 }
+
+const refresh = inTurn(async () => source && (await refreshEvents(source)) && draw());
 
 // What the list of events leaves out, so that a short list is not taken for a quiet drive.
 function notesOn({ events, unknown_kinds, unknown_reasons, unknown_stretches }) {
@@ -60,14 +67,21 @@ function notesOn({ events, unknown_kinds, unknown_reasons, unknown_stretches }) 
   return [...(events.length ? [] : ["No event was detected."]), ...throughout, ...inParts];
 }
 
-function row(event) {
-  const button = (label, verdict) => el("button", { onclick: () => ((chosen = event), judge(verdict)) }, label);
-  const verdict = el("span", { className: "verdict" }, event.detected ? event.verdict : "added");
+export function verdictControls(event) {
+  const onclick = (verdict) => () => ((chosen = event), judge(verdict));
+  const button = (name, verdict, sign) => el("button", { className: name.toLowerCase(), title: name, ariaLabel: name, onclick: onclick(verdict) }, sign);
+  if (!event.verdict) return [button("Accept", "accepted", "✓"), button("Reject", "rejected", "✗")];
+  return [el("span", { className: "verdict" }, event.detected ? event.verdict : "added"), button(event.detected ? "Clear" : "Remove", "", "↺")];
+}
+
+function row(event, isChosen) {
+  const words = [el("time", {}, clock(event.time_s)), " ", el("span", {}, event.sentence)];
   return el(
     "li",
-    { className: `${event.verdict} ${event === chosenEvent() ? "chosen" : ""}` },
-    el("button", { className: "go", onclick: () => choose(event) }, el("time", {}, clock(event.time_s)), " ", event.sentence),
-    ...(event.verdict ? [verdict, button(event.detected ? "Clear" : "Remove", "")] : [button("Accept", "accepted"), button("Reject", "rejected")]),
+    { className: `${event.verdict} ${isChosen ? "chosen" : ""}`, ariaCurrent: isChosen },
+    el("button", { className: "go", title: event.sentence, onclick: () => choose(event) }, ...words),
+    riskBadge(event),
+    ...verdictControls(event),
   );
 }
 
@@ -92,37 +106,39 @@ async function setVerdict(own, event, verdict) {
   const labels = `sources/${own.id}/labels`;
   const body = { verdict: detected ? verdict : "added", kind, side, track_id, category, marking: marking ?? "", time_s };
   const labelId = among(own, event)?.label_id ?? null;
-  if (verdict) own.events = await json(labels, { body });
-  else if (labelId !== null) own.events = await json(`${labels}/${labelId}`, { method: "DELETE" });
-  if (own === source) chosen = event;
+  if (verdict) takeEvents(own, await json(labels, { body }));
+  else if (labelId !== null) takeEvents(own, await json(`${labels}/${labelId}`, { method: "DELETE" }));
 }
 
-const change = inTurn(async (own, event, wanted, isNew = false) => {
+// `addedIn` is the moment in which a new event was added. It is chosen, unless another moment is open by then.
+const change = inTurn(async (own, event, wanted, addedIn = null) => {
   const verdict = event.detected || wanted === "accepted" ? wanted : "";
   const before = among(own, event)?.verdict ?? "";
-  if (verdict === before) return isNew && toast("").finish("This event has been added already.");
+  if (verdict === before) return addedIn && toast("").finish("This event has been added already.");
   await setVerdict(own, event, verdict);
   changesIn(own).push([event, before]);
+  if (addedIn === moment) chosen = event;
   reveal();
   await announceChange();
 });
 
-const undoLast = inTurn(async (own) => {
+const undoLast = inTurn(async (own, undoneIn) => {
   if (!changesIn(own).length) return toast("").finish("There is nothing to undo here.");
   await setVerdict(own, ...changesIn(own).at(-1));
-  changesIn(own).pop();
+  const [event] = changesIn(own).pop();
+  if (undoneIn === moment) chosen = event;
   reveal();
   await announceChange();
 });
 
 export const judge = (verdict) => (chosenEvent() ? change(source, chosenEvent(), verdict) : toast("").finish("No event is chosen. Click one, or press J or K."));
-export const undo = () => undoLast(source);
+export const undo = () => undoLast(source, moment);
 
 export function addEvent() {
   if (!source) return;
   const time_s = Math.round(Math.min(now(), source.duration_s) * 100) / 100;
   const [kind, side, category] = ["new-kind", "new-side", "new-actor"].map((id) => $(id).value);
-  change(source, { kind, side, category: $("new-actor").hidden ? "" : category, track_id: "", marking: "", time_s, detected: false }, "accepted", true);
+  change(source, { kind, side, category: $("new-actor").hidden ? "" : category, track_id: "", marking: "", time_s, detected: false }, "accepted", moment);
 }
 
 function offerActors() {
@@ -140,11 +156,6 @@ onLibraryChange(() => {
   fillSelect($("new-kind"), library.kinds.map((kind) => [kind, spoken(kind)]));
   offerActors();
 });
-// Another tab, or new lines and zones, may have changed the events.
-onContentsChange(inTurn(async () => {
-  const own = source;
-  const events = own && (await json(`sources/${own.id}/events`));
-  if (!own || JSON.stringify(events) === JSON.stringify(own.events)) return;
-  own.events = events;
-  draw();
-}));
+onContentsChange(refresh);
+// The list cannot be scrolled while its tab is hidden.
+new ResizeObserver(() => list.reveal(chosenEvent())).observe($("event-scroller"));

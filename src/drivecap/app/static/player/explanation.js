@@ -20,7 +20,7 @@ export async function followPlan(current, time, playing) {
     show({ note: "Working it out…" });
   }
   const isFresh = askedFor !== null && Math.abs(time - askedFor) < (playing ? STALE_S : 0.1);
-  if ($("plan").hidden || !$("plan").open || busy || isFresh) return;
+  if (!$("plan").checkVisibility() || busy || isFresh) return;
   [busy, askedFor] = [true, time];
   const answer = await json(`sources/${current.id}/explanation?time_s=${time.toFixed(2)}`).catch((error) => ({ note: error.message }));
   if (current === source) show(answer, time);

@@ -1,47 +1,85 @@
-// The part of a source that the timeline shows, and what lies on it.
-import { $, clock, el, placeAlong } from "../dom.js";
+// The part of a source that the timeline shows, with its ruler and its events.
+import { $, clock, el } from "../dom.js";
+import { unfilmedStretches } from "./footage.js";
+import { View, hatched, write } from "./lanes.js";
 import { now, seek } from "./playback.js";
+import { drawRisk, riskAt } from "./risk.js";
+import { followSpeed, speedAt } from "./speed.js";
 
 const FIRST_S = 120;
 const LEAST_S = 4;
-let [duration, from, width] = [1, 0, 1];
-let marks = [];
-
-const placed = (node, { start_s, end_s }) => placeAlong(node, (start_s - from) / width, (end_s - from) / width);
+const TICKS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400];
+const TICK_PX = 64;
+const [ROWS, COLUMNS] = [3, 150];
+let source = null;
+let view = new View(0, 1);
+let [chosen, choose] = [null, () => {}];
 
 function look(start, wanted) {
-  width = Math.min(duration, Math.max(LEAST_S, wanted));
-  from = Math.max(0, Math.min(start, duration - width));
-  Object.assign($("seek"), { min: from.toFixed(2), max: from + width });
-  $("shown-time").textContent = width < duration ? `${clock(from)} – ${clock(from + width)}` : "";
+  const duration = source?.duration_s ?? 1;
+  const width = Math.min(duration, Math.max(LEAST_S, wanted));
+  view = new View(Math.max(0, Math.min(start, duration - width)), width);
+  Object.assign($("seek"), { min: view.from.toFixed(2), max: view.to });
+  $("shown-time").textContent = width < duration ? `${clock(view.from)} – ${clock(view.to)}` : "";
   [$("zoom-in").disabled, $("zoom-out").disabled] = [width <= LEAST_S, width >= duration];
-  const inSight = marks.filter(({ start_s, end_s }) => end_s >= from && start_s <= from + width);
-  $("marks").replaceChildren(...inSight.map((mark) => placed(mark.node, mark)));
+  drawTimeline();
 }
 
-export function startTimeline(source, time) {
-  [duration, marks] = [source.duration_s, []];
+export function drawTimeline() {
+  $("ruler").replaceChildren(...(source ? [...hatched(unfilmedStretches(source), view), ...ticks()] : []));
+  $("marks").replaceChildren(...(source ? [...hatched(source.unknown_stretches, view), ...marks()] : []));
+  drawRisk(source, view);
+}
+
+function ticks() {
+  const step = TICKS_S.find((each) => (each / view.width) * $("timeline").clientWidth >= TICK_PX) ?? view.width;
+  const first = Math.ceil(view.from / step);
+  const times = Array.from({ length: Math.floor(view.to / step) - first + 1 }, (_, place) => (first + place) * step);
+  return times.map((time) => view.place(el("time", {}, clock(time).slice(0, -2)), { start_s: time, end_s: time + step }));
+}
+
+// Of the events that would cover one another, only the chosen or else the riskiest is drawn.
+function marks() {
+  const weight = (event) => (event === chosen ? 2 : event.verdict === "rejected" ? -1 : (event.risk ?? 0));
+  const cells = new Map();
+  for (const [place, event] of source.events.entries()) {
+    if (!view.shows(event)) continue;
+    const row = place % ROWS;
+    const cell = Math.floor(view.x(event.start_s) * COLUMNS) * ROWS + row;
+    if (!cells.has(cell) || weight(event) > weight(cells.get(cell).event)) cells.set(cell, { event, row });
+  }
+  return [...cells.values()].map(({ event, row }) => {
+    const node = el("div", { className: `mark ${event.verdict} ${event === chosen ? "chosen" : ""}`, title: event.sentence, onclick: () => choose(event) });
+    node.style.setProperty("--row", row);
+    return view.place(node, event);
+  });
+}
+
+export function startTimeline(next, time = 0) {
+  source = next;
+  if (source) $("lanes").classList.toggle("fixed", source.is_fixed_camera);
   look(time - FIRST_S / 2, FIRST_S);
 }
 
-export const zoom = (factor) => look(now() - (now() - from) * factor, width * factor);
+export const zoom = (factor) => look(now() - (now() - view.from) * factor, view.width * factor);
 
-export function markTimeline(events, unknown, chosen, choose) {
-  const ofEvent = (event, place) => {
-    const node = el("div", { className: `${event.verdict} ${event === chosen ? "chosen" : ""}`, title: event.sentence, onclick: () => choose(event) });
-    node.style.top = `${2 + 9 * (place % 3)}px`;
-    return { ...event, node };
-  };
-  marks = [...unknown.map((stretch) => ({ ...stretch, node: el("div", { className: "unknown" }) })), ...events.map(ofEvent)];
-  look(from, width);
+export function markTimeline(event, onChoice) {
+  [chosen, choose] = [event, onChoice];
+  drawTimeline();
 }
 
+// Called for every frame drawn.
 export function followTimeline(stretch) {
-  if (width < duration && (now() < from - 0.1 || now() > from + width + 0.1)) look(now() - width / 4, width);
-  $("seek").value = now();
-  placed($("stretch"), stretch);
+  if (source && (now() < view.from - 0.1 || now() > view.to + 0.1)) look(now() - view.width / 4, view.width);
+  Object.assign($("seek"), { value: now(), ariaValueText: clock(now()) });
+  $("stretch").hidden = !source || !view.shows(stretch);
+  view.place($("stretch"), stretch);
+  followSpeed(source, view, now());
+  write($("speed"), source ? speedAt(source, now()) : "");
+  write($("risk"), source ? riskAt(now()) : "");
 }
 
 $("seek").oninput = () => seek(Number($("seek").value));
 $("zoom-in").onclick = () => zoom(0.5);
 $("zoom-out").onclick = () => zoom(2);
+new ResizeObserver(drawTimeline).observe($("timeline"));

@@ -2,6 +2,7 @@
 import { FRONT } from "../api.js";
 import { $ } from "../dom.js";
 import { partLoader } from "./parts.js";
+import { hasPicture } from "./playback.js";
 import { drawZones } from "../traffic/zones.js";
 
 const [canvas, video] = [$("drawing"), $("video")];
@@ -23,7 +24,7 @@ function boxAt({ boxes }, tick) {
 }
 
 export function drawTracks(source, time, marked) {
-  canvas.hidden = source?.camera !== FRONT || !video.videoWidth;
+  canvas.hidden = source?.camera !== FRONT || !hasPicture();
   if (canvas.hidden) return;
   const [[width, height], pen] = [fit(), canvas.getContext("2d")];
   pen.scale(devicePixelRatio, devicePixelRatio);

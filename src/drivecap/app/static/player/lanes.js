@@ -1,0 +1,24 @@
+// What the timeline's lanes share.
+import { el, placeAlong } from "../dom.js";
+
+// The part of a source that the timeline shows.
+export class View {
+  constructor(from, width) {
+    Object.assign(this, { from, width, to: from + width });
+  }
+
+  // A time's place, from 0 at the left to 1 at the right.
+  x = (time) => Number(((time - this.from) / this.width).toFixed(5));
+  shows = ({ start_s, end_s }) => end_s >= this.from && start_s <= this.to;
+  place = (node, { start_s, end_s }) => placeAlong(node, Math.max(-0.01, this.x(start_s)), Math.min(1.01, this.x(end_s)));
+}
+
+// Stretches in which something is unknown. Those that have the room say why.
+export function hatched(stretches, view, words = () => "") {
+  return stretches.filter(view.shows).map((stretch) => view.place(el("div", { className: "unknown" }, el("span", {}, words(stretch))), stretch));
+}
+
+// For texts that are set at every frame drawn.
+export function write(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}

@@ -1,0 +1,34 @@
+// Events' risk: as a badge, and as a lane of the timeline. The levels are those of `maneuvers.risk`.
+import { $, el } from "../dom.js";
+import { hatched } from "./lanes.js";
+
+const [HARSH, INCIDENT] = [0.5, 0.7];
+// An event of no length still has a risk for this long on either side.
+const REACH_S = 0.2;
+let [rated, unknown] = [[], []];
+
+const levelOf = (risk) => (risk >= INCIDENT ? "incident" : risk >= HARSH ? "harsh" : "routine");
+export const riskBadge = ({ risk }) => risk !== null && el("span", { className: `risk ${levelOf(risk)}`, title: "Risk, from 0 to 1" }, risk.toFixed(2));
+
+// Where incidents cannot be told, a low risk would be no sign of safety.
+function unknownIn({ duration_s, unknown_reasons, unknown_stretches }) {
+  const throughout = unknown_reasons.incident && [{ start_s: 0, end_s: duration_s, reason: unknown_reasons.incident }];
+  return throughout || unknown_stretches.filter(({ kinds }) => kinds.includes("incident"));
+}
+
+export function drawRisk(source, view) {
+  rated = source?.events.filter((event) => event.risk !== null && event.verdict !== "rejected" && view.shows(event)) ?? [];
+  unknown = source ? unknownIn(source) : [];
+  const bars = Object.groupBy(rated, ({ risk }) => levelOf(risk));
+  const bar = ({ start_s, end_s, risk }) => `M${view.x(start_s)} 1V${1 - risk}H${view.x(end_s)}V1`;
+  for (const path of $("risk-plot").children) path.setAttribute("d", bars[path.classList[0]]?.map(bar).join("") ?? "");
+  $("risk-gaps").replaceChildren(...hatched(unknown, view, ({ reason }) => `Incidents are unknown, since ${reason}`));
+}
+
+export function riskAt(time) {
+  const holds = ({ start_s, end_s }) => start_s - REACH_S <= time && time <= end_s + REACH_S;
+  const risks = rated.filter(holds).map(({ risk }) => risk);
+  const isUnknown = unknown.some(holds);
+  if (!risks.length) return isUnknown ? "unknown" : "no event";
+  return `${isUnknown ? "≥ " : ""}${Math.max(...risks).toFixed(2)}`;
+}
