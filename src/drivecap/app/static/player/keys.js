@@ -13,6 +13,7 @@ export function startQuestion() {
   $("question").focus();
 }
 
+// A draft that takes no name has its box hidden, and letters then do nothing.
 function startName() {
   pickTab("traffic");
   $("zone-name").focus();

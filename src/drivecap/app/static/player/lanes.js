@@ -13,9 +13,9 @@ export class View {
   place = (node, { start_s, end_s }) => placeAlong(node, Math.max(-0.01, this.x(start_s)), Math.min(1.01, this.x(end_s)));
 }
 
-// Stretches in which something is unknown. Those that have the room say why.
-export function hatched(stretches, view, words = () => "") {
-  return stretches.filter(view.shows).map((stretch) => view.place(el("div", { className: "unknown" }, el("span", {}, words(stretch))), stretch));
+// Stretches in which something is unknown. Those that have the room show the words.
+export function hatched(stretches, view, words = "") {
+  return stretches.filter(view.shows).map((stretch) => view.place(el("div", { className: "unknown" }, el("span", {}, words)), stretch));
 }
 
 // For texts that are set at every frame drawn.

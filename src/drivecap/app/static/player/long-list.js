@@ -30,7 +30,10 @@ export function longList(scroller, list) {
     },
     reveal(item) {
       const top = items.indexOf(item) * rowHeight();
-      if (top >= 0) scroller.scrollTop = Math.min(top, Math.max(scroller.scrollTop, top + rowHeight() - scroller.clientHeight));
+      const [least, most] = [top + rowHeight() - scroller.clientHeight, top];
+      const nearest = Math.min(most, Math.max(scroller.scrollTop, least));
+      // A row from far away comes to the middle, where its neighbors show.
+      if (top >= 0) scroller.scrollTop = Math.abs(nearest - scroller.scrollTop) > 2 * rowHeight() ? (least + most) / 2 : nearest;
       fill();
     },
   };

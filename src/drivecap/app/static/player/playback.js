@@ -43,9 +43,9 @@ export function seek(wanted) {
   if (!source) return;
   const time = Math.max(0, Math.min(wanted, source.duration_s));
   isFilmed = Boolean(filmedAt(source, time));
-  $("no-footage").hidden = isFilmed;
   if (!isFilmed) offerFootage(time);
   else if (fileAt(source, time).address !== file.address) open(fileAt(source, time), time);
+  $("no-footage").hidden = isFilmed;
   say(isFilmed ? file.say : "");
   if (!isFilmed || !file.isLoaded) return hold(time);
   [video.currentTime, held] = [time - file.start, null];
@@ -59,6 +59,7 @@ function open(next, time) {
 }
 
 function offerFootage(time) {
+  uncover();
   const stretches = filmedStretches(source);
   const [next, last] = [stretches.find(([start]) => start > time), stretches.at(-1)];
   const words = next ? `Skip to ${clock(next[0])}` : last ? `Go back to ${clock(last[1])}, where it ends` : "";
@@ -76,7 +77,9 @@ export function setPlaying(wanted) {
 
 export function stepFrame(by) {
   setPlaying(false);
-  seek(now() + by * (file.frameS ?? USUAL_FRAME_S));
+  const frameS = file.frameS ?? USUAL_FRAME_S;
+  // A frame's very start could be rounded to the one before.
+  seek((Math.floor(now() / frameS + 0.01) + by + 0.1) * frameS);
 }
 
 export function stepRate(by) {

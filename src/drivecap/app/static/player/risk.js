@@ -11,9 +11,9 @@ const levelOf = (risk) => (risk >= INCIDENT ? "incident" : risk >= HARSH ? "hars
 export const riskBadge = ({ risk }) => risk !== null && el("span", { className: `risk ${levelOf(risk)}`, title: "Risk, from 0 to 1" }, risk.toFixed(2));
 
 // Where incidents cannot be told, a low risk would be no sign of safety.
-function unknownIn({ duration_s, unknown_reasons, unknown_stretches }) {
-  const throughout = unknown_reasons.incident && [{ start_s: 0, end_s: duration_s, reason: unknown_reasons.incident }];
-  return throughout || unknown_stretches.filter(({ kinds }) => kinds.includes("incident"));
+function unknownIn({ duration_s, unknown_kinds, unknown_stretches }) {
+  if (unknown_kinds.includes("incident")) return [{ start_s: 0, end_s: duration_s }];
+  return unknown_stretches.filter(({ kinds }) => kinds.includes("incident"));
 }
 
 export function drawRisk(source, view) {
@@ -22,7 +22,7 @@ export function drawRisk(source, view) {
   const bars = Object.groupBy(rated, ({ risk }) => levelOf(risk));
   const bar = ({ start_s, end_s, risk }) => `M${view.x(start_s)} 1V${1 - risk}H${view.x(end_s)}V1`;
   for (const path of $("risk-plot").children) path.setAttribute("d", bars[path.classList[0]]?.map(bar).join("") ?? "");
-  $("risk-gaps").replaceChildren(...hatched(unknown, view, ({ reason }) => `Incidents are unknown, since ${reason}`));
+  $("risk-gaps").replaceChildren(...hatched(unknown, view, "Incidents are unknown"));
 }
 
 export function riskAt(time) {

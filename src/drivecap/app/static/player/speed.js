@@ -55,7 +55,7 @@ function draw(source, profile, view) {
   // A band from each bin's highest speed to its lowest, which is a line where they are the same.
   $("speed-curve").setAttribute("d", known.map((run) => `M${[...edge(run, "high"), ...edge(run, "low").reverse()].join("L")}Z`).join(""));
   $("top-speed").textContent = known.length ? `${top} ${unit}` : "";
-  const words = () => (reason ? `No speed, since ${reason}` : "Unknown");
+  const words = reason ? `No speed, since ${reason}` : "Unknown";
   $("speed-gaps").replaceChildren(...hatched(runs.filter(({ isKnown }) => !isKnown), view, words));
 }
 

@@ -2,12 +2,17 @@
 import { $, el } from "../dom.js";
 import { fileAt, filmedAt } from "./footage.js";
 
+const WIDE = 2.5;
 const [still, video] = [$("still"), $("video")];
 const spare = el("video", { muted: true, preload: "auto" });
 let ahead = {}; // the address and the time that the spare video was sent to
 
-const fitScreen = ({ videoWidth, videoHeight }) => $("screen").style.setProperty("--aspect", videoWidth / videoHeight);
 const hasFrame = (of) => of.readyState >= of.HAVE_CURRENT_DATA && !of.seeking;
+
+function fitScreen({ videoWidth, videoHeight }) {
+  $("screen").parentNode.style.setProperty("--aspect", videoWidth / videoHeight);
+  $("screen").classList.toggle("wide", videoWidth / videoHeight > WIDE);
+}
 
 export function fetchFootageAhead(source, time) {
   const { address, start } = fileAt(source, time);
@@ -21,8 +26,9 @@ export function cover(address, time) {
   const isAhead = address === ahead.address && time === ahead.time && hasFrame(spare);
   const from = isAhead ? spare : video;
   still.classList.toggle("ahead", isAhead);
-  // A video keeps its own picture unless it loads another file.
-  if (!isAhead && (!hasFrame(video) || address === video.getAttribute("src"))) return;
+  // A video loses its picture only when it loads another file.
+  const losesPicture = hasFrame(video) && $("no-footage").hidden && address !== video.getAttribute("src");
+  if (!isAhead && !losesPicture) return;
   const scale = Math.min(1, (devicePixelRatio * still.parentNode.clientWidth) / from.videoWidth);
   Object.assign(still, { width: from.videoWidth * scale, height: from.videoHeight * scale, hidden: false });
   still.getContext("2d").drawImage(from, 0, 0, still.width, still.height);

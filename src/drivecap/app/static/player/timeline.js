@@ -10,7 +10,7 @@ const FIRST_S = 120;
 const LEAST_S = 4;
 const TICKS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400];
 const TICK_PX = 64;
-const [ROWS, COLUMNS] = [3, 150];
+const [ROWS, COLUMNS] = [3, 100];
 let source = null;
 let view = new View(0, 1);
 let [chosen, choose] = [null, () => {}];
@@ -32,9 +32,11 @@ export function drawTimeline() {
 }
 
 function ticks() {
-  const step = TICKS_S.find((each) => (each / view.width) * $("timeline").clientWidth >= TICK_PX) ?? view.width;
-  const first = Math.ceil(view.from / step);
-  const times = Array.from({ length: Math.floor(view.to / step) - first + 1 }, (_, place) => (first + place) * step);
+  const leastS = (view.width * TICK_PX) / $("timeline").clientWidth;
+  const step = TICKS_S.find((each) => each >= leastS) ?? view.width;
+  // The last tick leaves room for its label.
+  const [first, last] = [Math.ceil(view.from / step), view.to - leastS / 2];
+  const times = Array.from({ length: Math.floor(last / step) - first + 1 }, (_, place) => (first + place) * step);
   return times.map((time) => view.place(el("time", {}, clock(time).slice(0, -2)), { start_s: time, end_s: time + step }));
 }
 
