@@ -39,7 +39,7 @@ def main(address: str, text: str, results: int, look_s: float) -> None:
         )
         page = browser.new_page(viewport={"width": 1366, "height": 650})
         page.goto(f"{address}#{quote(json.dumps({'text': text, 'count': results + 1}))}")
-        page.locator(".card .open").first.click(timeout=120_000)
+        page.locator(".card .open").first.click(timeout=60_000)
         expect(page.locator("#title")).not_to_be_empty()
         times_ms = []
         for _ in range(page.locator(".card .open").count() - 1):

@@ -8,7 +8,7 @@ const MEASURES = {
   pet_s: "s between the two",
   headway_s: "s of headway",
   gap_m: "m gap",
-  peak_deceleration_mps2: "m/s² of braking",
+  peak_deceleration_mps2: "m/s² peak deceleration",
 };
 
 function measuresOf(event) {

@@ -1,6 +1,9 @@
 // What the timeline's lanes share.
 import { el, placeAlong } from "../dom.js";
 
+// A smaller share of the timeline between two hatched stretches would not be seen.
+const LEAST_GAP = 1 / 500;
+
 // The part of a source that the timeline shows.
 export class View {
   constructor(from, width) {
@@ -15,7 +18,13 @@ export class View {
 
 // Stretches in which something is unknown. Those that have the room show the words.
 export function hatched(stretches, view, words = "") {
-  return stretches.filter(view.shows).map((stretch) => view.place(el("div", { className: "unknown" }, el("span", {}, words)), stretch));
+  const merged = [];
+  for (const { start_s, end_s } of stretches.filter(view.shows).sort((one, other) => one.start_s - other.start_s)) {
+    const last = merged.at(-1);
+    if (last && start_s - last.end_s < LEAST_GAP * view.width) last.end_s = Math.max(last.end_s, end_s);
+    else merged.push({ start_s, end_s });
+  }
+  return merged.map((stretch) => view.place(el("div", { className: "unknown" }, el("span", {}, words)), stretch));
 }
 
 // For texts that are set at every frame drawn.

@@ -6,6 +6,7 @@ const WIDE = 2.5;
 const [still, video] = [$("still"), $("video")];
 const spare = el("video", { muted: true, preload: "auto" });
 let ahead = {}; // the address and the time that the spare video was sent to
+let awaited = null; // the same of the video itself, while it loads
 
 const hasFrame = (of) => of.readyState >= of.HAVE_CURRENT_DATA && !of.seeking;
 
@@ -23,6 +24,7 @@ export function fetchFootageAhead(source, time) {
 }
 
 export function cover(address, time) {
+  awaited = { address, time };
   const isAhead = address === ahead.address && time === ahead.time && hasFrame(spare);
   const from = isAhead ? spare : video;
   still.classList.toggle("ahead", isAhead);
@@ -35,8 +37,9 @@ export function cover(address, time) {
   fitScreen(from);
 }
 
-export const uncover = () => (still.hidden = true);
+export const uncover = () => ([awaited, still.hidden] = [null, true]);
 
+spare.onseeked = () => awaited && cover(awaited.address, awaited.time);
 video.onloadedmetadata = () => fitScreen(video);
 addEventListener("playerclose", () => {
   ahead = {};

@@ -14,7 +14,9 @@ function fit() {
   const scale = Math.min(video.clientWidth / video.videoWidth, video.clientHeight / video.videoHeight);
   const [width, height] = [video.videoWidth * scale, video.videoHeight * scale];
   Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
-  [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
+  const [across, down] = [width, height].map((side) => Math.round(side * devicePixelRatio));
+  // Setting its size makes the canvas anew, which costs more than wiping it.
+  if (canvas.width !== across || canvas.height !== down) [canvas.width, canvas.height] = [across, down];
   return [width, height];
 }
 
@@ -27,6 +29,7 @@ export function drawTracks(source, time, marked) {
   canvas.hidden = source?.camera !== FRONT || !hasPicture();
   if (canvas.hidden) return;
   const [[width, height], pen] = [fit(), canvas.getContext("2d")];
+  pen.reset();
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.font = "12px system-ui";
   drawZones(pen, width, height);
