@@ -31,6 +31,12 @@ def tab(page, name):
     return page.get_by_role("tab", name=name)
 
 
+def close(page):
+    page.keyboard.press("Escape")
+    # The address goes back a moment later, and would undo a search that came before that.
+    expect(page).not_to_have_url(re.compile("open"))
+
+
 def play_the_only_source(page, address, library):
     play(page, SimpleNamespace(address=address), filters={"sources": list(Store(library).recordings())})
 
@@ -205,7 +211,7 @@ def test_events_added_at_one_time_are_results_of_their_own(page, serve, library,
         page.get_by_role("button", name="Add at this time").click()
     expect(page.locator(".toast")).to_have_text("This event has been added already.")
     expect(page.locator("#events .go")).to_contain_text(["A truck cuts in", "A bus cuts in"])
-    page.keyboard.press("Escape")
+    close(page)
     search(page, "cut-ins")
     expect(page.locator("#heading")).to_have_text("2 moments")
     first, second = page.locator(".card .told").all_text_contents()
@@ -337,7 +343,7 @@ def test_n_fetches_more_results_and_shows_one_that_was_fetched_ahead_without_a_b
     expect(page.locator("#place")).to_have_text("1 of 1+")
     page.keyboard.press("n")
     expect(page.locator("#place")).to_have_text("2 of 2")
-    page.keyboard.press("Escape")
+    close(page)
 
     cards = page.locator(".card .open")
     other, name = (app.video, "north.mp4") if "monday" in cards.first.inner_text() else (app.log, "monday")
