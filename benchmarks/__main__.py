@@ -25,6 +25,7 @@ NAMES = (
     "motion",
     "motion-search",
     "perception",
+    "player",
     "query",
     "reading",
     "reasons",
