@@ -64,6 +64,7 @@ def test_search_play_ask_label_export_upload_and_locate(page, served, library, s
     ego = "c => [...c.getContext('2d').getImageData(c.width / 2, c.height * 0.74, 1, 1).data]"
     assert page.locator("#birdseye").evaluate(ego) == [61, 155, 255, 255]
 
+    page.get_by_role("tab", name="Plan").click()
     expect(page.locator("#action")).to_have_text("I will drive at a steady speed.")
     expect(page.locator("#overlay")).to_be_visible()
 
@@ -75,6 +76,7 @@ def test_search_play_ask_label_export_upload_and_locate(page, served, library, s
     expect(page.locator("#events li")).to_have_count(1)
     assert read_notes(Store(library)).labels[["kind", "verdict"]].values.tolist()[0] == ["cut_in", "accepted"]
 
+    page.get_by_role("tab", name="Ask").click()
     for turn, question in enumerate(["What happens?", MARKUP]):
         page.locator("#question").fill(question)
         page.keyboard.press("Enter")

@@ -146,6 +146,7 @@ def test_the_player_marks_the_actor_and_drops_a_rejected_reason_at_once(fleet, p
         pause_at(page, 5.6)
         assert comes_to_show(page, "#drawing", list(ORANGE))
         page.evaluate("document.getElementById('tab-plan')?.click()")
+        page.get_by_role("tab", name="Plan").click()
         expect(page.locator("#justification")).to_have_text("Because a vehicle is cutting in.")
         page.locator("#play").focus()
         page.keyboard.press("r")

@@ -19,6 +19,7 @@ NAMED = ("kind", "side", "track_id", "category", "marking", "time_s")
 
 def open_traffic(page):
     """Bring the open player's Traffic panel into view, and return it."""
+    page.get_by_role("tab", name="Traffic").click()
     return page.locator("#zones")
 
 
@@ -65,6 +66,7 @@ def test_a_new_line_says_that_it_is_counting_and_unknown_kinds_allow_for_listed_
 
     dark = {"unjudged": [{"start_s": 4, "end_s": 6, "reason": "the footage is too dark"}]}
     page.route("**/passages", lambda route: route.fulfill(json=route.fetch().json() | dark), times=1)
+    page.get_by_role("tab", name="Events").click()
     page.get_by_label("Kind of event").select_option("cut_in")
     page.keyboard.press("e")
     expect(panel.locator(".count")).to_have_text(["1+ of 1+", "unknown"])
@@ -91,6 +93,7 @@ def test_a_long_fixed_camera_zooms_takes_a_line_and_keeps_its_talk(page, serve, 
         page.locator("#drawing").click(position={"x": size["width"] / 2, "y": size["height"] * share})
     page.keyboard.type("north exit\n")
     expect(page.locator("#events")).to_contain_text('crosses the line "north exit" from left to right')
+    page.get_by_role("tab", name="Events").click()
     page.locator("#events li", has_text="north exit").get_by_role("button", name="Reject").click()
     expect(page.locator("#events .rejected")).to_have_count(1)
     expect(open_traffic(page).locator(".count")).to_have_text(["0 of 0"] * 2)
@@ -98,6 +101,7 @@ def test_a_long_fixed_camera_zooms_takes_a_line_and_keeps_its_talk(page, serve, 
     assert "north exit" in video.with_name("north.zones.yml").read_text()
 
     server.rule = lambda _: "hang"
+    page.get_by_role("tab", name="Ask").click()
     page.locator("#question").fill("What is the weather like?")
     page.keyboard.press("Enter")
     page.get_by_role("button", name="Stop").click()

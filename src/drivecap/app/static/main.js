@@ -55,7 +55,7 @@ function draw() {
   if (!isNew && (open || !isStale)) return;
   // Words that were typed while the page loaded stay.
   if (isNew && (drawn !== null || state.text)) $("query").value = state.text ?? "";
-  [drawn, isStale] = [JSON.stringify([page, fault]), false];
+  [drawn, isStale] = [JSON.stringify([page, fault]), isStale && Boolean(open)];
   const view = library.source_count ? state.view : undefined;
   for (const name of ["search", ...Object.keys(VIEWS)]) $(`${name}-page`).hidden = name !== (view ?? "search");
   $("filters").hidden = !library.source_count || view === "library" || Boolean(state.collection);
