@@ -49,7 +49,7 @@ def test_the_home_page_leads_with_the_riskiest_and_each_of_its_searches_finds_so
     expect(page.locator("#title")).not_to_be_empty()
     page.keyboard.press("Escape")
     texts = page.locator("#suggestions a").all_text_contents()
-    assert len(texts) >= 6 and all(ask(page, fleet, "find", {"text": each})["total"] for each in texts)
+    assert len(texts) >= 5 and all(ask(page, fleet, "find", {"text": each})["total"] for each in texts)
     page.locator("#suggestions a").last.click()
     expect(page.locator("#query")).to_have_value(texts[-1])
 

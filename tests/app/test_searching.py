@@ -122,7 +122,7 @@ def test_conditions_change_and_every_state_has_an_address(page, serve, logs, tmp
     page.goto(address := serve())
     search(page, "a bus cuts in from the right")
     expect(page.locator("#heading")).to_have_text("Nothing fits")
-    expect(page.locator("#results > :first-child")).to_contain_text("Near misses")
+    expect(page.locator("#results > :first-child")).to_contain_text("Similar moments")
     page.locator(".condition summary").last.click()
     page.locator(".condition").get_by_label("Side").select_option("left")
     page.get_by_role("button", name="Apply").click()

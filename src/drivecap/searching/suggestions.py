@@ -10,7 +10,7 @@ from drivecap.maneuvers.language.things import NAMED_GROUPS
 from drivecap.scene import EGO
 from drivecap.searching.event_sentence import sentence
 
-_MOST_KINDS = 5
+_MOST_KINDS = 4
 _NAMES = {
     "cut_in": "cut-ins",
     "cut_out": "cut-outs",

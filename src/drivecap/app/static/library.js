@@ -3,11 +3,13 @@ import { json } from "./api.js";
 import { reporting } from "./dom.js";
 
 export const library = {};
+// The random name of an upload's own folder means nothing to people.
+const UPLOADS = /^.*01_raw[\\/]uploads([\\/][0-9a-f]{12})?/;
 const otherTabs = new BroadcastChannel("drivecap");
 const [listeners, contentListeners] = [[], []];
 
 export const defaultEncoder = () => library.indexed_encoders[0] ?? library.encoders[0];
-export const folderName = (folder) => folder.split(/[\\/]/).slice(-2).join("/");
+export const folderName = (folder) => folder.replace(UPLOADS, "Upload").split(/[\\/]/).slice(-2).join("/");
 export const onLibraryChange = (listener) => listeners.push(listener);
 // These hear of changed labels, collections and sources, and whether the page already shows the change.
 export const onContentsChange = (listener) => contentListeners.push(listener);

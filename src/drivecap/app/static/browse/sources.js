@@ -9,6 +9,7 @@ import { setMoments } from "../search/results.js";
 import { removeSource } from "./removing.js";
 
 const PAGE = 50;
+const PICTURE_AT_S = 3;
 const fetchPage = sourcePager();
 const ticked = new Set(); // the ids of the sources to tag
 
@@ -31,12 +32,12 @@ function tickBox(ids, ariaLabel) {
 function row(source) {
   const { id, name, events } = source;
   const tags = [source.origin === "synthetic" && "synthetic", source.state !== "ready" && source.state].filter(Boolean);
-  const about = [source.is_upload ? "Upload" : folderName(source.folder), ...Object.entries(source.tags).map(([tag, value]) => `${spoken(tag)}: ${value}`)];
+  const about = [folderName(source.folder), ...Object.entries(source.tags).map(([tag, value]) => `${spoken(tag)}: ${value}`)];
   const words = el("span", {}, el("b", {}, name), ...tags.map((tag) => el("span", { className: "tag" }, tag)), el("span", { className: "quiet", title: source.folder }, about.join(" · ")));
   const toEvents = () => ({ filters: { sources: [id] }, sort: "risk" });
   const cells = {
     tick: [tickBox([id], `Choose ${name}`)],
-    source: [link(() => ({ ...state, open: linkTo(whole(source)) }), {}, picture({ ...whole(source), time_s: source.duration_s / 2 }), words)],
+    source: [link(() => ({ ...state, open: linkTo(whole(source)) }), {}, picture({ ...whole(source), time_s: Math.min(PICTURE_AT_S, source.duration_s / 2) }), words)],
     type: [source.type],
     date: [dateAndTime(source)],
     length: [lengthOfTime(source.duration_s)],

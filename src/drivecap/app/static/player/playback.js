@@ -111,6 +111,7 @@ video.onseeking = () => (lastFrame = {});
 
 video.onloadeddata = () => {
   file.isLoaded = true;
+  video.removeAttribute("poster");
   seek(now());
 };
 

@@ -1,6 +1,6 @@
 // The dialog in which the state's open moment is watched, labelled, saved and asked about.
 import { go, retreatTo, state } from "../address.js";
-import { cameraLabel, request } from "../api.js";
+import { cameraLabel, request, thumbnail } from "../api.js";
 import { drawBirdseye } from "./birdseye.js";
 import { startChat } from "./chat.js";
 import { showChosen } from "./chosen.js";
@@ -63,6 +63,8 @@ async function open(own) {
   showPlace();
   $("play").focus();
   say("Loading…");
+  // Drawing or converting footage takes seconds.
+  $("video").poster = thumbnail(moment);
   // One that was fetched ahead arrives before the page is painted, so nothing is seen empty.
   const detail = await detailOf(moment.source_id).catch((error) => void (own === moment && say(error.message)));
   if (!detail || own !== moment) return;

@@ -1,13 +1,12 @@
-// Events' risk: as a badge, and as a lane of the timeline. The levels are those of `maneuvers.risk`.
+// Events' risk: as a badge, and as a lane of the timeline.
 import { $, el } from "../dom.js";
+import { levelOf } from "../risk.js";
 import { hatched } from "./lanes.js";
 
-const [HARSH, INCIDENT] = [0.5, 0.7];
 // An event of no length still has a risk for this long on either side.
 const REACH_S = 0.2;
 let [rated, unknown] = [[], []];
 
-const levelOf = (risk) => (risk >= INCIDENT ? "incident" : risk >= HARSH ? "harsh" : "routine");
 export const riskBadge = ({ risk }) => risk !== null && el("span", { className: `risk ${levelOf(risk)}`, title: "Risk, from 0 to 1" }, risk.toFixed(2));
 
 // Where incidents cannot be told, a low risk would be no sign of safety.

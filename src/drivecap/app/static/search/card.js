@@ -2,8 +2,7 @@
 import { link, state } from "../address.js";
 import { FRONT, cameraLabel, thumbnail } from "../api.js";
 import { clock, dateAndTime, el, placeAlong } from "../dom.js";
-
-const [ROUTINE, HARSH, INCIDENT] = [0.05, 0.5, 0.7];
+import { LEAST_RISK, levelOf } from "../risk.js";
 
 // This much of a moment goes into the address.
 export function linkTo({ source_id, camera, start_s, end_s, time_s, track_ids, label_id, events, saved_id }) {
@@ -13,8 +12,8 @@ export function linkTo({ source_id, camera, start_s, end_s, time_s, track_ids, l
 }
 
 export function riskTag(risk) {
-  const className = `tag risk ${risk >= INCIDENT ? "incident" : risk >= HARSH ? "harsh" : ""}`;
-  return risk > ROUTINE && el("span", { className, title: "From 0 to 1. It orders events, and is no probability." }, `Risk ${risk.toFixed(2)}`);
+  const title = "From 0 to 1. It orders events, and is no probability.";
+  return risk > LEAST_RISK && el("span", { className: `tag risk ${levelOf(risk)}`, title }, `Risk ${risk.toFixed(2)}`);
 }
 
 export function picture(moment, ...overlays) {

@@ -36,7 +36,7 @@ function showBoxes(list, name, choices, note) {
 
 const showSources = reporting(async () => {
   const ticked = chosen("sources");
-  const name = () => summarize($("source-filter"), ticked.length > 1 ? counted(ticked.length, "choice") : (labels.get(ticked[0]) ?? ticked[0]), "All sources");
+  const name = () => summarize($("source-filter"), ticked.length > 1 ? counted(ticked.length, ticked.some((each) => /[\\/*]/.test(each)) ? "choice" : "source") : (labels.get(ticked[0]) ?? ticked[0]), "All sources");
   name();
   if (!$("source-filter").open && (ticked.length !== 1 || labels.has(ticked[0]))) return;
   const { sources, folders, fitting_count } = await fetchPage({ find: $("source-name").value, limit: MOST_LISTED });

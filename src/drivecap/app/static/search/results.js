@@ -66,7 +66,7 @@ export function showNotice(title, words, ...actions) {
 export function showMoments(heading, found, { setsApart = false, extra } = {}) {
   const cards = found.map((moment) => card(moment, extra?.(moment)));
   const firstMiss = found.findIndex((moment) => moment.match === "similar");
-  if (setsApart && firstMiss >= 0) cards.splice(firstMiss, 0, el("h2", { className: "apart" }, `Near misses: ${firstMiss ? "these" : "these are no matches, and"} lack some of what was asked`));
+  if (setsApart && firstMiss >= 0) cards.splice(firstMiss, 0, el("h2", { className: "apart" }, `Similar moments: ${firstMiss ? "these" : "these are no matches, and"} lack some of what was asked`));
   show(heading, cards);
   $("show-map").hidden = false;
   $("show-map").ariaPressed = Boolean(state.map);

@@ -60,7 +60,7 @@ export async function showSearch() {
   showMoments(heading, moments, { setsApart: !isByLikeness, extra: isOfFootage ? undefined : markButtons });
   [$("sort").hidden, $("sort").value] = [false, sort ?? ""];
   const hasSimilar = moments.some((moment) => moment.match === "similar");
-  const addSimilar = { label: "Show near misses", run: () => go({ ...state, similar: true }) };
+  const addSimilar = { label: "Show similar moments", run: () => go({ ...state, similar: true }) };
   showReading(found, !isOfFootage && !similar && !hasSimilar && found.total < count && (state.text || state.query) && addSimilar);
   $("encoder").hidden = !(state.text || state.query || state.encoder || hasExamples());
   offerIndexing();
