@@ -1,5 +1,6 @@
 """The home page, the statistics and the map in Chromium, on the sample and a small fleet."""
 
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -39,6 +40,7 @@ def ask(page, fleet, path, body=None):
 def test_the_home_page_leads_with_the_riskiest_and_each_of_its_searches_finds_something(page, fleet):
     visit(page, fleet)
     expect(page.locator("#totals")).to_contain_text("13 sources")
+    expect(page.locator(".total").last).to_contain_text(re.compile(r"near miss(es)?; unknown in \d sources"))
     risks = [each["risk"] for each in ask(page, fleet, "library")["sources"] if each["risk"]]
     first = page.locator("#shelf-risk .card").first
     expect(first).to_contain_text(f"Risk {max(risks):.2f}")
@@ -110,6 +112,8 @@ def test_a_fleet_is_tagged_filtered_sorted_and_narrowed_on_the_map(page, fleet):
     expect(first).to_contain_text("Vehicle: <Van 7>")
     first.locator(".picture").click()
     expect(page.locator("#title")).to_have_text("20250613_170000_F.mp4")
+    expect(page.locator("#events li").first).to_be_visible()
+    expect(page.locator("#events .chosen")).to_have_count(0)
     page.keyboard.press("Escape")
 
     search(page, "stops")

@@ -43,6 +43,7 @@ class Overview(BaseModel):
     ego_kinds: list[str]  # those that have no other road user
     only_actors: dict[str, str]  # the category of each kind that can have only one
     event_counts: dict[str, int]
+    blind_to_incidents: int  # the sources in which none could be told
     completions: dict[str, str]  # the names that a search knows, each with what it names
     collections: dict[str, int]
     concepts: list[str]
@@ -117,6 +118,7 @@ def overview(
         ego_kinds=sorted(EGO_KINDS),
         only_actors=ONLY_ACTORS,
         event_counts=contents.standing_events["kind"].value_counts().sort_index().to_dict(),
+        blind_to_incidents=sum(bool(contents.why_unknown(each.id, "incident")) for each in listed),
         completions=suggestions.completions(contents),
         collections=contents.notes.collection_sizes(),
         concepts=sorted(set(contents.notes.marks["concept"])),

@@ -62,7 +62,8 @@ export async function followJobs() {
   const ends = Promise.all(finished.map((id) => json(`jobs/${id}`).catch(() => null)));
   if (gone.length || hasFailed) await reporting(announceChange)();
   noteBusy();
-  (await ends).filter((job) => job?.state === "done").forEach(tellEnd);
+  // The Traffic tab shows new counts itself, and a toast would cover the picture.
+  (await ends).filter((job) => job?.state === "done" && job.kind !== "camera").forEach(tellEnd);
 }
 
 export function follow(job) {

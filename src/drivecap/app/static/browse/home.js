@@ -4,6 +4,7 @@ import { json } from "../api.js";
 import { $, counted, el, lengthOfTime } from "../dom.js";
 import { isBusy } from "../jobs.js";
 import { library } from "../library.js";
+import { levelOf } from "../risk.js";
 import { card } from "../search/card.js";
 import { sameMoment, setMoments, show, showNotice, startOver, waitingCards } from "../search/results.js";
 import { offerIndexing } from "../search/search.js";
@@ -20,6 +21,13 @@ export function showEmptyLibrary() {
   showNotice("This library is empty", words, { label: "Add videos or files", run: () => $("videos").click() }, { label: "Add a folder", run: () => $("folder").click() });
 }
 
+// None found is not none, where they cannot be told.
+function incidents(count) {
+  const { blind_to_incidents: blind, source_count } = library;
+  if (!count && blind === source_count) return ["?", "crashes and near misses cannot be told here"];
+  return [count.toLocaleString("en"), `${count === 1 ? "crash or near miss" : "crashes and near misses"}${blind ? `; unknown in ${counted(blind, "source")}` : " found"}`];
+}
+
 function totals() {
   const counts = library.event_counts;
   const events = Object.values(counts).reduce((sum, count) => sum + count, 0);
@@ -31,7 +39,7 @@ function totals() {
     count(library.source_count, "source", { view: "library" }),
     tile(lengthOfTime(library.duration_s), "of footage and logs", { view: "library" }),
     count(events, "event", { view: "statistics" }),
-    tile((counts.incident ?? 0).toLocaleString("en"), `${counts.incident === 1 ? "crash or near miss" : "crashes and near misses"} found`, { filters: { kinds: ["incident"] }, sort: "risk" }),
+    tile(...incidents(counts.incident ?? 0), { filters: { kinds: ["incident"] }, sort: "risk" }),
   );
 }
 
@@ -44,8 +52,9 @@ export function showHome() {
     json("find", { body: { sort, k: ON_A_SHELF }, signal }).then(
       ({ moments, unjudged }) => {
         const unknown = Object.values(unjudged).reduce((sum, count) => sum + count, 0);
+        const isCalm = sort === "risk" && moments.length && levelOf(moments[0].risk) === "routine";
         cards.replaceChildren(...moments.map((moment) => card(moment)));
-        note.textContent = [!moments.length && none, unknown && `${counted(unknown, "source")} could not be judged in full.`].filter(Boolean).join(" ");
+        note.textContent = [!moments.length && none, isCalm && "None is harsh.", unknown && `${counted(unknown, "source")} could not be judged in full.`].filter(Boolean).join(" ");
         found[place] = moments;
         setMoments(found.flat().filter((moment, at, all) => all.findIndex((other) => sameMoment(other, moment)) === at));
       },

@@ -3,6 +3,7 @@ import { json } from "../api.js";
 import { onContentsChange } from "../library.js";
 import { Recent } from "./recent.js";
 
+const FINDINGS = ["events", "unknown_kinds", "unknown_reasons", "unknown_stretches"];
 const recent = new Recent();
 let changes = 0; // to the library. A source's `changesSeen` says how many of them its events reflect.
 
@@ -21,14 +22,14 @@ export const detailOf = (id) => recent.get(id, (signal) => fetchDetail(id, signa
 // Takes the events that the server returned for a change, which need not be fetched again once it is announced.
 export const takeEvents = (source, events) => Object.assign(source, { events, changesSeen: source.changesSeen + 1 });
 
-// Another tab, or new lines and zones, may have changed the events. Returns whether they differ.
+// Another tab, new lines or a calibration may have changed the events and what is unknown. Returns whether they differ.
 export async function refreshEvents(source) {
   if (source.changesSeen >= changes) return false;
   const changesSeen = changes;
-  const events = await json(`sources/${source.id}/events`);
-  const differs = JSON.stringify(events) !== JSON.stringify(source.events);
-  Object.assign(source, { changesSeen }, differs && { events });
-  return differs;
+  const fresh = await json(`sources/${source.id}`);
+  const changed = FINDINGS.filter((name) => JSON.stringify(fresh[name]) !== JSON.stringify(source[name]));
+  Object.assign(source, { changesSeen }, Object.fromEntries(changed.map((name) => [name, fresh[name]])));
+  return changed.length > 0;
 }
 
 onContentsChange(() => changes++);

@@ -29,7 +29,9 @@ export function showEvents(nextSource, nextMoment, told = []) {
   const inside = source?.events.filter(({ time_s }) => moment.start_s <= time_s && time_s <= moment.end_s) ?? [];
   const meant = inside.filter((event) => event.label_id === moment.label_id || told.some((each) => isSame(each, event)));
   const gap = (event) => Math.abs(event.time_s - moment.time_s) - (event.track_id === moment.track_ids?.[0] ? 0.5 : 0);
-  first = chosen = (meant.length ? meant : inside).toSorted((one, other) => gap(one) - gap(other))[0];
+  // A whole source is about none of its events.
+  const isWhole = source && !moment.track_ids?.length && moment.time_s === 0 && moment.end_s === source.duration_s;
+  first = chosen = (isWhole ? [] : meant.length ? meant : inside).toSorted((one, other) => gap(one) - gap(other))[0];
   $("event-scroller").scrollTop = 0;
   reveal();
   if (source) refresh();
