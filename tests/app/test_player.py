@@ -394,3 +394,12 @@ def test_keys_step_frames_change_the_rate_and_reach_the_tabs_and_the_help(page, 
     page.keyboard.type("are")
     expect(page.locator("#question")).to_have_value("are")
     expect(page.locator("#clock")).to_contain_text("0:02.3")
+
+
+def test_what_is_unknown_follows_a_change_to_the_library(page, app):
+    play(page, app, text="cut-ins")
+    expect(page.locator("#risk-gaps")).to_be_empty()
+    blind = {"unknown_kinds": ["incident"], "unknown_reasons": {"incident": "it is dark"}}
+    page.route(f"**/sources/{app.log}", lambda route: route.fulfill(json=route.fetch().json() | blind))
+    page.evaluate("import('./library.js').then((library) => library.announceChange())")
+    expect(page.locator("#risk-gaps")).to_have_text("Incidents are unknown")

@@ -157,9 +157,7 @@ def test_a_study_by_touch_from_its_lines_and_ground_points_to_a_conflicts_clip(
     expect(panel.locator("#ground-fit")).to_contain_text("lie on one line in the picture")
     touch(page, (0.5, 0.95), (0.7, 0.5), (0.9, 0.3))
     expect(panel.locator("#ground-fit")).to_contain_text("The grid has squares of 1 m")
-    expect(page.locator("#risk-gaps")).to_have_text("Incidents are unknown")
     save()
-    expect(page.locator("#risk-gaps")).to_be_empty()
     # The car takes 4 s for 104 of 128 pixels, and 0.8 of those are 16 m.
     expect(panel.locator(".flow", has_text="eastbound")).to_contain_text(re.compile(r"1[3-6] km/h\s*1 of 1"))
     press(panel, "Edit the points")
