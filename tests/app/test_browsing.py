@@ -1,7 +1,10 @@
 """The home page, the statistics and the map in Chromium, on the sample and a small fleet."""
 
+import json
 import re
+from itertools import combinations
 from types import SimpleNamespace
+from urllib.parse import unquote
 
 import pytest
 from playwright.sync_api import expect
@@ -47,6 +50,12 @@ def test_the_home_page_leads_with_the_riskiest_and_each_of_its_searches_finds_so
     expect(first.locator("img")).not_to_have_js_property("naturalWidth", 0)
     expect(page.locator("#shelf-unusual .why").first).to_be_visible()
     expect(page.locator("#shelf-risk .why")).to_have_count(0)
+    moments = [
+        json.loads(unquote(each.get_attribute("href")[1:]))["open"]
+        for each in page.locator("#shelf-risk .open").all()
+    ]
+    for one, other in combinations(moments, 2):
+        assert one["source_id"] != other["source_id"] or not one["start_s"] <= other["time_s"] <= one["end_s"]
     first.click()
     expect(page.locator("#title")).not_to_be_empty()
     page.keyboard.press("Escape")

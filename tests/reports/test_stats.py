@@ -3,10 +3,15 @@
 import json
 
 import click
+import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from drivecap.cli.search import export, search
 from drivecap.cli.stats import stats as stats_command
+from drivecap.reports.stats.distributions import MEASURES, distributions
 from drivecap.reports.stats.summary import CameraCounts, Statistics
 from drivecap.reports.stats.tables import CAMERAS, KINDS, tables
 from tests.logs import write_monday
@@ -106,3 +111,19 @@ def test_a_coarse_camera_has_no_count_of_zero():
     empty = {name: [] for name in ("kinds", "groups", "distributions", "rarest", "lines")}
     rows = tables(Statistics.model_construct(cameras=cameras, **empty))[CAMERAS]
     assert rows["bus"].tolist() == ["?", 0, 1] and "too coarse" in rows["footage"][0]
+
+
+@given(
+    st.lists(st.integers(-3000, 9000), min_size=1, max_size=30),
+    st.sampled_from(["risk", "ego_speed_mps"]),
+)
+@settings(derandomize=True, deadline=None, max_examples=60)
+def test_each_value_lies_in_one_bin_and_in_that_bins_search(hundredths, measure):
+    values = np.array(hundredths) / 100
+    events = pd.DataFrame(dict.fromkeys(MEASURES, np.nan) | {measure: values, "track_id": "", "evidence": ""})
+    (found,) = distributions(events)
+    searched = [
+        ((low <= values) & (values <= top)).sum()
+        for low, top in zip(found.bin_edges, found.bin_tops, strict=False)
+    ]
+    assert searched == found.bin_counts and sum(searched) == len(values) and len(searched) <= 13

@@ -4,8 +4,6 @@ import io
 import json
 import os
 import shutil
-from functools import reduce
-from operator import getitem
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -133,9 +131,7 @@ def find(body: SearchRequest, state: Shared) -> Found:
     typed = found.reading.without_filters or found.reading.query
     as_typed, kinds = typed.as_json(), kind_names(state.searcher.contents())
     conditions = [
-        Condition(
-            path=list(path), words=words, fields=list(editables(reduce(getitem, path, as_typed), path, kinds))
-        )
+        Condition(path=list(path), words=words, fields=list(editables(as_typed, path, kinds)))
         for path, words in describe_conditions(typed, found.reading.wordings)
     ]
     return Found(moments=found, as_typed=as_typed, conditions=conditions, **found.summary())

@@ -1,6 +1,8 @@
 """The values in a typed query that a person can change, each with its name and its unit."""
 
 from collections.abc import Iterator, Mapping
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from pydantic import BaseModel
@@ -25,16 +27,17 @@ class Editable(BaseModel):
     choices: dict[str, str] = {}
 
 
-def editables(node: Any, path: Keys, kinds: Mapping[str, str]) -> Iterator[Editable]:
+def editables(query: Any, path: Keys, kinds: Mapping[str, str]) -> Iterator[Editable]:
     """Yield the values in the part of a query's JSON that lies at `path`. `kinds` has their plain names."""
+    node = reduce(getitem, path, query)
     key = next(each for each in reversed(path) if isinstance(each, str))
     if isinstance(node, dict) and node.keys() & _ENDS.keys():
         bounds = Range(min=node.get("min"), max=node.get("max"))
         for end in (each for each in _ENDS if each in node):
             yield _number((*path, end), node.get("of", key), node[end], bounds, _ENDS[end])
     elif isinstance(node, dict | list):
-        for inner, value in node.items() if isinstance(node, dict) else enumerate(node):
-            yield from editables(value, (*path, inner), kinds)
+        for inner in node if isinstance(node, dict) else range(len(node)):
+            yield from editables(query, (*path, inner), kinds)
     elif key == "kinds":
         yield Editable(path=path, name="event", value=node, choices={node: node} | dict(kinds))
     elif key == "side":

@@ -43,20 +43,27 @@ function totals() {
   );
 }
 
+// A near miss comes with its braking and its stop, which would fill the shelf.
+function oneOfEachOccasion(moments) {
+  const overlap = (one, other) => one.source_id === other.source_id && one.start_s <= other.time_s && other.time_s <= one.end_s;
+  return moments.reduce((kept, moment) => (kept.some((other) => overlap(other, moment)) ? kept : [...kept, moment]), []);
+}
+
 export function showHome() {
   const signal = startOver();
   const ideas = el("div", { id: "suggestions" });
   const found = SHELVES.map(() => []);
   const shelves = SHELVES.map(({ sort, title, none }, place) => {
     const [cards, note] = [el("div", { className: "cards" }, ...waitingCards(5)), el("span", { className: "quiet" })];
-    json("find", { body: { sort, k: ON_A_SHELF }, signal }).then(
-      ({ moments, unjudged }) => {
+    json("find", { body: { sort, k: 4 * ON_A_SHELF }, signal }).then(
+      ({ moments: all, unjudged }) => {
+        const moments = oneOfEachOccasion(all).slice(0, ON_A_SHELF);
         const unknown = Object.values(unjudged).reduce((sum, count) => sum + count, 0);
         const isCalm = sort === "risk" && moments.length && levelOf(moments[0].risk) === "routine";
         cards.replaceChildren(...moments.map((moment) => card(moment)));
         note.textContent = [!moments.length && none, isCalm && "None is harsh.", unknown && `${counted(unknown, "source")} could not be judged in full.`].filter(Boolean).join(" ");
         found[place] = moments;
-        setMoments(found.flat().filter((moment, at, all) => all.findIndex((other) => sameMoment(other, moment)) === at));
+        setMoments(found.flat().filter((moment, at, shown) => shown.findIndex((other) => sameMoment(other, moment)) === at));
       },
       (error) => cards.replaceChildren(el("p", { className: "error" }, error.message)),
     );

@@ -7,8 +7,8 @@ import { handle, inPixels, label, pathOf, stroke } from "./painting.js";
 const [COLOR, EDITED] = ["#4de1c1", "#ffe14d"];
 // A count lights up for this long after it has risen.
 const FRESH_S = 0.4;
-// A narrower picture has room for only one label on each line.
-const ROOMY_PX = 560;
+// A shorter line has room for only one label.
+const ROOMY_PX = 180;
 const ARROW_PX = 18;
 
 export function drawShapes(view, time) {
@@ -28,7 +28,7 @@ function drawShape(view, shape, color, time) {
   if (shape.is_zone) Object.assign(view.pen, { fillStyle: `${color}28` }).fill(outline);
   stroke(view, outline, color);
   const flows = flowsOf(shape);
-  if (shape.is_zone || (view.width < ROOMY_PX && time !== null)) {
+  if (shape.is_zone || (Math.hypot(corners[1][0] - corners[0][0], corners[1][1] - corners[0][1]) < ROOMY_PX && time !== null)) {
     const middle = [0, 1].map((axis) => corners.reduce((sum, corner) => sum + corner[axis], 0) / corners.length);
     if (time !== null) label(view, [shape.name, ...flows.map((flow) => flow.arrow + countText(flow, time))].join("  "), middle, [0, 0], color);
     return;

@@ -24,12 +24,15 @@ export function handle(view, [x, y], color) {
   stroke(view, ring, color);
 }
 
-// It touches the point from the side that `toward` leads to, and stays within the picture.
-export function label({ pen, width, height }, text, [x, y], toward, color) {
+// It touches the point from the side that `toward` leads to, stays within the picture, and gives way to earlier labels.
+export function label({ pen, width, height, labels }, text, [x, y], toward, color) {
   Object.assign(pen, { font: "600 12px system-ui", textAlign: "left", textBaseline: "middle" });
   const wide = pen.measureText(text).width + 10;
   const left = Math.max(0, Math.min(width - wide, x + ((toward[0] - 1) * wide) / 2));
-  const top = Math.max(0, Math.min(height - LABEL_HEIGHT, y + ((toward[1] - 1) * LABEL_HEIGHT) / 2));
+  const tops = [0, 0.5, -0.5, 1, -1].map((rows) => Math.max(0, Math.min(height - LABEL_HEIGHT, y + ((toward[1] - 1) / 2 + rows) * LABEL_HEIGHT)));
+  const neighbors = labels.filter((other) => other.left < left + wide && left < other.left + other.wide);
+  const top = tops.find((each) => neighbors.every((other) => Math.abs(other.top - each) >= LABEL_HEIGHT)) ?? tops[0];
+  labels.push({ left, top, wide });
   pen.beginPath();
   pen.roundRect(left, top, wide, LABEL_HEIGHT, 5);
   Object.assign(pen, { fillStyle: DARK }).fill();

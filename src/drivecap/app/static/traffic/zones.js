@@ -16,7 +16,7 @@ export function showZones(source) {
 }
 
 export function drawZones(pen, width, height) {
-  const view = { pen, width, height };
+  const view = { pen, width, height, labels: [] };
   pen.save();
   drawCalibration(view);
   drawShapes(view, now());
