@@ -109,6 +109,7 @@ export function drawBirdseye(source, time, marked) {
     pen.fillText(text, left + 19, y + 1, 36);
   }
   const limits = isUnknown ? ["Other road users", "are unknown here."] : view.seen_rad ? ["Estimated from one camera.", "What it cannot see is unknown."] : [];
-  if (limits.length) writeAtFoot(pen, limits, width, height);
+  // In a low, wide view a second line would cover the ego.
+  if (limits.length) writeAtFoot(pen, width > 2 * height ? [limits.join(" ")] : limits, width, height);
   canvas.ariaLabel = ["The scene from above.", ...limits].join(" ");
 }
