@@ -1,7 +1,6 @@
 """The home page, the statistics and the map in Chromium, on the sample and a small fleet."""
 
 import json
-import re
 from itertools import combinations
 from types import SimpleNamespace
 from urllib.parse import unquote
@@ -17,7 +16,7 @@ from tests.running import drivecap
 from tests.searching.test_time_and_place import write_fleet
 from tests.videos import see_colors
 
-ZONES = "size: [100, 100]\nlines:\n  north gate: [[50, 10], [50, 97]]\n"
+ZONES = "size: [100, 100]\nlines:\n  Gate 2, north: [[50, 10], [50, 97]]\n"
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +42,8 @@ def ask(page, fleet, path, body=None):
 def test_the_home_page_leads_with_the_riskiest_and_each_of_its_searches_finds_something(page, fleet):
     visit(page, fleet)
     expect(page.locator("#totals")).to_contain_text("13 sources")
-    expect(page.locator(".total").last).to_contain_text(re.compile(r"near miss(es)?; unknown in \d sources"))
+    blind = sum(ask(page, fleet, "find", {"text": "near misses"})["unjudged"].values())
+    expect(page.locator(".total").last).to_contain_text(f"found; {blind} sources may hold more")
     risks = [each["risk"] for each in ask(page, fleet, "library")["sources"] if each["risk"]]
     first = page.locator("#shelf-risk .card").first
     expect(first).to_contain_text(f"Risk {max(risks):.2f}")
@@ -104,7 +104,7 @@ def test_each_completion_is_read_as_what_it_names(page, fleet):
     box.fill("a car crosses gat")
     options.click()
     page.keyboard.press("Enter")
-    expect(page.locator(".card")).to_contain_text(['crosses the line "north gate"'])
+    expect(page.locator(".card")).to_contain_text(['crosses the line "Gate 2, north"'])
 
 
 def test_a_fleet_is_tagged_filtered_sorted_and_narrowed_on_the_map(page, fleet):
@@ -166,3 +166,18 @@ def test_tiles_are_fetched_only_from_a_server_that_the_user_has_named(connect):
     assert (
         "img-src 'self' data:;" in policies[0] and "img-src 'self' data: http://127.0.0.1:1;" in policies[1]
     )
+
+
+def test_a_tag_is_set_on_its_own_sources_alone_and_can_be_taken_back(page, fleet):
+    one, other, *_ = (each["id"] for each in ask(page, fleet, "library")["sources"])
+
+    def tag(source_id, value, name="Driver"):
+        return page.request.post(
+            f"{fleet.address}api/tags", data={"ids": [source_id], "name": name, "value": value}
+        )
+
+    assert tag(one, "A").ok and tag(other, "?").ok and not tag(one, "x", "Folder").ok
+    found = ask(page, fleet, "find", {"filters": {"tags": ["driver=?"]}})["moments"]
+    assert [each["source_id"] for each in found] == [other]
+    assert tag(other, " a ").ok and ask(page, fleet, "library")["tags"]["driver"] == {"A": 2}
+    assert tag(one, "").ok and tag(other, "").ok and "driver" not in ask(page, fleet, "library")["tags"]

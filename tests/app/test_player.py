@@ -81,8 +81,11 @@ def test_words_meant_for_the_chat_and_repeated_presses_store_nothing(page, app):
     page.locator("#stop").click()
     page.keyboard.type("there ")
     page.locator(".asked").click()
-    page.keyboard.type("trucks")
-    expect(page.locator("#question")).to_have_value("are there trucks")
+    page.keyboard.type("any ")
+    for elsewhere, word in (("#video", "red "), ("#play", "trucks")):
+        page.locator(elsewhere).click()
+        page.keyboard.type(word)
+    expect(page.locator("#question")).to_have_value("are there any red trucks")
     asked[0].abort()
 
     tab(page, "Events").click()
@@ -400,6 +403,8 @@ def test_what_is_unknown_follows_a_change_to_the_library(page, app):
     play(page, app, text="cut-ins")
     expect(page.locator("#risk-gaps")).to_be_empty()
     blind = {"unknown_kinds": ["incident"], "unknown_reasons": {"incident": "it is dark"}}
+    blind["unknown_stretches"] = [{"start_s": 0, "end_s": 12, "kinds": ["cut_in"], "reason": "of fog"}]
     page.route(f"**/sources/{app.log}", lambda route: route.fulfill(json=route.fetch().json() | blind))
     page.evaluate("import('./library.js').then((library) => library.announceChange())")
     expect(page.locator("#risk-gaps")).to_have_text("Incidents are unknown")
+    expect(page.locator("#event-notes p", has_text="fog")).to_contain_text("more than are listed from 0:00.0")

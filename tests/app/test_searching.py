@@ -98,6 +98,10 @@ def test_typed_words_join_a_filter_or_a_picture_and_leave_by_the_boxs_own_button
     page.get_by_label("Side", exact=True).select_option("left")
     expect(page.locator("#reading")).to_contain_text("cuts in")
     expect(box).to_have_value("cut-ins")
+    box.fill("not sent yet")
+    page.locator("#show-map").click()
+    expect(page.locator("#map-note")).to_contain_text("No position")
+    expect(box).to_have_value("not sent yet")
     size = box.bounding_box()
     box.click(position={"x": size["width"] - 19, "y": size["height"] / 2})
     expect(page).not_to_have_url(re.compile("cut-ins"))
@@ -172,3 +176,9 @@ def test_a_number_is_edited_in_the_unit_that_it_was_typed_in(page, app):
     with page.expect_response("**/api/find") as answer:
         page.keyboard.press("Tab")
     assert "at most 50 km/h" in answer.value.json()["reading"]
+    page.locator("[name=min_speed_mps]").fill("80")
+    page.keyboard.press("Tab")
+    expect(page.locator("#notice")).to_contain_text("from 80 to 50 km/h")
+    visit(page, app, filters={"sources": ["gone"]})
+    expect(page.locator("#notice")).to_contain_text("no source named 'gone'")
+    expect(page.get_by_role("button", name="Try again")).to_have_count(0)

@@ -90,10 +90,25 @@ def test_sources_are_listed_in_pages_and_a_loss_of_labels_is_shown(page, serve, 
 def test_removing_an_upload_names_the_lines_that_go_with_it(page, app):
     line = {"name": "north exit", "points": [[0.5, 0.1], [0.5, 0.97]], "is_zone": False}
     assert page.request.put(f"{app.address}api/sources/{app.video}/zones", data=[line]).ok
+    page.route("**/ground", lambda route: route.fulfill(json={"ground": {"A": {}}}))
     page.add_init_script("window.confirm = (words) => void (document.title = words)")
     visit(page, app, view="library")
+    page.get_by_label("Choose north.mp4").check()
     page.get_by_role("button", name="Remove north.mp4").click()
-    expect(page).to_have_title(re.compile("deleted for good, with its lines and zones: .north exit"))
+    expect(page).to_have_title(
+        re.compile("for good, with its calibration and its lines and zones: .north exit")
+    )
+    page.locator("#source-order").select_option("risk")
+    expect(page.locator("#source-list tr").last).to_contain_text("north.mp4")
+    expect(page.get_by_label("Choose north.mp4")).to_be_checked()
+
+
+def test_an_upload_whose_time_a_copy_has_changed_can_be_indexed_again(page, app):
+    next(app.library.root.glob("01_raw/uploads/*/north.mp4")).touch()
+    visit(page, app, view="library", find="north")
+    expect(page.locator("#source-list .source .tag")).to_have_text("changed")
+    page.get_by_role("button", name="Index").click()
+    expect(page.locator("#source-list .source .tag")).to_have_count(0)
 
 
 def test_empty_lists_say_so(page, app):

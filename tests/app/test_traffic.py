@@ -64,9 +64,16 @@ def test_a_new_line_says_that_it_is_counting_and_unknown_kinds_allow_for_listed_
         pause_at(page, time_s)
         expect(panel.locator(".count")).to_have_text([f"{so_far} of 1", "0 of 0"])
 
+    page.get_by_role("tab", name="Events").click()
+    page.get_by_label("Kind of event").select_option("line_crossing")
+    page.get_by_label("Line or zone of event").select_option("east, right to left")
+    page.keyboard.press("e")
+    expect(panel.locator(".count")).to_have_text(["1 of 1", "1 of 1"])
+    page.keyboard.press("u")
+    expect(panel.locator(".count")).to_have_text(["1 of 1", "0 of 0"])
+
     dark = {"unjudged": [{"start_s": 4, "end_s": 6, "reason": "the footage is too dark"}]}
     page.route("**/passages", lambda route: route.fulfill(json=route.fetch().json() | dark), times=1)
-    page.get_by_role("tab", name="Events").click()
     page.get_by_label("Kind of event").select_option("cut_in")
     page.keyboard.press("e")
     expect(panel.locator(".count")).to_have_text(["1+ of 1+", "unknown"])

@@ -27,7 +27,6 @@ DROP = """async (files) => {
     const { takeDrop } = await import("./uploading.js");
     return (await takeDrop(dataTransfer)).map(({ name }) => name);
 }"""
-REMOVE = "(source) => import('./browse/removing.js').then(({ removeSource }) => removeSource(source))"
 
 
 @pytest.fixture
@@ -296,7 +295,8 @@ def test_folders_are_chosen_dropped_and_removed_in_the_browser(page, serve, libr
             dragged = {"items": [], "files": [str(tuesday.parent)], "dragOperationsMask": 1}
             devtools.send("Input.dispatchDragEvent", {"type": step, "x": 300, "y": 300, "data": dragged})
         expect(page.locator("#jobs li b")).to_have_text(["week"])
-        page.evaluate(REMOVE, {"id": held(library)["monday"], "name": "monday", "is_upload": True})
+        page.locator("#open-library").click()
+        page.get_by_role("button", name="Remove monday").click()
         expect(page.locator("#jobs li").last).to_contain_text("Waiting to be removed")
     expect(page.locator("#toasts")).to_contain_text("monday is removed.")
     assert stored(library) == set(files_of(tuesday.parent)) and set(held(library)) == {"tuesday"}

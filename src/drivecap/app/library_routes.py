@@ -19,7 +19,7 @@ from drivecap.searching import suggestions
 
 router = APIRouter(prefix="/api")
 
-SourceState = Literal["ready", "indexing", "removing", "not indexed"]
+SourceState = Literal["ready", "indexing", "removing", "not indexed", "changed"]
 
 
 class SourceSummary(ListedSource):
@@ -43,7 +43,7 @@ class Overview(BaseModel):
     ego_kinds: list[str]  # those that have no other road user
     only_actors: dict[str, str]  # the category of each kind that can have only one
     event_counts: dict[str, int]
-    blind_to_incidents: int  # the sources in which none could be told
+    blind_to_incidents: int  # the sources in which they could not be told throughout
     completions: dict[str, str]  # the names that a search knows, each with what it names
     collections: dict[str, int]
     concepts: list[str]
@@ -86,11 +86,18 @@ def overview(
     busy = {job.subject: job.kind for job in state.jobs.unfinished() if job.state != "failed"}
     arriving = [library.root / subject for subject, kind in busy.items() if kind == "upload"]
 
-    def state_of(source: ListedSource) -> SourceState:
+    def state_of(source: ListedSource, reads_the_disk: bool = False) -> SourceState:
         if source.id in busy:
             return "removing" if busy[source.id] == "removal" else "indexing"
         if source.is_upload and any(map(contents.recordings[source.id].source.path.is_relative_to, arriving)):
             return "indexing"
+        # A copy of the library gives its uploads new times, and they do not play until they are checked.
+        if (
+            reads_the_disk
+            and source.is_upload
+            and not contents.recordings[source.id].locations[0].is_unchanged
+        ):
+            return "changed"
         return "ready" if source.origin == RENDERED or source.id in embedded else "not indexed"
 
     listed, sought = listed_sources(contents), find.strip().lower()
@@ -106,7 +113,7 @@ def overview(
     for name, value in sorted(tag for each in listed for tag in each.tags.items()):
         tags[name][value] += 1
     return Overview(
-        sources=[SourceSummary(**dict(each), state=state_of(each)) for each in page],
+        sources=[SourceSummary(**dict(each), state=state_of(each, reads_the_disk=True)) for each in page],
         source_count=len(listed),
         duration_s=sum(each.duration_s for each in listed),
         fitting_count=len(fitting),
@@ -118,7 +125,7 @@ def overview(
         ego_kinds=sorted(EGO_KINDS),
         only_actors=ONLY_ACTORS,
         event_counts=contents.standing_events["kind"].value_counts().sort_index().to_dict(),
-        blind_to_incidents=sum(bool(contents.why_unknown(each.id, "incident")) for each in listed),
+        blind_to_incidents=sum(contents.is_partly_unknown(each.id, "incident") for each in listed),
         completions=suggestions.completions(contents),
         collections=contents.notes.collection_sizes(),
         concepts=sorted(set(contents.notes.marks["concept"])),

@@ -12,10 +12,12 @@ from drivecap.config import Settings
 from drivecap.errors import InputError
 from drivecap.library import notes
 from drivecap.library.cache import Cache
+from drivecap.library.contents import Contents
 from drivecap.library.perceived_tracks import mount_of, perceived_tracks
 from drivecap.library.reviews import ACCEPTED, ADDED, SAME_EVENT_S
 from drivecap.library.speed_profile import SpeedProfile, speed_profile
 from drivecap.maneuvers.findings import UnknownStretch
+from drivecap.maneuvers.roadside.zones import LINE_CROSSING, ZONE_VISIT
 from drivecap.scene.scene import FRONT
 from drivecap.searching.asking import answering
 from drivecap.searching.asking.answer import Subject
@@ -29,6 +31,14 @@ router = APIRouter(prefix="/api/sources/{source_id}")
 
 Text = Annotated[str, Field(max_length=4 * MAX_QUESTION_CHARACTERS)]
 Seconds = Annotated[float, Field(ge=0, lt=1e9)]
+
+
+class EventPlace(BaseModel):
+    """A zone, or one way over a line, as a label names it."""
+
+    name: str
+    side: str = ""
+    words: str
 
 
 class SourceDetail(BaseModel):
@@ -47,6 +57,7 @@ class SourceDetail(BaseModel):
     unknown_reasons: dict[str, str]  # for each of those kinds
     unknown_stretches: list[UnknownStretch]
     events: list[KnownEvent]
+    places: dict[str, list[EventPlace]]  # for each kind that needs one
     plays_as_it_is: bool  # if not, play the parts of its preview
     part_s: float
     camera: str  # its main one
@@ -87,6 +98,7 @@ def detail(recording: NamedRecording, state: Shared) -> SourceDetail:
         unknown_reasons=contents.unknown_kinds(recording.id),
         unknown_stretches=contents.unknown_stretches(recording.id),
         events=events(recording, state),
+        places=_places(contents, recording.id),
         plays_as_it_is=playback.playable_file() is not None,
         part_s=PART_S,
         camera=playback.camera,
@@ -104,6 +116,17 @@ def detail(recording: NamedRecording, state: Shared) -> SourceDetail:
 def speed(recording: NamedRecording, state: Shared, start_s: Seconds, end_s: Seconds) -> SpeedProfile:
     """Return the ego's speed in a stretch, which is finer than that in a long source's detail."""
     return speed_profile(state.store, recording, start_s, end_s)
+
+
+def _places(contents: Contents, recording_id: str) -> dict[str, list[EventPlace]]:
+    ways = [
+        EventPlace(name=line, side=side, words=f"{line}, {way.words}")
+        for line, its in contents.ways(recording_id).items()
+        for side, way in its.items()
+    ]
+    places = contents.detection_details(recording_id).get("places", ())
+    zones = [EventPlace(name=name, words=name) for name, is_zone in places if is_zone]
+    return {LINE_CROSSING.name: ways, ZONE_VISIT.name: zones}
 
 
 @router.get("/events")

@@ -21,6 +21,7 @@ from drivecap.maneuvers.language.things import SCENE
 from drivecap.searching.parser import dates
 from drivecap.searching.parser.limits import degrees
 from drivecap.searching.query import form
+from drivecap.searching.query.amounts import shortest_unit, shown_number
 from drivecap.searching.query.form import (
     Anyone,
     Condition,
@@ -132,10 +133,12 @@ class Filters(Settings):
         for what, unit, low, high in (
             ("time", "s", self.from_s, self.to_s),
             ("distance", "m", self.min_distance_m, self.max_distance_m),
-            ("speed", "m/s", self.min_speed_mps, self.max_speed_mps),
+            ("speed", "mps", self.min_speed_mps, self.max_speed_mps),
         ):
             if low is not None and high is not None and low > high:
-                raise ValueError(f"the {what} runs backwards, from {low:g} to {high:g} {unit}")
+                name, size = shortest_unit(Range(min=high, max=low), unit)
+                ends = " to ".join(shown_number(end, size) for end in (low, high))
+                raise ValueError(f"the {what} runs backwards, from {ends} {name}")
         return self
 
     @property
@@ -222,10 +225,15 @@ def _tagged(contents: Contents, name: str, value: str) -> set[str]:
     """Return the recordings that have a tag. Any folder above a source counts as its `folder`."""
     wanted = value.casefold()
 
-    def has_it(each: Recording) -> bool:
-        values = each.source.path.parent.parts if name == FOLDER else [contents.tags[each.id].get(name, "")]
-        return any(it.casefold() == wanted or fnmatchcase(it.casefold(), wanted) for it in values)
-
-    if not (found := {each.id for each in contents.recordings.values() if has_it(each)}):
+    values = [
+        (each.id, it.casefold())
+        for each in contents.recordings.values()
+        for it in (
+            each.source.path.parent.parts if name == FOLDER else [contents.tags[each.id].get(name, "")]
+        )
+    ]
+    # A value such as "?" is a pattern only if no source has it.
+    exact = {each for each, it in values if it == wanted}
+    if not (found := exact or {each for each, it in values if fnmatchcase(it, wanted)}):
         raise InputError(f"No source has the {name} '{value}'.")
     return found

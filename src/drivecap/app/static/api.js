@@ -9,7 +9,7 @@ export async function request(path, { body, method = body ? "POST" : "GET", sign
   const problem = await response.json().catch(() => ({}));
   const error = new Error(problem.detail ?? `The server failed (${response.status}); its terminal says why.`);
   // The same request would be refused again.
-  throw Object.assign(error, { isRefusal: response.status === 422 });
+  throw Object.assign(error, { isRefusal: [400, 422].includes(response.status) });
 }
 
 export const json = async (path, options) => (await request(path, options)).json();

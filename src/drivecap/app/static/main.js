@@ -20,6 +20,7 @@ import { takeDrop, upload } from "./uploading.js";
 
 const VIEWS = { library: showSources, statistics: showStatistics };
 let drawn = null; // the state, less the player, that the page shows
+let drawnText;
 let isStale = false;
 
 const dismissed = new Set();
@@ -53,8 +54,8 @@ function draw() {
   showPlayer();
   // The list keeps its order while it is being stepped through in the player.
   if (!isNew && (open || !isStale)) return;
-  // Words that were typed while the page loaded stay.
-  if (isNew && (drawn !== null || state.text)) $("query").value = state.text ?? "";
+  // Words that have not been sent stay, until other words are searched for.
+  if (drawnText !== state.text) $("query").value = (drawnText = state.text) ?? "";
   [drawn, isStale] = [JSON.stringify([page, fault]), isStale && Boolean(open)];
   const view = library.source_count ? state.view : undefined;
   for (const name of ["search", ...Object.keys(VIEWS)]) $(`${name}-page`).hidden = name !== (view ?? "search");

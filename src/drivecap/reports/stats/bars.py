@@ -58,8 +58,8 @@ def _events(**fields: Any) -> dict[str, Any]:
 
 
 def _rates(rate: KindRate) -> str:
-    if rate.per_hour is None:
-        return "Found where not all of them can be, so there is no rate"
+    if not rate.events_in_judged_hours:
+        return "Found only where others may be missed, so there is no rate"
     in_time = f"{rate.events_in_judged_hours:,} in {length_of_time(rate.judged_hours)}"
     words = f"{rate.per_hour:,.1f} an hour ({in_time})" if rate.judged_hours >= _LEAST_HOURS else in_time
     if rate.judged_km >= _LEAST_KM and rate.events_in_judged_km:
@@ -126,12 +126,13 @@ def _groups(figures: Statistics, by: str) -> Iterator[Chart]:
 
 def _lines(figures: Statistics) -> Chart:
     bars = []
-    for each in figures.lines:
+    # One that a person added without its line has no search of its own.
+    for each in (it for it in figures.lines if it.line):
         way, total = Way(each.direction, each.direction_name), sum(each.crossings.values())
-        where = {"marking": each.line or None, "direction": each.direction or None}
+        where = {"marking": each.line, "direction": each.direction or None}
         bars.append(
             Bar(
-                label=", ".join(filter(None, [each.line, way.words])) or "No line is named",
+                label=", ".join(filter(None, [each.line, way.words])),
                 count=total,
                 length=total,
                 detail=each.source,

@@ -23,9 +23,8 @@ export function showEmptyLibrary() {
 
 // None found is not none, where they cannot be told.
 function incidents(count) {
-  const { blind_to_incidents: blind, source_count } = library;
-  if (!count && blind === source_count) return ["?", "crashes and near misses cannot be told here"];
-  return [count.toLocaleString("en"), `${count === 1 ? "crash or near miss" : "crashes and near misses"}${blind ? `; unknown in ${counted(blind, "source")}` : " found"}`];
+  const blind = library.blind_to_incidents;
+  return [count.toLocaleString("en"), `${count === 1 ? "crash or near miss" : "crashes and near misses"} found${blind ? `; ${counted(blind, "source")} may hold more` : ""}`];
 }
 
 function totals() {

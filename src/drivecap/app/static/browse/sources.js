@@ -43,9 +43,9 @@ function row(source) {
     length: [lengthOfTime(source.duration_s)],
     events: [events ? link(toEvents, {}, counted(events, "event")) : events === 0 ? "None found" : "Unknown", " ", riskTag(source.risk)],
     actions: [
-      source.state === "not indexed" && el("button", { onclick: () => startJob(`sources/${id}/index`) }, "Index"),
+      ["not indexed", "changed"].includes(source.state) && el("button", { onclick: () => startJob(`sources/${id}/index`) }, "Index"),
       el("a", { className: "button", href: `api/stats/page?sources=${id}` }, "Report"),
-      el("button", { ariaLabel: `Remove ${name}`, disabled: source.state === "removing", onclick: () => (ticked.delete(id), removeSource(source)) }, "Remove"),
+      el("button", { ariaLabel: `Remove ${name}`, disabled: source.state === "removing", onclick: () => removeSource(source, () => ticked.delete(id)) }, "Remove"),
     ],
   };
   return el("tr", {}, ...Object.entries(cells).map(([className, nodes]) => el("td", { className }, ...nodes)));

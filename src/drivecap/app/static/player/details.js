@@ -3,7 +3,7 @@ import { json } from "../api.js";
 import { onContentsChange } from "../library.js";
 import { Recent } from "./recent.js";
 
-const FINDINGS = ["events", "unknown_kinds", "unknown_reasons", "unknown_stretches"];
+const FINDINGS = ["events", "places", "unknown_kinds", "unknown_reasons", "unknown_stretches"];
 const recent = new Recent();
 let changes = 0; // to the library. A source's `changesSeen` says how many of them its events reflect.
 

@@ -38,6 +38,7 @@ export function showEvents(nextSource, nextMoment, told = []) {
 }
 
 function draw() {
+  offerChoices();
   const [events, current] = [source?.events ?? [], chosenEvent()];
   markTimeline(current, choose);
   list.show(events, (event) => row(event, event === current));
@@ -63,7 +64,7 @@ function notesOn({ events, unknown_kinds, unknown_reasons, unknown_stretches }) 
   const inParts = [...Map.groupBy(unknown_stretches, ({ reason, kinds }) => `since ${reason}: ${named(kinds)}`)].map(
     ([why, [first, ...others]]) => {
       const more = others.length ? ` and in ${counted(others.length, "more hatched part")}` : "";
-      return `Unknown from ${clock(first.start_s)} to ${clock(first.end_s)}${more}, ${why}.`;
+      return `${first.kinds.some(isListed) ? "There may be more than are listed" : "Unknown"} from ${clock(first.start_s)} to ${clock(first.end_s)}${more}, ${why}.`;
     },
   );
   return [...(events.length ? [] : ["No event was detected."]), ...throughout, ...inParts];
@@ -140,11 +141,19 @@ export function addEvent() {
   if (!source) return;
   const time_s = Math.round(Math.min(now(), source.duration_s) * 100) / 100;
   const [kind, side, category] = ["new-kind", "new-side", "new-actor"].map((id) => $(id).value);
-  change(source, { kind, side, category: $("new-actor").hidden ? "" : category, track_id: "", marking: "", time_s, detected: false }, "accepted", moment);
+  // Without its line, a crossing would be in no count.
+  const place = placesFor(kind)[$("new-place").selectedIndex];
+  if (Object.hasOwn(source.places, kind) && !place) return toast("").finish("Draw a line or a zone first, in a fixed camera's Traffic tab.", true);
+  const where = { side: place?.side ?? side, marking: place?.name ?? "" };
+  change(source, { kind, ...where, category: $("new-actor").hidden ? "" : category, track_id: "", time_s, detected: false }, "accepted", moment);
 }
 
-function offerActors() {
+const placesFor = (kind) => (source && Object.hasOwn(source.places, kind) ? source.places[kind] : []);
+
+function offerChoices() {
   const kind = $("new-kind").value;
+  fillSelect($("new-place"), placesFor(kind).map(({ words }) => [words, words]));
+  [$("new-place").hidden, $("new-side").hidden] = [!placesFor(kind).length, placesFor(kind).length > 0];
   $("new-actor").hidden = library.ego_kinds.includes(kind);
   const only = library.only_actors[kind];
   if (only || $("new-actor").disabled) $("new-actor").value = only ?? "REGULAR_VEHICLE";
@@ -153,10 +162,10 @@ function offerActors() {
 
 onSubmit($("add-event"), addEvent);
 $("undo").onclick = undo;
-$("new-kind").onchange = offerActors;
+$("new-kind").onchange = offerChoices;
 onLibraryChange(() => {
   fillSelect($("new-kind"), library.kinds.map((kind) => [kind, spoken(kind)]));
-  offerActors();
+  offerChoices();
 });
 onContentsChange(refresh);
 // The list cannot be scrolled while its tab is hidden.

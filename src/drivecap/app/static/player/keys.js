@@ -19,8 +19,8 @@ function startName() {
   $("zone-name").focus();
 }
 
-// Someone at this place means to type in a box, and the function leads there. Letters are then never commands.
-const wayToBox = (target) => (target.closest(".chat, #tab-ask") ? startQuestion : isDrafting() ? startName : null);
+// Whoever sees a box that waits for words means to type in it, wherever the focus is. Letters are then never commands.
+const wayToBox = () => (!$("panel-ask").hidden ? startQuestion : isDrafting() ? startName : null);
 
 // `commandFor` returns a key's function, if it has one.
 export function onKey(commandFor) {
@@ -33,7 +33,7 @@ export function onKey(commandFor) {
     if (!dialog.open || event.ctrlKey || event.metaKey || event.altKey) return;
     if (key === "enter" && event.repeat) event.preventDefault();
     if (isForMenu || isForButton || target.matches("textarea, input:not([type=range], [type=checkbox])")) return;
-    if (/^\S$/.test(key) && wayToBox(target)) return wayToBox(target)();
+    if (/^\S$/.test(key) && wayToBox()) return wayToBox()();
     const command = commandFor(key);
     if (!command) return;
     event.preventDefault();

@@ -9,6 +9,11 @@ let [offers, active] = [[], -1];
 
 const plain = (words) => words.toLowerCase().replaceAll("-", " ");
 
+// A user's own name may hold numbers, commas or words of the language, so it is quoted.
+const LEADS = { line: "the line", zone: "the zone", direction: "in the direction" };
+const TYPED_LEAD = /\b(?:(?:in )?the direction|(?:the )?(?:line|zone)|the|going) "?$|"$/i;
+const completed = (before, name, what) => (LEADS[what] ? `${before.replace(TYPED_LEAD, "")}${LEADS[what]} "${name.replaceAll('"', "'")}" ` : `${before}${name} `);
+
 // Returns each name that the text's end begins, with the text that it makes. Longer ends come first.
 function offersFor(text) {
   const found = new Map();
@@ -16,7 +21,7 @@ function offersFor(text) {
     const end = plain(text.slice(index));
     for (const [name, what] of end.length < LEAST_LETTERS ? [] : Object.entries(library.completions ?? {})) {
       if (found.has(name) || !` ${plain(name)}`.includes(` ${end}`)) continue;
-      found.set(name, plain(name) !== end.trimEnd() && { name, what, text: `${text.slice(0, index)}${name} ` });
+      found.set(name, plain(name) !== end.trimEnd() && { name, what, text: completed(text.slice(0, index), name, what) });
     }
   }
   return [...found.values()].filter(Boolean).slice(0, MOST);
