@@ -133,6 +133,6 @@ def test_no_format_is_known_to_another_or_to_the_code_that_finds_sources():
     for path in folder.rglob("*.py"):
         if path != folder / "__init__.py":
             imported = set(re.findall(r"drivecap\.sources\.(\w+)", path.read_text()))
-            # The sample is written as Argoverse 2 logs.
-            own = "av2" if path.parent.name == "sample" else path.parent.name
-            assert imported & set(formats._PACKAGES) <= {own}, path
+            # The sample is written as Argoverse 2 logs and a video.
+            own = {"av2", "video"} if path.parent.name == "sample" else {path.parent.name}
+            assert imported & set(formats._PACKAGES) <= own, path
