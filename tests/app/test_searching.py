@@ -8,7 +8,7 @@ from urllib.parse import quote
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.app.browsing import comes_to_show, search, visit
+from tests.app.browsing import comes_to_show, play, search, visit
 from tests.logs import write_monday
 from tests.running import drivecap
 from tests.videos import COLORS, write_road
@@ -182,3 +182,15 @@ def test_a_number_is_edited_in_the_unit_that_it_was_typed_in(page, app):
     visit(page, app, filters={"sources": ["gone"]})
     expect(page.locator("#notice")).to_contain_text("no source named 'gone'")
     expect(page.get_by_role("button", name="Try again")).to_have_count(0)
+
+
+def test_a_search_that_overtakes_the_closing_of_the_player_is_not_undone(page, app):
+    play(page, app, text="cut-ins")
+    page.evaluate("""() => new Promise((done) => {
+        addEventListener("popstate", () => setTimeout(done), { once: true });
+        document.getElementById("close").click();
+        document.getElementById("query").value = "a bus";
+        document.getElementById("search").requestSubmit();
+    })""")
+    expect(page.locator(".condition summary")).to_have_text(["a bus"])
+    expect(page.locator("#player")).to_be_hidden()

@@ -7,12 +7,14 @@ import { el } from "./dom.js";
 export let state = {};
 export let fault = ""; // why the address holds no state, if it should
 let draw = () => {};
+let retreat = null; // while the browser is going back, a promise of its arrival
 
 const TYPES = new Map(Object.entries({
   view: String, collection: String, text: String, query: Object, filters: Object, images: Array,
   like: Object, right: Array, wrong: Array, concept: String, encoder: String, similar: Boolean, count: Number, open: Object,
   sort: String, map: Boolean, find: String, order: String, offset: Number, by: String,
 }));
+const LONGEST_RETREAT_MS = 2000;
 const DAMAGED = "It is cut off or damaged. Copy the whole link again.";
 const isBlank = (value) => !value || (typeof value === "object" && !Object.keys(value).length);
 
@@ -42,6 +44,8 @@ export function addressOf(next) {
 }
 
 export function go(next, { replace = false } = {}) {
+  // Going back takes a moment, and would undo a step that was taken meanwhile.
+  if (retreat) return void retreat.then(() => go(next, { replace }));
   const address = addressOf(next);
   if (replace || address === addressOf(state)) history.replaceState(history.state, "", address);
   else history.pushState({ cameFrom: addressOf(state) }, "", address);
@@ -51,8 +55,14 @@ export function go(next, { replace = false } = {}) {
 
 // Going back, where that leads to the same state, keeps the history from filling with closed players.
 export function retreatTo(next) {
-  if (history.state?.cameFrom === addressOf(next)) history.back();
-  else go(next, { replace: true });
+  if (retreat) return;
+  if (history.state?.cameFrom !== addressOf(next)) return go(next, { replace: true });
+  retreat = new Promise((arrived) => {
+    addEventListener("popstate", arrived, { once: true });
+    // The browser may have dropped that entry.
+    setTimeout(arrived, LONGEST_RETREAT_MS);
+  }).then(() => (retreat = null));
+  history.back();
 }
 
 // A changed search starts again at its first page.
