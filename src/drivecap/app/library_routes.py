@@ -15,6 +15,7 @@ from drivecap.library.reviews import ONLY_ACTORS
 from drivecap.library.tags import set_tag
 from drivecap.maneuvers import EGO_KINDS
 from drivecap.reports.source_list import ListedSource, Order, listed_sources, page_of
+from drivecap.reports.stats.exposure import judged_spans
 from drivecap.searching import suggestions
 
 router = APIRouter(prefix="/api")
@@ -109,6 +110,7 @@ def overview(
     page = page_of(fitting, contents, order, slice(offset, None if limit is None else offset + limit))
     sizes = Counter(each.folder for each in listed)
     folders = [(folder, size) for folder, size in sizes.items() if size > 1 and sought in folder.lower()]
+    wholes = {each.id: (0.0, each.duration_s) for each in listed}
     tags: dict[str, Counter[str]] = defaultdict(Counter)
     for name, value in sorted(tag for each in listed for tag in each.tags.items()):
         tags[name][value] += 1
@@ -125,7 +127,9 @@ def overview(
         ego_kinds=sorted(EGO_KINDS),
         only_actors=ONLY_ACTORS,
         event_counts=contents.standing_events["kind"].value_counts().sort_index().to_dict(),
-        blind_to_incidents=sum(contents.is_partly_unknown(each.id, "incident") for each in listed),
+        blind_to_incidents=sum(
+            judged_spans(contents, each, "incident", whole) != [whole] for each, whole in wholes.items()
+        ),
         completions=suggestions.completions(contents),
         collections=contents.notes.collection_sizes(),
         concepts=sorted(set(contents.notes.marks["concept"])),

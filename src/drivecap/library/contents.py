@@ -160,11 +160,6 @@ class Contents:
         progress = self._detection(recording_id)
         return progress.unknown_stretches if progress else []
 
-    def is_partly_unknown(self, recording_id: str, kind: str) -> bool:
-        """Tell whether there is any part of a recording in which a kind cannot be told."""
-        is_in_part = any(kind in each.kinds for each in self.unknown_stretches(recording_id))
-        return is_in_part or bool(self.why_unknown(recording_id, kind))
-
     def events_between(self, recording_id: str, start_s: float, end_s: float) -> list[Record]:
         """Return the events in a stretch of one recording in order of time, rejected ones included."""
         inside = (event for event in self._events_of[recording_id] if start_s <= event["time_s"] <= end_s)

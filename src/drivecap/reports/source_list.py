@@ -69,6 +69,9 @@ def listed_sources(contents: Contents) -> list[ListedSource]:
 
 def page_of(sources: list[ListedSource], contents: Contents, order: Order, part: slice) -> list[ListedSource]:
     """Return a part of the sources, with their cameras and their events' numbers. The most come first."""
+    # Each label makes the page ask for the library with no sources.
+    if not sources[part]:
+        return []
     risks = contents.standing_events.groupby("recording_id")["risk"]
     counts, highest = risks.size().to_dict(), risks.max().to_dict()
     keys: dict[Order, Callable[[ListedSource], float | str]] = {

@@ -6,7 +6,7 @@ from typing import Any
 
 from drivecap.library.contents import Contents
 from drivecap.maneuvers.language.sentences import plural
-from drivecap.maneuvers.language.things import NAMED_GROUPS
+from drivecap.maneuvers.language.things import GROUPS
 from drivecap.scene import EGO
 from drivecap.searching.event_sentence import sentence
 
@@ -42,7 +42,7 @@ def completions(contents: Contents) -> dict[str, str]:
         **{name: "zone" if is_zone else "line" for name, is_zone in contents.places.items()},
         **dict.fromkeys(contents.direction_names, "direction"),
         **dict.fromkeys(kind_names(contents).values(), "event"),
-        **dict.fromkeys((name.replace("_", " ") for name in NAMED_GROUPS), "thing"),
+        **dict.fromkeys((name.replace("_", " ") for name in GROUPS), "thing"),
     }
 
 

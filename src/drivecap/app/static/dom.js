@@ -41,6 +41,7 @@ export function dateAndTime({ clock_time, clock_guess }) {
 
 export const capitalized = (words) => words.charAt(0).toUpperCase() + words.slice(1);
 export const spoken = (kind) => capitalized(kind.replaceAll("_", " "));
+export const sumOf = (counts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 export function placeAlong(node, start, end) {

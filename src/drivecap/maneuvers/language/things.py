@@ -6,7 +6,7 @@ from drivecap.sources.tabular.headers import snake_case
 
 EGO, OBJECT, SCENE = "ego", "object", "scene"
 _ROADWORKS = ("CONSTRUCTION_CONE", "CONSTRUCTION_BARREL", "CONSTRUCTION", "CZONE_SIGN")
-_GROUPS = {
+GROUPS = {
     "vehicle": VEHICLES,
     "road_user": ROAD_USERS,
     "car": {"REGULAR_VEHICLE"},
@@ -23,8 +23,7 @@ _GROUPS = {
     "animal": {"ANIMAL", "DOG"},
     "sign": {"SIGN", "STOP_SIGN", "TRAFFIC_SIGN", "CZONE_SIGN", "MOBILE_PEDESTRIAN_CROSSING_SIGN"},
 }
-NAMED_GROUPS = tuple(_GROUPS)
-THINGS = (EGO, OBJECT, SCENE, *_GROUPS, *sorted(KNOWN_CATEGORIES))
+THINGS = (EGO, OBJECT, SCENE, *GROUPS, *sorted(KNOWN_CATEGORIES))
 # Any source with tracks would have these, if they were there.
 COMMON_CATEGORIES = frozenset({"REGULAR_VEHICLE", "TRUCK", "BUS", "MOTORCYCLIST", "BICYCLIST", "PEDESTRIAN"})
 
@@ -37,13 +36,13 @@ def categories_of(name: str) -> frozenset[str]:
     if name in KNOWN_CATEGORIES:
         return frozenset({name})
     key = snake_case(name)
-    if key in (EGO, OBJECT, SCENE) or key in _GROUPS:
-        return frozenset(_GROUPS.get(key, ()))
+    if key in (EGO, OBJECT, SCENE) or key in GROUPS:
+        return frozenset(GROUPS.get(key, ()))
     if key.upper() in KNOWN_CATEGORIES:
         return frozenset({key.upper()})
     if name.isupper() and name.isidentifier():  # a category of the user's own
         return frozenset({name})
     raise ValueError(
-        f"{name!r} is not a kind of road user; there are {', '.join(_GROUPS)}, and categories such as "
+        f"{name!r} is not a kind of road user; there are {', '.join(GROUPS)}, and categories such as "
         "BOX_TRUCK"
     )

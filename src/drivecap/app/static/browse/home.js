@@ -1,7 +1,7 @@
 // The home page: what the library holds, and where to begin.
 import { link } from "../address.js";
 import { json } from "../api.js";
-import { $, counted, el, lengthOfTime } from "../dom.js";
+import { $, counted, el, lengthOfTime, sumOf } from "../dom.js";
 import { isBusy } from "../jobs.js";
 import { library } from "../library.js";
 import { levelOf } from "../risk.js";
@@ -29,7 +29,6 @@ function incidents(count) {
 
 function totals() {
   const counts = library.event_counts;
-  const events = Object.values(counts).reduce((sum, count) => sum + count, 0);
   const tile = (figure, words, to) => link(() => to, { className: "total" }, el("b", {}, figure), ` ${words}`);
   const count = (number, noun, to) => tile(...counted(number, noun).split(/ (.*)/, 2), to);
   return el(
@@ -37,7 +36,7 @@ function totals() {
     { id: "totals" },
     count(library.source_count, "source", { view: "library" }),
     tile(lengthOfTime(library.duration_s), "of footage and logs", { view: "library" }),
-    count(events, "event", { view: "statistics" }),
+    count(sumOf(counts), "event", { view: "statistics" }),
     tile(...incidents(counts.incident ?? 0), { filters: { kinds: ["incident"] }, sort: "risk" }),
   );
 }
@@ -57,7 +56,7 @@ export function showHome() {
     json("find", { body: { sort, k: 4 * ON_A_SHELF }, signal }).then(
       ({ moments: all, unjudged }) => {
         const moments = oneOfEachOccasion(all).slice(0, ON_A_SHELF);
-        const unknown = Object.values(unjudged).reduce((sum, count) => sum + count, 0);
+        const unknown = sumOf(unjudged);
         const isCalm = sort === "risk" && moments.length && levelOf(moments[0].risk) === "routine";
         cards.replaceChildren(...moments.map((moment) => card(moment)));
         note.textContent = [!moments.length && none, isCalm && "None is harsh.", unknown && `${counted(unknown, "source")} could not be judged in full.`].filter(Boolean).join(" ");

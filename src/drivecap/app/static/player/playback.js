@@ -4,8 +4,6 @@ import { $, clock } from "../dom.js";
 import { fileAt, filmedAt, filmedStretches } from "./footage.js";
 import { cover, uncover } from "./still.js";
 
-export { partAt } from "./footage.js";
-
 const END_S = 0.1;
 const USUAL_FRAME_S = 1 / 25;
 const LONGEST_TICK_S = 0.25;

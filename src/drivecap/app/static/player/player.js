@@ -5,7 +5,7 @@ import { drawBirdseye } from "./birdseye.js";
 import { startChat } from "./chat.js";
 import { showChosen } from "./chosen.js";
 import { detailOf } from "./details.js";
-import { $, clock, el, fillSelect, onSubmit, reporting, toast } from "../dom.js";
+import { $, clock, dateAndTime, el, fillSelect, onSubmit, reporting, toast } from "../dom.js";
 import { addEvent, chosenEvent, judge, otherEvent, showEvents, stepEvent, undo } from "./events.js";
 import { followPlan } from "./explanation.js";
 import { fileAt } from "./footage.js";
@@ -94,8 +94,8 @@ function showResult() {
 function wallClock({ start_time, clock_guess }, time) {
   const [, local, zone] = start_time.match(/^(.+T[\d:.]+)(.*)$/) ?? [];
   if (!local) return "";
-  const words = new Date(Date.parse(`${local}Z`) + 1000 * time).toISOString().slice(0, 19).replace("T", " ");
-  return [words, zone.replace("Z", "UTC"), clock_guess && `(a guess from the ${clock_guess})`].filter(Boolean).join(" ");
+  const clock_time = new Date(Date.parse(`${local}Z`) + 1000 * time).toISOString().slice(0, 19) + zone;
+  return [dateAndTime({ clock_time }), clock_guess && `(a guess from the ${clock_guess})`].filter(Boolean).join(" ");
 }
 
 // Fetches the next part of the footage if playing is about to reach it, and otherwise the coming result.

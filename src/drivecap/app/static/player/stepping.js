@@ -1,7 +1,8 @@
 // The open moment's place among the results, and the way to its neighbors.
 import { go, state } from "../address.js";
 import { $ } from "../dom.js";
-import { linkTo, sameMoment, shownMoments } from "../search/results.js";
+import { linkTo } from "../search/card.js";
+import { sameMoment, shownMoments } from "../search/results.js";
 
 // More results are fetched when this few are left.
 const FEW = 3;

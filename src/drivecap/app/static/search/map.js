@@ -3,8 +3,9 @@ import { go, state } from "../address.js";
 import { json } from "../api.js";
 import { $, counted, el, reporting, svg } from "../dom.js";
 import { library } from "../library.js";
+import { linkTo } from "./card.js";
 import { changeFilters } from "./filters.js";
-import { linkTo, shownMoments } from "./results.js";
+import { shownMoments } from "./results.js";
 
 const MOST_NUMBERED = 24;
 const LEAST_DRAG_PX = 8;

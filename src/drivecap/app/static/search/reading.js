@@ -1,6 +1,6 @@
 // How the query was read, as conditions that can be changed or removed.
 import { changeSearch, state } from "../address.js";
-import { $, capitalized, counted, el, toast } from "../dom.js";
+import { $, capitalized, counted, el, sumOf, toast } from "../dom.js";
 
 const at = (tree, path) => path.reduce((node, key) => node[key], tree);
 // The words stay in the box, unless no condition is left, when they would be read anew.
@@ -50,7 +50,7 @@ export function showReading({ as_typed, conditions, not_understood, unjudged, ca
   // The caveats are: what was not understood, a line for each reason of `unjudged`, and then any others.
   const lines = caveats.slice(unread.length ? 1 : 0).map((line) => el("p", {}, line));
   const reasons = lines.splice(0, Object.keys(unjudged).length);
-  const sources = counted(Object.values(unjudged).reduce((sum, count) => sum + count, 0), "source");
+  const sources = counted(sumOf(unjudged), "source");
   $("reading").replaceChildren(
     parts.length ? el("div", { className: "row" }, !state.query ? "Read as" : state.text ? "Edited to" : "Searching for", ...parts) : "",
     reasons.length ? el("details", { className: "quiet" }, el("summary", {}, `${sources} could not be judged, and may hold more`), ...reasons) : "",

@@ -9,7 +9,6 @@ let moments = [];
 export let hasFailed = false; // whether the page shows a request's failure
 let running = new AbortController();
 
-export { linkTo };
 export const shownMoments = () => moments;
 export const sameMoment = (one, other) => JSON.stringify(linkTo(one)) === JSON.stringify(linkTo(other));
 export const waitingCards = (length) => Array.from({ length }, () => el("div", { className: "card waiting" }));
